@@ -1,0 +1,1 @@
+"""Read, describe and write tables."""

@@ -1,0 +1,65 @@
+"""Write a command's files: all of them whole, or none, and never over an input."""
+
+import os
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sosie.errors import InputError
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file to write. A `private` one shows individuals, so only its owner may read it."""
+
+    path: Path
+    content: bytes = field(repr=False)
+    private: bool = False
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before any work is done, the paths that could not or must not be written."""
+    sources = [path for path in inputs if path is not None]
+    seen: list[Path] = []
+    for path in filter(None, outputs):
+        if any(_same_file(path, source) for source in sources):
+            raise InputError(f"The output {str(path)!r} is also an input. Choose another name.")
+        if any(_same_file(path, other) for other in seen):
+            raise InputError(f"Two outputs are named {str(path)!r}. Give each its own name.")
+        if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (Path.exists may raise)
+            raise InputError(f"The output {str(path)!r} is not a plain file. Give a file name.")
+        if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
+            raise InputError(
+                f"The folder {str(path.parent)!r} is missing or read-only. "
+                "Create it, or write elsewhere."
+            )
+        seen.append(path)
+
+
+def write_outputs(outputs: Sequence[Output]) -> None:
+    """Write each file beside its place, then move them all in."""
+    drafts = [o.path.with_name(f".sosie-{secrets.token_hex(8)}.part") for o in outputs]
+    try:
+        for output, draft in zip(outputs, drafts, strict=True):
+            draft.touch(mode=0o600 if output.private else 0o666, exist_ok=False)
+            with draft.open("wb") as file:
+                file.write(output.content)
+                file.flush()
+                os.fsync(file.fileno())
+        for output, draft in zip(outputs, drafts, strict=True):
+            draft.replace(output.path)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {str(output.path)!r}: {error.strerror}. Write elsewhere."
+        ) from None
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return one.resolve() == other.resolve()

@@ -1,0 +1,69 @@
+"""What sosie knows about a table's columns: inferred once, then used by everything else."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from sosie.arrays import Floats
+
+FEW_PEOPLE = 10
+"""No message, report or file shows a value that fewer people than this hold."""
+
+DAY = 86_400.0
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    WHOLE = "whole number"
+    LABEL = "label"
+    DATE = "date"
+    IDENTIFIER = "identifier"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. Its values are floats, with NaN for a gap.
+
+    A label is its position in `labels`, and a date is seconds since 1970 on the wall clock.
+    Numbers and dates are multiples of `step` (0 when they lie on no grid), and numbers have
+    at most `decimals` decimals. `reason` says why an identifier was taken for one.
+    """
+
+    name: str
+    kind: Kind
+    gaps: bool = False
+    step: float = 1.0
+    decimals: int = 0
+    labels: tuple[str, ...] = ()
+    reason: str = ""
+
+    def __repr__(self) -> str:
+        # Labels may be rare, and a repr ends up in logs and tracebacks.
+        return f"Column({self.name!r}, {self.kind})"
+
+    @property
+    def is_label(self) -> bool:
+        return self.kind is Kind.LABEL
+
+    def snap(self, values: Floats) -> Floats:
+        """Round to the column's precision."""
+        if self.step == 0:
+            return values
+        # Adding 0 turns -0.0 into 0.0, which would otherwise be written with its sign.
+        return np.round(np.round(values / self.step) * self.step, self.decimals) + 0.0
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Every column of the input in its order, identifiers included."""
+
+    columns: tuple[Column, ...]
+
+    @property
+    def kept(self) -> tuple[Column, ...]:
+        return tuple(c for c in self.columns if c.kind is not Kind.IDENTIFIER)
+
+    @property
+    def left_out(self) -> tuple[Column, ...]:
+        return tuple(c for c in self.columns if c.kind is Kind.IDENTIFIER)
