@@ -1,0 +1,39 @@
+"""Fixtures and settings that all tests share."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def reference() -> Path:
+    """The folder of real reference tables, which the repository does not ship."""
+    folder = Path(os.environ.get("SOSIE_DATA") or CHECKOUT.parent / "shared" / "data")
+    if not folder.is_dir():
+        pytest.skip(f"No reference tables in {folder}; set SOSIE_DATA to their folder.")
+    return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def clinic() -> Path:
+    """The example table of made-up patients."""
+    return CHECKOUT / "examples" / "clinic.csv"
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    """In CI a skip fails the run, so that missing data cannot pass for a green build."""
+    # Under xdist the controller sees every worker's reports, and its exit status is the run's.
+    if os.environ.get("CI") != "true" or hasattr(session.config, "workerinput"):
+        return
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    skipped = len(reporter.stats.get("skipped", []))
+    if skipped and session.exitstatus == pytest.ExitCode.OK:
+        reporter.write_line(f"\nFailing the run: {skipped} skipped, and CI allows none.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
