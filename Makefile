@@ -1,0 +1,34 @@
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+BIN := .venv/bin
+INSTALLED := .venv/installed.stamp
+
+.PHONY: setup demo test lint constraints
+
+setup: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	touch $@
+
+demo: $(INSTALLED)
+	mkdir -p build/demo
+	$(BIN)/sosie synthesize examples/clinic.csv -o build/demo/clinic_synthetic.csv
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Resolved in an empty environment, so that nothing installed by hand in .venv gets pinned.
+constraints:
+	$(PYTHON) -m venv --clear build/constraints
+	build/constraints/bin/pip install --quiet --disable-pip-version-check --no-compile -e ".[dev]"
+	build/constraints/bin/pip list --disable-pip-version-check --format=freeze \
+		--exclude sosie --exclude pip --exclude setuptools > build/constraints/pins.txt
+	mv build/constraints/pins.txt constraints.txt
+	rm -rf build/constraints
