@@ -1,0 +1,100 @@
+"""Decide whether columns of text hold dates, numbers or labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Bools
+from sosie.errors import InputError
+from sosie.table.cells import Cells
+from sosie.table.dates import read_dates
+from sosie.table.form import ColumnForm, Reading
+from sosie.table.identifiers import named_as_identifier
+from sosie.table.labels import code_labels, merge_letter_case
+from sosie.table.numbers import Figures, NumberSpelling, find_figures, holds_codes, read_numbers
+from sosie.table.options import DecimalMark, ReadOptions
+from sosie.table.precision import describe_dates, describe_numbers
+from sosie.table.schema import Kind
+
+_LONGEST_SCALE = 12
+"""Up to this many numbers beside words are a scale, such as 1, 2, 3, "4 or more"."""
+
+
+def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> list[Reading]:
+    figures = [None if holds_codes(cells) else find_figures(cells) for cells in columns]
+    marks = {f.shown_mark for f in figures if f is not None and f.readable.all()} - {None}
+    usual = next(iter(marks)) if len(marks) == 1 else None
+    return [
+        _read(cells, found, options, usual or (None if marks else _implied_mark(cells, separator)))
+        for cells, found in zip(columns, figures, strict=True)
+    ]
+
+
+def as_dates(cells: Cells, options: ReadOptions) -> Reading | None:
+    """The column as dates, if every word of it is one."""
+    dates = read_dates(cells, options.date_order)
+    if dates is None:
+        return None
+    if (stray := np.isnan(dates.seconds)).any():
+        _refuse_strays(cells, stray, "date")
+        return None
+    values = cells.spread(dates.seconds)
+    form = ColumnForm(dates.spelling.dtype, dates.spelling, cells.gap_word)
+    return Reading(describe_dates(cells.name, values), values, form, dates.notes)
+
+
+def _implied_mark(cells: Cells, separator: str) -> DecimalMark | None:
+    """Where commas are decimal, files are saved with semicolons: elsewhere 1.234 is a fraction."""
+    return None if separator == ";" or cells.words.str.contains(",").any() else "."
+
+
+def _read(
+    cells: Cells, figures: Figures | None, options: ReadOptions, usual: DecimalMark | None
+) -> Reading:
+    if not cells.present.any():
+        if (cells.texts != "").any():
+            return _as_labels(cells)
+        values = np.full(len(cells.codes), np.nan)
+        form = ColumnForm(pl.Float64(), NumberSpelling())
+        return Reading(describe_numbers(cells.name, values), values, form)
+    if dates := as_dates(cells, options):
+        return dates
+    if figures is None:
+        return _as_labels(cells)
+    if not figures.readable.all():
+        _refuse_strays(cells, ~figures.readable, "number")
+        return _as_labels(cells, ~figures.readable)
+    numbers, spelling = read_numbers(cells, figures, options.decimal, usual)
+    values = cells.spread(numbers)
+    column = describe_numbers(cells.name, values)
+    dtype = pl.Int64() if column.kind is Kind.WHOLE and not spelling.decimals else pl.Float64()
+    return Reading(column, values, ColumnForm(dtype, spelling, cells.gap_word))
+
+
+def _refuse_strays(cells: Cells, stray: Bools, kind: str) -> None:
+    few = cells.weights[stray].sum() <= 0.1 * cells.weights.sum()
+    if few and (~stray).sum() > _LONGEST_SCALE and not named_as_identifier(cells.name):
+        raise InputError(
+            f"Column {cells.name!r} holds {kind}s, but {cells.place(stray)} has something that is "
+            f"not a {kind}. Correct or empty such cells; if they are all codes, put a letter "
+            "before each."
+        )
+
+
+def _as_labels(cells: Cells, not_numbers: Bools | None = None) -> Reading:
+    texts, codes = merge_letter_case(cells)
+    reading = Reading(*code_labels(cells.name, texts, codes), ColumnForm(pl.String()))
+    notes = []
+    if len(texts) < len(cells.texts):
+        notes.append(f"In column {cells.name!r}, labels that differ only by case were merged.")
+    if not_numbers is not None and (
+        (~not_numbers).sum() > _LONGEST_SCALE
+        or cells.weights[not_numbers].sum() * 2 < cells.weights.sum()
+    ):
+        notes.append(
+            f"Column {cells.name!r} mixes numbers and words ({cells.place(not_numbers)}), "
+            "so it is read as labels."
+        )
+    return replace(reading, notes=tuple(notes))

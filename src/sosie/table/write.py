@@ -1,0 +1,82 @@
+"""Hand a table back in the form that its source had."""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sosie.errors import InputError
+from sosie.table.data import Table
+from sosie.table.form import Form
+from sosie.table.formulas import disarm
+from sosie.table.frames import put_together
+from sosie.table.native import write_native, write_text
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
+_PARQUET = (".parquet", ".pq")
+
+
+def check_writable(path: Path) -> None:
+    if path.suffix.lower() not in _SUFFIXES:
+        raise InputError(
+            f"Cannot tell a format from the name {str(path)!r}. End it with .csv or .parquet."
+        )
+
+
+def encode(table: Table, form: Form, path: Path) -> bytes:
+    """The bytes of a file holding the table, in the format that the path's suffix names."""
+    check_writable(path)
+    suffix = path.suffix.lower()
+    if suffix in _PARQUET:
+        return _encode_parquet(table, form)
+    return _encode_csv(table, form, "\t" if suffix == ".tsv" else form.separator)
+
+
+def to_frame(table: Table, form: Form) -> Any:
+    """A pandas, polars or Arrow table, as the source was; polars if it was a file."""
+    return put_together(_typed_columns(table, form), form.origin)
+
+
+def _typed_columns(table: Table, form: Form) -> dict[str, pl.Series]:
+    return {
+        column.name: write_native(column, values, form.columns[column.name])
+        for column, values in zip(table.columns, table.values, strict=True)
+    }
+
+
+def _encode_parquet(table: Table, form: Form) -> bytes:
+    file = io.BytesIO()
+    pl.DataFrame(_typed_columns(table, form)).write_parquet(file)
+    return file.getvalue()
+
+
+def _encode_csv(table: Table, form: Form, separator: str) -> bytes:
+    columns = []
+    for column, values in zip(table.columns, table.values, strict=True):
+        column_form = form.columns[column.name]
+        if column.is_label:
+            labels = _quote(disarm(pl.Series(column.labels, dtype=pl.String)), separator)
+            text = write_text(replace(column, labels=tuple(labels)), values, column_form)
+        else:
+            text = _quote(write_text(column, values, column_form), separator)
+        columns.append(text.fill_null(column_form.gap))
+    if not any(form.columns[name].gap for name in table.names):
+        # Without its quotes, a row of gaps would be skipped as an empty row when read.
+        columns[0] = columns[0].scatter(np.flatnonzero(np.isnan(table.values).all(axis=0)), '""')
+    header = _quote(disarm(pl.Series(table.names)), separator)
+    file = io.BytesIO()
+    file.write((separator.join(header) + "\n").encode())
+    body = pl.DataFrame({str(j): column for j, column in enumerate(columns)})
+    body.write_csv(file, include_header=False, separator=separator, quote_style="never")
+    return file.getvalue()
+
+
+def _quote(text: pl.Series, separator: str) -> pl.Series:
+    # Semicolons, tabs and pipes are quoted in any file, lest a reader take them for its separator.
+    risky = text.str.contains(f'["\r\n;\t|{separator}]')
+    if not risky.any():
+        return text
+    return ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(risky, text)
