@@ -9,7 +9,7 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.table.limits import check_cell_length
 
 GAP_WORDS = (
-    *("", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null", "none", "nil", "missing"),
+    *("", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null", "none", "missing"),
     *("unknown", "nd", "n/d", "n.d.", "nc", "manquant", "inconnu", "\\n"),
     *(".", "..", "...", "-", "--", "–", "—", "?"),
     *("#n/a", "#n/d", "#null!", "#div/0!", "#value!", "#valeur!", "#ref!", "#num!"),
@@ -66,9 +66,10 @@ def distinct(text: pl.Series) -> tuple[pl.Series, Ints]:
 
 
 def gather(name: str, texts: pl.Series, codes: Ints, lines: Ints | None) -> Cells:
-    """Merge the `texts` that differ only by the spaces around them or by Unicode form."""
+    """Merge the `texts` that differ only by surrounding spaces or by Unicode form."""
     check_cell_length(name, int(texts.str.len_bytes().to_numpy().max()))
-    texts, merged = distinct(texts.str.strip_chars().str.normalize("NFC"))
+    tidy = texts.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
+    texts, merged = distinct(tidy)
     codes = merged[codes]
     present = ~texts.str.to_lowercase().is_in(GAP_WORDS).to_numpy()
     return Cells(name, texts, codes, np.bincount(codes, minlength=len(texts)), present, lines)

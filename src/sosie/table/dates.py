@@ -56,7 +56,7 @@ def read_dates(cells: Cells, order: DateOrder | None) -> Dates | None:
     days, layouts = _read_days(cells, parts, order) if dated else (np.zeros(len(words)), None)
     zone = commonest(parts["zone"], weights)
     offsets = _offsets(parts["zone"].fill_null(zone)) - _offsets(pl.Series([zone]))
-    seconds = days * DAY + _read_clock(parts, dated) - offsets
+    seconds: Floats = days * DAY + _read_clock(parts, dated) - offsets
     valid = ~np.isnan(seconds)
     if weights[valid].sum() * 2 <= weights.sum():
         return None
@@ -75,7 +75,7 @@ def read_dates(cells: Cells, order: DateOrder | None) -> Dates | None:
     if offsets.any():
         notes.append(f"Column {cells.name!r} has several time zones, converted to its commonest.")
     pattern = spelling.pattern + _clock_pattern(parts.filter(valid), weights[valid]) + zone
-    return Dates(np.round(seconds, 6), DateSpelling(pattern, spelling.months), tuple(notes))
+    return Dates(seconds.round(6), DateSpelling(pattern, spelling.months), tuple(notes))
 
 
 def _read_days(

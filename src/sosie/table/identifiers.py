@@ -14,6 +14,7 @@ _KEY = re.compile(
     rf"\b(u?(?:{_HOLDER})?id(?:num|no|nr)?|uuid|guid|identifier|identifiant|matricule"
     r"|mrn|ssn|nir|nhs|iban|passport|passeport)\b"
 )
+_PERSON = re.compile(rf"\b({_HOLDER}|participant|respondent) ?id\b")
 _CONTACT = re.compile(
     r"\b((?:first|last|full|sur|fore|user)?name|nom|prenom|nombre completo|apellidos?|vorname"
     r"|nachname|e?mail|courriel|(?:tele)?phone|tel|telefono?|mobile|fax|add?resse?)\b"
@@ -23,7 +24,8 @@ _NUMBERING = re.compile(
     r"|index|account|dossier)$|^(numero|n°|no|nr)\b(?! of\b)"
 )
 _QUANTITY = re.compile(r"\b(count|amount|bill|cost|price|minutes|calls|score|total|of)\b")
-_EMAIL = r"[\w.+-]+@[\w-]+\.\w"
+_MOMENT = re.compile(r"time|date|epoch|\b(at|ts)$")
+EMAIL = r"[\w.+-]+@[\w-]+\.\w"
 _CERTAIN = 12.0
 """So many repeats expected of a measurement, and none found, is a chance of 6 in a million."""
 
@@ -35,7 +37,7 @@ def named_as_identifier(name: str) -> bool:
 
 def why_identifier(column: Column, values: Floats) -> str:
     """The reason to leave the column out, or "" if there is none."""
-    if column.kind is Kind.DATE or (column.kind is Kind.NUMBER and not _is_long(values)):
+    if column.kind not in (Kind.LABEL, Kind.WHOLE):
         return ""
     held, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if not len(held):
@@ -46,13 +48,20 @@ def why_identifier(column: Column, values: Floats) -> str:
         return ""
     if reason := (_text_sign(counts) if column.is_label else _number_sign(column, held, counts)):
         return reason
+    return _name_sign(column, held, counts)
+
+
+def _name_sign(column: Column, held: Floats, counts: Ints) -> str:
+    words = _words(column.name)
+    if _QUANTITY.search(words):
+        return ""
+    size = np.inf if column.is_label else np.median(held)
+    named = _KEY.search(words) or (_CONTACT.search(words) and size >= 10**6)
     # Where most people share their value with many others, it names a site or a drug.
     personal = counts[counts < FEW_PEOPLE].sum() * 2 > counts.sum()
-    if named_as_identifier(column.name) and (personal or _names_a_person(column.name)):
+    if named and (personal or _PERSON.search(words)):
         return "named like an identifier, with many different values"
-    long = column.is_label or held[len(held) // 2] >= 1000
-    numbering = _NUMBERING.search(_words(column.name)) and not _QUANTITY.search(_words(column.name))
-    if numbering and long and len(held) >= 0.8 * counts.sum():
+    if _NUMBERING.search(words) and size >= 1000 and len(held) >= 0.8 * counts.sum():
         return "named like a record number, and different for almost every row"
     return ""
 
@@ -63,18 +72,8 @@ def _words(name: str) -> str:
     return " ".join(re.findall(r"[a-z°]+", plain.lower()))
 
 
-def _names_a_person(name: str) -> bool:
-    return bool(re.search(rf"\b({_HOLDER}|participant|respondent) ?id\b", _words(name)))
-
-
-def _is_long(values: Floats) -> bool:
-    """Whether these are whole numbers too long for a float, as typed tables keep account numbers."""
-    known = values[~np.isnan(values)]
-    return bool(len(known)) and bool((known >= 1e15).all())
-
-
 def _mostly_emails(column: Column, counts: Ints) -> bool:
-    emails = pl.Series(column.labels).str.contains(_EMAIL).to_numpy()
+    emails = pl.Series(column.labels).str.contains(EMAIL).to_numpy()
     return bool(counts[emails].sum() * 2 > counts.sum())
 
 
@@ -97,4 +96,13 @@ def _number_sign(column: Column, held: Floats, counts: Ints) -> str:
         return "a different whole number for each row"
     if expected >= 2 * _CERTAIN and repeats * 5 <= expected:
         return "a different whole number for almost every row"
+    # Phones, cards and national numbers have a fixed length, which amounts this large do not.
+    fixed = held[0] >= 10**8 and len(f"{held[0]:.0f}") == len(f"{held[-1]:.0f}")
+    if (
+        fixed
+        and column.step == 1
+        and repeats < len(held)
+        and not _MOMENT.search(_words(column.name))
+    ):
+        return "long numbers of one length, different for most rows"
     return ""

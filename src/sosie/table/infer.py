@@ -18,6 +18,7 @@ from sosie.table.options import DecimalMark, ReadOptions
 from sosie.table.precision import describe_dates, describe_numbers
 from sosie.table.schema import Kind
 
+_MAYBE_ZERO = r"(?i)^(none|n[./]?d\.?|[-–—]+)$"
 _LONGEST_SCALE = 12
 """Up to this many numbers beside words are a scale, such as 1, 2, 3, "4 or more"."""
 
@@ -32,7 +33,7 @@ def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> lis
     ]
 
 
-def as_dates(cells: Cells, options: ReadOptions) -> Reading | None:
+def _as_dates(cells: Cells, options: ReadOptions) -> Reading | None:
     """The column as dates, if every word of it is one."""
     dates = read_dates(cells, options.date_order)
     if dates is None:
@@ -59,7 +60,7 @@ def _read(
         values = np.full(len(cells.codes), np.nan)
         form = ColumnForm(pl.Float64(), NumberSpelling())
         return Reading(describe_numbers(cells.name, values), values, form)
-    if dates := as_dates(cells, options):
+    if dates := _as_dates(cells, options):
         return dates
     if figures is None:
         return _as_labels(cells)
@@ -70,7 +71,10 @@ def _read(
     values = cells.spread(numbers)
     column = describe_numbers(cells.name, values)
     dtype = pl.Int64() if column.kind is Kind.WHOLE and not spelling.decimals else pl.Float64()
-    return Reading(column, values, ColumnForm(dtype, spelling, cells.gap_word))
+    notes = []
+    if cells.texts.filter(~cells.present).str.contains(_MAYBE_ZERO).any():
+        notes.append(f"In column {cells.name!r}, words and dashes were read as gaps, not as zeros.")
+    return Reading(column, values, ColumnForm(dtype, spelling, cells.gap_word), tuple(notes))
 
 
 def _refuse_strays(cells: Cells, stray: Bools, kind: str) -> None:

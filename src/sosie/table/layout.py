@@ -8,11 +8,11 @@ import polars as pl
 from sosie.arrays import Ints
 from sosie.errors import InputError
 from sosie.table.formulas import restore
+from sosie.table.header import FIGURE, check_header
 from sosie.table.limits import check_width
 from sosie.table.records import Records
 
 _MOST_MARGIN_ROWS = 20
-_FIGURE = r"^[-+]?[0-9][0-9 .,:/-]*$"
 _TOTAL = r"(?i)^\s*((grand )?totals?|totaux|total général|sum|somme)\s*:?\s*$"
 
 
@@ -43,7 +43,7 @@ def find_table(records: Records) -> Sheet:
         names.pop()
     _check_widths(records, body, len(names))
     columns = [records.cells.gather(records.starts[body] + j) for j in range(len(names))]
-    _check_header(names, columns, records.lines[header], records.lines[body])
+    check_header(names, columns, records.lines[header], records.lines[body])
 
     notes = []
     if titles:
@@ -66,22 +66,25 @@ def _count_titles(records: Records, used: Ints) -> int:
     width = int(np.bincount(records.widths[used]).argmax())
     usual = min(width, float(np.quantile(records.filled[used], 0.9)))
     for count, record in enumerate(used[: min(_MOST_MARGIN_ROWS, len(used) - 1)]):
-        filled, fits = records.filled[record], records.widths[record] == width
-        apart = used[count + 1] > record + 1
         if width == 1:
-            # Only an empty line tells a title from a header, and only if a name follows it.
-            after = records[used[count + 1]]
-            rest = records.cells.gather(records.starts[used[count + 2 :]])
-            is_title = apart and not after.str.contains(_FIGURE).any() and after[0] not in rest
-            is_title = is_title and rest.str.contains(_FIGURE).any()
+            is_title = _is_title_of_one_column(records, used[count:])
         else:
-            nameless_index = fits and filled == width - 1 and records[record][0] == ""
-            sparse = filled * 2 <= usual or (filled == 1 and not fits)
-            is_title = (sparse and not nameless_index) or (apart and not fits)
-            is_title = is_title or records[record][0].startswith("# ") and not fits
+            filled, fits = records.filled[record], records.widths[record] == width
+            first = records[record][0]
+            nameless_index = fits and filled == width - 1 and first == ""
+            set_apart = filled == 1 or first.startswith("# ") or used[count + 1] > record + 1
+            is_title = (filled * 2 <= usual and not nameless_index) or (set_apart and not fits)
         if not is_title:
             return count
     return 0
+
+
+def _is_title_of_one_column(records: Records, used: Ints) -> bool:
+    """Only an empty line, then a name, then numbers, tell such a title from a header."""
+    if len(used) < 3 or used[1] == used[0] + 1:
+        return False
+    figures = records.cells.gather(records.starts[used[1:]]).str.contains(FIGURE)
+    return not figures[0] and figures[1:].all()
 
 
 def _count_footers(records: Records, body: Ints, width: int) -> int:
@@ -91,7 +94,7 @@ def _count_footers(records: Records, body: Ints, width: int) -> int:
         record = body[-back]
         if records.filled[record] > 1 or width == 1 or records[record][0] == "":
             break
-        if record > body[-back - 1] + 1 and not records[record].str.contains(_FIGURE).any():
+        if record > body[-back - 1] + 1 and not records[record].str.contains(FIGURE).any():
             count = back
     rows = body[: len(body) - count]
     if len(rows) > 1 and records[rows[-1]].head(1).str.contains(_TOTAL).any():
@@ -121,28 +124,4 @@ def _check_widths(records: Records, body: Ints, width: int) -> None:
         raise InputError(
             f"Line {records.lines[record]} has {records.widths[record]} cells, but the header has "
             f"{width}. Add what is missing, or put quotes around cells that hold the separator."
-        )
-
-
-def _check_header(names: list[str], columns: list[pl.Series], line: int, lines: Ints) -> None:
-    """Refuse a first row that is a person: as a header, it would be released word for word."""
-    repeats = np.ones(len(lines), dtype=bool)
-    like_data = pl.Series(names).str.strip_chars().str.contains(_FIGURE).to_numpy().copy()
-    numbered = [int(name) for name in names if name.isdecimal() and len(name) < 5]
-    if len(numbered) == like_data.sum() > 1 and len(set(np.diff(numbered))) == 1:
-        like_data &= numbered[1] <= numbered[0]
-    figures = np.array(
-        [c.head(50).str.contains(_FIGURE).sum() * 2 > len(c.head(50)) for c in columns]
-    )
-    numbers_above_numbers = figures.any() and like_data[figures].all()
-    for j, (name, column) in enumerate(zip(names, columns, strict=True)):
-        same = (column == name).to_numpy()
-        repeats &= same
-        like_data[j] |= bool(name) and not figures[j] and same.any()
-    if repeats.any() and figures.any() and not numbers_above_numbers:
-        raise InputError(f"Line {lines[repeats.argmax()]} repeats the header. Remove it.")
-    if like_data.mean() > 0.5 or (numbers_above_numbers and figures.sum() > 1):
-        raise InputError(
-            f"Line {line} looks like a person's values, not like column names. "
-            "Add a header row, with a word in each name."
         )

@@ -107,7 +107,7 @@ def _typed_labels(text: pl.Series, dtype: pl.DataType) -> pl.Series:
 def _seconds(series: pl.Series) -> Floats:
     dtype = series.dtype
     if isinstance(dtype, pl.Date):
-        return series.to_physical().cast(pl.Float64).to_numpy() * DAY
+        return (series.to_physical().cast(pl.Float64) * DAY).to_numpy()
     if isinstance(dtype, pl.Datetime):
         micro = series.dt.replace_time_zone(None).dt.epoch("us")
     elif isinstance(dtype, pl.Duration):

@@ -9,7 +9,7 @@ from sosie.arrays import Bools, Floats
 from sosie.errors import InputError
 from sosie.table.cells import Cells, commonest
 from sosie.table.options import DecimalMark
-from sosie.table.schema import Column
+from sosie.table.schema import FEW_PEOPLE, Column
 
 _UNIT = r"(?:(?:US|CA|AU|R)?\p{Sc}|EUR|USD|GBP|CHF|CAD)"
 _PARTS = (
@@ -18,7 +18,8 @@ _PARTS = (
     rf"(?<suffix>\s?(?:%|{_UNIT}))?(?<close>\))?$"
 )
 _PLAIN = r"^-?[0-9]+(\.[0-9]+)?$"
-_CODE = r"^(0[0-9][0-9 ]*|\+[0-9 ]{8,}|-?[0-9]{17,}|-?9[0-9]{15})$"
+_ZERO_LED = r"^0[0-9][0-9 ]*$"
+_TOO_LONG = r"^(\+[0-9 ]{8,}|-?[0-9]{17,}|-?9[0-9]{15})$"
 _INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 
 
@@ -71,7 +72,13 @@ class Figures:
 
 def holds_codes(cells: Cells) -> bool:
     """Whether digits would be lost by reading the words as numbers, as with `007`."""
-    return bool(cells.words.str.contains(_CODE).any())
+    words = cells.words
+    zero_led = cells.weights[words.str.contains(_ZERO_LED).to_numpy()].sum()
+    # A rare "08" among numbers of several lengths is a way of typing, not a code.
+    typed = zero_led < min(FEW_PEOPLE, cells.weights.sum() / 10)
+    if zero_led and not (typed and words.str.len_bytes().n_unique() > 1):
+        return True
+    return bool(words.str.contains(_TOO_LONG).any())
 
 
 def find_figures(cells: Cells) -> Figures:

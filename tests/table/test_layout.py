@@ -1,0 +1,111 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from sosie.errors import InputError
+from sosie.table import ReadOptions, encode, load
+
+ROWS = [
+    ["âge", "service", "poids"],
+    *([str(30 + i % 7), ["Cœur", "Gériatrie"][i % 2], f"{60 + i}.5"] for i in range(24)),
+]
+
+
+def saved(separator=",", end="\n", cell="{}"):
+    return "".join(separator.join(map(cell.format, row)) + end for row in ROWS)
+
+
+CLEAN = saved()
+SAVINGS = {
+    "semicolons": saved(";").replace(".", ","),
+    "tabs": saved("\t"),
+    "pipes": saved("|"),
+    "crlf": saved(end="\r\n"),
+    "cr": saved(end="\r"),
+    "quoted": saved(cell='"{}"'),
+    "spaces": saved(", "),
+    "padded": saved(cell=" {} "),
+    "no last newline": CLEAN.rstrip(),
+    "trailing separator": saved(end=",\n"),
+    "empty rows": saved(end="\n\n,,\n"),
+    "title": "Extract\n\n" + CLEAN,
+    "padded title": 'Extract,,\n"Adults, 2021",,\n,,\n' + CLEAN,
+    "footnote": CLEAN + ",,\nSource: ward,,\n",
+    "total": CLEAN + "Total,,1728.0\n",
+    "declared": "sep=;\n" + saved(";"),
+    **{name: CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_a_file_reads_the_same_however_it_was_saved(read, saving):
+    clean, other = read(CLEAN), read(SAVINGS[saving])
+    assert other.schema == clean.schema
+    np.testing.assert_array_equal(other.table.values, clean.table.values)
+
+
+def test_skipped_rows_are_mentioned(read):
+    assert read(CLEAN).notes == ()
+    assert "line 3" in read(SAVINGS["title"]).notes[0]
+
+
+def test_the_encoding_can_be_named(read):
+    source = read("town,n\nŁódź,1\n".encode("cp1250"), encoding="cp1250")
+    assert source.table.columns[0].labels == ("Łódź",)
+
+
+@pytest.mark.parametrize("text", ["w\n1,5\n2,25\n3,5\n", "w\n1.5\n2.25\n3.5\n"])
+def test_one_column(read, text):
+    assert read(text).table.values.tolist() == [[1.5, 2.25, 3.5]]
+
+
+def test_odd_names_survive(read):
+    text = '*,^a$,score ,score,Score,"a,b","say ""hi""",\'=1+2\n1,2,3,4,5,6,7,8\n2,3,4,5,6,7,8,9\n'
+    source = read(text)
+    assert source.table.names == ("*", "^a$", "score ", "score", "Score", "a,b", 'say "hi"', "=1+2")
+    assert encode(source.table, source.form, Path("out.csv")).decode() == text
+
+
+def test_years_can_name_columns(read):
+    assert read("sex,2019,2020\nF,3,4\nM,5,6\n").table.names == ("sex", "2019", "2020")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        ("\n \n", "empty"),
+        ("a,b\n", "no rows"),
+        ("a,b,a\n1,2,3\n", "Columns 1 and 3"),
+        ('a,b\n1,"two\nlines"\n2,x\n3,secret,x\n4,x\n', "Line 5 has 3 cells"),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "Line 3 has 2 cells"),
+        ("a,b\n" + "1,secret,3\n" * 5, "Line 2 has 3 cells"),
+        ('a,b\n1,x\n2,"secret\n3,y\n', "Line 3 opens a quote"),
+        ("41,secret,70.5\n52,F,80.1\n33,M,66.0\n", "Line 1 looks like a person"),
+        ("41,secret,70\n52,Bob,80\n", "Line 1 looks like a person"),
+        ("secret,41\nBob,52\nEve,33\n", "Line 1 looks like a person"),
+        ("secret@example.org,F\nb@example.org,M\n", "Line 1 looks like a person"),
+        ("a,b\n1,2\n3,4\na,b\n5,6\n", "Line 4 repeats the header"),
+        ("a,b\n1," + "x" * 40_000 + "\n", "limit"),
+        (",".join(f"c{j}" for j in range(2001)) + "\n" + "1," * 2000 + "1\n", "limit"),
+        ("row\n" + "".join(f"{i}\n" for i in range(30)), "Nothing is left"),
+        (b"PK\x03\x04rest", "workbook"),
+        (b"PAR1\0\0cut", "damaged"),
+        (bytes(range(256)), "not text"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_refusals_are_one_line_and_show_no_value(read, content, cause):
+    with pytest.raises(InputError, match=cause) as refusal:
+        read(content)
+    assert "\n" not in str(refusal.value)
+    assert "secret" not in str(refusal.value)
+
+
+def test_what_is_no_table_is_refused(tmp_path):
+    for source in (tmp_path / "absent.csv", tmp_path, [1, 2]):
+        with pytest.raises(InputError, match="Cannot read"):
+            load(source)
+    with pytest.raises(InputError, match="encoding"):
+        ReadOptions(encoding="klingon")
