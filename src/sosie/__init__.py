@@ -1,0 +1,31 @@
+"""Learn from personal data without exposing the persons."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sosie.errors import InputError as InputError
+from sosie.errors import SosieError as SosieError
+
+if TYPE_CHECKING:
+    from sosie.api.synthesizing import Release as Release
+    from sosie.api.synthesizing import synthesize as synthesize
+    from sosie.table import ReadOptions as ReadOptions
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that the command line starts without NumPy or polars.
+_HOMES = {
+    "ReadOptions": "sosie.table",
+    "Release": "sosie.api.synthesizing",
+    "synthesize": "sosie.api.synthesizing",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sosie' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*_HOMES, "InputError", "SosieError", "__version__"])

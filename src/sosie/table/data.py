@@ -1,5 +1,6 @@
 """A table as the methods see it: one row of floats for each column, and no identifiers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,3 +30,6 @@ class Table:
 
     def take(self, rows: Ints | Bools) -> "Table":
         return Table(self.columns, np.ascontiguousarray(self.values[:, rows]))
+
+    def select(self, columns: Sequence[int]) -> "Table":
+        return Table(tuple(self.columns[j] for j in columns), self.values[list(columns)])

@@ -1,0 +1,1 @@
+"""Attacks on a release. They are handed tables, never what made them."""

@@ -1,0 +1,45 @@
+"""The `sosie` command. Each command's module parses, calls and prints, and imports lazily."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from sosie import __version__
+from sosie.cli.synthesize import synthesize
+from sosie.errors import SosieError
+
+# Pretty tracebacks would print local variables, which hold people's values.
+app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(synthesize)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Learn from personal data without exposing the persons.
+
+    \b
+    Example:
+      sosie synthesize patients.csv -o synthetic.csv
+    """
+    if version or context.invoked_subcommand is None:
+        typer.echo(f"sosie {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(app(arguments, prog_name="sosie", standalone_mode=False) or 0)
+    except SosieError as error:
+        print(f"sosie: {error}", file=sys.stderr)
+        return error.exit_code
+    except typer.TyperException as error:
+        print(f"sosie: {' '.join(error.format_message().split())} See --help.", file=sys.stderr)
+        return 2

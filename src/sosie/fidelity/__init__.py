@@ -1,0 +1,1 @@
+"""How true a synthetic table is to the real one."""

@@ -1,0 +1,1 @@
+"""Make a table fit to release: synthesize it, then check it."""

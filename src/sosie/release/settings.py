@@ -1,0 +1,45 @@
+"""What the user asked for, checked once, and the recipe that follows for a given table."""
+
+from dataclasses import dataclass, field
+
+from sosie.errors import InputError
+from sosie.options import Method, whole_number
+from sosie.synthesis.methods import Recipe
+from sosie.table.data import Table
+from sosie.table.schema import FEW_PEOPLE
+
+DEFAULT_K = 20
+MIN_ROWS = 20
+MAX_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: Method = Method.AVATAR
+    k: int | None = None
+    rows: int | None = None
+    audit: bool = True
+    seed: int | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        for name, least in (("k", 2), ("rows", 1), ("seed", 0)):
+            whole_number(name, getattr(self, name), least)
+
+
+def require_rows(table: Table) -> None:
+    if table.rows < MIN_ROWS:
+        raise InputError(
+            f"The table has {table.rows} rows, too few to hide anyone. Give at least {MIN_ROWS}."
+        )
+
+
+def make_recipe(real: Table, settings: Settings) -> Recipe:
+    require_rows(real)
+    # A small table needs a few groups of k to keep any shape; ten is the least that hides.
+    k = settings.k or min(DEFAULT_K, max(FEW_PEOPLE, real.rows // 4))
+    if k > real.rows:
+        raise InputError(f"k is {k}, but the table has {real.rows} rows. Choose 2 to {real.rows}.")
+    most = max(real.rows, MAX_CELLS // max(len(real.columns), 10))
+    if (settings.rows or 0) > most:
+        raise InputError(f"{settings.rows:,} rows are too many. Ask for at most {most:,}.")
+    return Recipe(settings.method, min(int(k), real.rows - 1), int(settings.rows or real.rows))

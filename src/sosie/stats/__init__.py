@@ -1,0 +1,1 @@
+"""Statistics that know nothing of privacy: projection, neighbours, trees, intervals."""

@@ -1,0 +1,69 @@
+"""A column's distinct values, and whole rows as single keys. A gap counts as a value."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sosie.arrays import Floats, Ints
+from sosie.table.data import Table
+
+FEW_LEVELS = 10
+
+Keys = NDArray[np.uint64]
+
+
+def is_categorical(table: Table, j: int) -> bool:
+    """Whether column j holds labels, or so few numbers that they may be codes."""
+    if table.columns[j].is_label:
+        return True
+    values = table.values[j]
+    parts = (values[:200], values)
+    return all(len(np.unique(part[~np.isnan(part)])) <= FEW_LEVELS for part in parts)
+
+
+def level_of(levels: Floats, values: Floats) -> Ints:
+    """Each value's position in `levels` (as from `np.unique`), or -1."""
+    position = np.minimum(np.searchsorted(levels, values), len(levels) - 1)
+    found = levels[position]
+    return np.where((found == values) | (np.isnan(found) & np.isnan(values)), position, -1)
+
+
+def holders(values: Floats | Keys) -> Ints:
+    """For each entry, how many entries equal it.
+
+    >>> holders(np.array([3.0, np.nan, 3.0, 1.0, np.nan])).tolist()
+    [2, 2, 2, 1, 2]
+    """
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[level]
+
+
+def row_keys(values: Floats) -> Keys:
+    """A 64-bit hash of each person's values; `values` has one row per column."""
+    keys = np.zeros(values.shape[1], np.uint64)
+    for column in values:
+        keys += np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)
+        keys += np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    return keys
+
+
+def is_among(keys: Keys, others: Keys) -> NDArray[np.bool_]:
+    if not len(others):
+        return np.zeros(len(keys), bool)
+    ordered = np.sort(others)
+    found = ordered[np.minimum(np.searchsorted(ordered, keys), len(ordered) - 1)]
+    return np.asarray(found == keys)
+
+
+def coarse_codes(real: Table, j: int, values: Floats) -> Ints:
+    """Code `values` by real column j's levels or, if it is measured, its deciles; 0 is a gap."""
+    known = real.values[j][~np.isnan(real.values[j])]
+    if real.columns[j].is_label:
+        codes = np.nan_to_num(values).astype(np.int64)
+    elif is_categorical(real, j):
+        levels = np.unique(known)
+        codes = np.searchsorted((levels[1:] + levels[:-1]) / 2, values)
+    else:
+        codes = np.searchsorted(np.unique(np.quantile(known, np.arange(1, 10) / 10)), values)
+    return np.where(np.isnan(values), 0, codes + 1)

@@ -1,0 +1,93 @@
+"""Factor analysis of mixed data: a few coordinates that sum up a row of numbers and labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from sosie.arrays import Floats
+from sosie.stats.levels import is_categorical, level_of
+from sosie.table.data import Table
+
+COMPONENTS = 5
+DENSE_WIDTH = 400
+
+
+@dataclass(frozen=True)
+class _Coding:
+    """One column as features: its z-score, or an indicator for each of `levels`."""
+
+    column: int
+    levels: Floats
+    scales: Floats
+    mean: float | None = None
+
+
+@dataclass(frozen=True)
+class Projection:
+    codings: tuple[_Coding, ...]
+    centre: Floats
+    axes: Floats
+
+    def __call__(self, table: Table) -> Floats:
+        """One row of coordinates for each person."""
+        return np.asarray(_features(self.codings, table) @ self.axes - self.centre @ self.axes)
+
+
+def fit_projection(table: Table) -> Projection:
+    codings = tuple(c for j in range(len(table.columns)) for c in _codings(table, j))
+    features = _features(codings, table)
+    centre = np.asarray(features.mean(axis=0)).ravel()
+    return Projection(codings, centre, _principal_axes(features, centre))
+
+
+def _codings(table: Table, j: int) -> list[_Coding]:
+    values = table.values[j]
+    if is_categorical(table, j):
+        levels, counts = np.unique(values, return_counts=True)
+        return [_Coding(j, levels, 1 / np.sqrt(counts / len(values)))]
+    gaps = np.isnan(values)
+    known = values[~gaps]
+    number = _Coding(j, np.zeros(1), 1 / known.std(keepdims=True), float(known.mean()))
+    if not gaps.any():
+        return [number]
+    # Scaled to variance 1, like a label with two levels.
+    return [number, _Coding(j, np.array([np.nan]), 1 / gaps.std(keepdims=True))]
+
+
+def _features(codings: tuple[_Coding, ...], table: Table) -> sparse.csr_array:
+    """Uncentred and sparse, with one entry per coding however many labels it has."""
+    shape = (table.rows, len(codings))
+    entries, places, width = np.empty(shape), np.empty(shape, np.int32), 0
+    for i, coding in enumerate(codings):
+        values = table.values[coding.column]
+        if coding.mean is None:
+            level = level_of(coding.levels, values)
+            entries[:, i] = np.where(level < 0, 0, coding.scales[level])
+            places[:, i] = width + np.maximum(level, 0)
+        else:
+            entries[:, i] = np.nan_to_num((values - coding.mean) * coding.scales)
+            places[:, i] = width
+        width += len(coding.levels)
+    starts = np.arange(table.rows + 1) * len(codings)
+    return sparse.csr_array((entries.ravel(), places.ravel(), starts), (table.rows, width))
+
+
+def _principal_axes(features: sparse.csr_array, centre: Floats) -> Floats:
+    people, width = features.shape
+    if width <= DENSE_WIDTH:
+        basis = np.eye(width)
+        covariance = (features.T @ features).toarray() / people - np.outer(centre, centre)
+    else:
+        # Subspace iteration (Halko et al. 2011). Its start is fixed: it needs to be generic,
+        # not secret.
+        image = np.random.default_rng(0).standard_normal((width, 4 * COMPONENTS))
+        for _ in range(12):
+            basis = np.linalg.qr(image)[0]
+            image = features.T @ (features @ basis) / people - np.outer(centre, centre @ basis)
+        covariance = basis.T @ image
+    variances, vectors = np.linalg.eigh(covariance)
+    # An axis without variance holds rounding noise, which would tell identical rows apart.
+    count = int(np.clip(np.sum(variances > 1e-9), 1, COMPONENTS))
+    axes = basis @ vectors[:, ::-1][:, :count]
+    return np.asarray(axes * np.where(np.sum(axes**3, axis=0) < 0, -1, 1))

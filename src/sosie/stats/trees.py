@@ -1,0 +1,80 @@
+"""Regression trees on binned features, with a floor on the people in each leaf."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.tree_kernels import END, FEATURE, LEAF, START, Codes, descend, grow
+
+MAX_BINS = 255
+MAX_LABELS = 65_535
+
+
+@dataclass(frozen=True)
+class Features:
+    """`codes[f]` holds each person's bin of feature f, from 0 (a gap) to `widths[f] - 1`."""
+
+    codes: Codes
+    widths: Ints
+    nominal: Bools
+
+    def with_ordered(self, rows: Sequence[Codes]) -> "Features":
+        """These features, then more ordered ones of at most `MAX_BINS` bins."""
+        return Features(
+            np.vstack([self.codes, *rows]),
+            np.append(self.widths, np.full(len(rows), MAX_BINS)),
+            np.append(self.nominal, np.zeros(len(rows), bool)),
+        )
+
+
+@dataclass(frozen=True)
+class Tree:
+    nodes: Ints
+    listed: Ints
+    order: Ints
+    nominal: Bools
+
+    def leaves(self, codes: Codes) -> Ints:
+        """The leaf of each row, given its bins as in `Features.codes`."""
+        return descend(self.nodes, self.listed, self.nominal, np.ascontiguousarray(codes))
+
+    def leaf_starts(self) -> Ints:
+        """Where each leaf starts in `order`, ascending."""
+        return np.sort(self.nodes[self.nodes[:, FEATURE] == LEAF, START])
+
+    def spans(self, leaves: Ints) -> tuple[Ints, Ints]:
+        """Where the people of each leaf start in `order`, and how many they are."""
+        starts = self.nodes[leaves, START]
+        return starts, self.nodes[leaves, END] - starts
+
+
+def bin_features(columns: Sequence[Floats], nominal: Sequence[bool]) -> Features:
+    codes = np.stack([_bins(v, n) for v, n in zip(columns, nominal, strict=True)])
+    return Features(codes, codes.max(axis=1).astype(np.int64) + 1, np.array(nominal))
+
+
+def fit_tree(features: Features, use: Iterable[int], target: Floats, min_leaf: int) -> Tree:
+    """Predict `target`, one row for each of its dimensions, from the features in `use`."""
+    parts = grow(
+        features.codes,
+        features.widths,
+        features.nominal,
+        np.fromiter(use, np.int64),
+        np.ascontiguousarray(target),
+        min_leaf,
+    )
+    return Tree(*parts, features.nominal)
+
+
+def _bins(values: Floats, nominal: bool) -> Codes:
+    known = ~np.isnan(values)
+    levels, level, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    most = MAX_LABELS if nominal else MAX_BINS
+    if len(levels) > most:
+        middles = (np.cumsum(counts) - counts / 2) / len(level)
+        level = (middles * most).astype(np.int64)[level]
+    codes = np.zeros(len(values), np.uint16)
+    codes[known] = level + 1
+    return codes

@@ -1,0 +1,1 @@
+"""Make synthetic rows from real ones."""

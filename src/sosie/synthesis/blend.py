@@ -1,0 +1,34 @@
+"""Steps 2 and 3 of the avatar method: weigh each person's neighbours at random."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.stats.neighbours import nearest_others, smallest_gap
+
+
+def choose_sources(people: int, rows: int, rng: np.random.Generator) -> Ints:
+    """The person behind each avatar, shuffled; nobody twice before everybody once."""
+    return rng.permutation(np.resize(rng.permutation(people), rows))
+
+
+def weighed_neighbours(
+    points: Floats, sources: Ints, k: int, rng: np.random.Generator
+) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Batches of avatars, with their k neighbours and weights that sum to 1."""
+    floor = smallest_gap(points)
+    # Past 2^-500 a weight is nothing beside the first, but it must not become 0.
+    halves = 0.5 ** np.minimum(np.arange(1, k + 1), 500)
+    for avatars, neighbours, distances in nearest_others(points, sources, k, rng):
+        weights = rng.permuted(np.broadcast_to(halves, distances.shape), axis=1)
+        weights *= rng.standard_exponential(distances.shape) / np.maximum(distances, floor)
+        yield avatars, neighbours, weights / weights.sum(axis=1, keepdims=True)
+
+
+def blend_places(points: Floats, sources: Ints, k: int, rng: np.random.Generator) -> Floats:
+    """Each avatar's place in the projection."""
+    places = np.empty((len(sources), points.shape[1]))
+    for avatars, neighbours, weights in weighed_neighbours(points, sources, k, rng):
+        places[avatars] = np.einsum("ak,akc->ac", weights, points[neighbours])
+    return places

@@ -1,0 +1,39 @@
+"""Step 8: keep the rows of people who are unique out of the release."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sosie.arrays import Floats
+from sosie.stats.levels import Keys, holders, is_among, row_keys
+from sosie.table.data import Table
+
+MIN_PROBES = 20
+
+
+def forbidden_rows(
+    real: Table,
+    pooled: Table,
+    drawn: Floats,
+    draw_from: Callable[[Table], Floats],
+    rng: np.random.Generator,
+) -> Keys:
+    """The keys of the real rows that must not be released.
+
+    Where most people are unique, that is all of them. In a coarser table their absence would
+    show, so only as many are forbidden as leaves them matched as often as people who were not
+    used. `draw_from` measures that rate, on the table without some of them.
+    """
+    own_keys, pooled_keys = row_keys(real.values), row_keys(pooled.values)
+    unique = np.flatnonzero(holders(own_keys) == 1)
+    keys = np.union1d(own_keys[unique], pooled_keys[holders(pooled_keys) == 1])
+    matched = is_among(keys, row_keys(drawn))
+    if 2 * len(unique) > real.rows or not matched.any():
+        return keys
+    candidates = np.flatnonzero(is_among(pooled_keys, keys))
+    if not len(candidates):
+        return keys
+    probes = rng.permutation(candidates)[: max(MIN_PROBES, len(candidates) // 5)]
+    without = draw_from(pooled.take(np.delete(np.arange(real.rows), probes)))
+    by_chance = is_among(pooled_keys[probes], row_keys(without)).mean()
+    return keys[~matched | (rng.random(len(keys)) * matched.mean() >= by_chance)]

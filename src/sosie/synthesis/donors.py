@@ -1,0 +1,60 @@
+"""Choose, for each synthetic row, a real person from its leaf."""
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.stats.trees import Tree
+
+LEANING_ROUNDS = 4
+MAX_LEAN = 2.0
+
+
+def balanced_donors(tree: Tree, leaves: Ints, bins: Ints, rng: np.random.Generator) -> Ints:
+    """Nobody in a leaf is used twice before everybody in it is used once.
+
+    That leaves one freedom: who gets the odd turns. They are spread evenly along the column
+    (`bins` is each real person's), and lean towards values that would otherwise come short.
+    """
+    starts = tree.leaf_starts()
+    sizes = np.diff(starts, append=len(tree.order))
+    leaf = np.repeat(np.arange(len(starts)), sizes)
+    bins = bins[tree.order]
+    by_value = np.argsort(leaf * (bins.max() + 1.0) + bins + rng.random(len(leaf)))
+    people, bins = tree.order[by_value], bins[by_value]
+
+    wanted = tree.spans(leaves)[0]
+    turns, odd = np.divmod(np.bincount(wanted, minlength=len(leaf))[starts], sizes)
+    short = np.bincount(bins, len(leaves) / len(leaf) - turns[leaf]).astype(float)
+    chances = _odd_turn_chances(leaf, bins, odd, short)
+    # Systematic sampling, with its own random start in each leaf.
+    ends = np.cumsum(odd)
+    reached = np.minimum(np.cumsum(chances), ends[leaf])
+    reached[starts + sizes - 1] = ends
+    extra = np.diff(np.floor(reached + rng.random(len(starts))[leaf]), prepend=0)
+
+    donors = np.empty(len(leaves), np.int64)
+    queue = np.argsort(wanted + rng.random(len(leaves)))
+    donors[queue] = np.repeat(people, turns[leaf] + np.maximum(extra, 0).astype(np.int64))
+    return donors
+
+
+def any_donors(tree: Tree, leaves: Ints, rng: np.random.Generator) -> Ints:
+    starts, sizes = tree.spans(leaves)
+    return tree.order[starts + rng.integers(sizes)]
+
+
+def _odd_turn_chances(leaf: Ints, bins: Ints, odd: Ints, short: Floats) -> Floats:
+    """Chances that sum to `odd` in each leaf exactly, and to `short` in each bin nearly."""
+    sizes = np.bincount(leaf)
+    chances = (odd / sizes)[leaf]
+    for _ in range(LEANING_ROUNDS):
+        slack = np.bincount(bins, chances * (1 - chances))
+        lean = np.clip((short - np.bincount(bins, chances)) / (slack + 1), -MAX_LEAN, MAX_LEAN)
+        leaning = chances * np.exp(lean)[bins]
+        chances = leaning / (leaning + 1 - chances)
+        # Shrinking either the chances or their complements keeps all of them within 0..1.
+        total = np.bincount(leaf, chances)
+        down = np.minimum(odd / np.maximum(total, 1e-12), 1)
+        up = np.minimum((sizes - odd) / np.maximum(sizes - total, 1e-12), 1)
+        chances = 1 - (1 - chances * down[leaf]) * up[leaf]
+    return chances

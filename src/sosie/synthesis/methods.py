@@ -1,0 +1,74 @@
+"""The three methods, put together from their shared parts."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.options import Method
+from sosie.progress import Progress, silent
+from sosie.stats.levels import is_among, row_keys
+from sosie.stats.projection import fit_projection
+from sosie.synthesis.blend import blend_places, choose_sources
+from sosie.synthesis.classic import blend_rows
+from sosie.synthesis.copies import forbidden_rows
+from sosie.synthesis.drawing import Draft, draw
+from sosie.synthesis.followers import complete, find_followers, free_columns
+from sosie.synthesis.mending import mend
+from sosie.synthesis.model import Model, fit_model
+from sosie.synthesis.rare import pool_rare
+from sosie.table.data import Table
+from sosie.table.schema import FEW_PEOPLE
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: Method
+    k: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    """`sources` holds the real row that each row was made from; `trees` has none."""
+
+    table: Table
+    sources: Ints | None = field(repr=False)
+    pooled: dict[str, int]
+
+
+def make_table(
+    real: Table, recipe: Recipe, rng: np.random.Generator, progress: Progress = silent
+) -> Synthetic:
+    sources = choose_sources(real.rows, recipe.rows, rng)
+    if recipe.method is Method.CLASSIC:
+        return Synthetic(blend_rows(real, sources, recipe.k, rng), sources, {})
+    pooling = pool_rare(real, min(recipe.k, FEW_PEOPLE), rng)
+    pooled = pooling.table
+    followers = find_followers(pooled, recipe.k)
+    free, finish = free_columns(pooled, followers), partial(complete, pooled, followers)
+    model, draft = _draft(pooled.select(free), sources, recipe, rng, progress)
+
+    def draw_from(people: Table) -> Floats:
+        chosen = choose_sources(people.rows, recipe.rows, rng)
+        return finish(_draft(people.select(free), chosen, recipe, rng, progress)[1].values)
+
+    forbidden = forbidden_rows(real, pooled, finish(draft.values), draw_from, rng)
+    rows = mend(model, draft, lambda values: is_among(row_keys(finish(values)), forbidden), rng)
+    table = Table(pooled.columns, finish(draft.values)).take(rows)
+    paired = recipe.method is Method.AVATAR
+    return Synthetic(table, sources[rows] if paired else None, pooling.touched)
+
+
+def _draft(
+    people: Table, sources: Ints, recipe: Recipe, rng: np.random.Generator, progress: Progress
+) -> tuple[Model, Draft]:
+    k = min(recipe.k, people.rows - 1)
+    points, places = np.empty((people.rows, 0)), np.empty((len(sources), 0))
+    if recipe.method is Method.AVATAR:
+        progress("Finding neighbours", 0, 1)
+        points = fit_projection(people)(people)
+        places = blend_places(points, sources, k, rng)
+    model = fit_model(people, points, k, rng, progress)
+    return model, draw(model, places, rng)

@@ -1,0 +1,53 @@
+"""Binned features as standardised numeric terms, for the parts of the model that are linear."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from sosie.arrays import Floats, Ints
+from sosie.stats.levels import FEW_LEVELS
+from sosie.stats.tree_kernels import Codes
+from sosie.stats.trees import Features
+
+SAMPLE = 10_000
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Term t is `shapes[t][bin]` of feature `owners[t]`; `design` holds them on `people`."""
+
+    owners: Ints
+    shapes: list[Floats]
+    people: Ints
+    design: Floats
+    gram: Floats
+
+    def evaluate(self, chosen: Ints, codes: Codes) -> Floats:
+        """The chosen terms, centred, on the rows that `codes` describes."""
+        rows = np.array([self.shapes[t][codes[self.owners[t]]] for t in chosen])
+        return np.asarray(rows - rows.mean(axis=1, keepdims=True))
+
+
+def make_terms(features: Features, k: int, rng: np.random.Generator) -> Terms:
+    people = np.sort(rng.permutation(features.codes.shape[1])[:SAMPLE])
+    owners, shapes, rows = [], [], []
+    for f, codes in enumerate(features.codes):
+        for shape in _shapes(np.bincount(codes), bool(features.nominal[f]), k):
+            row = shape[codes[people]]
+            if row.std() > 0:
+                owners.append(f)
+                shapes.append(shape / row.std())
+                rows.append((row - row.mean()) / row.std())
+    design = np.reshape(rows, (len(rows), len(people)))
+    return Terms(np.array(owners, np.int64), shapes, people, design, design @ design.T)
+
+
+def _shapes(counts: Ints, nominal: bool, k: int) -> list[Floats]:
+    """Indicators of the commonest bins or, for a measure, of its gaps; and its normal score."""
+    flagged = np.argsort(-counts)[:FEW_LEVELS] if nominal or len(counts) <= FEW_LEVELS + 1 else [0]
+    shapes = [(np.arange(len(counts)) == b) * 1.0 for b in flagged if counts[b] >= k]
+    if not nominal and len(counts) > 3:
+        known = counts[1:]
+        shapes.append(np.r_[0, ndtri((np.cumsum(known) - known / 2) / known.sum())])
+    return shapes

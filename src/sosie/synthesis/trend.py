@@ -1,0 +1,85 @@
+"""A sparse additive prediction of a column, handed to its tree as one more feature.
+
+A tree of a few dozen leaves can follow only the strongest predictors. Summed into one feature,
+the many weak effects that an analyst will look for survive too.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.tree_kernels import Codes
+from sosie.stats.trees import MAX_BINS
+from sosie.synthesis.terms import Terms
+
+MAX_TERMS = 20
+
+
+@dataclass(frozen=True)
+class Trend:
+    """`effects[f][bin]` is what feature f adds; `edges` cut the sum into bins."""
+
+    effects: dict[int, Floats]
+    edges: Floats
+
+    def bins(self, codes: Codes) -> Codes:
+        return np.searchsorted(self.edges, _total(self.effects, codes)).astype(np.uint16)
+
+
+def fit_trends(terms: Terms, codes: Codes, use: Sequence[int], target: Floats) -> list[Trend]:
+    """A trend for each dimension of `target` that several of the features in `use` predict."""
+    sample = target[:, terms.people]
+    sample = sample - sample.mean(axis=1, keepdims=True)
+    allowed = np.isin(terms.owners, use)
+    # Akaike's bar for a long table, rising to Bonferroni's as the candidates near the people.
+    candidates = allowed.sum()
+    threshold = 2 + min(40 * candidates / len(terms.people), 2 * np.log1p(candidates))
+    trends = []
+    for links, squares in zip(sample @ terms.design.T, (sample**2).sum(axis=1), strict=True):
+        chosen = _select(terms.gram, links, squares, allowed, len(terms.people), threshold)
+        if len(set(terms.owners[chosen])) < 2:
+            continue
+        slopes = np.linalg.solve(terms.gram[np.ix_(chosen, chosen)], links[chosen])
+        effects: dict[int, Floats] = {}
+        for t, slope in zip(chosen, slopes, strict=True):
+            effects[terms.owners[t]] = effects.get(terms.owners[t], 0) + slope * terms.shapes[t]
+        total = np.sort(_total(effects, codes[:, terms.people]))
+        trends.append(Trend(effects, total[np.arange(1, MAX_BINS) * len(total) // MAX_BINS]))
+    return trends
+
+
+def _total(effects: dict[int, Floats], codes: Codes) -> Floats:
+    return np.asarray(sum(effect[codes[f]] for f, effect in effects.items()))
+
+
+@njit(cache=True, nogil=True)
+def _select(
+    gram: Floats, links: Floats, squares: float, allowed: Bools, people: int, threshold: float
+) -> Ints:
+    """Forward selection, by a Cholesky factor grown one term at a time."""
+    terms = len(links)
+    factor, chosen = np.empty((MAX_TERMS, terms)), np.empty(MAX_TERMS, np.int64)
+    left, norms, negligible = np.empty(terms), np.empty(terms), 1e-9 * squares
+    for t in range(terms):
+        left[t], norms[t] = links[t], gram[t, t]
+    for step in range(MAX_TERMS):
+        best, gain = -1, max(threshold * squares / people, negligible)
+        for t in range(terms):
+            if allowed[t] and norms[t] > 1e-6 * people and left[t] ** 2 > gain * norms[t]:
+                best, gain = t, left[t] ** 2 / norms[t]
+        if best < 0:
+            return chosen[:step]
+        chosen[step], squares = best, squares - gain
+        pivot = norms[best] ** 0.5
+        slope = left[best] / pivot
+        for t in range(terms):
+            entry = gram[best, t]
+            for earlier in range(step):
+                entry -= factor[earlier, best] * factor[earlier, t]
+            factor[step, t] = entry / pivot
+            left[t] -= slope * factor[step, t]
+            norms[t] -= factor[step, t] ** 2
+    return chosen

@@ -1,0 +1,75 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from made_up import people
+
+
+def test_the_trial_goes_through_as_it_is(run, reference):
+    done = run("synthesize", reference / "actg175.csv", "-o", "out.csv", "--seed", 0)
+    made = pl.read_csv("out.csv", separator=";", null_values="NA")
+    assert (done.code, made.shape) == (0, (2139, 26))
+    assert "pidnum" in done.err
+    assert "Copies of unique real rows: 0" in done.out
+
+
+def test_json_holds_the_figures_and_never_the_seed(run):
+    run("synthesize", "people.csv", "-o", "out.parquet", "--json", "f.json", "--seed", 918273)
+    text = Path("f.json").read_text()
+    assert json.loads(text)["k"] == 20
+    assert json.loads(text)["utility"]["columns"] < 0.05
+    assert "918273" not in text
+    assert len(pl.read_parquet("out.parquet")) == 300
+
+
+def test_pairs_are_for_the_owner_alone(run):
+    Path("pairs.csv").touch(0o644)
+    done = run("synthesize", "people.csv", "-o", "out.csv", "--pairs", "pairs.csv", "--no-audit")
+    assert Path("pairs.csv").stat().st_mode & 0o777 == 0o600
+    assert sorted(pl.read_csv("pairs.csv")["real_row"]) == list(range(1, 301))
+    assert "Copies" not in done.out
+
+
+def test_k_is_lowered_for_a_small_table(run):
+    people(24).write_csv("small.csv")
+    assert "Lowered k from 20 to 10" in run("synthesize", "small.csv", "-o", "out.csv").err
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("missing.csv -o out.csv", "missing.csv"),
+        ("empty.csv -o out.csv", "empty"),
+        ("short.csv -o out.csv", "19 rows"),
+        ("ids.csv -o out.csv", "Nothing is left"),
+        ("people.csv -o people.csv", "also an input"),
+        ("people.csv -o link.csv", "also an input"),
+        ("people.csv -o out.csv --json out.csv", "Two outputs"),
+        ("people.csv -o out.csv --json nowhere/f.json", "nowhere"),
+        ("people.csv -o out.doc", "format"),
+        ("people.csv -o out.csv -k 1", "k is 1"),
+        ("people.csv -o out.csv -k 301", "k is 301"),
+        ("people.csv -o out.csv -k many", "-k"),
+        ("people.csv -o out.csv --rows 0", "rows is 0"),
+        ("people.csv -o out.csv --rows 99999999999", "too many"),
+        ("people.csv -o out.csv --method trees --pairs p.csv", "trees"),
+        ("people.csv", "-o"),
+    ],
+)
+def test_bad_input_is_refused(refused, words, cause):
+    Path("empty.csv").touch()
+    Path("out.csv").write_text("an earlier output")
+    Path("link.csv").symlink_to("people.csv")
+    people(19).write_csv("short.csv")
+    pl.DataFrame({"n": range(100)}).write_csv("ids.csv")
+    assert cause in refused("synthesize", *words.split())
+
+
+def test_help_loads_no_heavy_library():
+    code = "import sys, sosie.cli; sosie.cli.main(['--help']); print(*sys.modules)"
+    words = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "synthesize" in words
+    assert not {"numpy", "polars", "numba"} & set(words)

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from made_up import people
+
+from sosie.fidelity.shapes import Shapes, compare_shapes
+from sosie.table import Table, load
+
+REAL = load(people(3000)).table
+
+
+def against(values):
+    return compare_shapes(REAL, Table(REAL.columns, values), np.random.default_rng(0))
+
+
+def test_a_copy_is_perfect():
+    assert against(REAL.values) == Shapes(0, 0, 1)
+
+
+def test_shuffled_columns_keep_their_shapes_and_lose_their_pairs():
+    shapes = against(np.random.default_rng(0).permuted(REAL.values, axis=1))
+    assert shapes.columns == 0
+    assert shapes.pairs > 0.08
+
+
+def test_shrunk_numbers_lower_the_spread():
+    factors = np.array([[1 if column.is_label else 0.8] for column in REAL.columns])
+    assert against(REAL.values * factors).spread == pytest.approx(0.8)

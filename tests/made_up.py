@@ -1,0 +1,33 @@
+"""Made-up tables, and ways to run sosie on them, for all tests."""
+
+import numpy as np
+import polars as pl
+
+import sosie
+
+
+def people(rows, seed=0):
+    """A population with dependent numbers and labels, in which nearly every row is unique."""
+    rng = np.random.default_rng(seed)
+    male = rng.random(rows) < 0.5
+    age = rng.integers(18, 90, rows)
+    height = rng.normal(163 + 13 * male, 7)
+    job = np.array(["clerk", "nurse", "farmer", "driver", "retired"])[
+        np.where(age + rng.normal(0, 5, rows) > 64, 4, rng.integers(4, size=rows))
+    ]
+    return pl.DataFrame(
+        {
+            "age": age,
+            "sex": np.where(male, "M", "F"),
+            "height": height.round().astype(int),
+            "weight": (rng.normal(25, 3.5, rows) * (height / 100) ** 2).round(1),
+            "job": job,
+            "income": rng.lognormal(10 + 0.2 * male + 0.005 * age, 0.4).round(-1),
+            "pressure": rng.normal(105 + 0.45 * age, 12).round().astype(int),
+            "smoker": np.where(rng.random(rows) < 0.2 + 0.1 * male, "yes", "no"),
+        }
+    )
+
+
+def synthetic(table, seed=0, **options):
+    return sosie.synthesize(table, seed=seed, audit=False, **options).table

@@ -1,0 +1,55 @@
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people, synthetic
+
+pytestmark = pytest.mark.parametrize("method", ["avatar", "trees"])
+
+
+def with_jobs(counts):
+    jobs = [job for job, count in counts.items() for _ in range(count)]
+    return people(len(jobs)).with_columns(job=pl.Series(jobs))
+
+
+def test_rare_labels_are_pooled_and_common_ones_stay(method):
+    made = synthetic(with_jobs({"a": 200, "b": 30, "c": 9, "d": 4, "e": 1}), method=method)
+    assert set(made["job"]) == {"a", "b", "(other)"}
+
+
+def test_a_pool_or_a_gap_of_few_people_is_not_shown(method):
+    made = synthetic(with_jobs({"a": 200, "b": 30, "d": 4, "e": 1, None: 3}), method=method)
+    assert set(made["job"]) == {"a", "b"}
+
+
+def test_an_outlier_leaves_no_trace(method):
+    real = people(400)
+    planted = real.with_columns(real["income"].clone().scatter(7, 9e7))
+    assert synthetic(planted, method=method)["income"].max() < real["income"].max()
+
+
+def test_common_values_stay_and_nothing_is_invented_beside_them(method):
+    real = people(600).with_columns(income=pl.col("income") * (pl.col("age") < 50))
+    paid = synthetic(real, method=method)["income"]
+    assert (paid == 0).mean() == pytest.approx((real["income"] == 0).mean(), abs=0.02)
+    assert paid.filter(paid > 0).min() > real["income"].filter(real["income"] > 0).min()
+
+
+def test_unique_people_are_never_copied(method):
+    real = pl.DataFrame(np.random.default_rng(0).integers(6, size=(600, 4)))
+    unique = real.filter(real.is_unique())
+    assert len(unique) > 300
+    assert len(unique.join(synthetic(real, method="classic"), on=real.columns, how="semi")) > 50
+    assert unique.join(synthetic(real, method=method), on=real.columns, how="semi").is_empty()
+
+
+def test_in_a_coarse_table_unique_people_are_matched_as_often_as_unseen_ones(method):
+    members, others = [], []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        real, unseen = (pl.DataFrame(rng.geometric(0.3, (1500, 3)).clip(1, 10)) for _ in "ab")
+        made = set(synthetic(real, seed, method=method).rows())
+        seen = set(real.rows())
+        members += [row in made for row in real.filter(real.is_unique()).rows()]
+        others += [row in made for row in unseen.rows() if row not in seen]
+    assert np.mean(others) > 0.2
+    assert np.mean(members) == pytest.approx(np.mean(others), abs=0.07)
