@@ -11,3 +11,9 @@ class InputError(SosieError, ValueError):
     """The input is refused. The message is one line: the cause, then the way out."""
 
     exit_code = 2
+
+
+class WithheldError(SosieError):
+    """The work was done, but its result must not be released."""
+
+    exit_code = 3

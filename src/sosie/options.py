@@ -15,6 +15,14 @@ class Method(StrEnum):
     TREES = "trees"
 
 
+class Context(StrEnum):
+    """Who receives a table: anyone, a party under contract, or colleagues."""
+
+    OPEN = "open"
+    PARTNER = "partner"
+    INTERNAL = "internal"
+
+
 def choose(kind: type[Choice], name: str) -> Choice:
     try:
         return kind(str(name).lower())

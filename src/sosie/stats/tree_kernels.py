@@ -87,6 +87,7 @@ def grow(
     features: Ints,
     target: Floats,
     min_leaf: int,
+    wary: bool,
 ) -> tuple[Ints, Ints, Ints]:
     """The nodes, the labels that they list, and the people in leaf order."""
     dims, people = target.shape
@@ -128,7 +129,7 @@ def grow(
             continue
 
         # A split must beat luck, except in the largest nodes, where effects may cancel out.
-        best = -1e300 if size >= max(people // 4, 10 * min_leaf) else variance
+        best = variance if wary and size < max(people // 4, 10 * min_leaf) else -1e300
         chosen, cut, kept = LEAF, 0, 0
         for f in features:
             column, used = codes[f], 0

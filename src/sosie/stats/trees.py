@@ -55,8 +55,11 @@ def bin_features(columns: Sequence[Floats], nominal: Sequence[bool]) -> Features
     return Features(codes, codes.max(axis=1).astype(np.int64) + 1, np.array(nominal))
 
 
-def fit_tree(features: Features, use: Iterable[int], target: Floats, min_leaf: int) -> Tree:
-    """Predict `target`, one row for each of its dimensions, from the features in `use`."""
+def fit_tree(features: Features, use: Iterable[int], target: Floats, min_leaf: int, *, wary: bool = True) -> Tree:
+    """Predict `target`, one row for each of its dimensions, from the features in `use`.
+
+    A `wary` tree stops where a split gains no more than luck would.
+    """
     parts = grow(
         features.codes,
         features.widths,
@@ -64,6 +67,7 @@ def fit_tree(features: Features, use: Iterable[int], target: Floats, min_leaf: i
         np.fromiter(use, np.int64),
         np.ascontiguousarray(target),
         min_leaf,
+        wary,
     )
     return Tree(*parts, features.nominal)
 
