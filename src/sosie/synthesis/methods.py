@@ -5,11 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.options import Method
 from sosie.progress import Progress, silent
+from sosie.stats.formulas import Formula
 from sosie.stats.levels import is_among, row_keys
 from sosie.stats.projection import fit_projection
+from sosie.synthesis.aims import take_aims
 from sosie.synthesis.blend import blend_places, choose_sources
 from sosie.synthesis.classic import blend_rows
 from sosie.synthesis.copies import forbidden_rows
@@ -18,6 +20,7 @@ from sosie.synthesis.followers import complete, find_followers, free_columns
 from sosie.synthesis.mending import mend
 from sosie.synthesis.model import Model, fit_model
 from sosie.synthesis.rare import pool_rare
+from sosie.synthesis.steering import Finishing, steer
 from sosie.table.data import Table
 from sosie.table.schema import FEW_PEOPLE
 
@@ -27,6 +30,7 @@ class Recipe:
     method: Method
     k: int
     rows: int
+    keep: tuple[Formula, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,19 @@ def make_table(
         return finish(_draft(people.select(free), chosen, recipe, rng, progress)[1].values)
 
     forbidden = forbidden_rows(real, pooled, finish(draft.values), draw_from, rng)
-    rows = mend(model, draft, lambda values: is_among(row_keys(finish(values)), forbidden), rng)
-    table = Table(pooled.columns, finish(draft.values)).take(rows)
+
+    def as_table(values: Floats) -> Table:
+        return Table(pooled.columns, finish(values))
+
+    def is_faulty(values: Floats) -> Bools:
+        return is_among(row_keys(finish(values)), forbidden)
+
+    rows = mend(model, draft, is_faulty, rng)
+    draft = Draft(draft.codes.take(rows, axis=1), draft.values.take(rows, axis=1))
+    if recipe.keep:
+        steer(model, draft, take_aims(recipe.keep, real, rng), Finishing(as_table, is_faulty), rng)
     paired = recipe.method is Method.AVATAR
-    return Synthetic(table, sources[rows] if paired else None, pooling.touched)
+    return Synthetic(as_table(draft.values), sources[rows] if paired else None, pooling.touched)
 
 
 def _draft(

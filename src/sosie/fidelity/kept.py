@@ -1,0 +1,77 @@
+"""A kept model on the real and the synthetic table, in figures that may leave with the release."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sosie.stats.design import Coding, make_sample
+from sosie.stats.formulas import Formula
+from sosie.stats.intervals import Estimate
+from sosie.stats.regression import fit_sample
+from sosie.stats.sturdy import fit_sturdy
+from sosie.table.data import Table
+
+STEPS_PER_DECADE = 20
+LOST = 2.0
+"""The least gap, in standard errors, charged for a term that the synthetic table cannot fit."""
+
+
+@dataclass(frozen=True)
+class KeptTerm:
+    """Coefficients: log odds ratios in a logistic model, log hazard ratios in a Cox model."""
+
+    name: str
+    real: Estimate
+    synthetic: Estimate | None
+
+
+@dataclass(frozen=True)
+class KeptModel:
+    """`kind` is linear, logistic or cox. `error` is the mean gap, in real standard errors.
+
+    Terms that rest on fewer than ten people are left out.
+    """
+
+    formula: str
+    kind: str
+    terms: tuple[KeptTerm, ...]
+    error: float
+
+
+def check_formula(formula: Formula, real: Table) -> None:
+    """Raise `InputError` if the real table cannot fit the model."""
+    fit_sturdy(formula, real)
+
+
+def compare_model(formula: Formula, real: Table, synthetic: Table) -> KeptModel:
+    model = fit_sturdy(formula, real)
+    coding, fit = model.coding, model.fit
+    estimates = _synthetic_estimates(coding, synthetic)
+    terms, gaps = [], []
+    for c in np.flatnonzero(model.sturdy).tolist():
+        step = _coarse(fit.errors[c] / 2)
+        middle, reach = round(fit.coefficients[c] / step), round(2 * fit.reach)
+        # All else follows from the rounded pair: rounding the ends apart would narrow it down.
+        shown = Estimate(*(float(f"{(middle + s) * step:.15g}") for s in (0, -reach, reach)))
+        other = estimates.get(c)
+        terms.append(KeptTerm(coding.names[c], shown, other))
+        gap = abs(other.value - shown.value) / (2 * step) if other else max(abs(middle) / 2, LOST)
+        gaps.append(gap)
+    return KeptModel(
+        formula.text, coding.family.value, tuple(terms), round(np.mean(gaps).item(), 1)
+    )
+
+
+def _coarse(step: float) -> float:
+    """Within about 6% of `step`, since an exact standard error is a real figure too."""
+    return float(f"{10 ** (round(STEPS_PER_DECADE * np.log10(step)) / STEPS_PER_DECADE):.2g}")
+
+
+def _synthetic_estimates(coding: Coding, synthetic: Table) -> dict[int, Estimate]:
+    sample = make_sample(coding, synthetic)[0]
+    # A level may be missing from the release without spoiling the other terms.
+    present = np.flatnonzero(sample.design.any(axis=0))
+    if not len(present):
+        return {}
+    fit = fit_sample(replace(sample, design=sample.design[:, present]))
+    return dict(zip(present.tolist(), fit.estimates(), strict=True)) if fit.converged else {}

@@ -1,0 +1,157 @@
+"""Turn a formula and a table into a design matrix, with a coding that fits other tables too."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats
+from sosie.stats.formulas import Factor, Formula, Reading, Term, refuse
+from sosie.stats.likelihoods import Family, Sample
+from sosie.table.data import Table
+from sosie.table.schema import DAY, FEW_PEOPLE, Column, Kind
+
+INTERCEPT = "intercept"
+MAX_COEFFICIENTS = 100
+YES = frozenset({"1", "t", "true", "y", "yes", "oui"})
+
+Part = tuple[Factor, float | None]
+"""A factor as a number, or the indicator of one of its levels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """Coefficient c belongs to the product of `products[c]`, and is called `names[c]`.
+
+    `event` is the value that counts as the event in a logistic or Cox model.
+    """
+
+    formula: Formula
+    family: Family
+    event: float
+    levels: dict[Factor, Floats] = field(repr=False)
+    products: tuple[tuple[Part, ...], ...] = field(repr=False)
+    names: tuple[str, ...] = field(repr=False)
+
+
+def fit_coding(formula: Formula, real: Table, floor: int = FEW_PEOPLE) -> Coding:
+    """A level that fewer than `floor` complete rows hold counts as a gap.
+
+    The first level left is the reference. Raises `InputError` if no model can be set up.
+    """
+    for factor in (formula.outcome, *formula.factors):
+        if factor.reading is Reading.LOG and np.any(_cells(real, factor.column) <= 0):
+            refuse(formula.text, f"needs {factor.column!r} to be above 0 throughout. Drop log().")
+    levels = _common_levels(formula, real, floor)
+    family, event = _family(formula, real)
+    terms = formula.terms if family is Family.COX else ((), *formula.terms)
+    choices = [[_parts(formula, term, factor, levels) for factor in term] for term in terms]
+    if sum(prod(map(len, choice)) for choice in choices) > MAX_COEFFICIENTS:
+        refuse(formula.text, f"has more than {MAX_COEFFICIENTS} coefficients. Drop some terms.")
+    products = tuple(parts for choice in choices for parts in product(*choice))
+    names = tuple(":".join(_name(real, *p) for p in parts) or INTERCEPT for parts in products)
+    return Coding(formula, family, event, levels, products, names)
+
+
+def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
+    """The model's arrays on the complete rows, and which rows those are."""
+    formula = coding.formula
+    complete = _complete(formula, table, coding.levels)
+    values = {f: read_factor(table, f)[complete] for f in (formula.outcome, *formula.factors)}
+    design = np.ones((len(coding.products), int(complete.sum())))
+    for row, parts in zip(design, coding.products, strict=True):
+        for factor, level in parts:
+            row *= values[factor] if level is None else values[factor] == level
+    outcome = values[formula.outcome]
+    status = outcome if formula.event is None else _cells(table, formula.event)[complete]
+    events = status == coding.event
+    if coding.family is Family.LOGISTIC:
+        outcome = events * 1.0
+    return Sample(coding.family, design.T, outcome, events), complete
+
+
+def read_factor(table: Table, factor: Factor) -> Floats:
+    """A factor's values, with NaN where it has none. Dates count in days."""
+    cells = _cells(table, factor.column)
+    if factor.reading is Reading.LOG:
+        return np.asarray(np.log(np.where(cells > 0, cells, np.nan)))
+    return cells / DAY if _column(table, factor.column).kind is Kind.DATE else cells
+
+
+def _cells(table: Table, name: str) -> Floats:
+    return np.asarray(table.values[table.names.index(name)])
+
+
+def _column(table: Table, name: str) -> Column:
+    return table.columns[table.names.index(name)]
+
+
+def _complete(formula: Formula, table: Table, levels: dict[Factor, Floats]) -> Bools:
+    complete = np.ones(table.rows, bool)
+    for factor in (formula.outcome, *formula.factors):
+        values = read_factor(table, factor)
+        complete &= np.isin(values, levels[factor]) if factor in levels else np.isfinite(values)
+    if formula.event is not None:
+        complete &= np.isfinite(_cells(table, formula.event))
+    return complete
+
+
+def _common_levels(formula: Formula, real: Table, floor: int) -> dict[Factor, Floats]:
+    levels: dict[Factor, Floats] = {}
+    complete = _complete(formula, real, levels)
+    # Dropping the holders of one rare level can make a level of another column rare.
+    while True:
+        for factor in formula.factors:
+            if factor.reading is Reading.LEVELS:
+                found, counts = np.unique(read_factor(real, factor)[complete], return_counts=True)
+                levels[factor] = found[counts >= floor]
+                if len(levels[factor]) < 2:
+                    refuse(
+                        formula.text,
+                        f"needs two levels of {factor.column!r} with {floor} complete rows "
+                        "each. Drop that column.",
+                    )
+        before, complete = complete, _complete(formula, real, levels)
+        if np.array_equal(before, complete):
+            return levels
+
+
+def _family(formula: Formula, real: Table) -> tuple[Family, float]:
+    name = formula.outcome.column if formula.event is None else formula.event
+    cells, column = _cells(real, name), _column(real, name)
+    values = np.unique(cells[~np.isnan(cells)]).tolist()
+    yes = [v for v in values if column.is_label and column.labels[int(v)].casefold() in YES]
+    if formula.event is not None:
+        if len(yes) == 1 and len(values) <= 2:
+            return Family.COX, yes[0]
+        if column.is_label or values not in ([1], [0, 1], [1, 2]):
+            refuse(formula.text, f"cannot tell the events in {name!r}. Code it 0/1 or no/yes.")
+        return Family.COX, values[-1]
+    if len(values) < 2:
+        refuse(formula.text, f"has the outcome {name!r}, which does not vary. Choose another.")
+    if len(values) == 2 and formula.outcome.reading is not Reading.LOG:
+        if column.is_label:
+            return Family.LOGISTIC, max(yes or values, key=lambda v: column.labels[int(v)])
+        return Family.LOGISTIC, values[-1]
+    if formula.outcome.reading is Reading.LEVELS:
+        refuse(formula.text, f"has more than two levels in its outcome {name!r}. Choose another.")
+    return Family.LINEAR, np.nan
+
+
+def _parts(
+    formula: Formula, term: Term, factor: Factor, levels: dict[Factor, Floats]
+) -> list[Part]:
+    if factor not in levels:
+        return [(factor, None)]
+    # As in R, a level serves as reference only if the term without this factor stands for it.
+    rest = set(term) - {factor}
+    has_reference = not rest or any(rest == set(other) for other in formula.terms)
+    return [(factor, level) for level in levels[factor].tolist()[has_reference:]]
+
+
+def _name(table: Table, factor: Factor, level: float | None) -> str:
+    if level is None:
+        return f"log({factor.column})" if factor.reading is Reading.LOG else factor.column
+    column = _column(table, factor.column)
+    return f"{column.name}[{column.labels[int(level)] if column.is_label else f'{level:.15g}'}]"

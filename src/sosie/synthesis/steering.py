@@ -1,0 +1,115 @@
+"""Swap values between rows of one leaf until the kept models come out nearly as they should.
+
+The leaves are those of the sweep, whose trees see every other column. So a swap changes no
+column's values, and moves a value only to a row that its tree cannot tell from the first.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.levels import row_keys
+from sosie.synthesis.aims import Aim, take_bearing
+from sosie.synthesis.drawing import Draft
+from sosie.synthesis.model import Model
+from sosie.table.data import Table
+
+SLACK = 0.1
+"""In standard errors, around an aim that is already blurred."""
+ROUNDS = 12
+MAX_PAIRS = 4_000
+PROBE_ROWS = 500
+MIN_GAIN = 0.02
+
+
+@dataclass(frozen=True)
+class Finishing:
+    """How drawn values become the released table, and which rows must not be released."""
+
+    table: Callable[[Floats], Table]
+    is_faulty: Callable[[Floats], Bools]
+
+
+def steer(
+    model: Model, draft: Draft, aims: Sequence[Aim], finishing: Finishing, rng: np.random.Generator
+) -> None:
+    """Change the draft in place. No swap makes a faulty row."""
+    if not aims:
+        return
+    levers = _levers(model, draft, aims, finishing)
+    for _ in range(ROUNDS):
+        gain = 0.0
+        for j in rng.permutation(levers).tolist():
+            table = finishing.table(draft.values)
+            bearings = [b for aim in aims if (b := take_bearing(aim, table))]
+            if all(np.abs(b.gap).max() <= SLACK for b in bearings):
+                return
+            pairs = _pairs(model.columns[j].sweep.leaves(draft.codes), draft.values[j], rng)
+            swapped = draft.values[:, pairs.ravel()]
+            swapped[j] = draft.values[j, pairs[::-1].ravel()]
+            before, after = table.take(pairs.ravel()), finishing.table(swapped)
+            changes = np.hstack([b.pull(after) - b.pull(before) for b in bearings])
+            sound = ~finishing.is_faulty(swapped).reshape(pairs.shape).any(axis=0)
+            changes = changes[: len(sound)] + changes[len(sound) :]
+            gap = np.concatenate([b.gap for b in bearings])
+            taken, share = _choose(np.ascontiguousarray(changes[sound]), gap, SLACK)
+            chosen = pairs[:, sound][:, taken]
+            draft.values[j, chosen] = draft.values[j, chosen[::-1]]
+            draft.codes[j, chosen] = draft.codes[j, chosen[::-1]]
+            gain += share
+        if gain < MIN_GAIN:
+            return
+
+
+def _levers(model: Model, draft: Draft, aims: Sequence[Aim], finishing: Finishing) -> list[int]:
+    """The drawn columns that the models read, directly or through a computed column."""
+    names = {name for aim in aims for name in aim.coding.formula.names}
+
+    def read(values: Floats) -> bytes:
+        table = finishing.table(values)
+        return row_keys(table.values[[name in names for name in table.names]]).tobytes()
+
+    probe, levers = draft.values[:, :PROBE_ROWS], []
+    unmoved = read(probe)
+    for j, name in enumerate(model.real.names):
+        moved = probe.copy()
+        moved[j] = np.roll(moved[j], 1)
+        if name in names or read(moved) != unmoved:
+            levers.append(j)
+    return levers
+
+
+def _pairs(leaves: Ints, values: Floats, rng: np.random.Generator) -> Ints:
+    """Disjoint pairs of rows, one pair per column, that share a leaf and differ in value.
+
+    Gaps stay where they are: they often follow from another column.
+    """
+    known = np.flatnonzero(~np.isnan(values))
+    queue = known[np.argsort(leaves[known] + rng.random(len(known)))]
+    one, other = queue[:-1:2], queue[1::2]
+    useful = np.flatnonzero((leaves[one] == leaves[other]) & (values[one] != values[other]))
+    return np.stack([one, other])[:, rng.permutation(useful)[:MAX_PAIRS]]
+
+
+@njit(cache=True, nogil=True)
+def _choose(changes: Floats, gap: Floats, slack: float) -> tuple[Bools, float]:
+    """The changes to make, and the share of the squared excess over `slack` that they remove."""
+    taken, start = np.zeros(len(changes), np.bool_), 0.0
+    for c in range(len(gap)):
+        start += max(abs(gap[c]) - slack, 0.0) ** 2
+    excess = start
+    # Asking much of a swap at first reaches the aim with few of them, and so spares the rest
+    # of the table.
+    for demand in (0.1, 0.01, 0.001):
+        for pair in range(len(changes)):
+            after = 0.0
+            for c in range(len(gap)):
+                after += max(abs(gap[c] + changes[pair, c]) - slack, 0.0) ** 2
+            if after < (1 - demand) * excess and not taken[pair]:
+                taken[pair], excess = True, after
+                for c in range(len(gap)):
+                    gap[c] += changes[pair, c]
+    return taken, 1 - excess / start
