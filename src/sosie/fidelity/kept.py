@@ -1,6 +1,6 @@
 """A kept model on the real and the synthetic table, in figures that may leave with the release."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from sosie.stats.sturdy import fit_sturdy
 from sosie.table.data import Table
 
 STEPS_PER_DECADE = 20
+FADING_RIDGES = (1e-3, 1e-4)
 LOST = 2.0
 """The least gap, in standard errors, charged for a term that the synthetic table cannot fit."""
 
@@ -69,9 +70,13 @@ def _coarse(step: float) -> float:
 
 def _synthetic_estimates(coding: Coding, synthetic: Table) -> dict[int, Estimate]:
     sample = make_sample(coding, synthetic)[0]
-    # A level may be missing from the release without spoiling the other terms.
-    present = np.flatnonzero(sample.design.any(axis=0))
-    if not len(present):
+    fit = fit_sample(sample)
+    if fit.converged:
+        return dict(enumerate(fit.estimates()))
+    # One missing or separated level need not spoil the other terms: those are the ones whose
+    # standard errors stay put as a ridge fades.
+    firm, faint = (fit_sample(sample, ridge) for ridge in FADING_RIDGES)
+    if not (firm.converged and faint.converged):
         return {}
-    fit = fit_sample(replace(sample, design=sample.design[:, present]))
-    return dict(zip(present.tolist(), fit.estimates(), strict=True)) if fit.converged else {}
+    settled = np.isclose(firm.errors, faint.errors, rtol=0.01, atol=0)
+    return {c: estimate for c, estimate in enumerate(faint.estimates()) if settled[c]}

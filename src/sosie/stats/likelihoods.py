@@ -57,9 +57,9 @@ def row_scores(sample: Sample, coefficients: Floats, among: Sample) -> Floats:
     x, others = x - centre, among.design - centre
     times, time = np.unique(among.outcome, return_inverse=True)
     risks = _risks(others, coefficients)
-    at_risk = _from_here_on(np.bincount(time, risks))
-    means = _from_here_on(np.array([np.bincount(time, risks * c) for c in others.T]).T)
-    means /= at_risk[:, None]
+    by_time = np.array([np.bincount(time, risks * c) for c in (1, *others.T)], float)
+    sums = _from_here_on(by_time.T)
+    at_risk, means = sums[:, 0], sums[:, 1:] / sums[:, :1]
     hazards = np.bincount(time, among.events) / at_risk
     last = np.searchsorted(times, sample.outcome, side="right") - 1
     exposure, last = _risks(x, coefficients) * (last >= 0), np.maximum(last, 0)

@@ -61,7 +61,7 @@ def fit_linear(design: Floats, outcome: Floats) -> Fit:
 
 
 def fit_logistic(design: Floats, events: Bools) -> Fit:
-    return fit_sample(Sample(Family.LOGISTIC, design, events * 1.0, events.astype(bool)))
+    return fit_sample(Sample(Family.LOGISTIC, design, events.astype(float), events.astype(bool)))
 
 
 def fit_cox(design: Floats, times: Floats, events: Bools) -> Fit:

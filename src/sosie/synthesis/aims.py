@@ -78,7 +78,8 @@ def take_bearing(aim: Aim, table: Table) -> Bearing | None:
         return None
     basis = standard_basis(sample)
     standard = replace(sample, design=sample.design @ basis)
-    _, gradient, information = derivatives(standard, np.linalg.solve(basis, aim.coefficients))
+    coefficients = np.asarray(np.linalg.solve(basis, aim.coefficients), float)
+    _, gradient, information = derivatives(standard, coefficients)
     inverse = np.linalg.pinv(information + RIDGE * np.eye(len(basis)), hermitian=True)
     slopes = inverse @ basis[aim.chosen].T @ aim.scale
     return Bearing(aim, sample, basis @ slopes, gradient @ slopes)

@@ -52,8 +52,8 @@ def steer(
             swapped[j] = draft.values[j, pairs[::-1].ravel()]
             before, after = table.take(pairs.ravel()), finishing.table(swapped)
             changes = np.hstack([b.pull(after) - b.pull(before) for b in bearings])
-            sound = ~finishing.is_faulty(swapped).reshape(pairs.shape).any(axis=0)
-            changes = changes[: len(sound)] + changes[len(sound) :]
+            changes = np.add(*np.split(changes, 2))
+            sound = ~np.logical_or(*np.split(finishing.is_faulty(swapped), 2))
             gap = np.concatenate([b.gap for b in bearings])
             taken, share = _choose(np.ascontiguousarray(changes[sound]), gap, SLACK)
             chosen = pairs[:, sound][:, taken]

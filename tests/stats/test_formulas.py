@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sosie.errors import InputError
+from sosie.stats.formulas import parse_formula
+from sosie.table import Column, Kind
+
+COLUMNS = [
+    *(Column(name, Kind.NUMBER) for name in ("y", "a", "b", "c", "C", "âge.1", "x `+` z")),
+    Column("job", Kind.LABEL, labels=("clerk", "nurse", "spy")),
+    Column("born", Kind.DATE),
+    Column("id", Kind.IDENTIFIER),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("y~a+b+a", ["a", "b"]),
+        ("y ~ a:b + b*a", ["b", "a", "a:b"]),
+        ("y ~ a*b*c", ["a", "b", "c", "a:b", "a:c", "b:c", "a:b:c"]),
+        ("log(y) ~ C + C(C) + âge.1 + `x ``+`` z`", ["C", "C", "âge.1", "x `+` z"]),
+        ("Surv(y, a) ~ job + born", ["job", "born"]),
+    ],
+)
+def test_terms(text, terms):
+    assert [":".join(f.column for f in t) for t in parse_formula(text, COLUMNS).terms] == terms
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "ends where a column"),
+        ("y + a", "'~'"),
+        ("y ~ a - 1", "has '-'"),
+        ("y ~ print('x')", "calls 'print'"),
+        ("y ~ jobs", "Did you mean 'job'"),
+        ("y ~ id", "identifier"),
+        ("y ~ y", "both sides"),
+        ("job ~ a", "more than two labels"),
+        ("born ~ a", "dates"),
+        ("y ~ log(job)", "needs numbers"),
+        ("Surv(y, job) ~ a", "as the event"),
+        ("y ~ a*b*c*C", "more than 3"),
+        ("y ~ a:a", "with itself"),
+        ("y ~ " + "a + " * 300 + "b", "longer than"),
+    ],
+)
+def test_refusals_name_their_cause(text, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_formula(text, COLUMNS)
+
+
+@given(st.lists(st.sampled_from([*"yabC~+*:(),` \n1", "log", "Surv", "y~"]), max_size=12))
+def test_any_text_is_parsed_or_refused_in_one_line(parts):
+    try:
+        message = parse_formula("".join(parts), COLUMNS).names[0]
+    except InputError as error:
+        message = str(error)
+    assert "\n" not in message

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from statsmodels.discrete.discrete_model import Logit
+from statsmodels.duration.hazard_regression import PHReg
+from statsmodels.regression.linear_model import OLS
+
+from sosie.stats.design import fit_coding, make_sample
+from sosie.stats.formulas import parse_formula
+from sosie.stats.likelihoods import Family, Sample, row_scores
+from sosie.stats.regression import Trouble, fit_cox, fit_linear, fit_logistic, fit_sample
+from sosie.table import load
+
+RNG = np.random.default_rng(0)
+X = np.column_stack([np.ones(400), RNG.normal(2000, 10, 400), RNG.random(400) < 0.3])
+SIGNAL = 0.05 * (X[:, 1] - 2000) + X[:, 2]
+Y = SIGNAL + RNG.logistic(size=400)
+TIMES = RNG.exponential(5 * np.exp(-SIGNAL))
+SEEN = RNG.random(400) < 0.7
+
+
+def test_fits_agree_with_statsmodels():
+    tied = np.ceil(TIMES)
+    for ours, theirs in [
+        (fit_linear(X, Y), OLS(Y, X).fit()),
+        (fit_logistic(X, Y > 0), Logit(Y > 0, X).fit(disp=0)),
+        (fit_cox(X[:, 1:], tied, SEEN), PHReg(tied, X[:, 1:], SEEN, ties="efron").fit()),
+    ]:
+        np.testing.assert_allclose(ours.coefficients, theirs.params, rtol=1e-6)
+        np.testing.assert_allclose(ours.covariance, theirs.cov_params(), rtol=1e-6)
+        ends = [(e.low, e.high) for e in ours.estimates()]
+        np.testing.assert_allclose(ends, theirs.conf_int(), rtol=1e-6)
+
+
+def test_cox_scores_predict_the_effect_of_dropping_a_person():
+    sample = Sample(Family.COX, X[:, 1:], TIMES, SEEN)
+    fit = fit_sample(sample)
+    predicted = (row_scores(sample, fit.coefficients, sample) @ fit.covariance)[:20]
+    others = [np.arange(400) != i for i in range(20)]
+    without = np.array([fit_cox(X[o, 1:], TIMES[o], SEEN[o]).coefficients for o in others])
+    assert np.abs((fit.coefficients - without - predicted) / fit.errors).max() < 0.02
+
+
+def test_troubles_are_named():
+    assert fit_linear(X[:3], Y[:3]).trouble is Trouble.TOO_FEW
+    assert fit_linear(np.c_[X, 2 * X[:, 1] + 1], Y).trouble is Trouble.COLLINEAR
+    assert fit_cox(X, TIMES, SEEN).trouble is Trouble.COLLINEAR
+    assert fit_logistic(X, X[:, 1] > 2000).trouble is Trouble.SEPARATED
+    assert fit_logistic(X, (Y > 0) & (X[:, 2] == 0)).trouble is Trouble.SEPARATED
+    separated = Sample(Family.COX, X[:, 1:], TIMES, SEEN & (X[:, 2] == 0))
+    assert fit_sample(separated).trouble is Trouble.SEPARATED
+    assert fit_sample(separated, ridge=1e-3).converged
+
+
+def test_the_trial_has_its_published_hazard_ratios(reference):
+    trial = load(reference / "actg175.csv").table
+    coding = fit_coding(parse_formula("Surv(days, cens) ~ C(arms)", trial.columns), trial)
+    assert coding.names == ("arms[1]", "arms[2]", "arms[3]")
+    ratios = np.exp(fit_sample(make_sample(coding, trial)[0]).coefficients)
+    assert ratios == pytest.approx([0.492, 0.525, 0.586], abs=5e-4)
