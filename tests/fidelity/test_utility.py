@@ -3,8 +3,8 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
-
 from made_up import people
+
 from sosie.fidelity.utility import measure_utility
 from sosie.table import Column, Kind, Table, load
 

@@ -9,7 +9,7 @@ from sosie.stats.intervals import Z95, Estimate
 from sosie.table.data import Table
 
 FOLDS = 3
-ROUNDS = 20
+ROUNDS = 30
 LEAST_ROWS = 30
 MOST_ROWS = 3_000
 MOST_CELLS = 100_000

@@ -16,7 +16,7 @@ TARGETS = 3
 ROUNDS = 12
 MOST_ROWS = 2_500
 MOST_CELLS = 100_000
-RESTATED = 0.9
+RESTATED = 0.8
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,84 @@
+"""How strongly columns go together, as Cramér's V that no thin cell can sway."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.fidelity.cells import Cells
+from sosie.fidelity.rounding import to_half_error
+from sosie.table.schema import FEW_PEOPLE
+
+MOST_COLUMNS = 30
+LEAST_ROWS = 5 * FEW_PEOPLE
+
+Matrix = tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True)
+class Associations:
+    """Row i holds column i's association with each earlier one, from 0 to 1.
+
+    `omitted` counts the varying columns for which there was no room.
+    """
+
+    names: tuple[str, ...]
+    real: Matrix
+    synthetic: Matrix
+    omitted: int
+
+
+def associate(names: Sequence[str], columns: Sequence[Cells]) -> Associations | None:
+    varying = [j for j, cells in enumerate(columns) if np.ptp(cells.real) > 0]
+    if len(varying) < 2 or min(len(columns[0].real), len(columns[0].synthetic)) < LEAST_ROWS:
+        return None
+    shown = varying[:MOST_COLUMNS]
+    real, synthetic = zip(*(_grouped(columns[j]) for j in shown), strict=True)
+    return Associations(
+        tuple(names[j] for j in shown), _matrix(real), _matrix(synthetic), len(varying) - len(shown)
+    )
+
+
+def _grouped(cells: Cells) -> tuple[Ints, Ints]:
+    """Join neighbouring bins, so that pairs of them still hold enough people to count."""
+    group = np.arange(len(cells.names))
+    most = int(np.clip(np.sqrt(len(cells.real) / (2 * FEW_PEOPLE)), 2, 6))
+    counts = np.bincount(cells.real, minlength=len(group))[:-2]
+    if cells.ordered and len(counts) > most:
+        group[:-2] = (counts.cumsum() - counts / 2) / counts.sum() * most
+    return group[cells.real], group[cells.synthetic]
+
+
+def _matrix(codes: Sequence[Ints]) -> Matrix:
+    rows: list[list[float]] = [[] for _ in codes]
+    for a, b in combinations(range(len(codes)), 2):
+        rows[b].append(_cramers_v(codes[a], codes[b]))
+    return tuple(map(tuple, rows))
+
+
+def _cramers_v(one: Ints, other: Ints) -> float:
+    people, height, width = len(one), one.max() + 1, other.max() + 1
+    seen = np.bincount(one * width + other, minlength=height * width).reshape(height, width)
+    down, across = seen.sum(axis=1) / people, seen.sum(axis=0) / people
+    freedom = min(np.count_nonzero(down), np.count_nonzero(across)) - 1
+    expected = people * np.outer(down, across)
+    # Otherwise V between two rare labels would count the few people who hold both.
+    counted = np.maximum(seen, expected) >= FEW_PEOPLE
+    expected = _refit(seen * counted, counted)
+    counted &= expected > 0
+    by_chance = np.outer(1 - down, 1 - across)[counted].sum()
+    excess = ((seen - expected)[counted] ** 2 / expected[counted]).sum() - by_chance
+    if not freedom or excess <= 0:
+        return 0.0
+    return min(to_half_error(float(np.sqrt(excess / people / freedom)), people**-0.5), 1.0)
+
+
+def _refit(seen: Ints, counted: Bools) -> Floats:
+    """Expected counts from the counted cells alone, or the others would show by subtraction."""
+    expected = counted.astype(float)
+    for axis in (0, 1) * (1 if counted.all() else 25):
+        fitted = np.maximum(expected.sum(axis, keepdims=True), 1e-12)
+        expected *= seen.sum(axis, keepdims=True) / fitted
+    return expected

@@ -1,0 +1,109 @@
+"""Sort a column's values into named cells, none of which rests on a few real people."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.fidelity.rounding import round_step
+from sosie.stats.levels import FEW_LEVELS, level_of
+from sosie.table.schema import DAY, FEW_PEOPLE, Column, Kind
+
+MOST_NAMED = 12
+MOST_BINS = 12
+YEAR = 365.25 * DAY
+CALENDAR = (("s", 1), ("m", 60), ("h", 3_600), ("D", DAY), ("M", YEAR / 12), ("Y", YEAR))
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Each row's position in `names`. The last two cells are other values and gaps.
+
+    No cell holds between one and nine real people, so none can be found by subtraction either.
+    """
+
+    names: tuple[str, ...]
+    real: Ints
+    synthetic: Ints
+    ordered: bool
+
+
+def sort_into_cells(column: Column, real: Floats, synthetic: Floats) -> Cells:
+    known = np.sort(real[~np.isnan(real)])
+    levels, counts = np.unique(known, return_counts=True)
+    measured = not column.is_label and len(levels) > FEW_LEVELS
+    edges = _edges(column, known) if measured else []
+    both = np.append(real, synthetic)
+    if edges:
+        ends = [spell(column, edge) for edge in edges]
+        under, before = ("before", "until") if column.kind is Kind.DATE else ("under", "to <")
+        between = [f"{low} {before} {high}" for low, high in pairwise(ends)]
+        names = [f"{under} {ends[0]}", *between, f"from {ends[-1]}"]
+        codes = np.searchsorted(edges, both, side="right")
+    else:
+        commonest = np.argsort(-counts, kind="stable")[:MOST_NAMED]
+        named = levels[commonest[counts[commonest] >= FEW_PEOPLE]]
+        named = named if column.is_label else np.sort(named)
+        names = [spell(column, level) for level in named]
+        codes = np.full(len(both), len(named))
+        if len(named):
+            order = np.argsort(named)
+            codes = np.append(order, len(named))[level_of(named[order], both)]
+    names += ["(other values)" if names else "(any value)", "(empty)"]
+    true, made = np.split(np.where(np.isnan(both), len(names) - 1, codes), [len(real)])
+    largest = np.bincount(true).argmax()
+    for spare in (len(names) - 2, len(names) - 1):
+        if np.sum(true == spare) < FEW_PEOPLE:
+            true[true == spare] = largest
+            if np.sum(made == spare) < FEW_PEOPLE:
+                made[made == spare] = largest
+    return Cells(tuple(names), true, made, not column.is_label)
+
+
+def spell(column: Column, value: float) -> str:
+    """
+    >>> spell(Column("seen", Kind.DATE), 1.7e9), spell(Column("pay", Kind.WHOLE), 25e3)
+    ('2023-11-14 22:13:20', '25,000')
+    """
+    if column.is_label:
+        return column.labels[int(value)]
+    if column.kind is Kind.DATE:
+        moment = str(np.datetime64(round(value), "s"))
+        return moment.removesuffix("T00:00:00").removesuffix(":00").replace("T", " ")
+    # Without a separator under 10,000, so that years look like years.
+    return f"{value + 0.0:,.15g}" if abs(value) >= 10_000 else f"{value + 0.0:.15g}"
+
+
+def _edges(column: Column, known: Floats) -> list[float]:
+    """Round values, never a person's own, with enough people between them and beyond them."""
+    if len(known) < 3 * FEW_PEOPLE:
+        return []
+    tail = max(FEW_PEOPLE, len(known) // 100)
+    low, high = known[tail - 1], known[-tail]
+    if low == high:
+        return []
+    least = (high - low) / min(MOST_BINS, len(known) // FEW_PEOPLE)
+    if column.kind is Kind.DATE:
+        grid = _calendar_grid(low, high, max(least, column.step))
+    else:
+        step = round_step(max(least, column.step))
+        multiples = np.arange(np.floor(low / step), np.ceil(high / step) + 1)
+        grid = np.array([float(f"{m * step:.15g}") for m in multiples])
+    edges, passed = [], 0
+    for edge, below in zip(grid, np.searchsorted(known, grid), strict=True):
+        if min(below - passed, len(known) - below) >= FEW_PEOPLE:
+            edges.append(float(edge))
+            passed = below
+    return edges
+
+
+def _calendar_grid(low: float, high: float, least: float) -> Floats:
+    unit, length = [(u, n) for u, n in CALENDAR if n <= 2 * max(least, 1)][-1]
+    count = max(least / length, 1)
+    wholes = {"M": (1, 2, 3, 6), "h": (1, 2, 3, 6, 12), "D": (1, 2, 7, 14, 28)}
+    step = next((n for n in wholes.get(unit, ()) if n >= count), int(round_step(count)))
+    kind = f"datetime64[{unit}]"
+    first, last = np.array([low, high]).astype("datetime64[s]").astype(kind).astype(np.int64)
+    grid = np.arange(first // step * step, last + step + 1, step)
+    return grid.astype(kind).astype("datetime64[s]").astype(np.int64).astype(float)

@@ -1,0 +1,77 @@
+"""The projection as density contours, which show crowds and never a person."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from contourpy import contour_generator
+
+from sosie.arrays import Floats
+from sosie.fidelity.classifying import sample
+from sosie.stats.levels import holders, row_keys
+from sosie.stats.projection import fit_projection
+from sosie.table.data import Table
+from sosie.table.schema import FEW_PEOPLE
+
+GRID = 64
+ENCLOSED = (0.9, 0.7, 0.5, 0.3, 0.1)
+MOST_CELLS = 300_000
+
+Ring = tuple[tuple[float, float], ...]
+Level = tuple[Ring, ...]
+
+
+@dataclass(frozen=True)
+class Contours:
+    """Levels from the outermost in, as closed rings in a square from 0 to 100."""
+
+    real: tuple[Level, ...]
+    synthetic: tuple[Level, ...]
+
+
+def trace_contours(real: Table, synthetic: Table, rng: np.random.Generator) -> Contours | None:
+    if real.rows < 5 * FEW_PEOPLE:
+        return None
+    most = max(1_000, MOST_CELLS // len(real.columns))
+    real, synthetic = sample(real, most, rng), sample(synthetic, most, rng)
+    project = fit_projection(real)
+    true, made = project(real)[:, :2], project(synthetic)[:, :2]
+    tail = max(FEW_PEOPLE, real.rows // 100)
+    low, high = np.sort(true, axis=0)[[tail - 1, -tail]]
+    if true.shape[1] < 2 or np.min(high - low) < 1e-6:
+        return None
+    blur = 0.17 * real.rows ** (-1 / 6)
+    true, made = (0.2 + 0.6 * (points - low) / (high - low) for points in (true, made))
+    levels = _levels(_crowd(true, np.ones(real.rows), blur))
+    if not levels:
+        return None
+    return Contours(levels, _levels(_crowd(made, _weights(real, synthetic), blur)))
+
+
+def _weights(real: Table, synthetic: Table) -> Floats:
+    """Repeats of a row count once together, unless many real people share that row."""
+    true, made = row_keys(real.values), row_keys(synthetic.values)
+    return np.where(np.isin(made, true[holders(true) >= FEW_PEOPLE]), 1.0, 1 / holders(made))
+
+
+def _crowd(points: Floats, weights: Floats, blur: float) -> Floats:
+    """A density to which nobody adds more than 1, so that a height of ten takes ten people."""
+    ticks = np.linspace(0, 1, GRID)[:, None]
+    across, up = (np.exp(-0.5 * ((ticks - axis) / blur) ** 2) for axis in points.T)
+    crowd = (up * weights) @ across.T
+    # An empty border closes every ring.
+    return np.pad(crowd[1:-1, 1:-1], 1)
+
+
+def _levels(crowd: Floats) -> tuple[Level, ...]:
+    heights = np.sort(crowd, axis=None)[::-1]
+    cuts = heights[np.searchsorted(heights.cumsum(), np.array(ENCLOSED) * heights.sum())]
+    tracer = contour_generator(z=crowd, line_type="Separate")
+    levels = (
+        tuple(_ring(np.asarray(line)) for line in tracer.lines(cut))
+        for cut in np.unique(np.maximum(cuts, FEW_PEOPLE))
+    )
+    return tuple(level for level in levels if level)
+
+
+def _ring(line: Floats) -> Ring:
+    return tuple((x, y) for x, y in (line * 100 / (GRID - 1)).round(1).tolist())

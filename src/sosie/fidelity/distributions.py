@@ -1,0 +1,87 @@
+"""One column's real and synthetic distributions, fit to be shown."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.fidelity.cells import Cells, spell
+from sosie.fidelity.rounding import to_half_error, to_tens
+from sosie.stats.moments import clip_extremes
+from sosie.table.schema import DAY, FEW_PEOPLE, Column, Kind
+
+MOST_SWAY = 3
+
+
+@dataclass(frozen=True)
+class Bar:
+    """Shares of the rows, from counts rounded to tens. None is fewer than ten, or nobody."""
+
+    label: str
+    real: float | None
+    synthetic: float | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    mean: str
+    spread: str
+
+
+@dataclass(frozen=True)
+class Distribution:
+    name: str
+    kind: Kind
+    bars: tuple[Bar, ...]
+    real: Summary | None
+    synthetic: Summary | None
+
+
+def describe(column: Column, cells: Cells, real: Floats, synthetic: Floats) -> Distribution:
+    shares = (_shares(codes, len(cells.names)) for codes in (cells.real, cells.synthetic))
+    bars = (Bar(*parts) for parts in zip(cells.names, *shares, strict=True))
+    true = None if column.is_label else _clipped(real)
+    made = None if true is None else _clipped(synthetic)
+    if true is not None and made is not None:
+        # Another tool may repeat one real outlier more often than clipping removes.
+        strays = np.sqrt(np.mean((made - true.mean()) ** 2)) > MOST_SWAY * true.std()
+        made = None if strays else made
+    return Distribution(
+        column.name,
+        column.kind,
+        tuple(bar for bar in bars if bar.real or bar.synthetic),
+        None if true is None else _summary(column, true),
+        None if made is None else _summary(column, made),
+    )
+
+
+def _shares(codes: Ints, cells: int) -> list[float | None]:
+    return [
+        to_tens(count) / to_tens(len(codes)) if count >= FEW_PEOPLE else None
+        for count in np.bincount(codes, minlength=cells)
+    ]
+
+
+def _clipped(values: Floats) -> Floats | None:
+    """None where the values are few or all alike, or a handful of them make most of the spread."""
+    known = np.sort(clip_extremes(values[~np.isnan(values)]))
+    if len(known) < 3 * FEW_PEOPLE:
+        return None
+    low, high = known[FEW_PEOPLE - 1], known[-FEW_PEOPLE]
+    if low == high or known.std() > MOST_SWAY * np.clip(known, low, high).std():
+        return None
+    return known
+
+
+def _summary(column: Column, known: Floats) -> Summary:
+    is_date = column.kind is Kind.DATE
+    unit, word = (DAY, " days") if is_date else (1.0, "")
+    known = known / unit
+    spread, root = float(known.std()), len(known) ** 0.5
+    kurtosis = float(np.mean(((known - known.mean()) / spread) ** 4))
+    mean = to_half_error(float(known.mean()), spread / root) * unit
+    # Never finer than for a normal column: the formula falls to 0 on two equal groups.
+    spread = to_half_error(spread, spread * max(kurtosis - 1, 2) ** 0.5 / (2 * root))
+    if is_date and column.step >= DAY:
+        mean = round(mean / DAY) * DAY
+    return Summary(spell(column, mean), spell(Column("", Kind.NUMBER), spread) + word)

@@ -1,0 +1,9 @@
+"""The report of an audit."""
+
+from sosie.fidelity.portrait import Portrait
+from sosie.release.results import Audit, Provenance
+from sosie.report.pages import render
+
+
+def audit_page(audit: Audit, portrait: Portrait, provenance: Provenance) -> str:
+    return render("audit.html", audit=audit, portrait=portrait, provenance=provenance)

@@ -1,0 +1,34 @@
+"""Fill a template, and frame a page for a notebook."""
+
+from functools import cache
+from html import escape
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sosie.report import wording
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def framed(page: str) -> str:
+    """The page in a sandbox, so that its style and the notebook's leave each other alone."""
+    return (
+        '<iframe sandbox="" title="sosie report" style="width:100%;height:44rem;border:0" '
+        f'srcdoc="{escape(page)}"></iframe>'
+    )
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("sosie.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(count=wording.count, figure=wording.figure, percent=wording.percent)
+    environment.globals.update(ATTACKS=wording.ATTACKS, RECIPIENTS=wording.RECIPIENTS)
+    return environment

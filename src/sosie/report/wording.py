@@ -1,0 +1,50 @@
+"""How figures and terms are put in every report."""
+
+from sosie.fidelity.rounding import to_tens
+from sosie.options import Context
+from sosie.table.schema import FEW_PEOPLE
+
+RECIPIENTS = {
+    Context.OPEN: "anyone",
+    Context.PARTNER: "a party under contract",
+    Context.INTERNAL: "colleagues",
+}
+
+ATTACKS = {
+    "membership": ("Membership", "Can someone tell whether a known person was in the real table?"),
+    "singling_out": ("Singling out", "Can someone describe exactly one real person?"),
+    "linkability": ("Linkability", "Can someone join two separate parts of a person’s record?"),
+    "inference": ("Inference", "Can someone work out a hidden fact about a known person?"),
+}
+
+
+def count(people: int) -> str:
+    """
+    >>> [count(n) for n in (0, 9, 2139)]
+    ['none', 'fewer than ten', 'about 2,140']
+    """
+    if people < FEW_PEOPLE:
+        return "fewer than ten" if people else "none"
+    return f"about {to_tens(people):,}"
+
+
+def figure(value: float | None, decimals: int | None = 3) -> str:
+    """With `decimals` None, five significant digits at most.
+
+    >>> figure(-0.0001), figure(-0.25, 2), figure(None), figure(123456.0, None)
+    ('0.000', '−0.25', '–', '123,460')
+    """
+    if value is None:
+        return "–"
+    text = f"{float(f'{value:.5g}'):z,.12g}" if decimals is None else f"{value:z.{decimals}f}"
+    return text.replace("-", "−")
+
+
+def percent(share: float | None) -> str:
+    """
+    >>> percent(0.304), percent(0.002), percent(None)
+    ('30%', '<1%', '–')
+    """
+    if share is None:
+        return "–"
+    return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"

@@ -1,0 +1,73 @@
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people
+
+from sosie.attacks.findings import Check, Closeness, Finding, Privacy, Verdict
+from sosie.fidelity.kept import KeptModel, KeptTerm
+from sosie.fidelity.portrait import make_portrait
+from sosie.fidelity.shapes import Shapes
+from sosie.fidelity.utility import measure_utility
+from sosie.options import Context, Method
+from sosie.release.results import Audit, Provenance, Tuning, TuningStep
+from sosie.report.audit import audit_page
+from sosie.report.tuning import tuning_page
+from sosie.stats.intervals import Estimate
+from sosie.table import load
+
+
+def around(value):
+    return Estimate(value, value - 0.015, value + 0.015)
+
+
+def privacy(verdict, scored=True, excess=0.02, text="income"):
+    attacks = {"membership": Finding(around(0.5 + excess), 0.56, verdict, "distance")}
+    for name in ("singling_out", "linkability", "inference"):
+        attacks[name] = Finding(around(excess / 2), 0.05, verdict, text, around(excess))
+    checks = {
+        "copies": Check(7, around(0), verdict),
+        "near_copies": Check(123, around(0), verdict),
+        "rare_labels": Check(0, None, Verdict.PASS),
+    }
+    attacks = attacks if scored else dict.fromkeys(attacks)
+    return Privacy(verdict, Context.OPEN, attacks, checks, (f"A reason about {text}.",))
+
+
+@pytest.fixture(scope="session")
+def markup():
+    return '<img src=x onerror="alert(1)">'
+
+
+@pytest.fixture(scope="session")
+def audit_report(markup):
+    """Makes a report with markup wherever a user's text can appear."""
+    frame = people(2006).with_columns(pl.col("job").replace("nurse", markup))
+    table = load(frame.rename({"smoker": markup})).table
+    real, made = (table.take(rows) for rows in np.split(np.arange(2006), 2))
+    rng = np.random.default_rng(0)
+    utility, portrait = measure_utility(real, made, None, rng), make_portrait(real, made, rng)
+    terms = KeptTerm("age", around(0.4), around(0.41)), KeptTerm(markup, around(2), None)
+    kept = (KeptModel(f"pressure ~ age + {markup}", "linear", terms, 0.3),)
+
+    def page(verdict="pass", control="rehearsal", sha256="ab" * 32):
+        found = privacy(Verdict(verdict), control != "none", text=markup)
+        audit = Audit(control, found, Closeness(0.4, 0.8, 0.4, 0.8, 0.93, 9), utility, kept)
+        provenance = Provenance("1.0", 1003, 1003, {"k": "20"}, {markup: "names"}, sha256)
+        return audit_page(audit, portrait, provenance)
+
+    return page
+
+
+@pytest.fixture(scope="session")
+def tuning_report():
+    def page(ks=(3, 5, 10, 20, 40), scored=True, best=10):
+        steps = []
+        for k in ks:
+            verdict = Verdict.PASS if k >= 10 else Verdict.FAIL
+            shapes = Shapes(k / 4000, 0.03 + k / 2000 if scored else None, 1 - k / 2000)
+            found = privacy(verdict, scored, 0.4 / k)
+            steps.append(TuningStep(k, found, dict.fromkeys(Context, verdict), shapes))
+        recommended = dict.fromkeys(Context, best)
+        return tuning_page(Tuning(Method.AVATAR, Context.OPEN, tuple(steps), recommended))
+
+    return page
