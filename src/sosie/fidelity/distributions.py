@@ -56,10 +56,9 @@ def describe(column: Column, cells: Cells, real: Floats, synthetic: Floats) -> D
 
 
 def _shares(codes: Ints, cells: int) -> list[float | None]:
-    return [
-        to_tens(count) / to_tens(len(codes)) if count >= FEW_PEOPLE else None
-        for count in np.bincount(codes, minlength=cells)
-    ]
+    counts = [to_tens(n) if n >= FEW_PEOPLE else 0 for n in np.bincount(codes, minlength=cells)]
+    total = max(sum(counts), to_tens(len(codes)))
+    return [count / total if count else None for count in counts]
 
 
 def _clipped(values: Floats) -> Floats | None:

@@ -9,6 +9,7 @@ from sosie.fidelity.cells import Cells, sort_into_cells
 from sosie.fidelity.contours import Contours, trace_contours
 from sosie.fidelity.distributions import Distribution, describe
 from sosie.stats.levels import is_categorical
+from sosie.stats.parallel import single_threaded_algebra
 from sosie.table.data import Table
 from sosie.table.schema import FEW_PEOPLE
 
@@ -25,13 +26,15 @@ class Portrait:
 def make_portrait(real: Table, synthetic: Table, rng: np.random.Generator) -> Portrait:
     columns = list(zip(real.columns, real.values, synthetic.values, strict=True))
     cells = [sort_into_cells(*column) for column in columns]
+    with single_threaded_algebra():
+        contours = trace_contours(*_tamed(real, synthetic, cells), rng)
     return Portrait(
         tuple(
             describe(column, sorted_, true, made)
             for (column, true, made), sorted_ in zip(columns, cells, strict=True)
         ),
         associate(real.names, cells),
-        trace_contours(*_tamed(real, synthetic, cells), rng),
+        contours,
     )
 
 

@@ -16,7 +16,7 @@ TARGETS = 3
 ROUNDS = 12
 MOST_ROWS = 2_500
 MOST_CELLS = 100_000
-RESTATED = 0.8
+RESTATED = 0.99
 
 
 @dataclass(frozen=True)
@@ -68,14 +68,21 @@ def predict(
         tested = known[j] & (part == 2)
         return blunted(*auc_with_error(scores[tested], truths[j][tested]), 0.0, 1.0)
 
+    scores: dict[int, Estimate] = {}
+    for j in _candidates(truths[:, part == 0], usable)[: 3 * TARGETS]:
+        # A column that others restate is predicted perfectly from almost any table.
+        if (estimate := score(j, 0)).value < RESTATED:
+            scores[j] = estimate
+        if len(scores) == TARGETS:
+            break
     return tuple(
         Prediction(
             real.names[j],
-            score(j, 0),
+            scores[j],
             score(j, 1) if known[j, part == 1].sum() >= FEW_PEOPLE else None,
             unseen,
         )
-        for j in _targets(truths[:, part == 0], usable)
+        for j in sorted(scores)
     )
 
 
@@ -92,12 +99,10 @@ def _has_both(truth: Bools) -> bool:
     return bool(min(truth.sum(), (~truth).sum()) >= FEW_PEOPLE)
 
 
-def _targets(truths: Bools, usable: list[int]) -> list[int]:
-    """The last column, often the outcome; then those most tied to others, without restating one."""
+def _candidates(truths: Bools, usable: list[int]) -> list[int]:
+    """The last column, often the outcome; then the others, those with the most ties first."""
     if len(usable) <= TARGETS:
         return usable
-    ties = np.abs(np.corrcoef(truths[usable]))
-    np.fill_diagonal(ties, 0)
-    merit = np.where(ties.max(axis=1) > RESTATED, 0, (ties**2).sum(axis=1))
-    best = np.argsort(-merit[:-1], kind="stable")[: TARGETS - 1]
-    return [usable[i] for i in (*sorted(best), -1)]
+    ties = np.corrcoef(truths[usable]) ** 2
+    merit = np.where(ties < 0.8, ties, 0).sum(axis=1)
+    return [usable[i] for i in (-1, *np.argsort(-merit[:-1], kind="stable"))]
