@@ -25,6 +25,8 @@ def test_a_report_is_silent_and_fits_a_phone(show, request, report):
     with show(request.getfixturevalue(report)(), width=360) as seen:
         assert (seen.requests, seen.errors) == ([], [])
         assert seen.page.evaluate("document.documentElement.scrollWidth") <= 360
+        for badge in seen.page.locator("#attacks .badge").all():
+            assert badge.evaluate("badge => badge.getBoundingClientRect().right") <= 360
 
 
 def test_markup_is_shown_as_text(show, audit_report, markup):
