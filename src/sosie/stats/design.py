@@ -35,15 +35,18 @@ class Coding:
     names: tuple[str, ...] = field(repr=False)
 
 
-def fit_coding(formula: Formula, real: Table, floor: int = FEW_PEOPLE) -> Coding:
+def fit_coding(
+    formula: Formula, real: Table, floor: int = FEW_PEOPLE, *, by_size: bool = False
+) -> Coding:
     """A level that fewer than `floor` complete rows hold counts as a gap.
 
-    The first level left is the reference. Raises `InputError` if no model can be set up.
+    The reference is the first level left or, `by_size`, the commonest.
+    Raises `InputError` if no model can be set up.
     """
     for factor in (formula.outcome, *formula.factors):
         if factor.reading is Reading.LOG and np.any(_cells(real, factor.column) <= 0):
             refuse(formula.text, f"needs {factor.column!r} to be above 0 throughout. Drop log().")
-    levels = _common_levels(formula, real, floor)
+    levels = _common_levels(formula, real, floor, by_size)
     family, event = _family(formula, real)
     terms = formula.terms if family is Family.COX else ((), *formula.terms)
     choices = [[_parts(formula, term, factor, levels) for factor in term] for term in terms]
@@ -97,7 +100,9 @@ def _complete(formula: Formula, table: Table, levels: dict[Factor, Floats]) -> B
     return complete
 
 
-def _common_levels(formula: Formula, real: Table, floor: int) -> dict[Factor, Floats]:
+def _common_levels(
+    formula: Formula, real: Table, floor: int, by_size: bool
+) -> dict[Factor, Floats]:
     levels: dict[Factor, Floats] = {}
     complete = _complete(formula, real, levels)
     # Dropping the holders of one rare level can make a level of another column rare.
@@ -105,7 +110,8 @@ def _common_levels(formula: Formula, real: Table, floor: int) -> dict[Factor, Fl
         for factor in formula.factors:
             if factor.reading is Reading.LEVELS:
                 found, counts = np.unique(read_factor(real, factor)[complete], return_counts=True)
-                levels[factor] = found[counts >= floor]
+                order = np.argsort(-counts if by_size else found, kind="stable")
+                levels[factor] = found[order[counts[order] >= floor]]
                 if len(levels[factor]) < 2:
                     refuse(
                         formula.text,

@@ -34,9 +34,11 @@ class SturdyFit:
     influence: Floats = field(repr=False)
 
 
-def fit_sturdy(formula: Formula, real: Table, ridge: float = 0.0) -> SturdyFit:
+def fit_sturdy(
+    formula: Formula, real: Table, ridge: float = 0.0, *, by_size: bool = False
+) -> SturdyFit:
     """Raises `InputError` if the table cannot fit the model."""
-    coding = fit_coding(formula, real)
+    coding = fit_coding(formula, real, by_size=by_size)
     complete = make_sample(coding, real)[1]
     people = _clipped(coding, real.take(complete))
     sample = make_sample(coding, people)[0]

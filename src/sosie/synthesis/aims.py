@@ -54,8 +54,8 @@ def take_aims(formulas: Sequence[Formula], real: Table, rng: np.random.Generator
     for formula in formulas:
         try:
             # With the ridge, a half in which one level is separated is still steered, and so
-            # still rehearses the real release.
-            model = fit_sturdy(formula, real, RIDGE)
+            # still rehearses the real release. A thin reference would leave no level sturdy.
+            model = fit_sturdy(formula, real, RIDGE, by_size=True)
         except InputError:
             continue
         # Swaps leave each column's mean alone, so the intercept follows from the slopes.
