@@ -13,7 +13,8 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 demo: $(INSTALLED)
 	mkdir -p build/demo
-	$(BIN)/sosie synthesize examples/clinic.csv -o build/demo/clinic_synthetic.csv
+	$(BIN)/sosie synthesize examples/clinic.csv -o build/demo/clinic_synthetic.csv \
+		--report build/demo/audit.html
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2

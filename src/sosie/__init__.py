@@ -7,8 +7,11 @@ from sosie.errors import InputError as InputError
 from sosie.errors import SosieError as SosieError
 
 if TYPE_CHECKING:
+    from sosie.api.auditing import audit as audit
+    from sosie.api.synthesizing import AuditFailedError as AuditFailedError
     from sosie.api.synthesizing import Release as Release
     from sosie.api.synthesizing import synthesize as synthesize
+    from sosie.api.tuning import tune as tune
     from sosie.table import ReadOptions as ReadOptions
 
 __version__ = "0.1.0"
@@ -16,6 +19,9 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the command line starts without NumPy or polars.
 _HOMES = {
     "ReadOptions": "sosie.table",
+    "AuditFailedError": "sosie.api.synthesizing",
+    "audit": "sosie.api.auditing",
+    "tune": "sosie.api.tuning",
     "Release": "sosie.api.synthesizing",
     "synthesize": "sosie.api.synthesizing",
 }

@@ -7,7 +7,7 @@ import sosie
 @pytest.mark.parametrize("convert", ["clone", "to_pandas", "to_arrow"])
 def test_the_table_is_of_the_kind_that_was_given(convert):
     given = getattr(people(200), convert)()
-    made = sosie.synthesize(given, seed=0).table
+    made = sosie.synthesize(given, seed=0, audit=False).table
     assert type(made) is type(given)
     assert made.shape == given.shape
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import subprocess
 import sys
@@ -14,10 +15,13 @@ def test_the_trial_goes_through_as_it_is(run, reference):
     assert (done.code, made.shape) == (0, (2139, 26))
     assert "pidnum" in done.err
     assert "Copies of unique real rows: 0" in done.out
+    assert "k = 20" in done.out
+    assert "open context: pass" in done.out
 
 
 def test_json_holds_the_figures_and_never_the_seed(run):
-    run("synthesize", "people.csv", "-o", "out.parquet", "--json", "f.json", "--seed", 918273)
+    options = "-o out.parquet --json f.json --context internal --seed 918273"
+    run("synthesize", "people.csv", *options.split())
     text = Path("f.json").read_text()
     assert json.loads(text)["k"] == 20
     assert json.loads(text)["utility"]["columns"] < 0.05
@@ -35,7 +39,8 @@ def test_pairs_are_for_the_owner_alone(run):
 
 def test_k_is_lowered_for_a_small_table(run):
     people(24).write_csv("small.csv")
-    assert "Lowered k from 20 to 10" in run("synthesize", "small.csv", "-o", "out.csv").err
+    done = run("synthesize", "small.csv", "-o", "out.csv", "--no-audit")
+    assert "Lowered k from 20 to 10" in done.err
 
 
 @pytest.mark.parametrize(
@@ -56,6 +61,9 @@ def test_k_is_lowered_for_a_small_table(run):
         ("people.csv -o out.csv --rows 0", "rows is 0"),
         ("people.csv -o out.csv --rows 99999999999", "too many"),
         ("people.csv -o out.csv --method trees --pairs p.csv", "trees"),
+        ("people.csv -o out.csv --report r.html --no-audit", "--report"),
+        ("people.csv -o out.csv --keep age~nothing", "nothing"),
+        ("people.csv -o out.csv --keep age~sex --method classic", "classic"),
         ("people.csv", "-o"),
     ],
 )
@@ -66,6 +74,23 @@ def test_bad_input_is_refused(refused, words, cause):
     people(19).write_csv("short.csv")
     pl.DataFrame({"n": range(100)}).write_csv("ids.csv")
     assert cause in refused("synthesize", *words.split())
+
+
+def test_the_report_names_the_very_file_that_was_written(run):
+    options = "-o out.parquet --report r.html --keep pressure~age --context internal"
+    assert run("synthesize", "people.csv", *options.split()).code == 0
+    page = Path("r.html").read_text()
+    assert hashlib.sha256(Path("out.parquet").read_bytes()).hexdigest() in page
+    assert "pressure~age" in page
+
+
+def test_a_failed_audit_writes_the_report_and_no_table(run):
+    options = "-o out.csv --method classic -k 3 --report r.html --json f.json --pairs p.csv"
+    done = run("synthesize", "people.csv", *options.split())
+    assert (done.code, done.out) == (3, "")
+    assert "who was in the table" in done.err
+    assert json.loads(Path("f.json").read_text())["verdict"] == "fail"
+    assert sorted(path.name for path in Path().iterdir()) == ["f.json", "people.csv", "r.html"]
 
 
 def test_help_loads_no_heavy_library():

@@ -2,36 +2,58 @@
 
 import html
 import os
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sosie.api.auditing import AuditResult, as_csv, fingerprint, left_out
+from sosie.api.result import Result
 from sosie.arrays import Ints
-from sosie.options import Method, choose
+from sosie.attacks.findings import Verdict
+from sosie.errors import InputError, WithheldError
+from sosie.options import Context, Method, choose
 from sosie.progress import Progress, silent
-from sosie.release.making import Audit, Outcome, make_release
-from sosie.release.settings import Settings
+from sosie.release.making import Outcome, make_release
+from sosie.release.settings import Settings, as_texts
 from sosie.table import ReadOptions, Source, encode, load, to_frame
 from sosie.table.files import Output, check_outputs, write_outputs
 
 
-@dataclass(frozen=True, repr=False)
-class Release:
+class AuditFailedError(WithheldError):
+    """No table was released. `audit` says why, and can write the report."""
+
+    def __init__(self, audit: AuditResult, advice: str) -> None:
+        reasons = " ".join(audit.findings.privacy.reasons)
+        super().__init__(
+            f"Withheld: the audit failed at k = {audit.settings['k']}. {reasons} {advice}"
+        )
+        self.audit = audit
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Release(Result):
     """A synthetic table, and what is known about it."""
 
     _source: Source
     _outcome: Outcome
     _input: Path | None
+    _sha256: str | None = None
 
     @cached_property
     def table(self) -> Any:
         """The synthetic rows, in the kind of table that was given (polars for a path)."""
         return to_frame(self._outcome.synthetic.table, self._source.form)
 
-    @property
-    def audit(self) -> Audit | None:
-        return self._outcome.audit
+    @cached_property
+    def audit(self) -> AuditResult | None:
+        """Its SHA-256 is that of the table saved as CSV."""
+        findings, made = self._outcome.audit, self._outcome.synthetic.table
+        if findings is None:
+            return None
+        sha256 = self._sha256 or fingerprint(as_csv(made, self._source))
+        return AuditResult(findings, self._settings(), sha256, self.notes, self._source, made)
 
     @property
     def k(self) -> int:
@@ -47,57 +69,78 @@ class Release:
         """The position of the real row behind each synthetic one. Never share it."""
         return self._outcome.synthetic.sources
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the table, in the format that the suffix names and the input's own dialect."""
-        check_outputs([Path(path)], [self._input])
-        write_outputs([self.as_file(Path(path))])
+    def save(
+        self, path: str | os.PathLike[str], report: str | os.PathLike[str] | None = None
+    ) -> None:
+        """Write the table, in the format that the suffix names, and the report on that file."""
+        check_outputs([Path(path), Path(report) if report else None], [self._input])
+        files = [self.as_file(Path(path))]
+        if report:
+            files.append(Output(Path(report), self.written_as(files[0]).to_html().encode()))
+        write_outputs(files)
 
     def as_file(self, path: Path) -> Output:
         return Output(path, encode(self._outcome.synthetic.table, self._source.form, path))
 
+    def written_as(self, file: Output) -> "Release":
+        """The same release, with an audit that names this file by its SHA-256."""
+        return replace(self, _sha256=fingerprint(file.content))
+
     def to_dict(self) -> dict[str, Any]:
-        figures: dict[str, Any] = asdict(self._outcome.recipe)
-        figures["left_out"] = {c.name: c.reason for c in self._source.schema.left_out}
         if self.audit:
-            figures["utility"] = asdict(self.audit.shapes)
-            figures["closeness"] = {"copies": self.audit.copies}
-        return figures
+            return self.audit.to_dict()
+        return self._settings() | {"left_out": left_out(self._source)}
+
+    def to_html(self) -> str:
+        if self.audit is None:
+            raise InputError("The report is the audit's. Synthesize with audit=True.")
+        return self.audit.to_html()
 
     def summary(self) -> str:
         recipe = self._outcome.recipe
-        lines = [f"Made {recipe.rows:,} synthetic rows (method {recipe.method}, k = {recipe.k})."]
-        if self.audit:
-            shapes = self.audit.shapes
-            lines.append(f"Columns kept: {1 - shapes.columns:.1%}")
-            if shapes.pairs is not None:
-                lines.append(f"Pairs of columns kept: {1 - shapes.pairs:.1%}")
-            lines.append(f"Copies of unique real rows: {self.audit.copies:,}")
-        return "\n".join(lines)
-
-    def __repr__(self) -> str:
-        return "\n".join((*self.notes, self.summary()))
+        made = f"Made {recipe.rows:,} synthetic rows (method {recipe.method}, k = {recipe.k})."
+        return f"{made}\n{self.audit.summary()}" if self.audit else f"{made} Not audited."
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(repr(self))}</pre>"
+        return super()._repr_html_() if self.audit else f"<p>{html.escape(self.summary())}</p>"
+
+    def _settings(self) -> dict[str, Any]:
+        recipe = self._outcome.recipe
+        return {"method": recipe.method, "k": recipe.k, "rows": recipe.rows}
 
 
 def synthesize(
     table: object,
     *,
     k: int | None = None,
+    context: str = Context.OPEN,
     method: str = Method.AVATAR,
+    keep: str | Sequence[str] = (),
     rows: int | None = None,
     seed: int | None = None,
     audit: bool = True,
     read: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> Release:
-    """Make a synthetic version of a file, or of a pandas, polars or Arrow table.
+    """Make and audit a synthetic version of a file, or of a pandas, polars or Arrow table.
 
-    `k` real people stand behind each value (20 by default). Keep `seed` secret: whoever has
-    it knows more about the release. Bad input raises `InputError`.
+    `k` real people stand behind each value. Left alone, it starts at 20 and rises while the
+    audit for `context` fails; if it still fails, `AuditFailedError` is raised. `keep` holds
+    the formulas of analyses that must come out alike. Keep `seed` secret.
     """
-    settings = Settings(choose(Method, method), k, rows, audit, seed)
+    how, audience = choose(Method, method), choose(Context, context)
+    settings = Settings(how, k, rows, audit, audience, as_texts(keep), seed)
     source = load(table, read or ReadOptions())
     path = Path(table).resolve() if isinstance(table, str | os.PathLike) else None
-    return Release(source, make_release(source, settings, progress), path)
+    outcome = make_release(source, settings, progress)
+    release = Release(source, outcome, path)
+    if outcome.audit and outcome.audit.privacy.verdict is Verdict.FAIL and release.audit:
+        raise AuditFailedError(replace(release.audit, sha256=None), _advice(settings))
+    return release
+
+
+def _advice(settings: Settings) -> str:
+    ways = ["use the default method"] * (settings.method is Method.CLASSIC)
+    ways += ["raise k"] * (settings.k is not None) + ["give more rows or fewer columns"]
+    ways += ["share in a narrower --context"] * (settings.context is not Context.INTERNAL)
+    return f"You can {', or '.join(ways)}."

@@ -1,10 +1,88 @@
-"""Look for real people's rows in a release."""
+"""Look for real people's rows in a release, exact or barely changed."""
 
-from sosie.stats.levels import holders, is_among, row_keys
+import numpy as np
+
+from sosie.arrays import Bools, Floats
+from sosie.attacks.trial import Tally, Trial
+from sosie.stats.exact import binomial_tail
+from sosie.stats.levels import is_among, row_keys
 from sosie.table.data import Table
 
+NEAR = 1 / 3
+"""A near-copy is closer to a person than this share of the way to the next real person."""
+APART = 4
+"""In so many columns a person must differ from everyone for a single copy to be proof."""
+_EXAMINED = 20
 
-def count_copies(real: Table, synthetic: Table) -> int:
-    """How many of the rows that only one real person has were released."""
-    keys = row_keys(real.values)
-    return int(is_among(keys[holders(keys) == 1], row_keys(synthetic.values)).sum())
+
+def copies(trial: Trial) -> Tally:
+    """Whether each person whose row is unique in the crowd has it released."""
+    unique = np.flatnonzero(trial.crowd.is_unique)
+    return trial.tally({"copies": _copied(trial)[unique]}, unique)
+
+
+def near_copies(trial: Trial) -> Tally:
+    return trial.tally({"near-copies": _is_near(trial.distances, trial.crowd.spacing[:, 0])})
+
+
+def copies_by_chance(people: Table, release: Table) -> float:
+    """Without controls: the chance of so many copies, given how often real rows match.
+
+    A row seen exactly twice, once at least among the real ones, is either a copy or a pair of
+    real twins. Were the release fresh people, the sizes of the tables alone would decide which.
+    """
+    real, made = row_keys(people.values), row_keys(release.values)
+    _, cell, counts = np.unique(np.r_[real, made], return_inverse=True, return_counts=True)
+    in_real = np.bincount(cell[: len(real)], minlength=len(counts))
+    twins = int(np.sum((in_real == 2) & (counts == 2)))
+    chance = 2 * len(made) / (2 * len(made) + len(real))
+    single = int(np.sum((in_real == 1) & (counts == 2)))
+    p_single = binomial_tail(single, single + twins, chance)
+    # A release that repeats its copies would slip past the first count.
+    repeated = int(np.sum((in_real == 1) & (counts > 1)))
+    shared = int(np.sum((in_real > 1) & (counts > 1)))
+    p_repeated = binomial_tail(repeated, repeated, chance) if not shared else 1.0
+    return min(p_single, p_repeated)
+
+
+def has_blatant_copy(trial: Trial) -> bool:
+    """Whether a member is copied whom nobody resembles, in a crowd without twins.
+
+    A count cannot reach significance under seven copies, yet chance does not explain this one.
+    """
+    values = trial.crowd.people.values
+    if not trial.crowd.is_unique.all() or (_copied(trial) & ~trial.is_member).any():
+        return False
+    for person in np.flatnonzero(_copied(trial))[:_EXAMINED]:
+        own = values[:, [person]]
+        differences = ((values != own) & ~(np.isnan(values) & np.isnan(own))).sum(axis=0)
+        if np.partition(differences, 1)[1] >= APART:
+            return True
+    return False
+
+
+def against_real_rows(trial: Trial) -> tuple[Tally, Tally]:
+    """Without controls: copies and near-copies by the release, beside those by other real rows.
+
+    Each person stands in both groups, as a member against the release and as a control
+    against the other real rows, scaled to the release's size.
+    """
+    crowd, ratio = trial.crowd, trial.synthetic.rows / trial.crowd.people.rows
+    matched = is_among(crowd.keys, row_keys(trial.synthetic.values))
+    exact = matched, np.minimum(ratio, 1) * ~crowd.is_unique
+    near = near_copies(trial).scores[0], ratio * _is_near(*crowd.spacing.T)
+    tallies = [
+        Tally(
+            ("",), np.tile(people, 2), np.repeat([True, False], len(people)), np.hstack(pair)[None]
+        )
+        for people, pair in ((np.arange(crowd.people.rows), exact), (crowd.targets, near))
+    ]
+    return tallies[0], tallies[1]
+
+
+def _copied(trial: Trial) -> Bools:
+    return is_among(trial.crowd.keys, row_keys(trial.synthetic.values))
+
+
+def _is_near(distances: Floats, yardsticks: Floats) -> Bools:
+    return (distances > 0) & (distances < NEAR * yardsticks)

@@ -8,12 +8,15 @@ from typing import Annotated
 import typer
 
 from sosie import __version__
+from sosie.cli.audit import audit
 from sosie.cli.synthesize import synthesize
+from sosie.cli.tune import tune
 from sosie.errors import SosieError
 
 # Pretty tracebacks would print local variables, which hold people's values.
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(synthesize)
+for command in (synthesize, audit, tune):
+    app.command()(command)
 
 
 @app.callback(invoke_without_command=True)

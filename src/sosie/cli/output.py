@@ -1,15 +1,15 @@
 """What every command shows and writes: notes, a progress bar, JSON."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sosie.progress import Progress, silent
 
 if TYPE_CHECKING:
+    from sosie.api.result import Result
     from sosie.table.files import Output
 
 
@@ -18,11 +18,12 @@ def show_notes(notes: Iterable[str]) -> None:
         print(note, file=sys.stderr)
 
 
-def json_file(path: Path, figures: dict[str, Any]) -> "Output":
+def documents(result: "Result", json: Path | None, report: Path | None) -> list["Output"]:
+    """The files of --json and --report, for those that were asked for."""
     from sosie.table.files import Output
 
-    text = json.dumps(figures, indent=2, ensure_ascii=False, allow_nan=False)
-    return Output(path, f"{text}\n".encode())
+    forms = ((json, result.to_json), (report, result.to_html))
+    return [Output(path, text().encode()) for path, text in forms if path]
 
 
 @contextmanager

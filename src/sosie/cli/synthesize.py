@@ -3,25 +3,26 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from sosie.cli import flags
-from sosie.cli.output import json_file, progress_bar, show_notes
+from sosie.cli.output import documents, progress_bar, show_notes
 from sosie.errors import InputError
-from sosie.options import Method
+from sosie.options import Context, Method
 
 
 def synthesize(
-    source: Annotated[Path, Argument(metavar="IN", help="The real table, one row per person.")],
+    source: flags.Real,
     output: Annotated[
         Path, Option("-o", "--output", metavar="OUT", help="The synthetic table to write.")
     ],
     k: Annotated[
-        int | None, Option("-k", metavar="K", help="Real people behind each value.  [default: 20]")
+        int | None,
+        Option("-k", metavar="K", help="Real people behind each value.  [default: 20 or more]"),
     ] = None,
-    method: Annotated[Method, Option(case_sensitive=False, help="How rows are made.")] = (
-        Method.AVATAR
-    ),
+    context: flags.For = Context.OPEN,
+    method: flags.How = Method.AVATAR,
+    keep: flags.Keep = None,
     rows: Annotated[
         int | None, Option(metavar="N", help="Rows to make.  [default: as many as IN]")
     ] = None,
@@ -29,44 +30,53 @@ def synthesize(
         Path | None,
         Option(metavar="FILE", help="Write which real row each row came from. Never share it."),
     ] = None,
-    no_audit: Annotated[bool, Option("--no-audit", help="Skip the checks.")] = False,
+    no_audit: Annotated[bool, Option("--no-audit", help="Skip the audit.")] = False,
+    report: flags.Report = None,
     json: flags.Json = None,
     seed: flags.Seed = None,
     encoding: flags.Encoding = None,
     date_order: flags.DateOrder = None,
     decimal: flags.Decimal = None,
 ) -> None:
-    """Make a synthetic version of a table.
+    """Make a synthetic version of a table, and audit it.
 
     \b
     Example:
-      sosie synthesize patients.csv -o synthetic.csv
+      sosie synthesize patients.csv -o synthetic.csv --report audit.html
     """
     from sosie.api import synthesizing
     from sosie.table import check_writable
     from sosie.table.files import Output, check_outputs, write_outputs
+    from sosie.table.pairs import encode_pairs
 
-    check_outputs([output, json, pairs], [source])
+    check_outputs([output, report, json, pairs], [source])
     check_writable(output)
     if pairs and method is Method.TREES:
         raise InputError("The trees method pairs no rows. Drop --pairs, or use another --method.")
-    with progress_bar() as progress:
-        release = synthesizing.synthesize(
-            source,
-            k=k,
-            method=method,
-            rows=rows,
-            seed=seed,
-            audit=not no_audit,
-            read=flags.reading(encoding, date_order, decimal),
-            progress=progress,
-        )
+    if report and no_audit:
+        raise InputError("The report is the audit's. Drop --report, or --no-audit.")
+    try:
+        with progress_bar() as progress:
+            release = synthesizing.synthesize(
+                source,
+                k=k,
+                context=context,
+                method=method,
+                keep=keep or (),
+                rows=rows,
+                seed=seed,
+                audit=not no_audit,
+                read=flags.reading(encoding, date_order, decimal),
+                progress=progress,
+            )
+    except synthesizing.AuditFailedError as failure:
+        write_outputs(documents(failure.audit, json, report))
+        show_notes(failure.audit.notes)
+        raise
     files = [release.as_file(output)]
-    if json:
-        files.append(json_file(json, release.to_dict()))
+    files += documents(release.written_as(files[0]), json, report)
     if pairs and release.pairs is not None:
-        lines = (f"{made},{real + 1}\n" for made, real in enumerate(release.pairs.tolist(), 1))
-        files.append(Output(pairs, "".join(["synthetic_row,real_row\n", *lines]).encode(), True))
+        files.append(Output(pairs, encode_pairs(release.pairs), private=True))
     write_outputs(files)
     show_notes(release.notes)
     print(release.summary())

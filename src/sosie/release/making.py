@@ -1,22 +1,42 @@
-"""From a table that was read to a synthetic one and what is known about it."""
+"""Synthesize, audit, and raise k until the audit no longer fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosie.attacks.copies import count_copies
-from sosie.fidelity.shapes import Shapes, compare_shapes
+from sosie.attacks.closeness import measure_closeness
+from sosie.attacks.evidence import Evidence, crowd_of, without_controls
+from sosie.attacks.findings import Privacy, Verdict
+from sosie.attacks.rare_labels import count_rare_labels
+from sosie.attacks.trial import Crowd
+from sosie.attacks.verdict import CHECKS, judge
+from sosie.fidelity.kept import compare_model
+from sosie.fidelity.utility import measure_utility
+from sosie.options import Context
 from sosie.progress import Progress
+from sosie.release.rehearsal import rehearse
+from sosie.release.results import Audit
 from sosie.release.settings import DEFAULT_K, Settings, make_recipe
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.methods import Recipe, Synthetic, make_table
-from sosie.table import Source
+from sosie.table import FEW_PEOPLE, Source, Table
+
+MAX_RAISES = 3
 
 
 @dataclass(frozen=True)
-class Audit:
-    shapes: Shapes
-    copies: int
+class Attempt:
+    """A synthetic table, with the rehearsal of its recipe and the search for copies in it."""
+
+    recipe: Recipe
+    synthetic: Synthetic
+    evidence: tuple[Evidence, Evidence]
+
+    def judged(self, real: Table, context: Context) -> Privacy:
+        made = self.synthetic.table
+        too_rare = count_rare_labels(real, made, min(self.recipe.k, FEW_PEOPLE))
+        concerns = [(Verdict.FAIL, CHECKS["rare_labels"])] if too_rare else []
+        return judge(self.evidence, context, count_rare_labels(real, made, FEW_PEOPLE), concerns)
 
 
 @dataclass(frozen=True)
@@ -28,21 +48,61 @@ class Outcome:
 
 
 def make_release(source: Source, settings: Settings, progress: Progress) -> Outcome:
+    """The last attempt, whatever its verdict."""
     real = source.table
-    recipe = make_recipe(real, settings)
+    recipe = first = make_recipe(real, settings)
     for_table, for_audit = np.random.default_rng(settings.seed).spawn(2)
     with single_threaded_algebra():
-        synthetic = make_table(real, recipe, for_table, progress)
-    audit = None
-    if settings.audit:
-        shapes = compare_shapes(real, synthetic.table, for_audit)
-        audit = Audit(shapes, count_copies(real, synthetic.table))
+        if not settings.audit:
+            synthetic, audit = make_table(real, recipe, for_table, progress), None
+        else:
+            crowd = crowd_of(real, for_audit)
+            for k in [first.k] if settings.k else _ladder(first.k, real.rows):
+                tried = attempt(crowd, replace(first, k=k), for_table, for_audit, progress)
+                privacy = tried.judged(real, settings.context)
+                if privacy.verdict is not Verdict.FAIL:
+                    break
+            recipe, synthetic = tried.recipe, tried.synthetic
+            progress("Measuring utility", 0, 1)
+            audit = _describe(real, tried, privacy, for_audit)
     notes = [*source.notes]
-    notes += [f"Left out {c.name!r}, an identifier: {c.reason}." for c in source.schema.left_out]
-    if settings.k is None and recipe.k < DEFAULT_K:
-        notes.append(f"Lowered k from {DEFAULT_K} to {recipe.k}: the table has {real.rows} rows.")
+    if settings.k is None and first.k < DEFAULT_K:
+        notes.append(f"Lowered k from {DEFAULT_K} to {first.k}: the table has {real.rows} rows.")
+    if recipe.k > first.k:
+        notes.append(f"Raised k from {first.k} to {recipe.k}: below that, the audit failed.")
     notes += [
         f"Pooled or replaced values too rare to show in {name!r}: {rows:,} of {real.rows:,} rows."
         for name, rows in synthetic.pooled.items()
     ]
     return Outcome(recipe, synthetic, audit, tuple(notes))
+
+
+def attempt(
+    crowd: Crowd,
+    recipe: Recipe,
+    for_table: np.random.Generator,
+    for_audit: np.random.Generator,
+    progress: Progress,
+) -> Attempt:
+    synthetic = make_table(crowd.people, recipe, for_table, progress)
+    rehearsal = rehearse(crowd, recipe, for_audit, progress)
+    return Attempt(
+        recipe, synthetic, (rehearsal, without_controls(crowd, synthetic.table, for_audit))
+    )
+
+
+def _ladder(k: int, rows: int) -> list[int]:
+    """Past half the rows no tree can split, and the columns would be drawn independently."""
+    return [k, *(k * 2**i for i in range(1, MAX_RAISES + 1) if k * 2**i <= rows // 2)]
+
+
+def _describe(real: Table, tried: Attempt, privacy: Privacy, rng: np.random.Generator) -> Audit:
+    made = tried.synthetic.table
+    real = Table(made.columns, real.values)
+    return Audit(
+        "rehearsal",
+        privacy,
+        measure_closeness(real, made, tried.synthetic.sources, rng),
+        measure_utility(real, made, None, rng),
+        tuple(compare_model(formula, real, made) for formula in tried.recipe.keep),
+    )

@@ -48,7 +48,7 @@ class TuningStep:
 
 @dataclass(frozen=True)
 class Tuning:
-    """`recommended` is the lowest k from which on every step passes, or None."""
+    """`recommended` is the lowest k that passes, short of any failure between passes, or None."""
 
     method: Method
     context: Context

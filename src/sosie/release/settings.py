@@ -1,9 +1,12 @@
 """What the user asked for, checked once, and the recipe that follows for a given table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sosie.errors import InputError
-from sosie.options import Method, whole_number
+from sosie.fidelity.kept import check_formula
+from sosie.options import Context, Method, whole_number
+from sosie.stats.formulas import Formula, parse_formula
 from sosie.synthesis.methods import Recipe
 from sosie.table.data import Table
 from sosie.table.schema import FEW_PEOPLE
@@ -19,17 +22,21 @@ class Settings:
     k: int | None = None
     rows: int | None = None
     audit: bool = True
+    context: Context = Context.OPEN
+    keep: tuple[str, ...] = ()
     seed: int | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name, least in (("k", 2), ("rows", 1), ("seed", 0)):
             whole_number(name, getattr(self, name), least)
+        if self.keep and self.method is Method.CLASSIC:
+            raise InputError("The classic method cannot be steered. Drop --keep, or --method.")
 
 
-def require_rows(table: Table) -> None:
+def require_rows(table: Table, role: str = "table") -> None:
     if table.rows < MIN_ROWS:
         raise InputError(
-            f"The table has {table.rows} rows, too few to hide anyone. Give at least {MIN_ROWS}."
+            f"The {role} has {table.rows} rows, which is too few. Give at least {MIN_ROWS}."
         )
 
 
@@ -42,4 +49,16 @@ def make_recipe(real: Table, settings: Settings) -> Recipe:
     most = max(real.rows, MAX_CELLS // max(len(real.columns), 10))
     if (settings.rows or 0) > most:
         raise InputError(f"{settings.rows:,} rows are too many. Ask for at most {most:,}.")
-    return Recipe(settings.method, min(int(k), real.rows - 1), int(settings.rows or real.rows))
+    rows = int(settings.rows or real.rows)
+    return Recipe(settings.method, min(int(k), real.rows - 1), rows, formulas(real, settings.keep))
+
+
+def formulas(real: Table, texts: tuple[str, ...]) -> tuple[Formula, ...]:
+    parsed = tuple(parse_formula(text, real.columns) for text in texts)
+    for formula in parsed:
+        check_formula(formula, real)
+    return parsed
+
+
+def as_texts(keep: str | Sequence[str]) -> tuple[str, ...]:
+    return (keep,) if isinstance(keep, str) else tuple(keep)

@@ -18,7 +18,9 @@ def boost(
     rng: np.random.Generator,
 ) -> Floats:
     """Fit `target` (one row per dimension) on the people in `train`; predict it for all."""
-    known = Features(np.ascontiguousarray(features.codes[:, train]), features.widths, features.nominal)
+    known = Features(
+        np.ascontiguousarray(features.codes[:, train]), features.widths, features.nominal
+    )
     fitted = np.zeros(target.shape) + target[:, train].mean(axis=1, keepdims=True)
     count = len(features.codes)
     tried = max(min(count, MAX_FEATURES, 1 + 2 * count // 3), count // 4)

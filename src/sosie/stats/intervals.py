@@ -15,6 +15,9 @@ class Estimate:
     low: float
     high: float
 
+    def __str__(self) -> str:
+        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
 
 def placements(scores: Floats, others: Floats) -> Floats:
     """For each score, the share of `others` below it, ties counting half. The mean is the AUC.

@@ -1,6 +1,7 @@
 """Spread independent jobs over the cores. The heavy kernels release the GIL, so threads do."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+_WORKER = "sosie-worker"
 
 
 def cores() -> int:
@@ -20,7 +22,12 @@ def cores() -> int:
 
 def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """The results in the order of `jobs`. A job that draws must bring its own generator."""
-    pool = ThreadPoolExecutor(cores())
+    jobs = list(jobs)
+    # Inside a job the cores are already busy.
+    if len(jobs) < 2 or threading.current_thread().name.startswith(_WORKER):
+        yield from map(work, jobs)
+        return
+    pool = ThreadPoolExecutor(cores(), _WORKER)
     try:
         yield from pool.map(work, jobs)
     finally:

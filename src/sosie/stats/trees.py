@@ -55,7 +55,9 @@ def bin_features(columns: Sequence[Floats], nominal: Sequence[bool]) -> Features
     return Features(codes, codes.max(axis=1).astype(np.int64) + 1, np.array(nominal))
 
 
-def fit_tree(features: Features, use: Iterable[int], target: Floats, min_leaf: int, *, wary: bool = True) -> Tree:
+def fit_tree(
+    features: Features, use: Iterable[int], target: Floats, min_leaf: int, *, wary: bool = True
+) -> Tree:
     """Predict `target`, one row for each of its dimensions, from the features in `use`.
 
     A `wary` tree stops where a split gains no more than luck would.

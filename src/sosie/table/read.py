@@ -45,10 +45,25 @@ class Source:
     table: Table
     form: Form = field(repr=False)
     notes: tuple[str, ...] = ()
+    identifiers: tuple[Reading, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Input:
+    """Every column of a file or a frame, before any is judged an identifier."""
+
+    readings: list[Reading]
+    separator: str
+    origin: Origin
+    notes: list[str]
 
 
 def load(source: object, options: ReadOptions = _DEFAULTS) -> Source:
     """Read the path of a CSV or Parquet file, or a pandas, polars or Arrow table."""
+    return _assemble(read_input(source, options))
+
+
+def read_input(source: object, options: ReadOptions) -> Input:
     if not isinstance(source, str | os.PathLike):
         return _load_frame(source, options)
     path = Path(source)
@@ -92,7 +107,7 @@ def _pandas_index(metadata: str) -> list[object]:
         return []
 
 
-def _load_text(text: str, options: ReadOptions) -> Source:
+def _load_text(text: str, options: ReadOptions) -> Input:
     records = split(text)
     sheet = find_table(records)
     _check_names(sheet.names)
@@ -102,10 +117,10 @@ def _load_text(text: str, options: ReadOptions) -> Source:
         columns.append(gather(name, restore(texts), codes, sheet.lines))
     readings = infer(columns, records.separator, options)
     separator = records.separator or _separator_for(readings)
-    return _assemble(readings, separator, Origin("polars", {}), sheet.notes)
+    return Input(readings, separator, Origin("polars", {}), sheet.notes)
 
 
-def _load_frame(frame: object, options: ReadOptions) -> Source:
+def _load_frame(frame: object, options: ReadOptions) -> Input:
     names, columns, origin = take_apart(frame)
     if not columns or not len(columns[0]):
         raise InputError("The table has no rows. Give a table with rows.")
@@ -121,7 +136,7 @@ def _load_frame(frame: object, options: ReadOptions) -> Source:
         for r in infer(texts, ",", options)
     }
     readings = [inferred.get(name) or read_native(name, column) for name, column in named.items()]
-    return _assemble(readings, ",", origin, [])
+    return Input(readings, ",", origin, [])
 
 
 def _separator_for(readings: list[Reading]) -> str:
@@ -140,12 +155,13 @@ def _check_names(names: list[str]) -> None:
             )
 
 
-def _assemble(readings: list[Reading], separator: str, origin: Origin, notes: list[str]) -> Source:
-    columns, kept = [], []
-    for reading in readings:
+def _assemble(given: Input) -> Source:
+    columns, kept, identifiers = [], [], []
+    for reading in given.readings:
         column = reading.column
         if reason := why_identifier(column, reading.values):
             columns.append(Column(column.name, Kind.IDENTIFIER, column.gaps, reason=reason))
+            identifiers.append(reading)
         else:
             columns.append(column)
             kept.append(reading)
@@ -158,6 +174,11 @@ def _assemble(readings: list[Reading], separator: str, origin: Origin, notes: li
     return Source(
         Schema(tuple(columns)),
         Table(tuple(r.column for r in kept), np.stack([r.values for r in kept])),
-        Form({r.column.name: r.form for r in kept}, separator, origin),
-        (*notes, *(note for r in kept for note in r.notes)),
+        Form({r.column.name: r.form for r in kept}, given.separator, given.origin),
+        (
+            *given.notes,
+            *(f"Left out {c.name!r}, an identifier: {c.reason}." for c in columns if c.reason),
+            *(note for r in kept for note in r.notes),
+        ),
+        tuple(identifiers),
     )

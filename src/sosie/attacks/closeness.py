@@ -1,0 +1,47 @@
+"""The figures that users of avatars know. They describe a release and prove nothing."""
+
+import numpy as np
+
+from sosie.arrays import Ints
+from sosie.attacks.findings import Closeness
+from sosie.attacks.space import fit_space
+from sosie.stats.projection import fit_projection
+from sosie.table.data import Table
+
+SAMPLE = 2_500
+_BATCH_CELLS = 2_000_000
+
+
+def measure_closeness(
+    real: Table, synthetic: Table, sources: Ints | None, rng: np.random.Generator
+) -> Closeness:
+    """`sources`, if known, holds the real row behind each synthetic one."""
+    space = fit_space(real)
+    true, made = space.place(real), space.place(synthetic)
+    rows = rng.permutation(synthetic.rows)[:SAMPLE]
+    figures = []
+    for two in (
+        space.nearest(made[:, rows], true, 2)[0],
+        space.nearest(true[:, rng.permutation(real.rows)[:SAMPLE]], true, 3)[0][:, 1:],
+    ):
+        ratios = np.divide(two[:, 0], two[:, 1], out=np.ones(len(two)), where=two[:, 1] > 0)
+        figures += [round(float(np.median(x)), 2) for x in (two[:, 0], ratios)]
+    hidden = cloaking = None
+    if sources is not None:
+        nearer = _nearer_than_own(real, synthetic, sources[rows], rows)
+        hidden, cloaking = float(np.mean(nearer > 0)), float(np.median(nearer))
+    return Closeness(figures[0], figures[1], figures[2], figures[3], hidden, cloaking)
+
+
+def _nearer_than_own(real: Table, synthetic: Table, people: Ints, avatars: Ints) -> Ints:
+    """How many synthetic rows lie nearer to each person, in the projection, than their avatar."""
+    projection = fit_projection(real)
+    true, made = projection(real.take(people)), projection(synthetic)
+    lengths, counts = (made**2).sum(axis=1), []
+    batches = min(len(people), 1 + len(people) * len(made) // _BATCH_CELLS)
+    for batch in np.array_split(np.arange(len(people)), batches):
+        distances = true[batch] @ (-2 * made.T)
+        distances += lengths
+        own = distances[np.arange(len(batch)), avatars[batch]]
+        counts.append(np.count_nonzero(distances < own[:, None] - 1e-9, axis=1))
+    return np.concatenate(counts)

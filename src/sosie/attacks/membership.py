@@ -1,0 +1,63 @@
+"""Tell whether a known person was in the table."""
+
+import numpy as np
+
+from sosie.arrays import Floats
+from sosie.attacks.trial import Tally, Trial
+from sosie.stats.boosting import boost
+from sosie.stats.intervals import placements
+from sosie.stats.trees import bin_features
+
+CLASSIFIER_ROWS = 10_000
+CLASSIFIER_ROUNDS = 8
+CLASSIFIER_LEAF = 8
+
+
+def membership(trial: Trial, rng: np.random.Generator) -> Tally:
+    """Scores whose mean on members is the AUC, and on controls its complement."""
+    suspicions = {
+        "distance": -trial.distances,
+        "distance against a reference": np.log(
+            (trial.crowd.spacing[:, 0] + 0.01) / (trial.distances + 0.01)
+        ),
+        "rare values": _rare_values(trial),
+        "density ratio": _density_ratio(trial, rng),
+    }
+    member, scores = trial.is_member[trial.crowd.targets], {}
+    for name, suspicion in suspicions.items():
+        placed = np.empty(len(member))
+        for group in (member, ~member):
+            placed[group] = placements(suspicion[group], suspicion[~group])
+        # A release that avoids its members gives them away just as well.
+        scores[name], scores[f"{name}, reversed"] = placed, 1 - placed
+    return trial.tally({**scores})
+
+
+def _rare_values(trial: Trial) -> Floats:
+    """How many of the values that a target alone holds are in the release, less the usual."""
+    crowd = trial.crowd
+    evidence = np.zeros(len(crowd.targets))
+    for own, sharing, released in zip(
+        crowd.people.values, crowd.sharing, trial.synthetic.values, strict=True
+    ):
+        alone = np.flatnonzero(sharing[crowd.targets] == 1)
+        if len(alone):
+            shown = np.isin(own[crowd.targets[alone]], released)
+            evidence[alone] += shown - shown.mean()
+    return evidence
+
+
+def _density_ratio(trial: Trial, rng: np.random.Generator) -> Floats:
+    """How much a classifier of synthetic against real rows takes each target for synthetic."""
+    people, targets = trial.crowd.people, trial.crowd.targets
+    rows = np.hstack([people.values[:, targets], trial.synthetic.values[:, :CLASSIFIER_ROWS]])
+    features = bin_features(list(rows), [column.is_label for column in people.columns])
+    is_synthetic = np.arange(rows.shape[1]) >= len(targets)
+    # The attacker's reference sample never holds the person being judged.
+    fold = np.r_[rng.permutation(len(targets)) % 2, np.full(is_synthetic.sum(), -1)]
+    suspicion = np.empty(len(fold))
+    for judged in (fold == 0, fold == 1):
+        target = is_synthetic[None].astype(float)
+        fitted = boost(features, target, ~judged, CLASSIFIER_ROUNDS, CLASSIFIER_LEAF, rng)
+        suspicion[judged] = fitted[0, judged]
+    return suspicion[: len(targets)]

@@ -1,0 +1,48 @@
+"""Look for labels that few real people hold."""
+
+import numpy as np
+
+from sosie.arrays import Bools, Ints
+from sosie.attacks.trial import Tally, Trial
+from sosie.stats.exact import fisher_tail
+from sosie.stats.levels import holders
+from sosie.table.data import Table
+from sosie.table.schema import FEW_PEOPLE
+
+
+def count_rare_labels(real: Table, synthetic: Table, floor: int) -> int:
+    """How many released labels belong to at least one real person and fewer than `floor`."""
+    return sum(
+        len(np.intersect1d(true[(holders(true) < floor) & ~np.isnan(true)], made))
+        for column, true, made in zip(real.columns, real.values, synthetic.values, strict=True)
+        if column.is_label
+    )
+
+
+def rare_labels(trial: Trial) -> Tally:
+    """Whether each rare label is released, counted on one of its holders."""
+    people, _, shown = _one_sided_labels(trial)
+    return trial.tally({"rare labels": shown}, people)
+
+
+def rare_labels_by_chance(trial: Trial) -> float:
+    """The chance that members' labels are favoured this much, among labels equally rare."""
+    people, sizes, shown = _one_sided_labels(trial)
+    member = trial.is_member[people]
+    return fisher_tail((member[sizes == size], shown[sizes == size]) for size in np.unique(sizes))
+
+
+def _one_sided_labels(trial: Trial) -> tuple[Ints, Ints, Bools]:
+    """For each rare label of members only or controls only: a holder, how many, and if shown."""
+    crowd = trial.crowd
+    found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))]
+    for j in np.flatnonzero([column.is_label for column in crowd.people.columns]):
+        values = crowd.people.values[j]
+        rare = np.flatnonzero((crowd.sharing[j] < FEW_PEOPLE) & ~np.isnan(values))
+        labels, first, label, sizes = np.unique(values[rare], True, True, True)
+        members = np.bincount(label, trial.is_member[rare])
+        sided = (members == 0) | (members == sizes)
+        shown = np.isin(labels, trial.synthetic.values[j])
+        found.append((rare[first][sided], sizes[sided], shown[sided]))
+    people, sizes, shown = (np.concatenate(part) for part in zip(*found, strict=True))
+    return people, sizes, shown

@@ -1,0 +1,97 @@
+"""Write, from the release, a predicate that fits exactly one real person."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from sosie.arrays import Floats, Ints
+from sosie.attacks.trial import Tally, Trial
+from sosie.table.data import Table
+
+PREDICATES = 8_000
+GROUP = 50_000
+TRIES = 4
+STYLES = {"one value": (1, False), "three values": (3, False), "four bounds": (4, True)}
+"""How many columns a predicate tests, and whether it bounds numbers instead of quoting them."""
+_GAP = np.inf
+
+
+@dataclass(frozen=True)
+class _Index:
+    """A table with gaps as a value, and each column's rows in ascending order."""
+
+    values: Floats
+    order: Ints
+    ordered: Floats
+
+
+def singling_out(trial: Trial, rng: np.random.Generator) -> Tally:
+    """One predicate for each released row. A person's score counts those that isolate them."""
+    groups = [np.flatnonzero(group) for group in (trial.is_member, ~trial.is_member)]
+    # The chance of fitting exactly one person depends on the group's size, so the sizes match.
+    size = min(*map(len, groups), GROUP)
+    groups = [rng.choice(group, size, replace=False) for group in groups]
+    indexes = [_index(trial.crowd.people.take(group)) for group in groups]
+    release, rows = _index(trial.synthetic), min(trial.synthetic.rows, PREDICATES)
+    scores = {}
+    for name, (width, bounded) in STYLES.items():
+        predicates = _write_predicates(trial.synthetic, release, rows, width, bounded, rng)
+        fitted = [_sole_fit(i.values, i.order, i.ordered, *predicates) for i in indexes]
+        counts = [np.bincount(person[person >= 0], minlength=size) for person in fitted]
+        scores[name] = np.concatenate(counts) * size / rows
+    return trial.tally({**scores}, np.concatenate(groups))
+
+
+def _index(table: Table) -> _Index:
+    values = np.where(np.isnan(table.values), _GAP, table.values)
+    order = np.argsort(values, axis=1)
+    return _Index(values, order, np.take_along_axis(values, order, axis=1))
+
+
+def _write_predicates(
+    table: Table, release: _Index, rows: int, width: int, bounded: bool, rng: np.random.Generator
+) -> tuple[Ints, Floats, Floats]:
+    """Columns, lows and highs, for the first `rows` rows that a predicate isolates."""
+    is_label = np.array([column.is_label for column in table.columns])
+    known = np.maximum((release.values != _GAP).sum(axis=1), 1)
+    medians = release.ordered[np.arange(len(known)), known // 2 - (known > 1)]
+    waiting, found = np.arange(rows), []
+    for _ in range(TRIES):
+        columns = np.argsort(rng.random((len(waiting), len(known))), axis=1)[:, :width].copy()
+        own = release.values[columns, waiting[:, None]]
+        loose = bounded & ~is_label[columns] & (own != _GAP)
+        lows = np.where(loose & (own <= medians[columns]), -np.inf, own)
+        highs = np.where(loose & (own > medians[columns]), np.finfo(float).max, own)
+        sole = _sole_fit(release.values, release.order, release.ordered, columns, lows, highs) >= 0
+        found.append((columns[sole], lows[sole], highs[sole]))
+        waiting = waiting[~sole]
+    columns, lows, highs = (np.concatenate(part) for part in zip(*found, strict=True))
+    return columns, lows, highs
+
+
+@njit(cache=True, nogil=True)
+def _sole_fit(
+    values: Floats, order: Ints, ordered: Floats, columns: Ints, lows: Floats, highs: Floats
+) -> Ints:
+    """For each predicate the only row that fits it, or -1. Scans its narrowest condition."""
+    sole = np.empty(len(columns), np.int64)
+    for p in range(len(columns)):
+        narrowest, start, end = 0, 0, values.shape[1] + 1
+        for c in range(columns.shape[1]):
+            first = np.searchsorted(ordered[columns[p, c]], lows[p, c])
+            last = np.searchsorted(ordered[columns[p, c]], highs[p, c], side="right")
+            if last - first < end - start:
+                narrowest, start, end = columns[p, c], int(first), int(last)
+        sole[p] = -1
+        for row in order[narrowest, start:end]:
+            fits = True
+            for c in range(columns.shape[1]):
+                value = values[columns[p, c], row]
+                fits &= (lows[p, c] <= value) & (value <= highs[p, c])
+            if fits:
+                if sole[p] >= 0:
+                    sole[p] = -1
+                    break
+                sole[p] = row
+    return sole

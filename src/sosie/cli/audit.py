@@ -1,0 +1,59 @@
+"""`sosie audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from sosie.cli import flags
+from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.errors import WithheldError
+from sosie.options import Context
+
+
+def audit(
+    original: Annotated[Path, Argument(metavar="ORIGINAL", help="The real people who were used.")],
+    synthetic: Annotated[Path, Argument(metavar="SYNTHETIC", help="The table to release.")],
+    holdout: Annotated[
+        Path | None, Option(metavar="FILE", help="Real people who were not used. Needed to pass.")
+    ] = None,
+    context: flags.For = Context.OPEN,
+    keep: flags.Keep = None,
+    pairs: Annotated[
+        Path | None, Option(metavar="FILE", help="Which real row each row came from, if known.")
+    ] = None,
+    report: flags.Report = None,
+    json: flags.Json = None,
+    seed: flags.Seed = None,
+    encoding: flags.Encoding = None,
+    date_order: flags.DateOrder = None,
+    decimal: flags.Decimal = None,
+) -> None:
+    """Attack a synthetic table from any tool. Exits 3 if it fails.
+
+    \b
+    Example:
+      sosie audit real.csv synthetic.csv --holdout unused.csv --report audit.html
+    """
+    from sosie.api import auditing
+    from sosie.attacks.findings import Verdict
+    from sosie.table.files import check_outputs, write_outputs
+
+    check_outputs([report, json], [original, synthetic, holdout, pairs])
+    with progress_bar() as progress:
+        result = auditing.audit(
+            original,
+            synthetic,
+            holdout=holdout,
+            context=context,
+            keep=keep or (),
+            pairs=pairs,
+            seed=seed,
+            read=flags.reading(encoding, date_order, decimal),
+            progress=progress,
+        )
+    write_outputs(documents(result, json, report))
+    show_notes(result.notes)
+    print(result.summary())
+    if result.verdict is Verdict.FAIL:
+        raise Exit(WithheldError.exit_code)

@@ -1,0 +1,42 @@
+"""`sosie tune`."""
+
+from sosie.cli import flags
+from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.options import Context, Method
+
+
+def tune(
+    source: flags.Real,
+    context: flags.For = Context.OPEN,
+    method: flags.How = Method.AVATAR,
+    keep: flags.Keep = None,
+    report: flags.Report = None,
+    json: flags.Json = None,
+    seed: flags.Seed = None,
+    encoding: flags.Encoding = None,
+    date_order: flags.DateOrder = None,
+    decimal: flags.Decimal = None,
+) -> None:
+    """Show privacy and utility against k, and recommend a k.
+
+    \b
+    Example:
+      sosie tune patients.csv --report tuning.html
+    """
+    from sosie.api import tuning
+    from sosie.table.files import check_outputs, write_outputs
+
+    check_outputs([report, json], [source])
+    with progress_bar() as progress:
+        result = tuning.tune(
+            source,
+            context=context,
+            method=method,
+            keep=keep or (),
+            seed=seed,
+            read=flags.reading(encoding, date_order, decimal),
+            progress=progress,
+        )
+    write_outputs(documents(result, json, report))
+    show_notes(result.notes)
+    print(result.summary())

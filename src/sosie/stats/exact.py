@@ -1,0 +1,35 @@
+"""Exact one-sided tests on counts."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.special import bdtrc, gammaln
+
+from sosie.arrays import Bools, Floats, Ints
+
+
+def binomial_tail(successes: int, trials: int, chance: float) -> float:
+    """The chance of at least so many successes."""
+    return float(bdtrc(successes - 1, trials, chance)) if successes else 1.0
+
+
+def fisher_tail(strata: Iterable[tuple[Bools, Bools]]) -> float:
+    """Given (in the group, hit) for each stratum, the chance of at least so many hits in the
+    group, were hits dealt at random within each stratum.
+
+    >>> round(fisher_tail([(np.arange(8) < 4, np.arange(8) < 4)]), 4)  # 1 in 70
+    0.0143
+    """
+    chances, observed = np.ones(1), 0
+    for group, hit in strata:
+        inside, hits = int(group.sum()), int(hit.sum())
+        least = max(0, hits - (len(group) - inside))
+        counts = np.arange(least, min(inside, hits) + 1)
+        ways = _log_choose(inside, counts) + _log_choose(len(group) - inside, hits - counts)
+        chances = np.convolve(chances, np.exp(ways - ways.max()))
+        observed += int(np.sum(group & hit)) - least
+    return float(chances[observed:].sum() / chances.sum())
+
+
+def _log_choose(n: int, k: Ints) -> Floats:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)

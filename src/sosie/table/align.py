@@ -1,0 +1,125 @@
+"""Read another table in the terms of an original, so that equal values get equal codes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Floats
+from sosie.errors import InputError
+from sosie.table.cells import GAP_WORDS
+from sosie.table.data import Table
+from sosie.table.form import Reading
+from sosie.table.native import write_text
+from sosie.table.options import ReadOptions
+from sosie.table.read import Source, read_input
+from sosie.table.schema import Column, Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """`table` has the given columns, with any new label added at the end of their lists.
+
+    `unknown` names its other columns, row counters aside. `identifiers` gives, for those that
+    are identifiers in the original, the share of its values that are real ones.
+    """
+
+    table: Table
+    unknown: tuple[str, ...]
+    identifiers: dict[str, float]
+
+
+def load_beside(
+    original: Source, columns: tuple[Column, ...], other: object, role: str, options: ReadOptions
+) -> Aligned:
+    """`columns` are the original's, or those of a table already aligned with it."""
+    try:
+        readings = {r.column.name: r for r in read_input(other, options).readings}
+    except InputError as error:
+        raise InputError(f"In the {role}: {error}") from None
+    found = [_take(readings, column.name) for column in columns]
+    if missing := [c.name for c, reading in zip(columns, found, strict=True) if reading is None]:
+        raise InputError(f"The {role} lacks {_listed(missing)}. Give it the original's columns.")
+    coded = [_recode(c, reading) for c, reading in zip(columns, found, strict=True) if reading]
+    if unlike := [c.name for c, pair in zip(columns, coded, strict=True) if pair is None]:
+        raise InputError(
+            f"In the {role}, the kind of values in {_listed(unlike)} is not the original's. "
+            "Give numbers, dates and labels as the original does."
+        )
+    pairs = [pair for pair in coded if pair]
+    shared = {}
+    for real in original.identifiers:
+        if (reading := _take(readings, real.column.name)) and not _counts_rows(reading):
+            is_real = _texts(reading).is_in(_texts(real).implode()).to_numpy()
+            shared[real.column.name] = float(is_real.sum() / max(len(is_real), 1))
+    return Aligned(
+        Table(tuple(column for column, _ in pairs), np.stack([values for _, values in pairs])),
+        tuple(name for name, reading in readings.items() if not _counts_rows(reading)),
+        shared,
+    )
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+    return f"column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:20]))}{more}"
+
+
+def _take(readings: dict[str, Reading], name: str) -> Reading | None:
+    """Remove and return the column of that name, or the only one that is it but for case."""
+    alike = [n for n in readings if n.strip().casefold() == name.strip().casefold()]
+    return readings.pop(alike[0] if len(alike) == 1 else name, None)
+
+
+def _counts_rows(reading: Reading) -> bool:
+    values = reading.values
+    return (
+        not reading.column.is_label and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    )
+
+
+def _texts(reading: Reading) -> pl.Series:
+    return write_text(reading.column, reading.values, reading.form).drop_nulls()
+
+
+def _recode(column: Column, reading: Reading) -> tuple[Column, Floats] | None:
+    given = reading.column
+    if column.is_label:
+        return _recode_labels(column, reading)
+    if np.isnan(reading.values).all() or (
+        given.is_label and all(label.lower() in GAP_WORDS for label in given.labels)
+    ):
+        return column, np.full(len(reading.values), np.nan)
+    if given.is_label or (given.kind is Kind.DATE) != (column.kind is Kind.DATE):
+        return None
+    return column, reading.values
+
+
+def _recode_labels(column: Column, reading: Reading) -> tuple[Column, Floats] | None:
+    """Other tools respell labels: `TRUE` for `true`, 7 for `007`, `NA` for a gap."""
+    held, level = np.unique(reading.values, return_inverse=True)
+    texts = write_text(reading.column, held, reading.form).to_list()
+    exact = {label: float(code) for code, label in enumerate(column.labels)}
+    loose = {_plain(label): code for label, code in exact.items()}
+    if column.gaps:
+        loose[""] = np.nan
+    labels, codes = list(column.labels), []
+    for text in texts:
+        code = exact.get(text, loose.get(_plain(text), np.nan if text is None else None))
+        if code is None:
+            code = len(labels)
+            labels.append(text)
+        codes.append(code)
+    values = np.array(codes, np.float64)[level]
+    if not reading.column.is_label and np.mean(values >= len(column.labels)) > 0.5:
+        return None
+    return replace(column, labels=tuple(labels)), values
+
+
+def _plain(text: str | None) -> str | float:
+    folded = (text or "").casefold()
+    if folded in ("", "na", "nan", "null", "<na>"):
+        return ""
+    try:
+        return float({"true": "1", "false": "0"}.get(folded, folded))
+    except ValueError:
+        return folded

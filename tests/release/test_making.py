@@ -1,0 +1,66 @@
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people
+
+import sosie
+
+
+def test_k_is_raised_until_the_audit_stops_failing():
+    real = people(200)
+    release = sosie.synthesize(real, seed=0)
+    assert release.k > 20
+    assert release.audit.verdict != "fail"
+    assert any("Raised k from 20" in note for note in release.notes)
+    with pytest.raises(sosie.AuditFailedError, match="k = 20") as failure:
+        sosie.synthesize(real, k=20, seed=0)
+    assert "withheld" in failure.value.audit.to_html()
+
+
+def test_the_audit_changes_nothing_in_a_table_that_it_accepts():
+    real = people(300)
+    audited, bare = (
+        sosie.synthesize(real, context="internal", seed=0, audit=a) for a in (True, False)
+    )
+    assert audited.table.equals(bare.table)
+
+
+def test_the_census_passes_for_anyone(reference):
+    release = sosie.synthesize(reference / "adult.csv", seed=0)
+    assert (release.audit.verdict, release.k) == ("pass", 20)
+
+
+def test_the_trial_still_passes_when_steered(reference):
+    release = sosie.synthesize(reference / "actg175.csv", keep="Surv(days, cens) ~ C(arms)", seed=0)
+    assert (release.audit.verdict, release.k) == ("pass", 20)
+    assert release.audit.findings.kept[0].error <= 0.5
+
+
+def test_a_coarse_table_is_not_withheld_for_chance_matches():
+    rng = np.random.default_rng(0)
+    real = pl.DataFrame(rng.geometric(0.3, (4000, 3)).clip(1, 10))
+    assert sosie.synthesize(real, k=20, seed=0).audit.verdict != "fail"
+
+
+@pytest.mark.parametrize("columns", [["*"], ["empty"], ["^a$", "empty", "same", "*", "gappy"]])
+def test_odd_columns_never_crash_an_attack(columns):
+    rng = np.random.default_rng(0)
+    pool = {
+        "*": pl.Series(rng.choice(["a", "b"], 60)),
+        "^a$": pl.Series(rng.normal(size=60)),
+        "empty": pl.Series([None] * 60, dtype=pl.Float64),
+        "same": pl.Series([1] * 60),
+        "gappy": pl.Series(rng.normal(size=60)).scatter(range(45), None),
+    }
+    real = pl.DataFrame({name: pool[name] for name in columns})
+    assert "</html>" in sosie.synthesize(real, context="internal", rows=1, seed=0).to_html()
+    assert "</html>" in sosie.audit(real[:30], real[:5], holdout=real[30:]).to_html()
+
+
+def test_tuning_trades_utility_for_privacy():
+    result = sosie.tune(people(400), seed=0)
+    first, *_, last = result.to_dict()["steps"]
+    assert first["privacy"]["membership"]["value"] > last["privacy"]["membership"]["value"] + 0.03
+    assert first["utility"]["pairs"] < last["utility"]["pairs"]
+    advice = result.recommended
+    assert advice["internal"] <= advice["partner"] <= advice["open"] > advice["internal"]
