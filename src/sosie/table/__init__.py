@@ -3,8 +3,8 @@
 from sosie.table.data import Table
 from sosie.table.form import Form
 from sosie.table.options import ReadOptions
-from sosie.table.read import Source, load
 from sosie.table.schema import FEW_PEOPLE, Column, Kind, Schema
+from sosie.table.source import Source, load
 from sosie.table.write import check_writable, encode, to_frame
 
 __all__ = [

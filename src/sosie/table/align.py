@@ -12,8 +12,9 @@ from sosie.table.data import Table
 from sosie.table.form import Reading
 from sosie.table.native import write_text
 from sosie.table.options import ReadOptions
-from sosie.table.read import Source, read_input
+from sosie.table.read import read_input
 from sosie.table.schema import Column, Kind
+from sosie.table.source import Source
 
 
 @dataclass(frozen=True, eq=False)

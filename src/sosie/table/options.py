@@ -1,9 +1,11 @@
 """What a user can say about a file that does not speak for itself."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from sosie.errors import InputError
+from sosie.table.schema import Kind
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal[".", ","]
@@ -16,6 +18,8 @@ class ReadOptions:
     encoding: str | None = None
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
+    sheet: str | None = None
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "day-first", "month-first"):

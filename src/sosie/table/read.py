@@ -1,22 +1,19 @@
-"""Turn a file or a frame into a schema and a table."""
+"""Read every column of a file or a frame."""
 
 import io
 import json
 import os
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from sosie.errors import InputError
 from sosie.table.cells import distinct, gather
-from sosie.table.data import Table
-from sosie.table.form import Form, Origin, Reading
+from sosie.table.form import Origin, Reading
 from sosie.table.formulas import restore
 from sosie.table.frames import take_apart
-from sosie.table.identifiers import why_identifier
 from sosie.table.infer import infer
 from sosie.table.layout import find_table
 from sosie.table.limits import check_width
@@ -24,7 +21,6 @@ from sosie.table.native import read_native
 from sosie.table.numbers import NumberSpelling
 from sosie.table.options import ReadOptions
 from sosie.table.records import decode, split
-from sosie.table.schema import Column, Kind, Schema
 
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",
@@ -34,18 +30,6 @@ _OTHER_FORMATS = {
     b"<stata_dta>": "a Stata file",
     b"%PDF": "a PDF document",
 }
-_DEFAULTS = ReadOptions()
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """An input once read. `table` holds the kept columns of `schema`; `notes` are for the user."""
-
-    schema: Schema
-    table: Table
-    form: Form = field(repr=False)
-    notes: tuple[str, ...] = ()
-    identifiers: tuple[Reading, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,11 +40,6 @@ class Input:
     separator: str
     origin: Origin
     notes: list[str]
-
-
-def load(source: object, options: ReadOptions = _DEFAULTS) -> Source:
-    """Read the path of a CSV or Parquet file, or a pandas, polars or Arrow table."""
-    return _assemble(read_input(source, options))
 
 
 def read_input(source: object, options: ReadOptions) -> Input:
@@ -153,32 +132,3 @@ def _check_names(names: list[str]) -> None:
             raise InputError(
                 f"Columns {first} and {second} have the same name. Give each column its own."
             )
-
-
-def _assemble(given: Input) -> Source:
-    columns, kept, identifiers = [], [], []
-    for reading in given.readings:
-        column = reading.column
-        if reason := why_identifier(column, reading.values):
-            columns.append(Column(column.name, Kind.IDENTIFIER, column.gaps, reason=reason))
-            identifiers.append(reading)
-        else:
-            columns.append(column)
-            kept.append(reading)
-    if not kept:
-        names = ", ".join(repr(column.name) for column in columns[:5])
-        raise InputError(
-            f"Nothing is left once the identifiers ({names}) are out. "
-            "Give a table with columns that describe people."
-        )
-    return Source(
-        Schema(tuple(columns)),
-        Table(tuple(r.column for r in kept), np.stack([r.values for r in kept])),
-        Form({r.column.name: r.form for r in kept}, given.separator, given.origin),
-        (
-            *given.notes,
-            *(f"Left out {c.name!r}, an identifier: {c.reason}." for c in columns if c.reason),
-            *(note for r in kept for note in r.notes),
-        ),
-        tuple(identifiers),
-    )

@@ -27,7 +27,8 @@ class Column:
 
     A label is its position in `labels`, and a date is seconds since 1970 on the wall clock.
     Numbers and dates are multiples of `step` (0 when they lie on no grid), and numbers have
-    at most `decimals` decimals. `reason` says why an identifier was taken for one.
+    at most `decimals` decimals. `reason` says why an identifier was taken for one, and
+    `weight` scales the column in the projection.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Column:
     decimals: int = 0
     labels: tuple[str, ...] = ()
     reason: str = ""
+    weight: float = 1.0
 
     def __repr__(self) -> str:
         # Labels may be rare, and a repr ends up in logs and tracebacks.
@@ -56,9 +58,13 @@ class Column:
 
 @dataclass(frozen=True)
 class Schema:
-    """Every column of the input in its order, identifiers included."""
+    """Every column of the input in its order, identifiers included.
+
+    `rules` are the texts of the rules that the user declared, or None to discover them.
+    """
 
     columns: tuple[Column, ...]
+    rules: tuple[str, ...] | None = None
 
     @property
     def kept(self) -> tuple[Column, ...]:
