@@ -42,14 +42,15 @@ class Dates:
     notes: tuple[str, ...]
 
 
-def read_dates(cells: Cells, order: DateOrder | None) -> Dates | None:
-    """`None` if the column is not mostly dates."""
+def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False) -> Dates | None:
+    """`None` if the column is not mostly dates, or has none although `declared` to."""
     words, weights = cells.words, cells.weights
+    too_few = 0 if declared else weights.sum() / 2
     packed = False
     for pattern in (_COMPACT, _PACKED):
         if weights[words.str.contains(pattern).to_numpy()].sum() >= 0.9 * weights.sum():
             words, packed = words.str.replace(pattern, "$1-$2-$3"), True
-    if weights[words.str.contains(_MOMENT).to_numpy()].sum() * 2 <= weights.sum():
+    if weights[words.str.contains(_MOMENT).to_numpy()].sum() <= too_few:
         return None
     parts = words.str.extract_groups(_MOMENT).struct.unnest()
     dated = parts["a"].is_not_null().any()
@@ -58,7 +59,7 @@ def read_dates(cells: Cells, order: DateOrder | None) -> Dates | None:
     offsets = _offsets(parts["zone"].fill_null(zone)) - _offsets(pl.Series([zone]))
     seconds: Floats = days * DAY + _read_clock(parts, dated) - offsets
     valid = ~np.isnan(seconds)
-    if weights[valid].sum() * 2 <= weights.sum():
+    if weights[valid].sum() <= too_few:
         return None
 
     notes = []

@@ -19,12 +19,13 @@ from sosie.table.precision import describe_dates, describe_numbers
 from sosie.table.schema import Kind
 
 _MAYBE_ZERO = r"(?i)^(none|n[./]?d\.?|[-–—]+)$"
+_DECLARE = "declare its kind: write `sosie inspect -o schema.toml`, edit it and give it to --schema"
 _LONGEST_SCALE = 12
 """Up to this many numbers beside words are a scale, such as 1, 2, 3, "4 or more"."""
 
 
 def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> list[Reading]:
-    figures = [None if holds_codes(cells) else find_figures(cells) for cells in columns]
+    figures = [_figures(cells, options.kinds.get(cells.name)) for cells in columns]
     marks = {f.shown_mark for f in figures if f is not None and f.readable.all()} - {None}
     usual = next(iter(marks)) if len(marks) == 1 else None
     return [
@@ -33,12 +34,21 @@ def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> lis
     ]
 
 
+def _figures(cells: Cells, kind: Kind | None) -> Figures | None:
+    wanted = not holds_codes(cells) if kind is None else kind in (Kind.NUMBER, Kind.WHOLE)
+    return find_figures(cells) if wanted else None
+
+
 def _as_dates(cells: Cells, options: ReadOptions) -> Reading | None:
     """The column as dates, if every word of it is one."""
-    dates = read_dates(cells, options.date_order)
+    declared = options.kinds.get(cells.name) is Kind.DATE
+    dates = read_dates(cells, options.date_order, declared=declared)
+    stray = np.ones(len(cells.words), bool) if dates is None else np.isnan(dates.seconds)
+    if declared:
+        _refuse_undeclared(cells, stray, Kind.DATE)
     if dates is None:
         return None
-    if (stray := np.isnan(dates.seconds)).any():
+    if stray.any():
         _refuse_strays(cells, stray, "date")
         return None
     values = cells.spread(dates.seconds)
@@ -54,27 +64,43 @@ def _implied_mark(cells: Cells, separator: str) -> DecimalMark | None:
 def _read(
     cells: Cells, figures: Figures | None, options: ReadOptions, usual: DecimalMark | None
 ) -> Reading:
+    kind = options.kinds.get(cells.name)
+    if kind in (Kind.LABEL, Kind.IDENTIFIER) and (cells.texts != "").any():
+        return _as_labels(cells)
     if not cells.present.any():
-        if (cells.texts != "").any():
+        if kind is None and (cells.texts != "").any():
             return _as_labels(cells)
         values = np.full(len(cells.codes), np.nan)
         form = ColumnForm(pl.Float64(), NumberSpelling())
         return Reading(describe_numbers(cells.name, values), values, form)
-    if dates := _as_dates(cells, options):
+    if kind in (None, Kind.DATE) and (dates := _as_dates(cells, options)):
         return dates
     if figures is None:
         return _as_labels(cells)
+    if kind is not None:
+        _refuse_undeclared(cells, ~figures.readable, kind)
     if not figures.readable.all():
         _refuse_strays(cells, ~figures.readable, "number")
         return _as_labels(cells, ~figures.readable)
     numbers, spelling = read_numbers(cells, figures, options.decimal, usual)
+    if kind is Kind.WHOLE:
+        _refuse_undeclared(cells, numbers != np.floor(numbers), kind)
     values = cells.spread(numbers)
     column = describe_numbers(cells.name, values)
     dtype = pl.Int64() if column.kind is Kind.WHOLE and not spelling.decimals else pl.Float64()
+    column = replace(column, kind=kind or column.kind)
     notes = []
     if cells.texts.filter(~cells.present).str.contains(_MAYBE_ZERO).any():
         notes.append(f"In column {cells.name!r}, words and dashes were read as gaps, not as zeros.")
     return Reading(column, values, ColumnForm(dtype, spelling, cells.gap_word), tuple(notes))
+
+
+def _refuse_undeclared(cells: Cells, stray: Bools, kind: Kind) -> None:
+    if stray.any():
+        raise InputError(
+            f"Column {cells.name!r} is declared a {kind}, but {cells.place(stray)} has something "
+            "else. Correct or empty such cells, or change the column's kind in the schema."
+        )
 
 
 def _refuse_strays(cells: Cells, stray: Bools, kind: str) -> None:
@@ -82,8 +108,7 @@ def _refuse_strays(cells: Cells, stray: Bools, kind: str) -> None:
     if few and (~stray).sum() > _LONGEST_SCALE and not named_as_identifier(cells.name):
         raise InputError(
             f"Column {cells.name!r} holds {kind}s, but {cells.place(stray)} has something that is "
-            f"not a {kind}. Correct or empty such cells; if they are all codes, put a letter "
-            "before each."
+            f"not a {kind}. Correct or empty such cells; if the column holds codes, {_DECLARE}."
         )
 
 

@@ -118,7 +118,8 @@ def read_numbers(
     if (other := np.isnan(values) & figures.readable).any():
         raise InputError(
             f"Column {cells.name!r} mixes decimal points and decimal commas "
-            f"({cells.place(other)}). Use one mark throughout."
+            f"({cells.place(other)}). Use one mark throughout, or declare the column a label "
+            "in a file for --schema."
         )
     digits = figures.parts["digits"]
     places = digits.str.extract(rf"[{mark}](\d+)$").str.len_bytes().fill_null(0).to_numpy()
@@ -147,6 +148,6 @@ def _unit(cells: Cells, parts: pl.DataFrame, side: str) -> str:
     if unit and odd.any():
         raise InputError(
             f"Column {cells.name!r} mixes units or currencies ({cells.place(odd)}). "
-            "Convert them to one."
+            "Convert them to one, or declare the column a label in a file for --schema."
         )
     return unit

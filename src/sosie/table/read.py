@@ -11,6 +11,7 @@ import polars as pl
 
 from sosie.errors import InputError
 from sosie.table.cells import distinct, gather
+from sosie.table.declared import as_declared
 from sosie.table.form import Origin, Reading
 from sosie.table.formulas import restore
 from sosie.table.frames import take_apart
@@ -114,7 +115,10 @@ def _load_frame(frame: object, options: ReadOptions) -> Input:
         r.column.name: replace(r, form=replace(r.form, dtype=pl.String()))
         for r in infer(texts, ",", options)
     }
-    readings = [inferred.get(name) or read_native(name, column) for name, column in named.items()]
+    readings = [
+        inferred.get(name) or as_declared(read_native(name, column), options)
+        for name, column in named.items()
+    ]
     return Input(readings, ",", origin, [])
 
 
