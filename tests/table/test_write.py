@@ -108,7 +108,7 @@ def test_no_cell_becomes_a_formula():
 
 
 def test_an_unknown_suffix_is_refused():
-    with pytest.raises(InputError, match=r"\.csv or \.parquet"):
+    with pytest.raises(InputError, match=r"\.csv, \.xlsx"):
         check_writable(Path("out.docx"))
 
 

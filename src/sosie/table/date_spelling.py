@@ -8,6 +8,9 @@ import polars as pl
 from sosie.arrays import Floats
 from sosie.table.schema import DAY, Column
 
+MONTH = 365.2425 * DAY // 12
+"""Dates without a day count mean months from 1970, so that they too lie on an even grid."""
+
 _MONTH_NAME = "%B"
 
 
@@ -19,14 +22,21 @@ class DateSpelling:
     months: tuple[str, ...] = ()
 
     @property
+    def monthly(self) -> bool:
+        return "%Y" in self.pattern and "%d" not in self.pattern and "%-d" not in self.pattern
+
+    @property
     def dtype(self) -> pl.DataType:
         """The type that holds what the pattern shows."""
+        if self.monthly:
+            return pl.String()
         if "%M" not in self.pattern:
             return pl.Date()
         return pl.Datetime("us") if "%y" in self.pattern.lower() else pl.Time()
 
     def write(self, column: Column, values: Floats) -> pl.Series:
-        moments = microseconds(column.snap(values)).cast(pl.Datetime("us"))
+        seconds = month_starts(values) if self.monthly else column.snap(values)
+        moments = microseconds(seconds).cast(pl.Datetime("us"))
         text = moments.dt.strftime(self.pattern.replace(_MONTH_NAME, "\0"))
         if not self.months:
             return text
@@ -38,6 +48,12 @@ def iso_spelling(column: Column, *, day: bool = True, clock: bool = True) -> Dat
     fraction = "" if column.step >= 1 else "%.3f" if column.decimals <= 3 else "%.6f"
     parts = ["%Y-%m-%d"] * day + [f"%H:%M:%S{fraction}"] * (clock or column.step < DAY)
     return DateSpelling(" ".join(parts))
+
+
+def month_starts(seconds: Floats) -> Floats:
+    """From the grid of mean months to the calendar."""
+    months = np.round(np.nan_to_num(seconds) / MONTH).astype(np.int64).astype("datetime64[M]")
+    return np.where(np.isnan(seconds), np.nan, months.astype("datetime64[s]").astype(np.int64))
 
 
 def microseconds(seconds: Floats) -> pl.Series:

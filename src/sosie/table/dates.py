@@ -8,7 +8,7 @@ import polars as pl
 from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
 from sosie.table.cells import Cells, commonest
-from sosie.table.date_spelling import DateSpelling
+from sosie.table.date_spelling import MONTH, DateSpelling
 from sosie.table.months import month_names, month_numbers
 from sosie.table.options import DateOrder
 from sosie.table.schema import DAY
@@ -17,7 +17,7 @@ FIRST_SHORT_YEAR = 1940
 """A year of two digits falls in the hundred years that start here."""
 
 # Three fields and what lies between them; `_read_days` works out which field is which.
-_FIELD = r"[0-9]{1,4}|\p{L}{3,9}\.?"
+_FIELD = r"[0-9]{1,4}|\p{L}{3,10}\.?"
 _DATE = (
     rf"(?<a>{_FIELD})(?:st|nd|rd|th|er)?(?<ab>[-/. ]|\. )(?<b>{_FIELD})(?:st|nd|rd|th)?"
     r"(?<bc>[-/. ]|[,.] )(?<c>[0-9]{1,4})"
@@ -30,6 +30,12 @@ _CLOCK = (
 _MOMENT = rf"^(?:{_DATE})?(?:(?<join>^|T|,? +| à | at ){_CLOCK})?$"
 _COMPACT = r"^(1[5-9][0-9]{2}|2[01][0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])$"
 _PACKED = r"^([0-9]{1,2})(\p{L}{3})([0-9]{2}|[0-9]{4})$"
+_YEAR = r"(?<year>1[5-9][0-9]{2}|2[01][0-9]{2})"
+_MONTH_FORMS = {
+    "%Y{}%m": rf"^{_YEAR}(?<gap>[-/M])(?<month>[0-9]{{2}})$",
+    "%m{}%Y": rf"^(?<month>[0-9]{{2}})(?<gap>[-/]){_YEAR}$",
+    "%B{}%Y": rf"^(?<month>\p{{L}}{{3,10}}\.?)(?<gap>[-/ ]){_YEAR}$",
+}
 _ORDERS = {"ymd": "abc", "dmy": "cba", "mdy": "cab"}
 
 
@@ -46,6 +52,8 @@ def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False)
     """`None` if the column is not mostly dates, or has none although `declared` to."""
     words, weights = cells.words, cells.weights
     too_few = 0 if declared else weights.sum() / 2
+    if months := _read_months(words, weights, too_few):
+        return months
     packed = False
     for pattern in (_COMPACT, _PACKED):
         if weights[words.str.contains(pattern).to_numpy()].sum() >= 0.9 * weights.sum():
@@ -77,6 +85,26 @@ def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False)
         notes.append(f"Column {cells.name!r} has several time zones, converted to its commonest.")
     pattern = spelling.pattern + _clock_pattern(parts.filter(valid), weights[valid]) + zone
     return Dates(seconds.round(6), DateSpelling(pattern, spelling.months), tuple(notes))
+
+
+def _read_months(words: pl.Series, weights: Ints, too_few: float) -> Dates | None:
+    """Dates without a day, such as 2021-03."""
+    for form, pattern in _MONTH_FORMS.items():
+        if weights[words.str.contains(pattern).to_numpy()].sum() <= too_few:
+            continue
+        parts = words.str.extract_groups(pattern).struct.unnest()
+        named = "%B" in form
+        year = _whole(parts["year"])
+        month = _whole(month_numbers(parts["month"]) if named else parts["month"])
+        valid = (month >= 1) & (month <= 12)
+        school_years = form.startswith("%Y") and (month == (year + 1) % 100)[valid].all()
+        if weights[valid].sum() <= too_few or (school_years and too_few):
+            continue
+        names = month_names(parts["month"]) if named else ()
+        spelling = DateSpelling(form.format(commonest(parts["gap"], weights)), names)
+        seconds = np.where(valid, ((year - 1970) * 12 + month - 1) * MONTH, np.nan)
+        return Dates(seconds, spelling, ())
+    return None
 
 
 def _read_days(

@@ -1,7 +1,7 @@
 """How a table was given, so that another can be handed back in the same shape."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import polars as pl
@@ -15,12 +15,21 @@ Library = Literal["polars", "pandas", "arrow"]
 
 
 @dataclass(frozen=True, repr=False)
+class Codebook:
+    """A variable's label and its value labels, as SPSS, Stata and SAS keep them."""
+
+    title: str = ""
+    labels: Mapping[float | str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, repr=False)
 class ColumnForm:
     """A column's spelling in CSV (`None` for labels), and its type everywhere else."""
 
     dtype: pl.DataType
     spelling: NumberSpelling | DateSpelling | None = None
     gap: str = ""
+    codebook: Codebook = field(default_factory=Codebook)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

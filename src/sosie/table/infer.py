@@ -9,6 +9,7 @@ import polars as pl
 from sosie.arrays import Bools
 from sosie.errors import InputError
 from sosie.table.cells import Cells
+from sosie.table.date_spelling import MONTH
 from sosie.table.dates import read_dates
 from sosie.table.form import ColumnForm, Reading
 from sosie.table.identifiers import named_as_identifier
@@ -53,7 +54,10 @@ def _as_dates(cells: Cells, options: ReadOptions) -> Reading | None:
         return None
     values = cells.spread(dates.seconds)
     form = ColumnForm(dates.spelling.dtype, dates.spelling, cells.gap_word)
-    return Reading(describe_dates(cells.name, values), values, form, dates.notes)
+    column = describe_dates(cells.name, values)
+    if dates.spelling.monthly:
+        column = replace(column, step=MONTH)
+    return Reading(column, values, form, dates.notes)
 
 
 def _implied_mark(cells: Cells, separator: str) -> DecimalMark | None:

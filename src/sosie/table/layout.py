@@ -9,20 +9,25 @@ from sosie.arrays import Ints
 from sosie.errors import InputError
 from sosie.table.formulas import restore
 from sosie.table.header import FIGURE, check_header
-from sosie.table.limits import check_width
+from sosie.table.limits import check_names, check_width
 from sosie.table.records import Records
 
 _MOST_MARGIN_ROWS = 20
-_TOTAL = r"(?i)^\s*((grand )?totals?|totaux|total général|sum|somme)\s*:?\s*$"
+_TOTAL = (
+    r"(?i)^\s*((grand )?totals?|totaux|total général|totale|sum|somme|summe|gesamt|mean|average"
+    r"|moyenne)\s*(\(.*\))?\s*:?\s*$"
+)
+_FOOTNOTE = r"(?i)^\s*((sources?|notes?|n\.?b\.?|champ|lecture|quelle|fuente)\s*:|[*†#]+ ?\w+ \w)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sheet:
-    """Columns of text under their names, with each row's physical line."""
+    """Columns of text under their names, with each row's line and each column's position."""
 
     names: list[str]
     columns: list[pl.Series]
     lines: Ints
+    positions: list[int]
     notes: list[str]
 
 
@@ -54,12 +59,9 @@ def find_table(records: Records) -> Sheet:
         notes.append(f"Skipped {empty} empty {'row' if empty == 1 else 'rows'}.")
     # Spreadsheets save the empty columns beside a table too.
     kept = [j for j, name in enumerate(names) if name or (columns[j].str.strip_chars() != "").any()]
-    return Sheet(
-        [names[j] or f"column {j + 1}" for j in kept],
-        [columns[j] for j in kept],
-        records.lines[body],
-        notes,
-    )
+    names = [names[j] or f"column {j + 1}" for j in kept]
+    check_names(names)
+    return Sheet(names, [columns[j] for j in kept], records.lines[body], kept, notes)
 
 
 def _count_titles(records: Records, used: Ints) -> int:
@@ -88,18 +90,30 @@ def _is_title_of_one_column(records: Records, used: Ints) -> bool:
 
 
 def _count_footers(records: Records, body: Ints, width: int) -> int:
-    """Count the last rows that are a total, or lone cells set apart by an empty row."""
+    """Count the last rows that are totals, or lone cells set apart or worded as footnotes."""
     count = 0
     for back in range(1, min(_MOST_MARGIN_ROWS, len(body))):
         record = body[-back]
         if records.filled[record] > 1 or width == 1 or records[record][0] == "":
             break
-        if record > body[-back - 1] + 1 and not records[record].str.contains(FIGURE).any():
+        set_apart = record > body[-back - 1] + 1 and not records[record].str.contains(FIGURE).any()
+        if set_apart or (count == back - 1 and _stands_out(records, body, record, _FOOTNOTE)):
             count = back
-    rows = body[: len(body) - count]
-    if len(rows) > 1 and records[rows[-1]].head(1).str.contains(_TOTAL).any():
-        count += records.cells.gather(records.starts[rows]).str.contains(_TOTAL).sum() == 1
+    while count < len(body) - 1 and _stands_out(records, body, body[-count - 1], _TOTAL):
+        count += 1
     return count
+
+
+def _stands_out(records: Records, body: Ints, record: int, pattern: str) -> bool:
+    """Whether the row's first filled cell fits the pattern, and is no label of other rows."""
+    cells = records[record]
+    first = int((cells != "").to_numpy().argmax())
+    if not cells.slice(first, 1).str.contains(pattern).any():
+        return False
+    column = records.cells.gather(records.starts[body[records.widths[body] > first]] + first)
+    # "Average" beside "Good" and "Poor" is an answer, even if one person gave it.
+    is_answer = "average" in cells[first].lower() and records.filled[record] == len(cells)
+    return (column == cells[first]).sum() == 1 and not (is_answer and column.n_unique() < 12)
 
 
 def _names(header: pl.Series) -> list[str]:

@@ -1,9 +1,14 @@
-"""The sizes past which a table is refused at once."""
+"""The sizes and shapes at which a table is refused at once."""
+
+from collections import Counter
 
 from sosie.errors import InputError
 
 MAX_COLUMNS = 2_000
 MAX_CELL_BYTES = 32_767
+MAX_UNPACKED_BYTES = 500_000_000
+MAX_SHEET_CELLS = 20_000_000
+MAX_EXCEL_ROWS = 1_048_575
 
 
 def check_width(columns: int) -> None:
@@ -11,6 +16,41 @@ def check_width(columns: int) -> None:
         raise InputError(
             f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Keep only those that you need."
+        )
+
+
+def check_names(names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            # By position: in a file that lacks a header, the name is somebody's value.
+            first, second, *_ = (j for j, other in enumerate(names, start=1) if other == name)
+            raise InputError(
+                f"Columns {first} and {second} have the same name. Give each column its own."
+            )
+
+
+def check_unpacked_size(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"The workbook unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB, which is the limit. "
+            "Save the sheet as CSV."
+        )
+
+
+def check_sheet_size(rows: int, columns: int) -> None:
+    check_width(columns)
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(
+            f"A sheet spans {rows:,} rows and {columns:,} columns, and the limit is "
+            f"{MAX_SHEET_CELLS:,} cells. Clear any stray cell far from the table, or save as CSV."
+        )
+
+
+def check_excel_rows(rows: int) -> None:
+    if rows > MAX_EXCEL_ROWS:
+        raise InputError(
+            f"The table has {rows:,} rows, and Excel's limit is {MAX_EXCEL_ROWS:,}. "
+            "Write .csv or .parquet."
         )
 
 

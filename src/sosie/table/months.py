@@ -1,10 +1,15 @@
-"""The names of months, in English and French."""
+"""The names of months, in English, French, German, Spanish and Italian."""
 
 import polars as pl
 
 _FRENCH = "janvier février mars avril mai juin juillet août septembre octobre novembre décembre"
 _FRENCH_SHORT = "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc."
 _ENGLISH = "january february march april may june july august september october november december"
+_OTHERS = (
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+)
 _UNACCENTED = str.maketrans("éû", "eu")
 _SPELLINGS = [
     tuple(names.split())
@@ -16,6 +21,8 @@ _SPELLINGS = [
         _FRENCH_SHORT.replace(".", ""),
         _FRENCH.translate(_UNACCENTED),
         _FRENCH_SHORT.replace(".", "").translate(_UNACCENTED),
+        *_OTHERS,
+        *(" ".join(name[:3] for name in names.split()) for names in _OTHERS),
     )
 ]
 _NUMBERS = {name.rstrip("."): n for names in _SPELLINGS for n, name in enumerate(names, start=1)}

@@ -11,19 +11,28 @@ import polars as pl
 from sosie.errors import InputError
 from sosie.table.data import Table
 from sosie.table.form import Form
+from sosie.table.formats.labelled_write import encode_labelled
+from sosie.table.formats.packages import SPSS, STATA, library
+from sosie.table.formats.parquet import encode_parquet
+from sosie.table.formats.xlsx import encode_xlsx
 from sosie.table.formulas import disarm
 from sosie.table.frames import put_together
 from sosie.table.native import write_native, write_text
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq")
 _PARQUET = (".parquet", ".pq")
+_PACKAGES = {".sav": SPSS, ".dta": STATA}
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *_PARQUET, *_PACKAGES)
 
 
 def check_writable(path: Path) -> None:
-    if path.suffix.lower() not in _SUFFIXES:
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
         raise InputError(
-            f"Cannot tell a format from the name {str(path)!r}. End it with .csv or .parquet."
+            f"Cannot write the format of {str(path)!r}. "
+            "End the name with .csv, .xlsx, .parquet, .sav or .dta."
         )
+    if suffix in _PACKAGES:
+        library(_PACKAGES[suffix])
 
 
 def encode(table: Table, form: Form, path: Path) -> bytes:
@@ -31,7 +40,11 @@ def encode(table: Table, form: Form, path: Path) -> bytes:
     check_writable(path)
     suffix = path.suffix.lower()
     if suffix in _PARQUET:
-        return _encode_parquet(table, form)
+        return encode_parquet(_typed_columns(table, form))
+    if suffix == ".xlsx":
+        return encode_xlsx(table, form)
+    if suffix in _PACKAGES:
+        return encode_labelled(table, form, _PACKAGES[suffix])
     return _encode_csv(table, form, "\t" if suffix == ".tsv" else form.separator)
 
 
@@ -45,12 +58,6 @@ def _typed_columns(table: Table, form: Form) -> dict[str, pl.Series]:
         column.name: write_native(column, values, form.columns[column.name])
         for column, values in zip(table.columns, table.values, strict=True)
     }
-
-
-def _encode_parquet(table: Table, form: Form) -> bytes:
-    file = io.BytesIO()
-    pl.DataFrame(_typed_columns(table, form)).write_parquet(file)
-    return file.getvalue()
 
 
 def _encode_csv(table: Table, form: Form, separator: str) -> bytes:

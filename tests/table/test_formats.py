@@ -1,0 +1,211 @@
+import sys
+import zipfile
+from datetime import date, datetime, time, timedelta
+
+import numpy as np
+import polars as pl
+import pyreadstat
+import pytest
+import xlsxwriter
+
+from sosie.errors import InputError
+from sosie.table import Kind, ReadOptions, Table, check_writable, encode, limits, load
+from sosie.table.native import write_text
+from sosie.table.read import read_input
+
+SUFFIXES = [".csv", ".parquet", ".xlsx", ".sav", ".dta"]
+NAMES = ["=a+b", "weight (kg)", "âge", "by", "in", "score", "Score", "*", "'=q", "x" * 40, "2nd"]
+LABELS = ["=1+2", "'=x", "@me", "-less", "NA", "œuf", "a,b;c", 'say "x"', "<r>&</r>", "a\nb", "007"]
+
+
+def saved(table, form, path):
+    path.write_bytes(encode(table, form, path))
+    return path
+
+
+def texts(path, **options):
+    readings = read_input(path, ReadOptions(**options)).readings
+    return {r.column.name: write_text(r.column, r.values, r.form).to_list() for r in readings}
+
+
+def random_frame(rng, rows=40):
+    def draw(high):
+        return rng.integers(high, size=12)[rng.integers(12, size=rows)].tolist()
+
+    columns = [
+        [LABELS[i] for i in rng.integers(len(LABELS), size=rows)],
+        pl.Series([LABELS[i] for i in draw(5)], dtype=pl.Enum(LABELS)),
+        [f"{i:05}" for i in draw(4)],
+        [i == 1 for i in draw(2)],
+        [i - 20 for i in draw(50)],
+        np.round(rng.normal(size=rows) * 10.0 ** rng.integers(4), rng.integers(1, 6)),
+        [date(int(rng.choice([1650, 1950])), 1, 1) + timedelta(i) for i in draw(30_000)],
+        [date(1950, 1, 1) + timedelta(i) for i in draw(30_000)],
+        [datetime(1999, 1, 1) + timedelta(milliseconds=i) for i in draw(10**12)],
+        [time(i // 60, i % 60) for i in draw(1440)],
+        [f"{1900 + i // 12}-{i % 12 + 1:02}" for i in draw(1500)],
+    ]
+    names = rng.permutation(NAMES).tolist()
+    gaps = [[*rng.integers(rows, size=3).tolist(), 5, rows - 1] for _ in columns]
+    triples = zip(names, columns, gaps, strict=True)
+    return pl.DataFrame({n: pl.Series(c).scatter(sorted(set(g)), None) for n, c, g in triples})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_format_reads_back_the_values_written(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    source = load(random_frame(rng))
+    first = source.table
+    assert len(first.columns) == len(NAMES)
+    for suffix in rng.permutation(SUFFIXES):
+        source = load(saved(source.table, source.form, tmp_path / f"t{suffix}"))
+        assert source.table.columns == first.columns, suffix
+        np.testing.assert_array_equal(source.table.values, first.values, suffix)
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """Save sheets of rows. A pair is a cell and its number format."""
+
+    def workbook(corner=(0, 0), **sheets):
+        path = tmp_path / "in.xlsx"
+        with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy"}) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for i, row in enumerate(rows, start=corner[0]):
+                    for j, cell in enumerate(row, start=corner[1]):
+                        if isinstance(cell, tuple):
+                            sheet.write(i, j, cell[0], book.add_format({"num_format": cell[1]}))
+                        else:
+                            sheet.write(i, j, cell)
+        return path
+
+    return workbook
+
+
+def test_a_sheet_as_people_keep_it(workbook):
+    rows = [
+        ["Ward survey"],
+        [],
+        ["zip", "day", "dose", "fee", "sum"],
+        [(1000, "00000"), date(2020, 2, 1), 1.234, "1,5", 0.1 + 0.2],
+        [],
+        [(75001, "00000"), "13/02/2020", "2,5", "2,25", "n/a"],
+        ["Total", None, 3.734],
+        ["Source: the ward"],
+    ]
+    assert texts(workbook((2, 1), data=rows, blank=[])) == {
+        "zip": ["01000", "75001"],
+        "day": ["01/02/2020", "13/02/2020"],
+        "dose": ["1,234", "2,5"],
+        "fee": ["1,5", "2,25"],
+        "sum": ["0.3", None],
+    }
+
+
+def test_a_sheet_is_never_guessed(workbook):
+    path = workbook(one=[["a"], [1]], two=[["b"], [2]])
+    for sheet in (None, "three"):
+        with pytest.raises(InputError, match="'one', 'two'"):
+            texts(path, sheet=sheet)
+    assert texts(path, sheet="Two") == texts(path, sheet="2") == {"b": ["2"]}
+
+
+def test_oversized_workbooks_are_refused(workbook, monkeypatch):
+    with pytest.raises(InputError, match="20,000,000 cells"):
+        load(workbook(data=[["a"], *[[]] * 100_000, [None] * 1_500 + [1]]))
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1_000)
+    with pytest.raises(InputError, match="unpacks"):
+        load(workbook(data=[["a"], [1]]))
+
+
+def test_a_workbook_holds_no_formula_and_no_more_rows_than_excel(tmp_path):
+    source = load(pl.DataFrame({"=a": ["=1+2", "{=A1}", "http://a.example"]}))
+    with zipfile.ZipFile(saved(source.table, source.form, tmp_path / "t.xlsx")) as archive:
+        sheet = archive.read("xl/worksheets/sheet1.xml")
+    assert b"<f" not in sheet and b"hyperlink" not in sheet
+    with pytest.raises(InputError, match="Excel's limit"):
+        encode(source.table.take(np.zeros(2**20, int)), source.form, tmp_path / "t.xlsx")
+
+
+@pytest.fixture
+def survey(tmp_path):
+    path = tmp_path / "survey.sav"
+    columns = {
+        "job": [10.0] * 20 + [20.0] * 18 + [30.0, 99.0],
+        "mood": [1.0, 2.0, 3.0] * 13 + [7.0],
+        "sex": ["M", "F"] * 19 + ["X", "X"],
+    }
+    pyreadstat.write_sav(
+        pl.DataFrame(columns),
+        path,
+        file_label="SECRET",
+        note="SECRET",
+        column_labels={"job": "Main job"},
+        variable_value_labels={
+            "job": {10: "nurse", 20: "clerk", 30: "SECRET", 40: "SECRET 2", 99: "refused"},
+            "mood": {1: "low", 3: "high", 7: "SECRET"},
+            "sex": {"M": "man", "F": "woman"},
+        },
+        missing_ranges={"job": [{"lo": 90, "hi": 99}], "sex": ["X"]},
+    )
+    return path
+
+
+def test_value_labels_and_missing_codes(survey):
+    found = texts(survey)
+    assert found["job"][-3:] == ["clerk", "SECRET", None]
+    assert found["sex"][-3:] == ["woman", None, None]
+    assert load(survey).table.columns[1].kind is Kind.WHOLE
+    assert texts(survey, kinds={"mood": Kind.LABEL})["mood"][:3] == ["low", "2", "high"]
+    assert texts(survey, kinds={"job": Kind.WHOLE})["job"][0] == "10"
+
+
+@pytest.mark.parametrize("suffix", [".sav", ".dta"])
+def test_codes_are_kept_and_rare_labels_and_notes_are_not(survey, suffix):
+    source = load(survey)
+    values = source.table.values.copy()
+    values[0, -2] = np.nan
+    path = saved(Table(source.table.columns, values), source.form, survey.with_name("o" + suffix))
+    assert b"SECRET" not in path.read_bytes()
+    _, meta = getattr(pyreadstat, f"read_{suffix[1:]}")(path, output_format="dict")
+    assert meta.variable_value_labels["job"] == {10: "nurse", 20: "clerk"}
+    assert meta.variable_value_labels["mood"] == {1: "low", 3: "high"}
+    assert meta.column_names_to_labels["job"] == "Main job"
+
+
+@pytest.mark.parametrize("kind", ["sav", "dta", "xport"])
+def test_calendars_agree_with_pyreadstat(tmp_path, kind):
+    frame = pl.DataFrame({"d": [date(1931, 5, 6)], "t": [datetime(2020, 1, 2, 3, 4, 5)]})
+    path = tmp_path / "in"
+    getattr(pyreadstat, f"write_{kind}")(frame.with_columns(h=time(3, 4)), path)
+    assert texts(path) == {"d": ["1931-05-06"], "t": ["2020-01-02 03:04:05"], "h": ["03:04:00"]}
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES[1:])
+def test_a_file_cut_short_is_refused(survey, suffix):
+    source = load(survey)
+    path = saved(source.table, source.form, survey.with_name("o" + suffix))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(InputError, match="damaged"):
+        load(path)
+
+
+def test_a_missing_extra_names_the_command(survey, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    for use in (load, check_writable):
+        with pytest.raises(InputError, match="pip install"):
+            use(survey)
+
+
+@pytest.mark.parametrize(
+    "cells", [["2021-03", "1850-12"], ["03/2021", "12/1850"], ["mars 2021", "août 1850"]]
+)
+def test_months_are_dates(read_column, tmp_path, cells):
+    source = read_column(cells)
+    assert source.table.columns[0].kind is Kind.DATE
+    assert texts(saved(source.table, source.form, tmp_path / "o.csv"))["x"] == cells
+
+
+def test_school_years_are_not_months(read_column):
+    assert read_column(["2009-10", "2010-11"]).table.columns[0].is_label
