@@ -50,7 +50,7 @@ class Outcome:
 def make_release(source: Source, settings: Settings, progress: Progress) -> Outcome:
     """The last attempt, whatever its verdict."""
     real = source.table
-    recipe = first = make_recipe(real, settings)
+    recipe = first = make_recipe(source, settings)
     for_table, for_audit = np.random.default_rng(settings.seed).spawn(2)
     with single_threaded_algebra():
         if not settings.audit:
@@ -70,6 +70,10 @@ def make_release(source: Source, settings: Settings, progress: Progress) -> Outc
         notes.append(f"Lowered k from {DEFAULT_K} to {first.k}: the table has {real.rows} rows.")
     if recipe.k > first.k:
         notes.append(f"Raised k from {first.k} to {recipe.k}: below that, the audit failed.")
+    if count := len(recipe.rules):
+        notes.append(
+            f"Kept {count} rule{'s' * (count > 1)} between columns; `sosie inspect` lists them."
+        )
     notes += [
         f"Pooled or replaced values too rare to show in {name!r}: {rows:,} of {real.rows:,} rows."
         for name, rows in synthetic.pooled.items()

@@ -8,7 +8,8 @@ from sosie.fidelity.kept import check_formula
 from sosie.options import Context, Method, whole_number
 from sosie.stats.formulas import Formula, parse_formula
 from sosie.synthesis.methods import Recipe
-from sosie.table.data import Table
+from sosie.table import Source, Table
+from sosie.table.rules import find_rules
 from sosie.table.schema import FEW_PEOPLE
 
 DEFAULT_K = 20
@@ -40,7 +41,8 @@ def require_rows(table: Table, role: str = "table") -> None:
         )
 
 
-def make_recipe(real: Table, settings: Settings) -> Recipe:
+def make_recipe(source: Source, settings: Settings) -> Recipe:
+    real = source.table
     require_rows(real)
     # A small table needs a few groups of k to keep any shape; ten is the least that hides.
     k = settings.k or min(DEFAULT_K, max(FEW_PEOPLE, real.rows // 4))
@@ -50,7 +52,9 @@ def make_recipe(real: Table, settings: Settings) -> Recipe:
     if (settings.rows or 0) > most:
         raise InputError(f"{settings.rows:,} rows are too many. Ask for at most {most:,}.")
     rows = int(settings.rows or real.rows)
-    return Recipe(settings.method, min(int(k), real.rows - 1), rows, formulas(real, settings.keep))
+    rules = () if settings.method is Method.CLASSIC else find_rules(real, source.schema.rules)
+    keep = formulas(real, settings.keep)
+    return Recipe(settings.method, min(int(k), real.rows - 1), rows, keep, rules)
 
 
 def formulas(real: Table, texts: tuple[str, ...]) -> tuple[Formula, ...]:

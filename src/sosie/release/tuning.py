@@ -13,13 +13,14 @@ from sosie.release.making import attempt
 from sosie.release.results import Tuning, TuningStep
 from sosie.release.settings import Settings, make_recipe
 from sosie.stats.parallel import single_threaded_algebra
-from sosie.table.data import Table
+from sosie.table import Source, Table
 
 LADDER = (5, 10, 20, 40, 80, 160)
 
 
-def tune_k(real: Table, settings: Settings, progress: Progress) -> Tuning:
-    recipe, rng, steps = make_recipe(real, settings), np.random.default_rng(settings.seed), []
+def tune_k(source: Source, settings: Settings, progress: Progress) -> Tuning:
+    real, recipe = source.table, make_recipe(source, settings)
+    rng, steps = np.random.default_rng(settings.seed), []
     with single_threaded_algebra():
         crowd = crowd_of(real, rng)
         for k in (k for k in LADDER if k <= real.rows // 2):

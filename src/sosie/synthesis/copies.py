@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sosie.arrays import Floats
+from sosie.arrays import Floats, Ints
 from sosie.stats.levels import Keys, holders, is_among, row_keys
 from sosie.table.data import Table
 
@@ -15,14 +15,14 @@ def forbidden_rows(
     real: Table,
     pooled: Table,
     drawn: Floats,
-    draw_from: Callable[[Table], Floats],
+    draw_from: Callable[[Ints], Floats],
     rng: np.random.Generator,
 ) -> Keys:
     """The keys of the real rows that must not be released.
 
     Where most people are unique, that is all of them. In a coarser table their absence would
     show, so only as many are forbidden as leaves them matched as often as people who were not
-    used. `draw_from` measures that rate, on the table without some of them.
+    used. `draw_from` measures that rate, given the rows of the table without some of them.
     """
     own_keys, pooled_keys = row_keys(real.values), row_keys(pooled.values)
     unique = np.flatnonzero(holders(own_keys) == 1)
@@ -34,6 +34,6 @@ def forbidden_rows(
     if not len(candidates):
         return keys
     probes = rng.permutation(candidates)[: max(MIN_PROBES, len(candidates) // 5)]
-    without = draw_from(pooled.take(np.delete(np.arange(real.rows), probes)))
+    without = draw_from(np.delete(np.arange(real.rows), probes))
     by_chance = is_among(pooled_keys[probes], row_keys(without)).mean()
     return keys[~matched | (rng.random(len(keys)) * matched.mean() >= by_chance)]

@@ -1,7 +1,6 @@
 """The three methods, put together from their shared parts."""
 
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -16,12 +15,13 @@ from sosie.synthesis.blend import blend_places, choose_sources
 from sosie.synthesis.classic import blend_rows
 from sosie.synthesis.copies import forbidden_rows
 from sosie.synthesis.drawing import Draft, draw
-from sosie.synthesis.followers import complete, find_followers, free_columns
 from sosie.synthesis.mending import mend
 from sosie.synthesis.model import Model, fit_model
+from sosie.synthesis.plan import make_plan
 from sosie.synthesis.rare import pool_rare
 from sosie.synthesis.steering import Finishing, steer
 from sosie.table.data import Table
+from sosie.table.rules import Rule
 from sosie.table.schema import FEW_PEOPLE
 
 
@@ -31,6 +31,7 @@ class Recipe:
     k: int
     rows: int
     keep: tuple[Formula, ...] = ()
+    rules: tuple[Rule, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,28 +49,31 @@ def make_table(
     sources = choose_sources(real.rows, recipe.rows, rng)
     if recipe.method is Method.CLASSIC:
         return Synthetic(blend_rows(real, sources, recipe.k, rng), sources, {})
-    pooling = pool_rare(real, min(recipe.k, FEW_PEOPLE), rng)
+    floor = min(recipe.k, FEW_PEOPLE)
+    pooling = pool_rare(real, floor, rng)
     pooled = pooling.table
-    followers = find_followers(pooled, recipe.k)
-    free, finish = free_columns(pooled, followers), partial(complete, pooled, followers)
-    model, draft = _draft(pooled.select(free), sources, recipe, rng, progress)
+    plan = make_plan(pooled, recipe.rules, floor)
+    people = plan.whole.select(plan.drawn)
+    model, draft = _draft(people, sources, recipe, rng, progress)
 
-    def draw_from(people: Table) -> Floats:
-        chosen = choose_sources(people.rows, recipe.rows, rng)
-        return finish(_draft(people.select(free), chosen, recipe, rng, progress)[1].values)
+    def draw_from(rows: Ints) -> Floats:
+        chosen = choose_sources(len(rows), recipe.rows, rng)
+        return plan.complete(_draft(people.take(rows), chosen, recipe, rng, progress)[1].values)
 
-    forbidden = forbidden_rows(real, pooled, finish(draft.values), draw_from, rng)
+    forbidden = forbidden_rows(real, pooled, plan.complete(draft.values), draw_from, rng)
 
-    def as_table(values: Floats) -> Table:
-        return Table(pooled.columns, finish(values))
+    def as_table(drawn: Floats) -> Table:
+        return Table(pooled.columns, plan.complete(drawn))
 
-    def is_faulty(values: Floats) -> Bools:
-        return is_among(row_keys(finish(values)), forbidden)
+    def faults(drawn: Floats) -> Bools:
+        values = plan.complete(drawn)
+        return plan.faults(values) | is_among(row_keys(values), forbidden)
 
-    rows = mend(model, draft, is_faulty, rng)
+    rows = mend(model, draft, faults, rng)
     draft = Draft(draft.codes.take(rows, axis=1), draft.values.take(rows, axis=1))
     if recipe.keep:
-        steer(model, draft, take_aims(recipe.keep, real, rng), Finishing(as_table, is_faulty), rng)
+        finishing = Finishing(as_table, lambda drawn: faults(drawn).sum(axis=0) > 0)
+        steer(model, draft, take_aims(recipe.keep, real, rng), finishing, rng)
     paired = recipe.method is Method.AVATAR
     return Synthetic(as_table(draft.values), sources[rows] if paired else None, pooling.touched)
 

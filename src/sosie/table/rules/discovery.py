@@ -1,0 +1,27 @@
+"""Search a table for every kind of rule, and keep a set that fits together."""
+
+from itertools import chain, combinations
+
+import numpy as np
+
+from sosie.table.data import Table
+from sosie.table.rules.arithmetic import discover_computed
+from sosie.table.rules.follows import discover_follows
+from sosie.table.rules.order import discover_orders
+from sosie.table.rules.pairs import discover_limits
+from sosie.table.rules.rule import Derivation, Rule, in_order
+
+SAMPLE = 20_000
+
+
+def discover_rules(table: Table) -> tuple[Rule, ...]:
+    # The seed is fixed so that `inspect` shows the very rules that `synthesize` keeps.
+    chosen = np.random.default_rng(0).choice(table.rows, min(table.rows, SAMPLE), replace=False)
+    sample = table.take(chosen)
+    derivations: list[Derivation] = []
+    for rule in chain(discover_computed(sample), discover_follows(sample)):
+        if in_order([*derivations, rule]) is not None:
+            derivations.append(rule)
+    explained = {frozenset(pair) for rule in derivations for pair in combinations(rule.columns, 2)}
+    orders = [rule for rule in discover_orders(sample) if frozenset(rule.columns) not in explained]
+    return (*derivations, *orders, *discover_limits(sample, table, explained))

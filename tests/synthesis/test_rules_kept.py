@@ -1,0 +1,97 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from made_up import synthetic
+from ruled import CASES, c, ruled
+
+from sosie import InputError
+from sosie.table import load
+from sosie.table.rules import find_rules
+
+
+@pytest.mark.parametrize(("method", "errors"), [("avatar", 0.01), ("trees", 0)])
+@pytest.mark.parametrize("name", CASES)
+def test_every_output_row_obeys(name, method, errors):
+    real = ruled(CASES[name], 800, 1, errors)
+    made = synthetic(real, method=method)
+    assert made.filter(~CASES[name].holds).is_empty()
+    assert made["y"].null_count() == pytest.approx(real["y"].null_count(), abs=30)
+    assert made.is_unique().mean() > 0.97
+
+
+def test_a_short_stay_keeps_its_length():
+    real = ruled(CASES["dates"], 500, 0)
+    true, made = ((t["y"] - t["visit"]).dt.total_days() for t in (real, synthetic(real)))
+    assert made.mean() == pytest.approx(true.mean(), rel=0.1)
+    assert (made == 0).mean() == pytest.approx((true == 0).mean(), abs=0.03)
+
+
+def test_a_computed_value_brings_back_no_outlier():
+    real = ruled(CASES["ratio"], 500, 0)
+    ordinary = real["y"].max()
+    real[7, "room"] = 0.01
+    real = real.with_columns(y=(c("drugs") / c("room")).round(3))
+    assert synthetic(real)["y"].max() <= ordinary
+
+
+def test_a_computed_value_brings_back_no_rare_label():
+    real = ruled(CASES["band"], 500, 0)
+    heaviest = c("weight") > c("weight").quantile(0.99)
+    real = real.with_columns(y=pl.when(heaviest).then(pl.lit("giant")).otherwise("y"))
+    assert "giant" not in set(synthetic(real)["y"])
+
+
+def test_pooled_towns_keep_real_regions_and_the_others_their_own():
+    real = ruled(CASES["lookup"], 600, 0)
+    hamlet = "hamlet " + (pl.int_range(600) % 8).cast(str) + c("y")
+    real = real.with_columns(town=pl.when(pl.int_range(600) < 60).then(hamlet).otherwise("town"))
+    made = synthetic(real)
+    assert made.filter(c("town") != "(other)", ~CASES["lookup"].holds).is_empty()
+    assert made.filter(town="(other)")["y"].n_unique() == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "pairs"),
+    [
+        (
+            "actg175",
+            [(c("treat"), c("arms")), (c("str2"), c("strat")), (c("r"), c("cd496").is_null())],
+        ),
+        ("adult", [(c("education"), c("education_num"))]),
+    ],
+)
+def test_reference_tables_gain_no_new_pair(reference, name, pairs):
+    path = reference / f"{name}.csv"
+    real = pl.read_csv(
+        path,
+        separator=";" if name == "actg175" else ",",
+        null_values="NA",
+        infer_schema_length=None,
+    )
+    made = synthetic(path)
+    for pair in pairs:
+        assert set(made.select(pair).rows()) <= set(real.select(pair).rows())
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 999), st.integers(5, 400), st.sampled_from(list(CASES)), st.floats(0, 0.3))
+def test_any_table_is_refused_in_one_line_or_keeps_its_schema_and_rules(seed, rows, name, gaps):
+    rng = np.random.default_rng(seed)
+    real = ruled(CASES[name], rows, seed, rng.choice([0, 0.01, 0.05]))
+    holed = rng.choice(real.columns, 4, replace=False)
+    real = real.with_columns(
+        real[n].clone().scatter(np.flatnonzero(rng.random(rows) < gaps), None) for n in holed
+    )
+    try:
+        made = synthetic(real, seed)
+    except InputError as error:
+        assert rows < 20
+        assert "\n" not in str(error)
+        return
+    assert made.schema == real.select(made.columns).schema
+    both = load(pl.concat([real.select(made.columns), made])).table
+    for rule in find_rules(both.take(np.arange(rows)), None):
+        pooled = [made[both.names[j]].cast(str).eq_missing("(other)") for j in rule.columns]
+        assert not (rule.broken(both.values[:, rows:]) & ~np.any(pooled, axis=0)).any(), rule
