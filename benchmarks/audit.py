@@ -11,7 +11,9 @@ from sosie.attacks.evidence import TARGETS
 
 # sosie tries every column as the secret; anonymeter is given a single one.
 ANONYMETER = """
-import sys
+import os, signal, sys
+signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+signal.alarm(int(sys.argv[5]))
 import pandas as pd
 from anonymeter.evaluators import InferenceEvaluator, LinkabilityEvaluator, SinglingOutEvaluator
 
@@ -25,7 +27,9 @@ InferenceEvaluator(**tables, aux_cols=known, secret=secret).evaluate(n_jobs=-1).
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--patience", type=int, default=120, help="seconds to wait for anonymeter")
+    patience = parser.parse_args().patience
     train, holdout = (reference_table(f"splits/adult_0_{p}.csv") for p in ("train", "holdout"))
     sosie, peer = [sys.executable, "-m", "sosie"], peer_python("anonymeter", "1.1.0")
     with tempfile.TemporaryDirectory() as folder:
@@ -34,12 +38,15 @@ def main() -> None:
         audit = [*sosie, "audit", train, made, "--holdout", holdout]
         time_once(audit)
         ours = time_once(audit)
-        theirs = time_once([peer, "-c", ANONYMETER, train, made, holdout, str(TARGETS)])
+        theirs = time_once(
+            [peer, "-c", ANONYMETER, train, made, holdout, str(TARGETS), str(patience)]
+        )
     print(f"{TARGETS:,} members and as many controls attacked\n")
     print("| Command | Wall time | Peak memory |\n|---|--:|--:|")
     for name, timing in {"`sosie audit`": ours, "anonymeter 1.1.0": theirs}.items():
         print(f"| {name} | {timing.seconds:.1f} s | {timing.peak_mib:.0f} MiB |")
-    print(f"\nRatio: {ours.seconds / theirs.seconds:.3f}")
+    bound = " at most, as anonymeter was stopped unfinished" * (theirs.seconds >= patience)
+    print(f"\nRatio: {ours.seconds / theirs.seconds:.3f}{bound}")
 
 
 if __name__ == "__main__":
