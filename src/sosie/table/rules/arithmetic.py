@@ -172,5 +172,5 @@ def _fixed_day(own: Floats, births: Floats) -> str:
     fits = (completed_years(births, days[:, None]) == own).sum(axis=1)
     best = days[fits == fits.max()].astype("M8[D]")
     edges = best[(best - 1).astype("M8[M]") != (best + 1).astype("M8[M]")]
-    chosen = edges[0] if len(edges) else best[len(best) // 2]
+    chosen = edges[-1] if len(edges) else best[len(best) // 2]
     return f"date({', '.join(str(int(part)) for part in str(chosen).rsplit('-', 2))})"
