@@ -111,6 +111,12 @@ def test_a_sheet_is_never_guessed(workbook):
     assert texts(path, sheet="Two") == texts(path, sheet="2") == {"b": ["2"]}
 
 
+def test_a_release_is_read_with_the_options_of_its_original(workbook, tmp_path):
+    source = load(workbook(one=[["a"], [1]], two=[["b"], [2]]), ReadOptions(sheet="two"))
+    release = saved(source.table, source.form, tmp_path / "o.xlsx")
+    assert texts(release, sheet="two") == {"b": ["2"]}
+
+
 def test_oversized_workbooks_are_refused(workbook, monkeypatch):
     with pytest.raises(InputError, match="20,000,000 cells"):
         load(workbook(data=[["a"], *[[]] * 100_000, [None] * 1_500 + [1]]))
@@ -209,3 +215,16 @@ def test_months_are_dates(read_column, tmp_path, cells):
 
 def test_school_years_are_not_months(read_column):
     assert read_column(["2009-10", "2010-11"]).table.columns[0].is_label
+
+
+@pytest.mark.parametrize("cell", ["Mon, 4 Jan 2021", "Thursday, March 4, 2021", "3. März 2021"])
+def test_weekdays_and_month_names_keep_their_spelling(read_column, tmp_path, cell):
+    source = read_column([cell])
+    assert source.table.columns[0].kind is Kind.DATE
+    assert texts(saved(source.table, source.form, tmp_path / "o.csv"))["x"] == [cell]
+
+
+def test_a_second_header_row_is_refused(workbook):
+    rows = [["high", "low"], ["mmHg", "mmHg"], [120, 80], [130, 85], [125, 80]]
+    with pytest.raises(InputError, match=r"Line 2 .* second row"):
+        load(workbook(data=rows))

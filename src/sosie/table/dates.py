@@ -30,6 +30,7 @@ _CLOCK = (
 _MOMENT = rf"^(?:{_DATE})?(?:(?<join>^|T|,? +| à | at ){_CLOCK})?$"
 _COMPACT = r"^(1[5-9][0-9]{2}|2[01][0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])$"
 _PACKED = r"^([0-9]{1,2})(\p{L}{3})([0-9]{2}|[0-9]{4})$"
+_WEEKDAY = r"^(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(day)?(,? )"
 _YEAR = r"(?<year>1[5-9][0-9]{2}|2[01][0-9]{2})"
 _MONTH_FORMS = {
     "%Y{}%m": rf"^{_YEAR}(?<gap>[-/M])(?<month>[0-9]{{2}})$",
@@ -54,6 +55,10 @@ def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False)
     too_few = 0 if declared else weights.sum() / 2
     if months := _read_months(words, weights, too_few):
         return months
+    weekday = ""
+    if (dayed := words.filter(words.str.contains(_WEEKDAY))).len():
+        long, gap = dayed.head(1).str.extract_groups(_WEEKDAY).struct.unnest().row(0)
+        words, weekday = words.str.replace(_WEEKDAY, ""), ("%A" if long else "%a") + gap
     packed = False
     for pattern in (_COMPACT, _PACKED):
         if weights[words.str.contains(pattern).to_numpy()].sum() >= 0.9 * weights.sum():
@@ -83,7 +88,9 @@ def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False)
         )
     if offsets.any():
         notes.append(f"Column {cells.name!r} has several time zones, converted to its commonest.")
-    pattern = spelling.pattern + _clock_pattern(parts.filter(valid), weights[valid]) + zone
+    pattern = (
+        weekday + spelling.pattern + _clock_pattern(parts.filter(valid), weights[valid]) + zone
+    )
     return Dates(seconds.round(6), DateSpelling(pattern, spelling.months), tuple(notes))
 
 

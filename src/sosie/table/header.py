@@ -5,6 +5,7 @@ import polars as pl
 
 from sosie.arrays import Bools, Ints
 from sosie.errors import InputError
+from sosie.table.cells import GAP_WORDS
 from sosie.table.identifiers import EMAIL
 
 FIGURE = r"^\s*[-+]?\p{Sc}?[0-9][0-9 .,:/TZ+-]*[%\p{Sc}]?\s*$"
@@ -33,6 +34,18 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
             f"Line {line} looks like a person's values, not like column names. "
             "Add a header row, with a word in each name."
         )
+    worded = sum(_word_above_figures(columns[j]) for j in np.flatnonzero(figures))
+    if worded > max(1, figures.sum() / 2):
+        raise InputError(
+            f"Line {lines[0]} looks like units or a second row of column names. "
+            "Keep one header row, with a name for each column."
+        )
+
+
+def _word_above_figures(cells: pl.Series) -> bool:
+    first = cells.head(1)
+    is_word = first[0].strip().lower() not in GAP_WORDS and not first.str.contains("^.?.?[0-9]")[0]
+    return is_word and (cells == first[0]).sum() == 1
 
 
 def _mostly_figures(cells: pl.Series) -> bool:

@@ -15,6 +15,7 @@ from sosie.arrays import Bools, Ints
 from sosie.errors import InputError
 from sosie.table.cells import distinct, gather
 from sosie.table.form import Reading
+from sosie.table.formats.xlsx import SHEET
 from sosie.table.formats.xlsx_markup import inspect_sheet
 from sosie.table.formulas import restore
 from sosie.table.infer import infer
@@ -75,7 +76,8 @@ def _open(content: bytes, wanted: str | None) -> tuple[_Grid, list[str]]:
         sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
         names = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
         hidden = len(sheets) - len(names)
-        if wanted is not None:
+        # An audit has one --sheet for two files, and it is not meant for a release of ours.
+        if wanted is not None and names != [SHEET]:
             names, hidden = [_named([s.name for s in sheets], wanted)], 0
         grids = [grid for name in names if (grid := _grid(book, archive, name)).rows]
     except calamine.PasswordError:
@@ -106,9 +108,15 @@ def _named(names: list[str], wanted: str) -> str:
 
 
 def _grid(book: Any, archive: ZipFile | None, name: str) -> _Grid:
+    from python_calamine import MergedCellsNotSupported
+
     is_xlsx = archive is not None and "xl/workbook.xml" in archive.namelist()
     padded = inspect_sheet(archive, name) if archive and is_xlsx else []
-    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), None
     check_sheet_size(sheet.height, sheet.width)
     rows = sheet.to_python(empty_as_none=True)
     if not any(cell not in (None, "") for row in rows for cell in row):
@@ -119,7 +127,7 @@ def _grid(book: Any, archive: ZipFile | None, name: str) -> _Grid:
         if isinstance(cell, float) and cell.is_integer() and cell >= 0:
             rows[i][j] = f"{cell:0{digits}.0f}"
     # A cell merged downwards is stored in its first row only, but is meant for them all.
-    for (first, j), (last, right) in sheet.merged_cell_ranges or ():
+    for (first, j), (last, right) in merged or ():
         if j == right and first >= top and 0 <= j - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[j - left] = rows[first - top][j - left]
@@ -147,7 +155,7 @@ def _spell(cell: object) -> str:
     if isinstance(cell, float):
         # Spreadsheets show 15 digits; the rest is the noise of their arithmetic.
         return str(int(cell)) if cell.is_integer() and abs(cell) < EXACT else f"{cell:.15g}"
-    return "" if cell is None else str(cell).lower()
+    return "" if cell is None else str(cell).lower().removesuffix(" 00:00:00")
 
 
 def _mark_of_text(

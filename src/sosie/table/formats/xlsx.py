@@ -16,6 +16,8 @@ from sosie.table.native import write_text
 from sosie.table.numbers import NumberSpelling
 from sosie.table.schema import DAY, Column
 
+SHEET = "synthetic"
+
 _SERIAL_OF_1970 = 25_569
 _FIRST_TRUE_SERIAL = 61
 """1 March 1900: Excel has no earlier year, and counts a 29 February in that one."""
@@ -29,7 +31,7 @@ def encode_xlsx(table: Table, form: Form) -> bytes:
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         # A fixed date, so that a seed gives the same bytes again.
         book.set_properties({"created": datetime(2000, 1, 1)})
-        sheet = book.add_worksheet()
+        sheet = book.add_worksheet(SHEET)
         sheet.freeze_panes(1, 0)
         # In the text format, a cell stays text even after it is edited.
         heading = book.add_format({"bold": True, "num_format": "@"})
