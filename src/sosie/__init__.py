@@ -8,6 +8,7 @@ from sosie.errors import SosieError as SosieError
 
 if TYPE_CHECKING:
     from sosie.api.auditing import audit as audit
+    from sosie.api.inspecting import inspect as inspect
     from sosie.api.synthesizing import AuditFailedError as AuditFailedError
     from sosie.api.synthesizing import Release as Release
     from sosie.api.synthesizing import synthesize as synthesize
@@ -21,6 +22,7 @@ _HOMES = {
     "ReadOptions": "sosie.table",
     "AuditFailedError": "sosie.api.synthesizing",
     "audit": "sosie.api.auditing",
+    "inspect": "sosie.api.inspecting",
     "tune": "sosie.api.tuning",
     "Release": "sosie.api.synthesizing",
     "synthesize": "sosie.api.synthesizing",

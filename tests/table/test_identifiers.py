@@ -2,7 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from sosie.table import load
+from sosie.table import ReadOptions, load
+from sosie.table.choices import Choices
+from sosie.table.source import load_every_row
 
 ROWS = 600
 
@@ -11,10 +13,17 @@ def draw(low, high, *, replace=True):
     return np.random.default_rng(0).choice(high - low, ROWS, replace=replace) + low
 
 
+def pick(words):
+    return np.random.default_rng(0).choice(words.split(","), ROWS)
+
+
+def spelt(pattern, different=40):
+    return [pattern.format(n) for n in draw(100, 100 + different)]
+
+
 def left_out(name, values):
-    return [
-        c.name for c in load(pl.DataFrame({name: values, "other": ["a"] * ROWS})).schema.left_out
-    ]
+    table = pl.DataFrame({name: values, "other": ["a"] * ROWS})
+    return [c.name for c in load_every_row(table, ReadOptions(), Choices()).schema.left_out]
 
 
 PLANTED = {
@@ -28,6 +37,26 @@ PLANTED = {
     "who": [f"Person {n}" for n in draw(0, 10**6)],
     "remarks": [f"Seen on day {n}" if n % 3 == 0 else "none" for n in draw(0, 10**6)],
     "contact": [f"p{n}@example.org" for n in draw(0, 5)],
+    "Patientennummer": draw(0, 60),
+    "N° du patient": draw(0, 60),
+    "codice paziente": spelt("Z{}"),
+    "achternaam": pick("Aalbers,Zwart,Oomen,Tromp"),
+    "first names": pick("Léa,Hugo,Chloé,Ysé,Jules,Manon,Tanguy,Maëlys"),
+    "surnames": pick("MÜLLER,SCHMIDT,OKAFOR,ROSSI,GARCÍA,NOWAK,DE VRIES"),
+    "v1": spelt("+33 6 12 34 5 {}"),
+    "v2": spelt("(415) 555-0{}"),
+    "v3": spelt("DE89 3704 0044 0532 0{} 00"),
+    "v4": spelt("{}-45-6789"),
+    "v5": spelt("{} rue des Lilas"),
+    "v6": spelt("Hauptstraße {}"),
+    "v7": spelt("Calle Mayor, {}"),
+    "v8": spelt("192.168.1.{}"),
+    "v9": spelt("https://example.org/u/{}"),
+    "v10": [
+        f"Came back after {n} days, tired" if n % 15 == 0 else ["none", "", "RAS"][n % 3]
+        for n in draw(0, 10**6)
+    ],
+    "v11": np.where(np.arange(ROWS) % 4, np.arange(ROWS) + 5000, 0),
 }
 CLEAN = {
     "income": draw(10_000, 900_000, replace=False),
@@ -41,6 +70,20 @@ CLEAN = {
     "drug name": [f"Drug {n}" for n in draw(0, 20)],
     "town": [f"Town {n}" for n in draw(0, 200)],
     "lipid": draw(0, 10**6) / 1000,
+    "code postal": draw(10_000, 96_000),
+    "Wohnort": [f"Dorf {n}" for n in draw(0, 2000)],
+    "w1": pick("Paris,Nancy,Florence,Saint-Martin,San José,Lyon,Porto,Leeds,Santa Maria"),
+    "w2": pick("Type 2 diabetes mellitus without complications,Asthma,Low back pain"),
+    "w3": spelt("Malignant neoplasm of the skin, type {}", 30),
+    "w4": [f"AB{n % 90} {n % 9}XY" for n in draw(0, 10**4)],
+    "job title": [f"Analyst {n}" for n in draw(0, 900)],
+    "medication name": [f"Drug {n}" for n in draw(0, 300)],
+    "subject": pick("art,maths,music,law,latin,greek,french,history,physics,biology,sport"),
+    "resp": draw(10, 40),
+    "NHS trust": [f"Trust {n}" for n in draw(0, 20)],
+    "num_child": np.random.default_rng(0).poisson(4, ROWS),
+    "number of patients": draw(0, 90),
+    "born": [f"19{n % 90 + 10}-0{n % 9 + 1}-{n % 15 + 13}" for n in draw(0, 10**6)],
 }
 
 

@@ -12,15 +12,23 @@ import numpy as np
 from sosie import __version__
 from sosie.api.figures import audit_figures, audit_lines
 from sosie.api.result import Result
+from sosie.arrays import Ints
 from sosie.attacks.findings import Verdict
+from sosie.errors import InputError
 from sosie.options import Context, choose
 from sosie.progress import Progress, silent
 from sosie.release.auditing import Dossier, audit_tables, unaudited_columns
 from sosie.release.results import Audit, Provenance
 from sosie.release.settings import Settings, as_texts, formulas
-from sosie.table import ReadOptions, Source, Table, encode, load
-from sosie.table.align import load_beside
+from sosie.table import ReadOptions, Source, Table, encode
+from sosie.table.align import load_beside, load_holdout
+from sosie.table.audited_rows import audited_rows, shows_label_of_few
+from sosie.table.choices import SchemaInput, read_choices
+from sosie.table.invented import with_invented
 from sosie.table.pairs import read_pairs
+from sosie.table.source import load_every_row
+
+_LABEL_OF_FEW = "The release shows labels that only a few real people hold, on many rows."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,6 +82,7 @@ def audit(
     keep: str | Sequence[str] = (),
     pairs: Sequence[int] | str | os.PathLike[str] | None = None,
     seed: int | None = None,
+    schema: SchemaInput = None,
     read: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> AuditResult:
@@ -83,27 +92,37 @@ def audit(
     `pairs` gives the position of the real row behind each synthetic one, or a `--pairs` file.
     """
     settings = Settings(context=choose(Context, context), keep=as_texts(keep), seed=seed)
-    options = read or ReadOptions()
-    source = load(original, options)
+    choices = read_choices(schema)
+    options = choices.applied_to(read or ReadOptions())
+    source, places = audited_rows(load_every_row(original, options, choices))
     release = load_beside(source, source.table.columns, synthetic, "synthetic table", options)
-    columns, controls = release.table.columns, None
+    columns, controls, notes = release.table.columns, None, source.notes
     if holdout is not None:
-        controls = load_beside(source, columns, holdout, "holdout", options).table
-        columns = controls.columns
+        controls, remarks = load_holdout(source, columns, holdout, options)
+        columns, notes = controls.columns, notes + remarks
     real, made = Table(columns, source.table.values), Table(columns, release.table.values)
     sources = read_pairs(Path(pairs)) if isinstance(pairs, str | os.PathLike) else pairs
+    concerns = unaudited_columns(release)
+    if shows_label_of_few(source, made):
+        concerns += ((Verdict.UNCLEAR, _LABEL_OF_FEW),)
     dossier = Dossier(
         real,
         made,
         controls,
-        None if sources is None else np.asarray(sources),
+        None if sources is None else _placed(np.asarray(sources), places),
         formulas(real, settings.keep),
-        unaudited_columns(release),
+        concerns,
     )
     findings = audit_tables(dossier, settings.context, np.random.default_rng(seed), progress)
     is_file = isinstance(synthetic, str | os.PathLike)
     content = Path(str(synthetic)).read_bytes() if is_file else as_csv(made, source)
-    return AuditResult(findings, {}, fingerprint(content), source.notes, source, made)
+    return AuditResult(findings, {}, fingerprint(content), notes, source, made)
+
+
+def _placed(sources: Ints, places: Ints) -> Ints:
+    if sources.dtype.kind not in "iu" or ((sources < 0) | (sources >= len(places))).any():
+        raise InputError("The pairs do not fit these tables. Give one real row per synthetic row.")
+    return places[sources]
 
 
 def left_out(source: Source) -> dict[str, str]:
@@ -111,7 +130,7 @@ def left_out(source: Source) -> dict[str, str]:
 
 
 def as_csv(table: Table, source: Source) -> bytes:
-    return encode(table, source.form, Path("release.csv"))
+    return encode(*with_invented(table, source), Path("release.csv"))
 
 
 def fingerprint(content: bytes) -> str:

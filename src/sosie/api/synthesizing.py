@@ -18,7 +18,9 @@ from sosie.progress import Progress, silent
 from sosie.release.making import Outcome, make_release
 from sosie.release.settings import Settings, as_texts
 from sosie.table import ReadOptions, Source, encode, load, to_frame
+from sosie.table.choices import SchemaInput, read_choices
 from sosie.table.files import Output, check_outputs, write_outputs
+from sosie.table.invented import with_invented
 
 
 class AuditFailedError(WithheldError):
@@ -44,7 +46,7 @@ class Release(Result):
     @cached_property
     def table(self) -> Any:
         """The synthetic rows, in the kind of table that was given (polars for a path)."""
-        return to_frame(self._outcome.synthetic.table, self._source.form)
+        return to_frame(*with_invented(self._outcome.synthetic.table, self._source))
 
     @cached_property
     def audit(self) -> AuditResult | None:
@@ -66,8 +68,9 @@ class Release(Result):
 
     @property
     def pairs(self) -> Ints | None:
-        """The position of the real row behind each synthetic one. Never share it."""
-        return self._outcome.synthetic.sources
+        """The position in the input of the row behind each synthetic one. Never share it."""
+        sources = self._outcome.synthetic.sources
+        return None if sources is None else self._source.positions[sources]
 
     def save(
         self, path: str | os.PathLike[str], report: str | os.PathLike[str] | None = None
@@ -80,7 +83,9 @@ class Release(Result):
         write_outputs(files)
 
     def as_file(self, path: Path) -> Output:
-        return Output(path, encode(self._outcome.synthetic.table, self._source.form, path))
+        return Output(
+            path, encode(*with_invented(self._outcome.synthetic.table, self._source), path)
+        )
 
     def written_as(self, file: Output) -> "Release":
         """The same release, with an audit that names this file by its SHA-256."""
@@ -119,6 +124,7 @@ def synthesize(
     rows: int | None = None,
     seed: int | None = None,
     audit: bool = True,
+    schema: SchemaInput = None,
     read: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> Release:
@@ -126,11 +132,12 @@ def synthesize(
 
     `k` real people stand behind each value. Left alone, it starts at 20 and rises while the
     audit for `context` fails; if it still fails, `AuditFailedError` is raised. `keep` holds
-    the formulas of analyses that must come out alike. Keep `seed` secret.
+    the formulas of analyses that must come out alike. `schema` corrects what `inspect` shows.
+    Keep `seed` secret.
     """
     how, audience = choose(Method, method), choose(Context, context)
     settings = Settings(how, k, rows, audit, audience, as_texts(keep), seed)
-    source = load(table, read or ReadOptions())
+    source = load(table, read or ReadOptions(), read_choices(schema))
     path = Path(table).resolve() if isinstance(table, str | os.PathLike) else None
     outcome = make_release(source, settings, progress)
     release = Release(source, outcome, path)

@@ -12,6 +12,7 @@ from sosie.release.results import Tuning, TuningStep
 from sosie.release.settings import Settings, as_texts
 from sosie.release.tuning import tune_k
 from sosie.table import ReadOptions, load
+from sosie.table.choices import SchemaInput, read_choices
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,14 +64,15 @@ def tune(
     method: str = Method.AVATAR,
     keep: str | Sequence[str] = (),
     seed: int | None = None,
+    schema: SchemaInput = None,
     read: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> TuningResult:
     """Rehearse the audit at several values of k, and recommend one for each context."""
     how, audience = choose(Method, method), choose(Context, context)
     settings = Settings(how, context=audience, keep=as_texts(keep), seed=seed)
-    source = load(table, read or ReadOptions())
-    return TuningResult(tune_k(source.table, settings, progress), source.notes)
+    source = load(table, read or ReadOptions(), read_choices(schema))
+    return TuningResult(tune_k(source, settings, progress), source.notes)
 
 
 def _row(step: TuningStep) -> list[str]:

@@ -7,10 +7,12 @@ from typer import Argument, Exit, Option
 
 from sosie.cli import flags
 from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.cli.reading import Reading, reads_tables
 from sosie.errors import WithheldError
 from sosie.options import Context
 
 
+@reads_tables
 def audit(
     original: Annotated[Path, Argument(metavar="ORIGINAL", help="The real people who were used.")],
     synthetic: Annotated[Path, Argument(metavar="SYNTHETIC", help="The table to release.")],
@@ -19,15 +21,14 @@ def audit(
     ] = None,
     context: flags.For = Context.OPEN,
     keep: flags.Keep = None,
+    schema: flags.Schema = None,
     pairs: Annotated[
         Path | None, Option(metavar="FILE", help="Which real row each row came from, if known.")
     ] = None,
     report: flags.Report = None,
     json: flags.Json = None,
     seed: flags.Seed = None,
-    encoding: flags.Encoding = None,
-    date_order: flags.DateOrder = None,
-    decimal: flags.Decimal = None,
+    read: Reading = None,
 ) -> None:
     """Attack a synthetic table from any tool. Exits 3 if it fails.
 
@@ -39,7 +40,7 @@ def audit(
     from sosie.attacks.findings import Verdict
     from sosie.table.files import check_outputs, write_outputs
 
-    check_outputs([report, json], [original, synthetic, holdout, pairs])
+    check_outputs([report, json], [original, synthetic, holdout, pairs, schema])
     with progress_bar() as progress:
         result = auditing.audit(
             original,
@@ -49,7 +50,8 @@ def audit(
             keep=keep or (),
             pairs=pairs,
             seed=seed,
-            read=flags.reading(encoding, date_order, decimal),
+            schema=schema,
+            read=read,
             progress=progress,
         )
     write_outputs(documents(result, json, report))

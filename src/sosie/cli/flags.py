@@ -1,14 +1,11 @@
 """Options that several commands take, so that each has one name and one meaning."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from sosie.options import Context, Method
-
-if TYPE_CHECKING:
-    from sosie.table import ReadOptions
 
 Seed = Annotated[
     int | None, Option("--seed", metavar="N", help="Make the run repeatable. Keep the seed secret.")
@@ -27,19 +24,7 @@ Keep = Annotated[
     Option("--keep", metavar="FORMULA", help="An analysis that must come out alike. Repeatable."),
 ]
 Real = Annotated[Path, Argument(metavar="IN", help="The real table, one row per person.")]
-Encoding = Annotated[
-    str | None, Option("--encoding", metavar="NAME", help="For CSV in neither UTF nor cp1252.")
+Schema = Annotated[
+    Path | None,
+    Option("--schema", metavar="FILE.toml", help="Your corrections to what sosie inspect shows."),
 ]
-DateOrder = Annotated[
-    str | None,
-    Option("--date-order", metavar="day-first|month-first", help="If the dates do not tell."),
-]
-Decimal = Annotated[
-    str | None, Option("--decimal", metavar=".|,", help="The decimal mark, if numbers do not tell.")
-]
-
-
-def reading(encoding: str | None, date_order: Any, decimal: Any) -> "ReadOptions":
-    from sosie.table import ReadOptions
-
-    return ReadOptions(encoding, date_order, decimal)

@@ -7,10 +7,12 @@ from typer import Option
 
 from sosie.cli import flags
 from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.cli.reading import Reading, reads_tables
 from sosie.errors import InputError
 from sosie.options import Context, Method
 
 
+@reads_tables
 def synthesize(
     source: flags.Real,
     output: Annotated[
@@ -23,6 +25,7 @@ def synthesize(
     context: flags.For = Context.OPEN,
     method: flags.How = Method.AVATAR,
     keep: flags.Keep = None,
+    schema: flags.Schema = None,
     rows: Annotated[
         int | None, Option(metavar="N", help="Rows to make.  [default: as many as IN]")
     ] = None,
@@ -34,9 +37,7 @@ def synthesize(
     report: flags.Report = None,
     json: flags.Json = None,
     seed: flags.Seed = None,
-    encoding: flags.Encoding = None,
-    date_order: flags.DateOrder = None,
-    decimal: flags.Decimal = None,
+    read: Reading = None,
 ) -> None:
     """Make a synthetic version of a table, and audit it.
 
@@ -49,7 +50,7 @@ def synthesize(
     from sosie.table.files import Output, check_outputs, write_outputs
     from sosie.table.pairs import encode_pairs
 
-    check_outputs([output, report, json, pairs], [source])
+    check_outputs([output, report, json, pairs], [source, schema])
     check_writable(output)
     if pairs and method is Method.TREES:
         raise InputError("The trees method pairs no rows. Drop --pairs, or use another --method.")
@@ -66,7 +67,8 @@ def synthesize(
                 rows=rows,
                 seed=seed,
                 audit=not no_audit,
-                read=flags.reading(encoding, date_order, decimal),
+                schema=schema,
+                read=read,
                 progress=progress,
             )
     except synthesizing.AuditFailedError as failure:

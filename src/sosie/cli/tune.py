@@ -2,20 +2,21 @@
 
 from sosie.cli import flags
 from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.cli.reading import Reading, reads_tables
 from sosie.options import Context, Method
 
 
+@reads_tables
 def tune(
     source: flags.Real,
     context: flags.For = Context.OPEN,
     method: flags.How = Method.AVATAR,
     keep: flags.Keep = None,
+    schema: flags.Schema = None,
     report: flags.Report = None,
     json: flags.Json = None,
     seed: flags.Seed = None,
-    encoding: flags.Encoding = None,
-    date_order: flags.DateOrder = None,
-    decimal: flags.Decimal = None,
+    read: Reading = None,
 ) -> None:
     """Show privacy and utility against k, and recommend a k.
 
@@ -26,7 +27,7 @@ def tune(
     from sosie.api import tuning
     from sosie.table.files import check_outputs, write_outputs
 
-    check_outputs([report, json], [source])
+    check_outputs([report, json], [source, schema])
     with progress_bar() as progress:
         result = tuning.tune(
             source,
@@ -34,7 +35,8 @@ def tune(
             method=method,
             keep=keep or (),
             seed=seed,
-            read=flags.reading(encoding, date_order, decimal),
+            schema=schema,
+            read=read,
             progress=progress,
         )
     write_outputs(documents(result, json, report))

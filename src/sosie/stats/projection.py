@@ -42,17 +42,17 @@ def fit_projection(table: Table) -> Projection:
 
 
 def _codings(table: Table, j: int) -> list[_Coding]:
-    values = table.values[j]
+    values, weight = table.values[j], table.columns[j].weight
     if is_categorical(table, j):
         levels, counts = np.unique(values, return_counts=True)
-        return [_Coding(j, levels, 1 / np.sqrt(counts / len(values)))]
+        return [_Coding(j, levels, weight / np.sqrt(counts / len(values)))]
     gaps = np.isnan(values)
     known = values[~gaps]
-    number = _Coding(j, np.zeros(1), 1 / known.std(keepdims=True), float(known.mean()))
+    number = _Coding(j, np.zeros(1), weight / known.std(keepdims=True), float(known.mean()))
     if not gaps.any():
         return [number]
     # Scaled to variance 1, like a label with two levels.
-    return [number, _Coding(j, np.array([np.nan]), 1 / gaps.std(keepdims=True))]
+    return [number, _Coding(j, np.array([np.nan]), weight / gaps.std(keepdims=True))]
 
 
 def _features(codings: tuple[_Coding, ...], table: Table) -> sparse.csr_array:

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
-from sosie.arrays import Floats
+from sosie.arrays import Bools, Floats
 from sosie.errors import InputError
+from sosie.table.audited_rows import first_twins
 from sosie.table.cells import GAP_WORDS
 from sosie.table.data import Table
 from sosie.table.form import Reading
+from sosie.table.identifiers.fillers import without_fillers
+from sosie.table.identifiers.persons import count_repeats, first_rows, refuse_many_repeats
 from sosie.table.native import write_text
 from sosie.table.options import ReadOptions
 from sosie.table.read import read_input
@@ -34,10 +36,47 @@ def load_beside(
     original: Source, columns: tuple[Column, ...], other: object, role: str, options: ReadOptions
 ) -> Aligned:
     """`columns` are the original's, or those of a table already aligned with it."""
+    return _align(original, columns, _read(original, other, role, options), role)
+
+
+def load_holdout(
+    original: Source, columns: tuple[Column, ...], holdout: object, options: ReadOptions
+) -> tuple[Table, tuple[str, ...]]:
+    """The holdout less its duplicates and the people of the original, with notes for the user."""
+    readings = _read(original, holdout, "holdout", options)
+    table = _align(original, columns, dict(readings), "holdout").table
+    keys = {name: r for name in original.persons if (r := _take(readings, name))}
+    values = {name: without_fillers(r.column, r.values) for name, r in keys.items()}
+    repeated = [name for name in values if count_repeats(values[name])]
+    first = first_rows((values[name] for name in repeated), table.rows)
+    refuse_many_repeats(first, repeated, "holdout")
+    kept, notes = first_twins(table, first) == np.arange(table.rows), []
+    for real in original.left_out:
+        if (name := real.column.name) in keys:
+            used = _among(replace(keys[name], values=values[name]), real)
+            # Where most numbers match, each file has counted its own rows.
+            if 0 < used.mean() < 0.5:
+                kept &= ~used
+                notes.append(f"Left out of the holdout the original's people, by {name!r}.")
+    return table.take(kept), tuple(notes)
+
+
+def _read(original: Source, other: object, role: str, options: ReadOptions) -> dict[str, Reading]:
+    # Other tools write fractions where the original has whole numbers, and text for identifiers.
+    kinds = {
+        name: Kind.NUMBER if k is Kind.WHOLE else k
+        for name, k in options.kinds.items()
+        if name in original.table.names
+    }
     try:
-        readings = {r.column.name: r for r in read_input(other, options).readings}
+        return {r.column.name: r for r in read_input(other, replace(options, kinds=kinds)).readings}
     except InputError as error:
         raise InputError(f"In the {role}: {error}") from None
+
+
+def _align(
+    original: Source, columns: tuple[Column, ...], readings: dict[str, Reading], role: str
+) -> Aligned:
     found = [_take(readings, column.name) for column in columns]
     if missing := [c.name for c, reading in zip(columns, found, strict=True) if reading is None]:
         raise InputError(f"The {role} lacks {_listed(missing)}. Give it the original's columns.")
@@ -49,9 +88,9 @@ def load_beside(
         )
     pairs = [pair for pair in coded if pair]
     shared = {}
-    for real in original.identifiers:
+    for real in (r for r in original.left_out if r.column.name in original.identifiers):
         if (reading := _take(readings, real.column.name)) and not _counts_rows(reading):
-            is_real = _texts(reading).is_in(_texts(real).implode()).to_numpy()
+            is_real = _among(reading, real)[~np.isnan(reading.values)]
             shared[real.column.name] = float(is_real.sum() / max(len(is_real), 1))
     return Aligned(
         Table(tuple(column for column, _ in pairs), np.stack([values for _, values in pairs])),
@@ -78,8 +117,11 @@ def _counts_rows(reading: Reading) -> bool:
     )
 
 
-def _texts(reading: Reading) -> pl.Series:
-    return write_text(reading.column, reading.values, reading.form).drop_nulls()
+def _among(reading: Reading, real: Reading) -> Bools:
+    if not reading.column.is_label and not real.column.is_label:
+        return np.isin(reading.values, real.values)
+    texts, known = (write_text(r.column, r.values, r.form) for r in (reading, real))
+    return texts.is_in(known.drop_nulls().implode()).fill_null(False).to_numpy()
 
 
 def _recode(column: Column, reading: Reading) -> tuple[Column, Floats] | None:

@@ -1,60 +1,155 @@
 """Decide what each column is for, and hand the methods a table of people."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
+from sosie.table.choices import Choice, Choices, Role
 from sosie.table.data import Table
 from sosie.table.form import Form, Reading
-from sosie.table.identifiers import why_identifier
+from sosie.table.identifiers import Sign, find_sign
+from sosie.table.identifiers.persons import (
+    BY_TRAITS,
+    count_repeats,
+    find_persons,
+    first_rows,
+    refuse_many_repeats,
+)
 from sosie.table.options import ReadOptions
 from sosie.table.read import Input, read_input
-from sosie.table.schema import Column, Kind, Schema
+from sosie.table.schema import FEW_PEOPLE, Column, Kind, Schema
 
 _DEFAULTS = ReadOptions()
+_NO_CHOICES = Choices()
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An input once read. `table` holds the kept columns of `schema`; `notes` are for the user."""
+    """An input once read. `table` holds the kept columns of `schema`; `notes` are for the user.
+
+    `positions` gives the place in the input of each row of `table`. `left_out` holds the other
+    columns, and `first` the position of each person's first row, both for every row of the input.
+    A value of a column in `persons` is one person; those in `repeated` show somebody twice.
+    """
 
     schema: Schema
     table: Table
     form: Form = field(repr=False)
-    notes: tuple[str, ...] = ()
-    identifiers: tuple[Reading, ...] = field(default=(), repr=False)
+    notes: tuple[str, ...]
+    left_out: tuple[Reading, ...] = field(repr=False)
+    roles: Mapping[str, Role]
+    identifiers: tuple[str, ...]
+    persons: tuple[str, ...]
+    repeated: tuple[str, ...]
+    positions: Ints = field(repr=False)
+    first: Ints = field(repr=False)
 
 
-def load(source: object, options: ReadOptions = _DEFAULTS) -> Source:
-    """Read the path of a CSV or Parquet file, or a pandas, polars or Arrow table."""
-    return _assemble(read_input(source, options))
+def load(
+    source: object, options: ReadOptions = _DEFAULTS, choices: Choices = _NO_CHOICES
+) -> Source:
+    """Read a file, or a pandas, polars or Arrow table, as one row per person."""
+    whole = load_every_row(source, options, choices)
+    refuse_many_repeats(whole.first, whole.repeated)
+    return one_row_each(whole)
 
 
-def _assemble(given: Input) -> Source:
-    columns, kept, identifiers = [], [], []
+def load_every_row(source: object, options: ReadOptions, choices: Choices) -> Source:
+    """Read a table without dropping or refusing the people who repeat."""
+    given = read_input(source, choices.applied_to(options))
+    choices.check_names([reading.column.name for reading in given.readings])
+    signs = {r.column.name: s for r in given.readings if (s := find_sign(r.column, r.values))}
+    declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
+    persons = find_persons(given.readings, signs, declared)
+    for name in persons.keys() - signs.keys():
+        signs[name] = (
+            replace(BY_TRAITS, reason="declared as one") if name in declared else BY_TRAITS
+        )
+    return _assemble(given, choices, signs, persons)
+
+
+def one_row_each(whole: Source) -> Source:
+    if not whole.repeated:
+        return whole
+    positions = np.unique(whole.first)
+    table = _tidy(whole.table.take(positions))
+    kept = dict(zip(table.names, table.columns, strict=True))
+    schema = replace(whole.schema, columns=tuple(kept.get(c.name, c) for c in whole.schema.columns))
+    dropped = whole.table.rows - table.rows
+    note = (
+        f"People repeat, by {' and '.join(map(repr, whole.repeated))}: kept the first row of each, "
+        f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows."
+    )
+    return replace(
+        whole, schema=schema, table=table, positions=positions, notes=(*whole.notes, note)
+    )
+
+
+def _tidy(table: Table) -> Table:
+    """Forget the labels and gaps that only dropped rows had."""
+    columns, values = [], table.values.copy()
+    for column, row in zip(table.columns, values, strict=True):
+        known, labels = ~np.isnan(row), column.labels
+        if column.is_label:
+            held, row[known] = np.unique(row[known], return_inverse=True)
+            labels = tuple(np.array(labels, object)[held.astype(np.int64)])
+        columns.append(replace(column, labels=labels, gaps=not known.all()))
+    return Table(tuple(columns), values)
+
+
+def _assemble(
+    given: Input, choices: Choices, signs: Mapping[str, Sign], persons: Mapping[str, Floats]
+) -> Source:
+    columns, kept, left_out, roles, notes = [], [], [], {}, [*given.notes]
     for reading in given.readings:
-        column = reading.column
-        if reason := why_identifier(column, reading.values):
-            columns.append(Column(column.name, Kind.IDENTIFIER, column.gaps, reason=reason))
-            identifiers.append(reading)
+        name = reading.column.name
+        choice, sign = choices.columns.get(name, Choice()), signs.get(name)
+        roles[name] = role = choice.role or (Role.DROP if sign else Role.KEEP)
+        if role is Role.KEEP:
+            columns.append(replace(reading.column, weight=choice.weight))
+            kept.append(replace(reading, column=columns[-1]))
         else:
-            columns.append(column)
-            kept.append(reading)
+            reason = _reason(role, sign)
+            columns.append(Column(name, Kind.IDENTIFIER, reading.column.gaps, reason=reason))
+            left_out.append(reading)
+        notes += _notes(name, role, sign)
     if not kept:
         names = ", ".join(repr(column.name) for column in columns[:5])
         raise InputError(
             f"Nothing is left once the identifiers ({names}) are out. "
             "Give a table with columns that describe people."
         )
+    table = Table(tuple(r.column for r in kept), np.stack([r.values for r in kept]))
+    repeated = tuple(name for name, values in persons.items() if count_repeats(values))
     return Source(
-        Schema(tuple(columns)),
-        Table(tuple(r.column for r in kept), np.stack([r.values for r in kept])),
+        Schema(tuple(columns), choices.rules),
+        table,
         Form({r.column.name: r.form for r in kept}, given.separator, given.origin),
-        (
-            *given.notes,
-            *(f"Left out {c.name!r}, an identifier: {c.reason}." for c in columns if c.reason),
-            *(note for r in kept for note in r.notes),
-        ),
-        tuple(identifiers),
+        (*notes, *(note for r in kept for note in r.notes)),
+        tuple(left_out),
+        roles,
+        tuple(name for name, role in roles.items() if name in signs or role is Role.INVENT),
+        tuple(persons),
+        repeated,
+        np.arange(table.rows),
+        first_rows((persons[name] for name in repeated), table.rows),
     )
+
+
+def _reason(role: Role, sign: Sign | None) -> str:
+    reason = sign.reason if sign else "as the schema asks"
+    return f"{reason}; replaced by made-up values" if role is Role.INVENT else reason
+
+
+def _notes(name: str, role: Role, sign: Sign | None) -> list[str]:
+    if role is Role.INVENT:
+        return [f"Replaced {name!r} by made-up identifiers, as the schema asks."]
+    if role is Role.DROP:
+        why = f"an identifier: {sign.reason}" if sign else "as the schema asks"
+        return [f"Left out {name!r}, {why}."]
+    if sign:
+        return [f"Kept {name!r}, as the schema asks, but it may be an identifier: {sign.reason}."]
+    return []

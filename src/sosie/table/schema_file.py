@@ -1,0 +1,102 @@
+"""Describe a table's columns without showing a value, and write that as a schema file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import tomli_w
+
+from sosie.arrays import Floats
+from sosie.table.choices import VERSION, Role
+from sosie.table.rules import Rule
+from sosie.table.schema import FEW_PEOPLE, Kind
+from sosie.table.source import Source
+
+_INTRODUCTION = f"""\
+# A schema for sosie. Edit it, and give it back with --schema.
+# Remove any line or column to leave that matter to sosie.
+version = {VERSION}
+
+# Rules that every synthetic row obeys. Add or remove lines; without this key, they are discovered.
+rules = [
+"""
+_LEGEND = """\
+]
+
+# kind:   "number", "whole number", "date" or "label"
+# role:   "keep", "drop", or "invent" for made-up identifiers
+# person: true if rows that share a value are one person, false if they are not
+# weight: from 0.01 to 100, how much the column counts in choosing neighbours (1 if absent)
+"""
+
+
+@dataclass(frozen=True)
+class Description:
+    """`reason` says why the column is not kept; `repeats`, that it shows a person twice."""
+
+    name: str
+    kind: Kind
+    role: Role
+    gaps: str
+    reason: str
+    person: bool | None
+    repeats: bool
+    weight: float
+
+    @property
+    def remark(self) -> str:
+        return "; ".join(filter(None, [self.reason, "people repeat" * self.repeats]))
+
+
+def describe(people: Source, not_persons: Sequence[str]) -> tuple[Description, ...]:
+    """Gaps are counted on one row per person."""
+    kept = zip(people.table.columns, people.table.values, strict=True)
+    read = {column.name: (column.kind, values) for column, values in kept}
+    read |= {r.column.name: (r.column.kind, r.values[people.positions]) for r in people.left_out}
+    person = dict.fromkeys(not_persons, False) | dict.fromkeys(people.persons, True)
+    return tuple(
+        Description(
+            column.name,
+            read[column.name][0],
+            people.roles[column.name],
+            _gaps(read[column.name][1]),
+            column.reason,
+            person.get(column.name),
+            column.name in people.repeated,
+            column.weight,
+        )
+        for column in people.schema.columns
+    )
+
+
+def schema_text(columns: Sequence[Description], rules: Sequence[Rule]) -> str:
+    lines = [f"    {_quoted(rule.text)},  # {printable(rule.meaning)}\n" for rule in rules]
+    return "".join([_INTRODUCTION, *lines, _LEGEND, *map(_entry, columns)])
+
+
+def printable(text: str) -> str:
+    """A name may hold line breaks and terminal codes, which would escape a comment or a row."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _entry(column: Description) -> str:
+    keys: dict[str, object] = {"kind": str(column.kind), "role": str(column.role)}
+    if column.person is not None:
+        keys["person"] = column.person
+    if column.weight != 1:
+        keys["weight"] = column.weight
+    comment = "; ".join(filter(None, [f"Gaps: {column.gaps}", column.remark]))
+    return f"\n# {comment}.\n{tomli_w.dumps({'columns': {column.name: keys}})}"
+
+
+def _quoted(text: str) -> str:
+    return tomli_w.dumps({"x": text}).removeprefix("x = ").rstrip("\n")
+
+
+def _gaps(values: Floats) -> str:
+    gaps = int(np.isnan(values).sum())
+    if gaps in (0, len(values)):
+        return "all" if gaps else "none"
+    if min(gaps, len(values) - gaps) < FEW_PEOPLE:
+        return "a few" if gaps < FEW_PEOPLE else "nearly all"
+    return f"{min(max(gaps / len(values), 0.01), 0.99):.0%}"
