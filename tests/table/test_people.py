@@ -106,7 +106,7 @@ def test_the_holdout_loses_the_originals_people_unless_it_counts_its_own_rows(st
     assert load_holdout(original, original.table.columns, holdout, ReadOptions())[0].rows == rows
 
 
-@pytest.mark.parametrize(("ids", "shown"), [([0] * 12, True), (range(12), False)])
+@pytest.mark.parametrize(("ids", "shown"), [([5] * 12, True), (range(12), False)])
 def test_an_audit_counts_the_people_behind_a_label(ids, shown):
     table = people(300).with_columns(
         id=np.r_[ids, 12:300], job=pl.Series(["pope"] * 12 + ["cook"] * 288)
