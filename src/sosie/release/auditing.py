@@ -71,7 +71,7 @@ def unaudited_columns(release: Aligned) -> tuple[Concern, ...]:
     if release.unknown:
         # Their names are not shown: in a file without a header they would be somebody's values.
         count = len(release.unknown)
-        text = f"The release has columns that the original lacks ({count}), which were not audited."
+        text = f"Columns that the original lacks or drops were not audited ({count})."
         concerns.append((Verdict.UNCLEAR, text))
     return tuple(concerns)
 
