@@ -70,7 +70,7 @@ def against_real_rows(trial: Trial) -> tuple[Tally, Tally]:
     crowd, ratio = trial.crowd, trial.synthetic.rows / trial.crowd.people.rows
     matched = is_among(crowd.keys, row_keys(trial.synthetic.values))
     exact = matched, np.minimum(ratio, 1) * ~crowd.is_unique
-    near = near_copies(trial).scores[0], ratio * _is_near(*crowd.spacing.T)
+    near = near_copies(trial).scores[0], ratio * _near_each_other(crowd.spacing)
     tallies = [
         Tally(
             ("",), np.tile(people, 2), np.repeat([True, False], len(people)), np.hstack(pair)[None]
@@ -78,6 +78,18 @@ def against_real_rows(trial: Trial) -> tuple[Tally, Tally]:
         for people, pair in ((np.arange(crowd.people.rows), exact), (crowd.targets, near))
     ]
     return tallies[0], tallies[1]
+
+
+def _near_each_other(spacing: Floats) -> Floats:
+    """Near-copies among real rows, topped up to the rate that their dimension implies.
+
+    They come in pairs and are few, so their count alone is often too low by luck. In d
+    dimensions the rate is NEAR^d, and all the rows tell d (Facco et al. 2017).
+    """
+    near, apart = _is_near(spacing[:, 0], spacing[:, 1]), spacing[:, 0] > 0
+    stretch = np.log(spacing[apart, 1] / spacing[apart, 0]).sum()
+    implied = apart.mean() * NEAR ** (apart.sum() / stretch) if stretch else 0
+    return near + max(implied - near.mean(), 0.0)
 
 
 def _copied(trial: Trial) -> Bools:
