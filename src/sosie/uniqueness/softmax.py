@@ -1,0 +1,82 @@
+"""One link of the chain: a penalised multinomial regression of a column on the earlier ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from sosie.arrays import Floats, Ints
+from sosie.uniqueness.coding import Coding
+
+PENALTY = 1.5
+BATCH_CELLS = 250_000
+
+Singles = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Link:
+    """logit(level) = `base` + (x - `centre`) · `slopes`."""
+
+    base: Singles
+    centre: Singles
+    slopes: Singles
+
+    def log_chances(self, x: Singles, level: Ints) -> Floats:
+        chances = []
+        for rows in _batches(len(x), len(self.base)):
+            logits = (x[rows] - self.centre) @ self.slopes + self.base
+            chances.append(_normalise(logits, level[rows])[0])
+        return np.concatenate(chances).astype(np.float64)
+
+
+def fit_link(
+    x: Singles, level: Ints, sizes: Floats, target: Coding, counts: Floats, steps: int
+) -> Link:
+    """`x`, `level` and `sizes` are by cell; `counts` are the people at each level."""
+    base, weights = np.log(counts + 0.5).astype(np.float32), sizes.astype(np.float32)
+    centre = weights @ x / max(weights.sum(), np.float32(1))
+    x = np.column_stack([x - centre, np.ones(len(x), np.float32)])
+    shares = (counts + 0.5) / np.sum(counts + 0.5)
+    variances = np.r_[
+        target.own**2 * shares * (1 - shares),
+        shares @ target.bumps**2 - (shares @ target.bumps) ** 2,
+    ]
+    # Searching in these units makes every direction about equally steep, so few steps suffice.
+    units = 1 / np.sqrt(np.outer(weights @ x**2, variances) + 2 * PENALTY)
+
+    def by_level(w: Floats) -> Singles:
+        return (w[:, : len(base)] * target.own + w[:, len(base) :] @ target.bumps.T).astype(
+            np.float32
+        )
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        w = scaled.reshape(units.shape) * units
+        slopes, total, pull = by_level(w), 0.0, np.zeros((len(w), len(base)), np.float32)
+        slopes[-1] += base
+        for rows in _batches(len(x), len(base)):
+            chosen, odds, sums = _normalise(x[rows] @ slopes, level[rows])
+            total -= float(chosen.astype(np.float64) @ sizes[rows])
+            odds[np.arange(len(odds)), level[rows]] -= sums
+            pull += (x[rows] * (weights[rows] / sums)[:, None]).T @ odds
+        gradient = np.hstack([pull * target.own, pull @ target.bumps]) + 2 * PENALTY * w
+        return total + PENALTY * float(np.sum(w**2)), (gradient * units).ravel()
+
+    options = {"maxiter": steps, "maxcor": 5, "ftol": 1e-5}
+    found = minimize(loss, np.zeros(units.size), jac=True, method="L-BFGS-B", options=options)
+    slopes = by_level(found.x.reshape(units.shape) * units)
+    return Link(base + slopes[-1], centre, slopes[:-1])
+
+
+def _batches(rows: int, levels: int) -> list[slice]:
+    size = max(1, BATCH_CELLS // levels)
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+def _normalise(logits: Singles, level: Ints) -> tuple[Singles, Singles, Singles]:
+    """The log chance of each row's level; and, in place of `logits`, odds with their sums."""
+    logits -= logits.max(axis=1, keepdims=True)
+    chosen = logits[np.arange(len(logits)), level]
+    sums = np.exp(logits, out=logits).sum(axis=1)
+    return chosen - np.log(sums), logits, sums
