@@ -53,7 +53,7 @@ def code_column(column: Column, values: Floats, sizes: Ints) -> Coding:
                 counts[loose], bins, points, bin_, others[loose[value]]
             )
     first, level = np.unique(group, return_inverse=True)
-    own, bumps = _features(column, held[first], np.bincount(level, counts))
+    own, bumps = _features(column, held[first], np.bincount(level, counts).astype(np.int64))
     return Coding(level[value], np.log(np.minimum(within, 1)), loose[value] * 1.0, own, bumps)
 
 
@@ -67,7 +67,7 @@ def _bins(column: Column, held: Floats, counts: Ints) -> tuple[Ints, Floats]:
     return bins, np.clip(points, np.bincount(bins), 1e12)
 
 
-def _features(column: Column, levels: Floats, counts: Floats) -> tuple[Floats, Floats]:
+def _features(column: Column, levels: Floats, counts: Ints) -> tuple[Floats, Floats]:
     known = ~np.isnan(levels)
     if column.is_label or known.sum() <= 5:
         return np.ones(len(levels)), np.empty((len(levels), 0))
