@@ -7,6 +7,7 @@ from sosie.errors import InputError as InputError
 from sosie.errors import SosieError as SosieError
 
 if TYPE_CHECKING:
+    from sosie.api.assessing import risk as risk
     from sosie.api.auditing import audit as audit
     from sosie.api.inspecting import inspect as inspect
     from sosie.api.synthesizing import AuditFailedError as AuditFailedError
@@ -23,6 +24,7 @@ _HOMES = {
     "AuditFailedError": "sosie.api.synthesizing",
     "audit": "sosie.api.auditing",
     "inspect": "sosie.api.inspecting",
+    "risk": "sosie.api.assessing",
     "tune": "sosie.api.tuning",
     "Release": "sosie.api.synthesizing",
     "synthesize": "sosie.api.synthesizing",

@@ -1,5 +1,6 @@
 """The choices that users make. They live apart so that `--help` need not load NumPy."""
 
+import re
 from enum import StrEnum
 from numbers import Integral
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 from sosie.errors import InputError
 
 Choice = TypeVar("Choice", bound=StrEnum)
+MAX_POPULATION = 10**11
 
 
 class Method(StrEnum):
@@ -23,6 +25,11 @@ class Context(StrEnum):
     INTERNAL = "internal"
 
 
+class Model(StrEnum):
+    CHAIN = "chain"
+    COPULA = "copula"
+
+
 def choose(kind: type[Choice], name: str) -> Choice:
     try:
         return kind(str(name).lower())
@@ -37,3 +44,22 @@ def whole_number(name: str, value: object, least: int) -> None:
         return
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} is {value!r}. Give a whole number of at least {least}.")
+
+
+def read_population(given: object) -> int:
+    """
+    >>> {read_population(n) for n in ("5,000,000", "5 000 000", "5.000.000", "5e6", 5e6)}
+    {5000000}
+    """
+    text = str(given).strip()
+    if isinstance(given, str) and re.fullmatch(r"\d{1,3}([,.'\s]\d{3})+", text):
+        text = re.sub(r"\D", "", text)
+    try:
+        size = float(text)
+    except ValueError:
+        size = 0.0
+    if not (1 <= size <= MAX_POPULATION and size.is_integer()):
+        raise InputError(
+            f"The population is {given!r}. Give a whole number of people, such as 5,000,000 or 5e6."
+        )
+    return int(size)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sosie import __version__
+from sosie.api.assessing import real_rows_figures
 from sosie.api.figures import audit_figures, audit_lines
 from sosie.api.result import Result
 from sosie.arrays import Ints
@@ -27,6 +28,7 @@ from sosie.table.choices import SchemaInput, read_choices
 from sosie.table.invented import with_invented
 from sosie.table.pairs import read_pairs
 from sosie.table.source import load_every_row
+from sosie.uniqueness.assessment import Exposure
 
 _LABEL_OF_FEW = "The release shows labels that only a few real people hold, on many rows."
 
@@ -41,6 +43,7 @@ class AuditResult(Result):
     notes: tuple[str, ...]
     _source: Source
     _synthetic: Table
+    real_rows_risk: Exposure | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -48,7 +51,12 @@ class AuditResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         facts = {"left_out": left_out(self._source), "sha256": self.sha256, "version": __version__}
-        return audit_figures(self.findings) | self.settings | facts
+        return (
+            audit_figures(self.findings)
+            | self.settings
+            | real_rows_figures(self.real_rows_risk)
+            | facts
+        )
 
     def summary(self) -> str:
         return "\n".join(audit_lines(self.findings))
@@ -70,7 +78,7 @@ class AuditResult(Result):
         )
         # The generator only picks samples; fixed, the same audit always gives the same page.
         portrait = make_portrait(real, self._synthetic, np.random.default_rng(0))
-        return audit_page(self.findings, portrait, provenance)
+        return audit_page(self.findings, portrait, provenance, self.real_rows_risk)
 
 
 def audit(

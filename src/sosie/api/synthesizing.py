@@ -8,12 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sosie.api.assessing import assumptions, real_rows_exposure, real_rows_figures
 from sosie.api.auditing import AuditResult, as_csv, fingerprint, left_out
+from sosie.api.known import Names
 from sosie.api.result import Result
+from sosie.api.risk_figures import headline
 from sosie.arrays import Ints
 from sosie.attacks.findings import Verdict
 from sosie.errors import InputError, WithheldError
-from sosie.options import Context, Method, choose
+from sosie.options import Context, Method, choose, read_population
 from sosie.progress import Progress, silent
 from sosie.release.making import Outcome, make_release
 from sosie.release.settings import Settings, as_texts
@@ -21,6 +24,7 @@ from sosie.table import ReadOptions, Source, encode, load, to_frame
 from sosie.table.choices import SchemaInput, read_choices
 from sosie.table.files import Output, check_outputs, write_outputs
 from sosie.table.invented import with_invented
+from sosie.uniqueness.assessment import Exposure
 
 
 class AuditFailedError(WithheldError):
@@ -41,6 +45,7 @@ class Release(Result):
     _source: Source
     _outcome: Outcome
     _input: Path | None
+    real_rows_risk: Exposure | None = None
     _sha256: str | None = None
 
     @cached_property
@@ -55,7 +60,9 @@ class Release(Result):
         if findings is None:
             return None
         sha256 = self._sha256 or fingerprint(as_csv(made, self._source))
-        return AuditResult(findings, self._settings(), sha256, self.notes, self._source, made)
+        return AuditResult(
+            findings, self._settings(), sha256, self.notes, self._source, made, self.real_rows_risk
+        )
 
     @property
     def k(self) -> int:
@@ -64,7 +71,9 @@ class Release(Result):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was left out, pooled or assumed."""
-        return self._outcome.notes
+        exposure = self.real_rows_risk
+        assumed = assumptions(exposure) if exposure else []
+        return (*self._outcome.notes, *(f"Risk of the real rows: {note}" for note in assumed))
 
     @property
     def pairs(self) -> Ints | None:
@@ -94,7 +103,11 @@ class Release(Result):
     def to_dict(self) -> dict[str, Any]:
         if self.audit:
             return self.audit.to_dict()
-        return self._settings() | {"left_out": left_out(self._source)}
+        return (
+            self._settings()
+            | {"left_out": left_out(self._source)}
+            | real_rows_figures(self.real_rows_risk)
+        )
 
     def to_html(self) -> str:
         if self.audit is None:
@@ -104,7 +117,10 @@ class Release(Result):
     def summary(self) -> str:
         recipe = self._outcome.recipe
         made = f"Made {recipe.rows:,} synthetic rows (method {recipe.method}, k = {recipe.k})."
-        return f"{made}\n{self.audit.summary()}" if self.audit else f"{made} Not audited."
+        text = f"{made}\n{self.audit.summary()}" if self.audit else f"{made} Not audited."
+        if self.real_rows_risk:
+            text += f"\nThe real rows, without names:\n  {headline(self.real_rows_risk)}"
+        return text
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() if self.audit else f"<p>{html.escape(self.summary())}</p>"
@@ -124,6 +140,8 @@ def synthesize(
     rows: int | None = None,
     seed: int | None = None,
     audit: bool = True,
+    known: Names | None = None,
+    population: int | float | str | None = None,
     schema: SchemaInput = None,
     read: ReadOptions | None = None,
     progress: Progress = silent,
@@ -133,14 +151,21 @@ def synthesize(
     `k` real people stand behind each value. Left alone, it starts at 20 and rises while the
     audit for `context` fails; if it still fails, `AuditFailedError` is raised. `keep` holds
     the formulas of analyses that must come out alike. `schema` corrects what `inspect` shows.
-    Keep `seed` secret.
+    With `known` and `population`, as for `risk`, the report adds what releasing the real rows
+    would have risked. Keep `seed` secret.
     """
     how, audience = choose(Method, method), choose(Context, context)
     settings = Settings(how, k, rows, audit, audience, as_texts(keep), seed)
+    if (known is None) != (population is None):
+        raise InputError("The risk of the real rows needs --known and --population. Give both.")
+    size = None if population is None else read_population(population)
     source = load(table, read or ReadOptions(), read_choices(schema))
     path = Path(table).resolve() if isinstance(table, str | os.PathLike) else None
+    exposure = None
+    if known is not None and size:
+        exposure = real_rows_exposure(source, known, size, seed)
     outcome = make_release(source, settings, progress)
-    release = Release(source, outcome, path)
+    release = Release(source, outcome, path, exposure)
     if outcome.audit and outcome.audit.privacy.verdict is Verdict.FAIL and release.audit:
         raise AuditFailedError(replace(release.audit, sha256=None), _advice(settings))
     return release

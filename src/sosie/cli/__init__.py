@@ -10,13 +10,14 @@ import typer
 from sosie import __version__
 from sosie.cli.audit import audit
 from sosie.cli.inspect import inspect
+from sosie.cli.risk import risk
 from sosie.cli.synthesize import synthesize
 from sosie.cli.tune import tune
 from sosie.errors import SosieError
 
 # Pretty tracebacks would print local variables, which hold people's values.
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (synthesize, inspect, audit, tune):
+for command in (synthesize, inspect, audit, tune, risk):
     app.command()(command)
 
 

@@ -28,3 +28,7 @@ Schema = Annotated[
     Path | None,
     Option("--schema", metavar="FILE.toml", help="Your corrections to what sosie inspect shows."),
 ]
+Known = Annotated[
+    str | None, Option("--known", metavar="A,B,C", help="The columns that an outsider could know.")
+]
+POPULATION = Option("--population", metavar="N", help="How many people the table was drawn from.")

@@ -30,5 +30,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(count=wording.count, figure=wording.figure, percent=wording.percent)
+    environment.filters.update(share_of=wording.share_of, thousands="{:,}".format)
     environment.globals.update(ATTACKS=wording.ATTACKS, RECIPIENTS=wording.RECIPIENTS)
     return environment

@@ -1,5 +1,7 @@
 """How figures and terms are put in every report."""
 
+import math
+
 from sosie.fidelity.rounding import to_tens
 from sosie.options import Context
 from sosie.table.schema import FEW_PEOPLE
@@ -48,3 +50,17 @@ def percent(share: float | None) -> str:
     if share is None:
         return "–"
     return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
+
+
+def share_of(share: float, people: int) -> str:
+    """A share of a group whose size is shown, so that it must not spell out a small count.
+
+    >>> share_of(0.304, 1000), share_of(0.03, 100), share_of(0.002, 10**6), share_of(0.97, 100)
+    ('30%', '<10%', '<1%', '>90%')
+    """
+    few = max(math.ceil(100 * FEW_PEOPLE / people), 1)
+    if 0 < round(share * people, 6) < max(FEW_PEOPLE, people / 200):
+        return f"<{few}%"
+    if 0 < round((1 - share) * people, 6) < max(FEW_PEOPLE, people / 200):
+        return f">{100 - few}%"
+    return percent(share)

@@ -1,0 +1,79 @@
+"""A risk assessment as JSON and as a few lines of text."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sosie.report.wording import count, percent, share_of
+from sosie.uniqueness.assessment import Assessment, Exposure
+from sosie.uniqueness.levers import Lever
+from sosie.uniqueness.self_check import TAG, SelfCheck
+
+
+def exposure_figures(exposure: Exposure) -> dict[str, Any]:
+    return {
+        "model": exposure.model,
+        "known": list(exposure.known),
+        "population": exposure.population,
+        "exact": exposure.is_exact,
+        "population_uniqueness": asdict(exposure.uniqueness),
+        "mean_correctness": round(exposure.correctness, 3),
+        "rows_tagged": count(exposure.tagged),
+        "rows_alone": count(exposure.alone),
+        "k_anonymity": exposure.k_anonymity,
+    }
+
+
+def risk_figures(found: Assessment) -> dict[str, Any]:
+    return exposure_figures(found.exposure) | {
+        "by_population": [{"population": n} | asdict(e) for n, e in found.by_population.items()],
+        **{name: [*map(_lever, levers)] for name, levers in vars(found.levers).items()},
+        "self_check": found.check and asdict(found.check),
+        "person": found.person and asdict(found.person),
+    }
+
+
+def headline(exposure: Exposure) -> str:
+    share, size = exposure.uniqueness, exposure.population
+    doubt = f"95% interval {share_of(share.low, size)} to {share_of(share.high, size)}"
+    return (
+        f"Unique among {size:,} people, by {', '.join(exposure.known)}: "
+        f"{share_of(share.value, size)} ({'counted' if exposure.is_exact else doubt})."
+    )
+
+
+def risk_lines(found: Assessment) -> list[str]:
+    exposure, levers, size = found.exposure, found.levers, found.exposure.population
+    changes = [(f"without {x.column}", x.uniqueness, size) for x in levers.without]
+    changes += [(f"{x.column} {x.how}", x.uniqueness, size) for x in levers.coarsened]
+    changes += [(f"among {n:,}", e.value, n) for n, e in found.by_population.items() if n != size]
+    width = max(len(name) for name, _, _ in changes)
+    steps = ", ".join(f"{x.column} {share_of(x.uniqueness, size)}" for x in levers.added)
+    lines = [
+        headline(exposure),
+        f"A match on them is the right person {percent(exposure.correctness)} of the time.",
+        f"In the table itself: k-anonymity {exposure.k_anonymity}; "
+        f"rows without a twin: {count(exposure.alone)}.",
+        f"Adding columns one by one: {steps}.",
+        "Unique, after one change:",
+        *(f"  {name:{width}}  {share_of(share, n)}" for name, share, n in changes),
+    ]
+    if found.check:
+        lines.append(_check_line(found.check))
+    if found.person:
+        lines.append(
+            f"The described person: chance of being unique {percent(found.person.uniqueness)}; "
+            f"chance that a match is right {percent(found.person.correctness)}."
+        )
+    return lines
+
+
+def _check_line(check: SelfCheck) -> str:
+    wrong, missed = (
+        "too few to tell" if rate is None else percent(rate)
+        for rate in (check.false_positives, check.false_negatives)
+    )
+    return f"Self-check, tagging scores above {TAG}: wrongly tagged {wrong}; missed {missed}."
+
+
+def _lever(lever: Lever) -> dict[str, Any]:
+    return {name: value for name, value in asdict(lever).items() if value != ""}

@@ -1,0 +1,108 @@
+"""The Gaussian copula of Rocher, Hendrickx and de Montjoye (2019), as a baseline.
+
+Unlike theirs, it takes the sample as seen and leaves only the other people in doubt, so that it
+gives the exact counts when there are no others.
+"""
+
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import numpy as np
+from scipy.special import exprel, ndtr, ndtri
+
+from sosie.arrays import Floats, Ints
+from sosie.stats.intervals import Z95, Estimate
+from sosie.stats.levels import row_keys
+from sosie.stats.parallel import in_threads
+from sosie.table.data import Table
+from sosie.uniqueness.scores import Scores
+
+PAIR_ROWS = 4_000
+BLOCK = 2_000
+_TINY = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Copula:
+    """For each row, the chance of its cell and the rows in it; and the chances of the cells of
+    people `simulated` from the model."""
+
+    chances: Floats = field(repr=False)
+    sizes: Ints = field(repr=False)
+    simulated: Floats = field(repr=False)
+
+    def scores(self, population: int) -> Scores:
+        rows, alone = len(self.sizes), self.sizes == 1
+        others = (population - rows) * self.chances
+        matches = self.sizes + others
+        # With twins, two terms of the series for E[1 / matches] are within 1%.
+        correctness = np.where(alone, exprel(-others), (1 + others / matches**2) / matches)
+        in_sample, in_all = (np.exp(-n * self.simulated).mean() for n in (rows, population))
+        share = float(alone.mean() * (in_all / in_sample if in_sample else population == rows))
+        margin = Z95 * (share * (1 - share) * (1 / rows - 1 / population)) ** 0.5
+        estimate = Estimate(share, max(share - margin, 0.0), min(share + margin, 1.0))
+        return Scores(alone * np.exp(-others), correctness, estimate)
+
+
+def fit_copula(people: Table, rng: np.random.Generator, *, quick: bool = False) -> Copula:
+    """`people` holds the known columns only. A `quick` fit is for comparing many of them."""
+    codes = [np.unique(values, return_inverse=True)[1] for values in people.values]
+    edges = [np.r_[0, np.cumsum(np.bincount(code))] / people.rows for code in codes]
+    correlations = _correlations(codes, rng, 1_000 if quick else PAIR_ROWS)
+    root = np.linalg.cholesky(correlations).astype(np.float64)
+    places, paths = rng.random((2, len(codes), 16 if quick else 128))
+    _, first, cell, sizes = np.unique(row_keys(people.values), True, True, True)
+    sides = np.stack([np.diff(edge)[code[first]] for edge, code in zip(edges, codes, strict=True)])
+
+    def placed_at_random(block: Floats) -> Floats:
+        low = (1 - block[..., None]) * places[:, None]
+        return _box_mass(root, low, low + block[..., None], paths)
+
+    blocks = np.array_split(sides, 1 + len(sizes) // BLOCK, axis=1)
+    chances = np.concatenate([*in_threads(placed_at_random, blocks)])
+    ranks = ndtr(root @ rng.standard_normal((len(codes), BLOCK)))
+    boxes = [
+        e[np.add(np.searchsorted(e[1:-1], u), [[0], [1]])]
+        for e, u in zip(edges, ranks, strict=True)
+    ]
+    low, high = np.stack(boxes, axis=1)[..., None]
+    return Copula(chances[cell], sizes[cell], _box_mass(root, low, high, paths))
+
+
+def _box_mass(root: Floats, low: Floats, high: Floats, paths: Floats) -> Floats:
+    """Genz's estimate of each box's normal mass. The axes are columns, boxes and draws."""
+    mass = np.ones((low.shape[1], paths.shape[1]))
+    normals = np.zeros((len(root), *mass.shape))
+    for j, path in enumerate(paths):
+        centre = np.tensordot(root[j, :j], normals[:j], 1)
+        start, end = (ndtr((ndtri(np.clip(x[j], 0, 1)) - centre) / root[j, j]) for x in (low, high))
+        mass *= end - start
+        normals[j] = ndtri(np.clip(start + path * (end - start), _TINY, 1 - _TINY))
+    return np.asarray(mass.mean(axis=1))
+
+
+def _correlations(codes: list[Ints], rng: np.random.Generator, most: int) -> Floats:
+    """Simulated pairs have the real ones' counts, so equal entropy is equal mutual information."""
+    rows = rng.permutation(len(codes[0]))[:most]
+    first, noise = np.sort(rng.standard_normal(len(rows))), rng.standard_normal(len(rows))
+    matrix = np.eye(len(codes))
+    for i, j in combinations(range(len(codes)), 2):
+        one, other = codes[i][rows], codes[j][rows]
+        target, low, high = _joint_entropy(one, other), 0.0, 0.99
+        one, other = np.sort(one), np.sort(other)
+        for _ in range(7):
+            middle = (low + high) / 2
+            order = np.argsort(middle * first + (1 - middle**2) ** 0.5 * noise)
+            too_weak = _joint_entropy(one[order], other) > target + _TINY
+            low, high = (middle, high) if too_weak else (low, middle)
+        matrix[i, j] = matrix[j, i] = low
+    # Correlations tuned pair by pair need not be possible together.
+    values, vectors = np.linalg.eigh(matrix)
+    matrix = (vectors * np.maximum(values, 0.05)) @ vectors.T
+    scale = np.sqrt(np.diag(matrix))
+    return np.asarray(matrix / np.outer(scale, scale))
+
+
+def _joint_entropy(one: Ints, other: Ints) -> float:
+    shares = np.unique(one * (other.max() + 1) + other, return_counts=True)[1] / len(one)
+    return float(-shares @ np.log(shares))

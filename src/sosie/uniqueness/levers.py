@@ -1,0 +1,90 @@
+"""What the share of unique people would be with fewer known columns, or coarser ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.options import Model
+from sosie.stats.levels import row_keys
+from sosie.stats.parallel import in_threads
+from sosie.table.data import Table
+from sosie.uniqueness.coarsening import Coarser, coarsenings
+from sosie.uniqueness.models import score
+
+MAX_ROWS = 25_000
+MAX_COLUMNS = 10
+MAX_COARSENINGS = 6
+
+
+@dataclass(frozen=True)
+class Lever:
+    """The share of the population that is unique after a change to `column`."""
+
+    column: str
+    uniqueness: float
+    how: str = ""
+
+
+@dataclass(frozen=True)
+class Levers:
+    """`added` is cumulative, and `without` starts with the column that exposes most."""
+
+    added: tuple[Lever, ...]
+    without: tuple[Lever, ...]
+    coarsened: tuple[Lever, ...]
+
+
+def find_levers(
+    model: Model, people: Table, population: int, headline: float, rng: np.random.Generator
+) -> Levers:
+    names, every = people.names, tuple(range(len(people.columns)))
+    if population > people.rows > MAX_ROWS:
+        # Part of a random sample is a random sample too.
+        people = people.take(rng.permutation(people.rows)[:MAX_ROWS])
+    rests = {j: every[:j] + every[j + 1 :] for j in every}
+    cells = {j: len(np.unique(row_keys(people.values[list(rests[j])]))) for j in every}
+    tried = sorted(every, key=cells.__getitem__)[:MAX_COLUMNS]
+    starts = [every[: j + 1] for j in every[:-1][: MAX_COLUMNS - 1]]
+    sets = [s for s in dict.fromkeys([every, *(rests[j] for j in tried), *starts]) if s]
+    changes = _changes(people, tried)
+
+    def share(job: tuple[tuple[int, ...] | Coarser, np.random.Generator]) -> float:
+        change, own = job
+        table = _with(people, change) if isinstance(change, Coarser) else people.select(change)
+        return score(model, table, population, own, quick=True).population.value
+
+    jobs: list[tuple[int, ...] | Coarser] = [*sets, *changes]
+    rough = list(in_threads(share, zip(jobs, rng.spawn(len(jobs)), strict=True)))
+    # Separate fits differ by chance. They are scaled to the headline, then held to what logic
+    # demands: knowing less never makes more people unique.
+    scale = headline / rough[0] if rough[0] else 1.0
+    shares = {job: min(x * scale, headline) for job, x in zip(jobs, rough, strict=True)}
+    without = {names[j]: shares.get(rests[j], 0.0) for j in tried}
+    steps = [
+        min(shares[start], *(without.get(name, 1.0) for name in names[len(start) :]))
+        for start in starts
+    ]
+    added = [*map(Lever, names, np.maximum.accumulate(np.array(steps)).tolist())]
+    last = names[-1] if len(names) <= MAX_COLUMNS else f"the other {len(names) - len(added)}"
+    coarsened, ceilings = [], dict.fromkeys(names, headline)
+    for change in changes:
+        name = change.column.name
+        ceilings[name] = min(max(shares[change], without[name]), ceilings[name])
+        coarsened.append(Lever(name, ceilings[name], change.how))
+    return Levers(
+        (*added, Lever(last, headline)),
+        tuple(Lever(name, without[name]) for name in sorted(without, key=without.__getitem__)),
+        tuple(sorted(coarsened, key=lambda lever: names.index(lever.column))),
+    )
+
+
+def _changes(people: Table, tried: list[int]) -> list[Coarser]:
+    """Every column's mildest coarsening comes before any column's second."""
+    found = [coarsenings(people.columns[j], people.values[j]) for j in tried]
+    return [ways[i] for i in (0, 1) for ways in found if i < len(ways)][:MAX_COARSENINGS]
+
+
+def _with(people: Table, change: Coarser) -> Table:
+    j, columns, values = people.names.index(change.column.name), [*people.columns], people.values
+    columns[j] = change.column
+    return Table(tuple(columns), np.vstack([values[:j], change.values, values[j + 1 :]]))

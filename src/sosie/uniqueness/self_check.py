@@ -1,0 +1,87 @@
+"""Try the model where the truth is known: the table stands for a population, and is sampled."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.options import Model
+from sosie.stats.parallel import in_threads
+from sosie.table.data import Table
+from sosie.table.schema import FEW_PEOPLE
+from sosie.uniqueness.models import score
+from sosie.uniqueness.scores import Scores, exact_scores
+
+TAG = 0.95
+EDGES = (0.0, 0.05, 0.25, 0.5, 0.75, TAG, 1.0)
+MIN_TABLE = 200
+MIN_ROWS = 250
+MAX_ROWS = 25_000
+
+
+@dataclass(frozen=True)
+class Band:
+    """Among people scored from `low` to `high`: the mean score, and the share truly unique."""
+
+    low: float
+    high: float
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True)
+class SelfCheck:
+    """`false_positives` is the share not unique among those scored above `TAG`, and
+    `false_negatives` the share of the unique scored lower; None if under ten people are behind it.
+    """
+
+    samples: int
+    fraction: float
+    true_share: float
+    estimated_share: float
+    covered: int
+    false_positives: float | None
+    false_negatives: float | None
+    calibration: tuple[Band, ...]
+
+
+def check_model(
+    model: Model, people: Table, population: int, rng: np.random.Generator
+) -> SelfCheck | None:
+    """None if there is no model to check, or too few rows to sample from."""
+    rows = people.rows
+    if population == rows or rows < MIN_TABLE:
+        return None
+    size = min(max(rows * rows // population, min(MIN_ROWS, rows // 2)), MAX_ROWS)
+    samples = 5 if size <= 1_000 else 2
+
+    def trial(own: np.random.Generator) -> tuple[Ints, Scores]:
+        chosen = own.permutation(rows)[:size]
+        return chosen, score(model, people.take(chosen), rows, own, quick=True)
+
+    trials, truth = list(in_threads(trial, rng.spawn(samples))), exact_scores(people)
+    who = np.concatenate([chosen for chosen, _ in trials])
+    chances = np.concatenate([scores.uniqueness for _, scores in trials])
+    shares = [scores.population for _, scores in trials]
+    unique, tagged = truth.uniqueness[who] == 1, chances > TAG
+
+    def mean(values: Floats | Bools, among: Bools) -> float | None:
+        enough = len(np.unique(who[among])) >= FEW_PEOPLE
+        return round(float(values[among].mean()), 2) if enough else None
+
+    bands, band = [], np.searchsorted(EDGES[1:-1], chances)
+    for i, (low, high) in enumerate(pairwise(EDGES)):
+        predicted, observed = mean(chances, band == i), mean(unique, band == i)
+        if predicted is not None and observed is not None:
+            bands.append(Band(low, high, predicted, observed))
+    return SelfCheck(
+        samples,
+        round(size / rows, 3),
+        round(truth.population.value, 2),
+        round(float(np.mean([share.value for share in shares])), 2),
+        sum(share.low <= truth.population.value <= share.high for share in shares),
+        mean(~unique, tagged),
+        mean(~tagged, unique),
+        tuple(bands),
+    )
