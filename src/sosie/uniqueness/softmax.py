@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.special import gammaln
 
 from sosie.arrays import Floats, Ints
 from sosie.uniqueness.coding import Coding
@@ -35,10 +36,10 @@ def fit_link(
     x: Singles, level: Ints, sizes: Floats, target: Coding, counts: Floats, steps: int
 ) -> Link:
     """`x`, `level` and `sizes` are by cell; `counts` are the people at each level."""
-    base, weights = np.log(counts + 0.5).astype(np.float32), sizes.astype(np.float32)
+    shares = _shares(counts, is_scale=target.bumps.size > 0)
+    base, weights = np.log(shares).astype(np.float32), sizes.astype(np.float32)
     centre = weights @ x / max(weights.sum(), np.float32(1))
     x = np.column_stack([x - centre, np.ones(len(x), np.float32)])
-    shares = (counts + 0.5) / np.sum(counts + 0.5)
     variances = np.r_[
         target.own**2 * shares * (1 - shares),
         shares @ target.bumps**2 - (shares @ target.bumps) ** 2,
@@ -67,6 +68,23 @@ def fit_link(
     found = minimize(loss, np.zeros(units.size), jac=True, method="L-BFGS-B", options=options)
     slopes = by_level(found.x.reshape(units.shape) * units)
     return Link(base + slopes[-1], centre, slopes[:-1])
+
+
+def _shares(counts: Floats, is_scale: bool) -> Floats:
+    """Observed shares, pulled towards a smooth shape as far as chance explains their roughness.
+
+    Left rough, a level that a small sample happens to hold little of passes for a rare one.
+    """
+    shape = np.ones(len(counts))
+    if is_scale:
+        apart = np.subtract.outer(*[np.arange(len(counts))] * 2) / max(1, len(counts) / 25)
+        near = np.exp(-(apart**2) / 2) - np.eye(len(counts))
+        shape = (near @ counts + 0.5) / near.sum(axis=1)
+    priors = np.outer(np.geomspace(0.3, 30, 12) * len(counts), shape / shape.sum()) + 0.2
+    totals = priors.sum(axis=1)
+    fit = (gammaln(priors + counts) - gammaln(priors)).sum(axis=1)
+    best = priors[np.argmax(fit - gammaln(totals + counts.sum()) + gammaln(totals))] + counts
+    return best / best.sum()
 
 
 def _batches(rows: int, levels: int) -> list[slice]:
