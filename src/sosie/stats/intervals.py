@@ -19,6 +19,13 @@ class Estimate:
         return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
 
 
+@dataclass(frozen=True)
+class Measured(Estimate):
+    """An estimate with its standard error."""
+
+    se: float
+
+
 def placements(scores: Floats, others: Floats) -> Floats:
     """For each score, the share of `others` below it, ties counting half. The mean is the AUC.
 

@@ -1,7 +1,6 @@
 """Read what a user decided in a schema file. Every later release must open version 1."""
 
 import os
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -12,6 +11,7 @@ from typing import Any
 from sosie.errors import InputError
 from sosie.table.options import ReadOptions
 from sosie.table.schema import Kind
+from sosie.table.toml_files import read_toml
 
 VERSION = 1
 KINDS = (Kind.NUMBER, Kind.WHOLE, Kind.DATE, Kind.LABEL)
@@ -61,7 +61,7 @@ def read_choices(schema: SchemaInput) -> Choices:
         return Choices()
     if not isinstance(schema, str | os.PathLike | Mapping):
         raise InputError("The schema must be the path of a TOML file, or a dict of its keys.")
-    given = schema if isinstance(schema, Mapping) else _read_toml(Path(schema))
+    given = schema if isinstance(schema, Mapping) else read_toml(Path(schema), "schema")
     # Before the keys: a newer file may have some that this release does not know.
     _check_version(given.get("version", 1))
     _check_keys(given, ("version", "rules", "columns"), "at the top of the schema")
@@ -75,20 +75,6 @@ def read_choices(schema: SchemaInput) -> Choices:
     return Choices(
         {str(name): _choice(str(name), entry) for name, entry in columns.items()},
         None if rules is None else tuple(rules),
-    )
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_bytes().decode("utf-8-sig"))
-    except OSError as error:
-        cause = f"{error.strerror}"
-    except UnicodeDecodeError:
-        cause = "it is not in UTF-8"
-    except tomllib.TOMLDecodeError as error:
-        cause = str(error)
-    raise InputError(
-        f"Cannot read the schema {str(path)!r}: {cause}. Give a TOML file, as sosie inspect writes."
     )
 
 

@@ -36,6 +36,9 @@ def take_apart(frame: Any) -> tuple[list[str], list[pl.Series], Origin]:
 
 
 def put_together(columns: dict[str, pl.Series], origin: Origin) -> Any:
+    if origin.library != "polars" and not origin.columns:
+        frame = pl.DataFrame(columns)
+        return frame.to_pandas() if origin.library == "pandas" else frame.to_arrow()
     if origin.library == "pandas":
         import pandas as pd
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from sosie.arrays import Ints
 from sosie.errors import InputError
 from sosie.table.cells import distinct, gather
 from sosie.table.declared import as_declared
@@ -35,6 +36,13 @@ class Input:
     separator: str
     origin: Origin
     notes: list[str]
+    lines: Ints | None = None
+
+    def place(self, row: int) -> str:
+        """Where the user finds this row: its line, in a text file."""
+        return (
+            f"row {row + 1} below the header" if self.lines is None else f"line {self.lines[row]}"
+        )
 
 
 def read_input(source: object, options: ReadOptions) -> Input:
@@ -85,7 +93,7 @@ def _load_text(text: str, options: ReadOptions) -> Input:
         columns.append(gather(name, restore(texts), codes, sheet.lines))
     readings = infer(columns, records.separator, options)
     separator = records.separator or _separator_for(readings)
-    return Input(readings, separator, Origin("polars", {}), sheet.notes)
+    return Input(readings, separator, Origin("polars", {}), sheet.notes, sheet.lines)
 
 
 def _load_frame(frame: object, options: ReadOptions) -> Input:

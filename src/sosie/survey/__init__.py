@@ -1,0 +1,1 @@
+"""Surveys whose answers are randomised before they leave the respondent."""

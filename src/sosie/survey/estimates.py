@@ -1,0 +1,147 @@
+"""From reports to shares, means, distributions and correlations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.stats.intervals import Z95, Estimate, Measured
+from sosie.survey.answers import Answers
+from sosie.survey.designs import Subset, Wave
+from sosie.survey.distributions import reconstruct
+from sosie.survey.lying import DEFAULT_LIARS, Assumption, highest_share
+from sosie.survey.questions import Grid, Question, Survey
+from sosie.survey.scores import correlate, report_scores, unbiased_scores
+from sosie.survey.shares import choice_shares, yes_share
+
+MIN_ANSWERS = 10
+_HONEST = Assumption("")
+
+
+@dataclass(frozen=True)
+class QuestionEstimate:
+    """`reported` is the share of the reports at each of `Question.report_labels()`.
+
+    `if_lying` is the range of the share of yes if some always say no, and `assumed` the lie
+    that the figures were corrected for. With too few `answers` there are no shares.
+    """
+
+    answers: int
+    shares: dict[str, Measured]
+    reported: dict[str, float]
+    mean: Measured | None = None
+    if_lying: Estimate | None = None
+    assumed: str | None = None
+
+
+@dataclass(frozen=True)
+class Correlation:
+    a: str
+    b: str
+    estimate: Estimate
+
+
+@dataclass(frozen=True)
+class Estimates:
+    people: int
+    questions: dict[str, QuestionEstimate]
+    correlations: tuple[Correlation, ...]
+
+
+def estimate_survey(
+    survey: Survey,
+    reports: Answers,
+    rng: np.random.Generator,
+    assumptions: Mapping[str, Assumption] | None = None,
+    liars: float = DEFAULT_LIARS,
+) -> Estimates:
+    questions, spreads = {}, {}
+    for question in survey.questions:
+        given, assumed = (
+            reports.given(question.name),
+            (assumptions or {}).get(question.name, _HONEST),
+        )
+        if len(given) < MIN_ANSWERS:
+            questions[question.name] = QuestionEstimate(len(given), {}, {})
+        elif isinstance(question.design, Subset):
+            questions[question.name] = _choice(question, question.design, given)
+        elif isinstance(question.design, Wave) and question.grid:
+            found = _number(question, question.design, question.grid, given, assumed, rng)
+            questions[question.name], spreads[question.name] = found
+        else:
+            questions[question.name], spreads[question.name] = _yes_no(
+                question, given, assumed, liars
+            )
+    scores = {name: unbiased_scores(survey.question(name), reports.codes[name]) for name in spreads}
+    correlations = [
+        Correlation(a, b, r)
+        for a, b in combinations(spreads, 2)
+        if (r := correlate(scores[a], scores[b], (spreads[a], spreads[b])))
+    ]
+    return Estimates(reports.people, questions, tuple(correlations))
+
+
+def arm_counts(question: Question, given: Ints) -> Ints:
+    """For each arm of a yes/no question, the reports of no and of yes."""
+    return np.bincount(given, minlength=2 * len(question.binaries)).reshape(-1, 2)
+
+
+def _reported(question: Question, counts: Ints) -> dict[str, float]:
+    return dict(zip(question.report_labels(), (counts / counts.sum()).tolist(), strict=True))
+
+
+def _choice(question: Question, design: Subset, given: Ints) -> QuestionEstimate:
+    counts = np.bincount(given.ravel(), minlength=design.labels)
+    shares = dict(zip(question.answers, choice_shares(design, counts, len(given)), strict=True))
+    return QuestionEstimate(len(given), shares, _reported(question, counts))
+
+
+def _yes_no(
+    question: Question, given: Ints, assumed: Assumption, liars: float
+) -> tuple[QuestionEstimate, float]:
+    """Also the spread of the true answers, in the units of the stated ones."""
+    counts = arm_counts(question, given)
+    yes = assumed.undo(yes_share(question.binaries, counts), 0, 1)
+    no = Measured(1 - yes.value, 1 - yes.high, 1 - yes.low, yes.se)
+    if_lying = Estimate(yes.value, yes.low, highest_share(question, yes, liars))
+    reported = _reported(question, counts.sum(axis=0))
+    found = QuestionEstimate(
+        len(given), {"yes": yes, "no": no}, reported, None, if_lying, assumed.text or None
+    )
+    return found, assumed.scale * float(np.sqrt(yes.value * no.value))
+
+
+def _number(
+    question: Question,
+    design: Wave,
+    grid: Grid,
+    given: Ints,
+    assumed: Assumption,
+    rng: np.random.Generator,
+) -> tuple[QuestionEstimate, float]:
+    """Also the spread of the stated answers, in steps of the grid."""
+    counts, positions = np.bincount(given, minlength=design.reports), np.arange(grid.points)
+    scores = grid.at(report_scores(question)[0][given])
+    centre, se = float(scores.mean()), float(scores.std(ddof=1) / np.sqrt(len(given)))
+    low, high = grid.at(positions[[0, -1]] * 1.0).tolist()
+    # An estimate off the grid says that the mean is near its end, and not that it is certain.
+    inside = min(max(centre, low), high)
+    lower, upper = min(centre - Z95 * se, high - se), max(centre + Z95 * se, low + se)
+    mean = assumed.undo(Measured(inside, lower, upper, se), low, high)
+    stated = reconstruct(design, counts, rng)
+    shares = _grid_shares(
+        question, *(assumed.undo_shares(grid, x) for x in (stated.shares, stated.errors))
+    )
+    variance = stated.shares @ (positions - stated.shares @ positions) ** 2
+    found = QuestionEstimate(
+        len(given), shares, _reported(question, counts), mean, None, assumed.text or None
+    )
+    return found, float(np.sqrt(variance))
+
+
+def _grid_shares(question: Question, shares: Floats, errors: Floats) -> dict[str, Measured]:
+    ends = (np.clip(shares + side * Z95 * errors, 0, 1).tolist() for side in (-1, 1))
+    rows = zip(shares.clip(0, 1).tolist(), *ends, errors.tolist(), strict=True)
+    return {label: Measured(*row) for label, row in zip(question.answers, rows, strict=True)}

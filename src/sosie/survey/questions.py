@@ -1,0 +1,89 @@
+"""A survey and its questions."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sosie.arrays import Floats
+from sosie.errors import InputError
+from sosie.survey.designs import Arms, Binary, Design, Wave
+
+SEPARATOR = "|"
+"""Joins the labels of a choice report."""
+
+
+class Kind(StrEnum):
+    YES_NO = "yes_no"
+    CHOICE = "choice"
+    COUNT = "count"
+    NUMBER = "number"
+
+
+@dataclass(frozen=True)
+class Grid:
+    low: Decimal
+    step: Decimal
+    points: int
+
+    @property
+    def decimals(self) -> int:
+        return max(0, *(-int(x.normalize().as_tuple().exponent) for x in (self.low, self.step)))
+
+    def at(self, positions: ArrayLike) -> Floats:
+        return float(self.low) + float(self.step) * np.asarray(positions)
+
+    def spell(self, position: int) -> str:
+        return f"{self.low + self.step * position:.{self.decimals}f}"
+
+
+@dataclass(frozen=True)
+class Question:
+    """`answers` spells the possible truths: no and yes, the choices, or the points of `grid`."""
+
+    name: str
+    text: str
+    kind: Kind
+    answers: tuple[str, ...]
+    design: Design
+    grid: Grid | None = None
+
+    @property
+    def arm_column(self) -> str:
+        return f"{self.name}.arm"
+
+    @property
+    def binaries(self) -> tuple[Binary, ...]:
+        """The design of a yes/no question in each of its arms; nothing for other kinds."""
+        if isinstance(self.design, Arms):
+            return self.design.arms
+        return (self.design,) if isinstance(self.design, Binary) else ()
+
+    def report_labels(self) -> tuple[str, ...]:
+        """The spelling of each report of a count or number; the answers, for other kinds."""
+        if self.grid is None or not isinstance(self.design, Wave):
+            return self.answers
+        return tuple(self.grid.spell(r - self.design.reach) for r in range(self.design.reports))
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`language` is that of the questions, if the file says."""
+
+    title: str
+    questions: tuple[Question, ...]
+    language: str | None = None
+
+    @property
+    def epsilon(self) -> float:
+        """For a person who answers everything."""
+        return sum(question.design.epsilon for question in self.questions)
+
+    def question(self, name: str) -> Question:
+        for question in self.questions:
+            if question.name.casefold() == name.strip().casefold():
+                return question
+        names = ", ".join(question.name for question in self.questions)
+        raise InputError(f"The survey has no question {name!r}. It has {names}.")

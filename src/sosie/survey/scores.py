@@ -1,0 +1,64 @@
+"""For each person, numbers whose expectations are the true answer and its square."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.stats.intervals import Z95, Estimate
+from sosie.survey.answers import NO_ANSWER
+from sosie.survey.designs import Wave
+from sosie.survey.questions import Question
+
+MIN_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class Scores:
+    """In positions on the question's grid, with NaN for no answer."""
+
+    first: Floats
+    second: Floats
+
+
+def unbiased_scores(question: Question, reports: Ints) -> Scores:
+    """For any question but a choice."""
+    first, second = report_scores(question)
+    return Scores(*(np.where(reports == NO_ANSWER, np.nan, by[reports]) for by in (first, second)))
+
+
+def report_scores(question: Question) -> tuple[Floats, Floats]:
+    """The two scores of each possible report."""
+    design = question.design
+    if not isinstance(design, Wave):
+        # Each arm is weighed by its slope, so that a weak one does not drown the other in noise.
+        scale = np.mean([arm.slope**2 for arm in question.binaries])
+        by_arm = [(np.arange(2) - arm.floor) * arm.slope / scale for arm in question.binaries]
+        return np.concatenate(by_arm), np.concatenate(by_arm)
+    # A report is uniform over the window with this chance, and over all reports otherwise.
+    signal = design.window * (design.inside - design.outside) / design.total
+    y = np.arange(design.reports, dtype=np.float64) - design.reach
+    first, second = ((power - (1 - signal) * power.mean()) / signal for power in (y, y**2))
+    return first, second - design.reach * (design.reach + 1) / 3
+
+
+def correlate(one: Scores, other: Scores, spreads: tuple[float, float]) -> Estimate | None:
+    """Pearson's r of the true answers, given their reconstructed standard deviations.
+
+    Noise is independent between questions, so the scores' covariance is right as it is.
+    """
+    both = ~np.isnan(one.first + other.first)
+    if both.sum() < MIN_PAIRS:
+        return None
+    if not min(spreads) > 0:
+        return Estimate(0.0, -1.0, 1.0)
+    a, b = (s.first[both] - s.first[both].mean() for s in (one, other))
+    products = a * b / (spreads[0] * spreads[1])
+    r = float(products.mean())
+    pulls = products
+    for scores, spread in zip((one, other), spreads, strict=True):
+        squares = scores.second[both] - 2 * scores.first[both].mean() * scores.first[both]
+        pulls = pulls - np.clip(r, -1, 1) * squares / (2 * spread**2)
+    margin = Z95 * float(pulls.std(ddof=1)) / np.sqrt(both.sum())
+    value = float(np.clip(r, -1, 1))
+    return Estimate(value, max(min(r, value) - margin, -1.0), min(max(r, value) + margin, 1.0))

@@ -1,0 +1,170 @@
+"""Between answers and the tables that people keep them in."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.errors import InputError
+from sosie.survey.answers import NO_ANSWER, Answers
+from sosie.survey.designs import Arms, Subset, Wave
+from sosie.survey.questions import SEPARATOR, Grid, Question, Survey
+from sosie.table import Column, Form, Kind, ReadOptions, Table
+from sosie.table.cells import GAP_WORDS, distinct
+from sosie.table.form import ColumnForm, Origin, Reading
+from sosie.table.native import write_text
+from sosie.table.numbers import NumberSpelling
+from sosie.table.read import Input
+
+_WORDS = {
+    **dict.fromkeys(("no", "n", "0", "0.0", "0,0", "false", "f", "non", "faux"), 0),
+    **dict.fromkeys(("yes", "y", "1", "1.0", "1,0", "true", "t", "oui", "vrai"), 1),
+}
+_WRONG = -2
+
+
+@dataclass(frozen=True, eq=False)
+class Collected:
+    """`plain` holds the other columns, which were never randomised."""
+
+    answers: Answers
+    plain: Table
+
+
+def options_for(survey: Survey, options: ReadOptions) -> ReadOptions:
+    kinds = {q.name: Kind.NUMBER if q.grid else Kind.LABEL for q in survey.questions}
+    return replace(options, kinds={**options.kinds, **kinds})
+
+
+def read_truths(survey: Survey, given: Input) -> Answers:
+    """`given` was read with `options_for`."""
+    columns, codes = _Columns(given), {}
+    for question in survey.questions:
+        found = _codes(question, columns.take(question.name), 0, 1)[:, 0]
+        wrong = (found == _WRONG) | (found >= len(question.answers))
+        columns.refuse(wrong, question.name, "is not one of the question's possible answers")
+        codes[question.name] = found
+    return Answers(codes)
+
+
+def read_reports(survey: Survey, given: Input) -> Collected:
+    columns, codes = _Columns(given), {}
+    for question in survey.questions:
+        design, name = question.design, question.name
+        reach = design.reach if isinstance(design, Wave) else 0
+        found = _codes(
+            question, columns.take(name), reach, design.size if isinstance(design, Subset) else 1
+        )
+        answered = found[:, 0] != NO_ANSWER
+        found = found if isinstance(design, Subset) else found[:, 0]
+        if isinstance(design, Arms):
+            arm = _numbers(columns.take(question.arm_column))
+            columns.refuse(answered & (arm != 1) & (arm != 2), question.arm_column, "is not 1 or 2")
+            found = found + 2 * ((found >= 0) & (arm == 2))
+        wrong = answered & ~design.can_produce(found)
+        columns.refuse(wrong, name, "is not a report that the question's design can produce")
+        codes[name] = found
+    answers, rest = Answers(codes), list(columns.left.values())
+    values = np.reshape([r.values for r in rest], (len(rest), answers.people))
+    return Collected(answers, Table(tuple(r.column for r in rest), values))
+
+
+def reports_table(
+    survey: Survey, reports: Answers, origin: Origin | None = None
+) -> tuple[Table, Form]:
+    """Ready for `table.encode` or `table.to_frame`, as a frame of `origin`'s library."""
+    readings = [
+        r
+        for q in survey.questions
+        for r in _readings(q, reports.codes[q.name], reports.answered(q.name))
+    ]
+    table = Table(tuple(r.column for r in readings), np.stack([r.values for r in readings]))
+    plain = Origin(origin.library if origin else "polars", {})
+    return table, Form({r.column.name: r.form for r in readings}, ",", plain)
+
+
+class _Columns:
+    def __init__(self, given: Input) -> None:
+        self.given, self.left = given, {r.column.name: r for r in given.readings}
+
+    def take(self, name: str) -> Reading:
+        alike = [n for n in self.left if n.strip().casefold() == name.casefold()]
+        if name not in self.left and len(alike) != 1:
+            raise InputError(f"The table has no column {name!r}. Give one for each question.")
+        return self.left.pop(name if name in self.left else alike[0])
+
+    def refuse(self, wrong: Bools, name: str, problem: str) -> None:
+        if wrong.any():
+            place = self.given.place(int(wrong.argmax()))
+            raise InputError(f"In {place}, column {name!r} {problem}. Correct or empty the cell.")
+
+
+def _codes(question: Question, reading: Reading, reach: int, size: int) -> Ints:
+    """One row of `size` codes per person."""
+    if question.grid:
+        return _positions(question.grid, _numbers(reading), reach)[:, None]
+    held, level = np.unique(reading.values, return_inverse=True)
+    texts = _folded(write_text(reading.column, held, reading.form).fill_null(""))
+    known = dict(
+        zip(_folded(pl.Series(question.answers)), range(len(question.answers)), strict=True)
+    )
+    known = _WORDS if question.binaries else known
+    parts = texts.str.split(SEPARATOR)
+    fits = (parts.list.len() == size).to_numpy()
+    labels = parts.filter(fits).explode().str.strip_chars()
+    codes = np.full((len(held), size), _WRONG)
+    if fits.any():
+        codes[fits] = labels.replace_strict(known, default=_WRONG).to_numpy().reshape(-1, size)
+    codes[texts.is_in([word for word in GAP_WORDS if word not in known]).to_numpy()] = NO_ANSWER
+    return codes[level]
+
+
+def _folded(texts: pl.Series) -> pl.Series:
+    return texts.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+
+
+def _numbers(reading: Reading) -> Floats:
+    """NaN for no answer, and infinity for what is not a number."""
+    if reading.column.kind in (Kind.NUMBER, Kind.WHOLE):
+        return reading.values
+    texts = write_text(reading.column, reading.values, reading.form)
+    absent = texts.fill_null("").str.to_lowercase().is_in(GAP_WORDS).to_numpy()
+    return np.where(
+        absent, np.nan, texts.cast(pl.Float64, strict=False).fill_null(np.inf).to_numpy()
+    )
+
+
+def _positions(grid: Grid, numbers: Floats, reach: int) -> Ints:
+    exact = np.nan_to_num((numbers - float(grid.low)) / float(grid.step) + reach).clip(-1, 1e9)
+    position = np.round(exact).astype(np.int64)
+    position[(np.abs(exact - position) > 1e-4) | (position < 0)] = _WRONG
+    return np.where(np.isnan(numbers), NO_ANSWER, position)
+
+
+def _readings(question: Question, codes: Ints, answered: Bools) -> list[Reading]:
+    design, name = question.design, question.name
+
+    def numbers(title: str, values: Floats | Ints, decimals: int = 0) -> Reading:
+        column = Column(title, Kind.NUMBER, True, 10.0**-decimals, decimals)
+        form = ColumnForm(
+            pl.Float64() if decimals else pl.Int64(), NumberSpelling(decimals=decimals)
+        )
+        return Reading(column, np.where(answered, values, np.nan), form)
+
+    def labels(spelt: tuple[str, ...], values: Ints) -> Reading:
+        column = Column(name, Kind.LABEL, True, labels=spelt)
+        return Reading(column, np.where(answered, values, np.nan), ColumnForm(pl.String()))
+
+    if isinstance(design, Wave) and question.grid:
+        return [
+            numbers(name, question.grid.at(codes - float(design.reach)), question.grid.decimals)
+        ]
+    if isinstance(design, Subset):
+        choices = pl.Series(question.answers)
+        parts = pl.DataFrame({str(i): choices.gather(part) for i, part in enumerate(codes.T)})
+        joined = parts.select(pl.concat_str(pl.all(), separator=SEPARATOR)).to_series()
+        spelt, level = distinct(joined)
+        return [labels(tuple(spelt.to_list()), level)]
+    arms = [numbers(question.arm_column, codes // 2 + 1)] if isinstance(design, Arms) else []
+    return [labels(question.answers, codes % 2), *arms]
