@@ -1,0 +1,18 @@
+"""`sosie survey`: one module for each of its commands."""
+
+import typer
+
+app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def _root(context: typer.Context) -> None:
+    """Ask sensitive questions, with answers randomised on the respondent's device.
+
+    \b
+    Example:
+      sosie survey plan survey.toml --people 2000
+    """
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+        raise typer.Exit
