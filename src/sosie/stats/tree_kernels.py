@@ -1,12 +1,19 @@
 """The compiled loops behind `trees.py`: growing a tree on binned features, and descending it."""
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
 
 Codes = NDArray[np.uint16]
+Lanes = NDArray[np.float32]
+LANES = 8
+"""A person, or a bin, is one vector: a count, then the sum of each dimension of the target."""
 
 # The fields of a node. Its people are order[START:END], and its children LEFT and LEFT + 1.
 # An ordered feature sends the bins up to CUT left. A nominal one sends the bins in
@@ -15,7 +22,26 @@ START, END, FEATURE, LEFT, CUT, CUT_END = range(6)
 LEAF = -1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_lanes(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
+    """into[at] += source[row], as one vector addition, which the compiler does not find itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.FloatType(), LANES).as_pointer()
+        arrays = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 2)
+        )
+        goal, added = (
+            builder.gep(builder.bitcast(array.data, vector), [index])
+            for array, index in zip(arrays, arguments[1::2], strict=True)
+        )
+        total = builder.fadd(builder.load(goal, align=4), builder.load(added, align=4))
+        builder.store(total, goal, align=4)
+
+    return types.void(into, types.int64, source, types.int64), emit
+
+
+@njit(cache=True, nogil=True)
 def _sort_by(items: Ints, keys: Floats, size: int) -> None:
     """Shell sort of items[:size] by keys[item]; it allocates nothing and compiles quickly."""
     gap = 1
@@ -32,51 +58,90 @@ def _sort_by(items: Ints, keys: Floats, size: int) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _line_up_labels(
-    bins: Ints, used: int, counts: Floats, sums: Floats, axis: Floats, keys: Floats
-) -> None:
+def _line_up_labels(bins: Ints, used: int, sums: Lanes, axis: Floats, keys: Floats) -> None:
     """Order labels along the main axis of their mean targets, so that a cut can split them."""
     dims, strongest = len(axis), -1.0
     for b in bins[:used]:
         strength = 0.0
         for d in range(dims):
-            strength += sums[d, b] ** 2 / counts[b]
+            strength += sums[b, 1 + d] ** 2 / sums[b, 0]
         if strength > strongest:
             strongest = strength
             for d in range(dims):
-                axis[d] = sums[d, b]
+                axis[d] = sums[b, 1 + d]
     for _ in range(1 if dims == 1 else 3):
         for b in bins[:used]:
             keys[b] = 0.0
             for d in range(dims):
-                keys[b] += sums[d, b] * axis[d] / counts[b]
+                keys[b] += sums[b, 1 + d] * axis[d] / sums[b, 0]
         for d in range(dims):
             axis[d] = 0.0
             for b in bins[:used]:
-                axis[d] += sums[d, b] * keys[b]
+                axis[d] += sums[b, 1 + d] * keys[b]
     _sort_by(bins, keys, used)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _best_cut(
-    bins: Ints, used: int, counts: Floats, sums: Floats, left: Floats, size: int, min_leaf: int
+    bins: Ints, used: int, sums: Lanes, left: Lanes, size: int, min_leaf: int
 ) -> tuple[float, int, float]:
     """The fall in squared error, the bins on the left and the people in them."""
-    best, best_bins, best_count, count = 0.0, 0, 0.0, 0.0
-    for d in range(len(left)):
-        left[d] = 0.0
+    best, best_bins, best_count = 0.0, 0, 0.0
+    for lane in range(LANES):
+        left[0, lane] = 0
     for i in range(used - 1):
-        count += counts[bins[i]]
+        _add_lanes(left, 0, sums, bins[i])
+        count, squares = float(left[0, 0]), np.float32(0)
         if size - count < min_leaf:
             break
-        squares = 0.0
-        for d in range(len(left)):
-            left[d] += sums[d, bins[i]]
-            squares += left[d] ** 2
-        gain = squares * size / (count * (size - count))
-        if count >= min_leaf and gain > best:
-            best, best_bins, best_count = gain, i + 1, count
+        for lane in range(1, LANES):
+            squares += left[0, lane] * left[0, lane]
+        if count >= min_leaf and squares * size > best * count * (size - count):
+            best, best_bins, best_count = squares * size / (count * (size - count)), i + 1, count
     return best, best_bins, best_count
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _fill_bins(rows: Ints, slots: NDArray[np.uint32], target: Lanes, sums: Lanes) -> float:
+    """Sum the centred targets by bin, for all features in one pass. Returns their variance."""
+    means, own, squares = np.zeros(LANES), np.empty((1, LANES), np.float32), 0.0
+    for row in rows:
+        for lane in range(1, LANES):
+            means[lane] += target[row, lane] / len(rows)
+    own[0, 0] = 1
+    for row in rows:
+        for lane in range(1, LANES):
+            own[0, lane] = target[row, lane] - means[lane]
+            squares += own[0, lane] * own[0, lane]
+        for f in range(slots.shape[1]):
+            _add_lanes(sums, slots[row, f], own, 0)
+    return squares / len(rows)
+
+
+@njit(cache=True, nogil=True)
+def _used_bins(
+    rows: Ints,
+    slots: NDArray[np.uint32],
+    sums: Lanes,
+    start: int,
+    end: int,
+    bins: Ints,
+    marks: Floats,
+) -> int:
+    """List the bins from `start` to `end` that hold somebody, by the shorter way."""
+    used = 0
+    if end - start <= max(len(rows), 256):
+        for b in range(start, end):
+            bins[used] = b
+            used += sums[b, 0] > 0
+        return used
+    for row in rows:
+        marks[slots[row]] = 0
+    for row in rows:
+        if not marks[slots[row]]:
+            marks[slots[row]], bins[used] = 1, slots[row]
+            used += 1
+    return used
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -85,28 +150,26 @@ def grow(
     widths: Ints,
     nominal: Bools,
     features: Ints,
-    target: Floats,
+    target: Lanes,
+    dims: int,
     min_leaf: int,
     wary: bool,
 ) -> tuple[Ints, Ints, Ints]:
     """The nodes, the labels that they list, and the people in leaf order."""
-    dims, people = target.shape
-    most = 2
-    for f in features:
-        most = max(most, widths[f])
+    people, count = len(target), len(features)
+    offsets, slots = np.zeros(count + 1, np.int64), np.empty((people, count), np.uint32)
+    for f in range(count):
+        offsets[f + 1] = offsets[f] + widths[features[f]]
+    for row in range(people):
+        for f in range(count):
+            slots[row, f] = offsets[f] + codes[features[f], row]
+    most = offsets[count] + 1
     nodes = np.empty((2 * (people // min_leaf) + 1, 6), np.int64)
     listed, listed_end = np.empty(most, np.int64), 0
-    order, spare = np.empty(people, np.int64), np.empty(people, np.int64)
+    order, spare = np.arange(people), np.empty(people, np.int64)
     bins, kept_bins = np.empty(most, np.int64), np.empty(most, np.int64)
-    centred, sums = np.empty((dims, people)), np.empty((dims, most))
-    counts, keys, work = np.empty(most), np.empty(most), np.empty(dims)
-    here = np.empty(people, np.uint16)
-    for i in range(people):
-        order[i] = i
-    for b in range(most):
-        counts[b] = 0.0
-        for d in range(dims):
-            sums[d, b] = 0.0
+    sums, left = np.zeros((most, LANES), np.float32), np.empty((1, LANES), np.float32)
+    keys, axis = np.empty(most), np.empty(dims)
     nodes[0, START], nodes[0, END] = 0, people
     node, grown = -1, 1
     while node + 1 < grown:
@@ -116,61 +179,30 @@ def grow(
         size = len(rows)
         if size < 2 * min_leaf:
             continue
-        variance = 0.0
-        for d in range(dims):
-            mean = 0.0
-            for i in range(size):
-                centred[d, i] = target[d, np.uint64(rows[i])]
-                mean += centred[d, i] / size
-            for i in range(size):
-                centred[d, i] -= mean
-                variance += centred[d, i] ** 2 / size
-        if variance < 1e-14:
-            continue
-
+        variance = _fill_bins(rows, slots, target, sums)
         # A split must beat luck, except in the largest nodes, where effects may cancel out.
         best = variance if wary and size < max(people // 4, 10 * min_leaf) else -1e300
         chosen, cut, kept = LEAF, 0, 0
-        for f in features:
-            column, used = codes[f], 0
-            for i in range(size):
-                here[i] = column[np.uint64(rows[i])]
-                counts[here[i]] += 1.0
-                sums[0, here[i]] += centred[0, i]
-            for d in range(1, dims):
-                for i in range(size):
-                    sums[d, here[i]] += centred[d, i]
-            if nominal[f] and widths[f] > size:
-                for i in range(size):
-                    keys[here[i]] = 0.0
-                for i in range(size):
-                    if keys[here[i]] == 0.0:
-                        keys[here[i]], bins[used] = 1.0, here[i]
-                        used += 1
-            else:
-                for b in range(widths[f]):
-                    bins[used] = b
-                    used += counts[b] > 0
-                    if used == most:
-                        break
-            if used > 1:
-                if nominal[f]:
-                    _line_up_labels(bins, used, counts, sums, work, keys)
-                gain, at, count = _best_cut(bins, used, counts, sums, work, size, min_leaf)
+        for f in range(count):
+            used = _used_bins(rows, slots[:, f], sums, offsets[f], offsets[f + 1], bins, keys)
+            is_nominal = nominal[features[f]]
+            if used > 1 and variance > 1e-12:
+                if is_nominal:
+                    _line_up_labels(bins, used, sums, axis, keys)
+                gain, at, on_left = _best_cut(bins, used, sums, left, size, min_leaf)
                 # What the best cut of this feature would gain on pure noise. Without this
                 # handicap, features with many values win by chance and the tree learns people.
-                luck = 1 + (0.64 * (used - 2) if nominal[f] else 0.8 * np.log(used - 1))
+                luck = 1 + (0.64 * (used - 2) if is_nominal else 0.8 * np.log(used - 1))
                 gain -= luck * variance
                 if at > 0 and gain > best:
-                    best, chosen = gain, f
-                    cut = (bins[at - 1] + bins[at] - 1) // 2
-                    first, kept = (0, at) if 2 * count <= size else (at, used - at)
+                    best, chosen = gain, features[f]
+                    cut = (bins[at - 1] + bins[at] - 1) // 2 - offsets[f]
+                    first, kept = (0, at) if 2 * on_left <= size else (at, used - at)
                     for i in range(kept):
-                        kept_bins[i] = bins[first + i]
+                        kept_bins[i] = bins[first + i] - offsets[f]
             for b in bins[:used]:
-                counts[b] = 0.0
-                for d in range(dims):
-                    sums[d, b] = 0.0
+                for lane in range(LANES):
+                    sums[b, lane] = 0
         if chosen == LEAF:
             continue
 

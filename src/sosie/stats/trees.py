@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.stats.tree_kernels import END, FEATURE, LEAF, START, Codes, descend, grow
+from sosie.stats.tree_kernels import END, FEATURE, LANES, LEAF, START, Codes, descend, grow
 
 MAX_BINS = 255
 MAX_LABELS = 65_535
@@ -58,16 +58,19 @@ def bin_features(columns: Sequence[Floats], nominal: Sequence[bool]) -> Features
 def fit_tree(
     features: Features, use: Iterable[int], target: Floats, min_leaf: int, *, wary: bool = True
 ) -> Tree:
-    """Predict `target`, one row for each of its dimensions, from the features in `use`.
+    """Predict `target`, up to seven rows of dimensions, from the features in `use`.
 
     A `wary` tree stops where a split gains no more than luck would.
     """
+    lanes = np.zeros((target.shape[1], LANES), np.float32)
+    lanes[:, 1 : 1 + len(target)] = target.T
     parts = grow(
         features.codes,
         features.widths,
         features.nominal,
         np.fromiter(use, np.int64),
-        np.ascontiguousarray(target),
+        lanes,
+        len(target),
         min_leaf,
         wary,
     )

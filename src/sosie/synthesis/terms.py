@@ -49,5 +49,6 @@ def _shapes(counts: Ints, nominal: bool, k: int) -> list[Floats]:
     shapes = [(np.arange(len(counts)) == b) * 1.0 for b in flagged if counts[b] >= k]
     if not nominal and len(counts) > 3:
         known = counts[1:]
-        shapes.append(np.r_[0, ndtri((np.cumsum(known) - known / 2) / known.sum())])
+        middles = np.maximum(np.cumsum(known) - known / 2, 0.5) / known.sum()
+        shapes.append(np.r_[0, ndtri(middles)])
     return shapes

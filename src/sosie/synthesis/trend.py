@@ -16,17 +16,21 @@ from sosie.stats.trees import MAX_BINS
 from sosie.synthesis.terms import Terms
 
 MAX_TERMS = 20
+SCALE = 4_096
 
 
 @dataclass(frozen=True)
 class Trend:
-    """`effects[f][bin]` is what feature f adds; `edges` cut the sum into bins."""
+    """`effects[i, bin]` is what `features[i]` adds. Their sum is a position on `scale`, which
+    holds the trend's own bins."""
 
-    effects: dict[int, Floats]
-    edges: Floats
+    features: Ints
+    effects: Floats
+    scale: Codes
 
     def bins(self, codes: Codes) -> Codes:
-        return np.searchsorted(self.edges, _total(self.effects, codes)).astype(np.uint16)
+        places = _total(self.features, self.effects, np.ascontiguousarray(codes))
+        return self.scale.take(places.astype(np.int64), mode="clip")
 
 
 def fit_trends(terms: Terms, codes: Codes, use: Sequence[int], target: Floats) -> list[Trend]:
@@ -43,16 +47,26 @@ def fit_trends(terms: Terms, codes: Codes, use: Sequence[int], target: Floats) -
         if len(set(terms.owners[chosen])) < 2:
             continue
         slopes = np.linalg.solve(terms.gram[np.ix_(chosen, chosen)], links[chosen])
-        effects: dict[int, Floats] = {}
-        for t, slope in zip(chosen, slopes, strict=True):
-            effects[terms.owners[t]] = effects.get(terms.owners[t], 0) + slope * terms.shapes[t]
-        total = np.sort(_total(effects, codes[:, terms.people]))
-        trends.append(Trend(effects, total[np.arange(1, MAX_BINS) * len(total) // MAX_BINS]))
+        owners, place = np.unique(terms.owners[chosen], return_inverse=True)
+        effects = np.zeros((len(owners), max(len(terms.shapes[t]) for t in chosen)))
+        for t, i, slope in zip(chosen, place, slopes, strict=True):
+            effects[i, : len(terms.shapes[t])] += slope * terms.shapes[t]
+        effects -= effects.min(axis=1, keepdims=True)
+        effects *= (SCALE - 1) / effects.max(axis=1).sum()
+        counts = np.bincount(_total(owners, effects, codes).astype(np.int64), minlength=SCALE)
+        scale = (np.cumsum(counts) - counts) * (MAX_BINS - 1) // counts.sum()
+        trends.append(Trend(owners, effects, scale.astype(np.uint16)))
     return trends
 
 
-def _total(effects: dict[int, Floats], codes: Codes) -> Floats:
-    return np.asarray(sum(effect[codes[f]] for f, effect in effects.items()))
+@njit(cache=True, nogil=True)
+def _total(features: Ints, effects: Floats, codes: Codes) -> Floats:
+    total = np.zeros(codes.shape[1])
+    for i in range(len(features)):
+        effect, column = effects[i], codes[features[i]]
+        for row in range(len(total)):
+            total[row] += effect[column[row]]
+    return total
 
 
 @njit(cache=True, nogil=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from sosie.arrays import Floats, Ints
@@ -36,6 +35,8 @@ def fit_link(
     x: Singles, level: Ints, sizes: Floats, target: Coding, counts: Floats, steps: int
 ) -> Link:
     """`x`, `level` and `sizes` are by cell; `counts` are the people at each level."""
+    from scipy.optimize import minimize  # Slow to load, and most commands never need it.
+
     shares = _shares(counts, is_scale=target.bumps.size > 0)
     base, weights = np.log(shares).astype(np.float32), sizes.astype(np.float32)
     centre = weights @ x / max(weights.sum(), np.float32(1))

@@ -20,6 +20,7 @@ class Scores:
     values: Floats
     known: Bools
     scales: Floats
+    promising: Bools
 
 
 def standardise(columns: Floats) -> Scores:
@@ -35,14 +36,27 @@ def standardise(columns: Floats) -> Scores:
         held = column[known[j]]
         scales[j] = held.std() or 1
         values[j, known[j]] = (held - held.mean()) / scales[j]
-    return Scores(values, known, scales)
+    return Scores(values, known, scales, _promising(values, known))
+
+
+def _promising(values: Floats, known: Bools) -> Bools:
+    """The columns that all the others together explain well enough to be worth a search."""
+    terms = np.vstack([values, np.unique(known, axis=0)])
+    width, rows = terms.shape
+    if rows < width + 5 * MIN_SUPPORT:
+        return np.ones(len(values), bool)
+    precision = np.linalg.inv(terms @ terms.T / rows + 1e-9 * np.eye(width))
+    unexplained = rows / (rows - width) / np.diag(precision)[: len(values)]
+    # Gaps hide as much of a relation as they are many.
+    least_known = known.mean(axis=1)[known.any(axis=1)].min(initial=1)
+    return 1 - unexplained > 0.7 * least_known
 
 
 def pursue(scores: Scores, target: int) -> dict[int, float]:
     """Coefficients by column, or nothing if the target is not explained almost wholly."""
     chosen: list[int] = []
     rows = trusted = np.flatnonzero(scores.known[target])
-    if len(rows) < MIN_SUPPORT:
+    if len(rows) < MIN_SUPPORT or not scores.promising[target]:
         return {}
     while len(chosen) < MAX_TERMS and (best := _next_term(scores, target, chosen, trusted)) >= 0:
         chosen.append(best)
