@@ -22,8 +22,7 @@ START, END, FEATURE, LEFT, CUT, CUT_END = range(6)
 LEAF = -1
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_lanes(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
+def _lane_addition(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
     """into[at] += source[row], as one vector addition, which the compiler does not find itself."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -39,6 +38,9 @@ def _add_lanes(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
         builder.store(total, goal, align=4)
 
     return types.void(into, types.int64, source, types.int64), emit
+
+
+_add_lanes: Any = intrinsic(_lane_addition)
 
 
 @njit(cache=True, nogil=True)

@@ -1,5 +1,6 @@
 """Step 8: keep the rows of people who are unique out of the release."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +9,9 @@ from sosie.arrays import Floats, Ints
 from sosie.stats.levels import Keys, holders, is_among, row_keys
 from sosie.table.data import Table
 
-MIN_PROBES = 20
+MIN_PROBES = 10
+MAX_ROUNDS = 5
+ENOUGH = 400
 
 
 def forbidden_rows(
@@ -33,7 +36,12 @@ def forbidden_rows(
     candidates = np.flatnonzero(is_among(pooled_keys, keys))
     if not len(candidates):
         return keys
-    probes = rng.permutation(candidates)[: max(MIN_PROBES, len(candidates) // 5)]
-    without = draw_from(np.delete(np.arange(real.rows), probes))
-    by_chance = is_among(pooled_keys[probes], row_keys(without)).mean()
+    # A few are left out at a time, or their corner of the table would empty, and the rate fall.
+    size = max(MIN_PROBES, len(candidates) // 6)
+    probed = rng.permutation(candidates)[: size * math.ceil(min(MAX_ROUNDS, ENOUGH / size))]
+    found = [
+        is_among(pooled_keys[probes], row_keys(draw_from(np.delete(np.arange(real.rows), probes))))
+        for probes in np.array_split(probed, math.ceil(len(probed) / size))
+    ]
+    by_chance = np.concatenate(found).mean()
     return keys[~matched | (rng.random(len(keys)) * matched.mean() >= by_chance)]
