@@ -13,13 +13,14 @@ DecimalMark = Literal[".", ","]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`None` leaves the choice to the file."""
+    """`None` leaves the choice to the file. Cells may hold the marks of `within_cells` unquoted."""
 
     encoding: str | None = None
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     sheet: str | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)
+    within_cells: str = ""
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "day-first", "month-first"):

@@ -85,7 +85,7 @@ def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
 
 
 def _load_text(text: str, options: ReadOptions) -> Input:
-    records = split(text)
+    records = split(text, options.within_cells)
     sheet = find_table(records)
     columns = []
     for name, column in zip(sheet.names, sheet.columns, strict=True):

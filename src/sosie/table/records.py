@@ -53,21 +53,23 @@ def decode(content: bytes, encoding: str | None) -> str:
     return text.rstrip("\x1a").removesuffix("\n") + "\n"
 
 
-def split(text: str) -> Records:
+def split(text: str, within_cells: str = "") -> Records:
     # Excel reads a first line such as "sep=;" as a declaration, not as a row.
     if declared := re.match(rf'"?sep=([{SEPARATORS}])"?\n', text):
         return _cut(text[declared.end() - 1 :], declared[1])
-    return _cut(text, _find_separator(text))
+    return _cut(text, _find_separator(text, within_cells))
 
 
-def _find_separator(text: str) -> str:
+def _find_separator(text: str, within_cells: str) -> str:
     """The separator, or NUL (which no text holds) for a file of one column."""
     import clevercsv
 
     lines = text[:_SAMPLE_CHARACTERS].split("\n")
     sample = "\n".join([line for line in lines[:-1] or lines if line.strip()][:_SAMPLE_LINES])
     bare = re.sub(_QUOTED, "x", sample).split("\n")
-    marks = [mark for mark in SEPARATORS if _could_separate(mark, bare)]
+    marks = [
+        mark for mark in SEPARATORS if mark not in within_cells and _could_separate(mark, bare)
+    ]
     if not marks:
         return "\0"
     dialect = clevercsv.Detector().detect(sample + "\n", delimiters=marks)
