@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sosie.api.assessing import risk as risk
     from sosie.api.auditing import audit as audit
     from sosie.api.inspecting import inspect as inspect
+    from sosie.api.surveying import read_survey as read_survey
     from sosie.api.synthesizing import AuditFailedError as AuditFailedError
     from sosie.api.synthesizing import Release as Release
     from sosie.api.synthesizing import synthesize as synthesize
@@ -24,6 +25,7 @@ _HOMES = {
     "AuditFailedError": "sosie.api.synthesizing",
     "audit": "sosie.api.auditing",
     "inspect": "sosie.api.inspecting",
+    "read_survey": "sosie.api.surveying",
     "risk": "sosie.api.assessing",
     "tune": "sosie.api.tuning",
     "Release": "sosie.api.synthesizing",

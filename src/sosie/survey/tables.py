@@ -1,6 +1,7 @@
 """Between answers and the tables that people keep them in."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from sosie.survey.answers import NO_ANSWER, Answers
 from sosie.survey.designs import Arms, Subset, Wave
 from sosie.survey.questions import SEPARATOR, Grid, Question, Survey
 from sosie.table import Column, Form, Kind, ReadOptions, Table
-from sosie.table.cells import GAP_WORDS, distinct
+from sosie.table.cells import GAP_WORDS
 from sosie.table.form import ColumnForm, Origin, Reading
 from sosie.table.native import write_text
 from sosie.table.numbers import NumberSpelling
@@ -32,9 +33,25 @@ class Collected:
     plain: Table
 
 
+class _Kinds(dict[str, Kind]):
+    """Finds a column's kind under a header in any case, so that the choice 01 stays a label."""
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        return super().get(name, super().get(_key(name), default))
+
+
 def options_for(survey: Survey, options: ReadOptions) -> ReadOptions:
-    kinds = {q.name: Kind.NUMBER if q.grid else Kind.LABEL for q in survey.questions}
-    return replace(options, kinds={**options.kinds, **kinds})
+    kinds = {_key(q.name): Kind.NUMBER if q.grid else Kind.LABEL for q in survey.questions}
+    others = {name: kind for name, kind in options.kinds.items() if _key(name) not in kinds}
+    has_sets = any(isinstance(q.design, Subset) and q.design.size > 1 for q in survey.questions)
+    return replace(options, kinds=_Kinds(others | kinds), within_cells=SEPARATOR * has_sets)
+
+
+def reading_notes(survey: Survey, given: Input, plain: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """What the reader decided about the file, its counts and numbers, and these `plain` columns."""
+    used = {_key(name) for name in (*plain, *(q.name for q in survey.questions if q.grid))}
+    about = (note for r in given.readings if _key(r.column.name) in used for note in r.notes)
+    return (*given.notes, *about)
 
 
 def read_truths(survey: Survey, given: Input) -> Answers:
@@ -43,7 +60,7 @@ def read_truths(survey: Survey, given: Input) -> Answers:
     for question in survey.questions:
         found = _codes(question, columns.take(question.name), 0, 1)[:, 0]
         wrong = (found == _WRONG) | (found >= len(question.answers))
-        columns.refuse(wrong, question.name, "is not one of the question's possible answers")
+        columns.refuse(wrong, question.name, f"is not {_possible(question)}")
         codes[question.name] = found
     return Answers(codes)
 
@@ -63,7 +80,7 @@ def read_reports(survey: Survey, given: Input) -> Collected:
             columns.refuse(answered & (arm != 1) & (arm != 2), question.arm_column, "is not 1 or 2")
             found = found + 2 * ((found >= 0) & (arm == 2))
         wrong = answered & ~design.can_produce(found)
-        columns.refuse(wrong, name, "is not a report that the question's design can produce")
+        columns.refuse(wrong, name, f"is not a report of its design ({_producible(question)})")
         codes[name] = found
     answers, rest = Answers(codes), list(columns.left.values())
     values = np.reshape([r.values for r in rest], (len(rest), answers.people))
@@ -89,8 +106,10 @@ class _Columns:
         self.given, self.left = given, {r.column.name: r for r in given.readings}
 
     def take(self, name: str) -> Reading:
-        alike = [n for n in self.left if n.strip().casefold() == name.casefold()]
-        if name not in self.left and len(alike) != 1:
+        alike = [n for n in self.left if _key(n) == _key(name)]
+        if name not in self.left and len(alike) > 1:
+            raise InputError(f"Several columns could be {name!r}. Rename all but one.")
+        if not alike:
             raise InputError(f"The table has no column {name!r}. Give one for each question.")
         return self.left.pop(name if name in self.left else alike[0])
 
@@ -98,6 +117,27 @@ class _Columns:
         if wrong.any():
             place = self.given.place(int(wrong.argmax()))
             raise InputError(f"In {place}, column {name!r} {problem}. Correct or empty the cell.")
+
+
+def _key(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _possible(question: Question) -> str:
+    if question.grid:
+        first, last = question.answers[0], question.answers[-1]
+        return f"a number from {first} to {last} in steps of {question.grid.step}"
+    return "yes or no" if question.binaries else "one of the choices"
+
+
+def _producible(question: Question) -> str:
+    design = question.design
+    if isinstance(design, Subset) and design.size > 1:
+        return f"{design.size} choices joined by {SEPARATOR}, in the order of the survey file"
+    if isinstance(design, Wave) and question.grid:
+        ends = map(question.grid.spell, (-design.reach, design.points - 1 + design.reach))
+        return f"a number from {' to '.join(ends)} in steps of {question.grid.step}"
+    return _possible(question)
 
 
 def _codes(question: Question, reading: Reading, reach: int, size: int) -> Ints:
@@ -121,7 +161,9 @@ def _codes(question: Question, reading: Reading, reach: int, size: int) -> Ints:
 
 
 def _folded(texts: pl.Series) -> pl.Series:
-    return texts.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    # Not NFKC, which would take the choices m2 and m² for one.
+    plain = texts.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
+    return plain.str.strip_chars().str.to_lowercase()
 
 
 def _numbers(reading: Reading) -> Floats:
@@ -161,10 +203,23 @@ def _readings(question: Question, codes: Ints, answered: Bools) -> list[Reading]
             numbers(name, question.grid.at(codes - float(design.reach)), question.grid.decimals)
         ]
     if isinstance(design, Subset):
-        choices = pl.Series(question.answers)
-        parts = pl.DataFrame({str(i): choices.gather(part) for i, part in enumerate(codes.T)})
-        joined = parts.select(pl.concat_str(pl.all(), separator=SEPARATOR)).to_series()
-        spelt, level = distinct(joined)
-        return [labels(tuple(spelt.to_list()), level)]
+        return [labels(*_sets(question.answers, codes, answered))]
     arms = [numbers(question.arm_column, codes // 2 + 1)] if isinstance(design, Arms) else []
     return [labels(question.answers, codes % 2), *arms]
+
+
+def _sets(choices: tuple[str, ...], codes: Ints, answered: Bools) -> tuple[tuple[str, ...], Ints]:
+    """Each distinct set spelt once, and each row's position among them."""
+    given, level = codes[answered], np.zeros(len(codes), np.int64)
+    keys, room = np.zeros(len(given), np.int64), 1
+    for part in given.T:
+        if room * len(choices) >= 2**63:
+            keys, room = np.unique(keys, return_inverse=True)[1], len(keys)
+        keys, room = keys * len(choices) + part, room * len(choices)
+    held, level[answered] = np.unique(keys, return_inverse=True)
+    holders = np.zeros(len(held), np.int64)
+    holders[level[answered]] = np.arange(len(given))
+    names = pl.Series(choices)
+    parts = pl.DataFrame({str(i): names.gather(part) for i, part in enumerate(given[holders].T)})
+    spelt = parts.select(pl.concat_str(pl.all(), separator=SEPARATOR)).to_series()
+    return tuple(spelt.to_list()), level

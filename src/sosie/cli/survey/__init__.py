@@ -2,7 +2,14 @@
 
 import typer
 
+from sosie.cli.survey.estimate import estimate
+from sosie.cli.survey.plan import plan
+from sosie.cli.survey.randomise import randomise
+from sosie.cli.survey.regress import regress
+
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (plan, randomise, estimate, regress):
+    app.command()(command)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,0 +1,37 @@
+"""`sosie survey regress`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from sosie.cli import flags
+from sosie.cli.output import documents, show_notes
+from sosie.cli.reading import Reading, reads_tables
+from sosie.cli.survey.arguments import Reports, SurveyFile
+
+
+@reads_tables
+def regress(
+    survey: SurveyFile,
+    reports: Reports,
+    formula: Annotated[
+        str, Option("--formula", metavar="FORMULA", help="A yes/no question ~ plain columns.")
+    ],
+    report: flags.Report = None,
+    json: flags.Json = None,
+    read: Reading = None,
+) -> None:
+    """Explain a true yes/no answer by plain columns, in a logistic regression.
+
+    \b
+    Example:
+      sosie survey regress survey.toml reports.csv --formula "cheated ~ year + region"
+    """
+    from sosie.api.surveying import read_survey
+    from sosie.table.files import check_outputs, write_outputs
+
+    check_outputs([report, json], [survey, reports])
+    result = read_survey(survey).regress(reports, formula, read=read)
+    write_outputs(documents(result, json, report))
+    show_notes(result.notes)
+    print(result.summary())

@@ -1,0 +1,174 @@
+"""Logistic regression of a true yes/no answer, by maximum likelihood through its design."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import expit
+
+from sosie.arrays import Bools, Floats
+from sosie.errors import InputError
+from sosie.stats.design import fit_coding, make_sample
+from sosie.stats.formulas import Formula, parse_formula, refuse
+from sosie.stats.intervals import Z95, Measured
+from sosie.stats.likelihoods import Family, Sample
+from sosie.stats.regression import standard_basis
+from sosie.survey.questions import Question, Survey
+from sosie.survey.tables import Collected
+from sosie.table import FEW_PEOPLE, Column, Kind, Table
+
+MAX_STEPS = 200
+MAX_HALVINGS = 30
+MAX_STEP = 2.0
+TOLERANCE = 1e-8
+SINGULAR = 1e-11
+MAX_ERROR = 50.0
+"""In log odds per standard deviation. Past it, the likelihood is flat rather than peaked."""
+STRETCHES = (3, 10, 100)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The complete rows. P(report yes) = floors + slopes * logistic(design @ coefficients).
+
+    `design` is in the covariates' own units, and its first column is the intercept's.
+    """
+
+    formula: Formula
+    names: tuple[str, ...] = field(repr=False)
+    design: Floats = field(repr=False)
+    reports: Bools = field(repr=False)
+    floors: Floats = field(repr=False)
+    slopes: Floats = field(repr=False)
+
+    @property
+    def basis(self) -> Floats:
+        """`design @ basis` has covariates of mean 0 and SD 1; `basis @ b` is in own units."""
+        return standard_basis(
+            Sample(Family.LOGISTIC, self.design, self.reports * 1.0, self.reports)
+        )
+
+
+@dataclass(frozen=True)
+class Regression:
+    coefficients: dict[str, Measured]
+    log_likelihood: float
+    people: int
+
+
+def prepare_model(survey: Survey, collected: Collected, text: str) -> Model:
+    """As in every model, the holders of a label that fewer than ten share count as incomplete."""
+    question, formula = _read_formula(survey, collected.plain, text)
+    codes, answered = (
+        collected.answers.codes[question.name],
+        collected.answers.answered(question.name),
+    )
+    plain = collected.plain.select([collected.plain.names.index(n) for n in formula.names[1:]])
+    table = Table(
+        (Column(question.name, Kind.WHOLE), *plain.columns),
+        np.vstack([np.where(answered, codes % 2, np.nan), plain.values]),
+    )
+    coding = fit_coding(formula, table)
+    sample, complete = make_sample(coding, table)
+    if complete.sum() < len(coding.names) + FEW_PEOPLE:
+        refuse(text, "has too few complete rows. Drop the columns with most gaps.")
+    if len(set(coding.names)) < len(coding.names):
+        refuse(text, "gives two coefficients one name. Rename the column.")
+    varied = (sample.design != np.median(sample.design, axis=0)).sum(axis=0)
+    if (varied[1:] < FEW_PEOPLE).any():
+        name = coding.names[1 + int(varied[1:].argmin())]
+        refuse(text, f"has the term {name!r}, which is alike for nearly everybody. Drop it.")
+    arms = np.array([(arm.floor, arm.slope) for arm in question.binaries])
+    floors, slopes = arms[codes[complete] // 2].T
+    return Model(formula, coding.names, sample.design, sample.events, floors, slopes)
+
+
+def fit_model(model: Model) -> Regression:
+    """Raises `InputError` unless the likelihood peaks at finite coefficients."""
+    basis = model.basis
+    standard, people = replace(model, design=model.design @ basis), len(model.reports)
+    if _is_singular(standard.design.T @ standard.design, people):
+        refuse(model.formula.text, "has a term that follows from the others. Drop it.")
+    peak = _climb(standard, np.zeros(len(basis)))
+    # The likelihood levels off instead of falling, so it can rise again beyond a peak.
+    for stretch in STRETCHES:
+        if log_likelihood(standard, stretch * peak) > log_likelihood(standard, peak) + 1e-6:
+            peak = _climb(standard, stretch * peak)
+    information = _derivatives(standard, peak)[1]
+    if np.linalg.eigvalsh(information)[0] < MAX_ERROR**-2:
+        raise _no_maximum()
+    errors = np.sqrt(np.diag(basis @ np.linalg.inv(information) @ basis.T))
+    rows = zip(model.names, (basis @ peak).tolist(), errors.tolist(), strict=True)
+    found = {name: Measured(b, b - Z95 * se, b + Z95 * se, se) for name, b, se in rows}
+    return Regression(found, log_likelihood(standard, peak), people)
+
+
+def log_likelihood(model: Model, coefficients: Floats) -> float:
+    return float(np.log(_chances(model, model.design @ coefficients)).sum())
+
+
+def _read_formula(survey: Survey, plain: Table, text: str) -> tuple[Question, Formula]:
+    left, tilde, right = text.partition("~")
+    if not tilde:
+        refuse(text, "has no ~. Write it like answer ~ age + sex.")
+    question = survey.question(left.strip().strip("`"))
+    if not question.binaries:
+        refuse(text, f"explains {question.name!r}, which is not a yes/no question. Choose one.")
+    asked = {q.name: Column(q.name, Kind.WHOLE) for q in survey.questions}
+    outcome = question.name if question.name.isidentifier() else f"`{question.name}`"
+    formula = parse_formula(f"{outcome} ~ {right.strip()}", [*plain.columns, *asked.values()])
+    for factor in formula.factors:
+        if factor.column in asked:
+            refuse(
+                text,
+                f"has the randomised question {factor.column!r} as a covariate, whose noise would "
+                "bias every coefficient. Use plain columns, or read the correlations.",
+            )
+    return question, formula
+
+
+def _chances(model: Model, predicted: Floats) -> Floats:
+    """Of each person's own report; a sum of two positive parts, so that nothing cancels."""
+    if_no, if_yes = (
+        np.where(model.reports, yes, 1 - yes) for yes in (model.floors, model.floors + model.slopes)
+    )
+    return np.maximum(if_no * expit(-predicted) + if_yes * expit(predicted), 1e-300)
+
+
+def _derivatives(model: Model, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+    """The gradient, the observed information, and the outer product of the scores."""
+    x, predicted = model.design, model.design @ coefficients
+    yes, no = expit(predicted), expit(-predicted)
+    scores = np.where(model.reports, 1, -1) * model.slopes * yes * no / _chances(model, predicted)
+    return scores @ x, (x.T * (scores * (scores + yes - no))) @ x, (x.T * scores**2) @ x
+
+
+def _climb(model: Model, coefficients: Floats) -> Floats:
+    """Newton's method where the likelihood is concave. Towards infinity, steps never shrink."""
+    people, height = len(model.reports), log_likelihood(model, coefficients)
+    for _ in range(MAX_STEPS):
+        gradient, information, outer = _derivatives(model, coefficients)
+        curvature = outer if _is_singular(information, people) else information
+        if _is_singular(curvature, people):
+            break
+        step = np.linalg.solve(curvature, gradient)
+        if np.abs(step).max() < TOLERANCE:
+            return coefficients + step
+        step /= max(1, np.abs(step).max() / MAX_STEP)
+        floor = height - 1e-13 * abs(height)
+        for halvings in range(MAX_HALVINGS):
+            tried = coefficients + step / 2**halvings
+            if (height := log_likelihood(model, tried)) >= floor:
+                break
+        coefficients = tried
+    raise _no_maximum()
+
+
+def _is_singular(matrix: Floats, people: int) -> bool:
+    return bool(np.linalg.eigvalsh(matrix)[0] <= SINGULAR * people)
+
+
+def _no_maximum() -> InputError:
+    return InputError(
+        "The model has no finite best fit: in some group, the reports suit a true share of 0% or "
+        "100%. Drop terms, merge small groups, or ask more people."
+    )
