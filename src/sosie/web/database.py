@@ -1,0 +1,88 @@
+"""SQLite files that are private, durable and carry their format's version."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sosie.errors import InputError
+
+_BUSY_SECONDS = 30
+# No write-ahead log: it would list the writes in their order.
+_PRAGMAS = ("journal_mode=DELETE", "synchronous=EXTRA", "fullfsync=ON", "secure_delete=ON")
+
+
+@dataclass(frozen=True)
+class Format:
+    """`name` is for messages, and `application_id` tells this kind of file from others."""
+
+    name: str
+    application_id: int
+    version: int
+    tables: tuple[str, ...]
+
+
+@contextmanager
+def open_database(path: Path, kind: Format, *, create: bool) -> Iterator[sqlite3.Connection]:
+    """The connection may move between threads, but only one may use it at a time."""
+    with ExitStack() as stack:
+        try:
+            if create and not path.exists():
+                path.touch(mode=0o600)
+            path.stat()
+            database = sqlite3.connect(
+                f"{path.resolve().as_uri()}?mode=rw",
+                uri=True,
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+            stack.enter_context(closing(database))
+            _prepare(database, path, kind, create)
+        except OSError as error:
+            raise _unusable(path, kind, error.strerror) from None
+        try:
+            yield database
+        except sqlite3.DatabaseError as error:
+            raise _unusable(path, kind, error) from None
+
+
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    """On leaving, all is on the disk, or nothing is."""
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield
+
+
+def _prepare(database: sqlite3.Connection, path: Path, kind: Format, create: bool) -> None:
+    try:
+        blank = create and not database.execute("SELECT 1 FROM sqlite_master").fetchall()
+        if not blank and _pragma(database, "application_id") != kind.application_id:
+            raise _unusable(path, kind, "it is another kind of file")
+        if not blank and (version := _pragma(database, "user_version")) != kind.version:
+            raise InputError(
+                f"The {kind.name} {str(path)!r} has format version {version}, and this sosie "
+                f"reads version {kind.version}. Upgrade sosie."
+            )
+        for pragma in (*_PRAGMAS, "temp_store=MEMORY"):
+            database.execute(f"PRAGMA {pragma}")
+        if create:
+            path.chmod(0o600)
+        if blank:
+            with transaction(database):
+                for table in kind.tables:
+                    database.execute(table)
+                database.execute(f"PRAGMA application_id={kind.application_id}")
+                database.execute(f"PRAGMA user_version={kind.version}")
+    except sqlite3.DatabaseError as error:
+        raise _unusable(path, kind, error) from None
+
+
+def _pragma(database: sqlite3.Connection, name: str) -> int:
+    return database.execute(f"PRAGMA {name}").fetchone()[0]
+
+
+def _unusable(path: Path, kind: Format, cause: object) -> InputError:
+    return InputError(f"Cannot use the {kind.name} {str(path)!r}: {cause}. Check the path.")

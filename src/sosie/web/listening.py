@@ -1,0 +1,81 @@
+"""Listen on a port and run an application, with no log of who came or when."""
+
+import ipaddress
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from sosie.errors import InputError
+
+
+@dataclass(frozen=True)
+class Listener:
+    """`exposed` means that other machines can connect, and without encryption."""
+
+    bound: socket.socket
+    url: str
+    exposed: bool
+    certificate: Path | None
+    key: Path | None
+
+
+@contextmanager
+def listen(host: str, port: int, certificate: Path | None, key: Path | None) -> Iterator[Listener]:
+    """Port 0 takes any free one."""
+    _check_tls(certificate, key)
+    if not host.strip() or not 0 <= port < 2**16:
+        raise InputError("Give a host, such as 127.0.0.1, and a port from 0 to 65535.")
+    family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    try:
+        bound = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise InputError(
+            f"Cannot listen on {shown}:{port}: {cause}. Choose another port or host."
+        ) from None
+    with bound:
+        # Connections inherit this; without it each small reply waits for a delayed ACK.
+        bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        address, port = bound.getsockname()[:2]
+        url = f"{'https' if certificate else 'http'}://{shown}:{port}/"
+        exposed = not certificate and not ipaddress.ip_address(address).is_loopback
+        yield Listener(bound, url, exposed, certificate, key)
+
+
+def run(app: ASGIApp, listener: Listener) -> None:
+    """Serve until interrupted."""
+    config = uvicorn.Config(
+        app,
+        access_log=False,
+        log_config=None,
+        log_level="error",
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        lifespan="on",
+        timeout_graceful_shutdown=5,
+        ssl_certfile=listener.certificate,
+        ssl_keyfile=listener.key,
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener.bound])
+
+
+def _check_tls(certificate: Path | None, key: Path | None) -> None:
+    if certificate is None and key is None:
+        return
+    if certificate is None or key is None:
+        raise InputError("HTTPS needs a certificate and its key. Give both, or neither.")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except OSError:
+        raise InputError(
+            f"Cannot use the certificate {str(certificate)!r} with the key {str(key)!r}. "
+            "Give two PEM files that belong together, without a password."
+        ) from None
