@@ -3,12 +3,14 @@
 import typer
 
 from sosie.cli.survey.estimate import estimate
+from sosie.cli.survey.export import export
 from sosie.cli.survey.plan import plan
 from sosie.cli.survey.randomise import randomise
 from sosie.cli.survey.regress import regress
+from sosie.cli.survey.serve import serve
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (plan, randomise, estimate, regress):
+for command in (plan, serve, export, randomise, estimate, regress):
     app.command()(command)
 
 

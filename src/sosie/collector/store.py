@@ -1,0 +1,122 @@
+"""The answers file: reports under random keys, and the designs that they were drawn by."""
+
+import json
+import secrets
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sosie.collector.rules import rule
+from sosie.collector.submissions import OtherSurveyError, Submission
+from sosie.errors import InputError
+from sosie.survey.answers import NO_ANSWER, Answers
+from sosie.survey.designs import Subset
+from sosie.survey.questions import Kind, Survey
+from sosie.web.database import Format, open_database, transaction
+
+FORMAT = Format(
+    "answers file",
+    application_id=int.from_bytes(b"SosA"),
+    version=1,
+    tables=(
+        "CREATE TABLE survey (collection TEXT NOT NULL, questions TEXT NOT NULL)",
+        # A rowid would number the answers in their order of arrival.
+        "CREATE TABLE answers (key BLOB PRIMARY KEY, reports TEXT NOT NULL) WITHOUT ROWID",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Store:
+    """`collection` is a random name for this file with these designs, the same for everyone."""
+
+    database: sqlite3.Connection
+    collection: str
+
+    def add(self, submissions: Sequence[Submission]) -> None:
+        """Durable on return. The first reports under a key stand."""
+        with transaction(self.database):
+            # A second server may have changed the designs while there was no answer yet.
+            if _pinned(self.database)[0] != self.collection:
+                raise OtherSurveyError("Another server has changed the survey. Restart this one.")
+            rows = sorted((s.key, i, s.reports) for i, s in enumerate(submissions))
+            self.database.executemany(
+                "INSERT OR IGNORE INTO answers VALUES (?, ?)", [(k, r) for k, _, r in rows]
+            )
+
+    def forget_order(self) -> None:
+        """Rewrite the file in key order: SQLite lays rows out in a page as they come."""
+        self.database.execute("VACUUM")
+
+
+@contextmanager
+def open_store(path: Path, survey: Survey) -> Iterator[Store]:
+    with open_database(path, FORMAT, create=True) as database:
+        questions = _described(survey)
+        with transaction(database):
+            collection, pinned = _pinned(database)
+            if (changed := _changed(pinned, questions)) is not None:
+                if database.execute("SELECT 1 FROM answers LIMIT 1").fetchall():
+                    raise _locked(path, changed)
+                collection = secrets.token_hex(16)
+            database.execute("DELETE FROM survey")
+            database.execute(
+                "INSERT INTO survey VALUES (?, ?)", (collection, json.dumps(questions))
+            )
+        store = Store(database, collection)
+        store.forget_order()
+        yield store
+
+
+def read_shuffled(path: Path, survey: Survey) -> Answers:
+    with open_database(path, FORMAT, create=False) as database:
+        rows = [text for (text,) in database.execute("SELECT reports FROM answers")]
+        pinned = _pinned(database)[1]
+    if not rows:
+        raise InputError(f"The answers file {str(path)!r} holds no answer yet. Export it later.")
+    if (changed := _changed(pinned, _described(survey))) is not None:
+        raise _locked(path, changed)
+    secrets.SystemRandom().shuffle(rows)
+    codes = {}
+    for question in survey.questions:
+        width = (question.design.size,) if isinstance(question.design, Subset) else ()
+        codes[question.name] = np.full((len(rows), *width), NO_ANSWER, np.int64)
+    for row, text in enumerate(rows):
+        for name, report in json.loads(text).items():
+            codes[name][row] = report
+    return Answers(codes)
+
+
+def _described(survey: Survey) -> dict[str, Any]:
+    return {
+        q.name: {"rule": rule(q), "choices": list(q.answers) if q.kind is Kind.CHOICE else []}
+        for q in survey.questions
+    }
+
+
+def _pinned(database: sqlite3.Connection) -> tuple[str, dict[str, Any]]:
+    rows = database.execute("SELECT collection, questions FROM survey").fetchall()
+    return (rows[0][0], json.loads(rows[0][1])) if rows else ("", {})
+
+
+def _changed(before: dict[str, Any], after: dict[str, Any]) -> str | None:
+    """The first question whose stored reports would be misread. A choice may be respelt."""
+    for name in before | after:
+        if name not in before or name not in after or before[name]["rule"] != after[name]["rule"]:
+            return name
+        old, new = ([c.casefold() for c in side[name]["choices"]] for side in (before, after))
+        if any(now != was and now in old for was, now in zip(old, new, strict=True)):
+            return name
+    return None
+
+
+def _locked(path: Path, name: str) -> InputError:
+    return InputError(
+        f"Question {name!r} was added, removed, or changed in its design or order of choices, "
+        f"since answers were collected in {str(path)!r}. Undo that, or name another answers file."
+    )
