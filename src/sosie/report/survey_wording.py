@@ -62,7 +62,7 @@ def plan_warnings(survey: Survey) -> list[str]:
     if len(paired) > 1:
         lines.append(
             "Those of correlations assume that half say yes and that numbers peak mid-range; "
-            "rarer or closer answers widen them."
+            "rare or closely bunched answers can make them several times wider."
         )
         if any(q.grid for q in paired):
             lines.append("A correlation with a count or number needs many thousands of people.")

@@ -90,7 +90,7 @@ def _inflation(question: Question) -> float:
     positions = np.arange(len(question.answers))
     peaked = np.minimum(positions, positions[::-1]) + 1.0
     peaked /= peaked.sum()
-    return _score_variance(question, peaked) / _variance(positions * 1.0, peaked)
+    return _score_variance(question, peaked) / _variance(positions.astype(float), peaked)
 
 
 def _score_variance(question: Question, shares: Floats) -> float:

@@ -44,7 +44,7 @@ class Model:
     def basis(self) -> Floats:
         """`design @ basis` has covariates of mean 0 and SD 1; `basis @ b` is in own units."""
         return standard_basis(
-            Sample(Family.LOGISTIC, self.design, self.reports * 1.0, self.reports)
+            Sample(Family.LOGISTIC, self.design, self.reports.astype(float), self.reports)
         )
 
 
