@@ -125,3 +125,10 @@ def test_none_in_a_count_is_a_gap_and_the_user_is_told(file):
     survey = survey_of(q={"kind": "count", "low": 0, "high": 5})
     notes = survey.randomise(file("q\n1\n2\nnone\n")).notes
     assert any("not as zeros" in note for note in notes)
+
+
+def test_a_row_without_answers_is_not_a_person(file):
+    survey = sosie.read_survey(EXAMPLE)
+    assert survey.estimate(file(HEADER + "-,-,-,-,-,-\n" + ROW * 12)).findings.people == 12
+    with pytest.raises(sosie.InputError, match="ten answers"):
+        survey.estimate(file(HEADER + "NA,NA,NA,NA,NA,NA\n"))

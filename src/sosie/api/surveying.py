@@ -106,7 +106,7 @@ class Questionnaire:
         _check_share("liars", liars, 0)
         assumed = read_assumptions(survey, [assume] if isinstance(assume, str) else assume)
         given = self._read(table, read)
-        collected = tables.read_reports(survey, given)
+        collected = tables.read_reports(survey, given).respondents()
         groups = None if by is None else split_reports(survey, collected, by)
         rng = np.random.default_rng(seed)
         overall = estimate_survey(survey, collected.answers, rng, assumed, liars)

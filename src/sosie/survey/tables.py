@@ -32,6 +32,11 @@ class Collected:
     answers: Answers
     plain: Table
 
+    def respondents(self) -> "Collected":
+        """Without the rows that answer no question, such as a row of units under the header."""
+        rows = np.any([self.answers.answered(name) for name in self.answers.codes], axis=0)
+        return self if rows.all() else Collected(self.answers.take(rows), self.plain.take(rows))
+
 
 class _Kinds(dict[str, Kind]):
     """Finds a column's kind under a header in any case, so that the choice 01 stays a label."""
