@@ -14,7 +14,7 @@ from pathlib import Path
 
 from timing import CHECKOUT
 
-from sosie.api.collecting import export
+from sosie import export_survey
 
 sys.path.append(str(CHECKOUT / "tests"))
 from servers import serving
@@ -62,7 +62,7 @@ def main() -> None:
             html = server.request("GET", "/")[2].decode()
             collection = re.findall(r'"collection": "(\w+)"', html)[0]
             waits, seconds = asyncio.run(load(server.port, collection))
-        stored = len(export(SURVEY, store=store))
+        stored = len(export_survey(SURVEY, store=store))
     sent, centiles = RATE * SECONDS, statistics.quantiles(waits, n=100)
     print(f"{sent:,} sent in {seconds:.1f} s; {len(waits):,} acknowledged; {stored:,} stored")
     print(f"Wait: median {1000 * centiles[49]:.0f} ms, 99th centile {1000 * centiles[98]:.0f} ms")

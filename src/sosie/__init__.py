@@ -5,16 +5,22 @@ from typing import TYPE_CHECKING
 
 from sosie.errors import InputError as InputError
 from sosie.errors import SosieError as SosieError
+from sosie.errors import WithheldError as WithheldError
 
 if TYPE_CHECKING:
     from sosie.api.assessing import risk as risk
     from sosie.api.auditing import audit as audit
+    from sosie.api.collecting import export_survey as export_survey
+    from sosie.api.collecting import serve_survey as serve_survey
+    from sosie.api.inference import mixture_test as mixture_test
+    from sosie.api.inference import unbiased_hmc as unbiased_hmc
     from sosie.api.inspecting import inspect as inspect
     from sosie.api.surveying import read_survey as read_survey
     from sosie.api.synthesizing import AuditFailedError as AuditFailedError
     from sosie.api.synthesizing import Release as Release
     from sosie.api.synthesizing import synthesize as synthesize
     from sosie.api.tuning import tune as tune
+    from sosie.stats.mixture import Candidate as Candidate
     from sosie.table import ReadOptions as ReadOptions
 
 __version__ = "0.1.0"
@@ -28,6 +34,11 @@ _HOMES = {
     "read_survey": "sosie.api.surveying",
     "risk": "sosie.api.assessing",
     "tune": "sosie.api.tuning",
+    "serve_survey": "sosie.api.collecting",
+    "export_survey": "sosie.api.collecting",
+    "unbiased_hmc": "sosie.api.inference",
+    "mixture_test": "sosie.api.inference",
+    "Candidate": "sosie.stats.mixture",
     "Release": "sosie.api.synthesizing",
     "synthesize": "sosie.api.synthesizing",
 }
@@ -40,4 +51,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "InputError", "SosieError", "__version__"])
+    return sorted([*_HOMES, "InputError", "SosieError", "WithheldError", "__version__"])

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 
 from servers import serving
 
-from sosie.api.collecting import export
+from sosie import export_survey
 from sosie.cli import main
 from sosie.collector.app import LIMITS
 from sosie.collector.store import read_shuffled
@@ -45,7 +45,7 @@ def test_only_what_the_design_can_produce_is_accepted(server, collection_of, sur
     assert server.post("/reports", good | {"collection": "other"}) == 409
     assert server.request("POST", "/reports", json.dumps(good))[0] == 415
     assert server.post("/reports", submission(collection, 1, cheated=0)) == 204
-    assert export(survey_file, store=store).rows() == [
+    assert export_survey(survey_file, store=store).rows() == [
         ("yes", None, "yes", 2, "Nurse|Other", None, 250_000)
     ]
 

@@ -12,7 +12,7 @@ from browser import chromium
 from scipy.stats import chisquare
 from servers import serving
 
-from sosie.api.collecting import export
+from sosie import export_survey
 from sosie.collector.page import build_page
 from sosie.collector.store import open_store
 from sosie.survey.definition import build_survey
@@ -93,7 +93,7 @@ def test_people_answer_and_the_export_is_estimated(browser, survey, survey_file,
     assert shown[3].split("\n") == [survey.question("job").answers[i] for i in last["job"]]
     assert shown[2] == f"{('No', 'Yes')[last['drugs'] % 2]} (rule {last['drugs'] // 2 + 1})"
     assert shown[5].replace(",", "") == survey.question("income").report_labels()[last["income"]]
-    export(survey_file, reports, store=store)
+    export_survey(survey_file, reports, store=store)
     answers = read_reports(survey, read_input(reports, options_for(survey, ReadOptions()))).answers
     found = estimate_survey(survey, answers, np.random.default_rng(0))
     assert (found.people, found.questions["job"].answers) == (12, 11)
@@ -186,10 +186,10 @@ def test_reload_retry_and_second_tab_draw_and_count_once(browser, server, survey
         page.route("**/reports", lambda route: (route.fetch(), route.abort()))
         page.click("#send")
         page.wait_for_selector("#status >> text=Sending failed")
-        people = len(export(survey_file, store=store))
+        people = len(export_survey(survey_file, store=store))
         send(other)
         page.wait_for_selector("#thanks")
-        assert len(export(survey_file, store=store)) == people
+        assert len(export_survey(survey_file, store=store)) == people
         assert len({r.post_data for r in traffic if r.method == "POST"}) == 1
 
 

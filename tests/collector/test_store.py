@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from sosie.api.collecting import export
+from sosie import export_survey
 from sosie.collector import writer
 from sosie.collector.store import open_store, read_shuffled
 from sosie.collector.submissions import Submission
@@ -33,7 +33,7 @@ def edited(survey_file, old, new):
 def test_a_version_1_file_is_read(survey_file, path):
     with closing(sqlite3.connect(path)) as database:
         database.executescript(Path(__file__).with_name("answers_v1.sql").read_text())
-    assert set(export(survey_file, store=path).rows()) == {
+    assert set(export_survey(survey_file, store=path).rows()) == {
         ("yes", "no", "yes", 2, "Nurse|Other", -1, 250_000),
         (None, "yes", None, None, None, None, None),
     }
@@ -95,7 +95,9 @@ def test_exports_are_shuffled_and_files_private(survey, survey_file, path):
     with open_store(path, survey) as store:
         store.add(PEOPLE)
     output = path.with_name("reports.csv")
-    first, second = (export(survey_file, output, store=path)["income"].to_list() for _ in "12")
+    first, second = (
+        export_survey(survey_file, output, store=path)["income"].to_list() for _ in "12"
+    )
     assert first != second
     assert sorted(first) == sorted(second)
     assert {file.stat().st_mode & 0o777 for file in (path, output)} == {0o600}

@@ -17,7 +17,7 @@ from sosie.web.extra import require_servers
 File = str | PathLike[str]
 
 
-def serve(
+def serve_survey(
     survey: File,
     *,
     store: File | None = None,
@@ -49,7 +49,7 @@ def serve(
         run(app, listener)
 
 
-def export(survey: File, output: File | None = None, *, store: File | None = None) -> Any:
+def export_survey(survey: File, output: File | None = None, *, store: File | None = None) -> Any:
     """The reports as a polars table, in a new random order and without ids.
 
     They are also written to `output`, if given, for its owner alone to read.

@@ -4,7 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from sosie.api.result import Result
-from sosie.report.survey_wording import amount, amounts, shares
+from sosie.api.survey_compliance import compliance_figures
+from sosie.report.survey_wording import amount, amounts, compliance_verdict, shares
 from sosie.survey.estimates import Estimates, QuestionEstimate
 from sosie.survey.histograms import reported_ranges
 from sosie.survey.questions import Question, Survey
@@ -76,6 +77,8 @@ def _question_figures(question: Question, found: QuestionEstimate) -> dict[str, 
         figures["reported"] = found.reported
     if question.binaries:
         figures["if_lying"] = asdict(found.if_lying) if found.if_lying else None
+    if found.compliance:
+        figures["compliance"] = compliance_figures(found.compliance)
     return figures
 
 
@@ -89,6 +92,8 @@ def _question_lines(question: Question, found: QuestionEstimate, liars: float) -
         lines = [f"{k}: {found.shares[k].value:.1%} ({shares(found.shares[k])})" for k in labels]
     if found.if_lying and liars:
         lines.append(f"if up to {100 * liars:g}% always say no: {shares(found.if_lying)}")
+    if found.compliance:
+        lines.append(compliance_verdict(found.compliance))
     if found.assumed:
         lines.append(f"assumed, not measured: {found.assumed}")
     return [f"{question.name}: {found.answers:,} answers", *(f"  {line}" for line in lines)]

@@ -1,10 +1,12 @@
 """What `regress` returns for a survey."""
 
 from dataclasses import asdict, dataclass
+from statistics import median
 from typing import Any
 
 from sosie.api.result import Result
 from sosie.report.survey_wording import amount, amounts
+from sosie.survey.bayes import BayesianRegression
 from sosie.survey.regression import Regression
 
 
@@ -15,7 +17,9 @@ class RegressionResult(Result):
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"formula": self.formula} | asdict(self.findings)
+        figures: dict[str, Any] = {"formula": self.formula} | asdict(self.findings)
+        chains = figures.pop("chains", {})
+        return figures | {key: value for key, value in chains.items() if key != "parameters"}
 
     def to_html(self) -> str:
         from sosie.report.survey import regression_page
@@ -24,11 +28,23 @@ class RegressionResult(Result):
 
     def summary(self) -> str:
         found = self.findings
-        rows = [("", "log odds", "SE", "95% interval")] + [
+        rows: list[tuple[str, ...]] = [("", "log odds", "SE", "95% interval")]
+        rows += [
             (name, amount(b.value, b.se), amount(b.se, b.se), amounts(b))
             for name, b in found.coefficients.items()
         ]
+        closing = f"{found.people:,} complete rows; log-likelihood {found.log_likelihood:.2f}."
+        if isinstance(found, BayesianRegression):
+            times, errors = (
+                found.chains.meeting_times,
+                (b.monte_carlo_se for b in found.chains.parameters),
+            )
+            added = ["Monte Carlo error", *(amount(error, error) for error in errors)]
+            rows = [(*row, cell) for row, cell in zip(rows, added, strict=True)]
+            closing = (
+                f"Posterior means and SDs from {found.people:,} complete rows. All {len(times)} "
+                f"pairs of chains met, half by step {median(times):g} and all by {max(times)}."
+            )
         first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         lines = ("  ".join([r[0].ljust(first), *map(str.rjust, r[1:], widths)]) for r in rows)
-        closing = f"{found.people:,} complete rows; log-likelihood {found.log_likelihood:.2f}."
         return "\n".join([self.formula, *lines, closing])

@@ -10,14 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from sosie.api.survey_compliance import ComplianceResult
 from sosie.api.survey_estimates import EstimatesResult
 from sosie.api.survey_plan import PlanResult
 from sosie.api.survey_regression import RegressionResult
 from sosie.errors import InputError
 from sosie.options import whole_number
+from sosie.progress import Progress, silent
+from sosie.stats.hmc.sampler import Effort
 from sosie.survey import answers, tables
+from sosie.survey.bayes import fit_bayes
+from sosie.survey.compliance import measure_compliance, why_untestable
 from sosie.survey.definition import build_survey
-from sosie.survey.estimates import estimate_survey
+from sosie.survey.estimates import Estimates, arm_counts, estimate_survey, with_compliance
 from sosie.survey.groups import split_reports
 from sosie.survey.lying import DEFAULT_LIARS, read_assumptions
 from sosie.survey.planning import plan_survey
@@ -109,11 +114,16 @@ class Questionnaire:
         collected = tables.read_reports(survey, given).respondents()
         groups = None if by is None else split_reports(survey, collected, by)
         rng = np.random.default_rng(seed)
-        overall = estimate_survey(survey, collected.answers, rng, assumed, liars)
+
+        def estimated(reports: answers.Answers) -> Estimates:
+            found = estimate_survey(survey, reports, rng, assumed, liars)
+            return with_compliance(survey, reports, found, rng)
+
+        overall = estimated(collected.answers)
         if not any(found.shares for found in overall.questions.values()):
             raise InputError("No question has ten answers. Collect more before estimating.")
         shown = groups.shown if groups else {}
-        by_group = {k: estimate_survey(survey, v, rng, assumed, liars) for k, v in shown.items()}
+        by_group = {k: estimated(v) for k, v in shown.items()}
         notes = tables.reading_notes(survey, given, (groups.column,) if groups else ())
         if groups and groups.left_out:
             notes += (
@@ -124,15 +134,46 @@ class Questionnaire:
         return EstimatesResult(survey, overall, float(liars), column, by_group, notes)
 
     def regress(
-        self, table: object, formula: str, *, read: ReadOptions | None = None
+        self,
+        table: object,
+        formula: str,
+        *,
+        bayes: bool = False,
+        seed: int | None = None,
+        read: ReadOptions | None = None,
+        progress: Progress = silent,
     ) -> RegressionResult:
-        """Logistic regression of a yes/no question's true answer on plain columns."""
+        """Logistic regression of a yes/no question's true answer on plain columns.
+
+        By maximum likelihood or, with `bayes`, as posterior means under weak priors.
+        """
+        whole_number("seed", seed, 0)
         given = self._read(table, read)
         model = prepare_model(self.survey, tables.read_reports(self.survey, given), formula)
         notes = tables.reading_notes(self.survey, given, model.formula.names[1:])
         if len(model.reports) < len(given.readings[0].values):
             notes += ("Left out the rows with a gap, or with a label that fewer than ten share.",)
-        return RegressionResult(model.formula.text, fit_model(model), notes)
+        rng = np.random.default_rng(seed)
+        found = fit_bayes(model, rng, Effort(), progress) if bayes else fit_model(model)
+        return RegressionResult(model.formula.text, found, notes)
+
+    def compliance(
+        self,
+        table: object,
+        question: str,
+        *,
+        seed: int | None = None,
+        read: ReadOptions | None = None,
+    ) -> ComplianceResult:
+        """For a question with two arms: who follows the instructions, and the corrected share."""
+        whole_number("seed", seed, 0)
+        asked = self.survey.question(question)
+        if reason := why_untestable(asked):
+            raise InputError(reason)
+        given = self._read(table, read)
+        reports = tables.read_reports(self.survey, given).answers.given(asked.name)
+        found = measure_compliance(asked, arm_counts(asked, reports), np.random.default_rng(seed))
+        return ComplianceResult(asked, found, tables.reading_notes(self.survey, given))
 
     def _read(self, table: object, read: ReadOptions | None) -> Input:
         return read_input(table, tables.options_for(self.survey, read or ReadOptions()))

@@ -3,11 +3,19 @@
 import math
 
 from sosie.stats.intervals import Estimate, Measured
+from sosie.survey.compliance import PLANNED_REFUSERS, PLANNED_SHARE, Compliance
 from sosie.survey.designs import Subset
 from sosie.survey.planning import Precision
 from sosie.survey.questions import Question, Survey
 
 _WEAK_EPSILON = math.log(99)
+COMPLIANCE_FIGURES = {
+    "followers": "Follow the instructions",
+    "share": "Yes, among those who follow",
+    "share_at_least": "Yes among everybody, at least",
+    "share_at_most": "Yes among everybody, at most",
+    "honest_among_yes": "Of true yeses, at least so many follow",
+}
 
 
 def amount(value: float, error: float) -> str:
@@ -51,7 +59,26 @@ def margins(question: Question, found: Precision, people: int) -> str:
     else:
         margin, _, wanted = (f"±{amount(100 * x, 100 * x)} points" for x in figures)
         known = f"{'the share of yes' if question.binaries else 'each share'} is known to {margin}"
-    return f"With {people:,} people, {known}. For {wanted}, ask {found.needed:,}."
+    text = f"With {people:,} people, {known}. For {wanted}, ask {found.needed:,}."
+    if found.power is not None:
+        text += (
+            f" If {PLANNED_REFUSERS:.0%} always say no and {PLANNED_SHARE:.0%} of the others are "
+            f"yes, the compliance test notices it in {min(found.power, 0.99):.0%} of such surveys."
+        )
+    elif len(question.binaries) == 2:
+        text += " Its two arms cannot tell compliance from prevalence."
+    return text
+
+
+def compliance_verdict(found: Compliance) -> str:
+    if not found.rejects:
+        return f"No sign that anybody ignored the instructions (p = {found.p_value:.3f})."
+    least, most = found.share_at_least, found.share_at_most
+    return (
+        f"About {1 - found.followers.value:.0%} did not follow the instructions "
+        f"(p = {found.p_value:.3f}), so the plain estimate is too low. Everybody's share of yes is "
+        f"{least.value:.1%} to {most.value:.1%} ({least.low:.1%} to {most.high:.1%} with chance)."
+    )
 
 
 def plan_warnings(survey: Survey) -> list[str]:

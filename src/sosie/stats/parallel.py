@@ -20,14 +20,16 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def in_threads(
+    work: Callable[[Job], Result], jobs: Iterable[Job], workers: int | None = None
+) -> Iterator[Result]:
     """The results in the order of `jobs`. A job that draws must bring its own generator."""
     jobs = list(jobs)
     # Inside a job the cores are already busy.
     if len(jobs) < 2 or threading.current_thread().name.startswith(_WORKER):
         yield from map(work, jobs)
         return
-    pool = ThreadPoolExecutor(cores(), _WORKER)
+    pool = ThreadPoolExecutor(workers or cores(), _WORKER)
     try:
         yield from pool.map(work, jobs)
     finally:

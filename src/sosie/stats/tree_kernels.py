@@ -99,7 +99,8 @@ def _best_cut(
         for lane in range(1, LANES):
             squares += left[0, lane] * left[0, lane]
         if count >= min_leaf and squares * size > best * count * (size - count):
-            best, best_bins, best_count = squares * size / (count * (size - count)), i + 1, count
+            best = float(squares) * size / (count * (size - count))
+            best_bins, best_count = i + 1, count
     return best, best_bins, best_count
 
 

@@ -1,7 +1,7 @@
 """From reports to shares, means, distributions and correlations."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.stats.intervals import Z95, Estimate, Measured
 from sosie.survey.answers import Answers
+from sosie.survey.compliance import Compliance, measure_compliance, why_untestable
 from sosie.survey.designs import Subset, Wave
 from sosie.survey.distributions import reconstruct
 from sosie.survey.lying import DEFAULT_LIARS, Assumption, highest_share
@@ -34,6 +35,7 @@ class QuestionEstimate:
     mean: Measured | None = None
     if_lying: Estimate | None = None
     assumed: str | None = None
+    compliance: Compliance | None = None
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,19 @@ def estimate_survey(
         if (r := correlate(scores[a], scores[b], (spreads[a], spreads[b])))
     ]
     return Estimates(reports.people, questions, tuple(correlations))
+
+
+def with_compliance(
+    survey: Survey, reports: Answers, found: Estimates, rng: np.random.Generator
+) -> Estimates:
+    """Add the test of compliance to each question whose arms allow one."""
+    questions = dict(found.questions)
+    for question in (q for q in survey.questions if not why_untestable(q)):
+        counts = arm_counts(question, reports.given(question.name))
+        if counts.sum(axis=1).min() >= MIN_ANSWERS:
+            tested = measure_compliance(question, counts, rng)
+            questions[question.name] = replace(questions[question.name], compliance=tested)
+    return replace(found, questions=questions)
 
 
 def arm_counts(question: Question, given: Ints) -> Ints:

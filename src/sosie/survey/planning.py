@@ -8,6 +8,7 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.stats.intervals import Z95
+from sosie.survey.compliance import power, why_untestable
 from sosie.survey.designs import Subset, Wave
 from sosie.survey.questions import Question, Survey
 from sosie.survey.scores import report_scores
@@ -19,12 +20,14 @@ class Precision:
 
     That of a share holds whatever the share. That of a mean, in the question's units, is for
     answers spread evenly over the range, and `at_worst` for answers split between its ends.
+    `power` is that of the compliance test, where the question allows one.
     """
 
     margin: float
     at_worst: float
     wanted: float
     needed: int
+    power: float | None
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,10 @@ def _precision(question: Question, people: int, wanted: float) -> Precision:
         wanted *= step * (points - 1)
     else:
         usual = worst = _share_variance(question)
-    return Precision(_margin(usual, people), _margin(worst, people), wanted, _needed(usual, wanted))
+    chance = None if why_untestable(question) else power(question, people)
+    return Precision(
+        _margin(usual, people), _margin(worst, people), wanted, _needed(usual, wanted), chance
+    )
 
 
 def _share_variance(question: Question) -> float:

@@ -41,6 +41,13 @@ class Model:
     slopes: Floats = field(repr=False)
 
     @property
+    def report_chances(self) -> tuple[Floats, Floats]:
+        """Of each person's own report, were their true answer no, and were it yes."""
+        rates = (self.floors, self.floors + self.slopes)
+        if_no, if_yes = (np.where(self.reports, yes, 1 - yes) for yes in rates)
+        return if_no, if_yes
+
+    @property
     def basis(self) -> Floats:
         """`design @ basis` has covariates of mean 0 and SD 1; `basis @ b` is in own units."""
         return standard_basis(
@@ -82,12 +89,16 @@ def prepare_model(survey: Survey, collected: Collected, text: str) -> Model:
     return Model(formula, coding.names, sample.design, sample.events, floors, slopes)
 
 
+def standardised(model: Model) -> Model:
+    standard = replace(model, design=model.design @ model.basis)
+    if _is_singular(standard.design.T @ standard.design, len(model.reports)):
+        refuse(model.formula.text, "has a term that follows from the others. Drop it.")
+    return standard
+
+
 def fit_model(model: Model) -> Regression:
     """Raises `InputError` unless the likelihood peaks at finite coefficients."""
-    basis = model.basis
-    standard, people = replace(model, design=model.design @ basis), len(model.reports)
-    if _is_singular(standard.design.T @ standard.design, people):
-        refuse(model.formula.text, "has a term that follows from the others. Drop it.")
+    basis, standard, people = model.basis, standardised(model), len(model.reports)
     peak = _climb(standard, np.zeros(len(basis)))
     # The likelihood levels off instead of falling, so it can rise again beyond a peak.
     for stretch in STRETCHES:
@@ -128,9 +139,7 @@ def _read_formula(survey: Survey, plain: Table, text: str) -> tuple[Question, Fo
 
 def _chances(model: Model, predicted: Floats) -> Floats:
     """Of each person's own report; a sum of two positive parts, so that nothing cancels."""
-    if_no, if_yes = (
-        np.where(model.reports, yes, 1 - yes) for yes in (model.floors, model.floors + model.slopes)
-    )
+    if_no, if_yes = model.report_chances
     return np.maximum(if_no * expit(-predicted) + if_yes * expit(predicted), 1e-300)
 
 
@@ -170,5 +179,5 @@ def _is_singular(matrix: Floats, people: int) -> bool:
 def _no_maximum() -> InputError:
     return InputError(
         "The model has no finite best fit: in some group, the reports suit a true share of 0% or "
-        "100%. Drop terms, merge small groups, or ask more people."
+        "100%. Use --bayes, whose priors keep it finite; or drop terms, or ask more people."
     )

@@ -2,6 +2,7 @@
 
 import typer
 
+from sosie.cli.survey.compliance import compliance
 from sosie.cli.survey.estimate import estimate
 from sosie.cli.survey.export import export
 from sosie.cli.survey.plan import plan
@@ -10,7 +11,7 @@ from sosie.cli.survey.regress import regress
 from sosie.cli.survey.serve import serve
 
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (plan, serve, export, randomise, estimate, regress):
+for command in (plan, serve, export, randomise, estimate, regress, compliance):
     app.command()(command)
 
 

@@ -23,5 +23,5 @@ def export(
     """
     from sosie.api import collecting
 
-    people = len(collecting.export(survey, output, store=store))
+    people = len(collecting.export_survey(survey, output, store=store))
     print(f"Wrote the reports of {people:,} {'person' if people == 1 else 'people'} to {output}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from sosie.cli import flags
-from sosie.cli.output import documents, show_notes
+from sosie.cli.output import documents, progress_bar, show_notes
 from sosie.cli.reading import Reading, reads_tables
 from sosie.cli.survey.arguments import Reports, SurveyFile
 
@@ -17,8 +17,12 @@ def regress(
     formula: Annotated[
         str, Option("--formula", metavar="FORMULA", help="A yes/no question ~ plain columns.")
     ],
+    bayes: Annotated[
+        bool, Option("--bayes", help="Posterior means, for small surveys and rare traits.")
+    ] = False,
     report: flags.Report = None,
     json: flags.Json = None,
+    seed: flags.Seed = None,
     read: Reading = None,
 ) -> None:
     """Explain a true yes/no answer by plain columns, in a logistic regression.
@@ -31,7 +35,10 @@ def regress(
     from sosie.table.files import check_outputs, write_outputs
 
     check_outputs([report, json], [survey, reports])
-    result = read_survey(survey).regress(reports, formula, read=read)
+    with progress_bar() as progress:
+        result = read_survey(survey).regress(
+            reports, formula, bayes=bayes, seed=seed, read=read, progress=progress
+        )
     write_outputs(documents(result, json, report))
     show_notes(result.notes)
     print(result.summary())

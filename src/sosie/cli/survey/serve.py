@@ -33,4 +33,6 @@ def serve(
     """
     from sosie.api import collecting
 
-    collecting.serve(survey, store=store, host=host, port=port, certificate=certificate, key=key)
+    collecting.serve_survey(
+        survey, store=store, host=host, port=port, certificate=certificate, key=key
+    )

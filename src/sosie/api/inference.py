@@ -1,0 +1,106 @@
+"""`sosie.unbiased_hmc` and `sosie.mixture_test`: the survey's two methods, for any model."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sosie.api.result import Result
+from sosie.arrays import Floats
+from sosie.errors import InputError
+from sosie.options import whole_number
+from sosie.stats.hmc.sampler import PAIRS, Effort, Sampled, sample
+from sosie.stats.hmc.target import Target
+from sosie.stats.mixture import SIMULATIONS, Candidate, MixtureFit, fit_mixture
+
+
+@dataclass(frozen=True, repr=False)
+class ChainsResult(Result):
+    findings: Sampled
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self.findings)
+
+    def to_html(self) -> str:
+        from sosie.report.inference import chains_page
+
+        return chains_page(self.findings)
+
+    def summary(self) -> str:
+        parameters = enumerate(self.findings.parameters)
+        return "\n".join(
+            f"x[{i}]: {b}, Monte Carlo error {b.monte_carlo_se:.2g}" for i, b in parameters
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class MixtureResult(Result):
+    findings: MixtureFit
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in asdict(self.findings).items() if k not in ("weights", "joint")}
+
+    def to_html(self) -> str:
+        from sosie.report.inference import mixture_page
+
+        return mixture_page(self.findings)
+
+    def summary(self) -> str:
+        found = self.findings
+        return (
+            f"Weight of the first model: {found.weight}. p-values: the first alone "
+            f"{found.under_first.p_value:.3f}, the second alone {found.under_second.p_value:.3f}."
+        )
+
+
+def unbiased_hmc(
+    log_density: Callable[[Floats], Any],
+    gradient: Callable[[Floats], Any],
+    start: ArrayLike,
+    *,
+    vectorised: bool = False,
+    pairs: int = PAIRS,
+    workers: int | None = None,
+    seed: int | None = None,
+) -> ChainsResult:
+    """Posterior means without burn-in bias, from any log density and its gradient.
+
+    They take one point or, if `vectorised`, one point per row, which is much faster. `start`
+    is where the search for the mode begins. The result does not depend on `workers`.
+    """
+
+    def batched(function: Callable[[Floats], Any]) -> Callable[[Floats], Floats]:
+        return lambda x: np.asarray(function(x) if vectorised else [*map(function, x)], np.float64)
+
+    whole_number("seed", seed, 0)
+    point = np.atleast_1d(np.asarray(start, np.float64))
+    target = Target(batched(log_density), batched(gradient))
+    return ChainsResult(sample(target, point, np.random.default_rng(seed), Effort(pairs, workers)))
+
+
+def mixture_test(
+    data: ArrayLike,
+    first: Candidate,
+    second: Candidate,
+    parameters: ArrayLike,
+    *,
+    prior: float = 0.5,
+    simulations: int = SIMULATIONS,
+    seed: int | None = None,
+) -> MixtureResult:
+    """The posterior of the first model's weight α in a mixture of two, against each alone.
+
+    `parameters` is a grid or a sample of their prior, one row for each equally likely value.
+    α is Beta(`prior`, `prior`).
+    """
+    whole_number("seed", seed, 0)
+    whole_number("simulations", simulations, 19)
+    observed, grid = np.atleast_1d(data), np.atleast_1d(np.asarray(parameters, np.float64))
+    if not (len(observed) and len(grid) and 0.01 <= prior <= 10):
+        raise InputError(
+            "Give observations, values of the parameters, and a prior from 0.01 to 10."
+        )
+    rng, rows = np.random.default_rng(seed), grid.reshape(len(grid), -1)
+    return MixtureResult(fit_mixture(observed, (first, second), rows, rng, prior, simulations))

@@ -1,0 +1,1 @@
+"""Unbiased Hamiltonian Monte Carlo by coupling (Heng and Jacob 2019)."""
