@@ -1,0 +1,1 @@
+"""A site where vetted researchers analyse a table that never leaves it."""
