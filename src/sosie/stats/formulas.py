@@ -191,7 +191,7 @@ class _Parser:
         if name not in self.columns:
             close = get_close_matches(name, list(self.columns), 1)
             hint = f"Did you mean {close[0]!r}?" if close else "Put odd names in `back quotes`."
-            refuse(self.text, f"names {name!r}, which is not a column of the release. {hint}")
+            refuse(self.text, f"names {name!r}, which is not a column that can be used. {hint}")
         if self.columns[name].kind is Kind.IDENTIFIER:
             refuse(self.text, f"names {name!r}, which is left out as an identifier. Drop it.")
         return self.columns[name]

@@ -1,0 +1,26 @@
+"""What a researcher may ask, how it is computed, and the checks on what comes out.
+
+The same code runs on the stand-in and on the real table.
+"""
+
+from sosie.site.analysis.ledger import Asked, ledger_flags, person_keys
+from sosie.site.analysis.requests import Request, parse_request
+from sosie.site.analysis.results import Analysis, result_lines, same_result
+from sosie.site.analysis.running import analyse, check_request
+from sosie.site.analysis.thresholds import DEFAULT_CHECKS, Thresholds, read_thresholds
+
+__all__ = [
+    "DEFAULT_CHECKS",
+    "Analysis",
+    "Asked",
+    "Request",
+    "Thresholds",
+    "analyse",
+    "check_request",
+    "ledger_flags",
+    "parse_request",
+    "person_keys",
+    "read_thresholds",
+    "result_lines",
+    "same_result",
+]
