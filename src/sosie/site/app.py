@@ -1,0 +1,89 @@
+"""The site's server: the researchers' API, and the web pages."""
+
+import json
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from starlette.types import ASGIApp
+
+from sosie.errors import SosieError, WithheldError
+from sosie.site.access import Researcher
+from sosie.site.background import computing
+from sosie.site.refusals import RefusedError
+from sosie.site.service import Site
+from sosie.web.application import quiet_application
+from sosie.web.guard import Guard, Limits, refusal
+
+LIMITS = Limits(body_bytes=65_536, requests=1200, seconds=60)
+
+
+def build_app(site: Site, limits: Limits = LIMITS) -> ASGIApp:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with computing(site):
+            yield
+
+    app = quiet_application(lifespan)
+    app.add_exception_handler(SosieError, _refuse)
+    app.include_router(_api(site))
+    return Guard(app, limits)
+
+
+def _api(site: Site) -> APIRouter:
+    """It has no route for the steward, and takes no cookie."""
+    router = APIRouter(prefix="/api/v1")
+
+    def bearer(request: Request) -> Researcher:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        return site.access.researcher(token if scheme.lower() == "bearer" else "")
+
+    @router.get("/tables/{name}/standin")
+    def standin(name: str, who: Annotated[Researcher, Depends(bearer)]) -> Response:
+        return Response(site.tables.download(who, name), media_type="text/csv")
+
+    @router.post("/requests", status_code=202)
+    def submit(
+        who: Annotated[Researcher, Depends(bearer)],
+        content: Annotated[dict[str, Any], Depends(_json_object)],
+    ) -> dict[str, str]:
+        return {"id": site.desk.submit(who, content), "status": "waiting"}
+
+    @router.get("/requests")
+    def submissions(who: Annotated[Researcher, Depends(bearer)]) -> list[dict[str, str]]:
+        return [
+            {"id": s.id, "status": s.status, "description": s.request.describe(), "why": s.why}
+            for s in site.desk.submissions(who)
+        ]
+
+    @router.get("/requests/{name}")
+    def fetch(name: str, who: Annotated[Researcher, Depends(bearer)]) -> dict[str, str]:
+        certified = site.desk.fetch(who, name)
+        # As texts, because their exact bytes are signed.
+        return {"result": certified.result.decode(), "certificate": certified.certificate.decode()}
+
+    return router
+
+
+async def _json_object(request: Request) -> dict[str, Any]:
+    try:
+        content = json.loads(await request.body())
+        # Refuses NaN and half characters, which could be neither signed nor shown.
+        json.dumps(content, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict):
+        raise RefusedError("The body is not a request. Send one JSON object.")
+    return content
+
+
+def _refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, RefusedError):
+        challenge = {"www-authenticate": "Bearer"} if error.status == 401 else None
+        return refusal(error.status, str(error), challenge)
+    if isinstance(error, WithheldError):
+        return refusal(409, str(error))
+    print(f"sosie: {error}", file=sys.stderr)
+    return refusal(503, "The site cannot answer. Tell the steward.")

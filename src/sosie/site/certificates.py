@@ -1,0 +1,79 @@
+"""Sign a released result, and verify it with nothing but the site's public key."""
+
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from sosie import __version__
+from sosie.errors import InputError, WithheldError
+from sosie.site import signing
+
+FORMAT = 1
+RESULT_FILE, CERTIFICATE_FILE, PAGE_FILE = "result.json", "certificate.json", "certificate.html"
+_KIND = "certificate"
+
+
+@dataclass(frozen=True)
+class Certified:
+    """The exact bytes of result.json and certificate.json."""
+
+    result: bytes
+    certificate: bytes
+
+
+def software() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "scipy")}
+    return {"sosie": __version__, "python": platform.python_version(), **libraries}
+
+
+def certify(key: signing.PrivateKey, facts: Mapping[str, Any], result: bytes) -> Certified:
+    statement = {
+        "format": FORMAT,
+        **facts,
+        "result_sha256": signing.digest(result),
+        "key": signing.key_id(key.public_key()),
+    }
+    signature = signing.sign(key, _KIND, signing.readable(statement))
+    return Certified(result, signing.readable(statement | {"signature": signature}))
+
+
+def read_certificate(content: bytes, key: signing.PublicKey) -> dict[str, Any]:
+    """Raises `WithheldError` unless these very bytes were signed with the key."""
+    try:
+        certificate = json.loads(content)
+        *statement, (last, signature) = certificate.items()
+        intact = last == "signature" and signing.readable(certificate) == content
+    except (ValueError, AttributeError, RecursionError):
+        intact = False
+    if not intact or not signing.is_signed(
+        key, _KIND, signing.readable(dict(statement)), signature
+    ):
+        raise WithheldError(
+            "Not verified: the certificate was changed, or signed with another site's key."
+        )
+    if certificate["format"] != FORMAT:
+        raise InputError(
+            f"The certificate has format version {certificate['format']}, and this sosie reads "
+            f"version {FORMAT}. Upgrade sosie."
+        )
+    return certificate
+
+
+def verify(certified: Certified, key: signing.PublicKey) -> dict[str, Any]:
+    certificate = read_certificate(certified.certificate, key)
+    if certificate["result_sha256"] != signing.digest(certified.result):
+        raise WithheldError(f"Not verified: {RESULT_FILE} is not the result that was certified.")
+    return certificate
+
+
+def read_fetched(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {str(path)!r}: {error.strerror}. Give what sosie request fetch wrote."
+        ) from None

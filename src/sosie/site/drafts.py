@@ -1,0 +1,94 @@
+"""Compute results and flags, and keep them until the steward decides.
+
+Drafts are files and not rows: a researcher could time a write to the database, and so learn how
+long a computation on the real rows took. Any of them can be deleted, and is then made again.
+"""
+
+import json
+import sqlite3
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from typing import Any
+
+from sosie.site import signing
+from sosie.site.analysis import Asked, Thresholds, analyse, ledger_flags, read_thresholds
+from sosie.site.certificates import software
+from sosie.site.desk import Submission, select
+from sosie.site.folder import DRAFTS, Folder
+from sosie.site.refusals import FolderError
+from sosie.site.tables import Tables
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Made with these `thresholds` and `software`, and held against the requests in `compared`."""
+
+    result: dict[str, Any] = field(repr=False)
+    own_flags: list[str] = field(repr=False)
+    ledger_flags: list[str] = field(repr=False)
+    thresholds: dict[str, Any]
+    software: dict[str, str]
+    compared: list[str]
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return (*self.own_flags, *self.ledger_flags)
+
+
+def rivals(database: sqlite3.Connection, name: str) -> list[Submission]:
+    """What a result could be subtracted from: all that is released, or waits ahead of it."""
+    ahead = "position < (SELECT position FROM requests WHERE id = ?)"
+    return select(database, f"status = 'approved' OR (status = 'waiting' AND {ahead})", name)
+
+
+@dataclass(frozen=True)
+class Drafts:
+    folder: Folder
+    tables: Tables
+
+    def current(self, submission: Submission) -> Draft:
+        """The draft under today's checks and ledger, computed if need be."""
+        thresholds, versions = self.folder.thresholds(), software()
+        with self.folder.reading() as database:
+            others = rivals(database, submission.id)
+            released = _released_thresholds(database)
+        compared, draft = [other.id for other in others], self.stored(submission.id)
+        if draft and (draft.thresholds, draft.software) != (thresholds.to_dict(), versions):
+            draft = None
+        if draft and draft.compared == compared:
+            return draft
+        real = cache(lambda name, number: self.tables.real(self.tables.version(name, number)))
+
+        def asked(each: Submission) -> Asked:
+            table, keys = real(each.request.table, each.version)
+            name = f"{each.id} ({each.researcher})"
+            return Asked(name, each.request, table, keys, released.get(each.id, thresholds))
+
+        new = asked(submission)
+        if draft:
+            result, flags = draft.result, draft.own_flags
+        else:
+            analysis = analyse(new.request, new.table, thresholds)
+            result, flags = analysis.result, list(analysis.flags)
+        overlaps = list(ledger_flags(new, [asked(other) for other in others]))
+        draft = Draft(result, flags, overlaps, thresholds.to_dict(), versions, compared)
+        self.folder.write(_file(submission.id), signing.readable(asdict(draft)))
+        return draft
+
+    def stored(self, name: str) -> Draft | None:
+        try:
+            return Draft(**json.loads(self.folder.read(_file(name))))
+        except (FolderError, ValueError, TypeError):
+            return None
+
+    def discard(self, name: str) -> None:
+        (self.folder.path / _file(name)).unlink(missing_ok=True)
+
+
+def _released_thresholds(database: sqlite3.Connection) -> dict[str, Thresholds]:
+    rows = database.execute("SELECT id, certificate FROM requests WHERE status = 'approved'")
+    return {name: read_thresholds(json.loads(signed)["thresholds"]) for name, signed in rows}
+
+
+def _file(name: str) -> str:
+    return f"{DRAFTS}/{name}.json"

@@ -1,0 +1,79 @@
+"""The log of every action. Each entry holds the hash of the one before, and the last is signed."""
+
+import json
+import sqlite3
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sosie.errors import WithheldError
+from sosie.site import signing
+from sosie.site.refusals import FolderError
+
+_KIND = "log"
+
+
+@dataclass(frozen=True)
+class Head:
+    entries: int = 0
+    hash: str = ""
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def start(database: sqlite3.Connection, key: signing.PrivateKey) -> None:
+    _seal(database, key, Head())
+    append(database, key, "init", site_key=signing.key_id(key.public_key()))
+
+
+def append(
+    database: sqlite3.Connection, key: signing.PrivateKey, action: str, **details: object
+) -> Head:
+    """Call it in the action's own transaction, so that neither exists without the other."""
+    # Chained to the signed head and not to the last row, or a new entry would hide a cut tail.
+    head = read_head(database, key.public_key())
+    if head is None:
+        raise FolderError("The log's signature is broken. Restore the site from a backup.")
+    entry = signing.canonical({"action": action, "time": now(), "previous": head.hash, **details})
+    head = Head(head.entries + 1, signing.digest(entry))
+    database.execute("INSERT INTO log VALUES (?, ?)", (head.entries, entry))
+    _seal(database, key, head)
+    return head
+
+
+def read_head(database: sqlite3.Connection, key: signing.PublicKey) -> Head | None:
+    """None unless it is signed."""
+    match [tuple(row) for row in database.execute("SELECT * FROM log_head")]:
+        case [(int(entries), str(last), str(signature))]:
+            head = Head(entries, last)
+            if signing.is_signed(key, _KIND, signing.canonical(asdict(head)), signature):
+                return head
+    return None
+
+
+def read_entries(database: sqlite3.Connection, key: signing.PublicKey) -> list[dict[str, Any]]:
+    """Every entry, with its `hash`. Raises `WithheldError` if any was changed or removed."""
+    entries: list[dict[str, Any]] = []
+    last = ""
+    rows = database.execute("SELECT position, CAST(entry AS BLOB) FROM log ORDER BY 1").fetchall()
+    for expected, (position, content) in enumerate(rows, 1):
+        try:
+            entry = json.loads(content)
+            follows = position == expected and entry["previous"] == last
+        except (ValueError, KeyError, TypeError):
+            follows = False
+        if not follows:
+            raise WithheldError(f"The log was changed at entry {expected}, or just before it.")
+        last = signing.digest(content)
+        entries.append(entry | {"hash": last})
+    if read_head(database, key) != Head(len(entries), last):
+        raise WithheldError(f"The log was changed or cut at its end, entry {len(entries)}.")
+    return entries
+
+
+def _seal(database: sqlite3.Connection, key: signing.PrivateKey, head: Head) -> None:
+    signature = signing.sign(key, _KIND, signing.canonical(asdict(head)))
+    database.execute("DELETE FROM log_head")
+    database.execute("INSERT INTO log_head VALUES (?, ?, ?)", (head.entries, head.hash, signature))

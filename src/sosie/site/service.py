@@ -1,0 +1,69 @@
+"""Create or open a site, and reach its parts."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from sosie.errors import InputError
+from sosie.site import folder as layout
+from sosie.site import log, signing
+from sosie.site.access import Access
+from sosie.site.analysis import DEFAULT_CHECKS
+from sosie.site.desk import Desk
+from sosie.site.drafts import Drafts
+from sosie.site.folder import Folder
+from sosie.site.review import Review
+from sosie.site.tables import Tables
+
+
+@dataclass(frozen=True)
+class Site:
+    """Safe to share between threads, and to open in several processes. Every call may block.
+
+    A researcher may be shown what `desk`, `tables.offered` and `tables.download` return, and the
+    text of a `RefusedError` or `WithheldError` that they raise. All else is the steward's.
+    """
+
+    folder: Folder
+    access: Access
+    tables: Tables
+    desk: Desk
+    review: Review
+
+
+def open_site(path: Path) -> Site:
+    if not os.path.isfile(path / layout.DATABASE):  # noqa: PTH113 (Path.is_file may raise)
+        raise InputError(f"{str(path)!r} is not a site that you can open. Run sosie site init.")
+    folder = Folder(path.resolve())
+    if os.name == "posix" and path.stat().st_mode & 0o077:
+        raise InputError(f"Other users can enter the site {str(path)!r}. Run chmod 700 on it.")
+    with folder.reading():
+        tables = Tables(folder)
+    review = Review(folder, tables, Drafts(folder, tables))
+    return Site(folder, Access(folder), tables, Desk(folder, tables), review)
+
+
+def create_site(path: Path) -> str:
+    """The steward's secret, of which only a hash is kept."""
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{str(path)!r} exists and is not an empty folder. Choose another.")
+        path.mkdir(mode=0o700, exist_ok=True)
+        path.chmod(0o700)
+        return _furnish(Folder(path))
+    except OSError as error:
+        raise InputError(
+            f"Cannot create the site {str(path)!r}: {error.strerror}. Choose another place."
+        ) from None
+
+
+def _furnish(folder: Folder) -> str:
+    for name in (layout.TABLES, layout.DRAFTS):
+        (folder.path / name).mkdir(mode=0o700)
+    private, public = signing.new_key_files()
+    folder.write(layout.PRIVATE_KEY, private)
+    folder.write(layout.PUBLIC_KEY, public)
+    folder.write(layout.CHECKS, DEFAULT_CHECKS.encode())
+    with folder.reading(create=True) as database:
+        log.start(database, folder.key)
+    return Access(folder).reset_secret()

@@ -1,0 +1,113 @@
+"""The versions of each table, real and stand-in. A version is never changed or removed."""
+
+import hmac
+import secrets
+import sqlite3
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from sosie.site import log
+from sosie.site.access import Researcher, admitted
+from sosie.site.folder import TABLES, Folder
+from sosie.site.refusals import FolderError, NotFoundError
+from sosie.site.table_file import Keys, pack, unpack
+from sosie.site.wording import check_name
+from sosie.table.data import Table
+from sosie.table.schema import Column
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    version: int
+    stem: str = field(repr=False)
+    salt: str = field(repr=False)
+    fingerprint: str
+
+    def to_dict(self) -> dict[str, object]:
+        return {"name": self.name, "version": self.version, "fingerprint": self.fingerprint}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A table as a researcher may see it: `columns` are the stand-in's, labels included."""
+
+    name: str
+    version: int
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class Tables:
+    folder: Folder
+
+    def add(
+        self, name: str, real: Table, keys: Keys, standin: Table, csv: bytes, audit: object
+    ) -> Version:
+        """`audit` is what the log records about the stand-in."""
+        check_name(name, "table")
+        stem, salt, content = secrets.token_hex(16), secrets.token_hex(32), pack(real, keys)
+        for suffix, stored in (("real", content), ("standin", pack(standin)), ("csv", csv)):
+            self.folder.write(f"{TABLES}/{stem}.{suffix}", stored)
+        with self.folder.writing() as database:
+            (count,) = database.execute(
+                "SELECT count(*) FROM versions WHERE name = ?", (name,)
+            ).fetchone()
+            row = name, count + 1, stem, salt, _fingerprint(salt, content)
+            database.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?)", row)
+            version = Version(*row)
+            log.append(database, self.folder.key, "add", table=version.to_dict(), audit=audit)
+        return version
+
+    def offered(self, researcher: Researcher) -> list[Offer]:
+        versions = map(self.version, researcher.tables)
+        return [Offer(v.name, v.version, self.standin(v).columns) for v in versions]
+
+    def download(self, researcher: Researcher, name: str) -> bytes:
+        """The newest stand-in, as CSV."""
+        with self.folder.writing() as database:
+            admitted(database, researcher.token_hash).require_table(name)
+            version = _find(database, name, None)
+            details = {"researcher": researcher.name, "table": version.to_dict()}
+            log.append(database, self.folder.key, "standin", **details)
+        return self.folder.read(f"{TABLES}/{version.stem}.csv")
+
+    def version(self, name: str, number: int | None = None) -> Version:
+        """By default the newest."""
+        with self.folder.reading() as database:
+            return _find(database, name, number)
+
+    def standin(self, version: Version) -> Table:
+        return _standin(self.folder, version)
+
+    def real(self, version: Version) -> tuple[Table, Keys]:
+        """Never call this while answering a researcher."""
+        name = f"{TABLES}/{version.stem}.real"
+        content = self.folder.read(name)
+        if _fingerprint(version.salt, content) != version.fingerprint:
+            raise FolderError(
+                f"Version {version.version} of the table {version.name!r} was changed. "
+                f"Restore {name} from a backup."
+            )
+        return unpack(content)
+
+
+@lru_cache(maxsize=8)
+def _standin(folder: Folder, version: Version) -> Table:
+    return unpack(folder.read(f"{TABLES}/{version.stem}.standin"))[0]
+
+
+def _find(database: sqlite3.Connection, name: str, number: int | None) -> Version:
+    row = database.execute(
+        "SELECT * FROM versions WHERE name = ? AND version = coalesce(?, version) "
+        "ORDER BY version DESC",
+        (name, number),
+    ).fetchone()
+    if row is None:
+        raise NotFoundError("The site holds no such table. Check its name and version.")
+    return Version(*row)
+
+
+def _fingerprint(salt: str, content: bytes) -> str:
+    # The salt stays here, so that nobody can confirm a guess at the rows from a certificate.
+    return hmac.digest(bytes.fromhex(salt), content, "sha256").hex()
