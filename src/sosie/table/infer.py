@@ -9,6 +9,7 @@ import polars as pl
 from sosie.arrays import Bools
 from sosie.errors import InputError
 from sosie.table.cells import Cells
+from sosie.table.codes import are_named_codes
 from sosie.table.date_spelling import MONTH
 from sosie.table.dates import read_dates
 from sosie.table.form import ColumnForm, Reading
@@ -36,8 +37,9 @@ def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> lis
 
 
 def _figures(cells: Cells, kind: Kind | None) -> Figures | None:
-    wanted = not holds_codes(cells) if kind is None else kind in (Kind.NUMBER, Kind.WHOLE)
-    return find_figures(cells) if wanted else None
+    if kind is None and (holds_codes(cells) or are_named_codes(cells.name, cells.words)):
+        return None
+    return find_figures(cells) if kind in (None, Kind.NUMBER, Kind.WHOLE) else None
 
 
 def _as_dates(cells: Cells, options: ReadOptions) -> Reading | None:

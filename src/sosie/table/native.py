@@ -1,14 +1,18 @@
 """Code typed polars columns as floats, and give floats their type back."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.table.cells import distinct, gather
+from sosie.table.codes import are_named_codes
 from sosie.table.date_spelling import DateSpelling, iso_spelling, microseconds
 from sosie.table.dates import read_dates
 from sosie.table.form import ColumnForm, Reading
+from sosie.table.identifiers.headings import named_as_code
 from sosie.table.labels import code_labels
 from sosie.table.limits import check_cell_length
 from sosie.table.numbers import NumberSpelling
@@ -44,6 +48,8 @@ def read_native(name: str, series: pl.Series) -> Reading:
         return _read_labels(name, series)
     if dtype.is_integer() and (dates := _read_integer_dates(name, series, values)):
         return dates
+    if (dtype.is_integer() or dtype.is_float()) and (codes := _read_codes(name, series, values)):
+        return codes
     scale = dtype.scale if isinstance(dtype, pl.Decimal) else 0
     form = ColumnForm(dtype, NumberSpelling(decimals=scale))
     return Reading(describe_numbers(name, values), values, form)
@@ -78,6 +84,18 @@ def _read_labels(name: str, series: pl.Series) -> Reading:
     texts, codes = distinct(series.cast(pl.String).fill_null(""))
     check_cell_length(name, int(texts.str.len_bytes().to_numpy().max()))
     return Reading(*code_labels(name, texts, codes), ColumnForm(series.dtype))
+
+
+def _read_codes(name: str, series: pl.Series, values: Floats) -> Reading | None:
+    if not named_as_code(name):
+        return None
+    known = values[~np.isnan(values)]
+    if (np.abs(known) >= EXACT).any() or (known % 1).any():
+        return None
+    whole = pl.Series(values, nan_to_null=True).cast(pl.Int64)
+    if not are_named_codes(name, whole.drop_nulls().unique().cast(pl.String)):
+        return None
+    return replace(_read_labels(name, whole), form=ColumnForm(series.dtype))
 
 
 def _read_integer_dates(name: str, series: pl.Series, values: Floats) -> Reading | None:

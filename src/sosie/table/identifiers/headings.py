@@ -74,6 +74,11 @@ DESCRIPTION = re.compile(
     r"|post ?code|postal|postleitzahl|wohnort|gemeinde|gemeente|woonplaats|municip|localid|diagnos"
     r"|disease|procedure|occupa|ocupa|profes|profiss|medicat|medicament|medikament|medicijn|farmac"
 )
+_CODE_LIST = re.compile(
+    r"(\b(zip|plz|cp|cap|cep|insee|fips|icd|isco|isic|naics|nace|cpt|drg|snomed|postal|postale)"
+    r"|zipcode|post ?code|postleitzahl)( code)?$"
+)
+_CODE = re.compile(r"\b(code|codigo|codice)\b")
 QUANTITY = re.compile(
     r"\b(count|amount|bill|cost|price|minutes|calls|score|total|of|income|salary|wage|revenue?"
     r"|salaire|montant|nb|nombre de|anzahl|betrag|\w*einkommen|gehalt|ingresos?|salario|importe"
@@ -93,6 +98,16 @@ def words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("º", "°")).replace("°", "° ")
     plain = "".join(c for c in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(c))
     return " ".join(re.findall(r"[a-zß°]+", plain.lower()))
+
+
+def named_as_code(name: str) -> bool:
+    """
+    >>> [named_as_code(name) for name in ("home_zip", "Code commune", "zip_population")]
+    [True, True, False]
+    """
+    heading = words(name)
+    coded = _CODE_LIST.search(heading) or (_CODE.search(heading) and DESCRIPTION.search(heading))
+    return bool(coded) and not QUANTITY.search(heading)
 
 
 def named_as_identifier(name: str) -> bool:
