@@ -53,3 +53,49 @@ def test_in_a_coarse_table_unique_people_are_matched_as_often_as_unseen_ones(met
         others += [row in made for row in unseen.rows() if row not in seen]
     assert np.mean(others) > 0.2
     assert np.mean(members) == pytest.approx(np.mean(others), abs=0.07)
+
+
+@pytest.mark.parametrize("count", [3, 9])
+def test_a_handful_of_outliers_leave_no_trace(method, count):
+    real = people(400)
+    planted = real.with_columns(real["income"].clone().scatter(range(count), 9e7))
+    assert synthetic(planted, method=method)["income"].max() < real["income"].max()
+
+
+def test_a_missing_code_shields_no_outlier(method):
+    real = people(400)
+    planted = real["income"].clone().scatter(range(30), 99_999_999).scatter(40, 5e6)
+    made = synthetic(real.with_columns(planted), method=method)["income"]
+    assert made.filter(made != 99_999_999).max() < real["income"].max()
+
+
+@pytest.mark.parametrize("code", [999, -9])
+def test_a_missing_code_is_not_averaged_with_measurements(method, code):
+    real = people(400)
+    planted = real.with_columns(real["weight"].clone().scatter(range(14), code))
+    made = synthetic(planted, method=method)["weight"]
+    assert 10 <= (made == code).sum() <= 18
+    assert made.filter(made != code).is_between(real["weight"].min(), real["weight"].max()).all()
+
+
+def test_one_persons_decimals_do_not_show(method):
+    real = people(400)
+    planted = real.with_columns(real["weight"].clone().scatter(7, 61.123456))
+    made = synthetic(planted, method=method)["weight"].to_numpy()
+    assert (made.round(1) == made).all()
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.String])
+def test_no_postcode_is_invented(method, dtype):
+    rng = np.random.default_rng(0)
+    codes = rng.choice(rng.integers(10_000, 99_999, 40), 600)
+    real = people(600).with_columns(home_zip=pl.Series(codes).cast(dtype))
+    made = synthetic(real, method=method)["home_zip"].cast(pl.String)
+    assert set(made) <= {*map(str, codes), "(other)"}
+
+
+def test_one_persons_time_of_day_does_not_show(method):
+    days = np.datetime64("2020-01-01", "ms") + np.arange(400) * 86_400_000
+    days[7] += 47_113_000
+    made = synthetic(people(400).with_columns(seen=days), method=method)["seen"]
+    assert (made == made.dt.truncate("1d")).all()

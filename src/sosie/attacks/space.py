@@ -8,9 +8,9 @@ from sosie.arrays import Floats, Ints
 from sosie.attacks import distance_kernels
 from sosie.attacks.distance_kernels import Singles
 from sosie.stats.levels import is_categorical
-from sosie.stats.moments import clip_extremes
 from sosie.stats.parallel import cores, in_threads
 from sosie.table.data import Table
+from sosie.table.outliers import clip_outliers
 
 LABEL_MISMATCH = 2.0
 NUMBER_MISMATCH = 9.0
@@ -67,7 +67,7 @@ def fit_space(people: Table) -> Space:
             centres[j] = levels[0]
             scales[j] = np.diff(levels).min() / np.sqrt(LABEL_MISMATCH) if len(levels) > 1 else 1
         else:
-            clipped = clip_extremes(known)
+            clipped = clip_outliers(known)
             centres[j], scales[j], caps[j] = clipped.mean(), clipped.std(), NUMBER_MISMATCH
     return Space(centres, scales, caps.astype(np.float32))
 

@@ -7,7 +7,7 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.fidelity.cells import Cells, spell
 from sosie.fidelity.rounding import to_half_error, to_tens
-from sosie.stats.moments import clip_extremes
+from sosie.table.outliers import clip_outliers
 from sosie.table.schema import DAY, FEW_PEOPLE, Column, Kind
 
 MOST_SWAY = 3
@@ -63,7 +63,7 @@ def _shares(codes: Ints, cells: int) -> list[float | None]:
 
 def _clipped(values: Floats) -> Floats | None:
     """None where the values are few or all alike, or a handful of them make most of the spread."""
-    known = np.sort(clip_extremes(values[~np.isnan(values)]))
+    known = np.sort(clip_outliers(values[~np.isnan(values)]))
     if len(known) < 3 * FEW_PEOPLE:
         return None
     low, high = known[FEW_PEOPLE - 1], known[-FEW_PEOPLE]

@@ -7,8 +7,8 @@ import numpy as np
 
 from sosie.arrays import Ints
 from sosie.stats.levels import coarse_codes
-from sosie.stats.moments import clip_extremes
 from sosie.table.data import Table
+from sosie.table.outliers import clip_outliers
 
 MAX_PAIRS = 2_000
 
@@ -50,7 +50,7 @@ def _spread_ratios(real: Table, synthetic: Table) -> list[float]:
     ratios = []
     for column, *pair in zip(real.columns, real.values, synthetic.values, strict=True):
         # Clipped, or the ratio would give away the size of an outlier.
-        true, made = (clip_extremes(values[~np.isnan(values)]) for values in pair)
+        true, made = (clip_outliers(values[~np.isnan(values)]) for values in pair)
         if not column.is_label and len(made) and len(np.unique(true)) > 2:
             ratios.append(float(made.std() / true.std()))
     return ratios

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
-from sosie.stats.moments import clip_extremes
+from sosie.arrays import Bools, Floats, Ints
+from sosie.table.outliers import clip_outliers
 from sosie.table.schema import FEW_PEOPLE, Column
 
 NARROW_STEPS = 5
+MAX_CODES = 4
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,36 @@ def fit_curve(column: Column, values: Floats, k: int, rng: np.random.Generator) 
     ranks[known] = np.arange(len(known))
     if not len(known):
         return Curve(column, ranks, np.empty(0), np.empty(0))
-    clipped = clip_extremes(values[known])
+    floor = min(k, FEW_PEOPLE)
+    clipped = clip_outliers(values[known], floor)
     # Counted before the clip, which would otherwise pass off one person's value as three's.
     _, first, counts = np.unique(values[known], return_index=True, return_counts=True)
-    starts, ends = first[counts >= k], (first + counts)[counts >= k]
+    stays = (counts >= k) | ((counts >= floor) & _set_apart(column, values[known], first, k))
+    starts, ends = first[stays], (first + counts)[stays]
     parts = [(starts - 0.495, clipped[starts]), (ends - 0.505, clipped[starts])]
     runs = np.column_stack([np.r_[0, ends], np.r_[starts, len(known)]])
     parts += [_run(column, clipped, a, b, k) for a, b in runs[runs[:, 1] > runs[:, 0]]]
     knots, heights = (np.concatenate(part) for part in zip(*parts, strict=True))
     order = np.argsort(knots)
-    heights = _short_of_extremes(column, values[known], heights[order], min(k, FEW_PEOPLE))
+    heights = _short_of_extremes(column, values[known], heights[order], floor)
     return Curve(column, ranks, knots[order], heights)
+
+
+def _set_apart(column: Column, ordered: Floats, first: Ints, k: int) -> Bools:
+    """Which distinct values lie at an end, past a gap wider than the next k people's range.
+
+    They are codes such as 999 or -9: averaged with measurements, they would be neither.
+    """
+    apart = np.zeros(len(first), bool)
+    for codes in range(1, min(MAX_CODES + 1, len(first))):
+        above, below = first[-codes], first[codes]
+        for side, code, inner in (
+            (slice(-codes, None), ordered[above], ordered[:above][::-1][:k]),
+            (slice(codes), ordered[below - 1], ordered[below:][:k]),
+        ):
+            usual = max(np.ptp(inner), NARROW_STEPS * column.step)
+            apart[side] |= len(inner) == k and abs(code - inner[0]) > usual
+    return apart
 
 
 def _run(column: Column, ordered: Floats, start: int, end: int, k: int) -> tuple[Floats, Floats]:
@@ -59,7 +79,11 @@ def _run(column: Column, ordered: Floats, start: int, end: int, k: int) -> tuple
     lowest, highest = below + 0.51 * column.step, above - 0.51 * column.step
     if size >= k or size == len(ordered):
         edges = np.linspace(0, size, max(size // k, 1) + 1).round().astype(np.int64)
-        means = np.add.reduceat(ordered[start:end], edges[:-1]) / np.diff(edges)
+        # A common code beyond an outlier shields it from the clip of the whole column.
+        inner = clip_outliers(ordered[start:end], min(k, FEW_PEOPLE))
+        low = inner[0] if near < ordered[start] - below < np.inf else -np.inf
+        high = inner[-1] if near < above - ordered[end - 1] < np.inf else np.inf
+        means = np.add.reduceat(np.clip(ordered[start:end], low, high), edges[:-1]) / np.diff(edges)
         # A slope towards a far neighbour (zero, a code such as 999) would invent values
         # where nobody is, so there the curve stays flat.
         lowest = lowest if means[0] - below <= near else means[0]

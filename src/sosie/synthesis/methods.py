@@ -15,6 +15,7 @@ from sosie.synthesis.blend import blend_places, choose_sources
 from sosie.synthesis.classic import blend_rows
 from sosie.synthesis.copies import forbidden_rows
 from sosie.synthesis.drawing import Draft, draw
+from sosie.synthesis.grid import on_common_grid
 from sosie.synthesis.mending import mend
 from sosie.synthesis.model import Model, fit_model
 from sosie.synthesis.plan import make_plan
@@ -50,7 +51,7 @@ def make_table(
     if recipe.method is Method.CLASSIC:
         return Synthetic(blend_rows(real, sources, recipe.k, rng), sources, {})
     floor = min(recipe.k, FEW_PEOPLE)
-    pooling = pool_rare(real, floor, rng)
+    pooling = pool_rare(on_common_grid(real, floor), floor, rng)
     pooled = pooling.table
     plan = make_plan(pooled, recipe.rules, floor)
     people = plan.whole.select(plan.drawn)

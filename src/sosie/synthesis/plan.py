@@ -11,8 +11,8 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.stats.levels import holders, is_categorical, level_of
-from sosie.stats.moments import clip_extremes
 from sosie.table.data import Table
+from sosie.table.outliers import clip_outliers
 from sosie.table.rules import Derivation, Rule, in_order
 from sosie.table.rules.follows import Follows
 from sosie.table.rules.order import Order
@@ -138,6 +138,6 @@ def _showable(real: Table, step: Derivation, floor: int) -> _Showable:
     if len(common) and (isinstance(step, Follows) or is_categorical(real, j)):
         return _Showable("", "", (j,), np.unique(common), 0, 0, False)
     known = values[~np.isnan(values)]
-    inner = np.r_[clip_extremes(known), common[~np.isnan(common)]]
+    inner = np.r_[clip_outliers(known, floor), common[~np.isnan(common)]]
     low, high = (inner.min(), inner.max()) if len(inner) else (np.inf, -np.inf)
     return _Showable("", "", (j,), None, low, high, len(known) < len(values))

@@ -11,9 +11,9 @@ from sosie.table.schema import DAY, FEW_PEOPLE, Column, Kind
 EXACT = 2.0**53
 """Floats hold every whole number below this."""
 
-_MOST_DECIMALS = 12
+MOST_DECIMALS = 12
 _ROUND_STEPS = sorted({m * 10**e for m in (1, 2, 5, 25) for e in range(15)}, reverse=True)
-_CLOCK_STEPS = (DAY, 3600.0, 1800.0, 900.0, 300.0, 60.0)
+CLOCK_STEPS = (DAY, 3600.0, 1800.0, 900.0, 300.0, 60.0)
 
 
 def describe_numbers(name: str, values: Floats) -> Column:
@@ -39,7 +39,7 @@ def describe_numbers(name: str, values: Floats) -> Column:
 def describe_dates(name: str, seconds: Floats) -> Column:
     known = seconds[~np.isnan(seconds)]
     column = Column(name, Kind.DATE, gaps=len(known) < len(seconds))
-    for step in _CLOCK_STEPS:
+    for step in CLOCK_STEPS:
         if not (known % step).any():
             return replace(column, step=step)
     return _decimal_grid(column, known)
@@ -47,7 +47,7 @@ def describe_dates(name: str, seconds: Floats) -> Column:
 
 def _decimal_grid(column: Column, known: Floats) -> Column:
     largest = float(np.abs(known).max(initial=0))
-    for decimals in range(_MOST_DECIMALS + 1):
+    for decimals in range(MOST_DECIMALS + 1):
         if largest >= EXACT / 10**decimals:
             break
         candidate = replace(column, step=1 / 10**decimals, decimals=decimals)

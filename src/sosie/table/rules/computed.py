@@ -35,6 +35,9 @@ class Computed(Derivation):
         own, given = values[self.columns[0]], self.apply(values)
         return differs(own, given) & ~(np.abs(own - given) <= self.rounding(own))
 
+    def refit(self, table: Table) -> "Computed":
+        return replace(self, target=table.columns[self.columns[0]])
+
     def rounding(self, own: Floats) -> Floats:
         """How far a value may lie from the exact result. Long decimals are only so accurate."""
         return 0.5001 * self.target.step + 2e-7 * np.abs(own) * (self.target.decimals > 6)
