@@ -95,3 +95,41 @@ def test_any_table_is_refused_in_one_line_or_keeps_its_schema_and_rules(seed, ro
     for rule in find_rules(both.take(np.arange(rows)), None):
         pooled = [made[both.names[j]].cast(str).eq_missing("(other)") for j in rule.columns]
         assert not (rule.broken(both.values[:, rows:]) & ~np.any(pooled, axis=0)).any(), rule
+
+
+def test_a_month_is_ordered_with_days_by_the_calendar():
+    rng = np.random.default_rng(0)
+    days = np.datetime64("2020-01-01") + np.cumsum(rng.integers(0, [900, 20, 20], (600, 3)), axis=1)
+    real = pl.DataFrame({"a": days[:, 0], "m": days[:, 1].astype("M8[M]").astype(str)})
+    made = synthetic(real.with_columns(b=days[:, 2]))
+    month = c("m").str.to_date("%Y-%m")
+    ordered = (c("a").dt.month_start() <= month) & (month <= c("b")) & (c("a") <= c("b"))
+    assert made.filter(~ordered).is_empty()
+
+
+def test_a_total_does_not_hide_how_its_parts_came_about():
+    rng = np.random.default_rng(0)
+    real = pl.DataFrame(
+        {"n": rng.integers(1, 9, 600), "price": rng.lognormal(3, 0.6, 600).round(2)}
+    )
+    parts = {"net": c("n") * c("price"), "tax": c("net") / 5, "gross": c("net") + c("tax")}
+    for name, formula in parts.items():
+        real = real.with_columns(formula.round(2).alias(name))
+    made = synthetic(real)
+    for name, formula in parts.items():
+        assert made.filter((c(name) - formula).abs() > 0.0051).is_empty()
+
+
+def test_slipped_decimal_points_do_not_hide_a_total():
+    parts = np.random.default_rng(0).lognormal(4, 1, (900, 4)).round(2)
+    total = parts.sum(axis=1) * np.where(np.arange(900) < 9, 10, 1)
+    made = synthetic(pl.DataFrame(parts, list("abcd")).with_columns(y=total.round(2)))
+    assert made.filter((pl.sum_horizontal(*"abcd") - c("y")).abs() > 0.005).is_empty()
+
+
+def test_a_small_share_of_a_whole_keeps_its_size():
+    rng = np.random.default_rng(0)
+    real = pl.DataFrame(rng.multinomial(100, rng.dirichlet([1, 2, 3, 0.5], 900)), list("abcd"))
+    made = synthetic(real)
+    assert (made.sum_horizontal() == 100).all()
+    assert made["d"].mean() == pytest.approx(real["d"].mean(), rel=0.1)

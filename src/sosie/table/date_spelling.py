@@ -56,6 +56,13 @@ def month_starts(seconds: Floats) -> Floats:
     return np.where(np.isnan(seconds), np.nan, months.astype("datetime64[s]").astype(np.int64))
 
 
+def months_of(seconds: Floats) -> Floats:
+    """From the calendar to the grid of mean months."""
+    moments = np.floor(np.nan_to_num(seconds)).astype(np.int64).astype("datetime64[s]")
+    months = moments.astype("datetime64[M]").astype(np.int64)
+    return np.where(np.isnan(seconds), np.nan, months * MONTH)
+
+
 def microseconds(seconds: Floats) -> pl.Series:
     # In two parts: centuries from 1970, a float cannot count single microseconds.
     whole = np.floor(seconds)

@@ -11,7 +11,7 @@ from sosie.table.data import Table
 from sosie.table.rules.computed import Computed, fit_computed
 from sosie.table.rules.expressions import completed_years, parse_expression, unit_of
 from sosie.table.rules.pursuit import pursue, standardise
-from sosie.table.rules.rule import is_supported, spell
+from sosie.table.rules.rule import Derivation, in_order, is_supported, spell
 from sosie.table.schema import DAY, Kind
 
 SEARCH_CELLS = 150_000
@@ -19,14 +19,33 @@ SEARCH_ROWS = 2_000
 ERROR_SHARE = 0.02
 """Several columns take part, and a typing error in any of them breaks the row."""
 MAX_DATES = 20
+MAX_PASSES = 3
 YEAR = 365.25
+
+_Rank = tuple[float, int, float, int]
 
 
 def discover_computed(table: Table) -> Iterator[Computed]:
     """Where one relation can be solved for several columns, the truest and plainest comes first."""
     numeric = [j for j, column in enumerate(table.columns) if not column.is_label]
+    found: list[tuple[_Rank, Computed]] = []
+    for _ in range(MAX_PASSES):
+        fresh = sorted(_search(table, numeric), key=lambda pair: pair[0])
+        found += fresh
+        # A total explains its parts so well that it hides how they came about: look without it.
+        plain: list[Derivation] = []
+        for (_, negative, _, _), rule in fresh:
+            if not negative and in_order([*plain, rule]) is not None:
+                plain.append(rule)
+        if not plain:
+            break
+        numeric = [j for j in numeric if all(rule.columns[0] != j for rule in plain)]
+    return (rule for _, rule in sorted(found, key=lambda pair: pair[0]))
+
+
+def _search(table: Table, numeric: list[int]) -> list[tuple[_Rank, Computed]]:
     if len(numeric) < 2:
-        return iter(())
+        return []
     few = table.take(
         np.arange(min(table.rows, SEARCH_ROWS, max(400, SEARCH_CELLS // len(numeric))))
     )
@@ -39,14 +58,17 @@ def discover_computed(table: Table) -> Iterator[Computed]:
         if len(np.unique(plain[place][~np.isnan(plain[place])])) < 3:
             continue
         if rule := _best_that_holds(table, j, _ages(few, j)):
-            found.append(((-2.0, 0, -j), rule))
+            found.append(((-2.0, 0, 0.0, -j), rule))
         for scores, spellings in searches:
             terms = {numeric[i]: slope for i, slope in pursue(scores, place).items()}
             if terms and (rule := _best_that_holds(table, j, spellings(few, j, terms))):
                 exact = round(1 - float(rule.broken(table.values).mean()), 1)
-                found.append(((-exact, sum(slope < 0 for slope in terms.values()), -j), rule))
+                negative = sum(slope < 0 for slope in terms.values())
+                # Of shares of a whole, the largest best absorbs the others' noise.
+                size = float(np.nanmean(plain[place])) if negative == len(terms) else 0.0
+                found.append(((-exact, negative, -size, -j), rule))
                 break
-    return (rule for _, rule in sorted(found, key=lambda pair: pair[0]))
+    return found
 
 
 def _best_that_holds(table: Table, j: int, texts: Iterable[str]) -> Computed | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.table.data import Table
+from sosie.table.date_spelling import MONTH, month_starts, months_of
 from sosie.table.rules.rule import Rule, is_supported, spell, tolerated
 from sosie.table.schema import FEW_PEOPLE, Kind
 
@@ -18,13 +19,21 @@ DATE_SUPPORT = 6
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Order(Rule):
-    """With `grid`, the earlier is first rounded down to it: a time is compared by its day."""
+    """With `grid`, the earlier is first rounded down to it: a time is compared by its day.
+
+    Months lie on an even grid of their own, so `from_month` and that grid go by the calendar.
+    """
 
     strict: bool
     grid: float
+    from_month: bool
 
     def start(self, values: Floats) -> Floats:
         earlier = values[self.columns[0]]
+        if self.from_month:
+            return month_starts(earlier)
+        if self.grid == MONTH:
+            return months_of(earlier)
         return np.floor(earlier / self.grid) * self.grid if self.grid else earlier
 
     def broken(self, values: Floats) -> Bools:
@@ -44,6 +53,7 @@ def make_order(table: Table, earlier: int, later: int, strict: bool = False) -> 
         (earlier, later),
         strict,
         last.step if is_date and last.step > first.step else 0.0,
+        is_date and first.step == MONTH != last.step,
     )
 
 
@@ -54,10 +64,15 @@ def discover_orders(table: Table) -> list[Order]:
         if pair[::-1] not in found and (judged := _judge(table, *pair)):
             found[pair] = judged
     whole = [j for j, values in enumerate(table.values) if not np.isnan(values).any()]
+    # Two days in order with the month between them may still be in either order.
+    steps = [column.step * (column.kind is Kind.DATE) for column in table.columns]
     direct = [
         judged
         for (a, b), judged in found.items()
-        if not any((a, j) in found and (j, b) in found for j in whole)
+        if not any(
+            (a, j) in found and (j, b) in found and steps[j] <= max(steps[a], steps[b])
+            for j in whole
+        )
     ]
     return [rule for _, rule in sorted(direct, key=lambda judged: -judged[0])[:MAX_ORDERS]]
 

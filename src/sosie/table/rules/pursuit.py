@@ -46,7 +46,10 @@ def _promising(values: Floats, known: Bools) -> Bools:
     if rows < width + 5 * MIN_SUPPORT:
         return np.ones(len(values), bool)
     precision = np.linalg.inv(terms @ terms.T / rows + 1e-9 * np.eye(width))
-    unexplained = rows / (rows - width) / np.diag(precision)[: len(values)]
+    misses = ((precision @ terms) / np.diag(precision)[:, None])[: len(values)] ** 2
+    # A few slipped decimal points can be most of a column's variance.
+    kept = rows - int(rows * TRIMMED / 2)
+    unexplained = rows / (rows - width) * np.sort(misses, axis=1)[:, :kept].mean(axis=1)
     # Gaps hide as much of a relation as they are many.
     least_known = known.mean(axis=1)[known.any(axis=1)].min(initial=1)
     return 1 - unexplained > 0.7 * least_known
