@@ -24,7 +24,7 @@ QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 
 @dataclass(frozen=True)
 class Crossing:
-    """`groups` holds each cell's values of the summarised column, and `problems` why it is unsafe."""
+    """`groups` holds each cell's summarised values, and `problems` why it is unsafe."""
 
     levels: list[list[str]]
     grouping: Grouping
@@ -112,10 +112,9 @@ def _axis(request: Request, table: Table, name: str, limits: Thresholds) -> tupl
             f"{ends[-1]} and over",
         ]
         level = np.searchsorted(cuts, values, side="right")
-        # A band is the researcher's own words, so it is listed however few are in it.
-        named = np.flatnonzero(
-            np.bincount(level[possible & ~gaps], minlength=len(bands)) | possible.all()
-        )
+        # Unless a filter thins them, all bands are listed, however few people are in one.
+        sizes = np.bincount(level[possible & ~gaps], minlength=len(bands))
+        named = np.flatnonzero((sizes >= limits.min_people) | possible.all())
         labels = [bands[i] for i in named]
     else:
         held, level = np.unique(values, return_inverse=True)

@@ -75,10 +75,14 @@ def ledger_flags(new: Asked, earlier: Iterable[Asked]) -> tuple[str, ...]:
         if any(_differ_by_few(_placed(a, ours, people), b, least) for a in own for b in others):
             close.append(old.name)
     flags = [
-        f"Set beside request {name}, it would tell about fewer than {least} people, or about a suppressed cell."
+        f"Its people differ from those of request {name} by fewer than {least}, or by a "
+        "suppressed cell, so the two together would tell about them."
         for name in close[:MAX_NAMED]
     ]
-    return (*flags, *[f"So would {len(close) - MAX_NAMED} more."] * (len(close) > MAX_NAMED))
+    return (
+        *flags,
+        *[f"The same goes for {len(close) - MAX_NAMED} more."] * (len(close) > MAX_NAMED),
+    )
 
 
 def _stable(column: Column, values: Floats) -> Floats:

@@ -35,7 +35,7 @@ def analyse(request: Request, table: Table, limits: Thresholds) -> Analysis:
         flags = (f"The filters select fewer than {limits.min_people} people.", *flags)
     elif 0 < table.rows - chosen < limits.min_people:
         flags = (
-            f"The filters leave out fewer than {limits.min_people} people, whom a total would show.",
+            f"The filters leave out fewer than {limits.min_people} people; a total shows them.",
             *flags,
         )
     return Analysis({"version": VERSION, "analysis": request.analysis} | found.result, flags)

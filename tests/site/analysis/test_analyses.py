@@ -1,0 +1,240 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+from made_up import people
+from scipy.optimize import linprog
+
+from sosie import InputError
+from sosie.site.analysis import (
+    Asked,
+    analyse,
+    check_request,
+    ledger_flags,
+    parse_request,
+    person_keys,
+    read_thresholds,
+)
+from sosie.site.analysis.models import prepare
+from sosie.site.analysis.suppression import protect
+from sosie.stats.regression import fit_sample
+from sosie.table import load
+
+LIMITS = read_thresholds({})
+REAL = people(1000).with_columns(
+    pl.Series("lone", [1] + [0] * 999),
+    pl.Series("patient_id", [f"P{i}" for i in range(1000)]),
+)
+REAL[0, "age"] = 104
+LINEAR = {"analysis": "linear", "outcome": "pressure", "predictors": ["age", "sex"]}
+
+
+def request(**keys):
+    return parse_request({"table": "t", "analysis": "table"} | keys)
+
+
+def run(frame=REAL, **keys):
+    return analyse(request(**keys), load(frame).table, LIMITS)
+
+
+def where(column, op, value):
+    return [{"column": column, "op": op, "value": value}]
+
+
+def test_counts_and_summaries_are_those_of_plain_code():
+    found = run(
+        analysis="summary",
+        of="weight",
+        by=["sex", "age"],
+        cuts={"age": [40, 60]},
+        where=where("smoker", "==", "NO"),
+    )
+    assert found.flags == ()
+    own = REAL.filter(pl.col("age").is_between(40, 59), sex="M", smoker="no")["weight"]
+    cell = found.result["cells"][4]
+    assert (cell["levels"], cell["people"]) == (["M", "40 to under 60"], len(own))
+    assert [cell[k] for k in ("mean", "sd", "median")] == pytest.approx(
+        [own.mean(), own.std(), own.median()], rel=1e-5
+    )
+    assert not {"min", "max"} & cell.keys()
+
+
+def test_a_filter_on_a_column_of_the_table_suppresses_nothing():
+    found = run(by=["job", "sex"], where=where("job", "in", ["nurse", "clerk"]))
+    assert (found.flags, len(found.result["cells"])) == ((), 4)
+
+
+@pytest.mark.parametrize("keys", [{}, {"analysis": "summary", "of": "income"}, LINEAR])
+def test_a_one_person_filter_is_flagged_and_shows_nothing(keys):
+    found = run(**keys, where=where("age", ">", 100))
+    assert "select fewer than 10" in found.flags[0]
+    assert "withheld" in found.result or found.result["cells"][0]["people"] is None
+    assert "leave out fewer" in run(**keys, where=where("age", "<", 100)).flags[0]
+    assert run(**keys, where=where("age", ">", 50)).flags == ()
+
+
+def test_a_rare_label_is_never_named():
+    rare = REAL.with_columns(REAL["job"].clone().scatter([1, 2], "bishop"))
+    for found in (run(rare, by="job"), run(rare, **LINEAR | {"predictors": ["job"]})):
+        assert found.flags
+        assert "bishop" not in str(found)
+
+
+@pytest.mark.parametrize(
+    ("amounts", "cause"),
+    [([6e8, 6e8], "two people hold"), (None, "same value")],
+)
+def test_a_cell_that_gives_an_amount_away_is_suppressed(amounts, cause):
+    planted = (
+        REAL.with_columns(REAL["income"].clone().scatter([0, 1], amounts)) if amounts else REAL
+    )
+    found = run(planted, analysis="summary", of="income" if amounts else "lone")
+    assert cause in found.flags[0]
+    assert found.result["cells"][0]["mean"] is None
+
+
+def test_the_p_percent_rule_holds_where_dominance_is_allowed():
+    planted = load(REAL.with_columns(REAL["income"].clone().scatter(0, 9e8))).table
+    found = analyse(
+        request(analysis="summary", of="income"), planted, read_thresholds({"max_two_largest": 1})
+    )
+    assert "estimated within 10%" in found.flags[0]
+
+
+@given(st.integers(0, 9999), st.lists(st.integers(2, 4), min_size=1, max_size=3))
+def test_no_unsafe_cell_follows_from_the_totals(seed, shape):
+    rng = np.random.default_rng(seed)
+    counts = rng.integers(1, 60, shape)
+    counts.flat[rng.integers(counts.size)] = 0
+    hidden, index = protect(counts, counts < 10, 10).ravel(), np.arange(counts.size).reshape(shape)
+    lines = [
+        line
+        for axis in range(len(shape))
+        for line in np.moveaxis(index, axis, -1).reshape(-1, shape[axis])
+    ]
+    totals = np.array([np.isin(index.ravel(), line) for line in lines]) * 1.0
+    bounds = [(0, None) if h else (n, n) for h, n in zip(hidden, counts.ravel(), strict=True)]
+    for aim in np.eye(counts.size)[counts.ravel() < 10][:3]:
+        low, high = (
+            s * linprog(s * aim, A_eq=totals, b_eq=totals @ counts.ravel(), bounds=bounds).fun
+            for s in (1, -1)
+        )
+        assert high - low >= 1 - 1e-9
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"predictors": ["age", "lone"]}, "a level of lone"),
+        ({"predictors": ["far"]}, "leverage"),
+        ({"predictors": ["few"]}, "rests on fewer"),
+        (
+            {"predictors": ["age", "height", "weight"], "where": where("age", "==", 40)},
+            "freedom|fitted",
+        ),
+        ({"analysis": "logistic", "outcome": "old", "predictors": ["age"]}, "separate"),
+    ],
+)
+def test_a_model_that_rests_on_few_people_gives_no_coefficient(keys, cause):
+    frame = REAL.with_columns(
+        far=REAL["weight"].clone().scatter(5, 900),
+        few=pl.Series([1.5, 2, 1.7, 1.9, 1.6] + [0] * 995),
+        old=pl.col("age") > 60,
+    )
+    found = run(frame, **LINEAR | keys)
+    assert any(word in flag for flag in found.flags for word in cause.split("|"))
+    assert "coefficients" not in found.result
+
+
+def test_models_agree_with_statsmodels_on_the_trial(reference):
+    table, trial = (
+        load(reference / "actg175.csv").table,
+        pd.read_csv(reference / "actg175.csv", sep=";"),
+    )
+    x, arms = (
+        sm.add_constant(trial[["age", "cd40"]]),
+        np.column_stack([trial.arms == a for a in (1, 2, 3)]) * 1.0,
+    )
+    references = [
+        ({"analysis": "linear", "outcome": "cd420"}, sm.OLS(trial.cd420, x).fit()),
+        ({"analysis": "logistic", "outcome": "cens"}, sm.Logit(trial.cens, x).fit(disp=0)),
+        (
+            {"analysis": "survival", "outcome": ["days", "cens"], "predictors": ["C(arms)"]},
+            sm.PHReg(trial.days, arms, trial.cens, ties="efron").fit(),
+        ),
+    ]
+    for keys, theirs in references:
+        asked = request(**{"predictors": ["age", "cd40"]} | keys)
+        ours, found = fit_sample(prepare(asked, table).sample), analyse(asked, table, LIMITS)
+        assert np.allclose(
+            [ours.coefficients, ours.errors], [theirs.params, theirs.bse], rtol=0, atol=1e-6
+        )
+        assert found.flags == ()
+    ratios = np.exp([b["value"] for b in found.result["coefficients"].values()])
+    assert ratios.round(3).tolist() == [0.492, 0.525, 0.586]
+
+
+def flagged(new, old, new_frame=REAL, old_frame=REAL):
+    asked = [
+        Asked("r1", request(**keys), source.table, person_keys(source), LIMITS)
+        for keys, source in ((new, load(new_frame)), (old, load(old_frame)))
+    ]
+    return bool(ledger_flags(asked[0], asked[1:]))
+
+
+def test_the_ledger_sees_one_person_between_two_results():
+    over, but_one = where("age", ">", 50), where("age", ">", 50) + where("lone", "==", 0)
+    assert flagged({"where": over}, {"where": but_one})
+    assert flagged(LINEAR | {"where": over}, {"by": "job", "where": but_one})
+    assert flagged(
+        {"by": "sex"}, {"where": where("sex", "==", REAL["sex"][0]) + where("lone", "==", 0)}
+    )
+    assert not flagged({"by": "sex"}, {"by": "sex"})
+    assert not flagged({"by": ["sex", "smoker"]}, LINEAR)
+    assert not flagged({"where": over}, {"where": where("age", ">", 55)})
+
+
+@pytest.mark.parametrize("frame", [REAL, REAL.drop("patient_id")])
+def test_the_ledger_follows_people_into_a_newer_version(frame):
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=0)
+    assert flagged({"by": "sex"}, {"by": "sex"}, shuffled, frame[1:])
+    assert not flagged({"by": "sex"}, {"by": "sex"}, shuffled, frame)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"analysis": "python"}, "'analysis'"),
+        ({"code": "1"}, "'code'"),
+        ({"by": "patient_id"}, "no column 'patient_id'"),
+        ({"where": where("age", ">", 1) * 11}, "at most 10"),
+        ({"where": where("age", "like", 1)}, "'op'"),
+        ({"where": where("age", ">", "old")}, "a number"),
+        ({"where": where("age", ">", 10**400)}, "10\\^18"),
+        ({"where": where("job", ">", "a")}, "labels"),
+        ({"analysis": "summary", "of": "job"}, "needs numbers"),
+        (LINEAR | {"predictors": ["__import__('os')"]}, "calls"),
+        (LINEAR | {"analysis": "logistic"}, "two values"),
+        (LINEAR | {"analysis": "survival"}, "'event'"),
+    ],
+)
+def test_a_wrong_request_is_refused(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        check_request(request(**keys), load(REAL).table)
+
+
+def test_a_request_reads_back_from_its_own_keys():
+    asked = request(
+        by=["age"],
+        cuts={"age": [40]},
+        where=[{"column": "job", "op": "is missing"}, *where("age", "in", [0, 2])],
+    )
+    assert parse_request(asked.to_dict()) == asked
+
+
+def test_the_list_of_bands_does_not_locate_the_oldest_person():
+    found = run(by="age", cuts={"age": list(range(95, 110))}, where=where("age", ">=", 30))
+    assert [cell["levels"] for cell in found.result["cells"]] == [["under 95"]]
