@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ def arrays(truths: np.ndarray, labels: int) -> Job:
     return job
 
 
-def tables(truths: np.ndarray, labels: int) -> Job:
+def tables(truths: np.ndarray, labels: int, *, spelt: bool = False) -> Job:
     import polars as pl
 
     import sosie
@@ -52,7 +53,8 @@ def tables(truths: np.ndarray, labels: int) -> Job:
     table = pl.DataFrame({"q": pl.Series(survey.survey.questions[0].answers).gather(truths)})
 
     def job() -> list[float]:
-        found = survey.estimate(survey.randomise(table, seed=1).table).findings
+        reports = survey.randomise(table, seed=1)
+        found = survey.estimate(reports.table if spelt else reports).findings
         return [share.value for share in found.questions["q"].shares.values()]
 
     return job
@@ -61,7 +63,8 @@ def tables(truths: np.ndarray, labels: int) -> Job:
 CONTENDERS = {
     f"{PEER} {VERSION}, integers": peer,
     "sosie, integers": arrays,
-    "sosie, public API on tables of text": tables,
+    "sosie, public API from a table of text": tables,
+    "the same, with the reports spelt out and read back": partial(tables, spelt=True),
 }
 
 

@@ -1,6 +1,8 @@
 import numpy as np
+import polars as pl
 import pytest
 
+import sosie
 from sosie.survey import estimates
 from sosie.survey.answers import Answers, randomise
 from sosie.survey.definition import build_survey
@@ -117,3 +119,10 @@ def test_the_range_holds_the_truth_if_a_tenth_always_say_no():
     found = estimate_survey(made, reports, rng).questions["q"]
     assert found.shares["yes"].high < 0.15
     assert found.if_lying.high == pytest.approx(0.3, abs=0.015)
+
+
+def test_a_simulation_gives_the_same_figures_spelt_out_or_not():
+    question = {"name": "q", "text": "?", "kind": "choice", "choices": list("abcdefghij")}
+    asked = sosie.read_survey({"title": "t", "question": [question]})
+    reports = asked.randomise(pl.DataFrame({"q": [*"aabcj", None] * 100}), seed=0)
+    assert asked.estimate(reports).to_dict() == asked.estimate(reports.table).to_dict()

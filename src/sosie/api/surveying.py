@@ -28,7 +28,8 @@ from sosie.survey.lying import DEFAULT_LIARS, read_assumptions
 from sosie.survey.planning import plan_survey
 from sosie.survey.questions import Survey
 from sosie.survey.regression import fit_model, prepare_model
-from sosie.table import Form, ReadOptions, Table, encode, to_frame
+from sosie.table import ReadOptions, Table, encode, to_frame
+from sosie.table.form import Origin
 from sosie.table.read import Input, read_input
 from sosie.table.toml_files import read_toml
 
@@ -41,19 +42,23 @@ MIN_PRECISION = 1e-4
 class Randomised:
     """One row of reports for each row of true answers, in the same order."""
 
-    _table: Table = field(repr=False)
-    _form: Form = field(repr=False)
-    people: int
+    survey: Survey = field(repr=False)
+    reports: answers.Answers
+    _origin: Origin = field(repr=False)
     notes: tuple[str, ...]
+
+    @property
+    def people(self) -> int:
+        return self.reports.people
 
     @cached_property
     def table(self) -> Any:
         """A pandas, polars or Arrow table, as was given; polars for a file."""
-        return to_frame(self._table, self._form)
+        return to_frame(*tables.reports_table(self.survey, self.reports, self._origin))
 
     def encode(self, path: Path) -> bytes:
         """The content of a file in the format that the suffix names."""
-        return encode(self._table, self._form, path)
+        return encode(*tables.reports_table(self.survey, self.reports), path)
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,8 +93,7 @@ class Questionnaire:
             notes.append(f"Left out {columns}: only the questions are written, randomised.")
         if seed is not None:
             notes.append("A seed is for simulations only: whoever guesses it can undo the noise.")
-        written, form = tables.reports_table(survey, reports, given.origin)
-        return Randomised(written, form, reports.people, tuple(notes))
+        return Randomised(survey, reports, given.origin, tuple(notes))
 
     def estimate(
         self,
@@ -110,8 +114,13 @@ class Questionnaire:
         survey, liars = self.survey, DEFAULT_LIARS if liars is None else liars
         _check_share("liars", liars, 0)
         assumed = read_assumptions(survey, [assume] if isinstance(assume, str) else assume)
-        given = self._read(table, read)
-        collected = tables.read_reports(survey, given).respondents()
+        if isinstance(table, Randomised) and table.survey == survey:
+            # A simulation need not spell its reports only to read them back.
+            given, plain = None, Table((), np.empty((0, table.people)))
+            collected = tables.Collected(table.reports, plain).respondents()
+        else:
+            given = self._read(table, read)
+            collected = tables.read_reports(survey, given).respondents()
         groups = None if by is None else split_reports(survey, collected, by)
         rng = np.random.default_rng(seed)
 
@@ -124,7 +133,8 @@ class Questionnaire:
             raise InputError("No question has ten answers. Collect more before estimating.")
         shown = groups.shown if groups else {}
         by_group = {k: estimated(v) for k, v in shown.items()}
-        notes = tables.reading_notes(survey, given, (groups.column,) if groups else ())
+        used = (groups.column,) if groups else ()
+        notes = tables.reading_notes(survey, given, used) if given else ()
         if groups and groups.left_out:
             notes += (
                 f"Some people are in no group shown: those with no {groups.column!r}, groups under "
