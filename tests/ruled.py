@@ -73,6 +73,11 @@ CASES = {
         (c("sex") == "F") | c("y").is_null(),
         {"y": pl.when((c("sex") == "F") & (c("_wait") > 0)).then(c("_luck").round(3))},
     ),
+    "gap from a band": Case(
+        "gaps of y follow age",
+        c("y").is_null() == (c("age") < 65),
+        {"y": pl.when(c("age") >= 65).then(c("_luck").round(3))},
+    ),
     "pair": Case(
         "sex limits y",
         (c("sex") == "F") | (c("y") == "no"),

@@ -10,9 +10,9 @@ from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
 from sosie.stats.formulas import Formula, Reading, refuse
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.likelihoods import Family, Sample, row_scores
-from sosie.stats.moments import clip_extremes
 from sosie.stats.regression import Fit, fit_sample
 from sosie.table.data import Table
+from sosie.table.outliers import clip_outliers
 from sosie.table.schema import FEW_PEOPLE
 
 # The most of a coefficient's variance that may come from these people.
@@ -70,7 +70,7 @@ def _clipped(coding: Coding, people: Table) -> Table:
     factors = (*formula.factors, *([] if coding.family is Family.LOGISTIC else [formula.outcome]))
     for name in {f.column for f in factors if f.reading is not Reading.LEVELS}:
         j = people.names.index(name)
-        values[j] = clip_extremes(values[j])
+        values[j] = clip_outliers(values[j])
     return Table(people.columns, values)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from sosie.table.data import Table
 from sosie.table.rules.arithmetic import discover_computed
 from sosie.table.rules.follows import discover_follows
+from sosie.table.rules.gap_bands import discover_gap_bands
 from sosie.table.rules.order import discover_orders
 from sosie.table.rules.pairs import discover_limits
 from sosie.table.rules.rule import Derivation, Rule, in_order
@@ -24,4 +25,6 @@ def discover_rules(table: Table) -> tuple[Rule, ...]:
             derivations.append(rule)
     explained = {frozenset(pair) for rule in derivations for pair in combinations(rule.columns, 2)}
     orders = [rule for rule in discover_orders(sample) if frozenset(rule.columns) not in explained]
-    return (*derivations, *orders, *discover_limits(sample, table, explained))
+    bands = list(discover_gap_bands(sample, explained))
+    explained |= {frozenset(rule.columns) for rule in bands}
+    return (*derivations, *orders, *bands, *discover_limits(sample, table, explained))

@@ -74,10 +74,13 @@ def fit_follows(table: Table, child: int, parent: int) -> Follows:
     return replace(rule, own_gaps=bool(stray_gaps >= FEW_PEOPLE))
 
 
-def discover_follows(table: Table) -> Iterator[Follows]:
-    """The surest first. Between two columns that determine each other, the label is the parent."""
+def discover_follows(table: Table, children: int | None = None) -> Iterator[Follows]:
+    """The surest first. Between two columns that determine each other, the label is the parent.
+
+    With `children`, only so many of the first columns are tried as the one that follows.
+    """
     found = []
-    for child, parent in _screen(table.take(np.arange(min(table.rows, SCREEN_ROWS)))):
+    for child, parent in _screen(table.take(np.arange(min(table.rows, SCREEN_ROWS))), children):
         rule = fit_follows(table, child, parent)
         if (errors := _errors_if_supported(rule, table)) is not None:
             found.append(((errors, rule.banded, len(rule.lows), parent), rule))
@@ -116,11 +119,11 @@ def _bands(levels: Floats, sizes: Ints, answers: Floats) -> tuple[Floats, Floats
     return lows, highs, answers[opens]
 
 
-def _screen(table: Table) -> Iterator[tuple[int, int]]:
+def _screen(table: Table, first: int | None) -> Iterator[tuple[int, int]]:
     """Pairs in which the child seldom changes between rows that are neighbours in the parent."""
     codes = np.array([np.unique(v, return_inverse=True)[1] for v in table.values], np.int16)
     shares = [np.bincount(row) / table.rows for row in codes]
-    children = np.flatnonzero([1 < len(share) <= table.rows / 3 for share in shares])
+    children = np.flatnonzero([1 < len(share) <= table.rows / 3 for share in shares[:first]])
     usual = np.array([1 - shares[j] @ shares[j] for j in children])
     by_row, known = codes[children].T.copy(), ~np.isnan(table.values[children].T)
     for parent, order in enumerate(np.argsort(codes, axis=1, kind="stable")):

@@ -10,6 +10,7 @@ from sosie.table.data import Table
 from sosie.table.rules.computed import Computed, fit_computed
 from sosie.table.rules.expressions import NAME, column_named, unit_of
 from sosie.table.rules.follows import Follows, fit_follows
+from sosie.table.rules.gap_bands import fit_gap_bands
 from sosie.table.rules.order import make_order
 from sosie.table.rules.pairs import fit_limits
 from sosie.table.rules.rule import Derivation, Rule, in_order
@@ -18,6 +19,7 @@ MAX_LENGTH = 10_000
 MAX_RULES = 2_000
 MAX_BROKEN = 0.1
 _PAIR = re.compile(rf"\s*({NAME})\s*(<=|>=|<|>|\bfollows\b|\blimits\b)\s*({NAME})\s*")
+_GAPS = re.compile(rf"\s*gaps of\s+({NAME})\s+follow\s+({NAME})\s*")
 _EQUATION = re.compile(rf"\s*({NAME})\s*=(.+)", re.DOTALL)
 
 
@@ -52,6 +54,8 @@ def _parse(table: Table, text: str) -> Rule:
         ):
             raise InputError("an order needs two dates or two numbers")
         return make_order(table, *((a, b) if "<" in word else (b, a)), strict="=" not in word)
+    if gaps := _GAPS.fullmatch(text):
+        return fit_gap_bands(table, column_named(table, gaps[1]), column_named(table, gaps[2]))
     if equation := _EQUATION.fullmatch(text):
         j = column_named(table, equation[1])
         if table.columns[j].is_label:
