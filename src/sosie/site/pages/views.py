@@ -1,0 +1,26 @@
+"""Fill the site's templates."""
+
+from typing import Any
+
+import tomli_w
+
+from sosie.report.pages import render
+from sosie.site.analysis.results import result_table
+from sosie.site.wording import printable
+
+
+def view(name: str, **values: object) -> str:
+    tools = {"result_table": result_table, "printable": printable, "toml": _toml, "moment": _moment}
+    return render(f"site/{name}.html", **tools, **values)
+
+
+def _toml(request: dict[str, Any]) -> str:
+    return "\n".join(map(printable, tomli_w.dumps(request).strip().split("\n")))
+
+
+def _moment(utc: str) -> str:
+    """
+    >>> _moment("2030-01-31T09:15:59Z")
+    '2030-01-31 09:15 UTC'
+    """
+    return f"{utc[:16].replace('T', ' ')} UTC"
