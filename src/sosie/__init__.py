@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from sosie.api.inference import mixture_test as mixture_test
     from sosie.api.inference import unbiased_hmc as unbiased_hmc
     from sosie.api.inspecting import inspect as inspect
+    from sosie.api.requesting import connect as connect
+    from sosie.api.requesting import rehearse as rehearse
+    from sosie.api.requesting import verify_result as verify_result
+    from sosie.api.stewarding import create_site as create_site
+    from sosie.api.stewarding import open_site as open_site
     from sosie.api.surveying import read_survey as read_survey
     from sosie.api.synthesizing import AuditFailedError as AuditFailedError
     from sosie.api.synthesizing import Release as Release
@@ -36,6 +41,11 @@ _HOMES = {
     "tune": "sosie.api.tuning",
     "serve_survey": "sosie.api.collecting",
     "export_survey": "sosie.api.collecting",
+    "connect": "sosie.api.requesting",
+    "rehearse": "sosie.api.requesting",
+    "verify_result": "sosie.api.requesting",
+    "create_site": "sosie.api.stewarding",
+    "open_site": "sosie.api.stewarding",
     "unbiased_hmc": "sosie.api.inference",
     "mixture_test": "sosie.api.inference",
     "Candidate": "sosie.stats.mixture",

@@ -165,7 +165,11 @@ def synthesize(
     if known is not None and size:
         exposure = real_rows_exposure(source, known, size, seed)
     outcome = make_release(source, settings, progress)
-    release = Release(source, outcome, path, exposure)
+    return require_passed(Release(source, outcome, path, exposure), settings)
+
+
+def require_passed(release: Release, settings: Settings) -> Release:
+    outcome = release._outcome
     if outcome.audit and outcome.audit.privacy.verdict is Verdict.FAIL and release.audit:
         raise AuditFailedError(replace(release.audit, sha256=None), _advice(settings))
     return release

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sosie import __version__
-from sosie.cli import survey
+from sosie.cli import request, site, survey
 from sosie.cli.audit import audit
 from sosie.cli.inspect import inspect
 from sosie.cli.risk import risk
@@ -21,6 +21,8 @@ app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (synthesize, inspect, audit, tune, risk):
     app.command()(command)
 app.add_typer(survey.app, name="survey")
+app.add_typer(site.app, name="site")
+app.add_typer(request.app, name="request")
 
 
 @app.callback(invoke_without_command=True)

@@ -109,13 +109,9 @@ def select(database: sqlite3.Connection, condition: str, *values: str) -> list[S
         f"FROM requests WHERE {condition} ORDER BY position",
         values,
     ).fetchall()
-    return [
-        Submission(
-            **dict(row)
-            | {
-                "request": parse_request(json.loads(row["request"])),
-                "status": Status(row["status"]),
-            }
-        )
-        for row in rows
-    ]
+    return [_submission(dict(row)) for row in rows]
+
+
+def _submission(row: dict[str, Any]) -> Submission:
+    request, status = parse_request(json.loads(row.pop("request"))), Status(row.pop("status"))
+    return Submission(**row, request=request, status=status)

@@ -31,6 +31,10 @@ class Entry:
         """Hand this to `approve`, which then releases only what was shown."""
         return signing.digest(signing.canonical([self.result, self.flags]))
 
+    def to_dict(self) -> dict[str, Any]:
+        asked = vars(self.submission) | {"request": self.submission.request.to_dict()}
+        return asked | {"result": self.result, "flags": list(self.flags)}
+
 
 @dataclass(frozen=True)
 class Review:

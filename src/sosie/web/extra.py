@@ -6,6 +6,14 @@ from sosie.errors import InputError
 
 
 def require_servers() -> None:
-    for library in ("fastapi", "uvicorn"):
+    _require("Serving", "fastapi", "uvicorn")
+
+
+def require_signatures() -> None:
+    _require("Signing or verifying", "cryptography")
+
+
+def _require(job: str, *libraries: str) -> None:
+    for library in libraries:
         if find_spec(library) is None:
-            raise InputError(f"Serving needs {library}. Run: pip install 'sosie[servers]'")
+            raise InputError(f"{job} needs {library}. Run: pip install 'sosie[servers]'")

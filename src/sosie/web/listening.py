@@ -1,6 +1,5 @@
 """Listen on a port and run an application, with no log of who came or when."""
 
-import ipaddress
 import socket
 import ssl
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from sosie.errors import InputError
+from sosie.web.loopback import is_loopback, pinned
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,21 @@ class Listener:
 
 
 @contextmanager
-def listen(host: str, port: int, certificate: Path | None, key: Path | None) -> Iterator[Listener]:
-    """Port 0 takes any free one."""
+def listen(
+    host: str, port: int, certificate: Path | None, key: Path | None, *, confidential: bool = False
+) -> Iterator[Listener]:
+    """Port 0 takes any free one. What is `confidential` leaves loopback only with TLS."""
     _check_tls(certificate, key)
     if not host.strip() or not 0 <= port < 2**16:
         raise InputError("Give a host, such as 127.0.0.1, and a port from 0 to 65535.")
+    if confidential and not certificate and not is_loopback(host):
+        raise InputError(
+            "Without HTTPS, tokens and results would cross the network in the clear. "
+            "Give --certificate and --key, or listen on 127.0.0.1."
+        )
     family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
-        bound = socket.create_server((host, port), family=family, backlog=2048)
+        bound = socket.create_server((pinned(host), port), family=family, backlog=2048)
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise InputError(
@@ -44,7 +51,7 @@ def listen(host: str, port: int, certificate: Path | None, key: Path | None) -> 
         bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address, port = bound.getsockname()[:2]
         url = f"{'https' if certificate else 'http'}://{shown}:{port}/"
-        exposed = not certificate and not ipaddress.ip_address(address).is_loopback
+        exposed = not certificate and not is_loopback(address)
         yield Listener(bound, url, exposed, certificate, key)
 
 

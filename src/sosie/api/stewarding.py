@@ -1,0 +1,133 @@
+"""Run a site from Python: what `sosie site` does."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sosie.errors import InputError
+from sosie.options import Context, choose
+from sosie.progress import Progress, silent
+from sosie.table import ReadOptions
+from sosie.table.choices import SchemaInput
+from sosie.web.extra import require_servers, require_signatures
+
+if TYPE_CHECKING:
+    from sosie.api.standins import Added
+    from sosie.site.integrity import Rerun
+    from sosie.site.review import Entry
+    from sosie.site.service import Site
+
+File = str | PathLike[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Steward:
+    """A site, for whoever can read its folder. It works with or without a running server."""
+
+    _site: "Site"
+
+    def add(
+        self,
+        name: str,
+        table: object,
+        *,
+        context: str = Context.PARTNER,
+        schema: SchemaInput = None,
+        read: ReadOptions | None = None,
+        progress: Progress = silent,
+    ) -> "Added":
+        """Store a table, or its next version. Raises `AuditFailedError` if its stand-in fails."""
+        from sosie.api.standins import add_table
+
+        audience = choose(Context, context)
+        return add_table(self._site, name, table, audience, schema, read or ReadOptions(), progress)
+
+    def admit(
+        self, researcher: str, *, tables: str | Sequence[str], until: str | date, purpose: str
+    ) -> str:
+        """The token, valid through the day `until` in UTC. It replaces any earlier one."""
+        names = [name.strip() for name in tables.split(",")] if isinstance(tables, str) else tables
+        try:
+            last = date.fromisoformat(until if isinstance(until, str) else f"{until:%Y-%m-%d}")
+        except ValueError:
+            raise InputError("The last day is not a date. Write it like 2030-01-31.") from None
+        return self._site.access.admit(researcher, names, last, purpose)
+
+    def revoke(self, researcher: str) -> None:
+        self._site.access.revoke(researcher)
+
+    def reset_secret(self) -> str:
+        """A new secret for the steward's page. The old one stops working."""
+        return self._site.access.reset_secret()
+
+    def queue(self) -> list["Entry"]:
+        """The waiting requests, with results that are not released."""
+        return self._site.review.queue()
+
+    def approve(self, request: str, why: str = "") -> None:
+        """A flagged result takes a reason, which is logged and not shown to the researcher."""
+        self._site.review.approve(request, why)
+
+    def reject(self, request: str, why: str) -> None:
+        """The researcher reads `why`."""
+        self._site.review.reject(request, why)
+
+    def rerun(self, certificate: File) -> "Rerun":
+        """Recompute a certified result. Raises `WithheldError` if it comes out otherwise."""
+        from sosie.site.integrity import rerun
+
+        return rerun(self._site, _certificate(certificate))
+
+    def check(self, certificates: Iterable[File] = ()) -> list[dict[str, Any]]:
+        """The log's entries. Raises `WithheldError` if it, a table or a result was changed.
+
+        The log must also hold the approval of each of `certificates`.
+        """
+        from sosie.site.integrity import check_site
+
+        return check_site(self._site, [_certificate(path) for path in certificates])
+
+    def serve(
+        self,
+        *,
+        host: str = "127.0.0.1",
+        port: int = 8000,
+        certificate: File | None = None,
+        key: File | None = None,
+    ) -> None:
+        """Print the address, then serve until interrupted. Off loopback it needs both PEM files."""
+        require_servers()
+        from sosie.site.app import build_app
+        from sosie.web.listening import listen, run
+
+        self._site.folder.thresholds()
+        chain, private = (Path(file) if file else None for file in (certificate, key))
+        with listen(host, port, chain, private, confidential=True) as listener:
+            app = build_app(self._site)
+            print(f"Serving {listener.url}\nStop with Ctrl+C.", flush=True)
+            run(app, listener)
+
+
+def create_site(folder: File) -> str:
+    """Make a site in a new or empty folder, and return the steward's secret, which is not kept."""
+    require_signatures()
+    from sosie.site import service
+
+    return service.create_site(Path(folder))
+
+
+def open_site(folder: File) -> Steward:
+    require_signatures()
+    from sosie.site import service
+
+    return Steward(service.open_site(Path(folder)))
+
+
+def _certificate(file: File) -> bytes:
+    from sosie.site.certificates import CERTIFICATE_FILE, read_fetched
+
+    path = Path(file)
+    return read_fetched(path / CERTIFICATE_FILE if path.is_dir() else path)

@@ -1,0 +1,131 @@
+"""Check the site against its log, and a certificate against the stored table."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from sosie.errors import WithheldError
+from sosie.site import certificates, log, signing
+from sosie.site.analysis import analyse, parse_request, read_thresholds, same_result
+from sosie.site.certificates import Certified
+from sosie.site.refusals import FolderError
+from sosie.site.service import Site
+from sosie.site.tables import Version
+
+Entries = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """`exact` is False if other `software` gave the same figures in other bytes."""
+
+    certificate: dict[str, Any]
+    software: dict[str, str]
+    exact: bool
+
+
+def check_site(site: Site, anchors: Iterable[bytes] = ()) -> Entries:
+    """The log's entries. Raises `WithheldError` if anything was changed.
+
+    `anchors` are certificates kept elsewhere: they expose a site put back to an earlier state.
+    """
+    key = site.folder.key.public_key()
+    with site.folder.reading() as database:
+        # One snapshot, as a server may be writing.
+        database.execute("BEGIN")
+        entries = log.read_entries(database, key)
+        versions = [Version(*row) for row in database.execute("SELECT * FROM versions")]
+        try:
+            _check_grants(database, entries)
+            _check_requests(database, entries)
+        except ValueError:
+            raise _differs("requests or researchers") from None
+        released = database.execute(
+            "SELECT id, CAST(result AS BLOB), CAST(certificate AS BLOB) FROM requests "
+            "WHERE status = 'approved'"
+        ).fetchall()
+    for name, result, signed in released:
+        certificate = certificates.verify(Certified(result or b"", signed or b""), key)
+        if certificate["id"] != name:
+            raise _differs("certificates")
+        _check_anchor(certificate, entries)
+    for anchor in anchors:
+        _check_anchor(certificates.read_certificate(anchor, key), entries)
+    if [v.to_dict() for v in versions] != [e["table"] for e in entries if e["action"] == "add"]:
+        raise _differs("tables")
+    for version in versions:
+        try:
+            site.tables.real(version)
+        except FolderError as error:
+            raise WithheldError(str(error)) from None
+    return entries
+
+
+def rerun(site: Site, content: bytes) -> Rerun:
+    """Recompute from the certified version and thresholds. Raises `WithheldError` if it differs."""
+    key = site.folder.key
+    certificate = certificates.read_certificate(content, key.public_key())
+    version = site.tables.version(certificate["table"]["name"], certificate["table"]["version"])
+    if version.to_dict() != certificate["table"]:
+        raise WithheldError("Not reproduced: the stored table is not the certified one.")
+    request = parse_request(certificate["request"])
+    table, _ = site.tables.real(version)
+    result = analyse(request, table, read_thresholds(certificate["thresholds"])).result
+    exact = signing.digest(signing.readable(result)) == certificate["result_sha256"]
+    same = exact or same_result(result, _released(site, certificate))
+    with site.folder.writing() as database:
+        log.append(database, key, "rerun", id=certificate["id"], reproduced=same)
+    if not same:
+        raise WithheldError(
+            "Not reproduced: the result differs from the certified one. Install the versions "
+            "that the certificate names under software, and try again."
+        )
+    return Rerun(certificate, certificates.software(), exact)
+
+
+def _released(site: Site, certificate: dict[str, Any]) -> dict[str, Any]:
+    with site.folder.reading() as database:
+        query = "SELECT CAST(result AS BLOB) FROM requests WHERE id = ?"
+        row = database.execute(query, (certificate["id"],)).fetchone()
+    if not row or signing.digest(row[0] or b"") != certificate["result_sha256"]:
+        raise WithheldError("Not reproduced: the result differs, and the site lacks the first one.")
+    return json.loads(row[0])
+
+
+def _check_grants(database: sqlite3.Connection, entries: Entries) -> None:
+    logged = {}
+    for e in entries:
+        if e["action"] == "admit":
+            logged[e["researcher"]] = [e["tables"], e["purpose"], e["until"], 0]
+        elif e["action"] == "revoke" and e["researcher"] in logged:
+            logged[e["researcher"]][-1] = 1
+    rows = database.execute("SELECT name, tables, purpose, until, revoked FROM researchers")
+    if logged != {name: [json.loads(tables), *rest] for name, tables, *rest in rows}:
+        raise _differs("researchers")
+
+
+def _check_requests(database: sqlite3.Connection, entries: Entries) -> None:
+    logged, outcomes = {}, {"approve": "approved", "reject": "rejected"}
+    for e in entries:
+        if e["action"] == "submit":
+            logged[e["id"]] = [e["request"], e["researcher"], e["version"], "waiting"]
+        elif e["action"] in outcomes and e["id"] in logged:
+            logged[e["id"]][-1] = outcomes[e["action"]]
+    rows = database.execute("SELECT id, request, researcher, version, status FROM requests")
+    if logged != {name: [json.loads(request), *rest] for name, request, *rest in rows}:
+        raise _differs("requests")
+
+
+def _check_anchor(certificate: dict[str, Any], entries: Entries) -> None:
+    count, last = certificate["log"]["entries"], certificate["log"]["hash"]
+    if count > len(entries) or entries[count - 1]["hash"] != last:
+        raise WithheldError(
+            f"The log lacks the approval of request {certificate['id']}: "
+            "it was rewritten, or put back to an earlier state."
+        )
+
+
+def _differs(what: str) -> WithheldError:
+    return WithheldError(f"The site's {what} differ from what its log records.")
