@@ -12,6 +12,7 @@ from starlette.types import ASGIApp
 from sosie.errors import SosieError, WithheldError
 from sosie.site.access import Researcher
 from sosie.site.background import computing
+from sosie.site.pages import add_pages
 from sosie.site.refusals import RefusedError
 from sosie.site.service import Site
 from sosie.web.application import quiet_application
@@ -29,6 +30,7 @@ def build_app(site: Site, limits: Limits = LIMITS) -> ASGIApp:
     app = quiet_application(lifespan)
     app.add_exception_handler(SosieError, _refuse)
     app.include_router(_api(site))
+    add_pages(app, site)
     return Guard(app, limits)
 
 
