@@ -73,9 +73,8 @@ def measure(path: Path, url: str, tokens: list[str], small: Table) -> None:
         computed = {draft.stem: elapsed for draft in path.glob("drafts/*.json")} | computed
         time.sleep(0.05)
     slow_done = computed.pop(slow)
-    print(
-        f"Acknowledged {len(waits)}: median {statistics.median(waits):.3f} s, worst {max(waits):.2f} s"
-    )
+    median = statistics.median(waits)
+    print(f"Acknowledged {len(waits)}: median {median:.3f} s, worst {max(waits):.2f} s")
     print(f"The slow model was computed after {slow_done:.1f} s")
     print(
         f"The others after {min(computed.values()):.1f} to {max(computed.values()):.1f} s, "

@@ -13,7 +13,7 @@ from sosie.errors import InputError, WithheldError
 from sosie.site import signing
 
 FORMAT = 1
-RESULT_FILE, CERTIFICATE_FILE = "result.json", "certificate.json"
+RESULT_FILE, CERTIFICATE_FILE, PAGE_FILE = "result.json", "certificate.json", "certificate.html"
 _KIND = "certificate"
 
 
