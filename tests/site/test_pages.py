@@ -1,0 +1,269 @@
+"""The web pages' guards, on a real server."""
+
+import asyncio
+import html
+import re
+import secrets
+import subprocess
+import sys
+from datetime import date
+from http.cookies import SimpleCookie
+from urllib.parse import urlencode
+
+import numpy as np
+import pytest
+from servers import serving
+
+from sosie.errors import InputError
+from sosie.site.app import build_app
+from sosie.site.pages.fields import Fields
+from sosie.site.pages.logins import LIFETIME_SECONDS, PER_TOKEN, Logins
+from sosie.site.pages.request_form import read_form
+from sosie.site.service import create_site, open_site
+from sosie.table import Column, Kind, Table
+
+MARKUP = '"><script>alert(1)</script>'
+REAL_ONLY = "held by real people only"
+COUNT = {"analysis": "table", "by0": "ward", "do": "submit"}
+
+
+class Browser:
+    """Keeps cookies, and the CSRF token of the last page that had one."""
+
+    def __init__(self, server):
+        self.server, self.cookies, self.csrf = server, SimpleCookie(), ""
+
+    def get(self, path):
+        return self._send("GET", path, None, {})
+
+    def post(self, path, headers=None, **fields):
+        return self._send("POST", path, urlencode({"csrf": self.csrf} | fields), headers or {})
+
+    def sign_in(self, token, prefix=""):
+        self.get(prefix or "/")
+        assert self.post(f"{prefix}/sign-in", token=token)[0] == 303
+        self.get(prefix or "/")
+        return self
+
+    def submit(self, table="wards", **fields):
+        assert self.post(f"/tables/{table}", **COUNT | fields)[0] == 303
+        return self.headers["location"].rpartition("/")[2]
+
+    def _send(self, method, path, body, headers):
+        cookie = "; ".join(f"{name}={each.value}" for name, each in self.cookies.items())
+        status, self.headers, content = self.server.request(
+            method, path, body, headers | {"Cookie": cookie}
+        )
+        self.cookies.load(self.headers.get("set-cookie", ""))
+        text = content.decode()
+        if stamp := re.search(r'name="csrf" value="(\w+)"', text):
+            self.csrf = stamp[1]
+        return status, text
+
+
+def wards(*labels):
+    columns = Column("ward", Kind.LABEL, labels=labels), Column("age", Kind.WHOLE)
+    return Table(columns, np.array([np.arange(300) % len(labels), np.arange(300)], float))
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pages") / "site"
+    secret, site = create_site(path), open_site(path)
+    for name in ("wards", "ledger", "other"):
+        real, keys = wards("east", MARKUP, REAL_ONLY), np.arange(300, dtype=np.uint64)
+        site.tables.add(name, real, keys, wards("east", MARKUP), b"ward,age\n", {})
+    with serving("site", "serve", path) as server:
+        yield site, server, secret
+
+
+@pytest.fixture
+def site(running):
+    return running[0]
+
+
+@pytest.fixture
+def steward(running):
+    return Browser(running[1]).sign_in(running[2], "/steward")
+
+
+@pytest.fixture
+def admit(running, site):
+    def signed_in(purpose="Study"):
+        browser = Browser(running[1])
+        browser.name = f"researcher-{secrets.token_hex(4)}"
+        browser.token = site.access.admit(browser.name, ["wards", "ledger"], date.max, purpose)
+        return browser.sign_in(browser.token)
+
+    yield signed_in
+    for each in site.review.waiting():
+        site.review.reject(each.id, "Over.")
+
+
+def waiting(site):
+    return [each.id for each in site.review.waiting()]
+
+
+def shown(site, steward, name):
+    """The mark of what the steward's page shows for this request."""
+    site.review.queue()
+    return re.search(
+        rf'{name}/approve".*?name="seen" value="(\w+)"', steward.get("/steward")[1], re.S
+    )[1]
+
+
+def test_nothing_opens_without_a_login(running, admit):
+    name, stranger = admit().submit(), Browser(running[1])
+    for path in ("/tables/wards", "/tables/wards/standin.csv", f"/requests/{name}"):
+        assert stranger.get(path)[0] == 401
+    assert name not in stranger.get("/")[1] + stranger.get("/steward")[1]
+    assert stranger.post("/steward/sign-in", token="wrong")[0] == 401
+
+
+def test_a_researcher_is_no_steward(site, admit, steward):
+    researcher = admit()
+    name = researcher.submit()
+    seen = shown(site, steward, name)
+    researcher.cookies["sosie-steward-login"] = researcher.cookies["sosie-researcher-login"].value
+    for action in ("approve", "reject"):
+        researcher.get("/")
+        assert researcher.post(f"/steward/requests/{name}/{action}", why="x", seen=seen)[0] == 401
+    assert REAL_ONLY not in researcher.get("/steward")[1]
+    assert researcher.post("/steward/sign-in", token=researcher.token)[0] == 401
+    assert waiting(site) == [name]
+
+
+def test_what_is_anothers_looks_like_what_does_not_exist(site, admit):
+    name, other = admit().submit(), admit()
+    site.review.approve(name, "Checked.")
+    for file in ("", "/result.json", "/certificate.json", "/certificate.html"):
+        reply = other.get(f"/requests/{name}{file}")
+        assert reply[0] == 404 and reply == other.get(f"/requests/{'0' * 16}{file}")
+    assert name not in other.get("/")[1]
+    for file in ("", "/standin.csv"):
+        reply = other.get(f"/tables/other{file}")
+        assert reply[0] == 404 and reply == other.get(f"/tables/absent{file}")
+    assert other.post("/tables/other", **COUNT)[0] == 404
+
+
+def test_a_forged_post_does_nothing(running, site, admit, steward):
+    researcher = admit()
+    name = researcher.submit()
+    approval = {"why": "x", "seen": shown(site, steward, name)}
+    posts = [
+        (researcher, "/tables/wards", COUNT),
+        (researcher, "/sign-out", {}),
+        (steward, f"/steward/requests/{name}/approve", approval),
+        (steward, f"/steward/requests/{name}/reject", approval),
+        (Browser(running[1]), "/sign-in", {"token": researcher.token}),
+    ]
+    for browser, path, fields in posts:
+        for csrf in ("", "é", admit().csrf):
+            assert browser.post(path, csrf=csrf, **fields)[0] == 403
+        assert browser.post(path, {"Sec-Fetch-Site": "same-site"}, **fields)[0] == 403
+    assert waiting(site) == [name]
+
+
+@pytest.mark.parametrize("ending", ["revoked", "expired", "signed out"])
+def test_a_cookie_ends_with_its_access(site, admit, ending):
+    researcher = admit()
+    cookie = researcher.cookies["sosie-researcher-login"].value
+    if ending == "revoked":
+        site.access.revoke(researcher.name)
+    elif ending == "expired":
+        with site.folder.writing() as database:
+            database.execute(
+                "UPDATE researchers SET until = '2000-01-01' WHERE name = ?", (researcher.name,)
+            )
+    else:
+        researcher.post("/sign-out")
+    researcher.cookies["sosie-researcher-login"] = cookie
+    assert researcher.post("/tables/wards", **COUNT)[0] == 401
+    assert researcher.get("/tables/wards/standin.csv")[0] == 401
+
+
+def test_nothing_real_shows_before_approval(site, admit, steward):
+    researcher = admit()
+    name = researcher.submit(column0="age", op0="==", value0="7")
+    paths = ["/", "/tables/wards", f"/requests/{name}", f"/requests/{name}/result.json"]
+    before = list(map(researcher.get, paths))
+    shown(site, steward, name)
+    assert list(map(researcher.get, paths)) == before and before[-1][0] == 409
+    status, rehearsal = researcher.post("/tables/wards", **COUNT | {"do": "rehearse"})
+    assert status == 200 and ">150<" in rehearsal
+    assert REAL_ONLY not in rehearsal + str(before)
+    assert REAL_ONLY in steward.get("/steward")[1]
+
+
+def test_approval_takes_the_flags_of_that_moment_and_a_reason(site, admit, steward):
+    researcher = admit()
+    first = researcher.submit("ledger")
+    second = researcher.submit("ledger", column0="age", op0=">=", value0="3")
+    seen, path = shown(site, steward, first), f"/steward/requests/{first}/approve"
+    site.review.approve(second, "Checked.")
+    assert steward.post(path, why="Fine.", seen=seen)[0] == 400
+    assert steward.post(path, why="Fine.")[0] == 400
+    seen = shown(site, steward, first)
+    assert steward.post(path, why=" ", seen=seen)[0] == 400
+    assert waiting(site) == [first]
+    assert steward.post(path, why="For the log.", seen=seen)[0] == 303
+    for file in ("", "/result.json", "/certificate.json", "/certificate.html"):
+        status, text = researcher.get(f"/requests/{first}{file}")
+        assert status == 200 and "For the log." not in text
+
+
+def test_markup_stays_text(site, admit, steward):
+    researcher = admit(MARKUP)
+    kept, refused = researcher.submit(), researcher.submit(column0="ward", op0="!=", value0=MARKUP)
+    site.review.queue()
+    pages = [steward.get("/steward"), researcher.post("/tables/wards", **COUNT | {"by0": MARKUP})]
+    steward.post(f"/steward/requests/{refused}/reject", why=MARKUP)
+    site.review.approve(kept, "Checked.")
+    paths = ["/", f"/requests/{refused}", f"/requests/{kept}", f"/requests/{kept}/certificate.html"]
+    for _, text in [*pages, *map(researcher.get, paths)]:
+        assert "<script" not in text and MARKUP in html.unescape(text)
+
+
+def test_cookies_and_pages_are_confined(admit):
+    researcher = admit()
+    for cookie in researcher.cookies.values():
+        assert cookie["httponly"] and cookie["samesite"] == "strict"
+        assert int(cookie["max-age"]) == LIFETIME_SECONDS and researcher.token not in cookie.value
+    policy = researcher.headers["content-security-policy"]
+    assert "default-src 'none'" in policy and "unsafe" not in policy and "script" not in policy
+    assert researcher.headers["cache-control"] == "no-store"
+
+
+def test_cookies_are_secure_under_tls(site):
+    app, sent = build_app(site), []
+    scope = {"type": "http", "scheme": "https", "method": "GET", "path": "/", "query_string": b""}
+
+    async def receive():
+        return {"type": "http.request"}
+
+    async def send(message):
+        sent.append(message)
+
+    asyncio.run(app(scope | {"headers": [(b"host", b"127.0.0.1")]}, receive, send))
+    cookie = dict(sent[0]["headers"])[b"set-cookie"]
+    assert cookie.startswith(b"__Host-") and b"; Secure" in cookie
+
+
+def test_logins_expire_and_are_few():
+    now = 0
+    logins = Logins(lambda: now)
+    oldest, *kept = (logins.open("token") for _ in range(PER_TOKEN + 1))
+    assert logins.token(oldest) is None and all(map(logins.token, kept))
+    now = LIFETIME_SECONDS
+    assert not any(map(logins.token, kept))
+
+
+@pytest.mark.parametrize("half", ["column0=age&op0=>", "value3=30", "cuts1=40"])
+def test_a_half_filled_row_is_refused_and_not_dropped(half):
+    with pytest.raises(InputError, match="column"):
+        read_form(Fields(f"analysis=table&{half}".encode()), "wards", wards("east").columns)
+
+
+def test_the_certificates_page_needs_no_server_library():
+    code = "import sys, sosie.site.pages; assert not {'fastapi', 'starlette'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
