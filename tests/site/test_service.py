@@ -144,6 +144,15 @@ def test_the_ledger_is_consulted_again_at_approval(site, submit):
         site.review.approve(first, "Fine", seen=shown.seen)
 
 
+def test_the_ledger_follows_people_into_the_next_version(site, small, submit):
+    site.review.approve(submit(BY_SEX))
+    small.steward.add("staff", staff().head(-1), context="internal")
+    submit(BY_SEX, "bob")
+    small.tokens["cy"] = small.admit("cy", "other")
+    submit(BY_SEX | {"table": "other"}, "cy")
+    assert [bool(entry.flags) for entry in site.review.queue()] == [True, False]
+
+
 def test_a_rejected_request_leaves_the_ledger_and_stays_rejected(site, submit):
     first, _ = submit(OLDER), submit(without_one_person(), "bob")
     assert site.review.queue()[1].flags

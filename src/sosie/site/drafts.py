@@ -7,8 +7,10 @@ long a computation on the real rows took. Any of them can be deleted, and is the
 import json
 import sqlite3
 from dataclasses import asdict, dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
+
+import numpy as np
 
 from sosie.site import signing
 from sosie.site.analysis import Asked, Thresholds, analyse, ledger_flags, read_thresholds
@@ -16,7 +18,7 @@ from sosie.site.certificates import software
 from sosie.site.desk import Submission, select
 from sosie.site.folder import DRAFTS, Folder
 from sosie.site.refusals import FolderError
-from sosie.site.tables import Tables
+from sosie.site.tables import Tables, Version
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,13 @@ class Drafts:
             draft = None
         if draft and draft.compared == compared:
             return draft
-        real = cache(lambda name, number: self.tables.real(self.tables.version(name, number)))
+        find, real = cache(self.tables.version), cache(self.tables.real)
+
+        def version(each: Submission) -> Version:
+            return find(each.request.table, each.version)
 
         def asked(each: Submission) -> Asked:
-            table, keys = real(each.request.table, each.version)
+            table, keys = real(version(each))
             name = f"{each.id} ({each.researcher})"
             return Asked(name, each.request, table, keys, released.get(each.id, thresholds))
 
@@ -70,7 +75,8 @@ class Drafts:
         else:
             analysis = analyse(new.request, new.table, thresholds)
             result, flags = analysis.result, list(analysis.flags)
-        overlaps = list(ledger_flags(new, [asked(other) for other in others]))
+        related = [o for o in others if _share_people(self.tables, version(submission), version(o))]
+        overlaps = list(ledger_flags(new, map(asked, related)))
         draft = Draft(result, flags, overlaps, thresholds.to_dict(), versions, compared)
         self.folder.write(_file(submission.id), signing.readable(asdict(draft)))
         return draft
@@ -83,6 +89,12 @@ class Drafts:
 
     def discard(self, name: str) -> None:
         (self.folder.path / _file(name)).unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=4096)
+def _share_people(tables: Tables, one: Version, other: Version) -> bool:
+    """Without this, one request on a large table would slow those on every unrelated one."""
+    return one == other or bool(np.isin(tables.real(one)[1], tables.real(other)[1]).any())
 
 
 def _released_thresholds(database: sqlite3.Connection) -> dict[str, Thresholds]:
