@@ -30,7 +30,7 @@ class StewardPages:
             "queue",
             refused.status if refused else 200,
             entries=self._site.review.queue(wait=False),
-            problem=str(refused or ""),
+            problem=str(refused or "").replace(" (--why)", ""),
             decided=visit.fields.one("decided"),
         )
 
