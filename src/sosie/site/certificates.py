@@ -8,7 +8,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from sosie import __version__
 from sosie.errors import InputError, WithheldError
 from sosie.site import signing
 
@@ -26,8 +25,8 @@ class Certified:
 
 
 def software() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "scipy")}
-    return {"sosie": __version__, "python": platform.python_version(), **libraries}
+    libraries = {name: version(name) for name in ("sosie", "numpy", "scipy")}
+    return libraries | {"python": platform.python_version()}
 
 
 def certify(key: signing.PrivateKey, facts: Mapping[str, Any], result: bytes) -> Certified:
