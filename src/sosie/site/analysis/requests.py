@@ -85,6 +85,8 @@ class Request:
         else:
             what = f"A summary of {self.of}" if self.of else "A count of people"
             what += f" by {' and '.join(self.by)}" * bool(self.by)
+            for name, cuts in self.cuts.items():
+                what += f", with {name} cut at {', '.join(map(str, cuts))}"
         where = f", where {' and '.join(map(str, self.where))}" * bool(self.where)
         return f"{what}, in {self.table}{where}."
 
