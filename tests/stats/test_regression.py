@@ -7,7 +7,7 @@ from statsmodels.regression.linear_model import OLS
 from sosie.stats.design import fit_coding, make_sample
 from sosie.stats.formulas import parse_formula
 from sosie.stats.likelihoods import Family, Sample, row_scores
-from sosie.stats.regression import Trouble, fit_cox, fit_linear, fit_logistic, fit_sample
+from sosie.stats.regression import Trouble, fit_sample
 from sosie.table import load
 
 RNG = np.random.default_rng(0)
@@ -16,6 +16,18 @@ SIGNAL = 0.05 * (X[:, 1] - 2000) + X[:, 2]
 Y = SIGNAL + RNG.logistic(size=400)
 TIMES = RNG.exponential(5 * np.exp(-SIGNAL))
 SEEN = RNG.random(400) < 0.7
+
+
+def fit_linear(design, outcome):
+    return fit_sample(Sample(Family.LINEAR, design, outcome, np.zeros(len(outcome), bool)))
+
+
+def fit_logistic(design, events):
+    return fit_sample(Sample(Family.LOGISTIC, design, events.astype(float), events))
+
+
+def fit_cox(design, times, events):
+    return fit_sample(Sample(Family.COX, design, times, events))
 
 
 def test_fits_agree_with_statsmodels():

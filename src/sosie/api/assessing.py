@@ -97,7 +97,9 @@ def risk(
     described = describe(people, given) if given else None
     found = assess(how, people, size, described, np.random.default_rng(seed), progress)
     notes += _identifier_notes(source, people.names) + assumptions(found.exposure)
-    return RiskResult(found, (*notes, *[_SPELLING] * bool(given)))
+    if given:
+        notes.append(_SPELLING)
+    return RiskResult(found, tuple(notes))
 
 
 def real_rows_exposure(
@@ -116,7 +118,7 @@ def real_rows_figures(exposure: Exposure | None) -> dict[str, Any]:
 def assumptions(exposure: Exposure) -> list[str]:
     if exposure.is_exact:
         return ["The table is the whole population, so its figures are counted, not estimated."]
-    return [_ASSUMED, *[_SMALL] * (exposure.rows < SMALL_SAMPLE)]
+    return [_ASSUMED, _SMALL] if exposure.rows < SMALL_SAMPLE else [_ASSUMED]
 
 
 def _refuse_repeats(source: Source) -> None:

@@ -10,8 +10,10 @@ from sosie.release.results import Audit
 def privacy_figures(privacy: Privacy) -> dict[str, Any]:
     figures: dict[str, Any] = {}
     for name, finding in privacy.attacks.items():
-        fields = asdict(finding) if finding else None
-        figures[name] = fields and fields.pop("estimate") | fields
+        figures[name] = None
+        if finding:
+            fields = asdict(finding)
+            figures[name] = fields.pop("estimate") | fields
     return figures | {name: asdict(check) for name, check in privacy.checks.items()}
 
 

@@ -14,6 +14,7 @@ from sosie.table.identifiers.persons import too_many_repeats
 from sosie.table.rules import Rule, find_rules
 from sosie.table.schema_file import Description, describe, printable, schema_text
 from sosie.table.source import load_every_row, one_row_each
+from sosie.text_tables import aligned
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,8 +48,7 @@ class Inspection(Result):
     def summary(self) -> str:
         rows = [["column", "kind", "role", "gaps", ""]]
         rows += [[printable(c.name), c.kind, c.role, c.gaps, c.remark] for c in self.columns]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = aligned(rows)
         lines += ["", "Rules:" if self.rules else "No rules."]
         lines += [printable(f"  {rule.text}  ({rule.meaning})") for rule in self.rules]
         if self.refused:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sosie.report.wording import count, percent, share_of
+from sosie.text_tables import aligned
 from sosie.uniqueness.assessment import Assessment, Exposure
 from sosie.uniqueness.levers import Lever
 from sosie.uniqueness.self_check import TAG, SelfCheck
@@ -46,7 +47,6 @@ def risk_lines(found: Assessment) -> list[str]:
     changes = [(f"without {x.column}", x.uniqueness, size) for x in levers.without]
     changes += [(f"{x.column} {x.how}", x.uniqueness, size) for x in levers.coarsened]
     changes += [(f"among {n:,}", e.value, n) for n, e in found.by_population.items() if n != size]
-    width = max(len(name) for name, _, _ in changes)
     steps = ", ".join(f"{x.column} {share_of(x.uniqueness, size)}" for x in levers.added)
     lines = [
         headline(exposure),
@@ -55,7 +55,7 @@ def risk_lines(found: Assessment) -> list[str]:
         f"rows without a twin: {count(exposure.alone)}.",
         f"Adding columns one by one: {steps}.",
         "Unique, after one change:",
-        *(f"  {name:{width}}  {share_of(share, n)}" for name, share, n in changes),
+        *aligned([("", name, share_of(share, n)) for name, share, n in changes]),
     ]
     if found.check:
         lines.append(_check_line(found.check))

@@ -8,6 +8,7 @@ from sosie.api.result import Result
 from sosie.report.survey_wording import amount, amounts
 from sosie.survey.bayes import BayesianRegression
 from sosie.survey.regression import Regression
+from sosie.text_tables import aligned
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,16 +36,12 @@ class RegressionResult(Result):
         ]
         closing = f"{found.people:,} complete rows; log-likelihood {found.log_likelihood:.2f}."
         if isinstance(found, BayesianRegression):
-            times, errors = (
-                found.chains.meeting_times,
-                (b.monte_carlo_se for b in found.chains.parameters),
-            )
+            times = found.chains.meeting_times
+            errors = [b.monte_carlo_se for b in found.chains.parameters]
             added = ["Monte Carlo error", *(amount(error, error) for error in errors)]
             rows = [(*row, cell) for row, cell in zip(rows, added, strict=True)]
             closing = (
                 f"Posterior means and SDs from {found.people:,} complete rows. All {len(times)} "
                 f"pairs of chains met, half by step {median(times):g} and all by {max(times)}."
             )
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = ("  ".join([r[0].ljust(first), *map(str.rjust, r[1:], widths)]) for r in rows)
-        return "\n".join([self.formula, *lines, closing])
+        return "\n".join([self.formula, *aligned(rows, left=1), closing])

@@ -13,6 +13,7 @@ from sosie.release.settings import Settings, as_texts
 from sosie.release.tuning import tune_k
 from sosie.table import ReadOptions, load
 from sosie.table.choices import SchemaInput, read_choices
+from sosie.text_tables import aligned
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,10 +52,8 @@ class TuningResult(Result):
     def summary(self) -> str:
         header = ["k", "membership", "other attacks", "columns kept", "pairs kept", *Context]
         rows = [header, *map(_row, self.findings.steps)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         advice = ", ".join(f"{c} {k or 'none passed'}" for c, k in self.recommended.items())
-        lines = ("  ".join(map(str.rjust, row, widths)) for row in rows)
-        return "\n".join([*lines, f"Recommended k: {advice}."])
+        return "\n".join([*aligned(rows, left=0), f"Recommended k: {advice}."])
 
 
 def tune(

@@ -39,7 +39,9 @@ def _one_sided_labels(trial: Trial) -> tuple[Ints, Ints, Bools]:
     for j in np.flatnonzero([column.is_label for column in crowd.people.columns]):
         values = crowd.people.values[j]
         rare = np.flatnonzero((crowd.sharing[j] < FEW_PEOPLE) & ~np.isnan(values))
-        labels, first, label, sizes = np.unique(values[rare], True, True, True)
+        labels, first, label, sizes = np.unique(
+            values[rare], return_index=True, return_inverse=True, return_counts=True
+        )
         members = np.bincount(label, trial.is_member[rare])
         sided = (members == 0) | (members == sizes)
         shown = np.isin(labels, trial.synthetic.values[j])

@@ -7,7 +7,7 @@ from typing import Any
 
 from sosie.site import log, signing
 from sosie.site.certificates import Certified, certify
-from sosie.site.desk import Submission, select
+from sosie.site.desk import Status, Submission, select
 from sosie.site.drafts import Draft, Drafts, rivals
 from sosie.site.folder import Folder
 from sosie.site.refusals import NotFoundError, RefusedError
@@ -125,7 +125,7 @@ def _undecided(database: sqlite3.Connection, name: str) -> Submission:
     found = select(database, "id = ?", printable(name))
     if not found:
         raise NotFoundError("No request has that ID. See the queue.")
-    if found[0].status != "waiting":
+    if found[0].status is not Status.WAITING:
         raise RefusedError(f"Request {name} is already {found[0].status}. See the queue.")
     return found[0]
 

@@ -63,6 +63,15 @@ def refuse(text: str, cause: str) -> NoReturn:
     raise InputError(f"The formula {shown!r} {cause}")
 
 
+def spell_name(name: str) -> str:
+    """A column's name as a formula writes it.
+
+    >>> spell_name("age"), spell_name("a`b c")
+    ('age', '`a``b c`')
+    """
+    return name if re.fullmatch(r"[^\W\d]\w*", name) else f"`{name.replace('`', '``')}`"
+
+
 def parse_formula(text: str, columns: Sequence[Column]) -> Formula:
     """Read `outcome ~ term + term`, or raise `InputError`.
 

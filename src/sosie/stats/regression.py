@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 from scipy.special import stdtrit
 
-from sosie.arrays import Bools, Floats
+from sosie.arrays import Floats
 from sosie.stats.intervals import Z95, Estimate
 from sosie.stats.likelihoods import Family, Sample, derivatives
 
@@ -55,20 +55,6 @@ class Fit:
         return [Estimate(value, value - half, value + half) for value, half in pairs]
 
 
-def fit_linear(design: Floats, outcome: Floats) -> Fit:
-    """`design` has one row per person, and brings its own intercept."""
-    return fit_sample(Sample(Family.LINEAR, design, outcome, np.zeros(len(outcome), bool)))
-
-
-def fit_logistic(design: Floats, events: Bools) -> Fit:
-    return fit_sample(Sample(Family.LOGISTIC, design, events.astype(float), events.astype(bool)))
-
-
-def fit_cox(design: Floats, times: Floats, events: Bools) -> Fit:
-    """`design` has no intercept."""
-    return fit_sample(Sample(Family.COX, design, times, events.astype(bool)))
-
-
 def fit_sample(sample: Sample, ridge: float = 0.0) -> Fit:
     """A small `ridge` on the standardised terms gives a finite fit despite their troubles."""
     people, width = sample.design.shape
@@ -82,7 +68,7 @@ def fit_sample(sample: Sample, ridge: float = 0.0) -> Fit:
         return failed(Trouble.TOO_FEW)
     basis = standard_basis(sample)
     standard = replace(sample, design=sample.design @ basis)
-    if not ridge and _is_singular(derivatives(standard, np.zeros(width))[2], people):
+    if not ridge and is_singular(derivatives(standard, np.zeros(width))[2], people):
         return failed(Trouble.COLLINEAR)
     coefficients = _climb(standard, ridge)
     if coefficients is None:
@@ -107,7 +93,7 @@ def standard_basis(sample: Sample) -> Floats:
     return np.asarray(basis / np.where(scales > 0, scales, 1))
 
 
-def _is_singular(information: Floats, people: int) -> bool:
+def is_singular(information: Floats, people: int) -> bool:
     return bool(np.linalg.eigvalsh(information)[0] <= SINGULAR * people)
 
 
@@ -118,7 +104,7 @@ def _climb(sample: Sample, ridge: float) -> Floats | None:
     height, gradient, information = derivatives(sample, coefficients)
     for _ in range(MAX_STEPS):
         information = information + ridge * np.eye(width)
-        if _is_singular(information, people):
+        if is_singular(information, people):
             return None
         step = np.linalg.solve(information, gradient - ridge * coefficients)
         if sample.family is Family.LINEAR or np.abs(step).max() < TOLERANCE:

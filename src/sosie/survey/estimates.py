@@ -16,8 +16,8 @@ from sosie.survey.lying import DEFAULT_LIARS, Assumption, highest_share
 from sosie.survey.questions import Grid, Question, Survey
 from sosie.survey.scores import correlate, report_scores, unbiased_scores
 from sosie.survey.shares import choice_shares, yes_share
+from sosie.table import FEW_PEOPLE
 
-MIN_ANSWERS = 10
 _HONEST = Assumption("")
 
 
@@ -61,11 +61,9 @@ def estimate_survey(
 ) -> Estimates:
     questions, spreads = {}, {}
     for question in survey.questions:
-        given, assumed = (
-            reports.given(question.name),
-            (assumptions or {}).get(question.name, _HONEST),
-        )
-        if len(given) < MIN_ANSWERS:
+        given = reports.given(question.name)
+        assumed = (assumptions or {}).get(question.name, _HONEST)
+        if len(given) < FEW_PEOPLE:
             questions[question.name] = QuestionEstimate(len(given), {}, {})
         elif isinstance(question.design, Subset):
             questions[question.name] = _choice(question, question.design, given)
@@ -92,7 +90,7 @@ def with_compliance(
     questions = dict(found.questions)
     for question in (q for q in survey.questions if not why_untestable(q)):
         counts = arm_counts(question, reports.given(question.name))
-        if counts.sum(axis=1).min() >= MIN_ANSWERS:
+        if counts.sum(axis=1).min() >= FEW_PEOPLE:
             tested = measure_compliance(question, counts, rng)
             questions[question.name] = replace(questions[question.name], compliance=tested)
     return replace(found, questions=questions)

@@ -8,10 +8,10 @@ from scipy.special import expit
 from sosie.arrays import Bools, Floats
 from sosie.errors import InputError
 from sosie.stats.design import fit_coding, make_sample
-from sosie.stats.formulas import Formula, parse_formula, refuse
+from sosie.stats.formulas import Formula, parse_formula, refuse, spell_name
 from sosie.stats.intervals import Z95, Measured
 from sosie.stats.likelihoods import Family, Sample
-from sosie.stats.regression import standard_basis
+from sosie.stats.regression import is_singular, standard_basis
 from sosie.survey.questions import Question, Survey
 from sosie.survey.tables import Collected
 from sosie.table import FEW_PEOPLE, Column, Kind, Table
@@ -20,7 +20,6 @@ MAX_STEPS = 200
 MAX_HALVINGS = 30
 MAX_STEP = 2.0
 TOLERANCE = 1e-8
-SINGULAR = 1e-11
 MAX_ERROR = 50.0
 """In log odds per standard deviation. Past it, the likelihood is flat rather than peaked."""
 STRETCHES = (3, 10, 100)
@@ -91,7 +90,7 @@ def prepare_model(survey: Survey, collected: Collected, text: str) -> Model:
 
 def standardised(model: Model) -> Model:
     standard = replace(model, design=model.design @ model.basis)
-    if _is_singular(standard.design.T @ standard.design, len(model.reports)):
+    if is_singular(standard.design.T @ standard.design, len(model.reports)):
         refuse(model.formula.text, "has a term that follows from the others. Drop it.")
     return standard
 
@@ -125,7 +124,7 @@ def _read_formula(survey: Survey, plain: Table, text: str) -> tuple[Question, Fo
     if not question.binaries:
         refuse(text, f"explains {question.name!r}, which is not a yes/no question. Choose one.")
     asked = {q.name: Column(q.name, Kind.WHOLE) for q in survey.questions}
-    outcome = question.name if question.name.isidentifier() else f"`{question.name}`"
+    outcome = spell_name(question.name)
     formula = parse_formula(f"{outcome} ~ {right.strip()}", [*plain.columns, *asked.values()])
     for factor in formula.factors:
         if factor.column in asked:
@@ -156,8 +155,8 @@ def _climb(model: Model, coefficients: Floats) -> Floats:
     people, height = len(model.reports), log_likelihood(model, coefficients)
     for _ in range(MAX_STEPS):
         gradient, information, outer = _derivatives(model, coefficients)
-        curvature = outer if _is_singular(information, people) else information
-        if _is_singular(curvature, people):
+        curvature = outer if is_singular(information, people) else information
+        if is_singular(curvature, people):
             break
         step = np.linalg.solve(curvature, gradient)
         if np.abs(step).max() < TOLERANCE:
@@ -170,10 +169,6 @@ def _climb(model: Model, coefficients: Floats) -> Floats:
                 break
         coefficients = tried
     raise _no_maximum()
-
-
-def _is_singular(matrix: Floats, people: int) -> bool:
-    return bool(np.linalg.eigvalsh(matrix)[0] <= SINGULAR * people)
 
 
 def _no_maximum() -> InputError:

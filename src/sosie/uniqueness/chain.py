@@ -30,7 +30,9 @@ class Effort:
 
 def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -> Calibrated:
     """`people` holds the known columns only. A `quick` fit is for comparing many of them."""
-    _, first, cell, sizes = np.unique(row_keys(people.values), True, True, True)
+    _, first, cell, sizes = np.unique(
+        row_keys(people.values), return_index=True, return_inverse=True, return_counts=True
+    )
     cells = people.take(first)
     codings = [
         code_column(cells.columns[j], cells.values[j], sizes) for j in _telling(cells, sizes)

@@ -3,7 +3,8 @@
 The same code runs on the stand-in and on the real table.
 """
 
-from sosie.site.analysis.ledger import Asked, ledger_flags, person_keys
+from sosie.site.analysis.ledger import Asked, ledger_flags
+from sosie.site.analysis.persons import person_keys
 from sosie.site.analysis.requests import Request, parse_request
 from sosie.site.analysis.results import Analysis, result_lines, same_result
 from sosie.site.analysis.running import analyse, check_request

@@ -1,18 +1,17 @@
 """Flag a result that, set beside an earlier one, would tell about a few people."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Ints
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import Grouping
 from sosie.site.analysis.running import groupings
 from sosie.site.analysis.thresholds import Thresholds
-from sosie.stats.levels import Keys, row_keys
-from sosie.table import Column, Source, Table
+from sosie.stats.levels import Keys
+from sosie.table import Table
 
 MAX_NAMED = 5
 
@@ -28,70 +27,56 @@ class Asked:
     thresholds: Thresholds
 
 
-def person_keys(source: Source) -> Keys:
-    """A number for each person that stays theirs in later versions of the table, in any order.
+@dataclass(frozen=True)
+class _Overlap:
+    """Where the people of the new table and of an old one stand among all `people` of both.
 
-    It stands for their identifier or, where there is none, for their whole row.
+    Holding `old_keys` keeps their id, by which this is found, from passing to another array.
     """
-    table = source.table
-    by_name = sorted(zip(table.columns, table.values, strict=True), key=lambda pair: pair[0].name)
-    keys = row_keys(np.array([_stable(column, values) for column, values in by_name]))
-    for reading in source.left_out:
-        if reading.column.name in source.persons[:1]:
-            own = _stable(reading.column, reading.values[source.positions])
-            keys = np.where(np.isnan(own), keys, row_keys(own[None]))
-    # Twins are told apart by their number among equals.
-    order = np.argsort(keys, kind="stable")
-    keys[order] += (np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])).astype(
-        np.uint64
-    )
-    return keys
+
+    old_keys: Keys
+    ours: Ints
+    theirs: Ints
+    people: int
 
 
 def ledger_flags(new: Asked, earlier: Iterable[Asked]) -> tuple[str, ...]:
     own, least = groupings(new.request, new.table, new.thresholds), new.thresholds.min_people
-    places: dict[int, tuple[Keys, Ints, Ints, int]] = {}
+    overlaps: dict[int, _Overlap] = {}
     close = []
     for old in earlier:
-        if (
-            old.request == new.request
-            and old.table is new.table
-            and old.thresholds == new.thresholds
-        ):
+        if _is_repeat(new, old):
             continue
-        if id(old.keys) not in places:
-            everyone, place = np.unique(np.r_[new.keys, old.keys], return_inverse=True)
-            # The keys are kept too, so that their id cannot pass to another array.
-            places[id(old.keys)] = (
-                old.keys,
-                place[: len(new.keys)],
-                place[len(new.keys) :],
-                len(everyone),
-            )
-        _, ours, theirs, people = places[id(old.keys)]
-        others = [
-            _placed(g, theirs, people) for g in groupings(old.request, old.table, old.thresholds)
-        ]
-        if any(_differ_by_few(_placed(a, ours, people), b, least) for a in own for b in others):
+        if id(old.keys) not in overlaps:
+            overlaps[id(old.keys)] = _overlap(new.keys, old.keys)
+        others = groupings(old.request, old.table, old.thresholds)
+        if _any_close(own, others, overlaps[id(old.keys)], least):
             close.append(old.name)
     flags = [
         f"Its people differ from those of request {name} by fewer than {least}, or by a "
         "suppressed cell, so the two together would tell about them."
         for name in close[:MAX_NAMED]
     ]
+    if len(close) > MAX_NAMED:
+        flags.append(f"The same goes for {len(close) - MAX_NAMED} more.")
+    return tuple(flags)
+
+
+def _is_repeat(new: Asked, old: Asked) -> bool:
     return (
-        *flags,
-        *[f"The same goes for {len(close) - MAX_NAMED} more."] * (len(close) > MAX_NAMED),
+        old.request == new.request and old.table is new.table and old.thresholds == new.thresholds
     )
 
 
-def _stable(column: Column, values: Floats) -> Floats:
-    """Labels by their text, since their codes change with the list of labels."""
-    if not column.is_label:
-        return values
-    digests = (hashlib.blake2b(label.encode(), digest_size=6).digest() for label in column.labels)
-    numbers = np.array([*map(int.from_bytes, digests), np.nan])
-    return numbers[np.nan_to_num(values, nan=-1).astype(np.int64)]
+def _overlap(new: Keys, old: Keys) -> _Overlap:
+    everyone, place = np.unique(np.r_[new, old], return_inverse=True)
+    return _Overlap(old, place[: len(new)], place[len(new) :], len(everyone))
+
+
+def _any_close(own: list[Grouping], others: list[Grouping], overlap: _Overlap, least: int) -> bool:
+    ours = (_placed(grouping, overlap.ours, overlap.people) for grouping in own)
+    theirs = [_placed(grouping, overlap.theirs, overlap.people) for grouping in others]
+    return any(_differ_by_few(a, b, least) for a in ours for b in theirs)
 
 
 def _placed(grouping: Grouping, places: Ints, people: int) -> Grouping:

@@ -14,7 +14,7 @@ from sosie.site.analysis.results import Analysis, Grouping, rounded
 from sosie.site.analysis.selection import select
 from sosie.site.analysis.thresholds import Thresholds
 from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
-from sosie.stats.formulas import Formula, Reading, parse_formula
+from sosie.stats.formulas import Formula, Reading, parse_formula, spell_name
 from sosie.stats.levels import row_keys
 from sosie.stats.likelihoods import Family, Sample
 from sosie.stats.regression import Fit, fit_sample, standard_basis
@@ -43,7 +43,7 @@ def read_formula(request: Request, table: Table) -> Formula:
     """Each part is a column's exact name, or else a piece of formula such as `C(arm)`."""
 
     def part(text: str) -> str:
-        return f"`{text.replace('`', '``')}`" if text in table.names else text
+        return spell_name(text) if text in table.names else text
 
     outcome = part(request.outcome)
     left = f"Surv({outcome}, {part(request.event)})" if request.event else outcome

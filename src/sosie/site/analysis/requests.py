@@ -84,10 +84,11 @@ class Request:
             what = f"A {kind} model of {outcome} on {', '.join(self.predictors)}"
         else:
             what = f"A summary of {self.of}" if self.of else "A count of people"
-            what += f" by {' and '.join(self.by)}" * bool(self.by)
+            if self.by:
+                what += f" by {' and '.join(self.by)}"
             for name, cuts in self.cuts.items():
                 what += f", with {name} cut at {', '.join(map(str, cuts))}"
-        where = f", where {' and '.join(map(str, self.where))}" * bool(self.where)
+        where = f", where {' and '.join(map(str, self.where))}" if self.where else ""
         return f"{what}, in {self.table}{where}."
 
 
@@ -98,9 +99,9 @@ def parse_request(content: Mapping[str, Any]) -> Request:
     if (analysis := analysis.strip().lower()) not in KEYS:
         _refuse("analysis", f"one of {', '.join(KEYS)}")
     allowed = ("table", "analysis", "where", *KEYS[analysis])
-    for key in content.keys() - set(allowed):
+    if unknown := [str(key) for key in content if key not in allowed]:
         raise InputError(
-            f"A {analysis} request has no key {str(key)[:40]!r}. Use {', '.join(allowed)}."
+            f"A {analysis} request has no key {unknown[0][:40]!r}. Use {', '.join(allowed)}."
         )
     where = tuple(map(_filter, _list("where", content.get("where", []), MAX_FILTERS)))
     if "by" in allowed:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sosie.arrays import Ints
+from sosie.text_tables import aligned
 
 DIGITS = 6
 VERSION = 1
@@ -63,9 +64,9 @@ def result_table(result: dict[str, Any]) -> list[list[str]]:
 def result_lines(result: dict[str, Any]) -> list[str]:
     if not (rows := result_table(result)):
         return [result["withheld"]]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = aligned(rows)
     if "coefficients" in result:
         return [*lines, f"{result['people']:,} people; {result['scale']}."]
-    suppressed = any(cell["suppressed"] for cell in result["cells"])
-    return lines + ["A row of dashes is suppressed."] * suppressed
+    if any(cell["suppressed"] for cell in result["cells"]):
+        lines.append("A row of dashes is suppressed.")
+    return lines
