@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sosie.api.inference import mixture_test as mixture_test
     from sosie.api.inference import unbiased_hmc as unbiased_hmc
     from sosie.api.inspecting import inspect as inspect
+    from sosie.api.large import synthesize_file as synthesize_file
     from sosie.api.requesting import connect as connect
     from sosie.api.requesting import rehearse as rehearse
     from sosie.api.requesting import verify_result as verify_result
@@ -49,6 +50,7 @@ _HOMES = {
     "unbiased_hmc": "sosie.api.inference",
     "mixture_test": "sosie.api.inference",
     "Candidate": "sosie.stats.mixture",
+    "synthesize_file": "sosie.api.large",
     "Release": "sosie.api.synthesizing",
     "synthesize": "sosie.api.synthesizing",
 }

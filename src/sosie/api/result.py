@@ -2,7 +2,10 @@
 
 import json
 from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any
+
+from sosie.table.files import Output
 
 
 class Result(ABC):
@@ -22,6 +25,11 @@ class Result(ABC):
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+    def documents(self, json: Path | None, report: Path | None) -> list[Output]:
+        """The files of `--json` and `--report`, for those that were asked for."""
+        forms = ((json, self.to_json), (report, self.to_html))
+        return [Output(path, text().encode()) for path, text in forms if path]
 
     def __repr__(self) -> str:
         return self.summary()

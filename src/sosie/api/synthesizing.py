@@ -20,6 +20,7 @@ from sosie.options import Context, Method, choose, read_population
 from sosie.progress import Progress, silent
 from sosie.release.making import Outcome, make_release
 from sosie.release.settings import Settings, as_texts
+from sosie.synthesis.methods import Recipe
 from sosie.table import ReadOptions, Source, encode, load, to_frame
 from sosie.table.choices import SchemaInput, read_choices
 from sosie.table.files import Output, check_outputs, write_outputs
@@ -36,6 +37,42 @@ class AuditFailedError(WithheldError):
             f"Withheld: the audit failed at k = {audit.settings['k']}. {reasons} {advice}"
         )
         self.audit = audit
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Synthesized(Result):
+    """What is known about a synthetic table, without the table."""
+
+    recipe: Recipe
+    notes: tuple[str, ...]
+    left_out: dict[str, str]
+    audit: AuditResult | None = None
+    real_rows_risk: Exposure | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"method": self.recipe.method, "k": self.recipe.k, "rows": self.recipe.rows}
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.audit:
+            return self.audit.to_dict()
+        return self.settings | {"left_out": self.left_out} | real_rows_figures(self.real_rows_risk)
+
+    def to_html(self) -> str:
+        if self.audit is None:
+            raise InputError("The report is the audit's. Synthesize with audit=True.")
+        return self.audit.to_html()
+
+    def summary(self) -> str:
+        recipe = self.recipe
+        made = f"Made {recipe.rows:,} synthetic rows (method {recipe.method}, k = {recipe.k})."
+        text = f"{made}\n{self.audit.summary()}" if self.audit else f"{made} Not audited."
+        if self.real_rows_risk:
+            text += f"\nThe real rows, without names:\n  {headline(self.real_rows_risk)}"
+        return text
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() if self.audit else f"<p>{html.escape(self.summary())}</p>"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -61,7 +98,13 @@ class Release(Result):
             return None
         sha256 = self._sha256 or fingerprint(as_csv(made, self._source))
         return AuditResult(
-            findings, self._settings(), sha256, self.notes, self._source, made, self.real_rows_risk
+            findings,
+            self._facts().settings,
+            sha256,
+            self.notes,
+            self._source,
+            made,
+            self.real_rows_risk,
         )
 
     @property
@@ -98,36 +141,23 @@ class Release(Result):
 
     def written_as(self, file: Output) -> "Release":
         """The same release, with an audit that names this file by its SHA-256."""
-        return replace(self, _sha256=fingerprint(file.content))
+        return replace(self, _sha256=file.sha256())
 
     def to_dict(self) -> dict[str, Any]:
-        if self.audit:
-            return self.audit.to_dict()
-        return (
-            self._settings()
-            | {"left_out": left_out(self._source)}
-            | real_rows_figures(self.real_rows_risk)
-        )
+        return self._facts(self.audit).to_dict()
 
     def to_html(self) -> str:
-        if self.audit is None:
-            raise InputError("The report is the audit's. Synthesize with audit=True.")
-        return self.audit.to_html()
+        return self._facts(self.audit).to_html()
 
     def summary(self) -> str:
-        recipe = self._outcome.recipe
-        made = f"Made {recipe.rows:,} synthetic rows (method {recipe.method}, k = {recipe.k})."
-        text = f"{made}\n{self.audit.summary()}" if self.audit else f"{made} Not audited."
-        if self.real_rows_risk:
-            text += f"\nThe real rows, without names:\n  {headline(self.real_rows_risk)}"
-        return text
+        return self._facts(self.audit).summary()
 
     def _repr_html_(self) -> str:
-        return super()._repr_html_() if self.audit else f"<p>{html.escape(self.summary())}</p>"
+        return self._facts(self.audit)._repr_html_()
 
-    def _settings(self) -> dict[str, Any]:
-        recipe = self._outcome.recipe
-        return {"method": recipe.method, "k": recipe.k, "rows": recipe.rows}
+    def _facts(self, audit: AuditResult | None = None) -> Synthesized:
+        dropped = left_out(self._source)
+        return Synthesized(self._outcome.recipe, self.notes, dropped, audit, self.real_rows_risk)
 
 
 def synthesize(
@@ -171,11 +201,11 @@ def synthesize(
 def require_passed(release: Release, settings: Settings) -> Release:
     outcome = release._outcome
     if outcome.audit and outcome.audit.privacy.verdict is Verdict.FAIL and release.audit:
-        raise AuditFailedError(replace(release.audit, sha256=None), _advice(settings))
+        raise AuditFailedError(replace(release.audit, sha256=None), advice_after_failure(settings))
     return release
 
 
-def _advice(settings: Settings) -> str:
+def advice_after_failure(settings: Settings) -> str:
     ways = ["use the default method"] * (settings.method is Method.CLASSIC)
     ways += ["raise k"] * (settings.k is not None) + ["give more rows or fewer columns"]
     ways += ["share in a narrower --context"] * (settings.context is not Context.INTERNAL)

@@ -1,6 +1,7 @@
 """The `sosie` command. Each command's module parses, calls and prints, and imports lazily."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -16,8 +17,10 @@ from sosie.cli.synthesize import synthesize
 from sosie.cli.tune import tune
 from sosie.errors import SosieError
 
+_HELP = {"help_option_names": ["-h", "--help"]}
+
 # Pretty tracebacks would print local variables, which hold people's values.
-app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None, context_settings=_HELP)
 for command in (synthesize, inspect, audit, tune, risk):
     app.command()(command)
 app.add_typer(survey.app, name="survey")
@@ -45,10 +48,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        code = _run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain of the same pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return code
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    try:
         return int(app(arguments, prog_name="sosie", standalone_mode=False) or 0)
     except SosieError as error:
         print(f"sosie: {error}", file=sys.stderr)
         return error.exit_code
     except typer.TyperException as error:
-        print(f"sosie: {' '.join(error.format_message().split())} See --help.", file=sys.stderr)
+        command = getattr(getattr(error, "ctx", None), "command_path", "sosie")
+        message = " ".join(error.format_message().split()).removesuffix(".")
+        print(f"sosie: {message}. See {command} --help.".replace("?.", "?"), file=sys.stderr)
         return 2

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from sosie.cli import flags
-from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.cli.output import progress_bar, show_notes
 from sosie.cli.reading import Reading, reads_tables
 from sosie.errors import WithheldError
 from sosie.options import Context
@@ -54,7 +54,7 @@ def audit(
             read=read,
             progress=progress,
         )
-    write_outputs(documents(result, json, report))
+    write_outputs(result.documents(json, report))
     show_notes(result.notes)
     print(result.summary())
     if result.verdict is Verdict.FAIL:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from sosie.cli import flags
-from sosie.cli.output import documents, show_notes
+from sosie.cli.output import show_notes
 from sosie.cli.reading import Reading, reads_tables
 
 
@@ -33,6 +33,6 @@ def inspect(
     check_outputs([output, json], [source, schema])
     result = inspecting.inspect(source, schema=schema, read=read)
     files = [Output(output, result.to_toml().encode())] if output else []
-    write_outputs(files + documents(result, json, None))
+    write_outputs(files + result.documents(json, None))
     show_notes(result.notes)
     print(result.summary())

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sosie.cli import flags
-from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.cli.output import progress_bar, show_notes
 from sosie.cli.reading import Reading, reads_tables
 from sosie.options import Model
 
@@ -53,7 +53,7 @@ def risk(
             read=read,
             progress=progress,
         )
-    files = documents(result, json, report)
+    files = result.documents(json, report)
     if scores:
         files.append(Output(scores, result.scores.write_csv().encode(), private=True))
     write_outputs(files)

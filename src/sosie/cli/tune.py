@@ -1,7 +1,7 @@
 """`sosie tune`."""
 
 from sosie.cli import flags
-from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.cli.output import progress_bar, show_notes
 from sosie.cli.reading import Reading, reads_tables
 from sosie.options import Context, Method
 
@@ -39,6 +39,6 @@ def tune(
             read=read,
             progress=progress,
         )
-    write_outputs(documents(result, json, report))
+    write_outputs(result.documents(json, report))
     show_notes(result.notes)
     print(result.summary())

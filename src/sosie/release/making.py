@@ -16,7 +16,7 @@ from sosie.options import Context
 from sosie.progress import Progress
 from sosie.release.rehearsal import rehearse
 from sosie.release.results import Audit
-from sosie.release.settings import DEFAULT_K, Settings, make_recipe
+from sosie.release.settings import DEFAULT_K, Settings, make_recipe, starting_k
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.methods import Recipe, Synthetic, make_table
 from sosie.table import FEW_PEOPLE, Source, Table
@@ -65,20 +65,27 @@ def make_release(source: Source, settings: Settings, progress: Progress) -> Outc
             recipe, synthetic = tried.recipe, tried.synthetic
             progress("Measuring utility", 0, 1)
             audit = _describe(real, tried, privacy, for_audit)
-    notes = [*source.notes]
-    if settings.k is None and first.k < DEFAULT_K:
-        notes.append(f"Lowered k from {DEFAULT_K} to {first.k}: the table has {real.rows} rows.")
-    if recipe.k > first.k:
-        notes.append(f"Raised k from {first.k} to {recipe.k}: below that, the audit failed.")
+    notes = source.notes + recipe_notes(real.rows, settings, recipe, synthetic.pooled)
+    return Outcome(recipe, synthetic, audit, notes)
+
+
+def recipe_notes(
+    people: int, settings: Settings, recipe: Recipe, pooled: dict[str, int]
+) -> tuple[str, ...]:
+    notes, first = [], settings.k or starting_k(people)
+    if first < DEFAULT_K and settings.k is None:
+        notes.append(f"Lowered k from {DEFAULT_K} to {first}: the table has {people} rows.")
+    if recipe.k > first:
+        notes.append(f"Raised k from {first} to {recipe.k}: below that, the audit failed.")
     if count := len(recipe.rules):
         notes.append(
             f"Kept {count} rule{'s' * (count > 1)} between columns; `sosie inspect` lists them."
         )
     notes += [
-        f"Pooled or replaced values too rare to show in {name!r}: {rows:,} of {real.rows:,} rows."
-        for name, rows in synthetic.pooled.items()
+        f"Pooled or replaced values too rare to show in {name!r}: {rows:,} of {people:,} rows."
+        for name, rows in pooled.items()
     ]
-    return Outcome(recipe, synthetic, audit, tuple(notes))
+    return tuple(notes)
 
 
 def attempt(

@@ -41,11 +41,15 @@ def require_rows(table: Table, role: str = "table") -> None:
         )
 
 
+def starting_k(people: int) -> int:
+    """A small table needs a few groups of k to keep any shape; ten is the least that hides."""
+    return min(DEFAULT_K, max(FEW_PEOPLE, people // 4))
+
+
 def make_recipe(source: Source, settings: Settings) -> Recipe:
     real = source.table
     require_rows(real)
-    # A small table needs a few groups of k to keep any shape; ten is the least that hides.
-    k = settings.k or min(DEFAULT_K, max(FEW_PEOPLE, real.rows // 4))
+    k = settings.k or starting_k(real.rows)
     if k > real.rows:
         raise InputError(f"k is {k}, but the table has {real.rows} rows. Choose 2 to {real.rows}.")
     most = max(real.rows, MAX_CELLS // max(len(real.columns), 10))

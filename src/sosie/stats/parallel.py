@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
-_WORKER = "sosie-worker"
+_thread = threading.local()
 
 
 def cores() -> int:
@@ -20,16 +20,20 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
+def keep_to_one_core() -> None:
+    """From now on this thread starts no others: it is one of several that fill the cores."""
+    _thread.alone = True
+
+
 def in_threads(
     work: Callable[[Job], Result], jobs: Iterable[Job], workers: int | None = None
 ) -> Iterator[Result]:
     """The results in the order of `jobs`. A job that draws must bring its own generator."""
     jobs = list(jobs)
-    # Inside a job the cores are already busy.
-    if len(jobs) < 2 or threading.current_thread().name.startswith(_WORKER):
+    if len(jobs) < 2 or getattr(_thread, "alone", False):
         yield from map(work, jobs)
         return
-    pool = ThreadPoolExecutor(workers or cores(), _WORKER)
+    pool = ThreadPoolExecutor(workers or cores(), initializer=keep_to_one_core)
     try:
         yield from pool.map(work, jobs)
     finally:

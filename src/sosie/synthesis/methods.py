@@ -1,5 +1,6 @@
 """The three methods, put together from their shared parts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +9,7 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.options import Method
 from sosie.progress import Progress, silent
 from sosie.stats.formulas import Formula
-from sosie.stats.levels import is_among, row_keys
+from sosie.stats.levels import Keys, is_among, row_keys
 from sosie.stats.projection import fit_projection
 from sosie.synthesis.aims import take_aims
 from sosie.synthesis.blend import blend_places, choose_sources
@@ -44,14 +45,29 @@ class Synthetic:
     pooled: dict[str, int]
 
 
+@dataclass(frozen=True)
+class Whole:
+    """What the guards must know of a large table, when it is synthesized block by block."""
+
+    counts: list[Ints] | None = None
+    is_copy: Callable[[Keys], Bools] | None = None
+
+
+_ALONE = Whole()
+
+
 def make_table(
-    real: Table, recipe: Recipe, rng: np.random.Generator, progress: Progress = silent
+    real: Table,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+    whole: Whole = _ALONE,
 ) -> Synthetic:
     sources = choose_sources(real.rows, recipe.rows, rng)
     if recipe.method is Method.CLASSIC:
         return Synthetic(blend_rows(real, sources, recipe.k, rng), sources, {})
     floor = min(recipe.k, FEW_PEOPLE)
-    pooling = pool_rare(on_common_grid(real, floor), floor, rng)
+    pooling = pool_rare(on_common_grid(real, floor), floor, rng, whole.counts)
     pooled = pooling.table
     plan = make_plan(pooled, recipe.rules, floor)
     people = plan.whole.select(plan.drawn)
@@ -68,7 +84,9 @@ def make_table(
 
     def faults(drawn: Floats) -> Bools:
         values = plan.complete(drawn)
-        return plan.faults(values) | is_among(row_keys(values), forbidden)
+        keys = row_keys(values)
+        elsewhere = whole.is_copy(keys) if whole.is_copy else False
+        return plan.faults(values) | is_among(keys, forbidden) | elsewhere
 
     rows = mend(model, draft, faults, rng)
     draft = Draft(draft.codes.take(rows, axis=1), draft.values.take(rows, axis=1))

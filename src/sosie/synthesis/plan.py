@@ -134,7 +134,7 @@ def _as_offset(table: Table, order: Order) -> tuple[_Offset, Table]:
 def _showable(real: Table, step: Derivation, floor: int) -> _Showable:
     j = step.columns[0]
     values = real.values[j]
-    common = values[holders(values) >= floor]
+    common = values if real.columns[j].is_label else values[holders(values) >= floor]
     if len(common) and (isinstance(step, Follows) or is_categorical(real, j)):
         return _Showable("", "", (j,), np.unique(common), 0, 0, False)
     known = values[~np.isnan(values)]

@@ -1,7 +1,10 @@
 """Write a command's files: all of them whole, or none, and never over an input."""
 
+import hashlib
+import io
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +14,23 @@ from sosie.errors import InputError
 
 @dataclass(frozen=True)
 class Output:
-    """A file to write. A `private` one shows individuals, so only its owner may read it."""
+    """A file to write. A `private` one shows individuals, so only its owner may read it.
+
+    Content too large for memory is given as the path of a file to copy.
+    """
 
     path: Path
-    content: bytes = field(repr=False)
+    content: bytes | Path = field(repr=False)
     private: bool = False
+
+    def open(self) -> io.BufferedIOBase:
+        return (
+            self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
+        )
+
+    def sha256(self) -> str:
+        with self.open() as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
@@ -44,7 +59,8 @@ def write_outputs(outputs: Sequence[Output]) -> None:
         for output, draft in zip(outputs, drafts, strict=True):
             draft.touch(mode=0o600 if output.private else 0o666, exist_ok=False)
             with draft.open("wb") as file:
-                file.write(output.content)
+                with output.open() as content:
+                    shutil.copyfileobj(content, file)
                 file.flush()
                 os.fsync(file.fileno())
         for output, draft in zip(outputs, drafts, strict=True):

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from sosie.errors import InputError
+from sosie.extras import require_extra
 from sosie.table.form import Origin
 from sosie.table.limits import check_width
 
@@ -82,12 +83,9 @@ def _from_arrow(name: str, array: Any) -> pl.Series:
 
 
 def _from_pandas(name: str, series: Any) -> pl.Series:
+    require_extra("pandas", "A pandas table")
     import pandas as pd
-
-    try:
-        import pyarrow as pa
-    except ImportError:
-        raise InputError("A pandas table needs pyarrow. Install 'sosie[pandas]'.") from None
+    import pyarrow as pa
 
     if isinstance(series.dtype, pd.CategoricalDtype):
         labels = pl.Series([str(c) for c in series.cat.categories], dtype=pl.String)

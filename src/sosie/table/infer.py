@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools
-from sosie.errors import InputError
+from sosie.errors import KindError
 from sosie.table.cells import Cells
 from sosie.table.codes import are_named_codes
 from sosie.table.date_spelling import MONTH
@@ -103,18 +103,20 @@ def _read(
 
 def _refuse_undeclared(cells: Cells, stray: Bools, kind: Kind) -> None:
     if stray.any():
-        raise InputError(
+        raise KindError(
             f"Column {cells.name!r} is declared a {kind}, but {cells.place(stray)} has something "
-            "else. Correct or empty such cells, or change the column's kind in the schema."
+            "else. Correct or empty such cells",
+            ", or change the column's kind in the schema",
         )
 
 
 def _refuse_strays(cells: Cells, stray: Bools, kind: str) -> None:
     few = cells.weights[stray].sum() <= 0.1 * cells.weights.sum()
     if few and (~stray).sum() > _LONGEST_SCALE and not named_as_identifier(cells.name):
-        raise InputError(
+        raise KindError(
             f"Column {cells.name!r} holds {kind}s, but {cells.place(stray)} has something that is "
-            f"not a {kind}. Correct or empty such cells; if the column holds codes, {_DECLARE}."
+            f"not a {kind}. Correct or empty such cells",
+            f"; if the column holds codes, {_DECLARE}",
         )
 
 

@@ -29,6 +29,7 @@ class Sheet:
     lines: Ints
     positions: list[int]
     notes: list[str]
+    width: int = 0
 
 
 def find_table(records: Records) -> Sheet:
@@ -59,9 +60,19 @@ def find_table(records: Records) -> Sheet:
         notes.append(f"Skipped {empty} empty {'row' if empty == 1 else 'rows'}.")
     # Spreadsheets save the empty columns beside a table too.
     kept = [j for j, name in enumerate(names) if name or (columns[j].str.strip_chars() != "").any()]
-    names = [names[j] or f"column {j + 1}" for j in kept]
+    width, names = len(names), [names[j] or f"column {j + 1}" for j in kept]
     check_names(names)
-    return Sheet(names, [columns[j] for j in kept], records.lines[body], kept, notes)
+    return Sheet(names, [columns[j] for j in kept], records.lines[body], kept, notes, width)
+
+
+def continue_table(records: Records, head: Sheet, last: bool) -> tuple[list[pl.Series], Ints]:
+    """The columns and lines of further rows of the table whose start is `head`."""
+    body = np.flatnonzero(records.filled)
+    if last and len(body):
+        body = body[: len(body) - _count_footers(records, body, head.width)]
+    _check_widths(records, body, head.width)
+    columns = [records.cells.gather(records.starts[body] + j) for j in head.positions]
+    return columns, records.lines[body]
 
 
 def _count_titles(records: Records, used: Ints) -> int:

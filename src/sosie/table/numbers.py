@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats
-from sosie.errors import InputError
+from sosie.errors import InputError, KindError
 from sosie.table.cells import Cells, commonest
 from sosie.table.options import DecimalMark
 from sosie.table.schema import FEW_PEOPLE, Column
@@ -116,10 +116,10 @@ def read_numbers(
     mark = mark or "."
     values = figures.point if mark == "." else figures.comma
     if (other := np.isnan(values) & figures.readable).any():
-        raise InputError(
+        raise KindError(
             f"Column {cells.name!r} mixes decimal points and decimal commas "
-            f"({cells.place(other)}). Use one mark throughout, or declare the column a label "
-            "in a file for --schema."
+            f"({cells.place(other)}). Use one mark throughout",
+            ", or declare the column a label in a file for --schema",
         )
     digits = figures.parts["digits"]
     places = digits.str.extract(rf"[{mark}](\d+)$").str.len_bytes().fill_null(0).to_numpy()
@@ -146,8 +146,9 @@ def _unit(cells: Cells, parts: pl.DataFrame, side: str) -> str:
     units = (parts["prefix"].fill_null("") + parts["suffix"].fill_null("")).str.strip_chars()
     odd = ((units != "") & (units != unit.strip())).to_numpy()
     if unit and odd.any():
-        raise InputError(
+        raise KindError(
             f"Column {cells.name!r} mixes units or currencies ({cells.place(odd)}). "
-            "Convert them to one, or declare the column a label in a file for --schema."
+            "Convert them to one",
+            ", or declare the column a label in a file for --schema",
         )
     return unit

@@ -18,7 +18,7 @@ from sosie.table.formats.workbook import is_workbook, read_workbook
 from sosie.table.formulas import restore
 from sosie.table.frames import take_apart
 from sosie.table.infer import infer
-from sosie.table.layout import find_table
+from sosie.table.layout import Sheet, find_table
 from sosie.table.limits import check_names
 from sosie.table.native import read_native
 from sosie.table.numbers import NumberSpelling
@@ -47,14 +47,14 @@ class Input:
 
 def read_input(source: object, options: ReadOptions) -> Input:
     if not isinstance(source, str | os.PathLike):
-        return _load_frame(source, options)
+        return read_frame(source, options)
     path = Path(source)
     content = _read_bytes(path)
     if is_workbook(content):
         readings, notes = read_workbook(content, options)
         return Input(readings, ",", Origin("polars", {}), notes)
     if is_parquet(content):
-        return _load_frame(read_parquet(content), options)
+        return read_frame(read_parquet(content), options)
     if found := recognise(content, path):
         return _load_variables(read_labelled(content, path, *found, options), options)
     for signature, what in _OTHER_FORMATS.items():
@@ -76,7 +76,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
-    given = _load_frame(pl.DataFrame({v.name: v.series for v in variables}), options)
+    given = read_frame(pl.DataFrame({v.name: v.series for v in variables}), options)
     readings = [
         replace(r, form=replace(r.form, codebook=v.codebook), notes=r.notes + v.notes)
         for r, v in zip(given.readings, variables, strict=True)
@@ -86,24 +86,27 @@ def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
 
 def _load_text(text: str, options: ReadOptions) -> Input:
     records = split(text, options.within_cells)
-    sheet = find_table(records)
+    return read_sheet(find_table(records), records.separator, options)
+
+
+def read_sheet(sheet: Sheet, separator: str, options: ReadOptions) -> Input:
     columns = []
     for name, column in zip(sheet.names, sheet.columns, strict=True):
         texts, codes = distinct(column)
         columns.append(gather(name, restore(texts), codes, sheet.lines))
-    readings = infer(columns, records.separator, options)
-    separator = records.separator or _separator_for(readings)
+    readings = infer(columns, separator, options)
+    separator = separator or _separator_for(readings)
     return Input(readings, separator, Origin("polars", {}), sheet.notes, sheet.lines)
 
 
-def _load_frame(frame: object, options: ReadOptions) -> Input:
+def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -> Input:
     names, columns, origin = take_apart(frame)
     if not columns or not len(columns[0]):
         raise InputError("The table has no rows. Give a table with rows.")
     check_names(names)
     named = dict(zip(names, columns, strict=True))
     texts = [
-        gather(name, *distinct(column.fill_null("")), None)
+        gather(name, *distinct(column.fill_null("")), lines)
         for name, column in named.items()
         if column.dtype == pl.String
     ]

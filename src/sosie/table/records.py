@@ -35,18 +35,25 @@ class Records:
         return self.cells.slice(int(self.starts[record]), int(self.widths[record]))
 
 
+def detect_encoding(content: bytes) -> str:
+    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
+    return found["encoding"] or "utf-8"
+
+
+def not_text_in(encoding: str) -> InputError:
+    return InputError(
+        f"The file is not text in {encoding}. "
+        "Save it as CSV in UTF-8, or name its encoding with --encoding."
+    )
+
+
 def decode(content: bytes, encoding: str | None) -> str:
     """The file's text, with every line ended by a line feed."""
-    if encoding is None:
-        found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
-        encoding = found["encoding"]
+    encoding = encoding or detect_encoding(content)
     try:
-        text = content.decode(encoding or "utf-8")
+        text = content.decode(encoding)
     except UnicodeError:
-        raise InputError(
-            f"The file is not text in {encoding or 'a known encoding'}. "
-            "Save it as CSV in UTF-8, or name its encoding with --encoding."
-        ) from None
+        raise not_text_in(encoding) from None
     if "\0" in text:
         raise InputError("The file is not text. Save it as CSV in UTF-8, or give --encoding.")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -56,22 +63,22 @@ def decode(content: bytes, encoding: str | None) -> str:
 def split(text: str, within_cells: str = "") -> Records:
     # Excel reads a first line such as "sep=;" as a declaration, not as a row.
     if declared := re.match(rf'"?sep=([{SEPARATORS}])"?\n', text):
-        return _cut(text[declared.end() - 1 :], declared[1])
-    return _cut(text, _find_separator(text, within_cells))
+        return cut(text[declared.end() - 1 :], declared[1])
+    return cut(text, _find_separator(text, within_cells))
 
 
 def _find_separator(text: str, within_cells: str) -> str:
     """The separator, or NUL (which no text holds) for a file of one column."""
-    import clevercsv
-
     lines = text[:_SAMPLE_CHARACTERS].split("\n")
     sample = "\n".join([line for line in lines[:-1] or lines if line.strip()][:_SAMPLE_LINES])
     bare = re.sub(_QUOTED, "x", sample).split("\n")
     marks = [
         mark for mark in SEPARATORS if mark not in within_cells and _could_separate(mark, bare)
     ]
-    if not marks:
-        return "\0"
+    if len(marks) < 2:
+        return marks[0] if marks else "\0"
+    import clevercsv
+
     dialect = clevercsv.Detector().detect(sample + "\n", delimiters=marks)
     return str(dialect.delimiter) if dialect is not None and dialect.delimiter else marks[0]
 
@@ -84,7 +91,7 @@ def _could_separate(mark: str, lines: list[str]) -> bool:
     return mark != "," or mark in lines[0] or bool(re.search(r"[^\W\d]|,.*,", holding[0]))
 
 
-def _cut(text: str, separator: str) -> Records:
+def cut(text: str, separator: str) -> Records:
     # polars' own reader pads short rows and cannot name a physical line, hence these patterns.
     whole = pl.Series([text])
     if '"' in text:

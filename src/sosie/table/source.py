@@ -1,6 +1,6 @@
 """Decide what each column is for, and hand the methods a table of people."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -59,7 +59,10 @@ def load(
 
 def load_every_row(source: object, options: ReadOptions, choices: Choices) -> Source:
     """Read a table without dropping or refusing the people who repeat."""
-    given = read_input(source, choices.applied_to(options))
+    return assign_roles(read_input(source, choices.applied_to(options)), choices)
+
+
+def assign_roles(given: Input, choices: Choices) -> Source:
     choices.check_names([reading.column.name for reading in given.readings])
     signs = {r.column.name: s for r in given.readings if (s := find_sign(r.column, r.values))}
     declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
@@ -78,13 +81,16 @@ def one_row_each(whole: Source) -> Source:
     table = _tidy(whole.table.take(positions))
     kept = dict(zip(table.names, table.columns, strict=True))
     schema = replace(whole.schema, columns=tuple(kept.get(c.name, c) for c in whole.schema.columns))
-    dropped = whole.table.rows - table.rows
-    note = (
-        f"People repeat, by {' and '.join(map(repr, whole.repeated))}: kept the first row of each, "
-        f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows."
-    )
+    note = repeats_note(whole.repeated, whole.table.rows - table.rows)
     return replace(
         whole, schema=schema, table=table, positions=positions, notes=(*whole.notes, note)
+    )
+
+
+def repeats_note(names: Iterable[str], dropped: int) -> str:
+    return (
+        f"People repeat, by {' and '.join(map(repr, names))}: kept the first row of each, "
+        f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows."
     )
 
 

@@ -19,9 +19,9 @@ from sosie.table.formulas import disarm
 from sosie.table.frames import put_together
 from sosie.table.native import write_native, write_text
 
-_PARQUET = (".parquet", ".pq")
+PARQUET = (".parquet", ".pq")
 _PACKAGES = {".sav": SPSS, ".dta": STATA}
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *_PARQUET, *_PACKAGES)
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *PARQUET, *_PACKAGES)
 
 
 def check_writable(path: Path) -> None:
@@ -39,28 +39,28 @@ def encode(table: Table, form: Form, path: Path) -> bytes:
     """The bytes of a file holding the table, in the format that the path's suffix names."""
     check_writable(path)
     suffix = path.suffix.lower()
-    if suffix in _PARQUET:
-        return encode_parquet(_typed_columns(table, form))
+    if suffix in PARQUET:
+        return encode_parquet(typed_columns(table, form))
     if suffix == ".xlsx":
         return encode_xlsx(table, form)
     if suffix in _PACKAGES:
         return encode_labelled(table, form, _PACKAGES[suffix])
-    return _encode_csv(table, form, "\t" if suffix == ".tsv" else form.separator)
+    return encode_csv(table, form, "\t" if suffix == ".tsv" else form.separator)
 
 
 def to_frame(table: Table, form: Form) -> Any:
     """A pandas, polars or Arrow table, as the source was; polars if it was a file."""
-    return put_together(_typed_columns(table, form), form.origin)
+    return put_together(typed_columns(table, form), form.origin)
 
 
-def _typed_columns(table: Table, form: Form) -> dict[str, pl.Series]:
+def typed_columns(table: Table, form: Form) -> dict[str, pl.Series]:
     return {
         column.name: write_native(column, values, form.columns[column.name])
         for column, values in zip(table.columns, table.values, strict=True)
     }
 
 
-def _encode_csv(table: Table, form: Form, separator: str) -> bytes:
+def encode_csv(table: Table, form: Form, separator: str, *, header: bool = True) -> bytes:
     columns = []
     for column, values in zip(table.columns, table.values, strict=True):
         column_form = form.columns[column.name]
@@ -73,9 +73,10 @@ def _encode_csv(table: Table, form: Form, separator: str) -> bytes:
     if not any(form.columns[name].gap for name in table.names):
         # Without its quotes, a row of gaps would be skipped as an empty row when read.
         columns[0] = columns[0].scatter(np.flatnonzero(np.isnan(table.values).all(axis=0)), '""')
-    header = _quote(disarm(pl.Series(table.names)), separator)
+    names = _quote(disarm(pl.Series(table.names)), separator)
     file = io.BytesIO()
-    file.write((separator.join(header) + "\n").encode())
+    if header:
+        file.write((separator.join(names) + "\n").encode())
     body = pl.DataFrame({str(j): column for j, column in enumerate(columns)})
     body.write_csv(file, include_header=False, separator=separator, quote_style="never")
     return file.getvalue()

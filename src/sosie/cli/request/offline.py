@@ -42,7 +42,7 @@ def verify(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="What fetch wrote.")],
     key: Annotated[Path, Option(metavar="site.pub", help="The site's public key.")],
 ) -> None:
-    """Check offline that a result is the one that the site certified. Exit 3 if not.
+    """Check offline that a result is the one that the site certified. Exits 3 if not.
 
     \b
     Example:

@@ -13,7 +13,7 @@ from sosie.site.wording import printable
 def standin(
     name: Annotated[str, Argument(metavar="NAME", help="A table that you are admitted to.")],
     site: Url,
-    output: Annotated[Path, Option("-o", "--output", metavar="OUT", help="The table to write.")],
+    output: Annotated[Path, Option("-o", "--output", metavar="OUT", help="The stand-in to write.")],
 ) -> None:
     """Download a table's synthetic stand-in.
 
@@ -57,7 +57,7 @@ def fetch(
         Path, Option("-o", "--output", metavar="FOLDER", help="For the result and certificate.")
     ],
 ) -> None:
-    """Download a result and its certificate. Exit 3 until it is approved.
+    """Download a result and its certificate. Exits 3 until it is approved.
 
     \b
     Example:

@@ -7,7 +7,7 @@ from typer import Argument
 
 import sosie
 from sosie.cli import flags
-from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.cli.output import progress_bar, show_notes
 from sosie.cli.reading import Reading, reads_tables
 from sosie.cli.site.arguments import Folder
 from sosie.options import Context
@@ -68,9 +68,9 @@ def add(
                 name, table, context=context, schema=schema, read=read, progress=progress
             )
     except sosie.AuditFailedError as failure:
-        write_outputs(documents(failure.audit, json, report))
+        write_outputs(failure.audit.documents(json, report))
         show_notes(failure.audit.notes)
         raise
-    write_outputs(documents(added, json, report))
+    write_outputs(added.documents(json, report))
     show_notes(added.notes)
     print(added.summary())

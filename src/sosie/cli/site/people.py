@@ -19,7 +19,7 @@ def admit(
 
     \b
     Example:
-      sosie site admit hospital ada --tables trial --until 2030-01-31 --purpose "Relapse study"
+      sosie site admit hospital researcher-1 --tables trial --until 2030-01-31 --purpose Relapse
     """
     site = sosie.open_site(folder)
     print(site.admit(researcher, tables=",".join(tables), until=until, purpose=purpose))
@@ -30,7 +30,7 @@ def revoke(folder: Folder, researcher: Who) -> None:
 
     \b
     Example:
-      sosie site revoke hospital ada
+      sosie site revoke hospital researcher-1
     """
     sosie.open_site(folder).revoke(researcher)
     print(f"Revoked {researcher}.")

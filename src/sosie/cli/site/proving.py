@@ -14,7 +14,7 @@ def rerun(
     folder: Folder,
     certificate: Annotated[Path, Argument(metavar="CERTIFICATE", help="A certificate.json.")],
 ) -> None:
-    """Recompute a certified result from the stored table. Exit 3 if it differs.
+    """Recompute a certified result from the stored table. Exits 3 if it differs.
 
     \b
     Example:
@@ -38,7 +38,7 @@ def check(
         Argument(metavar="[CERTIFICATE]...", help="Kept elsewhere; the log must still hold them."),
     ] = None,
 ) -> None:
-    """Verify the log, the tables and the released results. Exit 3 if any was changed.
+    """Verify the log, the tables and the released results. Exits 3 if any was changed.
 
     \b
     Example:

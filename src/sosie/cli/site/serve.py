@@ -1,26 +1,16 @@
 """`sosie site serve`."""
 
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
 import sosie
+from sosie.cli import listening
 from sosie.cli.site.arguments import Folder
 
 
 def serve(
     folder: Folder,
-    port: Annotated[int, Option(help="0 takes any free port.")] = 8000,
-    host: Annotated[
-        str, Option(help="The address to listen on. Any but loopback needs HTTPS.")
-    ] = "127.0.0.1",
-    certificate: Annotated[
-        Path | None, Option(metavar="FILE", help="A PEM certificate chain, for HTTPS.")
-    ] = None,
-    key: Annotated[
-        Path | None, Option(metavar="FILE", help="The certificate's private key.")
-    ] = None,
+    port: listening.Port = listening.PORT,
+    host: listening.Host = listening.HOST,
+    certificate: listening.Certificate = None,
+    key: listening.Key = None,
 ) -> None:
     """Take researchers' requests, and serve their page and the steward's.
 

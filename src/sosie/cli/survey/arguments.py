@@ -3,13 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from sosie.errors import InputError
 
 SurveyFile = Annotated[Path, Argument(metavar="SURVEY.toml", help="The questions and designs.")]
 Reports = Annotated[
     Path, Argument(metavar="REPORTS", help="The randomised reports, one row per person.")
+]
+ReportsOut = Annotated[Path, Option("-o", "--output", metavar="OUT", help="The reports to write.")]
+Store = Annotated[
+    Path | None,
+    Option("--store", metavar="FILE", help="The answers file.  [default: SURVEY.answers.sqlite]"),
 ]
 
 

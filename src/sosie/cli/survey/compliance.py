@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from sosie.cli import flags
-from sosie.cli.output import documents, show_notes
+from sosie.cli.output import show_notes
 from sosie.cli.reading import Reading, reads_tables
 from sosie.cli.survey.arguments import Reports, SurveyFile
 
@@ -31,6 +31,6 @@ def compliance(
 
     check_outputs([report, json], [survey, reports])
     result = read_survey(survey).compliance(reports, question, seed=seed, read=read)
-    write_outputs(documents(result, json, report))
+    write_outputs(result.documents(json, report))
     show_notes(result.notes)
     print(result.summary())

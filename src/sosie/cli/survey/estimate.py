@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from sosie.cli import flags
-from sosie.cli.output import documents, show_notes
+from sosie.cli.output import show_notes
 from sosie.cli.reading import Reading, reads_tables
 from sosie.cli.survey.arguments import Reports, SurveyFile, read_share
 
@@ -19,7 +19,7 @@ def estimate(
     ] = None,
     liars: Annotated[
         str | None,
-        Option("--liars", metavar="SHARE", help="How many might always say no. Default: 0.1."),
+        Option("--liars", metavar="SHARE", help="How many might always say no.  [default: 0.1]"),
     ] = None,
     assume: Annotated[
         list[str] | None,
@@ -48,6 +48,6 @@ def estimate(
         seed=seed,
         read=read,
     )
-    write_outputs(documents(result, json, report))
+    write_outputs(result.documents(json, report))
     show_notes(result.notes)
     print(result.summary())

@@ -1,20 +1,9 @@
 """`sosie survey export`."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from sosie.cli.survey.serve import Store
+from sosie.cli.survey.arguments import ReportsOut, Store, SurveyFile
 
 
-def export(
-    survey: Annotated[Path, typer.Argument(help="The survey file, in TOML.")],
-    output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the reports.")
-    ],
-    store: Store = None,
-) -> None:
+def export(survey: SurveyFile, output: ReportsOut, store: Store = None) -> None:
     """Write the collected reports, shuffled.
 
     \b

@@ -5,21 +5,20 @@ from typing import Annotated
 from typer import Option
 
 from sosie.cli import flags
-from sosie.cli.output import documents
 from sosie.cli.survey.arguments import SurveyFile, read_share
 
 
 def plan(
     survey: SurveyFile,
     people: Annotated[
-        int | None, Option("--people", metavar="N", help="How many will answer. Default: 1000.")
+        int | None, Option("--people", metavar="N", help="How many will answer.  [default: 1000]")
     ] = None,
     precision: Annotated[
         str | None,
         Option(
             "--precision",
             metavar="SHARE",
-            help="The wanted margin; for a mean, as a share of the range. Default: 0.05.",
+            help="The wanted margin; for a mean, as a share of the range.  [default: 0.05]",
         ),
     ] = None,
     report: flags.Report = None,
@@ -36,5 +35,5 @@ def plan(
 
     check_outputs([report, json], [survey])
     result = read_survey(survey).plan(people=people, precision=read_share("--precision", precision))
-    write_outputs(documents(result, json, report))
+    write_outputs(result.documents(json, report))
     print(result.summary())

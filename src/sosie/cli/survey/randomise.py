@@ -7,14 +7,14 @@ from typer import Argument, Option
 
 from sosie.cli.output import show_notes
 from sosie.cli.reading import Reading, reads_tables
-from sosie.cli.survey.arguments import SurveyFile
+from sosie.cli.survey.arguments import ReportsOut, SurveyFile
 
 
 @reads_tables
 def randomise(
     survey: SurveyFile,
     source: Annotated[Path, Argument(metavar="TRUE", help="True answers, one row per person.")],
-    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="Write reports here.")],
+    output: ReportsOut,
     seed: Annotated[
         int | None,
         Option("--seed", metavar="N", help="For simulations only: it lets the noise be undone."),

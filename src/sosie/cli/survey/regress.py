@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from sosie.cli import flags
-from sosie.cli.output import documents, progress_bar, show_notes
+from sosie.cli.output import progress_bar, show_notes
 from sosie.cli.reading import Reading, reads_tables
 from sosie.cli.survey.arguments import Reports, SurveyFile
 
@@ -39,6 +39,6 @@ def regress(
         result = read_survey(survey).regress(
             reports, formula, bayes=bayes, seed=seed, read=read, progress=progress
         )
-    write_outputs(documents(result, json, report))
+    write_outputs(result.documents(json, report))
     show_notes(result.notes)
     print(result.summary())

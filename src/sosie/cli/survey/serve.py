@@ -1,29 +1,16 @@
 """`sosie survey serve`."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-Store = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="The answers file. Default: SURVEY.answers.sqlite."),
-]
+from sosie.cli import listening
+from sosie.cli.survey.arguments import Store, SurveyFile
 
 
 def serve(
-    survey: Annotated[Path, typer.Argument(help="The survey file, in TOML.")],
+    survey: SurveyFile,
     store: Store = None,
-    port: Annotated[int, typer.Option(help="0 takes any free port.")] = 8000,
-    host: Annotated[
-        str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")
-    ] = "127.0.0.1",
-    certificate: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A PEM certificate chain, for HTTPS.")
-    ] = None,
-    key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")
-    ] = None,
+    port: listening.Port = listening.PORT,
+    host: listening.Host = listening.HOST,
+    certificate: listening.Certificate = None,
+    key: listening.Key = None,
 ) -> None:
     """Serve the respondents' page, and collect their reports.
 

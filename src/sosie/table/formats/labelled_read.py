@@ -125,7 +125,7 @@ def _label(
         common = {code: text for code, text in named.items() if counts[code] >= FEW_PEOPLE}
         note = (
             f"Column {name!r} has labels for some of its values only, so it is read as numbers. "
-            "If they are codes, declare it a label in a file for --schema."
+            "If they are codes, label every value, or declare it a label where --schema is taken."
         )
         return Variable(name, series, Codebook(title, common), () if kind else (note,))
     texts = {code: named.get(code, str(code)) for code in counts}

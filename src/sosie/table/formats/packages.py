@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sosie.errors import InputError
+from sosie.extras import require_extra
 from sosie.table.schema import DAY
 
 
@@ -78,11 +78,7 @@ def recognise(content: bytes, path: Path) -> tuple[Package, str] | None:
 
 
 def library(package: Package) -> Any:
-    try:
-        import pyreadstat
-    except ImportError:
-        raise InputError(
-            f'{package.name} files need pyreadstat. Run pip install ".[all]" in the checkout of '
-            "sosie, or put [all] after the name of its wheel."
-        ) from None
+    require_extra("stats-formats", f"A file of {package.name}")
+    import pyreadstat
+
     return pyreadstat

@@ -64,12 +64,16 @@ def too_many_repeats(first: Ints) -> bool:
 
 def refuse_many_repeats(first: Ints, names: Sequence[str], role: str = "table") -> None:
     if too_many_repeats(first):
-        raise InputError(
-            f"People repeat in the {role}, by {' and '.join(map(repr, names))}: a tenth of the "
-            "rows or more are not a person's first, so one person could stand behind a value "
-            "alone. Give one row per person (the first visit, or a summary of all); if the column "
-            "does not identify people, set person = false for it in a --schema file."
-        )
+        raise people_repeat(names, role)
+
+
+def people_repeat(names: Sequence[str], role: str = "table") -> InputError:
+    return InputError(
+        f"People repeat in the {role}, by {' and '.join(map(repr, names))}: a tenth of the "
+        "rows or more are not a person's first, so one person could stand behind a value "
+        "alone. Give one row per person (the first visit, or a summary of all); if the column "
+        "does not identify people, set person = false for it in a --schema file."
+    )
 
 
 def _is_personal(sign: Sign, values: Floats, traits: Traits) -> bool:

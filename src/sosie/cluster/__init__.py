@@ -1,0 +1,1 @@
+"""Synthesize a table larger than memory, in random blocks, on Dask."""

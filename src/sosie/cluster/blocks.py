@@ -1,0 +1,115 @@
+"""What a worker does with one block: read it, count it, and synthesize it."""
+
+import io
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Ints
+from sosie.cluster.keys import KeyLists
+from sosie.cluster.shuffle import SYNTHESIS, Deal
+from sosie.stats.levels import row_keys
+from sosie.synthesis.methods import Recipe, Whole, make_table
+from sosie.synthesis.rare import count_levels
+from sosie.table import Column, Form, ReadOptions, Table
+from sosie.table.identifiers.fillers import without_fillers
+from sosie.table.write import PARQUET, encode_csv, typed_columns
+
+
+@dataclass(frozen=True, repr=False)
+class Reader:
+    """Reads every block by the schema that was inferred once; `options` declares its kinds."""
+
+    deal: Deal
+    kept: tuple[Column, ...]
+    persons: dict[str, KeyLists]
+    options: ReadOptions
+
+    def read(self, number: int) -> "Block":
+        columns, lines = self.deal.gather(number)
+        names = [*dict.fromkeys([*(column.name for column in self.kept), *self.persons])]
+        given = self.deal.given.parse({name: columns[name] for name in names}, lines, self.options)
+        readings = {reading.column.name: reading for reading in given.readings}
+        for name, lists in self.persons.items():
+            known = ~np.isnan(without_fillers(readings[name].column, readings[name].values))
+            texts = columns[name].cast(pl.String).str.strip_chars().str.to_lowercase()
+            lists.save(number, texts.hash().to_numpy()[known], lines[known])
+        kept = [readings[column.name] for column in self.kept]
+        self.deal.scratch.save(f"values-{number}", np.stack([r.values for r in kept]))
+        self.deal.scratch.save(f"lines-{number}", lines)
+        own = tuple(
+            replace(r.column, weight=c.weight) for r, c in zip(kept, self.kept, strict=True)
+        )
+        form = Form({r.column.name: r.form for r in kept}, given.separator, given.origin)
+        return Block(self.deal, number, own, form, tuple(self.persons.values()))
+
+
+@dataclass(frozen=True, repr=False)
+class Block:
+    """A block that was read. Its labels are coded by its own `columns`."""
+
+    deal: Deal
+    number: int
+    columns: tuple[Column, ...]
+    form: Form
+    persons: tuple[KeyLists, ...]
+
+    def people(self) -> Table:
+        """Its rows, less those of people who came earlier in the input."""
+        values, lines = (self.deal.scratch.load(f"{x}-{self.number}") for x in ("values", "lines"))
+        later = np.concatenate([lines[:0], *(lists.repeats(self.number) for lists in self.persons)])
+        return Table(self.columns, np.asarray(values)).take(~np.isin(lines, later))
+
+    def count(self) -> list[Ints]:
+        return count_levels(self.people())
+
+
+@dataclass(frozen=True, repr=False)
+class Recoded:
+    """A block in the whole table's terms: its label i of column j is `labels[j][codes[j][i]]`."""
+
+    block: Block
+    labels: dict[int, tuple[str, ...]]
+    codes: dict[int, Ints]
+    rows: int
+
+    def people(self) -> Table:
+        table = self.block.people()
+        columns = list(table.columns)
+        for j, codes in self.codes.items():
+            columns[j] = replace(columns[j], labels=self.labels[j])
+            slots = np.nan_to_num(table.values[j], nan=-1).astype(np.int64)
+            table.values[j] = np.append(codes, np.nan)[slots]
+        return Table(tuple(columns), table.values)
+
+
+def list_rows(lists: KeyLists, recoded: Recoded) -> None:
+    keys = row_keys(recoded.people().values)
+    lists.save(recoded.block.number, keys, np.zeros(len(keys), np.int64))
+
+
+def synthesize_block(
+    recipe: Recipe, whole: Whole, suffix: str, job: tuple[Recoded, int]
+) -> tuple[Path, dict[str, int]]:
+    """Make so many rows. Returns their file, and how many real rows pooling touched by column."""
+    block, rng = job[0].block, job[0].block.deal.generator(SYNTHESIS, job[0].block.number)
+    made = make_table(job[0].people(), replace(recipe, rows=job[1]), rng, whole=whole)
+    if suffix in PARQUET:
+        typed, piece = typed_columns(made.table, block.form), io.BytesIO()
+        # Each block's type would list its own categories, and pieces must share their types.
+        frame = pl.DataFrame(
+            {
+                n: c.cast(pl.String).cast(pl.Categorical) if isinstance(c.dtype, pl.Enum) else c
+                for n, c in typed.items()
+            }
+        )
+        frame.write_parquet(piece)
+        content = piece.getvalue()
+    else:
+        separator = "\t" if suffix == ".tsv" else block.form.separator
+        content = encode_csv(made.table, block.form, separator, header=block.number == 0)
+    with block.deal.scratch.writing(f"made-{block.number}") as file:
+        file.write(content)
+    return block.deal.scratch.folder / f"made-{block.number}", made.pooled

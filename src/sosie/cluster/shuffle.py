@@ -1,0 +1,59 @@
+"""Deal rows at random into blocks, so that each is a sample of the table however it was sorted."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Ints
+from sosie.cluster.chunks import LargeInput
+from sosie.cluster.scratch import Scratch
+
+DEALING, ORDERING, SYNTHESIS = range(3)
+
+
+@dataclass(frozen=True, repr=False)
+class Deal:
+    """With `entropy`, every task's draws depend on its number alone, never on who runs it."""
+
+    given: LargeInput
+    blocks: int
+    entropy: int
+    scratch: Scratch
+
+    def generator(self, stage: int, number: int) -> np.random.Generator:
+        return np.random.default_rng(
+            np.random.SeedSequence(self.entropy, spawn_key=(stage, number))
+        )
+
+    def deal(self, chunk: int) -> int:
+        """Write the chunk as one piece for each block, end to end. Returns its rows."""
+        columns, lines = self.given.read(chunk)
+        frame = pl.DataFrame(
+            {str(j): column for j, column in enumerate([*columns, pl.Series(lines)])}
+        )
+        hands = np.array_split(self.generator(DEALING, chunk).permutation(len(lines)), self.blocks)
+        # The larger hands go to other blocks for each chunk.
+        turn, ends = chunk % self.blocks, [0]
+        with self.scratch.writing(f"dealt-{chunk}") as file:
+            for hand in hands[turn:] + hands[:turn]:
+                piece = io.BytesIO()
+                frame[hand].write_ipc(piece, compression="lz4")
+                ends.append(ends[-1] + file.write(piece.getbuffer()))
+        self.scratch.save(f"dealt-{chunk}-ends", np.array(ends))
+        return len(lines)
+
+    def gather(self, block: int) -> tuple[dict[str, pl.Series], Ints]:
+        """The block's columns, in a random order of rows, and each row's place in the input."""
+        pieces = []
+        for chunk in range(len(self.given.starts)):
+            start, end = self.scratch.load(f"dealt-{chunk}-ends")[block : block + 2]
+            with (self.scratch.folder / f"dealt-{chunk}").open("rb") as file:
+                file.seek(start)
+                pieces.append(pl.read_ipc(io.BytesIO(file.read(end - start))))
+        frame = pl.concat(pieces, rechunk=True)
+        *columns, lines = frame[
+            self.generator(ORDERING, block).permutation(len(frame))
+        ].get_columns()
+        return dict(zip(self.given.names, columns, strict=True)), lines.to_numpy()

@@ -1,0 +1,89 @@
+"""Run tasks on a Dask cluster: the user's, or local workers started for the purpose."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from distributed import Client, KilledWorker, LocalCluster, as_completed
+
+from sosie.cluster.scratch import Scratch
+from sosie.errors import InputError, SosieError
+from sosie.progress import Progress
+from sosie.stats.parallel import cores, keep_to_one_core, single_threaded_algebra
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 120
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    client: Client
+    progress: Progress
+
+    def run(self, stage: str, task: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+        """The results in the order of `jobs`. Tasks pass rows through the scratch folder, never
+        through Dask, and give the same result if a lost worker makes them run twice."""
+        futures = self.client.map(partial(_guarded, task), list(jobs), pure=False, key="sosie")
+        results: dict[Any, Any] = {}
+        try:
+            self.progress(stage, 0, len(futures))
+            for future in as_completed(futures, loop=self.client.loop):
+                results[future.key] = result = future.result()
+                if isinstance(result, Exception):
+                    raise result
+                self.progress(stage, len(results), len(futures))
+        except KilledWorker:
+            raise InputError(
+                "Workers keep dying on one block, probably for lack of memory. Give them more."
+            ) from None
+        finally:
+            self.client.cancel(futures)
+        return [results[future.key] for future in futures]
+
+
+@contextmanager
+def connect(scheduler: str | None, scratch: Scratch, progress: Progress) -> Iterator[Workers]:
+    with ExitStack() as stack:
+        cluster = scheduler or stack.enter_context(_local_cluster(scratch))
+        try:
+            client = stack.enter_context(
+                Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
+            )
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except (OSError, ValueError):
+            raise InputError(
+                f"No Dask scheduler with a worker answers at {scheduler or 'this machine'}. "
+                "Check the address, and that its workers are up."
+            ) from None
+        yield Workers(client, progress)
+
+
+def _local_cluster(scratch: Scratch) -> LocalCluster:
+    return LocalCluster(
+        n_workers=cores(),
+        threads_per_worker=1,
+        host="127.0.0.1",
+        # A scheduler runs whatever it is sent, so other users of the machine must be kept out.
+        security=True,
+        protocol="tls",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=str(scratch.folder),
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _guarded(task: Callable[[Job], Result], job: Job) -> Result | Exception:
+    """An expected error is returned: raised, Dask would log it with the task's arguments."""
+    keep_to_one_core()
+    try:
+        with single_threaded_algebra():
+            return task(job)
+    except (SosieError, OSError) as error:
+        return error

@@ -1,0 +1,154 @@
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people, synthetic
+
+import sosie
+
+c = pl.col
+REAL = people(6000)
+
+
+@pytest.fixture
+def in_blocks(cluster, tmp_path):
+    """Synthesize in blocks of about 1,000 rows, and check that no scratch file is left."""
+    (scratch := tmp_path / "scratch").mkdir()
+
+    def run(table, output="out.parquet", **options):
+        source = table if isinstance(table, Path) else tmp_path / "in.csv"
+        if source is not table:
+            table.write_csv(source)
+        settings = {"seed": 0, "audit": False, "block_cells": 4000} | options
+        try:
+            result = sosie.synthesize_file(
+                source, tmp_path / output, scheduler=cluster.address, scratch=scratch, **settings
+            )
+        finally:
+            assert not list(scratch.iterdir())
+        return result, (pl.read_parquet if "parquet" in output else pl.read_csv)(tmp_path / output)
+
+    return run
+
+
+def test_a_seed_gives_one_table_on_one_worker_or_two_or_with_one_killed(in_blocks, cluster):
+    _, first = in_blocks(REAL)
+    assert (first.shape, first.columns) == (REAL.shape, REAL.columns)
+
+    def kill_midway(stage, done, total):
+        if (stage, done) == ("Synthesizing blocks", 1):
+            cluster.kill_one()
+
+    assert in_blocks(REAL, progress=kill_midway)[1].equals(first)
+    assert len(cluster.workers) == 1
+    assert in_blocks(REAL)[1].equals(first)
+    assert not in_blocks(REAL, seed=1)[1].equals(first)
+
+
+def test_a_sorted_file_loses_nothing_and_comes_out_unsorted(in_blocks):
+    made = in_blocks(REAL.sort("age"), "out.csv", rows=5000)[1]
+    true, found = (np.corrcoef(t.select(pl.selectors.numeric()).to_numpy().T) for t in (REAL, made))
+    assert len(made) == 5000
+    assert np.abs(found - true).max() < 0.06
+    assert abs(np.corrcoef(made["age"], np.arange(5000))[0, 1]) < 0.05
+
+
+def test_labels_are_rare_or_common_by_the_whole_table(in_blocks):
+    jobs = REAL["job"].clone().scatter(range(36), ["diver"] * 24 + ["Bishop"] * 6 + ["pilot"] * 6)
+    result, made = in_blocks(REAL.with_columns(jobs))
+    assert set(made["job"]) == {*REAL["job"], "diver", "(other)"}
+    assert any("'job': 12 of 6,000 rows" in note for note in result.notes)
+
+
+def test_no_block_copies_a_unique_person_of_another_or_shows_an_outlier(in_blocks):
+    real = pl.DataFrame(np.random.default_rng(0).integers(12, size=(6000, 4)))
+    real[5, 0] = 10**6
+    unique = real.filter(real.is_unique())
+    alone = pl.concat(synthetic(part) for part in real.iter_slices(1000))
+    assert len(unique.join(alone, on=real.columns, how="semi")) > 100
+    made = in_blocks(real)[1]
+    assert unique.join(made, on=real.columns, how="semi").is_empty()
+    assert made[:, 0].max() == 11
+
+
+def test_people_who_repeat_are_found_across_blocks(in_blocks):
+    def with_ids(different):
+        return REAL.with_columns(patient_id=pl.Series([f"P{i % different}" for i in range(6000)]))
+
+    result, made = in_blocks(with_ids(5700))
+    assert made.shape == (5700, 8)
+    assert any("dropped 300 rows" in note for note in result.notes)
+    with pytest.raises(sosie.InputError, match="patient_id"):
+        in_blocks(with_ids(5000))
+
+
+def test_a_folder_of_parquet_keeps_its_types_and_rules_and_is_audited(
+    in_blocks, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("sosie.cluster.census.SAMPLE_ROWS", 600)
+    real = REAL.with_columns(c("sex").cast(pl.Categorical), total=c("age") + c("pressure"))
+    (folder := tmp_path / "parts").mkdir()
+    for i, part in enumerate(real.iter_slices(2500)):
+        part.write_parquet(folder / f"{i}.parquet")
+    files = {"json": tmp_path / "f.json", "report": tmp_path / "r.html"}
+    made = in_blocks(folder, audit=True, context="internal", **files)[1]
+    assert made.schema == real.schema
+    assert made.filter(c("total") != c("age") + c("pressure")).is_empty()
+    assert json.loads(files["json"].read_text())["rows"] == 6000
+    assert "random sample of about 600 of the 6,000" in files["report"].read_text()
+
+
+def test_a_file_as_people_save_it_keeps_its_dialect_and_names_a_bad_line(in_blocks, tmp_path):
+    text = "Extract\n\n" + REAL.with_columns(job="é\n" + c("job")).write_csv(
+        separator=";", decimal_comma=True
+    )
+    (path := tmp_path / "french.csv").write_text(text, encoding="utf-16", newline="\r\n")
+    in_blocks(path, "out.parquet")
+    assert set(pl.read_parquet(tmp_path / "out.parquet")["job"]) == {
+        f"é\n{job}" for job in REAL["job"]
+    }
+    path.write_text(text + "1;2\n" + text.split("\n", 3)[3] * 8)
+    with pytest.raises(sosie.InputError, match="Line 12004 has 2 cells"):
+        in_blocks(path)
+
+
+def test_a_failed_audit_or_a_full_disk_leaves_no_output(in_blocks, tmp_path, monkeypatch):
+    with pytest.raises(sosie.AuditFailedError):
+        in_blocks(REAL, method="classic", k=3, audit=True)
+
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    for where in ("sosie.cluster.making.shutil.copyfileobj", "sosie.table.files.os.fsync"):
+        with monkeypatch.context() as patch, pytest.raises(sosie.InputError, match="No space left"):
+            patch.setattr(where, full)
+            in_blocks(REAL, "out.csv")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "scratch"]
+
+
+@pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGTERM])
+def test_local_workers_keep_real_rows_private_and_remove_them_even_when_stopped(tmp_path, stop):
+    REAL.write_csv(tmp_path / "in.csv")
+    (scratch := tmp_path / "scratch").mkdir()
+    words = "-m sosie synthesize in.csv -o out.csv --scratch scratch --no-audit"
+    with subprocess.Popen(
+        [sys.executable, *words.split()], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as run:
+        while not (spilled := list(scratch.glob("*/lines-0"))):
+            assert run.poll() is None
+            time.sleep(0.01)
+        assert [path.stat().st_mode & 0o077 for path in (spilled[0], spilled[0].parent)] == [0, 0]
+        if stop:
+            run.send_signal(stop)
+        errors = run.communicate(timeout=120)[1]
+    assert (run.returncode, "Traceback" in errors) == (130 if stop else 0, False), errors
+    assert not list(scratch.iterdir())
+    assert (tmp_path / "out.csv").exists() == (stop is None)
