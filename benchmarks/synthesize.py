@@ -5,9 +5,14 @@ import os
 import platform
 import sys
 import tempfile
+import time
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 from timing import compare, peer_python, reference_table
+
+import sosie
 
 PEER, PEER_VERSION = "synthpop-py", "0.1.3"
 # The calls of the peer's quick start, with its defaults: as many rows out as in.
@@ -19,6 +24,24 @@ from synthpop import Synthesiser
 
 Synthesiser().fit(pd.read_csv(sys.argv[1])).generate().to_csv(sys.argv[2], index=False)
 """
+COPY_PROGRAM = "import sys, polars; polars.read_csv(sys.argv[1]).write_csv(sys.argv[2])"
+COPY = "Reading and writing it with polars"
+
+
+def stages(table: Path, output: Path) -> dict[str, float]:
+    """Seconds by stage, as the progress bar names them, in this process."""
+    marks = [("Loading the code", time.perf_counter())]
+    synthesize = sosie.synthesize
+    marks.append(("Reading", time.perf_counter()))
+    release = synthesize(
+        table, progress=lambda stage, *_: marks.append((stage, time.perf_counter()))
+    )
+    marks.append(("Writing", time.perf_counter()))
+    release.save(output)
+    seconds: Counter[str] = Counter()
+    for (stage, start), (_, end) in pairwise([*marks, ("", time.perf_counter())]):
+        seconds[stage] += end - start
+    return seconds
 
 
 def main() -> None:
@@ -29,30 +52,36 @@ def main() -> None:
         parser.error("--repeats must be at least 1")
 
     table = reference_table("adult.csv")
-    sosie = Path(sys.executable).with_name("sosie")
+    program = Path(sys.executable).with_name("sosie")
     python = peer_python(PEER, PEER_VERSION)
     peer = f"{PEER} {PEER_VERSION}"
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "synthetic.csv"
-        synthesize = [sosie, "synthesize", table, "-o", output]
+        synthesize = [program, "synthesize", table, "-o", output]
         commands = {
             "`sosie synthesize --no-audit`": [*synthesize, "--no-audit"],
             "`sosie synthesize`": synthesize,
             peer: [python, "-c", PEER_PROGRAM, table, output],
+            COPY: [sys.executable, "-c", COPY_PROGRAM, table, output],
         }
         timings = compare(commands, repeats)
-    startup = compare({"help": [sosie, "--help"]}, repeats)["help"]
+        seconds = stages(table, output)
+    startup = compare({"help": [program, "--help"]}, repeats)["help"]
 
     print(
         f"{table.name}, median of {repeats} after a warm-up; "
         f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n"
     )
-    print(f"| Command | Wall time | Speed against {PEER} | Peak memory |")
-    print("|---|--:|--:|--:|")
+    print(f"| Command | Wall time | Speed against {PEER} | Times a plain copy | Peak memory |")
+    print("|---|--:|--:|--:|--:|")
     for name, timing in timings.items():
         ratio = timings[peer].seconds / timing.seconds
-        print(f"| {name} | {timing.seconds:.2f} s | {ratio:.1f}× | {timing.peak_mib:.0f} MiB |")
-    print(f"| `sosie --help` | {startup.seconds:.2f} s | | {startup.peak_mib:.0f} MiB |")
+        ratios = f"{ratio:.1f}× | {timing.seconds / timings[COPY].seconds:.0f}×"
+        print(f"| {name} | {timing.seconds:.2f} s | {ratios} | {timing.peak_mib:.0f} MiB |")
+    print(f"| `sosie --help` | {startup.seconds:.2f} s | | | {startup.peak_mib:.0f} MiB |")
+    print("\n| Stage of the audited run | Share |\n|---|--:|")
+    for stage, taken in seconds.items():
+        print(f"| {stage} | {taken / sum(seconds.values()):.0%} |")
 
 
 if __name__ == "__main__":

@@ -50,12 +50,14 @@ class Outcome:
 def make_release(source: Source, settings: Settings, progress: Progress) -> Outcome:
     """The last attempt, whatever its verdict."""
     real = source.table
+    progress("Finding rules", 0, 1)
     recipe = first = make_recipe(source, settings)
     for_table, for_audit = np.random.default_rng(settings.seed).spawn(2)
     with single_threaded_algebra():
         if not settings.audit:
             synthetic, audit = make_table(real, recipe, for_table, progress), None
         else:
+            progress("Preparing attacks", 0, 1)
             crowd = crowd_of(real, for_audit)
             for k in [first.k] if settings.k else _ladder(first.k, real.rows):
                 tried = attempt(crowd, replace(first, k=k), for_table, for_audit, progress)
@@ -97,6 +99,7 @@ def attempt(
 ) -> Attempt:
     synthetic = make_table(crowd.people, recipe, for_table, progress)
     rehearsal = rehearse(crowd, recipe, for_audit, progress)
+    progress("Searching for copies", 0, 1)
     return Attempt(
         recipe, synthetic, (rehearsal, without_controls(crowd, synthetic.table, for_audit))
     )

@@ -14,6 +14,7 @@ from sosie.synthesis.methods import Recipe, make_table
 
 MAX_TRIALS = 40
 MAX_FOLDS = 5
+MAX_COLUMN_TRIALS = 2_000
 BUDGET = 60_000
 """About how many rows are synthesized in all."""
 
@@ -25,7 +26,8 @@ def rehearse(
     # A table leaks more for being small, so halves would overstate the risk of a small one.
     # A large one is halved, which is quicker and errs on the safe side.
     folds = min(MAX_FOLDS, max(2, BUDGET // real.rows))
-    splits = min(MAX_TRIALS // folds, max(1, round(BUDGET / (real.rows * (folds - 1)))))
+    trials = min(MAX_TRIALS, MAX_COLUMN_TRIALS // len(real.columns))
+    splits = max(1, min(trials // folds, round(BUDGET / (real.rows * (folds - 1)))))
     deals = [rng.permutation(real.rows) % folds for _ in range(splits)]
     groups = [deal != fold for deal in deals for fold in range(folds)]
 
@@ -38,7 +40,9 @@ def rehearse(
         return attack(stage_trial(crowd, is_member, synthetic, own), own)
 
     scores: list[Scores] = []
+    stage = f"Rehearsing attacks at k = {recipe.k}"
+    progress(stage, 0, len(groups))
     for result in in_threads(trial, zip(groups, rng.spawn(len(groups)), strict=True)):
         scores.append(result)
-        progress(f"Rehearsing attacks at k = {recipe.k}", len(scores), len(groups))
+        progress(stage, len(scores), len(groups))
     return pool([scores[i : i + folds] for i in range(0, len(scores), folds)])

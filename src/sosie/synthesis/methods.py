@@ -107,4 +107,5 @@ def _draft(
         points = fit_projection(people)(people)
         places = blend_places(points, sources, k, rng)
     model = fit_model(people, points, k, rng, progress)
+    progress("Drawing", 0, 1)
     return model, draw(model, places, rng)

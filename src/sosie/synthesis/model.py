@@ -58,6 +58,7 @@ def fit_model(
 ) -> Model:
     """`points` holds each person's coordinates; it may have no columns."""
     width = len(real.columns)
+    progress("Fitting trees", 0, width)
     nominal = [c.is_label for c in real.columns] + [False] * points.shape[1]
     features = bin_features([*real.values, *points.T], nominal)
     terms, order = make_terms(features, k, rng), drawing_order(real, rng)
