@@ -13,6 +13,19 @@ class InputError(SosieError, ValueError):
     exit_code = 2
 
 
+class KindError(InputError):
+    """Cells do not fit their column's kind. `by_schema` ends the sentence with a second way out,
+    which a caller that takes no schema file leaves off.
+    """
+
+    def __init__(self, refusal: str, by_schema: str) -> None:
+        super().__init__(refusal, by_schema)
+        self.refusal, self.by_schema = refusal, by_schema
+
+    def __str__(self) -> str:
+        return f"{self.refusal}{self.by_schema}."
+
+
 class WithheldError(SosieError):
     """The work was done, but its result must not be released."""
 

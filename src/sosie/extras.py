@@ -6,6 +6,7 @@ from sosie.errors import InputError
 
 LIBRARIES = {
     "cluster": ("distributed", "cryptography"),
+    "pandas": ("pandas", "pyarrow"),
     "servers": ("fastapi", "uvicorn", "cryptography"),
     "stats-formats": ("pyreadstat",),
 }
@@ -18,6 +19,6 @@ def has_extra(extra: str) -> bool:
 def require_extra(extra: str, job: str) -> None:
     if not has_extra(extra):
         raise InputError(
-            f'{job} needs the extra {extra!r}. In the checkout of sosie, run: pip install ".[{extra}]" '
-            "(for a wheel, put its path in place of the dot)."
+            f"{job} needs the extra {extra!r}. In the checkout of sosie, run: "
+            f'pip install ".[{extra}]" (for a wheel, put its path in place of the dot).'
         )

@@ -111,5 +111,5 @@ def test_refusals_take_one_line(server, survey_file, tmp_path, capsys, monkeypat
     assert "No such file" in refusal("export", "-o", tmp_path / "reports.csv")
     assert "also an input" in refusal("export", "-o", tmp_path / "a.sqlite")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    assert "sosie[servers]" in refusal("serve")
+    assert 'pip install ".[servers]"' in refusal("serve")
     assert not list(tmp_path.iterdir())

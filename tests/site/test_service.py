@@ -15,7 +15,8 @@ from typer.main import get_command
 
 import sosie
 from sosie import InputError, WithheldError
-from sosie.cli import app, main
+from sosie.cli import main
+from sosie.cli.root import app
 from sosie.options import Method
 from sosie.release.making import make_release
 from sosie.site import certificates, signing

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from sosie.collector.store import open_store, read_shuffled
+from sosie.extras import require_extra
 from sosie.survey.definition import build_survey
 from sosie.survey.questions import Survey
 from sosie.survey.tables import reports_table
 from sosie.table import encode, to_frame
 from sosie.table.files import Output, check_outputs, write_outputs
 from sosie.table.toml_files import read_toml
-from sosie.web.extra import require_servers
 
 File = str | PathLike[str]
 
@@ -31,7 +31,7 @@ def serve_survey(
     They go to `store`: by default the survey file's path, ending in `.answers.sqlite`.
     With a `certificate` and its `key`, both PEM files, the page is served over HTTPS.
     """
-    require_servers()
+    require_extra("servers", "Collecting answers")
     from sosie.collector.app import build_app
     from sosie.web.listening import listen, run
 

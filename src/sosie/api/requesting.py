@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sosie.errors import InputError
+from sosie.extras import require_extra
 from sosie.site.analysis import (
     Analysis,
     Request,
@@ -24,7 +25,6 @@ from sosie.table import ReadOptions, check_writable, encode, load, to_frame
 from sosie.table.choices import SchemaInput, read_choices
 from sosie.table.files import Output, check_outputs, write_outputs
 from sosie.table.toml_files import read_toml
-from sosie.web.extra import require_signatures
 
 File = str | os.PathLike[str]
 Asking = File | Mapping[str, Any]
@@ -108,7 +108,7 @@ def rehearse(
 
 def verify_result(folder: File, key: File) -> dict[str, Any]:
     """The certificate of a fetched result. Raises `WithheldError` if a byte was changed."""
-    require_signatures()
+    require_extra("servers", "Verifying a result")
     from sosie.site import certificates, signing
 
     public = signing.read_public_key(Path(key))

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sosie.errors import InputError
+from sosie.extras import require_extra
 from sosie.options import Context, choose
 from sosie.progress import Progress, silent
 from sosie.table import ReadOptions
 from sosie.table.choices import SchemaInput
-from sosie.web.extra import require_servers, require_signatures
 
 if TYPE_CHECKING:
     from sosie.api.standins import Added
@@ -99,7 +99,6 @@ class Steward:
         key: File | None = None,
     ) -> None:
         """Print the address, then serve until interrupted. Off loopback it needs both PEM files."""
-        require_servers()
         from sosie.site.app import build_app
         from sosie.web.listening import listen, run
 
@@ -113,14 +112,14 @@ class Steward:
 
 def create_site(folder: File) -> str:
     """Make a site in a new or empty folder, and return the steward's secret, which is not kept."""
-    require_signatures()
+    require_extra("servers", "A site")
     from sosie.site import service
 
     return service.create_site(Path(folder))
 
 
 def open_site(folder: File) -> Steward:
-    require_signatures()
+    require_extra("servers", "A site")
     from sosie.site import service
 
     return Steward(service.open_site(Path(folder)))

@@ -14,7 +14,7 @@ from sosie.api.survey_compliance import ComplianceResult
 from sosie.api.survey_estimates import EstimatesResult
 from sosie.api.survey_plan import PlanResult
 from sosie.api.survey_regression import RegressionResult
-from sosie.errors import InputError
+from sosie.errors import InputError, KindError
 from sosie.options import whole_number
 from sosie.progress import Progress, silent
 from sosie.stats.hmc.sampler import Effort
@@ -186,7 +186,10 @@ class Questionnaire:
         return ComplianceResult(asked, found, tables.reading_notes(self.survey, given))
 
     def _read(self, table: object, read: ReadOptions | None) -> Input:
-        return read_input(table, tables.options_for(self.survey, read or ReadOptions()))
+        try:
+            return read_input(table, tables.options_for(self.survey, read or ReadOptions()))
+        except KindError as error:
+            raise InputError(f"{error.refusal}.") from None
 
 
 def read_survey(source: str | os.PathLike[str] | Mapping[str, Any]) -> Questionnaire:

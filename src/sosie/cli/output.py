@@ -1,14 +1,10 @@
-"""What every command shows and writes: notes, a progress bar, JSON."""
+"""What every command shows: notes and a progress bar."""
 
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from sosie.progress import Progress, silent
-
-if TYPE_CHECKING:
-    pass
 
 
 def show_notes(notes: Iterable[str]) -> None:

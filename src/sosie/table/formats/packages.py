@@ -78,7 +78,7 @@ def recognise(content: bytes, path: Path) -> tuple[Package, str] | None:
 
 
 def library(package: Package) -> Any:
-    require_extra("stats-formats", f"A file of {package.name}")
+    require_extra("stats-formats", f"The {package.name} format")
     import pyreadstat
 
     return pyreadstat
