@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed.stamp
 
-.PHONY: setup demo test lint constraints
+.PHONY: setup demo test lint figures constraints
 
 setup: $(INSTALLED)
 
@@ -15,6 +15,7 @@ demo: $(INSTALLED)
 	mkdir -p build/demo
 	$(BIN)/sosie synthesize examples/clinic.csv -o build/demo/clinic_synthetic.csv \
 		--report build/demo/audit.html
+	@echo "Open build/demo/audit.html in a browser."
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n 2
@@ -24,6 +25,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# make figures ONLY="audit scores.risk" measures those sections alone.
+figures: $(INSTALLED)
+	$(BIN)/python benchmarks/figures.py $(ONLY)
 
 # Resolved in an empty environment, so that nothing installed by hand in .venv gets pinned.
 constraints:

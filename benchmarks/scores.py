@@ -1,0 +1,111 @@
+"""Run the independent scorers, and print their figures as Markdown tables.
+
+The scorers share no code with sosie. They are in the folder `tools` beside SOSIE_DATA.
+"""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from timing import reference_table
+
+SOSIE = [sys.executable, "-m", "sosie"]
+TABLES = {"actg175": "ACTG 175", "wbcd": "WBCD", "adult": "Adult"}
+TOOLS = {"": "sosie", "avatar": "avatar software", "synthpop": "synthpop", "ctgan": "CTGAN"}
+SYNTHESIS = {
+    "tvd1": "Columns",
+    "tvd2": "Pairs",
+    "spread": "Spread",
+    "detect": "Detection",
+    "member": "Membership",
+    "caught": "Caught",
+    "copies": "Copies",
+}
+RISK = {
+    "error": "Error",
+    "coverage": "Coverage",
+    "width": "Width",
+    "auc": "AUC",
+    "brier": "Brier",
+    "match": "Match",
+    "wrongly_tagged": "Wrongly tagged",
+    "missed": "Missed",
+    "recall": "Recall",
+}
+FRACTIONS = (0.01, 0.05)
+FIGURE = re.compile(r"(\w+) (\d+\.\d+|nan)\b")
+CHECK = re.compile(r"(ok|FAIL) +(.*): (\S+) \(limit (\S+)\)")
+# The scorer's --sosie is the start of a command, and an option of `risk` must come after its name.
+COPULA = (
+    "import sys; from sosie.cli import main; sys.exit(main([*sys.argv[1:], '--model', 'copula']))"
+)
+
+
+def run(scorer: str, *options: str, sosie: Sequence[str] = SOSIE) -> list[str]:
+    path = reference_table("adult.csv").resolve().parents[1] / "tools" / f"score_{scorer}.py"
+    if not path.is_file():
+        raise SystemExit(f"{path} is missing; the scorers belong in `tools`, beside SOSIE_DATA.")
+    command = [sys.executable, str(path), "--sosie", shlex.join(sosie), *options]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{path.name} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout.splitlines()
+
+
+def markdown(labels: Sequence[str], figures: Iterable[str], rows: Iterable[Sequence[str]]) -> str:
+    head = [*labels, *figures]
+    lines = ["| " + " | ".join(c.replace("|", r"\|") for c in row) + " |" for row in (head, *rows)]
+    lines.insert(1, "|" + "---|" * len(labels) + "--:|" * (len(head) - len(labels)))
+    return "\n".join(lines)
+
+
+def figures_in(line: str, keys: Iterable[str]) -> list[str]:
+    found = dict(FIGURE.findall(line))
+    return [found[key].removeprefix("0") for key in keys]
+
+
+def synthesis(*options: str) -> str:
+    rows = []
+    # sosie's own summaries come through on the same stream.
+    for line in run("synthesis", *options):
+        label, scored, _ = line.partition(" tvd1 ")
+        if scored:
+            table, _, tool = label.strip().partition(" ")
+            rows.append([TABLES[table], TOOLS[tool], *figures_in(line, SYNTHESIS)])
+    return markdown(["Table", "Output of"], SYNTHESIS.values(), rows)
+
+
+def risk(model: str, sosie: Sequence[str]) -> str:
+    lines = {f: run("risk", "--fraction", str(f), sosie=sosie)[-1] for f in FRACTIONS}
+    rows = ([model, f"{f:.0%}", *figures_in(line, RISK)] for f, line in lines.items())
+    return markdown(["Model", "Sample"], RISK.values(), rows)
+
+
+def survey() -> str:
+    checks = filter(None, map(CHECK.fullmatch, run("survey")))
+    return markdown(["Check"], ["Figure", "At most"], (check.groups()[1:] for check in checks))
+
+
+SECTIONS = {
+    "synthesis": synthesis,
+    "published": partial(synthesis, "--published"),
+    "risk": partial(risk, "Chain", SOSIE),
+    "copula": partial(risk, "Copula", [sys.executable, "-c", COPULA]),
+    "survey": survey,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("section", nargs="?", choices=SECTIONS, help="all by default")
+    chosen = parser.parse_args().section
+    for name in [chosen] if chosen else SECTIONS:
+        print(SECTIONS[name](), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
