@@ -1,0 +1,79 @@
+"""The shell examples and the links of the documentation."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from command_line import COMMANDS, parse
+from typer import TyperException
+
+from sosie.cli import main
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+FENCED = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def examples(page: Path) -> list[list[str]]:
+    """The words after `sosie` in each command of the shell blocks."""
+    blocks = FENCED.findall(page.read_text("utf-8"))
+    shell = "".join(text for language, text in blocks if language in ("sh", "console"))
+    shell = re.sub(r"\$\((sosie .*)\)", r"\n\1", shell.replace("\\\n", " "))
+    return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^sosie (.*)", shell)]
+
+
+def runs_alone(words: list[str]) -> bool:
+    """Its inputs are all in examples/. The site's manual runs whole in tests/site."""
+    given = [w for flag, w in zip(["", *words], words, strict=False) if not flag.startswith("-")]
+    inputs = [word for word in given if "." in word]
+    local = words[0] != "site" and "serve" not in words and "--scheduler" not in words
+    return local and bool(inputs) and all(word.startswith("examples/") for word in inputs)
+
+
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"(?m)^#+ (.*)", FENCED.sub("", page.read_text("utf-8")))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_shell_examples(page, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    for words in examples(page):
+        parse(words)
+        if runs_alone(words):
+            # With a seed, an audit near its limit cannot fail the test by chance.
+            assert main(words + ["--seed", "0"] * (words[0] == "synthesize")) == 0, words
+
+
+def test_a_wrong_example_is_noticed():
+    with pytest.raises(KeyError):
+        parse(["survey", "guess"])
+    with pytest.raises(TyperException):
+        parse(["inspect", "people.csv", "--guess"])
+
+
+@each_page
+def test_options_in_the_text_exist(page):
+    known = {flag for command in COMMANDS.values() for p in command.params for flag in p.opts}
+    spans = re.findall(r"`((?:sosie |--)[^`]*)`", FENCED.sub("", page.read_text("utf-8")))
+    assert set(re.findall(r"--[a-z][a-z-]*", " ".join(spans))) <= known | {"--help"}
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    text = FENCED.sub("", page.read_text("utf-8"))
+    for link in re.findall(r'(?:\]\(|src=")(?!https?:)([^)"]+)', text):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme
+    ] == []
