@@ -238,3 +238,69 @@ def test_a_request_reads_back_from_its_own_keys():
 def test_the_list_of_bands_does_not_locate_the_oldest_person():
     found = run(by="age", cuts={"age": list(range(95, 110))}, where=where("age", ">=", 30))
     assert [cell["levels"] for cell in found.result["cells"]] == [["under 95"]]
+
+
+def with_column(name, values):
+    return REAL.with_columns(pl.Series(name, values, dtype=pl.Float64))
+
+
+@pytest.mark.parametrize(
+    "keys", [{"analysis": "summary", "of": "dose"}, LINEAR | {"predictors": ["dose"]}]
+)
+def test_a_few_gaps_are_flagged_like_a_filter_that_leaves_them_out(keys):
+    dose = REAL["weight"].clone().alias("dose")
+    assert "Gaps" in run(REAL.with_columns(dose.clone().scatter([1, 2], None)), **keys).flags[0]
+    assert run(REAL.with_columns(dose.scatter(range(50), None)), **keys).flags == ()
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ([0] * 500 + [1] * 497 + [2] * 3, "three values"),
+        (REAL["income"].clone().scatter(7, 5e6), "variance"),
+    ],
+)
+def test_a_mean_and_sd_that_spell_out_a_few_people_are_suppressed(values, cause):
+    found = run(with_column("x", values), analysis="summary", of="x")
+    assert cause in found.flags[0]
+    assert found.result["cells"][0]["sd"] is None
+    clean = with_column("x", [0] * 500 + [1] * 480 + [2] * 20)
+    assert run(clean, analysis="summary", of="x").flags == ()
+
+
+def test_a_cox_coefficient_rests_on_few_people_wherever_its_zero_is():
+    frame = with_column("year", [2018, 2019, 2018, 2019, 2019] + [2020] * 995)
+    frame = frame.with_columns(died=pl.lit(1) - (pl.int_range(1000) % 7 == 6))
+    cox = {"analysis": "survival", "outcome": "weight", "event": "died"}
+    assert "withheld" in run(frame, **cox, predictors=["year"]).result
+    assert run(frame, **cox, predictors=["height"]).flags == ()
+
+
+def test_no_sum_of_coefficients_rests_on_few_people():
+    # With three doses, two terms and an intercept give the mean at each, also at the rare one.
+    frame = with_column("dose", np.r_[[1.0] * 6, [8.0] * 12, [9.0] * 982])
+    assert "withheld" in run(frame, **LINEAR | {"predictors": ["dose", "log(dose)"]}).result
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"analysis": "logistic", "outcome": "ill", "predictors": ["sex"]},
+        {"analysis": "linear", "outcome": "ill", "predictors": ["sex"]},
+        {"analysis": "summary", "of": "ill", "by": "sex"},
+    ],
+)
+def test_the_ledger_counts_the_people_with_each_of_a_few_values(keys):
+    frame = with_column("ill", np.arange(1000) % 3 == 0)
+    ill = where("ill", "==", 1)
+    assert flagged(keys, {"by": "sex", "where": ill + where("lone", "==", 0)}, frame, frame)
+    assert not flagged(keys, {"by": "sex", "where": ill}, frame, frame)
+    assert not flagged(keys, {"by": "sex"}, frame, frame)
+
+
+def test_the_ledger_sees_one_amount_among_many_zeros():
+    frame = with_column("gain", np.r_[77, np.zeros(300), 1000.5 + np.arange(699)])
+    gains = {"analysis": "summary", "of": "gain"}
+    assert flagged(gains, gains | {"where": where("gain", ">", 100)}, frame, frame)
+    assert not flagged(gains, gains | {"where": where("gain", ">", 1050)}, frame, frame)
+    assert not flagged(gains, gains | {"by": "sex"}, frame, frame)

@@ -1,6 +1,6 @@
 """Flag a result that, set beside an earlier one, would tell about a few people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from sosie.arrays import Bools, Ints
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import Grouping
-from sosie.site.analysis.running import groupings
+from sosie.site.analysis.subjects import Subjects, find_subjects
 from sosie.site.analysis.thresholds import Thresholds
 from sosie.stats.levels import Keys
 from sosie.table import Table
@@ -41,7 +41,7 @@ class _Overlap:
 
 
 def ledger_flags(new: Asked, earlier: Iterable[Asked]) -> tuple[str, ...]:
-    own, least = groupings(new.request, new.table, new.thresholds), new.thresholds.min_people
+    own, least = find_subjects(new.request, new.table, new.thresholds), new.thresholds.min_people
     overlaps: dict[int, _Overlap] = {}
     close = []
     for old in earlier:
@@ -49,8 +49,8 @@ def ledger_flags(new: Asked, earlier: Iterable[Asked]) -> tuple[str, ...]:
             continue
         if id(old.keys) not in overlaps:
             overlaps[id(old.keys)] = _overlap(new.keys, old.keys)
-        others = groupings(old.request, old.table, old.thresholds)
-        if _any_close(own, others, overlaps[id(old.keys)], least):
+        pairs = _comparable(own, find_subjects(old.request, old.table, old.thresholds))
+        if any(_any_close(ours, theirs, overlaps[id(old.keys)], least) for ours, theirs in pairs):
             close.append(old.name)
     flags = [
         f"Its people differ from those of request {name} by fewer than {least}, or by a "
@@ -66,6 +66,13 @@ def _is_repeat(new: Asked, old: Asked) -> bool:
     return (
         old.request == new.request and old.table is new.table and old.thresholds == new.thresholds
     )
+
+
+def _comparable(one: Subjects, other: Subjects) -> Iterator[tuple[list[Grouping], list[Grouping]]]:
+    yield one.counted, other.counted
+    if one.summed == other.summed:
+        for usual in one.contributors.keys() & other.contributors.keys():
+            yield one.contributors[usual], other.contributors[usual]
 
 
 def _overlap(new: Keys, old: Keys) -> _Overlap:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Ints
 from sosie.errors import InputError
 from sosie.site.analysis.amounts import why_disclosive
+from sosie.site.analysis.influence import heavy_people
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import Analysis, Grouping, rounded
 from sosie.site.analysis.selection import select
@@ -17,7 +18,7 @@ from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
 from sosie.stats.formulas import Formula, Reading, parse_formula, spell_name
 from sosie.stats.levels import row_keys
 from sosie.stats.likelihoods import Family, Sample
-from sosie.stats.regression import Fit, fit_sample, standard_basis
+from sosie.stats.regression import Fit, fit_sample
 from sosie.table import Table
 
 WITHHELD = "The model was not fitted, or a coefficient would rest on too few people."
@@ -90,7 +91,7 @@ def fit_model(request: Request, table: Table, limits: Thresholds) -> Analysis:
     if fit.trouble:
         flags.append(f"The model cannot be fitted: {fit.trouble}.")
     elif not flags:
-        flags += _heavy_people(sample, coding.names, limits)
+        flags += heavy_people(sample, coding.names, limits)
     if flags:
         return Analysis({"withheld": WITHHELD}, tuple(flags))
     result = {"people": len(prepared.rows), "scale": _SCALES[coding.family]}
@@ -122,16 +123,3 @@ def _thin_groups(prepared: Prepared, limits: Thresholds) -> Iterator[str]:
             if problem:
                 yield f"In {name}, {problem}."
                 break
-
-
-def _heavy_people(sample: Sample, names: tuple[str, ...], limits: Thresholds) -> Iterator[str]:
-    """Judged on the design alone, by the weight that least squares gives each person."""
-    basis = standard_basis(sample)
-    x = sample.design @ basis
-    weights: Floats = x @ np.linalg.inv(x.T @ x)
-    if (weights * x).sum(axis=1).max() > limits.max_leverage:
-        yield f"One person's leverage is above {limits.max_leverage:g}: they stand too far out."
-    few, squares = limits.min_people - 1, (weights @ basis.T) ** 2
-    shares = np.partition(squares, -few, axis=0)[-few:].sum(axis=0) / squares.sum(axis=0)
-    for name in np.array(names)[shares > limits.max_influence + 1e-9]:
-        yield f"The coefficient of {name} rests on fewer than {limits.min_people} people."

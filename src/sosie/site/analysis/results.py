@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from sosie.arrays import Ints
+import numpy as np
+
+from sosie.arrays import Bools, Ints
 from sosie.text_tables import aligned
 
 DIGITS = 6
@@ -28,6 +30,9 @@ class Grouping:
 
     cell: Ints = field(repr=False)
     shown: tuple[bool, ...]
+
+    def among(self, people: Bools) -> "Grouping":
+        return Grouping(np.where(people, self.cell, -1), self.shown)
 
 
 def rounded(value: float) -> float:

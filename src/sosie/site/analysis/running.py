@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from sosie.errors import InputError
 from sosie.site.analysis import models
 from sosie.site.analysis.cells import cross, tabulate
 from sosie.site.analysis.requests import Request
-from sosie.site.analysis.results import VERSION, Analysis, Grouping
-from sosie.site.analysis.selection import select
+from sosie.site.analysis.results import VERSION, Analysis
+from sosie.site.analysis.selection import find_column, select
 from sosie.site.analysis.thresholds import Thresholds, read_thresholds
 from sosie.table import Table
 
@@ -38,14 +40,19 @@ def analyse(request: Request, table: Table, limits: Thresholds) -> Analysis:
             f"The filters leave out fewer than {limits.min_people} people; a total shows them.",
             *flags,
         )
+    elif 0 < table.rows - _people_used(request, table) < limits.min_people:
+        flags = (
+            f"Gaps leave out fewer than {limits.min_people} people; a total shows them.",
+            *flags,
+        )
     return Analysis({"version": VERSION, "analysis": request.analysis} | found.result, flags)
 
 
-def groupings(request: Request, table: Table, limits: Thresholds) -> list[Grouping]:
-    """The groups of people that the answer is about."""
+def _people_used(request: Request, table: Table) -> int:
+    """Those who pass the filters and have no gap in what is summarised or modelled."""
     try:
-        if request.is_model:
-            return models.model_groupings(models.prepare(request, table), table.rows)
-        return [cross(request, table, limits).grouping]
+        names = models.read_formula(request, table).names if request.is_model else (request.of,)
+        values = table.values[[find_column(table, name) for name in names if name]]
     except InputError:
-        return []
+        return 0
+    return int(np.sum(select(table, request.where) & ~np.isnan(values).any(axis=0)))
