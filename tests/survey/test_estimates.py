@@ -126,3 +126,21 @@ def test_a_simulation_gives_the_same_figures_spelt_out_or_not():
     asked = sosie.read_survey({"title": "t", "question": [question]})
     reports = asked.randomise(pl.DataFrame({"q": [*"aabcj", None] * 100}), seed=0)
     assert asked.estimate(reports).to_dict() == asked.estimate(reports.table).to_dict()
+
+
+@pytest.mark.parametrize("truth", [0.25, 0.75])
+@pytest.mark.parametrize("liars_are_yes", [False, True])
+def test_the_range_for_liars_holds_the_truth_whichever_way_the_mirror_faces(truth, liars_are_yes):
+    made, rng = survey(q=YES_NO | {"design": "mirrored", "truth": truth}), np.random.default_rng(0)
+    truths = rng.random(200_000) < 0.3
+    truths[:18_000] = liars_are_yes
+    reports = randomise(made, Answers({"q": truths.astype(np.int64)}), rng)
+    reports.codes["q"][:18_000] = 0
+    found = estimate_survey(made, reports, rng).questions["q"].if_lying
+    assert found.low <= truths.mean() <= found.high
+
+
+def test_equal_reports_do_not_make_a_mean_certain():
+    reports = Answers({"q": np.full(10, 50)})
+    mean = estimate_survey(survey(q=AGE), reports, np.random.default_rng(0)).questions["q"].mean
+    assert mean.high - mean.low > 1

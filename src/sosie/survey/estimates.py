@@ -12,7 +12,7 @@ from sosie.survey.answers import Answers
 from sosie.survey.compliance import Compliance, measure_compliance, why_untestable
 from sosie.survey.designs import Subset, Wave
 from sosie.survey.distributions import reconstruct
-from sosie.survey.lying import DEFAULT_LIARS, Assumption, highest_share
+from sosie.survey.lying import DEFAULT_LIARS, Assumption, share_if_lying
 from sosie.survey.questions import Grid, Question, Survey
 from sosie.survey.scores import correlate, report_scores, unbiased_scores
 from sosie.survey.shares import choice_shares, yes_share
@@ -118,7 +118,7 @@ def _yes_no(
     counts = arm_counts(question, given)
     yes = assumed.undo(yes_share(question.binaries, counts), 0, 1)
     no = Measured(1 - yes.value, 1 - yes.high, 1 - yes.low, yes.se)
-    if_lying = Estimate(yes.value, yes.low, highest_share(question, yes, liars))
+    if_lying = share_if_lying(question, yes, liars)
     reported = _reported(question, counts.sum(axis=0))
     found = QuestionEstimate(
         len(given), {"yes": yes, "no": no}, reported, None, if_lying, assumed.text or None
@@ -138,6 +138,9 @@ def _number(
     counts, positions = np.bincount(given, minlength=design.reports), np.arange(grid.points)
     scores = grid.at(report_scores(question)[0][given])
     centre, se = float(scores.mean()), float(scores.std(ddof=1) / np.sqrt(len(given)))
+    if np.ptp(given) == 0:
+        # Equal reports show no spread, but the noise is there: take that of any report.
+        se = float(grid.at(report_scores(question)[0]).std() / np.sqrt(len(given)))
     low, high = grid.at(positions[[0, -1]] * 1.0).tolist()
     # An estimate off the grid says that the mean is near its end, and not that it is certain.
     inside = min(max(centre, low), high)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.errors import InputError
-from sosie.stats.intervals import Measured
+from sosie.stats.intervals import Estimate, Measured
 from sosie.survey.questions import Grid, Question, Survey
 
 DEFAULT_LIARS = 0.1
@@ -68,11 +68,14 @@ def _assumption(question: Question, amount: float, percent: bool) -> Assumption:
     )
 
 
-def highest_share(question: Question, share: Measured, liars: float) -> float:
-    """The top of the interval for everybody's share of yes, if up to `liars` always say no.
+def share_if_lying(question: Question, share: Measured, liars: float) -> Estimate:
+    """The interval for everybody's share of yes, if up to `liars` always say no.
 
-    Each of them may hide a yes, and also withholds the yes that chance would have forced.
+    Each of them may hide a yes, and also withholds the yes that chance would have forced. Where
+    reports mostly say the opposite of the truth, their no passes for a yes, and `withheld` is
+    negative.
     """
     arms = question.binaries
     withheld = sum(arm.slope * arm.floor for arm in arms) / sum(arm.slope**2 for arm in arms)
-    return min(1.0, share.high + liars * max(1 + withheld, 1))
+    low = max(0.0, share.low + liars * min(withheld, 0))
+    return Estimate(share.value, low, min(1.0, share.high + liars * max(1 + withheld, 1)))
