@@ -1,4 +1,4 @@
-"""Tables as lines of text, for a terminal."""
+"""Text for a terminal: aligned tables, and lines that cannot act on it."""
 
 from collections.abc import Sequence
 
@@ -15,3 +15,12 @@ def aligned(rows: Sequence[Sequence[str]], *, left: int | None = None) -> list[s
         return cell.ljust(widths[j]) if left is None or j < left else cell.rjust(widths[j])
 
     return ["  ".join(padded(j, cell) for j, cell in enumerate(row)).rstrip() for row in rows]
+
+
+def printable(text: str) -> str:
+    r"""One line that cannot move a terminal's cursor or reverse its text.
+
+    >>> print(printable("ok\x1b[2K\nné"))
+    ok\x1b[2K\nné
+    """
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

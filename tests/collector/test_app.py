@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import shutil
 import signal
 import ssl
 import subprocess
@@ -9,6 +10,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
+import pytest
 from servers import serving
 
 from sosie import export_survey
@@ -85,6 +87,7 @@ def test_a_kill_loses_nothing_acknowledged(survey, survey_file, collection_of, t
     assert b"127.0.0.1" not in store.read_bytes()
 
 
+@pytest.mark.skipif(not shutil.which("openssl"), reason="No openssl on PATH.")
 def test_https(survey_file, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:"

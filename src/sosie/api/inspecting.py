@@ -12,9 +12,9 @@ from sosie.table.choices import SchemaInput, read_choices
 from sosie.table.files import Output, check_outputs, write_outputs
 from sosie.table.identifiers.persons import too_many_repeats
 from sosie.table.rules import Rule, find_rules
-from sosie.table.schema_file import Description, describe, printable, schema_text
+from sosie.table.schema_file import Description, describe, schema_text
 from sosie.table.source import load_every_row, one_row_each
-from sosie.text_tables import aligned
+from sosie.text_tables import aligned, printable
 
 
 @dataclass(frozen=True, repr=False, eq=False)

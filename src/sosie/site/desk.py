@@ -16,7 +16,7 @@ from sosie.site.certificates import Certified
 from sosie.site.folder import Folder
 from sosie.site.refusals import NotFoundError, RefusedError, TooManyError
 from sosie.site.tables import Tables
-from sosie.site.wording import printable
+from sosie.text_tables import printable
 
 MAX_WAITING = 50
 

@@ -12,7 +12,8 @@ from sosie.site.drafts import Draft, Drafts, rivals
 from sosie.site.folder import Folder
 from sosie.site.refusals import NotFoundError, RefusedError
 from sosie.site.tables import Tables
-from sosie.site.wording import check_text, printable
+from sosie.site.wording import check_text
+from sosie.text_tables import printable
 
 
 @dataclass(frozen=True)

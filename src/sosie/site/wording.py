@@ -1,4 +1,4 @@
-"""Check the names and texts that people give, and show them without letting them act."""
+"""Check the names and texts that people give."""
 
 import re
 
@@ -22,12 +22,3 @@ def check_text(text: str, what: str) -> str:
     if not 0 < len(text) <= MAX_TEXT:
         raise RefusedError(f"Give the {what}, in 1 to {MAX_TEXT:,} characters.")
     return text.encode(errors="replace").decode()
-
-
-def printable(text: str) -> str:
-    r"""One line that cannot move a terminal's cursor or reverse its text.
-
-    >>> print(printable("ok\x1b[2K\nné"))
-    ok\x1b[2K\nné
-    """
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

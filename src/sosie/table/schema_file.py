@@ -11,6 +11,7 @@ from sosie.table.choices import VERSION, Role
 from sosie.table.rules import Rule
 from sosie.table.schema import FEW_PEOPLE, Kind
 from sosie.table.source import Source
+from sosie.text_tables import printable
 
 _INTRODUCTION = f"""\
 # A schema for sosie. Edit it, and give it back with --schema.
@@ -72,11 +73,6 @@ def describe(people: Source, not_persons: Sequence[str]) -> tuple[Description, .
 def schema_text(columns: Sequence[Description], rules: Sequence[Rule]) -> str:
     lines = [f"    {_quoted(rule.text)},  # {printable(rule.meaning)}\n" for rule in rules]
     return "".join([_INTRODUCTION, *lines, _LEGEND, *map(_entry, columns)])
-
-
-def printable(text: str) -> str:
-    """A name may hold line breaks and terminal codes, which would escape a comment or a row."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _entry(column: Description) -> str:

@@ -10,7 +10,7 @@ import sosie
 from sosie.cli import flags
 from sosie.cli.reading import Reading, reads_tables
 from sosie.cli.request.arguments import RequestFile
-from sosie.site.wording import printable
+from sosie.text_tables import printable
 
 
 @reads_tables

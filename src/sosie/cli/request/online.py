@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import sosie
 from sosie.cli.request.arguments import RequestFile, Url
-from sosie.site.wording import printable
+from sosie.text_tables import printable
 
 
 def standin(

@@ -9,7 +9,7 @@ from typer import Option
 import sosie
 from sosie.cli import flags
 from sosie.cli.site.arguments import Folder, Id
-from sosie.site.wording import printable
+from sosie.text_tables import printable
 
 if TYPE_CHECKING:
     from sosie.site.review import Entry
