@@ -17,8 +17,9 @@ demo: $(INSTALLED)
 		--report build/demo/audit.html
 	@echo "Open build/demo/audit.html in a browser."
 
+# Two test processes fill the cores; more threads in each would only wait for one another.
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
