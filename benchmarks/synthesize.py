@@ -55,6 +55,7 @@ def main() -> None:
     program = Path(sys.executable).with_name("sosie")
     python = peer_python(PEER, PEER_VERSION)
     peer = f"{PEER} {PEER_VERSION}"
+    startup = compare({"help": [program, "--help"]}, repeats)["help"]
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "synthetic.csv"
         synthesize = [program, "synthesize", table, "-o", output]
@@ -66,7 +67,6 @@ def main() -> None:
         }
         timings = compare(commands, repeats)
         seconds = stages(table, output)
-    startup = compare({"help": [program, "--help"]}, repeats)["help"]
 
     print(
         f"{table.name}, median of {repeats} after a warm-up; "

@@ -1,5 +1,7 @@
 """The `sosie` command. Each command's module parses, calls and prints, and imports lazily."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -7,6 +9,8 @@ from collections.abc import Sequence
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # The last collections would walk all of NumPy, numba and polars only to exit.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.parallel import in_threads
 from sosie.stats.tree_kernels import END, FEATURE, LANES, LEAF, START, Codes, descend, grow
 
 MAX_BINS = 255
@@ -51,7 +52,7 @@ class Tree:
 
 
 def bin_features(columns: Sequence[Floats], nominal: Sequence[bool]) -> Features:
-    codes = np.stack([_bins(v, n) for v, n in zip(columns, nominal, strict=True)])
+    codes = np.stack([*in_threads(lambda job: _bins(*job), zip(columns, nominal, strict=True))])
     return Features(codes, codes.max(axis=1).astype(np.int64) + 1, np.array(nominal))
 
 

@@ -18,6 +18,7 @@ MIN_Z = 3.0
 SLACK = 0.5
 """In standard errors. An exact match would leak."""
 PASSES = 3
+OFFERED = 70
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,13 @@ def nudge(
     """
     permutation, excess = np.arange(len(leaves)), excess.copy()
     moving, fixed = np.ascontiguousarray(moving), np.ascontiguousarray(fixed)
+    # The swaps needed grow only as the root of the rows, so a long table offers a part of them.
+    tried = int(OFFERED * np.sqrt(len(leaves)))
     for _ in range(PASSES):
         if np.abs(excess).max() <= slack:
             break
-        queue = np.argsort(leaves + rng.random(len(leaves)))
+        rows = rng.choice(len(leaves), min(len(leaves), tried), replace=False)
+        queue = rows[np.argsort(leaves[rows], kind="stable")]
         pairs = rng.permutation(np.flatnonzero(leaves[queue[:-1]] == leaves[queue[1:]]))
         _swap(moving, fixed, excess, slack, queue[pairs], queue[pairs + 1], permutation)
     return permutation

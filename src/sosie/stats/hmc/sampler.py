@@ -16,8 +16,9 @@ from sosie.stats.parallel import in_threads, single_threaded_algebra
 
 PAIRS = 200
 PILOTS = 50
-BATCH = 25
-"""Pairs that move together and share a generator, however many workers there are."""
+BATCH = (25, 100)
+"""The fewest and the most pairs that move together and share a generator, whatever the workers.
+Large batches spend less of their time in the interpreter, where threads take turns."""
 LEAPS = (5, 12, 30)
 GOOD_ENOUGH = 40
 """With 90% of pilot pairs met by this step, shorter leapfrog steps would only cost more."""
@@ -70,7 +71,7 @@ def sample(
                 starts = job[1].standard_normal((2, job[0], len(start)))
                 return run_pairs(white, kernel, starts, schedule, job[1])
 
-            sizes, done = np.diff([*range(0, pairs, BATCH), pairs]), []
+            sizes, done = np.diff([*range(0, pairs, int(np.clip(pairs // 4, *BATCH))), pairs]), []
             jobs = zip(sizes.tolist(), rng.spawn(len(sizes)), strict=True)
             for runs in in_threads(batch, jobs, effort.workers):
                 done.append(runs)
