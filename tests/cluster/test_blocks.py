@@ -152,3 +152,12 @@ def test_local_workers_keep_real_rows_private_and_remove_them_even_when_stopped(
     assert (run.returncode, "Traceback" in errors) == (130 if stop else 0, False), errors
     assert not list(scratch.iterdir())
     assert (tmp_path / "out.csv").exists() == (stop is None)
+
+
+def test_wrong_documents_are_refused_before_any_work(tmp_path):
+    (schema := tmp_path / "schema.toml").write_text("version = 1")
+    files = tmp_path / "never read.csv", tmp_path / "out.csv"
+    with pytest.raises(sosie.InputError, match="also an input"):
+        sosie.synthesize_file(*files, schema=schema, json=schema)
+    with pytest.raises(sosie.InputError, match="audit=True"):
+        sosie.synthesize_file(*files, audit=False, report=tmp_path / "r.html")

@@ -67,7 +67,9 @@ def synthesize_file(
     whole_number("block_cells", block_cells, 1_000)
     path, target = Path(source), Path(output)
     extras = [Path(file) if file else None for file in (json, report)]
-    _check_files(path, target, extras)
+    _check_files(path, target, extras, schema)
+    if report and not audit:
+        raise InputError("The report is the audit's. Drop it, or synthesize with audit=True.")
     entropy = secrets.randbits(128) if seed is None else int(seed)
     order = Order(path, read or ReadOptions(), read_choices(schema), block_cells, entropy)
     with scratch_in(Path(scratch) if scratch else None) as folder:
@@ -88,8 +90,11 @@ def synthesize_file(
     return result
 
 
-def _check_files(source: Path, output: Path, extras: list[Path | None]) -> None:
-    check_outputs([output, *extras], [source])
+def _check_files(
+    source: Path, output: Path, extras: list[Path | None], schema: SchemaInput
+) -> None:
+    schema_file = Path(schema) if isinstance(schema, str | os.PathLike) else None
+    check_outputs([output, *extras], [source, schema_file])
     if output.suffix.lower() not in (*TEXT, *PARQUET):
         raise InputError("A table made in blocks is written as CSV or Parquet. End its name so.")
     if output.resolve().is_relative_to(source.resolve()):
