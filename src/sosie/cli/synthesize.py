@@ -77,7 +77,8 @@ def synthesize(
     options |= {"rows": rows, "seed": seed, "audit": not no_audit, "schema": schema, "read": read}
     result: synthesizing.Release | synthesizing.Synthesized
     try:
-        with progress_bar() as options["progress"]:
+        with progress_bar() as progress:
+            options["progress"] = progress
             if in_blocks:
                 # By default, a request to stop would leave the scratch folder behind.
                 signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -8,7 +8,7 @@ from sosie.arrays import Floats, Ints
 from sosie.stats.tree_kernels import Codes
 from sosie.synthesis.donors import any_donors, balanced_donors
 from sosie.synthesis.model import Model, Predictor
-from sosie.synthesis.nudge import SLACK, nudge
+from sosie.synthesis.nudge import nudge
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _keep_links(
     moving = model.columns[j].target[:, donors] / (links.errors * len(donors))
     fixed = model.terms.evaluate(links.terms, draft.codes)
     excess = moving @ fixed.T - links.covariances / links.errors
-    return donors[nudge(moving, fixed, excess, SLACK, leaves, rng)]
+    return donors[nudge(moving, fixed, excess, leaves, rng)]
 
 
 def _give(

@@ -50,11 +50,10 @@ def nudge(
     moving: Floats,
     fixed: Floats,
     excess: Floats,
-    slack: float,
     leaves: Ints,
     rng: np.random.Generator,
 ) -> Ints:
-    """A permutation of `moving`'s columns that brings `excess` within ±`slack` where it can.
+    """A permutation of `moving`'s columns that brings `excess` within ±`SLACK` where it can.
 
     `excess[d, t]` is how far the sum of `moving[d] * fixed[t]` lies above its goal.
     """
@@ -63,12 +62,12 @@ def nudge(
     # The swaps needed grow only as the root of the rows, so a long table offers a part of them.
     tried = int(OFFERED * np.sqrt(len(leaves)))
     for _ in range(PASSES):
-        if np.abs(excess).max() <= slack:
+        if np.abs(excess).max() <= SLACK:
             break
         rows = rng.choice(len(leaves), min(len(leaves), tried), replace=False)
         queue = rows[np.argsort(leaves[rows], kind="stable")]
         pairs = rng.permutation(np.flatnonzero(leaves[queue[:-1]] == leaves[queue[1:]]))
-        _swap(moving, fixed, excess, slack, queue[pairs], queue[pairs + 1], permutation)
+        _swap(moving, fixed, excess, SLACK, queue[pairs], queue[pairs + 1], permutation)
     return permutation
 
 
