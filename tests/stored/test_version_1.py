@@ -1,0 +1,70 @@
+"""What release 0.1.0 stored opens whole. Never make these files again.
+
+The site holds made-up staff, and its key, secret and token guard nothing else.
+"""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import sosie
+from sosie.site.service import open_site
+
+STORED = Path(__file__).with_name("version_1")
+ACCESS = json.loads((STORED / "access.json").read_text())
+APPROVED = ("model", "counts", "summary")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A copy with the permissions that sosie gave, which git does not keep."""
+    folder = shutil.copytree(STORED, tmp_path / "stored")
+    for path in folder.rglob("*"):
+        path.chmod(0o700 if path.is_dir() else 0o600)
+    return folder
+
+
+def test_the_site_keeps_its_log_and_its_people(stored):
+    steward, site = sosie.open_site(stored / "site"), open_site(stored / "site")
+    log = steward.check([stored / name for name in APPROVED])
+    assert [entry["action"] for entry in log].count("approve") == 3
+    assert site.access.is_steward(ACCESS["secret"])
+    asked = site.desk.submissions(site.access.researcher(ACCESS["token"]))
+    assert sorted(s.status for s in asked) == [*["approved"] * 3, "rejected", "waiting"]
+
+
+@pytest.mark.parametrize("name", APPROVED)
+def test_an_approved_result_is_fetched_verified_and_computed_again(stored, name):
+    site = open_site(stored / "site")
+    fetched = site.desk.fetch(site.access.researcher(ACCESS["token"]), ACCESS["requests"][name])
+    assert fetched.result == (stored / name / "result.json").read_bytes()
+    assert fetched.certificate == (stored / name / "certificate.json").read_bytes()
+    sosie.verify_result(stored / name, stored / "site" / "site.pub")
+    steward = sosie.open_site(stored / "site")
+    steward.rerun(stored / name)
+    assert steward.check()[-1]["action"] == "rerun"
+
+
+def test_the_waiting_request_can_still_be_approved(stored):
+    steward, site = sosie.open_site(stored / "site"), open_site(stored / "site")
+    assert len(steward.queue()) == 1
+    steward.approve(ACCESS["requests"]["waiting"], "Checked")
+    researcher = site.access.researcher(ACCESS["token"])
+    cells = json.loads(site.desk.fetch(researcher, ACCESS["requests"]["waiting"]).result)["cells"]
+    assert sum(cell["people"] for cell in cells) == 420
+
+
+def test_the_schema_keeps_every_choice(stored, clinic):
+    again = sosie.inspect(clinic, schema=stored / "schema.toml").to_toml()
+    assert tomllib.loads(again) == tomllib.loads((stored / "schema.toml").read_text())
+    made = sosie.synthesize(clinic, schema=stored / "schema.toml", rows=50, audit=False).table
+    assert made["patient_id"].str.starts_with("SYN-").all()
+
+
+def test_the_answers_are_all_exported(stored):
+    answers = sosie.export_survey(stored / "survey.toml", store=stored / "answers.sqlite")
+    assert answers.sort(pl.all()).write_csv() == (stored / "answers.csv").read_text()
