@@ -6,14 +6,14 @@ import time
 import numpy as np
 from timing import compare, reference_table
 
+from sosie.documents import read_toml
 from sosie.stats.hmc.sampler import Effort
 from sosie.survey.bayes import fit_bayes
 from sosie.survey.definition import build_survey
 from sosie.survey.regression import prepare_model
 from sosie.survey.tables import options_for, read_reports
 from sosie.table import ReadOptions
-from sosie.table.read import read_input
-from sosie.table.toml_files import read_toml
+from sosie.table.files.read import read_input
 
 FORMULA = "contact ~ assets + married + age10 + age10_sq + education + female"
 PAIRS = 800

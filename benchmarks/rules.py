@@ -7,8 +7,8 @@ import polars as pl
 from timing import reference_table
 
 import sosie
+from sosie.rules import find_rules
 from sosie.table import load
-from sosie.table.rules import find_rules
 
 
 def main() -> None:

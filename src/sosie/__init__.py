@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from sosie.api.collecting import serve_survey as serve_survey
     from sosie.api.inference import mixture_test as mixture_test
     from sosie.api.inference import unbiased_hmc as unbiased_hmc
-    from sosie.api.inspecting import inspect as inspect
     from sosie.api.large import synthesize_file as synthesize_file
     from sosie.api.requesting import connect as connect
     from sosie.api.requesting import rehearse as rehearse
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from sosie.api.synthesizing import Release as Release
     from sosie.api.synthesizing import synthesize as synthesize
     from sosie.api.tuning import tune as tune
+    from sosie.report.inspection import inspect as inspect
     from sosie.stats.mixture import Candidate as Candidate
     from sosie.table import ReadOptions as ReadOptions
 
@@ -36,7 +36,7 @@ _HOMES = {
     "ReadOptions": "sosie.table",
     "AuditFailedError": "sosie.api.synthesizing",
     "audit": "sosie.api.auditing",
-    "inspect": "sosie.api.inspecting",
+    "inspect": "sosie.report.inspection",
     "read_survey": "sosie.api.surveying",
     "risk": "sosie.api.assessing",
     "tune": "sosie.api.tuning",

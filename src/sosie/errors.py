@@ -1,5 +1,7 @@
 """The errors that sosie raises on purpose. Their text never quotes a confidential value."""
 
+from importlib.util import find_spec
+
 
 class SosieError(Exception):
     """Base of every deliberate error; `exit_code` is what the command line returns for it."""
@@ -30,3 +32,23 @@ class WithheldError(SosieError):
     """The work was done, but its result must not be released."""
 
     exit_code = 3
+
+
+LIBRARIES = {
+    "cluster": ("distributed", "cryptography"),
+    "pandas": ("pandas", "pyarrow"),
+    "servers": ("fastapi", "uvicorn", "cryptography"),
+    "stats-formats": ("pyreadstat",),
+}
+
+
+def has_extra(extra: str) -> bool:
+    return all(map(find_spec, LIBRARIES[extra]))
+
+
+def require_extra(extra: str, job: str) -> None:
+    if not has_extra(extra):
+        raise InputError(
+            f"{job} needs the extra {extra!r}. In the checkout of sosie, run: "
+            f'pip install ".[{extra}]" (for a wheel, put its path in place of the dot).'
+        )

@@ -1,6 +1,7 @@
 """The choices that users make. They live apart so that `--help` need not load NumPy."""
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from numbers import Integral
 from typing import TypeVar
@@ -63,3 +64,11 @@ def read_population(given: object) -> int:
             f"The population is {given!r}. Give a whole number of people, such as 5,000,000 or 5e6."
         )
     return int(size)
+
+
+Progress = Callable[[str, int, int], None]
+"""Called with the name of a stage, the steps done and the steps in all."""
+
+
+def silent(stage: str, done: int, total: int) -> None:
+    """Show no progress."""

@@ -5,7 +5,7 @@ import pytest
 from made_up import people
 
 from sosie.attacks.contrast import contrast
-from sosie.attacks.evidence import crowd_of, with_holdout, without_controls
+from sosie.attacks.evidence import population_of, with_holdout, without_controls
 from sosie.attacks.trial import Tally
 from sosie.attacks.verdict import judge
 from sosie.options import Context
@@ -42,7 +42,7 @@ def test_fresh_people_rarely_fail_and_intervals_cover(rows, columns):
 @pytest.mark.parametrize("columns", [None, ["age", "sex", "job"], ["weight", "income"]])
 def test_fresh_people_rarely_fail_without_controls(columns):
     verdicts = [
-        judge([without_controls(crowd_of(real, rng), fresh, rng)], Context.OPEN, 0).verdict
+        judge([without_controls(population_of(real, rng), fresh, rng)], Context.OPEN, 0).verdict
         for (real, fresh, _), rng in samples(500, columns)
     ]
     assert verdicts.count("unclear") >= 95

@@ -9,7 +9,7 @@ from collections import defaultdict
 import pytest
 from command_line import COMMANDS, parse
 
-from sosie import extras
+from sosie import errors as extras
 
 # `request verify --key` is a public key, `audit --pairs` an input, and the seed of `randomise`
 # needs a stronger warning. The reason for a rejection, unlike an approval, reaches the researcher.
@@ -91,7 +91,7 @@ def test_an_interruption_ends_quietly(run, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("sosie.api.inspecting.inspect", interrupt)
+    monkeypatch.setattr("sosie.report.inspection.inspect", interrupt)
     done = run("inspect", "people.csv")
     assert (done.code, done.err) == (130, "")
 

@@ -93,7 +93,7 @@ def test_people_who_repeat_are_found_across_blocks(in_blocks):
 def test_a_folder_of_parquet_keeps_its_types_and_rules_and_is_audited(
     in_blocks, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("sosie.cluster.census.SAMPLE_ROWS", 600)
+    monkeypatch.setattr("sosie.cluster.scan.SAMPLE_ROWS", 600)
     real = REAL.with_columns(c("sex").cast(pl.Categorical), total=c("age") + c("pressure"))
     (folder := tmp_path / "parts").mkdir()
     for i, part in enumerate(real.iter_slices(2500)):
@@ -127,7 +127,7 @@ def test_a_failed_audit_or_a_full_disk_leaves_no_output(in_blocks, tmp_path, mon
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    for where in ("sosie.cluster.making.shutil.copyfileobj", "sosie.table.files.os.fsync"):
+    for where in ("sosie.cluster.making.shutil.copyfileobj", "sosie.outputs.os.fsync"):
         with monkeypatch.context() as patch, pytest.raises(sosie.InputError, match="No space left"):
             patch.setattr(where, full)
             in_blocks(REAL, "out.csv")

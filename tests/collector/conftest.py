@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from servers import serving
 
+from sosie.documents import read_toml
 from sosie.survey.definition import build_survey
-from sosie.table.toml_files import read_toml
 
 
 @pytest.fixture(scope="session")

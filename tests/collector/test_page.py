@@ -20,7 +20,7 @@ from sosie.survey.designs import Subset
 from sosie.survey.estimates import estimate_survey
 from sosie.survey.tables import options_for, read_reports
 from sosie.table import ReadOptions
-from sosie.table.read import read_input
+from sosie.table.files.read import read_input
 
 ONE, OPPOSITE = (1, 1, 1, 0, "2", "41,234"), (0, 0, 0, 3, "9", "187000")
 SEEDED = """seed => {

@@ -4,8 +4,8 @@ import pytest
 from made_up import people
 
 from sosie.attacks.findings import Check, Closeness, Finding, Privacy, Verdict
+from sosie.fidelity.chart_data import make_chart_data
 from sosie.fidelity.kept import KeptModel, KeptTerm
-from sosie.fidelity.portrait import make_portrait
 from sosie.fidelity.shapes import Shapes
 from sosie.fidelity.utility import measure_utility
 from sosie.options import Context, Method
@@ -45,7 +45,7 @@ def audit_report(markup):
     table = load(frame.rename({"smoker": markup})).table
     real, made = (table.take(rows) for rows in np.split(np.arange(2006), 2))
     rng = np.random.default_rng(0)
-    utility, portrait = measure_utility(real, made, None, rng), make_portrait(real, made, rng)
+    utility, chart_data = measure_utility(real, made, None, rng), make_chart_data(real, made, rng)
     terms = KeptTerm("age", around(0.4), around(0.41)), KeptTerm(markup, around(2), None)
     kept = (KeptModel(f"pressure ~ age + {markup}", "linear", terms, 0.3),)
 
@@ -53,7 +53,7 @@ def audit_report(markup):
         found = privacy(Verdict(verdict), control != "none", text=markup)
         audit = Audit(control, found, Closeness(0.4, 0.8, 0.4, 0.8, 0.93, 9), utility, kept)
         provenance = Provenance("1.0", 1003, 1003, {"k": "20"}, {markup: "names"}, sha256)
-        return audit_page(audit, portrait, provenance)
+        return audit_page(audit, chart_data, provenance)
 
     return page
 

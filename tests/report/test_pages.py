@@ -19,7 +19,7 @@ def test_a_withheld_table_has_no_fingerprint(audit_report):
     assert "was withheld" not in audit_report("fail")
 
 
-def test_counts_are_blunted(audit_report):
+def test_counts_are_rounded(audit_report):
     page = audit_report()
     assert not re.search(r"\b1,?003\b", page)
     for cell in ("about 1,000", ">fewer than ten<", ">about 120<"):

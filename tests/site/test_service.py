@@ -21,9 +21,9 @@ from sosie.options import Method
 from sosie.release.making import make_release
 from sosie.site import certificates, signing
 from sosie.site.certificates import Certified
-from sosie.site.desk import MAX_WAITING
 from sosie.site.refusals import FolderError, NotAdmittedError, TooManyError
 from sosie.site.service import open_site
+from sosie.site.submissions import MAX_WAITING
 
 VERSION_1 = Path(__file__).with_name("version_1")
 OLDER = BY_SEX | {"where": [{"column": "age", "op": ">", "value": 40}]}

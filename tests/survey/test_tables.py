@@ -7,7 +7,7 @@ import sosie
 from sosie.survey import tables
 from sosie.survey.answers import Answers, randomise
 from sosie.table import ReadOptions, encode
-from sosie.table.read import read_input
+from sosie.table.files.read import read_input
 
 SURVEY = sosie.read_survey(EXAMPLE).survey
 HEADER = "cheated,drugs,drugs.arm,worry,drinks,sleep\n"

@@ -7,8 +7,8 @@ from made_up import synthetic
 from ruled import CASES, c, ruled
 
 from sosie import InputError
+from sosie.rules import find_rules
 from sosie.table import load
-from sosie.table.rules import find_rules
 
 
 @pytest.mark.parametrize(("method", "errors"), [("avatar", 0.01), ("trees", 0)])

@@ -8,8 +8,8 @@ from sosie.stats.design import fit_coding, make_sample
 from sosie.stats.formulas import parse_formula
 from sosie.stats.levels import is_among, row_keys
 from sosie.stats.regression import fit_sample
-from sosie.synthesis.aims import take_aims
 from sosie.synthesis.methods import Recipe, make_table
+from sosie.synthesis.steering_goals import take_aims
 from sosie.table import load
 
 PEOPLE = people(800).with_columns(outdoors=pl.col("job").is_in(["farmer", "driver"]).cast(int))

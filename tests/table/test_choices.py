@@ -8,7 +8,7 @@ import pytest
 import sosie
 from sosie.stats.projection import fit_projection
 from sosie.table import Kind, load
-from sosie.table.choices import read_choices
+from sosie.table.columns.choices import read_choices
 
 FROZEN = Path(__file__).with_name("schema_version_1.toml")
 

@@ -9,9 +9,10 @@ import pytest
 import xlsxwriter
 
 from sosie.errors import InputError
-from sosie.table import Kind, ReadOptions, Table, check_writable, encode, limits, load
-from sosie.table.native import write_text
-from sosie.table.read import read_input
+from sosie.table import Kind, ReadOptions, Table, check_writable, encode, load
+from sosie.table.columns import limits
+from sosie.table.columns.native import write_text
+from sosie.table.files.read import read_input
 
 SUFFIXES = [".csv", ".parquet", ".xlsx", ".sav", ".dta"]
 NAMES = ["=a+b", "weight (kg)", "âge", "by", "in", "score", "Score", "*", "'=q", "x" * 40, "2nd"]

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from sosie.table import ReadOptions, load
-from sosie.table.choices import Choices
+from sosie.table.columns.choices import Choices
 from sosie.table.source import load_every_row
 
 ROWS = 600

@@ -122,7 +122,7 @@ def test_doubtful_cells_are_refused(read_column, cells, cause):
 )
 def test_labels_stay_as_they_are(read_column, cells):
     column = read_column([*cells[::-1] * 10, ""]).table.columns[0]
-    assert (column.labels, column.gaps) == (tuple(cells), True)
+    assert (column.labels, column.has_missing) == (tuple(cells), True)
 
 
 def test_letter_case_is_merged_with_a_note(read_column):

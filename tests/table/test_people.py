@@ -3,10 +3,9 @@ import polars as pl
 import pytest
 
 import sosie
+from sosie.release.inputs import audited_rows, load_holdout, shows_label_of_few
 from sosie.table import ReadOptions, load
-from sosie.table.align import load_holdout
-from sosie.table.audited_rows import audited_rows, shows_label_of_few
-from sosie.table.choices import Choices, read_choices
+from sosie.table.columns.choices import Choices, read_choices
 from sosie.table.source import load_every_row
 
 

@@ -9,7 +9,7 @@ import sosie
 from sosie.options import Model
 from sosie.table import Column, Kind, load
 from sosie.uniqueness.copula import fit_copula
-from sosie.uniqueness.outsider import could_be_known
+from sosie.uniqueness.quasi_identifiers import could_be_known
 from sosie.uniqueness.scores import exact_scores
 from sosie.uniqueness.self_check import check_model
 

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from sosie.stats.levels import holders, row_keys
 from sosie.table import ReadOptions, Table
-from sosie.table.read import read_input
+from sosie.table.files.read import read_input
 from sosie.uniqueness.chain import fit_chain
 
 

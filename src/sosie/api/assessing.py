@@ -8,14 +8,13 @@ import polars as pl
 
 from sosie import __version__
 from sosie.api import known as asked
-from sosie.api.result import Result
 from sosie.api.risk_figures import exposure_figures, risk_figures, risk_lines
 from sosie.errors import InputError
-from sosie.options import Model, choose, read_population, whole_number
-from sosie.progress import Progress, silent
+from sosie.options import Model, Progress, choose, read_population, silent, whole_number
+from sosie.report.result import Result
 from sosie.stats.intervals import Estimate
 from sosie.table import ReadOptions, Source
-from sosie.table.choices import SchemaInput, read_choices
+from sosie.table.columns.choices import SchemaInput, read_choices
 from sosie.table.source import load_every_row
 from sosie.uniqueness.assessment import Assessment, Exposure, assess, measure_exposure
 from sosie.uniqueness.person import describe

@@ -12,22 +12,19 @@ import numpy as np
 from sosie import __version__
 from sosie.api.assessing import real_rows_figures
 from sosie.api.figures import audit_figures, audit_lines
-from sosie.api.result import Result
 from sosie.arrays import Ints
 from sosie.attacks.findings import Verdict
 from sosie.errors import InputError
-from sosie.options import Context, choose
-from sosie.progress import Progress, silent
+from sosie.options import Context, Progress, choose, silent
 from sosie.release.auditing import Dossier, audit_tables, unaudited_columns
+from sosie.release.inputs import audited_rows, load_beside, load_holdout, shows_label_of_few
+from sosie.release.pairs import read_pairs
 from sosie.release.results import Audit, Provenance
 from sosie.release.settings import Settings, as_texts, formulas
+from sosie.report.result import Result
 from sosie.table import ReadOptions, Source, Table, encode
-from sosie.table.align import load_beside, load_holdout
-from sosie.table.audited_rows import audited_rows, shows_label_of_few
-from sosie.table.choices import SchemaInput, read_choices
-from sosie.table.invented import with_invented
-from sosie.table.pairs import read_pairs
-from sosie.table.source import load_every_row
+from sosie.table.columns.choices import SchemaInput, read_choices
+from sosie.table.source import load_every_row, with_invented
 from sosie.uniqueness.assessment import Exposure
 
 _LABEL_OF_FEW = "The release shows labels that only a few real people hold, on many rows."
@@ -62,7 +59,7 @@ class AuditResult(Result):
         return "\n".join(audit_lines(self.findings))
 
     def to_html(self) -> str:
-        from sosie.fidelity.portrait import make_portrait
+        from sosie.fidelity.chart_data import make_chart_data
         from sosie.report.audit import audit_page
 
         real = Table(self._synthetic.columns, self._source.table.values)
@@ -77,8 +74,8 @@ class AuditResult(Result):
             self.sha256,
         )
         # The generator only picks samples; fixed, the same audit always gives the same page.
-        portrait = make_portrait(real, self._synthetic, np.random.default_rng(0))
-        return audit_page(self.findings, portrait, provenance, self.real_rows_risk)
+        chart_data = make_chart_data(real, self._synthetic, np.random.default_rng(0))
+        return audit_page(self.findings, chart_data, provenance, self.real_rows_risk)
 
 
 def audit(

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from sosie.collector.store import open_store, read_shuffled
-from sosie.extras import require_extra
+from sosie.documents import read_toml
+from sosie.errors import require_extra
+from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.survey.definition import build_survey
 from sosie.survey.questions import Survey
 from sosie.survey.tables import reports_table
 from sosie.table import encode, to_frame
-from sosie.table.files import Output, check_outputs, write_outputs
-from sosie.table.toml_files import read_toml
 
 File = str | PathLike[str]
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sosie.api.result import Result
 from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.options import whole_number
+from sosie.report.result import Result
 from sosie.stats.hmc.sampler import PAIRS, Effort, Sampled, sample
 from sosie.stats.hmc.target import Target
 from sosie.stats.mixture import SIMULATIONS, Candidate, MixtureFit, fit_mixture

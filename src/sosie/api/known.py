@@ -9,8 +9,8 @@ import numpy as np
 from sosie.errors import InputError
 from sosie.release.settings import require_rows
 from sosie.table import Source, Table
-from sosie.table.identifiers.headings import named_as_identifier
-from sosie.uniqueness.outsider import could_be_known
+from sosie.table.columns.headings import named_as_identifier
+from sosie.uniqueness.quasi_identifiers import could_be_known
 
 Names = str | Sequence[str]
 Person = str | Mapping[str, object]

@@ -10,15 +10,13 @@ from sosie.api.auditing import AuditResult, left_out
 from sosie.api.synthesizing import AuditFailedError, Synthesized, advice_after_failure
 from sosie.cluster.chunks import TEXT, count_cells
 from sosie.cluster.scratch import scratch_in
-from sosie.errors import InputError
-from sosie.extras import has_extra, require_extra
-from sosie.options import Context, Method, choose, whole_number
-from sosie.progress import Progress, silent
+from sosie.errors import InputError, has_extra, require_extra
+from sosie.options import Context, Method, Progress, choose, silent, whole_number
+from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.release.settings import Settings, as_texts
 from sosie.table import ReadOptions
-from sosie.table.choices import SchemaInput, read_choices
-from sosie.table.files import Output, check_outputs, write_outputs
-from sosie.table.write import PARQUET
+from sosie.table.columns.choices import SchemaInput, read_choices
+from sosie.table.files.write import PARQUET
 
 LARGE_CELLS = 6_000_000
 """From here on blocks are quicker. Without Dask, five times as many are still done in memory."""
@@ -58,8 +56,8 @@ def synthesize_file(
     reach. The audit runs on a sample. `report` and `json` are written with the table.
     """
     require_extra("cluster", "Synthesis in blocks")
-    from sosie.cluster.census import Order, take_census
     from sosie.cluster.making import make_in_blocks
+    from sosie.cluster.scan import Order, take_census
     from sosie.cluster.workers import connect
 
     how, audience = choose(Method, method), choose(Context, context)

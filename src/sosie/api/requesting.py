@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sosie.errors import InputError
-from sosie.extras import require_extra
+from sosie.documents import read_toml
+from sosie.errors import InputError, require_extra
+from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.site.analysis import (
     Analysis,
     Request,
@@ -22,9 +23,7 @@ from sosie.site.analysis import (
 from sosie.site.client import Client, not_a_site
 from sosie.site.wording import check_name
 from sosie.table import ReadOptions, check_writable, encode, load, to_frame
-from sosie.table.choices import SchemaInput, read_choices
-from sosie.table.files import Output, check_outputs, write_outputs
-from sosie.table.toml_files import read_toml
+from sosie.table.columns.choices import SchemaInput, read_choices
 
 File = str | os.PathLike[str]
 Asking = File | Mapping[str, Any]

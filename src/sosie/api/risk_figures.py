@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sosie.report.wording import count, percent, share_of
-from sosie.text_tables import aligned
+from sosie.terminal import aligned
 from sosie.uniqueness.assessment import Assessment, Exposure
 from sosie.uniqueness.levers import Lever
 from sosie.uniqueness.self_check import TAG, SelfCheck

@@ -4,19 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sosie.api.result import Result
 from sosie.api.synthesizing import Release, require_passed
-from sosie.options import Context, Method
-from sosie.progress import Progress
+from sosie.options import Context, Method, Progress
+from sosie.outputs import Output
 from sosie.release.making import make_release
 from sosie.release.settings import Settings
+from sosie.report.result import Result
 from sosie.site.analysis import person_keys
 from sosie.site.intake import as_seen, requestable, standin_rows
 from sosie.site.service import Site
 from sosie.site.wording import check_name
 from sosie.table import ReadOptions, encode, load
-from sosie.table.choices import SchemaInput, read_choices
-from sosie.table.files import Output
+from sosie.table.columns.choices import SchemaInput, read_choices
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,12 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sosie.errors import InputError
-from sosie.extras import require_extra
-from sosie.options import Context, choose
-from sosie.progress import Progress, silent
+from sosie.errors import InputError, require_extra
+from sosie.options import Context, Progress, choose, silent
 from sosie.table import ReadOptions
-from sosie.table.choices import SchemaInput
+from sosie.table.columns.choices import SchemaInput
 
 if TYPE_CHECKING:
     from sosie.api.standins import Added

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sosie.api.result import Result
+from sosie.report.result import Result
 from sosie.report.survey_wording import COMPLIANCE_FIGURES, compliance_verdict, shares
 from sosie.survey.compliance import Compliance
 from sosie.survey.questions import Question

@@ -3,13 +3,13 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sosie.api.result import Result
 from sosie.api.survey_compliance import compliance_figures
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.report.result import Result
 from sosie.report.survey_wording import amount, amounts, compliance_verdict, shares
 from sosie.survey.estimates import Estimates, QuestionEstimate
 from sosie.survey.histograms import reported_ranges
 from sosie.survey.questions import Question, Survey
-from sosie.table import FEW_PEOPLE
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,8 +4,8 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sosie.api.result import Result
 from sosie.report import survey_wording as wording
+from sosie.report.result import Result
 from sosie.survey.explanations import explain, gives_away
 from sosie.survey.planning import Plan
 from sosie.survey.questions import Survey

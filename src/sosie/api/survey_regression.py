@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 from statistics import median
 from typing import Any
 
-from sosie.api.result import Result
+from sosie.report.result import Result
 from sosie.report.survey_wording import amount, amounts
 from sosie.survey.bayes import BayesianRegression
 from sosie.survey.regression import Regression
-from sosie.text_tables import aligned
+from sosie.terminal import aligned
 
 
 @dataclass(frozen=True, repr=False)

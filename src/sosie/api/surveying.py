@@ -14,9 +14,9 @@ from sosie.api.survey_compliance import ComplianceResult
 from sosie.api.survey_estimates import EstimatesResult
 from sosie.api.survey_plan import PlanResult
 from sosie.api.survey_regression import RegressionResult
+from sosie.documents import read_toml
 from sosie.errors import InputError, KindError
-from sosie.options import whole_number
-from sosie.progress import Progress, silent
+from sosie.options import Progress, silent, whole_number
 from sosie.stats.hmc.sampler import Effort
 from sosie.survey import answers, tables
 from sosie.survey.bayes import fit_bayes
@@ -29,9 +29,8 @@ from sosie.survey.planning import plan_survey
 from sosie.survey.questions import Survey
 from sosie.survey.regression import fit_model, prepare_model
 from sosie.table import ReadOptions, Table, encode, to_frame
-from sosie.table.form import Origin
-from sosie.table.read import Input, read_input
-from sosie.table.toml_files import read_toml
+from sosie.table.columns.form import Origin
+from sosie.table.files.read import Input, read_input
 
 DEFAULT_PEOPLE = 1_000
 DEFAULT_PRECISION = 0.05
@@ -162,7 +161,9 @@ class Questionnaire:
         model = prepare_model(self.survey, tables.read_reports(self.survey, given), formula)
         notes = tables.reading_notes(self.survey, given, model.formula.names[1:])
         if len(model.reports) < len(given.readings[0].values):
-            notes += ("Left out the rows with a gap, or with a label that fewer than ten share.",)
+            notes += (
+                "Left out the rows with a missing value, or a label that fewer than ten share.",
+            )
         rng = np.random.default_rng(seed)
         found = fit_bayes(model, rng, Effort(), progress) if bayes else fit_model(model)
         return RegressionResult(model.formula.text, found, notes)

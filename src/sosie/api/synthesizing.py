@@ -11,20 +11,19 @@ from typing import Any
 from sosie.api.assessing import assumptions, real_rows_exposure, real_rows_figures
 from sosie.api.auditing import AuditResult, as_csv, fingerprint, left_out
 from sosie.api.known import Names
-from sosie.api.result import Result
 from sosie.api.risk_figures import headline
 from sosie.arrays import Ints
 from sosie.attacks.findings import Verdict
 from sosie.errors import InputError, WithheldError
-from sosie.options import Context, Method, choose, read_population
-from sosie.progress import Progress, silent
+from sosie.options import Context, Method, Progress, choose, read_population, silent
+from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.release.making import Outcome, make_release
 from sosie.release.settings import Settings, as_texts
+from sosie.report.result import Result
 from sosie.synthesis.methods import Recipe
 from sosie.table import ReadOptions, Source, encode, load, to_frame
-from sosie.table.choices import SchemaInput, read_choices
-from sosie.table.files import Output, check_outputs, write_outputs
-from sosie.table.invented import with_invented
+from sosie.table.columns.choices import SchemaInput, read_choices
+from sosie.table.source import with_invented
 from sosie.uniqueness.assessment import Exposure
 
 

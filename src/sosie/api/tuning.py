@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from sosie.api.figures import privacy_figures
-from sosie.api.result import Result
-from sosie.options import Context, Method, choose
-from sosie.progress import Progress, silent
+from sosie.options import Context, Method, Progress, choose, silent
 from sosie.release.results import Tuning, TuningStep
 from sosie.release.settings import Settings, as_texts
 from sosie.release.tuning import tune_k
+from sosie.report.result import Result
 from sosie.table import ReadOptions, load
-from sosie.table.choices import SchemaInput, read_choices
-from sosie.text_tables import aligned
+from sosie.table.columns.choices import SchemaInput, read_choices
+from sosie.terminal import aligned
 
 
 @dataclass(frozen=True, repr=False)

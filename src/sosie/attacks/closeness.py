@@ -6,7 +6,7 @@ from sosie.arrays import Ints
 from sosie.attacks.findings import Closeness
 from sosie.attacks.space import fit_space
 from sosie.stats.projection import fit_projection
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 SAMPLE = 2_500
 _BATCH_CELLS = 2_000_000

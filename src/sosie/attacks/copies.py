@@ -6,7 +6,7 @@ from sosie.arrays import Bools, Floats
 from sosie.attacks.trial import Tally, Trial
 from sosie.stats.exact import binomial_tail
 from sosie.stats.levels import is_among, row_keys
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 NEAR = 1 / 3
 """A near-copy is closer to a person than this share of the way to the next real person."""
@@ -16,13 +16,13 @@ _EXAMINED = 20
 
 
 def copies(trial: Trial) -> Tally:
-    """Whether each person whose row is unique in the crowd has it released."""
-    unique = np.flatnonzero(trial.crowd.is_unique)
+    """Whether each person whose row is unique in the population has it released."""
+    unique = np.flatnonzero(trial.population.is_unique)
     return trial.tally({"copies": _copied(trial)[unique]}, unique)
 
 
 def near_copies(trial: Trial) -> Tally:
-    return trial.tally({"near-copies": _is_near(trial.distances, trial.crowd.spacing[:, 0])})
+    return trial.tally({"near-copies": _is_near(trial.distances, trial.population.spacing[:, 0])})
 
 
 def copies_by_chance(people: Table, release: Table) -> float:
@@ -46,12 +46,12 @@ def copies_by_chance(people: Table, release: Table) -> float:
 
 
 def has_blatant_copy(trial: Trial) -> bool:
-    """Whether a member is copied whom nobody resembles, in a crowd without twins.
+    """Whether a member is copied whom nobody resembles, in a population without twins.
 
     A count cannot reach significance under seven copies, yet chance does not explain this one.
     """
-    values = trial.crowd.people.values
-    if not trial.crowd.is_unique.all() or (_copied(trial) & ~trial.is_member).any():
+    values = trial.population.people.values
+    if not trial.population.is_unique.all() or (_copied(trial) & ~trial.is_member).any():
         return False
     for person in np.flatnonzero(_copied(trial))[:_EXAMINED]:
         own = values[:, [person]]
@@ -67,15 +67,15 @@ def against_real_rows(trial: Trial) -> tuple[Tally, Tally]:
     Each person stands in both groups, as a member against the release and as a control
     against the other real rows, scaled to the release's size.
     """
-    crowd, ratio = trial.crowd, trial.synthetic.rows / trial.crowd.people.rows
-    matched = is_among(crowd.keys, row_keys(trial.synthetic.values))
-    exact = matched, np.minimum(ratio, 1) * ~crowd.is_unique
-    near = near_copies(trial).scores[0], ratio * _near_each_other(crowd.spacing)
+    population, ratio = trial.population, trial.synthetic.rows / trial.population.people.rows
+    matched = is_among(population.keys, row_keys(trial.synthetic.values))
+    exact = matched, np.minimum(ratio, 1) * ~population.is_unique
+    near = near_copies(trial).scores[0], ratio * _near_each_other(population.spacing)
     tallies = [
         Tally(
             ("",), np.tile(people, 2), np.repeat([True, False], len(people)), np.hstack(pair)[None]
         )
-        for people, pair in ((np.arange(crowd.people.rows), exact), (crowd.targets, near))
+        for people, pair in ((np.arange(population.people.rows), exact), (population.targets, near))
     ]
     return tallies[0], tallies[1]
 
@@ -93,7 +93,7 @@ def _near_each_other(spacing: Floats) -> Floats:
 
 
 def _copied(trial: Trial) -> Bools:
-    return is_among(trial.crowd.keys, row_keys(trial.synthetic.values))
+    return is_among(trial.population.keys, row_keys(trial.synthetic.values))
 
 
 def _is_near(distances: Floats, yardsticks: Floats) -> Bools:

@@ -5,24 +5,24 @@ several rows at a time, so no targets × rows matrix is ever built.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from sosie.arrays import Ints
+from sosie.stats.parallel import compiled
 
 Singles = NDArray[np.float32]
 BLOCK = 256
 FAR = np.float32(1e30)
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _add_column(total: Singles, column: Singles, value: float, cap: float) -> None:
     for i in range(len(column)):
         square = (column[i] - value) * (column[i] - value)
         total[i] += square if square < cap else cap
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _keep_smallest(best: Singles, where: Ints, distances: Singles, start: int) -> None:
     bar, better = best[-1], np.int32(0)
     for i in range(len(distances)):
@@ -39,7 +39,7 @@ def _keep_smallest(best: Singles, where: Ints, distances: Singles, start: int) -
             bar = best[-1]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def nearest(targets: Singles, base: Singles, caps: Singles, count: int) -> tuple[Singles, Ints]:
     """For each target, the distances to its `count` nearest rows, and those rows."""
     best = np.full((targets.shape[1], count), FAR)
@@ -56,7 +56,7 @@ def nearest(targets: Singles, base: Singles, caps: Singles, count: int) -> tuple
     return best, where
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def nearest_without(targets: Singles, base: Singles, caps: Singles) -> Ints:
     """For each target and each column, the nearest row when that column is unknown."""
     width = len(base)

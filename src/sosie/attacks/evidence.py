@@ -7,17 +7,16 @@ import numpy as np
 
 from sosie.attacks import copies, rare_labels
 from sosie.attacks.contrast import Contrast, contrast
-from sosie.attacks.inference import inference
-from sosie.attacks.linkability import linkability, split_columns
 from sosie.attacks.membership import membership
+from sosie.attacks.nearest_rows import inference, linkability, split_columns
 from sosie.attacks.singling_out import singling_out
-from sosie.attacks.trial import Crowd, Tally, Trial, gather_crowd, stage_trial
+from sosie.attacks.trial import Population, Tally, Trial, gather_population, stage_trial
 from sosie.stats.exact import fisher_tail
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 TARGETS = 8_000
 """The most members, and the most controls, that are attacked."""
-CROWD_TARGETS = 10_000
+POPULATION_TARGETS = 10_000
 """The most people attacked in a table that has no holdout."""
 
 
@@ -41,7 +40,7 @@ class Evidence:
 def attack(trial: Trial, rng: np.random.Generator) -> Scores:
     tallies = {"membership": membership(trial, rng), "singling_out": singling_out(trial, rng)}
     if len(trial.synthetic.columns) > 1:
-        tallies["linkability"] = linkability(trial, split_columns(trial.crowd.sharing))
+        tallies["linkability"] = linkability(trial, split_columns(trial.population.sharing))
         tallies["inference"] = inference(trial)
     tallies["copies"] = exact = copies.copies(trial)
     tallies["near_copies"] = copies.near_copies(trial)
@@ -55,7 +54,7 @@ def attack(trial: Trial, rng: np.random.Generator) -> Scores:
 
 
 def pool(rounds: Sequence[Sequence[Scores]]) -> Evidence:
-    """`rounds` holds the trials of each split of one crowd.
+    """`rounds` holds the trials of each split of one population.
 
     The exact tests are the first split's, corrected for its number of trials: repeating them
     on the same people would add false alarms and no evidence.
@@ -75,24 +74,24 @@ def with_holdout(real: Table, holdout: Table, release: Table, rng: np.random.Gen
     ]
     is_member = np.arange(people.rows) < real.rows
     return pool(
-        [[attack(stage_trial(gather_crowd(people, targets), is_member, release, rng), rng)]]
+        [[attack(stage_trial(gather_population(people, targets), is_member, release, rng), rng)]]
     )
 
 
-def crowd_of(real: Table, rng: np.random.Generator) -> Crowd:
-    return gather_crowd(real, rng.permutation(real.rows)[:CROWD_TARGETS])
+def population_of(real: Table, rng: np.random.Generator) -> Population:
+    return gather_population(real, rng.permutation(real.rows)[:POPULATION_TARGETS])
 
 
-def without_controls(crowd: Crowd, release: Table, rng: np.random.Generator) -> Evidence:
+def without_controls(population: Population, release: Table, rng: np.random.Generator) -> Evidence:
     """Copies and near-copies only, against how often real rows match each other."""
-    trial = stage_trial(crowd, np.ones(crowd.people.rows, bool), release, rng)
+    trial = stage_trial(population, np.ones(population.people.rows, bool), release, rng)
     exact, near = copies.against_real_rows(trial)
     return Evidence(
         {"copies": contrast([[exact]]), "near_copies": contrast([[near]])},
         {
             "copies": 0.0
             if copies.has_blatant_copy(trial)
-            else copies.copies_by_chance(crowd.people, trial.synthetic)
+            else copies.copies_by_chance(population.people, trial.synthetic)
         },
         {"copies": _on_members(copies.copies(trial)), "near_copies": _on_members(near)},
     )

@@ -4,9 +4,8 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.attacks.trial import Tally, Trial
-from sosie.stats.boosting import boost
 from sosie.stats.intervals import placements
-from sosie.stats.trees import bin_features
+from sosie.stats.trees import bin_features, boost
 
 CLASSIFIER_ROWS = 10_000
 CLASSIFIER_ROUNDS = 8
@@ -18,12 +17,12 @@ def membership(trial: Trial, rng: np.random.Generator) -> Tally:
     suspicions = {
         "distance": -trial.distances,
         "distance against a reference": np.log(
-            (trial.crowd.spacing[:, 0] + 0.01) / (trial.distances + 0.01)
+            (trial.population.spacing[:, 0] + 0.01) / (trial.distances + 0.01)
         ),
         "rare values": _rare_values(trial),
         "density ratio": _density_ratio(trial, rng),
     }
-    member, scores = trial.is_member[trial.crowd.targets], {}
+    member, scores = trial.is_member[trial.population.targets], {}
     for name, suspicion in suspicions.items():
         placed = np.empty(len(member))
         for group in (member, ~member):
@@ -35,21 +34,21 @@ def membership(trial: Trial, rng: np.random.Generator) -> Tally:
 
 def _rare_values(trial: Trial) -> Floats:
     """How many of the values that a target alone holds are in the release, less the usual."""
-    crowd = trial.crowd
-    evidence = np.zeros(len(crowd.targets))
+    population = trial.population
+    evidence = np.zeros(len(population.targets))
     for own, sharing, released in zip(
-        crowd.people.values, crowd.sharing, trial.synthetic.values, strict=True
+        population.people.values, population.sharing, trial.synthetic.values, strict=True
     ):
-        alone = np.flatnonzero(sharing[crowd.targets] == 1)
+        alone = np.flatnonzero(sharing[population.targets] == 1)
         if len(alone):
-            shown = np.isin(own[crowd.targets[alone]], released)
+            shown = np.isin(own[population.targets[alone]], released)
             evidence[alone] += shown - shown.mean()
     return evidence
 
 
 def _density_ratio(trial: Trial, rng: np.random.Generator) -> Floats:
     """How much a classifier of synthetic against real rows takes each target for synthetic."""
-    people, targets = trial.crowd.people, trial.crowd.targets
+    people, targets = trial.population.people, trial.population.targets
     rows = np.hstack([people.values[:, targets], trial.synthetic.values[:, :CLASSIFIER_ROWS]])
     features = bin_features(list(rows), [column.is_label for column in people.columns])
     is_synthetic = np.arange(rows.shape[1]) >= len(targets)

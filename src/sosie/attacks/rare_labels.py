@@ -4,10 +4,10 @@ import numpy as np
 
 from sosie.arrays import Bools, Ints
 from sosie.attacks.trial import Tally, Trial
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.stats.exact import fisher_tail
 from sosie.stats.levels import holders
-from sosie.table.data import Table
-from sosie.table.schema import FEW_PEOPLE
+from sosie.table.columns.schema import Table
 
 
 def count_rare_labels(real: Table, synthetic: Table, floor: int) -> int:
@@ -34,11 +34,11 @@ def rare_labels_by_chance(trial: Trial) -> float:
 
 def _one_sided_labels(trial: Trial) -> tuple[Ints, Ints, Bools]:
     """For each rare label of members only or controls only: a holder, how many, and if shown."""
-    crowd = trial.crowd
+    population = trial.population
     found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))]
-    for j in np.flatnonzero([column.is_label for column in crowd.people.columns]):
-        values = crowd.people.values[j]
-        rare = np.flatnonzero((crowd.sharing[j] < FEW_PEOPLE) & ~np.isnan(values))
+    for j in np.flatnonzero([column.is_label for column in population.people.columns]):
+        values = population.people.values[j]
+        rare = np.flatnonzero((population.sharing[j] < FEW_PEOPLE) & ~np.isnan(values))
         labels, first, label, sizes = np.unique(
             values[rare], return_index=True, return_inverse=True, return_counts=True
         )

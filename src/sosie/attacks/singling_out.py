@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from sosie.arrays import Floats, Ints
 from sosie.attacks.trial import Tally, Trial
-from sosie.table.data import Table
+from sosie.stats.parallel import compiled
+from sosie.table.columns.schema import Table
 
 PREDICATES = 8_000
 GROUP = 50_000
 TRIES = 4
 STYLES = {"one value": (1, False), "three values": (3, False), "four bounds": (4, True)}
 """How many columns a predicate tests, and whether it bounds numbers instead of quoting them."""
-_GAP = np.inf
+_MISSING = np.inf
 
 
 @dataclass(frozen=True)
 class _Index:
-    """A table with gaps as a value, and each column's rows in ascending order."""
+    """A table with missing values as a value, and each column's rows in ascending order."""
 
     values: Floats
     order: Ints
@@ -32,7 +32,7 @@ def singling_out(trial: Trial, rng: np.random.Generator) -> Tally:
     # The chance of fitting exactly one person depends on the group's size, so the sizes match.
     size = min(*map(len, groups), GROUP)
     groups = [rng.choice(group, size, replace=False) for group in groups]
-    indexes = [_index(trial.crowd.people.take(group)) for group in groups]
+    indexes = [_index(trial.population.people.take(group)) for group in groups]
     release, rows = _index(trial.synthetic), min(trial.synthetic.rows, PREDICATES)
     scores = {}
     for name, (width, bounded) in STYLES.items():
@@ -44,7 +44,7 @@ def singling_out(trial: Trial, rng: np.random.Generator) -> Tally:
 
 
 def _index(table: Table) -> _Index:
-    values = np.where(np.isnan(table.values), _GAP, table.values)
+    values = np.where(np.isnan(table.values), _MISSING, table.values)
     order = np.argsort(values, axis=1)
     return _Index(values, order, np.take_along_axis(values, order, axis=1))
 
@@ -54,13 +54,13 @@ def _write_predicates(
 ) -> tuple[Ints, Floats, Floats]:
     """Columns, lows and highs, for the first `rows` rows that a predicate isolates."""
     is_label = np.array([column.is_label for column in table.columns])
-    known = np.maximum((release.values != _GAP).sum(axis=1), 1)
+    known = np.maximum((release.values != _MISSING).sum(axis=1), 1)
     medians = release.ordered[np.arange(len(known)), known // 2 - (known > 1)]
     waiting, found = np.arange(rows), []
     for _ in range(TRIES):
         columns = np.argsort(rng.random((len(waiting), len(known))), axis=1)[:, :width].copy()
         own = release.values[columns, waiting[:, None]]
-        loose = bounded & ~is_label[columns] & (own != _GAP)
+        loose = bounded & ~is_label[columns] & (own != _MISSING)
         lows = np.where(loose & (own <= medians[columns]), -np.inf, own)
         highs = np.where(loose & (own > medians[columns]), np.finfo(float).max, own)
         sole = _sole_fit(release.values, release.order, release.ordered, columns, lows, highs) >= 0
@@ -70,7 +70,7 @@ def _write_predicates(
     return columns, lows, highs
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sole_fit(
     values: Floats, order: Ints, ordered: Floats, columns: Ints, lows: Floats, highs: Floats
 ) -> Ints:

@@ -7,14 +7,14 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.attacks import distance_kernels
 from sosie.attacks.distance_kernels import Singles
+from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.levels import is_categorical
 from sosie.stats.parallel import cores, in_threads
-from sosie.table.data import Table
-from sosie.table.outliers import clip_outliers
+from sosie.table.columns.schema import Table
 
 LABEL_MISMATCH = 2.0
 NUMBER_MISMATCH = 9.0
-_GAP = -1e9
+_MISSING = -1e9
 _WORTH_THREADS = 10**8
 
 
@@ -28,7 +28,7 @@ class Space:
 
     def place(self, table: Table) -> Singles:
         scores = (table.values - self.centres[:, None]) / self.scales[:, None]
-        return np.nan_to_num(scores.clip(_GAP / 2, -_GAP / 2), nan=_GAP).astype(
+        return np.nan_to_num(scores.clip(_MISSING / 2, -_MISSING / 2), nan=_MISSING).astype(
             np.float32, order="C"
         )
 

@@ -8,11 +8,11 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.distance_kernels import Singles
 from sosie.attacks.space import Space, fit_space
 from sosie.stats.levels import Keys, holders, row_keys
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True, repr=False)
-class Crowd:
+class Population:
     """Members and controls together, and what an attacker knows before seeing a release.
 
     Nothing here depends on who is a member, so on fresh people every attack scores the two
@@ -34,7 +34,7 @@ class Crowd:
 class Trial:
     """`points` are the release's, and `distances` run from each target to the nearest of them."""
 
-    crowd: Crowd
+    population: Population
     is_member: Bools
     synthetic: Table
     points: Singles
@@ -42,7 +42,7 @@ class Trial:
 
     def tally(self, scores: dict[str, Floats | Bools], people: Ints | None = None) -> "Tally":
         """From each variant's score on `people`, by default the targets."""
-        people = self.crowd.targets if people is None else people
+        people = self.population.targets if people is None else people
         values = np.array(list(scores.values()), np.float64).reshape(len(scores), len(people))
         return Tally(tuple(scores), people, self.is_member[people], values)
 
@@ -57,21 +57,23 @@ class Tally:
     scores: Floats = field(repr=False)
 
 
-def gather_crowd(people: Table, targets: Ints) -> Crowd:
+def gather_population(people: Table, targets: Ints) -> Population:
     space, keys = fit_space(people), row_keys(people.values)
     everyone = space.place(people)
     points = np.ascontiguousarray(everyone[:, targets])
     spacing = space.nearest(points, everyone, 3)[0][:, 1:]
     sharing = np.array([holders(values) for values in people.values])
-    return Crowd(people, targets, space, points, spacing, sharing, keys, holders(keys) == 1)
+    return Population(people, targets, space, points, spacing, sharing, keys, holders(keys) == 1)
 
 
-def stage_trial(crowd: Crowd, is_member: Bools, release: Table, rng: np.random.Generator) -> Trial:
+def stage_trial(
+    population: Population, is_member: Bools, release: Table, rng: np.random.Generator
+) -> Trial:
     # Shuffled, so that ties fall at random, and rounded, as an attacker would round it.
     shuffled = zip(
-        crowd.people.columns, release.take(rng.permutation(release.rows)).values, strict=True
+        population.people.columns, release.take(rng.permutation(release.rows)).values, strict=True
     )
     synthetic = Table(release.columns, np.array([c.snap(values) for c, values in shuffled]))
-    points = crowd.space.place(synthetic)
-    distances = crowd.space.nearest(crowd.points, points, 1)[0][:, 0]
-    return Trial(crowd, is_member, synthetic, points, distances)
+    points = population.space.place(synthetic)
+    distances = population.space.nearest(population.points, points, 1)[0][:, 0]
+    return Trial(population, is_member, synthetic, points, distances)

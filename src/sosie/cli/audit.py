@@ -38,7 +38,7 @@ def audit(
     """
     from sosie.api import auditing
     from sosie.attacks.findings import Verdict
-    from sosie.table.files import check_outputs, write_outputs
+    from sosie.outputs import check_outputs, write_outputs
 
     check_outputs([report, json], [original, synthetic, holdout, pairs, schema])
     with progress_bar() as progress:

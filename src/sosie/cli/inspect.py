@@ -21,14 +21,14 @@ def inspect(
     json: flags.Json = None,
     read: Reading = None,
 ) -> None:
-    """Show each column's kind, role and gaps, and the rules.
+    """Show each column's kind, role and missing values, and the rules.
 
     \b
     Example:
       sosie inspect patients.csv -o schema.toml
     """
-    from sosie.api import inspecting
-    from sosie.table.files import Output, check_outputs, write_outputs
+    from sosie.outputs import Output, check_outputs, write_outputs
+    from sosie.report import inspection as inspecting
 
     check_outputs([output, json], [source, schema])
     result = inspecting.inspect(source, schema=schema, read=read)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from sosie.progress import Progress, silent
+from sosie.options import Progress, silent
 
 
 def show_notes(notes: Iterable[str]) -> None:

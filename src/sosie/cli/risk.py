@@ -38,7 +38,7 @@ def risk(
       sosie risk survey.csv --known age,sex,postcode --population 5,000,000
     """
     from sosie.api import assessing
-    from sosie.table.files import Output, check_outputs, write_outputs
+    from sosie.outputs import Output, check_outputs, write_outputs
 
     check_outputs([scores, report, json], [source, schema])
     with progress_bar() as progress:

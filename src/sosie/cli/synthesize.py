@@ -58,9 +58,9 @@ def synthesize(
       sosie synthesize patients.csv -o synthetic.csv --report audit.html
     """
     from sosie.api import large, synthesizing
+    from sosie.outputs import Output, check_outputs, write_outputs
+    from sosie.release.pairs import encode_pairs
     from sosie.table import check_writable
-    from sosie.table.files import Output, check_outputs, write_outputs
-    from sosie.table.pairs import encode_pairs
 
     check_outputs([output, report, json, pairs], [source, schema])
     check_writable(output)

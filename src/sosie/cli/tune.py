@@ -25,7 +25,7 @@ def tune(
       sosie tune patients.csv --report tuning.html
     """
     from sosie.api import tuning
-    from sosie.table.files import check_outputs, write_outputs
+    from sosie.outputs import check_outputs, write_outputs
 
     check_outputs([report, json], [source, schema])
     with progress_bar() as progress:

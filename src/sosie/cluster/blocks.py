@@ -11,11 +11,11 @@ from sosie.arrays import Ints
 from sosie.cluster.keys import KeyLists
 from sosie.cluster.shuffle import SYNTHESIS, Deal
 from sosie.stats.levels import row_keys
+from sosie.synthesis.guards import count_levels
 from sosie.synthesis.methods import Recipe, Whole, make_table
-from sosie.synthesis.rare import count_levels
 from sosie.table import Column, Form, ReadOptions, Table
-from sosie.table.identifiers.fillers import without_fillers
-from sosie.table.write import PARQUET, encode_csv, typed_columns
+from sosie.table.columns.persons import without_fillers
+from sosie.table.files.write import PARQUET, encode_csv, typed_columns
 
 
 @dataclass(frozen=True, repr=False)

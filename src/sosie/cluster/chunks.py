@@ -13,12 +13,12 @@ from sosie.arrays import Ints
 from sosie.cluster.scratch import Scratch
 from sosie.errors import InputError
 from sosie.table import ReadOptions
-from sosie.table.formats.parquet import DAMAGED, pandas_index
-from sosie.table.layout import Sheet, continue_table, find_table
-from sosie.table.limits import check_width
-from sosie.table.read import Input, read_frame, read_sheet
-from sosie.table.records import cut, detect_encoding, not_text_in, split
-from sosie.table.write import PARQUET
+from sosie.table.columns.limits import check_width
+from sosie.table.files.delimited import cut, detect_encoding, not_text_in, split
+from sosie.table.files.layout import Sheet, continue_table, find_table
+from sosie.table.files.parquet import DAMAGED, pandas_index
+from sosie.table.files.read import Input, read_frame, read_sheet
+from sosie.table.files.write import PARQUET
 
 TEXT = (".csv", ".tsv", ".txt")
 HEAD = 2_000_000

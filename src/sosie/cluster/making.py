@@ -12,15 +12,15 @@ import polars as pl
 
 from sosie.attacks.findings import Verdict
 from sosie.cluster.blocks import list_rows, synthesize_block
-from sosie.cluster.census import Census
 from sosie.cluster.keys import KeyLists
+from sosie.cluster.scan import Census
 from sosie.cluster.scratch import Scratch
 from sosie.cluster.workers import Workers
 from sosie.errors import InputError
 from sosie.release.making import Outcome, make_release, recipe_notes
 from sosie.release.settings import Settings, make_recipe
 from sosie.synthesis.methods import Recipe, Whole
-from sosie.table.write import PARQUET
+from sosie.table.files.write import PARQUET
 
 MAX_GROWTH = 10
 

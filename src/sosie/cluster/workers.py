@@ -11,7 +11,7 @@ from distributed import Client, KilledWorker, LocalCluster, as_completed
 
 from sosie.cluster.scratch import Scratch
 from sosie.errors import InputError, SosieError
-from sosie.progress import Progress
+from sosie.options import Progress
 from sosie.stats.parallel import cores, keep_to_one_core, single_threaded_algebra
 
 CONNECT_SECONDS = 10

@@ -7,9 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.rounding import to_half_error
 from sosie.fidelity.cells import Cells
-from sosie.fidelity.rounding import to_half_error
-from sosie.table.schema import FEW_PEOPLE
 
 MOST_COLUMNS = 30
 LEAST_ROWS = 5 * FEW_PEOPLE

@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.fidelity.rounding import round_step
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.rounding import round_step
 from sosie.stats.levels import FEW_LEVELS, level_of
-from sosie.table.schema import DAY, FEW_PEOPLE, Column, Kind
+from sosie.table.columns.schema import DAY, Column, Kind
 
 MOST_NAMED = 12
 MOST_BINS = 12
@@ -18,7 +19,7 @@ CALENDAR = (("s", 1), ("m", 60), ("h", 3_600), ("D", DAY), ("M", YEAR / 12), ("Y
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Each row's position in `names`. The last two cells are other values and gaps.
+    """Each row's position in `names`. The last two cells are other values and missing values.
 
     No cell holds between one and nine real people, so none can be found by subtraction either.
     """

@@ -6,11 +6,11 @@ import numpy as np
 from contourpy import contour_generator
 
 from sosie.arrays import Floats
-from sosie.fidelity.classifying import sample
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.fidelity.detection import sample
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.projection import fit_projection
-from sosie.table.data import Table
-from sosie.table.schema import FEW_PEOPLE
+from sosie.table.columns.schema import Table
 
 GRID = 64
 ENCLOSED = (0.9, 0.7, 0.5, 0.3, 0.1)
@@ -57,15 +57,15 @@ def _crowd(points: Floats, weights: Floats, blur: float) -> Floats:
     """A density to which nobody adds more than 1, so that a height of ten takes ten people."""
     ticks = np.linspace(0, 1, GRID)[:, None]
     across, up = (np.exp(-0.5 * ((ticks - axis) / blur) ** 2) for axis in points.T)
-    crowd = (up * weights) @ across.T
+    population = (up * weights) @ across.T
     # An empty border closes every ring.
-    return np.pad(crowd[1:-1, 1:-1], 1)
+    return np.pad(population[1:-1, 1:-1], 1)
 
 
-def _levels(crowd: Floats) -> tuple[Level, ...]:
-    heights = np.sort(crowd, axis=None)[::-1]
+def _levels(population: Floats) -> tuple[Level, ...]:
+    heights = np.sort(population, axis=None)[::-1]
     cuts = heights[np.searchsorted(heights.cumsum(), np.array(ENCLOSED) * heights.sum())]
-    tracer = contour_generator(z=crowd, line_type="Separate")
+    tracer = contour_generator(z=population, line_type="Separate")
     levels = (
         tuple(_ring(np.asarray(line)) for line in tracer.lines(cut))
         for cut in np.unique(np.maximum(cuts, FEW_PEOPLE))

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.outliers import clip_outliers
+from sosie.disclosure.rounding import to_half_error, to_tens
 from sosie.fidelity.cells import Cells, spell
-from sosie.fidelity.rounding import to_half_error, to_tens
-from sosie.table.outliers import clip_outliers
-from sosie.table.schema import DAY, FEW_PEOPLE, Column, Kind
+from sosie.table.columns.schema import DAY, Column, Kind
 
 MOST_SWAY = 3
 

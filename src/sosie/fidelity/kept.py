@@ -8,13 +8,13 @@ from sosie.stats.design import Coding, make_sample
 from sosie.stats.formulas import Formula
 from sosie.stats.intervals import Estimate
 from sosie.stats.regression import fit_sample
-from sosie.stats.sturdy import fit_sturdy
-from sosie.table.data import Table
+from sosie.stats.safe_coefficients import fit_safely
+from sosie.table.columns.schema import Table
 
 STEPS_PER_DECADE = 20
 FADING_RIDGES = (1e-3, 1e-4)
 LOST = 2.0
-"""The least gap, in standard errors, charged for a term that the synthetic table cannot fit."""
+"""The least error, in standard errors, of a term that the synthetic table cannot fit."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class KeptTerm:
 
 @dataclass(frozen=True)
 class KeptModel:
-    """`kind` is linear, logistic or cox. `error` is the mean gap, in real standard errors.
+    """`kind` is linear, logistic or cox. `error` is the mean difference, in real standard errors.
 
     Terms that rest on fewer than ten people are left out.
     """
@@ -41,14 +41,14 @@ class KeptModel:
 
 def check_formula(formula: Formula, real: Table) -> None:
     """Raise `InputError` if the real table cannot fit the model."""
-    fit_sturdy(formula, real)
+    fit_safely(formula, real)
 
 
 def compare_model(formula: Formula, real: Table, synthetic: Table) -> KeptModel:
-    model = fit_sturdy(formula, real)
+    model = fit_safely(formula, real)
     coding, fit = model.coding, model.fit
     estimates = _synthetic_estimates(coding, synthetic)
-    terms, gaps = [], []
+    terms, errors = [], []
     for c in np.flatnonzero(model.sturdy).tolist():
         step = _coarse(fit.errors[c] / 2)
         middle, reach = round(fit.coefficients[c] / step), round(2 * fit.reach)
@@ -56,10 +56,12 @@ def compare_model(formula: Formula, real: Table, synthetic: Table) -> KeptModel:
         shown = Estimate(*(float(f"{(middle + s) * step:.15g}") for s in (0, -reach, reach)))
         other = estimates.get(c)
         terms.append(KeptTerm(coding.names[c], shown, other))
-        gap = abs(other.value - shown.value) / (2 * step) if other else max(abs(middle) / 2, LOST)
-        gaps.append(gap)
+        difference = (
+            abs(other.value - shown.value) / (2 * step) if other else max(abs(middle) / 2, LOST)
+        )
+        errors.append(difference)
     return KeptModel(
-        formula.text, coding.family.value, tuple(terms), round(np.mean(gaps).item(), 1)
+        formula.text, coding.family.value, tuple(terms), round(np.mean(errors).item(), 1)
     )
 
 

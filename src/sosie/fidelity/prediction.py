@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.fidelity.classifying import auc_with_error, classify, sample, stacked_features
-from sosie.fidelity.rounding import blunted
-from sosie.stats.intervals import Estimate
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.rounding import to_half_error
+from sosie.fidelity.detection import auc_with_error, classify, sample, stacked_features
+from sosie.stats.intervals import Z95, Estimate
 from sosie.stats.trees import Features
-from sosie.table.data import Table
-from sosie.table.schema import FEW_PEOPLE
+from sosie.table.columns.schema import Table
 
 TARGETS = 3
 ROUNDS = 12
@@ -66,7 +66,9 @@ def predict(
         given = Features(features.codes[others], features.widths[others], features.nominal[others])
         scores = classify(given, truths[j], known[j] & (part == source), ROUNDS, rng)
         tested = known[j] & (part == 2)
-        return blunted(*auc_with_error(scores[tested], truths[j][tested]), 0.0, 1.0)
+        auc, error = auc_with_error(scores[tested], truths[j][tested])
+        ends = (to_half_error(auc + z * error, error) for z in (0, -Z95, Z95))
+        return Estimate(*(min(max(end, 0.0), 1.0) for end in ends))
 
     scores: dict[int, Estimate] = {}
     for j in _candidates(truths[:, part == 0], usable)[: 3 * TARGETS]:

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from sosie.arrays import Ints
+from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.levels import coarse_codes
-from sosie.table.data import Table
-from sosie.table.outliers import clip_outliers
+from sosie.table.columns.schema import Table
 
 MAX_PAIRS = 2_000
 

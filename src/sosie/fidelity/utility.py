@@ -8,7 +8,7 @@ from sosie.fidelity.detection import Detection, detect
 from sosie.fidelity.prediction import Prediction, predict
 from sosie.fidelity.shapes import compare_shapes
 from sosie.stats.levels import coarse_codes
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True)

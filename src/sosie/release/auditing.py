@@ -11,18 +11,17 @@ from sosie.attacks.copies import copies_by_chance
 from sosie.attacks.findings import Verdict
 from sosie.attacks.rare_labels import count_rare_labels
 from sosie.attacks.verdict import Concern, judge
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.fidelity.kept import compare_model
 from sosie.fidelity.utility import measure_utility
-from sosie.options import Context
-from sosie.progress import Progress
+from sosie.options import Context, Progress
+from sosie.release.inputs import Aligned
 from sosie.release.results import Audit
 from sosie.release.settings import require_rows
 from sosie.stats.formulas import Formula
 from sosie.stats.parallel import single_threaded_algebra
-from sosie.table.align import Aligned
-from sosie.table.data import Table
-from sosie.table.schema import FEW_PEOPLE
+from sosie.table.columns.schema import Table
 
 OVERLAP_LEVEL = 1e-5
 
@@ -49,7 +48,9 @@ def audit_tables(
         found = [evidence.with_holdout(real, holdout, synthetic, rng)] if holdout else []
         # A small holdout sees few chance matches, so it alone could miss plain copies.
         if holdout is None or 4 * holdout.rows < real.rows:
-            found.append(evidence.without_controls(evidence.crowd_of(real, rng), synthetic, rng))
+            found.append(
+                evidence.without_controls(evidence.population_of(real, rng), synthetic, rng)
+            )
         rare = count_rare_labels(real, synthetic, FEW_PEOPLE)
         progress("Measuring utility", 1, 2)
         return Audit(

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.attacks.closeness import measure_closeness
-from sosie.attacks.evidence import Evidence, crowd_of, without_controls
+from sosie.attacks.evidence import Evidence, population_of, without_controls
 from sosie.attacks.findings import Privacy, Verdict
 from sosie.attacks.rare_labels import count_rare_labels
-from sosie.attacks.trial import Crowd
+from sosie.attacks.trial import Population
 from sosie.attacks.verdict import CHECKS, judge
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.fidelity.kept import compare_model
 from sosie.fidelity.utility import measure_utility
-from sosie.options import Context
-from sosie.progress import Progress
+from sosie.options import Context, Progress
 from sosie.release.rehearsal import rehearse
 from sosie.release.results import Audit
 from sosie.release.settings import DEFAULT_K, Settings, make_recipe, starting_k
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.methods import Recipe, Synthetic, make_table
-from sosie.table import FEW_PEOPLE, Source, Table
+from sosie.table import Source, Table
 
 MAX_RAISES = 3
 
@@ -58,9 +58,9 @@ def make_release(source: Source, settings: Settings, progress: Progress) -> Outc
             synthetic, audit = make_table(real, recipe, for_table, progress), None
         else:
             progress("Preparing attacks", 0, 1)
-            crowd = crowd_of(real, for_audit)
+            population = population_of(real, for_audit)
             for k in [first.k] if settings.k else _ladder(first.k, real.rows):
-                tried = attempt(crowd, replace(first, k=k), for_table, for_audit, progress)
+                tried = attempt(population, replace(first, k=k), for_table, for_audit, progress)
                 privacy = tried.judged(real, settings.context)
                 if privacy.verdict is not Verdict.FAIL:
                     break
@@ -91,17 +91,17 @@ def recipe_notes(
 
 
 def attempt(
-    crowd: Crowd,
+    population: Population,
     recipe: Recipe,
     for_table: np.random.Generator,
     for_audit: np.random.Generator,
     progress: Progress,
 ) -> Attempt:
-    synthetic = make_table(crowd.people, recipe, for_table, progress)
-    rehearsal = rehearse(crowd, recipe, for_audit, progress)
+    synthetic = make_table(population.people, recipe, for_table, progress)
+    rehearsal = rehearse(population, recipe, for_audit, progress)
     progress("Searching for copies", 0, 1)
     return Attempt(
-        recipe, synthetic, (rehearsal, without_controls(crowd, synthetic.table, for_audit))
+        recipe, synthetic, (rehearsal, without_controls(population, synthetic.table, for_audit))
     )
 
 

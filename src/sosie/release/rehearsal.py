@@ -7,8 +7,8 @@ import numpy as np
 
 from sosie.arrays import Bools
 from sosie.attacks.evidence import Evidence, Scores, attack, pool
-from sosie.attacks.trial import Crowd, stage_trial
-from sosie.progress import Progress
+from sosie.attacks.trial import Population, stage_trial
+from sosie.options import Progress
 from sosie.stats.parallel import in_threads
 from sosie.synthesis.methods import Recipe, make_table
 
@@ -20,9 +20,9 @@ BUDGET = 60_000
 
 
 def rehearse(
-    crowd: Crowd, recipe: Recipe, rng: np.random.Generator, progress: Progress
+    population: Population, recipe: Recipe, rng: np.random.Generator, progress: Progress
 ) -> Evidence:
-    real = crowd.people
+    real = population.people
     # A table leaks more for being small, so halves would overstate the risk of a small one.
     # A large one is halved, which is quicker and errs on the safe side.
     folds = min(MAX_FOLDS, max(2, BUDGET // real.rows))
@@ -37,7 +37,7 @@ def rehearse(
         rows = math.ceil(recipe.rows * members.rows / real.rows)
         scaled = replace(recipe, k=min(recipe.k, members.rows - 1), rows=rows)
         synthetic = make_table(members, scaled, own).table
-        return attack(stage_trial(crowd, is_member, synthetic, own), own)
+        return attack(stage_trial(population, is_member, synthetic, own), own)
 
     scores: list[Scores] = []
     stage = f"Rehearsing attacks at k = {recipe.k}"

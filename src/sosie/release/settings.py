@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.fidelity.kept import check_formula
 from sosie.options import Context, Method, whole_number
+from sosie.rules import find_rules
 from sosie.stats.formulas import Formula, parse_formula
 from sosie.synthesis.methods import Recipe
 from sosie.table import Source, Table
-from sosie.table.rules import find_rules
-from sosie.table.schema import FEW_PEOPLE
 
 DEFAULT_K = 20
 MIN_ROWS = 20

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosie.attacks.evidence import crowd_of
+from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Verdict
 from sosie.fidelity.shapes import compare_shapes
-from sosie.options import Context
-from sosie.progress import Progress
+from sosie.options import Context, Progress
 from sosie.release.making import attempt
 from sosie.release.results import Tuning, TuningStep
 from sosie.release.settings import Settings, make_recipe
@@ -22,9 +21,9 @@ def tune_k(source: Source, settings: Settings, progress: Progress) -> Tuning:
     real, recipe = source.table, make_recipe(source, settings)
     rng, steps = np.random.default_rng(settings.seed), []
     with single_threaded_algebra():
-        crowd = crowd_of(real, rng)
+        population = population_of(real, rng)
         for k in (k for k in LADDER if k <= real.rows // 2):
-            tried = attempt(crowd, replace(recipe, k=k), rng, rng, progress)
+            tried = attempt(population, replace(recipe, k=k), rng, rng, progress)
             judged = {context: tried.judged(real, context) for context in Context}
             verdicts = {context: privacy.verdict for context, privacy in judged.items()}
             made = tried.synthetic.table

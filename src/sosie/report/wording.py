@@ -2,9 +2,9 @@
 
 import math
 
-from sosie.fidelity.rounding import to_tens
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.rounding import to_tens
 from sosie.options import Context
-from sosie.table.schema import FEW_PEOPLE
 
 RECIPIENTS = {
     Context.OPEN: "anyone",

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 from sosie.errors import InputError, WithheldError
-from sosie.text_tables import printable
+from sosie.terminal import printable
 from sosie.web.loopback import is_loopback, pinned
 
 _SECONDS = 120

@@ -15,9 +15,9 @@ import numpy as np
 from sosie.site import signing
 from sosie.site.analysis import Asked, Thresholds, analyse, ledger_flags, read_thresholds
 from sosie.site.certificates import software
-from sosie.site.desk import Submission, select
 from sosie.site.folder import DRAFTS, Folder
 from sosie.site.refusals import FolderError
+from sosie.site.submissions import Submission, select
 from sosie.site.tables import Tables, Version
 
 

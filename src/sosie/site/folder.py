@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from sosie.documents import read_toml
 from sosie.errors import InputError
+from sosie.outputs import Output, write_outputs
 from sosie.site import signing
 from sosie.site.analysis import Thresholds, read_thresholds
 from sosie.site.refusals import FolderError, RefusedError
-from sosie.table.files import Output, write_outputs
-from sosie.table.toml_files import read_toml
 from sosie.web.database import Format, open_database, transaction
 
 DATABASE, PRIVATE_KEY, PUBLIC_KEY, CHECKS = "site.sqlite", "site.key", "site.pub", "checks.toml"

@@ -39,5 +39,5 @@ def as_seen(standin: Table) -> Table:
         if column.is_label:
             held, row[known] = np.unique(row[known], return_inverse=True)
             labels = tuple(labels[int(code)] for code in held)
-        columns.append(replace(column, labels=labels, gaps=not known.all()))
+        columns.append(replace(column, labels=labels, has_missing=not known.all()))
     return Table(tuple(columns), values)

@@ -7,13 +7,13 @@ from typing import Any
 
 from sosie.site import log, signing
 from sosie.site.certificates import Certified, certify
-from sosie.site.desk import Status, Submission, select
 from sosie.site.drafts import Draft, Drafts, rivals
 from sosie.site.folder import Folder
 from sosie.site.refusals import NotFoundError, RefusedError
+from sosie.site.submissions import Status, Submission, select
 from sosie.site.tables import Tables
 from sosie.site.wording import check_text
-from sosie.text_tables import printable
+from sosie.terminal import printable
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from sosie.site import folder as layout
 from sosie.site import log, signing
 from sosie.site.access import Access
 from sosie.site.analysis import DEFAULT_CHECKS
-from sosie.site.desk import Desk
 from sosie.site.drafts import Drafts
 from sosie.site.folder import Folder
 from sosie.site.review import Review
+from sosie.site.submissions import Desk
 from sosie.site.tables import Tables
 
 

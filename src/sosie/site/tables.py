@@ -12,8 +12,7 @@ from sosie.site.folder import TABLES, Folder
 from sosie.site.refusals import FolderError, NotFoundError
 from sosie.site.table_file import Keys, pack, unpack
 from sosie.site.wording import check_name
-from sosie.table.data import Table
-from sosie.table.schema import Column
+from sosie.table.columns.schema import Column, Table
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from sosie.site.desk import select
 from sosie.site.service import open_site
+from sosie.site.submissions import select
 
 
 def work(path: Path) -> None:

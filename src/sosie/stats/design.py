@@ -7,10 +7,10 @@ from math import prod
 import numpy as np
 
 from sosie.arrays import Bools, Floats
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.stats.formulas import Factor, Formula, Reading, Term, refuse
 from sosie.stats.likelihoods import Family, Sample
-from sosie.table.data import Table
-from sosie.table.schema import DAY, FEW_PEOPLE, Column, Kind
+from sosie.table.columns.schema import DAY, Column, Kind, Table
 
 INTERCEPT = "intercept"
 MAX_COEFFICIENTS = 100
@@ -38,7 +38,7 @@ class Coding:
 def fit_coding(
     formula: Formula, real: Table, floor: int = FEW_PEOPLE, *, by_size: bool = False
 ) -> Coding:
-    """A level that fewer than `floor` complete rows hold counts as a gap.
+    """A level that fewer than `floor` complete rows hold counts as a missing value.
 
     The reference is the first level left or, `by_size`, the commonest.
     Raises `InputError` if no model can be set up.

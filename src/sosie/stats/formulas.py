@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import NoReturn
 
 from sosie.errors import InputError
-from sosie.table.schema import Column, Kind
+from sosie.table.columns.schema import Column, Kind
 
 MAX_LENGTH = 1_000
 MAX_TERMS = 30

@@ -1,10 +1,10 @@
-"""A column's distinct values, and whole rows as single keys. A gap counts as a value."""
+"""A column's distinct values, and whole rows as single keys. A missing value counts as a value."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sosie.arrays import Floats, Ints
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 FEW_LEVELS = 10
 
@@ -57,7 +57,7 @@ def is_among(keys: Keys, others: Keys) -> NDArray[np.bool_]:
 
 
 def coarse_codes(real: Table, j: int, values: Floats) -> Ints:
-    """Code `values` by real column j's levels or, if it is measured, its deciles; 0 is a gap."""
+    """Code `values` by real column j's levels or, if it is measured, its deciles; 0 is missing."""
     known = real.values[j][~np.isnan(real.values[j])]
     if real.columns[j].is_label:
         codes = np.nan_to_num(values).astype(np.int64)

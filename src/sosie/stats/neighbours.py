@@ -30,11 +30,11 @@ def nearest_others(
         yield batch, found[:, 1:].astype(np.int64), distances[:, 1:]
 
 
-def smallest_gap(points: Floats) -> float:
+def smallest_distance(points: Floats) -> float:
     """The smallest positive distance between two points, or 1 if all are the same."""
     distinct = np.unique(points, axis=0)
     if len(distinct) < 2:
         return 1.0
-    gaps = KDTree(distinct).query(distinct, 2)[0][:, 1]
-    gaps = gaps[gaps > 1e-9 * np.abs(points).max()]
-    return float(gaps.min()) if len(gaps) else 1.0
+    distances = KDTree(distinct).query(distinct, 2)[0][:, 1]
+    distances = distances[distances > 1e-9 * np.abs(points).max()]
+    return float(distances.min()) if len(distances) else 1.0

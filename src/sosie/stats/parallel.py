@@ -1,17 +1,39 @@
-"""Spread independent jobs over the cores. The heavy kernels release the GIL, so threads do."""
+"""Compile loops that release the GIL, and spread independent jobs over the cores in threads."""
 
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from typing import TypeVar, cast
+from contextlib import AbstractContextManager, suppress
+from typing import Any, TypeVar, cast
 
 from threadpoolctl import threadpool_limits
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
 _thread = threading.local()
+
+
+def compiled(**options: Any) -> Callable[[Kernel], Kernel]:
+    """Numba's `njit`. Where no folder can hold the compiled code, each run compiles it again."""
+    from numba import njit
+    from numba.core.caching import FunctionCache
+
+    class Cache(FunctionCache):
+        def save_overload(self, sig: Any, data: Any) -> None:
+            with suppress(OSError):
+                super().save_overload(sig, data)  # type: ignore[no-untyped-call]
+
+    def decorate(function: Kernel) -> Kernel:
+        kernel: Any = njit(nogil=True, **options)(function)
+        # What `cache=True` does, but for its two errors: no writable folder, and no room in it.
+        with suppress(RuntimeError):
+            kernel._cache = Cache(function)  # type: ignore[no-untyped-call]
+        return cast(Kernel, kernel)
+
+    return decorate
 
 
 def cores() -> int:

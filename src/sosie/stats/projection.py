@@ -7,7 +7,7 @@ from scipy import sparse
 
 from sosie.arrays import Floats
 from sosie.stats.levels import is_categorical, level_of
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 COMPONENTS = 5
 DENSE_WIDTH = 400
@@ -46,13 +46,13 @@ def _codings(table: Table, j: int) -> list[_Coding]:
     if is_categorical(table, j):
         levels, counts = np.unique(values, return_counts=True)
         return [_Coding(j, levels, weight / np.sqrt(counts / len(values)))]
-    gaps = np.isnan(values)
-    known = values[~gaps]
+    missing = np.isnan(values)
+    known = values[~missing]
     number = _Coding(j, np.zeros(1), weight / known.std(keepdims=True), float(known.mean()))
-    if not gaps.any():
+    if not missing.any():
         return [number]
     # Scaled to variance 1, like a label with two levels.
-    return [number, _Coding(j, np.array([np.nan]), weight / gaps.std(keepdims=True))]
+    return [number, _Coding(j, np.array([np.nan]), weight / missing.std(keepdims=True))]
 
 
 def _features(codings: tuple[_Coding, ...], table: Table) -> sparse.csr_array:

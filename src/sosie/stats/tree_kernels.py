@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.parallel import compiled
 
 Codes = NDArray[np.uint16]
 Lanes = NDArray[np.float32]
@@ -43,23 +44,23 @@ def _lane_addition(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
 _add_lanes: Any = intrinsic(_lane_addition)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _sort_by(items: Ints, keys: Floats, size: int) -> None:
     """Shell sort of items[:size] by keys[item]; it allocates nothing and compiles quickly."""
-    gap = 1
-    while gap < size // 3:
-        gap = 3 * gap + 1
-    while gap > 0:
-        for i in range(gap, size):
+    stride = 1
+    while stride < size // 3:
+        stride = 3 * stride + 1
+    while stride > 0:
+        for i in range(stride, size):
             item, j = items[i], i
-            while j >= gap and keys[items[j - gap]] > keys[item]:
-                items[j] = items[j - gap]
-                j -= gap
+            while j >= stride and keys[items[j - stride]] > keys[item]:
+                items[j] = items[j - stride]
+                j -= stride
             items[j] = item
-        gap //= 3
+        stride //= 3
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _line_up_labels(bins: Ints, used: int, sums: Lanes, axis: Floats, keys: Floats) -> None:
     """Order labels along the main axis of their mean targets, so that a cut can split them."""
     dims, strongest = len(axis), -1.0
@@ -83,7 +84,7 @@ def _line_up_labels(bins: Ints, used: int, sums: Lanes, axis: Floats, keys: Floa
     _sort_by(bins, keys, used)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _best_cut(
     bins: Ints, used: int, sums: Lanes, left: Lanes, size: int, min_leaf: int
 ) -> tuple[float, int, float]:
@@ -104,7 +105,7 @@ def _best_cut(
     return best, best_bins, best_count
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _fill_bins(rows: Ints, slots: NDArray[np.uint32], target: Lanes, sums: Lanes) -> float:
     """Sum the centred targets by bin, for all features in one pass. Returns their variance."""
     means, own, squares = np.zeros(LANES), np.empty((1, LANES), np.float32), 0.0
@@ -121,7 +122,7 @@ def _fill_bins(rows: Ints, slots: NDArray[np.uint32], target: Lanes, sums: Lanes
     return squares / len(rows)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _used_bins(
     rows: Ints,
     slots: NDArray[np.uint32],
@@ -147,7 +148,7 @@ def _used_bins(
     return used
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def grow(
     codes: Codes,
     widths: Ints,
@@ -239,7 +240,7 @@ def grow(
     return nodes[:grown], listed[:listed_end], order
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _goes_left(nodes: Ints, listed: Ints, node: int, is_nominal: bool, code: int) -> bool:
     if not is_nominal:
         return bool(code <= nodes[node, CUT])
@@ -253,7 +254,7 @@ def _goes_left(nodes: Ints, listed: Ints, node: int, is_nominal: bool, code: int
     return bool(listed[low] == code)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def descend(nodes: Ints, listed: Ints, nominal: Bools, codes: Codes) -> Ints:
     """The leaf that each column of `codes` falls in."""
     leaves = np.empty(codes.shape[1], np.int64)

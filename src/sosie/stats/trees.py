@@ -15,7 +15,7 @@ MAX_LABELS = 65_535
 
 @dataclass(frozen=True)
 class Features:
-    """`codes[f]` holds each person's bin of feature f, from 0 (a gap) to `widths[f] - 1`."""
+    """`codes[f]` holds each person's bin of feature f, from 0 (missing) to `widths[f] - 1`."""
 
     codes: Codes
     widths: Ints
@@ -88,3 +88,32 @@ def _bins(values: Floats, nominal: bool) -> Codes:
     codes = np.zeros(len(values), np.uint16)
     codes[known] = level + 1
     return codes
+
+
+RATE = 0.25
+MAX_FEATURES = 12
+
+
+def boost(
+    features: Features,
+    target: Floats,
+    train: Bools,
+    rounds: int,
+    min_leaf: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Fit `target` (one row per dimension) on the people in `train`; predict it for all."""
+    known = Features(
+        np.ascontiguousarray(features.codes[:, train]), features.widths, features.nominal
+    )
+    fitted = np.zeros(target.shape) + target[:, train].mean(axis=1, keepdims=True)
+    count = len(features.codes)
+    tried = max(min(count, MAX_FEATURES, 1 + 2 * count // 3), count // 4)
+    for _ in range(rounds):
+        residuals = (target - fitted)[:, train]
+        tree = fit_tree(known, rng.permutation(count)[:tried], residuals, min_leaf, wary=False)
+        leaves = tree.leaves(features.codes)
+        sizes = np.maximum(np.bincount(leaves[train]), 1)
+        for row, residual in zip(fitted, residuals, strict=True):
+            row += RATE * (np.bincount(leaves[train], residual) / sizes)[leaves]
+    return fitted

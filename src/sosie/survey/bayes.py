@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.progress import Progress, silent
+from sosie.options import Progress, silent
 from sosie.stats.hmc.sampler import Effort, Sampled, sample
 from sosie.stats.hmc.target import Target
 from sosie.survey.regression import Model, Regression, log_likelihood, standardised

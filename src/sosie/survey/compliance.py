@@ -9,11 +9,11 @@ import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.stats.intervals import Estimate
 from sosie.stats.mixture import Candidate, MixtureFit, fit_mixture, grid_points
 from sosie.survey.questions import Question
-from sosie.table import FEW_PEOPLE
 
 LEVEL = 0.05
 PLANNED_REFUSERS, PLANNED_SHARE = 0.15, 0.2

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.stats.intervals import Z95, Estimate, Measured
 from sosie.survey.answers import Answers
 from sosie.survey.compliance import Compliance, measure_compliance, why_untestable
@@ -16,7 +17,6 @@ from sosie.survey.lying import DEFAULT_LIARS, Assumption, share_if_lying
 from sosie.survey.questions import Grid, Question, Survey
 from sosie.survey.scores import correlate, report_scores, unbiased_scores
 from sosie.survey.shares import choice_shares, yes_share
-from sosie.table import FEW_PEOPLE
 
 _HONEST = Assumption("")
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.survey.answers import NO_ANSWER, Answers
 from sosie.survey.questions import Survey
 from sosie.survey.tables import Collected
-from sosie.table import FEW_PEOPLE, Column, Kind, Table
+from sosie.table import Column, Kind, Table
 
 MAX_GROUPS = 50
 

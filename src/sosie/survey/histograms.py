@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.survey.designs import Wave
 from sosie.survey.estimates import QuestionEstimate
 from sosie.survey.questions import Question
-from sosie.table import FEW_PEOPLE
 
 MAX_RANGES = 40
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from sosie.arrays import Bools, Floats
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.stats.design import fit_coding, make_sample
 from sosie.stats.formulas import Formula, parse_formula, refuse, spell_name
@@ -14,7 +15,7 @@ from sosie.stats.likelihoods import Family, Sample
 from sosie.stats.regression import is_singular, standard_basis
 from sosie.survey.questions import Question, Survey
 from sosie.survey.tables import Collected
-from sosie.table import FEW_PEOPLE, Column, Kind, Table
+from sosie.table import Column, Kind, Table
 
 MAX_STEPS = 200
 MAX_HALVINGS = 30
@@ -76,7 +77,7 @@ def prepare_model(survey: Survey, collected: Collected, text: str) -> Model:
     coding = fit_coding(formula, table)
     sample, complete = make_sample(coding, table)
     if complete.sum() < len(coding.names) + FEW_PEOPLE:
-        refuse(text, "has too few complete rows. Drop the columns with most gaps.")
+        refuse(text, "has too few complete rows. Drop the columns with most missing values.")
     if len(set(coding.names)) < len(coding.names):
         refuse(text, "gives two coefficients one name. Rename the column.")
     varied = (sample.design != np.median(sample.design, axis=0)).sum(axis=0)

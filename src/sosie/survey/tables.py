@@ -12,11 +12,11 @@ from sosie.survey.answers import NO_ANSWER, Answers
 from sosie.survey.designs import Arms, Subset, Wave
 from sosie.survey.questions import SEPARATOR, Grid, Question, Survey
 from sosie.table import Column, Form, Kind, ReadOptions, Table
-from sosie.table.cells import GAP_WORDS
-from sosie.table.form import ColumnForm, Origin, Reading
-from sosie.table.native import write_text
-from sosie.table.numbers import NumberSpelling
-from sosie.table.read import Input
+from sosie.table.columns.cells import MISSING_WORDS
+from sosie.table.columns.form import ColumnForm, Origin, Reading
+from sosie.table.columns.native import write_text
+from sosie.table.columns.numbers import NumberSpelling
+from sosie.table.files.read import Input
 
 _WORDS = {
     **dict.fromkeys(("no", "n", "0", "0.0", "0,0", "false", "f", "non", "faux"), 0),
@@ -161,7 +161,7 @@ def _codes(question: Question, reading: Reading, reach: int, size: int) -> Ints:
     codes = np.full((len(held), size), _WRONG)
     if fits.any():
         codes[fits] = labels.replace_strict(known, default=_WRONG).to_numpy().reshape(-1, size)
-    codes[texts.is_in([word for word in GAP_WORDS if word not in known]).to_numpy()] = NO_ANSWER
+    codes[texts.is_in([word for word in MISSING_WORDS if word not in known]).to_numpy()] = NO_ANSWER
     return codes[level]
 
 
@@ -176,7 +176,7 @@ def _numbers(reading: Reading) -> Floats:
     if reading.column.kind in (Kind.NUMBER, Kind.WHOLE):
         return reading.values
     texts = write_text(reading.column, reading.values, reading.form)
-    absent = texts.fill_null("").str.to_lowercase().is_in(GAP_WORDS).to_numpy()
+    absent = texts.fill_null("").str.to_lowercase().is_in(MISSING_WORDS).to_numpy()
     return np.where(
         absent, np.nan, texts.cast(pl.Float64, strict=False).fill_null(np.inf).to_numpy()
     )

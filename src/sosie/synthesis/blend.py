@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.stats.neighbours import nearest_others, smallest_gap
+from sosie.stats.neighbours import nearest_others, smallest_distance
 
 
 def choose_sources(people: int, rows: int, rng: np.random.Generator) -> Ints:
@@ -17,7 +17,7 @@ def weighed_neighbours(
     points: Floats, sources: Ints, k: int, rng: np.random.Generator
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Batches of avatars, with their k neighbours and weights that sum to 1."""
-    floor = smallest_gap(points)
+    floor = smallest_distance(points)
     # Past 2^-500 a weight is nothing beside the first, but it must not become 0.
     halves = 0.5 ** np.minimum(np.arange(1, k + 1), 500)
     for avatars, neighbours, distances in nearest_others(points, sources, k, rng):

@@ -6,7 +6,7 @@ from sosie.arrays import Floats, Ints
 from sosie.stats.levels import holders, is_categorical
 from sosie.stats.projection import fit_projection
 from sosie.synthesis.blend import weighed_neighbours
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 
 def blend_rows(real: Table, sources: Ints, k: int, rng: np.random.Generator) -> Table:
@@ -46,7 +46,7 @@ def _heaviest(votes: Ints, weights: Floats) -> Ints:
 
 
 def _mean(values: Floats, weights: Floats) -> Floats:
-    """The mean of the known values, or a gap where the gaps weigh more."""
+    """The mean of the known values, or a missing value where the missing values weigh more."""
     known = np.where(np.isnan(values), 0, weights).sum(axis=1)
     total = np.nansum(values * weights, axis=1)
     return np.divide(total, known, out=np.full(len(values), np.nan), where=known >= 0.5)

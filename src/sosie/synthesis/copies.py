@@ -7,7 +7,7 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.levels import Keys, holders, is_among, row_keys
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 MIN_PROBES = 10
 MAX_ROUNDS = 5

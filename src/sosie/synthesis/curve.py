@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.table.outliers import clip_outliers
-from sosie.table.schema import FEW_PEOPLE, Column
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.outliers import clip_outliers
+from sosie.table.columns.schema import Column
 
 NARROW_STEPS = 5
 MAX_CODES = 4
@@ -14,7 +15,7 @@ MAX_CODES = 4
 
 @dataclass(frozen=True)
 class Curve:
-    """A column's values against rank. `ranks` places each real person on it; NaN for a gap."""
+    """A column's values against rank. `ranks` places each real person on it, or is NaN."""
 
     column: Column
     ranks: Floats
@@ -54,7 +55,7 @@ def fit_curve(column: Column, values: Floats, k: int, rng: np.random.Generator) 
 
 
 def _set_apart(column: Column, ordered: Floats, first: Ints, k: int) -> Bools:
-    """Which distinct values lie at an end, past a gap wider than the next k people's range.
+    """Which distinct values lie at an end, past a hole wider than the next k people's range.
 
     They are codes such as 999 or -9: averaged with measurements, they would be neither.
     """

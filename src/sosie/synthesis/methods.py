@@ -6,25 +6,22 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.options import Method
-from sosie.progress import Progress, silent
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.options import Method, Progress, silent
+from sosie.rules import Rule
 from sosie.stats.formulas import Formula
 from sosie.stats.levels import Keys, is_among, row_keys
 from sosie.stats.projection import fit_projection
-from sosie.synthesis.aims import take_aims
 from sosie.synthesis.blend import blend_places, choose_sources
 from sosie.synthesis.classic import blend_rows
 from sosie.synthesis.copies import forbidden_rows
-from sosie.synthesis.drawing import Draft, draw
-from sosie.synthesis.grid import on_common_grid
-from sosie.synthesis.mending import mend
+from sosie.synthesis.drawing import Draft, draw, mend
+from sosie.synthesis.guards import on_common_grid, pool_rare
 from sosie.synthesis.model import Model, fit_model
 from sosie.synthesis.plan import make_plan
-from sosie.synthesis.rare import pool_rare
 from sosie.synthesis.steering import Finishing, steer
-from sosie.table.data import Table
-from sosie.table.rules import Rule
-from sosie.table.schema import FEW_PEOPLE
+from sosie.synthesis.steering_goals import take_aims
+from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True)

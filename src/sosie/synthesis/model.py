@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.progress import Progress
+from sosie.options import Progress
 from sosie.stats.parallel import in_threads
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Features, Tree, bin_features, fit_tree
 from sosie.synthesis.curve import Curve, fit_curve
-from sosie.synthesis.nudge import Links, strongest_links
+from sosie.synthesis.swaps import Links, strongest_links
 from sosie.synthesis.targets import drawing_order, tree_target
 from sosie.synthesis.terms import Terms, make_terms
 from sosie.synthesis.trend import Trend, fit_trends
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.outliers import clip_outliers
+from sosie.rules import Derivation, Rule, in_order
+from sosie.rules.follows import Follows
+from sosie.rules.order import Order
 from sosie.stats.levels import holders, is_categorical, level_of
-from sosie.table.data import Table
-from sosie.table.outliers import clip_outliers
-from sosie.table.rules import Derivation, Rule, in_order
-from sosie.table.rules.follows import Follows
-from sosie.table.rules.order import Order
-from sosie.table.schema import FEW_PEOPLE, Column, Kind
+from sosie.table.columns.schema import Column, Kind, Table
 
 TIGHT = {True: 0.8, False: 0.3}
 """For dates, and for numbers: a difference is drawn if its spread is this share of the column's."""
@@ -39,18 +39,18 @@ class _Offset(Derivation):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Showable(Rule):
-    """A computed column passes the guards of a drawn one: no rare level, no extreme, no new gap."""
+    """A computed column is guarded as a drawn one: no rare level, extreme or new missing value."""
 
     levels: Floats | None
     low: float
     high: float
-    gaps: bool
+    has_missing: bool
 
     def broken(self, values: Floats) -> Bools:
         own = values[self.columns[0]]
         if self.levels is not None:
             return level_of(self.levels, own) < 0
-        return (own < self.low) | (own > self.high) | (np.isnan(own) & (not self.gaps))
+        return (own < self.low) | (own > self.high) | (np.isnan(own) & (not self.has_missing))
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ def make_plan(real: Table, rules: Sequence[Rule], floor: int) -> Plan:
                 steps, whole = [*steps, offset], widened
     steps = in_order(steps) or []
     # Where a rule has no answer for some people, its column is drawn too, then overwritten.
-    computed = {s.columns[0] for s in steps if not s.own_gaps and _answers_all(s, whole)}
+    computed = {s.columns[0] for s in steps if not s.own_missing and _answers_all(s, whole)}
     drawn = [j for j in range(len(whole.columns)) if j not in computed]
     feeds = np.eye(len(whole.columns), dtype=bool)[:, drawn]
     for step in steps:
@@ -118,8 +118,8 @@ def _looseness(real: Table, order: Order) -> float:
     both = ~np.isnan(room)
     if both.sum() < 2 * FEW_PEOPLE:
         return np.inf
-    own, gap = (np.subtract(*np.quantile(v[both], [0.9, 0.1])) for v in (later, room))
-    return float(gap / own) if own else np.inf
+    own, apart = (np.subtract(*np.quantile(v[both], [0.9, 0.1])) for v in (later, room))
+    return float(apart / own) if own else np.inf
 
 
 def _as_offset(table: Table, order: Order) -> tuple[_Offset, Table]:

@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.levels import row_keys
-from sosie.synthesis.aims import Aim, take_bearing
+from sosie.stats.parallel import compiled
 from sosie.synthesis.drawing import Draft
 from sosie.synthesis.model import Model
-from sosie.table.data import Table
+from sosie.synthesis.steering_goals import Aim, take_bearing
+from sosie.table.columns.schema import Table
 
 SLACK = 0.1
 """In standard errors, around an aim that is already blurred."""
@@ -45,7 +45,7 @@ def steer(
         for j in rng.permutation(levers).tolist():
             table = finishing.table(draft.values)
             bearings = [b for aim in aims if (b := take_bearing(aim, table))]
-            if all(np.abs(b.gap).max() <= SLACK for b in bearings):
+            if all(np.abs(b.error).max() <= SLACK for b in bearings):
                 return
             pairs = _pairs(model.columns[j].sweep.leaves(draft.codes), draft.values[j], rng)
             swapped = draft.values[:, pairs.ravel()]
@@ -54,8 +54,8 @@ def steer(
             changes = np.hstack([b.pull(after) - b.pull(before) for b in bearings])
             changes = np.add(*np.split(changes, 2))
             sound = ~np.logical_or(*np.split(finishing.is_faulty(swapped), 2))
-            gap = np.concatenate([b.gap for b in bearings])
-            taken, share = _choose(np.ascontiguousarray(changes[sound]), gap, SLACK)
+            error = np.concatenate([b.error for b in bearings])
+            taken, share = _choose(np.ascontiguousarray(changes[sound]), error, SLACK)
             chosen = pairs[:, sound][:, taken]
             draft.values[j, chosen] = draft.values[j, chosen[::-1]]
             draft.codes[j, chosen] = draft.codes[j, chosen[::-1]]
@@ -85,7 +85,7 @@ def _levers(model: Model, draft: Draft, aims: Sequence[Aim], finishing: Finishin
 def _pairs(leaves: Ints, values: Floats, rng: np.random.Generator) -> Ints:
     """Disjoint pairs of rows, one pair per column, that share a leaf and differ in value.
 
-    Gaps stay where they are: they often follow from another column.
+    Missing values stay where they are: they often follow from another column.
     """
     known = np.flatnonzero(~np.isnan(values))
     queue = known[np.argsort(leaves[known] + rng.random(len(known)))]
@@ -94,22 +94,22 @@ def _pairs(leaves: Ints, values: Floats, rng: np.random.Generator) -> Ints:
     return np.stack([one, other])[:, rng.permutation(useful)[:MAX_PAIRS]]
 
 
-@njit(cache=True, nogil=True)
-def _choose(changes: Floats, gap: Floats, slack: float) -> tuple[Bools, float]:
+@compiled()
+def _choose(changes: Floats, error: Floats, slack: float) -> tuple[Bools, float]:
     """The changes to make, and the share of the squared excess over `slack` that they remove."""
     taken, start = np.zeros(len(changes), np.bool_), 0.0
-    for c in range(len(gap)):
-        start += max(abs(gap[c]) - slack, 0.0) ** 2
+    for c in range(len(error)):
+        start += max(abs(error[c]) - slack, 0.0) ** 2
     excess = start
     # Asking much of a swap at first reaches the aim with few of them, and so spares the rest
     # of the table.
     for demand in (0.1, 0.01, 0.001):
         for pair in range(len(changes)):
             after = 0.0
-            for c in range(len(gap)):
-                after += max(abs(gap[c] + changes[pair, c]) - slack, 0.0) ** 2
+            for c in range(len(error)):
+                after += max(abs(error[c] + changes[pair, c]) - slack, 0.0) ** 2
             if after < (1 - demand) * excess and not taken[pair]:
                 taken[pair], excess = True, after
-                for c in range(len(gap)):
-                    gap[c] += changes[pair, c]
+                for c in range(len(error)):
+                    error[c] += changes[pair, c]
     return taken, 1 - excess / start

@@ -5,10 +5,10 @@ from scipy.special import ndtri
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.levels import coarse_codes, is_categorical
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 MAX_DIMENSIONS = 6
-GAP_WEIGHT = 3.0
+MISSING_WEIGHT = 3.0
 ORDER_SAMPLE = 5_000
 ORDER_LEVELS = 12
 
@@ -38,13 +38,13 @@ def _label_scores(counts: Ints, rng: np.random.Generator) -> Floats:
 
 
 def _number_scores(levels: Floats, counts: Ints) -> Floats:
-    """The normal score, then flags for a gap and for a value that very many share."""
-    gap = np.isnan(levels)
-    known = np.where(gap, 0, counts)
-    middles = np.where(gap, 0.5, (np.cumsum(known) - known / 2) / known.sum())
+    """The normal score, then flags for a missing value and for a value that very many share."""
+    missing = np.isnan(levels)
+    known = np.where(missing, 0, counts)
+    middles = np.where(missing, 0.5, (np.cumsum(known) - known / 2) / known.sum())
     scores = [ndtri(middles)]
-    if gap.any():
-        scores.append(GAP_WEIGHT * gap)
+    if missing.any():
+        scores.append(MISSING_WEIGHT * missing)
     if known.max() > 0.2 * known.sum():
         scores.append(2.0 * (np.arange(len(levels)) == known.argmax()))
     return np.array(scores)

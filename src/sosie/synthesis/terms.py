@@ -44,7 +44,7 @@ def make_terms(features: Features, k: int, rng: np.random.Generator) -> Terms:
 
 
 def _shapes(counts: Ints, nominal: bool, k: int) -> list[Floats]:
-    """Indicators of the commonest bins or, for a measure, of its gaps; and its normal score."""
+    """Indicators of the commonest bins (for a measure, of being missing), and a normal score."""
     flagged = np.argsort(-counts)[:FEW_LEVELS] if nominal or len(counts) <= FEW_LEVELS + 1 else [0]
     shapes = [(np.arange(len(counts)) == b) * 1.0 for b in flagged if counts[b] >= k]
     if not nominal and len(counts) > 3:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.parallel import compiled
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import MAX_BINS
 from sosie.synthesis.terms import Terms
@@ -59,7 +59,7 @@ def fit_trends(terms: Terms, codes: Codes, use: Sequence[int], target: Floats) -
     return trends
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _total(features: Ints, effects: Floats, codes: Codes) -> Floats:
     total = np.zeros(codes.shape[1])
     for i in range(len(features)):
@@ -69,7 +69,7 @@ def _total(features: Ints, effects: Floats, codes: Codes) -> Floats:
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _select(
     gram: Floats, links: Floats, squares: float, allowed: Bools, people: int, threshold: float
 ) -> Ints:

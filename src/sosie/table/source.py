@@ -2,25 +2,29 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
-from sosie.table.choices import Choice, Choices, Role
-from sosie.table.data import Table
-from sosie.table.form import Form, Reading
-from sosie.table.identifiers import Sign, find_sign
-from sosie.table.identifiers.persons import (
+from sosie.notes import Note
+from sosie.table.columns.choices import Choice, Choices, Role
+from sosie.table.columns.form import ColumnForm, Form, Library, Reading
+from sosie.table.columns.identifiers import Sign, find_sign
+from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.persons import (
     BY_TRAITS,
     count_repeats,
     find_persons,
     first_rows,
     refuse_many_repeats,
 )
-from sosie.table.options import ReadOptions
-from sosie.table.read import Input, read_input
-from sosie.table.schema import FEW_PEOPLE, Column, Kind, Schema
+from sosie.table.columns.schema import Column, Kind, Schema, Table
+from sosie.table.files.read import Input, read_input
 
 _DEFAULTS = ReadOptions()
 _NO_CHOICES = Choices()
@@ -38,7 +42,7 @@ class Source:
     schema: Schema
     table: Table
     form: Form = field(repr=False)
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     left_out: tuple[Reading, ...] = field(repr=False)
     roles: Mapping[str, Role]
     identifiers: tuple[str, ...]
@@ -87,22 +91,23 @@ def one_row_each(whole: Source) -> Source:
     )
 
 
-def repeats_note(names: Iterable[str], dropped: int) -> str:
-    return (
+def repeats_note(names: Iterable[str], dropped: int) -> Note:
+    return Note(
+        "people_repeat",
         f"People repeat, by {' and '.join(map(repr, names))}: kept the first row of each, "
-        f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows."
+        f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows.",
     )
 
 
 def _tidy(table: Table) -> Table:
-    """Forget the labels and gaps that only dropped rows had."""
+    """Forget the labels and missing values that only dropped rows had."""
     columns, values = [], table.values.copy()
     for column, row in zip(table.columns, values, strict=True):
         known, labels = ~np.isnan(row), column.labels
         if column.is_label:
             held, row[known] = np.unique(row[known], return_inverse=True)
             labels = tuple(np.array(labels, object)[held.astype(np.int64)])
-        columns.append(replace(column, labels=labels, gaps=not known.all()))
+        columns.append(replace(column, labels=labels, has_missing=not known.all()))
     return Table(tuple(columns), values)
 
 
@@ -119,7 +124,7 @@ def _assemble(
             kept.append(replace(reading, column=columns[-1]))
         else:
             reason = _reason(role, sign)
-            columns.append(Column(name, Kind.IDENTIFIER, reading.column.gaps, reason=reason))
+            columns.append(Column(name, Kind.IDENTIFIER, reading.column.has_missing, reason=reason))
             left_out.append(reading)
         notes += _notes(name, role, sign)
     if not kept:
@@ -150,12 +155,56 @@ def _reason(role: Role, sign: Sign | None) -> str:
     return f"{reason}; replaced by made-up values" if role is Role.INVENT else reason
 
 
-def _notes(name: str, role: Role, sign: Sign | None) -> list[str]:
+def _notes(name: str, role: Role, sign: Sign | None) -> list[Note]:
     if role is Role.INVENT:
-        return [f"Replaced {name!r} by made-up identifiers, as the schema asks."]
+        return [
+            Note("role", f"Replaced {name!r} by made-up identifiers, as the schema asks.", name)
+        ]
     if role is Role.DROP:
         why = f"an identifier: {sign.reason}" if sign else "as the schema asks"
-        return [f"Left out {name!r}, {why}."]
+        return [Note("role", f"Left out {name!r}, {why}.", name)]
     if sign:
-        return [f"Kept {name!r}, as the schema asks, but it may be an identifier: {sign.reason}."]
+        return [
+            Note(
+                "role",
+                f"Kept {name!r}, as the schema asks, but it may be an identifier: {sign.reason}.",
+                name,
+            )
+        ]
     return []
+
+
+def with_invented(made: Table, source: Source) -> tuple[Table, Form]:
+    """The table to hand over, and its form. Synthetic rows are numbered in their own order."""
+    form = source.form
+    real = [r.column for r in source.left_out if source.roles[r.column.name] is Role.INVENT]
+    if not real:
+        return made, form
+    columns = {c.name: (c, values) for c, values in zip(made.columns, made.values, strict=True)}
+    forms, types = dict(form.columns), dict(form.origin.columns)
+    numbers = pl.int_range(1, made.rows + 1, eager=True).cast(pl.String).str.zfill(6)
+    for column in real:
+        labels = tuple((_unused_prefix(column) + numbers).to_list())
+        invented = Column(column.name, Kind.LABEL, labels=labels)
+        columns[column.name] = invented, np.arange(made.rows, dtype=np.float64)
+        forms[column.name] = ColumnForm(pl.String())
+        if column.name in types:
+            # The real column's type may list its categories, which are the real identifiers.
+            types[column.name] = types[column.name][0], _text_type(form.origin.library)
+    ordered = [columns[c.name] for c in source.schema.columns if c.name in columns]
+    table = Table(tuple(c for c, _ in ordered), np.stack([values for _, values in ordered]))
+    return table, replace(form, columns=forms, origin=replace(form.origin, columns=types))
+
+
+def _unused_prefix(real: Column) -> str:
+    texts = pl.Series(real.labels, dtype=pl.String).str.to_uppercase()
+    prefixes = (f"SYN{n if n > 1 else ''}-" for n in count(1))
+    return next(prefix for prefix in prefixes if not texts.str.starts_with(prefix).any())
+
+
+def _text_type(library: Library) -> Any:
+    if library != "arrow":
+        return np.dtype(object)
+    import pyarrow as pa
+
+    return pa.string()

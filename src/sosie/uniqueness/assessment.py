@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.options import Model
-from sosie.progress import Progress
+from sosie.options import Model, Progress
 from sosie.stats.intervals import Estimate
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.parallel import single_threaded_algebra
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 from sosie.uniqueness.levers import Levers, find_levers
 from sosie.uniqueness.models import fit, score
 from sosie.uniqueness.person import Chances, score_person

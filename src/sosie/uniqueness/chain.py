@@ -6,10 +6,10 @@ from itertools import permutations
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.rules.rule import MIN_SUPPORT
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
-from sosie.table.data import Table
-from sosie.table.rules.rule import MIN_SUPPORT
+from sosie.table.columns.schema import Table
 from sosie.uniqueness.calibration import Calibrated, calibrate
 from sosie.uniqueness.coding import Coding, code_column
 from sosie.uniqueness.softmax import Singles, fit_link

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.table.identifiers import headings
-from sosie.table.schema import Column, Kind
-from sosie.uniqueness.outsider import POSTCODE
+from sosie.table.columns import headings
+from sosie.table.columns.schema import Column, Kind
+from sosie.uniqueness.quasi_identifiers import POSTCODE
 
 MANY_VALUES = 20
 _CODE = re.compile(r"(?=.*\d)[A-Z\d][A-Z\d .\-]{2,11}", re.IGNORECASE)
@@ -34,7 +34,7 @@ def coarsenings(column: Column, values: Floats) -> list[Coarser]:
 
 def _candidates(column: Column, values: Floats) -> Iterator[Coarser]:
     heading, known = headings.words(column.name), ~np.isnan(values)
-    whole = Column(column.name, Kind.WHOLE, column.gaps)
+    whole = Column(column.name, Kind.WHOLE, column.has_missing)
     if column.is_label:
         yield from _cut_short(column, values)
     elif column.kind is Kind.DATE:
@@ -70,6 +70,6 @@ def _cut_short(column: Column, values: Floats) -> Iterator[Coarser]:
     known, longest = ~np.isnan(values), max(2, int(np.median([len(x) for x in some])) - 2)
     for length in (longest, longest - 1):
         labels, code = np.unique(np.array(column.labels, f"U{length}"), return_inverse=True)
-        cut = Column(column.name, Kind.LABEL, column.gaps, labels=tuple(labels.tolist()))
+        cut = Column(column.name, Kind.LABEL, column.has_missing, labels=tuple(labels.tolist()))
         coded = np.where(known, code[np.nan_to_num(values).astype(np.int64)], np.nan)
         yield Coarser(f"cut to {length} character{'s' * (length > 1)}", cut, coded)

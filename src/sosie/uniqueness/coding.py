@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.table.schema import Column
+from sosie.table.columns.schema import Column
 from sosie.uniqueness.unseen import label_chances, number_chances
 
 MAX_NUMBERS = 120

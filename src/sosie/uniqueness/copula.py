@@ -14,7 +14,7 @@ from sosie.arrays import Floats, Ints
 from sosie.stats.intervals import Z95, Estimate
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 from sosie.uniqueness.scores import Scores
 
 PAIR_ROWS = 4_000

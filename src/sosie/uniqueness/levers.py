@@ -7,7 +7,7 @@ import numpy as np
 from sosie.options import Model
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 from sosie.uniqueness.coarsening import Coarser, coarsenings
 from sosie.uniqueness.models import score
 

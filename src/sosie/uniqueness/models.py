@@ -3,7 +3,7 @@
 import numpy as np
 
 from sosie.options import Model
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 from sosie.uniqueness.chain import fit_chain
 from sosie.uniqueness.copula import fit_copula
 from sosie.uniqueness.scores import Fitted, Scores, exact_scores

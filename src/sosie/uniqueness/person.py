@@ -11,8 +11,7 @@ from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.options import Model
 from sosie.stats.levels import row_keys
-from sosie.table.data import Table
-from sosie.table.schema import Column, Kind
+from sosie.table.columns.schema import Column, Kind, Table
 from sosie.uniqueness.models import score
 from sosie.uniqueness.scores import Scores
 
@@ -52,10 +51,10 @@ def score_person(
 
 
 def _code(column: Column, held: Floats, value: object) -> tuple[Column, float]:
-    is_gap = value is None or (isinstance(value, float) and math.isnan(value))
-    text = "" if is_gap else str(value).strip()
+    is_missing = value is None or (isinstance(value, float) and math.isnan(value))
+    text = "" if is_missing else str(value).strip()
     if not text:
-        return replace(column, gaps=True), math.nan
+        return replace(column, has_missing=True), math.nan
     if column.is_label:
         return _code_label(column, text)
     if column.kind is Kind.DATE:

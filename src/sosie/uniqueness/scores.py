@@ -8,7 +8,7 @@ import numpy as np
 from sosie.arrays import Floats
 from sosie.stats.intervals import Estimate
 from sosie.stats.levels import holders, row_keys
-from sosie.table.data import Table
+from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.options import Model
 from sosie.stats.parallel import in_threads
-from sosie.table.data import Table
-from sosie.table.schema import FEW_PEOPLE
+from sosie.table.columns.schema import Table
 from sosie.uniqueness.models import score
 from sosie.uniqueness.scores import Scores, exact_scores
 

@@ -249,7 +249,10 @@ def with_column(name, values):
 )
 def test_a_few_gaps_are_flagged_like_a_filter_that_leaves_them_out(keys):
     dose = REAL["weight"].clone().alias("dose")
-    assert "Gaps" in run(REAL.with_columns(dose.clone().scatter([1, 2], None)), **keys).flags[0]
+    assert (
+        "Missing values"
+        in run(REAL.with_columns(dose.clone().scatter([1, 2], None)), **keys).flags[0]
+    )
     assert run(REAL.with_columns(dose.scatter(range(50), None)), **keys).flags == ()
 
 

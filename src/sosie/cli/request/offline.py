@@ -10,7 +10,7 @@ import sosie
 from sosie.cli import flags
 from sosie.cli.reading import Reading, reads_tables
 from sosie.cli.request.arguments import RequestFile
-from sosie.text_tables import printable
+from sosie.terminal import printable
 
 
 @reads_tables
@@ -27,8 +27,8 @@ def rehearse(
     Example:
       sosie request rehearse request.toml standin.csv
     """
+    from sosie.outputs import Output, check_outputs, write_outputs
     from sosie.site.analysis import result_lines
-    from sosie.table.files import Output, check_outputs, write_outputs
 
     check_outputs([json], [request, table, schema])
     analysis = sosie.rehearse(request, table, schema=schema, read=read)

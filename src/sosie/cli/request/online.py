@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import sosie
 from sosie.cli.request.arguments import RequestFile, Url
-from sosie.text_tables import printable
+from sosie.terminal import printable
 
 
 def standin(

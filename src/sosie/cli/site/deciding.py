@@ -9,7 +9,7 @@ from typer import Option
 import sosie
 from sosie.cli import flags
 from sosie.cli.site.arguments import Folder, Id
-from sosie.text_tables import printable
+from sosie.terminal import printable
 
 if TYPE_CHECKING:
     from sosie.site.review import Entry
@@ -22,7 +22,7 @@ def queue(folder: Folder, json: flags.Json = None) -> None:
     Example:
       sosie site queue hospital
     """
-    from sosie.table.files import Output, check_outputs, write_outputs
+    from sosie.outputs import Output, check_outputs, write_outputs
 
     site = sosie.open_site(folder)
     check_outputs([json], folder.iterdir())

@@ -58,7 +58,7 @@ def add(
     Example:
       sosie site add hospital trial trial.csv
     """
-    from sosie.table.files import check_outputs, write_outputs
+    from sosie.outputs import check_outputs, write_outputs
 
     site = sosie.open_site(folder)
     check_outputs([report, json], [table, schema, *folder.iterdir()])

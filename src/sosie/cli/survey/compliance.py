@@ -27,7 +27,7 @@ def compliance(
       sosie survey compliance survey.toml reports.csv --question cheated
     """
     from sosie.api.surveying import read_survey
-    from sosie.table.files import check_outputs, write_outputs
+    from sosie.outputs import check_outputs, write_outputs
 
     check_outputs([report, json], [survey, reports])
     result = read_survey(survey).compliance(reports, question, seed=seed, read=read)

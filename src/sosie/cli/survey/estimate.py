@@ -37,7 +37,7 @@ def estimate(
       sosie survey estimate survey.toml reports.csv --by region --report survey.html
     """
     from sosie.api.surveying import read_survey
-    from sosie.table.files import check_outputs, write_outputs
+    from sosie.outputs import check_outputs, write_outputs
 
     check_outputs([report, json], [survey, reports])
     result = read_survey(survey).estimate(

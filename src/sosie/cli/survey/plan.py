@@ -31,7 +31,7 @@ def plan(
       sosie survey plan survey.toml --people 2000 --precision 3%
     """
     from sosie.api.surveying import read_survey
-    from sosie.table.files import check_outputs, write_outputs
+    from sosie.outputs import check_outputs, write_outputs
 
     check_outputs([report, json], [survey])
     result = read_survey(survey).plan(people=people, precision=read_share("--precision", precision))

@@ -28,8 +28,8 @@ def randomise(
       sosie survey randomise survey.toml answers.csv -o reports.csv
     """
     from sosie.api.surveying import read_survey
+    from sosie.outputs import Output, check_outputs, write_outputs
     from sosie.table import check_writable
-    from sosie.table.files import Output, check_outputs, write_outputs
 
     check_outputs([output], [survey, source])
     check_writable(output)

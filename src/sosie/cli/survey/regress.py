@@ -32,7 +32,7 @@ def regress(
       sosie survey regress survey.toml reports.csv --formula "cheated ~ year + region"
     """
     from sosie.api.surveying import read_survey
-    from sosie.table.files import check_outputs, write_outputs
+    from sosie.outputs import check_outputs, write_outputs
 
     check_outputs([report, json], [survey, reports])
     with progress_bar() as progress:

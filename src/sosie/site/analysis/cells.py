@@ -86,7 +86,8 @@ def tabulate(request: Request, table: Table, limits: Thresholds) -> Analysis:
         flags.append(f"Suppressed {further} more, so that totals do not give those away.")
     if found.unlisted:
         flags.append(
-            "A few people with a rare label or a gap are in no cell, which a total would show."
+            "A few people with a rare label or a missing value are in no cell, "
+            "which a total would show."
         )
     result = {"by": list(request.by), "cells": cells} | ({"of": request.of} if request.of else {})
     return Analysis(result, tuple(flags))
@@ -100,7 +101,10 @@ def _axis(request: Request, table: Table, name: str, limits: Thresholds) -> tupl
     """
     j = find_column(table, name)
     column, values = table.columns[j], table.values[j]
-    possible, gaps = select(table, (f for f in request.where if f.column == name)), np.isnan(values)
+    possible, missing = (
+        select(table, (f for f in request.where if f.column == name)),
+        np.isnan(values),
+    )
     if name in request.cuts:
         if column.is_label:
             raise InputError(f"Column {name!r} holds labels, which cannot be cut. Remove its cuts.")
@@ -113,17 +117,17 @@ def _axis(request: Request, table: Table, name: str, limits: Thresholds) -> tupl
         ]
         level = np.searchsorted(cuts, values, side="right")
         # Unless a filter thins them, all bands are listed, however few people are in one.
-        sizes = np.bincount(level[possible & ~gaps], minlength=len(bands))
+        sizes = np.bincount(level[possible & ~missing], minlength=len(bands))
         named = np.flatnonzero((sizes >= limits.min_people) | possible.all())
         labels = [bands[i] for i in named]
     else:
         held, level = np.unique(values, return_inverse=True)
         named = np.flatnonzero(
-            np.bincount(level[possible & ~gaps], minlength=len(held)) >= limits.min_people
+            np.bincount(level[possible & ~missing], minlength=len(held)) >= limits.min_people
         )
         labels = [spell(column, value) for value in held[named]]
-    position = np.where(np.isin(level, named) & ~gaps, np.searchsorted(named, level), -1)
-    for label, rest in (("(other)", (position < 0) & ~gaps), ("(missing)", gaps)):
+    position = np.where(np.isin(level, named) & ~missing, np.searchsorted(named, level), -1)
+    for label, rest in (("(other)", (position < 0) & ~missing), ("(missing)", missing)):
         if np.sum(rest & possible) >= limits.min_people:
             position[rest] = len(labels)
             labels.append(label)

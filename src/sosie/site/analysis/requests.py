@@ -23,14 +23,14 @@ KEYS = {
 """The keys of each analysis, besides `table`, `analysis` and `where`."""
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 SETS = ("in", "not in")
-GAP_TESTS = ("is missing", "is not missing")
+MISSING_TESTS = ("is missing", "is not missing")
 
 Value = str | int | float
 
 
 @dataclass(frozen=True)
 class Filter:
-    """Dates are ISO texts. A comparison has one value, and a test for gaps none."""
+    """Dates are ISO texts. A comparison has one value, and a test for missing values none."""
 
     column: str
     op: str
@@ -163,10 +163,10 @@ def _filter(given: object) -> Filter:
         _refuse("where", 'a list like [{ column = "age", op = ">=", value = 30 }]')
     column, op = _text("column", given.get("column")), _text("op", given.get("op")).strip().lower()
     op = "==" if op == "=" else op
-    if op in GAP_TESTS:
+    if op in MISSING_TESTS:
         return Filter(column, op, ())
     if op not in (*COMPARISONS, *SETS):
-        _refuse("op", f"one of {', '.join((*COMPARISONS, *SETS, *GAP_TESTS))}")
+        _refuse("op", f"one of {', '.join((*COMPARISONS, *SETS, *MISSING_TESTS))}")
     values = _list("value", given.get("value"), MAX_VALUES) if op in SETS else [given.get("value")]
     return Filter(column, op, tuple(_value("value", value) for value in values))
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sosie.arrays import Bools, Ints
-from sosie.text_tables import aligned
+from sosie.terminal import aligned
 
 DIGITS = 6
 VERSION = 1

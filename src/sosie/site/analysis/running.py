@@ -42,14 +42,14 @@ def analyse(request: Request, table: Table, limits: Thresholds) -> Analysis:
         )
     elif 0 < table.rows - _people_used(request, table) < limits.min_people:
         flags = (
-            f"Gaps leave out fewer than {limits.min_people} people; a total shows them.",
+            f"Missing values leave out fewer than {limits.min_people} people; a total shows them.",
             *flags,
         )
     return Analysis({"version": VERSION, "analysis": request.analysis} | found.result, flags)
 
 
 def _people_used(request: Request, table: Table) -> int:
-    """Those who pass the filters and have no gap in what is summarised or modelled."""
+    """Those who pass the filters and have no missing value in what is summarised or modelled."""
     try:
         names = models.read_formula(request, table).names if request.is_model else (request.of,)
         values = table.values[[find_column(table, name) for name in names if name]]

@@ -9,9 +9,9 @@ import numpy as np
 
 from sosie.arrays import Bools
 from sosie.errors import InputError
-from sosie.site.analysis.requests import GAP_TESTS, Filter, Value
+from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
 from sosie.table import Column, Kind, Table
-from sosie.table.schema import DAY
+from sosie.table.columns.schema import DAY
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _EPOCH = datetime(1970, 1, 1)
@@ -26,7 +26,7 @@ def find_column(table: Table, name: str) -> int:
 
 
 def select(table: Table, filters: Iterable[Filter]) -> Bools:
-    """The people who pass every filter. A gap passes none but `is missing`."""
+    """The people who pass every filter. A missing value passes none but `is missing`."""
     chosen = np.ones(table.rows, bool)
     for each in filters:
         chosen &= _passes(table, each)
@@ -58,7 +58,7 @@ def spell(column: Column, value: float) -> str:
 def _passes(table: Table, given: Filter) -> Bools:
     j = find_column(table, given.column)
     column, values = table.columns[j], table.values[j]
-    if given.op in GAP_TESTS:
+    if given.op in MISSING_TESTS:
         return np.isnan(values) == (given.op == "is missing")
     if column.is_label:
         if given.op in _ORDERS:

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from importlib.resources import files
 from typing import Any
 
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
-from sosie.table import FEW_PEOPLE
 
 DEFAULT_CHECKS = files(__package__).joinpath("checks.toml").read_text(encoding="utf-8")
 

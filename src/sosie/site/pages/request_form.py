@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from sosie.errors import InputError
-from sosie.site.analysis.requests import GAP_TESTS, KEYS, MAX_BY, MAX_FILTERS, SETS, Value
+from sosie.site.analysis.requests import KEYS, MAX_BY, MAX_FILTERS, MISSING_TESTS, SETS, Value
 from sosie.site.pages.fields import Fields
 from sosie.table import Column, Kind
 
@@ -56,7 +56,7 @@ def _filters(fields: Fields, numeric: set[str]) -> Iterator[dict[str, Any]]:
     for row in range(MAX_FILTERS):
         column, op, text = (fields.one(f"{key}{row}") for key in ("column", "op", "value"))
         text = text.strip()
-        if column and op in GAP_TESTS:
+        if column and op in MISSING_TESTS:
             yield {"column": column, "op": op}
         elif column and text:
             values = [

@@ -13,13 +13,13 @@ from sosie.site.access import Researcher
 from sosie.site.analysis import Request, analyse, check_request, parse_request
 from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS
 from sosie.site.certificates import CERTIFICATE_FILE, PAGE_FILE, RESULT_FILE
-from sosie.site.desk import Status
 from sosie.site.pages.certificate import certificate_page
-from sosie.site.pages.door import Door, Visit
+from sosie.site.pages.login_routes import Door, Visit
 from sosie.site.pages.replies import download, go_to, page
 from sosie.site.pages.request_form import ANALYSES, NUMERIC, OPERATORS, read_form
 from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError, TooManyError
 from sosie.site.service import Site
+from sosie.site.submissions import Status
 from sosie.table import Table
 
 

@@ -6,7 +6,7 @@ import tomli_w
 
 from sosie.report.pages import render
 from sosie.site.analysis.results import result_table
-from sosie.text_tables import printable
+from sosie.terminal import printable
 
 
 def view(name: str, **values: object) -> str:

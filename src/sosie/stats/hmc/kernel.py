@@ -69,8 +69,8 @@ def _walk(
     x: Floats, y: Floats, noise: Floats, apart: Bools, scale: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Reflection-maximal coupling: the same proposal as often as can be, else its mirror image."""
-    first, own, gap = x + scale * noise, noise[apart], (x - y)[apart] / scale
-    along, squared = (own * gap).sum(axis=1), (gap**2).sum(axis=1)
-    same = np.log1p(-rng.random(len(gap))) <= -along - squared / 2
-    mirrored = own - 2 * (along / np.maximum(squared, 1e-300))[:, None] * gap
+    first, own, offset = x + scale * noise, noise[apart], (x - y)[apart] / scale
+    along, squared = (own * offset).sum(axis=1), (offset**2).sum(axis=1)
+    same = np.log1p(-rng.random(len(offset))) <= -along - squared / 2
+    mirrored = own - 2 * (along / np.maximum(squared, 1e-300))[:, None] * offset
     return first, np.where(same[:, None], first[apart], y[apart] + scale * mirrored)

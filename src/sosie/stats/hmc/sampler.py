@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.options import whole_number
-from sosie.progress import Progress, silent
+from sosie.options import Progress, silent, whole_number
 from sosie.stats.hmc.kernel import Kernel
 from sosie.stats.hmc.pairs import NotMetError, Runs, Schedule, run_pairs
 from sosie.stats.hmc.target import Target, whiten

@@ -1,0 +1,126 @@
+"""Read a large table into blocks, and learn once what holds for all of it."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Ints
+from sosie.cluster.blocks import Block, Reader, Recoded
+from sosie.cluster.chunks import cut_input
+from sosie.cluster.keys import KeyLists
+from sosie.cluster.scratch import Scratch
+from sosie.cluster.shuffle import Deal
+from sosie.cluster.workers import Workers
+from sosie.errors import InputError
+from sosie.release.settings import MIN_ROWS
+from sosie.table import Kind, ReadOptions, Source
+from sosie.table.columns.cells import Cells, distinct, merge_letter_case
+from sosie.table.columns.choices import Choices, Role
+from sosie.table.columns.persons import people_repeat
+from sosie.table.source import assign_roles, repeats_note
+
+SAMPLE_ROWS = 50_000
+MIN_BLOCK_ROWS = 1_000
+MAX_BLOCK_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Order:
+    """What to read and how. A block holds about `block_cells` cells."""
+
+    path: Path
+    options: ReadOptions
+    choices: Choices
+    block_cells: int
+    entropy: int
+
+
+@dataclass(frozen=True, repr=False)
+class Census:
+    """`sample` is a random part of the people; `counts` are everybody's, as from `count_levels`."""
+
+    sample: Source
+    blocks: list[Recoded]
+    counts: list[Ints]
+
+    @property
+    def people(self) -> int:
+        return sum(block.rows for block in self.blocks)
+
+
+def take_census(order: Order, scratch: Scratch, workers: Workers) -> Census:
+    deal, rows = _shuffle(order, scratch, workers)
+    options = order.choices.applied_to(order.options)
+    source = assign_roles(deal.given.parse(*deal.gather(0), options), order.choices)
+    if Role.INVENT in source.roles.values():
+        raise InputError('Made-up identifiers cannot be had in blocks. Set their role to "drop".')
+    # A whole number in the sample may have decimals elsewhere.
+    kinds = {c.name: Kind.NUMBER if c.kind is Kind.WHOLE else c.kind for c in source.table.columns}
+    persons = {
+        name: KeyLists(scratch, f"id{i}", deal.blocks) for i, name in enumerate(source.persons)
+    }
+    reader = Reader(
+        deal, source.table.columns, persons, replace(options, kinds=kinds | {**options.kinds})
+    )
+    blocks = workers.run("Reading blocks", reader.read, range(deal.blocks))
+    scratch.remove("dealt-*")
+
+    repeated = [
+        name
+        for name, lists in persons.items()
+        if sum(workers.run("Finding people who repeat", lists.mark_repeats, range(deal.blocks)))
+    ]
+    recoded, counts = _in_common_terms(blocks, workers.run("Counting labels", Block.count, blocks))
+    dropped = rows - sum(block.rows for block in recoded)
+    if 10 * dropped >= rows:
+        raise people_repeat(repeated)
+    first = recoded[0].people()
+    sample = first.take(np.arange(min(first.rows, SAMPLE_ROWS)))
+    notes = (*source.notes, *[repeats_note(repeated, dropped)] * bool(dropped))
+    return Census(replace(source, table=sample, notes=notes), recoded, counts)
+
+
+def _shuffle(order: Order, scratch: Scratch, workers: Workers) -> tuple[Deal, int]:
+    given = cut_input(order.path, order.options, order.block_cells, scratch)
+    size = np.clip(order.block_cells // len(given.names), MIN_BLOCK_ROWS, MAX_BLOCK_ROWS)
+    deal = Deal(given, max(1, math.ceil(given.rows / size)), order.entropy, scratch)
+    rows = sum(workers.run("Shuffling", deal.deal, range(len(given.starts))))
+    if rows < MIN_ROWS * deal.blocks:
+        raise InputError(
+            f"The table has {rows} rows that are not empty, which is too few. Give more."
+        )
+    scratch.remove("text-*")
+    return deal, rows
+
+
+def _in_common_terms(
+    blocks: list[Block], tallies: list[list[Ints]]
+) -> tuple[list[Recoded], list[Ints]]:
+    labels, codes, counts = {}, {}, []
+    for j, column in enumerate(blocks[0].columns):
+        held = [tally[j] for tally in tallies]
+        if not column.is_label:
+            counts.append(np.sum(held, axis=0))
+            continue
+        lists = [block.columns[j].labels for block in blocks]
+        texts, places = distinct(
+            pl.Series([label for own in lists for label in own], dtype=pl.String)
+        )
+        people = np.concatenate([own[:-1] for own in held])
+        sizes = np.bincount(places, people, len(texts)).astype(np.int64)
+        # Each block chose its own commonest spelling of a label.
+        merged, places = merge_letter_case(
+            Cells(column.name, texts, places, sizes, sizes >= 0, None)
+        )
+        labels[j] = tuple(merged.to_list())
+        codes[j] = np.split(places, np.cumsum([len(own) for own in lists])[:-1])
+        totals = np.bincount(places, people, len(merged)).astype(np.int64)
+        counts.append(np.append(totals, sum(own[-1] for own in held)))
+    recoded = [
+        Recoded(block, labels, {j: codes[j][i] for j in codes}, int(tally[0].sum()))
+        for i, (block, tally) in enumerate(zip(blocks, tallies, strict=True))
+    ]
+    return recoded, counts

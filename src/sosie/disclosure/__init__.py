@@ -1,0 +1,1 @@
+"""What rests on too few people: the floor, outliers, rounding and influence. Arrays only."""

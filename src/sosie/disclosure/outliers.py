@@ -1,0 +1,29 @@
+"""Keep a handful of far-out people from showing through an average."""
+
+import numpy as np
+
+from sosie.arrays import Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+
+REACH = 3
+"""A value is far out when it lies beyond everybody else's range by so many times that range."""
+
+
+def clip_outliers(known: Floats, few: int = FEW_PEOPLE) -> Floats:
+    """Clip to the third-smallest and third-largest values that are not far out.
+
+    Fewer than `few` people count as far out at each end. Were they ranked with the others,
+    three of them would be clipped to one of their own values.
+
+    >>> float(clip_outliers(np.r_[np.arange(100.0), 7e7, 8e7, 9e7]).max())
+    97.0
+    """
+    if not len(known):
+        return known
+    ordered = np.sort(known)
+    rank = min(few - 1, len(ordered) // 4)
+    low, high = ordered[rank], ordered[-1 - rank]
+    if reach := REACH * (high - low):
+        ordered = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
+    third = min(2, (len(ordered) - 1) // 2)
+    return np.clip(known, ordered[third], ordered[-1 - third])

@@ -1,0 +1,53 @@
+"""All that the report draws about the data, made safe to send along with the table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.fidelity.associations import Associations, associate
+from sosie.fidelity.cells import Cells, sort_into_cells
+from sosie.fidelity.contours import Contours, trace_contours
+from sosie.fidelity.distributions import Distribution, describe
+from sosie.stats.levels import is_categorical
+from sosie.stats.parallel import single_threaded_algebra
+from sosie.table.columns.schema import Table
+
+
+@dataclass(frozen=True)
+class ChartData:
+    """The last two are None where there are too few people or columns to draw them."""
+
+    distributions: tuple[Distribution, ...]
+    associations: Associations | None
+    contours: Contours | None
+
+
+def make_chart_data(real: Table, synthetic: Table, rng: np.random.Generator) -> ChartData:
+    columns = list(zip(real.columns, real.values, synthetic.values, strict=True))
+    cells = [sort_into_cells(*column) for column in columns]
+    with single_threaded_algebra():
+        contours = trace_contours(*_tamed(real, synthetic, cells), rng)
+    return ChartData(
+        tuple(
+            describe(column, sorted_, true, made)
+            for (column, true, made), sorted_ in zip(columns, cells, strict=True)
+        ),
+        associate(real.names, cells),
+        contours,
+    )
+
+
+def _tamed(real: Table, synthetic: Table, cells: list[Cells]) -> tuple[Table, Table]:
+    """Without rare values and extremes, each of which could turn the projection's axes."""
+    both = np.hstack([real.values, synthetic.values])
+    for j, values in enumerate(both):
+        known = np.sort(real.values[j][~np.isnan(real.values[j])])
+        if is_categorical(real, j) or len(known) < 3 * FEW_PEOPLE:
+            values[:] = np.append(cells[j].real, cells[j].synthetic)
+            continue
+        values[:] = values.clip(known[FEW_PEOPLE - 1], known[-FEW_PEOPLE])
+        if real.rows - len(known) < FEW_PEOPLE:
+            values[np.isnan(values)] = np.median(known)
+    true, made = np.hsplit(both, [real.rows])
+    return Table(real.columns, true), Table(real.columns, made)

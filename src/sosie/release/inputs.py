@@ -1,0 +1,217 @@
+"""Read another table in the terms of an original, so that equal values get equal codes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError
+from sosie.notes import Note
+from sosie.table.columns.cells import MISSING_WORDS
+from sosie.table.columns.form import Reading
+from sosie.table.columns.native import write_text
+from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.persons import (
+    count_repeats,
+    first_rows,
+    refuse_many_repeats,
+    without_fillers,
+)
+from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.files.read import read_input
+from sosie.table.source import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """`table` has the given columns, with any new label added at the end of their lists.
+
+    `unknown` names its other columns, row counters aside. `identifiers` gives, for those that
+    are identifiers in the original, the share of its values that are real ones.
+    """
+
+    table: Table
+    unknown: tuple[str, ...]
+    identifiers: dict[str, float]
+
+
+def load_beside(
+    original: Source, columns: tuple[Column, ...], other: object, role: str, options: ReadOptions
+) -> Aligned:
+    """`columns` are the original's, or those of a table already aligned with it."""
+    return _align(original, columns, _read(original, other, role, options), role)
+
+
+def load_holdout(
+    original: Source, columns: tuple[Column, ...], holdout: object, options: ReadOptions
+) -> tuple[Table, tuple[Note, ...]]:
+    """The holdout less its duplicates and the people of the original, with notes for the user."""
+    readings = _read(original, holdout, "holdout", options)
+    table = _align(original, columns, dict(readings), "holdout").table
+    keys = {name: r for name in original.persons if (r := _take(readings, name))}
+    values = {name: without_fillers(r.column, r.values) for name, r in keys.items()}
+    repeated = [name for name in values if count_repeats(values[name])]
+    first = first_rows((values[name] for name in repeated), table.rows)
+    refuse_many_repeats(first, repeated, "holdout")
+    kept, notes = first_twins(table, first) == np.arange(table.rows), []
+    for real in original.left_out:
+        if (name := real.column.name) in keys:
+            used = _among(replace(keys[name], values=values[name]), real)
+            # Where most numbers match, each file has counted its own rows.
+            if 0 < used.mean() < 0.5:
+                kept &= ~used
+                text = f"Left out of the holdout the original's people, by {name!r}."
+                notes.append(Note("holdout_overlap", text, name))
+    return table.take(kept), tuple(notes)
+
+
+def _read(original: Source, other: object, role: str, options: ReadOptions) -> dict[str, Reading]:
+    # Other tools write fractions where the original has whole numbers, and text for identifiers.
+    kinds = {
+        name: Kind.NUMBER if k is Kind.WHOLE else k
+        for name, k in options.kinds.items()
+        if name in original.table.names
+    }
+    try:
+        return {r.column.name: r for r in read_input(other, replace(options, kinds=kinds)).readings}
+    except InputError as error:
+        raise InputError(f"In the {role}: {error}") from None
+
+
+def _align(
+    original: Source, columns: tuple[Column, ...], readings: dict[str, Reading], role: str
+) -> Aligned:
+    found = [_take(readings, column.name) for column in columns]
+    if missing := [c.name for c, reading in zip(columns, found, strict=True) if reading is None]:
+        raise InputError(f"The {role} lacks {_listed(missing)}. Give it the original's columns.")
+    coded = [_recode(c, reading) for c, reading in zip(columns, found, strict=True) if reading]
+    if unlike := [c.name for c, pair in zip(columns, coded, strict=True) if pair is None]:
+        raise InputError(
+            f"In the {role}, the kind of values in {_listed(unlike)} is not the original's. "
+            "Give numbers, dates and labels as the original does."
+        )
+    pairs = [pair for pair in coded if pair]
+    shared = {}
+    for real in (r for r in original.left_out if r.column.name in original.identifiers):
+        if (reading := _take(readings, real.column.name)) and not _counts_rows(reading):
+            is_real = _among(reading, real)[~np.isnan(reading.values)]
+            shared[real.column.name] = float(is_real.sum() / max(len(is_real), 1))
+    return Aligned(
+        Table(tuple(column for column, _ in pairs), np.stack([values for _, values in pairs])),
+        tuple(name for name, reading in readings.items() if not _counts_rows(reading)),
+        shared,
+    )
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+    return f"column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:20]))}{more}"
+
+
+def _take(readings: dict[str, Reading], name: str) -> Reading | None:
+    """Remove and return the column of that name, or the only one that is it but for case."""
+    alike = [n for n in readings if n.strip().casefold() == name.strip().casefold()]
+    return readings.pop(alike[0] if len(alike) == 1 else name, None)
+
+
+def _counts_rows(reading: Reading) -> bool:
+    values = reading.values
+    return (
+        not reading.column.is_label and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    )
+
+
+def _among(reading: Reading, real: Reading) -> Bools:
+    if not reading.column.is_label and not real.column.is_label:
+        return np.isin(reading.values, real.values)
+    texts, known = (write_text(r.column, r.values, r.form) for r in (reading, real))
+    return texts.is_in(known.drop_nulls().implode()).fill_null(False).to_numpy()
+
+
+def _recode(column: Column, reading: Reading) -> tuple[Column, Floats] | None:
+    given = reading.column
+    if column.is_label:
+        return _recode_labels(column, reading)
+    if np.isnan(reading.values).all() or (
+        given.is_label and all(label.lower() in MISSING_WORDS for label in given.labels)
+    ):
+        return column, np.full(len(reading.values), np.nan)
+    if given.is_label or (given.kind is Kind.DATE) != (column.kind is Kind.DATE):
+        return None
+    return column, reading.values
+
+
+def _recode_labels(column: Column, reading: Reading) -> tuple[Column, Floats] | None:
+    """Other tools respell labels: `TRUE` for `true`, 7 for `007`, `NA` for a missing value."""
+    held, level = np.unique(reading.values, return_inverse=True)
+    texts = write_text(reading.column, held, reading.form).to_list()
+    exact = {label: float(code) for code, label in enumerate(column.labels)}
+    loose = {_plain(label): code for label, code in exact.items()}
+    if column.has_missing:
+        loose[""] = np.nan
+    labels, codes = list(column.labels), []
+    for text in texts:
+        code = exact.get(text, loose.get(_plain(text), np.nan if text is None else None))
+        if code is None:
+            code = len(labels)
+            labels.append(text)
+        codes.append(code)
+    values = np.array(codes, np.float64)[level]
+    if not reading.column.is_label and np.mean(values >= len(column.labels)) > 0.5:
+        return None
+    return replace(column, labels=tuple(labels)), values
+
+
+def _plain(text: str | None) -> str | float:
+    folded = (text or "").casefold()
+    if folded in ("", "na", "nan", "null", "<na>"):
+        return ""
+    try:
+        return float({"true": "1", "false": "0"}.get(folded, folded))
+    except ValueError:
+        return folded
+
+
+def first_twins(table: Table, first: Ints) -> Ints:
+    """For each row, the first of the same person's rows that equals it."""
+    twins = np.arange(table.rows)
+    rows = np.flatnonzero(np.bincount(first, minlength=table.rows)[first] > 1)
+    if len(rows):
+        cells = pl.DataFrame(np.vstack([first[rows], table.values[:, rows]]), orient="col")
+        earliest = pl.col("row").min().over(cells.columns)
+        twins[rows] = cells.with_columns(row=rows).select(earliest).to_series().to_numpy()
+    return twins
+
+
+def audited_rows(whole: Source) -> tuple[Source, Ints]:
+    """The original to audit against, and the place in it of each row of the input."""
+    refuse_many_repeats(whole.first, whole.repeated, "original")
+    if not whole.repeated:
+        return whole, whole.positions
+    positions, places = np.unique(first_twins(whole.table, whole.first), return_inverse=True)
+    note = Note(
+        "people_repeat",
+        f"People repeat, by {' and '.join(map(repr, whole.repeated))}: "
+        "the release was compared with each of their different rows.",
+    )
+    table = whole.table.take(positions)
+    return replace(whole, table=table, positions=positions, notes=(*whole.notes, note)), places
+
+
+def shows_label_of_few(original: Source, synthetic: Table) -> bool:
+    """Whether a released label has ten rows only because its people repeat."""
+    if not original.repeated:
+        return False
+    person, size = original.first[original.positions], len(original.first)
+    for column, real, made in zip(
+        synthetic.columns, original.table.values, synthetic.values, strict=True
+    ):
+        if column.is_label:
+            shown = np.isin(real, made)
+            labels = real[shown].astype(np.int64)
+            people = np.bincount(np.unique(labels * size + person[shown]) // size)
+            if ((np.bincount(labels) >= FEW_PEOPLE) & (people < FEW_PEOPLE)).any():
+                return True
+    return False

@@ -1,0 +1,165 @@
+"""Describe a table's columns without showing a value, and write that as a schema file."""
+
+import html
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from sosie.arrays import Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.outputs import Output, check_outputs, write_outputs
+from sosie.report.result import Result
+from sosie.rules import Rule, find_rules
+from sosie.table import ReadOptions
+from sosie.table.columns.choices import VERSION, Role, SchemaInput, read_choices
+from sosie.table.columns.persons import too_many_repeats
+from sosie.table.columns.schema import Kind
+from sosie.table.source import Source, load_every_row, one_row_each
+from sosie.terminal import aligned, printable
+
+_INTRODUCTION = f"""\
+# A schema for sosie. Edit it, and give it back with --schema.
+# Remove any line or column to leave that matter to sosie.
+version = {VERSION}
+
+# Rules that every synthetic row obeys. Add or remove lines; without this key, they are discovered.
+rules = [
+"""
+_LEGEND = """\
+]
+
+# kind:   "number", "whole number", "date" or "label"
+# role:   "keep", "drop", or "invent" for made-up identifiers
+# person: true if rows that share a value are one person, false if they are not
+# weight: from 0.01 to 100, how much the column counts in choosing neighbours (1 if absent)
+"""
+
+
+@dataclass(frozen=True)
+class Description:
+    """`reason` says why the column is not kept; `repeats`, that it shows a person twice."""
+
+    name: str
+    kind: Kind
+    role: Role
+    gaps: str
+    reason: str
+    person: bool | None
+    repeats: bool
+    weight: float
+
+    @property
+    def remark(self) -> str:
+        return "; ".join(filter(None, [self.reason, "people repeat" * self.repeats]))
+
+
+def describe(people: Source, not_persons: Sequence[str]) -> tuple[Description, ...]:
+    """Missing values are counted on one row per person."""
+    kept = zip(people.table.columns, people.table.values, strict=True)
+    read = {column.name: (column.kind, values) for column, values in kept}
+    read |= {r.column.name: (r.column.kind, r.values[people.positions]) for r in people.left_out}
+    person = dict.fromkeys(not_persons, False) | dict.fromkeys(people.persons, True)
+    return tuple(
+        Description(
+            column.name,
+            read[column.name][0],
+            people.roles[column.name],
+            _gaps(read[column.name][1]),
+            column.reason,
+            person.get(column.name),
+            column.name in people.repeated,
+            column.weight,
+        )
+        for column in people.schema.columns
+    )
+
+
+def schema_text(columns: Sequence[Description], rules: Sequence[Rule]) -> str:
+    lines = [f"    {_quoted(rule.text)},  # {printable(rule.meaning)}\n" for rule in rules]
+    return "".join([_INTRODUCTION, *lines, _LEGEND, *map(_entry, columns)])
+
+
+def _entry(column: Description) -> str:
+    keys: dict[str, object] = {"kind": str(column.kind), "role": str(column.role)}
+    if column.person is not None:
+        keys["person"] = column.person
+    if column.weight != 1:
+        keys["weight"] = column.weight
+    comment = "; ".join(filter(None, [f"Missing values: {column.gaps}", column.remark]))
+    return f"\n# {comment}.\n{tomli_w.dumps({'columns': {column.name: keys}})}"
+
+
+def _quoted(text: str) -> str:
+    return tomli_w.dumps({"x": text}).removeprefix("x = ").rstrip("\n")
+
+
+def _gaps(values: Floats) -> str:
+    gaps = int(np.isnan(values).sum())
+    if gaps in (0, len(values)):
+        return "all" if gaps else "none"
+    if min(gaps, len(values) - gaps) < FEW_PEOPLE:
+        return "a few" if gaps < FEW_PEOPLE else "nearly all"
+    return f"{min(max(gaps / len(values), 0.01), 0.99):.0%}"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Inspection(Result):
+    """How sosie understands a table. `refused` is true if its people repeat too much to go on."""
+
+    columns: tuple[Description, ...]
+    rules: tuple[Rule, ...]
+    refused: bool
+    notes: tuple[str, ...]
+    _input: Path | None
+
+    def to_toml(self) -> str:
+        """The file that `--schema` takes back."""
+        return schema_text(self.columns, self.rules)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        check_outputs([Path(path)], [self._input])
+        write_outputs([Output(Path(path), self.to_toml().encode())])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "columns": [asdict(column) for column in self.columns],
+            "rules": [{"text": rule.text, "meaning": rule.meaning} for rule in self.rules],
+            "refused": self.refused,
+        }
+
+    def to_html(self) -> str:
+        return f'<!doctype html><meta charset="utf-8"><pre>{html.escape(self.summary())}</pre>'
+
+    def summary(self) -> str:
+        rows = [["column", "kind", "role", "missing", ""]]
+        rows += [[printable(c.name), c.kind, c.role, c.gaps, c.remark] for c in self.columns]
+        lines = aligned(rows)
+        lines += ["", "Rules:" if self.rules else "No rules."]
+        lines += [printable(f"  {rule.text}  ({rule.meaning})") for rule in self.rules]
+        if self.refused:
+            lines.append(
+                "People repeat too much to synthesize. Give one row per person or, if the column "
+                "does not identify people, set person = false for it in the schema."
+            )
+        return "\n".join(lines)
+
+
+def inspect(
+    table: object, *, schema: SchemaInput = None, read: ReadOptions | None = None
+) -> Inspection:
+    """Show each column's kind, role and missing values, and the rules between columns."""
+    choices = read_choices(schema)
+    whole = load_every_row(table, read or ReadOptions(), choices)
+    people = one_row_each(whole)
+    return Inspection(
+        describe(people, [name for name, c in choices.columns.items() if c.person is False]),
+        find_rules(people.table, choices.rules),
+        too_many_repeats(whole.first),
+        whole.notes,
+        Path(table).resolve() if isinstance(table, str | os.PathLike) else None,
+    )

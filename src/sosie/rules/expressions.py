@@ -1,0 +1,120 @@
+"""Arithmetic on columns. Python's parser reads it, and nothing but this module runs it."""
+
+import ast
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Floats
+from sosie.errors import InputError
+from sosie.table.columns.schema import DAY, Kind, Table
+
+MAX_DEPTH = 200
+NAME = r"`(?:[^`]|``)*`|[^\W\d]\w*"
+_TOKEN = re.compile(rf"\d+\.?\d*(?:[eE][-+]?\d+)?|(?P<name>{NAME})(?P<call>\s*\()?")
+
+Operands = Mapping[int, Floats]
+
+
+def _calendar(days: Floats) -> tuple[Floats, Floats]:
+    """The year, and a number that orders the days within it."""
+    dates = np.floor(np.nan_to_num(days).clip(-1e7, 1e7)).astype("M8[D]")
+    months = dates.astype("M8[M]")
+    years, month = np.divmod(months.astype(np.int64), 12)
+    return 1970 + years + 0 * days, month * 32.0 + (dates - months).astype(np.int64)
+
+
+def completed_years(start: Floats, end: Floats) -> Floats:
+    (first, opening), (last, closing) = _calendar(start), _calendar(end)
+    return last - first - (closing < opening)
+
+
+def _day(year: Floats, month: Floats, day: Floats) -> Floats:
+    months = np.nan_to_num((year - 1970) * 12 + month - 1).clip(-1e5, 1e5).astype("M8[M]")
+    return months.astype("M8[D]").astype(np.int64) + day - 1
+
+
+_FUNCTIONS: dict[str, tuple[int, Callable[..., Floats]]] = {
+    "age": (2, completed_years),
+    "date": (3, _day),
+    "floor": (1, np.floor),
+    "year": (1, lambda days: _calendar(days)[0]),
+}
+_OPERATORS: dict[type, Callable[..., Floats]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+}
+
+
+@dataclass(frozen=True)
+class Expression:
+    """`units` holds, for each column that is read, what it is divided by: dates count in days."""
+
+    units: dict[int, float]
+    _compute: Callable[[Operands], Floats]
+
+    def __call__(self, values: Floats | Operands) -> Floats:
+        """NaN wherever a value is missing or the result is not finite."""
+        with np.errstate(all="ignore"):
+            result = self._compute({j: values[j] / unit for j, unit in self.units.items()})
+        return np.where(np.isfinite(result), result, np.nan)
+
+
+def unit_of(table: Table, j: int) -> float:
+    return DAY if table.columns[j].kind is Kind.DATE else 1.0
+
+
+def column_named(table: Table, spelt: str) -> int:
+    name = spelt[1:-1].replace("``", "`") if spelt.startswith("`") else spelt
+    if name not in table.names:
+        raise InputError(f"the table has no column {name!r} that is kept")
+    return table.names.index(name)
+
+
+def parse_expression(table: Table, text: str) -> Expression:
+    units: dict[int, float] = {}
+
+    def placeholder(token: re.Match[str]) -> str:
+        if not token["name"] or token["call"]:
+            return token[0]
+        j = column_named(table, token["name"])
+        if table.columns[j].is_label:
+            raise InputError(f"column {table.names[j]!r} holds labels, not numbers")
+        units[j] = unit_of(table, j)
+        return f"c{j}"
+
+    try:
+        tree = ast.parse(_TOKEN.sub(placeholder, text).replace("^", "**").strip(), mode="eval")
+    except (SyntaxError, RecursionError, MemoryError):
+        raise InputError("it is not arithmetic") from None
+    if not units:
+        raise InputError("it reads no column")
+    return Expression(units, _compile(tree.body, {f"c{j}": j for j in units}, 0))
+
+
+def _compile(node: ast.expr, names: dict[str, int], depth: int) -> Callable[[Operands], Floats]:
+    if depth > MAX_DEPTH:
+        raise InputError(f"it has more than {MAX_DEPTH} terms")
+    function: Callable[..., Floats]
+    match node:
+        case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
+            return lambda _: np.array([float(number)])
+        case ast.Name(id=name) if name in names:
+            return lambda operands: operands[names[name]]
+        case ast.UnaryOp(op=ast.USub(), operand=operand):
+            function, children = np.negative, [operand]
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+            function, children = _OPERATORS[type(op)], [left, right]
+        case ast.Call(func=ast.Name(id=name), args=children, keywords=[]) if (
+            name in _FUNCTIONS and len(children) == _FUNCTIONS[name][0]
+        ):
+            function = _FUNCTIONS[name][1]
+        case _:
+            raise InputError(f"it may use only + - * / ^ and {', '.join(_FUNCTIONS)}")
+    parts = [_compile(child, names, depth + 1) for child in children]
+    return lambda operands: function(*[part(operands) for part in parts])

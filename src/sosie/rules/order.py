@@ -1,0 +1,120 @@
+"""One date or number is never above another."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.rules.rule import Rule, is_supported, spell, tolerated
+from sosie.table.columns.date_spelling import MONTH, month_starts, months_of
+from sosie.table.columns.schema import Kind, Table
+
+MAX_ORDERS = 60
+SCREEN_ROWS = 1_000
+MIN_LEVELS = 4
+DATE_SUPPORT = 6
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Order(Rule):
+    """With `grid`, the earlier is first rounded down to it: a time is compared by its day.
+
+    Months lie on an even grid of their own, so `from_month` and that grid go by the calendar.
+    """
+
+    strict: bool
+    grid: float
+    from_month: bool
+
+    def start(self, values: Floats) -> Floats:
+        earlier = values[self.columns[0]]
+        if self.from_month:
+            return month_starts(earlier)
+        if self.grid == MONTH:
+            return months_of(earlier)
+        return np.floor(earlier / self.grid) * self.grid if self.grid else earlier
+
+    def broken(self, values: Floats) -> Bools:
+        start, later = self.start(values), values[self.columns[1]]
+        return start >= later if self.strict else start > later
+
+
+def make_order(table: Table, earlier: int, later: int, strict: bool = False) -> Order:
+    first, last = table.columns[earlier], table.columns[later]
+    is_date = first.kind is Kind.DATE
+    words = (("never after", "always before") if is_date else ("never above", "always below"))[
+        strict
+    ]
+    return Order(
+        f"{spell(first.name)} {'<' if strict else '<='} {spell(last.name)}",
+        f"{first.name} is {words} {last.name}.",
+        (earlier, later),
+        strict,
+        last.step if is_date and last.step > first.step else 0.0,
+        is_date and first.step == MONTH != last.step,
+    )
+
+
+def discover_orders(table: Table) -> list[Order]:
+    """The best supported, less those that two others imply."""
+    found: dict[tuple[int, ...], tuple[float, Order]] = {}
+    for pair in _screen(table.take(np.arange(min(table.rows, SCREEN_ROWS)))):
+        if pair[::-1] not in found and (judged := _judge(table, *pair)):
+            found[pair] = judged
+    whole = [j for j, values in enumerate(table.values) if not np.isnan(values).any()]
+    # Two days in order with the month between them may still be in either order.
+    steps = [column.step * (column.kind is Kind.DATE) for column in table.columns]
+    direct = [
+        judged
+        for (a, b), judged in found.items()
+        if not any(
+            (a, j) in found and (j, b) in found and steps[j] <= max(steps[a], steps[b])
+            for j in whole
+        )
+    ]
+    return [rule for _, rule in sorted(direct, key=lambda judged: -judged[0])[:MAX_ORDERS]]
+
+
+def _screen(table: Table) -> Iterator[tuple[int, int]]:
+    for dates in (True, False):
+        group = [
+            j
+            for j, (column, values) in enumerate(zip(table.columns, table.values, strict=True))
+            if not column.is_label
+            and (column.kind is Kind.DATE) == dates
+            and len(np.unique(values[~np.isnan(values)])) >= MIN_LEVELS
+        ]
+        values = table.values[group]
+        lowest = np.fmin.reduce(values, axis=1)
+        grace = np.array([[table.columns[j].step * dates] for j in group]) * 0.999
+        for j, own in zip(group, values, strict=True):
+            above = np.count_nonzero(own > values + grace, axis=1)
+            likely = (above <= 2 * tolerated(table.rows)) & (np.nanmax(own) > lowest)
+            yield from ((j, group[i]) for i in np.flatnonzero(likely) if group[i] != j)
+
+
+def _judge(table: Table, earlier: int, later: int) -> tuple[float, Order] | None:
+    """The rule and its support: the rows that would break it if the columns were independent."""
+    rule = make_order(table, earlier, later)
+    start, end = rule.start(table.values), table.values[later]
+    both = ~np.isnan(start + end)
+    start, end = start[both], end[both]
+    if not len(end):
+        return None
+    expected = float(np.searchsorted(np.sort(end), start).mean())
+    room = end - start
+    errors = int(np.sum(room < 0))
+    is_date = table.columns[later].kind is Kind.DATE
+    if not (
+        is_supported(errors, len(room), expected)
+        or (is_date and not errors and expected >= DATE_SUPPORT)
+    ):
+        return None
+    # Errors lie far beyond a rule's edge; the tail of a mere correlation fades across it.
+    if errors and np.sum((room >= 0) & (room <= -np.median(room[room < 0]))) < 5 * errors:
+        return None
+    step = max(table.columns[j].step for j in rule.columns)
+    strict = not (room == 0).any() and np.sum(np.abs(room) < 1.5 * step) >= FEW_PEOPLE
+    return expected, make_order(table, earlier, later, bool(strict))

@@ -1,0 +1,117 @@
+"""What a researcher can do with requests. Nothing here reads real rows or unreleased results."""
+
+import json
+import secrets
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sosie.errors import InputError, WithheldError
+from sosie.site import log
+from sosie.site.access import Researcher, admitted
+from sosie.site.analysis import Request, check_request, parse_request
+from sosie.site.certificates import Certified
+from sosie.site.folder import Folder
+from sosie.site.refusals import NotFoundError, RefusedError, TooManyError
+from sosie.site.tables import Tables
+from sosie.terminal import printable
+
+MAX_WAITING = 50
+
+
+class Status(StrEnum):
+    WAITING = "waiting"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class Submission:
+    """All of it may be shown to its researcher. `why` is the reason for a rejection."""
+
+    id: str
+    researcher: str
+    purpose: str
+    request: Request
+    version: int
+    submitted: str
+    status: Status
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Desk:
+    folder: Folder
+    tables: Tables
+
+    def submit(self, researcher: Researcher, content: Mapping[str, Any]) -> str:
+        """The request's ID, once it is on the disk."""
+        try:
+            request = parse_request(content)
+            researcher.require_table(request.table)
+            version = self.tables.version(request.table)
+            check_request(request, self.tables.standin(version))
+        except RefusedError:
+            raise
+        except InputError as error:
+            raise RefusedError(str(error)) from None
+        name, asked = secrets.token_hex(8), request.to_dict()
+        with self.folder.writing() as database:
+            who = admitted(database, researcher.token_hash)
+            (waiting,) = database.execute(
+                "SELECT count(*) FROM requests WHERE researcher = ? AND status = 'waiting'",
+                (who.name,),
+            ).fetchone()
+            if waiting >= MAX_WAITING:
+                raise TooManyError(f"The limit is {MAX_WAITING} waiting requests. Ask the steward.")
+            database.execute(
+                "INSERT INTO requests (id, researcher, purpose, request, version, submitted, "
+                "status) VALUES (?, ?, ?, ?, ?, ?, 'waiting')",
+                (name, who.name, who.purpose, json.dumps(asked), version.version, log.now()),
+            )
+            details = {"researcher": who.name, "request": asked, "version": version.version}
+            log.append(database, self.folder.key, "submit", id=name, **details)
+        return name
+
+    def submissions(self, researcher: Researcher) -> list[Submission]:
+        """Their own, oldest first, on the tables that they are still admitted to."""
+        with self.folder.reading() as database:
+            own = select(database, "researcher = ?", researcher.name)
+        return [each for each in own if each.request.table in researcher.tables]
+
+    def submission(self, researcher: Researcher, name: str) -> Submission:
+        with self.folder.reading() as database:
+            own = select(database, "researcher = ? AND id = ?", researcher.name, printable(name))
+        if not own or own[0].request.table not in researcher.tables:
+            raise NotFoundError("You have no request with that ID. Check it.")
+        return own[0]
+
+    def fetch(self, researcher: Researcher, name: str) -> Certified:
+        """Raises `WithheldError` unless the request is approved."""
+        submission = self.submission(researcher, name)
+        if submission.status is Status.REJECTED:
+            raise WithheldError(f"Request {name} was rejected: {submission.why}")
+        if submission.status is not Status.APPROVED:
+            raise WithheldError(f"Request {name} is waiting for the steward. Try again later.")
+        with self.folder.writing() as database:
+            admitted(database, researcher.token_hash)
+            log.append(database, self.folder.key, "fetch", id=name, researcher=researcher.name)
+            query = "SELECT result, certificate FROM requests WHERE id = ?"
+            return Certified(*database.execute(query, (name,)).fetchone())
+
+
+def select(database: sqlite3.Connection, condition: str, *values: str) -> list[Submission]:
+    """Oldest first."""
+    rows = database.execute(
+        "SELECT id, researcher, purpose, request, version, submitted, status, why "
+        f"FROM requests WHERE {condition} ORDER BY position",
+        values,
+    ).fetchall()
+    return [_submission(dict(row)) for row in rows]
+
+
+def _submission(row: dict[str, Any]) -> Submission:
+    request, status = parse_request(json.loads(row.pop("request"))), Status(row.pop("status"))
+    return Submission(**row, request=request, status=status)

@@ -1,0 +1,116 @@
+"""Fit a formula without its extremes, and tell which coefficients rest on enough people."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.outliers import clip_outliers
+from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
+from sosie.stats.formulas import Formula, Reading, refuse
+from sosie.stats.levels import holders, row_keys
+from sosie.stats.likelihoods import Family, Sample, row_scores
+from sosie.stats.regression import Fit, fit_sample
+from sosie.table.columns.schema import Table
+
+# The most of a coefficient's variance that may come from these people.
+ONE_PERSON_SHARE = 0.5
+FEW_PEOPLE_SHARE = 0.9
+THIN_CELL_SHARE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class SafeFit:
+    """`influence[i]` is how far row i of the table moves the coefficients.
+
+    Only the coefficients marked `sturdy` may be shown or aimed at.
+    """
+
+    coding: Coding
+    fit: Fit
+    sturdy: Bools
+    influence: Floats = field(repr=False)
+
+
+def fit_safely(
+    formula: Formula, real: Table, ridge: float = 0.0, *, by_size: bool = False
+) -> SafeFit:
+    """Raises `InputError` if the table cannot fit the model."""
+    coding = fit_coding(formula, real, by_size=by_size)
+    complete = make_sample(coding, real)[1]
+    people = _clipped(coding, real.take(complete))
+    sample = make_sample(coding, people)[0]
+    _require_people(formula, sample)
+    fit = fit_sample(sample, ridge)
+    if fit.trouble:
+        refuse(formula.text, f"cannot be fitted: {fit.trouble}. Drop or change a term.")
+    if sample.family is Family.LINEAR and fit.dispersion <= 1e-12 * sample.outcome.var():
+        refuse(formula.text, "fits exactly, which leaves nothing to estimate. Drop a term.")
+    influence = np.zeros((real.rows, len(coding.names)))
+    scores = row_scores(sample, fit.coefficients, sample)
+    influence[complete] = scores @ fit.covariance / fit.dispersion
+    cells = list(_thin_cells(coding, people, sample))
+    sturdy = _is_spread(influence[complete], cells)
+    if sample.family is not Family.COX:
+        # Whoever alone determines a coefficient has no residual, and so no apparent influence.
+        sturdy &= _is_spread(sample.design @ fit.covariance, cells)
+    if not sturdy.any():
+        refuse(
+            formula.text,
+            f"has no coefficient that rests on {FEW_PEOPLE} people or more. Simplify it.",
+        )
+    return SafeFit(coding, fit, sturdy, influence)
+
+
+def _clipped(coding: Coding, people: Table) -> Table:
+    """Clipping the complete rows alone catches an extreme that others hide in the full column."""
+    formula, values = coding.formula, people.values.copy()
+    factors = (*formula.factors, *([] if coding.family is Family.LOGISTIC else [formula.outcome]))
+    for name in {f.column for f in factors if f.reading is not Reading.LEVELS}:
+        j = people.names.index(name)
+        values[j] = clip_outliers(values[j])
+    return Table(people.columns, values)
+
+
+def _require_people(formula: Formula, sample: Sample) -> None:
+    people, events = len(sample.outcome), int(sample.events.sum())
+    count, what = {
+        Family.LINEAR: (people, "complete rows"),
+        Family.LOGISTIC: (min(events, people - events), "complete rows with one of its outcomes"),
+        Family.COX: (events, "events in complete rows"),
+    }[sample.family]
+    if count < FEW_PEOPLE:
+        refuse(formula.text, f"has fewer than {FEW_PEOPLE} {what}. Choose other columns.")
+    if sample.family is Family.LINEAR and np.ptp(sample.outcome) == 0:
+        refuse(formula.text, "has an outcome that hardly varies. Choose another.")
+
+
+def _thin_cells(coding: Coding, people: Table, sample: Sample) -> Iterator[Ints]:
+    """The few people who share a term's levels, or those levels and their event."""
+    for term in coding.formula.terms:
+        codes = []
+        for factor in term:
+            values = read_factor(people, factor)
+            if factor.reading is not Reading.LEVELS:
+                # A number may be a flag, or differ from its usual value in a handful of rows.
+                counts = holders(values)
+                usual = counts.max() >= len(values) / 2
+                values = 1.0 * (usual & (values == values[counts.argmax()]))
+            codes.append(values)
+        for keys in (row_keys(np.array(codes)), row_keys(np.array([*codes, sample.events]))):
+            thin = np.flatnonzero(holders(keys) < FEW_PEOPLE)
+            for key in np.unique(keys[thin]):
+                yield thin[keys[thin] == key]
+
+
+def _is_spread(weights: Floats, cells: list[Ints]) -> Bools:
+    squares = weights**2
+    total = squares.sum(axis=0)
+    heaviest = np.partition(squares, 1 - FEW_PEOPLE, axis=0)[1 - FEW_PEOPLE :]
+    spread = heaviest.max(axis=0) < ONE_PERSON_SHARE * total
+    spread &= heaviest.sum(axis=0) < FEW_PEOPLE_SHARE * total
+    for cell in cells:
+        spread &= squares[cell].sum(axis=0) < THIN_CELL_SHARE * total
+    return np.asarray(spread)

@@ -1,0 +1,266 @@
+"""The names of months, in English, French, German, Spanish and Italian."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Floats, Ints
+from sosie.errors import InputError
+from sosie.notes import Note
+from sosie.table.columns.cells import Cells, commonest
+from sosie.table.columns.date_spelling import MONTH, DateSpelling
+from sosie.table.columns.options import DateOrder
+from sosie.table.columns.schema import DAY
+
+_FRENCH = "janvier février mars avril mai juin juillet août septembre octobre novembre décembre"
+_FRENCH_SHORT = "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc."
+_ENGLISH = "january february march april may june july august september october november december"
+_OTHERS = (
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+)
+_UNACCENTED = str.maketrans("éû", "eu")
+_SPELLINGS = [
+    tuple(names.split())
+    for names in (
+        " ".join(name[:3] for name in _ENGLISH.split()),
+        _ENGLISH,
+        _FRENCH,
+        _FRENCH_SHORT,
+        _FRENCH_SHORT.replace(".", ""),
+        _FRENCH.translate(_UNACCENTED),
+        _FRENCH_SHORT.replace(".", "").translate(_UNACCENTED),
+        *_OTHERS,
+        *(" ".join(name[:3] for name in names.split()) for names in _OTHERS),
+    )
+]
+_NUMBERS = {name.rstrip("."): n for names in _SPELLINGS for n, name in enumerate(names, start=1)}
+
+
+def month_numbers(names: pl.Series) -> pl.Series:
+    """1 to 12, or null for a word that is no month."""
+    bare = names.str.to_lowercase().str.strip_chars_end(".")
+    return bare.replace_strict(_NUMBERS, default=None, return_dtype=pl.Int64)
+
+
+def month_names(seen: pl.Series) -> tuple[str, ...]:
+    """All twelve names, in the language, length and letter case of those `seen`."""
+    words = set(seen.drop_nulls().unique())
+    choices = [
+        tuple(map(case, names))
+        for names in _SPELLINGS
+        for case in (str.capitalize, str.lower, str.upper)
+    ]
+    return max(choices, key=lambda names: len(words.intersection(names)))
+
+
+FIRST_SHORT_YEAR = 1940
+"""A year of two digits falls in the hundred years that start here."""
+
+# Three fields and what lies between them; `_read_days` works out which field is which.
+_FIELD = r"[0-9]{1,4}|\p{L}{3,10}\.?"
+_DATE = (
+    rf"(?<a>{_FIELD})(?:st|nd|rd|th|er)?(?<ab>[-/. ]|\. )(?<b>{_FIELD})(?:st|nd|rd|th)?"
+    r"(?<bc>[-/. ]|[,.] )(?<c>[0-9]{1,4})"
+)
+_CLOCK = (
+    r"(?<hour>[0-9]{1,2})(?<colon>[:h])(?<minute>[0-5][0-9])"
+    r"(?::(?<second>[0-5][0-9])(?:[.,](?<fraction>[0-9]{1,9}))?)?(?<half>\s?[AaPp][Mm])?"
+    r"(?<zone> ?(?:Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?))?"
+)
+_MOMENT = rf"^(?:{_DATE})?(?:(?<join>^|T|,? +| à | at ){_CLOCK})?$"
+_COMPACT = r"^(1[5-9][0-9]{2}|2[01][0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])$"
+_PACKED = r"^([0-9]{1,2})(\p{L}{3})([0-9]{2}|[0-9]{4})$"
+_WEEKDAY = r"^(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(day)?(,? )"
+_YEAR = r"(?<year>1[5-9][0-9]{2}|2[01][0-9]{2})"
+_MONTH_FORMS = {
+    "%Y{}%m": rf"^{_YEAR}(?<mark>[-/M])(?<month>[0-9]{{2}})$",
+    "%m{}%Y": rf"^(?<month>[0-9]{{2}})(?<mark>[-/]){_YEAR}$",
+    "%B{}%Y": rf"^(?<month>\p{{L}}{{3,10}}\.?)(?<mark>[-/ ]){_YEAR}$",
+}
+_ORDERS = {"ymd": "abc", "dmy": "cba", "mdy": "cab"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dates:
+    """One value for each word of a column, NaN where it is no date."""
+
+    seconds: Floats
+    spelling: DateSpelling
+    notes: tuple[Note, ...]
+
+
+def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False) -> Dates | None:
+    """`None` if the column is not mostly dates, or has none although `declared` to."""
+    words, weights = cells.words, cells.weights
+    too_few = 0 if declared else weights.sum() / 2
+    if months := _read_months(words, weights, too_few):
+        return months
+    weekday = ""
+    if (dayed := words.filter(words.str.contains(_WEEKDAY))).len():
+        long, mark = dayed.head(1).str.extract_groups(_WEEKDAY).struct.unnest().row(0)
+        words, weekday = words.str.replace(_WEEKDAY, ""), ("%A" if long else "%a") + mark
+    packed = False
+    for pattern in (_COMPACT, _PACKED):
+        if weights[words.str.contains(pattern).to_numpy()].sum() >= 0.9 * weights.sum():
+            words, packed = words.str.replace(pattern, "$1-$2-$3"), True
+    if weights[words.str.contains(_MOMENT).to_numpy()].sum() <= too_few:
+        return None
+    parts = words.str.extract_groups(_MOMENT).struct.unnest()
+    dated = parts["a"].is_not_null().any()
+    days, layouts = _read_days(cells, parts, order) if dated else (np.zeros(len(words)), None)
+    zone = commonest(parts["zone"], weights)
+    offsets = _offsets(parts["zone"].fill_null(zone)) - _offsets(pl.Series([zone]))
+    seconds: Floats = days * DAY + _read_clock(parts, dated) - offsets
+    valid = ~np.isnan(seconds)
+    if weights[valid].sum() <= too_few:
+        return None
+
+    notes = []
+    spelling = DateSpelling("")
+    if layouts is not None:
+        layout = commonest(layouts.filter(valid), weights[valid])
+        usual = valid & (layouts == layout).to_numpy()
+        spelling = _day_spelling(parts.filter(usual), weights[usual], layout[:3], packed)
+    if "%y" in spelling.pattern:
+        notes.append(
+            Note(
+                "short_years",
+                f"Column {cells.name!r} has years of two digits, "
+                f"read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}.",
+                cells.name,
+            )
+        )
+    if offsets.any():
+        notes.append(
+            Note(
+                "time_zones",
+                f"Column {cells.name!r} has several time zones, converted to its commonest.",
+                cells.name,
+            )
+        )
+    pattern = (
+        weekday + spelling.pattern + _clock_pattern(parts.filter(valid), weights[valid]) + zone
+    )
+    return Dates(seconds.round(6), DateSpelling(pattern, spelling.months), tuple(notes))
+
+
+def _read_months(words: pl.Series, weights: Ints, too_few: float) -> Dates | None:
+    """Dates without a day, such as 2021-03."""
+    for form, pattern in _MONTH_FORMS.items():
+        if weights[words.str.contains(pattern).to_numpy()].sum() <= too_few:
+            continue
+        parts = words.str.extract_groups(pattern).struct.unnest()
+        named = "%B" in form
+        year = _whole(parts["year"])
+        month = _whole(month_numbers(parts["month"]) if named else parts["month"])
+        valid = (month >= 1) & (month <= 12)
+        school_years = form.startswith("%Y") and (month == (year + 1) % 100)[valid].all()
+        if weights[valid].sum() <= too_few or (school_years and too_few):
+            continue
+        names = month_names(parts["month"]) if named else ()
+        spelling = DateSpelling(form.format(commonest(parts["mark"], weights)), names)
+        seconds = np.where(valid, ((year - 1970) * 12 + month - 1) * MONTH, np.nan)
+        return Dates(seconds, spelling, ())
+    return None
+
+
+def _read_days(
+    cells: Cells, parts: pl.DataFrame, order: DateOrder | None
+) -> tuple[Floats, pl.Series]:
+    """Days since 1970, and each word's layout: a key of `_ORDERS`, then its separator."""
+    readings = {key: _days(*(parts[f] for f in fields)) for key, fields in _ORDERS.items()}
+    year_first = (parts["a"].str.contains(r"^\d{4}$")).fill_null(False).to_numpy()
+    named_first, named_second = (
+        parts[f].str.contains(r"^\D").fill_null(False).to_numpy() for f in "ab"
+    )
+    open_ = ~(year_first | named_first | named_second)
+    dmy, mdy = readings["dmy"], readings["mdy"]
+    only_dmy = open_ & np.isnan(mdy) & ~np.isnan(dmy)
+    only_mdy = open_ & np.isnan(dmy) & ~np.isnan(mdy)
+    if order is None and only_dmy.any() and only_mdy.any():
+        raise InputError(
+            f"Column {cells.name!r} has the day first ({cells.place(only_dmy)}) and the month "
+            f"first ({cells.place(only_mdy)}). Spell its dates in one way."
+        )
+    if only_dmy.any() != only_mdy.any():
+        order = "day-first" if only_dmy.any() else "month-first"
+    if order is None and (unclear := open_ & ~np.isnan(dmy) & (dmy != mdy)).any():
+        raise InputError(
+            f"In column {cells.name!r} ({cells.place(unclear)}), either the day or the month could "
+            "come first. Give --date-order day-first or --date-order month-first."
+        )
+    month_first = named_first | (open_ & (order == "month-first"))
+    choice = np.where(year_first, 0, 1 + month_first)
+    layouts = pl.Series(list(_ORDERS)).gather(choice) + parts["ab"].fill_null("")
+    # "1.2.10" is a version or a section, not a date.
+    version = parts.select(
+        (pl.col("ab") == ".")
+        & (pl.col("c").str.len_bytes() < 4)
+        & (pl.col("b").str.len_bytes() < 2)
+    )
+    days = np.choose(choice, list(readings.values()))
+    return np.where(version.to_series().fill_null(False).to_numpy() & open_, np.nan, days), layouts
+
+
+def _days(year: pl.Series, month: pl.Series, day: pl.Series) -> Floats:
+    digits = year.str.len_bytes().fill_null(0).to_numpy()
+    y, d = _whole(year), _whole(day)
+    m = _whole(month.cast(pl.Int64, strict=False).fill_null(month_numbers(month)))
+    y = np.where(digits == 2, FIRST_SHORT_YEAR + (y - FIRST_SHORT_YEAR) % 100, y)
+    months = ((y - 1970) * 12 + m - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (d - 1)
+    valid = np.isin(digits, (2, 4)) & (y > 0) & (m >= 1) & (m <= 12)
+    return np.where(valid & (days.astype("datetime64[M]") == months), days.astype(np.int64), np.nan)
+
+
+def _whole(digits: pl.Series) -> Ints:
+    return digits.cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+
+
+def _read_clock(parts: pl.DataFrame, dated: bool) -> Floats:
+    hour = _whole(parts["hour"])
+    valid = (hour < 24) & (dated | parts["hour"].is_not_null().to_numpy())
+    afternoon = parts["half"].str.contains("[Pp]").fill_null(False).to_numpy()
+    hour = np.where(parts["half"].is_null().to_numpy(), hour, hour % 12 + 12 * afternoon)
+    fraction = _whole(parts["fraction"].str.pad_end(9, "0")) // 1000 / 1e6
+    seconds = hour * 3600 + _whole(parts["minute"]) * 60 + _whole(parts["second"]) + fraction
+    return np.where(valid, seconds, np.nan)
+
+
+def _offsets(zones: pl.Series) -> Ints:
+    sign, hours, minutes = zones.str.extract_groups(r"([-+])(\d\d):?(\d\d)?").struct.unnest()
+    return _whole(sign + "1") * (_whole(hours) * 3600 + _whole(minutes) * 60)
+
+
+def _day_spelling(parts: pl.DataFrame, weights: Ints, order: str, packed: bool) -> DateSpelling:
+    codes, months = [], tuple[str, ...]()
+    unpadded = any((parts[field].str.len_bytes() == 1).any() for field in "abc")
+    for field, role in zip("abc", order, strict=True):
+        text = parts[field]
+        if role == "y":
+            codes.append("%Y" if (text.str.len_bytes() == 4).any() else "%y")
+        elif text.str.contains(r"^\D").all():
+            codes.append("%B")
+            months = month_names(text)
+        else:
+            codes.append(
+                f"%-{role}" if unpadded and not text.str.starts_with("0").any() else f"%{role}"
+            )
+    first, second = ("" if packed else commonest(parts[mark], weights) for mark in ("ab", "bc"))
+    return DateSpelling(codes[0] + first + codes[1] + second + codes[2], months)
+
+
+def _clock_pattern(parts: pl.DataFrame, weights: Ints) -> str:
+    if parts["hour"].is_null().all():
+        return ""
+    join, colon, half = (commonest(parts[part], weights) for part in ("join", "colon", "half"))
+    padding = "-" if (parts["hour"].str.len_bytes() == 1).any() else ""
+    pattern = f"{join}%{padding}{'I' if half else 'H'}{colon}%M"
+    if parts["second"].is_not_null().any():
+        pattern += ":%S"
+    if digits := int(parts["fraction"].str.len_bytes().fill_null(0).to_numpy().max()):
+        pattern += "%.3f" if digits <= 3 else "%.6f"
+    return pattern + (half[:-2] + ("%P" if half.islower() else "%p") if half else "")

@@ -1,0 +1,126 @@
+"""What a column's name suggests, in English, French, German, Spanish, Italian, Portuguese, Dutch.
+
+The patterns apply to `words(name)`. German and Dutch join their words, hence the open starts.
+"""
+
+import re
+import unicodedata
+
+import polars as pl
+
+_WHO = (
+    "patient|patiente|paciente|paziente|utente|pat|person|personne|persona|pessoa|persoon|pers"
+    "|subj|subject|sujet|sujeto|soggetto|sujeito|proband|proefpersoon|participant|participante"
+    "|partecipante|teilnehmer|deelnemer|resp|respondent|repondant|individual|individu|individuo"
+    "|user|utilisateur|usuario|benutzer|nutzer|gebruiker|client|cliente|customer|cust|kunde|klant"
+    "|member|membre|adherent|mitglied|socio|employee|emp|employe|salarie|empleado|dipendente"
+    "|funcionario|mitarbeiter|medewerker|student|pupil|eleve|etudiant|schuler|schueler|alumno"
+    "|aluno|studente|leerling|child|enfant|assure|versicherte|beneficiary|beneficiaire"
+)
+_FILE = "case|record|sample|dossier|fall|akte|expediente|historia|cartella|prontuario|chart"
+_ID = "id|idnum|idno|idnr|identifier|identifiant|identificador|identificativo|kennung"
+_NUMBER = "number|num|no|nr|nro|numero|nummer|n°|code|codigo|codice|cod|key|ref|reference"
+_NATIONAL = (
+    "mrn|ssn|nir|nhs|nino|ipp|nip|bsn|dni|nie|nif|cpf|curp|ahv|avs|matricule|matricola|matricula"
+    "|passport|passeport|pasaporte|passaporto|passaporte|paspoort|codice fiscale"
+    "|social security (?:number|no)|securite sociale|national (?:id|insurance)|steuer ?id"
+    r"|\w*(?:versicherungs|personal|matrikel|burgerservice|rijksregister|personeels)(?:nummer|nr)"
+)
+
+
+def _joined(keys: str) -> re.Pattern[str]:
+    holder = f"(?:{_WHO}|{_FILE})"
+    link = "(?:(?:de|du|del|della|do|da|di|des|van|d) )?(?:(?:la|l) )?"
+    return re.compile(rf"\b(u?{holder}(?:en|n|s)? ?(?:{keys})|(?:{keys}|n) ?{link}{holder})\b")
+
+
+PERSON_ID = re.compile(rf"{_joined(_ID).pattern}|\b(pid|ptid|{_NATIONAL})( (?:{_NUMBER}|id))?$")
+PERSON_NUMBER = _joined(_NUMBER)
+# Alone, the short forms mean other things: "resp" is a breathing rate.
+PERSON = re.compile(rf"^(?!(resp|pat|pers|emp|cust)$)({_WHO})$")
+BARE_KEY = re.compile(rf"^({_ID}|uid|uuid|guid)$")
+KEY = re.compile(rf"\b({_ID}|rowid|uid|uuid|guid)\b")
+NUMBERING = re.compile(
+    rf"(\b(?:{_NUMBER}|serial|index|account|dossier)|nummer)$|^(numero|n°|no|nr)\b(?! of\b)"
+)
+NAME = re.compile(
+    r"\b((first|last|full|sur|fore|given|family|middle|maiden|nick|user|[fl]) ?name|prenoms?"
+    r"|nom (de )?(famille|naissance|complet|usage)|nombre completo|apellidos?|cognome|sobrenome"
+    r"|apelido|nome completo|(vor|nach|familien|geburts)name|(voor|achter|roep)naam"
+    rf"|({_WHO})(en|n)? ?(name|naam)|(nom|nome) (d[eu]l? |d[oa] )?({_WHO}))\b"
+    r"|^(name|nom|nombre|nome|naam)$"
+)
+ANY_NAME = re.compile(r"\b(name|nom|nombre|nome|naam)\b")
+CONTACT = re.compile(
+    r"\b(e?mail|courriel|correo|(tele|cell)?phone|tel|telefoo?n\w*|mobile?|portable|movil|handy"
+    r"|cellulare|celular|telemovel|gsm|fax|add?res(se?)?|anschrift|stra(ss|ß)e|street|direccion"
+    r"|domicilio|indirizzo|endereco|morada|straat|iban)\b"
+)
+REMARK = re.compile(
+    r"\b(not[ae]s?|comments?|remarks?|text[eo]?|comment(aires?|[io])|remarques?|observa\w+"
+    r"|(be|an)merkung(en)?|kommentare?|notiz(en)?|comentarios?|opmerking(en)?|feedback)\b"
+)
+GROUP = re.compile(
+    r"\b(hh|hhid|gp|site|cent(er|re|ro)|ward|unit|team|class|classe|group|groupe|cluster|area"
+    r"|lot|batch|dept|store|shop|firm|mere|pere|hogar|foyer|ecole|sede|arts)\b"
+    r"|household|family|famil|famigl|menage|haushalt|huishoud|gezin|domicil|agregado|mother|father"
+    r"|parent|doctor|physician|surgeon|nurse|provider|medecin|medic[oi]|arzt|huisarts|teacher"
+    r"|manager|interviewer|enqueteur|hospital|hopital|ospedale|krankenhaus|ziekenhuis|clinic"
+    r"|klinik|zentrum|practice|facility|etablissement|school|schule|escuela|scuola|escola"
+    r"|employer|company|entreprise|branch|department|product|produi?k?t"
+)
+DESCRIPTION = re.compile(
+    r"\b(zip|zipcode|plz|cp|cap|cep|town|city|ville|commune|ort|stadt|ciudad|citta|comune|cidade"
+    r"|stad|county|country|pays|region|district|icd|cim|dx|atc|ndc|snomed|job|title|metier|beruf"
+    r"|beroep|drug|brand|species)\b"
+    r"|post ?code|postal|postleitzahl|wohnort|gemeinde|gemeente|woonplaats|municip|localid|diagnos"
+    r"|disease|procedure|occupa|ocupa|profes|profiss|medicat|medicament|medikament|medicijn|farmac"
+)
+_CODE_LIST = re.compile(
+    r"(\b(zip|plz|cp|cap|cep|insee|fips|icd|isco|isic|naics|nace|cpt|drg|snomed|postal|postale)"
+    r"|zipcode|post ?code|postleitzahl)( code)?$"
+)
+_CODE = re.compile(r"\b(code|codigo|codice)\b")
+QUANTITY = re.compile(
+    r"\b(count|amount|bill|cost|price|minutes|calls|score|total|of|income|salary|wage|revenue?"
+    r"|salaire|montant|nb|nombre de|anzahl|betrag|\w*einkommen|gehalt|ingresos?|salario|importe"
+    r"|reddito|renda|rendimento|inkomen|aantal|bedrag)\b"
+)
+MOMENT = re.compile(r"time|date|epoch|\b(at|ts)$")
+SEX = re.compile(r"\b(sex[eo]?|sesso|gender|genre|genero|genere|geschlecht|geslacht|fe?male)\b")
+AGE = re.compile(r"\b(age|alter|edad|eta|idade|leeftijd)\b")
+BIRTH = re.compile(r"\b(dob|yob|ddn|born)\b|birth|naissance|geburts|nacimiento|nasci|geboorte")
+
+
+def words(name: str) -> str:
+    """
+    >>> words("N°_DossierMédical2")
+    'n° dossier medical'
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.replace("º", "°")).replace("°", "° ")
+    plain = "".join(c for c in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(c))
+    return " ".join(re.findall(r"[a-zß°]+", plain.lower()))
+
+
+def named_as_code(name: str) -> bool:
+    """
+    >>> [named_as_code(name) for name in ("home_zip", "Code commune", "zip_population")]
+    [True, True, False]
+    """
+    heading = words(name)
+    coded = _CODE_LIST.search(heading) or (_CODE.search(heading) and DESCRIPTION.search(heading))
+    return bool(coded) and not QUANTITY.search(heading)
+
+
+def named_as_identifier(name: str) -> bool:
+    heading = words(name)
+    patterns = (PERSON_ID, PERSON_NUMBER, KEY, NAME, CONTACT)
+    return any(p.search(heading) for p in patterns) and not QUANTITY.search(heading)
+
+
+_DIGITS = r"^[0-9]{3,9}$"
+
+
+def are_named_codes(name: str, words: pl.Series) -> bool:
+    """Read as numbers, they would be averaged into codes that do not exist."""
+    return named_as_code(name) and 2 * int(words.str.contains(_DIGITS).sum()) >= len(words) > 0

@@ -1,0 +1,217 @@
+"""Weigh one column's name and values for signs that it is an identifier."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table.columns import headings
+from sosie.table.columns.personal_names import are_personal_names
+from sosie.table.columns.schema import Column, Kind
+
+EMAIL = r"[\w.+-]+@[\w-]+\.\w"
+URL = r"(?i)^(https?://|www\.)\S+$"
+IP_ADDRESS = r"(?i)^((\d{1,3}\.){3}\d{1,3}|([0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4})$"
+ACCOUNT = r"^([A-Z]{2}\d\d( ?[A-Z0-9]){11,30}|\d{4}([ -]?\d){11,15})$"
+UUID = r"(?i)^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}[0-9a-f]*$"
+NATIONAL_NUMBER = "^({})$".format(
+    "|".join(
+        [
+            r"\d{3}-\d\d-\d{4}",  # United States
+            r"[A-Z]{2}( ?\d\d){3} ?[A-D]",  # United Kingdom
+            r"[12] ?\d\d ?[01]\d ?\d[\dAB] ?\d{3} ?\d{3}( ?\d\d)?",  # France
+            r"[\dXYZ]\d{7}-?[A-Z]",  # Spain
+            r"[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]",  # Italy
+            r"\d{3}\.\d{3}\.\d{3}-\d\d",  # Brazil
+            r"\d\d\.\d\d\.\d\d-\d{3}\.\d\d",  # Belgium
+            r"756\.\d{4}\.\d{4}\.\d\d",  # Switzerland
+        ]
+    )
+)
+PHONE = r"^([+(0]([ ()./-]{0,2}\d){8,14}|\d{3}[ .-]\d{3}[ .-]\d{3,4})( ?(x|ext\.?) ?\d+)?$"
+_WAY = (
+    r"\b(street|st|road|rd|avenue|ave?|lane|ln|drive|way|close|court|place|square|terrace|crescent"
+    r"|boulevard|blvd|bd|rue|chemin|all[ée]e|impasse|quai|route|calle|avenida|avda|plaza|paseo"
+    r"|carrer|camino|via|viale|piazza|corso|vicolo|rua|travessa|pra[çc]a|largo|estrada)\b"
+    r"|(stra(ss|ß)e|str\.|weg|gasse|platz|allee|damm|straat|laan|plein|gracht|kade|dijk)"
+)
+STREET = rf"(?i)^\d+\w?,? (.* )?({_WAY})|({_WAY})( .*)?,? \d+\w?(,| |$)"
+POSTCODE = (
+    r"^([A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2}|\d{4} ?[A-Z]{2}|[A-Z]\d[A-Z] \d[A-Z]\d|\d{4,5}-\d{3})$"
+)
+CODE = r"^\S*\d\S*$"
+SENTENCE = r"^(\S+\s+){4}\S"
+
+_CERTAIN = 12.0
+"""So many repeats expected of a measurement, and none found, is a chance of 6 in a million."""
+_SAMPLE = 500
+
+
+class Points(Enum):
+    """Whether rows that share a value are one person."""
+
+    SURELY = auto()
+    LIKELY = auto()
+    """Unless their sex or age says otherwise."""
+    PERHAPS = auto()
+    """If their age says so too: namesakes share a name, and families a phone."""
+    NEVER = auto()
+
+
+@dataclass(frozen=True)
+class Sign:
+    reason: str
+    points: Points
+
+
+_SHAPES = (
+    (EMAIL, 1, Sign("email addresses", Points.LIKELY)),
+    (NATIONAL_NUMBER, 1, Sign("national numbers", Points.LIKELY)),
+    (IP_ADDRESS, FEW_PEOPLE, Sign("IP addresses", Points.PERHAPS)),
+    (URL, FEW_PEOPLE, Sign("web addresses", Points.PERHAPS)),
+    (PHONE, FEW_PEOPLE, Sign("phone numbers, or the like", Points.PERHAPS)),
+    (ACCOUNT, FEW_PEOPLE, Sign("account or card numbers", Points.PERHAPS)),
+    (STREET, FEW_PEOPLE, Sign("street addresses", Points.PERHAPS)),
+)
+
+
+def find_sign(column: Column, values: Floats) -> Sign | None:
+    if column.kind not in (Kind.LABEL, Kind.WHOLE):
+        return None
+    held, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if not len(held):
+        return None
+    heading = headings.words(column.name)
+    if _names_a_person(column, heading, held, counts):
+        return Sign("named like a person's number", Points.SURELY)
+    if column.is_label:
+        sign = _text_sign(column, heading, held, counts)
+    else:
+        sign = _number_sign(column, heading, held, counts)
+    sign = sign or _heading_sign(column, heading, held, counts)
+    if sign is None or sign.points is Points.NEVER:
+        return sign
+    if headings.BARE_KEY.search(heading):
+        return Sign(sign.reason, Points.SURELY)
+    shared = headings.GROUP.search(heading) or headings.DESCRIPTION.search(heading)
+    return Sign(sign.reason, Points.PERHAPS) if shared else sign
+
+
+def sample_labels(column: Column) -> pl.Series:
+    return pl.Series(column.labels[:: 1 + len(column.labels) // _SAMPLE], dtype=pl.String)
+
+
+def _names_a_person(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
+    if headings.QUANTITY.search(heading) or len(held) < 3:
+        return False
+    # A rank within a household, or a number of children.
+    tails_off = not column.is_label and held[-1] <= 30 and counts.max() > 5 * counts[-1]
+    if tails_off and counts[0] == counts.max():
+        return False
+    coded = not column.is_label or mostly(sample_labels(column), CODE)
+    if headings.PERSON_ID.search(heading):
+        return coded or len(held) >= FEW_PEOPLE
+    named = any(
+        pattern.search(heading)
+        for pattern in (headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)
+    )
+    return named and coded and len(held) >= FEW_PEOPLE and not tails_off
+
+
+def _describes(heading: str) -> bool:
+    return bool(headings.DESCRIPTION.search(heading)) and not headings.KEY.search(heading)
+
+
+def _mostly_rare(counts: Ints) -> bool:
+    """Where most people share their value with many others, it names a site or a drug."""
+    rest = np.sort(counts)[:-1]
+    return bool(rest[rest < FEW_PEOPLE].sum() * 2 > rest.sum())
+
+
+def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
+    labels = sample_labels(column)
+    if len(held) >= FEW_PEOPLE and _is_free_text(column, heading, held, counts):
+        return Sign("free text", Points.NEVER)
+    for shape, least, sign in _SHAPES:
+        is_drug_code = shape in (PHONE, ACCOUNT) and _describes(heading)
+        if len(held) >= least and not is_drug_code and mostly(labels, shape):
+            return sign
+    named = len(held) >= 3 and headings.NAME.search(heading)
+    if not _describes(heading) and (named or are_personal_names(labels)):
+        return Sign("personal names", Points.PERHAPS)
+    if len(held) < FEW_PEOPLE or _describes(heading) or mostly(labels, POSTCODE):
+        return None
+    if _mostly_rare(counts) and mostly(labels, UUID):
+        return Sign("random keys", Points.LIKELY)
+    # The commonest text is set aside: it is often a filler such as "none" or "unknown".
+    rest = np.sort(counts)[:-1]
+    alone = np.count_nonzero(rest == 1)
+    if alone >= (0.5 if alone >= 50 else 0.8) * rest.sum() and alone * 10 >= counts.sum():
+        coded = mostly(labels, CODE) and not headings.CONTACT.search(heading)
+        return Sign("a different text for most rows", Points.LIKELY if coded else Points.PERHAPS)
+    return None
+
+
+def _is_free_text(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
+    labels = sample_labels(column)
+    if headings.REMARK.search(heading) and mostly(labels, r"\pL\s+\S"):
+        return _mostly_rare(counts)
+    if not mostly(labels, SENTENCE) or not mostly(labels, r"\pL{3}"):
+        return False
+    if mostly(labels, STREET):
+        return False
+    # Short fillers, however many, say nothing about the sentences.
+    long = pl.Series(column.labels).str.contains(SENTENCE).to_numpy()
+    written = counts[long[held.astype(np.int64)]]
+    written = np.sort(written)[:-1]
+    return bool((written == 1).sum() >= (0.9 if _describes(heading) else 0.5) * written.sum())
+
+
+def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
+    if len(held) < FEW_PEOPLE or _describes(heading):
+        return None
+    if counts.max() >= FEW_PEOPLE and np.sort(counts)[-2] <= 2:
+        # A lone common value among numbers that do not repeat is a filler, such as 0 or 99999.
+        usual = counts < counts.max()
+        held, counts = held[usual], counts[usual]
+    repeats = int(counts.sum()) - len(held)
+    # Among values drawn freely, two neighbours g steps apart suggest about 1/g of a repeat.
+    # Numbers that are handed out never repeat, however closely they are packed.
+    spacing = np.diff(held) / (column.step or 1)
+    expected = float((1 / (1 + spacing)).sum()) / 2
+    if repeats == 0 and (expected >= _CERTAIN or (spacing == 1).mean() >= 0.9):
+        return Sign("a different whole number for each row", Points.LIKELY)
+    if expected >= 2 * _CERTAIN and repeats * 5 <= expected:
+        return Sign("a different whole number for almost every row", Points.LIKELY)
+    # Phones, cards and national numbers have a fixed length, which amounts this large do not.
+    fixed = held[0] >= 10**8 and len(f"{held[0]:.0f}") == len(f"{held[-1]:.0f}")
+    measured = headings.MOMENT.search(heading) or headings.QUANTITY.search(heading)
+    if fixed and column.step == 1 and _mostly_rare(counts) and not measured:
+        points = Points.PERHAPS if headings.CONTACT.search(heading) else Points.LIKELY
+        return Sign("long numbers of one length, each held by few rows", points)
+    return None
+
+
+def _heading_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
+    if len(held) < FEW_PEOPLE or headings.QUANTITY.search(heading):
+        return None
+    if headings.DESCRIPTION.search(heading) or not _mostly_rare(counts):
+        return None
+    size = np.inf if column.is_label else np.median(held)
+    if headings.KEY.search(heading):
+        return Sign("named like an identifier, with many different values", Points.LIKELY)
+    if headings.CONTACT.search(heading) and size >= 10**6:
+        return Sign("named like contact details, with many different values", Points.PERHAPS)
+    if headings.ANY_NAME.search(heading) and column.is_label:
+        return Sign("named like a name, with many different values", Points.PERHAPS)
+    if headings.NUMBERING.search(heading) and size >= 1000 and len(held) >= 0.8 * counts.sum():
+        return Sign("named like a record number, and different for almost every row", Points.LIKELY)
+    return None
+
+
+def mostly(labels: pl.Series, shape: str) -> bool:
+    """Labels count once each, so that a filler weighs little however many rows hold it."""
+    return bool(labels.str.contains(shape).sum() * 2 >= len(labels))

@@ -1,0 +1,155 @@
+"""Read numbers as people spell them, and spell them the same way again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Bools, Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError, KindError
+from sosie.table.columns.cells import Cells, commonest
+from sosie.table.columns.options import DecimalMark
+from sosie.table.columns.schema import Column
+
+_UNIT = r"(?:(?:US|CA|AU|R)?\p{Sc}|EUR|USD|GBP|CHF|CAD)"
+_PARTS = (
+    rf"^(?<open>\()?(?<sign>[-+−])?(?<prefix>{_UNIT}\s?)?(?<inner>[-−(])?"
+    r"(?<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?\.?)(?<exponent>[eE][-+]?[0-9]{1,3})?"
+    rf"(?<suffix>\s?(?:%|{_UNIT}))?(?<close>\))?$"
+)
+_PLAIN = r"^-?[0-9]+(\.[0-9]+)?$"
+_ZERO_LED = r"^0[0-9][0-9 ]*$"
+_TOO_LONG = r"^(\+[0-9 ]{8,}|-?[0-9]{17,}|-?9[0-9]{15})$"
+_INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
+
+
+@dataclass(frozen=True)
+class NumberSpelling:
+    """`decimals` is the number that every cell shows at least, padded with zeros."""
+
+    decimal: DecimalMark = "."
+    decimals: int = 0
+    thousands: str = ""
+    prefix: str = ""
+    suffix: str = ""
+
+    def write(self, column: Column, values: Floats) -> pl.Series:
+        size = np.abs(column.snap(values))
+        digits = pl.Series(size).cast(pl.String)
+        scientific = digits.str.contains("e", literal=True).arg_true()
+        if len(scientific):
+            spelled = [np.format_float_positional(v, trim="0") for v in size[scientific.to_numpy()]]
+            digits = digits.scatter(scientific, spelled)
+        parts = digits.str.split_exact(".", 1).struct.unnest()
+        whole = parts.to_series(0)
+        fraction = parts.to_series(1).str.strip_chars_end("0").str.pad_end(self.decimals, "0")
+        if self.thousands:
+            grouped = whole.str.reverse().str.replace_all(r"(\d{3})", "${1}" + self.thousands)
+            whole = grouped.str.strip_chars_end(self.thousands).str.reverse()
+        signs = pl.Series(["", "-"]).gather(((values < 0) & (size > 0)).astype(np.int64))
+        number = (whole + self.decimal + fraction).str.strip_chars_end(self.decimal)
+        return signs + self.prefix + number + self.suffix
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Figures:
+    """A column's words cut into sign, digits and unit, and read with each decimal mark."""
+
+    parts: pl.DataFrame
+    point: Floats
+    comma: Floats
+
+    @property
+    def shown_mark(self) -> DecimalMark | None:
+        """The decimal mark under which more of the words are numbers."""
+        point, comma = np.isnan(self.point).sum(), np.isnan(self.comma).sum()
+        return None if point == comma else "." if point < comma else ","
+
+    @property
+    def readable(self) -> Bools:
+        return ~(np.isnan(self.point) & np.isnan(self.comma))
+
+
+def holds_codes(cells: Cells) -> bool:
+    """Whether digits would be lost by reading the words as numbers, as with `007`."""
+    words = cells.words
+    zero_led = cells.weights[words.str.contains(_ZERO_LED).to_numpy()].sum()
+    # A rare "08" among numbers of several lengths is a way of typing, not a code.
+    typed = zero_led < min(FEW_PEOPLE, cells.weights.sum() / 10)
+    if zero_led and not (typed and words.str.len_bytes().n_unique() > 1):
+        return True
+    return bool(words.str.contains(_TOO_LONG).any())
+
+
+def find_figures(cells: Cells) -> Figures:
+    words = cells.words
+    if words.str.contains(_PLAIN).all():
+        # The usual case, and five times faster without the groups of `_PARTS`.
+        parts = pl.DataFrame({"digits": words.str.strip_prefix("-")})
+        point = words.cast(pl.Float64).to_numpy()
+        if not words.str.contains(".", literal=True).any():
+            return Figures(parts, point, point)
+        return Figures(parts, point, np.copysign(_read(parts["digits"], ","), point))
+    parts = words.str.extract_groups(_PARTS).struct.unnest()
+    marks = parts.select(pl.concat_str("open", "sign", "inner", "close", ignore_nulls=True))
+    signs = {"": 1.0, "+": 1.0, "-": -1.0, "−": -1.0, "()": -1.0}
+    sign = marks.to_series().replace_strict(signs, default=np.nan).to_numpy()
+    infinite = words.str.contains(_INFINITY).to_numpy()
+    point, comma = (
+        np.where(infinite, np.inf, sign * _read(parts["digits"], mark, parts["exponent"]) + 0.0)
+        for mark in ".,"
+    )
+    return Figures(parts, point, comma)
+
+
+def read_numbers(
+    cells: Cells, figures: Figures, given: DecimalMark | None, usual: DecimalMark | None
+) -> tuple[Floats, NumberSpelling]:
+    """One value for each word, NaN if it is no number. `usual` is the other columns' mark."""
+    mark = figures.shown_mark or given or usual
+    if mark is None and not np.array_equal(figures.point, figures.comma, equal_nan=True):
+        place = cells.place(figures.readable & (figures.point != figures.comma))
+        raise InputError(
+            f"In column {cells.name!r} ({place}), the mark before three digits could be decimal "
+            "or separate thousands. Name the decimal mark with --decimal . or --decimal ,"
+        )
+    mark = mark or "."
+    values = figures.point if mark == "." else figures.comma
+    if (other := np.isnan(values) & figures.readable).any():
+        raise KindError(
+            f"Column {cells.name!r} mixes decimal points and decimal commas "
+            f"({cells.place(other)}). Use one mark throughout",
+            ", or declare the column a label in a file for --schema",
+        )
+    digits = figures.parts["digits"]
+    places = digits.str.extract(rf"[{mark}](\d+)$").str.len_bytes().fill_null(0).to_numpy()
+    thousands = commonest(digits.str.extract(rf"([^0-9{mark}])"), cells.weights)
+    prefix, suffix = (_unit(cells, figures.parts, side) for side in ("prefix", "suffix"))
+    decimals = int(places[~np.isnan(values)].min())
+    return values, NumberSpelling(mark, decimals, thousands, prefix, suffix)
+
+
+def _read(digits: pl.Series, mark: str, exponent: pl.Series | None = None) -> Floats:
+    group = rf"[{',' if mark == '.' else '.'}'’\s]"
+    whole = rf"[0-9]*|[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+|[1-9][0-9]?(,[0-9]{{2}})+,[0-9]{{3}}"
+    valid = digits.str.contains(rf"^({whole})([{mark}][0-9]*)?$").fill_null(False)
+    plain = digits.str.replace_all(group, "").str.replace(mark, ".", literal=True)
+    if exponent is not None:
+        plain += exponent.fill_null("")
+    return np.where(valid.to_numpy(), plain.cast(pl.Float64, strict=False).to_numpy(), np.nan)
+
+
+def _unit(cells: Cells, parts: pl.DataFrame, side: str) -> str:
+    if side not in parts.columns:
+        return ""
+    unit = commonest(parts[side], cells.weights)
+    units = (parts["prefix"].fill_null("") + parts["suffix"].fill_null("")).str.strip_chars()
+    odd = ((units != "") & (units != unit.strip())).to_numpy()
+    if unit and odd.any():
+        raise KindError(
+            f"Column {cells.name!r} mixes units or currencies ({cells.place(odd)}). "
+            "Convert them to one",
+            ", or declare the column a label in a file for --schema",
+        )
+    return unit

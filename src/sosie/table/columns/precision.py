@@ -1,0 +1,61 @@
+"""Describe a column of numbers or dates: its kind, and the grid that its values lie on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sosie.arrays import Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError
+from sosie.table.columns.schema import DAY, Column, Kind
+
+EXACT = 2.0**53
+"""Floats hold every whole number below this."""
+
+MOST_DECIMALS = 12
+_ROUND_STEPS = sorted({m * 10**e for m in (1, 2, 5, 25) for e in range(15)}, reverse=True)
+CLOCK_STEPS = (DAY, 3600.0, 1800.0, 900.0, 300.0, 60.0)
+
+
+def describe_numbers(name: str, values: Floats) -> Column:
+    if np.isinf(values).any():
+        raise InputError(
+            f"Column {name!r} holds an infinite number. Correct it, or leave its cell empty."
+        )
+    known = values[~np.isnan(values)]
+    column = _decimal_grid(Column(name, Kind.NUMBER, has_missing=len(known) < len(values)), known)
+    if column.step == 0 or not len(known):
+        return column
+    if column.decimals == 0:
+        column = replace(column, kind=Kind.WHOLE)
+    # A grid that rests on a few people would round synthetic values back onto theirs.
+    if np.count_nonzero(known) < FEW_PEOPLE:
+        return column
+    scale = 10**column.decimals
+    divisor = int(np.gcd.reduce(np.round(known * scale).astype(np.int64)))
+    coarse = replace(column, step=next(s for s in _ROUND_STEPS if divisor % s == 0) / scale)
+    return coarse if _fits(coarse, known) else column
+
+
+def describe_dates(name: str, seconds: Floats) -> Column:
+    known = seconds[~np.isnan(seconds)]
+    column = Column(name, Kind.DATE, has_missing=len(known) < len(seconds))
+    for step in CLOCK_STEPS:
+        if not (known % step).any():
+            return replace(column, step=step)
+    return _decimal_grid(column, known)
+
+
+def _decimal_grid(column: Column, known: Floats) -> Column:
+    largest = float(np.abs(known).max(initial=0))
+    for decimals in range(MOST_DECIMALS + 1):
+        if largest >= EXACT / 10**decimals:
+            break
+        candidate = replace(column, step=1 / 10**decimals, decimals=decimals)
+        if _fits(candidate, known[:100]) and _fits(candidate, known):
+            return candidate
+    return replace(column, step=0.0, decimals=17)
+
+
+def _fits(column: Column, known: Floats) -> bool:
+    return bool((column.snap(known) == known).all())

@@ -1,0 +1,99 @@
+"""What sosie knows about a table's columns: inferred once, then used by everything else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+
+DAY = 86_400.0
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    WHOLE = "whole number"
+    LABEL = "label"
+    DATE = "date"
+    IDENTIFIER = "identifier"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. Its values are floats, with NaN for a missing value.
+
+    A label is its position in `labels`, and a date is seconds since 1970 on the wall clock.
+    Numbers and dates are multiples of `step` (0 when they lie on no grid), and numbers have
+    at most `decimals` decimals. `reason` says why an identifier was taken for one, and
+    `weight` scales the column in the projection.
+    """
+
+    name: str
+    kind: Kind
+    has_missing: bool = False
+    step: float = 1.0
+    decimals: int = 0
+    labels: tuple[str, ...] = ()
+    reason: str = ""
+    weight: float = 1.0
+
+    def __repr__(self) -> str:
+        # Labels may be rare, and a repr ends up in logs and tracebacks.
+        return f"Column({self.name!r}, {self.kind})"
+
+    @property
+    def is_label(self) -> bool:
+        return self.kind is Kind.LABEL
+
+    def snap(self, values: Floats) -> Floats:
+        """Round to the column's precision."""
+        if self.step == 0:
+            return values
+        # Adding 0 turns -0.0 into 0.0, which would otherwise be written with its sign.
+        return np.round(np.round(values / self.step) * self.step, self.decimals) + 0.0
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Every column of the input in its order, identifiers included.
+
+    `rules` are the texts of the rules that the user declared, or None to discover them.
+    """
+
+    columns: tuple[Column, ...]
+    rules: tuple[str, ...] | None = None
+
+    @property
+    def kept(self) -> tuple[Column, ...]:
+        return tuple(c for c in self.columns if c.kind is not Kind.IDENTIFIER)
+
+    @property
+    def left_out(self) -> tuple[Column, ...]:
+        return tuple(c for c in self.columns if c.kind is Kind.IDENTIFIER)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`values[j]` holds `columns[j]` for every person, coded as `Column` describes."""
+
+    columns: tuple[Column, ...]
+    values: Floats = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 2 or len(self.values) != len(self.columns):
+            raise ValueError("values must have one row for each column")
+
+    @property
+    def rows(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    def take(self, rows: Ints | Bools) -> "Table":
+        return Table(self.columns, np.ascontiguousarray(self.values[:, rows]))
+
+    def select(self, columns: Sequence[int]) -> "Table":
+        return Table(tuple(self.columns[j] for j in columns), self.values[list(columns)])

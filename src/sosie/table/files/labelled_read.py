@@ -1,0 +1,140 @@
+"""Read SPSS, Stata and SAS files, whose numbers may stand for labels or dates."""
+
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError
+from sosie.notes import Note
+from sosie.table.columns.date_spelling import microseconds
+from sosie.table.columns.form import Codebook
+from sosie.table.columns.limits import check_names, check_width
+from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.precision import EXACT
+from sosie.table.columns.schema import DAY, Kind
+from sosie.table.files.packages import RENAMED, SAS, STATA, Package, library
+
+_YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Variable:
+    name: str
+    series: pl.Series
+    codebook: Codebook
+    notes: tuple[Note, ...] = ()
+
+
+def read_labelled(
+    content: bytes, path: Path, package: Package, function: str, options: ReadOptions
+) -> list[Variable]:
+    """Declared missing codes are missing values. The file's own label and notes are never read."""
+    pyreadstat = library(package)
+    read, encoding = getattr(pyreadstat, function), options.encoding
+    try:
+        _, meta = read(
+            io.BytesIO(content), metadataonly=True, encoding=encoding, output_format="dict"
+        )
+        check_width(len(meta.column_names))
+        frame, meta = read(
+            io.BytesIO(content),
+            encoding=encoding,
+            disable_datetime_conversion=True,
+            output_format="polars",
+        )
+        labels = _catalog(pyreadstat, path, meta) if package is SAS else meta.variable_value_labels
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError):
+        raise InputError(
+            f"The {package.name} file is damaged, or its text is in another encoding. "
+            "Save it again, or give --encoding."
+        ) from None
+    variables = []
+    for series in frame.get_columns():
+        key = series.name
+        name, title = key, meta.column_names_to_labels.get(key) or ""
+        if renamed := RENAMED.fullmatch(title):
+            name, title = renamed[1], ""
+        if meta.readstat_variable_types[key] == "float":
+            series = series.cast(pl.Float32)
+        series = _typed(name, series, meta.original_variable_types.get(key) or "", package)
+        variables.append(_label(name, series, title, labels.get(key, {}), options.kinds.get(name)))
+    check_names([variable.name for variable in variables])
+    return variables
+
+
+def _catalog(pyreadstat: Any, path: Path, meta: Any) -> dict[str, dict[Any, str]]:
+    """SAS keeps value labels in a file of their own."""
+    for catalog in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")):
+        if catalog.is_file():
+            formats = pyreadstat.read_sas7bcat(catalog, output_format="dict")[1].value_labels
+            return {
+                name: formats.get(shown.rstrip("0123456789."), {})
+                for name, shown in meta.variable_to_label.items()
+            }
+    return {}
+
+
+def _typed(name: str, series: pl.Series, shown: str, package: Package) -> pl.Series:
+    """Dates and times are stored as numbers, and only their display format tells them."""
+    if not series.dtype.is_numeric():
+        return series
+    values = series.cast(pl.Float64).to_numpy()
+    known = values[~np.isnan(values)]
+    if re.match(package.clocks, shown):
+        seconds = np.round(values * package.tick, 3)
+        if not ((seconds < 0) | (seconds >= DAY)).any():
+            return microseconds(seconds).cast(pl.Datetime("us")).cast(pl.Time)
+        if package is not STATA:
+            return microseconds(seconds).cast(pl.Duration("us"))
+    timed, monthly = re.match(package.moments, shown), re.match(package.months, shown)
+    if not (timed or monthly or re.match(package.dates, shown)):
+        whole = len(known) and (np.abs(known) < EXACT).all() and not (known % 1).any()
+        return pl.Series(values, nan_to_null=True).cast(pl.Int64) if whole else series
+    if monthly and package is STATA:
+        # The middle of the month, whatever its length.
+        values = (values + 0.5) * 365.2425 / 12
+    seconds = np.round(values * (package.tick if timed else package.day) + package.epoch, 3)
+    if ((seconds < _YEARS_1_TO_9999[0]) | (seconds > _YEARS_1_TO_9999[1])).any():
+        raise InputError(
+            f"Column {name!r} has a date format, but values that are no dates. Correct its format."
+        )
+    moments = microseconds(seconds).cast(pl.Datetime("us"))
+    if monthly:
+        return moments.dt.strftime("%Y-%m")
+    return moments if timed else moments.cast(pl.Date)
+
+
+def _label(
+    name: str, series: pl.Series, title: str, labels: dict[Any, str], kind: Kind | None
+) -> Variable:
+    if not labels or series.dtype.is_temporal():
+        return Variable(name, series, Codebook(title))
+    counts = dict(series.alias("code").drop_nulls().value_counts().sort("code").rows())
+    counts.pop("", None)
+    named = {code: labels[code].strip() for code in counts if labels.get(code, "").strip()}
+    if not named:
+        return Variable(name, series, Codebook(title))
+    all_named = len(named) == len(counts) or series.dtype == pl.String
+    if kind in (Kind.NUMBER, Kind.WHOLE, Kind.DATE) or not (all_named or kind):
+        # A synthetic number can land on a rare code by chance, and must not bring its label.
+        common = {code: text for code, text in named.items() if counts[code] >= FEW_PEOPLE}
+        note = Note(
+            "partly_labelled",
+            f"Column {name!r} has labels for some of its values only, so it is read as numbers. "
+            "If they are codes, label every value, or declare it a label where --schema is taken.",
+            name,
+        )
+        return Variable(name, series, Codebook(title, common), () if kind else (note,))
+    texts = {code: named.get(code, str(code)) for code in counts}
+    uses = Counter(texts.values())
+    texts = {code: text if uses[text] == 1 else f"{text} ({code})" for code, text in texts.items()}
+    series = series.replace_strict(texts, default=None, return_dtype=pl.String)
+    order = pl.Enum(list(dict.fromkeys(texts.values())))
+    return Variable(name, series.cast(order), Codebook(title, texts))

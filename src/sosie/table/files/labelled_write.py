@@ -1,0 +1,177 @@
+"""Write SPSS and Stata files, with value labels for the values that the rows hold and no other."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Floats
+from sosie.errors import InputError
+from sosie.table.columns.date_spelling import MONTH, DateSpelling, month_starts
+from sosie.table.columns.form import ColumnForm, Form
+from sosie.table.columns.native import write_native, write_text
+from sosie.table.columns.schema import Column, Table
+from sosie.table.files.packages import SPSS, STATA, Package, library
+
+_VALUE_LABEL_BYTES = {SPSS: 120, STATA: 32_000}
+_TITLE_BYTES = {SPSS: 255, STATA: 80}
+_LARGEST_CODE = 2_000_000_000
+"""Stata labels whole numbers of 32 bits only."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Stored:
+    series: pl.Series
+    shown: str = ""
+    labels: dict[float, str] = field(default_factory=dict)
+
+
+def encode_labelled(table: Table, form: Form, package: Package) -> bytes:
+    pyreadstat = library(package)
+    stored, titles = {}, {}
+    names = variable_names(table.names, package)
+    for name, column, values in zip(names, table.columns, table.values, strict=True):
+        column_form = form.columns[column.name]
+        store = _labels if column.is_label else _numbers
+        stored[name] = store(column, values, column_form, package)
+        titles[name] = _title(name, column, column_form, package)
+    write = pyreadstat.write_sav if package is SPSS else pyreadstat.write_dta
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "table")
+        try:
+            write(
+                pl.DataFrame({name: s.series for name, s in stored.items()}),
+                path,
+                column_labels={name: title for name, title in titles.items() if title},
+                variable_value_labels={name: s.labels for name, s in stored.items() if s.labels},
+                variable_format={name: s.shown for name, s in stored.items() if s.shown},
+            )
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+            raise InputError(
+                f"{package.name} files cannot hold this table. Write .csv or .parquet."
+            ) from None
+        return _undated(path.read_bytes(), package)
+
+
+def _undated(content: bytes, package: Package) -> bytes:
+    """Fix the time of writing, so that a seed gives the same bytes again."""
+    if package is SPSS:
+        return content[:92] + b"01 Jan 0000:00:00" + content[109:]
+    return re.sub(rb"(?<=<timestamp>\x11).{17}", b"01 Jan 2000 00:00", content, count=1)
+
+
+def _title(name: str, column: Column, form: ColumnForm, package: Package) -> str:
+    title = form.codebook.title if name == column.name else f'Named "{column.name}"'
+    cut = title.encode()[: _TITLE_BYTES[package]].decode(errors="ignore")
+    if cut != title and name != column.name:
+        raise InputError(
+            f"The name of column {column.name!r} is too long for {package.name}, even as a "
+            "variable label. Shorten it, or write another format."
+        )
+    return cut
+
+
+def _labels(column: Column, values: Floats, form: ColumnForm, package: Package) -> _Stored:
+    text = write_text(column, values, form)
+    held = text.drop_nulls().unique().sort().to_list()
+    too_long = any(len(label.encode()) > _VALUE_LABEL_BYTES[package] for label in held)
+    if form.dtype == pl.String or too_long or not held:
+        return _Stored(text.fill_null(""))
+    typed = write_native(column, values, form).dtype
+    order = list(typed.categories) if isinstance(typed, pl.Enum) else held
+    given = {label: code for code, label in form.codebook.labels.items()}
+    kept = {label: given[label] for label in order if label in given}
+    codes: dict[str, float] = {k: v for k, v in kept.items() if not isinstance(v, str)}
+    if not all(_can_label(code, package) for code in codes.values()):
+        codes = {}
+    first = int(max(codes.values(), default=-1 if form.dtype == pl.Boolean else 0)) + 1
+    new = [label for label in order if label not in codes]
+    codes |= {label: code for code, label in enumerate(new, start=first)}
+    floats = {label: float(code) for label, code in codes.items()}
+    series = text.replace_strict(floats, default=None, return_dtype=pl.Float64)
+    shown = "F8.0" if package is SPSS else "%12.0g"
+    return _Stored(series, shown, {code: label for label, code in codes.items()})
+
+
+def _can_label(code: float, package: Package) -> bool:
+    return package is SPSS or (isinstance(code, int) and abs(code) < _LARGEST_CODE)
+
+
+def _numbers(column: Column, values: Floats, form: ColumnForm, package: Package) -> _Stored:
+    values = column.snap(values)
+    if isinstance(form.spelling, DateSpelling):
+        counts, shown = _dates(column, values, form.spelling, package)
+        return _Stored(pl.Series(counts, nan_to_null=True), shown)
+    held = set(np.unique(values[~np.isnan(values)]).tolist())
+    labels = {
+        code: label
+        for code, label in form.codebook.labels.items()
+        if not isinstance(code, str) and code in held and _can_label(code, package)
+    }
+    decimals = column.decimals if column.step else 6
+    width = min(max(len(f"{-max(map(abs, held), default=0):.{decimals}f}"), 8), 40)
+    shown = f"F{width}.{decimals}" if package is SPSS else f"%{width}.{decimals}f"
+    # With a label on every value, the numbers would be read back as labels.
+    partial = len(labels) < len(held)
+    return _Stored(pl.Series(values, nan_to_null=True), shown, labels if partial else {})
+
+
+def _dates(
+    column: Column, seconds: Floats, spelling: DateSpelling, package: Package
+) -> tuple[Floats, str]:
+    spss, fine = package is SPSS, column.step < 1
+    if spelling.monthly:
+        if spss:
+            return month_starts(seconds) - package.epoch, "MOYR8"
+        return np.round(seconds / MONTH) + 120, "%tm"
+    if spelling.dtype == pl.Date:
+        return (seconds - package.epoch) / package.day, "SDATE10" if spss else "%td"
+    if spelling.dtype == pl.Time:
+        shown = ("TIME12.3" if fine else "TIME8") if spss else "%tcHH:MM:SS"
+    else:
+        seconds = seconds - package.epoch
+        shown = ("DATETIME24.3" if fine else "DATETIME20") if spss else "%tc"
+    return np.round(seconds / package.tick, 3 if spss else 0), shown
+
+
+_SPSS_WORDS = re.compile(r"(?i)all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with")
+_STATA_WORDS = re.compile(
+    r"_(all|b|coef|cons|n|N|pi|pred|rc|se|skip)|byte|double|float|if|in|int|long|strL|str\d+"
+    r"|using|with"
+)
+
+
+def variable_names(names: Sequence[str], package: Package) -> list[str]:
+    """Each name if it is valid, or else the nearest that is valid and free.
+
+    >>> variable_names(["weight (kg)", "by", "Age", "age"], SPSS)
+    ['weight_kg', 'v_by', 'Age', 'age_2']
+    """
+    fold = str.casefold if package is SPSS else str
+    owners = {fold(name): name for name in reversed(names) if _valid(name, package)}
+    chosen = []
+    for name in names:
+        candidate, count = name, 1
+        if owners.get(fold(name)) != name:
+            plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+            stem = "_".join(re.findall("[A-Za-z0-9]+", plain))[:25]
+            candidate = stem = stem if _valid(stem, package) else f"v_{stem}".rstrip("_")
+            while fold(candidate) in owners:
+                count += 1
+                candidate = f"{stem}_{count}"
+            owners[fold(candidate)] = name
+        chosen.append(candidate)
+    return chosen
+
+
+def _valid(name: str, package: Package) -> bool:
+    if package is SPSS:
+        shaped = re.fullmatch(r"[^\W\d_][\w.$#@]*(?<!\.)", name)
+        return bool(shaped) and len(name.encode()) <= 64 and not _SPSS_WORDS.fullmatch(name)
+    shaped = re.fullmatch(r"[^\W\d_]\w*", name)
+    return bool(shaped) and len(name.encode()) <= 32 and not _STATA_WORDS.fullmatch(name)

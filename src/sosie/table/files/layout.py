@@ -1,0 +1,222 @@
+"""Find the table in a file's records: its header and rows, without titles or footnotes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Bools, Ints
+from sosie.errors import InputError
+from sosie.notes import Note
+from sosie.table.columns.cells import MISSING_WORDS
+from sosie.table.columns.identifiers import EMAIL
+from sosie.table.columns.limits import check_names, check_width
+from sosie.table.files.delimited import Records
+from sosie.table.files.spreadsheet_escape import restore
+
+_MOST_MARGIN_ROWS = 20
+_TOTAL = (
+    r"(?i)^\s*((grand )?totals?|totaux|total général|totale|sum|somme|summe|gesamt|mean|average"
+    r"|moyenne)\s*(\(.*\))?\s*:?\s*$"
+)
+_FOOTNOTE = r"(?i)^\s*((sources?|notes?|n\.?b\.?|champ|lecture|quelle|fuente)\s*:|[*†#]+ ?\w+ \w)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sheet:
+    """Columns of text under their names, with each row's line and each column's position."""
+
+    names: list[str]
+    columns: list[pl.Series]
+    lines: Ints
+    positions: list[int]
+    notes: list[Note]
+    width: int = 0
+
+
+def find_table(records: Records) -> Sheet:
+    used = np.flatnonzero(records.filled)
+    if not len(used):
+        raise InputError("The file is empty. Give a table with a header and rows.")
+    titles = _count_titles(records, used)
+    header, body = int(used[titles]), used[titles + 1 :]
+    width = int(records.widths[header])
+    check_width(width)
+    footers = _count_footers(records, body, width)
+    body = body[: len(body) - footers]
+    if not len(body):
+        raise InputError("The file has a header but no rows. Give a table with rows.")
+    names = _names(records[header])
+    while len(names) > 1 and not names[-1] and records.widths[body].min() < len(names):
+        names.pop()
+    _check_widths(records, body, len(names))
+    columns = [records.cells.gather(records.starts[body] + j) for j in range(len(names))]
+    check_header(names, columns, records.lines[header], records.lines[body])
+
+    notes = []
+    if titles:
+        notes.append(
+            Note(
+                "title_skipped",
+                f"Skipped the title above the header, which is line {records.lines[header]}.",
+            )
+        )
+    if footers:
+        notes.append(
+            Note(
+                "footer_skipped",
+                f"Skipped the totals or footnotes below line {records.lines[body[-1]]}.",
+            )
+        )
+    if empty := int(body[-1]) - header - len(body):
+        notes.append(
+            Note("empty_rows", f"Skipped {empty} empty {'row' if empty == 1 else 'rows'}.")
+        )
+    # Spreadsheets save the empty columns beside a table too.
+    kept = [j for j, name in enumerate(names) if name or (columns[j].str.strip_chars() != "").any()]
+    width, names = len(names), [names[j] or f"column {j + 1}" for j in kept]
+    check_names(names)
+    return Sheet(names, [columns[j] for j in kept], records.lines[body], kept, notes, width)
+
+
+def continue_table(records: Records, head: Sheet, last: bool) -> tuple[list[pl.Series], Ints]:
+    """The columns and lines of further rows of the table whose start is `head`."""
+    body = np.flatnonzero(records.filled)
+    if last and len(body):
+        body = body[: len(body) - _count_footers(records, body, head.width)]
+    _check_widths(records, body, head.width)
+    columns = [records.cells.gather(records.starts[body] + j) for j in head.positions]
+    return columns, records.lines[body]
+
+
+def _count_titles(records: Records, used: Ints) -> int:
+    width = int(np.bincount(records.widths[used]).argmax())
+    usual = min(width, float(np.quantile(records.filled[used], 0.9)))
+    for count, record in enumerate(used[: min(_MOST_MARGIN_ROWS, len(used) - 1)]):
+        if width == 1:
+            is_title = _is_title_of_one_column(records, used[count:])
+        else:
+            filled, fits = records.filled[record], records.widths[record] == width
+            first = records[record][0]
+            nameless_index = fits and filled == width - 1 and first == ""
+            set_apart = filled == 1 or first.startswith("# ") or used[count + 1] > record + 1
+            is_title = (filled * 2 <= usual and not nameless_index) or (set_apart and not fits)
+        if not is_title:
+            return count
+    return 0
+
+
+def _is_title_of_one_column(records: Records, used: Ints) -> bool:
+    """Only an empty line, then a name, then numbers, tell such a title from a header."""
+    if len(used) < 3 or used[1] == used[0] + 1:
+        return False
+    figures = records.cells.gather(records.starts[used[1:]]).str.contains(FIGURE)
+    return not figures[0] and figures[1:].all()
+
+
+def _count_footers(records: Records, body: Ints, width: int) -> int:
+    """Count the last rows that are totals, or lone cells set apart or worded as footnotes."""
+    count = 0
+    for back in range(1, min(_MOST_MARGIN_ROWS, len(body))):
+        record = body[-back]
+        if records.filled[record] > 1 or width == 1 or records[record][0] == "":
+            break
+        set_apart = record > body[-back - 1] + 1 and not records[record].str.contains(FIGURE).any()
+        if set_apart or (count == back - 1 and _stands_out(records, body, record, _FOOTNOTE)):
+            count = back
+    while count < len(body) - 1 and _stands_out(records, body, body[-count - 1], _TOTAL):
+        count += 1
+    return count
+
+
+def _stands_out(records: Records, body: Ints, record: int, pattern: str) -> bool:
+    """Whether the row's first filled cell fits the pattern, and is no label of other rows."""
+    cells = records[record]
+    first = int((cells != "").to_numpy().argmax())
+    if not cells.slice(first, 1).str.contains(pattern).any():
+        return False
+    column = records.cells.gather(records.starts[body[records.widths[body] > first]] + first)
+    # "Average" beside "Good" and "Poor" is an answer, even if one person gave it.
+    is_answer = "average" in cells[first].lower() and records.filled[record] == len(cells)
+    return (column == cells[first]).sum() == 1 and not (is_answer and column.n_unique() < 12)
+
+
+def _names(header: pl.Series) -> list[str]:
+    # A space is part of a name (`score ` beside `score`) unless the whole header is padded.
+    bare = header.str.strip_chars()
+    padded = header != bare
+    if len(header) > 1 and (padded[1:].all() or padded[:-1].all()) and bare.is_unique().all():
+        header = bare if len(header) > 2 or header[1].startswith(" ") else header
+    return [name if name.strip() else "" for name in restore(header)]
+
+
+def _check_widths(records: Records, body: Ints, width: int) -> None:
+    widths = records.widths[body]
+    wrong = widths != width
+    # A separator that ends every row adds an empty cell; in some rows only, it may shift values.
+    if (widths == width + 1).all():
+        wrong = (
+            records.cells.gather(records.starts[body] + width).str.strip_chars() != ""
+        ).to_numpy()
+    if wrong.any():
+        record = body[wrong.argmax()]
+        raise InputError(
+            f"Line {records.lines[record]} has {records.widths[record]} cells, but the header has "
+            f"{width}. Add what is missing, or put quotes around cells that hold the separator."
+        )
+
+
+FIGURE = r"^\s*[-+]?\p{Sc}?[0-9][0-9 .,:/TZ+-]*[%\p{Sc}]?\s*$"
+"""Looks like a number or a date, in any spelling."""
+
+_SAMPLE_ROWS = 50
+_YEARS = range(1900, 2101)
+
+
+def check_header(names: list[str], columns: list[pl.Series], line: int, lines: Ints) -> None:
+    header = pl.Series(names, dtype=pl.String)
+    named_by_figure = header.str.contains(FIGURE).to_numpy() & ~_numbering(names)
+    figures = np.array([_mostly_figures(column.head(_SAMPLE_ROWS)) for column in columns])
+    repeats = np.ones(len(lines), dtype=bool)
+    like_data = named_by_figure.copy()
+    for j, (name, column) in enumerate(zip(names, columns, strict=True)):
+        same = (column == name).to_numpy()
+        repeats &= same
+        like_data[j] |= bool(name) and not figures[j] and same.any()
+
+    figures_above_figures = figures.any() and named_by_figure[figures].all()
+    if repeats.any() and figures.any() and not figures_above_figures:
+        raise InputError(f"Line {lines[repeats.argmax()]} repeats the header. Remove it.")
+    if figures_above_figures or like_data.mean() > 0.5 or header.str.contains(EMAIL).any():
+        raise InputError(
+            f"Line {line} looks like a person's values, not like column names. "
+            "Add a header row, with a word in each name."
+        )
+    worded = sum(_word_above_figures(columns[j]) for j in np.flatnonzero(figures))
+    if worded > max(1, figures.sum() / 2):
+        raise InputError(
+            f"Line {lines[0]} looks like units or a second row of column names. "
+            "Keep one header row, with a name for each column."
+        )
+
+
+def _word_above_figures(cells: pl.Series) -> bool:
+    first = cells.head(1)
+    is_word = (
+        first[0].strip().lower() not in MISSING_WORDS and not first.str.contains("^.?.?[0-9]")[0]
+    )
+    return is_word and (cells == first[0]).sum() == 1
+
+
+def _mostly_figures(cells: pl.Series) -> bool:
+    return cells.str.contains(FIGURE).sum() * 2 > (cells != "").sum()
+
+
+def _numbering(names: list[str]) -> Bools:
+    """The names that count columns (0, 1, 2) or years at even intervals."""
+    short = np.array([name.isdecimal() and len(name) < 5 for name in names])
+    numbers = [int(name) for name, is_short in zip(names, short, strict=True) if is_short]
+    steps = set(np.diff(numbers).tolist())
+    counted = steps == {1} and (numbers[0] in _YEARS or (numbers[0] < 2 and len(numbers) > 2))
+    periods = len(numbers) > 2 and len(steps) == 1 and min(steps) > 0 and numbers[0] in _YEARS
+    return short if counted or periods else np.zeros_like(short)

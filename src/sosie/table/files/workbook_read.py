@@ -1,0 +1,175 @@
+"""Read one sheet of an Excel or OpenDocument workbook."""
+
+import io
+import zlib
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Bools, Ints
+from sosie.errors import InputError
+from sosie.notes import Note
+from sosie.table.columns.cells import distinct, gather
+from sosie.table.columns.form import Reading
+from sosie.table.columns.infer import infer
+from sosie.table.columns.limits import check_sheet_size, check_unpacked_size
+from sosie.table.columns.numbers import find_figures, read_numbers
+from sosie.table.columns.options import DecimalMark, ReadOptions
+from sosie.table.columns.precision import EXACT
+from sosie.table.files.delimited import Records
+from sosie.table.files.layout import find_table
+from sosie.table.files.spreadsheet_escape import restore
+from sosie.table.files.workbook_write import SHEET
+from sosie.table.files.xlsx_markup import inspect_sheet
+
+_ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_DAMAGE = (BadZipFile, ParseError, KeyError, EOFError, OSError, RuntimeError, zlib.error)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Grid:
+    """A sheet's cells, row by row, from its first filled row and column."""
+
+    name: str
+    first_line: int
+    rows: list[list[Any]]
+
+
+def is_workbook(content: bytes) -> bool:
+    return content.startswith((_ZIP, _COMPOUND))
+
+
+def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
+    """Every column of the sheet, and notes for the user."""
+    grid, notes = _open(content, options.sheet)
+    sheet = find_table(_records(grid))
+    rows = [grid.rows[line - grid.first_line] for line in sheet.lines]
+    readings, plain = {}, []
+    for name, column, j in zip(sheet.names, sheet.columns, sheet.positions, strict=True):
+        typed = np.array([isinstance(row[j], float) for row in rows])
+        text = restore(column)
+        if not text.filter(typed).str.contains(".", literal=True).any():
+            plain.append(gather(name, *distinct(text), sheet.lines))
+            continue
+        # The point in a true number is decimal, whatever the text around it suggests.
+        mark = _mark_of_text(name, text, ~typed, sheet.lines, options)
+        text = text.str.replace(".", mark, literal=True).zip_with(pl.Series(typed), text)
+        cells = gather(name, *distinct(text), sheet.lines)
+        (readings[name],) = infer([cells], ",", replace(options, decimal=mark))
+    # As between semicolons, text such as 1.234 may come from a country of decimal commas.
+    readings |= {reading.column.name: reading for reading in infer(plain, ";", options)}
+    return [readings[name] for name in sheet.names], notes + sheet.notes
+
+
+def _open(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
+    import python_calamine as calamine
+
+    try:
+        archive = ZipFile(io.BytesIO(content)) if content.startswith(_ZIP) else None
+        if archive:
+            check_unpacked_size(sum(part.file_size for part in archive.infolist()))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        names = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+        hidden = len(sheets) - len(names)
+        # An audit has one --sheet for two files, and it is not meant for a release of ours.
+        if wanted is not None and names != [SHEET]:
+            names, hidden = [_named([s.name for s in sheets], wanted)], 0
+        grids = [grid for name in names if (grid := _grid(book, archive, name)).rows]
+    except calamine.PasswordError:
+        raise InputError("The workbook has a password. Save a copy without it.") from None
+    except (calamine.CalamineError, pl.exceptions.PolarsError, *_DAMAGE):
+        raise InputError(
+            "The file is a damaged workbook, or an archive of something else. "
+            "Unpack it, or save the table again as .xlsx or CSV."
+        ) from None
+    if not grids:
+        raise InputError("The sheet is empty. Give a table with a header and rows.")
+    if len(grids) > 1:
+        listed = _listed([grid.name for grid in grids])
+        raise InputError(f"The workbook has several sheets ({listed}). Choose one with --sheet.")
+    return grids[0], [
+        Note("hidden_sheets", f"Read the sheet {grids[0].name!r}, not the hidden ones.")
+    ] * bool(hidden)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
+
+
+def _named(names: list[str], wanted: str) -> str:
+    choices = {str(position): name for position, name in enumerate(names, start=1)}
+    choices |= {name.strip().casefold(): name for name in names} | {name: name for name in names}
+    if name := choices.get(wanted) or choices.get(wanted.strip().casefold()):
+        return name
+    raise InputError(f"There is no sheet {wanted!r}. Give --sheet one of {_listed(names)}.")
+
+
+def _grid(book: Any, archive: ZipFile | None, name: str) -> _Grid:
+    from python_calamine import MergedCellsNotSupported
+
+    is_xlsx = archive is not None and "xl/workbook.xml" in archive.namelist()
+    padded = inspect_sheet(archive, name) if archive and is_xlsx else []
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), None
+    check_sheet_size(sheet.height, sheet.width)
+    rows = sheet.to_python(empty_as_none=True)
+    if not any(cell not in (None, "") for row in rows for cell in row):
+        return _Grid(name, 1, [])
+    top, left = sheet.start
+    for i, j, digits in ((i - top, j - left, digits) for i, j, digits in padded):
+        cell = rows[i][j] if 0 <= i < len(rows) and 0 <= j < len(rows[0]) else None
+        if isinstance(cell, float) and cell.is_integer() and cell >= 0:
+            rows[i][j] = f"{cell:0{digits}.0f}"
+    # A cell merged downwards is stored in its first row only, but is meant for them all.
+    for (first, j), (last, right) in merged or ():
+        if j == right and first >= top and 0 <= j - left < len(rows[0]):
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[j - left] = rows[first - top][j - left]
+    return _Grid(name, top + 1, rows)
+
+
+def _records(grid: _Grid) -> Records:
+    height, width = len(grid.rows), len(grid.rows[0])
+    cells = pl.Series([_spell(cell) for row in grid.rows for cell in row], dtype=pl.String)
+    filled = (cells.str.strip_chars() != "").to_numpy().reshape(height, width).sum(axis=1)
+    # As in CSV, a lone empty text marks a row of missing values, which is no empty row.
+    filled = np.maximum(filled, [row[0] == "" and row.count("") == 1 for row in grid.rows])
+    order = np.arange(height)
+    return Records(
+        "", cells, order * width, np.full(height, width), filled, order + grid.first_line
+    )
+
+
+def _spell(cell: object) -> str:
+    """The cell as a CSV file of ours would hold it."""
+    if isinstance(cell, str):
+        return "'" + cell if cell[:1] == "'" and restore(pl.Series([cell]))[0] != cell else cell
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
+    if isinstance(cell, float):
+        # Spreadsheets show 15 digits; the rest is the noise of their arithmetic.
+        return str(int(cell)) if cell.is_integer() and abs(cell) < EXACT else f"{cell:.15g}"
+    return "" if cell is None else str(cell).lower().removesuffix(" 00:00:00")
+
+
+def _mark_of_text(
+    name: str, text: pl.Series, untyped: Bools, lines: Ints, options: ReadOptions
+) -> DecimalMark:
+    """The decimal mark of the numbers that were typed as text among true ones."""
+    marked = untyped & text.str.contains(r"\d[.,]\d").to_numpy()
+    if not marked.any():
+        return "."
+    cells = gather(name, *distinct(text.filter(marked)), lines[marked])
+    figures = find_figures(cells)
+    if not figures.readable.all():
+        return "."
+    return read_numbers(cells, figures, options.decimal, None)[1].decimal

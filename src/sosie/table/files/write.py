@@ -1,0 +1,90 @@
+"""Hand a table back in the form that its source had."""
+
+import io
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from sosie.errors import InputError
+from sosie.table.columns.form import Form
+from sosie.table.columns.native import write_native, write_text
+from sosie.table.columns.schema import Table
+from sosie.table.files.frames import put_together
+from sosie.table.files.labelled_write import encode_labelled
+from sosie.table.files.packages import SPSS, STATA, library
+from sosie.table.files.parquet import encode_parquet
+from sosie.table.files.spreadsheet_escape import disarm
+from sosie.table.files.workbook_write import encode_xlsx
+
+PARQUET = (".parquet", ".pq")
+_PACKAGES = {".sav": SPSS, ".dta": STATA}
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *PARQUET, *_PACKAGES)
+
+
+def check_writable(path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise InputError(
+            f"Cannot write the format of {str(path)!r}. "
+            "End the name with .csv, .xlsx, .parquet, .sav or .dta."
+        )
+    if suffix in _PACKAGES:
+        library(_PACKAGES[suffix])
+
+
+def encode(table: Table, form: Form, path: Path) -> bytes:
+    """The bytes of a file holding the table, in the format that the path's suffix names."""
+    check_writable(path)
+    suffix = path.suffix.lower()
+    if suffix in PARQUET:
+        return encode_parquet(typed_columns(table, form))
+    if suffix == ".xlsx":
+        return encode_xlsx(table, form)
+    if suffix in _PACKAGES:
+        return encode_labelled(table, form, _PACKAGES[suffix])
+    return encode_csv(table, form, "\t" if suffix == ".tsv" else form.separator)
+
+
+def to_frame(table: Table, form: Form) -> Any:
+    """A pandas, polars or Arrow table, as the source was; polars if it was a file."""
+    return put_together(typed_columns(table, form), form.origin)
+
+
+def typed_columns(table: Table, form: Form) -> dict[str, pl.Series]:
+    return {
+        column.name: write_native(column, values, form.columns[column.name])
+        for column, values in zip(table.columns, table.values, strict=True)
+    }
+
+
+def encode_csv(table: Table, form: Form, separator: str, *, header: bool = True) -> bytes:
+    columns = []
+    for column, values in zip(table.columns, table.values, strict=True):
+        column_form = form.columns[column.name]
+        if column.is_label:
+            labels = _quote(disarm(pl.Series(column.labels, dtype=pl.String)), separator)
+            text = write_text(replace(column, labels=tuple(labels)), values, column_form)
+        else:
+            text = _quote(write_text(column, values, column_form), separator)
+        columns.append(text.fill_null(column_form.missing_word))
+    if not any(form.columns[name].missing_word for name in table.names):
+        # Without its quotes, a row of missing values would be skipped as an empty row when read.
+        columns[0] = columns[0].scatter(np.flatnonzero(np.isnan(table.values).all(axis=0)), '""')
+    names = _quote(disarm(pl.Series(table.names)), separator)
+    file = io.BytesIO()
+    if header:
+        file.write((separator.join(names) + "\n").encode())
+    body = pl.DataFrame({str(j): column for j, column in enumerate(columns)})
+    body.write_csv(file, include_header=False, separator=separator, quote_style="never")
+    return file.getvalue()
+
+
+def _quote(text: pl.Series, separator: str) -> pl.Series:
+    # Semicolons, tabs and pipes are quoted in any file, lest a reader take them for its separator.
+    risky = text.str.contains(f'["\r\n;\t|{separator}]')
+    if not risky.any():
+        return text
+    return ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(risky, text)

@@ -1,1 +1,0 @@
-"""One module for each binary format. Each imports its library only when it is used."""

@@ -1,0 +1,78 @@
+import numpy as np
+import polars as pl
+import pytest
+from ruled import CASES, ruled, unruled
+
+from sosie import InputError
+from sosie.rules import find_rules
+from sosie.table import load
+
+
+def texts(frame):
+    return [rule.text for rule in find_rules(load(frame).table, None)]
+
+
+@pytest.mark.parametrize("errors", [0, 0.01])
+@pytest.mark.parametrize("name", CASES)
+def test_a_planted_rule_is_found_and_reads_back(name, errors):
+    table = load(ruled(CASES[name], 800, 0, errors)).table
+    found = find_rules(table, None)
+    assert CASES[name].rule in [rule.text for rule in found]
+    again = find_rules(table, tuple(rule.text for rule in found))
+    for rule, read in zip(found, again, strict=True):
+        assert np.array_equal(rule.broken(table.values), read.broken(table.values))
+
+
+@pytest.mark.parametrize("rows", [25, 60, 300, 2000])
+def test_chance_makes_no_rules(rows):
+    for seed in range(5):
+        assert texts(unruled(rows, seed).drop("job")) == []
+
+
+def test_a_strong_correlation_is_no_rule():
+    rng = np.random.default_rng(0)
+    first = rng.normal(100, 15, 3000)
+    second = first + rng.normal(0, 2, 3000)
+    frame = pl.DataFrame(
+        {"a": first.round(), "b": second.round(), "high": second > 105 + rng.normal(0, 6, 3000)}
+    )
+    assert texts(frame) == []
+
+
+def test_a_small_real_group_is_not_taken_for_errors():
+    ward = np.random.default_rng(0).choice(["a", "b", "c"], 3000)
+    floor = np.where(ward == "a", "first", "second")
+    floor[np.flatnonzero(ward == "a")[:25]] = "annex"
+    assert "floor follows ward" not in texts(pl.DataFrame({"ward": ward, "floor": floor}))
+
+
+def test_odd_names_are_quoted():
+    frame = ruled(CASES["bmi"], 300, 0).rename(
+        {"y": "a `b`", "weight": "poids (kg)", "height": "if"}
+    )
+    rule = "`a ``b``` = 10000 * `poids (kg)` / `if`^2"
+    assert rule in texts(frame)
+    assert find_rules(load(frame).table, (rule,))[0].text == rule
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("y = room + nothing", "'nothing'"),
+        ("y = __import__('os').system('true') + room", "no column"),
+        ("y = open(room)", "only"),
+        ("y = room +", "not arithmetic"),
+        ("y = " + "-" * 5000 + "room", "arithmetic|terms"),
+        ("y = room ^ 9 ^ 9 ^ 9 ^ 9", "break it"),
+        ("y = sex + 1", "labels"),
+        ("y = y", "itself"),
+        ("y = room", "break it"),
+        ("sex follows town", "break it"),
+        ("visit <= room", "two dates"),
+        ("room is nice", "write"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_wrong_rule_is_refused_by_name(rule, cause):
+    with pytest.raises(InputError, match=cause):
+        find_rules(load(ruled(CASES["total"], 100, 0)).table, (rule,))
