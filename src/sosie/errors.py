@@ -1,5 +1,7 @@
 """The errors that sosie raises on purpose. Their text never quotes a confidential value."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
 from importlib.util import find_spec
 
 
@@ -32,6 +34,17 @@ class WithheldError(SosieError):
     """The work was done, but its result must not be released."""
 
     exit_code = 3
+
+
+def did_you_mean(typed: str, names: Iterable[str], otherwise: str) -> str:
+    """The sentence that offers the name nearest to a mistyped one, whatever its case.
+
+    >>> did_you_mean("AGEE", ["age", "sex"], "Correct it."), did_you_mean("x", [], "Correct it.")
+    ("Did you mean 'age'?", 'Correct it.')
+    """
+    folded = {name.casefold(): name for name in names}
+    close = get_close_matches(typed.strip().casefold(), folded, 1, 0.7)
+    return f"Did you mean {folded[close[0]]!r}?" if close else otherwise
 
 
 LIBRARIES = {

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from sosie.cli import flags
+from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import progress_bar, show_notes
-from sosie.cli.reading import Reading, reads_tables
 from sosie.errors import WithheldError
 from sosie.options import Context
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from sosie.cli import flags
+from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import show_notes
-from sosie.cli.reading import Reading, reads_tables
 
 
 @reads_tables

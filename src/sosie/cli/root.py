@@ -1,7 +1,7 @@
 """The tree of commands, and how a refusal is shown."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -10,6 +10,7 @@ from sosie import __version__
 from sosie.cli import request, site, survey
 from sosie.cli.audit import audit
 from sosie.cli.inspect import inspect
+from sosie.cli.output import StdoutError, guarded_streams
 from sosie.cli.risk import risk
 from sosie.cli.synthesize import synthesize
 from sosie.cli.tune import tune
@@ -21,9 +22,42 @@ _HELP = {"help_option_names": ["-h", "--help"]}
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None, context_settings=_HELP)
 for command in (synthesize, inspect, audit, tune, risk):
     app.command()(command)
-app.add_typer(survey.app, name="survey")
-app.add_typer(site.app, name="site")
-app.add_typer(request.app, name="request")
+
+
+def _add_group(
+    name: str, commands: Sequence[Callable[..., None]], purpose: str, example: str
+) -> None:
+    """Called without a command, a group shows its help."""
+    group = typer.Typer(rich_markup_mode=None)
+    for command in commands:
+        group.command("list" if command is request.list_requests else None)(command)
+
+    @group.callback(invoke_without_command=True, help=f"{purpose}\n\n\b\nExample:\n  {example}")
+    def show_help(context: typer.Context) -> None:
+        if context.invoked_subcommand is None:
+            typer.echo(context.get_help())
+
+    app.add_typer(group, name=name)
+
+
+_add_group(
+    "survey",
+    survey.COMMANDS,
+    "Ask sensitive questions, with randomised answers.",
+    "sosie survey plan survey.toml --people 2000",
+)
+_add_group(
+    "site",
+    site.COMMANDS,
+    "Let researchers analyse a table that stays on this machine.",
+    "sosie site init hospital",
+)
+_add_group(
+    "request",
+    request.COMMANDS,
+    "Have a site run an analysis on its real table. Your token goes in SOSIE_TOKEN.",
+    "sosie request submit request.toml --site https://site.example",
+)
 
 
 @app.callback(invoke_without_command=True)
@@ -43,6 +77,16 @@ def _root(
 
 
 def run(arguments: Sequence[str] | None) -> int:
+    try:
+        with guarded_streams():
+            return _exit_code(arguments)
+    except StdoutError as error:
+        if cause := str(error):
+            print(f"sosie: Cannot print the result: {cause}. Send it elsewhere.", file=sys.stderr)
+        return 1
+
+
+def _exit_code(arguments: Sequence[str] | None) -> int:
     try:
         return int(app(arguments, prog_name="sosie", standalone_mode=False) or 0)
     except SosieError as error:

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from sosie.cli import flags
+from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import progress_bar, show_notes
-from sosie.cli.reading import Reading, reads_tables
 from sosie.errors import InputError
 from sosie.options import Context, Method
 

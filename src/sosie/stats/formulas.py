@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from enum import Enum
 from itertools import combinations
 from typing import NoReturn
 
-from sosie.errors import InputError
+from sosie.errors import InputError, did_you_mean
 from sosie.table.columns.schema import Column, Kind
 
 MAX_LENGTH = 1_000
@@ -198,8 +197,7 @@ class _Parser:
         if self.accept("("):
             refuse(self.text, f"calls {name!r}. Use only C(x), log(x) and, on the left, Surv().")
         if name not in self.columns:
-            close = get_close_matches(name, list(self.columns), 1)
-            hint = f"Did you mean {close[0]!r}?" if close else "Put odd names in `back quotes`."
+            hint = did_you_mean(name, self.columns, "Put odd names in `back quotes`.")
             refuse(self.text, f"names {name!r}, which is not a column that can be used. {hint}")
         if self.columns[name].kind is Kind.IDENTIFIER:
             refuse(self.text, f"names {name!r}, which is left out as an identifier. Drop it.")

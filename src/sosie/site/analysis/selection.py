@@ -3,12 +3,11 @@
 import operator
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from difflib import get_close_matches
 
 import numpy as np
 
 from sosie.arrays import Bools
-from sosie.errors import InputError
+from sosie.errors import InputError, did_you_mean
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
 from sosie.table import Column, Kind, Table
 from sosie.table.columns.schema import DAY
@@ -19,8 +18,7 @@ _EPOCH = datetime(1970, 1, 1)
 
 def find_column(table: Table, name: str) -> int:
     if name not in table.names:
-        close = get_close_matches(name, table.names, 1)
-        hint = f"Did you mean {close[0]!r}?" if close else "The stand-in shows those that it has."
+        hint = did_you_mean(name, table.names, "The stand-in shows those that it has.")
         raise InputError(f"The table has no column {name!r} that can be asked for. {hint}")
     return table.names.index(name)
 

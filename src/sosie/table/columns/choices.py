@@ -3,13 +3,12 @@
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from sosie.documents import read_toml
-from sosie.errors import InputError
+from sosie.errors import InputError, did_you_mean
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
 
@@ -48,8 +47,7 @@ class Choices:
     def check_names(self, names: Collection[str]) -> None:
         for name in self.columns:
             if name not in names:
-                close = get_close_matches(name, names, 1, 0.8)
-                advice = f"Did you mean {close[0]!r}?" if close else "Correct or remove it."
+                advice = did_you_mean(name, names, "Correct or remove it.")
                 raise InputError(
                     f"The schema names column {name!r}, which the table lacks. {advice}"
                 )

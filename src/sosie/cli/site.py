@@ -1,0 +1,259 @@
+"""`sosie site`: the steward's commands."""
+
+from collections.abc import Iterator
+from json import dumps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import sosie
+from sosie.cli import flags
+from sosie.cli.flags import Reading, reads_tables
+from sosie.cli.output import finish, progress_bar, show_notes
+from sosie.options import Context
+from sosie.outputs import Output, check_outputs, write_outputs
+from sosie.terminal import printable
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The site's folder.")]
+Id = Annotated[str, Argument(metavar="ID", help="The request, as the queue shows it.")]
+Who = Annotated[str, Argument(metavar="RESEARCHER", help="The researcher's name, without spaces.")]
+
+
+_ONCE = "The steward's secret, for the web page. It is shown only this once:"
+
+
+def init(folder: Folder) -> None:
+    """Create a site, and print the steward's secret.
+
+    \b
+    Example:
+      sosie site init hospital
+    """
+    secret = sosie.create_site(folder)
+    checks, key = folder / "checks.toml", folder / "site.pub"
+    show_notes([f"The output checks are in {checks}. Publish {key}: it verifies certificates."])
+    show_notes([_ONCE])
+    print(secret)
+
+
+def reset_secret(folder: Folder) -> None:
+    """Replace the steward's secret, and print the new one.
+
+    \b
+    Example:
+      sosie site reset-secret hospital
+    """
+    secret = sosie.open_site(folder).reset_secret()
+    show_notes([_ONCE])
+    print(secret)
+
+
+@reads_tables
+def add(
+    folder: Folder,
+    name: Annotated[str, Argument(metavar="NAME", help="What requests call the table.")],
+    table: Annotated[Path, Argument(metavar="TABLE", help="The real table, one row per person.")],
+    context: flags.For = Context.PARTNER,
+    schema: flags.Schema = None,
+    report: flags.Report = None,
+    json: flags.Json = None,
+    read: Reading = None,
+) -> None:
+    """Store a table, or its next version, and make its audited stand-in.
+
+    \b
+    Example:
+      sosie site add hospital trial trial.csv
+    """
+
+    site = sosie.open_site(folder)
+    check_outputs([report, json], [table, schema, *folder.iterdir()])
+    try:
+        with progress_bar() as progress:
+            added = site.add(
+                name, table, context=context, schema=schema, read=read, progress=progress
+            )
+    except sosie.AuditFailedError as failure:
+        write_outputs(failure.audit.documents(json, report))
+        show_notes(failure.audit.notes)
+        raise
+    finish(added, json, report)
+
+
+def admit(
+    folder: Folder,
+    researcher: Who,
+    tables: Annotated[list[str], Option(metavar="A,B", help="The tables that they may analyse.")],
+    until: Annotated[str, Option(metavar="YYYY-MM-DD", help="The last day of access, in UTC.")],
+    purpose: Annotated[str, Option(metavar="TEXT", help="What the analyses are for.")],
+) -> None:
+    """Admit a researcher, and print their token. It replaces any earlier one.
+
+    \b
+    Example:
+      sosie site admit hospital researcher-1 --tables trial --until 2030-01-31 --purpose Relapse
+    """
+    site = sosie.open_site(folder)
+    print(site.admit(researcher, tables=",".join(tables), until=until, purpose=purpose))
+
+
+def revoke(folder: Folder, researcher: Who) -> None:
+    """End a researcher's access at once, also on a running server.
+
+    \b
+    Example:
+      sosie site revoke hospital researcher-1
+    """
+    sosie.open_site(folder).revoke(researcher)
+    print(f"Revoked {researcher}.")
+
+
+def serve(
+    folder: Folder,
+    port: flags.Port = flags.PORT,
+    host: flags.Host = flags.HOST,
+    certificate: flags.Certificate = None,
+    key: flags.Key = None,
+) -> None:
+    """Take researchers' requests, and serve their page and the steward's.
+
+    \b
+    Example:
+      sosie site serve hospital --port 8000
+    """
+    sosie.open_site(folder).serve(host=host, port=port, certificate=certificate, key=key)
+
+
+if TYPE_CHECKING:
+    from sosie.site.review import Entry
+
+
+def queue(folder: Folder, json: flags.Json = None) -> None:
+    """Show each waiting request with its purpose, its result and its flags.
+
+    \b
+    Example:
+      sosie site queue hospital
+    """
+
+    site = sosie.open_site(folder)
+    check_outputs([json], folder.iterdir())
+    entries = site.queue()
+    if json:
+        text = dumps([entry.to_dict() for entry in entries], indent=2) + "\n"
+        write_outputs([Output(json, text.encode(), private=True)])
+    blocks = ("\n  ".join(map(printable, _lines(entry))) for entry in entries)
+    print("\n\n".join(blocks) or "Nothing is waiting.")
+
+
+def approve(
+    folder: Folder,
+    request: Id,
+    why: Annotated[
+        str, Option(metavar="TEXT", help="Your reason, for the log. A flagged result needs one.")
+    ] = "",
+) -> None:
+    """Release a result, with its certificate.
+
+    \b
+    Example:
+      sosie site approve hospital 3f9c2a7d1b0e8c44
+    """
+    sosie.open_site(folder).approve(request, why)
+    print(f"Approved {request}.")
+
+
+def reject(
+    folder: Folder,
+    request: Id,
+    why: Annotated[
+        str, Option(metavar="TEXT", help="The researcher reads this: say nothing about the data.")
+    ],
+) -> None:
+    """Refuse a request.
+
+    \b
+    Example:
+      sosie site reject hospital 3f9c2a7d1b0e8c44 --why "Outside the stated purpose."
+    """
+    sosie.open_site(folder).reject(request, why)
+    print(f"Rejected {request}.")
+
+
+def _lines(entry: "Entry") -> Iterator[str]:
+    from sosie.site.analysis import result_lines
+
+    asked = entry.submission
+    yield f"{asked.id}  from {asked.researcher}, {asked.submitted}"
+    yield f"Purpose: {asked.purpose}"
+    yield f"Request: {asked.request.describe()}"
+    yield f"Table: {asked.request.table}, version {asked.version}"
+    if entry.result is not None:
+        yield from (f"  {line}" for line in result_lines(entry.result))
+    yield from [f"Flag: {flag}" for flag in entry.flags] or ["No flags."]
+
+
+def rerun(
+    folder: Folder,
+    certificate: Annotated[Path, Argument(metavar="CERTIFICATE", help="A certificate.json.")],
+) -> None:
+    """Recompute a certified result from the stored table. Exits 3 if it differs.
+
+    \b
+    Example:
+      sosie site rerun hospital result/certificate.json
+    """
+    done = sosie.open_site(folder).rerun(certificate)
+    table, how = done.certificate["table"], "byte for byte" if done.exact else "within rounding"
+    print(
+        f"Reproduced {done.certificate['id']} {how}, "
+        f"from version {table['version']} of {table['name']}."
+    )
+    for name, then in done.certificate["software"].items():
+        if (now := done.software.get(name)) != then:
+            print(f"It was certified with {name} {then}, and rerun with {now}.")
+
+
+def check(
+    folder: Folder,
+    certificates: Annotated[
+        list[Path] | None,
+        Argument(metavar="[CERTIFICATE]...", help="Kept elsewhere; the log must still hold them."),
+    ] = None,
+) -> None:
+    """Verify the log, the tables and the released results. Exits 3 if any was changed.
+
+    \b
+    Example:
+      sosie site check hospital
+    """
+    entries = sosie.open_site(folder).check(certificates or ())
+    print(f"Intact. The log has {len(entries):,} entries, and ends in {entries[-1]['hash']}.")
+
+
+def log(folder: Folder) -> None:
+    """Verify the log and print it, one JSON object on each line.
+
+    \b
+    Example:
+      sosie site log hospital
+    """
+    for entry in sosie.open_site(folder).check():
+        print(dumps({"time": entry["time"]} | entry))
+
+
+COMMANDS = (
+    init,
+    add,
+    admit,
+    revoke,
+    serve,
+    queue,
+    approve,
+    reject,
+    rerun,
+    check,
+    log,
+    reset_secret,
+)
