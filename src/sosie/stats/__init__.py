@@ -1,1 +1,4 @@
-"""Statistics that know nothing of privacy: projection, neighbours, trees, intervals."""
+"""General statistics: formulas, regressions, trees, neighbours, intervals and samplers.
+
+Some leave out what rests on too few people. The floor and the tests for that are `disclosure`'s.
+"""

@@ -7,6 +7,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.influence import is_spread, thin_cells
 from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
 from sosie.stats.formulas import Formula, Reading, refuse
@@ -14,11 +15,6 @@ from sosie.stats.levels import holders, row_keys
 from sosie.stats.likelihoods import Family, Sample, row_scores
 from sosie.stats.regression import Fit, fit_sample
 from sosie.table.columns.schema import Table
-
-# The most of a coefficient's variance that may come from these people.
-ONE_PERSON_SHARE = 0.5
-FEW_PEOPLE_SHARE = 0.9
-THIN_CELL_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +48,10 @@ def fit_safely(
     scores = row_scores(sample, fit.coefficients, sample)
     influence[complete] = scores @ fit.covariance / fit.dispersion
     cells = list(_thin_cells(coding, people, sample))
-    sturdy = _is_spread(influence[complete], cells)
+    sturdy = is_spread(influence[complete], cells)
     if sample.family is not Family.COX:
         # Whoever alone determines a coefficient has no residual, and so no apparent influence.
-        sturdy &= _is_spread(sample.design @ fit.covariance, cells)
+        sturdy &= is_spread(sample.design @ fit.covariance, cells)
     if not sturdy.any():
         refuse(
             formula.text,
@@ -99,18 +95,5 @@ def _thin_cells(coding: Coding, people: Table, sample: Sample) -> Iterator[Ints]
                 usual = counts.max() >= len(values) / 2
                 values = 1.0 * (usual & (values == values[counts.argmax()]))
             codes.append(values)
-        for keys in (row_keys(np.array(codes)), row_keys(np.array([*codes, sample.events]))):
-            thin = np.flatnonzero(holders(keys) < FEW_PEOPLE)
-            for key in np.unique(keys[thin]):
-                yield thin[keys[thin] == key]
-
-
-def _is_spread(weights: Floats, cells: list[Ints]) -> Bools:
-    squares = weights**2
-    total = squares.sum(axis=0)
-    heaviest = np.partition(squares, 1 - FEW_PEOPLE, axis=0)[1 - FEW_PEOPLE :]
-    spread = heaviest.max(axis=0) < ONE_PERSON_SHARE * total
-    spread &= heaviest.sum(axis=0) < FEW_PEOPLE_SHARE * total
-    for cell in cells:
-        spread &= squares[cell].sum(axis=0) < THIN_CELL_SHARE * total
-    return np.asarray(spread)
+        yield from thin_cells(row_keys(np.array(codes)))
+        yield from thin_cells(row_keys(np.array([*codes, sample.events])))

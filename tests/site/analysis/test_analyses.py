@@ -9,6 +9,7 @@ from made_up import people
 from scipy.optimize import linprog
 
 from sosie import InputError
+from sosie.disclosure.suppression import protect
 from sosie.site.analysis import (
     Asked,
     analyse,
@@ -19,7 +20,6 @@ from sosie.site.analysis import (
     read_thresholds,
 )
 from sosie.site.analysis.models import prepare
-from sosie.site.analysis.suppression import protect
 from sosie.stats.regression import fit_sample
 from sosie.table import load
 
@@ -162,7 +162,7 @@ def test_models_agree_with_statsmodels_on_the_trial(reference):
         ({"analysis": "linear", "outcome": "cd420"}, sm.OLS(trial.cd420, x).fit()),
         ({"analysis": "logistic", "outcome": "cens"}, sm.Logit(trial.cens, x).fit(disp=0)),
         (
-            {"analysis": "survival", "outcome": ["days", "cens"], "predictors": ["C(arms)"]},
+            {"analysis": "survival", "outcome": "days", "event": "cens", "predictors": ["C(arms)"]},
             sm.PHReg(trial.days, arms, trial.cens, ties="efron").fit(),
         ),
     ]

@@ -3,12 +3,12 @@
 The same code runs on the stand-in and on the real table.
 """
 
-from sosie.site.analysis.ledger import Asked, ledger_flags
-from sosie.site.analysis.persons import person_keys
+from sosie.disclosure.suppression import Thresholds
+from sosie.site.analysis.ledger import Asked, ledger_flags, person_keys
 from sosie.site.analysis.requests import Request, parse_request
 from sosie.site.analysis.results import Analysis, result_lines, same_result
 from sosie.site.analysis.running import analyse, check_request
-from sosie.site.analysis.thresholds import DEFAULT_CHECKS, Thresholds, read_thresholds
+from sosie.site.analysis.thresholds import DEFAULT_CHECKS, read_thresholds
 
 __all__ = [
     "DEFAULT_CHECKS",

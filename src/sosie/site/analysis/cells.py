@@ -9,13 +9,11 @@ from typing import Any
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.suppression import Thresholds, protect, why_disclosive
 from sosie.errors import InputError
-from sosie.site.analysis.amounts import why_disclosive
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import Analysis, Grouping, rounded
 from sosie.site.analysis.selection import as_number, find_column, select, spell
-from sosie.site.analysis.suppression import protect
-from sosie.site.analysis.thresholds import Thresholds
 from sosie.table import Kind, Table
 
 MAX_CELLS = 2_000

@@ -1,17 +1,21 @@
 """Flag a result that, set beside an earlier one, would tell about a few people."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from sosie.arrays import Bools, Ints
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.suppression import SOLVABLE, Thresholds
+from sosie.errors import InputError
+from sosie.site.analysis import models
+from sosie.site.analysis.cells import cross
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import Grouping
-from sosie.site.analysis.subjects import Subjects, find_subjects
-from sosie.site.analysis.thresholds import Thresholds
-from sosie.stats.levels import Keys
-from sosie.table import Table
+from sosie.site.analysis.selection import find_column
+from sosie.stats.levels import Keys, row_keys
+from sosie.table import Column, Source, Table
 
 MAX_NAMED = 5
 
@@ -25,6 +29,20 @@ class Asked:
     table: Table
     keys: Keys = field(repr=False)
     thresholds: Thresholds
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """`counted` are the groups whose sizes the answer gives away, and `summed` names the column
+    whose total it gives in each.
+
+    People who share a usual value, such as no debt, hide nobody in a difference of two totals.
+    `contributors` therefore holds the groups without them, by that value.
+    """
+
+    counted: list[Grouping]
+    summed: str = ""
+    contributors: dict[float, list[Grouping]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -114,3 +132,62 @@ def _nearly_a_sum(counts: Ints, rows: Bools, columns: Bools, least: int) -> bool
     people = left.sum(axis=1)
     is_suppressed = (left[:, 1:] == sizes[1:]) & (left[:, 1:] == people[:, None]) & ~columns[1:]
     return bool(((people > 0) & ((people < least) | is_suppressed.any(axis=1))).any())
+
+
+def find_subjects(request: Request, table: Table, limits: Thresholds) -> Subjects:
+    try:
+        if request.is_model:
+            prepared = models.prepare(request, table)
+            groupings = models.model_groupings(prepared, table.rows)
+            formula = prepared.coding.formula
+            summed = "" if formula.event else formula.outcome.column
+        else:
+            groupings, summed = [cross(request, table, limits).grouping], request.of
+    except InputError:
+        return Subjects([])
+    if not summed:
+        return Subjects(groupings)
+    values = table.values[find_column(table, summed)]
+    held = np.unique(values[groupings[0].cell >= 0])
+    solved = held if len(held) <= SOLVABLE else ()
+    by_value = [grouping.among(values == value) for value in solved for grouping in groupings]
+    contributors = {
+        usual: [grouping.among(values != usual) for grouping in groupings]
+        for usual in _usual_values(values, limits.min_people)
+    }
+    return Subjects(groupings + by_value, summed, contributors)
+
+
+def _usual_values(values: Floats, least: int) -> set[float]:
+    """Zero and the commonest value, if `least` people have them."""
+    held, holders = np.unique(values[~np.isnan(values)], return_counts=True)
+    commonest = np.arange(len(held)) == (holders.argmax() if len(held) else 0)
+    return set(held[(commonest | (held == 0)) & (holders >= least)].tolist())
+
+
+def person_keys(source: Source) -> Keys:
+    """A number for each person that stays theirs in later versions of the table, in any order.
+
+    It stands for their identifier or, where there is none, for their whole row.
+    """
+    table = source.table
+    by_name = sorted(zip(table.columns, table.values, strict=True), key=lambda pair: pair[0].name)
+    keys = row_keys(np.array([_stable(column, values) for column, values in by_name]))
+    for reading in source.left_out:
+        if reading.column.name in source.persons[:1]:
+            own = _stable(reading.column, reading.values[source.positions])
+            keys = np.where(np.isnan(own), keys, row_keys(own[None]))
+    # Twins are told apart by their number among equals.
+    order = np.argsort(keys, kind="stable")
+    among_equals = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    keys[order] += among_equals.astype(np.uint64)
+    return keys
+
+
+def _stable(column: Column, values: Floats) -> Floats:
+    """Labels by their text, since their codes change with the list of labels."""
+    if not column.is_label:
+        return values
+    digests = (hashlib.blake2b(label.encode(), digest_size=6).digest() for label in column.labels)
+    numbers = np.array([*map(int.from_bytes, digests), np.nan])
+    return numbers[np.nan_to_num(values, nan=-1).astype(np.int64)]

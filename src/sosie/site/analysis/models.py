@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 
 from sosie.arrays import Ints
+from sosie.disclosure.influence import heavy_people
+from sosie.disclosure.suppression import Thresholds, why_disclosive, why_few_outcomes
 from sosie.errors import InputError
-from sosie.site.analysis.amounts import why_disclosive
-from sosie.site.analysis.influence import heavy_people
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import Analysis, Grouping, rounded
 from sosie.site.analysis.selection import select
-from sosie.site.analysis.thresholds import Thresholds
 from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
 from sosie.stats.formulas import Formula, Reading, parse_formula, spell_name
 from sosie.stats.levels import row_keys
 from sosie.stats.likelihoods import Family, Sample
-from sosie.stats.regression import Fit, fit_sample
+from sosie.stats.regression import Fit, fit_sample, standard_basis
 from sosie.table import Table
 
 WITHHELD = "The model was not fitted, or a coefficient would rest on too few people."
@@ -91,7 +90,11 @@ def fit_model(request: Request, table: Table, limits: Thresholds) -> Analysis:
     if fit.trouble:
         flags.append(f"The model cannot be fitted: {fit.trouble}.")
     elif not flags:
-        flags += heavy_people(sample, coding.names, limits)
+        if sample.family is Family.COX:
+            # The baseline hazard acts as an intercept. Without one, adding a constant to a
+            # predictor would hide the few who differ in it.
+            sample = replace(sample, design=np.c_[np.ones(len(sample.design)), sample.design])
+        flags += heavy_people(sample.design, standard_basis(sample), coding.names, limits)
     if flags:
         return Analysis({"withheld": WITHHELD}, tuple(flags))
     result = {"people": len(prepared.rows), "scale": _SCALES[coding.family]}
@@ -114,12 +117,7 @@ def _thin_groups(prepared: Prepared, limits: Thresholds) -> Iterator[str]:
             if sample.family is Family.LINEAR or len(events) < least:
                 problem = why_disclosive(sample.outcome[group == level], limits)
             else:
-                few = events.sum() < least or (
-                    sample.family is Family.LOGISTIC and (~events).sum() < least
-                )
-                problem = (
-                    f"fewer than {least} people in it have one of the outcomes" if few else None
-                )
+                problem = why_few_outcomes(events, limits, both=sample.family is Family.LOGISTIC)
             if problem:
                 yield f"In {name}, {problem}."
                 break

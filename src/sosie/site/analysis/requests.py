@@ -1,26 +1,20 @@
 """A request is data. Here its shape is checked, before any table is looked at."""
 
 import datetime
-import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Annotated, Any
 
-from sosie.errors import InputError
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from sosie.validation import Head, Shape, key_error, one_of
 
 MAX_FILTERS = 10
 MAX_BY = 3
 MAX_PREDICTORS = 30
 MAX_VALUES = 100
 MAX_TEXT = 200
-KEYS = {
-    "table": ("by", "cuts"),
-    "summary": ("of", "by", "cuts"),
-    "linear": ("outcome", "predictors"),
-    "logistic": ("outcome", "predictors"),
-    "survival": ("outcome", "event", "predictors"),
-}
-"""The keys of each analysis, besides `table`, `analysis` and `where`."""
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 SETS = ("in", "not in")
 MISSING_TESTS = ("is missing", "is not missing")
@@ -92,93 +86,118 @@ class Request:
         return f"{what}, in {self.table}{where}."
 
 
-def parse_request(content: Mapping[str, Any]) -> Request:
-    if not isinstance(content, Mapping):
-        raise InputError("A request must be a table of keys, such as `table` and `analysis`.")
-    table, analysis = (_text(key, content.get(key)) for key in ("table", "analysis"))
-    if (analysis := analysis.strip().lower()) not in KEYS:
-        _refuse("analysis", f"one of {', '.join(KEYS)}")
-    allowed = ("table", "analysis", "where", *KEYS[analysis])
-    if unknown := [str(key) for key in content if key not in allowed]:
-        raise InputError(
-            f"A {analysis} request has no key {unknown[0][:40]!r}. Use {', '.join(allowed)}."
-        )
-    where = tuple(map(_filter, _list("where", content.get("where", []), MAX_FILTERS)))
-    if "by" in allowed:
-        by = _names("by", content.get("by", []), MAX_BY)
-        of = _text("of", _only("of", content.get("of"))) if analysis == "summary" else ""
-        return Request(table, analysis, where, by, _cuts(content.get("cuts", {}), by), of)
-    outcome, event = content.get("outcome"), content.get("event", "")
-    if analysis == "survival" and isinstance(outcome, list) and len(outcome) == 2 and not event:
-        outcome, event = outcome
-    outcome = _text("outcome", outcome)
-    if event != "" or (analysis == "survival" and not outcome.startswith("Surv(")):
-        event = _text("event", event)
-    if not (predictors := _names("predictors", content.get("predictors"), MAX_PREDICTORS)):
-        _refuse("predictors", "a list of at least one column")
-    return Request(table, analysis, where, outcome=outcome, event=event, predictors=predictors)
+def _line(text: str) -> str:
+    if not 0 < len(text) <= MAX_TEXT or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text):
+        raise ValueError
+    return text
 
 
-def _refuse(key: str, expected: str) -> NoReturn:
-    raise InputError(f"In the request, {key!r} must be {expected}.")
+def _value(given: object) -> Value:
+    if isinstance(given, bool):
+        return str(given).lower()
+    if isinstance(given, datetime.date):
+        return given.isoformat()
+    if isinstance(given, int | float) and abs(given) < 1e18:
+        return given
+    return _line(given if isinstance(given, str) else "")
 
 
-def _text(key: str, value: object) -> str:
-    if not isinstance(value, str) or not 0 < len(value) <= MAX_TEXT or any(map(_is_control, value)):
-        _refuse(key, f"a text of 1 to {MAX_TEXT} characters, on one line")
-    return value
+_TEXT = f"a text of 1 to {MAX_TEXT} characters, on one line"
+_VALUE = f"a number below 10^18, a date, or {_TEXT}"
+_Text = Annotated[str, AfterValidator(_line), Field(description=_TEXT)]
+_Value = Annotated[Value, BeforeValidator(_value), Field(description=_VALUE)]
+_Names = Annotated[
+    list[_Text], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
+_Starts = Annotated[
+    list[_Value],
+    BeforeValidator(lambda given: list(given) if isinstance(given, tuple) else given),
+    Field(min_length=1, max_length=MAX_VALUES),
+]
 
 
-def _is_control(character: str) -> bool:
-    return character < " " or "\x7f" <= character <= "\x9f" or "\ud800" <= character <= "\udfff"
+class _Counts(Shape):
+    by: _Names = Field([], max_length=MAX_BY, description=f"a list of at most {MAX_BY} columns")
+    cuts: Mapping[str, _Starts] = Field(
+        {}, description=f"like {{ age = [40, 60] }}, with 1 to {MAX_VALUES} values each"
+    )
 
 
-def _list(key: str, value: object, most: int) -> list[Any]:
-    if not isinstance(value, list | tuple) or len(value) > most:
-        _refuse(key, f"a list of at most {most} items")
-    return list(value)
+class _Summary(_Counts):
+    of: _Text
 
 
-def _only(key: str, value: object) -> object:
-    return next(iter(_list(key, value, 1)), None) if isinstance(value, list) else value
+class _Regression(Shape):
+    outcome: _Text
+    predictors: _Names = Field(
+        min_length=1,
+        max_length=MAX_PREDICTORS,
+        description=f"a list of at least one column and at most {MAX_PREDICTORS}",
+    )
 
 
-def _names(key: str, value: object, most: int) -> tuple[str, ...]:
-    names = _list(key, [value] if isinstance(value, str) else value, most)
-    return tuple(dict.fromkeys(_text(key, name) for name in names))
+class _Survival(_Regression):
+    event: _Text = ""
 
 
-def _value(key: str, value: object) -> Value:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, datetime.date):
-        return value.isoformat()
-    if isinstance(value, int | float):
-        return value if abs(value) < 1e18 and math.isfinite(value) else _refuse(key, "below 10^18")
-    return _text(key, value)
+SHAPES: dict[str, type[Shape]] = {
+    "table": _Counts,
+    "summary": _Summary,
+    "linear": _Regression,
+    "logistic": _Regression,
+    "survival": _Survival,
+}
+"""The keys of each analysis, besides `table`, `analysis` and `where`."""
 
 
-def _filter(given: object) -> Filter:
-    if not isinstance(given, Mapping) or not given.keys() <= {"column", "op", "value"}:
-        _refuse("where", 'a list like [{ column = "age", op = ">=", value = 30 }]')
-    column, op = _text("column", given.get("column")), _text("op", given.get("op")).strip().lower()
-    op = "==" if op == "=" else op
+class _RequestKeys(Head):
+    table: _Text
+    analysis: Annotated[str, one_of(SHAPES)]
+    where: list[Any] = Field(
+        [],
+        max_length=MAX_FILTERS,
+        description=f'at most {MAX_FILTERS} filters: [{{ column = "age", op = ">", value = 30 }}]',
+    )
+
+
+class _FilterKeys(Shape):
+    column: _Text
+    op: Annotated[str, one_of((*COMPARISONS, "=", *SETS, *MISSING_TESTS))]
+    value: Any = None
+
+
+class _Compared(Shape):
+    value: _Value
+
+
+class _Among(Shape):
+    value: list[_Value] = Field(
+        max_length=MAX_VALUES, description=f"a list of at most {MAX_VALUES}, each {_VALUE}"
+    )
+
+
+def parse_request(content: object) -> Request:
+    head = _RequestKeys.read(content, "The request")
+    where = f"The {head.analysis} request"
+    keys = dict(SHAPES[head.analysis].read(head.rest, where))
+    keys |= {key: tuple(dict.fromkeys(keys[key])) for key in keys.keys() & {"by", "predictors"}}
+    if cuts := keys.get("cuts"):
+        if not cuts.keys() <= set(keys["by"]):
+            raise key_error(where, "cuts", "names a column that is not in 'by'. Add it there.")
+        keys["cuts"] = {name: tuple(cuts[name]) for name in keys["by"] if name in cuts}
+    if keys.get("event") == "" and not keys["outcome"].startswith("Surv("):
+        raise key_error(where, "event", "is missing. Give the column that says who had the event.")
+    filters = (_filter(each, f"Filter {i} of the request") for i, each in enumerate(head.where, 1))
+    return Request(head.table, head.analysis, tuple(filters), **keys)
+
+
+def _filter(table: object, where: str) -> Filter:
+    keys = _FilterKeys.read(table, where)
+    op, given = (
+        "==" if keys.op == "=" else keys.op,
+        {} if keys.value is None else {"value": keys.value},
+    )
     if op in MISSING_TESTS:
-        return Filter(column, op, ())
-    if op not in (*COMPARISONS, *SETS):
-        _refuse("op", f"one of {', '.join((*COMPARISONS, *SETS, *MISSING_TESTS))}")
-    values = _list("value", given.get("value"), MAX_VALUES) if op in SETS else [given.get("value")]
-    return Filter(column, op, tuple(_value("value", value) for value in values))
-
-
-def _cuts(given: object, by: tuple[str, ...]) -> dict[str, tuple[Value, ...]]:
-    if not isinstance(given, Mapping) or not given.keys() <= set(by):
-        _refuse("cuts", "like { age = [40, 60] }, for columns in 'by'")
-    cuts = {
-        name: tuple(_value("cuts", cut) for cut in _list("cuts", given[name], MAX_VALUES))
-        for name in by
-        if name in given
-    }
-    if not all(cuts.values()):
-        _refuse("cuts", "a list of at least one value for each column")
-    return cuts
+        return Filter(keys.column, op, ())
+    values = _Among.read(given, where).value if op in SETS else [_Compared.read(given, where).value]
+    return Filter(keys.column, op, tuple(values))

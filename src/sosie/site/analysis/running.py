@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from sosie.disclosure.suppression import Thresholds
 from sosie.errors import InputError
 from sosie.site.analysis import models
 from sosie.site.analysis.cells import cross, tabulate
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import VERSION, Analysis
 from sosie.site.analysis.selection import find_column, select
-from sosie.site.analysis.thresholds import Thresholds, read_thresholds
+from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
 
 _UNANSWERED = "The request could not be computed on the people that it selects."

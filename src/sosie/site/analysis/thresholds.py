@@ -1,45 +1,36 @@
-"""The figures that the output checks go by. `checks.toml` explains each, and gives its default."""
+"""Read a site's thresholds. `checks.toml` explains each, and gives its default."""
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
 from importlib.resources import files
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.errors import InputError
+from sosie.disclosure.suppression import Thresholds
+from sosie.validation import Shape, check_version
 
 DEFAULT_CHECKS = files(__package__).joinpath("checks.toml").read_text(encoding="utf-8")
 
 
-@dataclass(frozen=True)
-class Thresholds:
-    min_people: int
-    max_two_largest: float
-    min_rest: float
-    min_freedom: int
-    max_leverage: float
-    max_influence: float
+_DEFAULTS = tomllib.loads(DEFAULT_CHECKS)
+VERSION = _DEFAULTS.pop("version")
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+_People = Annotated[int, Field(ge=FEW_PEOPLE, description=f"a whole number, {FEW_PEOPLE} or more")]
+_Share = Annotated[int | float, Field(gt=0, le=1, description="a share above 0 and at most 1")]
+
+
+class _ChecksKeys(Shape):
+    min_people: _People
+    max_two_largest: _Share
+    min_rest: _Share
+    min_freedom: _People
+    max_leverage: _Share
+    max_influence: _Share
 
 
 def read_thresholds(given: Mapping[str, Any]) -> Thresholds:
     """A key that is absent keeps its default."""
-    values = tomllib.loads(DEFAULT_CHECKS)
-    if given.get("version", 1) != values["version"]:
-        raise InputError("The checks file is of a newer version. Upgrade sosie.")
-    del values["version"]
-    for key in given.keys() - {"version"}:
-        if key not in values:
-            raise InputError(f"The checks have no key {key!r}. Use {', '.join(values)}.")
-        value, is_count = given[key], isinstance(values[key], int)
-        if is_count and not (type(value) is int and value >= FEW_PEOPLE):
-            raise InputError(
-                f"In the checks, {key!r} must be a whole number, {FEW_PEOPLE} or more."
-            )
-        if not is_count and not (type(value) in (int, float) and 0 < value <= 1):
-            raise InputError(f"In the checks, {key!r} must be a share above 0 and at most 1.")
-        values[key] = value
-    return Thresholds(**values)
+    keys = _DEFAULTS | check_version(given, "The checks file", VERSION)
+    return Thresholds(**dict(_ChecksKeys.read(keys, "The checks file")))

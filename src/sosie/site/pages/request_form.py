@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from sosie.errors import InputError
-from sosie.site.analysis.requests import KEYS, MAX_BY, MAX_FILTERS, MISSING_TESTS, SETS, Value
+from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS, MISSING_TESTS, SETS, SHAPES, Value
 from sosie.site.pages.fields import Fields
 from sosie.table import Column, Kind
 
@@ -48,7 +48,8 @@ def read_form(fields: Fields, table: str, columns: Sequence[Column]) -> dict[str
         "predictors": fields.every("predictors") + _items(fields.one("terms")),
     }
     analysis = fields.one("analysis")
-    asked = {key: given[key] for key in KEYS.get(analysis, ()) if given[key]}
+    keys = SHAPES[analysis].model_fields if analysis in SHAPES else ()
+    asked = {key: given[key] for key in keys if given[key]}
     return {"table": table, "analysis": analysis, **asked, "where": [*_filters(fields, numeric)]}
 
 

@@ -59,53 +59,8 @@ def read_choices(schema: SchemaInput) -> Choices:
         return Choices()
     if not isinstance(schema, str | os.PathLike | Mapping):
         raise InputError("The schema must be the path of a TOML file, or a dict of its keys.")
+    # Imported late: a run without a schema does not load the validator.
+    from sosie.table.columns.schema_file import check_schema
+
     given = schema if isinstance(schema, Mapping) else read_toml(Path(schema), "schema")
-    # Before the keys: a newer file may have some that this release does not know.
-    _check_version(given.get("version", 1))
-    _check_keys(given, ("version", "rules", "columns"), "at the top of the schema")
-    rules, columns = given.get("rules"), given.get("columns", {})
-    if rules is not None and not (
-        isinstance(rules, list | tuple) and all(isinstance(rule, str) for rule in rules)
-    ):
-        raise InputError("In the schema, 'rules' must be a list of texts, such as [\"a <= b\"].")
-    if not isinstance(columns, Mapping):
-        raise InputError("In the schema, 'columns' must hold a [columns.NAME] for each column.")
-    return Choices(
-        {str(name): _choice(str(name), entry) for name, entry in columns.items()},
-        None if rules is None else tuple(rules),
-    )
-
-
-def _check_version(version: object) -> None:
-    if type(version) is not int or version < 1:
-        raise InputError(f"In the schema, 'version' is {version!r}. Write version = {VERSION}.")
-    if version > VERSION:
-        raise InputError(
-            f"The schema has version {version}, but this sosie stops at {VERSION}. Upgrade sosie."
-        )
-
-
-def _check_keys(given: Mapping[str, Any], known: tuple[str, ...], place: str) -> None:
-    for key in given:
-        if key not in known:
-            misplaced = " Put 'rules' above the first column." * (key == "rules")
-            raise InputError(f"Unknown key {key!r} {place}. Use {', '.join(known)}.{misplaced}")
-
-
-def _choice(name: str, entry: object) -> Choice:
-    place = f"for column {name!r} in the schema"
-    if not isinstance(entry, Mapping):
-        raise InputError(f'Keys are missing {place}. Write some, such as role = "drop", under it.')
-    _check_keys(entry, ("kind", "role", "person", "weight"), place)
-    kind, role, person = entry.get("kind"), entry.get("role"), entry.get("person")
-    weight, (least, most) = entry.get("weight", 1), WEIGHTS
-    is_number = isinstance(weight, int | float) and not isinstance(weight, bool)
-    for key, is_right, advice in (
-        ("kind", kind in (None, *KINDS), ", ".join(f'"{k}"' for k in KINDS)),
-        ("role", role in (None, *Role), ", ".join(f'"{r}"' for r in Role)),
-        ("person", person is None or isinstance(person, bool), "true or false"),
-        ("weight", is_number and least <= weight <= most, f"a number from {least} to {most}"),
-    ):
-        if not is_right:
-            raise InputError(f"Wrong {key} {entry[key]!r} {place}. Use {advice}.")
-    return Choice(Kind(kind) if kind else None, Role(role) if role else None, person, float(weight))
+    return check_schema(given)
