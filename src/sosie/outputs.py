@@ -6,6 +6,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,27 +45,31 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
             raise InputError(f"Two outputs are named {str(path)!r}. Give each its own name.")
         if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (Path.exists may raise)
             raise InputError(f"The output {str(path)!r} is not a plain file. Give a file name.")
-        if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
+        folder = _target(path).parent
+        if not os.access(folder, os.W_OK) or not folder.is_dir():
             raise InputError(
-                f"The folder {str(path.parent)!r} is missing or read-only. "
+                f"The folder {str(folder)!r} is missing or read-only. "
                 "Create it, or write elsewhere."
             )
         seen.append(path)
 
 
 def write_outputs(outputs: Sequence[Output]) -> None:
-    """Write each file beside its place, then move them all in."""
-    drafts = [o.path.with_name(f".sosie-{secrets.token_hex(8)}.part") for o in outputs]
+    """Write each file beside its place, then move them all in. A link is written through."""
+    drafts = [_target(o.path).with_name(f".sosie-{secrets.token_hex(8)}.part") for o in outputs]
     try:
         for output, draft in zip(outputs, drafts, strict=True):
-            draft.touch(mode=0o600 if output.private else 0o666, exist_ok=False)
+            old = output.path.stat() if output.path.exists() else None
+            draft.touch(mode=0o600 if output.private or old else 0o666, exist_ok=False)
             with draft.open("wb") as file:
                 with output.open() as content:
                     shutil.copyfileobj(content, file)
                 file.flush()
                 os.fsync(file.fileno())
+            if old:
+                _keep_permissions(draft, old, output.private)
         for output, draft in zip(outputs, drafts, strict=True):
-            draft.replace(output.path)
+            draft.replace(_target(output.path))
     except OSError as error:
         raise InputError(
             f"Cannot write {str(output.path)!r}: {error.strerror}. Write elsewhere."
@@ -74,8 +79,25 @@ def write_outputs(outputs: Sequence[Output]) -> None:
             draft.unlink(missing_ok=True)
 
 
+def _target(path: Path) -> Path:
+    return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
+
+
+def _keep_permissions(draft: Path, old: os.stat_result, private: bool) -> None:
+    mode = old.st_mode & (0o600 if private else 0o777)
+    if draft.stat().st_gid != old.st_gid:
+        try:
+            os.chown(draft, -1, old.st_gid)
+        except OSError:
+            # What the old file allowed its group must not go to another group.
+            mode &= ~0o070
+    # Some file systems have no permissions to set.
+    with suppress(OSError):
+        draft.chmod(mode)
+
+
 def _same_file(one: Path, other: Path) -> bool:
     try:
         return one.samefile(other)
     except OSError:
-        return one.resolve() == other.resolve()
+        return os.path.realpath(one) == os.path.realpath(other)

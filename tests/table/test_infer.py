@@ -38,8 +38,8 @@ def test_a_stray_leading_zero_makes_no_code(read_column):
     assert read_column(["08", *map(str, range(5, 25))]).table.values[0, 0] == 8
 
 
-def test_a_gap_that_could_mean_zero_is_mentioned(read_column):
-    assert "gaps, not as zeros" in read_column(["3", "none"]).notes[0]
+def test_a_missing_value_that_could_mean_zero_is_mentioned(read_column):
+    assert "missing, not as zeros" in read_column(["3", "none"]).notes[0]
 
 
 def test_no_break_spaces_are_spaces(read_column):

@@ -109,3 +109,25 @@ def test_what_is_no_table_is_refused(tmp_path):
             load(source)
     with pytest.raises(InputError, match="encoding"):
         ReadOptions(encoding="klingon")
+
+
+def test_bytes_are_read_like_their_file(read):
+    clean = read(CLEAN)
+    for suffix in ("csv", "xlsx", "parquet", "sav", "dta"):
+        again = load(encode(clean.table, clean.form, Path(f"out.{suffix}")))
+        assert again.schema == clean.schema
+        np.testing.assert_array_equal(again.table.values, clean.table.values)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+@pytest.mark.parametrize("place", [2**18 - 1, 2**18, 2**19 - 1, 2**20 + 7])
+def test_an_accent_is_read_at_any_depth(encoding, place):
+    start = "town,note\n" + ("Nice," + "x" * 994 + "\n") * (place // 1000 - 1)
+    start += "Nice," + "x" * (place - len(start) - 6) + "\n"
+    source = load((start + "Évry,x\n" + ("Évry," + "é" * 999 + "\n") * 300).encode(encoding))
+    assert source.table.columns[0].labels == ("Nice", "Évry")
+
+
+def test_a_stray_quote_never_swallows_rows(read):
+    with pytest.raises(InputError, match="Line 3 opens a quote"):
+        read('a,b\n1,x\n2,"y\n3,x\n4,"y"\n')

@@ -10,6 +10,7 @@ import polars as pl
 from sosie.arrays import Ints
 from sosie.cluster.keys import KeyLists
 from sosie.cluster.shuffle import SYNTHESIS, Deal
+from sosie.notes import Note
 from sosie.stats.levels import row_keys
 from sosie.synthesis.guards import count_levels
 from sosie.synthesis.methods import Recipe, Whole, make_table
@@ -43,7 +44,8 @@ class Reader:
             replace(r.column, weight=c.weight) for r, c in zip(kept, self.kept, strict=True)
         )
         form = Form({r.column.name: r.form for r in kept}, given.separator, given.origin)
-        return Block(self.deal, number, own, form, tuple(self.persons.values()))
+        notes = tuple(note for r in kept for note in r.notes)
+        return Block(self.deal, number, own, form, tuple(self.persons.values()), notes)
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +57,7 @@ class Block:
     columns: tuple[Column, ...]
     form: Form
     persons: tuple[KeyLists, ...]
+    notes: tuple[Note, ...]
 
     def people(self) -> Table:
         """Its rows, less those of people who came earlier in the input."""

@@ -1,8 +1,10 @@
 """Cut a large input into chunks that workers can read apart."""
 
+import io
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -13,17 +15,24 @@ from sosie.arrays import Ints
 from sosie.cluster.scratch import Scratch
 from sosie.errors import InputError
 from sosie.table import ReadOptions
-from sosie.table.columns.limits import check_width
-from sosie.table.files.delimited import cut, detect_encoding, not_text_in, split
-from sosie.table.files.layout import Sheet, continue_table, find_table
-from sosie.table.files.parquet import DAMAGED, pandas_index
+from sosie.table.files.delimited import find_separator, open_text, read_records, tokenize
+from sosie.table.files.formats import SIGNATURE_BYTES, find_format, read_file
+from sosie.table.files.frames import reading_parquet, scan_parquet
+from sosie.table.files.layout import Sheet, Skipped, continue_table, find_table
 from sosie.table.files.read import Input, read_frame, read_sheet
 from sosie.table.files.write import PARQUET
 
 TEXT = (".csv", ".tsv", ".txt")
 HEAD = 2_000_000
-"""Bytes from which a text file's encoding, separator and header are taken."""
-MAX_QUOTED_LINES = 1_000
+"""Characters from which a text file's header, and the length of its rows, are taken."""
+_TAIL_ROWS = 50
+"""The last chunk has more rows than this, so that it holds all the totals and footnotes."""
+_FOLDERS = (
+    " In a folder, all files need the same columns; on a cluster, every worker must see them."
+)
+
+Chunk = tuple[list[pl.Series], Ints, Skipped]
+"""The columns, each row's place in the input, and what was left out."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,15 +46,16 @@ class TextInput:
     separator: str
     scratch: Scratch
 
-    def read(self, chunk: int) -> tuple[list[pl.Series], Ints]:
+    def read(self, chunk: int) -> Chunk:
         text = (self.scratch.folder / f"text-{chunk}").read_bytes().decode()
-        records = cut(text, self.separator or "\0")
-        records = replace(records, lines=records.lines + self.starts[chunk] - 1)
-        return continue_table(records, self.head, last=chunk == len(self.starts) - 1)
+        records = tokenize(text, self.separator, self.starts[chunk])
+        part = continue_table(records, self.head, last=chunk == len(self.starts) - 1)
+        titles = Skipped(self.head.skipped.titles_above if chunk == 0 else 0)
+        return part.columns, part.lines, titles + part.skipped
 
     def parse(self, columns: dict[str, pl.Series], lines: Ints, options: ReadOptions) -> Input:
         sheet = replace(self.head, names=list(columns), columns=list(columns.values()), lines=lines)
-        return read_sheet(sheet, self.separator, options)
+        return read_sheet(replace(sheet, skipped=Skipped()), self.separator, options)
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,11 +67,11 @@ class ParquetInput:
     starts: list[int]
     scan: pl.LazyFrame
 
-    def read(self, chunk: int) -> tuple[list[pl.Series], Ints]:
+    def read(self, chunk: int) -> Chunk:
         start, end = [*self.starts, self.rows][chunk : chunk + 2]
-        with _reading_parquet():
+        with reading_parquet(_FOLDERS):
             frame = self.scan.slice(start, end - start).collect()
-        return [frame.get_column(name) for name in self.names], np.arange(start, end) + 1
+        return frame.get_columns(), np.arange(start, end) + 1, Skipped()
 
     def parse(self, columns: dict[str, pl.Series], lines: Ints, options: ReadOptions) -> Input:
         return read_frame(pl.DataFrame(columns), options, lines)
@@ -71,67 +81,68 @@ LargeInput = TextInput | ParquetInput
 
 
 def count_cells(path: Path) -> int:
-    """Roughly, and 0 for a file that cannot be read in chunks or at all."""
+    """The cells in a file, estimated for CSV from its start. 0 if it cannot be read in chunks."""
+    if not path.is_file() or path.suffix.lower() not in (*TEXT, *PARQUET):
+        return 0
     try:
-        if path.suffix.lower() in PARQUET:
-            scan = pl.scan_parquet(path, glob=False)
-            return int(scan.select(pl.len()).collect().item()) * len(scan.collect_schema())
-        return path.stat().st_size // 7 if path.suffix.lower() in TEXT else 0
-    except (OSError, pl.exceptions.PolarsError):
+        if _is_parquet(path):
+            table = _cut_parquet(path, HEAD)
+            return table.rows * len(table.names)
+        start = read_file(path, HEAD // 10)
+        # Only separators, quotes and line ends count, and these are ASCII in every encoding.
+        text = start.replace(b"\0", b"").decode("ascii", "ignore")
+        lines = io.StringIO(text, newline=None)
+        separator = find_separator(lines.getvalue(), "")
+        text = read_records(lines, len(text) // 2, separator)
+        share = len(text) / max(1, len(lines.getvalue())) * len(start) / path.stat().st_size
+        return round(len(tokenize(text, separator).cells) / share) if share else 0
+    except InputError:
         return 0
 
 
 def cut_input(path: Path, options: ReadOptions, cells: int, scratch: Scratch) -> LargeInput:
     """Chunks of about so many `cells`."""
-    if not path.exists():
-        raise InputError(f"Cannot read {str(path)!r}: it does not exist. Give the path of a table.")
-    if path.is_dir() or path.suffix.lower() in PARQUET:
+    if path.is_dir() or _is_parquet(path):
         return _cut_parquet(path.resolve(), cells)
-    if path.suffix.lower() not in TEXT:
+    with path.open("rb") as binary, open_text(binary, options.encoding) as file:
+        return _cut_text(file, options, cells, scratch)
+
+
+def _is_parquet(path: Path) -> bool:
+    kind = find_format(read_file(path, SIGNATURE_BYTES), path)
+    if kind not in ("text", "parquet") or not path.is_file():
         raise InputError(
-            "Only CSV and Parquet are read in blocks. Convert the table to one of them."
+            "Only CSV and Parquet files are read in blocks. Convert the table to one of them."
         )
-    with path.open("rb") as file:
-        start = file.read(HEAD)
-    encoding = options.encoding or detect_encoding(start)
-    # A head of plain ASCII says nothing against accents further down.
-    encoding = "utf-8" if encoding.lower() == "ascii" else encoding
-    try:
-        with path.open(encoding=encoding) as text:
-            return _cut_text(text, cells, scratch)
-    except UnicodeError:
-        raise not_text_in(encoding) from None
+    return kind == "parquet"
 
 
-def _cut_text(file: TextIO, cells: int, scratch: Scratch) -> TextInput:
-    text = _whole_records(file, HEAD).removeprefix("\ufeff")
-    records = split(text)
-    sheet = find_table(records)
-    size = max(1, cells * len(text) // (len(sheet.lines) * len(sheet.names)))
+def _cut_text(file: TextIO, options: ReadOptions, cells: int, scratch: Scratch) -> TextInput:
+    separator = find_separator(file.read(HEAD), options.within_cells)
     file.seek(0)
-    line = int(sheet.lines[0])
-    starts: list[int] = []
-    for _ in range(line - 1):
+    text = read_records(file, HEAD, separator)
+    sheet = find_table(tokenize(text, separator))
+    rows = max(cells / len(sheet.names), 4 * _TAIL_ROWS)
+    file.seek(0)
+    starts = [sheet.first_line]
+    for _ in range(sheet.first_line - 1):
         file.readline()
-    while text := _whole_records(file, size):
-        with scratch.writing(f"text-{len(starts)}") as chunk:
-            chunk.write(text.encode())
-        starts.append(line)
-        line += text.count("\n")
-    head = replace(sheet, columns=[], lines=sheet.lines[:0], notes=[])
-    return TextInput(sheet.names, line - starts[0], starts, head, records.separator, scratch)
+    for chunk in _chunks(file, int(rows * len(text) / len(sheet.lines)), separator):
+        with scratch.writing(f"text-{len(starts) - 1}") as saved:
+            saved.write(chunk.encode())
+        starts.append(starts[-1] + chunk.count("\n"))
+    head = replace(sheet, columns=[], lines=sheet.lines[:0])
+    return TextInput(sheet.names, starts[-1] - starts[0], starts[:-1], head, separator, scratch)
 
 
-def _whole_records(file: TextIO, size: int) -> str:
-    """About `size` characters, up to a line's end that lies outside quotes."""
-    lines = [file.read(size) + file.readline()]
-    quotes = lines[0].count('"')
-    # A lone quote inside a cell, as in 5'10", opens nothing, so the search is bounded.
-    while quotes % 2 and len(lines) <= MAX_QUOTED_LINES and (line := file.readline()):
-        lines.append(line)
-        quotes += line.count('"')
-    text = "".join(lines)
-    return text if text.endswith("\n") or not text else text + "\n"
+def _chunks(file: TextIO, size: int, separator: str) -> Iterator[str]:
+    held = read_records(file, size, separator)
+    while text := read_records(file, size, separator):
+        if any(islice(re.finditer(r"\w.*", text), _TAIL_ROWS, None)):
+            yield held
+            held = ""
+        held += text
+    yield held
 
 
 def _cut_parquet(path: Path, cells: int) -> ParquetInput:
@@ -140,21 +151,7 @@ def _cut_parquet(path: Path, cells: int) -> ParquetInput:
     )
     if not files:
         raise InputError(f"The folder {str(path)!r} holds no Parquet file. Give a table.")
-    with _reading_parquet():
-        scan = pl.scan_parquet(files, glob=False, hive_partitioning=path.is_dir())
-        index = pandas_index(pl.read_parquet_metadata(files[0]))
-        names = [name for name in scan.collect_schema() if name not in index]
-        rows = int(scan.select(pl.len()).collect().item())
-    check_width(len(names))
+    with reading_parquet(_FOLDERS):
+        scan = scan_parquet(files, partitioned=path.is_dir())
+        names, rows = scan.collect_schema().names(), int(scan.select(pl.len()).collect().item())
     return ParquetInput(names, rows, list(range(0, rows, max(1, cells // len(names)))), scan)
-
-
-@contextmanager
-def _reading_parquet() -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InputError(
-            f"{DAMAGED} In a folder, all files need the same columns; on a cluster, every worker "
-            "must see them."
-        ) from None

@@ -15,11 +15,14 @@ from sosie.cluster.scratch import Scratch
 from sosie.cluster.shuffle import Deal
 from sosie.cluster.workers import Workers
 from sosie.errors import InputError
+from sosie.notes import Note
 from sosie.release.settings import MIN_ROWS
 from sosie.table import Kind, ReadOptions, Source
 from sosie.table.columns.cells import Cells, distinct, merge_letter_case
 from sosie.table.columns.choices import Choices, Role
+from sosie.table.columns.infer import case_note
 from sosie.table.columns.persons import people_repeat
+from sosie.table.files.layout import Skipped
 from sosie.table.source import assign_roles, repeats_note
 
 SAMPLE_ROWS = 50_000
@@ -52,7 +55,7 @@ class Census:
 
 
 def take_census(order: Order, scratch: Scratch, workers: Workers) -> Census:
-    deal, rows = _shuffle(order, scratch, workers)
+    deal, rows, skipped = _shuffle(order, scratch, workers)
     options = order.choices.applied_to(order.options)
     source = assign_roles(deal.given.parse(*deal.gather(0), options), order.choices)
     if Role.INVENT in source.roles.values():
@@ -79,21 +82,36 @@ def take_census(order: Order, scratch: Scratch, workers: Workers) -> Census:
         raise people_repeat(repeated)
     first = recoded[0].people()
     sample = first.take(np.arange(min(first.rows, SAMPLE_ROWS)))
-    notes = (*source.notes, *[repeats_note(repeated, dropped)] * bool(dropped))
+    repeats = [repeats_note(repeated, dropped)] if dropped else []
+    notes = (*skipped.notes, *_reading_notes(source, recoded), *repeats)
     return Census(replace(source, table=sample, notes=notes), recoded, counts)
 
 
-def _shuffle(order: Order, scratch: Scratch, workers: Workers) -> tuple[Deal, int]:
+def _shuffle(order: Order, scratch: Scratch, workers: Workers) -> tuple[Deal, int, Skipped]:
     given = cut_input(order.path, order.options, order.block_cells, scratch)
     size = np.clip(order.block_cells // len(given.names), MIN_BLOCK_ROWS, MAX_BLOCK_ROWS)
     deal = Deal(given, max(1, math.ceil(given.rows / size)), order.entropy, scratch)
-    rows = sum(workers.run("Shuffling", deal.deal, range(len(given.starts))))
+    dealt = workers.run("Shuffling", deal.deal, range(len(given.starts)))
+    rows = sum(count for count, _ in dealt)
     if rows < MIN_ROWS * deal.blocks:
         raise InputError(
             f"The table has {rows} rows that are not empty, which is too few. Give more."
         )
     scratch.remove("text-*")
-    return deal, rows
+    return deal, rows, sum((skipped for _, skipped in dealt), Skipped())
+
+
+def _reading_notes(source: Source, blocks: list[Recoded]) -> list[Note]:
+    """What any block found about a column, said once, in the order of a table read whole."""
+    found = [*source.notes, *(note for b in blocks for note in b.block.notes)]
+    for j, labels in blocks[0].labels.items():
+        if len(labels) < len({label for b in blocks for label in b.block.columns[j].labels}):
+            found.append(case_note(source.table.names[j]))
+    places = {name: j for j, name in enumerate(source.table.names)}
+    return sorted(
+        dict.fromkeys(found),
+        key=lambda n: -1 if n.code == "role" else places.get(n.column or "", -1),
+    )
 
 
 def _in_common_terms(

@@ -9,6 +9,7 @@ import polars as pl
 from sosie.arrays import Ints
 from sosie.cluster.chunks import LargeInput
 from sosie.cluster.scratch import Scratch
+from sosie.table.files.layout import Skipped
 
 DEALING, ORDERING, SYNTHESIS = range(3)
 
@@ -27,9 +28,9 @@ class Deal:
             np.random.SeedSequence(self.entropy, spawn_key=(stage, number))
         )
 
-    def deal(self, chunk: int) -> int:
-        """Write the chunk as one piece for each block, end to end. Returns its rows."""
-        columns, lines = self.given.read(chunk)
+    def deal(self, chunk: int) -> tuple[int, Skipped]:
+        """Write the chunk as one piece for each block, end to end. Counts its rows, kept or not."""
+        columns, lines, skipped = self.given.read(chunk)
         frame = pl.DataFrame(
             {str(j): column for j, column in enumerate([*columns, pl.Series(lines)])}
         )
@@ -42,7 +43,7 @@ class Deal:
                 frame[hand].write_ipc(piece, compression="lz4")
                 ends.append(ends[-1] + file.write(piece.getbuffer()))
         self.scratch.save(f"dealt-{chunk}-ends", np.array(ends))
-        return len(lines)
+        return len(lines), skipped
 
     def gather(self, block: int) -> tuple[dict[str, pl.Series], Ints]:
         """The block's columns, in a random order of rows, and each row's place in the input."""

@@ -57,8 +57,8 @@ class Cells:
 
     def place(self, words: Bools) -> str:
         """Name the first row that holds one of these `words`."""
-        row = int((self.spread(words.astype(np.float64)) == 1).argmax())
-        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        rows = np.flatnonzero(self.spread(words.astype(np.float64)) == 1)
+        return f"row {rows[0] + 1}" if self.lines is None else f"line {self.lines[rows].min()}"
 
 
 def distinct(text: pl.Series) -> tuple[pl.Series, Ints]:

@@ -131,18 +131,17 @@ def _refuse_strays(cells: Cells, stray: Bools, kind: str) -> None:
         )
 
 
+def case_note(name: str) -> Note:
+    text = f"In column {name!r}, labels that differ only by case were merged."
+    return Note("case_merged", text, name)
+
+
 def _as_labels(cells: Cells, not_numbers: Bools | None = None) -> Reading:
     texts, codes = merge_letter_case(cells)
     reading = Reading(*code_labels(cells.name, texts, codes), ColumnForm(pl.String()))
     notes = []
     if len(texts) < len(cells.texts):
-        notes.append(
-            Note(
-                "case_merged",
-                f"In column {cells.name!r}, labels that differ only by case were merged.",
-                cells.name,
-            )
-        )
+        notes.append(case_note(cells.name))
     if not_numbers is not None and (
         (~not_numbers).sum() > _LONGEST_SCALE
         or cells.weights[not_numbers].sum() * 2 < cells.weights.sum()

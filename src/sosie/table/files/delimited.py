@@ -1,7 +1,14 @@
-"""Cut a delimited file into records and cells, keeping each record's physical line."""
+"""Turn the bytes of a CSV file into cells, and keep cells from running as formulas."""
 
+import csv
+import io
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any, BinaryIO, TextIO
 
 import chardet
 import numpy as np
@@ -9,12 +16,16 @@ import polars as pl
 
 from sosie.arrays import Ints
 from sosie.errors import InputError
+from sosie.table.columns.limits import MAX_CELL_BYTES
 
 SEPARATORS = ",;\t|"
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_QUOTED = r'"(?:[^"]|"")*"'
+_DECLARATION = re.compile(f'\ufeff?"?sep=([{SEPARATORS}])"?(?=\n)')
+"""Excel reads a first line such as `sep=;` as a declaration, not as a row."""
+_SAMPLE_BYTES = 2**18
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 40_000
+_BATCH_CELLS = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,7 +35,6 @@ class Records:
     `filled[i]` counts those that are not blank.
     """
 
-    separator: str
     cells: pl.Series
     starts: Ints
     widths: Ints
@@ -35,89 +45,137 @@ class Records:
         return self.cells.slice(int(self.starts[record]), int(self.widths[record]))
 
 
-def detect_encoding(content: bytes) -> str:
-    found = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content))
+@contextmanager
+def open_text(file: BinaryIO, encoding: str | None) -> Iterator[TextIO]:
+    """The file as text, with every kind of line end read as a line feed."""
+    encoding = encoding or _find_encoding(file)
+    file.seek(0)
+    try:
+        with io.TextIOWrapper(file, encoding) as text:
+            yield text
+    except UnicodeError:
+        raise InputError(
+            f"The file is not text in {encoding}. "
+            "Save it as CSV in UTF-8, or name its encoding with --encoding."
+        ) from None
+
+
+def _find_encoding(file: BinaryIO) -> str:
+    # ASCII says nothing of the encoding, so the sample starts where it ends, however deep that is.
+    parts = iter(partial(file.read, _SAMPLE_BYTES), b"")
+    start = next(parts, b"")
+    sample = next((p for p in chain([start], parts) if not p.isascii()), start) + next(parts, b"")
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))
     return found["encoding"] or "utf-8"
 
 
-def not_text_in(encoding: str) -> InputError:
-    return InputError(
-        f"The file is not text in {encoding}. "
-        "Save it as CSV in UTF-8, or name its encoding with --encoding."
-    )
-
-
-def decode(content: bytes, encoding: str | None) -> str:
-    """The file's text, with every line ended by a line feed."""
-    encoding = encoding or detect_encoding(content)
-    try:
-        text = content.decode(encoding)
-    except UnicodeError:
-        raise not_text_in(encoding) from None
-    if "\0" in text:
-        raise InputError("The file is not text. Save it as CSV in UTF-8, or give --encoding.")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return text.rstrip("\x1a").removesuffix("\n") + "\n"
-
-
-def split(text: str, within_cells: str = "") -> Records:
-    # Excel reads a first line such as "sep=;" as a declaration, not as a row.
-    if declared := re.match(rf'"?sep=([{SEPARATORS}])"?\n', text):
-        return cut(text[declared.end() - 1 :], declared[1])
-    return cut(text, _find_separator(text, within_cells))
-
-
-def _find_separator(text: str, within_cells: str) -> str:
-    """The separator, or NUL (which no text holds) for a file of one column."""
+def find_separator(text: str, within_cells: str) -> str:
+    """The separator of a file that starts with this text. A file of one column has none."""
+    if declared := _DECLARATION.match(text):
+        return declared[1]
     lines = text[:_SAMPLE_CHARACTERS].split("\n")
     sample = "\n".join([line for line in lines[:-1] or lines if line.strip()][:_SAMPLE_LINES])
-    bare = re.sub(_QUOTED, "x", sample).split("\n")
-    marks = [
-        mark for mark in SEPARATORS if mark not in within_cells and _could_separate(mark, bare)
-    ]
+    marks = [m for m in SEPARATORS if m not in within_cells and not _is_one_column(sample, m)]
     if len(marks) < 2:
-        return marks[0] if marks else "\0"
-    import clevercsv
+        return "".join(marks)
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
-    dialect = clevercsv.Detector().detect(sample + "\n", delimiters=marks)
-    return str(dialect.delimiter) if dialect is not None and dialect.delimiter else marks[0]
-
-
-def _could_separate(mark: str, lines: list[str]) -> bool:
-    """Whether the mark splits most lines and a header, which a decimal comma does not."""
-    holding = [line for line in lines if mark in line]
-    if len(holding) * 2 <= len(lines):
-        return False
-    return mark != "," or mark in lines[0] or bool(re.search(r"[^\W\d]|,.*,", holding[0]))
+    dialects = {mark: SimpleDialect(mark, '"', "") for mark in marks}
+    scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
+    return max(marks, key=lambda mark: scores[dialects[mark]].Q or 0)
 
 
-def cut(text: str, separator: str) -> Records:
-    # polars' own reader pads short rows and cannot name a physical line, hence these patterns.
-    whole = pl.Series([text])
-    if '"' in text:
-        mark = rf"\x{ord(separator):02x}"
-        cell = rf"(?: *{_QUOTED} *|[^{mark}\n]*)"
-        records = whole.str.extract_all(rf"{cell}(?:{mark}{cell})*\n")[0]
-        heights = records.str.count_matches("\n", literal=True).to_numpy().astype(np.int64)
-        rows = records.str.extract_all(rf"{cell}[{mark}\n]")
-        cells = rows.explode().str.head(-1)
-    else:
-        rows = whole.str.head(-1).str.split("\n")[0].str.split(separator)
-        heights = np.ones(len(rows), dtype=np.int64)
-        cells = rows.explode()
-    widths = rows.list.len().to_numpy().astype(np.int64)
+def _is_one_column(sample: str, mark: str) -> bool:
+    """Whether the mark leaves most rows whole, or is only the comma of numbers under a name.
+
+    CleverCSV ranks separators well, but prefers any of them to none.
+    """
+    rows = list(_reader(sample.split("\n"), mark, skipinitialspace=True))
+    if sum(len(row) > 1 for row in rows) * 2 <= len(rows):
+        return True
+    return mark == "," and len(rows[0]) == 1 and not re.search(r"\D,|,\D", sample)
+
+
+def _reader(lines: Iterable[str], separator: str, **dialect: Any) -> Any:
+    return csv.reader(lines, delimiter=separator or "\0", **dialect)
+
+
+def read_records(file: TextIO, size: int, separator: str) -> str:
+    """About `size` characters of the file, up to the end of a record."""
+    text = file.read(size) + file.readline()
+    if '"' not in text:
+        return text
+    lines = io.StringIO(text).readlines()
+
+    def read_on() -> Iterator[str]:
+        for line in iter(file.readline, ""):
+            lines.append(line)
+            yield line
+
+    reader = _reader(chain(lines.copy(), read_on()), separator, skipinitialspace=True)
+    # `tokenize` will meet the same fault, and knows its line.
+    with suppress(csv.Error):
+        while reader.line_num < len(lines):
+            next(reader)
+    return "".join(lines)
+
+
+def tokenize(text: str, separator: str, first_line: int = 1) -> Records:
+    if "\0" in text:
+        raise InputError("The file is not text. Save it as CSV in UTF-8, or give --encoding.")
+    if first_line == 1 and (declared := _DECLARATION.match(text)):
+        text = text[declared.end() :]
+    text = text.removeprefix("\ufeff").rstrip("\x1a").removesuffix("\n")
+    lines = [line + "\n" for line in text.split("\n")]
+    # Spaces may be part of a column's name, so they are skipped only where quotes follow them.
+    spaced = ' "' in text and bool(re.search(f'(?m)(^|[{separator}\n]) +"', text))
+    reader = _reader(lines, separator, skipinitialspace=spaced)
+    # Cells move to polars in batches, because as Python strings they take far more room.
+    batch: list[str] = []
+    batches, sizes, ends = [], [], [0]
+    try:
+        for row in reader:
+            if row and (reader.line_num > ends[-1] + 1 or row[-1].endswith("\n")):
+                # A stray quote would swallow the rows up to the next one, unless read strictly.
+                written = "".join(lines[ends[-1] : reader.line_num]).replace(" ", "")
+                next(_reader([written], separator, strict=True))
+            batch += row or [""]
+            sizes.append(len(row) or 1)
+            ends.append(reader.line_num)
+            if len(batch) > _BATCH_CELLS:
+                batches.append(pl.Series(batch, dtype=pl.String))
+                batch = []
+    except csv.Error:
+        raise InputError(
+            f"Line {first_line + ends[-1]} opens a quote that is never closed, or has a cell "
+            f"over the limit of {MAX_CELL_BYTES:,} bytes. Close the quote, or shorten the cell."
+        ) from None
+    cells = pl.concat([*batches, pl.Series(batch, dtype=pl.String)], rechunk=True)
+    widths = np.array(sizes)
     starts = np.cumsum(widths) - widths
-    lines = np.cumsum(heights) - heights + 1
-    bare = cells.str.strip_chars()
-    filled = np.add.reduceat((bare != "").to_numpy(), starts, dtype=np.int64)
-    if '"' in text:
-        opened = bare.str.starts_with('"') & (bare.str.count_matches('"', literal=True) % 2 == 1)
-        if opened.any():
-            line = lines[np.searchsorted(starts, opened.arg_true()[0], side="right") - 1]
-            raise InputError(f"Line {line} opens a quote that is never closed. Close or remove it.")
-        # Quotes around every empty cell are an empty row; `""` alone is a row of missing values.
-        empty = np.add.reduceat((bare == '""').to_numpy(), starts, dtype=np.int64)
-        filled = np.where((empty == 1) & (filled == 1), 1, filled - empty)
-        inner = bare.str.slice(1).str.head(-1).str.replace_all('""', '"', literal=True)
-        cells = inner.zip_with(bare.str.contains(f"^{_QUOTED}$"), cells)
-    return Records(separator.replace("\0", ""), cells, starts, widths, filled, lines)
+    filled = np.add.reduceat((cells.str.strip_chars() != "").to_numpy(), starts, dtype=np.int64)
+    # Quotes around every empty cell are an empty row; `""` alone is a row of missing values.
+    for record in np.flatnonzero(filled == 0):
+        filled[record] = lines[ends[record]].count('"') == 2
+    return Records(cells, starts, widths, filled, np.array(ends[:-1]) + first_line)
+
+
+# Text that already has apostrophes gets one more, so that `disarm` can be undone exactly.
+_FORMULA = r"(['\s]*[=+@-])"
+_NEGATIVE_NUMBER = r"^-[0-9]+([.,][0-9]+)?$"
+
+
+def disarm(text: pl.Series) -> pl.Series:
+    """Put an apostrophe before whatever a spreadsheet would compute.
+
+    >>> disarm(pl.Series(["=1+2", "-less", "-3.5"])).to_list()
+    ["'=1+2", "'-less", '-3.5']
+    """
+    marked = text.str.replace(f"^{_FORMULA}", "'$1")
+    return text.zip_with(text.str.contains(_NEGATIVE_NUMBER), marked)
+
+
+def restore(text: pl.Series) -> pl.Series:
+    """Undo `disarm`."""
+    return text.str.replace(f"^'{_FORMULA}", "$1")

@@ -1,9 +1,14 @@
-"""Take columns out of pandas, polars and Arrow tables, and put columns back into them.
+"""Take columns out of Parquet files and pandas, polars or Arrow tables, and put them back.
 
 pandas and pyarrow are optional, so each is imported only once its own table has been given.
 """
 
+import io
+import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -31,7 +36,8 @@ def take_apart(frame: Any) -> tuple[list[str], list[pl.Series], Origin]:
         columns = [_from_arrow(n, c) for n, c in zip(names, frame.columns, strict=True)]
         return names, columns, Origin("arrow", {f.name: (f.name, f.type) for f in frame.schema})
     raise InputError(
-        f"Cannot read a {type(frame).__name__}. Give a path, or a pandas, polars or Arrow table."
+        f"Cannot read a {type(frame).__name__}. "
+        "Give a path, bytes, or a pandas, polars or Arrow table."
     )
 
 
@@ -133,3 +139,36 @@ def _to_pandas(series: pl.Series, dtype: Any) -> Any:
     if pooled or (series.has_nulls() and cannot_be_missing):
         return plain.convert_dtypes()
     return plain.astype(dtype)
+
+
+@contextmanager
+def reading_parquet(advice: str = "") -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise InputError(
+            f"The Parquet file is damaged or cut short. Save it again.{advice}"
+        ) from None
+
+
+def scan_parquet(source: bytes | list[Path], *, partitioned: bool = False) -> pl.LazyFrame:
+    """The table in a file's bytes or in several files, without the index that pandas saved."""
+    scan = pl.scan_parquet(source, glob=False, hive_partitioning=partitioned)
+    names = scan.collect_schema().names()
+    check_width(len(names))
+    first = io.BytesIO(source) if isinstance(source, bytes) else source[0]
+    index = _pandas_index(pl.read_parquet_metadata(first))
+    return scan.select(pl.nth([j for j, name in enumerate(names) if name not in index]))
+
+
+def encode_parquet(columns: dict[str, pl.Series]) -> bytes:
+    file = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(file)
+    return file.getvalue()
+
+
+def _pandas_index(metadata: dict[str, str]) -> list[object]:
+    try:
+        return list(json.loads(metadata.get("pandas", "{}")).get("index_columns", []))
+    except (ValueError, AttributeError, TypeError):
+        return []

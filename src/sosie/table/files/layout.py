@@ -1,6 +1,6 @@
 """Find the table in a file's records: its header and rows, without titles or footnotes."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,8 +11,7 @@ from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.identifiers import EMAIL
 from sosie.table.columns.limits import check_names, check_width
-from sosie.table.files.delimited import Records
-from sosie.table.files.spreadsheet_escape import restore
+from sosie.table.files.delimited import Records, restore
 
 _MOST_MARGIN_ROWS = 20
 _TOTAL = (
@@ -22,16 +21,43 @@ _TOTAL = (
 _FOOTNOTE = r"(?i)^\s*((sources?|notes?|n\.?b\.?|champ|lecture|quelle|fuente)\s*:|[*†#]+ ?\w+ \w)"
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """The rows left out of a file or a part of it. A line is 0 where there is nothing to skip."""
+
+    titles_above: int = 0
+    footers_below: int = 0
+    empty_rows: int = 0
+
+    def __add__(self, other: "Skipped") -> "Skipped":
+        return Skipped(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def notes(self) -> list[Note]:
+        above, below, empty = astuple(self)
+        said = [
+            (above, "title_skipped", f"the title above the header, which is line {above}"),
+            (below, "footer_skipped", f"the totals or footnotes below line {below}"),
+            (empty, "empty_rows", f"{empty} empty {'row' if empty == 1 else 'rows'}"),
+        ]
+        return [Note(code, f"Skipped {what}.") for found, code, what in said if found]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Sheet:
-    """Columns of text under their names, with each row's line and each column's position."""
+    """Columns of text under their names, with each row's line and each column's position.
+
+    `header` is the header as written, with the empty columns beside the table, and
+    `first_line` is the line below it.
+    """
 
     names: list[str]
     columns: list[pl.Series]
     lines: Ints
     positions: list[int]
-    notes: list[Note]
-    width: int = 0
+    header: list[str]
+    first_line: int
+    skipped: Skipped
 
 
 def find_table(records: Records) -> Sheet:
@@ -52,41 +78,41 @@ def find_table(records: Records) -> Sheet:
     _check_widths(records, body, len(names))
     columns = [records.cells.gather(records.starts[body] + j) for j in range(len(names))]
     check_header(names, columns, records.lines[header], records.lines[body])
-
-    notes = []
-    if titles:
-        notes.append(
-            Note(
-                "title_skipped",
-                f"Skipped the title above the header, which is line {records.lines[header]}.",
-            )
-        )
-    if footers:
-        notes.append(
-            Note(
-                "footer_skipped",
-                f"Skipped the totals or footnotes below line {records.lines[body[-1]]}.",
-            )
-        )
-    if empty := int(body[-1]) - header - len(body):
-        notes.append(
-            Note("empty_rows", f"Skipped {empty} empty {'row' if empty == 1 else 'rows'}.")
-        )
+    skipped = Skipped(
+        int(records.lines[header]) if titles else 0,
+        int(records.lines[body[-1]]) if footers else 0,
+        int(body[-1]) - header - len(body),
+    )
     # Spreadsheets save the empty columns beside a table too.
-    kept = [j for j, name in enumerate(names) if name or (columns[j].str.strip_chars() != "").any()]
-    width, names = len(names), [names[j] or f"column {j + 1}" for j in kept]
-    check_names(names)
-    return Sheet(names, [columns[j] for j in kept], records.lines[body], kept, notes, width)
+    kept = [j for j, name in enumerate(names) if name or _filled(columns[j]).any()]
+    shown = [names[j] or f"column {j + 1}" for j in kept]
+    check_names(shown)
+    lines, first_line = records.lines[body], int(records.lines[header + 1])
+    return Sheet(shown, [columns[j] for j in kept], lines, kept, names, first_line, skipped)
 
 
-def continue_table(records: Records, head: Sheet, last: bool) -> tuple[list[pl.Series], Ints]:
-    """The columns and lines of further rows of the table whose start is `head`."""
-    body = np.flatnonzero(records.filled)
-    if last and len(body):
-        body = body[: len(body) - _count_footers(records, body, head.width)]
-    _check_widths(records, body, head.width)
-    columns = [records.cells.gather(records.starts[body] + j) for j in head.positions]
-    return columns, records.lines[body]
+def continue_table(records: Records, head: Sheet, last: bool) -> Sheet:
+    """Further rows of the table whose start is `head`. Only the `last` rows can be footers."""
+    body, width = np.flatnonzero(records.filled), len(head.header)
+    footers = _count_footers(records, body, width) if last else 0
+    body = body[: len(body) - footers]
+    _check_widths(records, body, width)
+    columns = [records.cells.gather(records.starts[body] + j) for j in range(width)]
+    lines = records.lines[body]
+    _check_repeated_header(head.header, columns, lines)
+    for j in sorted(set(range(width)).difference(head.positions)):
+        if (filled := _filled(columns[j])).any():
+            raise InputError(
+                f"Line {lines[filled.argmax()]} has a value in column {j + 1}, which has no name. "
+                "Name the column, or remove it."
+            )
+    end = int(body.max(initial=-1)) + 1 if last else len(records.lines)
+    skipped = Skipped(0, int(lines[-1]) if footers else 0, end - len(body))
+    return replace(head, columns=[columns[j] for j in head.positions], lines=lines, skipped=skipped)
+
+
+def _filled(cells: pl.Series) -> Bools:
+    return (cells.str.strip_chars() != "").to_numpy()
 
 
 def _count_titles(records: Records, used: Ints) -> int:
@@ -155,9 +181,7 @@ def _check_widths(records: Records, body: Ints, width: int) -> None:
     wrong = widths != width
     # A separator that ends every row adds an empty cell; in some rows only, it may shift values.
     if (widths == width + 1).all():
-        wrong = (
-            records.cells.gather(records.starts[body] + width).str.strip_chars() != ""
-        ).to_numpy()
+        wrong = _filled(records.cells.gather(records.starts[body] + width))
     if wrong.any():
         record = body[wrong.argmax()]
         raise InputError(
@@ -177,16 +201,13 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
     header = pl.Series(names, dtype=pl.String)
     named_by_figure = header.str.contains(FIGURE).to_numpy() & ~_numbering(names)
     figures = np.array([_mostly_figures(column.head(_SAMPLE_ROWS)) for column in columns])
-    repeats = np.ones(len(lines), dtype=bool)
     like_data = named_by_figure.copy()
-    for j, (name, column) in enumerate(zip(names, columns, strict=True)):
-        same = (column == name).to_numpy()
-        repeats &= same
-        like_data[j] |= bool(name) and not figures[j] and same.any()
+    for j in np.flatnonzero(~figures):
+        like_data[j] |= bool(names[j]) and (columns[j] == names[j]).any()
 
     figures_above_figures = figures.any() and named_by_figure[figures].all()
-    if repeats.any() and figures.any() and not figures_above_figures:
-        raise InputError(f"Line {lines[repeats.argmax()]} repeats the header. Remove it.")
+    if not figures_above_figures:
+        _check_repeated_header(names, columns, lines)
     if figures_above_figures or like_data.mean() > 0.5 or header.str.contains(EMAIL).any():
         raise InputError(
             f"Line {line} looks like a person's values, not like column names. "
@@ -198,6 +219,12 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
             f"Line {lines[0]} looks like units or a second row of column names. "
             "Keep one header row, with a name for each column."
         )
+
+
+def _check_repeated_header(names: list[str], columns: list[pl.Series], lines: Ints) -> None:
+    same = np.all([(c == name).to_numpy() for name, c in zip(names, columns, strict=True)], axis=0)
+    if same.any() and any(_mostly_figures(column.head(_SAMPLE_ROWS)) for column in columns):
+        raise InputError(f"Line {lines[same.argmax()]} repeats the header. Remove it.")
 
 
 def _word_above_figures(cells: pl.Series) -> bool:

@@ -1,5 +1,6 @@
 """Read every column of a file or a frame."""
 
+import io
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,16 +18,16 @@ from sosie.table.columns.native import read_native, write_text
 from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
-from sosie.table.files.delimited import decode, split
-from sosie.table.files.frames import take_apart
-from sosie.table.files.labelled_read import Variable, read_labelled
+from sosie.table.files.delimited import find_separator, open_text, restore, tokenize
+from sosie.table.files.formats import PACKAGES, find_format, read_file
+from sosie.table.files.frames import (
+    reading_parquet,
+    scan_parquet,
+    take_apart,
+)
 from sosie.table.files.layout import Sheet, find_table
-from sosie.table.files.packages import recognise
-from sosie.table.files.parquet import is_parquet, read_parquet
-from sosie.table.files.spreadsheet_escape import restore
-from sosie.table.files.workbook_read import is_workbook, read_workbook
-
-_OTHER_FORMATS = {b"\x1f\x8b": "compressed", b"%PDF": "a PDF document"}
+from sosie.table.files.spss_stata_read import Variable, read_labelled
+from sosie.table.files.workbook_read import read_workbook
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,33 +48,28 @@ class Input:
 
 
 def read_input(source: object, options: ReadOptions) -> Input:
-    if not isinstance(source, str | os.PathLike):
+    """Read a path, the bytes of a file, or a pandas, polars or Arrow table."""
+    if isinstance(source, bytes):
+        path, content = None, source
+    elif isinstance(source, str | os.PathLike):
+        path = Path(source)
+        content = read_file(path)
+    else:
         return read_frame(source, options)
-    path = Path(source)
-    content = _read_bytes(path)
-    if is_workbook(content):
+    kind = find_format(content, path)
+    if kind == "workbook":
         readings, notes = read_workbook(content, options)
         return Input(readings, ",", Origin("polars", {}), notes)
-    if is_parquet(content):
-        return read_frame(read_parquet(content), options)
-    if found := recognise(content, path):
-        return _load_variables(read_labelled(content, path, *found, options), options)
-    for signature, what in _OTHER_FORMATS.items():
-        if content.startswith(signature):
-            raise InputError(f"{str(path)!r} is {what}. Save the table as CSV or Parquet.")
-    return _load_text(decode(content, options.encoding), options)
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {str(path)!r}: {error.strerror}. Give the path of a table."
-        ) from None
-    if not content:
-        raise InputError(f"{str(path)!r} is empty. Give a table with a header and rows.")
-    return content
+    if kind == "parquet":
+        with reading_parquet():
+            frame = scan_parquet(content).collect()
+        return read_frame(frame, options)
+    if kind in PACKAGES:
+        return _load_variables(read_labelled(content, path, kind, options), options)
+    with open_text(io.BytesIO(content), options.encoding) as file:
+        text = file.read()
+    separator = find_separator(text, options.within_cells)
+    return read_sheet(find_table(tokenize(text, separator)), separator, options)
 
 
 def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
@@ -85,11 +81,6 @@ def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
     return replace(given, readings=readings)
 
 
-def _load_text(text: str, options: ReadOptions) -> Input:
-    records = split(text, options.within_cells)
-    return read_sheet(find_table(records), records.separator, options)
-
-
 def read_sheet(sheet: Sheet, separator: str, options: ReadOptions) -> Input:
     columns = []
     for name, column in zip(sheet.names, sheet.columns, strict=True):
@@ -97,7 +88,7 @@ def read_sheet(sheet: Sheet, separator: str, options: ReadOptions) -> Input:
         columns.append(gather(name, restore(texts), codes, sheet.lines))
     readings = infer(columns, separator, options)
     separator = separator or _separator_for(readings)
-    return Input(readings, separator, Origin("polars", {}), sheet.notes, sheet.lines)
+    return Input(readings, separator, Origin("polars", {}), sheet.skipped.notes, sheet.lines)
 
 
 def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -> Input:

@@ -21,13 +21,11 @@ from sosie.table.columns.limits import check_sheet_size, check_unpacked_size
 from sosie.table.columns.numbers import find_figures, read_numbers
 from sosie.table.columns.options import DecimalMark, ReadOptions
 from sosie.table.columns.precision import EXACT
-from sosie.table.files.delimited import Records
+from sosie.table.files.delimited import Records, restore
 from sosie.table.files.layout import find_table
-from sosie.table.files.spreadsheet_escape import restore
 from sosie.table.files.workbook_write import SHEET
 from sosie.table.files.xlsx_markup import inspect_sheet
 
-_ZIP, _COMPOUND = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGE = (BadZipFile, ParseError, KeyError, EOFError, OSError, RuntimeError, zlib.error)
 
 
@@ -38,10 +36,6 @@ class _Grid:
     name: str
     first_line: int
     rows: list[list[Any]]
-
-
-def is_workbook(content: bytes) -> bool:
-    return content.startswith((_ZIP, _COMPOUND))
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
@@ -63,14 +57,14 @@ def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], 
         (readings[name],) = infer([cells], ",", replace(options, decimal=mark))
     # As between semicolons, text such as 1.234 may come from a country of decimal commas.
     readings |= {reading.column.name: reading for reading in infer(plain, ";", options)}
-    return [readings[name] for name in sheet.names], notes + sheet.notes
+    return [readings[name] for name in sheet.names], notes + sheet.skipped.notes
 
 
 def _open(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
     import python_calamine as calamine
 
     try:
-        archive = ZipFile(io.BytesIO(content)) if content.startswith(_ZIP) else None
+        archive = ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
         if archive:
             check_unpacked_size(sum(part.file_size for part in archive.infolist()))
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -144,9 +138,7 @@ def _records(grid: _Grid) -> Records:
     # As in CSV, a lone empty text marks a row of missing values, which is no empty row.
     filled = np.maximum(filled, [row[0] == "" and row.count("") == 1 for row in grid.rows])
     order = np.arange(height)
-    return Records(
-        "", cells, order * width, np.full(height, width), filled, order + grid.first_line
-    )
+    return Records(cells, order * width, np.full(height, width), filled, order + grid.first_line)
 
 
 def _spell(cell: object) -> str:

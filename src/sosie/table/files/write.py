@@ -12,11 +12,10 @@ from sosie.errors import InputError
 from sosie.table.columns.form import Form
 from sosie.table.columns.native import write_native, write_text
 from sosie.table.columns.schema import Table
-from sosie.table.files.frames import put_together
-from sosie.table.files.labelled_write import encode_labelled
-from sosie.table.files.packages import SPSS, STATA, library
-from sosie.table.files.parquet import encode_parquet
-from sosie.table.files.spreadsheet_escape import disarm
+from sosie.table.files.delimited import disarm
+from sosie.table.files.formats import SPSS, STATA, library
+from sosie.table.files.frames import encode_parquet, put_together
+from sosie.table.files.spss_stata_write import encode_labelled
 from sosie.table.files.workbook_write import encode_xlsx
 
 PARQUET = (".parquet", ".pq")

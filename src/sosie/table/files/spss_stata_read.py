@@ -19,7 +19,7 @@ from sosie.table.columns.limits import check_names, check_width
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.precision import EXACT
 from sosie.table.columns.schema import DAY, Kind
-from sosie.table.files.packages import RENAMED, SAS, STATA, Package, library
+from sosie.table.files.formats import PACKAGES, RENAMED, SAS, STATA, Format, Package, library
 
 _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
 
@@ -33,11 +33,12 @@ class Variable:
 
 
 def read_labelled(
-    content: bytes, path: Path, package: Package, function: str, options: ReadOptions
+    content: bytes, path: Path | None, kind: Format, options: ReadOptions
 ) -> list[Variable]:
     """Declared missing codes are missing values. The file's own label and notes are never read."""
+    package = PACKAGES[kind]
     pyreadstat = library(package)
-    read, encoding = getattr(pyreadstat, function), options.encoding
+    read, encoding = getattr(pyreadstat, f"read_{kind}"), options.encoding
     try:
         _, meta = read(
             io.BytesIO(content), metadataonly=True, encoding=encoding, output_format="dict"
@@ -69,9 +70,10 @@ def read_labelled(
     return variables
 
 
-def _catalog(pyreadstat: Any, path: Path, meta: Any) -> dict[str, dict[Any, str]]:
+def _catalog(pyreadstat: Any, path: Path | None, meta: Any) -> dict[str, dict[Any, str]]:
     """SAS keeps value labels in a file of their own."""
-    for catalog in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")):
+    beside = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")] if path else []
+    for catalog in beside:
         if catalog.is_file():
             formats = pyreadstat.read_sas7bcat(catalog, output_format="dict")[1].value_labels
             return {

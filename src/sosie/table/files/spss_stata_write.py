@@ -16,7 +16,7 @@ from sosie.table.columns.date_spelling import MONTH, DateSpelling, month_starts
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.native import write_native, write_text
 from sosie.table.columns.schema import Column, Table
-from sosie.table.files.packages import SPSS, STATA, Package, library
+from sosie.table.files.formats import SPSS, STATA, Package, library
 
 _VALUE_LABEL_BYTES = {SPSS: 120, STATA: 32_000}
 _TITLE_BYTES = {SPSS: 255, STATA: 80}
@@ -41,9 +41,9 @@ def encode_labelled(table: Table, form: Form, package: Package) -> bytes:
         stored[name] = store(column, values, column_form, package)
         titles[name] = _title(name, column, column_form, package)
     write = pyreadstat.write_sav if package is SPSS else pyreadstat.write_dta
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "table")
-        try:
+    try:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "table")
             write(
                 pl.DataFrame({name: s.series for name, s in stored.items()}),
                 path,
@@ -51,11 +51,17 @@ def encode_labelled(table: Table, form: Form, package: Package) -> bytes:
                 variable_value_labels={name: s.labels for name, s in stored.items() if s.labels},
                 variable_format={name: s.shown for name, s in stored.items() if s.shown},
             )
-        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
+            return _undated(path.read_bytes(), package)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OSError) as error:
+        # ReadStat's errors have no code, only a text.
+        if isinstance(error, OSError) or str(error) == "Unable to write data":
             raise InputError(
-                f"{package.name} files cannot hold this table. Write .csv or .parquet."
+                f"There is no room in the temporary folder, where {package.name} files are made. "
+                "Free some, or set TMPDIR to another folder."
             ) from None
-        return _undated(path.read_bytes(), package)
+        raise InputError(
+            f"{package.name} files cannot hold this table. Write .csv or .parquet."
+        ) from None
 
 
 def _undated(content: bytes, package: Package) -> bytes:

@@ -1,0 +1,103 @@
+"""Tell a file's format from its first bytes, and say what sets SPSS, Stata and SAS apart."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from sosie.errors import InputError, require_extra
+from sosie.table.columns.schema import DAY
+
+
+@dataclass(frozen=True)
+class Package:
+    """`epoch` is in seconds since 1970, and `day` and `tick` are the seconds in a unit of a date
+    and of a time. The next four are patterns that match display formats.
+    """
+
+    name: str
+    epoch: float
+    day: float
+    tick: float
+    clocks: str
+    moments: str
+    months: str
+    dates: str
+
+
+SPSS = Package(
+    "SPSS",
+    -141_428 * DAY,
+    1,
+    1,
+    clocks=r"[DM]?TIME",
+    moments=r"DATETIME|YMDHMS",
+    months=r"MOYR",
+    dates=r"[AEJS]?DATE|QYR|WKYR",
+)
+STATA = Package(
+    "Stata",
+    -3_653 * DAY,
+    DAY,
+    0.001,
+    clocks=r"%-?t[cC][Hh][HhMmSsAa:._]*$",
+    moments=r"%-?t[cC]",
+    months=r"%-?tm",
+    dates=r"%-?t?d",
+)
+SAS = Package(
+    "SAS",
+    -3_653 * DAY,
+    DAY,
+    1,
+    clocks=r"TIME|TOD|HHMM|MMSS|([BE]|IS)8601TM",
+    moments=r"DATETIME|DATEAMPM|MDYAMPM|NLDATM|DT(DATE|MONYY)|([BE]|IS)8601D[TNZ]",
+    months=r"(?!)",
+    dates=r"DATE|DDMMYY|MMDDYY|YYMM|MMYY|YYMON|YYQ|MONYY|WEEKDAT|WORDDAT|JULIAN|NLDATE|EURDFD[DE]"
+    r"|([BE]|IS)8601DA",
+)
+
+RENAMED = re.compile(r'Named "(.*)"', re.DOTALL)
+"""The variable label that keeps a column's name where the package cannot."""
+
+Format = Literal["text", "workbook", "parquet", "sav", "dta", "sas7bdat", "xport"]
+PACKAGES = {"sav": SPSS, "dta": STATA, "sas7bdat": SAS, "xport": SAS}
+SIGNATURE_BYTES = 4_096
+_SIGNATURES: dict[Format, bytes] = {
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "parquet": rb"(?s)PAR1.*\0",
+    "sav": rb"\$FL[23]",
+    # Before Stata 13, a file starts with nothing but its version, byte order and type.
+    "dta": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",
+    "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
+    "xport": rb"HEADER RECORD\*{7}LIB",
+}
+_NOT_TABLES = {b"\x1f\x8b": "compressed", b"%PDF": "a PDF document"}
+
+
+def read_file(path: Path, size: int = -1) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(size)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {str(path)!r}: {error.strerror}. Give the path of a table."
+        ) from None
+
+
+def find_format(content: bytes, path: Path | None) -> Format:
+    """The format of a file that starts with these bytes. Its path serves only in messages."""
+    start, name = content[:SIGNATURE_BYTES], repr(str(path)) if path else "The file"
+    if not start:
+        raise InputError(f"{name} is empty. Give a table with a header and rows.")
+    for signature, what in _NOT_TABLES.items():
+        if start.startswith(signature):
+            raise InputError(f"{name} is {what}. Save the table as CSV or Parquet.")
+    return next((kind for kind, begins in _SIGNATURES.items() if re.match(begins, start)), "text")
+
+
+def library(package: Package) -> Any:
+    require_extra("stats-formats", f"The {package.name} format")
+    import pyreadstat
+
+    return pyreadstat
