@@ -11,7 +11,7 @@ import xlsxwriter
 from sosie.errors import InputError
 from sosie.table import Kind, ReadOptions, Table, check_writable, encode, load
 from sosie.table.columns import limits
-from sosie.table.columns.native import write_text
+from sosie.table.columns.typed import write_text
 from sosie.table.files.read import read_input
 
 SUFFIXES = [".csv", ".parquet", ".xlsx", ".sav", ".dta"]

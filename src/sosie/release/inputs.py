@@ -11,7 +11,6 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.form import Reading
-from sosie.table.columns.native import write_text
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.persons import (
     count_repeats,
@@ -20,6 +19,7 @@ from sosie.table.columns.persons import (
     without_fillers,
 )
 from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.typed import write_text
 from sosie.table.files.read import read_input
 from sosie.table.source import Source
 

@@ -14,8 +14,8 @@ from sosie.survey.questions import SEPARATOR, Grid, Question, Survey
 from sosie.table import Column, Form, Kind, ReadOptions, Table
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.form import ColumnForm, Origin, Reading
-from sosie.table.columns.native import write_text
 from sosie.table.columns.numbers import NumberSpelling
+from sosie.table.columns.typed import write_text
 from sosie.table.files.read import Input
 
 _WORDS = {

@@ -14,10 +14,10 @@ from sosie.table.columns.cells import distinct, gather
 from sosie.table.columns.form import Origin, Reading
 from sosie.table.columns.infer import infer
 from sosie.table.columns.limits import check_names
-from sosie.table.columns.native import read_native, write_text
 from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.typed import read_typed, write_text
 from sosie.table.files.delimited import find_separator, open_text, restore, tokenize
 from sosie.table.files.formats import PACKAGES, find_format, read_file
 from sosie.table.files.frames import (
@@ -107,7 +107,7 @@ def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -
         for r in infer(texts, ",", options)
     }
     readings = [
-        inferred.get(name) or as_declared(read_native(name, column), options)
+        inferred.get(name) or as_declared(read_typed(name, column), options)
         for name, column in named.items()
     ]
     return Input(readings, ",", origin, [])

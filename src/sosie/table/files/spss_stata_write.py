@@ -14,8 +14,8 @@ from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.table.columns.date_spelling import MONTH, DateSpelling, month_starts
 from sosie.table.columns.form import ColumnForm, Form
-from sosie.table.columns.native import write_native, write_text
 from sosie.table.columns.schema import Column, Table
+from sosie.table.columns.typed import write_text, write_typed
 from sosie.table.files.formats import SPSS, STATA, Package, library
 
 _VALUE_LABEL_BYTES = {SPSS: 120, STATA: 32_000}
@@ -88,7 +88,7 @@ def _labels(column: Column, values: Floats, form: ColumnForm, package: Package) 
     too_long = any(len(label.encode()) > _VALUE_LABEL_BYTES[package] for label in held)
     if form.dtype == pl.String or too_long or not held:
         return _Stored(text.fill_null(""))
-    typed = write_native(column, values, form).dtype
+    typed = write_typed(column, values, form).dtype
     order = list(typed.categories) if isinstance(typed, pl.Enum) else held
     given = {label: code for code, label in form.codebook.labels.items()}
     kept = {label: given[label] for label in order if label in given}

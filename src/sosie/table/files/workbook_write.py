@@ -11,9 +11,9 @@ from sosie.arrays import Floats
 from sosie.table.columns.date_spelling import DateSpelling, iso_spelling
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.limits import check_excel_rows
-from sosie.table.columns.native import write_text
 from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.schema import DAY, Column, Table
+from sosie.table.columns.typed import write_text
 
 SHEET = "synthetic"
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from sosie.errors import InputError
 from sosie.table.columns.form import Form
-from sosie.table.columns.native import write_native, write_text
 from sosie.table.columns.schema import Table
+from sosie.table.columns.typed import write_text, write_typed
 from sosie.table.files.delimited import disarm
 from sosie.table.files.formats import SPSS, STATA, library
 from sosie.table.files.frames import encode_parquet, put_together
@@ -54,7 +54,7 @@ def to_frame(table: Table, form: Form) -> Any:
 
 def typed_columns(table: Table, form: Form) -> dict[str, pl.Series]:
     return {
-        column.name: write_native(column, values, form.columns[column.name])
+        column.name: write_typed(column, values, form.columns[column.name])
         for column, values in zip(table.columns, table.values, strict=True)
     }
 

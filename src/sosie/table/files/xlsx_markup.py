@@ -10,7 +10,7 @@ from sosie.errors import InputError
 from sosie.table.columns.limits import check_sheet_size
 
 _FILLED_CELL = r'<(?:\w+:)?c [^>]*\br="[A-Z]+[0-9]+"(?:[^>]*[^/>])?><[^/]'
-_UNCOMPUTED = r'<c r="[A-Z]+[0-9]+"(?: s="\d+")?(?: t="n")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
+_UNCOMPUTED = r'<c(?: [rs]="\w+"| t="n")+><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>'
 _ZEROS = re.compile(r'0[0#]*0|0[0#]*(?:(?:\\?[ .-]|"[ .-]")[0#]+){2,}|0{5}\\?-0{3,4}')
 
 

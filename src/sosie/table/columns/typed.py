@@ -1,4 +1,4 @@
-"""Code typed polars columns as floats, and give floats their type back."""
+"""Read columns that come with a type, as in Parquet or a frame, and give them that type back."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ from sosie.table.columns.schema import DAY, Column
 _YYYYMMDD = (15000101, 21991231)
 
 
-def read_native(name: str, series: pl.Series) -> Reading:
+def read_typed(name: str, series: pl.Series) -> Reading:
     """Read a column of any type but text."""
     dtype = series.dtype
     if isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum):
@@ -53,7 +53,7 @@ def read_native(name: str, series: pl.Series) -> Reading:
     return Reading(describe_numbers(name, values), values, form)
 
 
-def write_native(column: Column, values: Floats, form: ColumnForm) -> pl.Series:
+def write_typed(column: Column, values: Floats, form: ColumnForm) -> pl.Series:
     dtype = form.dtype
     if column.is_label:
         return _typed_labels(write_text(column, values, form), dtype)
