@@ -10,17 +10,17 @@ from sosie.errors import WithheldError as WithheldError
 if TYPE_CHECKING:
     from sosie.api.assessing import risk as risk
     from sosie.api.auditing import audit as audit
-    from sosie.api.collecting import export_survey as export_survey
-    from sosie.api.collecting import serve_survey as serve_survey
     from sosie.api.inference import mixture_test as mixture_test
     from sosie.api.inference import unbiased_hmc as unbiased_hmc
     from sosie.api.large import synthesize_file as synthesize_file
-    from sosie.api.requesting import connect as connect
-    from sosie.api.requesting import rehearse as rehearse
-    from sosie.api.requesting import verify_result as verify_result
-    from sosie.api.stewarding import create_site as create_site
-    from sosie.api.stewarding import open_site as open_site
-    from sosie.api.surveying import read_survey as read_survey
+    from sosie.api.site import connect as connect
+    from sosie.api.site import create_site as create_site
+    from sosie.api.site import open_site as open_site
+    from sosie.api.site import rehearse as rehearse
+    from sosie.api.site import verify_result as verify_result
+    from sosie.api.survey import export_survey as export_survey
+    from sosie.api.survey import read_survey as read_survey
+    from sosie.api.survey import serve_survey as serve_survey
     from sosie.api.synthesizing import AuditFailedError as AuditFailedError
     from sosie.api.synthesizing import Release as Release
     from sosie.api.synthesizing import synthesize as synthesize
@@ -37,16 +37,16 @@ _HOMES = {
     "AuditFailedError": "sosie.api.synthesizing",
     "audit": "sosie.api.auditing",
     "inspect": "sosie.report.inspection",
-    "read_survey": "sosie.api.surveying",
+    "read_survey": "sosie.api.survey",
     "risk": "sosie.api.assessing",
     "tune": "sosie.api.tuning",
-    "serve_survey": "sosie.api.collecting",
-    "export_survey": "sosie.api.collecting",
-    "connect": "sosie.api.requesting",
-    "rehearse": "sosie.api.requesting",
-    "verify_result": "sosie.api.requesting",
-    "create_site": "sosie.api.stewarding",
-    "open_site": "sosie.api.stewarding",
+    "serve_survey": "sosie.api.survey",
+    "export_survey": "sosie.api.survey",
+    "connect": "sosie.api.site",
+    "rehearse": "sosie.api.site",
+    "verify_result": "sosie.api.site",
+    "create_site": "sosie.api.site",
+    "open_site": "sosie.api.site",
     "unbiased_hmc": "sosie.api.inference",
     "mixture_test": "sosie.api.inference",
     "Candidate": "sosie.stats.mixture",

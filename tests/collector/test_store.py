@@ -9,13 +9,13 @@ import pytest
 
 from sosie import export_survey
 from sosie.collector import writer
+from sosie.collector.protocol import SentReports
 from sosie.collector.store import open_store, read_shuffled
-from sosie.collector.submissions import Submission
 from sosie.errors import InputError
 from sosie.survey.definition import build_survey
 
 PEOPLE = [
-    Submission(hashlib.sha256(bytes([i])).digest()[:16], f'{{"income":{i}}}') for i in range(30)
+    SentReports(hashlib.sha256(bytes([i])).digest()[:16], f'{{"income":{i}}}') for i in range(30)
 ]
 
 

@@ -16,7 +16,7 @@ from servers import serving
 
 from sosie.errors import InputError
 from sosie.site.app import build_app
-from sosie.site.pages.fields import Fields
+from sosie.site.pages.browser import Fields
 from sosie.site.pages.logins import LIFETIME_SECONDS, PER_TOKEN, Logins
 from sosie.site.pages.request_form import read_form
 from sosie.site.service import create_site, open_site

@@ -241,7 +241,7 @@ def test_the_client_follows_no_redirect():
 def test_a_researcher_needs_no_server_library():
     code = (
         "import sys; sys.modules.update(fastapi=None, starlette=None, uvicorn=None);"
-        "import sosie.api.requesting, sosie.site.certificates;"
-        "sys.modules['cryptography'] = None; from sosie.site.pages import certificate_page"
+        "import sosie.api.site, sosie.site.certificates;"
+        "sys.modules['cryptography'] = None; import sosie.site.pages.views"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

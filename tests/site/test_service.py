@@ -41,7 +41,7 @@ def site(small):
 
 @pytest.fixture
 def submit(site, small):
-    return lambda request, who="ada": site.desk.submit(
+    return lambda request, who="ada": site.submissions.submit(
         site.access.researcher(small.tokens[who]), request
     )
 
@@ -84,7 +84,7 @@ def test_new_secrets_end_the_old_ones(site, small):
     before = site.access.researcher(small.tokens["ada"])
     small.admit("ada")
     with pytest.raises(NotAdmittedError):
-        site.desk.submit(before, BY_SEX)
+        site.submissions.submit(before, BY_SEX)
 
 
 @pytest.mark.parametrize(

@@ -33,14 +33,16 @@ def test_the_site_keeps_its_log_and_its_people(stored):
     log = steward.check([stored / name for name in APPROVED])
     assert [entry["action"] for entry in log].count("approve") == 3
     assert site.access.is_steward(ACCESS["secret"])
-    asked = site.desk.submissions(site.access.researcher(ACCESS["token"]))
+    asked = site.submissions.submissions(site.access.researcher(ACCESS["token"]))
     assert sorted(s.status for s in asked) == [*["approved"] * 3, "rejected", "waiting"]
 
 
 @pytest.mark.parametrize("name", APPROVED)
 def test_an_approved_result_is_fetched_verified_and_computed_again(stored, name):
     site = open_site(stored / "site")
-    fetched = site.desk.fetch(site.access.researcher(ACCESS["token"]), ACCESS["requests"][name])
+    fetched = site.submissions.fetch(
+        site.access.researcher(ACCESS["token"]), ACCESS["requests"][name]
+    )
     assert fetched.result == (stored / name / "result.json").read_bytes()
     assert fetched.certificate == (stored / name / "certificate.json").read_bytes()
     sosie.verify_result(stored / name, stored / "site" / "site.pub")
@@ -54,7 +56,9 @@ def test_the_waiting_request_can_still_be_approved(stored):
     assert len(steward.queue()) == 1
     steward.approve(ACCESS["requests"]["waiting"], "Checked")
     researcher = site.access.researcher(ACCESS["token"])
-    cells = json.loads(site.desk.fetch(researcher, ACCESS["requests"]["waiting"]).result)["cells"]
+    cells = json.loads(site.submissions.fetch(researcher, ACCESS["requests"]["waiting"]).result)[
+        "cells"
+    ]
     assert sum(cell["people"] for cell in cells) == 420
 
 

@@ -1,7 +1,6 @@
 """`sosie.unbiased_hmc` and `sosie.mixture_test`: the survey's two methods, for any model."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,49 +9,10 @@ from numpy.typing import ArrayLike
 from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.options import whole_number
-from sosie.report.result import Result
-from sosie.stats.hmc.sampler import PAIRS, Effort, Sampled, sample
+from sosie.report.inference import ChainsResult, MixtureResult
+from sosie.stats.hmc.sampler import PAIRS, ChainBudget, sample
 from sosie.stats.hmc.target import Target
-from sosie.stats.mixture import SIMULATIONS, Candidate, MixtureFit, fit_mixture
-
-
-@dataclass(frozen=True, repr=False)
-class ChainsResult(Result):
-    findings: Sampled
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self.findings)
-
-    def to_html(self) -> str:
-        from sosie.report.inference import chains_page
-
-        return chains_page(self.findings)
-
-    def summary(self) -> str:
-        parameters = enumerate(self.findings.parameters)
-        return "\n".join(
-            f"x[{i}]: {b}, Monte Carlo error {b.monte_carlo_se:.2g}" for i, b in parameters
-        )
-
-
-@dataclass(frozen=True, repr=False)
-class MixtureResult(Result):
-    findings: MixtureFit
-
-    def to_dict(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self.findings).items() if k not in ("weights", "joint")}
-
-    def to_html(self) -> str:
-        from sosie.report.inference import mixture_page
-
-        return mixture_page(self.findings)
-
-    def summary(self) -> str:
-        found = self.findings
-        return (
-            f"Weight of the first model: {found.weight}. p-values: the first alone "
-            f"{found.under_first.p_value:.3f}, the second alone {found.under_second.p_value:.3f}."
-        )
+from sosie.stats.mixture import SIMULATIONS, Candidate, fit_mixture
 
 
 def unbiased_hmc(
@@ -77,7 +37,9 @@ def unbiased_hmc(
     whole_number("seed", seed, 0)
     point = np.atleast_1d(np.asarray(start, np.float64))
     target = Target(batched(log_density), batched(gradient))
-    return ChainsResult(sample(target, point, np.random.default_rng(seed), Effort(pairs, workers)))
+    return ChainsResult(
+        sample(target, point, np.random.default_rng(seed), ChainBudget(pairs, workers))
+    )
 
 
 def mixture_test(

@@ -12,8 +12,8 @@ from sosie.release.settings import Settings
 from sosie.report.result import Result
 from sosie.site.analysis import person_keys
 from sosie.site.intake import as_seen, requestable, standin_rows
+from sosie.site.refusals import check_name
 from sosie.site.service import Site
-from sosie.site.wording import check_name
 from sosie.table import ReadOptions, encode, load
 from sosie.table.columns.choices import SchemaInput, read_choices
 

@@ -5,21 +5,37 @@ import sqlite3
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 
 from sosie.collector.page import build_page
-from sosie.collector.store import Store
-from sosie.collector.submissions import OtherSurveyError, read_submission
+from sosie.collector.protocol import OtherSurveyError, read_submission
+from sosie.collector.store import Store, open_store
 from sosie.collector.writer import Writer
 from sosie.errors import InputError
 from sosie.survey.questions import Survey
-from sosie.web.application import quiet_application
-from sosie.web.guard import Guard, Limits, refusal
+from sosie.web.guard import CallLimits, Guard, quiet_application, refusal
+from sosie.web.listening import listen, run
 
 # The body fits the largest survey that a file may define, and the rate a campus on one address.
-LIMITS = Limits(body_bytes=256 * 1024, requests=10_000, seconds=10)
+LIMITS = CallLimits(body_bytes=256 * 1024, requests=10_000, seconds=10)
+
+
+def serve(
+    survey: Survey, store: Path, host: str, port: int, certificate: Path | None, key: Path | None
+) -> None:
+    with listen(host, port, certificate, key) as listener, open_store(store, survey) as answers:
+        app = build_app(survey, answers)
+        if listener.exposed:
+            print(
+                "Warning: without HTTPS, anyone on the network can read the reports, or alter "
+                "the page to take true answers. Give a certificate and its key.",
+                file=sys.stderr,
+            )
+        print(f"Serving {listener.url}\nAnswers go to {store}. Stop with Ctrl+C.", flush=True)
+        run(app, listener)
 
 
 def build_app(survey: Survey, store: Store) -> Guard:

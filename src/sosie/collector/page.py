@@ -7,11 +7,11 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from sosie.collector.rules import rule
+from sosie.collector.protocol import rule
 from sosie.survey.definition import LANGUAGES
 from sosie.survey.explanations import explain, gives_away
 from sosie.survey.questions import Survey
-from sosie.web.policy import page_policy, source_hash
+from sosie.web.guard import page_policy, source_hash
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from sosie.collector.rules import rule
-from sosie.collector.submissions import OtherSurveyError, Submission
+from sosie.collector.protocol import OtherSurveyError, SentReports, rule
 from sosie.errors import InputError
 from sosie.survey.answers import NO_ANSWER, Answers
 from sosie.survey.designs import Subset
-from sosie.survey.questions import Kind, Survey
+from sosie.survey.questions import QuestionKind, Survey
 from sosie.web.database import Format, open_database, transaction
 
 FORMAT = Format(
@@ -38,7 +37,7 @@ class Store:
     database: sqlite3.Connection
     collection: str
 
-    def add(self, submissions: Sequence[Submission]) -> None:
+    def add(self, submissions: Sequence[SentReports]) -> None:
         """Durable on return. The first reports under a key stand."""
         with transaction(self.database):
             # A second server may have changed the designs while there was no answer yet.
@@ -94,7 +93,10 @@ def read_shuffled(path: Path, survey: Survey) -> Answers:
 
 def _described(survey: Survey) -> dict[str, Any]:
     return {
-        q.name: {"rule": rule(q), "choices": list(q.answers) if q.kind is Kind.CHOICE else []}
+        q.name: {
+            "rule": rule(q),
+            "choices": list(q.answers) if q.kind is QuestionKind.CHOICE else [],
+        }
         for q in survey.questions
     }
 

@@ -7,14 +7,14 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
 
+from sosie.collector.protocol import SentReports
 from sosie.collector.store import Store
-from sosie.collector.submissions import Submission
 
 LULL_SECONDS = 1.0
 _LULL_PER_REWRITE = 10
 """A large file waits for a longer lull, so that rewriting it seldom holds anyone up."""
 
-_Waiting = tuple[Submission, Future[None]]
+_Waiting = tuple[SentReports, Future[None]]
 
 
 class Writer:
@@ -24,7 +24,7 @@ class Writer:
         self._thread = Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def submit(self, submission: Submission) -> Future[None]:
+    def submit(self, submission: SentReports) -> Future[None]:
         """Done once the submission is on the disk."""
         done: Future[None] = Future()
         self._queue.put((submission, done))

@@ -1,13 +1,44 @@
-"""The pages of coupled chains and of a mixture test."""
+"""The results of coupled chains and of a mixture test, as JSON, text and HTML."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from sosie.report.pages import render
+from sosie.report.result import Result
 from sosie.stats.hmc.sampler import Sampled
 from sosie.stats.mixture import MixtureFit
 
 
-def chains_page(found: Sampled) -> str:
-    return render("inference/chains.html", found=found)
+@dataclass(frozen=True, repr=False)
+class ChainsResult(Result):
+    findings: Sampled
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self.findings)
+
+    def to_html(self) -> str:
+        return render("inference/chains.html", found=self.findings)
+
+    def summary(self) -> str:
+        parameters = enumerate(self.findings.parameters)
+        return "\n".join(
+            f"x[{i}]: {b}, Monte Carlo error {b.monte_carlo_se:.2g}" for i, b in parameters
+        )
 
 
-def mixture_page(found: MixtureFit) -> str:
-    return render("inference/mixture.html", found=found)
+@dataclass(frozen=True, repr=False)
+class MixtureResult(Result):
+    findings: MixtureFit
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: v for k, v in asdict(self.findings).items() if k not in ("weights", "joint")}
+
+    def to_html(self) -> str:
+        return render("inference/mixture.html", found=self.findings)
+
+    def summary(self) -> str:
+        found = self.findings
+        return (
+            f"Weight of the first model: {found.weight}. p-values: the first alone "
+            f"{found.under_first.p_value:.3f}, the second alone {found.under_second.p_value:.3f}."
+        )

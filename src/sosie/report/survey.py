@@ -1,38 +1,247 @@
-"""The pages of a survey: its plan, its estimates, a regression and a test of compliance."""
+"""A survey's plan, estimates, regression and test of compliance, as JSON, text and HTML."""
 
+import math
+from dataclasses import asdict, dataclass
+from statistics import median
+from typing import Any
+
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.report import survey_wording
 from sosie.report.pages import render
+from sosie.report.result import Result
+from sosie.report.survey_wording import (
+    COMPLIANCE_FIGURES,
+    amount,
+    amounts,
+    compliance_verdict,
+    margins,
+    plan_warnings,
+    protection,
+    shares,
+)
+from sosie.survey.bayes import BayesianRegression
 from sosie.survey.compliance import Compliance
-from sosie.survey.estimates import Estimates
+from sosie.survey.estimates import Estimates, QuestionEstimate, reported_ranges
 from sosie.survey.explanations import explain, gives_away
-from sosie.survey.histograms import reported_ranges
-from sosie.survey.planning import Plan
+from sosie.survey.planning import SurveyPlan
 from sosie.survey.questions import Question, Survey
 from sosie.survey.regression import Regression
+from sosie.terminal import aligned
 
 _WORDS = {"words": survey_wording, "explain": explain, "gives_away": gives_away}
 
 
-def plan_page(survey: Survey, plan: Plan) -> str:
-    return render("survey/plan.html", survey=survey, plan=plan, **_WORDS)
+SHOWN_PAIRS = 15
 
 
-def estimates_page(
-    survey: Survey,
-    overall: Estimates,
-    liars: float,
-    by: str | None,
-    groups: dict[str, Estimates],
-    notes: tuple[str, ...],
-) -> str:
-    ranges = {q.name: reported_ranges(q, overall.questions[q.name]) for q in survey.questions}
-    shown = {"overall": overall, "ranges": ranges, "by": by, "groups": groups, "notes": notes}
-    return render("survey/estimates.html", survey=survey, liars=liars, **shown, **_WORDS)
+@dataclass(frozen=True, repr=False)
+class PlanResult(Result):
+    survey: Survey
+    findings: SurveyPlan
+
+    def to_dict(self) -> dict[str, Any]:
+        questions = {
+            q.name: {"kind": q.kind}
+            | _protection(q.design.epsilon)
+            | {"explanation": explain(q, "en"), "gives_away": gives_away(q, "en") or None}
+            | asdict(self.findings.questions[q.name])
+            for q in self.survey.questions
+        }
+        return (
+            {"title": self.survey.title}
+            | _protection(self.survey.epsilon)
+            | {"people": self.findings.people, "precision": self.findings.precision}
+            | {"questions": questions, "warnings": plan_warnings(self.survey)}
+            | {"correlations": [asdict(pair) for pair in self.findings.correlations]}
+        )
+
+    def to_html(self) -> str:
+        return render("survey/plan.html", survey=self.survey, plan=self.findings, **_WORDS)
+
+    def summary(self) -> str:
+        plan, lines = self.findings, [self.survey.title]
+        for q in self.survey.questions:
+            told = " ".join(filter(None, (explain(q, "en"), gives_away(q, "en"))))
+            lines += ["", f"{q.name}: {q.text}", f"  The respondent reads: {told}"]
+            lines.append(f"  {protection(q.design.epsilon)}")
+            lines.append(f"  {margins(q, plan.questions[q.name], plan.people)}")
+        lines += [
+            "",
+            "A person who answers everything",
+            f"  {protection(self.survey.epsilon)}",
+        ]
+        if plan.correlations:
+            lines += ["", f"Correlations with {plan.people:,} people"]
+            lines += [
+                f"  {c.a}, {c.b}: ±{c.margin:.2f}; for ±{plan.precision:g}, {c.needed:,} people"
+                for c in plan.correlations[:SHOWN_PAIRS]
+            ]
+        if len(plan.correlations) > SHOWN_PAIRS:
+            lines.append(f"  The JSON has all {len(plan.correlations):,} pairs.")
+        return "\n".join([*lines, "", *plan_warnings(self.survey)])
 
 
-def regression_page(formula: str, found: Regression, notes: tuple[str, ...]) -> str:
-    return render("survey/regression.html", formula=formula, found=found, notes=notes, **_WORDS)
+def _protection(epsilon: float) -> dict[str, Any]:
+    """JSON has no infinity."""
+    bounded = math.isfinite(epsilon)
+    words = protection(epsilon)
+    return {"epsilon": epsilon if bounded else None, "bounded": bounded, "protection": words}
 
 
-def compliance_page(question: Question, found: Compliance, notes: tuple[str, ...]) -> str:
-    return render("survey/compliance.html", question=question, found=found, notes=notes, **_WORDS)
+@dataclass(frozen=True, repr=False)
+class EstimatesResult(Result):
+    """`groups` holds the estimates for each value of the plain column `by`."""
+
+    survey: Survey
+    findings: Estimates
+    liars: float
+    by: str | None
+    groups: dict[str, Estimates]
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = {"title": self.survey.title, "liars": self.liars} | self._figures(self.findings)
+        groups = {label: self._figures(found) for label, found in self.groups.items()}
+        return figures if self.by is None else figures | {"by": self.by, "groups": groups}
+
+    def to_html(self) -> str:
+        found = self.findings.questions
+        ranges = {q.name: reported_ranges(q, found[q.name]) for q in self.survey.questions}
+        return render(
+            "survey/estimates.html", overall=self.findings, ranges=ranges, **vars(self), **_WORDS
+        )
+
+    def summary(self) -> str:
+        heading = f"{self.survey.title}: {self.findings.people:,} people, with 95% intervals."
+        lines = [heading, *self._lines(self.findings)]
+        for label, found in self.groups.items():
+            lines += ["", f"{self.by} = {label}: {found.people:,} people.", *self._lines(found)]
+        return "\n".join(lines)
+
+    def _figures(self, found: Estimates) -> dict[str, Any]:
+        return {
+            "people": found.people,
+            "questions": {
+                q.name: _question_figures(q, found.questions[q.name]) for q in self.survey.questions
+            },
+            "correlations": [{"a": c.a, "b": c.b} | asdict(c.estimate) for c in found.correlations],
+        }
+
+    def _lines(self, found: Estimates) -> list[str]:
+        lines = []
+        for question in self.survey.questions:
+            lines += _question_lines(question, found.questions[question.name], self.liars)
+        if found.correlations:
+            lines += [
+                "Correlations",
+                *(f"  {c.a}, {c.b}: {c.estimate}" for c in found.correlations),
+            ]
+        return lines
+
+
+def _question_figures(question: Question, found: QuestionEstimate) -> dict[str, Any]:
+    figures: dict[str, Any] = {
+        "kind": question.kind,
+        "answers": found.answers if found.answers >= FEW_PEOPLE else None,
+        "shares": {label: asdict(share) for label, share in found.shares.items()},
+        "assumed": found.assumed,
+    }
+    if question.grid:
+        figures["mean"] = asdict(found.mean) if found.mean else None
+        figures["reported_ranges"] = [asdict(r) for r in reported_ranges(question, found)]
+    else:
+        figures["reported"] = found.reported
+    if question.binaries:
+        figures["if_lying"] = asdict(found.if_lying) if found.if_lying else None
+    if found.compliance:
+        figures["compliance"] = _compliance_figures(found.compliance)
+    return figures
+
+
+def _question_lines(question: Question, found: QuestionEstimate, liars: float) -> list[str]:
+    if not found.shares:
+        return [f"{question.name}: too few answers to show"]
+    if found.mean:
+        lines = [f"mean: {amount(found.mean.value, found.mean.se)} ({amounts(found.mean)})"]
+    else:
+        labels = ("yes",) if question.binaries else question.answers
+        lines = [f"{k}: {found.shares[k].value:.1%} ({shares(found.shares[k])})" for k in labels]
+    if found.if_lying and liars:
+        lines.append(f"if up to {100 * liars:g}% always say no: {shares(found.if_lying)}")
+    if found.compliance:
+        lines.append(compliance_verdict(found.compliance))
+    if found.assumed:
+        lines.append(f"assumed, not measured: {found.assumed}")
+    return [f"{question.name}: {found.answers:,} answers", *(f"  {line}" for line in lines)]
+
+
+@dataclass(frozen=True, repr=False)
+class RegressionResult(Result):
+    formula: str
+    findings: Regression
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        figures: dict[str, Any] = {"formula": self.formula} | asdict(self.findings)
+        chains = figures.pop("chains", {})
+        return figures | {key: value for key, value in chains.items() if key != "parameters"}
+
+    def to_html(self) -> str:
+        return render(
+            "survey/regression.html",
+            formula=self.formula,
+            found=self.findings,
+            notes=self.notes,
+            **_WORDS,
+        )
+
+    def summary(self) -> str:
+        found = self.findings
+        rows: list[tuple[str, ...]] = [("", "log odds", "SE", "95% interval")]
+        rows += [
+            (name, amount(b.value, b.se), amount(b.se, b.se), amounts(b))
+            for name, b in found.coefficients.items()
+        ]
+        closing = f"{found.people:,} complete rows; log-likelihood {found.log_likelihood:.2f}."
+        if isinstance(found, BayesianRegression):
+            times = found.chains.meeting_times
+            errors = [b.monte_carlo_se for b in found.chains.parameters]
+            added = ["Monte Carlo error", *(amount(error, error) for error in errors)]
+            rows = [(*row, cell) for row, cell in zip(rows, added, strict=True)]
+            closing = (
+                f"Posterior means and SDs from {found.people:,} complete rows. All {len(times)} "
+                f"pairs of chains met, half by step {median(times):g} and all by {max(times)}."
+            )
+        return "\n".join([self.formula, *aligned(rows, left=1), closing])
+
+
+@dataclass(frozen=True, repr=False)
+class ComplianceResult(Result):
+    question: Question
+    findings: Compliance
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"question": self.question.name} | _compliance_figures(self.findings)
+
+    def to_html(self) -> str:
+        return render(
+            "survey/compliance.html",
+            question=self.question,
+            found=self.findings,
+            notes=self.notes,
+            **_WORDS,
+        )
+
+    def summary(self) -> str:
+        figures = (
+            (label, getattr(self.findings, key)) for key, label in COMPLIANCE_FIGURES.items()
+        )
+        lines = (f"  {label}: {found.value:.1%} ({shares(found)})" for label, found in figures)
+        return "\n".join([f"{self.question.name}: {compliance_verdict(self.findings)}", *lines])
+
+
+def _compliance_figures(found: Compliance) -> dict[str, Any]:
+    figures = {key: asdict(getattr(found, key)) for key in COMPLIANCE_FIGURES}
+    test = {"weight_median": found.mixture.weight.value, "p_value": found.p_value}
+    return figures | test | {"rejects": found.rejects}

@@ -10,8 +10,13 @@ from datetime import UTC, date, datetime
 
 from sosie.site import log, signing
 from sosie.site.folder import Folder
-from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError
-from sosie.site.wording import check_name, check_text
+from sosie.site.refusals import (
+    NotAdmittedError,
+    NotFoundError,
+    RefusedError,
+    check_name,
+    check_text,
+)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -12,16 +13,25 @@ from starlette.types import ASGIApp
 from sosie.errors import SosieError, WithheldError
 from sosie.site.access import Researcher
 from sosie.site.background import computing
-from sosie.site.pages import add_pages
+from sosie.site.pages.researcher import ResearcherPages
+from sosie.site.pages.steward import StewardPages
 from sosie.site.refusals import RefusedError
 from sosie.site.service import Site
-from sosie.web.application import quiet_application
-from sosie.web.guard import Guard, Limits, refusal
+from sosie.web.guard import CallLimits, Guard, quiet_application, refusal
+from sosie.web.listening import listen, run
 
-LIMITS = Limits(body_bytes=65_536, requests=1200, seconds=60)
+LIMITS = CallLimits(body_bytes=65_536, requests=1200, seconds=60)
 
 
-def build_app(site: Site, limits: Limits = LIMITS) -> ASGIApp:
+def serve(site: Site, host: str, port: int, certificate: Path | None, key: Path | None) -> None:
+    site.folder.thresholds()
+    with listen(host, port, certificate, key, confidential=True) as listener:
+        app = build_app(site)
+        print(f"Serving {listener.url}\nStop with Ctrl+C.", flush=True)
+        run(app, listener)
+
+
+def build_app(site: Site, limits: CallLimits = LIMITS) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with computing(site):
@@ -30,7 +40,8 @@ def build_app(site: Site, limits: Limits = LIMITS) -> ASGIApp:
     app = quiet_application(lifespan)
     app.add_exception_handler(SosieError, _refuse)
     app.include_router(_api(site))
-    add_pages(app, site)
+    ResearcherPages(site).add_to(app)
+    StewardPages(site).add_to(app)
     return Guard(app, limits)
 
 
@@ -51,18 +62,18 @@ def _api(site: Site) -> APIRouter:
         who: Annotated[Researcher, Depends(bearer)],
         content: Annotated[dict[str, Any], Depends(_json_object)],
     ) -> dict[str, str]:
-        return {"id": site.desk.submit(who, content), "status": "waiting"}
+        return {"id": site.submissions.submit(who, content), "status": "waiting"}
 
     @router.get("/requests")
     def submissions(who: Annotated[Researcher, Depends(bearer)]) -> list[dict[str, str]]:
         return [
             {"id": s.id, "status": s.status, "description": s.request.describe(), "why": s.why}
-            for s in site.desk.submissions(who)
+            for s in site.submissions.submissions(who)
         ]
 
     @router.get("/requests/{name}")
     def fetch(name: str, who: Annotated[Researcher, Depends(bearer)]) -> dict[str, str]:
-        certified = site.desk.fetch(who, name)
+        certified = site.submissions.fetch(who, name)
         # As texts, because their exact bytes are signed.
         return {"result": certified.result.decode(), "certificate": certified.certificate.decode()}
 

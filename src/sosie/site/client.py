@@ -2,22 +2,37 @@
 
 import http.client
 import json
+import os
 import re
+import tempfile
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
+from sosie.documents import read_toml
 from sosie.errors import InputError, WithheldError
+from sosie.outputs import Output, check_outputs, write_outputs
+from sosie.site.analysis import Request, parse_request
+from sosie.site.refusals import check_name
+from sosie.table import check_writable, encode, load, to_frame
 from sosie.terminal import printable
-from sosie.web.loopback import is_loopback, pinned
+from sosie.web.listening import is_loopback, pinned
 
 _SECONDS = 120
 _WITHHELD = 409
+_ID = re.compile(r"[0-9a-f]{16}")
+
+File = str | os.PathLike[str]
+Asking = File | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Client:
+class Connection:
+    """A site, for one researcher."""
+
     url: str
     token: str = field(repr=False)
 
@@ -26,7 +41,59 @@ class Client:
         if not re.fullmatch(r"[!-~]{1,200}", self.token):
             raise InputError("There is no usable token. Put the steward's in SOSIE_TOKEN.")
 
-    def send(self, method: str, path: str, content: object = None) -> bytes:
+    def standin(self, name: str, output: File | None = None) -> Any:
+        """The synthetic stand-in as a polars table. It is also written to `output`, if given."""
+        target = None if output is None else Path(output)
+        if target:
+            check_outputs([target])
+            check_writable(target)
+        csv = self._send("GET", f"tables/{check_name(name, 'table')}/standin")
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "standin.csv")).write_bytes(csv)
+            source = load(path)
+        if target:
+            is_csv = target.suffix.lower() == ".csv"
+            content = csv if is_csv else encode(source.table, source.form, target)
+            write_outputs([Output(target, content)])
+        return to_frame(source.table, source.form)
+
+    def submit(self, request: Asking) -> str:
+        """The ID of a request, given as a TOML file or a dictionary."""
+        match self._ask("POST", "requests", read_request(request).to_dict()):
+            case {"id": str(name)} if _ID.fullmatch(name):
+                return name
+        raise _not_a_site()
+
+    def requests(self) -> list[dict[str, str]]:
+        """Yours, oldest first: `id`, `status`, `description`, and `why` if rejected."""
+        listed, keys = self._ask("GET", "requests"), ("id", "status", "description", "why")
+        try:
+            return [{key: str(each[key]) for key in keys} for each in listed]
+        except (LookupError, TypeError):
+            raise _not_a_site() from None
+
+    def fetch(self, request: str, output: File | None = None) -> dict[str, Any]:
+        """The result. Raises `WithheldError` until it is approved.
+
+        The folder `output` gets result.json, certificate.json and certificate.html.
+        """
+        if not _ID.fullmatch(request):
+            raise InputError("That is not a request's ID. Give the one that submit printed.")
+        answer = self._ask("GET", f"requests/{request}")
+        try:
+            texts = {f"{name}.json": answer[name] for name in ("certificate", "result")}
+            certificate, result = map(json.loads, texts.values())
+        except (LookupError, TypeError, ValueError):
+            raise _not_a_site() from None
+        if output is not None:
+            from sosie.site.pages.views import certificate_page
+
+            _write(
+                Path(output), texts | {"certificate.html": certificate_page(certificate, result)}
+            )
+        return result
+
+    def _send(self, method: str, path: str, content: object = None) -> bytes:
         address = _address(self.url)
         body = None if content is None else json.dumps(content).encode()
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
@@ -46,15 +113,33 @@ class Client:
             raise (WithheldError if status == _WITHHELD else InputError)(_cause(status, answer))
         return answer
 
-    def ask(self, method: str, path: str, content: object = None) -> Any:
-        answer = self.send(method, path, content)
+    def _ask(self, method: str, path: str, content: object = None) -> Any:
+        answer = self._send(method, path, content)
         try:
             return json.loads(answer)
         except (ValueError, RecursionError):
-            raise not_a_site() from None
+            raise _not_a_site() from None
 
 
-def not_a_site() -> InputError:
+def read_request(request: Asking) -> Request:
+    if isinstance(request, Mapping):
+        return parse_request(request)
+    return parse_request(read_toml(Path(request), "request"))
+
+
+def _write(folder: Path, texts: Mapping[str, str]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot create the folder {str(folder)!r}: {error.strerror}. Write elsewhere."
+        ) from None
+    files = [Output(folder / name, text.encode()) for name, text in texts.items()]
+    check_outputs(file.path for file in files)
+    write_outputs(files)
+
+
+def _not_a_site() -> InputError:
     return InputError("The answer is not that of a sosie site. Check the address.")
 
 

@@ -22,7 +22,7 @@ from sosie.site.tables import Tables, Version
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftResult:
     """Made with these `thresholds` and `software`, and held against the requests in `compared`."""
 
     result: dict[str, Any] = field(repr=False)
@@ -48,7 +48,7 @@ class Drafts:
     folder: Folder
     tables: Tables
 
-    def current(self, submission: Submission) -> Draft:
+    def current(self, submission: Submission) -> DraftResult:
         """The draft under today's checks and ledger, computed if need be."""
         thresholds, versions = self.folder.thresholds(), software()
         with self.folder.reading() as database:
@@ -77,13 +77,13 @@ class Drafts:
             result, flags = analysis.result, list(analysis.flags)
         related = [o for o in others if _share_people(self.tables, version(submission), version(o))]
         overlaps = list(ledger_flags(new, map(asked, related)))
-        draft = Draft(result, flags, overlaps, thresholds.to_dict(), versions, compared)
+        draft = DraftResult(result, flags, overlaps, thresholds.to_dict(), versions, compared)
         self.folder.write(_file(submission.id), signing.readable(asdict(draft)))
         return draft
 
-    def stored(self, name: str) -> Draft | None:
+    def stored(self, name: str) -> DraftResult | None:
         try:
-            return Draft(**json.loads(self.folder.read(_file(name))))
+            return DraftResult(**json.loads(self.folder.read(_file(name))))
         except (FolderError, ValueError, TypeError):
             return None
 

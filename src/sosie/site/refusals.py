@@ -1,4 +1,6 @@
-"""What the site says when it refuses, and to whom it may be said."""
+"""What the site says when it refuses, to whom it may be said, and its checks on names and texts."""
+
+import re
 
 from sosie.errors import InputError, SosieError
 
@@ -30,3 +32,23 @@ class FolderError(SosieError):
     """The site's folder is unusable. The text names files, so it is for the steward alone."""
 
     exit_code = 2
+
+
+MAX_TEXT = 2000
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
+
+
+def check_name(name: str, what: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise RefusedError(
+            f"The {what}'s name is not allowed. Use up to 64 letters, digits and _ . @ -, "
+            "starting with a letter or a digit."
+        )
+    return name
+
+
+def check_text(text: str, what: str) -> str:
+    text = text.strip()
+    if not 0 < len(text) <= MAX_TEXT:
+        raise RefusedError(f"Give the {what}, in 1 to {MAX_TEXT:,} characters.")
+    return text.encode(errors="replace").decode()

@@ -7,12 +7,11 @@ from typing import Any
 
 from sosie.site import log, signing
 from sosie.site.certificates import Certified, certify
-from sosie.site.drafts import Draft, Drafts, rivals
+from sosie.site.drafts import DraftResult, Drafts, rivals
 from sosie.site.folder import Folder
-from sosie.site.refusals import NotFoundError, RefusedError
+from sosie.site.refusals import NotFoundError, RefusedError, check_text
 from sosie.site.submissions import Status, Submission, select
 from sosie.site.tables import Tables
-from sosie.site.wording import check_text
 from sosie.terminal import printable
 
 
@@ -92,7 +91,7 @@ class Review:
             return Entry(submission, None, (why,))
         return Entry(submission, draft.result, draft.flags)
 
-    def _facts(self, submission: Submission, draft: Draft) -> dict[str, Any]:
+    def _facts(self, submission: Submission, draft: DraftResult) -> dict[str, Any]:
         request = submission.request
         return {
             "id": submission.id,
@@ -108,7 +107,7 @@ class Review:
         }
 
     def _release(
-        self, database: sqlite3.Connection, facts: dict[str, Any], draft: Draft, why: str
+        self, database: sqlite3.Connection, facts: dict[str, Any], draft: DraftResult, why: str
     ) -> Certified:
         key, result = self.folder.key, signing.readable(draft.result)
         details = {"why": why, "flags": draft.flags, "result_sha256": signing.digest(result)}

@@ -12,7 +12,7 @@ from sosie.site.analysis import DEFAULT_CHECKS
 from sosie.site.drafts import Drafts
 from sosie.site.folder import Folder
 from sosie.site.review import Review
-from sosie.site.submissions import Desk
+from sosie.site.submissions import Submissions
 from sosie.site.tables import Tables
 
 
@@ -20,14 +20,14 @@ from sosie.site.tables import Tables
 class Site:
     """Safe to share between threads, and to open in several processes. Every call may block.
 
-    A researcher may be shown what `desk`, `tables.offered` and `tables.download` return, and the
-    text of a `RefusedError` or `WithheldError` that they raise. All else is the steward's.
+    A researcher may be shown what `submissions`, `tables.offered` and `tables.download` return,
+    and the text of a `RefusedError` or `WithheldError` that they raise. All else is the steward's.
     """
 
     folder: Folder
     access: Access
     tables: Tables
-    desk: Desk
+    submissions: Submissions
     review: Review
 
 
@@ -40,7 +40,7 @@ def open_site(path: Path) -> Site:
     with folder.reading():
         tables = Tables(folder)
     review = Review(folder, tables, Drafts(folder, tables))
-    return Site(folder, Access(folder), tables, Desk(folder, tables), review)
+    return Site(folder, Access(folder), tables, Submissions(folder, tables), review)
 
 
 def create_site(path: Path) -> str:

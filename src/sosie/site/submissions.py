@@ -42,7 +42,7 @@ class Submission:
 
 
 @dataclass(frozen=True)
-class Desk:
+class Submissions:
     folder: Folder
     tables: Tables
 

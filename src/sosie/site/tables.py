@@ -9,9 +9,8 @@ from functools import lru_cache
 from sosie.site import log
 from sosie.site.access import Researcher, admitted
 from sosie.site.folder import TABLES, Folder
-from sosie.site.refusals import FolderError, NotFoundError
+from sosie.site.refusals import FolderError, NotFoundError, check_name
 from sosie.site.table_file import Keys, pack, unpack
-from sosie.site.wording import check_name
 from sosie.table.columns.schema import Column, Table
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.stats.formulas import Factor, Formula, Reading, Term, refuse
+from sosie.stats.formulas import Factor, Formula, Term, Transform, refuse
 from sosie.stats.likelihoods import Family, Sample
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
@@ -44,7 +44,7 @@ def fit_coding(
     Raises `InputError` if no model can be set up.
     """
     for factor in (formula.outcome, *formula.factors):
-        if factor.reading is Reading.LOG and np.any(_cells(real, factor.column) <= 0):
+        if factor.transform is Transform.LOG and np.any(_cells(real, factor.column) <= 0):
             refuse(formula.text, f"needs {factor.column!r} to be above 0 throughout. Drop log().")
     levels = _common_levels(formula, real, floor, by_size)
     family, event = _family(formula, real)
@@ -77,7 +77,7 @@ def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
 def read_factor(table: Table, factor: Factor) -> Floats:
     """A factor's values, with NaN where it has none. Dates count in days."""
     cells = _cells(table, factor.column)
-    if factor.reading is Reading.LOG:
+    if factor.transform is Transform.LOG:
         return np.asarray(np.log(np.where(cells > 0, cells, np.nan)))
     return cells / DAY if _column(table, factor.column).kind is Kind.DATE else cells
 
@@ -108,7 +108,7 @@ def _common_levels(
     # Dropping the holders of one rare level can make a level of another column rare.
     while True:
         for factor in formula.factors:
-            if factor.reading is Reading.LEVELS:
+            if factor.transform is Transform.LEVELS:
                 found, counts = np.unique(read_factor(real, factor)[complete], return_counts=True)
                 order = np.argsort(-counts if by_size else found, kind="stable")
                 levels[factor] = found[order[counts[order] >= floor]]
@@ -136,11 +136,11 @@ def _family(formula: Formula, real: Table) -> tuple[Family, float]:
         return Family.COX, values[-1]
     if len(values) < 2:
         refuse(formula.text, f"has the outcome {name!r}, which does not vary. Choose another.")
-    if len(values) == 2 and formula.outcome.reading is not Reading.LOG:
+    if len(values) == 2 and formula.outcome.transform is not Transform.LOG:
         if column.is_label:
             return Family.LOGISTIC, max(yes or values, key=lambda v: column.labels[int(v)])
         return Family.LOGISTIC, values[-1]
-    if formula.outcome.reading is Reading.LEVELS:
+    if formula.outcome.transform is Transform.LEVELS:
         refuse(formula.text, f"has more than two levels in its outcome {name!r}. Choose another.")
     return Family.LINEAR, np.nan
 
@@ -158,6 +158,6 @@ def _parts(
 
 def _name(table: Table, factor: Factor, level: float | None) -> str:
     if level is None:
-        return f"log({factor.column})" if factor.reading is Reading.LOG else factor.column
+        return f"log({factor.column})" if factor.transform is Transform.LOG else factor.column
     column = _column(table, factor.column)
     return f"{column.name}[{column.labels[int(level)] if column.is_label else f'{level:.15g}'}]"

@@ -18,7 +18,7 @@ _TOKEN = re.compile(r"`(?:[^`]|``)+`|[^\W\d][\w.]*|\S")
 _NAME = re.compile(r"`.+`|[^\W\d][\w.]*", re.DOTALL)
 
 
-class Reading(Enum):
+class Transform(Enum):
     """How a column enters a model."""
 
     NUMBER = "number"
@@ -29,7 +29,7 @@ class Reading(Enum):
 @dataclass(frozen=True)
 class Factor:
     column: str
-    reading: Reading
+    transform: Transform
 
 
 Term = tuple[Factor, ...]
@@ -135,7 +135,7 @@ class _Parser:
             self.expect(")")
             if event.name == time or event.kind is Kind.DATE or len(event.labels) > 2:
                 refuse(self.text, f"cannot use {event.name!r} as the event. Give a 0/1 column.")
-            return Factor(time, Reading.NUMBER), event.name
+            return Factor(time, Transform.NUMBER), event.name
         factor = self.factor()
         column = self.columns[factor.column]
         if column.kind is Kind.DATE or len(column.labels) > 2:
@@ -167,15 +167,15 @@ class _Parser:
 
     def factor(self) -> Factor:
         if self.accept("log", "("):
-            factor = Factor(self.number("a logarithm"), Reading.LOG)
+            factor = Factor(self.number("a logarithm"), Transform.LOG)
         elif self.accept("C", "("):
             column = self.column()
             if column.kind is Kind.DATE:
                 refuse(self.text, f"cannot take the dates in {column.name!r} as levels. Drop C().")
-            factor = Factor(column.name, Reading.LEVELS)
+            factor = Factor(column.name, Transform.LEVELS)
         else:
             column = self.column()
-            return Factor(column.name, Reading.LEVELS if column.is_label else Reading.NUMBER)
+            return Factor(column.name, Transform.LEVELS if column.is_label else Transform.NUMBER)
         self.expect(")")
         return factor
 

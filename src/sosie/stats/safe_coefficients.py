@@ -10,7 +10,7 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.influence import is_spread, thin_cells
 from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
-from sosie.stats.formulas import Formula, Reading, refuse
+from sosie.stats.formulas import Formula, Transform, refuse
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.likelihoods import Family, Sample, row_scores
 from sosie.stats.regression import Fit, fit_sample
@@ -64,7 +64,7 @@ def _clipped(coding: Coding, people: Table) -> Table:
     """Clipping the complete rows alone catches an extreme that others hide in the full column."""
     formula, values = coding.formula, people.values.copy()
     factors = (*formula.factors, *([] if coding.family is Family.LOGISTIC else [formula.outcome]))
-    for name in {f.column for f in factors if f.reading is not Reading.LEVELS}:
+    for name in {f.column for f in factors if f.transform is not Transform.LEVELS}:
         j = people.names.index(name)
         values[j] = clip_outliers(values[j])
     return Table(people.columns, values)
@@ -89,7 +89,7 @@ def _thin_cells(coding: Coding, people: Table, sample: Sample) -> Iterator[Ints]
         codes = []
         for factor in term:
             values = read_factor(people, factor)
-            if factor.reading is not Reading.LEVELS:
+            if factor.transform is not Transform.LEVELS:
                 # A number may be a flag, or differ from its usual value in a handful of rows.
                 counts = holders(values)
                 usual = counts.max() >= len(values) / 2

@@ -6,9 +6,9 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.options import Progress, silent
-from sosie.stats.hmc.sampler import Effort, Sampled, sample
+from sosie.stats.hmc.sampler import ChainBudget, Sampled, sample
 from sosie.stats.hmc.target import Target
-from sosie.survey.regression import Model, Regression, log_likelihood, standardised
+from sosie.survey.regression import Regression, ReportModel, log_likelihood, standardised
 
 PRIOR_SD = 2.5
 """On the intercept, and on the coefficients of covariates scaled to mean 0 and SD 1."""
@@ -23,7 +23,7 @@ class BayesianRegression(Regression):
 
 
 def fit_bayes(
-    model: Model, rng: np.random.Generator, effort: Effort, progress: Progress = silent
+    model: ReportModel, rng: np.random.Generator, effort: ChainBudget, progress: Progress = silent
 ) -> BayesianRegression:
     start = np.zeros(len(model.names))
     found = sample(_posterior(standardised(model)), start, rng, effort, model.basis, progress)
@@ -32,7 +32,7 @@ def fit_bayes(
     return BayesianRegression({**coefficients}, height, len(model.reports), found)
 
 
-def _posterior(model: Model) -> Target:
+def _posterior(model: ReportModel) -> Target:
     """With e = exp(-x·β), a person's report has the chance (if_yes + if_no·e) / (1 + e)."""
     rows, people = np.unique(
         np.column_stack([*model.report_chances, model.design]), axis=0, return_counts=True

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, StringConstraints
 
 from sosie.survey.designs import Arms, Binary, Wave, binary_for, subset_for, wave_for
-from sosie.survey.questions import SEPARATOR, Grid, Kind, Question, Survey
+from sosie.survey.questions import SEPARATOR, Grid, Question, QuestionKind, Survey
 from sosie.validation import Head, Shape, check_version, key_error, one_of
 
 VERSION = 1
@@ -73,7 +73,7 @@ class _Named(Head):
 
 class _Asked(Head):
     text: Text
-    kind: Annotated[str, one_of(Kind)]
+    kind: Annotated[str, one_of(QuestionKind)]
 
 
 class _Epsilon(Shape):
@@ -152,15 +152,15 @@ def build_survey(content: Mapping[str, Any]) -> Survey:
 
 def _question(name: str, table: object, where: str) -> Question:
     asked = _Asked.read(table, where)
-    text, kind, rest = asked.text, Kind(asked.kind), asked.rest
-    if kind is Kind.YES_NO:
+    text, kind, rest = asked.text, QuestionKind(asked.kind), asked.rest
+    if kind is QuestionKind.YES_NO:
         design = _arms(rest, where) if "arms" in rest else _binary(rest, where)
         return Question(name, text, kind, ("no", "yes"), design)
-    if kind is Kind.CHOICE:
+    if kind is QuestionKind.CHOICE:
         listed = _Listed.read(rest, where)
         choices = _choices(listed, where)
         return Question(name, text, kind, choices, subset_for(len(choices), listed.epsilon))
-    keys = (_Count if kind is Kind.COUNT else _Stepped).read(rest, where)
+    keys = (_Count if kind is QuestionKind.COUNT else _Stepped).read(rest, where)
     grid = _grid(keys, where)
     spelt = tuple(map(grid.spell, range(grid.points)))
     return Question(name, text, kind, spelt, _wave(keys, grid, where), grid)

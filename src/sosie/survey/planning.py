@@ -41,14 +41,14 @@ class PairPrecision:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SurveyPlan:
     people: int
     precision: float
     questions: dict[str, Precision]
     correlations: tuple[PairPrecision, ...]
 
 
-def plan_survey(survey: Survey, people: int, precision: float) -> Plan:
+def plan_survey(survey: Survey, people: int, precision: float) -> SurveyPlan:
     """`precision` is the wanted margin; for a mean, as a share of the question's range."""
     questions = {q.name: _precision(q, people, precision) for q in survey.questions}
     inflations = {
@@ -58,7 +58,7 @@ def plan_survey(survey: Survey, people: int, precision: float) -> Plan:
         PairPrecision(a, b, _margin(one * other, people), _needed(one * other, precision))
         for (a, one), (b, other) in combinations(inflations.items(), 2)
     )
-    return Plan(people, precision, questions, pairs)
+    return SurveyPlan(people, precision, questions, pairs)
 
 
 def _margin(variance: float, people: int) -> float:

@@ -15,7 +15,7 @@ SEPARATOR = "|"
 """Joins the labels of a choice report."""
 
 
-class Kind(StrEnum):
+class QuestionKind(StrEnum):
     YES_NO = "yes_no"
     CHOICE = "choice"
     COUNT = "count"
@@ -45,7 +45,7 @@ class Question:
 
     name: str
     text: str
-    kind: Kind
+    kind: QuestionKind
     answers: tuple[str, ...]
     design: Design
     grid: Grid | None = None

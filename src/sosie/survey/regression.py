@@ -27,7 +27,7 @@ STRETCHES = (3, 10, 100)
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class ReportModel:
     """The complete rows. P(report yes) = floors + slopes * logistic(design @ coefficients).
 
     `design` is in the covariates' own units, and its first column is the intercept's.
@@ -62,7 +62,7 @@ class Regression:
     people: int
 
 
-def prepare_model(survey: Survey, collected: Collected, text: str) -> Model:
+def prepare_model(survey: Survey, collected: Collected, text: str) -> ReportModel:
     """As in every model, the holders of a label that fewer than ten share count as incomplete."""
     question, formula = _read_formula(survey, collected.plain, text)
     codes, answered = (
@@ -86,17 +86,17 @@ def prepare_model(survey: Survey, collected: Collected, text: str) -> Model:
         refuse(text, f"has the term {name!r}, which is alike for nearly everybody. Drop it.")
     arms = np.array([(arm.floor, arm.slope) for arm in question.binaries])
     floors, slopes = arms[codes[complete] // 2].T
-    return Model(formula, coding.names, sample.design, sample.events, floors, slopes)
+    return ReportModel(formula, coding.names, sample.design, sample.events, floors, slopes)
 
 
-def standardised(model: Model) -> Model:
+def standardised(model: ReportModel) -> ReportModel:
     standard = replace(model, design=model.design @ model.basis)
     if is_singular(standard.design.T @ standard.design, len(model.reports)):
         refuse(model.formula.text, "has a term that follows from the others. Drop it.")
     return standard
 
 
-def fit_model(model: Model) -> Regression:
+def fit_model(model: ReportModel) -> Regression:
     """Raises `InputError` unless the likelihood peaks at finite coefficients."""
     basis, standard, people = model.basis, standardised(model), len(model.reports)
     peak = _climb(standard, np.zeros(len(basis)))
@@ -113,7 +113,7 @@ def fit_model(model: Model) -> Regression:
     return Regression(found, log_likelihood(standard, peak), people)
 
 
-def log_likelihood(model: Model, coefficients: Floats) -> float:
+def log_likelihood(model: ReportModel, coefficients: Floats) -> float:
     return float(np.log(_chances(model, model.design @ coefficients)).sum())
 
 
@@ -137,13 +137,13 @@ def _read_formula(survey: Survey, plain: Table, text: str) -> tuple[Question, Fo
     return question, formula
 
 
-def _chances(model: Model, predicted: Floats) -> Floats:
+def _chances(model: ReportModel, predicted: Floats) -> Floats:
     """Of each person's own report; a sum of two positive parts, so that nothing cancels."""
     if_no, if_yes = model.report_chances
     return np.maximum(if_no * expit(-predicted) + if_yes * expit(predicted), 1e-300)
 
 
-def _derivatives(model: Model, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+def _derivatives(model: ReportModel, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
     """The gradient, the observed information, and the outer product of the scores."""
     x, predicted = model.design, model.design @ coefficients
     yes, no = expit(predicted), expit(-predicted)
@@ -151,7 +151,7 @@ def _derivatives(model: Model, coefficients: Floats) -> tuple[Floats, Floats, Fl
     return scores @ x, (x.T * (scores * (scores + yes - no))) @ x, (x.T * scores**2) @ x
 
 
-def _climb(model: Model, coefficients: Floats) -> Floats:
+def _climb(model: ReportModel, coefficients: Floats) -> Floats:
     """Newton's method where the likelihood is concave. Towards infinity, steps never shrink."""
     people, height = len(model.reports), log_likelihood(model, coefficients)
     for _ in range(MAX_STEPS):

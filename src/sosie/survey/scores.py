@@ -14,17 +14,19 @@ MIN_PAIRS = 10
 
 
 @dataclass(frozen=True)
-class Scores:
+class AnswerScores:
     """In positions on the question's grid, with NaN for no answer."""
 
     first: Floats
     second: Floats
 
 
-def unbiased_scores(question: Question, reports: Ints) -> Scores:
+def unbiased_scores(question: Question, reports: Ints) -> AnswerScores:
     """For any question but a choice."""
     first, second = report_scores(question)
-    return Scores(*(np.where(reports == NO_ANSWER, np.nan, by[reports]) for by in (first, second)))
+    return AnswerScores(
+        *(np.where(reports == NO_ANSWER, np.nan, by[reports]) for by in (first, second))
+    )
 
 
 def report_scores(question: Question) -> tuple[Floats, Floats]:
@@ -42,7 +44,9 @@ def report_scores(question: Question) -> tuple[Floats, Floats]:
     return first, second - design.reach * (design.reach + 1) / 3
 
 
-def correlate(one: Scores, other: Scores, spreads: tuple[float, float]) -> Estimate | None:
+def correlate(
+    one: AnswerScores, other: AnswerScores, spreads: tuple[float, float]
+) -> Estimate | None:
     """Pearson's r of the true answers, given their reconstructed standard deviations.
 
     Noise is independent between questions, so the scores' covariance is right as it is.

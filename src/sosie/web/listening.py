@@ -1,17 +1,18 @@
 """Listen on a port and run an application, with no log of who came or when."""
 
+import ipaddress
 import socket
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import uvicorn
-from starlette.types import ASGIApp
+from typing import TYPE_CHECKING
 
 from sosie.errors import InputError
-from sosie.web.loopback import is_loopback, pinned
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,11 @@ def listen(
         yield Listener(bound, url, exposed, certificate, key)
 
 
-def run(app: ASGIApp, listener: Listener) -> None:
+def run(app: "ASGIApp", listener: Listener) -> None:
     """Serve until interrupted."""
+    # Imported late: a researcher's client asks `is_loopback`, and has no server library.
+    import uvicorn
+
     config = uvicorn.Config(
         app,
         access_log=False,
@@ -86,3 +90,16 @@ def _check_tls(certificate: Path | None, key: Path | None) -> None:
             f"Cannot use the certificate {str(certificate)!r} with the key {str(key)!r}. "
             "Give two PEM files that belong together, without a password."
         ) from None
+
+
+def pinned(host: str) -> str:
+    """A resolver could send `localhost` elsewhere."""
+    return "127.0.0.1" if host == "localhost" else host
+
+
+def is_loopback(host: str) -> bool:
+    """Whether the address never leaves this machine, without asking a resolver."""
+    try:
+        return ipaddress.ip_address(pinned(host)).is_loopback
+    except ValueError:
+        return False

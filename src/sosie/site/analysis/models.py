@@ -14,7 +14,7 @@ from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import Analysis, Grouping, rounded
 from sosie.site.analysis.selection import select
 from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
-from sosie.stats.formulas import Formula, Reading, parse_formula, spell_name
+from sosie.stats.formulas import Formula, Transform, parse_formula, spell_name
 from sosie.stats.levels import row_keys
 from sosie.stats.likelihoods import Family, Sample
 from sosie.stats.regression import Fit, fit_sample, standard_basis
@@ -50,7 +50,7 @@ def read_formula(request: Request, table: Table) -> Formula:
     formula = parse_formula(f"{left} ~ {' + '.join(map(part, request.predictors))}", table.columns)
     if (formula.event is not None) != (request.analysis == "survival"):
         raise InputError("Only a survival analysis takes a time and an event. Change one of them.")
-    if request.analysis == "linear" and formula.outcome.reading is Reading.LEVELS:
+    if request.analysis == "linear" and formula.outcome.transform is Transform.LEVELS:
         raise InputError("A linear model needs numbers as its outcome. Ask for a logistic one.")
     return formula
 

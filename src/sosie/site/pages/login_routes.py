@@ -11,9 +11,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sosie.errors import SosieError, WithheldError
-from sosie.site.pages.fields import Fields
+from sosie.site.pages.browser import Fields, go_to, page
 from sosie.site.pages.logins import LIFETIME_SECONDS, Logins, new_cookie
-from sosie.site.pages.replies import go_to, page
 from sosie.site.pages.views import view
 from sosie.site.refusals import NotAdmittedError, RefusedError
 

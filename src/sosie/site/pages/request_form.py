@@ -7,7 +7,7 @@ from typing import Any
 
 from sosie.errors import InputError
 from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS, MISSING_TESTS, SETS, SHAPES, Value
-from sosie.site.pages.fields import Fields
+from sosie.site.pages.browser import Fields
 from sosie.table import Column, Kind
 
 ANALYSES = {

@@ -13,10 +13,10 @@ from sosie.site.access import Researcher
 from sosie.site.analysis import Request, analyse, check_request, parse_request
 from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS
 from sosie.site.certificates import CERTIFICATE_FILE, PAGE_FILE, RESULT_FILE
-from sosie.site.pages.certificate import certificate_page
+from sosie.site.pages.browser import download, go_to, page
 from sosie.site.pages.login_routes import Door, Visit
-from sosie.site.pages.replies import download, go_to, page
 from sosie.site.pages.request_form import ANALYSES, NUMERIC, OPERATORS, read_form
+from sosie.site.pages.views import certificate_page
 from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError, TooManyError
 from sosie.site.service import Site
 from sosie.site.submissions import Status
@@ -42,7 +42,7 @@ class ResearcherPages:
         return visit.show(
             "home",
             offers=self._site.tables.offered(visit.who),
-            submissions=self._site.desk.submissions(visit.who)[::-1],
+            submissions=self._site.submissions.submissions(visit.who)[::-1],
         )
 
     def _form(self, visit: Visit[Researcher], status: int = 200, **outcome: object) -> Response:
@@ -67,7 +67,7 @@ class ResearcherPages:
         try:
             content = read_form(visit.fields, visit.path["table"], standin.columns)
             if visit.fields.one("do") == "submit":
-                return go_to(f"/requests/{self._site.desk.submit(visit.who, content)}")
+                return go_to(f"/requests/{self._site.submissions.submit(visit.who, content)}")
             return self._rehearse(visit, parse_request(content), standin)
         except NotAdmittedError:
             raise
@@ -87,15 +87,15 @@ class ResearcherPages:
         return download(content, f"{name}-standin.csv", "text/csv")
 
     def _request(self, visit: Visit[Researcher]) -> Response:
-        submission, result = self._site.desk.submission(visit.who, visit.path["id"]), None
+        submission, result = self._site.submissions.submission(visit.who, visit.path["id"]), None
         if submission.status is Status.APPROVED:
-            result = json.loads(self._site.desk.fetch(visit.who, submission.id).result)
+            result = json.loads(self._site.submissions.fetch(visit.who, submission.id).result)
         return visit.show("request", submission=submission, result=result)
 
     def _file(self, visit: Visit[Researcher]) -> Response:
         if (name := visit.path["file"]) not in (RESULT_FILE, CERTIFICATE_FILE, PAGE_FILE):
             raise NotFoundError("A request has no such file. See its page.")
-        signed = self._site.desk.fetch(visit.who, visit.path["id"])
+        signed = self._site.submissions.fetch(visit.who, visit.path["id"])
         if name == PAGE_FILE:
             return page(certificate_page(json.loads(signed.certificate), json.loads(signed.result)))
         content = signed.result if name == RESULT_FILE else signed.certificate

@@ -24,3 +24,8 @@ def _moment(utc: str) -> str:
     '2030-01-31 09:15 UTC'
     """
     return f"{utc[:16].replace('T', ' ')} UTC"
+
+
+def certificate_page(certificate: dict[str, Any], result: dict[str, Any]) -> str:
+    """A certificate and its result on one page, to attach to a paper."""
+    return view("certificate", certificate=certificate, result=result)

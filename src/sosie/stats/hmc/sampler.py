@@ -43,7 +43,7 @@ class Sampled:
 
 
 @dataclass(frozen=True)
-class Effort:
+class ChainBudget:
     pairs: int = PAIRS
     workers: int | None = None
 
@@ -56,7 +56,7 @@ def sample(
     target: Target,
     start: Floats,
     rng: np.random.Generator,
-    effort: Effort,
+    effort: ChainBudget,
     report_as: Floats | None = None,
     progress: Progress = silent,
 ) -> Sampled:

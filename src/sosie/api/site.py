@@ -1,5 +1,6 @@
-"""Run a site from Python: what `sosie site` does."""
+"""Run a site as its steward, or ask one for an analysis as a researcher."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -9,8 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from sosie.errors import InputError, require_extra
 from sosie.options import Context, Progress, choose, silent
-from sosie.table import ReadOptions
-from sosie.table.columns.choices import SchemaInput
+from sosie.site.analysis import (
+    Analysis,
+    analyse,
+    check_request,
+    read_thresholds,
+)
+from sosie.site.client import Asking, Connection, read_request
+from sosie.table import ReadOptions, load
+from sosie.table.columns.choices import SchemaInput, read_choices
 
 if TYPE_CHECKING:
     from sosie.api.standins import Added
@@ -97,15 +105,10 @@ class Steward:
         key: File | None = None,
     ) -> None:
         """Print the address, then serve until interrupted. Off loopback it needs both PEM files."""
-        from sosie.site.app import build_app
-        from sosie.web.listening import listen, run
+        from sosie.site.app import serve
 
-        self._site.folder.thresholds()
         chain, private = (Path(file) if file else None for file in (certificate, key))
-        with listen(host, port, chain, private, confidential=True) as listener:
-            app = build_app(self._site)
-            print(f"Serving {listener.url}\nStop with Ctrl+C.", flush=True)
-            run(app, listener)
+        serve(self._site, host, port, chain, private)
 
 
 def create_site(folder: File) -> str:
@@ -128,3 +131,30 @@ def _certificate(file: File) -> bytes:
 
     path = Path(file)
     return read_fetched(path / CERTIFICATE_FILE if path.is_dir() else path)
+
+
+def connect(site: str, token: str | None = None) -> Connection:
+    """Use the site at this URL. By default the token comes from SOSIE_TOKEN."""
+    given = os.environ.get("SOSIE_TOKEN", "") if token is None else token
+    return Connection(site, given.strip())
+
+
+def rehearse(
+    request: Asking, table: object, *, schema: SchemaInput = None, read: ReadOptions | None = None
+) -> Analysis:
+    """Run a request on a stand-in with the site's own code, under the default checks."""
+    asked = read_request(request)
+    standin = load(table, read or ReadOptions(), read_choices(schema)).table
+    check_request(asked, standin)
+    return analyse(asked, standin, read_thresholds({}))
+
+
+def verify_result(folder: File, key: File) -> dict[str, Any]:
+    """The certificate of a fetched result. Raises `WithheldError` if a byte was changed."""
+    require_extra("servers", "Verifying a result")
+    from sosie.site import certificates, signing
+
+    public = signing.read_public_key(Path(key))
+    files = certificates.RESULT_FILE, certificates.CERTIFICATE_FILE
+    contents = (certificates.read_fetched(Path(folder, name)) for name in files)
+    return certificates.verify(certificates.Certified(*contents), public)

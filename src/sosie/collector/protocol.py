@@ -1,15 +1,16 @@
-"""Check what a browser sends. No message repeats any of it."""
+"""What the page and the server exchange: designs, and reports that no message ever repeats."""
 
 import hashlib
 import json
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from sosie.errors import InputError
-from sosie.survey.designs import Design, Subset
-from sosie.survey.questions import Survey
+from sosie.survey.designs import Design, Subset, Wave
+from sosie.survey.questions import Question, Survey
 
 
 class OtherSurveyError(InputError):
@@ -17,7 +18,7 @@ class OtherSurveyError(InputError):
 
 
 @dataclass(frozen=True)
-class Submission:
+class SentReports:
     """`key` is a hash of the browser's id, and `reports` JSON in one fixed spelling.
 
     So nothing of the sender's own making is stored, and keys fall in no meaningful order.
@@ -27,7 +28,7 @@ class Submission:
     reports: str = field(repr=False)
 
 
-def read_submission(body: bytes, survey: Survey, collection: str) -> Submission:
+def read_submission(body: bytes, survey: Survey, collection: str) -> SentReports:
     try:
         sent = json.loads(body)
     except (ValueError, RecursionError):
@@ -45,7 +46,7 @@ def read_submission(body: bytes, survey: Survey, collection: str) -> Submission:
         if not _producible(designs[name], report):
             raise InputError(f"The design of question {name!r} cannot produce this report.")
     key = hashlib.sha256(sent["id"].encode()).digest()[:16]
-    return Submission(key, json.dumps(reports, sort_keys=True, separators=(",", ":")))
+    return SentReports(key, json.dumps(reports, sort_keys=True, separators=(",", ":")))
 
 
 def _producible(design: Design, report: object) -> bool:
@@ -56,3 +57,30 @@ def _producible(design: Design, report: object) -> bool:
         and all(type(code) is int and 0 <= code < 2**31 for code in codes)
         and bool(design.can_produce(np.array([report]))[0])
     )
+
+
+def rule(question: Question) -> dict[str, Any]:
+    """A design as JSON, which the page draws from and the answers file pins.
+
+    Weights are texts, since JavaScript's numbers lose digits.
+    """
+    design = question.design
+    if isinstance(design, Subset):
+        weights = _texts(design.odds[0], sum(design.odds))
+        return {"type": "subset", "labels": design.labels, "size": design.size, "own": weights}
+    if isinstance(design, Wave):
+        assert question.grid is not None
+        return {
+            "type": "wave",
+            "low": float(question.grid.low),
+            "step": float(question.grid.step),
+            "points": design.points,
+            "reach": design.reach,
+            "near": _texts(design.window * design.inside, design.total),
+        }
+    arms = [[_texts(*p.as_integer_ratio()) for p in arm.yes] for arm in question.binaries]
+    return {"type": "binary", "arms": arms}
+
+
+def _texts(favourable: int, total: int) -> list[str]:
+    return [str(favourable), str(total)]
