@@ -4,7 +4,6 @@ import http.client
 import json
 import os
 import re
-import tempfile
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -48,9 +47,7 @@ class Connection:
             check_outputs([target])
             check_writable(target)
         csv = self._send("GET", f"tables/{check_name(name, 'table')}/standin")
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "standin.csv")).write_bytes(csv)
-            source = load(path)
+        source = load(csv)
         if target:
             is_csv = target.suffix.lower() == ".csv"
             content = csv if is_csv else encode(source.table, source.form, target)

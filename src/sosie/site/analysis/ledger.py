@@ -177,7 +177,7 @@ def person_keys(source: Source) -> Keys:
         if reading.column.name in source.persons[:1]:
             own = _stable(reading.column, reading.values[source.positions])
             keys = np.where(np.isnan(own), keys, row_keys(own[None]))
-    # Twins are told apart by their number among equals.
+    # People with equal rows are told apart by their number among those.
     order = np.argsort(keys, kind="stable")
     among_equals = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
     keys[order] += among_equals.astype(np.uint64)
