@@ -74,7 +74,7 @@ def main() -> None:
             made[name] = pl.read_parquet(output)
     print(f"\n| {COMPARED:,} rows | Error in pairs | Membership AUC |\n|---|--:|--:|")
     for name, table in made.items():
-        audit = sosie.audit(real, table, holdout=holdout, seed=0).findings
+        audit = sosie.audit(real, table, holdout=holdout, seed=0)
         membership = audit.privacy.attacks["membership"].estimate
         print(f"| {name} | {audit.utility.pairs:.3f} | {membership} |")
 

@@ -8,11 +8,11 @@ from sosie.errors import SosieError as SosieError
 from sosie.errors import WithheldError as WithheldError
 
 if TYPE_CHECKING:
-    from sosie.api.assessing import risk as risk
-    from sosie.api.auditing import audit as audit
+    from sosie.api.risk import risk as risk
+    from sosie.api.release import audit as audit
     from sosie.api.inference import mixture_test as mixture_test
     from sosie.api.inference import unbiased_hmc as unbiased_hmc
-    from sosie.api.large import synthesize_file as synthesize_file
+    from sosie.api.release import synthesize_file as synthesize_file
     from sosie.api.site import connect as connect
     from sosie.api.site import create_site as create_site
     from sosie.api.site import open_site as open_site
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from sosie.api.survey import export_survey as export_survey
     from sosie.api.survey import read_survey as read_survey
     from sosie.api.survey import serve_survey as serve_survey
-    from sosie.api.synthesizing import AuditFailedError as AuditFailedError
-    from sosie.api.synthesizing import Release as Release
-    from sosie.api.synthesizing import synthesize as synthesize
-    from sosie.api.tuning import tune as tune
-    from sosie.report.inspection import inspect as inspect
+    from sosie.release.result import AuditFailedError as AuditFailedError
+    from sosie.release.result import Release as Release
+    from sosie.api.release import synthesize as synthesize
+    from sosie.api.release import tune as tune
+    from sosie.api.inspection import inspect as inspect
     from sosie.stats.mixture import Candidate as Candidate
     from sosie.table import ReadOptions as ReadOptions
 
@@ -34,12 +34,12 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the command line starts without NumPy or polars.
 _HOMES = {
     "ReadOptions": "sosie.table",
-    "AuditFailedError": "sosie.api.synthesizing",
-    "audit": "sosie.api.auditing",
-    "inspect": "sosie.report.inspection",
+    "AuditFailedError": "sosie.release.result",
+    "audit": "sosie.api.release",
+    "inspect": "sosie.api.inspection",
     "read_survey": "sosie.api.survey",
-    "risk": "sosie.api.assessing",
-    "tune": "sosie.api.tuning",
+    "risk": "sosie.api.risk",
+    "tune": "sosie.api.release",
     "serve_survey": "sosie.api.survey",
     "export_survey": "sosie.api.survey",
     "connect": "sosie.api.site",
@@ -50,9 +50,9 @@ _HOMES = {
     "unbiased_hmc": "sosie.api.inference",
     "mixture_test": "sosie.api.inference",
     "Candidate": "sosie.stats.mixture",
-    "synthesize_file": "sosie.api.large",
-    "Release": "sosie.api.synthesizing",
-    "synthesize": "sosie.api.synthesizing",
+    "synthesize_file": "sosie.api.release",
+    "Release": "sosie.release.result",
+    "synthesize": "sosie.api.release",
 }
 
 

@@ -12,7 +12,7 @@ Choice = TypeVar("Choice", bound=StrEnum)
 MAX_POPULATION = 10**11
 
 
-class Method(StrEnum):
+class MethodName(StrEnum):
     AVATAR = "avatar"
     CLASSIC = "classic"
     TREES = "trees"
@@ -35,7 +35,7 @@ def choose(kind: type[Choice], name: str) -> Choice:
     try:
         return kind(str(name).lower())
     except ValueError:
-        what = kind.__name__.lower()
+        what = kind.__name__.lower().removesuffix("name")
         raise InputError(f"There is no {what} {name!r}. Choose {', '.join(kind)}.") from None
 
 

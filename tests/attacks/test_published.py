@@ -21,6 +21,6 @@ def test_published_tables_of_the_trial_fail(reference, tool, independent_auc):
 
 def test_published_avatars_are_as_hidden_as_their_paper_says(reference):
     paired = reference / "published" / "actg175_avatar_paired.csv"
-    found = sosie.audit(reference / "actg175.csv", paired, pairs=range(2139)).findings.closeness
+    found = sosie.audit(reference / "actg175.csv", paired, pairs=range(2139)).closeness
     assert found.hidden_rate == pytest.approx(0.92, abs=0.02)
     assert found.local_cloaking == pytest.approx(7, abs=2)

@@ -127,27 +127,32 @@ def test_a_failed_audit_or_a_full_disk_leaves_no_output(in_blocks, tmp_path, mon
     def full(*_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    for where in ("sosie.cluster.making.shutil.copyfileobj", "sosie.outputs.os.fsync"):
+    for where in ("sosie.cluster.engine.shutil.copyfileobj", "sosie.outputs.os.fsync"):
         with monkeypatch.context() as patch, pytest.raises(sosie.InputError, match="No space left"):
             patch.setattr(where, full)
             in_blocks(REAL, "out.csv")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "scratch"]
 
 
-@pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_local_workers_keep_real_rows_private_and_remove_them_even_when_stopped(tmp_path, stop):
     REAL.write_csv(tmp_path / "in.csv")
     (scratch := tmp_path / "scratch").mkdir()
     words = "-m sosie synthesize in.csv -o out.csv --scratch scratch --no-audit"
     with subprocess.Popen(
-        [sys.executable, *words.split()], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+        [sys.executable, *words.split()],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        process_group=0,
     ) as run:
         while not (spilled := list(scratch.glob("*/lines-0"))):
             assert run.poll() is None
             time.sleep(0.01)
         assert [path.stat().st_mode & 0o077 for path in (spilled[0], spilled[0].parent)] == [0, 0]
         if stop:
-            run.send_signal(stop)
+            # A terminal signals the workers too.
+            (os.kill if stop is signal.SIGTERM else os.killpg)(run.pid, stop)
         errors = run.communicate(timeout=120)[1]
     assert (run.returncode, "Traceback" in errors) == (130 if stop else 0, False), errors
     assert not list(scratch.iterdir())

@@ -1,19 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from made_up import people
 
 from sosie.attacks.findings import Check, Closeness, Finding, Privacy, Verdict
-from sosie.fidelity.chart_data import make_chart_data
 from sosie.fidelity.kept import KeptModel, KeptTerm
 from sosie.fidelity.shapes import Shapes
 from sosie.fidelity.utility import measure_utility
-from sosie.options import Context, Method
-from sosie.release.results import Audit, Provenance, Tuning, TuningStep
-from sosie.report.audit import audit_page
-from sosie.report.tuning import tuning_page
+from sosie.options import Context, MethodName
+from sosie.report.audit import Audit
+from sosie.report.tuning import Tuning, TuningStep
 from sosie.stats.intervals import Estimate
 from sosie.table import load
+from sosie.table.columns.choices import read_choices
 
 
 def around(value):
@@ -42,18 +43,22 @@ def markup():
 def audit_report(markup):
     """Makes a report with markup wherever a user's text can appear."""
     frame = people(2006).with_columns(pl.col("job").replace("nurse", markup))
-    table = load(frame.rename({"smoker": markup})).table
+    source = load(
+        frame.rename({"smoker": markup}).with_columns(pl.lit(1).alias(f"name {markup}")),
+        choices=read_choices({"columns": {f"name {markup}": {"role": "drop"}}}),
+    )
+    table = source.table
     real, made = (table.take(rows) for rows in np.split(np.arange(2006), 2))
     rng = np.random.default_rng(0)
-    utility, chart_data = measure_utility(real, made, None, rng), make_chart_data(real, made, rng)
+    utility, source = measure_utility(real, made, None, rng), replace(source, table=real)
     terms = KeptTerm("age", around(0.4), around(0.41)), KeptTerm(markup, around(2), None)
     kept = (KeptModel(f"pressure ~ age + {markup}", "linear", terms, 0.3),)
 
     def page(verdict="pass", control="rehearsal", sha256="ab" * 32):
         found = privacy(Verdict(verdict), control != "none", text=markup)
-        audit = Audit(control, found, Closeness(0.4, 0.8, 0.4, 0.8, 0.93, 9), utility, kept)
-        provenance = Provenance("1.0", 1003, 1003, {"k": "20"}, {markup: "names"}, sha256)
-        return audit_page(audit, chart_data, provenance)
+        closeness = Closeness(0.4, 0.8, 0.4, 0.8, 0.93, 9)
+        audit = Audit(control, found, closeness, utility, kept, source, made, {"k": 20}, sha256)
+        return audit.to_html()
 
     return page
 
@@ -68,6 +73,6 @@ def tuning_report():
             found = privacy(verdict, scored, 0.4 / k)
             steps.append(TuningStep(k, found, dict.fromkeys(Context, verdict), shapes))
         recommended = dict.fromkeys(Context, best)
-        return tuning_page(Tuning(Method.AVATAR, Context.OPEN, tuple(steps), recommended))
+        return Tuning(MethodName.AVATAR, Context.OPEN, tuple(steps), recommended).to_html()
 
     return page

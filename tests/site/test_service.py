@@ -17,8 +17,7 @@ import sosie
 from sosie import InputError, WithheldError
 from sosie.cli import main
 from sosie.cli.root import app
-from sosie.options import Method
-from sosie.release.making import make_release
+from sosie.release.pipeline import make_release
 from sosie.site import certificates, signing
 from sosie.site.certificates import Certified
 from sosie.site.refusals import FolderError, NotAdmittedError, TooManyError
@@ -269,12 +268,10 @@ def test_a_certificate_exposes_a_site_put_back(site, small, submit, tmp_path):
 
 
 def test_a_table_whose_standin_fails_its_audit_is_not_stored(small, tmp_path, monkeypatch):
-    def leaky(source, settings, progress):
-        return make_release(
-            source, replace(settings, method=Method.CLASSIC, k=2, rows=None, seed=0), progress
-        )
+    def leaky(job, engine, progress):
+        return make_release(replace(job, method="classic", k=2, rows=None), engine, progress)
 
-    monkeypatch.setattr("sosie.api.standins.make_release", leaky)
+    monkeypatch.setattr("sosie.site.standins.make_release", leaky)
     staff().write_csv(table := tmp_path / "staff.csv")
     before = sorted(small.path.rglob("*")), small.steward.check()
     assert main(["site", "add", str(small.path), "new", str(table), "--context", "open"]) == 3

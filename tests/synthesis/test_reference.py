@@ -43,7 +43,7 @@ def hidden_rate(real, paired):
     return np.mean(distances.argmin(axis=1) != np.arange(len(real)))
 
 
-@pytest.mark.parametrize(("method", "limit"), [("avatar", 0.116), ("trees", 0.15)])
+@pytest.mark.parametrize(("method", "limit"), [("avatar", 0.055), ("trees", 0.06)])
 def test_the_trial_keeps_its_result(trial, method, limit):
     errors = np.array([log_hazard_ratios(synthetic(trial, s, method=method)) for s in range(25)])
     errors -= log_hazard_ratios(trial)

@@ -3,12 +3,11 @@ import polars as pl
 import pytest
 from made_up import people
 
-from sosie.options import Method
 from sosie.stats.design import fit_coding, make_sample
 from sosie.stats.formulas import parse_formula
 from sosie.stats.levels import is_among, row_keys
 from sosie.stats.regression import fit_sample
-from sosie.synthesis.methods import Recipe, make_table
+from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.steering_goals import take_aims
 from sosie.table import load
 
@@ -16,18 +15,19 @@ PEOPLE = people(800).with_columns(outdoors=pl.col("job").is_in(["farmer", "drive
 REAL = load(PEOPLE).table
 
 
-def made(texts, seed=0, method=Method.AVATAR, real=REAL):
+def made(texts, seed=0, method=Avatar, real=REAL):
     keep = tuple(parse_formula(text, real.columns) for text in texts)
-    return make_table(real, Recipe(method, 20, real.rows, keep), np.random.default_rng(seed)).table
+    rng = np.random.default_rng(seed)
+    return method(20, keep).fit(real, rng).sample(real.rows, rng).table
 
 
-def gaps(text, table):
+def errors(text, table):
     coding = fit_coding(parse_formula(text, REAL.columns), REAL)
     real, other = (fit_sample(make_sample(coding, t)[0]) for t in (REAL, table))
     return (other.coefficients - real.coefficients) / real.errors
 
 
-@pytest.mark.parametrize("method", [Method.AVATAR, Method.TREES])
+@pytest.mark.parametrize("method", [Avatar, Trees])
 def test_kept_models_come_close_but_not_exactly(method):
     texts = [
         "log(income) ~ age + sex*weight",
@@ -36,7 +36,9 @@ def test_kept_models_come_close_but_not_exactly(method):
     ]
     steered, plain = ([made(keep, seed, method) for seed in range(4)] for keep in (texts, []))
     for text in texts:
-        near, far = (np.abs([gaps(text, t) for t in tables]).mean() for tables in (steered, plain))
+        near, far = (
+            np.abs([errors(text, t) for t in tables]).mean() for tables in (steered, plain)
+        )
         assert 0.08 < near < min(0.4, 0.7 * far)
 
 

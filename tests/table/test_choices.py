@@ -50,7 +50,7 @@ def test_made_up_identifiers_take_the_columns_place_and_equal_no_real_one(table,
 def test_the_audit_and_its_report_take_made_up_identifiers(table, tmp_path):
     sosie.synthesize(table, schema=FROZEN, seed=0, audit=False).save(tmp_path / "out.csv")
     result = sosie.audit(table, tmp_path / "out.csv", schema=FROZEN, seed=0)
-    assert not any("column" in reason.lower() for reason in result.findings.privacy.reasons)
+    assert not any("column" in reason.lower() for reason in result.privacy.reasons)
     assert "made-up" in result.to_html()
 
 

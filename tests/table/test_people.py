@@ -94,7 +94,7 @@ def test_an_audit_sees_copies_of_later_rows_and_counts_duplicates_once():
     table = pl.concat([table, table[100:110]])
     clean = people(300, seed=5).with_columns(pouls=pl.lit(70.05))
     leaky = pl.concat([clean, table[300:].drop("id")])
-    found = sosie.audit(table, leaky, pairs=np.arange(325), seed=0).findings.privacy
+    found = sosie.audit(table, leaky, pairs=np.arange(325), seed=0).privacy
     assert found.checks["copies"].found == 25
 
 

@@ -54,15 +54,15 @@ def coverage(population, sets, rows, repeats):
 @pytest.mark.parametrize("rows", [300, 1500])
 def test_intervals_cover_in_a_made_up_town(town, rows):
     ordinary = ["age,sex,job", "age,sex,job,height", "age,height,pressure,smoker"]
-    assert coverage(town, ordinary, rows, 12) >= 0.85
-    assert coverage(town, ["birth,sex", "postcode,age,sex", "income,sex"], rows, 12) >= 0.85
+    assert coverage(town, ordinary, rows, 12) >= 0.92
+    assert coverage(town, ["birth,sex", "postcode,age,sex", "income,sex"], rows, 12) >= 0.92
 
 
 def test_intervals_cover_in_small_samples_of_the_census(adult):
     sets = ["age,sex,race,education", "age,education,occupation,hours_per_week"]
     sets += ["age,sex,race,marital_status,education,occupation,workclass,native_country"]
-    assert coverage(adult, sets, 400, 20) >= 0.85
-    assert coverage(adult, ["fnlwgt,age", "fnlwgt,sex"], 500, 20) >= 0.85
+    assert coverage(adult, sets, 400, 20) >= 0.92
+    assert coverage(adult, ["fnlwgt,age", "fnlwgt,sex"], 500, 20) >= 0.92
 
 
 def test_scores_rank_people_and_are_calibrated(adult):

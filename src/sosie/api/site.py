@@ -21,10 +21,10 @@ from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import SchemaInput, read_choices
 
 if TYPE_CHECKING:
-    from sosie.api.standins import Added
     from sosie.site.integrity import Rerun
     from sosie.site.review import Entry
     from sosie.site.service import Site
+    from sosie.site.standins import Added
 
 File = str | PathLike[str]
 
@@ -46,7 +46,7 @@ class Steward:
         progress: Progress = silent,
     ) -> "Added":
         """Store a table, or its next version. Raises `AuditFailedError` if its stand-in fails."""
-        from sosie.api.standins import add_table
+        from sosie.site.standins import add_table
 
         audience = choose(Context, context)
         return add_table(self._site, name, table, audience, schema, read or ReadOptions(), progress)

@@ -28,7 +28,7 @@ def contrast(rounds: Sequence[Sequence[Tally]]) -> Contrast | None:
     """`rounds` holds the tallies of each split of the same people. None if a group is empty.
 
     A person's scores are summed over all trials before the variance is taken, so repeating a
-    rehearsal removes the luck of the split and never passes for more people.
+    cross-validation removes the luck of the split and never passes for more people.
     """
     tallies = [tally for split in rounds for tally in split]
     people = np.unique(np.concatenate([t.people for t in tallies]), return_inverse=True)[1]

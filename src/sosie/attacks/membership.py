@@ -4,6 +4,7 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.attacks.trial import Tally, Trial
+from sosie.stats.folds import deal
 from sosie.stats.intervals import placements
 from sosie.stats.trees import bin_features, boost
 
@@ -53,7 +54,7 @@ def _density_ratio(trial: Trial, rng: np.random.Generator) -> Floats:
     features = bin_features(list(rows), [column.is_label for column in people.columns])
     is_synthetic = np.arange(rows.shape[1]) >= len(targets)
     # The attacker's reference sample never holds the person being judged.
-    fold = np.r_[rng.permutation(len(targets)) % 2, np.full(is_synthetic.sum(), -1)]
+    fold = np.r_[deal(len(targets), 2, rng), np.full(is_synthetic.sum(), -1)]
     suspicion = np.empty(len(fold))
     for judged in (fold == 0, fold == 1):
         target = is_synthetic[None].astype(float)

@@ -1,4 +1,4 @@
-"""Join two halves of a person's record through the release."""
+"""Attacks through a person's nearest released rows: linkability and inference."""
 
 import numpy as np
 
@@ -29,6 +29,7 @@ TOLERANCE = 0.1
 
 
 def inference(trial: Trial) -> Tally:
+    """Guess a person's hidden column from the released row nearest in all the others."""
     population = trial.population
     rows = population.space.nearest_without(population.points, trial.points)
     right = np.abs(np.take_along_axis(trial.points, rows, axis=1) - population.points) <= TOLERANCE

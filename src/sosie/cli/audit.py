@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+import sosie
 from sosie.cli import flags
 from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import progress_bar, show_notes
@@ -36,13 +37,12 @@ def audit(
     Example:
       sosie audit real.csv synthetic.csv --holdout unused.csv --report audit.html
     """
-    from sosie.api import auditing
     from sosie.attacks.findings import Verdict
     from sosie.outputs import check_outputs, write_outputs
 
     check_outputs([report, json], [original, synthetic, holdout, pairs, schema])
     with progress_bar() as progress:
-        result = auditing.audit(
+        result = sosie.audit(
             original,
             synthetic,
             holdout=holdout,

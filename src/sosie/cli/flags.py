@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Optional, TypeAlias
 
 from typer import Argument, Option
 
-from sosie.options import Context, Method
+from sosie.options import Context, MethodName
 
 Seed = Annotated[
     int | None, Option("--seed", metavar="N", help="Make the run repeatable. Keep the seed secret.")
@@ -21,7 +21,7 @@ For = Annotated[
     Context,
     Option("--context", case_sensitive=False, help="Who gets it: anyone, a partner, colleagues."),
 ]
-How = Annotated[Method, Option("--method", case_sensitive=False, help="How rows are made.")]
+How = Annotated[MethodName, Option("--method", case_sensitive=False, help="How rows are made.")]
 Keep = Annotated[
     list[str] | None,
     Option("--keep", metavar="FORMULA", help="An analysis that must come out alike. Repeatable."),

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+import sosie
 from sosie.cli import flags
 from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import show_notes
@@ -28,10 +29,9 @@ def inspect(
       sosie inspect patients.csv -o schema.toml
     """
     from sosie.outputs import Output, check_outputs, write_outputs
-    from sosie.report import inspection as inspecting
 
     check_outputs([output, json], [source, schema])
-    result = inspecting.inspect(source, schema=schema, read=read)
+    result = sosie.inspect(source, schema=schema, read=read)
     files = [Output(output, result.to_toml().encode())] if output else []
     write_outputs(files + result.documents(json, None))
     show_notes(result.notes)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import sosie
 from sosie.cli import flags
 from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import progress_bar, show_notes
@@ -37,12 +38,11 @@ def risk(
     Example:
       sosie risk survey.csv --known age,sex,postcode --population 5,000,000
     """
-    from sosie.api import assessing
     from sosie.outputs import Output, check_outputs, write_outputs
 
     check_outputs([scores, report, json], [source, schema])
     with progress_bar() as progress:
-        result = assessing.risk(
+        result = sosie.risk(
             source,
             population=population,
             known=known,

@@ -1,16 +1,15 @@
 """`sosie synthesize`."""
 
-import signal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
+import sosie
 from sosie.cli import flags
 from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import progress_bar, show_notes
-from sosie.errors import InputError
-from sosie.options import Context, Method
+from sosie.options import Context, MethodName
 
 
 @reads_tables
@@ -24,7 +23,7 @@ def synthesize(
         Option("-k", metavar="K", help="Real people behind each value.  [default: 20 or more]"),
     ] = None,
     context: flags.For = Context.OPEN,
-    method: flags.How = Method.AVATAR,
+    method: flags.How = MethodName.AVATAR,
     keep: flags.Keep = None,
     schema: flags.Schema = None,
     rows: Annotated[
@@ -57,52 +56,30 @@ def synthesize(
     Example:
       sosie synthesize patients.csv -o synthetic.csv --report audit.html
     """
-    from sosie.api import large, synthesizing
-    from sosie.outputs import Output, check_outputs, write_outputs
-    from sosie.release.pairs import encode_pairs
-    from sosie.table import check_writable
-
-    check_outputs([output, report, json, pairs], [source, schema])
-    check_writable(output)
-    if pairs and method is Method.TREES:
-        raise InputError("The trees method pairs no rows. Drop --pairs, or use another --method.")
-    if report and no_audit:
-        raise InputError("The report is the audit's. Drop --report, or --no-audit.")
-    in_blocks = scheduler or scratch or large.is_large(source)
-    if in_blocks and (pairs or known or population):
-        raise InputError(
-            "A table this large is made in blocks. Drop --pairs, --known and --population."
-        )
-    options: dict[str, Any] = {"k": k, "context": context, "method": method, "keep": keep or ()}
-    options |= {"rows": rows, "seed": seed, "audit": not no_audit, "schema": schema, "read": read}
-    result: synthesizing.Release | synthesizing.Synthesized
     try:
         with progress_bar() as progress:
-            options["progress"] = progress
-            if in_blocks:
-                # By default, a request to stop would leave the scratch folder behind.
-                signal.signal(signal.SIGTERM, signal.default_int_handler)
-                result = large.synthesize_file(
-                    source,
-                    output,
-                    report=report,
-                    json=json,
-                    scheduler=scheduler,
-                    scratch=scratch,
-                    **options,
-                )
-            else:
-                release = synthesizing.synthesize(
-                    source, known=known, population=population, **options
-                )
-                table = release.as_file(output)
-                result = release.written_as(table)
-                files = [table, *result.documents(json, report)]
-                if pairs and release.pairs is not None:
-                    files.append(Output(pairs, encode_pairs(release.pairs), private=True))
-                write_outputs(files)
-    except synthesizing.AuditFailedError as failure:
-        write_outputs(failure.audit.documents(json, report))
+            result = sosie.synthesize_file(
+                source,
+                output,
+                k=k,
+                context=context,
+                method=method,
+                keep=keep or (),
+                rows=rows,
+                seed=seed,
+                audit=not no_audit,
+                known=known,
+                population=population,
+                schema=schema,
+                read=read,
+                report=report,
+                json=json,
+                pairs=pairs,
+                scheduler=scheduler,
+                scratch=scratch,
+                progress=progress,
+            )
+    except sosie.AuditFailedError as failure:
         show_notes(failure.audit.notes)
         raise
     show_notes(result.notes)

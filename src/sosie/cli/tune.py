@@ -1,16 +1,17 @@
 """`sosie tune`."""
 
+import sosie
 from sosie.cli import flags
 from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import progress_bar, show_notes
-from sosie.options import Context, Method
+from sosie.options import Context, MethodName
 
 
 @reads_tables
 def tune(
     source: flags.Real,
     context: flags.For = Context.OPEN,
-    method: flags.How = Method.AVATAR,
+    method: flags.How = MethodName.AVATAR,
     keep: flags.Keep = None,
     schema: flags.Schema = None,
     report: flags.Report = None,
@@ -24,12 +25,11 @@ def tune(
     Example:
       sosie tune patients.csv --report tuning.html
     """
-    from sosie.api import tuning
     from sosie.outputs import check_outputs, write_outputs
 
     check_outputs([report, json], [source, schema])
     with progress_bar() as progress:
-        result = tuning.tune(
+        result = sosie.tune(
             source,
             context=context,
             method=method,

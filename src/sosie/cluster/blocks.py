@@ -1,6 +1,7 @@
 """What a worker does with one block: read it, count it, and synthesize it."""
 
 import io
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,11 +10,11 @@ import polars as pl
 
 from sosie.arrays import Ints
 from sosie.cluster.keys import KeyLists
-from sosie.cluster.shuffle import SYNTHESIS, Deal
+from sosie.cluster.shuffle import Deal
 from sosie.notes import Note
 from sosie.stats.levels import row_keys
 from sosie.synthesis.guards import count_levels
-from sosie.synthesis.methods import Recipe, Whole, make_table
+from sosie.synthesis.method import Method, TableTotals
 from sosie.table import Column, Form, ReadOptions, Table
 from sosie.table.columns.persons import without_fillers
 from sosie.table.files.write import PARQUET, encode_csv, typed_columns
@@ -94,11 +95,12 @@ def list_rows(lists: KeyLists, recoded: Recoded) -> None:
 
 
 def synthesize_block(
-    recipe: Recipe, whole: Whole, suffix: str, job: tuple[Recoded, int]
+    method: Method, totals: TableTotals, suffix: str, job: tuple[Recoded, int, np.random.Generator]
 ) -> tuple[Path, dict[str, int]]:
     """Make so many rows. Returns their file, and how many real rows pooling touched by column."""
-    block, rng = job[0].block, job[0].block.deal.generator(SYNTHESIS, job[0].block.number)
-    made = make_table(job[0].people(), replace(recipe, rows=job[1]), rng, whole=whole)
+    # Copied, so that a task that runs twice on one worker draws the same twice.
+    block, rng = job[0].block, deepcopy(job[2])
+    made = method.fit(job[0].people(), rng, totals=totals).sample(job[1], rng)
     if suffix in PARQUET:
         typed, piece = typed_columns(made.table, block.form), io.BytesIO()
         # Each block's type would list its own categories, and pieces must share their types.

@@ -11,7 +11,7 @@ from sosie.stats.levels import Keys, holders
 
 @dataclass(frozen=True)
 class KeyLists:
-    """Hashes, which spread evenly, so there are as many ranges as `blocks`."""
+    """A sorted list of hashes for each block, on disk. They are cut into one range per block."""
 
     scratch: Scratch
     name: str

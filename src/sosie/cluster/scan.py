@@ -16,14 +16,13 @@ from sosie.cluster.shuffle import Deal
 from sosie.cluster.workers import Workers
 from sosie.errors import InputError
 from sosie.notes import Note
-from sosie.release.settings import MIN_ROWS
 from sosie.table import Kind, ReadOptions, Source
 from sosie.table.columns.cells import Cells, distinct, merge_letter_case
-from sosie.table.columns.choices import Choices, Role
+from sosie.table.columns.choices import Choices
 from sosie.table.columns.infer import case_note
-from sosie.table.columns.persons import people_repeat
+from sosie.table.columns.persons import are_many, people_repeat
 from sosie.table.files.layout import Skipped
-from sosie.table.source import assign_roles, repeats_note
+from sosie.table.source import MIN_ROWS, assign_roles, repeats_note
 
 SAMPLE_ROWS = 50_000
 MIN_BLOCK_ROWS = 1_000
@@ -31,7 +30,7 @@ MAX_BLOCK_ROWS = 200_000
 
 
 @dataclass(frozen=True)
-class Order:
+class ScanSettings:
     """What to read and how. A block holds about `block_cells` cells."""
 
     path: Path
@@ -42,24 +41,18 @@ class Order:
 
 
 @dataclass(frozen=True, repr=False)
-class Census:
-    """`sample` is a random part of the people; `counts` are everybody's, as from `count_levels`."""
+class Scan:
+    """A table in blocks, with a random `sample` of its people and everybody's `count_levels`."""
 
     sample: Source
     blocks: list[Recoded]
     counts: list[Ints]
 
-    @property
-    def people(self) -> int:
-        return sum(block.rows for block in self.blocks)
 
-
-def take_census(order: Order, scratch: Scratch, workers: Workers) -> Census:
-    deal, rows, skipped = _shuffle(order, scratch, workers)
-    options = order.choices.applied_to(order.options)
-    source = assign_roles(deal.given.parse(*deal.gather(0), options), order.choices)
-    if Role.INVENT in source.roles.values():
-        raise InputError('Made-up identifiers cannot be had in blocks. Set their role to "drop".')
+def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Scan:
+    deal, rows, skipped = _shuffle(settings, scratch, workers)
+    options = settings.choices.applied_to(settings.options)
+    source = assign_roles(deal.given.parse(*deal.gather(0), options), settings.choices)
     # A whole number in the sample may have decimals elsewhere.
     kinds = {c.name: Kind.NUMBER if c.kind is Kind.WHOLE else c.kind for c in source.table.columns}
     persons = {
@@ -78,19 +71,21 @@ def take_census(order: Order, scratch: Scratch, workers: Workers) -> Census:
     ]
     recoded, counts = _in_common_terms(blocks, workers.run("Counting labels", Block.count, blocks))
     dropped = rows - sum(block.rows for block in recoded)
-    if 10 * dropped >= rows:
+    if are_many(dropped, rows):
         raise people_repeat(repeated)
     first = recoded[0].people()
     sample = first.take(np.arange(min(first.rows, SAMPLE_ROWS)))
     repeats = [repeats_note(repeated, dropped)] if dropped else []
     notes = (*skipped.notes, *_reading_notes(source, recoded), *repeats)
-    return Census(replace(source, table=sample, notes=notes), recoded, counts)
+    return Scan(replace(source, table=sample, notes=notes), recoded, counts)
 
 
-def _shuffle(order: Order, scratch: Scratch, workers: Workers) -> tuple[Deal, int, Skipped]:
-    given = cut_input(order.path, order.options, order.block_cells, scratch)
-    size = np.clip(order.block_cells // len(given.names), MIN_BLOCK_ROWS, MAX_BLOCK_ROWS)
-    deal = Deal(given, max(1, math.ceil(given.rows / size)), order.entropy, scratch)
+def _shuffle(
+    settings: ScanSettings, scratch: Scratch, workers: Workers
+) -> tuple[Deal, int, Skipped]:
+    given = cut_input(settings.path, settings.options, settings.block_cells, scratch)
+    size = np.clip(settings.block_cells // len(given.names), MIN_BLOCK_ROWS, MAX_BLOCK_ROWS)
+    deal = Deal(given, max(1, math.ceil(given.rows / size)), settings.entropy, scratch)
     dealt = workers.run("Shuffling", deal.deal, range(len(given.starts)))
     rows = sum(count for count, _ in dealt)
     if rows < MIN_ROWS * deal.blocks:

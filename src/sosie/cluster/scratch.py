@@ -1,7 +1,9 @@
 """The folder through which tasks hand each other real rows: its owner's alone, and temporary."""
 
 import secrets
+import signal
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosie.errors import InputError
+
+STOPS = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,30 @@ class Scratch:
 
 
 @contextmanager
+def _stops_as_ctrl_c() -> Iterator[None]:
+    """Left alone, a request to stop or a closed terminal would end Python without cleaning up."""
+    is_main = threading.current_thread() is threading.main_thread()
+    stops = [s for s in STOPS if is_main and signal.getsignal(s) == signal.SIG_DFL]
+
+    def interrupt(*_: object) -> None:
+        # A closing terminal often sends its signal twice.
+        for stop in stops:
+            signal.signal(stop, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    try:
+        for stop in stops:
+            signal.signal(stop, interrupt)
+        yield
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)
+
+
+@contextmanager
 def scratch_in(parent: Path | None) -> Iterator[Scratch]:
     try:
-        with tempfile.TemporaryDirectory(prefix="sosie-", dir=parent) as folder:
+        with _stops_as_ctrl_c(), tempfile.TemporaryDirectory(prefix="sosie-", dir=parent) as folder:
             yield Scratch(Path(folder).resolve())
     except OSError as error:
         raise InputError(

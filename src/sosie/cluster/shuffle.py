@@ -9,9 +9,10 @@ import polars as pl
 from sosie.arrays import Ints
 from sosie.cluster.chunks import LargeInput
 from sosie.cluster.scratch import Scratch
+from sosie.stats.folds import deal
 from sosie.table.files.layout import Skipped
 
-DEALING, ORDERING, SYNTHESIS = range(3)
+DEALING, ORDERING = range(2)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,11 +35,13 @@ class Deal:
         frame = pl.DataFrame(
             {str(j): column for j, column in enumerate([*columns, pl.Series(lines)])}
         )
-        hands = np.array_split(self.generator(DEALING, chunk).permutation(len(lines)), self.blocks)
         # The larger hands go to other blocks for each chunk.
-        turn, ends = chunk % self.blocks, [0]
+        block = (
+            deal(len(lines), self.blocks, self.generator(DEALING, chunk)) + chunk
+        ) % self.blocks
+        sizes, ends = np.bincount(block, minlength=self.blocks), [0]
         with self.scratch.writing(f"dealt-{chunk}") as file:
-            for hand in hands[turn:] + hands[:turn]:
+            for hand in np.split(np.argsort(block, kind="stable"), np.cumsum(sizes)[:-1]):
                 piece = io.BytesIO()
                 frame[hand].write_ipc(piece, compression="lz4")
                 ends.append(ends[-1] + file.write(piece.getbuffer()))

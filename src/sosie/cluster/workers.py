@@ -1,10 +1,13 @@
 """Run tasks on a Dask cluster: the user's, or local workers started for the purpose."""
 
 import logging
+import os
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from distributed import Client, KilledWorker, LocalCluster, as_completed
@@ -50,7 +53,8 @@ class Workers:
 @contextmanager
 def connect(scheduler: str | None, scratch: Scratch, progress: Progress) -> Iterator[Workers]:
     with ExitStack() as stack:
-        cluster = scheduler or stack.enter_context(_local_cluster(scratch))
+        with _deaf_to_the_terminal():
+            cluster = scheduler or stack.enter_context(_local_cluster(scratch))
         try:
             client = stack.enter_context(
                 Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -62,6 +66,21 @@ def connect(scheduler: str | None, scratch: Scratch, progress: Progress) -> Iter
                 "Check the address, and that its workers are up."
             ) from None
         yield Workers(client, progress)
+
+
+@contextmanager
+def _deaf_to_the_terminal() -> Iterator[None]:
+    """Processes started here inherit the mask. Their parent stops them, without a traceback."""
+    if os.name != "posix":
+        yield
+        return
+    # Started later, the tracker would lift the mask.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _local_cluster(scratch: Scratch) -> LocalCluster:

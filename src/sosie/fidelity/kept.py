@@ -39,11 +39,6 @@ class KeptModel:
     error: float
 
 
-def check_formula(formula: Formula, real: Table) -> None:
-    """Raise `InputError` if the real table cannot fit the model."""
-    fit_safely(formula, real)
-
-
 def compare_model(formula: Formula, real: Table, synthetic: Table) -> KeptModel:
     model = fit_safely(formula, real)
     coding, fit = model.coding, model.fit

@@ -1,6 +1,9 @@
-"""Audit a synthetic table that any tool made."""
+"""Audit a synthetic table that any tool made, and describe an audited one."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,61 +11,96 @@ from sosie.arrays import Ints
 from sosie.attacks import evidence
 from sosie.attacks.closeness import measure_closeness
 from sosie.attacks.copies import copies_by_chance
-from sosie.attacks.findings import Verdict
+from sosie.attacks.findings import Privacy, Verdict
 from sosie.attacks.rare_labels import count_rare_labels
 from sosie.attacks.verdict import Concern, judge
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.fidelity.kept import compare_model
 from sosie.fidelity.utility import measure_utility
-from sosie.options import Context, Progress
-from sosie.release.inputs import Aligned
-from sosie.release.results import Audit
-from sosie.release.settings import require_rows
+from sosie.options import Progress
+from sosie.outputs import Output
+from sosie.release.inputs import (
+    Aligned,
+    audited_rows,
+    load_beside,
+    load_holdout,
+    read_pairs,
+    shows_label_of_few,
+)
+from sosie.release.job import Job
+from sosie.report.audit import Audit, Control
 from sosie.stats.formulas import Formula
 from sosie.stats.parallel import single_threaded_algebra
-from sosie.table.columns.schema import Table
+from sosie.synthesis.method import Synthetic
+from sosie.table import ReadOptions, Source, Table, encode
+from sosie.table.columns.choices import read_choices
+from sosie.table.source import load_every_row, require_rows, with_invented
 
 OVERLAP_LEVEL = 1e-5
+Pairs = Sequence[int] | str | os.PathLike[str] | None
 
 
-@dataclass(frozen=True, eq=False)
-class Dossier:
-    """Tables with the same columns. `sources` holds the real row behind each synthetic one."""
-
-    real: Table
-    synthetic: Table
-    holdout: Table | None = None
-    sources: Ints | None = None
-    keep: tuple[Formula, ...] = ()
-    concerns: tuple[Concern, ...] = ()
-
-
-def audit_tables(
-    dossier: Dossier, context: Context, rng: np.random.Generator, progress: Progress
+def audit_release(
+    job: Job, synthetic: object, holdout: object, pairs: Pairs, progress: Progress
 ) -> Audit:
-    real, synthetic, holdout = dossier.real, dossier.synthetic, dossier.holdout
-    _check(dossier)
+    """`job` names the original. The other tables are read in its terms."""
+    choices, rng = read_choices(job.schema), np.random.default_rng(job.seed)
+    options = choices.applied_to(job.read or ReadOptions())
+    source, places = audited_rows(load_every_row(job.table, options, choices))
+    release = load_beside(source, source.table.columns, synthetic, "synthetic table", options)
+    made, controls, notes = release.table, None, source.notes
+    if holdout is not None:
+        controls, remarks = load_holdout(source, made.columns, holdout, options)
+        made, notes = made.in_terms_of(controls), notes + remarks
+    real = source.table.in_terms_of(made)
+    keep, sources = job.formulas(real), _sources(pairs, places, made.rows)
+    _check(real, controls)
     progress("Attacking", 0, 2)
     with single_threaded_algebra():
-        found = [evidence.with_holdout(real, holdout, synthetic, rng)] if holdout else []
+        found = [evidence.with_holdout(real, controls, made, rng)] if controls else []
         # A small holdout sees few chance matches, so it alone could miss plain copies.
-        if holdout is None or 4 * holdout.rows < real.rows:
-            found.append(
-                evidence.without_controls(evidence.population_of(real, rng), synthetic, rng)
-            )
-        rare = count_rare_labels(real, synthetic, FEW_PEOPLE)
+        if controls is None or 4 * controls.rows < real.rows:
+            found.append(evidence.without_controls(evidence.population_of(real, rng), made, rng))
+        rare = count_rare_labels(real, made, FEW_PEOPLE)
+        privacy = judge(found, job.recipients, rare, _concerns(source, release))
         progress("Measuring utility", 1, 2)
-        return Audit(
-            "holdout" if holdout else "none",
-            judge(found, context, rare, dossier.concerns),
-            measure_closeness(real, synthetic, dossier.sources, rng),
-            measure_utility(real, synthetic, holdout, rng),
-            tuple(compare_model(formula, real, synthetic) for formula in dossier.keep),
+        control: Control = "holdout" if controls else "none"
+        audit = describe(
+            source, Synthetic(made, sources, {}), controls, keep, privacy, control, rng
         )
+    csv = Path("release.csv")
+    if isinstance(synthetic, str | os.PathLike):
+        file = Output(csv, Path(synthetic))
+    else:
+        file = Output(csv, encode(*with_invented(made, source), csv))
+    return replace(audit, notes=notes, sha256=file.sha256())
 
 
-def unaudited_columns(release: Aligned) -> tuple[Concern, ...]:
+def describe(
+    source: Source,
+    synthetic: Synthetic,
+    holdout: Table | None,
+    keep: Sequence[Formula],
+    privacy: Privacy,
+    control: Control,
+    rng: np.random.Generator,
+) -> Audit:
+    """Add to a verdict how close and how useful the table is."""
+    made = synthetic.table
+    real = source.table.in_terms_of(made)
+    return Audit(
+        control,
+        privacy,
+        measure_closeness(real, made, synthetic.sources, rng),
+        measure_utility(real, made, holdout, rng),
+        tuple(compare_model(formula, real, made) for formula in keep),
+        source,
+        made,
+    )
+
+
+def _concerns(source: Source, release: Aligned) -> list[Concern]:
     """A release cannot pass on columns that no attack looked at."""
     concerns = []
     for name, share in release.identifiers.items():
@@ -74,22 +112,32 @@ def unaudited_columns(release: Aligned) -> tuple[Concern, ...]:
         count = len(release.unknown)
         text = f"Columns that the original lacks or drops were not audited ({count})."
         concerns.append((Verdict.UNCLEAR, text))
-    return tuple(concerns)
+    if shows_label_of_few(source, release.table):
+        text = "The release shows labels that only a few real people hold, on many rows."
+        concerns.append((Verdict.UNCLEAR, text))
+    return concerns
 
 
-def _check(dossier: Dossier) -> None:
-    require_rows(dossier.real, "original")
-    if dossier.holdout:
-        require_rows(dossier.holdout, "holdout")
-        if copies_by_chance(dossier.real, dossier.holdout) < OVERLAP_LEVEL:
+def _check(real: Table, holdout: Table | None) -> None:
+    require_rows(real, "original")
+    if holdout:
+        require_rows(holdout, "holdout")
+        if copies_by_chance(real, holdout) < OVERLAP_LEVEL:
             raise InputError(
                 "The holdout shares people with the original, which would hide a leak. "
                 "Give people who were not used to make the release."
             )
-    sources = dossier.sources
-    if sources is not None and (
-        sources.shape != (dossier.synthetic.rows,)
-        or sources.dtype.kind not in "iu"
-        or not 0 <= sources.min() <= sources.max() < dossier.real.rows
+
+
+def _sources(pairs: Pairs, places: Ints, rows: int) -> Ints | None:
+    """The audited real row behind each synthetic one."""
+    if pairs is None:
+        return None
+    given = read_pairs(Path(pairs)) if isinstance(pairs, str | os.PathLike) else np.asarray(pairs)
+    if (
+        given.shape != (rows,)
+        or given.dtype.kind not in "iu"
+        or not 0 <= given.min() <= given.max() < len(places)
     ):
         raise InputError("The pairs do not fit these tables. Give one real row per synthetic row.")
+    return places[given]

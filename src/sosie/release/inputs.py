@@ -1,6 +1,7 @@
 """Read another table in the terms of an original, so that equal values get equal codes."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -215,3 +216,23 @@ def shows_label_of_few(original: Source, synthetic: Table) -> bool:
             if ((np.bincount(labels) >= FEW_PEOPLE) & (people < FEW_PEOPLE)).any():
                 return True
     return False
+
+
+HEADER = ("synthetic_row", "real_row")
+
+
+def encode_pairs(sources: Ints) -> bytes:
+    rows = (np.arange(len(sources)) + 1, sources + 1)
+    return pl.DataFrame(dict(zip(HEADER, rows, strict=True))).write_csv().encode()
+
+
+def read_pairs(path: Path) -> Ints:
+    """For each synthetic row in order, the position of its real row."""
+    readings = read_input(path, ReadOptions()).readings
+    found = {r.column.name.lower(): r.values for r in readings if not r.column.is_label}
+    made, real = (found.get(name, np.array([np.nan])) for name in HEADER)
+    if not np.array_equal(np.sort(made), np.arange(len(real)) + 1) or (real % 1 != 0).any():
+        raise InputError(
+            f"The pairs need columns {' and '.join(HEADER)}, with one line for each synthetic row."
+        )
+    return real[np.argsort(made)].astype(np.int64) - 1

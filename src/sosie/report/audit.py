@@ -1,14 +1,129 @@
-"""The report of an audit."""
+"""An audit, and a release, as JSON, text and HTML."""
 
-from sosie.fidelity.chart_data import ChartData
-from sosie.release.results import Audit, Provenance
-from sosie.report.pages import render
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from sosie import __version__
+from sosie.attacks.findings import Closeness, Privacy, Verdict
+from sosie.fidelity.kept import KeptModel
+from sosie.fidelity.utility import Utility
+from sosie.notes import Note
+from sosie.report.result import Result
+from sosie.report.risk import exposure_figures, headline
+from sosie.table import Source, Table
 from sosie.uniqueness.assessment import Exposure
 
+Control = Literal["holdout", "rehearsal", "none"]
+"""Who the members were compared with. The JSON calls cross-validation `rehearsal`."""
 
-def audit_page(
-    audit: Audit, chart_data: ChartData, provenance: Provenance, exposure: Exposure | None = None
-) -> str:
-    return render(
-        "audit.html", audit=audit, chart_data=chart_data, provenance=provenance, exposure=exposure
-    )
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Audit(Result):
+    """What the attacks found, and how useful the table is.
+
+    `settings` and `sha256` say what was audited; a withheld table has no SHA-256.
+    """
+
+    control: Control
+    privacy: Privacy
+    closeness: Closeness
+    utility: Utility
+    kept: tuple[KeptModel, ...]
+    _source: Source
+    _synthetic: Table
+    settings: dict[str, Any] = field(default_factory=dict)
+    sha256: str | None = None
+    notes: tuple[Note, ...] = ()
+    real_rows_risk: Exposure | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.privacy.verdict
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "reasons": list(self.privacy.reasons),
+            "context": self.privacy.context,
+            "control": self.control,
+            "privacy": privacy_figures(self.privacy),
+            "closeness": asdict(self.closeness),
+            "utility": asdict(self.utility),
+            "kept": [asdict(model) for model in self.kept],
+            **release_figures(self.settings, self._source, self.real_rows_risk),
+            "sha256": self.sha256,
+            "version": __version__,
+        }
+
+    def summary(self) -> str:
+        privacy, utility = self.privacy, self.utility
+        rows = {"Columns kept": f"{1 - utility.columns:.1%}"}
+        if utility.pairs is not None:
+            rows["Pairs of columns kept"] = f"{1 - utility.pairs:.1%}"
+        rows["Copies of unique real rows"] = f"{privacy.checks['copies'].found:,}"
+        for name, finding in privacy.attacks.items():
+            if finding:
+                shown, measure = finding.estimate, "AUC" if name == "membership" else "excess"
+                label = f"{name.replace('_', ' ').capitalize()} {measure}"
+                rows[label] = f"{shown}, limit {finding.limit:.2f}"
+        lines = [
+            *(f"  {label + ':':28}{text}" for label, text in rows.items()),
+            *(f"  {m.formula}: within {m.error:g} standard errors on average" for m in self.kept),
+            f"Verdict for the {privacy.context} context: {privacy.verdict}.",
+            *(f"  {reason}" for reason in privacy.reasons),
+        ]
+        return "\n".join(lines)
+
+    def to_html(self) -> str:
+        from sosie.fidelity.chart_data import make_chart_data
+        from sosie.report.pages import render
+
+        made = self._synthetic
+        real = self._source.table.in_terms_of(made)
+        # Row counts are shown rounded, by the report itself.
+        settings = {name: value for name, value in self.settings.items() if name != "rows"}
+        provenance = {
+            "version": __version__,
+            "real_rows": real.rows,
+            "synthetic_rows": made.rows,
+            "settings": settings | {"context": self.privacy.context},
+            "left_out": _left_out(self._source),
+            "sha256": self.sha256,
+        }
+        return render(
+            "audit.html",
+            audit=self,
+            # The generator only picks samples; fixed, the same audit always gives the same page.
+            chart_data=make_chart_data(real, made, np.random.default_rng(0)),
+            provenance=provenance,
+            exposure=self.real_rows_risk,
+        )
+
+
+def privacy_figures(privacy: Privacy) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    for name, finding in privacy.attacks.items():
+        figures[name] = None
+        if finding:
+            fields = asdict(finding)
+            figures[name] = fields.pop("estimate") | fields
+    return figures | {name: asdict(check) for name, check in privacy.checks.items()}
+
+
+def release_figures(
+    settings: dict[str, Any], source: Source, risk: Exposure | None
+) -> dict[str, Any]:
+    figures = settings | {"left_out": _left_out(source)}
+    return figures | {"real_rows_risk": exposure_figures(risk)} if risk else figures
+
+
+def release_summary(settings: dict[str, Any], audit: Audit | None, risk: Exposure | None) -> str:
+    made = "Made {rows:,} synthetic rows (method {method}, k = {k}).".format(**settings)
+    text = f"{made}\n{audit.summary()}" if audit else f"{made} Not audited."
+    return f"{text}\nThe real rows, without names:\n  {headline(risk)}" if risk else text
+
+
+def _left_out(source: Source) -> dict[str, str]:
+    return {column.name: column.reason for column in source.schema.left_out}

@@ -1,4 +1,4 @@
-"""Describe a table's columns without showing a value, and write that as a schema file."""
+"""How a table was understood, as text, JSON and a schema file. No value is shown."""
 
 import html
 import os
@@ -12,14 +12,13 @@ import tomli_w
 
 from sosie.arrays import Floats
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.notes import Note
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.result import Result
-from sosie.rules import Rule, find_rules
-from sosie.table import ReadOptions
-from sosie.table.columns.choices import VERSION, Role, SchemaInput, read_choices
-from sosie.table.columns.persons import too_many_repeats
+from sosie.rules import Rule
+from sosie.table.columns.choices import VERSION, Role
 from sosie.table.columns.schema import Kind
-from sosie.table.source import Source, load_every_row, one_row_each
+from sosie.table.source import Source
 from sosie.terminal import aligned, printable
 
 _INTRODUCTION = f"""\
@@ -114,7 +113,7 @@ class Inspection(Result):
     columns: tuple[Description, ...]
     rules: tuple[Rule, ...]
     refused: bool
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     _input: Path | None
 
     def to_toml(self) -> str:
@@ -147,19 +146,3 @@ class Inspection(Result):
                 "does not identify people, set person = false for it in the schema."
             )
         return "\n".join(lines)
-
-
-def inspect(
-    table: object, *, schema: SchemaInput = None, read: ReadOptions | None = None
-) -> Inspection:
-    """Show each column's kind, role and missing values, and the rules between columns."""
-    choices = read_choices(schema)
-    whole = load_every_row(table, read or ReadOptions(), choices)
-    people = one_row_each(whole)
-    return Inspection(
-        describe(people, [name for name, c in choices.columns.items() if c.person is False]),
-        find_rules(people.table, choices.rules),
-        too_many_repeats(whole.first),
-        whole.notes,
-        Path(table).resolve() if isinstance(table, str | os.PathLike) else None,
-    )

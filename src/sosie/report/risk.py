@@ -1,8 +1,120 @@
-"""The report of how many people can be re-identified."""
+"""A risk assessment as JSON, text and HTML."""
 
-from sosie.report.pages import render
-from sosie.uniqueness.assessment import Assessment
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import polars as pl
+
+from sosie import __version__
+from sosie.notes import Note
+from sosie.report.result import Result
+from sosie.report.wording import count, percent, share_of
+from sosie.stats.intervals import Estimate
+from sosie.terminal import aligned
+from sosie.uniqueness.assessment import Assessment, Exposure
+from sosie.uniqueness.levers import Lever
+from sosie.uniqueness.self_check import TAG, SelfCheck
 
 
-def risk_page(found: Assessment, notes: tuple[str, ...]) -> str:
-    return render("risk.html", found=found, exposure=found.exposure, notes=notes)
+@dataclass(frozen=True, repr=False, eq=False)
+class Risk(Result):
+    """How many people can be re-identified."""
+
+    findings: Assessment
+    notes: tuple[Note, ...]
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        return self.findings.exposure.known
+
+    @property
+    def population_uniqueness(self) -> Estimate:
+        return self.findings.exposure.uniqueness
+
+    @property
+    def scores(self) -> pl.DataFrame:
+        """Two chances for each row, in the input's order. They expose people: never share."""
+        found = self.findings.scores
+        return pl.DataFrame({"uniqueness": found.uniqueness, "correctness": found.correctness})
+
+    def to_dict(self) -> dict[str, Any]:
+        return risk_figures(self.findings) | {"notes": list(self.notes), "version": __version__}
+
+    def to_html(self) -> str:
+        from sosie.report.pages import render
+
+        return render(
+            "risk.html", found=self.findings, exposure=self.findings.exposure, notes=self.notes
+        )
+
+    def summary(self) -> str:
+        return "\n".join(risk_lines(self.findings))
+
+
+def exposure_figures(exposure: Exposure) -> dict[str, Any]:
+    return {
+        "model": exposure.model,
+        "known": list(exposure.known),
+        "population": exposure.population,
+        "exact": exposure.is_exact,
+        "population_uniqueness": asdict(exposure.uniqueness),
+        "mean_correctness": round(exposure.correctness, 3),
+        "rows_tagged": count(exposure.tagged),
+        "rows_alone": count(exposure.alone),
+        "k_anonymity": exposure.k_anonymity,
+    }
+
+
+def risk_figures(found: Assessment) -> dict[str, Any]:
+    return exposure_figures(found.exposure) | {
+        "by_population": [{"population": n} | asdict(e) for n, e in found.by_population.items()],
+        **{name: [*map(_lever, levers)] for name, levers in vars(found.levers).items()},
+        "self_check": found.check and asdict(found.check),
+        "person": found.person and asdict(found.person),
+    }
+
+
+def headline(exposure: Exposure) -> str:
+    share, size = exposure.uniqueness, exposure.population
+    doubt = f"95% interval {share_of(share.low, size)} to {share_of(share.high, size)}"
+    return (
+        f"Unique among {size:,} people, by {', '.join(exposure.known)}: "
+        f"{share_of(share.value, size)} ({'counted' if exposure.is_exact else doubt})."
+    )
+
+
+def risk_lines(found: Assessment) -> list[str]:
+    exposure, levers, size = found.exposure, found.levers, found.exposure.population
+    changes = [(f"without {x.column}", x.uniqueness, size) for x in levers.without]
+    changes += [(f"{x.column} {x.how}", x.uniqueness, size) for x in levers.coarsened]
+    changes += [(f"among {n:,}", e.value, n) for n, e in found.by_population.items() if n != size]
+    steps = ", ".join(f"{x.column} {share_of(x.uniqueness, size)}" for x in levers.added)
+    lines = [
+        headline(exposure),
+        f"A match on them is the right person {percent(exposure.correctness)} of the time.",
+        f"In the table itself: k-anonymity {exposure.k_anonymity}; "
+        f"rows without a twin: {count(exposure.alone)}.",
+        f"Adding columns one by one: {steps}.",
+        "Unique, after one change:",
+        *aligned([("", name, share_of(share, n)) for name, share, n in changes]),
+    ]
+    if found.check:
+        lines.append(_check_line(found.check))
+    if found.person:
+        lines.append(
+            f"The described person: chance of being unique {percent(found.person.uniqueness)}; "
+            f"chance that a match is right {percent(found.person.correctness)}."
+        )
+    return lines
+
+
+def _check_line(check: SelfCheck) -> str:
+    wrong, missed = (
+        "too few to tell" if rate is None else percent(rate)
+        for rate in (check.false_positives, check.false_negatives)
+    )
+    return f"Self-check, tagging scores above {TAG}: wrongly tagged {wrong}; missed {missed}."
+
+
+def _lever(lever: Lever) -> dict[str, Any]:
+    return {name: value for name, value in asdict(lever).items() if value != ""}

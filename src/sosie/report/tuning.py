@@ -1,8 +1,74 @@
-"""The report of privacy and utility against k."""
+"""Privacy and utility against k, as JSON, text and HTML."""
 
-from sosie.release.results import Tuning
-from sosie.report.pages import render
+from dataclasses import dataclass
+from typing import Any
+
+from sosie.attacks.findings import Privacy, Verdict
+from sosie.fidelity.shapes import Shapes
+from sosie.notes import Note
+from sosie.options import Context, MethodName
+from sosie.report.audit import privacy_figures
+from sosie.report.result import Result
+from sosie.terminal import aligned
 
 
-def tuning_page(tuning: Tuning) -> str:
-    return render("tuning.html", tuning=tuning)
+@dataclass(frozen=True)
+class TuningStep:
+    """`privacy` is judged for the context that was asked for, and `verdicts` for each."""
+
+    k: int
+    privacy: Privacy
+    verdicts: dict[Context, Verdict]
+    shapes: Shapes
+
+
+@dataclass(frozen=True, repr=False)
+class Tuning(Result):
+    """`recommended` gives, for each context, the k to use, or None if none passed."""
+
+    method: MethodName
+    context: Context
+    steps: tuple[TuningStep, ...]
+    recommended: dict[Context, int | None]
+    notes: tuple[Note, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        steps = [
+            {
+                "k": step.k,
+                "verdicts": step.verdicts,
+                "privacy": privacy_figures(step.privacy),
+                "utility": {name: x and round(x, 3) for name, x in vars(step.shapes).items()},
+            }
+            for step in self.steps
+        ]
+        return {
+            "method": self.method,
+            "context": self.context,
+            "recommended": self.recommended,
+            "steps": steps,
+        }
+
+    def to_html(self) -> str:
+        from sosie.report.pages import render
+
+        return render("tuning.html", tuning=self)
+
+    def summary(self) -> str:
+        header = ["k", "membership", "other attacks", "columns kept", "pairs kept", *Context]
+        rows = [header, *map(_row, self.steps)]
+        advice = ", ".join(f"{c} {k or 'none passed'}" for c, k in self.recommended.items())
+        return "\n".join([*aligned(rows, left=0), f"Recommended k: {advice}."])
+
+
+def _row(step: TuningStep) -> list[str]:
+    membership, *others = (f.estimate.value for f in step.privacy.attacks.values() if f)
+    pairs = step.shapes.pairs
+    return [
+        str(step.k),
+        f"{membership:.3f}",
+        f"{max(others):.3f}",
+        f"{1 - step.shapes.columns:.1%}",
+        "-" if pairs is None else f"{1 - pairs:.1%}",
+        *step.verdicts.values(),
+    ]

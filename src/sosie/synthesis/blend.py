@@ -1,4 +1,4 @@
-"""Steps 2 and 3 of the avatar method: weigh each person's neighbours at random."""
+"""Give each avatar a place: a blend of its person's neighbours, weighed at random."""
 
 from collections.abc import Iterator
 

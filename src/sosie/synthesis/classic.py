@@ -1,17 +1,45 @@
 """The avatar method as published (Guillaudeux et al. 2023), for comparison with the literature."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.options import MethodName, Progress, silent
 from sosie.stats.levels import holders, is_categorical
 from sosie.stats.projection import fit_projection
-from sosie.synthesis.blend import weighed_neighbours
+from sosie.synthesis.blend import choose_sources, weighed_neighbours
+from sosie.synthesis.method import Method, Synthetic, TableTotals
 from sosie.table.columns.schema import Table
 
 
-def blend_rows(real: Table, sources: Ints, k: int, rng: np.random.Generator) -> Table:
+class Classic(Method):
+    name = MethodName.CLASSIC
+    keeps_rules = steers = is_guarded = False
+
+    def fit(
+        self,
+        real: Table,
+        rng: np.random.Generator,
+        progress: Progress = silent,
+        totals: TableTotals | None = None,
+    ) -> "FittedClassic":
+        return FittedClassic(real, fit_projection(real)(real), min(self.k, real.rows - 1))
+
+
+@dataclass(frozen=True, repr=False)
+class FittedClassic:
+    real: Table
+    points: Floats
+    k: int
+
+    def sample(self, rows: int, rng: np.random.Generator) -> Synthetic:
+        sources = choose_sources(self.real.rows, rows, rng)
+        return Synthetic(_blend(self.real, self.points, sources, self.k, rng), sources, {})
+
+
+def _blend(real: Table, points: Floats, sources: Ints, k: int, rng: np.random.Generator) -> Table:
     """Numbers are the neighbours' weighted mean, and a label is the one with most weight."""
-    points = fit_projection(real)(real)
     ballots = {
         j: _ballots(values) for j, values in enumerate(real.values) if is_categorical(real, j)
     }

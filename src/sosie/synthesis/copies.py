@@ -1,4 +1,4 @@
-"""Step 8: keep the rows of people who are unique out of the release."""
+"""Keep the rows of people who are unique out of the release."""
 
 import math
 from collections.abc import Callable
@@ -12,6 +12,10 @@ from sosie.table.columns.schema import Table
 MIN_PROBES = 10
 MAX_ROUNDS = 5
 ENOUGH = 400
+
+
+def mostly_unique(unique: int, people: int) -> bool:
+    return 2 * unique > people
 
 
 def forbidden_rows(
@@ -31,7 +35,7 @@ def forbidden_rows(
     unique = np.flatnonzero(holders(own_keys) == 1)
     keys = np.union1d(own_keys[unique], pooled_keys[holders(pooled_keys) == 1])
     matched = is_among(keys, row_keys(drawn))
-    if 2 * len(unique) > real.rows or not matched.any():
+    if mostly_unique(len(unique), real.rows) or not matched.any():
         return keys
     candidates = np.flatnonzero(is_among(pooled_keys, keys))
     if not len(candidates):

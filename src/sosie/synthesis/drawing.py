@@ -1,4 +1,4 @@
-"""Steps 4 to 7: draw each value from a leaf of at least k real people, column by column."""
+"""Draw each value from a leaf of at least k real people, and draw again where a row is faulty."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

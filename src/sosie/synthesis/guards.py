@@ -1,4 +1,4 @@
-"""Take rare labels out of a table before anything learns from it."""
+"""Take out what only a few people have, labels or decimals, before anything learns from it."""
 
 from dataclasses import dataclass, replace
 

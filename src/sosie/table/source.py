@@ -26,6 +26,7 @@ from sosie.table.columns.persons import (
 from sosie.table.columns.schema import Column, Kind, Schema, Table
 from sosie.table.files.read import Input, read_input
 
+MIN_ROWS = 20
 _DEFAULTS = ReadOptions()
 _NO_CHOICES = Choices()
 
@@ -82,7 +83,7 @@ def one_row_each(whole: Source) -> Source:
     if not whole.repeated:
         return whole
     positions = np.unique(whole.first)
-    table = _tidy(whole.table.take(positions))
+    table = whole.table.take(positions).tidied()
     kept = dict(zip(table.names, table.columns, strict=True))
     schema = replace(whole.schema, columns=tuple(kept.get(c.name, c) for c in whole.schema.columns))
     note = repeats_note(whole.repeated, whole.table.rows - table.rows)
@@ -99,16 +100,11 @@ def repeats_note(names: Iterable[str], dropped: int) -> Note:
     )
 
 
-def _tidy(table: Table) -> Table:
-    """Forget the labels and missing values that only dropped rows had."""
-    columns, values = [], table.values.copy()
-    for column, row in zip(table.columns, values, strict=True):
-        known, labels = ~np.isnan(row), column.labels
-        if column.is_label:
-            held, row[known] = np.unique(row[known], return_inverse=True)
-            labels = tuple(np.array(labels, object)[held.astype(np.int64)])
-        columns.append(replace(column, labels=labels, has_missing=not known.all()))
-    return Table(tuple(columns), values)
+def require_rows(table: Table, role: str = "table") -> None:
+    if table.rows < MIN_ROWS:
+        raise InputError(
+            f"The {role} has {table.rows} rows, which is too few. Give at least {MIN_ROWS}."
+        )
 
 
 def _assemble(

@@ -7,6 +7,7 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.rules.rule import MIN_SUPPORT
+from sosie.stats.folds import deal
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
@@ -40,7 +41,7 @@ def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -
     codings.sort(key=lambda coding: len(coding.own))
     folds = 4 if quick or people.rows > LARGE else 8
     effort = Effort(folds, 10, 600_000) if quick else Effort(folds, 30, 20_000_000)
-    fold = rng.permutation(len(sizes)) % folds
+    fold = deal(len(sizes), folds, rng)
     features = [_level_features(coding, sizes) for coding in codings]
 
     def predictors(link: int, chosen: Ints) -> Singles:

@@ -138,8 +138,13 @@ def first_rows(keys: Iterable[Floats], rows: int) -> Ints:
             return first
 
 
+def are_many(repeats: int, rows: int) -> bool:
+    """Whether so many rows are not a person's first that they cannot just be dropped."""
+    return 10 * repeats >= rows
+
+
 def too_many_repeats(first: Ints) -> bool:
-    return bool(np.count_nonzero(first != np.arange(len(first))) * 10 >= len(first))
+    return are_many(int(np.count_nonzero(first != np.arange(len(first)))), len(first))
 
 
 def refuse_many_repeats(first: Ints, names: Sequence[str], role: str = "table") -> None:
@@ -180,7 +185,7 @@ def _could_be_code(reading: Reading, first: Reading) -> bool:
 
 def _follows_people(values: Floats, traits: Traits, others: Sequence[Reading]) -> bool:
     # With fewer repeats, a few rows entered twice would make an income pass for a code.
-    if count_repeats(values) * 10 < len(values):
+    if not are_many(count_repeats(values), len(values)):
         return False
     likeness = traits.likeness(values)
     if likeness.sex is not None and likeness.age is not None:

@@ -1,7 +1,7 @@
 """What sosie knows about a table's columns: inferred once, then used by everything else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
@@ -94,6 +94,24 @@ class Table:
 
     def take(self, rows: Ints | Bools) -> "Table":
         return Table(self.columns, np.ascontiguousarray(self.values[:, rows]))
+
+    def in_terms_of(self, other: "Table") -> "Table":
+        """These values under the other table's columns, whose labels must begin with these."""
+        for own, wider in zip(self.columns, other.columns, strict=True):
+            if wider.labels[: len(own.labels)] != own.labels:
+                raise ValueError(f"The labels of {own.name!r} are coded differently.")
+        return Table(other.columns, self.values)
+
+    def tidied(self) -> "Table":
+        """Described by its own rows alone: a label that no row holds is forgotten."""
+        columns, values = [], self.values.copy()
+        for column, row in zip(self.columns, values, strict=True):
+            known, labels = ~np.isnan(row), column.labels
+            if column.is_label:
+                held, row[known] = np.unique(row[known], return_inverse=True)
+                labels = tuple(labels[int(code)] for code in held)
+            columns.append(replace(column, labels=labels, has_missing=not known.all()))
+        return Table(tuple(columns), values)
 
     def select(self, columns: Sequence[int]) -> "Table":
         return Table(tuple(self.columns[j] for j in columns), self.values[list(columns)])

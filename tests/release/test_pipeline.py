@@ -1,19 +1,29 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 from made_up import people
 
 import sosie
+from sosie.synthesis.avatar import FittedAvatar
 
 
-def test_k_is_raised_until_the_audit_stops_failing():
-    real = people(200)
-    release = sosie.synthesize(real, seed=0)
-    assert release.k > 20
-    assert release.audit.verdict != "fail"
-    assert any("Raised k from 20" in note for note in release.notes)
+@pytest.mark.parametrize("seed", range(2))
+def test_k_is_raised_until_the_audit_stops_failing(seed, monkeypatch):
+    sample = FittedAvatar.sample
+
+    def copies_below_40(fitted, rows, rng):
+        made = sample(fitted, rows, rng)
+        return replace(made, table=fitted.real) if fitted.method.k < 40 else made
+
+    monkeypatch.setattr(FittedAvatar, "sample", copies_below_40)
+    real = people(200, seed)
+    release = sosie.synthesize(real, context="internal", seed=seed)
+    assert (release.k, release.audit.verdict) == (40, "pass")
+    assert "k_raised" in [note.code for note in release.notes]
     with pytest.raises(sosie.AuditFailedError, match="k = 20") as failure:
-        sosie.synthesize(real, k=20, seed=0)
+        sosie.synthesize(real, k=20, context="internal", seed=seed)
     assert "withheld" in failure.value.audit.to_html()
 
 
@@ -33,7 +43,7 @@ def test_the_census_passes_for_anyone(reference):
 def test_the_trial_still_passes_when_steered(reference):
     release = sosie.synthesize(reference / "actg175.csv", keep="Surv(days, cens) ~ C(arms)", seed=0)
     assert (release.audit.verdict, release.k) == ("pass", 20)
-    assert release.audit.findings.kept[0].error <= 0.5
+    assert release.audit.kept[0].error <= 0.5
 
 
 def test_a_coarse_table_is_not_withheld_for_chance_matches():

@@ -1,7 +1,6 @@
 """Attack a synthesis that has no spare people: each part of the table is in turn left out."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +8,9 @@ from sosie.arrays import Bools
 from sosie.attacks.evidence import Evidence, Scores, attack, pool
 from sosie.attacks.trial import Population, stage_trial
 from sosie.options import Progress
+from sosie.stats.folds import deal
 from sosie.stats.parallel import in_threads
-from sosie.synthesis.methods import Recipe, make_table
+from sosie.synthesis.method import Method
 
 MAX_TRIALS = 40
 MAX_FOLDS = 5
@@ -19,8 +19,8 @@ BUDGET = 60_000
 """About how many rows are synthesized in all."""
 
 
-def rehearse(
-    population: Population, recipe: Recipe, rng: np.random.Generator, progress: Progress
+def cross_validate(
+    population: Population, method: Method, rows: int, rng: np.random.Generator, progress: Progress
 ) -> Evidence:
     real = population.people
     # A table leaks more for being small, so halves would overstate the risk of a small one.
@@ -28,19 +28,18 @@ def rehearse(
     folds = min(MAX_FOLDS, max(2, BUDGET // real.rows))
     trials = min(MAX_TRIALS, MAX_COLUMN_TRIALS // len(real.columns))
     splits = max(1, min(trials // folds, round(BUDGET / (real.rows * (folds - 1)))))
-    deals = [rng.permutation(real.rows) % folds for _ in range(splits)]
-    groups = [deal != fold for deal in deals for fold in range(folds)]
+    deals = [deal(real.rows, folds, rng) for _ in range(splits)]
+    groups = [hands != fold for hands in deals for fold in range(folds)]
 
     def trial(job: tuple[Bools, np.random.Generator]) -> Scores:
         is_member, own = job
         members = real.take(is_member)
-        rows = math.ceil(recipe.rows * members.rows / real.rows)
-        scaled = replace(recipe, k=min(recipe.k, members.rows - 1), rows=rows)
-        synthetic = make_table(members, scaled, own).table
+        share = math.ceil(rows * members.rows / real.rows)
+        synthetic = method.fit(members, own).sample(share, own).table
         return attack(stage_trial(population, is_member, synthetic, own), own)
 
     scores: list[Scores] = []
-    stage = f"Rehearsing attacks at k = {recipe.k}"
+    stage = f"Cross-validating at k = {method.k}"
     progress(stage, 0, len(groups))
     for result in in_threads(trial, zip(groups, rng.spawn(len(groups)), strict=True)):
         scores.append(result)

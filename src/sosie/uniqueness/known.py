@@ -7,9 +7,9 @@ from difflib import get_close_matches
 import numpy as np
 
 from sosie.errors import InputError
-from sosie.release.settings import require_rows
 from sosie.table import Source, Table
 from sosie.table.columns.headings import named_as_identifier
+from sosie.table.source import require_rows
 from sosie.uniqueness.quasi_identifiers import could_be_known
 
 Names = str | Sequence[str]

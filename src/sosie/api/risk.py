@@ -1,0 +1,32 @@
+"""The public function that estimates who can be re-identified."""
+
+from sosie.options import Model, Progress, choose, read_population, silent, whole_number
+from sosie.report.risk import Risk
+from sosie.table import ReadOptions
+from sosie.table.columns.choices import SchemaInput, read_choices
+from sosie.table.source import load_every_row
+from sosie.uniqueness.known import Names, Person
+from sosie.uniqueness.study import study_risk
+
+
+def risk(
+    sample: object,
+    *,
+    population: int | float | str,
+    known: Names | None = None,
+    model: str = Model.CHAIN,
+    person: Person | None = None,
+    seed: int | None = None,
+    schema: SchemaInput = None,
+    read: ReadOptions | None = None,
+    progress: Progress = silent,
+) -> Risk:
+    """Estimate how many of `population` people the `known` columns single out, from a sample.
+
+    `person` maps each known column to one person's value. Without `known`, the columns are the
+    person's, or else those that an outsider seems able to know.
+    """
+    how, size = choose(Model, model), read_population(population)
+    whole_number("seed", seed, 0)
+    source = load_every_row(sample, read or ReadOptions(), read_choices(schema))
+    return Risk(*study_risk(source, size, known, person, how, seed, progress))

@@ -1,0 +1,78 @@
+"""The engine for a large table: every block is synthesized apart, and the pieces are joined."""
+
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from sosie.cluster.blocks import list_rows, synthesize_block
+from sosie.cluster.keys import KeyLists
+from sosie.cluster.scan import Scan
+from sosie.cluster.scratch import Scratch
+from sosie.cluster.workers import Workers
+from sosie.release.engine import Product
+from sosie.synthesis.copies import mostly_unique
+from sosie.synthesis.method import Method, Synthetic, TableTotals
+from sosie.table import Source
+from sosie.table.files.write import PARQUET
+
+MAX_GROWTH = 10
+
+
+@dataclass(frozen=True, repr=False)
+class InBlocks:
+    """`suffix` names the format of the file, which is made in the scratch folder."""
+
+    scan: Scan
+    suffix: str
+    scratch: Scratch
+    workers: Workers
+
+    @property
+    def source(self) -> Source:
+        return self.scan.sample
+
+    @property
+    def people(self) -> int:
+        return sum(block.rows for block in self.scan.blocks)
+
+    @property
+    def most_rows(self) -> int:
+        return MAX_GROWTH * self.people
+
+    def produce(
+        self, method: Method, rows: int, audited: Synthetic | None, rng: np.random.Generator
+    ) -> Product:
+        blocks = self.scan.blocks
+        shares = np.diff(np.ceil(np.cumsum([0, *(b.rows for b in blocks)]) / self.people * rows))
+        dealt = zip(blocks, shares, rng.spawn(len(blocks)), strict=True)
+        jobs = [(block, int(share), own) for block, share, own in dealt if share]
+        task = partial(synthesize_block, method, self._totals(), self.suffix)
+        pieces, pooled = zip(*self.workers.run("Synthesizing blocks", task, jobs), strict=True)
+        self.scratch.remove("values-*")
+        return Product(self._join(pieces), None, sum(map(Counter, pooled), Counter[str]()))
+
+    def _totals(self) -> TableTotals:
+        """In a coarse table each block's own guard is enough: other blocks never saw its people,
+        so they match them just as often as they match anybody."""
+        lists, stage = KeyLists(self.scratch, "row", len(self.scan.blocks)), "Finding unique people"
+        self.workers.run(stage, partial(list_rows, lists), self.scan.blocks)
+        unique = sum(self.workers.run(stage, lists.mark_unique, range(lists.blocks)))
+        is_copy = lists.is_unique if mostly_unique(unique, self.people) else None
+        return TableTotals(self.scan.counts, is_copy)
+
+    def _join(self, pieces: tuple[Path, ...]) -> Path:
+        with self.scratch.writing("release") as file:
+            if self.suffix in PARQUET:
+                scans = [pl.scan_parquet(piece, glob=False) for piece in pieces]
+                pl.concat(scans, how="vertical_relaxed").sink_parquet(file)
+            else:
+                for piece in pieces:
+                    with piece.open("rb") as rows:
+                        shutil.copyfileobj(rows, file)
+        self.scratch.remove("made-*")
+        return self.scratch.folder / "release"

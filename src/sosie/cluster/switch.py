@@ -1,0 +1,88 @@
+"""Choose between memory and blocks for a table that goes from a file to a file."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sosie.cluster.chunks import TEXT, count_cells
+from sosie.cluster.scratch import scratch_in
+from sosie.errors import InputError, has_extra, require_extra
+from sosie.options import Progress, whole_number
+from sosie.release.engine import Engine, InMemory
+from sosie.release.job import Files, Job
+from sosie.table import ReadOptions
+from sosie.table.columns.choices import Role, read_choices
+from sosie.table.files.write import PARQUET
+
+LARGE_CELLS = 6_000_000
+"""From here on, blocks are quicker."""
+MOST_CELLS_IN_MEMORY = 30_000_000
+"""Up to here, a job that blocks cannot do is done in memory."""
+BLOCK_CELLS = 1_200_000
+
+
+@dataclass(frozen=True)
+class BlockOptions:
+    """Giving any of these asks for blocks, whatever the table's size."""
+
+    scheduler: str | None = None
+    scratch: Path | None = None
+    cells: int | None = None
+
+
+@contextmanager
+def open_engine(
+    job: Job, files: Files, options: BlockOptions, progress: Progress
+) -> Iterator[Engine]:
+    whole_number("block_cells", options.cells, 1_000)
+    if not needs_blocks(job, files, options):
+        yield InMemory(job.load(), progress)
+        return
+    require_extra("cluster", "Synthesis in blocks")
+    if obstacle := _obstacle(job, files):
+        raise InputError(obstacle)
+    from sosie.cluster.engine import InBlocks
+    from sosie.cluster.scan import ScanSettings, scan_table
+    from sosie.cluster.workers import connect
+
+    settings = ScanSettings(
+        Path(str(job.table)),
+        job.read or ReadOptions(),
+        read_choices(job.schema),
+        options.cells or BLOCK_CELLS,
+        secrets.randbits(128) if job.seed is None else int(job.seed),
+    )
+    with (
+        scratch_in(options.scratch) as scratch,
+        connect(options.scheduler, scratch, progress) as workers,
+    ):
+        scan = scan_table(settings, scratch, workers)
+        yield InBlocks(scan, files.table.suffix.lower(), scratch, workers)
+
+
+def needs_blocks(job: Job, files: Files, options: BlockOptions) -> bool:
+    if options != BlockOptions():
+        return True
+    if not isinstance(job.table, str | os.PathLike):
+        return False
+    if (path := Path(job.table)).is_dir() or (cells := count_cells(path)) > MOST_CELLS_IN_MEMORY:
+        return True
+    return cells > LARGE_CELLS and has_extra("cluster") and not _obstacle(job, files)
+
+
+def _obstacle(job: Job, files: Files) -> str | None:
+    """Why blocks cannot do this job, with the way out."""
+    if not isinstance(job.table, str | os.PathLike):
+        return "Only files are read in blocks. Save the table as CSV or Parquet."
+    if files.pairs or job.known is not None:
+        return "This table is made in blocks. Drop --pairs, --known and --population."
+    if any(choice.role is Role.INVENT for choice in read_choices(job.schema).columns.values()):
+        return 'Made-up identifiers cannot be had in blocks. Set their role to "drop".'
+    if files.table.suffix.lower() not in (*TEXT, *PARQUET):
+        return "A table made in blocks is written as CSV or Parquet. End its name so."
+    if files.table.resolve().is_relative_to(Path(job.table).resolve()):
+        return "The output would lie among the input's files. Write it elsewhere."
+    return None

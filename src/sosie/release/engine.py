@@ -1,0 +1,65 @@
+"""An engine holds the real people and makes the rows of a release. This one works in memory."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from sosie.arrays import Ints
+from sosie.options import Progress
+from sosie.synthesis.method import Method, Synthetic
+from sosie.table import Source, Table
+
+MAX_CELLS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Product:
+    """The rows of a release: a table, or a finished file if they are too many for memory.
+
+    `pairs` holds the position in the input of the real row behind each. `pooled` is as in
+    `Synthetic`.
+    """
+
+    rows: Table | Path
+    pairs: Ints | None = field(repr=False)
+    pooled: dict[str, int]
+
+
+class Engine(Protocol):
+    @property
+    def source(self) -> Source:
+        """The people on whom the audit runs: all of them, or a random sample."""
+
+    @property
+    def people(self) -> int: ...
+
+    @property
+    def most_rows(self) -> int: ...
+
+    def produce(
+        self, method: Method, rows: int, audited: Synthetic | None, rng: np.random.Generator
+    ) -> Product:
+        """`audited` is what this method made of `source`, if an audit has seen it."""
+
+
+@dataclass(frozen=True)
+class InMemory:
+    source: Source
+    progress: Progress
+
+    @property
+    def people(self) -> int:
+        return self.source.table.rows
+
+    @property
+    def most_rows(self) -> int:
+        return max(self.people, MAX_CELLS // max(len(self.source.table.columns), 10))
+
+    def produce(
+        self, method: Method, rows: int, audited: Synthetic | None, rng: np.random.Generator
+    ) -> Product:
+        made = audited or method.fit(self.source.table, rng, self.progress).sample(rows, rng)
+        pairs = None if made.sources is None else self.source.positions[made.sources]
+        return Product(made.table, pairs, made.pooled)

@@ -1,0 +1,115 @@
+"""What the user asked for, with every conflict between options refused before any work."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError
+from sosie.options import Context, MethodName, choose, read_population, whole_number
+from sosie.outputs import check_outputs
+from sosie.rules import find_rules
+from sosie.stats.formulas import Formula, parse_formula
+from sosie.stats.safe_coefficients import fit_safely
+from sosie.synthesis.avatar import Avatar, Trees
+from sosie.synthesis.classic import Classic
+from sosie.synthesis.method import Method
+from sosie.table import ReadOptions, Source, Table, check_writable, load
+from sosie.table.columns.choices import SchemaInput, read_choices
+from sosie.table.source import require_rows
+from sosie.uniqueness.known import Names
+
+DEFAULT_K = 20
+METHODS: dict[MethodName, type[Method]] = {m.name: m for m in (Avatar, Trees, Classic)}
+
+
+@dataclass(frozen=True)
+class Job:
+    """A table and the options of `synthesize`, `tune` or `audit`, as the user gave them."""
+
+    table: object = field(repr=False)
+    schema: SchemaInput = None
+    read: ReadOptions | None = None
+    method: str = MethodName.AVATAR
+    context: str = Context.OPEN
+    keep: str | Sequence[str] = ()
+    seed: int | None = field(default=None, repr=False)
+    k: int | None = None
+    rows: int | None = None
+    audit: bool = True
+    known: Names | None = None
+    population: int | float | str | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in (("k", 2), ("rows", 1), ("seed", 0)):
+            whole_number(name, getattr(self, name), least)
+        choose(Context, self.context)
+        if not self.method_type.steers and self.keep:
+            raise InputError(
+                f"The {self.method} method cannot be steered. Drop --keep, or --method."
+            )
+        if (self.known is None) != (self.population is None):
+            raise InputError("The risk of the real rows needs --known and --population. Give both.")
+        if self.population is not None:
+            read_population(self.population)
+
+    @property
+    def method_type(self) -> type[Method]:
+        return METHODS[choose(MethodName, self.method)]
+
+    @property
+    def recipients(self) -> Context:
+        return choose(Context, self.context)
+
+    @property
+    def inputs(self) -> list[Path | None]:
+        """The files that no output may replace."""
+        given = (self.table, self.schema)
+        return [Path(file).resolve() for file in given if isinstance(file, str | os.PathLike)]
+
+    def load(self) -> Source:
+        return load(self.table, self.read or ReadOptions(), read_choices(self.schema))
+
+    def formulas(self, real: Table) -> tuple[Formula, ...]:
+        """The analyses to keep. One that the real table cannot fit is refused."""
+        texts = [self.keep] if isinstance(self.keep, str) else self.keep
+        parsed = tuple(parse_formula(text, real.columns) for text in texts)
+        for formula in parsed:
+            fit_safely(formula, real)
+        return parsed
+
+    def first_method(self, source: Source) -> Method:
+        """The method with the settings that are tried first on these people."""
+        real, kind = source.table, self.method_type
+        require_rows(real)
+        # A small table needs a few groups of k to keep any shape; ten is the least that hides.
+        k = self.k or min(DEFAULT_K, max(FEW_PEOPLE, real.rows // 4))
+        if k > real.rows:
+            raise InputError(
+                f"k is {k}, but the table has {real.rows} rows. Choose 2 to {real.rows}."
+            )
+        rules = find_rules(real, source.schema.rules) if kind.keeps_rules else ()
+        return kind(min(int(k), real.rows - 1), self.formulas(real), rules)
+
+
+@dataclass(frozen=True)
+class Files:
+    """Where a release is written."""
+
+    table: Path
+    report: Path | None = None
+    json: Path | None = None
+    pairs: Path | None = None
+
+    def check(self, job: Job) -> None:
+        check_outputs([self.table, self.report, self.json, self.pairs], job.inputs)
+        check_writable(self.table)
+        if self.pairs and not job.method_type.pairs_rows:
+            raise InputError(
+                f"The {job.method} method pairs no rows. Drop --pairs, or use another --method."
+            )
+        if self.report and not job.audit:
+            raise InputError(
+                "The report is the audit's. Drop --report, or drop --no-audit (audit=True)."
+            )

@@ -1,0 +1,68 @@
+"""What every synthesis method offers: it is fitted to real people, then sampled."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+
+from sosie.arrays import Bools, Ints
+from sosie.options import MethodName, Progress, silent
+from sosie.rules import Rule
+from sosie.stats.formulas import Formula
+from sosie.stats.levels import Keys
+from sosie.table import Table
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    """Synthetic rows. `sources` holds the real row behind each, if the method pairs rows, and
+    `pooled` counts, by column, the real rows whose value was too rare to show."""
+
+    table: Table
+    sources: Ints | None = field(repr=False)
+    pooled: dict[str, int]
+
+
+@dataclass(frozen=True)
+class TableTotals:
+    """What the guards must know of a whole table, when a method sees only one block of it."""
+
+    counts: list[Ints]
+    is_copy: Callable[[Keys], Bools] | None
+
+
+class Fitted(Protocol):
+    def sample(self, rows: int, rng: np.random.Generator) -> Synthetic: ...
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A method with its settings. Callers ask what it supports, never which one it is."""
+
+    name: ClassVar[MethodName]
+    pairs_rows: ClassVar[bool] = True
+    keeps_rules: ClassVar[bool] = True
+    steers: ClassVar[bool] = True
+    is_guarded: ClassVar[bool] = True
+
+    k: int
+    keep: tuple[Formula, ...] = ()
+    rules: tuple[Rule, ...] = ()
+
+    @abstractmethod
+    def fit(
+        self,
+        real: Table,
+        rng: np.random.Generator,
+        progress: Progress = silent,
+        totals: TableTotals | None = None,
+    ) -> Fitted: ...
+
+    def stronger(self, people: int) -> Self | None:
+        """What to try after a failed audit, or None.
+
+        Past half the people no tree can split, and the columns would be drawn independently.
+        """
+        return replace(self, k=2 * self.k) if 2 * self.k <= people // 2 else None

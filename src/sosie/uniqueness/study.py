@@ -1,0 +1,95 @@
+"""From a table as it was read to its risk, with what the estimate assumes."""
+
+import numpy as np
+
+from sosie.errors import InputError
+from sosie.notes import Note
+from sosie.options import Model, Progress
+from sosie.table import Source
+from sosie.uniqueness import known as asked
+from sosie.uniqueness.assessment import Assessment, Exposure, assess, measure_exposure
+from sosie.uniqueness.person import describe
+
+SMALL_SAMPLE = 1_000
+_ASSUMED = Note(
+    "random_sample",
+    "The estimate assumes a simple random sample of the population, one row per person, "
+    "without weights.",
+)
+_SMALL = Note(
+    "small_sample",
+    f"With under {SMALL_SAMPLE:,} rows the estimate is rough, and so is each row's score.",
+)
+_SPELLING = Note(
+    "spelling",
+    "Spell the person's values as the table does: any other spelling counts as a rare value.",
+)
+
+
+def study_risk(
+    source: Source,
+    size: int,
+    known: asked.Names | None,
+    person: asked.Person | None,
+    how: Model,
+    seed: int | None,
+    progress: Progress,
+) -> tuple[Assessment, tuple[Note, ...]]:
+    """`source` holds every row of the sample, and `size` is that of the population."""
+    _refuse_repeats(source)
+    table = asked.every_column(source)
+    # What becomes of a column in a synthetic table has no bearing here.
+    notes = [note for note in source.notes if note.code != "role"]
+    given = None if person is None else asked.read_person(person, table.names)
+    if known is None and given:
+        known = list(given)
+    elif known is None:
+        known = asked.suggest(table, source)
+        text = f"Took {asked.listed(known)} as known to an outsider. Choose with --known."
+        notes.append(Note("known_guessed", text))
+    people = asked.known_columns(table, known)
+    asked.check_sizes(people, size)
+    if given:
+        asked.check_person(given, people.names)
+    described = describe(people, given) if given else None
+    found = assess(how, people, size, described, np.random.default_rng(seed), progress)
+    notes += _identifier_notes(source, people.names) + assumptions(found.exposure)
+    if given:
+        notes.append(_SPELLING)
+    return found, tuple(notes)
+
+
+def real_rows_exposure(
+    source: Source, known: asked.Names, population: int, seed: int | None
+) -> Exposure:
+    """What releasing the real rows without names would risk."""
+    people = asked.known_columns(asked.every_column(source), known)
+    asked.check_sizes(people, population)
+    return measure_exposure(Model.CHAIN, people, population, np.random.default_rng(seed))
+
+
+def assumptions(exposure: Exposure) -> list[Note]:
+    if exposure.is_exact:
+        text = "The table is the whole population, so its figures are counted, not estimated."
+        return [Note("whole_population", text)]
+    return [_ASSUMED, _SMALL] if exposure.rows < SMALL_SAMPLE else [_ASSUMED]
+
+
+def _refuse_repeats(source: Source) -> None:
+    if source.repeated:
+        raise InputError(
+            f"People repeat, by {asked.listed(source.repeated)}, and would pass for their own "
+            "look-alikes. Give one row per person; if the column does not identify people, set "
+            "person = false for it in a --schema file."
+        )
+
+
+def _identifier_notes(source: Source, known: tuple[str, ...]) -> list[Note]:
+    notes = []
+    if used := [name for name in source.identifiers if name in known]:
+        text = f"Used as known, though taken for identifiers: {asked.listed(used)}."
+        notes.append(Note("identifiers_known", text))
+    if others := [name for name in source.identifiers if name not in known]:
+        text = f"The figures hold only once identifiers are removed: {asked.listed(others)}."
+        notes.append(Note("identifiers_present", text))
+    return notes
