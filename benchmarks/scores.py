@@ -36,6 +36,13 @@ RISK = {
     "missed": "Missed",
     "recall": "Recall",
 }
+SURVEY = {
+    "age": "Age (earth mover's distance, years)",
+    "hours": "Hours a week (earth mover's distance, hours)",
+    "occupation": "Occupation (total variation)",
+    "country": "Country (total variation)",
+    "correlations": "Correlations (root mean square)",
+}
 FRACTIONS = (0.01, 0.05)
 FIGURE = re.compile(r"(\w+) (\d+\.\d+|nan)\b")
 CHECK = re.compile(r"(ok|FAIL) +(.*): (\S+) \(limit (\S+)\)")
@@ -86,8 +93,15 @@ def risk(model: str, sosie: Sequence[str]) -> str:
 
 
 def survey() -> str:
-    checks = filter(None, map(CHECK.fullmatch, run("survey")))
-    return markdown(["Check"], ["Figure", "At most"], (check.groups()[1:] for check in checks))
+    checks = [found.groups() for found in map(CHECK.fullmatch, run("survey")) if found]
+    figures = {name: figure for _, name, figure, _ in checks}
+    rows = (
+        [label, *(figures[f"error at n={n}, {key}"] for n in (1000, 30000))]
+        for key, label in SURVEY.items()
+    )
+    passed = sum(status == "ok" for status, *_ in checks)
+    table = markdown(["Question"], ["1,000 people", "30,000 people"], rows)
+    return f"{table}\n\n{passed} of the scorer's {len(checks)} checks hold."
 
 
 SECTIONS = {

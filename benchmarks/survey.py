@@ -16,7 +16,6 @@ from timing import peer_python
 
 PEOPLE, EPSILON, LABELS = 1_000_000, 2.0, (15, 42)
 PEER, VERSION = "multi-freq-ldpy", "0.2.5"
-TARGET = 5
 
 Job = Callable[[], list[float]]
 
@@ -96,7 +95,6 @@ def main() -> None:
             times[contender], error = json.loads(subprocess.check_output(command))
             ratio = times[peer] / times[contender]
             print(f"| {labels} | {name} | {times[contender]:.2f} | {ratio:.1f} | {error:.4f} |")
-    print(f"\nThe target is {TARGET} times faster.")
 
 
 if __name__ == "__main__":

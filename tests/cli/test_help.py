@@ -91,7 +91,7 @@ def test_an_interruption_ends_quietly(run, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("sosie.report.inspection.inspect", interrupt)
+    monkeypatch.setattr("sosie.api.inspection.inspect", interrupt)
     done = run("inspect", "people.csv")
     assert (done.code, done.err) == (130, "")
 

@@ -3,7 +3,11 @@ import re
 import pytest
 
 HEADLINES = {"pass": "passed the audit", "unclear": "cannot say", "fail": "Do not release"}
-CONTROLS = {"holdout": "is a holdout", "rehearsal": "from a rehearsal", "none": "no control group"}
+CONTROLS = {
+    "holdout": "is a holdout",
+    "rehearsal": "from cross-validation",
+    "none": "no control group",
+}
 
 
 @pytest.mark.parametrize("verdict", HEADLINES)

@@ -8,12 +8,8 @@ import typer
 
 from sosie import __version__
 from sosie.cli import request, site, survey
-from sosie.cli.audit import audit
-from sosie.cli.inspect import inspect
 from sosie.cli.output import StdoutError, guarded_streams
-from sosie.cli.risk import risk
-from sosie.cli.synthesize import synthesize
-from sosie.cli.tune import tune
+from sosie.cli.tables import audit, inspect, risk, synthesize, tune
 from sosie.errors import SosieError
 
 _HELP = {"help_option_names": ["-h", "--help"]}

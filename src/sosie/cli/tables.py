@@ -1,0 +1,233 @@
+"""The commands on a table: `synthesize`, `inspect`, `audit`, `tune` and `risk`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import sosie
+from sosie.cli import flags
+from sosie.cli.flags import Reading, reads_tables
+from sosie.cli.output import finish, progress_bar, show_notes
+from sosie.errors import WithheldError
+from sosie.options import Context, MethodName, Model
+from sosie.outputs import Output, check_outputs
+
+
+@reads_tables
+def synthesize(
+    source: flags.Real,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="OUT", help="The synthetic table to write.")
+    ],
+    k: Annotated[
+        int | None,
+        Option("-k", metavar="K", help="Real people behind each value.  [default: 20 or more]"),
+    ] = None,
+    context: flags.For = Context.OPEN,
+    method: flags.How = MethodName.AVATAR,
+    keep: flags.Keep = None,
+    schema: flags.Schema = None,
+    rows: Annotated[
+        int | None, Option(metavar="N", help="Rows to make.  [default: as many as IN]")
+    ] = None,
+    pairs: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write which real row each row came from. Never share it."),
+    ] = None,
+    no_audit: Annotated[bool, Option("--no-audit", help="Skip the audit.")] = False,
+    known: flags.Known = None,
+    population: Annotated[str | None, flags.POPULATION] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Work in blocks, on this Dask cluster.")
+    ] = None,
+    scratch: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR", help="Work in blocks, keeping real rows here for the time of the run."
+        ),
+    ] = None,
+    report: flags.Report = None,
+    json: flags.Json = None,
+    seed: flags.Seed = None,
+    read: Reading = None,
+) -> None:
+    """Make a synthetic version of a table, and audit it.
+
+    \b
+    Example:
+      sosie synthesize patients.csv -o synthetic.csv --report audit.html
+    """
+    try:
+        with progress_bar() as progress:
+            result = sosie.synthesize_file(
+                source,
+                output,
+                k=k,
+                context=context,
+                method=method,
+                keep=keep or (),
+                rows=rows,
+                seed=seed,
+                audit=not no_audit,
+                known=known,
+                population=population,
+                schema=schema,
+                read=read,
+                report=report,
+                json=json,
+                pairs=pairs,
+                scheduler=scheduler,
+                scratch=scratch,
+                progress=progress,
+            )
+    except sosie.AuditFailedError as failure:
+        show_notes(failure.audit.notes)
+        raise
+    finish(result, None, None)
+
+
+@reads_tables
+def inspect(
+    source: flags.Real,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE.toml", help="Write a schema, to edit for --schema."),
+    ] = None,
+    schema: flags.Schema = None,
+    json: flags.Json = None,
+    read: Reading = None,
+) -> None:
+    """Show each column's kind, role and missing values, and the rules.
+
+    \b
+    Example:
+      sosie inspect patients.csv -o schema.toml
+    """
+
+    check_outputs([output, json], [source, schema])
+    result = sosie.inspect(source, schema=schema, read=read)
+    files = [Output(output, result.to_toml().encode())] if output else []
+    finish(result, json, None, *files)
+
+
+@reads_tables
+def audit(
+    original: Annotated[Path, Argument(metavar="ORIGINAL", help="The real people who were used.")],
+    synthetic: Annotated[Path, Argument(metavar="SYNTHETIC", help="The table to release.")],
+    holdout: Annotated[
+        Path | None, Option(metavar="FILE", help="Real people who were not used. Needed to pass.")
+    ] = None,
+    context: flags.For = Context.OPEN,
+    keep: flags.Keep = None,
+    schema: flags.Schema = None,
+    pairs: Annotated[
+        Path | None, Option(metavar="FILE", help="Which real row each row came from, if known.")
+    ] = None,
+    report: flags.Report = None,
+    json: flags.Json = None,
+    seed: flags.Seed = None,
+    read: Reading = None,
+) -> None:
+    """Attack a synthetic table from any tool. Exits 3 if it fails.
+
+    \b
+    Example:
+      sosie audit real.csv synthetic.csv --holdout unused.csv --report audit.html
+    """
+
+    check_outputs([report, json], [original, synthetic, holdout, pairs, schema])
+    with progress_bar() as progress:
+        result = sosie.audit(
+            original,
+            synthetic,
+            holdout=holdout,
+            context=context,
+            keep=keep or (),
+            pairs=pairs,
+            seed=seed,
+            schema=schema,
+            read=read,
+            progress=progress,
+        )
+    finish(result, json, report)
+    if result.verdict == "fail":
+        raise Exit(WithheldError.exit_code)
+
+
+@reads_tables
+def tune(
+    source: flags.Real,
+    context: flags.For = Context.OPEN,
+    method: flags.How = MethodName.AVATAR,
+    keep: flags.Keep = None,
+    schema: flags.Schema = None,
+    report: flags.Report = None,
+    json: flags.Json = None,
+    seed: flags.Seed = None,
+    read: Reading = None,
+) -> None:
+    """Show privacy and utility against k, and recommend a k.
+
+    \b
+    Example:
+      sosie tune patients.csv --report tuning.html
+    """
+
+    check_outputs([report, json], [source, schema])
+    with progress_bar() as progress:
+        result = sosie.tune(
+            source,
+            context=context,
+            method=method,
+            keep=keep or (),
+            seed=seed,
+            schema=schema,
+            read=read,
+            progress=progress,
+        )
+    finish(result, json, report)
+
+
+@reads_tables
+def risk(
+    source: Annotated[Path, Argument(metavar="SAMPLE", help="The table, one row per person.")],
+    population: Annotated[str, flags.POPULATION],
+    known: flags.Known = None,
+    model: Annotated[
+        Model, Option("--model", case_sensitive=False, help="The copula is a baseline.")
+    ] = Model.CHAIN,
+    person: Annotated[
+        str | None, Option(metavar="age=46,sex=F", help="Score one described person.")
+    ] = None,
+    scores: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write each row's chances. Never share it.")
+    ] = None,
+    schema: flags.Schema = None,
+    report: flags.Report = None,
+    json: flags.Json = None,
+    seed: flags.Seed = None,
+    read: Reading = None,
+) -> None:
+    """Estimate how many people can be re-identified, from a sample.
+
+    \b
+    Example:
+      sosie risk survey.csv --known age,sex,postcode --population 5,000,000
+    """
+
+    check_outputs([scores, report, json], [source, schema])
+    with progress_bar() as progress:
+        result = sosie.risk(
+            source,
+            population=population,
+            known=known,
+            model=model,
+            person=person,
+            seed=seed,
+            schema=schema,
+            read=read,
+            progress=progress,
+        )
+    files = [Output(scores, result.scores.write_csv().encode(), private=True)] if scores else []
+    finish(result, json, report, *files)
