@@ -8,11 +8,14 @@ from sosie.errors import SosieError as SosieError
 from sosie.errors import WithheldError as WithheldError
 
 if TYPE_CHECKING:
-    from sosie.api.risk import risk as risk
-    from sosie.api.release import audit as audit
     from sosie.api.inference import mixture_test as mixture_test
     from sosie.api.inference import unbiased_hmc as unbiased_hmc
+    from sosie.api.inspection import inspect as inspect
+    from sosie.api.release import audit as audit
+    from sosie.api.release import synthesize as synthesize
     from sosie.api.release import synthesize_file as synthesize_file
+    from sosie.api.release import tune as tune
+    from sosie.api.risk import risk as risk
     from sosie.api.site import connect as connect
     from sosie.api.site import create_site as create_site
     from sosie.api.site import open_site as open_site
@@ -23,9 +26,6 @@ if TYPE_CHECKING:
     from sosie.api.survey import serve_survey as serve_survey
     from sosie.release.result import AuditFailedError as AuditFailedError
     from sosie.release.result import Release as Release
-    from sosie.api.release import synthesize as synthesize
-    from sosie.api.release import tune as tune
-    from sosie.api.inspection import inspect as inspect
     from sosie.stats.mixture import Candidate as Candidate
     from sosie.table import ReadOptions as ReadOptions
 

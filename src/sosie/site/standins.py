@@ -14,8 +14,8 @@ from sosie.release.pipeline import make_release
 from sosie.release.result import Release
 from sosie.report.result import Result
 from sosie.site.analysis import person_keys
+from sosie.site.refusals import check_name
 from sosie.site.service import Site
-from sosie.site.wording import check_name
 from sosie.table import ReadOptions, Source, Table, encode
 from sosie.table.columns.choices import SchemaInput
 
