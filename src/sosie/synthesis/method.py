@@ -50,6 +50,8 @@ class Method(ABC):
     k: int
     keep: tuple[Formula, ...] = ()
     rules: tuple[Rule, ...] = ()
+    steering: float = 1.0
+    """The share of the steering budget that is spent, from 0 to 1. Less leaks less."""
 
     @abstractmethod
     def fit(
