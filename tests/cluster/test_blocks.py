@@ -101,6 +101,7 @@ def test_a_folder_of_parquet_keeps_its_types_and_rules_and_is_audited(
     files = {"json": tmp_path / "f.json", "report": tmp_path / "r.html"}
     made = in_blocks(folder, audit=True, context="internal", **files)[1]
     assert made.schema == real.schema
+    assert "Synthetic" in pl.read_parquet_metadata(tmp_path / "out.parquet")["comment"]
     assert made.filter(c("total") != c("age") + c("pressure")).is_empty()
     assert json.loads(files["json"].read_text())["rows"] == 6000
     assert "random sample of about 600 of the 6,000" in files["report"].read_text()

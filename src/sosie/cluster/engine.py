@@ -18,7 +18,7 @@ from sosie.release.engine import Product
 from sosie.synthesis.copies import mostly_unique
 from sosie.synthesis.method import Method, Synthetic, TableTotals
 from sosie.table import Source
-from sosie.table.files.write import PARQUET
+from sosie.table.files.write import PARQUET, SYNTHETIC
 
 MAX_GROWTH = 10
 
@@ -69,7 +69,8 @@ class InBlocks:
         with self.scratch.writing("release") as file:
             if self.suffix in PARQUET:
                 scans = [pl.scan_parquet(piece, glob=False) for piece in pieces]
-                pl.concat(scans, how="vertical_relaxed").sink_parquet(file)
+                whole = pl.concat(scans, how="vertical_relaxed")
+                whole.sink_parquet(file, metadata={"comment": SYNTHETIC})
             else:
                 for piece in pieces:
                     with piece.open("rb") as rows:

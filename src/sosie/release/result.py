@@ -16,7 +16,7 @@ from sosie.release.inputs import encode_pairs
 from sosie.release.job import Files
 from sosie.report.audit import Audit, release_figures, release_summary
 from sosie.report.result import Result
-from sosie.table import Source, encode, to_frame
+from sosie.table import SYNTHETIC, Source, encode, to_frame
 from sosie.table.source import with_invented
 from sosie.uniqueness.assessment import Exposure
 
@@ -112,4 +112,4 @@ class Release(Result):
         rows = self.product.rows
         if isinstance(rows, Path):
             return Output(path, rows)
-        return Output(path, encode(*with_invented(rows, self._source), path))
+        return Output(path, encode(*with_invented(rows, self._source), path, SYNTHETIC))

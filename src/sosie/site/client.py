@@ -16,7 +16,7 @@ from sosie.errors import InputError, WithheldError
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.site.analysis import Request, parse_request
 from sosie.site.refusals import check_name
-from sosie.table import check_writable, encode, load, to_frame
+from sosie.table import SYNTHETIC, check_writable, encode, load, to_frame
 from sosie.terminal import printable
 from sosie.web.listening import is_loopback, pinned
 
@@ -50,7 +50,7 @@ class Connection:
         source = load(csv)
         if target:
             is_csv = target.suffix.lower() == ".csv"
-            content = csv if is_csv else encode(source.table, source.form, target)
+            content = csv if is_csv else encode(source.table, source.form, target, SYNTHETIC)
             write_outputs([Output(target, content)])
         return to_frame(source.table, source.form)
 

@@ -16,7 +16,7 @@ Library = Literal["polars", "pandas", "arrow"]
 
 
 @dataclass(frozen=True, repr=False)
-class Codebook:
+class Labelling:
     """A variable's label and its value labels, as SPSS, Stata and SAS keep them."""
 
     title: str = ""
@@ -30,7 +30,7 @@ class ColumnForm:
     dtype: pl.DataType
     spelling: NumberSpelling | DateSpelling | None = None
     missing_word: str = ""
-    codebook: Codebook = field(default_factory=Codebook)
+    labelling: Labelling = field(default_factory=Labelling)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -161,9 +161,9 @@ def scan_parquet(source: bytes | list[Path], *, partitioned: bool = False) -> pl
     return scan.select(pl.nth([j for j, name in enumerate(names) if name not in index]))
 
 
-def encode_parquet(columns: dict[str, pl.Series]) -> bytes:
+def encode_parquet(columns: dict[str, pl.Series], remark: str) -> bytes:
     file = io.BytesIO()
-    pl.DataFrame(columns).write_parquet(file)
+    pl.DataFrame(columns).write_parquet(file, metadata={"comment": remark} if remark else None)
     return file.getvalue()
 
 

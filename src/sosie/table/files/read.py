@@ -75,7 +75,7 @@ def read_input(source: object, options: ReadOptions) -> Input:
 def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
     given = read_frame(pl.DataFrame({v.name: v.series for v in variables}), options)
     readings = [
-        replace(r, form=replace(r.form, codebook=v.codebook), notes=r.notes + v.notes)
+        replace(r, form=replace(r.form, labelling=v.labelling), notes=r.notes + v.notes)
         for r, v in zip(given.readings, variables, strict=True)
     ]
     return replace(given, readings=readings)

@@ -14,7 +14,7 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.date_spelling import microseconds
-from sosie.table.columns.form import Codebook
+from sosie.table.columns.form import Labelling
 from sosie.table.columns.limits import check_names, check_width
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.precision import EXACT
@@ -28,7 +28,7 @@ _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
 class Variable:
     name: str
     series: pl.Series
-    codebook: Codebook
+    labelling: Labelling
     notes: tuple[Note, ...] = ()
 
 
@@ -117,12 +117,12 @@ def _label(
     name: str, series: pl.Series, title: str, labels: dict[Any, str], kind: Kind | None
 ) -> Variable:
     if not labels or series.dtype.is_temporal():
-        return Variable(name, series, Codebook(title))
+        return Variable(name, series, Labelling(title))
     counts = dict(series.alias("code").drop_nulls().value_counts().sort("code").rows())
     counts.pop("", None)
     named = {code: labels[code].strip() for code in counts if labels.get(code, "").strip()}
     if not named:
-        return Variable(name, series, Codebook(title))
+        return Variable(name, series, Labelling(title))
     all_named = len(named) == len(counts) or series.dtype == pl.String
     if kind in (Kind.NUMBER, Kind.WHOLE, Kind.DATE) or not (all_named or kind):
         # A synthetic number can land on a rare code by chance, and must not bring its label.
@@ -133,10 +133,10 @@ def _label(
             "If they are codes, label every value, or declare it a label where --schema is taken.",
             name,
         )
-        return Variable(name, series, Codebook(title, common), () if kind else (note,))
+        return Variable(name, series, Labelling(title, common), () if kind else (note,))
     texts = {code: named.get(code, str(code)) for code in counts}
     uses = Counter(texts.values())
     texts = {code: text if uses[text] == 1 else f"{text} ({code})" for code, text in texts.items()}
     series = series.replace_strict(texts, default=None, return_dtype=pl.String)
     order = pl.Enum(list(dict.fromkeys(texts.values())))
-    return Variable(name, series.cast(order), Codebook(title, texts))
+    return Variable(name, series.cast(order), Labelling(title, texts))

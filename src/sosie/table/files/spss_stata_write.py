@@ -31,7 +31,7 @@ class _Stored:
     labels: dict[float, str] = field(default_factory=dict)
 
 
-def encode_labelled(table: Table, form: Form, package: Package) -> bytes:
+def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> bytes:
     pyreadstat = library(package)
     stored, titles = {}, {}
     names = variable_names(table.names, package)
@@ -47,6 +47,7 @@ def encode_labelled(table: Table, form: Form, package: Package) -> bytes:
             write(
                 pl.DataFrame({name: s.series for name, s in stored.items()}),
                 path,
+                file_label=remark,
                 column_labels={name: title for name, title in titles.items() if title},
                 variable_value_labels={name: s.labels for name, s in stored.items() if s.labels},
                 variable_format={name: s.shown for name, s in stored.items() if s.shown},
@@ -72,7 +73,7 @@ def _undated(content: bytes, package: Package) -> bytes:
 
 
 def _title(name: str, column: Column, form: ColumnForm, package: Package) -> str:
-    title = form.codebook.title if name == column.name else f'Named "{column.name}"'
+    title = form.labelling.title if name == column.name else f'Named "{column.name}"'
     cut = title.encode()[: _TITLE_BYTES[package]].decode(errors="ignore")
     if cut != title and name != column.name:
         raise InputError(
@@ -90,7 +91,7 @@ def _labels(column: Column, values: Floats, form: ColumnForm, package: Package) 
         return _Stored(text.fill_null(""))
     typed = write_typed(column, values, form).dtype
     order = list(typed.categories) if isinstance(typed, pl.Enum) else held
-    given = {label: code for code, label in form.codebook.labels.items()}
+    given = {label: code for code, label in form.labelling.labels.items()}
     kept = {label: given[label] for label in order if label in given}
     codes: dict[str, float] = {k: v for k, v in kept.items() if not isinstance(v, str)}
     if not all(_can_label(code, package) for code in codes.values()):
@@ -116,7 +117,7 @@ def _numbers(column: Column, values: Floats, form: ColumnForm, package: Package)
     held = set(np.unique(values[~np.isnan(values)]).tolist())
     labels = {
         code: label
-        for code, label in form.codebook.labels.items()
+        for code, label in form.labelling.labels.items()
         if not isinstance(code, str) and code in held and _can_label(code, package)
     }
     decimals = column.decimals if column.step else 6

@@ -22,14 +22,14 @@ _FIRST_TRUE_SERIAL = 61
 """1 March 1900: Excel has no earlier year, and counts a 29 February in that one."""
 
 
-def encode_xlsx(table: Table, form: Form) -> bytes:
+def encode_xlsx(table: Table, form: Form, remark: str) -> bytes:
     import xlsxwriter
 
     check_excel_rows(table.rows)
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         # A fixed date, so that a seed gives the same bytes again.
-        book.set_properties({"created": datetime(2000, 1, 1)})
+        book.set_properties({"created": datetime(2000, 1, 1), "comments": remark})
         sheet = book.add_worksheet(SHEET)
         sheet.freeze_panes(1, 0)
         # In the text format, a cell stays text even after it is edited.

@@ -19,6 +19,7 @@ from sosie.table.files.spss_stata_write import encode_labelled
 from sosie.table.files.workbook_write import encode_xlsx
 
 PARQUET = (".parquet", ".pq")
+SYNTHETIC = "Synthetic data made by sosie, not records of real people."
 _PACKAGES = {".sav": SPSS, ".dta": STATA}
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *PARQUET, *_PACKAGES)
 
@@ -34,16 +35,19 @@ def check_writable(path: Path) -> None:
         library(_PACKAGES[suffix])
 
 
-def encode(table: Table, form: Form, path: Path) -> bytes:
-    """The bytes of a file holding the table, in the format that the path's suffix names."""
+def encode(table: Table, form: Form, path: Path, remark: str = "") -> bytes:
+    """The bytes of a file holding the table, in the format that the path's suffix names.
+
+    `remark`, of 64 bytes at most, describes the file in the formats that have metadata.
+    """
     check_writable(path)
     suffix = path.suffix.lower()
     if suffix in PARQUET:
-        return encode_parquet(typed_columns(table, form))
+        return encode_parquet(typed_columns(table, form), remark)
     if suffix == ".xlsx":
-        return encode_xlsx(table, form)
+        return encode_xlsx(table, form, remark)
     if suffix in _PACKAGES:
-        return encode_labelled(table, form, _PACKAGES[suffix])
+        return encode_labelled(table, form, _PACKAGES[suffix], remark)
     return encode_csv(table, form, "\t" if suffix == ".tsv" else form.separator)
 
 

@@ -1,0 +1,26 @@
+import zipfile
+
+import polars as pl
+import pyreadstat
+import pytest
+from made_up import people
+
+import sosie
+
+REMARKS = {
+    "parquet": lambda path: pl.read_parquet_metadata(path)["comment"],
+    "xlsx": lambda path: zipfile.ZipFile(path).read("docProps/core.xml").decode(),
+    "sav": lambda path: pyreadstat.read_sav(path, metadataonly=True)[1].file_label,
+    "dta": lambda path: pyreadstat.read_dta(path, metadataonly=True)[1].file_label,
+}
+
+
+@pytest.fixture(scope="module")
+def release():
+    return sosie.synthesize(people(60), seed=0, audit=False)
+
+
+@pytest.mark.parametrize("suffix", REMARKS)
+def test_a_format_with_metadata_says_that_it_is_synthetic(release, suffix, tmp_path):
+    release.save(path := tmp_path / f"shared.{suffix}")
+    assert "Synthetic data made by sosie, not records of real people." in REMARKS[suffix](path)
