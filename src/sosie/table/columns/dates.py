@@ -1,4 +1,4 @@
-"""The names of months, in English, French, German, Spanish and Italian."""
+"""Read dates and times from text, with months named in any of five languages."""
 
 from dataclasses import dataclass
 
@@ -125,22 +125,12 @@ def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False)
         usual = valid & (layouts == layout).to_numpy()
         spelling = _day_spelling(parts.filter(usual), weights[usual], layout[:3], packed)
     if "%y" in spelling.pattern:
-        notes.append(
-            Note(
-                "short_years",
-                f"Column {cells.name!r} has years of two digits, "
-                f"read as {FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}.",
-                cells.name,
-            )
-        )
+        years = f"{FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}"
+        said = f"Column {cells.name!r} has years of two digits, read as {years}."
+        notes.append(Note("short_years", said, cells.name))
     if offsets.any():
-        notes.append(
-            Note(
-                "time_zones",
-                f"Column {cells.name!r} has several time zones, converted to its commonest.",
-                cells.name,
-            )
-        )
+        said = f"Column {cells.name!r} has several time zones, converted to its commonest."
+        notes.append(Note("time_zones", said, cells.name))
     pattern = (
         weekday + spelling.pattern + _clock_pattern(parts.filter(valid), weights[valid]) + zone
     )

@@ -102,13 +102,8 @@ def _read(
     column = replace(column, kind=kind or column.kind)
     notes = []
     if cells.texts.filter(~cells.present).str.contains(_MAYBE_ZERO).any():
-        notes.append(
-            Note(
-                "words_as_missing",
-                f"In column {cells.name!r}, words and dashes were read as missing, not as zeros.",
-                cells.name,
-            )
-        )
+        said = f"In column {cells.name!r}, words and dashes were read as missing, not as zeros."
+        notes.append(Note("words_as_missing", said, cells.name))
     return Reading(column, values, ColumnForm(dtype, spelling, cells.missing_word), tuple(notes))
 
 
@@ -146,12 +141,7 @@ def _as_labels(cells: Cells, not_numbers: Bools | None = None) -> Reading:
         (~not_numbers).sum() > _LONGEST_SCALE
         or cells.weights[not_numbers].sum() * 2 < cells.weights.sum()
     ):
-        notes.append(
-            Note(
-                "mixed_cells",
-                f"Column {cells.name!r} mixes numbers and words ({cells.place(not_numbers)}), "
-                "so it is read as labels.",
-                cells.name,
-            )
-        )
+        place = cells.place(not_numbers)
+        said = f"Column {cells.name!r} mixes numbers and words ({place}), so it is read as labels."
+        notes.append(Note("mixed_cells", said, cells.name))
     return replace(reading, notes=tuple(notes))

@@ -20,11 +20,7 @@ from sosie.table.columns.schema import Kind
 from sosie.table.columns.typed import read_typed, write_text
 from sosie.table.files.delimited import find_separator, open_text, restore, tokenize
 from sosie.table.files.formats import PACKAGES, find_format, read_file
-from sosie.table.files.frames import (
-    reading_parquet,
-    scan_parquet,
-    take_apart,
-)
+from sosie.table.files.frames import reading_parquet, scan_parquet, take_apart
 from sosie.table.files.layout import Sheet, find_table
 from sosie.table.files.spss_stata_read import Variable, read_labelled
 from sosie.table.files.workbook_read import read_workbook

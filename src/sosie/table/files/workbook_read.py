@@ -87,9 +87,8 @@ def _open(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
     if len(grids) > 1:
         listed = _listed([grid.name for grid in grids])
         raise InputError(f"The workbook has several sheets ({listed}). Choose one with --sheet.")
-    return grids[0], [
-        Note("hidden_sheets", f"Read the sheet {grids[0].name!r}, not the hidden ones.")
-    ] * bool(hidden)
+    note = Note("hidden_sheets", f"Read the sheet {grids[0].name!r}, not the hidden ones.")
+    return grids[0], [note] if hidden else []
 
 
 def _listed(names: list[str]) -> str:
