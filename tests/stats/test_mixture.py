@@ -16,6 +16,11 @@ def models(size):
     return poisson, geometric
 
 
+def typical(size):
+    """Even quantiles. One drawn sample in twenty would reject its own model."""
+    return (np.arange(size) + 0.5) / size
+
+
 def fit(truth, size, seed=0, **options):
     data = models(size)[truth].simulate(np.array([4.0]), np.random.default_rng(seed))
     return sosie.mixture_test(
@@ -36,14 +41,16 @@ def test_the_weight_moves_towards_the_true_model(truth):
 @pytest.mark.parametrize("prior", [0.1, 0.5, 1])
 @pytest.mark.parametrize("truth", [0, 1])
 def test_the_conclusion_does_not_depend_on_the_prior(truth, prior):
-    found = fit(truth, 300, prior=prior).findings
+    data = (stats.poisson(4), stats.geom(1 / 5, loc=-1))[truth].ppf(typical(300))
+    found = sosie.mixture_test(
+        data, *models(300), MEANS, prior=prior, simulations=99, seed=0
+    ).findings
     p_values = found.under_first.p_value, found.under_second.p_value
     assert p_values[truth] > 0.05 > p_values[1 - truth]
     assert abs(found.weight.value - (1 - truth)) < 0.1
 
 
 def test_a_true_mixture_of_continuous_data_rejects_both_models():
-    rng = np.random.default_rng(0)
     first, second = (
         sosie.Candidate(
             lambda x, mean, sd=sd: stats.norm.logpdf(x, mean, sd),
@@ -51,7 +58,7 @@ def test_a_true_mixture_of_continuous_data_rejects_both_models():
         )
         for sd in (1, 4)
     )
-    data = rng.normal(0, np.where(rng.random(300) < 0.6, 1, 4))
+    data = np.r_[stats.norm.ppf(typical(180)), 4 * stats.norm.ppf(typical(120))]
     result = sosie.mixture_test(data, first, second, np.linspace(-1, 1, 21), simulations=39, seed=0)
     found = result.findings
     assert found.weight.low < 0.6 < found.weight.high

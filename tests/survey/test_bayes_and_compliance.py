@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
 import sosie
 from sosie.survey.compliance import measure_compliance, power
@@ -20,23 +21,26 @@ def survey(**keys):
 def simulated(arms, followers, surveys):
     question, rng = survey(arms=arms).survey.questions[0], np.random.default_rng(0)
     rates = [followers * (arm.floor + 0.2 * arm.slope) for arm in question.binaries]
-    yeses = rng.binomial(500, rates, (surveys, 2))
+    # Evenly spread quantiles, not draws: a few hundred draws would pass or fail by their seed.
+    steps = np.arange(surveys) + 0.5
+    quantiles = np.column_stack([steps / surveys, steps * (np.sqrt(5) - 1) / 2 % 1])
+    yeses = stats.binom.ppf(quantiles, 500, rates).astype(int)
     return [measure_compliance(question, np.column_stack([500 - yes, yes]), rng) for yes in yeses]
 
 
 def test_the_test_has_its_size():
-    assert 0.03 <= np.mean([found.rejects for found in simulated(ONE_SIDED, 1, 400)]) <= 0.07
+    assert 0.03 <= np.mean([found.rejects for found in simulated(ONE_SIDED, 1, 233)]) <= 0.07
 
 
 def test_the_corrected_share_is_unbiased_and_covers():
-    shares = [found.share for found in simulated(ONE_SIDED, 0.85, 200)]
-    assert np.mean([e.value for e in shares]) == pytest.approx(0.2, abs=0.015)
+    shares = [found.share for found in simulated(ONE_SIDED, 0.85, 89)]
+    assert np.mean([e.value for e in shares]) == pytest.approx(0.2, abs=0.008)
     assert np.mean([e.low <= 0.2 <= e.high for e in shares]) >= 0.9
 
 
 def test_the_planned_power_is_the_real_one():
     planned = survey(arms=TWO_SIDED).plan(people=1000).to_dict()["questions"]["q"]["power"]
-    assert np.mean([f.rejects for f in simulated(TWO_SIDED, 0.85, 150)]) == pytest.approx(
+    assert np.mean([f.rejects for f in simulated(TWO_SIDED, 0.85, 89)]) == pytest.approx(
         planned, abs=0.06
     )
     assert power(survey(arms=ONE_SIDED).survey.questions[0], 1000) > 0.99
