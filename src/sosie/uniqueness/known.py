@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from difflib import get_close_matches
 
 import numpy as np
 
-from sosie.errors import InputError
+from sosie.errors import InputError, did_you_mean
 from sosie.table import Source, Table
 from sosie.table.columns.headings import named_as_identifier
 from sosie.table.source import require_rows
@@ -97,6 +96,5 @@ def _column(typed: str, names: Collection[str]) -> str:
     alike = [name for name in names if name.strip().casefold() == typed.strip().casefold()]
     if len(alike) == 1:
         return alike[0]
-    close = alike or get_close_matches(typed.strip(), names, 1, 0.7)
-    advice = f"Did you mean {close[0]!r}?" if close else "sosie inspect lists the columns."
+    advice = did_you_mean(typed, alike or names, "sosie inspect lists the columns.")
     raise InputError(f"The table has no column {typed.strip()!r}. {advice}")
