@@ -8,9 +8,8 @@ from timing import compare, reference_table
 
 from sosie.documents import read_toml
 from sosie.stats.hmc.sampler import ChainBudget
-from sosie.survey.bayes import fit_bayes
 from sosie.survey.definition import build_survey
-from sosie.survey.regression import prepare_model
+from sosie.survey.regression import fit_bayes, prepare_model
 from sosie.survey.tables import options_for, read_reports
 from sosie.table import ReadOptions
 from sosie.table.files.read import read_input

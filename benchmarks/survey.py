@@ -30,9 +30,9 @@ def peer(truths: np.ndarray, labels: int) -> Job:
 
 
 def arrays(truths: np.ndarray, labels: int) -> Job:
-    from sosie.survey.answers import Answers, randomise
     from sosie.survey.definition import build_survey
     from sosie.survey.estimates import estimate_survey
+    from sosie.survey.questions import Answers, randomise
 
     survey, rng = build_survey(definition(labels)), np.random.default_rng(1)
 

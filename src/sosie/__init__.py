@@ -32,28 +32,18 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts without NumPy or polars.
-_HOMES = {
-    "ReadOptions": "sosie.table",
-    "AuditFailedError": "sosie.release.result",
-    "audit": "sosie.api.release",
-    "inspect": "sosie.api.inspection",
-    "read_survey": "sosie.api.survey",
-    "risk": "sosie.api.risk",
-    "tune": "sosie.api.release",
-    "serve_survey": "sosie.api.survey",
-    "export_survey": "sosie.api.survey",
-    "connect": "sosie.api.site",
-    "rehearse": "sosie.api.site",
-    "verify_result": "sosie.api.site",
-    "create_site": "sosie.api.site",
-    "open_site": "sosie.api.site",
-    "unbiased_hmc": "sosie.api.inference",
-    "mixture_test": "sosie.api.inference",
-    "Candidate": "sosie.stats.mixture",
-    "synthesize_file": "sosie.api.release",
-    "Release": "sosie.release.result",
-    "synthesize": "sosie.api.release",
+_NAMES = {
+    "api.inference": "mixture_test unbiased_hmc",
+    "api.inspection": "inspect",
+    "api.release": "audit synthesize synthesize_file tune",
+    "api.risk": "risk",
+    "api.site": "connect create_site open_site rehearse verify_result",
+    "api.survey": "export_survey read_survey serve_survey",
+    "release.result": "AuditFailedError Release",
+    "stats.mixture": "Candidate",
+    "table": "ReadOptions",
 }
+_HOMES = {name: f"sosie.{home}" for home, names in _NAMES.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> object:

@@ -13,7 +13,7 @@ from scipy.stats import chisquare
 from servers import serving
 
 from sosie import export_survey
-from sosie.collector.page import build_page
+from sosie.collector.app import build_page
 from sosie.collector.store import open_store
 from sosie.survey.definition import build_survey
 from sosie.survey.designs import Subset

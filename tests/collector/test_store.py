@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sosie import export_survey
-from sosie.collector import writer
+from sosie.collector import store as writer
 from sosie.collector.protocol import SentReports
 from sosie.collector.store import open_store, read_shuffled
 from sosie.errors import InputError

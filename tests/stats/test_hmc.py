@@ -3,8 +3,7 @@ import pytest
 from scipy import stats
 
 import sosie
-from sosie.stats.hmc.kernel import Kernel, advance
-from sosie.stats.hmc.pairs import NotMetError, Schedule, run_pairs
+from sosie.stats.hmc.pairs import Kernel, NotMetError, Schedule, advance, run_pairs
 from sosie.stats.hmc.target import Target
 
 NORMAL = Target(lambda x: -(x**2).sum(axis=1) / 2, lambda x: -x)

@@ -6,9 +6,9 @@ from students import EXAMPLE, survey_of
 
 import sosie
 from sosie.stats.intervals import Z95
-from sosie.survey.answers import Answers, randomise
 from sosie.survey.estimates import estimate_survey
 from sosie.survey.planning import plan_survey
+from sosie.survey.questions import Answers, randomise
 from sosie.survey.scores import unbiased_scores
 
 SURVEY = sosie.read_survey(EXAMPLE).survey

@@ -5,7 +5,7 @@ from students import EXAMPLE, reports, survey_of, true_answers
 
 import sosie
 from sosie.survey import tables
-from sosie.survey.answers import Answers, randomise
+from sosie.survey.questions import Answers, randomise
 from sosie.table import ReadOptions, encode
 from sosie.table.files.read import read_input
 

@@ -16,12 +16,11 @@ from sosie.options import Progress, silent, whole_number
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.survey import ComplianceResult, EstimatesResult, PlanResult, RegressionResult
 from sosie.stats.hmc.sampler import ChainBudget
-from sosie.survey.bayes import fit_bayes
 from sosie.survey.definition import build_survey
 from sosie.survey.lying import DEFAULT_LIARS, read_assumptions
 from sosie.survey.planning import plan_survey
 from sosie.survey.questions import Survey
-from sosie.survey.regression import fit_model
+from sosie.survey.regression import fit_bayes, fit_model
 from sosie.survey.runs import (
     Randomised,
     compliance_of_table,

@@ -66,7 +66,6 @@ def add(
     Example:
       sosie site add hospital trial trial.csv
     """
-
     site = sosie.open_site(folder)
     check_outputs([report, json], [table, schema, *folder.iterdir()])
     try:
@@ -136,7 +135,6 @@ def queue(folder: Folder, json: flags.Json = None) -> None:
     Example:
       sosie site queue hospital
     """
-
     site = sosie.open_site(folder)
     check_outputs([json], folder.iterdir())
     entries = site.queue()

@@ -59,7 +59,6 @@ def plan(
     Example:
       sosie survey plan survey.toml --people 2000 --precision 3%
     """
-
     check_outputs([report, json], [survey])
     result = sosie.read_survey(survey).plan(
         people=people, precision=read_share("--precision", precision)
@@ -81,7 +80,6 @@ def serve(
     Example:
       sosie survey serve survey.toml
     """
-
     sosie.serve_survey(survey, store=store, host=host, port=port, certificate=certificate, key=key)
 
 
@@ -92,7 +90,6 @@ def export(survey: SurveyFile, output: ReportsOut, store: Store = None) -> None:
     Example:
       sosie survey export survey.toml -o reports.csv
     """
-
     people = len(sosie.export_survey(survey, output, store=store))
     print(f"Wrote the reports of {people:,} {'person' if people == 1 else 'people'} to {output}.")
 
@@ -150,7 +147,6 @@ def estimate(
     Example:
       sosie survey estimate survey.toml reports.csv --by region --report survey.html
     """
-
     check_outputs([report, json], [survey, reports])
     result = sosie.read_survey(survey).estimate(
         reports,
@@ -184,7 +180,6 @@ def regress(
     Example:
       sosie survey regress survey.toml reports.csv --formula "cheated ~ year + region"
     """
-
     check_outputs([report, json], [survey, reports])
     with progress_bar() as progress:
         result = sosie.read_survey(survey).regress(
@@ -209,7 +204,6 @@ def compliance(
     Example:
       sosie survey compliance survey.toml reports.csv --question cheated
     """
-
     check_outputs([report, json], [survey, reports])
     result = sosie.read_survey(survey).compliance(reports, question, seed=seed, read=read)
     finish(result, json, report)

@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Ints
-from sosie.cluster.blocks import Block, Reader, Recoded
+from sosie.cluster.blocks import Block, Deal, Reader, Recoded
 from sosie.cluster.chunks import cut_input
 from sosie.cluster.keys import KeyLists
 from sosie.cluster.scratch import Scratch
-from sosie.cluster.shuffle import Deal
 from sosie.cluster.workers import Workers
 from sosie.errors import InputError
 from sosie.notes import Note

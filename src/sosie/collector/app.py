@@ -1,22 +1,27 @@
-"""The collector's three routes: the page, its script to read, and the reports."""
+"""The respondent's page, the same for everyone, and the routes for it and for the reports."""
 
 import asyncio
+import math
 import sqlite3
 import sys
+import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
+from jinja2 import Environment, StrictUndefined
 
-from sosie.collector.page import build_page
-from sosie.collector.protocol import OtherSurveyError, read_submission
-from sosie.collector.store import Store, open_store
-from sosie.collector.writer import Writer
+from sosie.collector.protocol import OtherSurveyError, read_submission, rule
+from sosie.collector.store import Store, Writer, open_store
 from sosie.errors import InputError
+from sosie.survey.definition import LANGUAGES
+from sosie.survey.explanations import explain, gives_away
 from sosie.survey.questions import Survey
-from sosie.web.guard import CallLimits, Guard, quiet_application, refusal
+from sosie.web.guard import CallLimits, Guard, page_policy, quiet_application, refusal, source_hash
 from sosie.web.listening import listen, run
 
 # The body fits the largest survey that a file may define, and the rate a campus on one address.
@@ -78,3 +83,49 @@ def build_app(survey: Survey, store: Store) -> Guard:
         return Response(status_code=204)
 
     return Guard(app, LIMITS)
+
+
+@dataclass(frozen=True)
+class Page:
+    html: str
+    script: str
+    policy: str
+
+
+def build_page(survey: Survey, collection: str) -> Page:
+    script, style = _asset("survey.js"), _asset("survey.css")
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    questions = [
+        {
+            "name": q.name,
+            "whole": q.kind == "count",
+            "decimals": q.grid.decimals if q.grid else 0,
+            **rule(q),
+        }
+        for q in survey.questions
+    ]
+    html = environment.from_string(_asset("page.html")).render(
+        survey=survey,
+        data={"collection": collection, "language": survey.language, "questions": questions},
+        languages=LANGUAGES,
+        words=tomllib.loads(_asset("words.toml")),
+        phrase=_phrase,
+        explain=explain,
+        gives_away=gives_away,
+        epsilon=math.ceil(100 * survey.epsilon) / 100 if math.isfinite(survey.epsilon) else None,
+        script=script,
+        script_hash=source_hash(script),
+        style=style,
+    )
+    return Page(html, script, page_policy(script, style))
+
+
+def _asset(name: str) -> str:
+    return (files("sosie.collector") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _phrase(wording: str, language: str, numbers: dict[str, str]) -> str:
+    mark = "," if language == "fr" else "."
+    return wording.format_map({key: n.replace(".", mark) for key, n in numbers.items()})

@@ -19,13 +19,12 @@ from sosie.report.survey_wording import (
     protection,
     shares,
 )
-from sosie.survey.bayes import BayesianRegression
 from sosie.survey.compliance import Compliance
 from sosie.survey.estimates import Estimates, QuestionEstimate, reported_ranges
 from sosie.survey.explanations import explain, gives_away
 from sosie.survey.planning import SurveyPlan
 from sosie.survey.questions import Question, Survey
-from sosie.survey.regression import Regression
+from sosie.survey.regression import BayesianRegression, Regression
 from sosie.terminal import aligned
 
 _WORDS = {"words": survey_wording, "explain": explain, "gives_away": gives_away}

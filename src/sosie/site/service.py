@@ -9,9 +9,8 @@ from sosie.site import folder as layout
 from sosie.site import log, signing
 from sosie.site.access import Access
 from sosie.site.analysis import DEFAULT_CHECKS
-from sosie.site.drafts import Drafts
 from sosie.site.folder import Folder
-from sosie.site.review import Review
+from sosie.site.review import Drafts, Review
 from sosie.site.submissions import Submissions
 from sosie.site.tables import Tables
 

@@ -1,17 +1,56 @@
-"""The versions of each table, real and stand-in. A version is never changed or removed."""
+"""The versions of each table, real and stand-in. A version is never changed or removed.
+
+Tables are stored as coded, so that a rerun does not depend on how files are read. One line of JSON
+describes the columns. Each follows as little-endian float64, and then any keys of people as uint64.
+"""
 
 import hmac
+import json
 import secrets
 import sqlite3
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from sosie.site import log
+import numpy as np
+from numpy.typing import NDArray
+
+from sosie.site import log, signing
 from sosie.site.access import Researcher, admitted
 from sosie.site.folder import TABLES, Folder
 from sosie.site.refusals import FolderError, NotFoundError, check_name
-from sosie.site.table_file import Keys, pack, unpack
-from sosie.table.columns.schema import Column, Table
+from sosie.table import Column, Kind, Table
+
+FORMAT = 1
+Keys = NDArray[np.uint64]
+_FIELDS = ("name", "kind", "has_missing", "step", "decimals", "labels")
+_KEYS = ("name", "kind", "gaps", "step", "decimals", "labels")
+"""The stored name of each field."""
+
+
+def pack(table: Table, keys: Keys | None = None) -> bytes:
+    columns = [
+        {key: getattr(column, name) for key, name in zip(_KEYS, _FIELDS, strict=True)}
+        for column in table.columns
+    ]
+    header = signing.canonical({"format": FORMAT, "rows": table.rows, "columns": columns})
+    # A missing value has many bit patterns.
+    values = np.where(np.isnan(table.values), np.nan, table.values).astype("<f8")
+    people = b"" if keys is None else keys.astype("<u8").tobytes()
+    return b"".join((header, b"\n", values.tobytes(), people))
+
+
+def unpack(content: bytes) -> tuple[Table, Keys]:
+    line, _, body = content.partition(b"\n")
+    header = json.loads(line)
+    if header["format"] != FORMAT:
+        raise FolderError(f"A stored table has format version {header['format']}. Upgrade sosie.")
+    columns = tuple(
+        Column(c["name"], Kind(c["kind"]), c["gaps"], c["step"], c["decimals"], tuple(c["labels"]))
+        for c in header["columns"]
+    )
+    shape = len(columns), header["rows"]
+    values = np.frombuffer(body, "<f8", shape[0] * shape[1]).reshape(shape)
+    return Table(columns, values), np.frombuffer(body[values.nbytes :], "<u8")
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,12 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.stats.intervals import Z95, Estimate, Measured
-from sosie.survey.answers import Answers
 from sosie.survey.compliance import Compliance, measure_compliance, why_untestable
 from sosie.survey.designs import Subset, Wave
-from sosie.survey.distributions import reconstruct
 from sosie.survey.lying import DEFAULT_LIARS, Assumption, share_if_lying
-from sosie.survey.questions import Grid, Question, Survey
+from sosie.survey.questions import Answers, Grid, Question, Survey
 from sosie.survey.scores import correlate, report_scores, unbiased_scores
-from sosie.survey.shares import choice_shares, yes_share
+from sosie.survey.shares import choice_shares, reconstruct, yes_share
 
 _HONEST = Assumption("")
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.intervals import Z95, Estimate
-from sosie.survey.answers import NO_ANSWER
 from sosie.survey.designs import Wave
-from sosie.survey.questions import Question
+from sosie.survey.questions import NO_ANSWER, Question
 
 MIN_PAIRS = 10
 

@@ -1,6 +1,7 @@
-"""Shares of yes/no and choice answers, from counts of reports."""
+"""From counts of reports to the shares of the true answers, for choices and for numbers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import ndtr
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.intervals import Z95, Measured
-from sosie.survey.designs import Binary, Subset
+from sosie.survey.designs import Binary, Subset, Wave
 
 _BISECTIONS = 40
 
@@ -95,3 +96,63 @@ def _reaches() -> tuple[Floats, Floats]:
         short = ndtr(reach) - ndtr(_lower_z(rooms, reach)) < 0.95
         low, high = np.where(short, reach, low), np.where(short, high, reach)
     return rooms, high
+
+
+SMOOTHINGS = np.array([1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001])
+FOLDS = 5
+REPLICATES = 30
+ROUNDS = 1_500
+FINE = 128
+"""Past so many points a grid is reconstructed in groups; the reports cannot tell them apart."""
+
+
+@dataclass(frozen=True)
+class Reconstruction:
+    """`errors` are rough: smoothing biases single values, and only part of that is counted."""
+
+    shares: Floats
+    errors: Floats
+
+
+def reconstruct(design: Wave, counts: Ints, rng: np.random.Generator) -> Reconstruction:
+    """`counts` is by report. The smoothing is the one that best predicts held-out reports."""
+    groups, table, counts = _coarsened(design, counts)
+    held = rng.multinomial(counts, np.full(FOLDS, 1 / FOLDS)).T
+    tries = len(SMOOTHINGS)
+    fits = _bayes(table, np.repeat(counts - held, tries, axis=0), np.tile(SMOOTHINGS, FOLDS))
+    scores = np.repeat(held, tries, axis=0) * np.log(np.maximum(fits @ table, 1e-300))
+    smoothing = SMOOTHINGS[scores.sum(axis=1).reshape(FOLDS, tries).sum(axis=0).argmax()]
+
+    resampled = rng.multinomial(counts.sum(), counts / counts.sum(), REPLICATES)
+    rougher = np.r_[smoothing, np.full(REPLICATES, smoothing / 3)]
+    shares, *replicates = _bayes(table, np.vstack([counts, resampled]), rougher)
+    errors = np.sqrt(np.mean((replicates - shares) ** 2, axis=0))
+    widths = np.bincount(groups)
+    return Reconstruction((shares / widths)[groups], (errors / widths)[groups])
+
+
+def _coarsened(design: Wave, counts: Ints) -> tuple[Ints, Floats, Ints]:
+    """Each point's group, and the table and the counts by groups."""
+    width = max(1, min(-(-design.points // FINE), design.window // 4))
+    groups = np.arange(design.points) // width
+    edges = np.r_[
+        np.arange(0, design.reports, max(width, design.reports // (8 * FINE))), design.reports
+    ]
+    truths = np.arange(design.points)[:, None]
+    near = np.diff(np.clip(edges, truths, truths + design.window))
+    weights = near * float(design.inside - design.outside) + np.diff(edges) * float(design.outside)
+    table = np.add.reduceat(weights, np.arange(0, design.points, width))
+    return groups, table / table.sum(axis=1, keepdims=True), np.add.reduceat(counts, edges[:-1])
+
+
+def _bayes(table: Floats, counts: Ints, smoothings: Floats) -> Floats:
+    """One distribution for each row of `counts`. After each round, shares move part of the way
+    to the 1-2-1 average of their neighbours."""
+    seen = (counts + 1e-12) / (counts + 1e-12).sum(axis=1, keepdims=True)
+    shares = np.full((len(counts), len(table)), 1 / len(table))
+    for _ in range(max(30, min(ROUNDS, int(4e7 / table.size)))):
+        shares *= (seen / (shares @ table + 1e-300)) @ table.T
+        flow = np.diff(shares) * smoothings[:, None] / 4
+        shares[:, :-1] += flow
+        shares[:, 1:] -= flow
+    return shares / shares.sum(axis=1, keepdims=True)

@@ -8,9 +8,8 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
-from sosie.survey.answers import NO_ANSWER, Answers
 from sosie.survey.designs import Arms, Subset, Wave
-from sosie.survey.questions import SEPARATOR, Grid, Question, Survey
+from sosie.survey.questions import NO_ANSWER, SEPARATOR, Answers, Grid, Question, Survey
 from sosie.table import Column, Form, Kind, ReadOptions, Table
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.form import ColumnForm, Origin, Reading

@@ -1,11 +1,26 @@
-"""Who is signed in, and which forms are theirs. Kept in memory: a restart signs everyone out."""
+"""Who is signed in, and the one way in to a role's pages, which checks login and CSRF token.
+
+Logins are kept in memory, so a restart signs everyone out.
+"""
 
 import hmac
 import secrets
+import sys
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+
+from sosie.errors import SosieError, WithheldError
+from sosie.site.pages.browser import Fields, go_to, page
+from sosie.site.pages.views import view
+from sosie.site.refusals import NotAdmittedError, RefusedError
 
 LIFETIME_SECONDS = 2 * 3600
 PER_TOKEN = 8
@@ -55,3 +70,122 @@ class Logins:
 
     def stamped(self, cookie: str, stamp: str) -> bool:
         return bool(cookie) and hmac.compare_digest(self.stamp(cookie).encode(), stamp.encode())
+
+
+Who = TypeVar("Who")
+_Answer = Callable[[Request, Fields], Response]
+
+
+class ForgedError(RefusedError):
+    status = 403
+
+    def __init__(self) -> None:
+        super().__init__("The form is out of date, or not from this site. Load the page again.")
+
+
+@dataclass(frozen=True)
+class Visit(Generic[Who]):
+    """A request by someone who is admitted at this moment."""
+
+    who: Who
+    path: Mapping[str, str]
+    fields: Fields
+    csrf: str = field(repr=False)
+
+    def show(self, name: str, status: int = 200, **values: object) -> Response:
+        return page(view(name, who=self.who, csrf=self.csrf, **values), status)
+
+
+class Door(Generic[Who]):
+    """`identify` turns a token into its holder, or raises `NotAdmittedError`.
+
+    Each door has its own logins, so that no cookie of one role means anything to the other.
+    """
+
+    def __init__(
+        self, app: Starlette, role: str, prefix: str, identify: Callable[[str], Who]
+    ) -> None:
+        self._app, self._role, self._prefix, self._identify = app, role, prefix, identify
+        self._home, self._logins = prefix or "/", Logins()
+        self._route("POST", "/sign-in", self._sign_in)
+        self._route("POST", "/sign-out", self._sign_out)
+
+    def add(self, method: str, path: str, handler: Callable[[Visit[Who]], Response]) -> None:
+        def answer(request: Request, fields: Fields) -> Response:
+            cookie = self._cookie(request, "login")
+            if (token := self._logins.token(cookie)) is None:
+                at_home = request.url.path == self._home
+                return self._ask(request, 200 if at_home else 401, "" if at_home else "Sign in.")
+            who = self._identify(token)
+            if request.method == "POST":
+                self._check(request, fields, cookie)
+            return handler(Visit(who, request.path_params, fields, self._logins.stamp(cookie)))
+
+        self._route(method, path, answer)
+
+    def _route(self, method: str, path: str, answer: _Answer) -> None:
+        async def endpoint(request: Request) -> Response:
+            encoded = await request.body() if method == "POST" else request.scope["query_string"]
+            return await run_in_threadpool(self._explained, answer, request, encoded)
+
+        self._app.add_route(self._prefix + path or "/", endpoint, [method])
+
+    def _explained(self, answer: _Answer, request: Request, encoded: bytes) -> Response:
+        try:
+            return answer(request, Fields(encoded))
+        except NotAdmittedError:
+            return self._ask(request, 401, "That access is wrong, has expired or was revoked.")
+        except RefusedError as error:
+            status, why = error.status, str(error)
+        except WithheldError as error:
+            status, why = 409, str(error)
+        except SosieError as error:
+            # Its text may name the host's files.
+            print(f"sosie: {error}", file=sys.stderr)
+            status, why = 503, "The site cannot answer. The steward can read why in its terminal."
+        return page(view("refusal", why=why, home=self._home), status)
+
+    def _ask(self, request: Request, status: int, problem: str) -> Response:
+        # A cookie apart: a link from elsewhere comes without cookies, and must not end a login.
+        cookie = self._cookie(request, "form") or new_cookie()
+        values = {"role": self._role, "prefix": self._prefix, "problem": problem}
+        reply = page(view("sign_in", csrf=self._logins.stamp(cookie), **values), status)
+        return self._set(request, reply, "form", cookie)
+
+    def _sign_in(self, request: Request, fields: Fields) -> Response:
+        self._check(request, fields, self._cookie(request, "form"))
+        token = fields.one("token").strip()
+        self._identify(token)
+        self._logins.close(self._cookie(request, "login"))
+        return self._set(request, go_to(self._home), "login", self._logins.open(token))
+
+    def _sign_out(self, request: Request, fields: Fields) -> Response:
+        cookie = self._cookie(request, "login")
+        self._check(request, fields, cookie)
+        self._logins.close(cookie)
+        return self._set(request, go_to(self._home), "login", "")
+
+    def _check(self, request: Request, fields: Fields, cookie: str) -> None:
+        # Another port of this host shares its cookies, but the browser tells it apart here.
+        foreign = request.headers.get("sec-fetch-site", "same-origin") != "same-origin"
+        if foreign or not self._logins.stamped(cookie, fields.one("csrf")):
+            raise ForgedError
+
+    def _name(self, request: Request, kind: str) -> str:
+        # Browsers let no other host, and no page without TLS, set a cookie with this prefix.
+        return f"{'__Host-' * request.url.is_secure}sosie-{self._role}-{kind}"
+
+    def _cookie(self, request: Request, kind: str) -> str:
+        value = request.cookies.get(self._name(request, kind), "")
+        return value if value.isascii() else ""
+
+    def _set(self, request: Request, reply: Response, kind: str, value: str) -> Response:
+        reply.set_cookie(
+            self._name(request, kind),
+            value,
+            max_age=LIFETIME_SECONDS if value else 0,
+            secure=request.url.is_secure,
+            httponly=True,
+            samesite="strict",
+        )
+        return reply

@@ -14,7 +14,7 @@ from sosie.site.analysis import Request, analyse, check_request, parse_request
 from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS
 from sosie.site.certificates import CERTIFICATE_FILE, PAGE_FILE, RESULT_FILE
 from sosie.site.pages.browser import download, go_to, page
-from sosie.site.pages.login_routes import Door, Visit
+from sosie.site.pages.logins import Door, Visit
 from sosie.site.pages.request_form import ANALYSES, NUMERIC, OPERATORS, read_form
 from sosie.site.pages.views import certificate_page
 from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError, TooManyError

@@ -4,7 +4,7 @@ from starlette.applications import Starlette
 from starlette.responses import Response
 
 from sosie.site.pages.browser import go_to
-from sosie.site.pages.login_routes import Door, Visit
+from sosie.site.pages.logins import Door, Visit
 from sosie.site.refusals import NotAdmittedError, RefusedError
 from sosie.site.service import Site
 

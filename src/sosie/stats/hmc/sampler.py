@@ -7,8 +7,7 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.options import Progress, silent, whole_number
-from sosie.stats.hmc.kernel import Kernel
-from sosie.stats.hmc.pairs import NotMetError, Runs, Schedule, run_pairs
+from sosie.stats.hmc.pairs import Kernel, NotMetError, Runs, Schedule, run_pairs
 from sosie.stats.hmc.target import Target, whiten
 from sosie.stats.intervals import Measured
 from sosie.stats.parallel import in_threads, single_threaded_algebra
