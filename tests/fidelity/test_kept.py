@@ -5,8 +5,9 @@ from made_up import people
 from statsmodels.formula.api import logit, ols
 
 from sosie.errors import InputError
-from sosie.fidelity.kept import check_formula, compare_model
+from sosie.fidelity.kept import compare_model
 from sosie.stats.formulas import parse_formula
+from sosie.stats.safe_coefficients import fit_safely
 from sosie.table import load
 
 PEOPLE = people(600)
@@ -94,7 +95,7 @@ def test_models_that_the_table_cannot_fit_are_refused(text, cause):
     frame = PEOPLE.with_columns(months=12 * age, old=(age > 60).cast(int), rare=(ROW < 5) * 1)
     real = load(frame).table
     with pytest.raises(InputError, match=cause):
-        check_formula(parse_formula(text, real.columns), real)
+        fit_safely(parse_formula(text, real.columns), real)
 
 
 def test_a_separated_level_spoils_only_its_own_term():
