@@ -1,0 +1,150 @@
+"""Find the relations between columns that the synthetic rows break.
+
+Apart from `broken_rules`, the searches take two tables of equal length.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.fidelity.faults import Damage, Fault, bar, grade, listed, lower_k, portion, rise
+from sosie.rules import Rule
+from sosie.rules.rule import spell
+from sosie.stats.levels import is_categorical
+from sosie.table.columns.schema import Kind, Table
+
+MOST_CELLS = 7
+BROKEN = (0.02, 0.1)
+"""The shares of impossible rows that make a table `check` and `poor`."""
+
+
+def broken_rules(real: Table, made: Table, rules: Sequence[Rule]) -> Iterator[Fault]:
+    # The rules were picked, among all that could be, for fitting these very people.
+    needed = bar(len(real.columns) ** 2)
+    for rule in rules:
+        true, wrong = (int(rule.broken(table.values).sum()) for table in (real, made))
+        excess = wrong / made.rows - true / real.rows
+        if excess >= BROKEN[0] and rise(true, real.rows, wrong, made.rows) > needed:
+            yield Fault(
+                Damage.RELATION_BROKEN,
+                tuple(real.names[j] for j in rule.columns),
+                grade(excess, *BROKEN),
+                f"The rule {rule.text} is broken in {portion(wrong, made.rows)} of the rows.",
+                "Synthesize with sosie's default method, which keeps the rules that it finds.",
+            )
+
+
+def broken_ties(real: Table, made: Table) -> Iterator[Fault]:
+    """Two numbers or dates that are often equal, or always in order, and no longer are."""
+    for kinds in ((Kind.NUMBER, Kind.WHOLE), (Kind.DATE,)):
+        chosen = [
+            j for j, c in enumerate(real.columns) if c.kind in kinds and not is_categorical(real, j)
+        ]
+        names, rows, needed = [real.names[j] for j in chosen], real.rows, bar(len(chosen) ** 2)
+        (true_above, true_ties), (above, ties) = (_compare(t.values[chosen]) for t in (real, made))
+        untied = (true_ties - ties >= 0.05 * rows) & (ties < true_ties / 2)
+        for a, b in np.argwhere(np.triu(untied, 1)):
+            if -rise(true_ties[a, b], rows, ties[a, b], rows) > needed:
+                yield Fault(
+                    Damage.RELATION_BROKEN,
+                    (names[a], names[b]),
+                    grade((true_ties[a, b] - ties[a, b]) / rows, 0, BROKEN[1]),
+                    f"{names[a]!r} equals {names[b]!r} in {portion(ties[a, b], rows)} of the "
+                    f"rows, against {portion(true_ties[a, b], rows)} really.",
+                    f"If they are equal under a condition, add the rule {spell(names[a])} = "
+                    f"{spell(names[b])} if ... to the schema.",
+                )
+        for a, b in np.argwhere((above >= BROKEN[0] * rows) & (true_above <= above / 20)):
+            if rise(true_above[a, b], rows, above[a, b], rows) > needed:
+                yield Fault(
+                    Damage.RELATION_BROKEN,
+                    (names[a], names[b]),
+                    grade(above[a, b] / rows, *BROKEN),
+                    f"{names[a]!r} exceeds {names[b]!r} in {portion(above[a, b], rows)} of the "
+                    "rows, which it hardly ever really does.",
+                    f"Add the rule {spell(names[a])} <= {spell(names[b])} to the schema.",
+                )
+
+
+def _compare(values: Floats) -> tuple[Ints, Ints]:
+    """For each pair, the rows where the first is greater, and where both are equal but not 0."""
+    above, ties = np.zeros((2, len(values), len(values)), np.int64)
+    for a, own in enumerate(values):
+        above[a] = (own > values).sum(axis=1)
+        ties[a, a:] = (np.where(own == 0, np.nan, own) == values[a:]).sum(axis=1)
+    return above, ties
+
+
+def changed_tables(real: Table, made: Table, k: int | None) -> tuple[list[Fault], list[Fault]]:
+    """From each pair's cross-table: labels that no longer exclude each other, and the rest."""
+    rows, width = real.rows, len(real.columns)
+    size = int(np.clip(np.sqrt(rows / 10), 3, MOST_CELLS)) + 2
+    codes = np.array([_cells(real, made, j, size) for j in range(width)])
+    flags = (codes[:, None] == np.arange(size)[:, None]).astype(np.float32)
+    sides = [np.ascontiguousarray(side).reshape(-1, rows) for side in np.split(flags, 2, axis=2)]
+    margins = np.abs(sides[0].sum(axis=1) - sides[1].sum(axis=1)).reshape(width, -1).sum(axis=1)
+    few = [is_categorical(real, j) for j in range(width)]
+    pairs = width * (width - 1) / 2
+    exclusions: list[Fault] = []
+    changed: list[Fault] = []
+    for a in range(width - 1):
+        true, other = (
+            (side[(a + 1) * size :] @ side[a * size : (a + 1) * size].T).reshape(-1, size**2)
+            for side in sides
+        )
+        z = (other - true) / np.sqrt(np.maximum(true + other, 1))
+        empty = (true <= other / 20) & (other >= 5)
+        strays = (other * empty).sum(axis=1)
+        sure = (z * empty).max(axis=1) > bar(pairs * size)
+        for i in np.flatnonzero(sure & (strays >= BROKEN[0] * rows)):
+            if few[a] or few[a + 1 + i]:
+                names = real.names[a], real.names[a + 1 + i]
+                limits = f"Add the rule {' limits '.join(map(spell, names))} to the schema."
+                text = (
+                    f"{listed(names)} combine in {portion(strays[i], rows)} of the rows as they "
+                    "hardly ever really do."
+                )
+                are_labels = few[a] and few[a + 1 + i]
+                remedy = limits if are_labels else lower_k(k)
+                verdict = grade(strays[i] / rows, *BROKEN)
+                fault = Fault(Damage.RELATION_BROKEN, names, verdict, text, remedy)
+                (exclusions if are_labels else changed).append(fault)
+        chance = np.sqrt(2 / np.pi * (true + other)).sum(axis=1)
+        moved = np.abs(other - true).sum(axis=1) - np.maximum(chance, margins[a] + margins[a + 1 :])
+        sure = _chi_square_z((z**2).sum(axis=1), (true + other > 0).sum(axis=1)) > bar(pairs)
+        for i in np.flatnonzero(sure & (moved >= 0.2 * rows)):
+            names = real.names[a], real.names[a + 1 + i]
+            text = (
+                f"{listed(names)} go together differently: {portion(moved[i] / 2, rows)} of the "
+                "rows would have to change."
+            )
+            verdict = grade(moved[i] / 2 / rows, 0, 0.25)
+            changed.append(Fault(Damage.RELATION_BROKEN, names, verdict, text, lower_k(k)))
+    return exclusions, changed
+
+
+def _cells(real: Table, made: Table, j: int, size: int) -> Ints:
+    """A code under `size` for each real row and then each synthetic one. The last is missing."""
+    both = np.append(real.values[j], made.values[j])
+    known = ~np.isnan(both)
+    levels, level, counts = np.unique(both[known], return_inverse=True, return_counts=True)
+    if real.columns[j].is_label:
+        # Rare labels share a cell with the label that pools them.
+        held = np.bincount(level[: known[: real.rows].sum()], minlength=len(levels))
+        by_size = np.argsort(np.argsort(-counts * (held >= ENOUGH_PEOPLE), kind="stable"))
+        cell = np.where(held >= ENOUGH_PEOPLE, np.minimum(by_size, size - 2), size - 2)
+    elif len(levels) < size:
+        cell = np.arange(len(levels))
+    else:
+        cell = ((counts.cumsum() - counts / 2) / counts.sum() * (size - 1)).astype(np.int64)
+    codes = np.full(len(both), size - 1)
+    codes[known] = cell[level]
+    return codes
+
+
+def _chi_square_z(statistic: Floats, freedom: Ints) -> Floats:
+    """Wilson and Hilferty's normal approximation."""
+    variance = 2 / (9 * freedom)
+    return np.asarray((np.cbrt(statistic / freedom) - 1 + variance) / np.sqrt(variance))

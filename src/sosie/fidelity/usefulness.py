@@ -1,0 +1,109 @@
+"""The second verdict: whether a synthetic table is as true as a fresh sample of its size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.fidelity.column_faults import column_faults
+from sosie.fidelity.detection import sample
+from sosie.fidelity.effects import wrong_effects
+from sosie.fidelity.faults import Damage, Fault, Grade, listed, worst
+from sosie.fidelity.relations import broken_rules, broken_ties, changed_tables
+from sosie.rules import Rule
+from sosie.table.columns.schema import Table
+
+LEAST_ROWS = 30
+PAIR_ROWS = (1_500, 15_000)
+PAIR_CELLS = 300_000
+MOST_PAIRED = 400
+MOST_PAIR_FAULTS = 50
+
+
+@dataclass(frozen=True)
+class Usefulness:
+    """The verdict is that of the worst of the `faults`, which come worst first.
+
+    `error` is the mean difference between real and synthetic effects of one column on another,
+    in real standard errors; a fresh sample gives about 1.1. It is None without clear effects.
+    `omitted` counts the further pairs of columns with a fault.
+    """
+
+    verdict: Grade
+    faults: tuple[Fault, ...]
+    error: float | None
+    omitted: int = 0
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those with a fault."""
+        return tuple(dict.fromkeys(name for fault in self.faults for name in fault.columns))
+
+    @property
+    def cost(self) -> tuple[int, int, float]:
+        """Sorts tables that were made from the same people, the most useful first."""
+        return self.verdict.rank, sum(f.verdict.rank for f in self.faults), self.error or 0.0
+
+    def __str__(self) -> str:
+        """A phrase for a sentence, such as "check (faults in 'age'; effects off by ...)"."""
+        parts, names = [], self.columns
+        if names:
+            more = f", and {len(names) - 3} more" if len(names) > 3 else ""
+            parts.append(f"faults in {listed(names[:3])}{more}")
+        if self.error is not None:
+            parts.append(f"effects off by {self.error:.1f} standard errors")
+        return f"{self.verdict} ({'; '.join(parts)})" if parts else str(self.verdict)
+
+
+def judge_usefulness(
+    real: Table,
+    made: Table,
+    *,
+    k: int | None = None,
+    steers: bool = True,
+    rules: Sequence[Rule] = (),
+    known: Sequence[Fault] = (),
+) -> Usefulness:
+    """The same tables always get the same verdict.
+
+    `k` and `steers` say which remedies the method offers. `rules` are those that it may have
+    broken, and `known` holds the faults of the models that the user named.
+    """
+    real = real.in_terms_of(made)
+    faults = column_faults(real, made, k)
+    pairs, error = _pair_faults(real, made, faults, k, steers, rules)
+    if made.rows < min(LEAST_ROWS, real.rows):
+        text, remedy = "The table has too few rows to be judged.", "Ask for more --rows."
+        faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, remedy))
+    faults = sorted([*known, *faults, *pairs[:MOST_PAIR_FAULTS]], key=lambda f: -f.verdict.rank)
+    return Usefulness(worst(faults), tuple(faults), error, len(pairs[MOST_PAIR_FAULTS:]))
+
+
+def _pair_faults(
+    real: Table,
+    made: Table,
+    in_columns: list[Fault],
+    k: int | None,
+    steers: bool,
+    rules: Sequence[Rule],
+) -> tuple[list[Fault], float | None]:
+    """At most one for each pair. A column that is poor in itself would spoil all of its pairs."""
+    spoilt = {name for f in in_columns if f.verdict is Grade.POOR for name in f.columns}
+    found = [f for f in broken_rules(real, made, rules) if spoilt.isdisjoint(f.columns)]
+    sound = [j for j, name in enumerate(real.names) if name not in spoilt][:MOST_PAIRED]
+    rows = min(real.rows, made.rows, int(np.clip(PAIR_CELLS // max(len(sound), 1), *PAIR_ROWS)))
+    changed: list[Fault] = []
+    error = None
+    if len(sound) > 1 and rows >= LEAST_ROWS:
+        rng = np.random.default_rng(0)
+        real, made = (sample(table, rows, rng).select(sound) for table in (real, made))
+        effects, error = wrong_effects(real, made, k, steers)
+        exclusions, changed = changed_tables(real, made, k)
+        found += [*broken_ties(real, made), *exclusions, *effects]
+    faults: list[Fault] = []
+    explained: set[frozenset[str]] = set()
+    for fault in (*sorted(found, key=lambda f: -f.verdict.rank), *changed):
+        if frozenset(fault.columns) not in explained:
+            faults.append(fault)
+            explained |= {frozenset((a, b)) for a in fault.columns for b in fault.columns}
+    return sorted(faults, key=lambda f: -f.verdict.rank), error

@@ -1,0 +1,189 @@
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people
+
+from sosie.fidelity.usefulness import judge_usefulness
+from sosie.release.inputs import load_beside
+from sosie.rules import find_rules
+from sosie.stats.formulas import parse_formula
+from sosie.table import ReadOptions, load
+
+c = pl.col
+
+
+def patients(rows, seed):
+    """People with a rare stage, codes, heaped answers, missing values, ties and an effect."""
+    rng, frame = np.random.default_rng(seed + 1000), people(rows, seed)
+    treated, followed = rng.integers(2, size=rows), rng.integers(30, 3000, rows)
+    drinks = rng.integers(1, 60, rows)
+    return frame.with_columns(
+        stage=rng.choice([1, 2, 3, 4], rows, p=[0.03, 0.27, 0.4, 0.3]),
+        trade=rng.choice(np.arange(110, 2500, 97), rows),
+        drinks=np.where(rng.random(rows) < 0.6, drinks // 5 * 5 + 5, drinks),
+        pulse=pl.Series(rng.normal(70, 9, rows).round()).scatter(range(rows // 5), None),
+        treated=treated,
+        depth=(rng.normal(3, 0.5, rows) - 0.6 * treated).round(2),
+        followed=followed,
+        relapse=np.where(rng.random(rows) < 0.5, followed, (followed * rng.random(rows)) // 1),
+        pregnant=np.where((frame["sex"].to_numpy() == "F") & (rng.random(rows) < 0.2), "yes", "no"),
+    )
+
+
+ROWS = 2000
+REAL = patients(ROWS, 0)
+NOISE = np.random.default_rng(2).normal(size=ROWS)
+
+
+def judged(real, made, **options):
+    source = load(real)
+    table = load_beside(source, source.table.columns, made, "table", ReadOptions()).table
+    return judge_usefulness(source.table, table, **options)
+
+
+def when(rows):
+    return pl.when(pl.Series(rows))
+
+
+def shuffled(name, share=1.0):
+    return when(np.arange(ROWS) < share * ROWS).then(c(name).shuffle(0)).otherwise(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "damaged", "kind", "other", "verdict", "words"),
+    [
+        ("stage", c("stage").clip(2), "level_lost", None, "poor", "its lowest level"),
+        ("job", c("job").replace("nurse", "clerk"), "level_lost", None, "poor", "lost a label"),
+        ("trade", c("trade") + (NOISE > 0.4), "values_invented", None, "poor", "invented"),
+        ("job", c("job") + np.where(NOISE > 1.5, "s", ""), "values_invented", None, "check", ""),
+        ("income", c("income").clip(None, 60_000), "tail_cut", None, "poor", "upper tail"),
+        ("pressure", c("pressure").clip(96), "tail_cut", None, "check", "lower tail"),
+        ("drinks", (c("drinks") + NOISE).round().clip(1, 60), "heaping_lost", None, "check", "5"),
+        (
+            "pulse",
+            c("pulse").fill_null(c("pulse").reverse()),
+            "missing_changed",
+            None,
+            "poor",
+            "20%",
+        ),
+        ("height", c("height") + 6, "distribution_changed", None, "poor", "higher"),
+        ("smoker", np.where(NOISE > 0, "yes", "no"), "distribution_changed", None, "poor", "%"),
+        ("relapse", (c("relapse") - 3).clip(0), "relation_broken", "followed", "poor", "equals"),
+        ("pregnant", shuffled("pregnant"), "relation_broken", "sex", "poor", ""),
+        ("treated", shuffled("treated"), "effect_weakened", "depth", "poor", "lost"),
+        ("treated", shuffled("treated", 0.35), "effect_weakened", "depth", "check", "weaker"),
+        ("treated", 1 - c("treated"), "effect_changed", "depth", "poor", "reversed"),
+    ],
+)
+def test_planted_damage_is_caught_and_named(name, damaged, kind, other, verdict, words):
+    found = judged(REAL, REAL.with_columns(**{name: damaged}))
+    (fault,) = (f for f in found.faults if set(f.columns) == {name, other or name})
+    assert found.verdict == verdict
+    assert fault.kind == kind or name == "pregnant"
+    assert words in fault.text
+    assert all(name in fault.columns for fault in found.faults)
+
+
+def test_the_remedy_for_an_effect_is_a_formula_that_keep_takes():
+    made = REAL.with_columns(shuffled("treated"))
+    (fault,) = judged(REAL, made).faults
+    assert set(parse_formula(fault.keep, load(REAL).table.columns).names) >= {"treated", "depth"}
+    assert f'--keep "{fault.keep}"' in fault.remedy
+    assert "-k 20" in judged(REAL, made, k=40, steers=False).faults[0].remedy
+
+
+def test_a_broken_order_sum_or_exclusion_is_named_with_its_rule():
+    real, fresh = (t.with_columns(total=c("age") + c("pressure")) for t in (REAL, REAL))
+    rules = find_rules(load(real).table, ("total = age + pressure",))
+    (fault,) = judged(real, fresh.with_columns(c("total") + NOISE.round()), rules=rules).faults
+    assert "total = age + pressure" in fault.text
+    later = when(NOISE > 1.5).then(c("followed") + 9).otherwise("relapse")
+    (fault,) = judged(REAL, REAL.with_columns(relapse=later)).faults
+    assert "relapse <= followed" in fault.remedy
+    men = pl.when(c("sex") == "M", pl.Series(NOISE > 1.4)).then(pl.lit("yes")).otherwise("pregnant")
+    faults = judged(REAL, REAL.with_columns(pregnant=men)).faults
+    assert any("sex limits pregnant" in fault.remedy for fault in faults)
+
+
+def test_labels_that_go_together_are_compared_too():
+    def paired(seed, strength):
+        rng = np.random.default_rng(seed)
+        a, b = rng.integers(4, size=(2, ROWS))
+        b = np.where(rng.random(ROWS) < strength, a, b)
+        return pl.DataFrame({"a": np.array([*"wxyz"])[a], "b": np.array([*"wxyz"])[b]})
+
+    assert judged(paired(0, 0.5), paired(1, 0.5)).verdict == "good"
+    assert judged(paired(0, 0.5), paired(1, 0)).faults[0].columns == ("a", "b")
+
+
+@pytest.mark.parametrize(("people", "rows"), [(60, 60), (300, 300), (300, 3000), (2000, 400)])
+def test_fresh_people_are_good_nine_times_in_ten(people, rows):
+    everybody, rng = load(patients(30_000, 0)).table, np.random.default_rng(0)
+    draws = (np.split(rng.permutation(30_000)[: people + rows], [people]) for _ in range(40))
+    verdicts = [judge_usefulness(*map(everybody.take, draw)).verdict for draw in draws]
+    assert verdicts.count("good") >= 36
+
+
+def test_halves_of_real_tables_are_good_nine_times_in_ten(reference):
+    verdicts, rng = [], np.random.default_rng(0)
+    for path in sorted((reference / "corpus").glob("*.csv")):
+        table = load(path).table
+        for order in (rng.permutation(table.rows) for _ in range(3)):
+            real, fresh = table.take(order[::2]), table.take(order[1::2])
+            verdicts.append(judge_usefulness(real, fresh).verdict)
+    assert verdicts.count("good") >= 0.9 * len(verdicts) > 0
+
+
+def test_what_must_be_hidden_is_no_fault():
+    row = np.arange(ROWS)
+    real = REAL.with_columns(
+        job=when(row < 200).then(pl.lit("rare") + (row // 5).astype(str)).otherwise("job"),
+        flag=(row < 12) * 1,
+        height=when(row >= 12).then("height"),
+    )
+    made = REAL.with_columns(
+        c("income").clip(*REAL["income"].sort()[[12, -13]]),
+        job=when(row < 200).then(pl.lit("(other)")).otherwise("job"),
+        flag=0,
+    )
+    assert judged(real, made).verdict == "good"
+
+
+def test_a_column_that_is_mostly_pooled_is_named():
+    towns = [f"town{i // 6}" if i % 5 else "Paris" for i in range(ROWS)]
+    made = REAL.with_columns(town=np.where(NOISE > 0.85, "Paris", "(other)"))
+    (fault,) = judged(REAL.with_columns(town=pl.Series(towns)), made).faults
+    assert (fault.kind, fault.columns, fault.verdict) == ("mostly_pooled", ("town",), "check")
+
+
+def test_a_long_table_forgives_trifles_but_not_a_lost_event():
+    row = np.arange(50_000)
+    real = people(50_000, 0).with_columns(died=(row < 19) * 1)
+    made = real.with_columns(
+        c("income") * 1.02 // 10 * 10,
+        smoker=when(row < 900).then(pl.lit("no")).otherwise("smoker"),
+        pressure=when(row < 2500).then(c("pressure").shuffle(0)).otherwise("pressure"),
+        died=0,
+    )
+    found = judged(real, made)
+    assert (found.verdict, found.columns) == ("poor", ("died",))
+
+
+def test_no_text_shows_a_lost_label_or_an_extreme():
+    made = REAL.with_columns(c("job").replace("nurse", "clerk"), c("income").clip(None, 60_000))
+    found = judged(REAL, made)
+    assert set(found.columns) == {"job", "income"}
+    assert "nurse" not in repr(found)
+    assert f"{REAL['income'].max():.0f}" not in repr(found).replace(",", "")
+
+
+def test_a_few_rows_cannot_be_called_good():
+    assert judged(REAL, REAL[-10:]).verdict == "check"
+
+
+def test_the_cost_ranks_tables_and_the_phrase_quotes_it():
+    whole, broken = judged(REAL, REAL), judged(REAL, REAL.with_columns(shuffled("treated")))
+    assert whole.cost < broken.cost
+    assert str(whole).startswith("good (effects off by")
+    assert "'depth'" in str(broken)
