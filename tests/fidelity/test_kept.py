@@ -5,7 +5,7 @@ from made_up import people
 from statsmodels.formula.api import logit, ols
 
 from sosie.errors import InputError
-from sosie.fidelity.kept import compare_model
+from sosie.fidelity.kept import judge_model
 from sosie.stats.formulas import parse_formula
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.table import load
@@ -16,7 +16,7 @@ ROW = np.arange(600)
 
 def compared(text, frame=PEOPLE, rows=ROW):
     real = load(frame).table
-    return compare_model(parse_formula(text, real.columns), real, real.take(rows))
+    return judge_model(parse_formula(text, real.columns), real, real.take(rows))[0]
 
 
 def names(model):

@@ -6,11 +6,14 @@ import pytest
 from made_up import people
 
 from sosie.attacks.findings import Check, Closeness, Finding, Privacy, Verdict
+from sosie.fidelity.faults import Damage, Fault, Grade
 from sosie.fidelity.kept import KeptModel, KeptTerm
 from sosie.fidelity.shapes import Shapes
+from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import measure_utility
 from sosie.options import Context, MethodName
 from sosie.report.audit import Audit
+from sosie.report.codebook import Codebook
 from sosie.report.tuning import Tuning, TuningStep
 from sosie.stats.intervals import Estimate
 from sosie.table import load
@@ -52,13 +55,16 @@ def audit_report(markup):
     rng = np.random.default_rng(0)
     utility, source = measure_utility(real, made, None, rng), replace(source, table=real)
     terms = KeptTerm("age", around(0.4), around(0.41)), KeptTerm(markup, around(2), None)
-    kept = (KeptModel(f"pressure ~ age + {markup}", "linear", terms, 0.3),)
+    kept = (KeptModel(f"pressure ~ age + {markup}", "linear", terms, 0.3, Grade.GOOD),)
+    fault = Fault(Damage.LEVEL_LOST, (markup,), Grade.POOR, f"{markup} lost a label.", markup)
+    usefulness = Usefulness(Grade.POOR, (fault,), 1.2, kept=kept)
+    codebook = Codebook(source, made, made.rows, real.rows, name=markup)
 
     def page(verdict="pass", control="rehearsal", sha256="ab" * 32):
         found = privacy(Verdict(verdict), control != "none", text=markup)
         closeness = Closeness(0.4, 0.8, 0.4, 0.8, 0.93, 9)
-        audit = Audit(control, found, closeness, utility, kept, source, made, {"k": 20}, sha256)
-        return audit.to_html()
+        audit = Audit(control, found, closeness, utility, usefulness, source, made, {"k": 20})
+        return replace(audit, sha256=sha256, codebook=codebook, original=markup).to_html()
 
     return page
 
@@ -71,7 +77,8 @@ def tuning_report():
             verdict = Verdict.PASS if k >= 10 else Verdict.FAIL
             shapes = Shapes(k / 4000, 0.03 + k / 2000 if scored else None, 1 - k / 2000)
             found = privacy(verdict, scored, 0.4 / k)
-            steps.append(TuningStep(k, found, dict.fromkeys(Context, verdict), shapes))
+            useful = Usefulness(Grade.GOOD, (), 0.8)
+            steps.append(TuningStep(k, found, dict.fromkeys(Context, verdict), shapes, useful))
         recommended = dict.fromkeys(Context, best)
         return Tuning(MethodName.AVATAR, Context.OPEN, tuple(steps), recommended).to_html()
 

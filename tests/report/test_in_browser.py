@@ -32,7 +32,8 @@ def test_a_report_is_silent_and_fits_a_phone(show, request, report):
 def test_markup_is_shown_as_text(show, audit_report, markup):
     with show(audit_report()) as seen:
         assert seen.page.locator("img, script").count() == 0
-        for place in ("figcaption", ".bars span", "#left-out th", "#kept th", "#verdict li"):
+        places = "figcaption", ".bars span", "#left-out th", "#kept th", "#verdict li"
+        for place in (*places, "h1", ".faults small", "#columns dt", ".values li"):
             assert any(markup in text for text in seen.page.locator(place).all_inner_texts())
 
 

@@ -29,6 +29,7 @@ def synthesize(
     context: str = Context.OPEN,
     method: str = MethodName.AVATAR,
     keep: str | Sequence[str] = (),
+    check: str | Sequence[str] = (),
     rows: int | None = None,
     seed: int | None = None,
     audit: bool = True,
@@ -42,11 +43,14 @@ def synthesize(
 
     `k` real people stand behind each value. Left alone, it starts at 20 and rises while the
     audit for `context` fails; if it still fails, `AuditFailedError` is raised. `keep` holds
-    the formulas of analyses that must come out alike. `schema` corrects what `inspect` shows.
+    the formulas of analyses that must come out alike, and `check` those that are only compared.
+    `schema` corrects what `inspect` shows.
     With `known` and `population`, as for `risk`, the report adds what releasing the real rows
     would have risked. Keep `seed` secret.
     """
-    job = Job(table, schema, read, method, context, keep, seed, k, rows, audit, known, population)
+    job = Job(
+        table, schema, read, method, context, keep, seed, k, rows, audit, known, population, check
+    )
     return make_release(job, InMemory(job.load(), progress), progress)
 
 
@@ -57,6 +61,7 @@ def synthesize_file(
     report: File | None = None,
     json: File | None = None,
     pairs: File | None = None,
+    codebook: File | None = None,
     scheduler: str | None = None,
     scratch: File | None = None,
     block_cells: int | None = None,
@@ -68,7 +73,8 @@ def synthesize_file(
     A large table is made in blocks, and so is any table with one of these: `scheduler`, the
     address of a Dask cluster; `scratch`, where real rows are kept meanwhile; `block_cells`.
     """
-    job, files = Job(source, **options), Files(Path(output), *map(_path, (report, json, pairs)))
+    job = Job(source, **options)
+    files = Files(Path(output), *map(_path, (report, json, pairs, codebook)))
     files.check(job)
     blocks = BlockOptions(scheduler, _path(scratch), block_cells)
     with open_engine(job, files, blocks, progress) as engine:
@@ -82,6 +88,7 @@ def audit(
     holdout: object = None,
     context: str = Context.OPEN,
     keep: str | Sequence[str] = (),
+    check: str | Sequence[str] = (),
     pairs: Pairs = None,
     seed: int | None = None,
     schema: SchemaInput = None,
@@ -93,7 +100,7 @@ def audit(
     `holdout` holds real people who were not used; without it the verdict is never `pass`.
     `pairs` gives the position of the real row behind each synthetic one, or a `--pairs` file.
     """
-    job = Job(original, schema, read, context=context, keep=keep, seed=seed)
+    job = Job(original, schema, read, context=context, keep=keep, seed=seed, check=check)
     return audit_release(job, synthetic, holdout, pairs, progress)
 
 
@@ -103,13 +110,14 @@ def tune(
     context: str = Context.OPEN,
     method: str = MethodName.AVATAR,
     keep: str | Sequence[str] = (),
+    check: str | Sequence[str] = (),
     seed: int | None = None,
     schema: SchemaInput = None,
     read: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> Tuning:
     """Run the audit at several values of k, and recommend one for each context."""
-    return tune_k(Job(table, schema, read, method, context, keep, seed), progress)
+    return tune_k(Job(table, schema, read, method, context, keep, seed, check=check), progress)
 
 
 def _path(file: File | None) -> Path | None:

@@ -26,6 +26,10 @@ Keep = Annotated[
     list[str] | None,
     Option("--keep", metavar="FORMULA", help="An analysis that must come out alike. Repeatable."),
 ]
+Check = Annotated[
+    list[str] | None,
+    Option("--check", metavar="FORMULA", help="An analysis to compare, unsteered. Repeatable."),
+]
 Real = Annotated[Path, Argument(metavar="IN", help="The real table, one row per person.")]
 Schema = Annotated[
     Path | None,

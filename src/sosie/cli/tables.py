@@ -27,6 +27,7 @@ def synthesize(
     context: flags.For = Context.OPEN,
     method: flags.How = MethodName.AVATAR,
     keep: flags.Keep = None,
+    check: flags.Check = None,
     schema: flags.Schema = None,
     rows: Annotated[
         int | None, Option(metavar="N", help="Rows to make.  [default: as many as IN]")
@@ -48,6 +49,9 @@ def synthesize(
         ),
     ] = None,
     report: flags.Report = None,
+    codebook: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page to send with the table.")
+    ] = None,
     json: flags.Json = None,
     seed: flags.Seed = None,
     read: Reading = None,
@@ -67,6 +71,7 @@ def synthesize(
                 context=context,
                 method=method,
                 keep=keep or (),
+                check=check or (),
                 rows=rows,
                 seed=seed,
                 audit=not no_audit,
@@ -75,6 +80,7 @@ def synthesize(
                 schema=schema,
                 read=read,
                 report=report,
+                codebook=codebook,
                 json=json,
                 pairs=pairs,
                 scheduler=scheduler,
@@ -120,6 +126,7 @@ def audit(
     ] = None,
     context: flags.For = Context.OPEN,
     keep: flags.Keep = None,
+    check: flags.Check = None,
     schema: flags.Schema = None,
     pairs: Annotated[
         Path | None, Option(metavar="FILE", help="Which real row each row came from, if known.")
@@ -144,6 +151,7 @@ def audit(
             holdout=holdout,
             context=context,
             keep=keep or (),
+            check=check or (),
             pairs=pairs,
             seed=seed,
             schema=schema,
@@ -161,6 +169,7 @@ def tune(
     context: flags.For = Context.OPEN,
     method: flags.How = MethodName.AVATAR,
     keep: flags.Keep = None,
+    check: flags.Check = None,
     schema: flags.Schema = None,
     report: flags.Report = None,
     json: flags.Json = None,
@@ -181,6 +190,7 @@ def tune(
             context=context,
             method=method,
             keep=keep or (),
+            check=check or (),
             seed=seed,
             schema=schema,
             read=read,

@@ -152,8 +152,11 @@ def list_rows(lists: KeyLists, recoded: Recoded) -> None:
 
 def synthesize_block(
     method: Method, totals: TableTotals, suffix: str, job: tuple[Recoded, int, np.random.Generator]
-) -> tuple[Path, dict[str, int]]:
-    """Make so many rows. Returns their file, and how many real rows pooling touched by column."""
+) -> tuple[Path, dict[str, int], Table | None]:
+    """Make so many rows. Returns their file, and how many real rows pooling touched by column.
+
+    The first block also returns rows, as many as it has people at most, for the codebook.
+    """
     # Copied, so that a task that runs twice on one worker draws the same twice.
     block, rng = job[0].block, deepcopy(job[2])
     made = method.fit(job[0].people(), rng, totals=totals).sample(job[1], rng)
@@ -173,4 +176,5 @@ def synthesize_block(
         content = encode_csv(made.table, block.form, separator, header=block.number == 0)
     with block.deal.scratch.writing(f"made-{block.number}") as file:
         file.write(content)
-    return block.deal.scratch.folder / f"made-{block.number}", made.pooled
+    sample = made.table.take(np.arange(min(job[1], job[0].rows))) if block.number == 0 else None
+    return block.deal.scratch.folder / f"made-{block.number}", made.pooled, sample

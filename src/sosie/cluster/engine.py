@@ -52,9 +52,11 @@ class InBlocks:
         dealt = zip(blocks, shares, rng.spawn(len(blocks)), strict=True)
         jobs = [(block, int(share), own) for block, share, own in dealt if share]
         task = partial(synthesize_block, method, self._totals(), self.suffix)
-        pieces, pooled = zip(*self.workers.run("Synthesizing blocks", task, jobs), strict=True)
+        made = self.workers.run("Synthesizing blocks", task, jobs)
+        pieces, pooled, samples = zip(*made, strict=True)
         self.scratch.remove("values-*")
-        return Product(self._join(pieces), None, sum(map(Counter, pooled), Counter[str]()))
+        touched = sum(map(Counter, pooled), Counter[str]())
+        return Product(self._join(pieces), None, touched, next(filter(None, samples)))
 
     def _totals(self) -> TableTotals:
         """In a coarse table each block's own guard is enough: other blocks never saw its people,

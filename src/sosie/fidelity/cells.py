@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.disclosure.rounding import round_step
 from sosie.stats.levels import FEW_LEVELS, level_of
 from sosie.table.columns.schema import DAY, Column, Kind
@@ -44,7 +44,9 @@ def sort_into_cells(column: Column, real: Floats, synthetic: Floats) -> Cells:
         codes = np.searchsorted(edges, both, side="right")
     else:
         commonest = np.argsort(-counts, kind="stable")[:MOST_NAMED]
-        named = levels[commonest[counts[commonest] >= FEW_PEOPLE]]
+        # A value of ten to fourteen people that the synthesis hid must stay hidden here.
+        shown = counts >= np.where(np.isin(levels, synthetic), FEW_PEOPLE, ENOUGH_PEOPLE)
+        named = levels[commonest[shown[commonest]]]
         named = named if column.is_label else np.sort(named)
         names = [spell(column, level) for level in named]
         codes = np.full(len(both), len(named))

@@ -8,9 +8,11 @@ import numpy as np
 from sosie.fidelity.column_faults import column_faults
 from sosie.fidelity.detection import sample
 from sosie.fidelity.effects import wrong_effects
-from sosie.fidelity.faults import Damage, Fault, Grade, listed, worst
+from sosie.fidelity.faults import Damage, Fault, Grade, listed, lower_k, worst
+from sosie.fidelity.kept import KeptModel, judge_model
 from sosie.fidelity.relations import broken_rules, broken_ties, changed_tables
 from sosie.rules import Rule
+from sosie.stats.formulas import Formula
 from sosie.table.columns.schema import Table
 
 LEAST_ROWS = 30
@@ -26,13 +28,16 @@ class Usefulness:
 
     `error` is the mean difference between real and synthetic effects of one column on another,
     in real standard errors; a fresh sample gives about 1.1. It is None without clear effects.
-    `omitted` counts the further pairs of columns with a fault.
+    `omitted` counts the further pairs of columns with a fault. `kept` and `checked` are the models
+    that the user named.
     """
 
     verdict: Grade
     faults: tuple[Fault, ...]
     error: float | None
     omitted: int = 0
+    kept: tuple[KeptModel, ...] = ()
+    checked: tuple[KeptModel, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -62,12 +67,13 @@ def judge_usefulness(
     k: int | None = None,
     steers: bool = True,
     rules: Sequence[Rule] = (),
-    known: Sequence[Fault] = (),
+    keep: Sequence[Formula] = (),
+    check: Sequence[Formula] = (),
 ) -> Usefulness:
     """The same tables always get the same verdict.
 
     `k` and `steers` say which remedies the method offers. `rules` are those that it may have
-    broken, and `known` holds the faults of the models that the user named.
+    broken. It was steered towards the models in `keep`, and not towards those in `check`.
     """
     real = real.in_terms_of(made)
     faults = column_faults(real, made, k)
@@ -75,8 +81,16 @@ def judge_usefulness(
     if made.rows < min(LEAST_ROWS, real.rows):
         text, remedy = "The table has too few rows to be judged.", "Ask for more --rows."
         faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, remedy))
-    faults = sorted([*known, *faults, *pairs[:MOST_PAIR_FAULTS]], key=lambda f: -f.verdict.rank)
-    return Usefulness(worst(faults), tuple(faults), error, len(pairs[MOST_PAIR_FAULTS:]))
+    models, named = [], []
+    for i, formula in enumerate((*keep, *check)):
+        can_keep = steers and i >= len(keep)
+        model, found = judge_model(formula, real, made, None if can_keep else lower_k(k))
+        models.append(model)
+        named += found
+    faults = sorted([*named, *faults, *pairs[:MOST_PAIR_FAULTS]], key=lambda f: -f.verdict.rank)
+    kept, checked = tuple(models[: len(keep)]), tuple(models[len(keep) :])
+    omitted = len(pairs[MOST_PAIR_FAULTS:])
+    return Usefulness(worst(faults), tuple(faults), error, omitted, kept, checked)
 
 
 def _pair_faults(

@@ -16,7 +16,7 @@ from sosie.attacks.rare_labels import count_rare_labels
 from sosie.attacks.verdict import Concern, judge
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
-from sosie.fidelity.kept import compare_model
+from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import measure_utility
 from sosie.options import Progress
 from sosie.outputs import Output
@@ -28,9 +28,9 @@ from sosie.release.inputs import (
     read_pairs,
     shows_label_of_few,
 )
-from sosie.release.job import Job
+from sosie.release.job import Job, file_name
 from sosie.report.audit import Audit, Control
-from sosie.stats.formulas import Formula
+from sosie.report.codebook import Codebook
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Synthetic
 from sosie.table import ReadOptions, Source, Table, encode
@@ -54,7 +54,8 @@ def audit_release(
         controls, remarks = load_holdout(source, made.columns, holdout, options)
         made, notes = made.in_terms_of(controls), notes + remarks
     real = source.table.in_terms_of(made)
-    keep, sources = job.formulas(real), _sources(pairs, places, made.rows)
+    job.formulas(real)
+    sources = _sources(pairs, places, made.rows)
     _check(real, controls)
     progress("Attacking", 0, 2)
     with single_threaded_algebra():
@@ -66,22 +67,24 @@ def audit_release(
         privacy = judge(found, job.recipients, rare, _concerns(source, release))
         progress("Measuring utility", 1, 2)
         control: Control = "holdout" if controls else "none"
+        usefulness = job.usefulness(real, made, None)
         audit = describe(
-            source, Synthetic(made, sources, {}), controls, keep, privacy, control, rng
+            source, Synthetic(made, sources, {}), controls, usefulness, privacy, control, rng
         )
     csv = Path("release.csv")
     if isinstance(synthetic, str | os.PathLike):
         file = Output(csv, Path(synthetic))
     else:
         file = Output(csv, encode(*with_invented(made, source), csv))
-    return replace(audit, notes=notes, sha256=file.sha256())
+    codebook = Codebook(source, made, made.rows, real.rows, name=file_name(synthetic))
+    return replace(audit, notes=notes, sha256=file.sha256(), codebook=codebook, original=job.name)
 
 
 def describe(
     source: Source,
     synthetic: Synthetic,
     holdout: Table | None,
-    keep: Sequence[Formula],
+    usefulness: Usefulness,
     privacy: Privacy,
     control: Control,
     rng: np.random.Generator,
@@ -94,7 +97,7 @@ def describe(
         privacy,
         measure_closeness(real, made, synthetic.sources, rng),
         measure_utility(real, made, holdout, rng),
-        tuple(compare_model(formula, real, made) for formula in keep),
+        usefulness,
         source,
         made,
     )

@@ -19,12 +19,13 @@ class Product:
     """The rows of a release: a table, or a finished file if they are too many for memory.
 
     `pairs` holds the position in the input of the real row behind each. `pooled` is as in
-    `Synthetic`.
+    `Synthetic`. `sample` holds the rows too, or a random part of a file's.
     """
 
     rows: Table | Path
     pairs: Ints | None = field(repr=False)
     pooled: dict[str, int]
+    sample: Table
 
 
 class Engine(Protocol):
@@ -62,4 +63,4 @@ class InMemory:
     ) -> Product:
         made = audited or method.fit(self.source.table, rng, self.progress).sample(rows, rng)
         pairs = None if made.sources is None else self.source.positions[made.sources]
-        return Product(made.table, pairs, made.pooled)
+        return Product(made.table, pairs, made.pooled, made.table)

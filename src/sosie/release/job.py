@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
+from sosie.fidelity.usefulness import Usefulness, judge_usefulness
 from sosie.options import Context, MethodName, choose, read_population, whole_number
 from sosie.outputs import check_outputs
 from sosie.rules import find_rules
@@ -40,6 +41,7 @@ class Job:
     audit: bool = True
     known: Names | None = None
     population: int | float | str | None = None
+    check: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name, least in (("k", 2), ("rows", 1), ("seed", 0)):
@@ -68,16 +70,32 @@ class Job:
         given = (self.table, self.schema)
         return [Path(file).resolve() for file in given if isinstance(file, str | os.PathLike)]
 
+    @property
+    def name(self) -> str | None:
+        return file_name(self.table)
+
     def load(self) -> Source:
         return load(self.table, self.read or ReadOptions(), read_choices(self.schema))
 
     def formulas(self, real: Table) -> tuple[Formula, ...]:
-        """The analyses to keep. One that the real table cannot fit is refused."""
-        texts = [self.keep] if isinstance(self.keep, str) else self.keep
-        parsed = tuple(parse_formula(text, real.columns) for text in texts)
-        for formula in parsed:
+        """The analyses to keep. Any to keep or check that the real table cannot fit is refused."""
+        keep = _parsed(self.keep, real)
+        for formula in (*keep, *_parsed(self.check, real)):
             fit_safely(formula, real)
-        return parsed
+        return keep
+
+    def usefulness(self, real: Table, made: Table, method: Method | None) -> Usefulness:
+        """The verdict on a table that this method made or, for None, another tool."""
+        keeps_rules = method is not None and method.keeps_rules
+        return judge_usefulness(
+            real,
+            made,
+            k=method.k if method else None,
+            steers=method.steers if method else True,
+            rules=() if keeps_rules else find_rules(real, None),
+            keep=_parsed(self.keep, real),
+            check=_parsed(self.check, real),
+        )
 
     def first_method(self, source: Source) -> Method:
         """The method with the settings that are tried first on these people."""
@@ -93,6 +111,16 @@ class Job:
         return kind(min(int(k), real.rows - 1), self.formulas(real), rules)
 
 
+def file_name(table: object) -> str | None:
+    """Without its folders, which a report should not give away."""
+    return Path(table).name if isinstance(table, str | os.PathLike) else None
+
+
+def _parsed(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
+    given = [texts] if isinstance(texts, str) else texts
+    return tuple(parse_formula(text, real.columns) for text in given)
+
+
 @dataclass(frozen=True)
 class Files:
     """Where a release is written."""
@@ -101,9 +129,10 @@ class Files:
     report: Path | None = None
     json: Path | None = None
     pairs: Path | None = None
+    codebook: Path | None = None
 
     def check(self, job: Job) -> None:
-        check_outputs([self.table, self.report, self.json, self.pairs], job.inputs)
+        check_outputs([self.table, self.report, self.json, self.pairs, self.codebook], job.inputs)
         check_writable(self.table)
         if self.pairs and not job.method_type.pairs_rows:
             raise InputError(

@@ -20,6 +20,8 @@ from sosie.release.cross_validation import cross_validate
 from sosie.release.engine import Engine
 from sosie.release.job import DEFAULT_K, Files, Job
 from sosie.release.result import AuditFailedError, Release
+from sosie.report.codebook import Codebook
+from sosie.report.wording import share_of
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Table
@@ -78,17 +80,21 @@ def make_release(job: Job, engine: Engine, progress: Progress) -> Release:
             method, audited = tried.method, tried.synthetic
             progress("Measuring utility", 0, 1)
             privacy = _said_of_sample(privacy, engine)
-            audit = describe(source, audited, None, method.keep, privacy, "rehearsal", for_audit)
+            usefulness = job.usefulness(source.table, audited.table, method)
+            audit = describe(source, audited, None, usefulness, privacy, "rehearsal", for_audit)
         settings = {"method": method.name, "k": method.k, "rows": rows}
         notes += _method_notes(job, first, method, engine.people)
         if audit and audited:
-            audit = replace(audit, settings=settings, real_rows_risk=risk)
+            audit = replace(audit, settings=settings, real_rows_risk=risk, original=job.name)
             if audit.verdict is Verdict.FAIL:
                 notes += _pooling_notes(audited.pooled, source.table.rows)
                 raise AuditFailedError(replace(audit, notes=notes), _advice(job))
         product = engine.produce(method, rows, audited, for_table)
-    notes += _pooling_notes(product.pooled, engine.people)
-    return Release(settings, notes, risk, product, source, audit, job.inputs)
+    changes = _pooling_notes(product.pooled, engine.people)
+    codebook = Codebook(source, product.sample, rows, engine.people, changes, method.rules)
+    return Release(
+        settings, notes + changes, risk, product, audit, codebook, job.inputs, job, method
+    )
 
 
 def write_release(job: Job, engine: Engine, files: Files, progress: Progress) -> Release:
@@ -146,8 +152,11 @@ def _method_notes(job: Job, first: Method, last: Method, people: int) -> tuple[N
 
 
 def _pooling_notes(pooled: dict[str, int], people: int) -> tuple[Note, ...]:
-    text = "Pooled or replaced values too rare to show in {!r}: {:,} of {:,} rows."
-    return tuple(Note("pooled", text.format(name, n, people), name) for name, n in pooled.items())
+    text = "Pooled or replaced values too rare to show in {!r}: {} of the rows."
+    return tuple(
+        Note("pooled", text.format(name, share_of(n / people, people)), name)
+        for name, n in pooled.items()
+    )
 
 
 def _advice(job: Job) -> str:

@@ -9,13 +9,18 @@ from typing import Any
 
 from sosie.arrays import Ints
 from sosie.errors import InputError, WithheldError
+from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.release.engine import Product
 from sosie.release.inputs import encode_pairs
-from sosie.release.job import Files
+from sosie.release.job import Files, Job
 from sosie.report.audit import Audit, release_figures, release_summary
+from sosie.report.codebook import Codebook
 from sosie.report.result import Result
+from sosie.report.usefulness import usefulness_figures
+from sosie.stats.parallel import single_threaded_algebra
+from sosie.synthesis.method import Method
 from sosie.table import SYNTHETIC, Source, encode, to_frame
 from sosie.table.source import with_invented
 from sosie.uniqueness.assessment import Exposure
@@ -40,9 +45,12 @@ class Release(Result):
     notes: tuple[Note, ...]
     real_rows_risk: Exposure | None
     product: Product
-    _source: Source
     _audit: Audit | None
+    _codebook: Codebook
     _inputs: list[Path | None]
+    _job: Job
+    _method: Method
+    _has_codebook: bool = False
 
     @cached_property
     def table(self) -> Any:
@@ -57,7 +65,15 @@ class Release(Result):
         if self._audit is None:
             return None
         sha256 = self._audit.sha256 or self._as_file(Path("release.csv")).sha256()
-        return replace(self._audit, notes=self.notes, sha256=sha256)
+        return replace(self._audit, notes=self.notes, sha256=sha256, codebook=self._codebook)
+
+    @cached_property
+    def usefulness(self) -> Usefulness:
+        """The second verdict. Without an audit, it is worked out when it is first asked for."""
+        if self._audit:
+            return self._audit.usefulness
+        with single_threaded_algebra():
+            return self._job.usefulness(self._source.table, self.product.sample, self._method)
 
     @property
     def k(self) -> int:
@@ -69,33 +85,44 @@ class Release(Result):
         return self.product.pairs
 
     def save(
-        self, path: str | os.PathLike[str], report: str | os.PathLike[str] | None = None
+        self,
+        path: str | os.PathLike[str],
+        report: str | os.PathLike[str] | None = None,
+        codebook: str | os.PathLike[str] | None = None,
     ) -> None:
-        """Write the table, in the format that the suffix names, and the report on that file."""
+        """Write the table, in the format that the suffix names, and the pages on that file."""
         if isinstance(self.product.rows, Path):
             raise InputError("A table made in blocks is already written. Copy its file.")
-        files = Files(Path(path), Path(report) if report else None)
-        check_outputs([files.table, files.report], self._inputs)
+        report_file, codebook_file = (Path(page) if page else None for page in (report, codebook))
+        files = Files(Path(path), report_file, codebook=codebook_file)
+        check_outputs([files.table, files.report, files.codebook], self._inputs)
         self.written_to(files)
 
     def written_to(self, files: Files) -> "Release":
         """Write all the files or none. Returns the release as its report describes it."""
         table = self._as_file(files.table)
-        release = self.stored_as(table)
+        release = replace(self.stored_as(table), _has_codebook=bool(files.codebook))
         outputs = [table, *release.documents(files.json, files.report)]
+        if files.codebook:
+            privacy = self._audit.privacy if self._audit else None
+            page = release._codebook.to_html(release.usefulness, privacy)
+            outputs.append(Output(files.codebook, page.encode()))
         if files.pairs and self.pairs is not None:
             outputs.append(Output(files.pairs, encode_pairs(self.pairs), private=True))
         write_outputs(outputs)
         return release
 
     def stored_as(self, file: Output) -> "Release":
-        """The same release, with an audit that names this file by its SHA-256."""
-        return replace(self, _audit=self._audit and replace(self._audit, sha256=file.sha256()))
+        """The same release, with pages that name this file, and an audit that holds its SHA-256."""
+        audit = self._audit and replace(self._audit, sha256=file.sha256())
+        return replace(self, _audit=audit, _codebook=replace(self._codebook, name=file.path.name))
 
     def to_dict(self) -> dict[str, Any]:
         if self.audit:
             return self.audit.to_dict()
-        return release_figures(self.settings, self._source, self.real_rows_risk)
+        figures = release_figures(self.settings, self._source, self.real_rows_risk)
+        figures |= usefulness_figures(self._asked_for) if self._asked_for else {}
+        return figures | {"standard_error_factor": self._codebook.widening}
 
     def to_html(self) -> str:
         if self.audit is None:
@@ -103,10 +130,19 @@ class Release(Result):
         return self.audit.to_html()
 
     def summary(self) -> str:
-        return release_summary(self.settings, self._audit, self.real_rows_risk)
+        return release_summary(self.settings, self._audit, self._asked_for, self.real_rows_risk)
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() if self._audit else f"<p>{html.escape(self.summary())}</p>"
+
+    @property
+    def _source(self) -> Source:
+        return self._codebook.source
+
+    @property
+    def _asked_for(self) -> Usefulness | None:
+        """A run without an audit spends no time on usefulness unless an option needs it."""
+        return self.usefulness if self._job.check or self._has_codebook else None
 
     def _as_file(self, path: Path) -> Output:
         rows = self.product.rows

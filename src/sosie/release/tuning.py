@@ -28,7 +28,8 @@ def tune_k(job: Job, progress: Progress) -> Tuning:
             verdicts = {context: privacy.verdict for context, privacy in judged.items()}
             made = tried.synthetic.table
             shapes = compare_shapes(real.in_terms_of(made), made, rng)
-            steps.append(TuningStep(k, judged[job.recipients], verdicts, shapes))
+            usefulness = job.usefulness(real, made, tried.method)
+            steps.append(TuningStep(k, judged[job.recipients], verdicts, shapes, usefulness))
     recommended = {context: _recommend(steps, context) for context in Context}
     return Tuning(method.name, job.recipients, tuple(steps), recommended, source.notes)
 

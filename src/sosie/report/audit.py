@@ -1,5 +1,6 @@
 """An audit, and a release, as JSON, text and HTML."""
 
+import datetime
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -8,10 +9,13 @@ import numpy as np
 from sosie import __version__
 from sosie.attacks.findings import Closeness, Privacy, Verdict
 from sosie.fidelity.kept import KeptModel
+from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import Utility
 from sosie.notes import Note
+from sosie.report.codebook import Codebook
 from sosie.report.result import Result
 from sosie.report.risk import exposure_figures, headline
+from sosie.report.usefulness import usefulness_figures, usefulness_summary
 from sosie.table import Source, Table
 from sosie.uniqueness.assessment import Exposure
 
@@ -23,20 +27,28 @@ Control = Literal["holdout", "rehearsal", "none"]
 class Audit(Result):
     """What the attacks found, and how useful the table is.
 
-    `settings` and `sha256` say what was audited; a withheld table has no SHA-256.
+    `settings` and `sha256` say what was audited; a withheld table has no SHA-256 and no
+    `codebook`. `original` is the name of the real file.
     """
 
     control: Control
     privacy: Privacy
     closeness: Closeness
     utility: Utility
-    kept: tuple[KeptModel, ...]
+    usefulness: Usefulness
     _source: Source
     _synthetic: Table
     settings: dict[str, Any] = field(default_factory=dict)
     sha256: str | None = None
     notes: tuple[Note, ...] = ()
     real_rows_risk: Exposure | None = None
+    codebook: Codebook | None = None
+    original: str | None = None
+    date: datetime.date = field(default_factory=datetime.date.today)
+
+    @property
+    def kept(self) -> tuple[KeptModel, ...]:
+        return self.usefulness.kept
 
     @property
     def verdict(self) -> Verdict:
@@ -51,18 +63,16 @@ class Audit(Result):
             "privacy": privacy_figures(self.privacy),
             "closeness": asdict(self.closeness),
             "utility": asdict(self.utility),
-            "kept": [asdict(model) for model in self.kept],
+            **usefulness_figures(self.usefulness),
+            "standard_error_factor": self.codebook and self.codebook.widening,
             **release_figures(self.settings, self._source, self.real_rows_risk),
             "sha256": self.sha256,
             "version": __version__,
         }
 
     def summary(self) -> str:
-        privacy, utility = self.privacy, self.utility
-        rows = {"Columns kept": f"{1 - utility.columns:.1%}"}
-        if utility.pairs is not None:
-            rows["Pairs of columns kept"] = f"{1 - utility.pairs:.1%}"
-        rows["Copies of unique real rows"] = f"{privacy.checks['copies'].found:,}"
+        privacy = self.privacy
+        rows = {"Copies of unique real rows": f"{privacy.checks['copies'].found:,}"}
         for name, finding in privacy.attacks.items():
             if finding:
                 shown, measure = finding.estimate, "AUC" if name == "membership" else "excess"
@@ -70,9 +80,9 @@ class Audit(Result):
                 rows[label] = f"{shown}, limit {finding.limit:.2f}"
         lines = [
             *(f"  {label + ':':28}{text}" for label, text in rows.items()),
-            *(f"  {m.formula}: within {m.error:g} standard errors on average" for m in self.kept),
             f"Verdict for the {privacy.context} context: {privacy.verdict}.",
             *(f"  {reason}" for reason in privacy.reasons),
+            usefulness_summary(self.usefulness),
         ]
         return "\n".join(lines)
 
@@ -119,9 +129,16 @@ def release_figures(
     return figures | {"real_rows_risk": exposure_figures(risk)} if risk else figures
 
 
-def release_summary(settings: dict[str, Any], audit: Audit | None, risk: Exposure | None) -> str:
+def release_summary(
+    settings: dict[str, Any],
+    audit: Audit | None,
+    usefulness: Usefulness | None,
+    risk: Exposure | None,
+) -> str:
     made = "Made {rows:,} synthetic rows (method {method}, k = {k}).".format(**settings)
     text = f"{made}\n{audit.summary()}" if audit else f"{made} Not audited."
+    if usefulness and not audit:
+        text += f"\n{usefulness_summary(usefulness)}"
     return f"{text}\nThe real rows, without names:\n  {headline(risk)}" if risk else text
 
 

@@ -5,10 +5,12 @@ from typing import Any
 
 from sosie.attacks.findings import Privacy, Verdict
 from sosie.fidelity.shapes import Shapes
+from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
 from sosie.options import Context, MethodName
 from sosie.report.audit import privacy_figures
 from sosie.report.result import Result
+from sosie.report.usefulness import usefulness_figures
 from sosie.terminal import aligned
 
 
@@ -20,6 +22,7 @@ class TuningStep:
     privacy: Privacy
     verdicts: dict[Context, Verdict]
     shapes: Shapes
+    usefulness: Usefulness
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +42,7 @@ class Tuning(Result):
                 "verdicts": step.verdicts,
                 "privacy": privacy_figures(step.privacy),
                 "utility": {name: x and round(x, 3) for name, x in vars(step.shapes).items()},
+                **usefulness_figures(step.usefulness),
             }
             for step in self.steps
         ]
@@ -55,7 +59,7 @@ class Tuning(Result):
         return render("tuning.html", tuning=self)
 
     def summary(self) -> str:
-        header = ["k", "membership", "other attacks", "columns kept", "pairs kept", *Context]
+        header = ["k", "membership", "other attacks", *Context, "usefulness", "faults"]
         rows = [header, *map(_row, self.steps)]
         advice = ", ".join(f"{c} {k or 'none passed'}" for c, k in self.recommended.items())
         return "\n".join([*aligned(rows, left=0), f"Recommended k: {advice}."])
@@ -63,12 +67,11 @@ class Tuning(Result):
 
 def _row(step: TuningStep) -> list[str]:
     membership, *others = (f.estimate.value for f in step.privacy.attacks.values() if f)
-    pairs = step.shapes.pairs
     return [
         str(step.k),
         f"{membership:.3f}",
         f"{max(others):.3f}",
-        f"{1 - step.shapes.columns:.1%}",
-        "-" if pairs is None else f"{1 - pairs:.1%}",
         *step.verdicts.values(),
+        step.usefulness.verdict,
+        str(len(step.usefulness.faults) + step.usefulness.omitted),
     ]

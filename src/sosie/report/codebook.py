@@ -1,0 +1,42 @@
+"""The page that goes with a synthetic table to its recipient."""
+
+import datetime
+from dataclasses import dataclass, field
+
+from sosie.attacks.findings import Privacy
+from sosie.fidelity.contents import Contents, list_contents, widening
+from sosie.fidelity.usefulness import Usefulness
+from sosie.notes import Note
+from sosie.rules import Rule
+from sosie.table import Source, Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Codebook:
+    """About so many synthetic `rows`, made from so many `people`.
+
+    `sample` holds the rows, or a random part of them. `changes` say what was pooled or cut, and
+    `rules` what was forced. `name` is that of the file, once there is one.
+    """
+
+    source: Source
+    sample: Table
+    rows: int
+    people: int
+    changes: tuple[Note, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    name: str | None = None
+    date: datetime.date = field(default_factory=datetime.date.today)
+
+    @property
+    def widening(self) -> float:
+        return widening(self.rows, self.people)
+
+    @property
+    def columns(self) -> tuple[Contents, ...]:
+        return list_contents(self.source.table, self.sample, self.source.form)
+
+    def to_html(self, usefulness: Usefulness, privacy: Privacy | None) -> str:
+        from sosie.report.pages import render
+
+        return render("codebook.html", codebook=self, usefulness=usefulness, privacy=privacy)

@@ -1,0 +1,36 @@
+"""The verdict on usefulness, as JSON and text."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sosie.fidelity.usefulness import Usefulness
+from sosie.terminal import printable
+
+MOST_PRINTED = 8
+
+
+def usefulness_figures(usefulness: Usefulness) -> dict[str, Any]:
+    figures = asdict(usefulness)
+    models = {name: list(figures.pop(name)) for name in ("kept", "checked")}
+    faults = [fault | {"columns": list(fault["columns"])} for fault in figures["faults"]]
+    return {"usefulness": figures | {"faults": faults}, **models}
+
+
+def usefulness_summary(usefulness: Usefulness) -> str:
+    """Faults that share a remedy stand together above it."""
+    lines = [f"Usefulness: {usefulness.verdict}."]
+    shown = usefulness.faults[:MOST_PRINTED]
+    if not shown:
+        lines.append("  Nothing differs from the real table enough to matter, beyond chance.")
+    for remedy in dict.fromkeys(fault.remedy for fault in shown):
+        lines += [f"  {fault.text}" for fault in shown if fault.remedy == remedy]
+        lines.append(f"    {remedy}")
+    if more := len(usefulness.faults) - len(shown) + usefulness.omitted:
+        lines.append(f"  And {more} more; see --report or --json.")
+    lines += [
+        f"  {word} {model.formula}: {model.verdict}, "
+        f"within {model.error:g} standard errors on average."
+        for word, models in (("Kept", usefulness.kept), ("Checked", usefulness.checked))
+        for model in models
+    ]
+    return "\n".join(map(printable, lines))
