@@ -7,7 +7,9 @@ import polars as pl
 import pyreadstat
 import pytest
 import xlsxwriter
+from made_up import people
 
+import sosie
 from sosie.errors import InputError
 from sosie.table import Kind, ReadOptions, Table, check_writable, encode, load
 from sosie.table.columns import limits
@@ -229,3 +231,50 @@ def test_a_second_header_row_is_refused(workbook):
     rows = [["high", "low"], ["mmHg", "mmHg"], [120, 80], [130, 85], [125, 80]]
     with pytest.raises(InputError, match=r"Line 2 .* second row"):
         load(workbook(data=rows))
+
+
+def test_stata_files_open_in_every_edition(tmp_path):
+    cells = ["é" * 1_500, "short"]
+    source = load(pl.DataFrame({"remark": cells * 10}), ReadOptions(kinds={"remark": Kind.LABEL}))
+    path = saved(source.table, source.form, tmp_path / "o.dta")
+    assert b"<release>118</release>" in path.read_bytes()[:50]
+    assert texts(path)["remark"][:2] == cells
+
+
+def test_stata_times_that_count_leap_seconds(tmp_path):
+    leaps = {"1971-05-01 00:00:00": 0, "2016-12-31 23:59:59": 26, "2017-01-01 00:00:00": 27}
+    since = [datetime.fromisoformat(moment) - datetime(1960, 1, 1) for moment in leaps]
+    ticks = [(s.total_seconds() + n) * 1_000 for s, n in zip(since, leaps.values(), strict=True)]
+    path = tmp_path / "in.dta"
+    pyreadstat.write_dta(pl.DataFrame({"t": ticks}), path, variable_format={"t": "%tC"})
+    assert texts(path) == {"t": list(leaps)}
+
+
+@pytest.mark.parametrize("suffix", [".sav", ".dta"])
+def test_names_hold_only_letters_and_plain_digits(tmp_path, suffix):
+    names = ["poids²", "x½", "âge", "q٣"]
+    source = load(pl.DataFrame({name: [1, 2] for name in names}))
+    path = saved(source.table, source.form, tmp_path / f"o{suffix}")
+    columns, _ = getattr(pyreadstat, f"read_{suffix[1:]}")(path, output_format="dict")
+    assert list(columns) == ["poids2", "x12", "âge", "q"]
+    assert list(texts(path)) == names
+
+
+def test_a_name_longer_than_a_cell_is_refused():
+    for table in (pl.DataFrame({"a": [1], "n" * 40_000: [2]}), b"a," + b"n" * 40_000 + b"\n1,2\n"):
+        with pytest.raises(InputError, match="name of column 2"):
+            load(table)
+
+
+def test_too_many_rows_for_excel_are_refused_before_the_work(tmp_path, monkeypatch):
+    path, output = tmp_path / "in.csv", tmp_path / "o.xlsx"
+    with pytest.raises(InputError, match="Excel's limit"):
+        sosie.synthesize_file(path, output, rows=2**20)
+    people(60).write_csv(path)
+    monkeypatch.setattr(limits, "MAX_EXCEL_ROWS", 59)
+    stages = []
+    with pytest.raises(InputError, match="Excel's limit"):
+        sosie.synthesize_file(path, output, progress=lambda *stage: stages.append(stage))
+    assert not stages
+    sosie.synthesize_file(path, output, rows=59, audit=False)
+    assert load(output).table.rows == 59

@@ -133,7 +133,7 @@ class Files:
 
     def check(self, job: Job) -> None:
         check_outputs([self.table, self.report, self.json, self.pairs, self.codebook], job.inputs)
-        check_writable(self.table)
+        check_writable(self.table, job.rows or 0)
         if self.pairs and not job.method_type.pairs_rows:
             raise InputError(
                 f"The {job.method} method pairs no rows. Drop --pairs, or use another --method."

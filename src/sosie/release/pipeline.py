@@ -24,7 +24,7 @@ from sosie.report.codebook import Codebook
 from sosie.report.wording import share_of
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method, Synthetic
-from sosie.table import Table
+from sosie.table import Table, check_writable
 from sosie.uniqueness.study import assumptions, real_rows_exposure
 
 MAX_RETRIES = 3
@@ -99,6 +99,7 @@ def make_release(job: Job, engine: Engine, progress: Progress) -> Release:
 
 def write_release(job: Job, engine: Engine, files: Files, progress: Progress) -> Release:
     """Write every file or, if the table is withheld, the report and the figures that say why."""
+    check_writable(files.table, job.rows or engine.people)
     try:
         return make_release(job, engine, progress).written_to(files)
     except AuditFailedError as failure:

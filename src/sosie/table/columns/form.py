@@ -17,10 +17,14 @@ Library = Literal["polars", "pandas", "arrow"]
 
 @dataclass(frozen=True, repr=False)
 class Labelling:
-    """A variable's label and its value labels, as SPSS, Stata and SAS keep them."""
+    """What a statistical package or a frame says of a variable: its label, its value labels,
+    whether its categories are ranked, and the unit in which R shows a duration.
+    """
 
     title: str = ""
     labels: Mapping[float | str, str] = field(default_factory=dict)
+    ordered: bool = False
+    unit: str = ""
 
 
 @dataclass(frozen=True, repr=False)

@@ -20,6 +20,12 @@ def check_width(columns: int) -> None:
 
 
 def check_names(names: list[str]) -> None:
+    for position, name in enumerate(names, start=1):
+        if len(name.encode(errors="replace")) > MAX_CELL_BYTES:
+            raise InputError(
+                f"The name of column {position} has over {MAX_CELL_BYTES:,} bytes, which is the "
+                "limit. Shorten it."
+            )
     for name, count in Counter(names).items():
         if count > 1:
             # By position: in a file that lacks a header, the name is somebody's value.
@@ -32,8 +38,8 @@ def check_names(names: list[str]) -> None:
 def check_unpacked_size(size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
         raise InputError(
-            f"The workbook unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB, which is the limit. "
-            "Save the sheet as CSV."
+            f"The file unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB, which is the limit. "
+            "Save the table as CSV or Parquet."
         )
 
 
@@ -49,7 +55,7 @@ def check_sheet_size(rows: int, columns: int) -> None:
 def check_excel_rows(rows: int) -> None:
     if rows > MAX_EXCEL_ROWS:
         raise InputError(
-            f"The table has {rows:,} rows, and Excel's limit is {MAX_EXCEL_ROWS:,}. "
+            f"The output would have {rows:,} rows, and Excel's limit is {MAX_EXCEL_ROWS:,}. "
             "Write .csv or .parquet."
         )
 

@@ -3,13 +3,14 @@
 import io
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from sosie.arrays import Floats
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
@@ -22,6 +23,11 @@ from sosie.table.columns.schema import DAY, Kind
 from sosie.table.files.formats import PACKAGES, RENAMED, SAS, STATA, Format, Package, library
 
 _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
+_AFTER_LEAP_SECONDS = """
+    1972-07 1973-01 1974-01 1975-01 1976-01 1977-01 1978-01 1979-01 1980-01 1981-07 1982-07 1983-07
+    1985-07 1988-01 1990-01 1991-01 1992-07 1993-07 1994-07 1996-01 1997-07 1999-01 2006-01 2009-01
+    2012-07 2015-07 2017-01
+"""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +71,9 @@ def read_labelled(
         if meta.readstat_variable_types[key] == "float":
             series = series.cast(pl.Float32)
         series = _typed(name, series, meta.original_variable_types.get(key) or "", package)
-        variables.append(_label(name, series, title, labels.get(key, {}), options.kinds.get(name)))
+        variable = labelled(name, series, title, labels.get(key, {}), options.kinds.get(name))
+        ordered = meta.variable_measure.get(key) == "ordinal"
+        variables.append(replace(variable, labelling=replace(variable.labelling, ordered=ordered)))
     check_names([variable.name for variable in variables])
     return variables
 
@@ -89,6 +97,8 @@ def _typed(name: str, series: pl.Series, shown: str, package: Package) -> pl.Ser
         return series
     values = series.cast(pl.Float64).to_numpy()
     known = values[~np.isnan(values)]
+    if package is STATA and re.match("%-?tC", shown):
+        values = _without_leap_seconds(values)
     if re.match(package.clocks, shown):
         seconds = np.round(values * package.tick, 3)
         if not ((seconds < 0) | (seconds >= DAY)).any():
@@ -113,9 +123,17 @@ def _typed(name: str, series: pl.Series, shown: str, package: Package) -> pl.Ser
     return moments if timed else moments.cast(pl.Date)
 
 
-def _label(
+def _without_leap_seconds(ticks: Floats) -> Floats:
+    """Stata's `%tC` as `%tc`. A leap second becomes the second before it."""
+    midnights = np.array(_AFTER_LEAP_SECONDS.split(), "datetime64[s]").astype(np.float64)
+    starts = (midnights - STATA.epoch + np.arange(len(midnights))) * 1_000
+    return ticks - 1_000 * np.searchsorted(starts, ticks, side="right")
+
+
+def labelled(
     name: str, series: pl.Series, title: str, labels: dict[Any, str], kind: Kind | None
 ) -> Variable:
+    """The variable whose codes are replaced by their value labels, if they all have one."""
     if not labels or series.dtype.is_temporal():
         return Variable(name, series, Labelling(title))
     counts = dict(series.alias("code").drop_nulls().value_counts().sort("code").rows())

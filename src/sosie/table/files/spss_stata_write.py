@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,10 +23,12 @@ _VALUE_LABEL_BYTES = {SPSS: 120, STATA: 32_000}
 _TITLE_BYTES = {SPSS: 255, STATA: 80}
 _LARGEST_CODE = 2_000_000_000
 """Stata labels whole numbers of 32 bits only."""
+_STATA_14 = 14
+"""It writes format 118. The next format, 119, opens in Stata/MP only."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Stored:
+class Stored:
     series: pl.Series
     shown: str = ""
     labels: dict[float, str] = field(default_factory=dict)
@@ -37,10 +40,14 @@ def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> 
     names = variable_names(table.names, package)
     for name, column, values in zip(names, table.columns, table.values, strict=True):
         column_form = form.columns[column.name]
-        store = _labels if column.is_label else _numbers
         stored[name] = store(column, values, column_form, package)
         titles[name] = _title(name, column, column_form, package)
-    write = pyreadstat.write_sav if package is SPSS else pyreadstat.write_dta
+    if package is SPSS:
+        pairs = zip(names, table.names, strict=True)
+        ranked = {name: "ordinal" for name, own in pairs if form.columns[own].labelling.ordered}
+        write = partial(pyreadstat.write_sav, variable_measure=ranked)
+    else:
+        write = partial(pyreadstat.write_dta, version=_STATA_14)
     try:
         with TemporaryDirectory() as folder:
             path = Path(folder, "table")
@@ -65,6 +72,11 @@ def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> 
         ) from None
 
 
+def store(column: Column, values: Floats, form: ColumnForm, package: Package) -> Stored:
+    """The column as the package holds it, with its display format and value labels."""
+    return (_labels if column.is_label else _numbers)(column, values, form, package)
+
+
 def _undated(content: bytes, package: Package) -> bytes:
     """Fix the time of writing, so that a seed gives the same bytes again."""
     if package is SPSS:
@@ -83,12 +95,12 @@ def _title(name: str, column: Column, form: ColumnForm, package: Package) -> str
     return cut
 
 
-def _labels(column: Column, values: Floats, form: ColumnForm, package: Package) -> _Stored:
+def _labels(column: Column, values: Floats, form: ColumnForm, package: Package) -> Stored:
     text = write_text(column, values, form)
     held = text.drop_nulls().unique().sort().to_list()
     too_long = any(len(label.encode()) > _VALUE_LABEL_BYTES[package] for label in held)
     if form.dtype == pl.String or too_long or not held:
-        return _Stored(text.fill_null(""))
+        return Stored(text.fill_null(""))
     typed = write_typed(column, values, form).dtype
     order = list(typed.categories) if isinstance(typed, pl.Enum) else held
     given = {label: code for code, label in form.labelling.labels.items()}
@@ -102,18 +114,18 @@ def _labels(column: Column, values: Floats, form: ColumnForm, package: Package) 
     floats = {label: float(code) for label, code in codes.items()}
     series = text.replace_strict(floats, default=None, return_dtype=pl.Float64)
     shown = "F8.0" if package is SPSS else "%12.0g"
-    return _Stored(series, shown, {code: label for label, code in codes.items()})
+    return Stored(series, shown, {code: label for label, code in codes.items()})
 
 
 def _can_label(code: float, package: Package) -> bool:
     return package is SPSS or (isinstance(code, int) and abs(code) < _LARGEST_CODE)
 
 
-def _numbers(column: Column, values: Floats, form: ColumnForm, package: Package) -> _Stored:
+def _numbers(column: Column, values: Floats, form: ColumnForm, package: Package) -> Stored:
     values = column.snap(values)
     if isinstance(form.spelling, DateSpelling):
         counts, shown = _dates(column, values, form.spelling, package)
-        return _Stored(pl.Series(counts, nan_to_null=True), shown)
+        return Stored(pl.Series(counts, nan_to_null=True), shown)
     held = set(np.unique(values[~np.isnan(values)]).tolist())
     labels = {
         code: label
@@ -125,7 +137,7 @@ def _numbers(column: Column, values: Floats, form: ColumnForm, package: Package)
     shown = f"F{width}.{decimals}" if package is SPSS else f"%{width}.{decimals}f"
     # With a label on every value, the numbers would be read back as labels.
     partial = len(labels) < len(held)
-    return _Stored(pl.Series(values, nan_to_null=True), shown, labels if partial else {})
+    return Stored(pl.Series(values, nan_to_null=True), shown, labels if partial else {})
 
 
 def _dates(
@@ -177,6 +189,9 @@ def variable_names(names: Sequence[str], package: Package) -> list[str]:
 
 
 def _valid(name: str, package: Package) -> bool:
+    # Python takes ² and ½ for parts of a word, but they are neither letters nor the digits 0 to 9.
+    if not all(character.isascii() or character.isalpha() for character in name):
+        return False
     if package is SPSS:
         shaped = re.fullmatch(r"[^\W\d_][\w.$#@]*(?<!\.)", name)
         return bool(shaped) and len(name.encode()) <= 64 and not _SPSS_WORDS.fullmatch(name)

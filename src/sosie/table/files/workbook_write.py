@@ -10,7 +10,6 @@ import polars as pl
 from sosie.arrays import Floats
 from sosie.table.columns.date_spelling import DateSpelling, iso_spelling
 from sosie.table.columns.form import ColumnForm, Form
-from sosie.table.columns.limits import check_excel_rows
 from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.schema import DAY, Column, Table
 from sosie.table.columns.typed import write_text
@@ -25,7 +24,6 @@ _FIRST_TRUE_SERIAL = 61
 def encode_xlsx(table: Table, form: Form, remark: str) -> bytes:
     import xlsxwriter
 
-    check_excel_rows(table.rows)
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         # A fixed date, so that a seed gives the same bytes again.

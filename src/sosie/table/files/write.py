@@ -10,6 +10,7 @@ import polars as pl
 
 from sosie.errors import InputError
 from sosie.table.columns.form import Form
+from sosie.table.columns.limits import check_excel_rows
 from sosie.table.columns.schema import Table
 from sosie.table.columns.typed import write_text, write_typed
 from sosie.table.files.delimited import disarm
@@ -24,13 +25,16 @@ _PACKAGES = {".sav": SPSS, ".dta": STATA}
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *PARQUET, *_PACKAGES)
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, rows: int = 0) -> None:
+    """Refuse a name of no known format, and a format that cannot hold so many rows."""
     suffix = path.suffix.lower()
     if suffix not in _SUFFIXES:
         raise InputError(
             f"Cannot write the format of {str(path)!r}. "
             "End the name with .csv, .xlsx, .parquet, .sav or .dta."
         )
+    if suffix == ".xlsx":
+        check_excel_rows(rows)
     if suffix in _PACKAGES:
         library(_PACKAGES[suffix])
 
@@ -40,7 +44,7 @@ def encode(table: Table, form: Form, path: Path, remark: str = "") -> bytes:
 
     `remark`, of 64 bytes at most, describes the file in the formats that have metadata.
     """
-    check_writable(path)
+    check_writable(path, table.rows)
     suffix = path.suffix.lower()
     if suffix in PARQUET:
         return encode_parquet(typed_columns(table, form), remark)
