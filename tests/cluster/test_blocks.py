@@ -99,12 +99,15 @@ def test_a_folder_of_parquet_keeps_its_types_and_rules_and_is_audited(
     for i, part in enumerate(real.iter_slices(2500)):
         part.write_parquet(folder / f"{i}.parquet")
     files = {"json": tmp_path / "f.json", "report": tmp_path / "r.html"}
+    files["codebook"] = tmp_path / "c.html"
     made = in_blocks(folder, audit=True, context="internal", **files)[1]
     assert made.schema == real.schema
     assert "Synthetic" in pl.read_parquet_metadata(tmp_path / "out.parquet")["comment"]
     assert made.filter(c("total") != c("age") + c("pressure")).is_empty()
     assert json.loads(files["json"].read_text())["rows"] == 6000
     assert "random sample of about 600 of the 6,000" in files["report"].read_text()
+    for words in ("a random sample of the synthetic rows", "nurse", "standard errors by 1.4"):
+        assert words in files["codebook"].read_text()
 
 
 def test_a_file_as_people_save_it_keeps_its_dialect_and_names_a_bad_line(in_blocks, tmp_path):

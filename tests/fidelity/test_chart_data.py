@@ -49,6 +49,10 @@ def test_a_rare_label_stays_unnamed_however_often_it_is_released():
     }
 
 
+def test_a_label_that_the_synthesis_hid_stays_hidden():
+    assert "Saddler" not in bars(draw(LABEL, np.repeat([0, 2], [88, 12]), np.zeros(100)))
+
+
 @given(
     st.lists(st.none() | st.integers(-99, 99) | st.integers(0, 3), min_size=10), st.integers(1, 9)
 )

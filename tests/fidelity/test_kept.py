@@ -102,3 +102,31 @@ def test_a_separated_level_spoils_only_its_own_term():
     rows = np.flatnonzero((PEOPLE["job"] != "nurse") | (PEOPLE["smoker"] == "no"))
     model = compared("smoker ~ job + age", rows=rows)
     assert [term.name for term in model.terms if term.synthetic is None] == ["job[nurse]"]
+
+
+def judged(text, real, made):
+    table = load(pl.concat([real, made])).table
+    real, made = (table.take(rows) for rows in np.split(np.arange(table.rows), [len(real)]))
+    return judge_model(parse_formula(text, real.columns), real, made)
+
+
+def test_a_weakened_effect_is_named_with_the_keep_to_add():
+    made = PEOPLE.with_columns(pl.col("pressure") - 0.2 * (pl.col("age") - 53))
+    model, (fault,) = judged("pressure ~ age + sex", PEOPLE, made.cast({"pressure": int}))
+    assert (model.verdict, fault.kind) == ("check", "effect_weakened")
+    assert "the effect of age is about" in fault.text
+    assert fault.remedy == 'Add --keep "pressure ~ age + sex".'
+
+
+@pytest.mark.parametrize("text", ["income ~ age + sex + job", "smoker ~ sex + weight"])
+def test_a_model_on_fresh_people_is_good_nine_times_in_ten(text):
+    table = load(people(60_000)).table
+    formula, samples = parse_formula(text, table.columns), np.arange(60_000).reshape(-1, 2, 300)
+    verdicts = [judge_model(formula, *map(table.take, pair))[0].verdict for pair in samples]
+    assert verdicts.count("good") >= 90
+
+
+def test_a_level_that_was_hidden_is_neither_named_nor_a_fault():
+    real = PEOPLE.with_columns(job=np.where(ROW < 12, "abbot", PEOPLE["job"].to_numpy()))
+    model, faults = judged("weight ~ job", real, PEOPLE)
+    assert (names(model), faults) == (names(compared("weight ~ job")), [])

@@ -70,6 +70,14 @@ def audit_report(markup):
 
 
 @pytest.fixture(scope="session")
+def codebook_report(markup):
+    source = load(people(200).with_columns(pl.col("job").replace("nurse", markup * 3)))
+    fault = Fault(Damage.LEVEL_LOST, (markup,), Grade.POOR, f"{markup} lost a label.", markup)
+    codebook = Codebook(source, source.table, 200, 200, name=markup)
+    return lambda: codebook.to_html(Usefulness(Grade.POOR, (fault,), None), None)
+
+
+@pytest.fixture(scope="session")
 def tuning_report():
     def page(ks=(3, 5, 10, 20, 40), scored=True, best=10):
         steps = []

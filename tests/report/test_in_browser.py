@@ -20,7 +20,7 @@ def show(browser, tmp_path):
     return opened
 
 
-@pytest.mark.parametrize("report", ["audit_report", "tuning_report"])
+@pytest.mark.parametrize("report", ["audit_report", "tuning_report", "codebook_report"])
 def test_a_report_is_silent_and_fits_a_phone(show, request, report):
     with show(request.getfixturevalue(report)(), width=360) as seen:
         assert (seen.requests, seen.errors) == ([], [])

@@ -235,9 +235,8 @@ def _tails(t: Tally) -> Found:
         yield (
             Damage.TAIL_CUT,
             grade(max(people for people, _ in cuts.values()) / t.n, 0, 0.05),
-            f"{t.column.name!r} has {which.get(side, 'both tails')} cut: the range of the {side} "
-            f"{portion(people, t.n)} of real values holds {portion(rows, t.m)} of the synthetic "
-            "ones.",
+            f"{t.column.name!r} has {which.get(side, 'both tails')} cut: {portion(rows, t.m)} of "
+            f"its values reach the {side} {portion(people, t.n)} of the real ones.",
         )
 
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.outliers import clip_outliers
 from sosie.errors import InputError
 from sosie.fidelity.effects import LEAST_CHANGE, add_keep, how_changed
 from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, worst
@@ -13,11 +15,13 @@ from sosie.stats.formulas import Formula, Transform
 from sosie.stats.intervals import Z95, Estimate
 from sosie.stats.levels import holders
 from sosie.stats.regression import fit_sample
-from sosie.stats.safe_coefficients import fit_safely
+from sosie.stats.safe_coefficients import SafeFit, fit_safely
 from sosie.table.columns.schema import Table
 
 STEPS_PER_DECADE = 20
 FADING_RIDGES = (1e-3, 1e-4)
+MODEL_ALARMS = 5 * FALSE_ALARMS
+SURE = 3.5
 LOST = 2.0
 """The least error, in standard errors, of a term that the synthetic table cannot fit."""
 
@@ -46,55 +50,97 @@ class KeptModel:
 
 
 def judge_model(
-    formula: Formula, real: Table, synthetic: Table, remedy: str | None = None
+    formula: Formula, real: Table, synthetic: Table, remedy: str | None = None, among: int = 1
 ) -> tuple[KeptModel, list[Fault]]:
-    """The model on both tables, and its terms that came out wrong. The `remedy` is to keep it."""
-    keep = None if remedy else formula.text
+    """One model `among` so many on both tables, and the terms that came out wrong.
+
+    Unless another is given, the `remedy` is to keep the model.
+    """
 
     def fault(kind: Damage, verdict: Grade, text: str) -> Fault:
-        way_out = remedy or add_keep(formula.text)
+        way_out, keep = (remedy, None) if remedy else (add_keep(formula.text), formula.text)
         return Fault(kind, formula.names, verdict, f"In {formula.text}, {text}.", way_out, keep)
 
     unfit = fault(Damage.EFFECT_CHANGED, Grade.POOR, "some terms cannot be estimated")
     try:
         model = fit_safely(formula, _without_hidden(formula, real, synthetic))
     except InputError:
-        kind = fit_safely(formula, real).coding.family.value
-        return KeptModel(formula.text, kind, (), LOST, Grade.POOR), [unfit]
+        family = fit_safely(formula, real).coding.family
+        return KeptModel(formula.text, family.value, (), LOST, Grade.POOR), [unfit]
+    terms, error = _compare(model, synthetic)
+    faults = [unfit] * any(term.synthetic is None for term in terms.values())
+    alike = _synthetic_estimates(model.coding, _clipped(formula, synthetic))
+    off = _beyond_chance(model, terms, alike, real.rows / synthetic.rows, MODEL_ALARMS / among)
+    for c, z in off.items():
+        term, made, own = terms[c], alike[c].value, model.fit.errors[c]
+        if (verdict := _grade(term.real.value, made, own * real.rows**0.5, z)) is not Grade.GOOD:
+            kind, how = how_changed(term.real.value, made, own)
+            faults.append(fault(kind, verdict, f"the effect of {term.name} is {how}"))
+    family = model.coding.family
+    return KeptModel(formula.text, family.value, (*terms.values(),), error, worst(faults)), faults
+
+
+def _compare(model: SafeFit, synthetic: Table) -> tuple[dict[int, KeptTerm], float]:
+    """The terms that may be shown, by their place in the model, and their mean error."""
     coding, fit = model.coding, model.fit
     estimates = _synthetic_estimates(coding, synthetic)
-    # A model's own standard errors are too small where its residuals are uneven.
-    robust = np.maximum(fit.errors, np.sqrt((model.influence**2).sum(axis=0)))
-    needed = bar(2 * model.sturdy.sum(), 4 * FALSE_ALARMS)
-    terms, errors, faults = [], [], []
+    terms, errors = {}, []
     for c in np.flatnonzero(model.sturdy).tolist():
         step = _coarse(fit.errors[c] / 2)
         middle, reach = round(fit.coefficients[c] / step), round(2 * fit.reach)
         # All else follows from the rounded pair: rounding the ends apart would narrow it down.
         shown = Estimate(*(float(f"{(middle + s) * step:.15g}") for s in (0, -reach, reach)))
         other = estimates.get(c)
-        terms.append(KeptTerm(coding.names[c], shown, other))
-        if other is None:
-            errors.append(max(abs(middle) / 2, LOST))
-            continue
-        errors.append(abs(other.value - shown.value) / (2 * step))
-        own = max((other.high - other.value) / Z95, robust[c] * (real.rows / synthetic.rows) ** 0.5)
-        z = abs(other.value - shown.value) / np.hypot(robust[c], own)
-        verdict = _grade(shown.value, other.value, robust[c] * real.rows**0.5)
-        if z > needed and verdict is not Grade.GOOD and coding.names[c] != INTERCEPT:
-            kind, how = how_changed(shown.value, other.value, 2 * step)
-            faults.append(fault(kind, verdict, f"the effect of {coding.names[c]} is {how}"))
-    faults += [unfit] * any(term.synthetic is None for term in terms)
-    error = round(np.mean(errors).item(), 1)
-    return KeptModel(formula.text, coding.family.value, tuple(terms), error, worst(faults)), faults
+        terms[c] = KeptTerm(coding.names[c], shown, other)
+        errors.append(
+            abs(other.value - shown.value) / (2 * step) if other else max(abs(middle) / 2, LOST)
+        )
+    return terms, round(np.mean(errors).item(), 1)
 
 
-def _grade(real: float, made: float, unit: float) -> Grade:
+def _beyond_chance(
+    model: SafeFit,
+    terms: dict[int, KeptTerm],
+    estimates: dict[int, Estimate],
+    shortfall: float,
+    alarms: float,
+) -> dict[int, float]:
+    """The z of each slope that a fresh sample, `shortfall` times smaller, would not miss so far.
+
+    Several that are each a little off count too, if Wald's test finds them off together.
+    """
+    made = {c: e for c, e in estimates.items() if c in terms and terms[c].name != INTERCEPT}
+    if not (slopes := list(made)):
+        return {}
+    errors = model.fit.errors[slopes]
+    # A model's own standard errors are too small where its residuals are uneven.
+    robust = np.maximum(errors, np.sqrt((model.influence[:, slopes] ** 2).sum(axis=0)))
+    own = np.maximum([(e.high - e.value) / Z95 for e in made.values()], robust * shortfall**0.5)
+    z = np.array([e.value - terms[c].real.value for c, e in made.items()]) / np.hypot(robust, own)
+    correlation = model.fit.covariance[np.ix_(slopes, slopes)] / np.outer(errors, errors)
+    # The ridge keeps the rounding of near-collinear terms from passing for a difference.
+    together = z @ np.linalg.solve(correlation + 0.05 * np.eye(len(z)), z)
+    needed = Z95 if chdtrc(len(z), together) < alarms else bar(2 * len(z), alarms)
+    return {c: size for c, size in zip(slopes, np.abs(z).tolist(), strict=True) if size > needed}
+
+
+def _grade(real: float, made: float, unit: float, z: float) -> Grade:
     """In `unit`s a coefficient is about a partial correlation, whatever the number of rows."""
     change, size = abs(made - real), max(abs(real), abs(made))
-    if change >= size / 2 and change >= LEAST_CHANGE * unit:
+    if change >= size / 2 and change >= LEAST_CHANGE * unit and z > SURE:
         return Grade.POOR
     return Grade.CHECK if change >= 0.15 * size else Grade.GOOD
+
+
+def _clipped(formula: Formula, synthetic: Table) -> Table:
+    """Without its extremes, as the real table is fitted: a fresh sample has its own."""
+    values = synthetic.values.copy()
+    for factor in (formula.outcome, *formula.factors):
+        cells = values[synthetic.names.index(factor.column)]
+        known = ~np.isnan(cells)
+        if factor.transform is not Transform.LEVELS and len(np.unique(cells[known])) > 2:
+            cells[known] = clip_outliers(cells[known])
+    return Table(synthetic.columns, values)
 
 
 def _without_hidden(formula: Formula, real: Table, synthetic: Table) -> Table:

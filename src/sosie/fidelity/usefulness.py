@@ -83,8 +83,9 @@ def judge_usefulness(
         faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, remedy))
     models, named = [], []
     for i, formula in enumerate((*keep, *check)):
-        can_keep = steers and i >= len(keep)
-        model, found = judge_model(formula, real, made, None if can_keep else lower_k(k))
+        # Another tool steered nothing, whatever `keep` says.
+        remedy = None if steers and (i >= len(keep) or k is None) else lower_k(k)
+        model, found = judge_model(formula, real, made, remedy, len(keep) + len(check))
         models.append(model)
         named += found
     faults = sorted([*named, *faults, *pairs[:MOST_PAIR_FAULTS]], key=lambda f: -f.verdict.rank)

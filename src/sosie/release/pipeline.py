@@ -91,7 +91,9 @@ def make_release(job: Job, engine: Engine, progress: Progress) -> Release:
                 raise AuditFailedError(replace(audit, notes=notes), _advice(job))
         product = engine.produce(method, rows, audited, for_table)
     changes = _pooling_notes(product.pooled, engine.people)
-    codebook = Codebook(source, product.sample, rows, engine.people, changes, method.rules)
+    codebook = Codebook(
+        source, product.sample, rows, engine.people, changes, method.rules, method.is_guarded
+    )
     return Release(
         settings, notes + changes, risk, product, audit, codebook, job.inputs, job, method
     )

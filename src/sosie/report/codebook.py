@@ -25,6 +25,7 @@ class Codebook:
     people: int
     changes: tuple[Note, ...] = ()
     rules: tuple[Rule, ...] = ()
+    is_guarded: bool = True
     name: str | None = None
     date: datetime.date = field(default_factory=datetime.date.today)
 

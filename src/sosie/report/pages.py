@@ -31,5 +31,6 @@ def _environment() -> Environment:
     )
     environment.filters.update(count=wording.count, figure=wording.figure, percent=wording.percent)
     environment.filters.update(share_of=wording.share_of, thousands="{:,}".format)
+    environment.filters.update(decimals_for=wording.decimals_for)
     environment.globals.update(ATTACKS=wording.ATTACKS, RECIPIENTS=wording.RECIPIENTS)
     return environment

@@ -42,6 +42,15 @@ def figure(value: float | None, decimals: int | None = 3) -> str:
     return text.replace("-", "−")
 
 
+def decimals_for(width: float) -> int:
+    """Enough decimals to show two digits of an interval so wide.
+
+    >>> decimals_for(0.63), decimals_for(0.008), decimals_for(4500)
+    (2, 4, 0)
+    """
+    return max(1 - math.floor(math.log10(width)), 0)
+
+
 def percent(share: float | None) -> str:
     """
     >>> percent(0.304), percent(0.002), percent(None)
