@@ -79,8 +79,8 @@ def judge_usefulness(
     faults = column_faults(real, made, k)
     pairs, error = _pair_faults(real, made, faults, k, steers, rules)
     if made.rows < min(LEAST_ROWS, real.rows):
-        text, remedy = "The table has too few rows to be judged.", "Ask for more --rows."
-        faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, remedy))
+        text = "The table has too few rows to be judged."
+        faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, "Ask for more --rows."))
     models, named = [], []
     for i, formula in enumerate((*keep, *check)):
         # Another tool steered nothing, whatever `keep` says.
