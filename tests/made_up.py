@@ -29,5 +29,16 @@ def people(rows, seed=0):
     )
 
 
+def visits(count, each, seed=0):
+    """So many visits by each of so many people, shuffled. `who` numbers the people."""
+    rng = np.random.default_rng(seed)
+    who = rng.permutation(np.arange(count).repeat(each))
+    return people(count, seed)[who].with_columns(
+        who=who,
+        seen=np.datetime64("2023-01-01") + rng.integers(730, size=len(who)),
+        pulse=rng.normal(72, 10, len(who)).round(),
+    )
+
+
 def synthetic(table, seed=0, **options):
     return sosie.synthesize(table, seed=seed, audit=False, **options).table

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from made_up import people, synthetic
+from made_up import people, synthetic, visits
 
 import sosie
 
@@ -88,6 +88,11 @@ def test_people_who_repeat_are_found_across_blocks(in_blocks):
     assert any("dropped 300 rows" in note for note in result.notes)
     with pytest.raises(sosie.InputError, match="patient_id"):
         in_blocks(with_ids(5000))
+
+
+def test_people_who_repeat_without_a_key_are_found_across_blocks(in_blocks):
+    with pytest.raises(sosie.InputError, match=r"People repeat.*'income'"):
+        in_blocks(visits(6000, 2).drop("who"))
 
 
 def test_a_folder_of_parquet_keeps_its_types_and_rules_and_is_audited(

@@ -7,7 +7,7 @@ from sosie.report.inspection import Inspection, describe
 from sosie.rules import find_rules
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import SchemaInput, read_choices
-from sosie.table.columns.persons import too_many_repeats
+from sosie.table.columns.histories import too_many_repeats
 from sosie.table.source import load_every_row, one_row_each
 
 
@@ -19,7 +19,7 @@ def inspect(
     whole = load_every_row(table, read or ReadOptions(), choices)
     people = one_row_each(whole)
     return Inspection(
-        describe(people, [name for name, c in choices.columns.items() if c.person is False]),
+        describe(people, choices.not_persons),
         find_rules(people.table, choices.rules),
         too_many_repeats(whole.first),
         whole.notes,

@@ -11,6 +11,7 @@ from sosie.arrays import Ints
 from sosie.cluster.blocks import Block, Deal, Reader, Recoded
 from sosie.cluster.chunks import cut_input
 from sosie.cluster.keys import KeyLists
+from sosie.cluster.repeats import find_across_blocks
 from sosie.cluster.scratch import Scratch
 from sosie.cluster.workers import Workers
 from sosie.errors import InputError
@@ -18,8 +19,9 @@ from sosie.notes import Note
 from sosie.table import Kind, ReadOptions, Source
 from sosie.table.columns.cells import Cells, distinct, merge_letter_case
 from sosie.table.columns.choices import Choices
+from sosie.table.columns.histories import are_many
 from sosie.table.columns.infer import case_note
-from sosie.table.columns.persons import are_many, people_repeat
+from sosie.table.columns.persons import people_repeat
 from sosie.table.files.layout import Skipped
 from sosie.table.source import MIN_ROWS, assign_roles, repeats_note
 
@@ -51,7 +53,8 @@ class Scan:
 def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Scan:
     deal, rows, skipped = _shuffle(settings, scratch, workers)
     options = settings.choices.applied_to(settings.options)
-    source = assign_roles(deal.given.parse(*deal.gather(0), options), settings.choices)
+    given = deal.given.parse(*deal.gather(0), options)
+    source = assign_roles(given, settings.choices, search=False)
     # A whole number in the sample may have decimals elsewhere.
     kinds = {c.name: Kind.NUMBER if c.kind is Kind.WHOLE else c.kind for c in source.table.columns}
     persons = {
@@ -61,6 +64,7 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
         deal, source.table.columns, persons, replace(options, kinds=kinds | {**options.kinds})
     )
     blocks = workers.run("Reading blocks", reader.read, range(deal.blocks))
+    histories = find_across_blocks(deal, rows, given, settings.choices, reader.options, workers)
     scratch.remove("dealt-*")
 
     repeated = [
@@ -72,6 +76,8 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
     dropped = rows - sum(block.rows for block in recoded)
     if are_many(dropped, rows):
         raise people_repeat(repeated)
+    if histories:
+        raise people_repeat(histories.shown_by)
     first = recoded[0].people()
     sample = first.take(np.arange(min(first.rows, SAMPLE_ROWS)))
     repeats = [repeats_note(repeated, dropped)] if dropped else []

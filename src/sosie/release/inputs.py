@@ -11,13 +11,13 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS
+from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import Reading
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.persons import (
     count_repeats,
     first_rows,
     refuse_many_repeats,
-    without_fillers,
 )
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.columns.typed import write_text

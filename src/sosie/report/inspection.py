@@ -142,7 +142,8 @@ class Inspection(Result):
         lines += [printable(f"  {rule.text}  ({rule.meaning})") for rule in self.rules]
         if self.refused:
             lines.append(
-                "People repeat too much to synthesize. Give one row per person or, if the column "
-                "does not identify people, set person = false for it in the schema."
+                "People repeat too much to synthesize. Give one row per person or, if rows that "
+                "agree in the marked columns are different people, set person = false for those "
+                "columns in the schema."
             )
         return "\n".join(lines)

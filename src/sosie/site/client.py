@@ -16,7 +16,8 @@ from sosie.errors import InputError, WithheldError
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.site.analysis import Request, parse_request
 from sosie.site.refusals import check_name
-from sosie.table import SYNTHETIC, check_writable, encode, load, to_frame
+from sosie.table import SYNTHETIC, check_writable, encode, to_frame
+from sosie.table.source import load_synthetic
 from sosie.terminal import printable
 from sosie.web.listening import is_loopback, pinned
 
@@ -47,7 +48,7 @@ class Connection:
             check_outputs([target])
             check_writable(target)
         csv = self._send("GET", f"tables/{check_name(name, 'table')}/standin")
-        source = load(csv)
+        source = load_synthetic(csv)
         if target:
             is_csv = target.suffix.lower() == ".csv"
             content = csv if is_csv else encode(source.table, source.form, target, SYNTHETIC)

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.form import ColumnForm, Form, Library, Reading
+from sosie.table.columns.histories import Histories
 from sosie.table.columns.identifiers import Sign, find_sign
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.persons import (
-    BY_TRAITS,
-    count_repeats,
+    BY_VALUES,
+    SHARED,
+    Persons,
     find_persons,
-    first_rows,
     refuse_many_repeats,
 )
 from sosie.table.columns.schema import Column, Kind, Schema, Table
@@ -38,6 +39,7 @@ class Source:
     `positions` gives the place in the input of each row of `table`. `left_out` holds the other
     columns, and `first` the position of each person's first row, both for every row of the input.
     A value of a column in `persons` is one person; those in `repeated` show somebody twice.
+    `histories` is set if it took the values to show that people repeat.
     """
 
     schema: Schema
@@ -51,6 +53,7 @@ class Source:
     repeated: tuple[str, ...]
     positions: Ints = field(repr=False)
     first: Ints = field(repr=False)
+    histories: Histories | None = None
 
 
 def load(
@@ -62,19 +65,26 @@ def load(
     return one_row_each(whole)
 
 
+def load_synthetic(source: object) -> Source:
+    """Read a table of nobody, in which rows that look like one person's are none."""
+    return assign_roles(read_input(source, _DEFAULTS), _NO_CHOICES, search=False)
+
+
 def load_every_row(source: object, options: ReadOptions, choices: Choices) -> Source:
     """Read a table without dropping or refusing the people who repeat."""
     return assign_roles(read_input(source, choices.applied_to(options)), choices)
 
 
-def assign_roles(given: Input, choices: Choices) -> Source:
+def assign_roles(given: Input, choices: Choices, *, search: bool = True) -> Source:
+    """Without `search`, people who repeat are found by their identifiers alone."""
     choices.check_names([reading.column.name for reading in given.readings])
     signs = {r.column.name: s for r in given.readings if (s := find_sign(r.column, r.values))}
     declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
-    persons = find_persons(given.readings, signs, declared)
-    for name in persons.keys() - signs.keys():
+    persons = find_persons(given.readings, signs, declared, search=search)
+    signs |= dict.fromkeys(persons.shared, SHARED)
+    for name in persons.keys.keys() - signs.keys():
         signs[name] = (
-            replace(BY_TRAITS, reason="declared as one") if name in declared else BY_TRAITS
+            replace(BY_VALUES, reason="declared as one") if name in declared else BY_VALUES
         )
     return _assemble(given, choices, signs, persons)
 
@@ -108,7 +118,7 @@ def require_rows(table: Table, role: str = "table") -> None:
 
 
 def _assemble(
-    given: Input, choices: Choices, signs: Mapping[str, Sign], persons: Mapping[str, Floats]
+    given: Input, choices: Choices, signs: Mapping[str, Sign], persons: Persons
 ) -> Source:
     columns, kept, left_out, roles, notes = [], [], [], {}, [*given.notes]
     for reading in given.readings:
@@ -130,7 +140,6 @@ def _assemble(
             "Give a table with columns that describe people."
         )
     table = Table(tuple(r.column for r in kept), np.stack([r.values for r in kept]))
-    repeated = tuple(name for name, values in persons.items() if count_repeats(values))
     return Source(
         Schema(tuple(columns), choices.rules),
         table,
@@ -139,10 +148,11 @@ def _assemble(
         tuple(left_out),
         roles,
         tuple(name for name, role in roles.items() if name in signs or role is Role.INVENT),
-        tuple(persons),
-        repeated,
+        tuple(persons.keys),
+        persons.repeated,
         np.arange(table.rows),
-        first_rows((persons[name] for name in repeated), table.rows),
+        persons.first(table.rows),
+        persons.histories,
     )
 
 

@@ -6,6 +6,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Model, Progress
 from sosie.table import Source
+from sosie.table.columns.persons import way_out
 from sosie.uniqueness import known as asked
 from sosie.uniqueness.assessment import Assessment, Exposure, assess, measure_exposure
 from sosie.uniqueness.person import describe
@@ -79,8 +80,7 @@ def _refuse_repeats(source: Source) -> None:
     if source.repeated:
         raise InputError(
             f"People repeat, by {asked.listed(source.repeated)}, and would pass for their own "
-            "look-alikes. Give one row per person; if the column does not identify people, set "
-            "person = false for it in a --schema file."
+            f"look-alikes. {way_out(source.repeated)}"
         )
 
 

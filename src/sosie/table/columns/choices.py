@@ -40,6 +40,10 @@ class Choices:
     columns: Mapping[str, Choice] = field(default_factory=dict)
     rules: tuple[str, ...] | None = None
 
+    @property
+    def not_persons(self) -> list[str]:
+        return [name for name, choice in self.columns.items() if choice.person is False]
+
     def applied_to(self, options: ReadOptions) -> ReadOptions:
         kinds = {name: choice.kind for name, choice in self.columns.items() if choice.kind}
         return replace(options, kinds={**options.kinds, **kinds})

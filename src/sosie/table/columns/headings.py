@@ -87,6 +87,31 @@ QUANTITY = re.compile(
     r"|reddito|renda|rendimento|inkomen|aantal|bedrag)\b"
 )
 MOMENT = re.compile(r"time|date|epoch|\b(at|ts)$")
+WAVE = re.compile(
+    r"\b(t|yr|years?|months?|weeks?|days?|waves?|rounds?|periods?|periodes?|periodo|occasion|trial"
+    r"|session|quarter|annee|mois|semaine|jours?|vague|temps|jahr|monat|woche|tag|welle|besuch"
+    r"|ano|mes|semana|dia|ola|fecha|tiempo|anno|mese|settimana|giorno|ondata|tempo|onda"
+    r"|jaar|maand|dag|golf|bezoek)\b|time|date|visit|datum|zeit|tijd"
+)
+DURATION = re.compile(r"\b(years|months|weeks|days|jours|times|visits|since|lead|per)\b")
+MATCHED = re.compile(
+    r"\b(sets?|strat(um|a|e)|pairs?|paire|paar|coppia|cases?|controls?|cas|temoin|caso|controle?"
+    r"|controllo|fall|kontrolle|subclass)\b|match|appari|emparej|twin"
+)
+PLACE = re.compile(r"\b(state|provinc[ei]a?|nation|village|tract|iso|etat|land|estado|stato)\b")
+SURVEY_WEIGHT = re.compile(
+    r"\b(survey|svy|samp(le|ling)?|design|pers?|person|hh|household|(post ?)?strat\w*|analysis|pop\w*"
+    r"|raked|calibrat\w+|expansion|interview|probability) ?(weights?|wg?h?t)\b"
+    r"|\b([psd]|an|psp|fnl)(weight|wgh?t)|\b(wgtp|wtint|wtmec|wtss|wtfa)|\bpond(er|$)"
+    r"|poids (de |d )?(sondage|enquete|echantillon|redress|calage)|hochrechnung|gewichtung"
+    r"|(stichproben|design|steekproef|personen|haushalts) ?gewicht|weeg ?factor|ophoog ?(factor|gewicht)"
+    r"|fa[ct]+ore? (de |di )?(expans|elev|espans)|peso (de |di )?(a?m(o|ue)str|campion)|di riporto"
+)
+WEIGHT = re.compile(r"weight|wgh?t|\bwt|wt\b|\b(poids|pesos?)\b|gewicht")
+BODY = re.compile(
+    r"\b(kgs?|g|gr|grams?|lbs?|pounds|oz|corporel|corporal|corporeo|bwt|bwght|bweight)\b"
+    r"|body|birth|baby|gain|loss|change|[ou]\w+erweight|naissance|korper|geburt|lichaam|geboorte|nasc"
+)
 SEX = re.compile(r"\b(sex[eo]?|sesso|gender|genre|genero|genere|geschlecht|geslacht|fe?male)\b")
 AGE = re.compile(r"\b(age|alter|edad|eta|idade|leeftijd)\b")
 BIRTH = re.compile(r"\b(dob|yob|ddn|born)\b|birth|naissance|geburts|nacimiento|nasci|geboorte")

@@ -1,0 +1,151 @@
+"""Compare pairs of rows, and tell from their sex and age whether they can be one person."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table.columns import headings
+from sosie.table.columns.form import Reading
+
+_SEX_WORDS = """
+m f h w v male female man woman men women homme femme masculin féminin männlich weiblich mann frau
+hombre mujer masculino femenino feminino maschio femmina uomo donna homem mulher vrouw
+"""
+_SEXES = frozenset(_SEX_WORDS.split())
+_SAMPLE = 50_000
+MAX_PAIRS = 2_000
+_ALIKE, _UNLIKE = 0.8, 0.35
+
+Pairs = tuple[Ints, Ints]
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How alike the rows of a value are: 0 as strangers, 1 identical, None if nothing tells."""
+
+    sex: float | None
+    age: float | None
+
+    @property
+    def refutes(self) -> bool:
+        return any(x is not None and x < _UNLIKE for x in (self.sex, self.age))
+
+    @property
+    def allows(self) -> bool:
+        return all(x is None or x >= _ALIKE for x in (self.sex, self.age))
+
+    @property
+    def confirms(self) -> bool:
+        """Sex alone does not: it goes with a first name."""
+        return self.age is not None and self.allows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """`steps[j, p]` is the difference in column j within pair p, NaN if either value is missing.
+
+    `scale` holds, by column, the difference from which two values count as wholly unlike.
+    """
+
+    steps: Floats
+    scale: Floats
+
+    @cached_property
+    def known(self) -> Ints:
+        return np.asarray((~np.isnan(self.steps)).sum(axis=1))
+
+    @cached_property
+    def equal(self) -> Floats:
+        """By column, the share of the known pairs that are equal."""
+        return np.asarray((self.steps == 0).sum(axis=1) / np.maximum(self.known, 1))
+
+    @cached_property
+    def apart(self) -> Floats:
+        """By column, the mean distance: 0 if all pairs are equal, 1 if all are unlike."""
+        distances = np.minimum(np.abs(self.steps) / self.scale[:, None], 1)
+        return np.asarray(np.nansum(distances, axis=1) / np.maximum(self.known, 1))
+
+    def agree_on(self, columns: Bools) -> float:
+        """The share of pairs that differ in none of these columns."""
+        return float(1 - (np.abs(self.steps[columns]) > 0).any(axis=0).mean())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Traits:
+    """The columns of a table, with the places of those that hold a sex or an age."""
+
+    readings: Sequence[Reading]
+    sexes: list[int]
+    ages: list[int]
+    shuffled: Ints
+
+    @cached_property
+    def strangers(self) -> Comparison:
+        rows = self.shuffled[:MAX_PAIRS]
+        steps = self._steps((rows[1:], rows[:-1]))
+        scale = [
+            np.median(sizes[sizes > 0]) if (sizes > 0).any() and not r.column.is_label else 1.0
+            for r, sizes in zip(self.readings, np.abs(steps), strict=True)
+        ]
+        return Comparison(steps, np.array(scale))
+
+    def compare(self, pairs: Pairs) -> Comparison:
+        return Comparison(self._steps(pairs), self.strangers.scale)
+
+    def pairs_sharing(self, values: Floats) -> Pairs:
+        rows = self.shuffled[:_SAMPLE]
+        rows = rows[np.argsort(values[rows], kind="stable")]
+        same = values[rows[1:]] == values[rows[:-1]]
+        return rows[1:][same], rows[:-1][same]
+
+    def likeness(self, pairs: Pairs) -> Likeness:
+        best = (
+            max((x for j in places if (x := self._agreement(j, pairs)) is not None), default=None)
+            for places in (self.sexes, self.ages)
+        )
+        return Likeness(*best)
+
+    def _steps(self, pairs: Pairs) -> Floats:
+        return np.stack([r.values[pairs[0]] - r.values[pairs[1]] for r in self.readings])
+
+    def _agreement(self, j: int, pairs: Pairs) -> float | None:
+        reading, rows = self.readings[j], self.shuffled[:_SAMPLE]
+        within, strangers = _apart(reading, *pairs), _apart(reading, rows[1:], rows[:-1])
+        # Strangers would differ in too few of these pairs for their agreement to mean anything.
+        if not len(strangers) or len(within) * (strangers > 0).mean() < FEW_PEOPLE / 2:
+            return None
+        return float(1 - within.mean() / strangers.mean())
+
+
+def find_traits(readings: Sequence[Reading]) -> Traits:
+    sexes, ages = {}, {}
+    for j, reading in enumerate(readings):
+        heading, labels = headings.words(reading.column.name), reading.column.labels
+        spelt = 2 <= len(labels) <= 4 and sum(x.lower() in _SEXES for x in labels) >= 2
+        if spelt or headings.SEX.search(heading):
+            sexes[j] = heading
+        elif headings.AGE.search(heading) or (headings.BIRTH.search(heading) and not labels):
+            ages[j] = heading
+    # Shuffled, or neighbours in a table sorted by age would pass for one person. The order needs
+    # to be generic, not secret.
+    shuffled = np.random.default_rng(0).permutation(len(readings[0].values))
+    return Traits(readings, _own(sexes), _own(ages), shuffled)
+
+
+_OTHERS = re.compile(rf"\b(head|chef|spouse|partner|conjoint)\b|{headings.GROUP.pattern}")
+
+
+def _own(found: dict[int, str]) -> list[int]:
+    """Relatives share the sex and age of their mother, or of the head of their household."""
+    return [j for j, heading in found.items() if not _OTHERS.search(heading)] or list(found)
+
+
+def _apart(reading: Reading, one: Ints, other: Ints) -> Floats:
+    difference = np.abs(reading.values[one] - reading.values[other])
+    difference = difference[~np.isnan(difference)]
+    return np.sign(difference) if reading.column.is_label else difference

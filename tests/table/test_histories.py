@@ -1,0 +1,162 @@
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people, visits
+
+import sosie
+from sosie.table import ReadOptions, load
+from sosie.table.columns.choices import Choices, read_choices
+from sosie.table.source import load_every_row, load_synthetic
+
+c = pl.col
+
+
+def read(table):
+    return load_every_row(table, ReadOptions(), Choices())
+
+
+def denying(*names):
+    return read_choices({"columns": {name: {"person": False} for name in names}})
+
+
+def same_people(first, who):
+    """The share of rows whose first row is really their person's."""
+    who = np.asarray(who)
+    _, firsts, person = np.unique(who, return_index=True, return_inverse=True)
+    return np.mean(first == firsts[person])
+
+
+@pytest.mark.parametrize(("count", "each"), [(400, 2), (100, 3), (100, 5), (100, 24), (9000, 3)])
+def test_visits_are_found_without_a_key(count, each):
+    table = visits(count, each, seed=each)
+    source = read(table.drop("who"))
+    assert same_people(source.first, table["who"]) > 0.98
+    assert (source.histories.key, source.histories.wave) == (None, "seen")
+    assert {"height", "income"} <= set(source.histories.columns)
+
+
+def test_visits_are_found_under_names_that_say_nothing():
+    table = visits(200, 4).drop("who")
+    assert read(table.rename({name: f"v{j}" for j, name in enumerate(table.columns)})).histories
+
+
+def test_columns_that_tell_people_apart_only_together():
+    table = visits(1500, 4).select("who", "age", "sex", "height", "job", "pressure", "pulse")
+    assert same_people(read(table.drop("who")).first, table["who"]) > 0.9
+
+
+def panel(count=60, waves=5, seed=0):
+    """No sex, no age, and nothing that stays the same."""
+    rng, who = np.random.default_rng(seed), np.arange(count).repeat(waves)
+    score = rng.normal(50, 10, count)[who] + rng.normal(0, 4, len(who))
+    codes = rng.choice(9000, count, replace=False) + 13
+    return pl.DataFrame(
+        {"score": score.round(2), "nr": codes[who], "year": np.tile(np.arange(waves) + 1980, count)}
+    )
+
+
+@pytest.mark.parametrize("wave", ["year", "x"])
+@pytest.mark.parametrize("key", [c("nr"), "K" + c("nr").cast(str)])
+def test_a_key_under_any_name_is_unique_together_with_a_wave(key, wave):
+    table = panel().with_columns(nr=key).rename({"year": wave}).sample(300, shuffle=True, seed=0)
+    source = read(table)
+    assert (source.histories.key, source.histories.wave, source.persons) == ("nr", wave, ("nr",))
+    assert same_people(source.first, table["nr"]) == 1
+    assert "nr" not in source.table.names
+
+
+def test_a_sorted_panel_shows_its_people_by_the_wave_starting_again():
+    assert same_people(read(panel().drop("nr")).first, panel()["nr"]) == 1
+
+
+def test_a_child_who_grows_is_one_person():
+    table = panel().select("score", code_id=c("nr"), age=c("year") - 1975)
+    assert read(table).repeated == ("code_id",)
+
+
+@pytest.mark.parametrize("table", [visits(100, 4).drop("who"), panel(), panel().drop("nr")])
+def test_every_command_refuses_and_the_way_out_works(table):
+    for run in (
+        lambda: sosie.synthesize(table),
+        lambda: sosie.tune(table),
+        lambda: sosie.audit(table, table),
+        lambda: sosie.risk(table, population=10**6, known=table.columns[:1]),
+    ):
+        with pytest.raises(sosie.InputError, match=r"People repeat.*person = false"):
+            run()
+    shown = sosie.inspect(table)
+    named = [column.name for column in shown.columns if column.repeats]
+    assert shown.refused
+    for names in (named, named[:1]):
+        assert load(table, choices=denying(*names)).table.rows == len(table)
+    assert load_synthetic(table).table.rows == len(table)
+
+
+def test_that_a_household_is_no_person_does_not_hide_its_members():
+    table = visits(300, 3).with_columns(household=c("who") // 6).drop("who")
+    with pytest.raises(sosie.InputError, match="People repeat"):
+        load(table, choices=denying("household"))
+
+
+def test_under_a_tenth_of_repeats_changes_nothing():
+    table = pl.concat([people(1000), people(1000).head(80)])
+    assert (load(table).table.rows, read(table).repeated) == (1080, ())
+
+
+def families(seed=0):
+    rng = np.random.default_rng(seed)
+    sizes = rng.integers(1, 6, 400)
+    home = np.arange(400).repeat(sizes)
+    return people(len(home), seed).with_columns(
+        intnum=home + 1,
+        persnum=np.concatenate([np.sort(rng.choice(40, n, replace=False)) * 5 + 1 for n in sizes]),
+        income=rng.lognormal(10, 0.6, 400).round()[home],
+        wgt=rng.uniform(20, 900, 400).round(2)[home],
+        rent=rng.integers(300, 2000, 400)[home],
+    )
+
+
+@pytest.mark.parametrize("without", [(), ("intnum", "persnum"), ("sex",), ("age",)])
+def test_relatives_are_not_one_person(without):
+    assert load(families().drop(without)).table.rows == len(families())
+
+
+def matched_sets(size):
+    """Matched on sex and age."""
+    sets = np.arange(200).repeat(size)
+    table = people(len(sets)).with_columns(people(200, 1).select("age", "sex")[sets])
+    return table.with_columns(x=sets + 1, ill=np.arange(len(sets)) % size == 0)
+
+
+@pytest.mark.parametrize(("size", "names"), [(4, {}), (2, {"ill": "case"}), (2, {"x": "pair"})])
+def test_matched_sets_are_not_one_person(size, names):
+    assert load(matched_sets(size).rename(names)).table.rows == 200 * size
+
+
+def test_a_set_that_is_named_after_its_case_is_not_one_person():
+    numbers = np.random.default_rng(0).permutation(800) + 1
+    table = (
+        matched_sets(4).drop("x", "ill").with_columns(id=numbers, case_id=numbers[::4].repeat(4))
+    )
+    assert (load(table).table.rows, load(table).persons) == (800, ("id",))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_lookups_and_computed_columns_are_no_sign(seed):
+    rng, rows = np.random.default_rng(seed), 150 * (seed + 1)
+    area = rng.integers(rows // 5, size=rows)
+    table = people(rows, seed).with_columns(
+        x=area,
+        density=rng.lognormal(5, 1, rows).round(1)[area],
+        rent=rng.integers(300, 2000, rows)[area],
+        square=c("age") ** 2,
+        bmi=(c("weight") / c("height") ** 2 * 1e4).round(1),
+        logged=c("income").log(),
+    )
+    assert not read(table).repeated
+    assert not read(table.drop("age", "sex", "square")).repeated
+
+
+@pytest.mark.parametrize("name", ["adult.csv", "actg175.csv"])
+def test_reference_tables_have_one_row_per_person(reference, name):
+    assert not read(reference / name).repeated
