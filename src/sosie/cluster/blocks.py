@@ -21,8 +21,8 @@ from sosie.stats.levels import row_keys
 from sosie.synthesis.guards import count_levels
 from sosie.synthesis.method import Method, TableTotals
 from sosie.table import Column, Form, ReadOptions, Table
-from sosie.table.files.layout import Skipped
 from sosie.table.columns.fillers import without_fillers
+from sosie.table.files.layout import Skipped
 from sosie.table.files.write import PARQUET, encode_csv, typed_columns
 
 DEALING, ORDERING = range(2)

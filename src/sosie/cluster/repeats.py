@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Ints
-from sosie.cluster.shuffle import Deal
+from sosie.cluster.blocks import Deal
 from sosie.cluster.workers import Workers
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Choices

@@ -104,13 +104,16 @@ SURVEY_WEIGHT = re.compile(
     r"|raked|calibrat\w+|expansion|interview|probability) ?(weights?|wg?h?t)\b"
     r"|\b([psd]|an|psp|fnl)(weight|wgh?t)|\b(wgtp|wtint|wtmec|wtss|wtfa)|\bpond(er|$)"
     r"|poids (de |d )?(sondage|enquete|echantillon|redress|calage)|hochrechnung|gewichtung"
-    r"|(stichproben|design|steekproef|personen|haushalts) ?gewicht|weeg ?factor|ophoog ?(factor|gewicht)"
-    r"|fa[ct]+ore? (de |di )?(expans|elev|espans)|peso (de |di )?(a?m(o|ue)str|campion)|di riporto"
+    r"|(stichproben|design|steekproef|personen|haushalts) ?gewicht"
+    r"|weeg ?factor|ophoog ?(factor|gewicht)"
+    r"|fa[ct]+ore? (de |di )?(expans|elev|espans)"
+    r"|peso (de |di )?(a?m(o|ue)str|campion)|di riporto"
 )
 WEIGHT = re.compile(r"weight|wgh?t|\bwt|wt\b|\b(poids|pesos?)\b|gewicht")
 BODY = re.compile(
     r"\b(kgs?|g|gr|grams?|lbs?|pounds|oz|corporel|corporal|corporeo|bwt|bwght|bweight)\b"
-    r"|body|birth|baby|gain|loss|change|[ou]\w+erweight|naissance|korper|geburt|lichaam|geboorte|nasc"
+    r"|body|birth|baby|gain|loss|change|[ou]\w+erweight|naissance|nasc"
+    r"|korper|geburt|lichaam|geboorte"
 )
 SEX = re.compile(r"\b(sex[eo]?|sesso|gender|genre|genero|genere|geschlecht|geslacht|fe?male)\b")
 AGE = re.compile(r"\b(age|alter|edad|eta|idade|leeftijd)\b")

@@ -90,8 +90,7 @@ def choose_anchors(traits: Traits, *, repeating: bool, most: int = MAX_ANCHORS) 
     """The columns to group by first: codes, and then the others, each from the finest down."""
     rows, found = traits.shuffled[:SAMPLE_ROWS], []
     for j, reading in enumerate(traits.readings):
-        # Those who share a survey weight are often of one sex and age, and from one place.
-        if _is_named(reading, headings.SURVEY_WEIGHT):
+        if j in traits.weights:
             continue
         values = reading.values[rows]
         counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
@@ -242,7 +241,7 @@ class _Groups:
         signs = np.nan_to_num(np.sign(self.traits.strangers.steps))
         for j in self.by[1:]:
             rough &= np.abs(signs @ signs[j]) < 0.8 * np.abs(signs) @ np.abs(signs[j])
-        rough[list(self.by)] = False
+        rough[[*self.by, *self.traits.weights]] = False
         return np.asarray(rough)
 
     @cached_property

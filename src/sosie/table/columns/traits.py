@@ -85,6 +85,12 @@ class Traits:
     shuffled: Ints
 
     @cached_property
+    def weights(self) -> list[int]:
+        """Survey weights are no evidence: strangers of one sex, age and place share them."""
+        names = (headings.words(reading.column.name) for reading in self.readings)
+        return [j for j, name in enumerate(names) if headings.SURVEY_WEIGHT.search(name)]
+
+    @cached_property
     def strangers(self) -> Comparison:
         rows = self.shuffled[:MAX_PAIRS]
         steps = self._steps((rows[1:], rows[:-1]))
