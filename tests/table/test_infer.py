@@ -103,8 +103,6 @@ def test_other_columns_show_the_decimal_mark(read):
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
-        ([*(f"{i}.5" for i in range(30)), "secret"], "'x'.*line 32"),
-        ([*(f"2021-01-{i}" for i in range(10, 30)), "2021-02-30"], "'x'.*line 22"),
         (["13/01/2021", "01/13/2021"], "day first .line 2.*month first .line 3"),
         (["1.5", "2.5", "3,5"], "mixes decimal"),
         (["$5", "€6"], "mixes units"),
@@ -115,6 +113,23 @@ def test_doubtful_cells_are_refused(read_column, cells, cause):
     with pytest.raises(InputError, match=cause) as refusal:
         read_column(cells)
     assert cells[-1] not in str(refusal.value).replace("infinite", "")
+
+
+@pytest.mark.parametrize(
+    ("cells", "slip"),
+    [
+        *(([f"{i}.5" for i in range(30)], slip) for slip in ("secret", "3,5", "inf", "7O")),
+        ([f"${i * 7}" for i in range(30)], "€6"),
+        ([f"{i}.5 kg" for i in range(30)], "7.5 kgg"),
+        ([f"2021-01-{i:02}" for i in range(1, 31)], "2021-02-30"),
+        ([f"{i:02}/01/2021" for i in range(1, 31)], "01/13/2021"),
+    ],
+)
+def test_a_lone_typing_error_is_noted_and_never_shown(read_column, cells, slip):
+    source = read_column([*cells, slip])
+    assert written(source) == [*cells, ""]
+    assert "line 32" in source.notes[0]
+    assert slip not in "".join(source.notes)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 """The public function that shows how a table is understood."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
-from sosie.report.inspection import Inspection, describe
+from sosie.report.inspection import FAULTS, Inspection, describe
 from sosie.rules import find_rules
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import SchemaInput, read_choices
@@ -16,11 +17,13 @@ def inspect(
 ) -> Inspection:
     """Show each column's kind, role and missing values, and the rules between columns."""
     choices = read_choices(schema)
-    whole = load_every_row(table, read or ReadOptions(), choices)
+    whole = load_every_row(table, replace(read or ReadOptions(), lenient=True), choices)
+    # Declared rules may rest on a column that could not be read.
+    declared = None if any(note.code in FAULTS for note in whole.notes) else choices.rules
     people = one_row_each(whole)
     return Inspection(
-        describe(people, choices.not_persons),
-        find_rules(people.table, choices.rules),
+        describe(people, choices.not_persons, choices.kept_whole),
+        find_rules(people.table, declared) if people.table.columns else (),
         too_many_repeats(whole.first),
         whole.notes,
         Path(table).resolve() if isinstance(table, str | os.PathLike) else None,

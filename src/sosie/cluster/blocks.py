@@ -78,7 +78,7 @@ class Deal:
 
 @dataclass(frozen=True, repr=False)
 class Reader:
-    """Reads every block by the schema that was inferred once; `options` declares its kinds."""
+    """Reads every block by the kinds and forms that were inferred once, given in `options`."""
 
     deal: Deal
     kept: tuple[Column, ...]
@@ -87,9 +87,9 @@ class Reader:
 
     def read(self, number: int) -> "Block":
         columns, lines = self.deal.gather(number)
-        names = [*dict.fromkeys([*(column.name for column in self.kept), *self.persons])]
+        names = [*dict.fromkeys([*(column.owner for column in self.kept), *self.persons])]
         given = self.deal.given.parse({name: columns[name] for name in names}, lines, self.options)
-        readings = {reading.column.name: reading for reading in given.readings}
+        readings = {part.column.name: part for r in given.readings for part in r.simple}
         for name, lists in self.persons.items():
             known = ~np.isnan(without_fillers(readings[name].column, readings[name].values))
             texts = columns[name].cast(pl.String).str.strip_chars().str.to_lowercase()

@@ -50,7 +50,7 @@ class TextInput:
         text = (self.scratch.folder / f"text-{chunk}").read_bytes().decode()
         records = tokenize(text, self.separator, self.starts[chunk])
         part = continue_table(records, self.head, last=chunk == len(self.starts) - 1)
-        titles = Skipped(self.head.skipped.titles_above if chunk == 0 else 0)
+        titles = self.head.skipped.at_the_top if chunk == 0 else Skipped()
         return part.columns, part.lines, titles + part.skipped
 
     def parse(self, columns: dict[str, pl.Series], lines: Ints, options: ReadOptions) -> Input:

@@ -1,6 +1,7 @@
 """Read a large table into blocks, and learn once what holds for all of it."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,11 +20,13 @@ from sosie.notes import Note
 from sosie.table import Kind, ReadOptions, Source
 from sosie.table.columns.cells import Cells, distinct, merge_letter_case
 from sosie.table.columns.choices import Choices
+from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.histories import are_many
-from sosie.table.columns.infer import case_note
+from sosie.table.columns.parts import widened
 from sosie.table.columns.persons import people_repeat
+from sosie.table.columns.simple import case_note
 from sosie.table.files.layout import Skipped
-from sosie.table.source import MIN_ROWS, assign_roles, repeats_note
+from sosie.table.source import MIN_ROWS, assign_roles, repeats_note, require_columns
 
 SAMPLE_ROWS = 50_000
 MIN_BLOCK_ROWS = 1_000
@@ -53,23 +56,20 @@ class Scan:
 def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Scan:
     deal, rows, skipped = _shuffle(settings, scratch, workers)
     options = settings.choices.applied_to(settings.options)
-    given = deal.given.parse(*deal.gather(0), options)
-    source = assign_roles(given, settings.choices, search=False)
-    # A whole number in the sample may have decimals elsewhere.
-    kinds = {c.name: Kind.NUMBER if c.kind is Kind.WHOLE else c.kind for c in source.table.columns}
-    persons = {
-        name: KeyLists(scratch, f"id{i}", deal.blocks) for i, name in enumerate(source.persons)
-    }
-    reader = Reader(
-        deal, source.table.columns, persons, replace(options, kinds=kinds | {**options.kinds})
-    )
-    blocks = workers.run("Reading blocks", reader.read, range(deal.blocks))
+    for widening in (True, False):
+        given = deal.given.parse(*deal.gather(0), options)
+        source = require_columns(assign_roles(given, settings.choices, search=False))
+        reader = _reader(deal, source, options)
+        blocks = workers.run("Reading blocks", reader.read, range(deal.blocks))
+        if not widening or not (wider := _wider_forms(source, blocks, options)):
+            break
+        options = replace(options, like=wider)
     histories = find_across_blocks(deal, rows, given, settings.choices, reader.options, workers)
     scratch.remove("dealt-*")
 
     repeated = [
         name
-        for name, lists in persons.items()
+        for name, lists in reader.persons.items()
         if sum(workers.run("Finding people who repeat", lists.mark_repeats, range(deal.blocks)))
     ]
     recoded, counts = _in_common_terms(blocks, workers.run("Counting labels", Block.count, blocks))
@@ -83,6 +83,32 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
     repeats = [repeats_note(repeated, dropped)] if dropped else []
     notes = (*skipped.notes, *_reading_notes(source, recoded), *repeats)
     return Scan(replace(source, table=sample, notes=notes), recoded, counts)
+
+
+def _reader(deal: Deal, source: Source, options: ReadOptions) -> Reader:
+    """The first block settles what each column is, and all are read in its terms."""
+    # A whole number in the sample may have decimals elsewhere.
+    kinds = {c.name: Kind.NUMBER if c.kind is Kind.WHOLE else c.kind for c in source.table.columns}
+    persons = {
+        name: KeyLists(deal.scratch, f"id{i}", deal.blocks) for i, name in enumerate(source.persons)
+    }
+    options = replace(options, kinds=kinds | {**options.kinds}, like=source.form.columns)
+    return Reader(deal, source.table.columns, persons, options)
+
+
+def _wider_forms(
+    source: Source, blocks: list[Block], options: ReadOptions
+) -> dict[str, ColumnForm]:
+    """The forms that lack room for words or options which the first block had too few of."""
+    forms = {}
+    for column in source.table.columns:
+        unread: Counter[str] = Counter()
+        for block in blocks:
+            unread.update(block.form.columns[column.name].unread)
+        wider = widened(column, source.form.columns[column.name], unread)
+        if wider and options.parts.get(column.name, True):
+            forms[column.name] = wider
+    return forms
 
 
 def _shuffle(
@@ -109,7 +135,7 @@ def _reading_notes(source: Source, blocks: list[Recoded]) -> list[Note]:
             found.append(case_note(source.table.names[j]))
     places = {name: j for j, name in enumerate(source.table.names)}
     return sorted(
-        dict.fromkeys(found),
+        {(note.code, note.column): note for note in found}.values(),
         key=lambda n: -1 if n.code == "role" else places.get(n.column or "", -1),
     )
 

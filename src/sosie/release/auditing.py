@@ -63,7 +63,7 @@ def audit_release(
         # A small holdout sees few chance matches, so it alone could miss plain copies.
         if controls is None or 4 * controls.rows < real.rows:
             found.append(evidence.without_controls(evidence.population_of(real, rng), made, rng))
-        rare = count_rare_labels(real, made, FEW_PEOPLE)
+        rare = count_rare_labels(real, made, FEW_PEOPLE) + release.rare_texts
         privacy = judge(found, job.recipients, rare, _concerns(source, release))
         progress("Measuring utility", 1, 2)
         control: Control = "holdout" if controls else "none"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.fillers import without_fillers
-from sosie.table.columns.form import Reading
+from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.persons import (
     count_repeats,
@@ -30,12 +31,14 @@ class Aligned:
     """`table` has the given columns, with any new label added at the end of their lists.
 
     `unknown` names its other columns, row counters aside. `identifiers` gives, for those that
-    are identifiers in the original, the share of its values that are real ones.
+    are identifiers in the original, the share of its values that are real ones. `rare_texts`
+    counts the words and options that it shows, though they are too rare to have a part.
     """
 
     table: Table
     unknown: tuple[str, ...]
     identifiers: dict[str, float]
+    rare_texts: int
 
 
 def load_beside(
@@ -75,17 +78,25 @@ def _read(original: Source, other: object, role: str, options: ReadOptions) -> d
         for name, k in options.kinds.items()
         if name in original.table.names
     }
+    options = replace(options, kinds=kinds, like=_InAnyCase(original.form.columns))
     try:
-        return {r.column.name: r for r in read_input(other, replace(options, kinds=kinds)).readings}
+        readings = read_input(other, options).readings
     except InputError as error:
         raise InputError(f"In the {role}: {error}") from None
+    return {part.column.name: part for reading in readings for part in reading.simple}
+
+
+class _InAnyCase(dict[str, ColumnForm]):
+    def get(self, name: str, default: Any = None, /) -> Any:
+        alike = [self[n] for n in self if n.strip().casefold() == name.strip().casefold()]
+        return alike[0] if len(alike) == 1 else super().get(name, default)
 
 
 def _align(
     original: Source, columns: tuple[Column, ...], readings: dict[str, Reading], role: str
 ) -> Aligned:
     found = [_take(readings, column.name) for column in columns]
-    if missing := [c.name for c, reading in zip(columns, found, strict=True) if reading is None]:
+    if missing := [*{c.owner: c for c, r in zip(columns, found, strict=True) if r is None}]:
         raise InputError(f"The {role} lacks {_listed(missing)}. Give it the original's columns.")
     coded = [_recode(c, reading) for c, reading in zip(columns, found, strict=True) if reading]
     if unlike := [c.name for c, pair in zip(columns, coded, strict=True) if pair is None]:
@@ -101,9 +112,18 @@ def _align(
             shared[real.column.name] = float(is_real.sum() / max(len(is_real), 1))
     return Aligned(
         Table(tuple(column for column, _ in pairs), np.stack([values for _, values in pairs])),
-        tuple(name for name, reading in readings.items() if not _counts_rows(reading)),
+        tuple(name for name, r in readings.items() if not (r.column.part_of or _counts_rows(r))),
         shared,
+        sum(
+            _rare_texts(original.form.columns[c.name], r.form)
+            for c, r in zip(columns, found, strict=True)
+            if r
+        ),
     )
+
+
+def _rare_texts(real: ColumnForm, other: ColumnForm) -> int:
+    return sum(real.unread.get(text, FEW_PEOPLE) < FEW_PEOPLE for text in other.unread)
 
 
 def _listed(names: list[str]) -> str:
@@ -135,6 +155,9 @@ def _recode(column: Column, reading: Reading) -> tuple[Column, Floats] | None:
     given = reading.column
     if column.is_label:
         return _recode_labels(column, reading)
+    words = (n for text, n in reading.form.unread.items() if text.lower() not in MISSING_WORDS)
+    if not reading.parts and sum(words) > max(int((~np.isnan(reading.values)).sum()), FEW_PEOPLE):
+        return None
     if np.isnan(reading.values).all() or (
         given.is_label and all(label.lower() in MISSING_WORDS for label in given.labels)
     ):

@@ -2,6 +2,7 @@
 
 import html
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -17,10 +18,15 @@ from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.result import Result
 from sosie.rules import Rule
 from sosie.table.columns.choices import VERSION, Role
+from sosie.table.columns.date_spelling import DateSpelling
+from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.ticks import Ticks
 from sosie.table.source import Source
 from sosie.terminal import aligned, printable
 
+FAULTS = ("unreadable", "not_as_declared")
+"""The codes of notes on columns that any other command would refuse."""
 _INTRODUCTION = f"""\
 # A schema for sosie. Edit it, and give it back with --schema.
 # Remove any line or column to leave that matter to sosie.
@@ -32,16 +38,22 @@ rules = [
 _LEGEND = """\
 ]
 
-# kind:   "number", "whole number", "date" or "label"
+# kind:   "number", "whole number", "date", "list of options", or "label" for cells as they are
+# parts:  false to keep cells whole, and to read words among numbers or dates as missing values
 # role:   "keep", "drop", or "invent" for made-up identifiers
 # person: true if rows that share a value are one person, false if they are not
 # weight: from 0.01 to 100, how much the column counts in choosing neighbours (1 if absent)
 """
+_DATE_CODES = {"Y": "YYYY", "y": "YY", "m": "MM", "B": "Month", "d": "DD", "a": "Day", "A": "Day"}
+_DATE_CODES |= {"H": "hh", "I": "hh", "M": "mm", "S": "ss", "f": ".s", "p": "AM", "P": "am"}
 
 
 @dataclass(frozen=True)
 class Description:
-    """`reason` says why the column is not kept; `repeats`, that it shows a person twice."""
+    """`reason` says why the column is not kept; `repeats`, that it shows a person twice.
+
+    `cells` says how it was understood where its kind does not, and `parts` names its other parts.
+    """
 
     name: str
     kind: Kind
@@ -51,31 +63,59 @@ class Description:
     person: bool | None
     repeats: bool
     weight: float
+    cells: str
+    parts: tuple[str, ...]
+    whole: bool
 
     @property
     def remark(self) -> str:
-        return "; ".join(filter(None, [self.reason, "people repeat" * self.repeats]))
+        parts = f"other parts: {', '.join(self.parts)}" if self.parts else ""
+        return "; ".join(
+            filter(None, [self.reason, self.cells, parts, "people repeat" * self.repeats])
+        )
 
 
-def describe(people: Source, not_persons: Sequence[str]) -> tuple[Description, ...]:
+def describe(
+    people: Source, not_persons: Sequence[str], whole: Sequence[str]
+) -> tuple[Description, ...]:
     """Missing values are counted on one row per person."""
     kept = zip(people.table.columns, people.table.values, strict=True)
     read = {column.name: (column.kind, values) for column, values in kept}
     read |= {r.column.name: (r.column.kind, r.values[people.positions]) for r in people.left_out}
     person = dict.fromkeys(not_persons, False) | dict.fromkeys(people.persons, True)
+    forms = {r.column.name: r.form for r in people.left_out} | {**people.form.columns}
+    faults = {note.column: note.removesuffix(".") for note in people.notes if note.code in FAULTS}
+    parts = [c for c in people.schema.columns if c.part_of]
     return tuple(
         Description(
             column.name,
-            read[column.name][0],
+            _declared_as(read[column.name][0], forms[column.name]),
             people.roles[column.name],
             _gaps(read[column.name][1]),
             column.reason,
             person.get(column.name),
             column.name in people.repeated,
             column.weight,
+            faults.get(column.name) or _cells(forms[column.name]),
+            tuple(part.name for part in parts if part.part_of == column.name),
+            column.name in whole,
         )
         for column in people.schema.columns
+        if not column.part_of
     )
+
+
+def _declared_as(kind: Kind, form: ColumnForm) -> Kind:
+    return Kind.OPTIONS if form.layout and isinstance(form.layout.shape, Ticks) else kind
+
+
+def _cells(form: ColumnForm) -> str:
+    if form.layout:
+        return form.layout.meaning
+    if not isinstance(form.spelling, DateSpelling):
+        return ""
+    shown = re.sub(r"%[-.36]*(.)", lambda code: _DATE_CODES.get(code[1], ""), form.spelling.pattern)
+    return f"written {shown}" + ", around midnight" * bool(form.spelling.first_hour)
 
 
 def schema_text(columns: Sequence[Description], rules: Sequence[Rule]) -> str:
@@ -85,12 +125,14 @@ def schema_text(columns: Sequence[Description], rules: Sequence[Rule]) -> str:
 
 def _entry(column: Description) -> str:
     keys: dict[str, object] = {"kind": str(column.kind), "role": str(column.role)}
+    if column.whole:
+        keys["parts"] = False
     if column.person is not None:
         keys["person"] = column.person
     if column.weight != 1:
         keys["weight"] = column.weight
     comment = "; ".join(filter(None, [f"Missing values: {column.gaps}", column.remark]))
-    return f"\n# {comment}.\n{tomli_w.dumps({'columns': {column.name: keys}})}"
+    return f"\n# {printable(comment)}.\n{tomli_w.dumps({'columns': {column.name: keys}})}"
 
 
 def _quoted(text: str) -> str:
@@ -136,7 +178,9 @@ class Inspection(Result):
 
     def summary(self) -> str:
         rows = [["column", "kind", "role", "missing", ""]]
-        rows += [[printable(c.name), c.kind, c.role, c.gaps, c.remark] for c in self.columns]
+        rows += [
+            [printable(c.name), c.kind, c.role, c.gaps, printable(c.remark)] for c in self.columns
+        ]
         lines = aligned(rows)
         lines += ["", "Rules:" if self.rules else "No rules."]
         lines += [printable(f"  {rule.text}  ({rule.meaning})") for rule in self.rules]

@@ -80,7 +80,7 @@ _ROWS_STEP = 100
 
 def requestable(table: Table, source: Source) -> Table:
     """Without identifiers, even those that a schema keeps."""
-    kept = [j for j, name in enumerate(table.names) if name not in source.identifiers]
+    kept = [j for j, c in enumerate(table.columns) if c.owner not in source.identifiers]
     if not kept:
         raise InputError("Only identifiers are left. Give columns that describe people.")
     return table.select(kept)

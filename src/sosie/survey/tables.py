@@ -48,7 +48,9 @@ def options_for(survey: Survey, options: ReadOptions) -> ReadOptions:
     kinds = {_key(q.name): Kind.NUMBER if q.grid else Kind.LABEL for q in survey.questions}
     others = {name: kind for name, kind in options.kinds.items() if _key(name) not in kinds}
     has_sets = any(isinstance(q.design, Subset) and q.design.size > 1 for q in survey.questions)
-    return replace(options, kinds=_Kinds(others | kinds), within_cells=SEPARATOR * has_sets)
+    return replace(
+        options, kinds=_Kinds(others | kinds), within_cells=SEPARATOR * has_sets, takes_apart=False
+    )
 
 
 def reading_notes(survey: Survey, given: Input, plain: tuple[str, ...] = ()) -> tuple[str, ...]:

@@ -6,9 +6,7 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.table.columns.precision import CLOCK_STEPS, MOST_DECIMALS, describe_numbers
-from sosie.table.columns.schema import Column, Kind, Table
-
-POOLED = "(other)"
+from sosie.table.columns.schema import POOLED, Column, Kind, Table
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from sosie.table.columns.form import ColumnForm, Form, Library, Reading
 from sosie.table.columns.histories import Histories
 from sosie.table.columns.identifiers import Sign, find_sign
 from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.parts import check_part_names, showable_parts
 from sosie.table.columns.persons import (
     BY_VALUES,
     SHARED,
@@ -72,13 +73,27 @@ def load_synthetic(source: object) -> Source:
 
 def load_every_row(source: object, options: ReadOptions, choices: Choices) -> Source:
     """Read a table without dropping or refusing the people who repeat."""
-    return assign_roles(read_input(source, choices.applied_to(options)), choices)
+    whole = assign_roles(read_input(source, choices.applied_to(options)), choices)
+    return whole if options.lenient else require_columns(whole)
+
+
+def require_columns(source: Source) -> Source:
+    if not source.table.columns:
+        names = ", ".join(repr(column.name) for column in source.schema.columns[:5])
+        raise InputError(
+            f"Nothing is left once the identifiers ({names}) are out. "
+            "Give a table with columns that describe people."
+        )
+    return source
 
 
 def assign_roles(given: Input, choices: Choices, *, search: bool = True) -> Source:
     """Without `search`, people who repeat are found by their identifiers alone."""
+    check_part_names(given.readings)
     choices.check_names([reading.column.name for reading in given.readings])
-    signs = {r.column.name: s for r in given.readings if (s := find_sign(r.column, r.values))}
+    # A measure that could not be read would pass for a different text in each row.
+    read = [r for r in given.readings if all(note.code != "unreadable" for note in r.notes)]
+    signs = {r.column.name: s for r in read if (s := find_sign(r.column, r.values))}
     declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
     persons = find_persons(given.readings, signs, declared, search=search)
     signs |= dict.fromkeys(persons.shared, SHARED)
@@ -121,25 +136,22 @@ def _assemble(
     given: Input, choices: Choices, signs: Mapping[str, Sign], persons: Persons
 ) -> Source:
     columns, kept, left_out, roles, notes = [], [], [], {}, [*given.notes]
+    first = persons.first(len(given.readings[0].values))
     for reading in given.readings:
         name = reading.column.name
         choice, sign = choices.columns.get(name, Choice()), signs.get(name)
         roles[name] = role = choice.role or (Role.DROP if sign else Role.KEEP)
         if role is Role.KEEP:
-            columns.append(replace(reading.column, weight=choice.weight))
-            kept.append(replace(reading, column=columns[-1]))
+            for part in showable_parts(reading, first):
+                columns.append(replace(part.column, weight=choice.weight))
+                kept.append(replace(part, column=columns[-1]))
         else:
             reason = _reason(role, sign)
             columns.append(Column(name, Kind.IDENTIFIER, reading.column.has_missing, reason=reason))
             left_out.append(reading)
         notes += _notes(name, role, sign)
-    if not kept:
-        names = ", ".join(repr(column.name) for column in columns[:5])
-        raise InputError(
-            f"Nothing is left once the identifiers ({names}) are out. "
-            "Give a table with columns that describe people."
-        )
-    table = Table(tuple(r.column for r in kept), np.stack([r.values for r in kept]))
+    values = np.array([r.values for r in kept]).reshape(len(kept), len(first))
+    table = Table(tuple(r.column for r in kept), values)
     return Source(
         Schema(tuple(columns), choices.rules),
         table,
@@ -151,7 +163,7 @@ def _assemble(
         tuple(persons.keys),
         persons.repeated,
         np.arange(table.rows),
-        persons.first(table.rows),
+        first,
         persons.histories,
     )
 

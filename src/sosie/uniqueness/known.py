@@ -4,10 +4,16 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
+import polars as pl
 
 from sosie.errors import InputError, did_you_mean
-from sosie.table import Source, Table
+from sosie.table import Kind, ReadOptions, Source, Table
+from sosie.table.columns.cells import distinct, gather
+from sosie.table.columns.date_spelling import iso_spelling
+from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.headings import named_as_identifier
+from sosie.table.columns.infer import infer
+from sosie.table.columns.typed import write_text
 from sosie.table.source import require_rows
 from sosie.uniqueness.quasi_identifiers import could_be_known
 
@@ -17,11 +23,14 @@ Person = str | Mapping[str, object]
 
 def every_column(source: Source) -> Table:
     """The kept columns and those left out, in the input's order."""
-    found = {r.column.name: (r.column, r.values[source.positions]) for r in source.left_out}
-    found |= {
-        c.name: (c, v) for c, v in zip(source.table.columns, source.table.values, strict=True)
+    found = {
+        r.column.name: [(part.column, part.values[source.positions]) for part in r.simple]
+        for r in source.left_out
     }
-    columns, values = zip(*(found[column.name] for column in source.schema.columns), strict=True)
+    found |= {
+        c.name: [(c, v)] for c, v in zip(source.table.columns, source.table.values, strict=True)
+    }
+    columns, values = zip(*(x for c in source.schema.columns for x in found[c.name]), strict=True)
     return Table(columns, np.stack(values))
 
 
@@ -31,7 +40,9 @@ def known_columns(table: Table, known: Names) -> Table:
     names = dict.fromkeys(_column(str(name), table.names) for name in known)
     if not names:
         raise InputError("No known column is named. Give some, such as --known age,sex.")
-    return table.select([table.names.index(name) for name in names])
+    # Whoever knows a column knows all its parts.
+    chosen = (j for n in names for j, c in enumerate(table.columns) if n in (c.name, c.owner))
+    return table.select(list(dict.fromkeys(chosen)))
 
 
 def suggest(table: Table, source: Source) -> list[str]:
@@ -39,6 +50,7 @@ def suggest(table: Table, source: Source) -> list[str]:
         column.name
         for column in table.columns
         if could_be_known(column)
+        and not column.part_of
         and column.name not in source.persons
         and (column.name in source.table.names or column.name in source.identifiers)
         and not (column.name in source.identifiers and named_as_identifier(column.name))
@@ -75,6 +87,27 @@ def read_person(person: Person, names: Collection[str]) -> dict[str, object]:
     if len(given) < len(pairs):
         raise InputError("The person has two values for one column. Give each column once.")
     return given
+
+
+def in_parts(
+    given: Mapping[str, object], source: Source, names: Collection[str]
+) -> dict[str, object]:
+    """The person's values, read as the table's cells were, for each of the simple columns."""
+    forms = {r.column.name: r.form for whole in source.left_out for r in whole.simple}
+    forms |= source.form.columns
+    values = dict(given)
+    for name, value in given.items():
+        if forms[name].layout is None:
+            continue
+        text = pl.Series(["" if value is None or value != value else str(value)])
+        (reading,) = infer([gather(name, *distinct(text), None)], ",", ReadOptions(like=forms))
+        if any(reading.form.unread):
+            raise InputError(f"Write the person's {name!r} as the table's usual cells are written.")
+        for part in (part for part in reading.simple if part.column.name in names):
+            plain = iso_spelling(part.column) if part.column.kind is Kind.DATE else None
+            form = ColumnForm(pl.String(), plain)
+            values[part.column.name] = write_text(part.column, part.values, form)[0]
+    return values
 
 
 def check_person(given: Collection[str], known: Collection[str]) -> None:

@@ -51,6 +51,7 @@ def study_risk(
     people = asked.known_columns(table, known)
     asked.check_sizes(people, size)
     if given:
+        given = asked.in_parts(given, source, people.names)
         asked.check_person(given, people.names)
     described = describe(people, given) if given else None
     found = assess(how, people, size, described, np.random.default_rng(seed), progress)

@@ -1,6 +1,6 @@
 """A column of text, reduced to its distinct cells so that each is examined once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -48,6 +48,22 @@ class Cells:
         word: str = self.texts[int(np.where(self.present, 0, self.counts).argmax())]
         # A spreadsheet takes a leading minus for the start of a formula.
         return "" if word.startswith("-") else word
+
+    def count(self, pattern: str) -> int:
+        """The rows whose word matches."""
+        return int(self.weights[self.words.str.contains(pattern).to_numpy()].sum())
+
+    def mostly(self, pattern: str) -> bool:
+        return 2 * self.count(pattern) > int(self.weights.sum())
+
+    def without(self, words: Bools) -> "Cells":
+        """With these `words` taken as missing values."""
+        present = self.present.copy()
+        present[self.present] = ~words
+        return replace(self, present=present)
+
+    def with_digits(self) -> "Cells":
+        return self.without(~self.words.str.contains("[0-9]").to_numpy())
 
     def spread(self, values: Floats) -> Floats:
         """Turn one value for each of `words` into one for each row."""

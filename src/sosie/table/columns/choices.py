@@ -13,7 +13,7 @@ from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
 
 VERSION = 1
-KINDS = (Kind.NUMBER, Kind.WHOLE, Kind.DATE, Kind.LABEL)
+KINDS = (Kind.NUMBER, Kind.WHOLE, Kind.DATE, Kind.LABEL, Kind.OPTIONS)
 WEIGHTS = (0.01, 100)
 
 SchemaInput = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -33,6 +33,7 @@ class Choice:
     role: Role | None = None
     person: bool | None = None
     weight: float = 1.0
+    parts: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,12 @@ class Choices:
 
     def applied_to(self, options: ReadOptions) -> ReadOptions:
         kinds = {name: choice.kind for name, choice in self.columns.items() if choice.kind}
-        return replace(options, kinds={**options.kinds, **kinds})
+        parts = {name: c.parts for name, c in self.columns.items() if c.parts is not None}
+        return replace(options, kinds={**options.kinds, **kinds}, parts={**options.parts, **parts})
+
+    @property
+    def kept_whole(self) -> list[str]:
+        return [name for name, choice in self.columns.items() if choice.parts is False]
 
     def check_names(self, names: Collection[str]) -> None:
         for name in self.columns:

@@ -11,15 +11,23 @@ from sosie.table.columns.schema import DAY, Column
 MONTH = 365.2425 * DAY // 12
 """Dates without a day count mean months from 1970, so that they too lie on an even grid."""
 
+FIRST_SHORT_YEAR = 1940
+"""A year of two digits falls in the hundred years that start here, unless its column says no."""
+
 _MONTH_NAME = "%B"
 
 
 @dataclass(frozen=True)
 class DateSpelling:
-    """`pattern` is for strftime, with `%B` standing for one of `months`."""
+    """`pattern` is for strftime, with `%B` standing for one of `months`.
+
+    Years of two digits start at `first_year`, and a day of bare times starts at `first_hour`.
+    """
 
     pattern: str
     months: tuple[str, ...] = ()
+    first_year: int = FIRST_SHORT_YEAR
+    first_hour: int = 0
 
     @property
     def monthly(self) -> bool:

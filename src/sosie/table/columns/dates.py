@@ -1,16 +1,21 @@
 """Read dates and times from text, with months named in any of five languages."""
 
+import re
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
+from sosie.table.columns import headings
 from sosie.table.columns.cells import Cells, commonest
-from sosie.table.columns.date_spelling import MONTH, DateSpelling
-from sosie.table.columns.options import DateOrder
+from sosie.table.columns.date_spelling import FIRST_SHORT_YEAR, MONTH, DateSpelling
+from sosie.table.columns.digit_dates import digit_clock, digit_fields, digit_patterns
+from sosie.table.columns.options import DateOrder, ReadOptions
 from sosie.table.columns.schema import DAY
 
 _FRENCH = "janvier février mars avril mai juin juillet août septembre octobre novembre décembre"
@@ -56,9 +61,6 @@ def month_names(seen: pl.Series) -> tuple[str, ...]:
     return max(choices, key=lambda names: len(words.intersection(names)))
 
 
-FIRST_SHORT_YEAR = 1940
-"""A year of two digits falls in the hundred years that start here."""
-
 # Three fields and what lies between them; `_read_days` works out which field is which.
 _FIELD = r"[0-9]{1,4}|\p{L}{3,10}\.?"
 _DATE = (
@@ -77,10 +79,12 @@ _WEEKDAY = r"^(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(day)?(,? )
 _YEAR = r"(?<year>1[5-9][0-9]{2}|2[01][0-9]{2})"
 _MONTH_FORMS = {
     "%Y{}%m": rf"^{_YEAR}(?<mark>[-/M])(?<month>[0-9]{{2}})$",
-    "%m{}%Y": rf"^(?<month>[0-9]{{2}})(?<mark>[-/]){_YEAR}$",
+    "%m{}%Y": rf"^(?<month>[0-9]{{2}})(?<mark>[-/.]){_YEAR}$",
     "%B{}%Y": rf"^(?<month>\p{{L}}{{3,10}}\.?)(?<mark>[-/ ]){_YEAR}$",
 }
-_ORDERS = {"ymd": "abc", "dmy": "cba", "mdy": "cab"}
+MONTH_ALONE = "|".join(re.sub(r"\?<\w+>", "?:", pattern) for pattern in _MONTH_FORMS.values())
+YEAR_ALONE = rf"^{_YEAR}$"
+_ORDERS = {"ymd": ("a", "b", "c"), "dmy": ("c", "b", "a"), "mdy": ("c", "a", "b")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,12 +96,31 @@ class Dates:
     notes: tuple[Note, ...]
 
 
-def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False) -> Dates | None:
-    """`None` if the column is not mostly dates, or has none although `declared` to."""
+def read_dates(
+    cells: Cells, options: ReadOptions, *, declared: bool = False, like: DateSpelling | None = None
+) -> Dates | None:
+    """`None` if the column is not mostly dates, or has none although `declared` to.
+
+    `like` is the spelling of the same column in another table, and settles what is in doubt.
+    """
+    order = options.date_order
+    if like and re.match(r"(%[aA]\W+)?%-?[dm]", like.pattern):
+        order = "day-first" if re.search("%-?d.*%-?[mB]", like.pattern) else "month-first"
+    first_year = like.first_year if like else None
+    if options.parts.get(cells.name) is False:
+        first_year = FIRST_SHORT_YEAR
+    months = _read_months(cells.words, cells.weights, declared)
+    if months and cells.weights[~np.isnan(months.seconds)].sum() * 2 > cells.weights.sum():
+        return months
+    moments = _read_moments(cells, order, first_year, declared)
+    return moments or _read_digits(cells, order, like, declared) or months
+
+
+def _read_moments(
+    cells: Cells, order: DateOrder | None, first_year: int | None, declared: bool
+) -> Dates | None:
     words, weights = cells.words, cells.weights
     too_few = 0 if declared else weights.sum() / 2
-    if months := _read_months(words, weights, too_few):
-        return months
     weekday = ""
     if (dayed := words.filter(words.str.contains(_WEEKDAY))).len():
         long, mark = dayed.head(1).str.extract_groups(_WEEKDAY).struct.unnest().row(0)
@@ -110,7 +133,10 @@ def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False)
         return None
     parts = words.str.extract_groups(_MOMENT).struct.unnest()
     dated = parts["a"].is_not_null().any()
-    days, layouts = _read_days(cells, parts, order) if dated else (np.zeros(len(words)), None)
+    first_year = first_year or _first_year(cells.name, parts["c"].filter(_year_last(parts)))
+    days, layouts = (
+        _read_days(cells, parts, order, first_year) if dated else (np.zeros(len(words)), None)
+    )
     zone = commonest(parts["zone"], weights)
     offsets = _offsets(parts["zone"].fill_null(zone)) - _offsets(pl.Series([zone]))
     seconds: Floats = days * DAY + _read_clock(parts, dated) - offsets
@@ -125,20 +151,80 @@ def read_dates(cells: Cells, order: DateOrder | None, *, declared: bool = False)
         usual = valid & (layouts == layout).to_numpy()
         spelling = _day_spelling(parts.filter(usual), weights[usual], layout[:3], packed)
     if "%y" in spelling.pattern:
-        years = f"{FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}"
-        said = f"Column {cells.name!r} has years of two digits, read as {years}."
-        notes.append(Note("short_years", said, cells.name))
+        notes.append(_short_years(cells.name, first_year))
     if offsets.any():
         said = f"Column {cells.name!r} has several time zones, converted to its commonest."
         notes.append(Note("time_zones", said, cells.name))
     pattern = (
         weekday + spelling.pattern + _clock_pattern(parts.filter(valid), weights[valid]) + zone
     )
-    return Dates(seconds.round(6), DateSpelling(pattern, spelling.months), tuple(notes))
+    return Dates(seconds.round(6), DateSpelling(pattern, spelling.months, first_year), tuple(notes))
 
 
-def _read_months(words: pl.Series, weights: Ints, too_few: float) -> Dates | None:
+def _year_last(parts: pl.DataFrame) -> pl.Series:
+    return ~parts["a"].str.contains(r"^\d{4}$")
+
+
+def _first_year(name: str, years: pl.Series) -> int:
+    """The century of short years: the column's years stay together, and no birth is to come."""
+    last = date.today().year if headings.BIRTH.search(headings.words(name)) else None
+    last = last or FIRST_SHORT_YEAR + 99
+    short = years.filter(years.str.len_bytes() == 2).unique().cast(pl.Int64).to_numpy()
+    held = np.sort(last - (last - short) % 100)
+    # Before each year, the years that nobody has; the first stretch spans the end of the century.
+    empty = np.diff(held, prepend=held[-1:] - 100)
+    if not len(held) or empty[0] > 5 or empty.max() <= 5:
+        return last - 99
+    widest = int(empty.argmax())
+    # A round year in the middle of the stretch, which shows nobody's own.
+    step = 10 if empty[widest] > 10 else 5
+    return round((held[widest] - empty[widest] / 2 + 0.5) / step) * step - 100
+
+
+def _short_years(name: str, first: int) -> Note:
+    said = f"Column {name!r} has years of two digits, read as {first} to {first + 99}."
+    return Note("short_years", said, name)
+
+
+def _read_digits(
+    cells: Cells, order: DateOrder | None, like: DateSpelling | None, declared: bool
+) -> Dates | None:
+    patterns = digit_patterns(cells, declared=declared)
+    if like and like.pattern.replace("%-", "%") in patterns:
+        patterns = [like.pattern.replace("%-", "%")]
+    if not patterns:
+        return None
+    pattern = patterns[0]
+    if pattern.startswith("%d") and pattern.replace("%d%m", "%m%d") in patterns:
+        if order is None:
+            raise _order_unknown(cells, np.ones(len(cells.words), bool))
+        pattern = pattern if order == "day-first" else pattern.replace("%d%m", "%m%d")
+    fields = digit_fields(cells.words, pattern)
+    first_year = like.first_year if like else _first_year(cells.name, fields["year"])
+    if "%d" in pattern:
+        days = _days(fields["year"], fields["month"], fields["day"], first_year)
+        seconds = days * DAY + digit_clock(fields)
+    else:
+        year, month = (fields[x].cast(pl.Float64).to_numpy() for x in ("year", "month"))
+        if not declared and np.array_equal(month, (year + 1) % 100):
+            return None
+        seconds = ((year - 1970) * 12 + month - 1) * MONTH
+    if cells.words.filter(~np.isnan(seconds)).str.len_bytes().n_unique() > 1:
+        pattern = "%-" + pattern[1:]
+    notes = (_short_years(cells.name, first_year),) * ("%y" in pattern)
+    return Dates(seconds, DateSpelling(pattern, (), first_year), notes)
+
+
+def _order_unknown(cells: Cells, unclear: Bools) -> InputError:
+    return InputError(
+        f"In column {cells.name!r} ({cells.place(unclear)}), either the day or the month could "
+        "come first. Give --date-order day-first or --date-order month-first."
+    )
+
+
+def _read_months(words: pl.Series, weights: Ints, declared: bool) -> Dates | None:
     """Dates without a day, such as 2021-03."""
+    too_few = 0 if declared else weights.sum() / 2
     for form, pattern in _MONTH_FORMS.items():
         if weights[words.str.contains(pattern).to_numpy()].sum() <= too_few:
             continue
@@ -158,10 +244,12 @@ def _read_months(words: pl.Series, weights: Ints, too_few: float) -> Dates | Non
 
 
 def _read_days(
-    cells: Cells, parts: pl.DataFrame, order: DateOrder | None
+    cells: Cells, parts: pl.DataFrame, order: DateOrder | None, first_year: int
 ) -> tuple[Floats, pl.Series]:
     """Days since 1970, and each word's layout: a key of `_ORDERS`, then its separator."""
-    readings = {key: _days(*(parts[f] for f in fields)) for key, fields in _ORDERS.items()}
+    readings = {
+        key: _days(parts[y], parts[m], parts[d], first_year) for key, (y, m, d) in _ORDERS.items()
+    }
     year_first = (parts["a"].str.contains(r"^\d{4}$")).fill_null(False).to_numpy()
     named_first, named_second = (
         parts[f].str.contains(r"^\D").fill_null(False).to_numpy() for f in "ab"
@@ -170,6 +258,10 @@ def _read_days(
     dmy, mdy = readings["dmy"], readings["mdy"]
     only_dmy = open_ & np.isnan(mdy) & ~np.isnan(dmy)
     only_mdy = open_ & np.isnan(dmy) & ~np.isnan(mdy)
+    for slips, others in ((only_dmy, only_mdy), (only_mdy, only_dmy)):
+        # A few dates the other way round, among many, are typing errors.
+        if cells.weights[slips].sum() < min(FEW_PEOPLE, cells.weights[others].sum() / 10):
+            slips[:] = False
     if order is None and only_dmy.any() and only_mdy.any():
         raise InputError(
             f"Column {cells.name!r} has the day first ({cells.place(only_dmy)}) and the month "
@@ -178,10 +270,7 @@ def _read_days(
     if only_dmy.any() != only_mdy.any():
         order = "day-first" if only_dmy.any() else "month-first"
     if order is None and (unclear := open_ & ~np.isnan(dmy) & (dmy != mdy)).any():
-        raise InputError(
-            f"In column {cells.name!r} ({cells.place(unclear)}), either the day or the month could "
-            "come first. Give --date-order day-first or --date-order month-first."
-        )
+        raise _order_unknown(cells, unclear)
     month_first = named_first | (open_ & (order == "month-first"))
     choice = np.where(year_first, 0, 1 + month_first)
     layouts = pl.Series(list(_ORDERS)).gather(choice) + parts["ab"].fill_null("")
@@ -195,11 +284,11 @@ def _read_days(
     return np.where(version.to_series().fill_null(False).to_numpy() & open_, np.nan, days), layouts
 
 
-def _days(year: pl.Series, month: pl.Series, day: pl.Series) -> Floats:
+def _days(year: pl.Series, month: pl.Series, day: pl.Series, first_year: int) -> Floats:
     digits = year.str.len_bytes().fill_null(0).to_numpy()
     y, d = _whole(year), _whole(day)
     m = _whole(month.cast(pl.Int64, strict=False).fill_null(month_numbers(month)))
-    y = np.where(digits == 2, FIRST_SHORT_YEAR + (y - FIRST_SHORT_YEAR) % 100, y)
+    y = np.where(digits == 2, first_year + (y - first_year) % 100, y)
     months = ((y - 1970) * 12 + m - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (d - 1)
     valid = np.isin(digits, (2, 4)) & (y > 0) & (m >= 1) & (m <= 12)

@@ -140,6 +140,20 @@ def named_as_code(name: str) -> bool:
     return bool(coded) and not QUANTITY.search(heading)
 
 
+_DATE = re.compile(
+    r"\b(dat[ae]|dt|fecha|day|jour|tag|dia|month|mois|monat|mes|period[eo]?)\b|datum|yymm|mmyy"
+)
+DAY_OF_MONTH = re.compile(r"\b(day|dd|jour|jj|tag|dia|giorno|dag|geburtstag|birthday)\b")
+
+
+def named_as_date(name: str) -> bool:
+    return bool(_DATE.search(words(name)) or BIRTH.search(words(name)))
+
+
+def named_as_day(name: str) -> bool:
+    return bool(DAY_OF_MONTH.search(words(name)))
+
+
 def named_as_identifier(name: str) -> bool:
     heading = words(name)
     patterns = (PERSON_ID, PERSON_NUMBER, KEY, NAME, CONTACT)

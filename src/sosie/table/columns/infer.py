@@ -1,147 +1,230 @@
-"""Decide whether columns of text hold dates, numbers or labels."""
+"""Decide what columns of text hold: dates, numbers, labels, or cells with parts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from sosie.arrays import Bools
-from sosie.errors import KindError
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError, KindError
 from sosie.notes import Note
-from sosie.table.columns.cells import Cells, code_labels, merge_letter_case
-from sosie.table.columns.date_spelling import MONTH
+from sosie.table.columns.cells import Cells
+from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.dates import read_dates
 from sosie.table.columns.form import ColumnForm, Reading
-from sosie.table.columns.headings import are_named_codes, named_as_identifier
-from sosie.table.columns.numbers import (
-    Figures,
-    NumberSpelling,
-    find_figures,
-    holds_codes,
-    read_numbers,
-)
+from sosie.table.columns.headings import are_named_codes, named_as_code, named_as_identifier
+from sosie.table.columns.midnight import around_midnight
+from sosie.table.columns.numbers import Figures, find_figures, holds_codes, odd_numbers
 from sosie.table.columns.options import DecimalMark, ReadOptions
-from sosie.table.columns.precision import describe_dates, describe_numbers
+from sosie.table.columns.parts import read_pieces, with_words
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.shapes import (
+    Plain,
+    Shape,
+    find_duration,
+    find_partial_dates,
+    find_several_numbers,
+    find_units,
+)
+from sosie.table.columns.simple import (
+    are_padded_days,
+    as_dates,
+    as_labels,
+    as_numbers,
+    not_as_declared,
+)
+from sosie.table.columns.ticks import find_ticks
 
-_MAYBE_ZERO = r"(?i)^(none|n[./]?d\.?|[-–—]+)$"
-_DECLARE = "declare its kind: write `sosie inspect -o schema.toml`, edit it and give it to --schema"
 _LONGEST_SCALE = 12
 """Up to this many numbers beside words are a scale, such as 1, 2, 3, "4 or more"."""
+_CODE = r"^\p{Lu}{1,3}[-.]?[0-9][\w.]*$|^[0-9]+\p{Lu}[0-9]*$"
+_SAMPLE = 2_000
 
 
 def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> list[Reading]:
-    figures = [_figures(cells, options.kinds.get(cells.name)) for cells in columns]
+    figures = [_figures(cells, options) for cells in columns]
     marks = {f.shown_mark for f in figures if f is not None and f.readable.all()} - {None}
-    usual = next(iter(marks)) if len(marks) == 1 else None
-    return [
-        _read(cells, found, options, usual or (None if marks else _implied_mark(cells, separator)))
-        for cells, found in zip(columns, figures, strict=True)
-    ]
+    shown = next(iter(marks)) if len(marks) == 1 else None
+    readings = []
+    for cells, found in zip(columns, figures, strict=True):
+        usual = shown or (None if marks else _implied_mark(cells, separator))
+        try:
+            readings.append(around_midnight(_read(cells, found, options, usual), options))
+        except InputError as error:
+            readings.append(despite(error, cells, options))
+    return readings
 
 
-def _figures(cells: Cells, kind: Kind | None) -> Figures | None:
-    if kind is None and (holds_codes(cells) or are_named_codes(cells.name, cells.words)):
+def despite(error: InputError, cells: Cells, options: ReadOptions) -> Reading:
+    """Where nothing may be refused: the column as if undeclared, or as labels, with a note."""
+    if not options.lenient:
+        raise error
+    if cells.name in options.kinds:
+        (reading,) = infer([cells], ",", replace(options, kinds={}))
+        note = Note("not_as_declared", f"{error} Until then the kind is ignored.", cells.name)
+        return replace(reading, notes=(note, *reading.notes))
+    note = Note("unreadable", f"{error} Until then it is taken as labels.", cells.name)
+    return replace(as_labels(cells), notes=(note,))
+
+
+def _figures(cells: Cells, options: ReadOptions) -> Figures | None:
+    kind = options.kinds.get(cells.name)
+    if kind is None and _are_codes(cells):
         return None
-    return find_figures(cells) if kind in (None, Kind.NUMBER, Kind.WHOLE) else None
+    figures = find_figures(cells) if kind in (None, Kind.NUMBER, Kind.WHOLE) else None
+    is_list = kind is None and figures and figures.shown_mark == "," and find_ticks(cells)
+    return None if is_list else figures
 
 
-def _as_dates(cells: Cells, options: ReadOptions) -> Reading | None:
-    """The column as dates, if every word of it is one."""
-    declared = options.kinds.get(cells.name) is Kind.DATE
-    dates = read_dates(cells, options.date_order, declared=declared)
-    stray = np.ones(len(cells.words), bool) if dates is None else np.isnan(dates.seconds)
-    if declared:
-        _refuse_undeclared(cells, stray, Kind.DATE)
-    if dates is None:
-        return None
-    if stray.any():
-        _refuse_strays(cells, stray, "date")
-        return None
-    values = cells.spread(dates.seconds)
-    form = ColumnForm(dates.spelling.dtype, dates.spelling, cells.missing_word)
-    column = describe_dates(cells.name, values)
-    if dates.spelling.monthly:
-        column = replace(column, step=MONTH)
-    return Reading(column, values, form, dates.notes)
+def _are_codes(cells: Cells) -> bool:
+    coded = holds_codes(cells) or are_named_codes(cells.name, cells.words)
+    return coded and not are_padded_days(cells)
 
 
 def _implied_mark(cells: Cells, separator: str) -> DecimalMark | None:
     """Where commas are decimal, files are saved with semicolons: elsewhere 1.234 is a fraction."""
-    return None if separator == ";" or cells.words.str.contains(",").any() else "."
+    return None if separator == ";" or cells.words.str.contains(r"\d,\d").any() else "."
 
 
 def _read(
     cells: Cells, figures: Figures | None, options: ReadOptions, usual: DecimalMark | None
 ) -> Reading:
-    kind = options.kinds.get(cells.name)
+    kind, like = options.kinds.get(cells.name), options.like.get(cells.name)
+    if like and (shape := shape_of(like)):
+        main, fits = read_pieces(cells, shape, options, usual)
+        return with_words(main, shape, cells, fits, options)
     if kind in (Kind.LABEL, Kind.IDENTIFIER) and (cells.texts != "").any():
-        return _as_labels(cells)
+        return as_labels(cells)
     if not cells.present.any():
         if kind is None and (cells.texts != "").any():
-            return _as_labels(cells)
-        values = np.full(len(cells.codes), np.nan)
-        form = ColumnForm(pl.Float64(), NumberSpelling())
-        return Reading(describe_numbers(cells.name, values), values, form)
-    if kind in (None, Kind.DATE) and (dates := _as_dates(cells, options)):
-        return dates
-    if figures is None:
-        return _as_labels(cells)
+            return as_labels(cells)
+        return as_numbers(cells, find_figures(cells), options, usual)
+    if like:
+        # The other table has labels here, so these cells need only be spelled as it does.
+        with suppress(InputError):
+            return _as_plain(cells, figures, options, usual) or as_labels(cells)
+        return as_labels(cells)
+    if plain := _as_plain(cells, figures, options, usual):
+        return plain
+    unfit = cells.present
+    for shape in _shapes(cells, figures, options):
+        main, fits = read_pieces(cells, shape, options, usual)
+        if _is_mostly(cells, fits, declared=kind is not None):
+            if not options.takes_apart and not _fit_whole(cells, fits, shape, kind):
+                break
+            return with_words(main, shape, cells, fits, options)
+        unfit = cells.present & ~fits
     if kind is not None:
-        _refuse_undeclared(cells, ~figures.readable, kind)
-    if not figures.readable.all():
-        _refuse_strays(cells, ~figures.readable, "number")
-        return _as_labels(cells, ~figures.readable)
-    numbers, spelling = read_numbers(cells, figures, options.decimal, usual)
-    if kind is Kind.WHOLE:
-        _refuse_undeclared(cells, numbers != np.floor(numbers), kind)
-    values = cells.spread(numbers)
-    column = describe_numbers(cells.name, values)
-    dtype = pl.Int64() if column.kind is Kind.WHOLE and not spelling.decimals else pl.Float64()
-    column = replace(column, kind=kind or column.kind)
-    notes = []
-    if cells.texts.filter(~cells.present).str.contains(_MAYBE_ZERO).any():
-        said = f"In column {cells.name!r}, words and dashes were read as missing, not as zeros."
-        notes.append(Note("words_as_missing", said, cells.name))
-    return Reading(column, values, ColumnForm(dtype, spelling, cells.missing_word), tuple(notes))
+        raise not_as_declared(cells.name, cells.place(unfit[cells.present]), kind)
+    if figures and figures.readable.all():
+        return as_numbers(cells, figures, options, usual)
+    return _as_mixed_labels(cells, figures)
 
 
-def _refuse_undeclared(cells: Cells, stray: Bools, kind: Kind) -> None:
-    if stray.any():
-        raise KindError(
-            f"Column {cells.name!r} is declared a {kind}, but {cells.place(stray)} has something "
-            "else. Correct or empty such cells",
-            ", or change the column's kind in the schema",
-        )
+def shape_of(form: ColumnForm) -> Shape | None:
+    """`None` for labels."""
+    if form.layout or form.spelling is None:
+        return form.layout.shape if form.layout else None
+    return Plain(Kind.DATE if isinstance(form.spelling, DateSpelling) else Kind.NUMBER)
 
 
-def _refuse_strays(cells: Cells, stray: Bools, kind: str) -> None:
-    few = cells.weights[stray].sum() <= 0.1 * cells.weights.sum()
-    if few and (~stray).sum() > _LONGEST_SCALE and not named_as_identifier(cells.name):
-        raise KindError(
-            f"Column {cells.name!r} holds {kind}s, but {cells.place(stray)} has something that is "
-            f"not a {kind}. Correct or empty such cells",
-            f"; if the column holds codes, {_DECLARE}",
-        )
+def _as_plain(
+    cells: Cells, figures: Figures | None, options: ReadOptions, usual: DecimalMark | None
+) -> Reading | None:
+    """The column as dates or numbers, if every word of it is one."""
+    kind = options.kinds.get(cells.name)
+    if not cells.words.str.contains(r"(?i)[0-9∞]|inf").all():
+        return None
+    if kind in (None, Kind.DATE):
+        dates = read_dates(cells, options, declared=kind is Kind.DATE)
+        if dates and not np.isnan(dates.seconds).any():
+            return as_dates(cells, dates)
+        if dates and len(cells.words) > _LONGEST_SCALE:
+            return None
+    if figures is None or odd_numbers(cells, figures).any():
+        return None
+    return as_numbers(cells, figures, options, usual)
 
 
-def case_note(name: str) -> Note:
-    text = f"In column {name!r}, labels that differ only by case were merged."
-    return Note("case_merged", text, name)
+def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iterator[Shape]:
+    """The shapes that the cells may have, the likeliest first."""
+    name, kind = cells.name, options.kinds.get(cells.name)
+    cuts = options.takes_apart and options.parts.get(name, True)
+    if kind is None and (len(cells.words) <= _LONGEST_SCALE or named_as_identifier(name)):
+        return
+    # Where no list is rare, labels keep them all as they are.
+    has_rare = kind is None and cells.counts.min() < 2 * FEW_PEOPLE
+    listed = cuts and (has_rare or kind is Kind.OPTIONS)
+    if listed and (ticks := find_ticks(cells, declared=kind is not None)):
+        yield ticks
+    values = cells.with_digits()
+    if kind is Kind.OPTIONS or len(values.words) <= (0 if kind else _LONGEST_SCALE):
+        return
+    numeric, dated = kind is not Kind.DATE, kind in (None, Kind.DATE)
+    if cuts and numeric and (duration := find_duration(values, declared=kind is not None)):
+        yield duration
+    if dated and cuts and (partial := find_partial_dates(values)):
+        finest = values.without(partial.cut(values.words)[0].is_null().to_numpy())
+        if read_dates(finest, options):
+            yield partial
+    if dated and (kind or read_dates(values, options)):
+        yield Plain(Kind.DATE)
+    if not numeric or (kind is None and named_as_code(name)):
+        return
+    measures = cuts and _starts_like_a_measure(values)
+    if measures and (found := find_several_numbers(values) or find_units(values)):
+        yield found
+    if figures and figures.readable.any() and (kind or not _among_codes(values)):
+        yield Plain(Kind.NUMBER)
 
 
-def _as_labels(cells: Cells, not_numbers: Bools | None = None) -> Reading:
-    texts, codes = merge_letter_case(cells)
-    reading = Reading(*code_labels(cells.name, texts, codes), ColumnForm(pl.String()))
-    notes = []
-    if len(texts) < len(cells.texts):
-        notes.append(case_note(cells.name))
-    if not_numbers is not None and (
-        (~not_numbers).sum() > _LONGEST_SCALE
-        or cells.weights[not_numbers].sum() * 2 < cells.weights.sum()
+def _starts_like_a_measure(cells: Cells) -> bool:
+    """A quick look, which spares columns of names, keys and sentences a closer one."""
+    sample = cells.words.gather_every(1 + len(cells.words) // _SAMPLE)
+    frames = sample.str.replace_all(r"[0-9][0-9.,'’ ]*", "0")
+    return frames.is_duplicated().sum() * 2 > len(frames)
+
+
+def _among_codes(cells: Cells) -> bool:
+    """Beside `V45` and `E888`, `250` is a code too."""
+    coded = cells.words.str.contains(_CODE).to_numpy()
+    return bool(
+        coded.sum() > 1 and cells.weights[coded].sum() >= max(FEW_PEOPLE, cells.weights.sum() / 100)
+    )
+
+
+def _is_mostly(cells: Cells, fits: Bools, *, declared: bool) -> bool:
+    """A common word may fill most rows, but most of what varies must have the shape."""
+    words, common = cells.present & ~fits, cells.counts >= FEW_PEOPLE
+    varied = fits.sum() > max(_LONGEST_SCALE, (words & common).sum())
+    return bool(
+        cells.counts[fits].sum() > cells.counts[words & ~common].sum() and (declared or varied)
+    )
+
+
+def _fit_whole(cells: Cells, fits: Bools, shape: Shape, kind: Kind | None) -> bool:
+    """Where cells stay whole, a few words are refused, and many make the column one of labels."""
+    words = ~fits[cells.present]
+    if kind and words.any():
+        raise not_as_declared(cells.name, cells.place(words), kind)
+    if not words.any() or cells.weights[words].sum() * 10 > cells.weights.sum():
+        return not words.any()
+    raise KindError(
+        f"In column {cells.name!r}, {cells.place(words)} has something that is not "
+        f"{shape.meaning}. Correct or empty such cells",
+        ", or declare the column a label",
+    )
+
+
+def _as_mixed_labels(cells: Cells, figures: Figures | None) -> Reading:
+    reading = as_labels(cells)
+    if figures is None or (
+        figures.readable.sum() <= _LONGEST_SCALE
+        and cells.weights[~figures.readable].sum() * 2 >= cells.weights.sum()
     ):
-        place = cells.place(not_numbers)
-        said = f"Column {cells.name!r} mixes numbers and words ({place}), so it is read as labels."
-        notes.append(Note("mixed_cells", said, cells.name))
-    return replace(reading, notes=tuple(notes))
+        return reading
+    place = cells.place(~figures.readable)
+    said = f"Column {cells.name!r} mixes numbers and words ({place}), so it is read as labels."
+    return replace(reading, notes=(*reading.notes, Note("mixed_cells", said, cells.name)))

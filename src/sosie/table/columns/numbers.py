@@ -22,17 +22,20 @@ _PLAIN = r"^-?[0-9]+(\.[0-9]+)?$"
 _ZERO_LED = r"^0[0-9][0-9 ]*$"
 _TOO_LONG = r"^(\+[0-9 ]{8,}|-?[0-9]{17,}|-?9[0-9]{15})$"
 _INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
+_MANY = 12
 
 
 @dataclass(frozen=True)
 class NumberSpelling:
-    """`decimals` is the number that every cell shows at least, padded with zeros."""
+    """`decimals` is the number that every cell shows at least, padded with zeros, and `width`
+    is the same for the digits before the decimal mark."""
 
     decimal: DecimalMark = "."
     decimals: int = 0
     thousands: str = ""
     prefix: str = ""
     suffix: str = ""
+    width: int = 0
 
     def write(self, column: Column, values: Floats) -> pl.Series:
         size = np.abs(column.snap(values))
@@ -42,7 +45,7 @@ class NumberSpelling:
             spelled = [np.format_float_positional(v, trim="0") for v in size[scientific.to_numpy()]]
             digits = digits.scatter(scientific, spelled)
         parts = digits.str.split_exact(".", 1).struct.unnest()
-        whole = parts.to_series(0)
+        whole = parts.to_series(0).str.zfill(self.width)
         fraction = parts.to_series(1).str.strip_chars_end("0").str.pad_end(self.decimals, "0")
         if self.thousands:
             grouped = whole.str.reverse().str.replace_all(r"(\d{3})", "${1}" + self.thousands)
@@ -103,6 +106,26 @@ def find_figures(cells: Cells) -> Figures:
     return Figures(parts, point, comma)
 
 
+def odd_numbers(cells: Cells, figures: Figures) -> Bools:
+    """The words that are no numbers, and a few slips among many: another mark or currency."""
+    odd = ~figures.readable
+    slips = [np.isinf(figures.point), np.isnan(figures.point), np.isnan(figures.comma)]
+    slips.pop(1 if figures.shown_mark == "," else 2)
+    if "prefix" in figures.parts.columns:
+        units = _units(figures.parts)
+        usual = commonest(units.set(units == "", None), cells.weights)
+        other = ((units != "") & (units != usual)).to_numpy()
+        odd |= other & (len(other) > _MANY)
+    for slip in slips:
+        if (~slip).sum() > _MANY and cells.weights[slip & ~odd].sum() < FEW_PEOPLE:
+            odd |= slip
+    return odd
+
+
+def _units(parts: pl.DataFrame) -> pl.Series:
+    return (parts["prefix"].fill_null("") + parts["suffix"].fill_null("")).str.strip_chars()
+
+
 def read_numbers(
     cells: Cells, figures: Figures, given: DecimalMark | None, usual: DecimalMark | None
 ) -> tuple[Floats, NumberSpelling]:
@@ -144,7 +167,7 @@ def _unit(cells: Cells, parts: pl.DataFrame, side: str) -> str:
     if side not in parts.columns:
         return ""
     unit = commonest(parts[side], cells.weights)
-    units = (parts["prefix"].fill_null("") + parts["suffix"].fill_null("")).str.strip_chars()
+    units = _units(parts)
     odd = ((units != "") & (units != unit.strip())).to_numpy()
     if unit and odd.any():
         raise KindError(

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from sosie.errors import InputError
 from sosie.table.columns.schema import Kind
+
+if TYPE_CHECKING:
+    from sosie.table.columns.form import ColumnForm
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal[".", ","]
@@ -13,7 +16,12 @@ DecimalMark = Literal[".", ","]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`None` leaves the choice to the file. Cells may hold the marks of `within_cells` unquoted."""
+    """`None` leaves the choice to the file. Cells may hold the marks of `within_cells` unquoted.
+
+    `parts` is false for the columns that a schema keeps whole. The rest is set by sosie: `like`
+    holds the forms of another table, in whose terms this one is read; `lenient` turns what is
+    wrong with a column into a note; and without `takes_apart`, words among numbers are refused.
+    """
 
     encoding: str | None = None
     date_order: DateOrder | None = None
@@ -21,6 +29,10 @@ class ReadOptions:
     sheet: str | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     within_cells: str = ""
+    parts: Mapping[str, bool] = field(default_factory=dict)
+    like: Mapping[str, "ColumnForm"] = field(default_factory=dict, repr=False)
+    lenient: bool = False
+    takes_apart: bool = True
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "day-first", "month-first"):

@@ -9,6 +9,8 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 
 DAY = 86_400.0
+POOLED = "(other)"
+"""The label that stands for all those that are too rare to show."""
 
 
 class Kind(StrEnum):
@@ -17,6 +19,8 @@ class Kind(StrEnum):
     LABEL = "label"
     DATE = "date"
     IDENTIFIER = "identifier"
+    OPTIONS = "list of options"
+    """What a user's column may be declared; its parts are whole numbers."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,9 @@ class Column:
     Numbers and dates are multiples of `step` (0 when they lie on no grid), and numbers have
     at most `decimals` decimals. `reason` says why an identifier was taken for one, and
     `weight` scales the column in the projection.
+
+    Where a user's column was taken apart, its main part has its name, and each other part names
+    it in `part_of`. A part that `is_option` is 1 where ticked, and the main part counts the ticks.
     """
 
     name: str
@@ -37,6 +44,8 @@ class Column:
     labels: tuple[str, ...] = ()
     reason: str = ""
     weight: float = 1.0
+    part_of: str = ""
+    is_option: bool = False
 
     def __repr__(self) -> str:
         # Labels may be rare, and a repr ends up in logs and tracebacks.
@@ -45,6 +54,11 @@ class Column:
     @property
     def is_label(self) -> bool:
         return self.kind is Kind.LABEL
+
+    @property
+    def owner(self) -> str:
+        """The name of the user's column that this is, or is a part of."""
+        return self.part_of or self.name
 
     def snap(self, values: Floats) -> Floats:
         """Round to the column's precision."""

@@ -18,6 +18,7 @@ class _SchemaKeys(Shape):
 class _ColumnKeys(Shape):
     kind: Annotated[str | None, one_of(KINDS)] = None
     role: Annotated[str | None, one_of(Role)] = None
+    parts: bool | None = Field(None, description="true or false")
     person: bool | None = Field(None, description="true or false")
     weight: float = Field(
         1.0, ge=WEIGHTS[0], le=WEIGHTS[1], description="a number from {} to {}".format(*WEIGHTS)
@@ -33,5 +34,5 @@ def check_schema(content: Mapping[str, Any]) -> Choices:
             raise key_error(where, "rules", "does not apply here. Put it above the first column.")
         keys = _ColumnKeys.read(entry, where)
         kind, role = Kind(keys.kind) if keys.kind else None, Role(keys.role) if keys.role else None
-        columns[str(name)] = Choice(kind, role, keys.person, keys.weight)
+        columns[str(name)] = Choice(kind, role, keys.person, keys.weight, keys.parts)
     return Choices(columns, None if top.rules is None else tuple(top.rules))

@@ -14,13 +14,15 @@ from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.headings import are_named_codes, named_as_code
 from sosie.table.columns.limits import check_cell_length
 from sosie.table.columns.numbers import NumberSpelling
+from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.precision import EXACT, describe_dates, describe_numbers
-from sosie.table.columns.schema import DAY, Column
+from sosie.table.columns.schema import DAY, Column, Kind
+from sosie.table.columns.simple import as_dates
 
-_YYYYMMDD = (15000101, 21991231)
+_DIGIT_DATES = (10_000, 10**14)
 
 
-def read_typed(name: str, series: pl.Series) -> Reading:
+def read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
     """Read a column of any type but text."""
     dtype = series.dtype
     if isinstance(dtype, pl.Boolean | pl.Categorical | pl.Enum):
@@ -44,7 +46,12 @@ def read_typed(name: str, series: pl.Series) -> Reading:
         )
     if (dtype.is_integer() or dtype.is_decimal()) and (np.abs(values) >= EXACT).any():
         return _read_labels(name, series)
-    if dtype.is_integer() and (dates := _read_integer_dates(name, series, values)):
+    undeclared = options.kinds.get(name, Kind.DATE) is Kind.DATE
+    if (
+        undeclared
+        and (dtype.is_integer() or dtype == pl.Float64)
+        and (dates := _read_integer_dates(name, series, values, options))
+    ):
         return dates
     if (dtype.is_integer() or dtype.is_float()) and (codes := _read_codes(name, series, values)):
         return codes
@@ -96,15 +103,21 @@ def _read_codes(name: str, series: pl.Series, values: Floats) -> Reading | None:
     return replace(_read_labels(name, whole), form=ColumnForm(series.dtype))
 
 
-def _read_integer_dates(name: str, series: pl.Series, values: Floats) -> Reading | None:
-    if np.isnan(values).all() or ((values < _YYYYMMDD[0]) | (values > _YYYYMMDD[1])).any():
+def _read_integer_dates(
+    name: str, series: pl.Series, values: Floats, options: ReadOptions
+) -> Reading | None:
+    known = values[~np.isnan(values)]
+    if not len(known) or ((known < _DIGIT_DATES[0]) | (known > _DIGIT_DATES[1])).any():
         return None
-    cells = gather(name, *distinct(series.cast(pl.String).fill_null("")), None)
-    dates = read_dates(cells, None)
-    if dates is None or np.isnan(dates.seconds).any():
-        return None
-    seconds = cells.spread(dates.seconds)
-    return Reading(describe_dates(name, seconds), seconds, ColumnForm(series.dtype, dates.spelling))
+    digits = pl.Series(values, nan_to_null=True).cast(pl.Int64)
+    # The first rows are enough to turn most columns down.
+    for rows in (digits.drop_nulls().head(1_000), digits):
+        cells = gather(name, *distinct(rows.cast(pl.String).fill_null("")), None)
+        dates = None if (known % 1).any() else read_dates(cells, options)
+        if dates is None or np.isnan(dates.seconds).any():
+            return None
+    assert dates
+    return replace(as_dates(cells, dates), form=ColumnForm(series.dtype, dates.spelling))
 
 
 def _typed_labels(text: pl.Series, dtype: pl.DataType) -> pl.Series:

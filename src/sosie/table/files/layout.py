@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Bools, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS
@@ -14,6 +14,9 @@ from sosie.table.columns.limits import check_names, check_width
 from sosie.table.files.delimited import Records, restore
 
 _MOST_MARGIN_ROWS = 20
+_LEAST_TERMS = 10
+_ROUNDING = 0.001
+_EXPORT_KEY = r'^\{\s*"?\w+"?\s*:.*\}$'
 _TOTAL = (
     r"(?i)^\s*((grand )?totals?|totaux|total général|totale|sum|somme|summe|gesamt|mean|average"
     r"|moyenne)\s*(\(.*\))?\s*:?\s*$"
@@ -28,15 +31,21 @@ class Skipped:
     titles_above: int = 0
     footers_below: int = 0
     empty_rows: int = 0
+    heading_rows: int = 0
+
+    @property
+    def at_the_top(self) -> "Skipped":
+        return Skipped(self.titles_above, heading_rows=self.heading_rows)
 
     def __add__(self, other: "Skipped") -> "Skipped":
         return Skipped(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def notes(self) -> list[Note]:
-        above, below, empty = astuple(self)
+        above, below, empty, headings = astuple(self)
         said = [
             (above, "title_skipped", f"the title above the header, which is line {above}"),
+            (headings, "headings_skipped", "the wording of the questions, under the header"),
             (below, "footer_skipped", f"the totals or footnotes below line {below}"),
             (empty, "empty_rows", f"{empty} empty {'row' if empty == 1 else 'rows'}"),
         ]
@@ -48,7 +57,7 @@ class Sheet:
     """Columns of text under their names, with each row's line and each column's position.
 
     `header` is the header as written, with the empty columns beside the table, and
-    `first_line` is the line below it.
+    `first_line` is the line below it and any further headings.
     """
 
     names: list[str]
@@ -68,7 +77,9 @@ def find_table(records: Records) -> Sheet:
     header, body = int(used[titles]), used[titles + 1 :]
     width = int(records.widths[header])
     check_width(width)
-    footers = _count_footers(records, body, width)
+    headings = _count_headings(records, header, body)
+    last_heading, body = int(body[headings - 1]) if headings else header, body[headings:]
+    footers = _count_footers(records, body, width, whole=True)
     body = body[: len(body) - footers]
     if not len(body):
         raise InputError("The file has a header but no rows. Give a table with rows.")
@@ -81,20 +92,21 @@ def find_table(records: Records) -> Sheet:
     skipped = Skipped(
         int(records.lines[header]) if titles else 0,
         int(records.lines[body[-1]]) if footers else 0,
-        int(body[-1]) - header - len(body),
+        int(body[-1]) - last_heading - len(body),
+        headings,
     )
     # Spreadsheets save the empty columns beside a table too.
     kept = [j for j, name in enumerate(names) if name or _filled(columns[j]).any()]
     shown = [names[j] or f"column {j + 1}" for j in kept]
     check_names(shown)
-    lines, first_line = records.lines[body], int(records.lines[header + 1])
+    lines, first_line = records.lines[body], int(records.lines[last_heading + 1])
     return Sheet(shown, [columns[j] for j in kept], lines, kept, names, first_line, skipped)
 
 
 def continue_table(records: Records, head: Sheet, last: bool) -> Sheet:
     """Further rows of the table whose start is `head`. Only the `last` rows can be footers."""
     body, width = np.flatnonzero(records.filled), len(head.header)
-    footers = _count_footers(records, body, width) if last else 0
+    footers = _count_footers(records, body, width, whole=False) if last else 0
     body = body[: len(body) - footers]
     _check_widths(records, body, width)
     columns = [records.cells.gather(records.starts[body] + j) for j in range(width)]
@@ -140,8 +152,33 @@ def _is_title_of_one_column(records: Records, used: Ints) -> bool:
     return not figures[0] and figures[1:].all()
 
 
-def _count_footers(records: Records, body: Ints, width: int) -> int:
-    """Count the last rows that are totals, or lone cells set apart or worded as footnotes."""
+def _count_headings(records: Records, header: int, body: Ints) -> int:
+    """Count the rows that survey tools put under the names: the questions, then their own keys."""
+    width = records.widths[header]
+    body = body[:_SAMPLE_ROWS]
+    if len(body) < 5 or (records.widths[body] != width).any() or records.filled[header] < width:
+        return 0
+    for count in (2, 1):
+        if records[body[count - 1]].str.contains(_EXPORT_KEY).all():
+            return count
+    first = records[body[0]]
+    if (first.str.contains(r"\pL\S* +\S").sum() * 2 < width) or (first == "").any():
+        return 0
+    columns = (records.cells.gather(records.starts[body] + j) for j in range(width))
+    verdicts = [
+        _word_above_figures(cells) if _mostly_figures(cells) else None
+        for cells in columns
+        if (cells == cells[0]).sum() == 1
+    ]
+    is_wording = len(verdicts) == width and False not in verdicts
+    return int(is_wording and verdicts.count(True) > (0 if first.str.contains(r"\?").any() else 1))
+
+
+def _count_footers(records: Records, body: Ints, width: int, *, whole: bool) -> int:
+    """Count the last rows that are totals, or lone cells set apart or worded as footnotes.
+
+    Unless `whole`, the `body` is only the end of the table.
+    """
     count = 0
     for back in range(1, min(_MOST_MARGIN_ROWS, len(body))):
         record = body[-back]
@@ -150,9 +187,44 @@ def _count_footers(records: Records, body: Ints, width: int) -> int:
         set_apart = record > body[-back - 1] + 1 and not records[record].str.contains(FIGURE).any()
         if set_apart or (count == back - 1 and _stands_out(records, body, record, _FOOTNOTE)):
             count = back
-    while count < len(body) - 1 and _stands_out(records, body, body[-count - 1], _TOTAL):
+    while count < len(body) - 1 and (
+        _stands_out(records, body, body[-count - 1], _TOTAL)
+        or _sums_up(records, body[: len(body) - count], whole)
+    ):
         count += 1
     return count
+
+
+def _sums_up(records: Records, body: Ints, whole: bool) -> bool:
+    """Whether the last row holds the sum of a column, whatever the row is called."""
+    last, width = records[body[-1]], int(records.widths[body[-1]])
+    starts = records.starts[body[records.widths[body] == width]]
+    if len(starts) <= _LEAST_TERMS:
+        return False
+    # Only a number that dwarfs those just above it is worth reading a whole column for.
+    near = _amounts(records.cells.gather((starts[-_SAMPLE_ROWS:, None] + np.arange(width)).ravel()))
+    sizes = np.abs(near).reshape(2, -1, width)
+    sums = 0
+    for j in np.flatnonzero((sizes[:, -1] > 2 * sizes[:, :-1].max(axis=1)).any(axis=0)):
+        amounts = _amounts(records.cells.gather(starts + j))
+        terms, total = amounts[:, :-1], amounts[:, -1]
+        excess = (total - terms.sum(axis=1)) / np.maximum(np.abs(total), 1e-9)
+        fits = np.abs(excess) < _ROUNDING if whole else excess > -_ROUNDING
+        many = np.count_nonzero(terms, axis=1) >= _LEAST_TERMS
+        sums += bool((fits & many & (np.abs(total) > 2 * np.abs(terms).max(axis=1))).any())
+    return sums > (0 if whole or (last == "").any() else 1)
+
+
+def _amounts(cells: pl.Series) -> Floats:
+    """Each cell as a number or 0, read with a decimal point and then with a decimal comma."""
+    figures = cells.str.extract(r"^\s*(?:\p{Sc} ?)?(-?[0-9][0-9.,'’\s]*)\D{0,4}$")
+    readings = [
+        figures.str.replace_all(f"[^-0-9{mark}]", "")
+        .str.replace(",", ".")
+        .cast(float, strict=False)
+        for mark in ".,"
+    ]
+    return np.array([reading.fill_null(0).to_numpy() for reading in readings])
 
 
 def _stands_out(records: Records, body: Ints, record: int, pattern: str) -> bool:

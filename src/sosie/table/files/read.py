@@ -12,8 +12,9 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import distinct, gather
 from sosie.table.columns.form import Origin, Reading
-from sosie.table.columns.infer import infer
+from sosie.table.columns.infer import despite, infer, shape_of
 from sosie.table.columns.limits import check_names
+from sosie.table.columns.midnight import around_midnight
 from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
@@ -103,10 +104,19 @@ def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -
         for r in infer(texts, ",", options)
     }
     readings = [
-        inferred.get(name) or as_declared(read_typed(name, column), options)
-        for name, column in named.items()
+        inferred.get(name) or _read_typed(name, column, options) for name, column in named.items()
     ]
     return Input(readings, ",", origin, [])
+
+
+def _read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
+    try:
+        return around_midnight(as_declared(read_typed(name, series, options), options), options)
+    except InputError as error:
+        if not options.lenient:
+            raise
+        text = pl.Series(["" if cell is None else str(cell) for cell in series.to_list()])
+        return despite(error, gather(name, *distinct(text.str.head(1_000)), None), options)
 
 
 def _separator_for(readings: list[Reading]) -> str:
@@ -116,12 +126,14 @@ def _separator_for(readings: list[Reading]) -> str:
 
 
 def as_declared(reading: Reading, options: ReadOptions) -> Reading:
-    """Spell the column out and read it again, unless it has that kind already."""
+    """Spell the column out and read it again, unless it has the kind or shape already."""
     column, form = reading.column, reading.form
     kind = options.kinds.get(column.name, column.kind)
-    if kind is column.kind or (column.is_label and kind is Kind.IDENTIFIER):
+    like = options.like.get(column.name)
+    is_like = not like or (not like.layout and shape_of(like) in (None, shape_of(form)))
+    if is_like and (kind is column.kind or (column.is_label and kind is Kind.IDENTIFIER)):
         return reading
-    if (column.kind, kind) == (Kind.WHOLE, Kind.NUMBER):
+    if is_like and (column.kind, kind) == (Kind.WHOLE, Kind.NUMBER):
         return replace(reading, column=replace(column, kind=kind))
     text = write_text(column, reading.values, form).fill_null("")
     if not column.is_label:

@@ -15,7 +15,7 @@ from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.table.columns.date_spelling import MONTH, DateSpelling, month_starts
 from sosie.table.columns.form import ColumnForm, Form
-from sosie.table.columns.schema import Column, Table
+from sosie.table.columns.schema import DAY, Column, Table
 from sosie.table.columns.typed import write_text, write_typed
 from sosie.table.files.formats import SPSS, STATA, Package, library
 
@@ -151,6 +151,7 @@ def _dates(
     if spelling.dtype == pl.Date:
         return (seconds - package.epoch) / package.day, "SDATE10" if spss else "%td"
     if spelling.dtype == pl.Time:
+        seconds = seconds % DAY
         shown = ("TIME12.3" if fine else "TIME8") if spss else "%tcHH:MM:SS"
     else:
         seconds = seconds - package.epoch

@@ -60,6 +60,10 @@ def _write(sheet: Any, i: int, j: int, cell: str | float, style: Any) -> None:
 def _cells(column: Column, values: Floats, form: ColumnForm) -> tuple[list[Any], str]:
     """The column's cells, and the number format that shows them."""
     spelling = form.spelling
+    if form.beneath:
+        cells, shown = _cells(*form.beneath)
+        words = zip(np.isnan(form.beneath[1]), write_text(column, values, form), cells, strict=True)
+        return [word if is_word else cell for is_word, word, cell in words], shown
     if column.is_label or (isinstance(spelling, DateSpelling) and spelling.monthly):
         text = write_text(column, values, form)
         if form.dtype == pl.Boolean and text.drop_nulls().is_in(["true", "false"]).all():
@@ -72,6 +76,7 @@ def _cells(column: Column, values: Floats, form: ColumnForm) -> tuple[list[Any],
 
 def _dates(column: Column, seconds: Floats, dtype: pl.DataType) -> tuple[list[Any], str]:
     day, clock = dtype != pl.Time, dtype != pl.Date
+    seconds = seconds if day else seconds % DAY
     serials = seconds / DAY + _SERIAL_OF_1970 * day
     if column.decimals > 3 or (day and (serials < _FIRST_TRUE_SERIAL).any()):
         form = ColumnForm(dtype, iso_spelling(column, day=day, clock=clock))

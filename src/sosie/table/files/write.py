@@ -11,6 +11,7 @@ import polars as pl
 from sosie.errors import InputError
 from sosie.table.columns.form import Form
 from sosie.table.columns.limits import check_excel_rows
+from sosie.table.columns.parts import join_parts
 from sosie.table.columns.schema import Table
 from sosie.table.columns.typed import write_text, write_typed
 from sosie.table.files.delimited import disarm
@@ -45,7 +46,7 @@ def encode(table: Table, form: Form, path: Path, remark: str = "") -> bytes:
     `remark`, of 64 bytes at most, describes the file in the formats that have metadata.
     """
     check_writable(path, table.rows)
-    suffix = path.suffix.lower()
+    suffix, (table, form) = path.suffix.lower(), join_parts(table, form)
     if suffix in PARQUET:
         return encode_parquet(typed_columns(table, form), remark)
     if suffix == ".xlsx":
@@ -61,6 +62,7 @@ def to_frame(table: Table, form: Form) -> Any:
 
 
 def typed_columns(table: Table, form: Form) -> dict[str, pl.Series]:
+    table, form = join_parts(table, form)
     return {
         column.name: write_typed(column, values, form.columns[column.name])
         for column, values in zip(table.columns, table.values, strict=True)
@@ -68,6 +70,7 @@ def typed_columns(table: Table, form: Form) -> dict[str, pl.Series]:
 
 
 def encode_csv(table: Table, form: Form, separator: str, *, header: bool = True) -> bytes:
+    table, form = join_parts(table, form)
     columns = []
     for column, values in zip(table.columns, table.values, strict=True):
         column_form = form.columns[column.name]

@@ -1,0 +1,73 @@
+"""Dates written in digits alone, such as `202103` or `04032021`.
+
+Any number could be one by chance, so nearly all of a column must be valid dates that vary as
+dates do.
+"""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table.columns.cells import Cells
+from sosie.table.columns.headings import named_as_code, named_as_date, named_as_identifier
+
+_FIELDS = {
+    "%Y": "(?<year>(?:19|20)[0-9]{2})",
+    "%y": "(?<year>[0-9]{2})",
+    "%m": "(?<month>0[1-9]|1[0-2])",
+    "%d": "(?<day>0[1-9]|[12][0-9]|3[01])",
+    "%H": "(?<hour>[01][0-9]|2[0-3])",
+    "%M": "(?<minute>[0-5][0-9])",
+    "%S": "(?<second>[0-5][0-9])",
+}
+_PATTERNS = {
+    6: ("%Y%m", "%m%Y", "%y%m%d", "%d%m%y", "%m%d%y"),
+    8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"),
+    12: ("%Y%m%d%H%M", "%d%m%Y%H%M"),
+    14: ("%Y%m%d%H%M%S", "%d%m%Y%H%M%S"),
+    15: ("%Y%m%dT%H%M%S", "%Y%m%d_%H%M%S", "%Y%m%d %H%M%S"),
+}
+_DIGITS = r"^[0-9]{5,14}$|^[0-9]{8}[T_ ][0-9]{6}$"
+_SAMPLE = 200
+
+
+def digit_patterns(cells: Cells, *, declared: bool) -> list[str]:
+    """The strftime patterns that the column fits, the likeliest first."""
+    sample = cells.words.gather_every(1 + len(cells.words) // _SAMPLE)
+    digits = sample.filter(sample.str.contains(_DIGITS))
+    if len(digits) * 2 <= len(sample):
+        return []
+    if not declared and (named_as_identifier(cells.name) or named_as_code(cells.name)):
+        return []
+    length = int(np.bincount(digits.str.len_bytes().to_numpy()).argmax())
+    named, found = declared or named_as_date(cells.name), {}
+    for pattern in _PATTERNS.get(length) or _PATTERNS.get(length + 1, ()):
+        fields = digit_fields(sample, pattern).drop_nulls()
+        if len(fields) < 0.9 * len(sample) or ("%y" in pattern and not named):
+            continue
+        years, months = fields["year"].n_unique(), fields["month"].n_unique()
+        # Salaries of 52000 and 62000 are no months of the year 2000.
+        varies = len(fields) > FEW_PEOPLE and (pattern != "%m%Y" or years > 2)
+        if named or (varies and (months > 3 or length > 6)):
+            found[pattern] = years if "%y" in pattern else 0
+    # In 150321, the year is the pair of digits that varies least.
+    return sorted(found, key=found.__getitem__)
+
+
+def digit_fields(words: pl.Series, pattern: str) -> pl.DataFrame:
+    """The year, month and so on of each word. As a number, a date loses its leading zero."""
+    shape = re.sub("%.", lambda code: _FIELDS[code[0]], pattern)
+    padded = words.str.zfill(len(pattern) + 2 * ("%Y" in pattern))
+    padded = padded.zip_with(padded.str.len_bytes() <= words.str.len_bytes() + 1, words)
+    return padded.str.extract_groups(f"^{shape}$").struct.unnest()
+
+
+def digit_clock(fields: pl.DataFrame) -> Floats:
+    seconds = np.zeros(len(fields))
+    for name, size in (("hour", 3_600), ("minute", 60), ("second", 1)):
+        if name in fields.columns:
+            seconds += fields[name].cast(pl.Float64).to_numpy() * size
+    return seconds
