@@ -115,6 +115,9 @@ def _concerns(source: Source, release: Aligned) -> list[Concern]:
         count = len(release.unknown)
         text = f"Columns that the original lacks or drops were not audited ({count})."
         concerns.append((Verdict.UNCLEAR, text))
+    if release.rare_texts:
+        text = "The release shows words or options that only a few real people hold."
+        concerns.append((Verdict.UNCLEAR, text))
     if shows_label_of_few(source, release.table):
         text = "The release shows labels that only a few real people hold, on many rows."
         concerns.append((Verdict.UNCLEAR, text))

@@ -281,6 +281,9 @@ def _read_days(
         & (pl.col("b").str.len_bytes() < 2)
     )
     days = np.choose(choice, list(readings.values()))
+    # Nor is "March 16-20" a date of 2020.
+    span = ((parts["ab"] == " ") & (parts["bc"] == "-")).fill_null(False).to_numpy()
+    days[span] = np.nan
     return np.where(version.to_series().fill_null(False).to_numpy() & open_, np.nan, days), layouts
 
 

@@ -156,7 +156,7 @@ def named_as_day(name: str) -> bool:
 
 def named_as_identifier(name: str) -> bool:
     heading = words(name)
-    patterns = (PERSON_ID, PERSON_NUMBER, KEY, NAME, CONTACT)
+    patterns = (PERSON_ID, PERSON_NUMBER, PERSON, KEY, NAME, CONTACT)
     return any(p.search(heading) for p in patterns) and not QUANTITY.search(heading)
 
 

@@ -39,7 +39,7 @@ from sosie.table.columns.ticks import find_ticks
 
 _LONGEST_SCALE = 12
 """Up to this many numbers beside words are a scale, such as 1, 2, 3, "4 or more"."""
-_CODE = r"^\p{Lu}{1,3}[-.]?[0-9][\w.]*$|^[0-9]+\p{Lu}[0-9]*$"
+_CODE = r"^\pL{1,3}[-.]?[0-9][\w.]*$|^[0-9]+\pL[0-9]*$"
 _SAMPLE = 2_000
 
 

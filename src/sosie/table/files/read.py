@@ -23,6 +23,7 @@ from sosie.table.files.delimited import find_separator, open_text, restore, toke
 from sosie.table.files.formats import PACKAGES, find_format, read_file
 from sosie.table.files.frames import reading_parquet, scan_parquet, take_apart
 from sosie.table.files.layout import Sheet, find_table
+from sosie.table.files.missing_codes import with_reasons
 from sosie.table.files.spss_stata_read import Variable, read_labelled
 from sosie.table.files.workbook_read import read_workbook
 
@@ -74,6 +75,10 @@ def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
     readings = [
         replace(r, form=replace(r.form, labelling=v.labelling), notes=r.notes + v.notes)
         for r, v in zip(given.readings, variables, strict=True)
+    ]
+    readings = [
+        with_reasons(r, v.reasons, options) if v.reasons else r
+        for r, v in zip(readings, variables, strict=True)
     ]
     return replace(given, readings=readings)
 

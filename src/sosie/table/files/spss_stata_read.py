@@ -21,6 +21,7 @@ from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.precision import EXACT
 from sosie.table.columns.schema import DAY, Kind
 from sosie.table.files.formats import PACKAGES, RENAMED, SAS, STATA, Format, Package, library
+from sosie.table.files.missing_codes import Reasons, find_reasons
 
 _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
 _AFTER_LEAP_SECONDS = """
@@ -36,12 +37,13 @@ class Variable:
     series: pl.Series
     labelling: Labelling
     notes: tuple[Note, ...] = ()
+    reasons: Reasons | None = None
 
 
 def read_labelled(
     content: bytes, path: Path | None, kind: Format, options: ReadOptions
 ) -> list[Variable]:
-    """Declared missing codes are missing values. The file's own label and notes are never read."""
+    """The file's own label and notes are never read."""
     package = PACKAGES[kind]
     pyreadstat = library(package)
     read, encoding = getattr(pyreadstat, f"read_{kind}"), options.encoding
@@ -57,6 +59,16 @@ def read_labelled(
             output_format="polars",
         )
         labels = _catalog(pyreadstat, path, meta) if package is SAS else meta.variable_value_labels
+        coded = {}
+        if kind != "xport" and (incomplete := [s.name for s in frame if s.has_nulls()]):
+            coded, _ = read(
+                io.BytesIO(content),
+                encoding=encoding,
+                disable_datetime_conversion=True,
+                output_format="dict",
+                usecols=incomplete,
+                user_missing=True,
+            )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError):
         raise InputError(
             f"The {package.name} file is damaged, or its text is in another encoding. "
@@ -73,7 +85,9 @@ def read_labelled(
         series = _typed(name, series, meta.original_variable_types.get(key) or "", package)
         variable = labelled(name, series, title, labels.get(key, {}), options.kinds.get(name))
         ordered = meta.variable_measure.get(key) == "ordinal"
-        variables.append(replace(variable, labelling=replace(variable.labelling, ordered=ordered)))
+        labelling = replace(variable.labelling, ordered=ordered)
+        reasons = find_reasons(series, coded[key], labels.get(key, {})) if key in coded else None
+        variables.append(replace(variable, labelling=labelling, reasons=reasons))
     check_names([variable.name for variable in variables])
     return variables
 

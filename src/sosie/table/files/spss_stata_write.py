@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,7 @@ from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.schema import DAY, Column, Table
 from sosie.table.columns.typed import write_text, write_typed
 from sosie.table.files.formats import SPSS, STATA, Package, library
+from sosie.table.files.missing_codes import MOST_CODES, Code, choose_codes, declared
 
 _VALUE_LABEL_BYTES = {SPSS: 120, STATA: 32_000}
 _TITLE_BYTES = {SPSS: 255, STATA: 80}
@@ -31,7 +33,8 @@ _STATA_14 = 14
 class Stored:
     series: pl.Series
     shown: str = ""
-    labels: dict[float, str] = field(default_factory=dict)
+    labels: Mapping[Any, str] = field(default_factory=dict)
+    missing: Sequence[Code] = ()
 
 
 def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> bytes:
@@ -40,14 +43,15 @@ def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> 
     names = variable_names(table.names, package)
     for name, column, values in zip(names, table.columns, table.values, strict=True):
         column_form = form.columns[column.name]
-        stored[name] = store(column, values, column_form, package)
+        stored[name] = _with_missing_codes(column, values, column_form, package)
         titles[name] = _title(name, column, column_form, package)
+    missing = {name: declared(s.missing, package) for name, s in stored.items() if s.missing}
     if package is SPSS:
         pairs = zip(names, table.names, strict=True)
         ranked = {name: "ordinal" for name, own in pairs if form.columns[own].labelling.ordered}
-        write = partial(pyreadstat.write_sav, variable_measure=ranked)
+        write = partial(pyreadstat.write_sav, variable_measure=ranked, missing_ranges=missing)
     else:
-        write = partial(pyreadstat.write_dta, version=_STATA_14)
+        write = partial(pyreadstat.write_dta, version=_STATA_14, missing_user_values=missing)
     try:
         with TemporaryDirectory() as folder:
             path = Path(folder, "table")
@@ -75,6 +79,30 @@ def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> 
 def store(column: Column, values: Floats, form: ColumnForm, package: Package) -> Stored:
     """The column as the package holds it, with its display format and value labels."""
     return (_labels if column.is_label else _numbers)(column, values, form, package)
+
+
+def _with_missing_codes(
+    column: Column, values: Floats, form: ColumnForm, package: Package
+) -> Stored:
+    """Words in place of a value become labelled missing codes, so that the numbers stay numbers."""
+    reasons = form.labelling.reasons
+    if not (form.beneath or (reasons and column.is_label)):
+        return store(column, values, form, package)
+    text = write_text(column, values, form)
+    is_reason = text.is_in(list(reasons.values())).fill_null(False).to_numpy()
+    plain = form.beneath or (column, np.where(is_reason, np.nan, values), form)
+    text = text.set(pl.Series(~np.isnan(plain[1])), None)
+    words, stored = text.drop_nulls().unique().sort().to_list(), store(*plain, package)
+    too_long = any(len(word.encode()) > _VALUE_LABEL_BYTES[package] for word in words)
+    if too_long or len(words) > MOST_CODES or stored.series.dtype == pl.String:
+        return store(column, values, form, package)
+    if not words:
+        return stored
+    codes = choose_codes(words, reasons, stored.series.to_numpy(), package)
+    cells = [codes.get(word, value) for word, value in zip(text, stored.series, strict=True)]
+    series = pl.Series(cells, dtype=pl.Float64 if package is SPSS else pl.Object)
+    labels = {**stored.labels, **{code: word for word, code in codes.items()}}
+    return Stored(series, stored.shown, labels, list(codes.values()))
 
 
 def _undated(content: bytes, package: Package) -> bytes:

@@ -1,0 +1,253 @@
+"""Cells as people write them: taken apart, and put together again."""
+
+import io
+import tomllib
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyreadstat
+import pytest
+
+import sosie
+from sosie.release.inputs import load_beside
+from sosie.table import Kind, ReadOptions, encode, load, to_frame
+from sosie.table.columns.choices import read_choices
+
+ROWS = 240
+
+
+def day(rng):
+    return date(2019, 1, 1) + timedelta(int(rng.integers(1_500)))
+
+
+def either(rng, usual, *others):
+    return usual if rng.random() < 0.7 else others[rng.integers(len(others))]
+
+
+def ticked(rng, options, separator):
+    return separator.join(option for option in options if rng.random() < 0.4)
+
+
+def comma(number):
+    return f"{number:.1f}".replace(".", ",")
+
+
+# For each name: how to draw a cell, and the endings of the parts beside the main one.
+CELLS = {
+    "revenu": (lambda r: either(r, f"{r.integers(900, 5000)}", "Refus"), []),
+    "CRP": (lambda r: either(r, comma(r.uniform(0.6, 40)), "<0,6", ">40", ""), [" (word)"]),
+    "edad": (lambda r: either(r, f"{r.integers(18, 90)}", "90 o más", "NS/NC"), [" (word)"]),
+    "décès": (lambda r: either(r, f"{day(r):%d/%m/%Y}", "vivant", "perdu de vue"), [" (word)"]),
+    "Größe": (lambda r: f"{comma(r.normal(170, 9))} cm", []),
+    "Preis": (lambda r: f"Fr. {r.integers(5, 900)}", []),
+    "délai": (lambda r: f"{r.integers(2, 40)} {either(r, 'jours', 'mois')}", [" (unit)"]),
+    "fee": (lambda r: f"{either(r, '$', '€')}{r.integers(5, 300)}", [" (unit)"]),
+    "tensión": (
+        lambda r: either(r, f"{r.integers(100, 170)}/{r.integers(60, 99)} mmHg", "no medida", ""),
+        [" (second number)", " (word)"],
+    ),
+    "height": (lambda r: f"{r.integers(4, 7)}'{r.integers(12)}\"", [" (second number)"]),
+    "Dauer": (lambda r: f"{r.integers(60)}:{r.integers(60):02}:{r.integers(60):02}", []),
+    "lap": (lambda r: f"{r.integers(10, 50)}:{r.integers(60):02}.{r.integers(1, 10)}", []),
+    "Beginn": (
+        lambda r: f"{day(r):{either(r, '%d.%m.%Y', '%m.%Y', '%Y')}}",
+        [" (month only)", " (year only)"],
+    ),
+    "trajet": (
+        lambda r: ticked(r, ["Vélo", "Bus, tram", "À pied", "Auto", "Train"], "; "),
+        [": Vélo", ": Bus, tram", ": À pied", ": Auto", ": Train"],
+    ),
+    "q4": (
+        lambda r: ",".join(map(str, sorted(r.choice(5, 2, False) + 1)[: r.integers(1, 3)])),
+        [f": {n}" for n in range(1, 6)],
+    ),
+    "alta": (lambda r: f"{day(r):%Y%m}", []),
+    "seen": (lambda r: f"{day(r):%d%m%Y}".lstrip("0"), []),
+    "Datum": (lambda r: f"{day(r):%d%m%y}", []),
+    "logged": (lambda r: f"{day(r):%Y%m%d}{r.integers(24):02}{r.integers(60):02}", []),
+    "coucher": (lambda r: f"{r.integers(21, 27) % 24:02}h{r.integers(60):02}", []),
+}
+
+
+def cells(*names, seed=0, rows=ROWS):
+    rng = np.random.default_rng(seed)
+    drawn = {name: [CELLS[name][0](rng) or None for _ in range(rows)] for name in names}
+    return pl.DataFrame(drawn | {"sexe": rng.choice(["F", "M"], rows)})
+
+
+def as_csv(frame):
+    return frame.write_csv(separator=";").encode()
+
+
+@pytest.fixture(scope="module")
+def source():
+    return load(as_csv(cells(*CELLS)))
+
+
+def test_each_column_has_its_parts_and_is_written_as_it_was(source):
+    names = [name + end for name, (_, ends) in CELLS.items() for end in ["", *ends]]
+    assert source.table.names == (*names, "sexe")
+    assert not any(c.is_label for c in source.table.columns if c.name in CELLS)
+    written = encode(source.table, source.form, Path("out.csv"))
+    assert pl.read_csv(written, separator=";", infer_schema=False).equals(cells(*CELLS))
+
+
+@pytest.mark.parametrize(
+    ("seed", "suffix"), list(enumerate([".csv", ".xlsx", ".parquet", ".sav", ".dta"]))
+)
+def test_reading_after_writing_gives_the_same_values(seed, suffix):
+    source = load(as_csv(cells(*CELLS, seed=seed + 1)))
+    # So few rows lack words and options, and would be inferred otherwise on their own.
+    some = source.table.take(np.arange(15))
+    written = encode(some, source.form, Path(f"out{suffix}"))
+    back = load_beside(source, source.table.columns, written, "copy", ReadOptions())
+    np.testing.assert_array_equal(back.table.values, some.values)
+    assert not back.unknown
+
+
+@pytest.mark.parametrize("convert", ["clone", "to_pandas", "to_arrow"])
+def test_a_frame_comes_back_in_its_own_spelling(convert):
+    frame = cells("CRP", "délai", "trajet").with_columns(cells("alta", "seen")[:, :2].cast(int))
+    source = load(getattr(frame, convert)())
+    assert [c.kind for c in source.table.columns[-2:]] == [Kind.DATE] * 2
+    assert pl.DataFrame(to_frame(source.table, source.form)).equals(frame)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda r: f"AB-{r.integers(1000, 9999)}",
+        lambda r: f"Patient {r.integers(9999)}",
+        lambda r: f"{r.integers(10**7, 10**8)}Z",
+        lambda r: f"{r.integers(100, 999)}-{r.integers(1000, 9999)}",
+        lambda r: f"{r.integers(100, 999)}/{r.integers(100, 999)}",
+        lambda r: f"{r.integers(200, 999)}-{r.integers(100, 999)}-{r.integers(100, 999)}",
+        lambda r: f"{r.integers(9999)}/{r.integers(2019, 2023)}",
+        lambda r: f"{r.integers(1, 999)} {r.choice(['High Street', 'rue Haute'])}",
+        lambda r: either(r, f"6{r.integers(10**7, 10**8)}", "sin teléfono"),
+        lambda r: f"{day(r):%Y%m%d}{r.integers(1000, 9999)}",
+    ],
+)
+def test_an_identifier_never_passes_for_a_measure(draw):
+    rng = np.random.default_rng(0)
+    frame = cells().with_columns(x=pl.Series([draw(rng) for _ in range(ROWS)]))
+    assert load(frame).table.names == ("sexe",)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [f"Ward {n}" for n in range(20)],
+        [f"{row}{seat}" for row in range(1, 9) for seat in "ABC"],
+        [f"{town}, {land}" for town in "ABCDEFG" for land in ("Nord", "Sud", "Est")],
+        [*map(str, range(250, 270)), "V45", "V58", "E888"],
+    ],
+)
+def test_codes_and_places_stay_labels(labels):
+    column = load(pl.DataFrame({"x": labels * 12})).table.columns[0]
+    assert set(column.labels) == set(labels)
+
+
+def test_the_schema_gives_the_same_reading_and_can_turn_each_off():
+    table = as_csv(cells(*CELLS))
+    first = sosie.inspect(table, schema={"rules": []})
+    assert "a number with a unit; other parts: délai (unit)" in first.summary()
+    assert "Refus" not in first.to_toml()
+    assert sosie.inspect(table, schema=tomllib.loads(first.to_toml())).to_toml() == first.to_toml()
+    off = {name: {"parts": False, "role": "keep"} for name in CELLS}
+    off["alta"] = {"kind": "whole number"}
+    plain = load(table, choices=read_choices({"columns": off}))
+    assert plain.table.names == (*CELLS, "sexe")
+    assert not any(form.layout for form in plain.form.columns.values())
+    kinds = {column.name: column.kind for column in plain.table.columns}
+    assert (kinds["revenu"], kinds["Größe"], kinds["alta"]) == (Kind.WHOLE, Kind.LABEL, Kind.WHOLE)
+
+
+def test_a_short_scale_with_a_word_can_be_declared_numbers():
+    frame = pl.DataFrame({"children": ["0", "1", "2", "N"] * 10})
+    source = load(frame, ReadOptions(kinds={"children": Kind.NUMBER}))
+    np.testing.assert_array_equal(source.table.values[0, :4], [0, 1, 2, np.nan])
+    assert to_frame(source.table, source.form).equals(frame)
+
+
+def test_inspect_turns_what_others_refuse_into_remarks():
+    frame = pl.DataFrame({"day": [f"{d}/{m}/2020" for d in range(1, 9) for m in range(1, 9)]})
+    frame = frame.with_columns(sex=pl.lit("F"), tags=pl.lit([1, 2]))
+    found = sosie.inspect(frame, schema={"columns": {"sex": {"kind": "number"}}})
+    assert all(cause in found.summary() for cause in ("--date-order", "declared a number", "List"))
+    way_out = tomllib.loads(found.to_toml())
+    del way_out["columns"]["tags"]
+    assert load(frame.drop("tags"), choices=read_choices(way_out)).table.names == ("day", "sex")
+    assert sosie.inspect(pl.DataFrame({"patient_id": range(30)})).columns[0].role == "drop"
+
+
+@pytest.mark.parametrize(
+    ("name", "years"),
+    [("x", range(1925, 1961)), ("naissance", range(1920, 1938)), ("x", range(2025, 2035))],
+)
+def test_short_years_stay_together_and_no_birth_is_to_come(name, years):
+    table = load(pl.DataFrame({name: [f"25/03/{year % 100:02}" for year in years]})).table
+    assert (1970 + table.values[0] // 31_556_952).tolist() == list(years)
+
+
+def test_times_around_midnight_are_in_order(source):
+    hours = source.table.values[source.table.names.index("coucher")] / 3_600
+    assert 21 <= hours.min() < hours.max() < 27
+
+
+def test_an_option_of_one_person_on_many_rows_names_no_part():
+    frame = cells("trajet").with_row_index("patient_id")
+    own = pl.DataFrame(
+        {"patient_id": [7] * 16, "trajet": "Auto; Jet privé", "sexe": frame["sexe"][0]}
+    )
+    source = load(pl.concat([frame, own], how="vertical_relaxed"))
+    assert "trajet: Auto" in source.table.names
+    assert "Jet" not in "".join([*source.table.names, *source.notes])
+
+
+@pytest.mark.parametrize("given", [".sav", ".dta"])
+@pytest.mark.parametrize("wanted", [".sav", ".dta"])
+def test_reasons_for_a_missing_value_stay_apart(tmp_path, given, wanted):
+    refused, unsure = (98.0, 99.0) if given == ".sav" else ("a", "b")
+    pay, vote = (
+        [*(n * 1.5 for n in range(20)), *[refused, unsure, None] * 10],
+        [1.0, 2.0] * 20 + [refused] * 10,
+    )
+    dtype = pl.Float64 if given == ".sav" else pl.Object
+    frame = pl.DataFrame([pl.Series("pay", pay, dtype), pl.Series("vote", vote, dtype)])
+    labels = {"pay": {refused: "Refused"}, "vote": {1: "yes", 2: "no", refused: "Refused"}}
+    codes, path = {name: [refused, unsure] for name in labels}, tmp_path / f"in{given}"
+    if given == ".sav":
+        pyreadstat.write_sav(frame, path, variable_value_labels=labels, missing_ranges=codes)
+    else:
+        pyreadstat.write_dta(frame, path, variable_value_labels=labels, missing_user_values=codes)
+    source = load(path)
+    assert source.table.names == ("pay", "pay (word)", "vote")
+    written = encode(source.table, source.form, Path(f"out{wanted}"))
+    np.testing.assert_array_equal(load(written).table.values, source.table.values)
+    read = getattr(pyreadstat, f"read_{wanted[1:]}")
+    assert read(io.BytesIO(written), output_format="dict")[0]["pay"] == pay[:20] + [None] * 30
+    if given == wanted:
+        back, _ = read(io.BytesIO(written), user_missing=True, output_format="dict")
+        assert (back["pay"], back["vote"]) == (pay, vote)
+
+
+def test_risk_knows_every_part_of_a_known_column():
+    table = pl.DataFrame({"bp": [f"{100 + n // 20}/{60 + n % 20}" for n in range(100)] * 2})
+    table = pl.concat([table, pl.DataFrame({"bp": ["150/90"]})])
+    found = sosie.risk(table, population=table.height, person="bp=150/90")
+    shared = sosie.risk(table, population=table.height, person="bp=100/60")
+    assert tuple(r.to_dict()["person"]["correctness"] for r in (found, shared)) == (1, 0.5)
+
+
+def test_the_audit_sees_a_typing_error_that_a_release_copied():
+    real, made = (cells("Größe", seed=seed) for seed in (0, 1))
+    real[0, "Größe"] = "siehe Akte"
+    source = load(real)
+    assert load_beside(source, source.table.columns, made, "", ReadOptions()).rare_texts == 0
+    made[5, "Größe"] = "siehe Akte"
+    assert any(
+        "words or options" in reason for reason in sosie.audit(real, made, seed=0).privacy.reasons
+    )
