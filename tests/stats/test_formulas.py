@@ -44,6 +44,18 @@ def test_terms(text, terms):
         ("Surv(y, job) ~ a", "as the event"),
         ("y ~ a*b*c*C", "more than 3"),
         ("y ~ a:a", "with itself"),
+        ("y ~ a^2", r"like y ~ a \+ I\(a\^2\)"),
+        ("y ~ I(a + b)", "only a power"),
+        ("y ~ I(a^2.5)", "only a power"),
+        ("y ~ I(job^2)", "needs numbers"),
+        ("y = 1 ~ a", "'=='"),
+        ("job == spy ~ a", "in quotes"),
+        ("job > 'spy' ~ a", "orders the labels"),
+        ("y == 'spy' ~ a", "Give a number"),
+        ("y ~ a + offset(b)", "only a Poisson"),
+        ("y ~ offset(b), poisson", "needs a term"),
+        ("y ~ a, family = Gamma", "no known family"),
+        ("Surv(y, a) ~ b, poisson", "no family"),
         ("y ~ " + "a + " * 300 + "b", "longer than"),
     ],
 )
@@ -52,7 +64,19 @@ def test_refusals_name_their_cause(text, cause):
         parse_formula(text, COLUMNS)
 
 
-@given(st.lists(st.sampled_from([*"yabC~+*:(),` \n1", "log", "Surv", "y~"]), max_size=12))
+@pytest.mark.parametrize(
+    "text", ["y ~ I(a^2)", "y == 1 ~ a", "Surv(y, a == 2) ~ b", "y ~ a, family = poisson"]
+)
+def test_a_plain_formula_has_none_of_the_extras(text):
+    assert parse_formula(text, COLUMNS)
+    with pytest.raises(InputError):
+        parse_formula(text, COLUMNS, plain=True)
+
+
+PARTS = [*"yabCI~+*:(),`'^-= \n1", "log", "Surv", "y~", "==", "offset", "poisson"]
+
+
+@given(st.lists(st.sampled_from(PARTS), max_size=12))
 def test_any_text_is_parsed_or_refused_in_one_line(parts):
     try:
         message = parse_formula("".join(parts), COLUMNS).names[0]

@@ -1,9 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
-from statsmodels.discrete.discrete_model import Logit
+from statsmodels.discrete.discrete_model import Logit, Poisson
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.regression.linear_model import OLS
 
+from sosie.errors import InputError
 from sosie.stats.design import fit_coding, make_sample
 from sosie.stats.formulas import parse_formula
 from sosie.stats.likelihoods import Family, Sample, row_scores
@@ -41,6 +43,48 @@ def test_fits_agree_with_statsmodels():
         np.testing.assert_allclose(ours.covariance, theirs.cov_params(), rtol=1e-6)
         ends = [(e.low, e.high) for e in ours.estimates()]
         np.testing.assert_allclose(ends, theirs.conf_int(), rtol=1e-6)
+
+
+AGE, YEARS = X[:, 1] - 1950, RNG.uniform(1e3, 1e5, 400)
+STATUS = np.where(SEEN, 2, RNG.integers(2, size=400))
+COUNTS = RNG.poisson(YEARS * np.exp(SIGNAL - 11))
+FATE = np.array(["alive", "moved", "died"])[STATUS]
+STUDY = load(
+    pl.DataFrame(
+        {"y": Y, "age": AGE, "t": TIMES, "status": STATUS, "fate": FATE, "n": COUNTS, "pt": YEARS}
+    )
+).table
+LINE, CURVE = np.c_[np.ones(400), AGE], np.c_[np.ones(400), AGE, AGE**2]
+
+
+@pytest.mark.parametrize(
+    ("text", "model"),
+    [
+        ("y ~ age + I(age^2)", OLS(Y, CURVE)),
+        ("y ~ age + I(age ** 2)", OLS(Y, CURVE)),
+        ("Surv(t, status == 2) ~ age", PHReg(TIMES, AGE[:, None], SEEN)),
+        ('Surv(t, fate == "died") ~ age', PHReg(TIMES, AGE[:, None], SEEN)),
+        ("Surv(t, status > 0) ~ age", PHReg(TIMES, AGE[:, None], STATUS > 0)),
+        ("status == 0 ~ age", Logit(STATUS == 0, LINE)),
+        ("I(fate != 'Moved') ~ age", Logit(STATUS != 1, LINE)),
+        ("(y >= -0.5) ~ age, binomial", Logit(Y >= -0.5, LINE)),
+        ("status == 1 ~ age, family = gaussian", OLS((STATUS == 1) * 1.0, LINE)),
+        ("n ~ age, family = poisson", Poisson(COUNTS, LINE)),
+        ('fate == "died" ~ age, family = "poisson"', Poisson(SEEN * 1, LINE)),
+        ("n ~ offset(log(pt)) + age, poisson()", Poisson(COUNTS, LINE, exposure=YEARS)),
+    ],
+)
+def test_formulas_agree_with_statsmodels(text, model):
+    coding = fit_coding(parse_formula(text, STUDY.columns), STUDY)
+    ours, theirs = fit_sample(make_sample(coding, STUDY)[0]), model.fit(disp=0)
+    np.testing.assert_allclose(ours.coefficients, theirs.params, rtol=1e-5)
+    np.testing.assert_allclose(ours.errors, theirs.bse, rtol=1e-5)
+
+
+@pytest.mark.parametrize("event", ["fate == 'dead'", "status == 7", "y > 6", "fate != 'dead'"])
+def test_an_event_of_nobody_and_one_of_a_few_are_refused_alike(event):
+    with pytest.raises(InputError, match=r"needs 10 rows of '\w+' with the event and 10 without"):
+        fit_coding(parse_formula(f"{event} ~ age", STUDY.columns), STUDY)
 
 
 def test_cox_scores_predict_the_effect_of_dropping_a_person():

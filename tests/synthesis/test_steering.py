@@ -42,6 +42,20 @@ def test_kept_models_come_close_but_not_exactly(method):
         assert 0.08 < near < min(0.4, 0.7 * far)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pressure ~ age + I(age^2) + sex",
+        'Surv(pressure, job == "nurse") ~ height + smoker',
+        'job == "clerk" ~ weight + smoker',
+        "outdoors ~ weight + smoker + offset(log(height)), family = poisson",
+    ],
+)
+def test_powers_named_events_and_counts_are_steered(text):
+    near = np.abs([errors(text, made([text], seed))[-2:] for seed in range(3)])
+    assert near.mean() < 0.4
+
+
 def test_repeating_a_formula_does_not_sharpen_its_aim():
     formula = parse_formula("weight ~ age + smoker", REAL.columns)
     one, other = take_aims([formula, formula], REAL, np.random.default_rng(0))

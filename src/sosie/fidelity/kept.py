@@ -37,7 +37,8 @@ class KeptTerm:
 
 @dataclass(frozen=True)
 class KeptModel:
-    """`kind` is linear, logistic or cox. `error` is the mean difference, in real standard errors.
+    """`kind` is linear, logistic, poisson or cox. `error` is the mean difference, in real standard
+    errors.
 
     Terms that rest on fewer than ten people are left out.
     """

@@ -8,7 +8,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.stats.formulas import Factor, Formula, Term, Transform, refuse
+from sosie.stats.formulas import COMPARISONS, Condition, Factor, Formula, Term, Transform, refuse
 from sosie.stats.likelihoods import Family, Sample
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
@@ -24,7 +24,8 @@ Part = tuple[Factor, float | None]
 class Coding:
     """Coefficient c belongs to the product of `products[c]`, and is called `names[c]`.
 
-    `event` is the value that counts as the event in a logistic or Cox model.
+    `event` is the value that counts as the event, or that the formula's condition compares with.
+    It is NaN if the outcome is taken as a number.
     """
 
     formula: Formula
@@ -43,11 +44,11 @@ def fit_coding(
     The reference is the first level left or, `by_size`, the commonest.
     Raises `InputError` if no model can be set up.
     """
-    for factor in (formula.outcome, *formula.factors):
+    for factor in (formula.outcome, *formula.inputs):
         if factor.transform is Transform.LOG and np.any(_cells(real, factor.column) <= 0):
             refuse(formula.text, f"needs {factor.column!r} to be above 0 throughout. Drop log().")
     levels = _common_levels(formula, real, floor, by_size)
-    family, event = _family(formula, real)
+    family, event = _family(formula, real, floor)
     terms = formula.terms if family is Family.COX else ((), *formula.terms)
     choices = [[_parts(formula, term, factor, levels) for factor in term] for term in terms]
     if sum(prod(map(len, choice)) for choice in choices) > MAX_COEFFICIENTS:
@@ -61,17 +62,25 @@ def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
     """The model's arrays on the complete rows, and which rows those are."""
     formula = coding.formula
     complete = _complete(formula, table, coding.levels)
-    values = {f: read_factor(table, f)[complete] for f in (formula.outcome, *formula.factors)}
+    values = {f: read_factor(table, f)[complete] for f in (formula.outcome, *formula.inputs)}
     design = np.ones((len(coding.products), int(complete.sum())))
     for row, parts in zip(design, coding.products, strict=True):
         for factor, level in parts:
             row *= values[factor] if level is None else values[factor] == level
     outcome = values[formula.outcome]
     status = outcome if formula.event is None else _cells(table, formula.event)[complete]
-    events = status == coding.event
-    if coding.family is Family.LOGISTIC:
+    events = _are_events(formula, status, coding.event)
+    if coding.family is Family.LOGISTIC or (formula.family and not np.isnan(coding.event)):
         outcome = events * 1.0
-    return Sample(coding.family, design.T, outcome, events), complete
+    if coding.family is Family.POISSON:
+        events = outcome > 0
+    offset = 0.0 if formula.offset is None else values[formula.offset]
+    return Sample(coding.family, design.T, outcome, events, offset), complete
+
+
+def _are_events(formula: Formula, status: Floats, event: float) -> Bools:
+    compare = COMPARISONS[formula.condition.comparison if formula.condition else "=="]
+    return np.asarray(compare(status, event))
 
 
 def read_factor(table: Table, factor: Factor) -> Floats:
@@ -79,7 +88,7 @@ def read_factor(table: Table, factor: Factor) -> Floats:
     cells = _cells(table, factor.column)
     if factor.transform is Transform.LOG:
         return np.asarray(np.log(np.where(cells > 0, cells, np.nan)))
-    return cells / DAY if _column(table, factor.column).kind is Kind.DATE else cells
+    return cells / DAY if _column(table, factor.column).kind is Kind.DATE else cells**factor.power
 
 
 def _cells(table: Table, name: str) -> Floats:
@@ -92,7 +101,7 @@ def _column(table: Table, name: str) -> Column:
 
 def _complete(formula: Formula, table: Table, levels: dict[Factor, Floats]) -> Bools:
     complete = np.ones(table.rows, bool)
-    for factor in (formula.outcome, *formula.factors):
+    for factor in (formula.outcome, *formula.inputs):
         values = read_factor(table, factor)
         complete &= np.isin(values, levels[factor]) if factor in levels else np.isfinite(values)
     if formula.event is not None:
@@ -123,7 +132,42 @@ def _common_levels(
             return levels
 
 
-def _family(formula: Formula, real: Table) -> tuple[Family, float]:
+def _family(formula: Formula, real: Table, floor: int) -> tuple[Family, float]:
+    """The family that was asked for, or else the one that suits the outcome; and the event."""
+    name, asked = formula.outcome.column, formula.family
+    if formula.condition:
+        event = _named_event(formula, formula.condition, real, floor)
+        return asked or (Family.COX if formula.event else Family.LOGISTIC), event
+    family, event = _usual_family(formula, real)
+    if asked is None or asked is family:
+        return family, event
+    if asked is Family.LOGISTIC:
+        refuse(formula.text, f"needs two values in {name!r}. Name the event, as in {name} == 1.")
+    if formula.outcome.transform is Transform.LEVELS:
+        return asked, event
+    if asked is Family.POISSON and np.any(_cells(real, name) < 0):
+        refuse(formula.text, f"needs counts, but {name!r} goes below 0. Drop the family.")
+    return asked, np.nan
+
+
+def _named_event(formula: Formula, condition: Condition, real: Table, floor: int) -> float:
+    name = formula.event or formula.outcome.column
+    cells, labels, event = _cells(real, name), _column(real, name).labels, condition.value
+    if isinstance(event, str):
+        folded = {label.casefold(): code for code, label in enumerate(labels)}
+        event = labels.index(event) if event in labels else folded.get(event.casefold(), -1)
+    events = _are_events(formula, cells[~np.isnan(cells)], event)
+    # A value that nobody has and one that a few have get the same answer.
+    if min(events.sum(), (~events).sum()) < floor:
+        refuse(
+            formula.text,
+            f"needs {floor} rows of {name!r} with the event and {floor} without. "
+            "Check how the value is written.",
+        )
+    return float(event)
+
+
+def _usual_family(formula: Formula, real: Table) -> tuple[Family, float]:
     name = formula.outcome.column if formula.event is None else formula.event
     cells, column = _cells(real, name), _column(real, name)
     values = np.unique(cells[~np.isnan(cells)]).tolist()
@@ -132,7 +176,9 @@ def _family(formula: Formula, real: Table) -> tuple[Family, float]:
         if len(yes) == 1 and len(values) <= 2:
             return Family.COX, yes[0]
         if column.is_label or values not in ([1], [0, 1], [1, 2]):
-            refuse(formula.text, f"cannot tell the events in {name!r}. Code it 0/1 or no/yes.")
+            advice = "" if formula.plain else f", or name the event, as in {name} == 2"
+            cause = f"cannot tell the events in {name!r}. Code it 0/1 or no/yes{advice}."
+            refuse(formula.text, cause)
         return Family.COX, values[-1]
     if len(values) < 2:
         refuse(formula.text, f"has the outcome {name!r}, which does not vary. Choose another.")
@@ -157,6 +203,8 @@ def _parts(
 
 
 def _name(table: Table, factor: Factor, level: float | None) -> str:
+    if factor.power > 1:
+        return f"I({factor.column}^{factor.power})"
     if level is None:
         return f"log({factor.column})" if factor.transform is Transform.LOG else factor.column
     column = _column(table, factor.column)

@@ -1,4 +1,4 @@
-"""The log-likelihoods of linear, logistic and Cox models, with their derivatives."""
+"""The log-likelihoods of linear, logistic, Poisson and Cox models, with their derivatives."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -14,6 +14,7 @@ MAX_LOG_RISK = 200.0
 class Family(StrEnum):
     LINEAR = "linear"
     LOGISTIC = "logistic"
+    POISSON = "poisson"
     COX = "cox"
 
 
@@ -21,13 +22,15 @@ class Family(StrEnum):
 class Sample:
     """`design` has one row per person. In a Cox model, `outcome` is the time.
 
-    `events` says who had the event in a logistic or Cox model.
+    `events` says who had the event in a logistic or Cox model, and who had any in a Poisson
+    model, which alone has an `offset`.
     """
 
     family: Family
     design: Floats = field(repr=False)
     outcome: Floats = field(repr=False)
     events: Bools = field(repr=False)
+    offset: Floats | float = field(default=0.0, repr=False)
 
 
 def derivatives(sample: Sample, coefficients: Floats) -> tuple[float, Floats, Floats]:
@@ -38,6 +41,10 @@ def derivatives(sample: Sample, coefficients: Floats) -> tuple[float, Floats, Fl
     if sample.family is Family.LINEAR:
         residuals = sample.outcome - predicted
         return -float(residuals @ residuals) / 2, residuals @ x, x.T @ x
+    if sample.family is Family.POISSON:
+        means = _means(sample, coefficients)
+        height = float(sample.outcome @ np.log(means) - means.sum())
+        return height, (sample.outcome - means) @ x, (x.T * means) @ x
     chances = expit(predicted)
     height = -float(np.logaddexp(0, np.where(sample.events, -predicted, predicted)).sum())
     return height, (sample.events - chances) @ x, (x.T * (chances * expit(-predicted))) @ x
@@ -53,6 +60,8 @@ def row_scores(sample: Sample, coefficients: Floats, among: Sample) -> Floats:
         return np.asarray(x * (sample.outcome - x @ coefficients)[:, None])
     if sample.family is Family.LOGISTIC:
         return np.asarray(x * (sample.events - expit(x @ coefficients))[:, None])
+    if sample.family is Family.POISSON:
+        return np.asarray(x * (sample.outcome - _means(sample, coefficients))[:, None])
     centre = among.design.mean(axis=0)
     x, others = x - centre, among.design - centre
     times, time = np.unique(among.outcome, return_inverse=True)
@@ -87,6 +96,11 @@ def _efron(sample: Sample, coefficients: Floats) -> tuple[float, Floats, Floats]
 
 def _risks(centred: Floats, coefficients: Floats) -> Floats:
     return np.asarray(np.exp(np.clip(centred @ coefficients, -MAX_LOG_RISK, MAX_LOG_RISK)))
+
+
+def _means(sample: Sample, coefficients: Floats) -> Floats:
+    logs = sample.design @ coefficients + sample.offset
+    return np.asarray(np.exp(np.clip(logs, -MAX_LOG_RISK, MAX_LOG_RISK)))
 
 
 def _from_here_on(values: Floats) -> Floats:

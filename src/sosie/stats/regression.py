@@ -1,4 +1,4 @@
-"""Fit linear, logistic and Cox models (Efron's ties) by maximum likelihood."""
+"""Fit linear, logistic, Poisson and Cox models (Efron's ties) by maximum likelihood."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -68,7 +68,7 @@ def fit_sample(sample: Sample, ridge: float = 0.0) -> Fit:
         return failed(Trouble.TOO_FEW)
     basis = standard_basis(sample)
     standard = replace(sample, design=sample.design @ basis)
-    if not ridge and is_singular(derivatives(standard, np.zeros(width))[2], people):
+    if not ridge and is_singular(derivatives(standard, _start(standard))[2], people):
         return failed(Trouble.COLLINEAR)
     coefficients = _climb(standard, ridge)
     if coefficients is None:
@@ -97,10 +97,18 @@ def is_singular(information: Floats, people: int) -> bool:
     return bool(np.linalg.eigvalsh(information)[0] <= SINGULAR * people)
 
 
+def _start(sample: Sample) -> Floats:
+    """From zero, large counts or exposures would take Newton's method too many steps."""
+    if sample.family is not Family.POISSON:
+        return np.zeros(sample.design.shape[1])
+    logs = np.log(sample.outcome + 0.5) - sample.offset
+    return np.asarray(np.linalg.lstsq(sample.design, logs)[0], np.float64)
+
+
 def _climb(sample: Sample, ridge: float) -> Floats | None:
     """Newton's method. Under separation the steps never shrink, and the information vanishes."""
     people, width = sample.design.shape
-    coefficients = np.zeros(width)
+    coefficients = _start(sample)
     height, gradient, information = derivatives(sample, coefficients)
     for _ in range(MAX_STEPS):
         information = information + ridge * np.eye(width)

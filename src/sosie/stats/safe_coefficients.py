@@ -63,7 +63,8 @@ def fit_safely(
 def _clipped(coding: Coding, people: Table) -> Table:
     """Clipping the complete rows alone catches an extreme that others hide in the full column."""
     formula, values = coding.formula, people.values.copy()
-    factors = (*formula.factors, *([] if coding.family is Family.LOGISTIC else [formula.outcome]))
+    is_number = coding.family is Family.COX or np.isnan(coding.event)
+    factors = (*formula.inputs, *([formula.outcome] if is_number else []))
     for name in {f.column for f in factors if f.transform is not Transform.LEVELS}:
         j = people.names.index(name)
         values[j] = clip_outliers(values[j])
@@ -75,6 +76,7 @@ def _require_people(formula: Formula, sample: Sample) -> None:
     count, what = {
         Family.LINEAR: (people, "complete rows"),
         Family.LOGISTIC: (min(events, people - events), "complete rows with one of its outcomes"),
+        Family.POISSON: (events, "complete rows with a count above 0"),
         Family.COX: (events, "events in complete rows"),
     }[sample.family]
     if count < FEW_PEOPLE:

@@ -47,7 +47,8 @@ def read_formula(request: Request, table: Table) -> Formula:
 
     outcome = part(request.outcome)
     left = f"Surv({outcome}, {part(request.event)})" if request.event else outcome
-    formula = parse_formula(f"{left} ~ {' + '.join(map(part, request.predictors))}", table.columns)
+    right = " + ".join(map(part, request.predictors))
+    formula = parse_formula(f"{left} ~ {right}", table.columns, plain=True)
     if (formula.event is not None) != (request.analysis == "survival"):
         raise InputError("Only a survival analysis takes a time and an event. Change one of them.")
     if request.analysis == "linear" and formula.outcome.transform is Transform.LEVELS:
