@@ -9,6 +9,7 @@ from sosie.fidelity.kept import judge_model
 from sosie.stats.formulas import parse_formula
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.table import load
+from sosie.table.source import load_synthetic
 
 PEOPLE = people(600)
 ROW = np.arange(600)
@@ -105,7 +106,7 @@ def test_a_separated_level_spoils_only_its_own_term():
 
 
 def judged(text, real, made):
-    table = load(pl.concat([real, made])).table
+    table = load_synthetic(pl.concat([real, made])).table
     real, made = (table.take(rows) for rows in np.split(np.arange(table.rows), [len(real)]))
     return judge_model(parse_formula(text, real.columns), real, made)
 

@@ -71,7 +71,7 @@ def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
     status = outcome if formula.event is None else _cells(table, formula.event)[complete]
     events = _are_events(formula, status, coding.event)
     if coding.family is Family.LOGISTIC or (formula.family and not np.isnan(coding.event)):
-        outcome = events * 1.0
+        outcome = events.astype(np.float64)
     if coding.family is Family.POISSON:
         events = outcome > 0
     offset = 0.0 if formula.offset is None else values[formula.offset]

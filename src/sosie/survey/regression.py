@@ -129,7 +129,8 @@ def _read_formula(survey: Survey, plain: Table, text: str) -> tuple[Question, Fo
         refuse(text, f"explains {question.name!r}, which is not a yes/no question. Choose one.")
     asked = {q.name: Column(q.name, Kind.WHOLE) for q in survey.questions}
     outcome = spell_name(question.name)
-    formula = parse_formula(f"{outcome} ~ {right.strip()}", [*plain.columns, *asked.values()])
+    columns = [*plain.columns, *asked.values()]
+    formula = parse_formula(f"{outcome} ~ {right.strip()}", columns, plain=True)
     for factor in formula.factors:
         if factor.column in asked:
             refuse(

@@ -100,8 +100,8 @@ MATCHED = re.compile(
 )
 PLACE = re.compile(r"\b(state|provinc[ei]a?|nation|village|tract|iso|etat|land|estado|stato)\b")
 SURVEY_WEIGHT = re.compile(
-    r"\b(survey|svy|samp(le|ling)?|design|pers?|person|hh|household|(post ?)?strat\w*|analysis|pop\w*"
-    r"|raked|calibrat\w+|expansion|interview|probability) ?(weights?|wg?h?t)\b"
+    r"\b(survey|svy|samp(le|ling)?|design|pers?|person|hh|household|(post ?)?strat\w*|analysis"
+    r"|pop\w*|raked|calibrat\w+|expansion|interview|probability) ?(weights?|wg?h?t)\b"
     r"|\b([psd]|an|psp|fnl)(weight|wgh?t)|\b(wgtp|wtint|wtmec|wtss|wtfa)|\bpond(er|$)"
     r"|poids (de |d )?(sondage|enquete|echantillon|redress|calage)|hochrechnung|gewichtung"
     r"|(stichproben|design|steekproef|personen|haushalts) ?gewicht"
