@@ -144,3 +144,25 @@ def test_widened_intervals_cover_the_truth():
     covered = [np.array(z) < 1.96 * widening(rows, 500) for rows, z in misses.items()]
     assert np.mean(covered) >= 0.93
     assert np.mean(np.array(misses[2500]) < 1.96) < 0.8
+
+
+def test_cells_are_described_as_the_file_spells_them_and_a_hidden_option_is_not():
+    rng, options = np.random.default_rng(0), ["aspirin", "statin", "insulin", "iron", "zinc"]
+    ticks = [[o for o in options if rng.random() < 0.4] + ["lithium"] * int(i < 30) for i in ROW]
+    real = REAL.select(
+        "age",
+        pills=pl.Series(["; ".join(row) for row in ticks]),
+        seen=pl.Series([f"{rng.integers(8, 18):02}:{rng.integers(60):02}" for _ in ROW]),
+        level=pl.Series(
+            [rng.choice(["<5", "not done", str(i % 90)], p=[0.2, 0.1, 0.7]) for i in ROW]
+        ),
+    )
+    made = real.with_columns(c("pills").str.replace("(; )?lithium", ""))
+    audit = sosie.audit(real, made, seed=0)
+    columns = {column.name: column for column in audit.codebook.columns}
+    assert list(columns) == real.columns
+    assert {option for option, _ in columns["pills"].shares} == set(options)
+    assert {word for word, _ in columns["level"].shares} == {"<5", "not done"}
+    assert re.fullmatch(r"08:\d\d", columns["seen"].span[0])
+    assert audit.usefulness.columns == ("pills: (an option)",)
+    assert "lithium" not in audit.to_html() + json.dumps(audit.to_dict()["usefulness"])

@@ -9,7 +9,7 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.disclosure.rounding import round_step
 from sosie.stats.levels import FEW_LEVELS, level_of
-from sosie.table.columns.schema import DAY, Column, Kind
+from sosie.table.columns.schema import DAY, Column, Kind, Table
 
 MOST_NAMED = 12
 MOST_BINS = 12
@@ -62,6 +62,19 @@ def sort_into_cells(column: Column, real: Floats, synthetic: Floats) -> Cells:
             if np.sum(made == spare) < FEW_PEOPLE:
                 made[made == spare] = largest
     return Cells(tuple(names), true, made, not column.is_label)
+
+
+def is_unticked(column: Column, synthetic: Floats) -> bool:
+    """Whether it is an option that no synthetic row ticks. Its very name is then a hidden label."""
+    return column.is_option and not np.any(synthetic == 1)
+
+
+def unticked(made: Table) -> set[str]:
+    return {
+        c.name
+        for c, values in zip(made.columns, made.values, strict=True)
+        if is_unticked(c, values)
+    }
 
 
 def spell(column: Column, value: float) -> str:

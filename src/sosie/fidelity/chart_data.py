@@ -6,7 +6,7 @@ import numpy as np
 
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.fidelity.associations import Associations, associate
-from sosie.fidelity.cells import Cells, sort_into_cells
+from sosie.fidelity.cells import Cells, sort_into_cells, unticked
 from sosie.fidelity.contours import Contours, trace_contours
 from sosie.fidelity.distributions import Distribution, describe
 from sosie.stats.levels import is_categorical
@@ -24,6 +24,9 @@ class ChartData:
 
 
 def make_chart_data(real: Table, synthetic: Table, rng: np.random.Generator) -> ChartData:
+    hidden = unticked(synthetic)
+    shown = [j for j, name in enumerate(real.names) if name not in hidden]
+    real, synthetic = real.select(shown), synthetic.select(shown)
     columns = list(zip(real.columns, real.values, synthetic.values, strict=True))
     cells = [sort_into_cells(*column) for column in columns]
     with single_threaded_algebra():

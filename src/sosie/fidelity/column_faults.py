@@ -1,7 +1,7 @@
 """Find what came out wrong in single columns."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.disclosure.rounding import to_tens
-from sosie.fidelity.cells import spell
+from sosie.fidelity.cells import is_unticked, spell
 from sosie.fidelity.faults import Damage, Fault, Grade, bar, grade, lower_k, portion, rise
 from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns.schema import DAY, Column, Kind, Table
@@ -66,7 +66,9 @@ class Tally:
 def column_faults(real: Table, made: Table, k: int | None) -> list[Fault]:
     """For each column, any change in its missing values, and the gravest in its other values."""
     faults = []
-    for column, true, synthetic in zip(real.columns, real.values, made.values, strict=True):
+    for given, true, synthetic in zip(real.columns, real.values, made.values, strict=True):
+        hidden = replace(given, name=f"{given.owner}: (an option)")
+        column = hidden if is_unticked(given, synthetic) else given
         tally = _tally(column, true, synthetic, len(real.columns))
         found = [*_missing(tally, real.rows, made.rows)]
         if min(tally.n, tally.m) >= ENOUGH_PEOPLE:

@@ -1,17 +1,19 @@
 """What a synthetic table holds, and how far to trust it, in figures fit for its recipient."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sosie.arrays import Floats
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.rounding import round_step, to_tens
-from sosie.fidelity.cells import spell
+from sosie.fidelity.cells import is_unticked
 from sosie.stats.levels import FEW_LEVELS
-from sosie.table.columns.form import Form, Labelling
-from sosie.table.columns.schema import DAY, Column, Kind, Table
+from sosie.table.columns.form import ColumnForm, Form
+from sosie.table.columns.parts import WORD
+from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.typed import write_text
 
 MOST_NAMED = 30
 
@@ -21,12 +23,12 @@ class Contents:
     """One column's synthetic values. `title` is its variable label, if the file had one.
 
     `shares` pairs values with their share of the rows, and `others` is the share of the values
-    that are not listed. A measurement has a `span` instead: a low value, the median and a high one.
+    that are not listed. A measurement has a `span` too: a low value, the median and a high one.
     """
 
     name: str
     title: str
-    kind: Kind
+    kind: str
     shares: tuple[tuple[str, float], ...]
     others: float
     span: tuple[str, str, str] | None
@@ -34,11 +36,30 @@ class Contents:
 
 
 def list_contents(real: Table, made: Table, form: Form) -> tuple[Contents, ...]:
-    """The real table only vetoes: another tool's rows may be copies, rare labels and all."""
-    return tuple(
-        _contents(column, form.columns[column.name].labelling, true, synthetic)
-        for column, true, synthetic in zip(made.columns, real.values, made.values, strict=True)
-    )
+    """The real table only vetoes: another tool's rows may be copies, rare labels and all.
+
+    The words and the ticked options of a column that was taken apart are listed as its values.
+    """
+    found: dict[str, Contents] = {}
+    for column, true, values in zip(made.columns, real.values, made.values, strict=True):
+        own = _contents(column, form.columns[column.name], true, values)
+        if column.is_option:
+            main, option = found[column.part_of], column.name.removeprefix(f"{column.part_of}: ")
+            listed = main.shares if main.kind == Kind.OPTIONS else ()
+            if not is_unticked(column, values):
+                listed += ((option, float(np.mean(values == 1))),)
+            found[main.name] = replace(main, kind=Kind.OPTIONS, shares=listed, others=0, span=None)
+        elif column.name == column.part_of + WORD:
+            main = found[column.part_of]
+            found[main.name] = replace(
+                main,
+                shares=main.shares + own.shares,
+                others=main.others + own.others,
+                missing=max(round(main.missing + own.missing - 1, 9), 0),
+            )
+        else:
+            found[column.name] = own
+    return tuple(found.values())
 
 
 def widening(rows: int, people: int) -> float:
@@ -54,33 +75,40 @@ def widening(rows: int, people: int) -> float:
     return max(float(f"{math.sqrt(ratio + max(ratio, 1)):.2g}"), 1.1)
 
 
-def _contents(column: Column, labelling: Labelling, real: Floats, made: Floats) -> Contents:
+def _contents(column: Column, form: ColumnForm, real: Floats, made: Floats) -> Contents:
     real, known = (np.sort(values[~np.isnan(values)]) for values in (real, made))
     levels, counts = np.unique(known, return_counts=True)
     held = np.searchsorted(real, levels, side="right") - np.searchsorted(real, levels)
     is_measured = not column.is_label and len(levels) > FEW_LEVELS
+    meanings = {} if column.is_label else form.labelling.labels
     shown = held >= FEW_PEOPLE
     if column.is_label:
         shown |= (held == 0) & (counts >= FEW_PEOPLE)
     if is_measured:
-        shown &= np.isin(levels, [code for code in labelling.labels if not isinstance(code, str)])
+        shown &= np.isin(levels, [code for code in meanings if not isinstance(code, str)])
     order = np.argsort(-counts, kind="stable") if column.is_label else np.arange(len(levels))
     named = order[shown[order]][:MOST_NAMED]
-    shares = tuple((_name(column, labelling, levels[i]), counts[i] / len(made)) for i in named)
+    shares = [
+        (
+            f"{text} = {meanings[levels[i]]}" if levels[i] in meanings else text,
+            counts[i] / len(made),
+        )
+        for i, text in zip(named, write_text(column, levels[named], form), strict=True)
+    ]
     span = None
     if is_measured:
-        span = _span(column, *(values[~np.isin(values, levels[named])] for values in (real, known)))
+        ends = _span(column, *(values[~np.isin(values, levels[named])] for values in (real, known)))
+        span = None if ends is None else tuple(write_text(column, ends, form))
     others = 0.0 if span else (len(known) - counts[named].sum()) / len(made)
     missing = 1 - len(known) / len(made)
-    return Contents(column.name, labelling.title, column.kind, shares, others, span, missing)
+    if form.layout and form.layout.word and missing:
+        shares, missing = [*shares, (form.layout.word, missing)], 0.0
+    kind = form.layout.meaning if form.layout else column.kind
+    kind = f"part of {column.part_of}" if column.part_of else kind
+    return Contents(column.name, form.labelling.title, kind, tuple(shares), others, span, missing)
 
 
-def _name(column: Column, labelling: Labelling, value: float) -> str:
-    meaning = None if column.is_label else labelling.labels.get(value)
-    return f"{spell(column, value)} = {meaning}" if meaning else spell(column, value)
-
-
-def _span(column: Column, real: Floats, made: Floats) -> tuple[str, str, str] | None:
+def _span(column: Column, real: Floats, made: Floats) -> Floats | None:
     """Round values with ten real people at or beyond each. Both arrays are sorted."""
     if len(real) < 3 * FEW_PEOPLE or not len(made):
         return None
@@ -88,13 +116,8 @@ def _span(column: Column, real: Floats, made: Floats) -> tuple[str, str, str] | 
     low, middle, high = np.quantile(made, [0.01, 0.5, 0.99]).clip(*inner)
     if low == high:
         return None
-    unit = DAY if column.kind is Kind.DATE and high - low > 10 * DAY else 1.0
-    step = max(unit * round_step(max((high - low) / 200 / unit, unit / DAY / 1e6)), column.step)
-    if unit == DAY:
-        step = max(step, DAY)
+    unit = column.step if column.kind is Kind.DATE and column.step else 1.0
+    step = max(unit * round_step((high - low) / 200 / unit), column.step)
     first, last = math.ceil(round(low / step, 6)), math.floor(round(high / step, 6))
-    if first >= last:
-        return None
-    places = first, min(max(round(middle / step), first), last), last
-    low_text, middle_text, high_text = (spell(column, float(f"{p * step:.12g}")) for p in places)
-    return low_text, middle_text, high_text
+    places = np.array([first, np.clip(round(middle / step), first, last), last])
+    return column.snap((places * step).round(12)) if first < last else None

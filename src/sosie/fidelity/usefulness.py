@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosie.fidelity.cells import unticked
 from sosie.fidelity.column_faults import column_faults
 from sosie.fidelity.detection import sample
 from sosie.fidelity.effects import wrong_effects
@@ -104,6 +105,7 @@ def _pair_faults(
 ) -> tuple[list[Fault], float | None]:
     """At most one for each pair. A column that is poor in itself would spoil all of its pairs."""
     spoilt = {name for f in in_columns if f.verdict is Grade.POOR for name in f.columns}
+    spoilt |= unticked(made)
     found = [f for f in broken_rules(real, made, rules) if spoilt.isdisjoint(f.columns)]
     sound = [j for j, name in enumerate(real.names) if name not in spoilt][:MOST_PAIRED]
     rows = min(real.rows, made.rows, int(np.clip(PAIR_CELLS // max(len(sound), 1), *PAIR_ROWS)))

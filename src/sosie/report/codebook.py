@@ -4,6 +4,7 @@ import datetime
 from dataclasses import dataclass, field
 
 from sosie.attacks.findings import Privacy
+from sosie.fidelity.cells import unticked
 from sosie.fidelity.contents import Contents, list_contents, widening
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
@@ -36,6 +37,17 @@ class Codebook:
     @property
     def columns(self) -> tuple[Contents, ...]:
         return list_contents(self.source.table, self.sample, self.source.form)
+
+    @property
+    def forced(self) -> list[Rule]:
+        """The rules between the user's columns; not those among the parts of one."""
+        columns, hidden = self.sample.columns, unticked(self.sample)
+        return [
+            rule
+            for rule in self.rules
+            if hidden.isdisjoint(columns[j].name for j in rule.columns)
+            and (len(rule.columns) == 1 or len({columns[j].owner for j in rule.columns}) > 1)
+        ]
 
     def to_html(self, usefulness: Usefulness, privacy: Privacy | None) -> str:
         from sosie.report.pages import render
