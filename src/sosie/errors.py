@@ -51,7 +51,7 @@ LIBRARIES = {
     "cluster": ("distributed", "cryptography"),
     "pandas": ("pandas", "pyarrow"),
     "servers": ("fastapi", "uvicorn", "cryptography"),
-    "stats-formats": ("pyreadstat",),
+    "stats-formats": ("pyreadstat", "rdata"),
 }
 
 

@@ -99,7 +99,8 @@ def test_a_folder_of_parquet_keeps_its_types_and_rules_and_is_audited(
     in_blocks, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("sosie.cluster.scan.SAMPLE_ROWS", 600)
-    real = REAL.with_columns(c("sex").cast(pl.Categorical), total=c("age") + c("pressure"))
+    ranked = c("job").cast(pl.Enum(REAL["job"].unique().sort(descending=True)))
+    real = REAL.with_columns(c("sex").cast(pl.Categorical), ranked, total=c("age") + c("pressure"))
     (folder := tmp_path / "parts").mkdir()
     for i, part in enumerate(real.iter_slices(2500)):
         part.write_parquet(folder / f"{i}.parquet")

@@ -1,6 +1,8 @@
+import gzip
 import sys
 import zipfile
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -8,27 +10,16 @@ import pyreadstat
 import pytest
 import xlsxwriter
 from made_up import people
+from written import saved, texts
 
 import sosie
 from sosie.errors import InputError
 from sosie.table import Kind, ReadOptions, Table, check_writable, encode, load
 from sosie.table.columns import limits
-from sosie.table.columns.typed import write_text
-from sosie.table.files.read import read_input
 
-SUFFIXES = [".csv", ".parquet", ".xlsx", ".sav", ".dta"]
+SUFFIXES = [".csv", ".parquet", ".xlsx", ".sav", ".dta", ".rds"]
 NAMES = ["=a+b", "weight (kg)", "âge", "by", "in", "score", "Score", "*", "'=q", "x" * 40, "2nd"]
 LABELS = ["=1+2", "'=x", "@me", "-less", "NA", "œuf", "a,b;c", 'say "x"', "<r>&</r>", "a\nb", "007"]
-
-
-def saved(table, form, path):
-    path.write_bytes(encode(table, form, path))
-    return path
-
-
-def texts(path, **options):
-    readings = read_input(path, ReadOptions(**options)).readings
-    return {r.column.name: write_text(r.column, r.values, r.form).to_list() for r in readings}
 
 
 def random_frame(rng, rows=40):
@@ -278,3 +269,39 @@ def test_too_many_rows_for_excel_are_refused_before_the_work(tmp_path, monkeypat
     assert not stages
     sosie.synthesize_file(path, output, rows=59, audit=False)
     assert load(output).table.rows == 59
+
+
+def test_compressed_spss(tmp_path):
+    path, frame = tmp_path / "in.zsav", pl.DataFrame({"job": [1.0, None], "town": ["Pau", "Łódź"]})
+    pyreadstat.write_sav(frame, path, compress=True, variable_value_labels={"job": {1: "nurse"}})
+    assert texts(path) == {"job": ["nurse", None], "town": ["Pau", "Łódź"]}
+
+
+@pytest.mark.parametrize("version", [8, 10, 12, 13, 14, 15])
+def test_each_version_of_stata(tmp_path, version):
+    path, labels = tmp_path / "in.dta", {"job": {1: "nurse"}}
+    frame = pl.DataFrame({"job": [1.0, None], "town": ["Pau", "Metz"]})
+    pyreadstat.write_dta(frame, path, version=version, variable_value_labels=labels)
+    assert texts(path) == {"job": ["nurse", None], "town": ["Pau", "Metz"]}
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_each_version_of_sas_transport(tmp_path, version):
+    path, frame = tmp_path / "in.xpt", pl.DataFrame({"dose": [0.1, 0, None], "arm": list("aba")})
+    pyreadstat.write_xport(frame, path, file_format_version=version)
+    assert texts(path) == {"dose": ["0.1", "0", None], "arm": list("aba")}
+
+
+@pytest.mark.parametrize("catalog", ["visits.sas7bcat", "formats.sas7bcat", "other.sas7bcat"])
+def test_sas_with_and_without_its_catalog(tmp_path, catalog):
+    for name, sample in ("visits.sas7bdat",) * 2, (catalog, "formats.sas7bcat"):
+        packed = Path(__file__).with_name("samples") / f"{sample}.gz"
+        (tmp_path / name).write_bytes(gzip.decompress(packed.read_bytes()))
+    found = catalog != "other.sas7bcat"
+    assert texts(tmp_path / "visits.sas7bdat") == {
+        "job": ["nurse", "clerk", None] if found else ["1", "2", None],
+        "sex": ["woman", "man", "woman"] if found else ["F", "M", "F"],
+        "town": ["Orléans", None, "Pau"],
+        "day": ["1931-05-06", None, "2020-02-29"],
+        "seen": ["2020-01-02 03:04:05", None, "2021-01-01 00:00:00"],
+    }

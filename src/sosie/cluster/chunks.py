@@ -17,8 +17,8 @@ from sosie.errors import InputError
 from sosie.table import ReadOptions
 from sosie.table.files.delimited import find_separator, open_text, read_records, tokenize
 from sosie.table.files.formats import SIGNATURE_BYTES, find_format, read_file
-from sosie.table.files.frames import reading_parquet, scan_parquet
 from sosie.table.files.layout import Sheet, Skipped, continue_table, find_table
+from sosie.table.files.parquet import reading_parquet, scan_parquet
 from sosie.table.files.read import Input, read_frame, read_sheet
 from sosie.table.files.write import PARQUET
 

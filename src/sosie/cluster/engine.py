@@ -18,6 +18,7 @@ from sosie.release.engine import Product
 from sosie.synthesis.copies import mostly_unique
 from sosie.synthesis.method import Method, Synthetic, TableTotals
 from sosie.table import Source
+from sosie.table.columns.typed import typed_labels
 from sosie.table.files.write import PARQUET, SYNTHETIC
 
 MAX_GROWTH = 10
@@ -72,10 +73,19 @@ class InBlocks:
             if self.suffix in PARQUET:
                 scans = [pl.scan_parquet(piece, glob=False) for piece in pieces]
                 whole = pl.concat(scans, how="vertical_relaxed")
-                whole.sink_parquet(file, metadata={"comment": SYNTHETIC})
+                self._ranked(whole).sink_parquet(file, metadata={"comment": SYNTHETIC})
             else:
                 for piece in pieces:
                     with piece.open("rb") as rows:
                         shutil.copyfileobj(rows, file)
         self.scratch.remove("made-*")
         return self.scratch.folder / "release"
+
+    def _ranked(self, whole: pl.LazyFrame) -> pl.LazyFrame:
+        """Put the categories that the pieces hold back in the order that the input gave them."""
+        for j, name in enumerate(whole.collect_schema()):
+            if isinstance(dtype := self.source.form.columns[name].dtype, pl.Enum):
+                text = pl.nth(j).cast(pl.String)
+                held = whole.select(text.unique()).collect().to_series()
+                whole = whole.with_columns(text.cast(typed_labels(held, dtype).dtype))
+        return whole

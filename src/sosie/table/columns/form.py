@@ -21,7 +21,7 @@ Library = Literal["polars", "pandas", "arrow"]
 @dataclass(frozen=True, repr=False)
 class Labelling:
     """What a statistical package or a frame says of a variable: its label, its value labels,
-    whether its categories are ranked, and the unit in which R shows a duration.
+    whether its categories are ranked, and the unit of a duration that R holds as a number.
 
     `reasons` gives the word for each code that is declared to be a missing value.
     """
@@ -71,10 +71,14 @@ class ColumnForm:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Origin:
-    """The library of the frame that was given, and each column's key and type in that library."""
+    """The library of the frame that was given, and each column's key and type in that library.
+
+    `r_class` is the class of the data frame, if it came from R.
+    """
 
     library: Library
     columns: Mapping[str, tuple[Any, Any]]
+    r_class: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -63,7 +63,7 @@ def read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
 def write_typed(column: Column, values: Floats, form: ColumnForm) -> pl.Series:
     dtype = form.dtype
     if column.is_label:
-        return _typed_labels(write_text(column, values, form), dtype)
+        return typed_labels(write_text(column, values, form), dtype)
     values = column.snap(values)
     if isinstance(dtype, pl.Date | pl.Datetime | pl.Time | pl.Duration):
         return _from_seconds(values, dtype)
@@ -120,7 +120,7 @@ def _read_integer_dates(
     return replace(as_dates(cells, dates), form=ColumnForm(series.dtype, dates.spelling))
 
 
-def _typed_labels(text: pl.Series, dtype: pl.DataType) -> pl.Series:
+def typed_labels(text: pl.Series, dtype: pl.DataType) -> pl.Series:
     """Labels in their type, or as text if a pooled label does not fit it."""
     held = set(text.drop_nulls().unique())
     if isinstance(dtype, pl.Enum):

@@ -1,11 +1,16 @@
 """Tell a file's format from its first bytes, and say what sets SPSS, Stata and SAS apart."""
 
+import io
+import lzma
 import re
+import zlib
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal
 
 from sosie.errors import InputError, require_extra
+from sosie.table.columns.limits import check_unpacked_size
 from sosie.table.columns.schema import DAY
 
 
@@ -60,19 +65,36 @@ SAS = Package(
 RENAMED = re.compile(r'Named "(.*)"', re.DOTALL)
 """The variable label that keeps a column's name where the package cannot."""
 
-Format = Literal["text", "workbook", "parquet", "sav", "dta", "sas7bdat", "xport"]
+Format = Literal["text", "workbook", "parquet", "r", "sav", "dta", "sas7bdat", "xport"]
 PACKAGES = {"sav": SPSS, "dta": STATA, "sas7bdat": SAS, "xport": SAS}
 SIGNATURE_BYTES = 4_096
+PACKINGS = {
+    re.compile(rb"\x1f\x8b"): "gzip",
+    re.compile(rb"BZh[1-9]1AY&SY"): "bz2",
+    re.compile(rb"\xfd7zXZ\0"): "lzma",
+}
+"""How a compressed file starts, and the module that unpacks it."""
+R_STARTS = {
+    "object": rb"X\n\0\0\0[\2\3]",
+    "workspace": rb"RD[ABX][23]\r?\n[ABX]\r?\n",
+    "other": rb"A\r?\n[23]\r?\n\d{6}\r?\n(?:131840|197888)\r?\n|B\n[\2\3]\0\0\0",
+}
 _SIGNATURES: dict[Format, bytes] = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "parquet": rb"(?s)PAR1.*\0",
+    # R compresses its files by default, and they are the only compressed tables that are read.
+    "r": b"|".join([*R_STARTS.values(), *(packing.pattern for packing in PACKINGS)]),
     "sav": rb"\$FL[23]",
     # Before Stata 13, a file starts with nothing but its version, byte order and type.
     "dta": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",
     "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
-_NOT_TABLES = {b"\x1f\x8b": "compressed", b"%PDF": "a PDF document"}
+_NOT_TABLES = {
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    bytes(12) + b"\xc2\xea\x81\x63": "a SAS catalog, which holds only labels",
+    b"%PDF": "a PDF document",
+}
 
 
 def read_file(path: Path, size: int = -1) -> bytes:
@@ -94,6 +116,36 @@ def find_format(content: bytes, path: Path | None) -> Format:
         if start.startswith(signature):
             raise InputError(f"{name} is {what}. Save the table as CSV or Parquet.")
     return next((kind for kind, begins in _SIGNATURES.items() if re.match(begins, start)), "text")
+
+
+def unpack_r(content: bytes) -> bytes:
+    """The object that `saveRDS` saved, uncompressed. Other compressed files are refused."""
+    packing = next((name for start, name in PACKINGS.items() if start.match(content)), None)
+    packed = io.BytesIO(content)
+    try:
+        with import_module(packing).open(packed) if packing else packed as file:
+            unpacked = bytearray(file.read(SIGNATURE_BYTES))
+            _check_r_start(bytes(unpacked))
+            while part := file.read(2**20):
+                unpacked += part
+                check_unpacked_size(len(unpacked))
+    except (OSError, EOFError, zlib.error, lzma.LZMAError):
+        raise InputError("The compressed file is damaged or cut short. Save it again.") from None
+    return bytes(unpacked)
+
+
+def _check_r_start(start: bytes) -> None:
+    if re.match(R_STARTS["workspace"], start):
+        raise InputError(
+            "The file is an R workspace (.RData), which may hold many objects. "
+            'Load it in R, and save the table alone with saveRDS(table, "table.rds").'
+        )
+    if re.match(R_STARTS["other"], start):
+        raise InputError(
+            "The R file is not in the usual form. Save it with saveRDS, without ascii = TRUE."
+        )
+    if not re.match(R_STARTS["object"], start):
+        raise InputError("The file is compressed. Unpack it, or save the table as CSV or Parquet.")
 
 
 def library(package: Package) -> Any:

@@ -1,14 +1,10 @@
-"""Take columns out of Parquet files and pandas, polars or Arrow tables, and put them back.
+"""Take columns out of pandas, polars or Arrow tables, and put them back.
 
 pandas and pyarrow are optional, so each is imported only once its own table has been given.
 """
 
-import io
-import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
@@ -54,7 +50,7 @@ def put_together(columns: dict[str, pl.Series], origin: Origin) -> Any:
     if origin.library == "arrow":
         import pyarrow as pa
 
-        return pa.table({n: _to_arrow(s, origin.columns[n][1]) for n, s in columns.items()})
+        return pa.table({n: to_arrow(s, origin.columns[n][1]) for n, s in columns.items()})
     return pl.DataFrame(columns)
 
 
@@ -68,19 +64,81 @@ def _unsupported(name: str) -> InputError:
     )
 
 
+def is_ranked(series: pl.Series, given: Any) -> bool:
+    """Whether the order of a column's categories ranks them. `given` is its type in `Origin`."""
+    if given is None:
+        return series.dtype == pl.Enum
+    return bool(getattr(getattr(given, "pyarrow_dtype", given), "ordered", False))
+
+
+def knows_zone(zone: str) -> bool:
+    try:
+        pl.Series(dtype=pl.Datetime()).dt.replace_time_zone(zone)
+    except pl.exceptions.ComputeError:
+        return False
+    return True
+
+
+def arrow_type(given: Any) -> Any:
+    """A type of pandas or Arrow as Arrow's, or the null type if polars can stand for it."""
+    import pyarrow as pa
+
+    if isinstance(given := getattr(given, "pyarrow_dtype", given), pa.DataType):
+        return given
+    return pa.timestamp(given.unit, given.tz) if hasattr(given, "tz") else pa.null()
+
+
+def beyond_polars(dtype: Any) -> bool:
+    """Whether polars would fail on this Arrow type."""
+    import pyarrow as pa
+
+    if pa.types.is_timestamp(dtype):
+        return bool(dtype.tz) and not knows_zone(dtype.tz)
+    inner = (dtype.field(i).type for i in range(dtype.num_fields))
+    return pa.types.is_decimal256(dtype) or any(map(beyond_polars, inner))
+
+
+def categories_of(chunks: Iterable[Any]) -> pl.Enum:
+    """The categories of Arrow's dictionary arrays, in their order."""
+    labels = (label for chunk in chunks for label in chunk.dictionary.cast("string").to_pylist())
+    return pl.Enum([label for label in dict.fromkeys(labels) if label is not None])
+
+
+def _within_polars(name: str, array: Any) -> Any:
+    """Times as the local clock showed them, and wide decimals as narrower numbers."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_nested(array.type):
+        raise _unsupported(name)
+    if pa.types.is_timestamp(array.type):
+        try:
+            return pc.local_timestamp(array)
+        except pa.ArrowException:
+            raise unknown_zone(name) from None
+    try:
+        return array.cast(pa.decimal128(38, min(array.type.scale, 38)))
+    except pa.ArrowException:
+        return array.cast(pa.string()).cast(pa.float64())
+
+
+def unknown_zone(name: str) -> InputError:
+    return InputError(
+        f"Column {name!r} has a time zone that is not known. Give it one such as Europe/Paris."
+    )
+
+
 def _from_arrow(name: str, array: Any) -> pl.Series:
     import pyarrow as pa
 
+    if beyond_polars(array.type):
+        array = _within_polars(name, array)
     if isinstance(array.type, pa.BaseExtensionType):
         raise _unsupported(name)
     try:
         if pa.types.is_dictionary(array.type):
             text = pl.Series(array.cast(array.type.value_type).cast(pa.string()))
-            chunks = getattr(array, "chunks", [array])
-            order = pl.Series(
-                pa.chunked_array([c.dictionary.cast(pa.string()) for c in chunks], pa.string())
-            )
-            return text.cast(pl.Enum(order.drop_nulls().unique(maintain_order=True)))
+            return text.cast(categories_of(getattr(array, "chunks", [array])))
         series = pl.Series(array)
     except (pa.ArrowException, pl.exceptions.PolarsError):
         raise _unsupported(name) from None
@@ -106,16 +164,20 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
     return _from_arrow(name, array)
 
 
-def _to_arrow(series: pl.Series, dtype: Any) -> Any:
+def to_arrow(series: pl.Series, dtype: Any) -> Any:
     import pyarrow as pa
+    import pyarrow.compute as pc
 
     if pa.types.is_dictionary(dtype) and isinstance(series.dtype, pl.Enum):
-        labels = _to_arrow(series.dtype.categories, dtype.value_type)
-        codes = _to_arrow(series.to_physical(), dtype.index_type)
+        labels = to_arrow(series.dtype.categories, dtype.value_type)
+        codes = to_arrow(series.to_physical(), dtype.index_type)
         return pa.DictionaryArray.from_arrays(codes, labels, ordered=dtype.ordered)
     array = series.to_arrow()
     try:
-        return array.cast(dtype)
+        if pa.types.is_timestamp(array.type) and beyond_polars(dtype):
+            return pc.assume_timezone(array, dtype.tz).cast(dtype)
+        # Through text, so that 0.1 gains no binary noise among 38 decimals.
+        return (array.cast(pa.string()) if pa.types.is_decimal256(dtype) else array).cast(dtype)
     except pa.ArrowException:
         # A pooled label turned the column into text.
         return array
@@ -130,7 +192,9 @@ def _to_pandas(series: pl.Series, dtype: Any) -> Any:
         codes = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
         return pd.Series(pd.Categorical.from_codes(codes, categories, ordered=dtype.ordered))
     if isinstance(dtype, pd.ArrowDtype):
-        return pd.Series(pd.arrays.ArrowExtensionArray(_to_arrow(series, dtype.pyarrow_dtype)))
+        return pd.Series(pd.arrays.ArrowExtensionArray(to_arrow(series, dtype.pyarrow_dtype)))
+    if beyond_polars(zoned := arrow_type(dtype)):
+        return to_arrow(series, zoned).to_pandas()
     plain = series.to_arrow().to_pandas(integer_object_nulls=True)
     pooled = series.dtype == pl.String and not pd.api.types.is_string_dtype(dtype)
     cannot_be_missing = (
@@ -139,36 +203,3 @@ def _to_pandas(series: pl.Series, dtype: Any) -> Any:
     if pooled or (series.has_nulls() and cannot_be_missing):
         return plain.convert_dtypes()
     return plain.astype(dtype)
-
-
-@contextmanager
-def reading_parquet(advice: str = "") -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise InputError(
-            f"The Parquet file is damaged or cut short. Save it again.{advice}"
-        ) from None
-
-
-def scan_parquet(source: bytes | list[Path], *, partitioned: bool = False) -> pl.LazyFrame:
-    """The table in a file's bytes or in several files, without the index that pandas saved."""
-    scan = pl.scan_parquet(source, glob=False, hive_partitioning=partitioned)
-    names = scan.collect_schema().names()
-    check_width(len(names))
-    first = io.BytesIO(source) if isinstance(source, bytes) else source[0]
-    index = _pandas_index(pl.read_parquet_metadata(first))
-    return scan.select(pl.nth([j for j, name in enumerate(names) if name not in index]))
-
-
-def encode_parquet(columns: dict[str, pl.Series], remark: str) -> bytes:
-    file = io.BytesIO()
-    pl.DataFrame(columns).write_parquet(file, metadata={"comment": remark} if remark else None)
-    return file.getvalue()
-
-
-def _pandas_index(metadata: dict[str, str]) -> list[object]:
-    try:
-        return list(json.loads(metadata.get("pandas", "{}")).get("index_columns", []))
-    except (ValueError, AttributeError, TypeError):
-        return []

@@ -8,10 +8,10 @@ from pathlib import Path
 import polars as pl
 
 from sosie.arrays import Ints
-from sosie.errors import InputError
+from sosie.errors import InputError, require_extra
 from sosie.notes import Note
 from sosie.table.columns.cells import distinct, gather
-from sosie.table.columns.form import Origin, Reading
+from sosie.table.columns.form import Labelling, Origin, Reading
 from sosie.table.columns.infer import despite, infer, shape_of
 from sosie.table.columns.limits import check_names
 from sosie.table.columns.midnight import around_midnight
@@ -19,11 +19,13 @@ from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.typed import read_typed, write_text
+from sosie.table.files.category_order import hide_row_order
 from sosie.table.files.delimited import find_separator, open_text, restore, tokenize
-from sosie.table.files.formats import PACKAGES, find_format, read_file
-from sosie.table.files.frames import reading_parquet, scan_parquet, take_apart
+from sosie.table.files.formats import PACKAGES, find_format, read_file, unpack_r
+from sosie.table.files.frames import is_ranked, take_apart
 from sosie.table.files.layout import Sheet, find_table
 from sosie.table.files.missing_codes import with_reasons
+from sosie.table.files.parquet import read_parquet
 from sosie.table.files.spss_stata_read import Variable, read_labelled
 from sosie.table.files.workbook_read import read_workbook
 
@@ -59,15 +61,24 @@ def read_input(source: object, options: ReadOptions) -> Input:
         readings, notes = read_workbook(content, options)
         return Input(readings, ",", Origin("polars", {}), notes)
     if kind == "parquet":
-        with reading_parquet():
-            frame = scan_parquet(content).collect()
-        return read_frame(frame, options)
+        given = read_frame(read_parquet(content), options)
+        return replace(given, origin=replace(given.origin, library="polars"))
+    if kind == "r":
+        return _read_r(unpack_r(content), options)
     if kind in PACKAGES:
         return _load_variables(read_labelled(content, path, kind, options), options)
     with open_text(io.BytesIO(content), options.encoding) as file:
         text = file.read()
     separator = find_separator(text, options.within_cells)
     return read_sheet(find_table(tokenize(text, separator)), separator, options)
+
+
+def _read_r(content: bytes, options: ReadOptions) -> Input:
+    require_extra("stats-formats", "The R format")
+    from sosie.table.files.rds_read import read_rds
+
+    variables, r_class = read_rds(content, options)
+    return replace(_load_variables(variables, options), origin=Origin("polars", {}, r_class))
 
 
 def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
@@ -80,7 +91,7 @@ def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
         with_reasons(r, v.reasons, options) if v.reasons else r
         for r, v in zip(readings, variables, strict=True)
     ]
-    return replace(given, readings=readings)
+    return replace(given, readings=hide_row_order(readings))
 
 
 def read_sheet(sheet: Sheet, separator: str, options: ReadOptions) -> Input:
@@ -111,7 +122,11 @@ def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -
     readings = [
         inferred.get(name) or _read_typed(name, column, options) for name, column in named.items()
     ]
-    return Input(readings, ",", origin, [])
+    for j, (name, column) in enumerate(named.items()):
+        if is_ranked(column, origin.columns.get(name, (name, None))[1]):
+            form = replace(readings[j].form, labelling=Labelling(ordered=True))
+            readings[j] = replace(readings[j], form=form)
+    return Input(hide_row_order(readings), ",", origin, [])
 
 
 def _read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:

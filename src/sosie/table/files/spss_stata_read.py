@@ -23,7 +23,7 @@ from sosie.table.columns.schema import DAY, Kind
 from sosie.table.files.formats import PACKAGES, RENAMED, SAS, STATA, Format, Package, library
 from sosie.table.files.missing_codes import Reasons, find_reasons
 
-_YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
+YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
 _AFTER_LEAP_SECONDS = """
     1972-07 1973-01 1974-01 1975-01 1976-01 1977-01 1978-01 1979-01 1980-01 1981-07 1982-07 1983-07
     1985-07 1988-01 1990-01 1991-01 1992-07 1993-07 1994-07 1996-01 1997-07 1999-01 2006-01 2009-01
@@ -98,11 +98,17 @@ def _catalog(pyreadstat: Any, path: Path | None, meta: Any) -> dict[str, dict[An
     for catalog in beside:
         if catalog.is_file():
             formats = pyreadstat.read_sas7bcat(catalog, output_format="dict")[1].value_labels
+            named = {_format_name(shown): labels for shown, labels in formats.items()}
             return {
-                name: formats.get(shown.rstrip("0123456789."), {})
+                name: named.get(_format_name(shown), {})
                 for name, shown in meta.variable_to_label.items()
             }
     return {}
+
+
+def _format_name(shown: str) -> str:
+    """Without the width and the point that a table or a catalog may add."""
+    return shown.rstrip("0123456789.").upper()
 
 
 def _typed(name: str, series: pl.Series, shown: str, package: Package) -> pl.Series:
@@ -127,7 +133,7 @@ def _typed(name: str, series: pl.Series, shown: str, package: Package) -> pl.Ser
         # The middle of the month, whatever its length.
         values = (values + 0.5) * 365.2425 / 12
     seconds = np.round(values * (package.tick if timed else package.day) + package.epoch, 3)
-    if ((seconds < _YEARS_1_TO_9999[0]) | (seconds > _YEARS_1_TO_9999[1])).any():
+    if ((seconds < YEARS_1_TO_9999[0]) | (seconds > YEARS_1_TO_9999[1])).any():
         raise InputError(
             f"Column {name!r} has a date format, but values that are no dates. Correct its format."
         )

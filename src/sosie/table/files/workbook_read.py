@@ -2,10 +2,12 @@
 
 import io
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -23,25 +25,35 @@ from sosie.table.columns.options import DecimalMark, ReadOptions
 from sosie.table.columns.precision import EXACT
 from sosie.table.files.delimited import Records, restore
 from sosie.table.files.layout import find_table
+from sosie.table.files.sheet_spans import Outline, check_xlsb_sheet, inspect_ods
 from sosie.table.files.workbook_write import SHEET
-from sosie.table.files.xlsx_markup import inspect_sheet
+from sosie.table.files.xlsx_markup import inspect_sheet, refuse_uncomputed
 
-_DAMAGE = (BadZipFile, ParseError, KeyError, EOFError, OSError, RuntimeError, zlib.error)
+_DAMAGE = (
+    *(BadZipFile, zlib.error, ParseError, ExpatError),
+    *(LookupError, EOFError, OSError, RuntimeError),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _Grid:
-    """A sheet's cells, row by row, from its first filled row and column."""
+    """A sheet's cells, row by row, from its first filled row and column.
+
+    `uncomputed` holds the lines with a formula whose saved 0 stands for no result.
+    """
 
     name: str
     first_line: int
     rows: list[list[Any]]
+    uncomputed: Sequence[int] = ()
 
 
 def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
     """Every column of the sheet, and notes for the user."""
     grid, notes = _open(content, options.sheet)
     sheet = find_table(_records(grid))
+    if len(lines := np.intersect1d(grid.uncomputed, sheet.lines)):
+        refuse_uncomputed(int(lines[0]))
     rows = [grid.rows[line - grid.first_line] for line in sheet.lines]
     readings, plain = {}, []
     for name, column, j in zip(sheet.names, sheet.columns, sheet.positions, strict=True):
@@ -67,6 +79,8 @@ def _open(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
         archive = ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
         if archive:
             check_unpacked_size(sum(part.file_size for part in archive.infolist()))
+        is_ods = archive and "content.xml" in archive.namelist()
+        outlines = inspect_ods(archive) if archive and is_ods else {}
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
         names = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
@@ -74,13 +88,13 @@ def _open(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
         # An audit has one --sheet for two files, and it is not meant for a release of ours.
         if wanted is not None and names != [SHEET]:
             names, hidden = [_named([s.name for s in sheets], wanted)], 0
-        grids = [grid for name in names if (grid := _grid(book, archive, name)).rows]
-    except calamine.PasswordError:
-        raise InputError("The workbook has a password. Save a copy without it.") from None
+        grids = [
+            grid for name in names if (grid := _grid(book, archive, name, outlines.get(name))).rows
+        ]
     except (calamine.CalamineError, pl.exceptions.PolarsError, *_DAMAGE):
         raise InputError(
-            "The file is a damaged workbook, or an archive of something else. "
-            "Unpack it, or save the table again as .xlsx or CSV."
+            "The file is a workbook that is damaged or has a password, or an archive of something "
+            "else. Unpack it, or save the table again as .xlsx or CSV, without a password."
         ) from None
     if not grids:
         raise InputError("The sheet is empty. Give a table with a header and rows.")
@@ -103,16 +117,23 @@ def _named(names: list[str], wanted: str) -> str:
     raise InputError(f"There is no sheet {wanted!r}. Give --sheet one of {_listed(names)}.")
 
 
-def _grid(book: Any, archive: ZipFile | None, name: str) -> _Grid:
+def _grid(book: Any, archive: ZipFile | None, name: str, outline: Outline | None) -> _Grid:
     from python_calamine import MergedCellsNotSupported
 
-    is_xlsx = archive is not None and "xl/workbook.xml" in archive.namelist()
-    padded = inspect_sheet(archive, name) if archive and is_xlsx else []
+    parts = archive.namelist() if archive else []
+    padded, zeros = (
+        inspect_sheet(archive, name) if archive and "xl/workbook.xml" in parts else ([], [])
+    )
+    if archive and "xl/workbook.bin" in parts:
+        check_xlsb_sheet(archive, name)
+    if outline and outline.uncomputed:
+        refuse_uncomputed(outline.uncomputed)
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), None
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        merged = outline.merged if outline else None
     check_sheet_size(sheet.height, sheet.width)
     rows = sheet.to_python(empty_as_none=True)
     if not any(cell not in (None, "") for row in rows for cell in row):
@@ -127,7 +148,7 @@ def _grid(book: Any, archive: ZipFile | None, name: str) -> _Grid:
         if j == right and first >= top and 0 <= j - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[j - left] = rows[first - top][j - left]
-    return _Grid(name, top + 1, rows)
+    return _Grid(name, top + 1, rows, zeros)
 
 
 def _records(grid: _Grid) -> Records:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sosie.errors import InputError
+from sosie.errors import InputError, require_extra
 from sosie.table.columns.form import Form
 from sosie.table.columns.limits import check_excel_rows
 from sosie.table.columns.parts import join_parts
@@ -16,14 +16,15 @@ from sosie.table.columns.schema import Table
 from sosie.table.columns.typed import write_text, write_typed
 from sosie.table.files.delimited import disarm
 from sosie.table.files.formats import SPSS, STATA, library
-from sosie.table.files.frames import encode_parquet, put_together
+from sosie.table.files.frames import put_together
+from sosie.table.files.parquet import encode_parquet
 from sosie.table.files.spss_stata_write import encode_labelled
 from sosie.table.files.workbook_write import encode_xlsx
 
 PARQUET = (".parquet", ".pq")
 SYNTHETIC = "Synthetic data made by sosie, not records of real people."
 _PACKAGES = {".sav": SPSS, ".dta": STATA}
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", *PARQUET, *_PACKAGES)
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".rds", *PARQUET, *_PACKAGES)
 
 
 def check_writable(path: Path, rows: int = 0) -> None:
@@ -32,12 +33,14 @@ def check_writable(path: Path, rows: int = 0) -> None:
     if suffix not in _SUFFIXES:
         raise InputError(
             f"Cannot write the format of {str(path)!r}. "
-            "End the name with .csv, .xlsx, .parquet, .sav or .dta."
+            "End the name with .csv, .xlsx, .parquet, .rds, .sav or .dta."
         )
     if suffix == ".xlsx":
         check_excel_rows(rows)
     if suffix in _PACKAGES:
         library(_PACKAGES[suffix])
+    if suffix == ".rds":
+        require_extra("stats-formats", "The R format")
 
 
 def encode(table: Table, form: Form, path: Path, remark: str = "") -> bytes:
@@ -48,9 +51,13 @@ def encode(table: Table, form: Form, path: Path, remark: str = "") -> bytes:
     check_writable(path, table.rows)
     suffix, (table, form) = path.suffix.lower(), join_parts(table, form)
     if suffix in PARQUET:
-        return encode_parquet(typed_columns(table, form), remark)
+        return encode_parquet(typed_columns(table, form), form, remark)
     if suffix == ".xlsx":
         return encode_xlsx(table, form, remark)
+    if suffix == ".rds":
+        from sosie.table.files.rds_write import encode_rds
+
+        return encode_rds(table, form, remark)
     if suffix in _PACKAGES:
         return encode_labelled(table, form, _PACKAGES[suffix], remark)
     return encode_csv(table, form, "\t" if suffix == ".tsv" else form.separator)

@@ -1,0 +1,238 @@
+"""Read a data frame that R saved with `saveRDS`.
+
+rdata parses the file, and runs none of the code that it may hold. Its conversion to pandas has no
+rule for dates, times or labels, so the vectors are converted here. Row names are never looked at.
+"""
+
+import struct
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from rdata.parser import CharFlags, RObject, RObjectType
+from rdata.parser._xdr import ParserXDR
+
+from sosie.errors import InputError
+from sosie.table.columns.date_spelling import microseconds
+from sosie.table.columns.limits import check_names, check_unpacked_size, check_width
+from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.precision import EXACT
+from sosie.table.columns.schema import DAY
+from sosie.table.files.frames import knows_zone, unknown_zone
+from sosie.table.files.spss_stata_read import YEARS_1_TO_9999, Variable, labelled
+
+_FRAME_CLASSES = ("tbl_df", "tbl", "data.table", "data.frame")
+_DAMAGE = (AssertionError, AttributeError, LookupError, TypeError, ValueError, struct.error)
+_TEXT_HEAD = struct.Struct(">ii")
+
+
+class _Parser(ParserXDR):
+    """Equal texts share one object. One for each cell would be slow, and take 400 bytes."""
+
+    def __init__(self, content: bytes) -> None:
+        super().__init__(memoryview(content)[2:], expand_altrep=False, altrep_constructor_dict={})
+        self._texts: dict[bytes, RObject] = {}
+
+    def parse_R_object(self, *arguments: Any, **named: Any) -> RObject:
+        start = self.file.tell()
+        head = self.file.read(_TEXT_HEAD.size)
+        if named or len(head) < _TEXT_HEAD.size or head[3] != RObjectType.CHAR.value:
+            self.file.seek(start)
+            return super().parse_R_object(*arguments, **named)
+        key = head + self.file.read(max(_TEXT_HEAD.unpack(head)[1], 0))
+        if key not in self._texts:
+            self.file.seek(start)
+            self._texts[key] = super().parse_R_object(*arguments)
+        return self._texts[key]
+
+
+@dataclass(frozen=True, repr=False)
+class _Vector:
+    """An R vector, and the encoding of the texts that do not name theirs."""
+
+    node: RObject
+    encoding: str
+
+    def attribute(self, name: str) -> "_Vector | None":
+        is_packed = self.node.info.type is RObjectType.ALTREP
+        pair = self.node.value[2] if is_packed else self.node.attributes
+        while pair is not None and pair.info.type is RObjectType.LIST:
+            if _symbol(pair.tag) == name.encode():
+                return replace(self, node=pair.value[0])
+            pair = pair.value[1]
+        return None
+
+    def listed(self, attribute: str) -> list[Any]:
+        vector = self.attribute(attribute)
+        series = vector.series() if vector else None
+        return [] if series is None else series.to_list()
+
+    def unwrapped(self) -> RObject:
+        node = self.node
+        while node.info.type is RObjectType.ALTREP and _packing(node).startswith(b"wrap_"):
+            node = node.value[1].value[0]
+        return node
+
+    def series(self) -> pl.Series | None:
+        """The bare values, if they are logical, integer, double or text."""
+        node = self.unwrapped()
+        match node.info.type:
+            case RObjectType.LGL | RObjectType.INT:
+                missing = np.flatnonzero(np.ma.getmaskarray(node.value))
+                return pl.Series(np.ma.getdata(node.value)).scatter(missing, None)
+            case RObjectType.REAL if "integer64" in self.listed("class"):
+                return pl.Series(node.value.view(np.int64)).replace(-(2**63), None)
+            case RObjectType.REAL:
+                return pl.Series(node.value, nan_to_null=True)
+            case RObjectType.STR:
+                texts = {id(text): text for text in node.value}
+                decoded = {key: self._decoded(text) for key, text in texts.items()}
+                return pl.Series([decoded[id(text)] for text in node.value], dtype=pl.String)
+            case RObjectType.ALTREP:
+                return self._expanded(_packing(node), node.value[1])
+        return None
+
+    def _decoded(self, text: RObject) -> str | None:
+        if text.value is None:
+            return None
+        # R, too, reads what is marked latin1 as Western Windows.
+        marked = "cp1252" if text.info.gp & CharFlags.LATIN1 else self.encoding
+        return text.value.decode("utf-8" if text.info.gp & CharFlags.UTF8 else marked)
+
+    def _expanded(self, packing: bytes, state: RObject) -> pl.Series | None:
+        """R saves `1:n` and `as.character(numbers)` as recipes."""
+        if packing in (b"compact_intseq", b"compact_realseq"):
+            count, start, step = map(int, state.value)
+            check_unpacked_size(8 * count)
+            dtype = pl.Int32 if packing == b"compact_intseq" else pl.Float64
+            return pl.Series(start + step * np.arange(count)).cast(dtype)
+        if packing != b"deferred_string":
+            return None
+        numbers = replace(self, node=state.value[0]).series()
+        assert numbers is not None
+        return pl.Series([n if n is None else f"{n:.15g}" for n in numbers], dtype=pl.String)
+
+
+def _symbol(node: Any) -> bytes:
+    return (node.referenced_object or node).value.value
+
+
+def _packing(node: RObject) -> bytes:
+    return _symbol(node.value[0].value[0])
+
+
+def read_rds(content: bytes, options: ReadOptions) -> tuple[list[Variable], tuple[str, ...]]:
+    """The columns of an uncompressed file, and the class of its data frame."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            parsed = _Parser(content).parse_all()
+        native = parsed.extra.encoding or ""
+        legacy = native.upper().startswith(("CP", "ISO", "LATIN"))
+        encoding = options.encoding or (native if legacy else "utf-8")
+        return _read_frame(_Vector(parsed.object, encoding), options)
+    except InputError:
+        raise
+    except UnicodeError:
+        raise InputError(
+            "The R file has text in an encoding that it does not name. Give --encoding."
+        ) from None
+    except (NotImplementedError, RecursionError):
+        raise InputError(
+            "The R file holds something other than a plain table, such as raw bytes or a model. "
+            "Save a data frame of plain columns with saveRDS."
+        ) from None
+    except (*_DAMAGE, OverflowError, pl.exceptions.PolarsError):
+        raise InputError("The R file is damaged or cut short. Save it again.") from None
+
+
+def _read_frame(frame: _Vector, options: ReadOptions) -> tuple[list[Variable], tuple[str, ...]]:
+    classes, node = frame.listed("class"), frame.unwrapped()
+    if "data.frame" not in classes or node.info.type is not RObjectType.VEC:
+        raise InputError(
+            "The R file holds no data frame, but a list, a matrix or another object. "
+            'Save the table alone with saveRDS(as.data.frame(table), "table.rds").'
+        )
+    check_width(len(node.value))
+    given = frame.listed("names") or [""] * len(node.value)
+    names = [name or f"column {j}" for j, name in enumerate(given, start=1)]
+    check_names(names)
+    variables: list[Variable] = []
+    for name, column in zip(names, node.value, strict=True):
+        variables.append(_variable(name, replace(frame, node=column), options))
+        # Recipes take no room in the file, so their size is checked here.
+        check_unpacked_size(4 * len(variables[-1].series) * len(names))
+    if len({len(variable.series) for variable in variables}) > 1:
+        raise ValueError("The columns differ in length.")
+    return variables, tuple(name for name in _FRAME_CLASSES if name in classes)
+
+
+def _variable(name: str, vector: _Vector, options: ReadOptions) -> Variable:
+    series, classes = vector.series(), vector.listed("class")
+    # `scale` gives a matrix of one column. Periods and intervals keep most of a value elsewhere.
+    wide = any(size != 1 for size in vector.listed("dim")[1:])
+    if series is None or wide or {"Period", "Interval"} & set(classes):
+        raise InputError(
+            f"Column {name!r} holds lists, a matrix or other values that are not numbers, dates "
+            "or labels. Split it into plain columns, or remove it."
+        )
+    series, labels = _typed(name, _without_declared_missing(series, vector), vector), {}
+    if (codes := vector.attribute("labels")) and "factor" not in classes:
+        labels = dict(zip(vector.listed("labels"), codes.listed("names"), strict=False))
+        labels = {code: text for code, text in labels.items() if code is not None and text}
+    if labels and series.dtype.is_float() and ((series % 1 == 0) & (series.abs() < EXACT)).all():
+        series = series.cast(pl.Int64)
+    title = str(next(iter(vector.listed("label")), None) or "")
+    variable = labelled(name, series, title, labels, options.kinds.get(name))
+    unit = vector.listed("units")[0] if "difftime" in classes and "hms" not in classes else ""
+    labelling = replace(variable.labelling, ordered="ordered" in classes, unit=unit)
+    return replace(variable, labelling=labelling)
+
+
+def _without_declared_missing(series: pl.Series, vector: _Vector) -> pl.Series:
+    """haven keeps the missing codes of an SPSS file among the values."""
+    if codes := vector.listed("na_values"):
+        series = series.set(series.is_in(pl.Series(codes).cast(series.dtype).implode()), None)
+    if bounds := vector.listed("na_range"):
+        series = series.set(series.is_between(*bounds), None)
+    return series
+
+
+def _typed(name: str, series: pl.Series, vector: _Vector) -> pl.Series:
+    classes = set(vector.listed("class"))
+    if "factor" in classes:
+        levels = pl.Series(vector.listed("levels")).cast(pl.String)
+        return levels.gather(series - 1).cast(
+            pl.Enum(levels.drop_nulls().unique(maintain_order=True))
+        )
+    if not classes & {"Date", "POSIXct", "hms", "ITime"}:
+        return series
+    unit = DAY if "Date" in classes else 1
+    seconds = (series.cast(pl.Float64) * unit).to_numpy()
+    if ((seconds < YEARS_1_TO_9999[0]) | (seconds > YEARS_1_TO_9999[1])).any():
+        raise InputError(
+            f"Column {name!r} has infinite dates, or dates outside the years 1 to 9999. "
+            "Set them to NA."
+        )
+    seconds = np.round(seconds, 6)
+    moments = microseconds(seconds).cast(pl.Datetime("us"))
+    if "Date" in classes:
+        return moments.dt.date()
+    if "POSIXct" in classes:
+        return _zoned(name, moments, next(iter(vector.listed("tzone")), ""))
+    if not ((seconds < 0) | (seconds >= DAY)).any():
+        return moments.cast(pl.Time)
+    return microseconds(seconds).cast(pl.Duration("us"))
+
+
+def _zoned(name: str, moments: pl.Series, zone: str | None) -> pl.Series:
+    if not zone:
+        import pandas as pd
+
+        # R shows times without a zone on the clock of the machine that reads them.
+        local = pd.DatetimeIndex(moments.to_numpy(), tz="UTC").tz_convert("tzlocal()")
+        return pl.Series(local.tz_localize(None).to_numpy()).cast(pl.Datetime("us"))
+    if not knows_zone(zone):
+        raise unknown_zone(name)
+    return moments.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
