@@ -1,18 +1,29 @@
 """The small awkward tables that lie beside the reference data, with their own checker."""
 
+import importlib
 import json
-import shlex
 import subprocess
-import sys
+from types import SimpleNamespace
+
+import pytest
 
 
-def test_every_case_holds(reference):
-    checker = [sys.executable, reference.parent / "tools" / "check_cases.py"]
-    command = ["--sosie", shlex.join([sys.executable, "-m", "sosie"])]
-    done = subprocess.run(
-        [*checker, reference.parent / "cases", *command], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+@pytest.mark.parametrize("folder", ["cases"])
+def test_every_case_holds(run, reference, monkeypatch, folder):
+    def in_this_process(arguments, **_):
+        done = run(*arguments)
+        return subprocess.CompletedProcess(
+            arguments, done.code, done.out.encode(), done.err.encode()
+        )
+
+    monkeypatch.syspath_prepend(reference.parent / "tools")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    checker = importlib.import_module("check_cases")
+    runner = SimpleNamespace(run=in_this_process, TimeoutExpired=subprocess.TimeoutExpired)
+    monkeypatch.setattr(checker, "subprocess", runner)
+    cases = sorted(path.parent for path in (reference.parent / folder).glob("*/expect.json"))
+    assert len(cases) >= 20
+    assert {case.name: faults for case in cases if (faults := checker.faults_of(case, []))} == {}
 
 
 def test_every_written_case_reads_back_into_an_audit_and_a_report(run, reference, tmp_path):

@@ -67,6 +67,34 @@ def test_odd_names_survive(read):
     assert encode(source.table, source.form, Path("out.csv")).decode() == text
 
 
+def test_quotes_inside_a_cell_are_kept(read):
+    table = read('a,b\n"Big" Joe,"x, ""y"" z"\n').table
+    assert [column.labels for column in table.columns] == [('"Big" Joe',), ('x, "y" z',)]
+
+
+PEOPLE = "".join(f"{30 + n % 7};{'FM'[n % 2]};{1000 + n * 37 % 500},50\n" for n in range(40))
+PAY = sum(1000.5 + n * 37 % 500 for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "rows"),
+    [
+        (
+            "Wie alt sind Sie?;Geschlecht;Ihr Lohn\n" + ";".join(['{"ImportId":"Q"}'] * 3) + "\n",
+            "",
+            40,
+        ),
+        ("¿Qué edad tiene?;Su sexo;Sueldo\n", "", 40),
+        ("", f";;{PAY:.0f},00\n", 40),
+        ("", f"33;Insgesamt;{PAY:,.0f}".replace(",", ".") + ",00\n", 40),
+        ("", f";;{PAY * 3:.0f},00\n", 41),
+        ("keine Angabe;F;1200,50\n", "", 41),
+    ],
+)
+def test_the_wording_and_totals_of_an_export_are_nobody(read, above, below, rows):
+    assert read(f"Q1;Q2;Q3\n{above}{PEOPLE}{below}").table.rows == rows
+
+
 def test_years_can_name_columns(read):
     assert read("sex,2019,2020\nF,3,4\nM,5,6\n").table.names == ("sex", "2019", "2020")
 

@@ -131,6 +131,8 @@ def tokenize(text: str, separator: str, first_line: int = 1) -> Records:
     # Spaces may be part of a column's name, so they are skipped only where quotes follow them.
     spaced = ' "' in text and bool(re.search(f'(?m)(^|[{separator}\n]) +"', text))
     reader = _reader(lines, separator, skipinitialspace=spaced)
+    pattern = re.compile(f'"(?<=[^{separator}\n "]") *[^{separator}\n "]')
+    inner_quote = pattern if pattern.search(text) else None
     # Cells move to polars in batches, because as Python strings they take far more room.
     batch: list[str] = []
     batches, sizes, ends = [], [], [0]
@@ -140,6 +142,8 @@ def tokenize(text: str, separator: str, first_line: int = 1) -> Records:
                 # A stray quote would swallow the rows up to the next one, unless read strictly.
                 written = "".join(lines[ends[-1] : reader.line_num]).replace(" ", "")
                 next(_reader([written], separator, strict=True))
+            elif inner_quote and inner_quote.search(lines[ends[-1]]):
+                row[:] = _with_own_quotes(row, lines[ends[-1]], separator)
             batch += row or [""]
             sizes.append(len(row) or 1)
             ends.append(reader.line_num)
@@ -159,6 +163,16 @@ def tokenize(text: str, separator: str, first_line: int = 1) -> Records:
     for record in np.flatnonzero(filled == 0):
         filled[record] = lines[ends[record]].count('"') == 2
     return Records(cells, starts, widths, filled, np.array(ends[:-1]) + first_line)
+
+
+def _with_own_quotes(row: list[str], line: str, separator: str) -> list[str]:
+    """In `"Big" Joe` the quotes are part of the text, but the csv module drops them."""
+    quoted, mark = ' *"(?:[^"]|"")*+"', re.escape(separator or "\0")
+    written = re.findall(f"((?:{quoted})?[^{mark}\n]*)[{mark}\n]", line)
+    if len(written) != len(row):
+        return row
+    pairs = zip(written, row, strict=True)
+    return [text if re.match(f"{quoted} *[^ ]", text) else cell for text, cell in pairs]
 
 
 # Text that already has apostrophes gets one more, so that `disarm` can be undone exactly.
