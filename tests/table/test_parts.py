@@ -65,6 +65,7 @@ CELLS = {
     ),
     "alta": (lambda r: f"{day(r):%Y%m}", []),
     "seen": (lambda r: f"{day(r):%d%m%Y}".lstrip("0"), []),
+    "saved": (lambda r: f"{day(r):%Y%m%d}.0", []),
     "Datum": (lambda r: f"{day(r):%d%m%y}", []),
     "logged": (lambda r: f"{day(r):%Y%m%d}{r.integers(24):02}{r.integers(60):02}", []),
     "coucher": (lambda r: f"{r.integers(21, 27) % 24:02}h{r.integers(60):02}", []),

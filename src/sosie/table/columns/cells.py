@@ -1,6 +1,7 @@
 """A column of text, reduced to its distinct cells so that each is examined once."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -32,7 +33,7 @@ class Cells:
     present: Bools
     lines: Ints | None
 
-    @property
+    @cached_property
     def words(self) -> pl.Series:
         """The texts that could be numbers or dates."""
         return self.texts.filter(self.present)

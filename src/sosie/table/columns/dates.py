@@ -1,7 +1,7 @@
 """Read dates and times from text, with months named in any of five languages."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -189,9 +189,13 @@ def _short_years(name: str, first: int) -> Note:
 def _read_digits(
     cells: Cells, order: DateOrder | None, like: DateSpelling | None, declared: bool
 ) -> Dates | None:
+    # Where a value is missing, pandas saves whole numbers with a decimal.
+    ending = ".0" if cells.words.str.ends_with(".0").all() else ""
+    if ending:
+        cells = replace(cells, texts=cells.texts.str.strip_suffix(ending))
     patterns = digit_patterns(cells, declared=declared)
-    if like and like.pattern.replace("%-", "%") in patterns:
-        patterns = [like.pattern.replace("%-", "%")]
+    if like and (settled := like.pattern.replace("%-", "%").removesuffix(".0")) in patterns:
+        patterns = [settled]
     if not patterns:
         return None
     pattern = patterns[0]
@@ -212,7 +216,7 @@ def _read_digits(
     if cells.words.filter(~np.isnan(seconds)).str.len_bytes().n_unique() > 1:
         pattern = "%-" + pattern[1:]
     notes = (_short_years(cells.name, first_year),) * ("%y" in pattern)
-    return Dates(seconds, DateSpelling(pattern, (), first_year), notes)
+    return Dates(seconds, DateSpelling(pattern + ending, (), first_year), notes)
 
 
 def _order_unknown(cells: Cells, unclear: Bools) -> InputError:

@@ -45,8 +45,10 @@ def digit_patterns(cells: Cells, *, declared: bool) -> list[str]:
     length = int(np.bincount(digits.str.len_bytes().to_numpy()).argmax())
     named, found = declared or named_as_date(cells.name), {}
     for pattern in _PATTERNS.get(length) or _PATTERNS.get(length + 1, ()):
+        if "%y" in pattern and not named:
+            continue
         fields = digit_fields(sample, pattern).drop_nulls()
-        if len(fields) < 0.9 * len(sample) or ("%y" in pattern and not named):
+        if len(fields) < 0.9 * len(sample):
             continue
         years, months = fields["year"].n_unique(), fields["month"].n_unique()
         # Salaries of 52000 and 62000 are no months of the year 2000.

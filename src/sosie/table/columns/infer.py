@@ -71,7 +71,7 @@ def despite(error: InputError, cells: Cells, options: ReadOptions) -> Reading:
 
 def _figures(cells: Cells, options: ReadOptions) -> Figures | None:
     kind = options.kinds.get(cells.name)
-    if kind is None and _are_codes(cells):
+    if kind is None and (not cells.words.str.contains("[0-9]").any() or _are_codes(cells)):
         return None
     figures = find_figures(cells) if kind in (None, Kind.NUMBER, Kind.WHOLE) else None
     is_list = kind is None and figures and figures.shown_mark == "," and find_ticks(cells)

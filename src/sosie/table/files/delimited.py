@@ -73,7 +73,7 @@ def find_separator(text: str, within_cells: str) -> str:
     """The separator of a file that starts with this text. A file of one column has none."""
     if declared := _DECLARATION.match(text):
         return declared[1]
-    lines = text[:_SAMPLE_CHARACTERS].split("\n")
+    lines = text[:_SAMPLE_CHARACTERS].replace("\0", "").split("\n")
     sample = "\n".join([line for line in lines[:-1] or lines if line.strip()][:_SAMPLE_LINES])
     marks = [m for m in SEPARATORS if m not in within_cells and not _is_one_column(sample, m)]
     if len(marks) < 2:

@@ -286,11 +286,20 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
             "Add a header row, with a word in each name."
         )
     worded = sum(_word_above_figures(columns[j]) for j in np.flatnonzero(figures))
-    if worded > max(1, figures.sum() / 2):
+    if worded > max(1, figures.sum() / 2) or (worded and _holds_units_only(columns)):
         raise InputError(
             f"Line {lines[0]} looks like units or a second row of column names. "
             "Keep one header row, with a name for each column."
         )
+
+
+def _holds_units_only(columns: list[pl.Series]) -> bool:
+    """Whether the first of many rows has no figure, and shares no text with the others."""
+    return (
+        len(columns[0]) >= _SAMPLE_ROWS / 2
+        and len(columns) > 2
+        and all(not cells[0].strip() or _word_above_figures(cells) for cells in columns)
+    )
 
 
 def _check_repeated_header(names: list[str], columns: list[pl.Series], lines: Ints) -> None:
