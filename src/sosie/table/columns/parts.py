@@ -121,11 +121,13 @@ def with_words(
 
 def showable_parts(reading: Reading, person: Ints) -> list[Reading]:
     """The simple columns, less any option that only a few people tick, on however many rows."""
-    return [
-        part
-        for part in reading.simple
-        if not part.column.is_option or len(np.unique(person[part.values == 1])) >= FEW_PEOPLE
-    ]
+
+    def is_showable(option: Reading) -> bool:
+        # One block of a table may hold few of an option's rows, so only repeats count against it.
+        rows = person[option.values == 1]
+        return len(np.unique(rows)) >= min(FEW_PEOPLE, len(rows))
+
+    return [part for part in reading.simple if not part.column.is_option or is_showable(part)]
 
 
 def check_part_names(readings: Sequence[Reading]) -> None:

@@ -85,7 +85,7 @@ def choose_codes(
         free = (letter for letter in ascii_lowercase if letter not in given)
         spare = [*free, *(letter for letter in ascii_lowercase if letter not in kept.values())]
         new = zip((word for word in words if word not in kept), dict.fromkeys(spare), strict=False)
-        return kept | dict(new)
+        return kept | dict[str, Code](new)
     numbers = [code for code in own.values() if not isinstance(code, str)]
     if len(numbers) == len(words):
         spanned = (values >= min(numbers)) & (values <= max(numbers))

@@ -92,7 +92,8 @@ def _with_missing_codes(
     is_reason = text.is_in(list(reasons.values())).fill_null(False).to_numpy()
     plain = form.beneath or (column, np.where(is_reason, np.nan, values), form)
     text = text.set(pl.Series(~np.isnan(plain[1])), None)
-    words, stored = text.drop_nulls().unique().sort().to_list(), store(*plain, package)
+    words = text.drop_nulls().unique().sort().to_list()
+    stored = store(plain[0], plain[1], plain[2], package)
     too_long = any(len(word.encode()) > _VALUE_LABEL_BYTES[package] for word in words)
     if too_long or len(words) > MOST_CODES or stored.series.dtype == pl.String:
         return store(column, values, form, package)
