@@ -96,7 +96,7 @@ def test_each_column_has_its_parts_and_is_written_as_it_was(source):
 
 
 @pytest.mark.parametrize(
-    ("seed", "suffix"), list(enumerate([".csv", ".xlsx", ".parquet", ".sav", ".dta"]))
+    ("seed", "suffix"), list(enumerate([".csv", ".xlsx", ".parquet", ".sav", ".dta", ".rds"]))
 )
 def test_reading_after_writing_gives_the_same_values(seed, suffix):
     source = load(as_csv(cells(*CELLS, seed=seed + 1)))
