@@ -50,9 +50,14 @@ CELLS = {
     ),
     "height": (lambda r: f"{r.integers(4, 7)}'{r.integers(12)}\"", [" (second number)"]),
     "Dauer": (lambda r: f"{r.integers(60)}:{r.integers(60):02}:{r.integers(60):02}", []),
+    "stay": (lambda r: f"{r.integers(9)} days {r.integers(24):02}:{r.integers(60):02}:00", []),
     "lap": (lambda r: f"{r.integers(10, 50)}:{r.integers(60):02}.{r.integers(1, 10)}", []),
     "Beginn": (
         lambda r: f"{day(r):{either(r, '%d.%m.%Y', '%m.%Y', '%Y')}}",
+        [" (month only)", " (year only)"],
+    ),
+    "onset": (
+        lambda r: f"{day(r):{either(r, '%d-%b-%Y', 'UN-%b-%Y', 'UN-UNK-%Y')}}",
         [" (month only)", " (year only)"],
     ),
     "trajet": (
@@ -123,6 +128,7 @@ def test_a_frame_comes_back_in_its_own_spelling(convert):
         lambda r: f"Patient {r.integers(9999)}",
         lambda r: f"{r.integers(10**7, 10**8)}Z",
         lambda r: f"{r.integers(100, 999)}-{r.integers(1000, 9999)}",
+        lambda r: f"{r.integers(100, 999)}-{r.integers(10, 99)}",
         lambda r: f"{r.integers(100, 999)}/{r.integers(100, 999)}",
         lambda r: f"{r.integers(200, 999)}-{r.integers(100, 999)}-{r.integers(100, 999)}",
         lambda r: f"{r.integers(9999)}/{r.integers(2019, 2023)}",

@@ -70,10 +70,10 @@ _DATE = (
 _CLOCK = (
     r"(?<hour>[0-9]{1,2})(?<colon>[:h])(?<minute>[0-5][0-9])"
     r"(?::(?<second>[0-5][0-9])(?:[.,](?<fraction>[0-9]{1,9}))?)?(?<half>\s?[AaPp][Mm])?"
-    r"(?<zone> ?(?:Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?))?"
+    r"(?<zone> ?(?:Z|UTC|GMT|Uhr|uur|hrs|[-+][0-9]{2}(?::?[0-9]{2})?))?"
 )
 _MOMENT = rf"^(?:{_DATE})?(?:(?<join>^|T|,? +| à | at ){_CLOCK})?$"
-_COMPACT = r"^(1[5-9][0-9]{2}|2[01][0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])$"
+COMPACT = r"^(1[5-9][0-9]{2}|2[01][0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])$"
 _PACKED = r"^([0-9]{1,2})(\p{L}{3})([0-9]{2}|[0-9]{4})$"
 _WEEKDAY = r"^(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(day)?(,? )"
 _YEAR = r"(?<year>1[5-9][0-9]{2}|2[01][0-9]{2})"
@@ -82,8 +82,11 @@ _MONTH_FORMS = {
     "%m{}%Y": rf"^(?<month>[0-9]{{2}})(?<mark>[-/.]){_YEAR}$",
     "%B{}%Y": rf"^(?<month>\p{{L}}{{3,10}}\.?)(?<mark>[-/ ]){_YEAR}$",
 }
-MONTH_ALONE = "|".join(re.sub(r"\?<\w+>", "?:", pattern) for pattern in _MONTH_FORMS.values())
-YEAR_ALONE = rf"^{_YEAR}$"
+YEAR_ALONE = "(?:1[5-9]|2[01])[0-9]{2}"
+MONTH_ALONE = (
+    rf"{YEAR_ALONE}[-/M]?(?:0[1-9]|1[0-2])|(?:0[1-9]|1[0-2])[-/.]{YEAR_ALONE}"
+    rf"|\p{{L}}{{3,10}}\.?[-/ ]{YEAR_ALONE}"
+)
 _ORDERS = {"ymd": ("a", "b", "c"), "dmy": ("c", "b", "a"), "mdy": ("c", "a", "b")}
 
 
@@ -126,7 +129,7 @@ def _read_moments(
         long, mark = dayed.head(1).str.extract_groups(_WEEKDAY).struct.unnest().row(0)
         words, weekday = words.str.replace(_WEEKDAY, ""), ("%A" if long else "%a") + mark
     packed = False
-    for pattern in (_COMPACT, _PACKED):
+    for pattern in (COMPACT, _PACKED):
         if weights[words.str.contains(pattern).to_numpy()].sum() >= 0.9 * weights.sum():
             words, packed = words.str.replace(pattern, "$1-$2-$3"), True
     if weights[words.str.contains(_MOMENT).to_numpy()].sum() <= too_few:

@@ -12,7 +12,7 @@ from sosie.errors import InputError, KindError
 from sosie.notes import Note
 from sosie.table.columns.cells import Cells
 from sosie.table.columns.date_spelling import DateSpelling
-from sosie.table.columns.dates import read_dates
+from sosie.table.columns.dates import COMPACT, read_dates
 from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.headings import are_named_codes, named_as_code, named_as_identifier
 from sosie.table.columns.midnight import around_midnight
@@ -141,7 +141,7 @@ def _as_plain(
         dates = read_dates(cells, options, declared=kind is Kind.DATE)
         if dates and not np.isnan(dates.seconds).any():
             return as_dates(cells, dates)
-        if dates and len(cells.words) > _LONGEST_SCALE:
+        if len(cells.words) > _LONGEST_SCALE and (dates or cells.mostly(COMPACT)):
             return None
     if figures is None or odd_numbers(cells, figures).any():
         return None

@@ -83,7 +83,8 @@ def with_words(
 ) -> Reading:
     """Settle the layout. The texts of `cells` that do not fit are words, or mean "missing"."""
     name, like = cells.name, options.like.get(cells.name)
-    texts = cells.texts.set(pl.Series(fits), "")
+    # A dash would be written with an apostrophe, lest a spreadsheet take it for a formula.
+    texts = cells.texts.set(pl.Series(fits), "").str.replace("^-+$", "")
     others = dict(zip(cells.texts.filter(~fits), cells.counts[~fits].tolist(), strict=True))
     worded = ~fits & cells.present
     words = {text: others[text] for text in cells.texts.filter(worded)}

@@ -78,31 +78,41 @@ class Plain(Shape):
         return pieces[0]
 
 
+_UNKNOWN = r"(?i:00|99|unk?|uk|xxx?|\?\?)"
+_STOPS = {
+    unit: rf"^((?:{_UNKNOWN}[-/. ])*)({pattern})((?:[-/. ]?{_UNKNOWN})*)$"
+    for unit, pattern in (("month", MONTH_ALONE), ("year", YEAR_ALONE))
+}
+
+
 @dataclass(frozen=True)
 class PartialDates(Shape):
-    """A date, or in its place a month or a year. Exactly one piece is filled."""
+    """A date, or in its place a month or a year. Exactly one piece is filled.
 
-    coarser: tuple[str, ...]
+    `coarser` gives for each unit what stands before and after it, as `00/` does in `00/07/2021`.
+    """
+
+    coarser: tuple[tuple[str, str, str], ...]
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
         kinds = {"month": Kind.DATE, "year": Kind.NUMBER}
-        return Piece("", Kind.DATE), *(Piece(f" ({x} only)", kinds[x]) for x in self.coarser)
+        return Piece("", Kind.DATE), *(Piece(f" ({x} only)", kinds[x]) for x, _, _ in self.coarser)
 
     @property
     def meaning(self) -> str:
-        return f"a date that may stop at the {' or the '.join(self.coarser)}"
+        return f"a date that may stop at the {' or the '.join(x for x, _, _ in self.coarser)}"
 
     def cut(self, texts: pl.Series) -> list[pl.Series]:
-        stops = [texts.str.contains(_STOPS[unit]) for unit in self.coarser]
-        stopped = pl.select(pl.any_horizontal(stops)).to_series()
-        return [texts.set(stopped, None), *(texts.set(~stop, None) for stop in stops)]
+        stems = [texts.str.extract(_STOPS[unit], 2) for unit, _, _ in self.coarser]
+        # In `UNK-2021`, the first word is no month.
+        stems[0] = stems[0].set(stems[-1].is_not_null(), None) if len(stems) > 1 else stems[0]
+        return [texts.set(pl.select(pl.coalesce(stems)).to_series().is_not_null(), None), *stems]
 
     def join(self, pieces: Sequence[pl.Series]) -> pl.Series:
-        return pl.select(pl.coalesce(pieces)).to_series()
-
-
-_STOPS = {"month": MONTH_ALONE, "year": YEAR_ALONE}
+        pairs = zip(self.coarser, pieces[1:], strict=True)
+        stopped = (before + piece + after for (_, before, after), piece in pairs)
+        return pl.select(pl.coalesce(pieces[0], *stopped)).to_series()
 
 
 def find_partial_dates(cells: Cells) -> PartialDates | None:
@@ -111,21 +121,32 @@ def find_partial_dates(cells: Cells) -> PartialDates | None:
         held["month"], finest = 0, held["month"]
         if finest < FEW_PEOPLE:
             return None
-    coarser = tuple(unit for unit, count in held.items() if count >= FEW_PEOPLE)
-    return PartialDates(coarser) if coarser else None
+    coarser = []
+    for unit in (unit for unit, count in held.items() if count >= FEW_PEOPLE):
+        before, after = (cells.words.str.extract(_STOPS[unit], group) for group in (1, 3))
+        coarser.append((unit, commonest(before, cells.weights), commonest(after, cells.weights)))
+    return PartialDates(tuple(coarser)) if coarser else None
 
 
-_DURATION = r"^(-?)([0-9]{1,5})([:h])([0-5][0-9])(?::([0-5][0-9]))?(?:([.,])([0-9]{1,6}))?$"
+_DURATION = (
+    r"^(?<sign>-?)(?:(?<days>[0-9]{1,5})(?<word> ?(?i:d|days?|j|jours?|tage?|d[ií]as?),? ))?"
+    r"(?<high>[0-9]{1,5})(?<colon>[:h])(?<middle>[0-5][0-9])(?::(?<low>[0-5][0-9]))?"
+    r"(?:(?<decimal>[.,])(?<rest>[0-9]{1,6}))?$"
+)
 
 
 @dataclass(frozen=True)
 class Duration(Shape):
-    """Two or three `fields` in base 60, read as a number of the last one."""
+    """Two or three `fields` in base 60, read as a number of the last one.
+
+    If whole days stand before them, `days` is the word between.
+    """
 
     fields: int
     width: int
     colon: str
     decimal: str
+    days: str
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -136,20 +157,20 @@ class Duration(Shape):
         return f"a duration, counted in {'seconds' if self.fields == 3 else 'its smaller unit'}"
 
     def cut(self, texts: pl.Series) -> list[pl.Series]:
-        sign, high, _, middle, low, _, rest = texts.str.extract_groups(_DURATION).struct.unnest()
-        count = high.cast(pl.Int64) * 60 + middle.cast(pl.Int64)
-        if self.fields == 3:
-            count = count * 60 + low.cast(pl.Int64)
-        else:
-            count = count.set(low.is_not_null(), None)
+        parts = texts.str.extract_groups(_DURATION).struct.unnest()
+        days, high, middle, low = parts.select("days", "high", "middle", "low").cast(pl.Int64)
+        count = (days.fill_null(0) * 24 + high) * 60 + middle
+        count = count * 60 + low if self.fields == 3 else count.set(low.is_not_null(), None)
         # The zero keeps three decimals from passing for thousands.
-        return [sign + "0" + count.cast(pl.String) + ("." + rest).fill_null("")]
+        return [parts["sign"] + "0" + count.cast(pl.String) + ("." + parts["rest"]).fill_null("")]
 
     def join(self, pieces: Sequence[pl.Series]) -> pl.Series:
         sign, whole, rest = pieces[0].str.extract_groups(r"^(-?)(\d+)(\.\d+)?$").struct.unnest()
         count, text = whole.cast(pl.Int64), rest.str.replace(r"\.", self.decimal).fill_null("")
         for colon in (":", self.colon)[3 - self.fields :]:
             count, text = count // 60, colon + (count % 60).cast(pl.String).str.zfill(2) + text
+        if self.days:
+            sign, count = sign + (count // 24).cast(pl.String) + self.days, count % 24
         return sign + count.cast(pl.String).str.zfill(self.width) + text
 
 
@@ -158,14 +179,18 @@ def find_duration(cells: Cells, *, declared: bool) -> Duration | None:
     if not cells.mostly(_DURATION):
         return None
     parts = cells.words.str.extract_groups(_DURATION).struct.unnest()
-    sign, high, colon, _, low, decimal, _ = parts
+    high, low = parts["high"], parts["low"]
     beyond = (high.cast(pl.Int64) >= 24) & ~cells.words.str.contains("^24.00(:00)?$")
-    no_clock = beyond | (sign == "-") | (decimal.is_not_null() & low.is_null())
-    if not declared and cells.weights[no_clock.fill_null(False).to_numpy()].sum() < 2:
+    beyond |= (parts["sign"] == "-") | parts["days"].is_not_null()
+    beyond |= parts["decimal"].is_not_null() & low.is_null()
+    if not declared and cells.weights[beyond.fill_null(False).to_numpy()].sum() < 2:
         return None
     fields = 3 if 2 * low.count() > high.count() else 2
     width = 2 if (high.str.len_bytes() > 1).all() else 1
-    return Duration(fields, width, *(commonest(x, cells.weights) for x in (colon, decimal)))
+    colon, decimal, days = (
+        commonest(parts[x], cells.weights) for x in ("colon", "decimal", "word")
+    )
+    return Duration(fields, width, colon, decimal, days if cells.count(" ") >= FEW_PEOPLE else "")
 
 
 _MEASURE = r"^([^0-9]*?)([-−]?[0-9](?:[0-9.,'’ ]*[0-9])?)([^0-9].*)?$"
@@ -261,7 +286,7 @@ def _is_unit(before: str, after: str, cells: pl.DataFrame, *, several: bool) -> 
     lengths = numbers.str.len_bytes()
     serial = lengths.n_unique() == 1 and lengths[0] >= 4
     # Seats and classes end in a letter, and an address in a name.
-    named = _is(after, r"^\p{Lu}+$|^\pL$") or (several and _is(after, r"\p{Lu}\pL+ \pL"))
+    named = _is(after, r"^\p{Lu}+$|^[a-z]$") or (several and _is(after, r"\p{Lu}\pL+ \pL"))
     return fractions or not (serial or named or _is(after, "^(st|nd|rd|th)$"))
 
 
@@ -270,7 +295,7 @@ def _is(text: str, pattern: str) -> bool:
 
 
 _SHORT_NUMBER = r"[0-9]{1,3}(?:[.,][0-9]{1,2})?"
-_BETWEEN = r"^([/x×*+:–-]|\p{Ll}{1,10}\.?,?|\p{Lu}\p{Ll}{2,9}|['’′°]-?)$"
+_BETWEEN = r"^([/x×*+±:–-]|\+/-|\p{Ll}{1,10}\.?,?|\p{Lu}\p{Ll}{2,9}|['’′°]-?)$"
 _ORDINALS = ("", " (second number)", " (third number)")
 
 
@@ -319,12 +344,14 @@ def find_several_numbers(cells: Cells) -> SeveralNumbers | None:
 
 
 def _are_codes(pieces: list[pl.Series], rows: np.ndarray, marks: list[str]) -> bool:
-    """Codes have a fixed length, or never repeat where measures often would."""
+    """Codes are long and all different, or never repeat where measures often would."""
     long = [(piece.str.len_bytes() >= 3) & ~piece.str.contains("[.,]") for piece in pieces]
     alone = np.count_nonzero(rows == 1) >= 0.95 * rows.sum()
-    if alone and all(piece.sum() * 10 >= 8 * len(piece) for piece in long):
+    first = pieces[0].cast(pl.Int64, strict=False).fill_null(0).to_numpy()
+    if marks[0].strip() in ("-", "–", ":") and (len(marks) > 2 or long[1].sum() * 2 > len(long[1])):
         return True
-    if marks[0].strip() in "-–:" and (len(marks) > 2 or any(x.sum() * 2 > len(x) for x in long)):
+    is_wide = np.ptp(first) > 300 or all(piece.sum() * 10 >= 8 * len(piece) for piece in long)
+    if alone and is_wide and marks[0].strip() in ("-", "–", ":", "/"):
         return True
     chance = 1.0
     for piece in pieces:

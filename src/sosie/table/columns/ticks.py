@@ -32,12 +32,14 @@ _SEPARATORS = {
 class Ticks(Shape):
     """The main piece counts the ticks, and each of `options` is a piece of 0 or 1.
 
-    `separator` is a key of `_SEPARATORS`, and `spelled` is the same as it is written.
+    `separator` is a key of `_SEPARATORS`, and `spelled` is the same as it is written. Some
+    tools put it at the `end` of a list too.
     """
 
     separator: str
     spelled: str
     options: tuple[str, ...]
+    end: str
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -61,7 +63,7 @@ class Ticks(Shape):
             for option, piece in zip(self.options, pieces[1:], strict=True)
         )
         text = pl.concat_str(ticked, separator=self.spelled, ignore_nulls=True)
-        return pl.select(text.replace("", None)).to_series()
+        return pl.select(text.replace("", None) + self.end).to_series()
 
     def unread(self, cells: Cells) -> dict[str, int]:
         items = _items(cells.texts, self.separator)
@@ -105,7 +107,8 @@ def find_ticks(cells: Cells, *, declared: bool = False) -> Ticks | None:
                 (x for x in spaced if sample.str.contains(x, literal=True).sum() * 2 > lists),
                 separator,
             )
-            ticks = Ticks(separator, spelled, options)
+            ends = sample.str.ends_with(separator).sum() * 2 > len(sample)
+            ticks = Ticks(separator, spelled, options, separator * ends)
             return ticks.widened(ticks.unread(cells))
     return None
 
@@ -145,10 +148,12 @@ def _are_options(items: pl.DataFrame, common: pl.DataFrame, separator: str, orde
         return False
     listed = items.filter(pl.col("place") == 1)["rows"].sum()
     twice = items.filter(pl.struct("text", "key").is_duplicated())["rows"].sum()
-    if common["rows"].sum() * 5 < items["rows"].sum() * 4 or twice * 50 > listed:
+    if common["rows"].sum() * 3 < items["rows"].sum() * 2 or twice * 50 > listed:
         return False
     digits = keys.str.contains(r"^[0-9]+$").all()
     if listed < FEW_PEOPLE or (digits and ("0" in later or keys.str.contains("^[0-9]{4}").any())):
+        return False
+    if separator == " " and not keys.str.contains(r"^(\w|\w*[0-9_]\w*)$").all():
         return False
     lengths = items.group_by("text").len()["len"]
     unordered_lists = lengths.n_unique() > 2 and separator not in " /"
