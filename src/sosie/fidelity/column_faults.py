@@ -111,7 +111,8 @@ def _remedy(kind: Damage, t: Tally, k: int | None) -> str:
     if kind is Damage.MOSTLY_POOLED:
         return f"Group the labels of {name!r} into wider ones first, or drop the column."
     is_invented = kind is Damage.VALUES_INVENTED
-    if t.may_be_codes and (is_invented or (kind is Damage.LEVEL_LOST and t.is_short)):
+    can_be_declared = t.may_be_codes and not t.column.part_of
+    if can_be_declared and (is_invented or (kind is Damage.LEVEL_LOST and t.is_short)):
         return f'If {name!r} holds codes, give it kind = "label" in the schema.'
     if kind is Damage.HEAPING_LOST or (is_invented and t.is_measured):
         return f"If its exact values matter, round {name!r} or cut it into bands first."
