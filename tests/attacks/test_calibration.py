@@ -1,19 +1,45 @@
 """On fresh people every true excess is 0 and the true AUC is one half."""
 
+from dataclasses import dataclass
+from functools import cache
+
 import numpy as np
 import pytest
 from made_up import people
 
 from sosie.attacks.contrast import contrast
-from sosie.attacks.evidence import population_of, with_holdout, without_controls
+from sosie.attacks.evidence import population_of, search_release, with_holdout, without_controls
 from sosie.attacks.trial import Tally
 from sosie.attacks.verdict import judge
-from sosie.options import Context
-from sosie.table import load
+from sosie.options import Context, silent
+from sosie.release import cross_validation
+from sosie.release.attempts import Recipe, Workshop
+from sosie.synthesis.method import Method, Synthetic
+from sosie.table import Table, load
+
+
+@cache
+def everybody(*columns):
+    return load(people(60_000).select(columns or "*")).table
+
+
+@dataclass(frozen=True)
+class Oracle(Method):
+    """A perfect synthesizer: it draws from the true population, and ignores its members."""
+
+    others: Table = None
+
+    def fit(self, real, rng, progress=silent, totals=None):
+        return self
+
+    def sample(self, rows, rng):
+        return Synthetic(
+            self.others.take(rng.choice(self.others.rows, rows, replace=False)), None, {}
+        )
 
 
 def samples(rows, columns=None, trials=100):
-    population = load(people(60_000).select(columns or "*")).table
+    population = everybody(*columns or ())
     for seed in range(trials):
         rng = np.random.default_rng(seed)
         chosen = rng.choice(population.rows, (3, rows), replace=False)
@@ -25,8 +51,12 @@ def samples(rows, columns=None, trials=100):
 )
 def test_fresh_people_rarely_fail_and_intervals_cover(rows, columns):
     audits = [
-        judge([with_holdout(*tables, rng)], Context.OPEN, 0)
-        for tables, rng in samples(rows, columns)
+        judge(
+            [with_holdout(real, unused, fresh, rng), search_release(real, fresh, rng, unused)],
+            Context.OPEN,
+            0,
+        )
+        for (real, unused, fresh), rng in samples(rows, columns)
     ]
     assert sum(audit.verdict == "fail" for audit in audits) <= 5
     for name, truth in {
@@ -42,10 +72,31 @@ def test_fresh_people_rarely_fail_and_intervals_cover(rows, columns):
 @pytest.mark.parametrize("columns", [None, ["age", "sex", "job"], ["weight", "income"]])
 def test_fresh_people_rarely_fail_without_controls(columns):
     verdicts = [
-        judge([without_controls(population_of(real, rng), fresh, rng)], Context.OPEN, 0).verdict
+        judge(
+            [
+                without_controls(population_of(real, rng), fresh, rng),
+                search_release(real, fresh, rng),
+            ],
+            Context.OPEN,
+            0,
+        ).verdict
         for (real, fresh, _), rng in samples(500, columns)
     ]
     assert verdicts.count("unclear") >= 95
+
+
+@pytest.mark.parametrize(("rows", "runs"), [(300, 60), (3000, 20)])
+def test_fresh_people_rarely_fail_in_cross_validation(rows, runs, monkeypatch):
+    # One deal is the quickest, and the noisiest.
+    monkeypatch.setattr(cross_validation, "MAX_TRIALS", 5)
+    population, verdicts = everybody("age", "sex", "job", "weight", "income"), []
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        real, others = map(population.take, np.split(rng.permutation(population.rows), [rows]))
+        workshop = Workshop(population_of(real, rng), rows, Context.OPEN, rng, rng, silent)
+        verdicts.append(workshop.attempt(Recipe(Oracle(20, others=others))).verdict)
+    assert verdicts.count("fail") <= 0.05 * runs
+    assert rows < 3000 or verdicts.count("pass") >= 0.9 * runs
 
 
 def test_repeated_splits_do_not_pass_for_more_people():

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from made_up import people
 
-from sosie.attacks.findings import Check, Closeness, Finding, Privacy, Verdict
+from sosie.attacks.findings import Check, Closeness, Figure, Finding, Measure, Privacy, Verdict
 from sosie.fidelity.faults import Damage, Fault, Grade
 from sosie.fidelity.kept import KeptModel, KeptTerm
 from sosie.fidelity.shapes import Shapes
@@ -25,13 +25,14 @@ def around(value):
 
 
 def privacy(verdict, scored=True, excess=0.02, text="income"):
-    attacks = {"membership": Finding(around(0.5 + excess), 0.56, verdict, "distance")}
+    figure = Figure(Measure.CHANCE, 0.5, 0.003)
+    attacks = {"membership": Finding(around(0.5 + excess), 0.56, verdict, "distance", None, figure)}
     for name in ("singling_out", "linkability", "inference"):
-        attacks[name] = Finding(around(excess / 2), 0.05, verdict, text, around(excess))
+        attacks[name] = Finding(around(excess / 2), 0.05, verdict, text, around(excess), figure)
     checks = {
-        "copies": Check(7, around(0), verdict),
-        "near_copies": Check(123, around(0), verdict),
-        "rare_labels": Check(0, None, Verdict.PASS),
+        "copies": Check(7, around(0), verdict, figure, columns=(text,)),
+        "near_copies": Check(123, around(0), verdict, figure),
+        "rare_labels": Check(0, None, Verdict.PASS, figure),
     }
     attacks = attacks if scored else dict.fromkeys(attacks)
     return Privacy(verdict, Context.OPEN, attacks, checks, (f"A reason about {text}.",))

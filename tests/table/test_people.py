@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import sosie
-from sosie.release.inputs import audited_rows, load_holdout, shows_label_of_few
+from sosie.release.inputs import audited_rows, labels_of_few, load_holdout
 from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import Choices, read_choices
 from sosie.table.source import load_every_row
@@ -111,4 +111,4 @@ def test_an_audit_counts_the_people_behind_a_label(ids, shown):
         id=np.r_[ids, 12:300], job=pl.Series(["pope"] * 12 + ["cook"] * 288)
     )
     original, _ = audited_rows(load_every_row(table, ReadOptions(), Choices()))
-    assert shows_label_of_few(original, original.table) is shown
+    assert labels_of_few(original, original.table) == ("job",) * shown

@@ -33,6 +33,7 @@ def synthesize(
     rows: int | None = None,
     seed: int | None = None,
     audit: bool = True,
+    require_pass: bool = False,
     known: Names | None = None,
     population: int | float | str | None = None,
     schema: SchemaInput = None,
@@ -41,15 +42,28 @@ def synthesize(
 ) -> Release:
     """Make and audit a synthetic version of a file, or of a pandas, polars or Arrow table.
 
-    `k` real people stand behind each value. Left alone, it starts at 20 and rises while the
-    audit for `context` fails; if it still fails, `AuditFailedError` is raised. `keep` holds
-    the formulas of analyses that must come out alike, and `check` those that are only compared.
-    `schema` corrects what `inspect` shows.
+    `k` real people stand behind each value. Left alone, it starts at 20, and rises if the audit
+    for `context` fails and nothing cheaper helps. If it still fails or, with `require_pass`, is
+    unclear, `AuditFailedError` is raised. `keep` holds the formulas of analyses that must come out
+    alike, and `check` those that are only compared. `schema` corrects what `inspect` shows.
     With `known` and `population`, as for `risk`, the report adds what releasing the real rows
     would have risked. Keep `seed` secret.
     """
     job = Job(
-        table, schema, read, method, context, keep, seed, k, rows, audit, known, population, check
+        table,
+        schema,
+        read,
+        method,
+        context,
+        keep,
+        seed,
+        k,
+        rows,
+        audit,
+        known,
+        population,
+        check,
+        require_pass,
     )
     return make_release(job, InMemory(job.load(), progress), progress)
 
@@ -90,6 +104,7 @@ def audit(
     keep: str | Sequence[str] = (),
     check: str | Sequence[str] = (),
     pairs: Pairs = None,
+    require_pass: bool = False,
     seed: int | None = None,
     schema: SchemaInput = None,
     read: ReadOptions | None = None,
@@ -99,8 +114,18 @@ def audit(
 
     `holdout` holds real people who were not used; without it the verdict is never `pass`.
     `pairs` gives the position of the real row behind each synthetic one, or a `--pairs` file.
+    With `require_pass`, any other verdict raises `AuditFailedError`.
     """
-    job = Job(original, schema, read, context=context, keep=keep, seed=seed, check=check)
+    job = Job(
+        original,
+        schema,
+        read,
+        context=context,
+        keep=keep,
+        seed=seed,
+        check=check,
+        require_pass=require_pass,
+    )
     return audit_release(job, synthetic, holdout, pairs, progress)
 
 

@@ -3,16 +3,13 @@
 import numpy as np
 
 from sosie.arrays import Bools, Floats
+from sosie.attacks.counts import Count, against
 from sosie.attacks.trial import Tally, Trial
-from sosie.stats.exact import binomial_tail
 from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
 
 NEAR = 1 / 3
 """A near-copy is closer to a person than this share of the way to the next real person."""
-APART = 4
-"""In so many columns a person must differ from everyone for a single copy to be proof."""
-_EXAMINED = 20
 
 
 def copies(trial: Trial) -> Tally:
@@ -25,8 +22,8 @@ def near_copies(trial: Trial) -> Tally:
     return trial.tally({"near-copies": _is_near(trial.distances, trial.population.spacing[:, 0])})
 
 
-def copies_by_chance(people: Table, release: Table) -> float:
-    """Without controls: the chance of so many copies, given how often real rows match.
+def copies_by_chance(people: Table, release: Table) -> Count:
+    """Without controls: the copies, against how often real rows match.
 
     A row seen exactly twice, once at least among the real ones, is either a copy or a pair of
     real twins. Were the release fresh people, the sizes of the tables alone would decide which.
@@ -35,30 +32,12 @@ def copies_by_chance(people: Table, release: Table) -> float:
     _, cell, counts = np.unique(np.r_[real, made], return_inverse=True, return_counts=True)
     in_real = np.bincount(cell[: len(real)], minlength=len(counts))
     twins = int(np.sum((in_real == 2) & (counts == 2)))
-    chance = 2 * len(made) / (2 * len(made) + len(real))
+    odds = 2 * len(made) / len(real)
     single = int(np.sum((in_real == 1) & (counts == 2)))
-    p_single = binomial_tail(single, single + twins, chance)
     # A release that repeats its copies would slip past the first count.
     repeated = int(np.sum((in_real == 1) & (counts > 1)))
     shared = int(np.sum((in_real > 1) & (counts > 1)))
-    p_repeated = binomial_tail(repeated, repeated, chance) if not shared else 1.0
-    return min(p_single, p_repeated)
-
-
-def has_blatant_copy(trial: Trial) -> bool:
-    """Whether a member is copied whom nobody resembles, in a population without twins.
-
-    A count cannot reach significance under seven copies, yet chance does not explain this one.
-    """
-    values = trial.population.people.values
-    if not trial.population.is_unique.all() or (_copied(trial) & ~trial.is_member).any():
-        return False
-    for person in np.flatnonzero(_copied(trial))[:_EXAMINED]:
-        own = values[:, [person]]
-        differences = ((values != own) & ~(np.isnan(values) & np.isnan(own))).sum(axis=0)
-        if np.partition(differences, 1)[1] >= APART:
-            return True
-    return False
+    return against(single, twins, odds) if shared else against(repeated, 0, odds)
 
 
 def against_real_rows(trial: Trial) -> tuple[Tally, Tally]:
@@ -84,9 +63,10 @@ def _near_each_other(spacing: Floats) -> Floats:
     """Near-copies among real rows, topped up to the rate that their dimension implies.
 
     They come in pairs and are few, so their count alone is often too low by luck. In d
-    dimensions the rate is NEAR^d, and all the rows tell d (Facco et al. 2017).
+    dimensions the rate is NEAR^d, and all the rows tell d (Facco et al. 2017). Twins count too:
+    where chance repeats real rows, a release that blurs its values has near-copies in their place.
     """
-    near, apart = _is_near(spacing[:, 0], spacing[:, 1]), spacing[:, 0] > 0
+    near, apart = spacing[:, 0] < NEAR * spacing[:, 1], spacing[:, 0] > 0
     stretch = np.log(spacing[apart, 1] / spacing[apart, 0]).sum()
     implied = apart.mean() * NEAR ** (apart.sum() / stretch) if stretch else 0
     return near + max(implied - near.mean(), 0.0)

@@ -1,16 +1,21 @@
 """Run every attack and pool the results. No limit is applied here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from sosie.attacks import copies, rare_labels
+from sosie.arrays import Floats, Ints
+from sosie.attacks import copies, rare_labels, worst_off
 from sosie.attacks.contrast import Contrast, contrast
-from sosie.attacks.membership import membership
+from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, most_to_blame
+from sosie.attacks.linkage import PLAIN, Links, link_every_way
+from sosie.attacks.membership import membership, suspect
 from sosie.attacks.nearest_rows import inference, linkability, split_columns
+from sosie.attacks.rare_values import rare_values
+from sosie.attacks.row_order import row_order
 from sosie.attacks.singling_out import singling_out
-from sosie.attacks.trial import Population, Tally, Trial, gather_population, stage_trial
+from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
 from sosie.stats.exact import fisher_tail
 from sosie.table.columns.schema import Table
 
@@ -18,52 +23,91 @@ TARGETS = 8_000
 """The most members, and the most controls, that are attacked."""
 POPULATION_TARGETS = 10_000
 """The most people attacked in a table that has no holdout."""
+_BLAMED = 2_000
 
 
 @dataclass(frozen=True)
 class Scores:
-    """One trial's tallies by attack, and for the exact tests the chance of doing so well."""
+    """One trial's tallies by attack, its exact tests, and each column's part in the links."""
 
     tallies: dict[str, Tally]
-    chances: dict[str, float]
+    suspicions: Tally
+    tests: dict[str, Count]
+    blame: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`found` counts copies and near-copies of members, when there was a single trial."""
+    """`tests` holds each exact test's counts, with chances that allow for their number.
+
+    `found` counts copies and near-copies of members in the first trial. `columns` are those on
+    which the release is closest to its members, and `surplus` says what to repair.
+    """
 
     contrasts: dict[str, Contrast | None]
-    chances: dict[str, float]
-    found: dict[str, int]
+    tests: dict[str, list[Count]]
+    found: dict[str, int] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    surplus: worst_off.Surplus = ()
 
 
 def attack(trial: Trial, rng: np.random.Generator) -> Scores:
-    tallies = {"membership": membership(trial, rng), "singling_out": singling_out(trial, rng)}
+    linked = link_every_way(trial.population.people, trial.synthetic, rng)
+    suspicions = suspect(trial, linked, rng)
+    tallies = {"singling_out": singling_out(trial, rng)}
     if len(trial.synthetic.columns) > 1:
         tallies["linkability"] = linkability(trial, split_columns(trial.population.sharing))
         tallies["inference"] = inference(trial)
     tallies["copies"] = exact = copies.copies(trial)
     tallies["near_copies"] = copies.near_copies(trial)
     tallies["rare_labels"] = rare_labels.rare_labels(trial)
-    by_chance = fisher_tail([(exact.is_member, exact.scores[0] > 0)])
-    chances = {
-        "copies": 0.0 if copies.has_blatant_copy(trial) else by_chance,
+    member, hit = exact.is_member, exact.scores[0] > 0
+    expected = member.sum() * hit[~member].sum() / max((~member).sum(), 1)
+    tests = {
+        "copies": Count(int(hit[member].sum()), float(expected), fisher_tail([(member, hit)])),
         "rare_labels": rare_labels.rare_labels_by_chance(trial),
     }
-    return Scores(tallies, chances)
+    blame = _blame(list(linked.values()), suspicions).tolist()
+    return Scores(tallies, suspicions, tests, dict(zip(trial.synthetic.names, blame, strict=True)))
 
 
 def pool(rounds: Sequence[Sequence[Scores]]) -> Evidence:
     """`rounds` holds the trials of each split of one population.
 
-    The exact tests are the first split's, corrected for its number of trials: repeating them
-    on the same people would add false alarms and no evidence.
+    Copies and rare labels fail on any excess, so they are tested on one split: repeating them
+    on the same people would find the faintest lean.
     """
-    first = rounds[0][0]
+    trials, first = [trial for split in rounds for trial in split], rounds[0][0]
+    linked = pool_suspicions([[trial.suspicions for trial in split] for split in rounds])
+    tests = {name: any_of(trial.tests[name] for trial in rounds[0]) for name in first.tests}
+    tests["near_copies"] = _pooled([t.tallies["near_copies"] for t in trials], True, 0)
+    unmatched = _pooled([t.tallies["copies"] for t in trials], False, worst_off.AVOIDED_SHARE)
+    tests |= linked.tests | {"avoided": either(linked.tests["avoided"], unmatched)}
+    blame = np.mean([list(trial.blame.values()) for trial in trials], axis=0)
+    contrasts = {n: contrast([[s.tallies[n] for s in r] for r in rounds]) for n in first.tallies}
     return Evidence(
-        {name: contrast([[s.tallies[name] for s in r] for r in rounds]) for name in first.tallies},
-        {name: len(rounds[0]) * min(s.chances[name] for s in rounds[0]) for name in first.chances},
+        linked.contrasts | contrasts,
+        tests,
         {name: _on_members(first.tallies[name]) for name in ("copies", "near_copies")},
+        most_to_blame(list(first.blame), blame),
+        linked.surplus,
+    )
+
+
+def pool_suspicions(rounds: Sequence[Sequence[Tally]]) -> Evidence:
+    """What the suspicions of membership show, on average and for the worst-off.
+
+    If the releases owe nothing to their members, the folds were dealt independently of all the
+    scores, so a binomial test on the trials together is valid.
+    """
+    trials = [trial for split in rounds for trial in split]
+    member = np.concatenate([trial.is_member for trial in trials])
+    suspicions = dict(zip(trials[0].variants, np.hstack([t.scores for t in trials]), strict=True))
+    exposed, avoided = worst_off.among_controls(suspicions, member, len(trials))
+    return Evidence(
+        {"membership": contrast([[membership(trial) for trial in split] for split in rounds])},
+        {"exposed": exposed, "avoided": avoided},
+        surplus=worst_off.surplus_by_band(suspicions[PLAIN], member),
     )
 
 
@@ -83,18 +127,51 @@ def population_of(real: Table, rng: np.random.Generator) -> Population:
 
 
 def without_controls(population: Population, release: Table, rng: np.random.Generator) -> Evidence:
-    """Copies and near-copies only, against how often real rows match each other."""
+    """Copies and near-copies, against how often real rows match each other."""
     trial = stage_trial(population, np.ones(population.people.rows, bool), release, rng)
     exact, near = copies.against_real_rows(trial)
     return Evidence(
         {"copies": contrast([[exact]]), "near_copies": contrast([[near]])},
-        {
-            "copies": 0.0
-            if copies.has_blatant_copy(trial)
-            else copies.copies_by_chance(population.people, trial.synthetic)
-        },
+        {"copies": [copies.copies_by_chance(population.people, trial.synthetic)]},
         {"copies": _on_members(copies.copies(trial)), "near_copies": _on_members(near)},
     )
+
+
+def search_release(
+    real: Table,
+    release: Table,
+    rng: np.random.Generator,
+    holdout: Table | None = None,
+    positions: Ints | None = None,
+) -> Evidence:
+    """The searches that need no controls, and cover every real person."""
+    exposed, blatant = worst_off.among_neighbours(real, rounded(release, real), holdout, rng)
+    tests = {
+        "exposed": exposed,
+        "blatant_copies": blatant,
+        "rare_values": rare_values(real, release),
+        "row_order": row_order(real, release, positions),
+    }
+    closest = min(exposed, key=lambda count: count.chance).columns if exposed else ()
+    return Evidence({}, tests, columns=closest)
+
+
+def _blame(linked: list[Links], suspicions: Tally) -> Floats:
+    """By column, how much better members are linked than controls, in the variant where most."""
+    groups = [suspicions.people[g][:_BLAMED] for g in (suspicions.is_member, ~suspicions.is_member)]
+    distinct = {id(links): links for links in linked}.values()
+    gaps = (np.subtract(*map(links.leads_by_column, groups)) for links in distinct)
+    return max(gaps, key=np.sum)
+
+
+def _pooled(tallies: list[Tally], on_members: bool, least_share: float) -> list[Count]:
+    """The hits of one group against the other's, if each trial has a handful and this share."""
+    group = np.concatenate([tally.is_member for tally in tallies]) == on_members
+    hit = np.concatenate([tally.scores[0] for tally in tallies]) > 0
+    found = int(hit[group].sum())
+    if group.all() or found < max(HANDFUL * len(tallies), least_share * group.sum()):
+        return []
+    return [against(found, int(hit[~group].sum()), group.sum() / (~group).sum(), len(tallies))]
 
 
 def _on_members(tally: Tally) -> int:

@@ -18,13 +18,50 @@ class Limits:
     membership: float
     others: float
     near_copies: float
+    exposure: float
+    """How many times likelier than a control a member must be to stand out, to be exposed."""
 
 
 LIMITS = {
-    Context.OPEN: Limits(0.56, 0.05, 0.01),
-    Context.PARTNER: Limits(0.60, 0.10, 0.02),
-    Context.INTERNAL: Limits(0.70, 0.20, 0.04),
+    Context.OPEN: Limits(0.56, 0.05, 0.01, 4),
+    Context.PARTNER: Limits(0.60, 0.10, 0.02, 6),
+    Context.INTERNAL: Limits(0.70, 0.20, 0.04, 10),
 }
+
+
+class Measure(StrEnum):
+    AUC = "AUC"
+    AUC_HIGH = "upper end of the AUC"
+    EXCESS_HIGH = "upper end of the excess"
+    EXCESS_LOW = "lower end of the excess"
+    RISK_LOW = "lower end of the risk"
+    RATIO = "ratio to chance"
+    CHANCE = "p-value"
+    FOUND = "number found"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """The figure that decided a verdict. A p-value fails under its limit, any other over it."""
+
+    measure: Measure
+    value: float
+    limit: float
+
+    def __str__(self) -> str:
+        """
+        >>> print(Figure(Measure.AUC_HIGH, 0.56004, 0.56))
+        upper end of the AUC 0.56004, limit 0.56
+        """
+        if self.measure is Measure.FOUND:
+            return "some found, none allowed" if self.value else "none found"
+        if self.measure is Measure.CHANCE:
+            value = f"{self.value:.2g}" if self.value >= 1e-9 else "under 1e-09"
+            return f"p-value {value}, fails under {self.limit:g}"
+        places = 1 if self.measure is Measure.RATIO else 3
+        while self.value != self.limit and round(self.value, places) == self.limit:
+            places += 1
+        return f"{self.measure} {self.value:z.{places}f}, limit {self.limit:g}"
 
 
 @dataclass(frozen=True)
@@ -33,34 +70,48 @@ class Finding:
 
     `estimate` is the AUC for membership; otherwise it is the excess of the success rate on
     members over that on controls, and `risk` is the excess over what controls left to gain.
-    `strongest` names the variant or the column that did best.
+    `strongest` names the variant or the column that did best, and `columns` are those
+    behind a verdict other than a pass.
     """
 
     estimate: Estimate
     limit: float
     verdict: Verdict
     strongest: str
-    risk: Estimate | None = None
+    risk: Estimate | None
+    decided_by: Figure
+    columns: tuple[str, ...] = ()
+
+    @property
+    def shown(self) -> tuple[str, Estimate]:
+        """The name and the estimate of the one measure that the verdict rests on."""
+        if self.risk is None:
+            return "AUC", self.estimate
+        return ("risk", self.risk) if self.verdict is Verdict.FAIL else ("excess", self.estimate)
 
 
 @dataclass(frozen=True)
 class Check:
     """A search for something that must not be in the release more often than chance puts it there.
 
-    `found` counts it in the release itself. `excess` is its rate on members less that on
-    controls or, without controls, less that between real rows; None if nothing compares.
+    `found` counts it, and `expected` is the number that chance explains, if a test gave one.
+    `excess` is its rate on members less that on controls or, without controls, less that between
+    real rows; None if nothing compares.
     """
 
     found: int
     excess: Estimate | None
     verdict: Verdict
+    decided_by: Figure
+    expected: float | None = None
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Privacy:
     """`attacks` has membership, singling_out, linkability and inference; each is None without
-    a control group, and the last two also with a single column. `checks` has copies,
-    near_copies and rare_labels. `reasons` explain the verdict in plain words.
+    a control group, and the last two also with a single column. `checks` has the searches for
+    real people. `reasons` explain the verdict in plain words, and `columns` are those behind it.
     """
 
     verdict: Verdict
@@ -68,6 +119,7 @@ class Privacy:
     attacks: dict[str, Finding | None]
     checks: dict[str, Check]
     reasons: tuple[str, ...]
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,54 @@
 """Tell whether a known person was in the table."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sosie.arrays import Floats
+from sosie.attacks.correlations import MOST_ROWS, lean
+from sosie.attacks.linkage import Links
 from sosie.attacks.trial import Tally, Trial
 from sosie.stats.folds import deal
 from sosie.stats.intervals import placements
 from sosie.stats.trees import bin_features, boost
 
+DISTANCE = "distance"
+CORRELATIONS = "correlations"
 CLASSIFIER_ROWS = 10_000
 CLASSIFIER_ROUNDS = 8
 CLASSIFIER_LEAF = 8
 
 
-def membership(trial: Trial, rng: np.random.Generator) -> Tally:
+def suspect(trial: Trial, linked: dict[str, Links], rng: np.random.Generator) -> Tally:
+    """How strongly each variant suspects each target of being a member."""
+    population = trial.population
+    released = population.terms.of(
+        trial.synthetic.take(np.arange(trial.synthetic.rows)[:MOST_ROWS])
+    )
+    return trial.tally(
+        {
+            DISTANCE: -trial.distances,
+            "distance against a reference": np.log(
+                (population.spacing[:, 0] + 0.01) / (trial.distances + 0.01)
+            ),
+            "rare values": _rare_values(trial),
+            "density ratio": _density_ratio(trial, rng),
+            CORRELATIONS: lean(population.target_terms, released, rng),
+            **{name: links.lead[population.targets] for name, links in linked.items()},
+        }
+    )
+
+
+def membership(suspicions: Tally) -> Tally:
     """Scores whose mean on members is the AUC, and on controls its complement."""
-    suspicions = {
-        "distance": -trial.distances,
-        "distance against a reference": np.log(
-            (trial.population.spacing[:, 0] + 0.01) / (trial.distances + 0.01)
-        ),
-        "rare values": _rare_values(trial),
-        "density ratio": _density_ratio(trial, rng),
-    }
-    member, scores = trial.is_member[trial.population.targets], {}
-    for name, suspicion in suspicions.items():
+    member, scores = suspicions.is_member, {}
+    for name, suspicion in zip(suspicions.variants, suspicions.scores, strict=True):
         placed = np.empty(len(member))
         for group in (member, ~member):
             placed[group] = placements(suspicion[group], suspicion[~group])
         # A release that avoids its members gives them away just as well.
         scores[name], scores[f"{name}, reversed"] = placed, 1 - placed
-    return trial.tally({**scores})
+    return replace(suspicions, variants=tuple(scores), scores=np.array(list(scores.values())))
 
 
 def _rare_values(trial: Trial) -> Floats:

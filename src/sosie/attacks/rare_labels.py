@@ -3,6 +3,7 @@
 import numpy as np
 
 from sosie.arrays import Bools, Ints
+from sosie.attacks.counts import Count
 from sosie.attacks.trial import Tally, Trial
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.stats.exact import fisher_tail
@@ -10,13 +11,14 @@ from sosie.stats.levels import holders
 from sosie.table.columns.schema import Table
 
 
-def count_rare_labels(real: Table, synthetic: Table, floor: int) -> int:
-    """How many released labels belong to at least one real person and fewer than `floor`."""
-    return sum(
-        len(np.intersect1d(true[(holders(true) < floor) & ~np.isnan(true)], made))
+def rare_labels_shown(real: Table, synthetic: Table, floor: int) -> dict[str, int]:
+    """By column, the released labels that at least one real person and fewer than `floor` hold."""
+    counts = {
+        column.name: len(np.intersect1d(true[(holders(true) < floor) & ~np.isnan(true)], made))
         for column, true, made in zip(real.columns, real.values, synthetic.values, strict=True)
         if column.is_label
-    )
+    }
+    return {name: count for name, count in counts.items() if count}
 
 
 def rare_labels(trial: Trial) -> Tally:
@@ -25,11 +27,15 @@ def rare_labels(trial: Trial) -> Tally:
     return trial.tally({"rare labels": shown}, people)
 
 
-def rare_labels_by_chance(trial: Trial) -> float:
-    """The chance that members' labels are favoured this much, among labels equally rare."""
+def rare_labels_by_chance(trial: Trial) -> Count:
+    """How much members' labels are favoured, among labels equally rare."""
     people, sizes, shown = _one_sided_labels(trial)
     member = trial.is_member[people]
-    return fisher_tail((member[sizes == size], shown[sizes == size]) for size in np.unique(sizes))
+    chance = fisher_tail((member[sizes == n], shown[sizes == n]) for n in np.unique(sizes))
+    expected = member.sum() * shown[~member].sum() / max((~member).sum(), 1)
+    members = trial.population.people.take(trial.is_member)
+    columns = tuple(rare_labels_shown(members, trial.synthetic, FEW_PEOPLE))
+    return Count(int(shown[member].sum()), float(expected), chance, columns)
 
 
 def _one_sided_labels(trial: Trial) -> tuple[Ints, Ints, Bools]:

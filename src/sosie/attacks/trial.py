@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.attacks.correlations import Terms, fit_terms
 from sosie.attacks.distance_kernels import Singles
 from sosie.attacks.space import Space, fit_space
 from sosie.stats.levels import Keys, holders, row_keys
@@ -28,6 +29,8 @@ class Population:
     sharing: Ints
     keys: Keys
     is_unique: Bools
+    terms: Terms
+    target_terms: Floats
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,17 +66,24 @@ def gather_population(people: Table, targets: Ints) -> Population:
     points = np.ascontiguousarray(everyone[:, targets])
     spacing = space.nearest(points, everyone, 3)[0][:, 1:]
     sharing = np.array([holders(values) for values in people.values])
-    return Population(people, targets, space, points, spacing, sharing, keys, holders(keys) == 1)
+    attacked, is_unique = people.take(targets), holders(keys) == 1
+    terms = fit_terms(attacked)
+    return Population(
+        people, targets, space, points, spacing, sharing, keys, is_unique, terms, terms.of(attacked)
+    )
 
 
 def stage_trial(
     population: Population, is_member: Bools, release: Table, rng: np.random.Generator
 ) -> Trial:
-    # Shuffled, so that ties fall at random, and rounded, as an attacker would round it.
-    shuffled = zip(
-        population.people.columns, release.take(rng.permutation(release.rows)).values, strict=True
-    )
-    synthetic = Table(release.columns, np.array([c.snap(values) for c, values in shuffled]))
+    # Shuffled, so that ties fall at random.
+    synthetic = rounded(release.take(rng.permutation(release.rows)), population.people)
     points = population.space.place(synthetic)
     distances = population.space.nearest(population.points, points, 1)[0][:, 0]
     return Trial(population, is_member, synthetic, points, distances)
+
+
+def rounded(release: Table, real: Table) -> Table:
+    """The release at the precision of the real table, as an attacker would round it."""
+    pairs = zip(real.columns, release.values, strict=True)
+    return Table(release.columns, np.array([column.snap(values) for column, values in pairs]))

@@ -1,12 +1,25 @@
 """Hold the evidence to a context's limits."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sosie.attacks.contrast import Contrast, worst
+from sosie.attacks.counts import MOST_NAMED, Count, either
 from sosie.attacks.evidence import Evidence
-from sosie.attacks.findings import LIMITS, Check, Finding, Limits, Privacy, Verdict
+from sosie.attacks.findings import (
+    LIMITS,
+    Check,
+    Figure,
+    Finding,
+    Limits,
+    Measure,
+    Privacy,
+    Verdict,
+)
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.rounding import to_tens
 from sosie.options import Context
 from sosie.stats.intervals import Estimate
 
@@ -17,18 +30,32 @@ ATTACKS = {
     "inference": "guess a person's hidden value",
 }
 CHECKS = {
-    "copies": "Real people's rows are in the release, beyond what chance explains.",
-    "near_copies": "The release holds rows that are real people's with small changes.",
-    "rare_labels": "The release shows labels that only a few real people hold.",
+    "copies": "Real people's rows are in the release",
+    "near_copies": "The release holds real people's rows with small changes",
+    "blatant_copies": "The release copies people whom nobody else resembles",
+    "exposed": "An attacker can pick out some of the people who were in the table",
+    "avoided": "The release avoids its own people, which shows who they are",
+    "rare_labels": "The release shows labels that only a few real people hold",
+    "rare_values": "The release shows exact values that one real person alone holds",
+    "row_order": "Released rows hold values of the real rows in the same places",
+    "identifiers": "The release holds real identifiers",
 }
-LEVELS = {"copies": 0.01, "rare_labels": 0.005}
+LEVEL = 0.003
+"""Each search's share of the false alarms: under 3 in 100 for the nine together."""
+BY_RATIO = {"near_copies", "exposed", "avoided", "rare_values"}
+"""With enough people these find the faintest lean, so they fail only on a large one."""
 NO_CONTROL = (
-    "Without real people who were left out of the synthesis, no attack can be scored: what it "
-    "learns about everybody cannot be told from what it learns about a member. Only copies "
-    "were looked for. Give such people with --holdout."
+    "There are no real people who were left out of the synthesis, so no attack can be scored: "
+    "what it learns about everybody cannot be told from what it learns about a member. The "
+    "searches for real people found none. Give such people with --holdout."
 )
 
-Concern = tuple[Verdict, str]
+
+@dataclass(frozen=True)
+class Concern:
+    verdict: Verdict
+    reason: str
+    columns: tuple[str, ...] = ()
 
 
 def judge(
@@ -37,68 +64,123 @@ def judge(
     rare_shown: int,
     concerns: Sequence[Concern] = (),
 ) -> Privacy:
-    """The attacks are those of the first evidence; every one can fail a check, and the last
-    is about the release itself. `concerns` are what the caller found by other means."""
+    """The attacks are those of the first evidence, and every one can fail a check.
+
+    The last one that counts copies is about the release itself. `concerns` are what the caller
+    found by other means.
+    """
     limits, contrasts = LIMITS[context], evidence[0].contrasts
-    attacks = {name: _finding(name, contrasts.get(name), limits) for name in ATTACKS}
-    found = evidence[-1].found | {"rare_labels": rare_shown}
-    checks = {
-        name: Check(
-            found[name],
-            _excess(contrasts.get(name)),
-            _gravest(_check_verdict(name, each, limits) for each in evidence),
-        )
-        for name in CHECKS
-    }
-    said = [*concerns]
-    said += [(c.verdict, CHECKS[name]) for name, c in checks.items() if c.verdict is Verdict.FAIL]
-    said += [(f.verdict, _explain(name, f)) for name, f in attacks.items() if f]
+    closest = next((each.columns for each in evidence if each.columns), ())
+    attacks = {name: _finding(name, contrasts.get(name), limits, closest) for name in ATTACKS}
+    found = {name: n for each in evidence for name, n in each.found.items()}
+    found["rare_labels"] = rare_shown
+    checks = {name: _check(name, evidence, found.get(name), limits, closest) for name in CHECKS}
+    said = [*concerns, *(_explain_check(n, c) for n, c in checks.items())]
+    said += [_explain_attack(name, finding) for name, finding in attacks.items() if finding]
     if attacks["membership"] is None:
-        said.append((Verdict.UNCLEAR, NO_CONTROL))
-    verdict = _gravest(v for v, _ in said)
-    reasons = [text for v, text in said if v is verdict]
+        said.append(Concern(Verdict.UNCLEAR, NO_CONTROL))
+    verdict = gravest(concern.verdict for concern in said)
     if verdict is Verdict.PASS:
-        reasons = ["Every attack stayed within its limit, even at the top of its margin of error."]
-    return Privacy(verdict, context, attacks, checks, tuple(reasons))
+        return Privacy(verdict, context, attacks, checks, (_explain_pass(attacks),))
+    said = [concern for concern in said if concern.verdict is verdict]
+    columns = tuple(dict.fromkeys(name for concern in said for name in concern.columns))
+    return Privacy(verdict, context, attacks, checks, tuple(c.reason for c in said), columns)
 
 
-def _gravest(verdicts: Iterable[Verdict]) -> Verdict:
+def gravest(verdicts: Iterable[Verdict]) -> Verdict:
     return max(verdicts, key=list(Verdict).index)
 
 
-def _finding(name: str, found: Contrast | None, limits: Limits) -> Finding | None:
+def neutral(attack: str) -> float:
+    """An attack's estimate when there is nothing to find."""
+    return 0.5 if attack == "membership" else 0.0
+
+
+def used_up(attack: str, finding: Finding) -> float:
+    """The share of the room under its limit that the deciding figure takes."""
+    return (finding.decided_by.value - neutral(attack)) / (finding.limit - neutral(attack))
+
+
+def _finding(
+    name: str, found: Contrast | None, limits: Limits, closest: tuple[str, ...]
+) -> Finding | None:
     if found is None:
         return None
-    if name == "membership":
-        auc, limit = _within(worst(found.members, found.errors), 0), limits.membership
-        fails = auc.value > limit and auc.low > 0.5
-        strongest = found.variants[found.members.argmax()]
-        return Finding(auc, limit, _verdict(fails, auc.high <= limit), strongest)
+    finding = _membership(found, limits) if name == "membership" else _other(found, limits)
+    if finding.verdict is Verdict.PASS:
+        return finding
+    return replace(finding, columns=(finding.strongest,) if name == "inference" else closest)
+
+
+def _membership(found: Contrast, limits: Limits) -> Finding:
+    auc, limit = _within(worst(found.members, found.errors), 0), limits.membership
+    strongest = found.variants[found.members.argmax()]
+    if auc.value > limit and auc.low > 0.5:
+        verdict, figure = Verdict.FAIL, Figure(Measure.AUC, auc.value, limit)
+    else:
+        verdict, figure = _pass_if(auc.high <= limit), Figure(Measure.AUC_HIGH, auc.high, limit)
+    return Finding(auc, limit, verdict, strongest, None, figure)
+
+
+def _other(found: Contrast, limits: Limits) -> Finding:
     # Where controls are always guessed right, there is nothing left to learn about members.
     open_ = np.flatnonzero(found.controls < 1) if (found.controls < 1).any() else np.arange(1)
-    gains = (found.members - found.controls)[open_]
+    gains, limit = (found.members - found.controls)[open_], limits.others
     excess = _within(worst(gains, found.errors[open_]), -1)
     logs = worst(-np.log(found.ratios[open_]), found.ratio_errors[open_])
     risk = _within(
         Estimate(*(float(1 - np.exp(-x)) for x in (logs.value, logs.low, logs.high))), -1
     )
-    verdict = _verdict(risk.low > limits.others, excess.high <= limits.others)
-    return Finding(excess, limits.others, verdict, found.variants[open_[gains.argmax()]], risk)
+    if risk.low > limit:
+        verdict, figure = Verdict.FAIL, Figure(Measure.RISK_LOW, risk.low, limit)
+    else:
+        verdict = _pass_if(excess.high <= limit)
+        figure = Figure(Measure.EXCESS_HIGH, excess.high, limit)
+    return Finding(excess, limit, verdict, found.variants[open_[gains.argmax()]], risk, figure)
 
 
-def _verdict(fails: bool, passes: bool) -> Verdict:
-    return Verdict.FAIL if fails else Verdict.PASS if passes else Verdict.UNCLEAR
+def _pass_if(is_within: bool) -> Verdict:
+    return Verdict.PASS if is_within else Verdict.UNCLEAR
 
 
-def _check_verdict(name: str, evidence: Evidence, limits: Limits) -> Verdict:
-    if name in LEVELS:
-        return _verdict(evidence.chances.get(name, 1) < LEVELS[name], True)
-    excess = _excess(evidence.contrasts[name])
-    return _verdict(excess is not None and excess.low > limits.near_copies, True)
+def _check(
+    name: str,
+    evidence: Sequence[Evidence],
+    in_release: int | None,
+    limits: Limits,
+    closest: tuple[str, ...],
+) -> Check:
+    """`in_release` is the number in the release itself, for the searches that count it."""
+    excesses = [_excess(found) for each in evidence if (found := each.contrasts.get(name))]
+    excess = excesses[0] if excesses else None
+    counts = either(*(each.tests.get(name, []) for each in evidence))
+    large = [c for c in counts if name not in BY_RATIO or c.ratio >= limits.exposure]
+    if failed := sorted((c for c in large if c.chance < LEVEL), key=lambda c: c.chance):
+        count, blamed = failed[0], [column for c in failed for column in c.columns]
+        columns = tuple(dict.fromkeys(count.columns if name in BY_RATIO else blamed)) or closest
+        figure = Figure(Measure.CHANCE, count.chance, LEVEL)
+        people = round(count.found) if in_release is None else in_release
+        return Check(people, excess, Verdict.FAIL, figure, count.expected, columns)
+    if name == "near_copies" and excesses:
+        excess = max(excesses, key=lambda each: each.low)
+        figure = Figure(Measure.EXCESS_LOW, excess.low, limits.near_copies)
+        if excess.low > limits.near_copies:
+            return Check(in_release or 0, excess, Verdict.FAIL, figure, None, closest)
+    else:
+        figure = _why_it_passes(large, counts, limits)
+    return Check(in_release or 0, excess, Verdict.PASS, figure)
 
 
-def _excess(found: Contrast | None) -> Estimate | None:
-    return _within(worst(found.members - found.controls, found.errors), -1) if found else None
+def _why_it_passes(large: list[Count], counts: list[Count], limits: Limits) -> Figure:
+    if large:
+        return Figure(Measure.CHANCE, min(count.chance for count in large), LEVEL)
+    if counts:
+        return Figure(Measure.RATIO, max(count.ratio for count in counts), limits.exposure)
+    return Figure(Measure.FOUND, 0, 0)
+
+
+def _excess(found: Contrast) -> Estimate:
+    return _within(worst(found.members - found.controls, found.errors), -1)
 
 
 def _within(estimate: Estimate, least: float) -> Estimate:
@@ -107,14 +189,33 @@ def _within(estimate: Estimate, least: float) -> Estimate:
     )
 
 
-def _explain(name: str, finding: Finding) -> str:
-    shown, measure = finding.estimate, "AUC" if name == "membership" else "excess"
-    if finding.verdict is Verdict.FAIL and finding.risk:
-        shown, measure = finding.risk, "risk"
-    figures = (
-        f"{measure} {shown.value:.3f}, between {shown.low:.3f} and {shown.high:.3f}; "
-        f"limit {finding.limit:.2f}"
+def _explain_check(name: str, check: Check) -> Concern:
+    found = f"about {to_tens(check.found):,}" if check.found >= FEW_PEOPLE else "fewer than ten"
+    figures = f"{found} found; {check.decided_by}" if check.found else check.decided_by
+    text = f"{CHECKS[name]}, beyond what chance explains ({figures}).{mostly(check.columns)}"
+    return Concern(check.verdict, text, check.columns)
+
+
+def _explain_attack(name: str, finding: Finding) -> Concern:
+    how = f" by {finding.strongest}" if name == "membership" else ""
+    text = f"An attacker can {ATTACKS[name]} too often{how}"
+    if finding.verdict is not Verdict.FAIL:
+        text = f"There are too few people to show whether an attacker can {ATTACKS[name]}"
+    text += f" ({finding.decided_by}).{mostly(finding.columns)}"
+    return Concern(finding.verdict, text, finding.columns)
+
+
+def _explain_pass(attacks: dict[str, Finding | None]) -> str:
+    scored = {name: finding for name, finding in attacks.items() if finding}
+    name = max(scored, key=lambda name: used_up(name, scored[name]))
+    return (
+        "No search found anybody exposed, and every attack stayed within its limit. The closest "
+        f"was {name.replace('_', ' ')} ({scored[name].decided_by})."
     )
-    if finding.verdict is Verdict.FAIL:
-        return f"An attacker can {ATTACKS[name]} too often ({figures})."
-    return f"The evidence cannot rule out that an attacker can {ATTACKS[name]} ({figures})."
+
+
+def mostly(columns: Sequence[str]) -> str:
+    """The sentence that names the columns behind a finding, after a space."""
+    names = ", ".join(map(repr, columns[:MOST_NAMED]))
+    more = f" and {len(columns) - MOST_NAMED} more" * (len(columns) > MOST_NAMED)
+    return f" It rests on {names}{more}." if columns else ""

@@ -30,6 +30,9 @@ Check = Annotated[
     list[str] | None,
     Option("--check", metavar="FORMULA", help="An analysis to compare, unsteered. Repeatable."),
 ]
+RequirePass = Annotated[
+    bool, Option("--require-pass", help="Treat an unclear audit as a failed one: exit 3.")
+]
 Real = Annotated[Path, Argument(metavar="IN", help="The real table, one row per person.")]
 Schema = Annotated[
     Path | None,

@@ -37,6 +37,7 @@ def synthesize(
         Option(metavar="FILE", help="Write which real row each row came from. Never share it."),
     ] = None,
     no_audit: Annotated[bool, Option("--no-audit", help="Skip the audit.")] = False,
+    require_pass: flags.RequirePass = False,
     known: flags.Known = None,
     population: Annotated[str | None, flags.POPULATION] = None,
     scheduler: Annotated[
@@ -75,6 +76,7 @@ def synthesize(
                 rows=rows,
                 seed=seed,
                 audit=not no_audit,
+                require_pass=require_pass,
                 known=known,
                 population=population,
                 schema=schema,
@@ -131,6 +133,7 @@ def audit(
     pairs: Annotated[
         Path | None, Option(metavar="FILE", help="Which real row each row came from, if known.")
     ] = None,
+    require_pass: flags.RequirePass = False,
     report: flags.Report = None,
     json: flags.Json = None,
     seed: flags.Seed = None,
@@ -144,20 +147,25 @@ def audit(
     """
 
     check_outputs([report, json], [original, synthetic, holdout, pairs, schema])
-    with progress_bar() as progress:
-        result = sosie.audit(
-            original,
-            synthetic,
-            holdout=holdout,
-            context=context,
-            keep=keep or (),
-            check=check or (),
-            pairs=pairs,
-            seed=seed,
-            schema=schema,
-            read=read,
-            progress=progress,
-        )
+    try:
+        with progress_bar() as progress:
+            result = sosie.audit(
+                original,
+                synthetic,
+                holdout=holdout,
+                context=context,
+                keep=keep or (),
+                check=check or (),
+                pairs=pairs,
+                require_pass=require_pass,
+                seed=seed,
+                schema=schema,
+                read=read,
+                progress=progress,
+            )
+    except sosie.AuditFailedError as failure:
+        finish(failure.audit, json, report)
+        raise Exit(failure.exit_code) from None
     finish(result, json, report)
     if result.verdict == "fail":
         raise Exit(WithheldError.exit_code)

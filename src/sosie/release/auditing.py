@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +12,27 @@ from sosie.arrays import Ints
 from sosie.attacks import evidence
 from sosie.attacks.closeness import measure_closeness
 from sosie.attacks.copies import copies_by_chance
+from sosie.attacks.counts import any_of
 from sosie.attacks.findings import Privacy, Verdict
-from sosie.attacks.rare_labels import count_rare_labels
-from sosie.attacks.verdict import Concern, judge
+from sosie.attacks.rare_labels import rare_labels_shown
+from sosie.attacks.verdict import Concern, judge, mostly
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import measure_utility
 from sosie.options import Progress
 from sosie.outputs import Output
+from sosie.release.advice import after_audit
 from sosie.release.inputs import (
     Aligned,
     audited_rows,
+    labels_of_few,
     load_beside,
     load_holdout,
     read_pairs,
-    shows_label_of_few,
 )
 from sosie.release.job import Job, file_name
+from sosie.release.result import AuditFailedError
 from sosie.report.audit import Audit, Control
 from sosie.report.codebook import Codebook
 from sosie.stats.parallel import single_threaded_algebra
@@ -63,8 +67,11 @@ def audit_release(
         # A small holdout sees few chance matches, so it alone could miss plain copies.
         if controls is None or 4 * controls.rows < real.rows:
             found.append(evidence.without_controls(evidence.population_of(real, rng), made, rng))
-        rare = count_rare_labels(real, made, FEW_PEOPLE) + release.rare_texts
-        privacy = judge(found, job.recipients, rare, _concerns(source, release))
+        found.append(evidence.search_release(real, made, rng, controls, source.positions))
+        found.append(evidence.Evidence({}, {"identifiers": any_of(release.identifiers)}))
+        rare = sum(rare_labels_shown(real, made, FEW_PEOPLE).values()) + release.rare_texts
+        judged = partial(judge, found, rare_shown=rare, concerns=_concerns(source, release))
+        privacy = judged(job.recipients)
         progress("Measuring utility", 1, 2)
         control: Control = "holdout" if controls else "none"
         usefulness = job.usefulness(real, made, None)
@@ -77,7 +84,11 @@ def audit_release(
     else:
         file = Output(csv, encode(*with_invented(made, source), csv))
     codebook = Codebook(source, made, made.rows, real.rows, name=file_name(synthetic))
-    return replace(audit, notes=notes, sha256=file.sha256(), codebook=codebook, original=job.name)
+    audit = replace(audit, notes=notes, sha256=file.sha256(), codebook=codebook, original=job.name)
+    audit = replace(audit, next_steps=after_audit(job, synthetic, holdout, judged))
+    if job.require_pass and job.withholds(audit.verdict):
+        raise AuditFailedError(audit)
+    return audit
 
 
 def describe(
@@ -104,23 +115,21 @@ def describe(
 
 
 def _concerns(source: Source, release: Aligned) -> list[Concern]:
-    """A release cannot pass on columns that no attack looked at."""
+    """A release cannot pass on what there are no people to test."""
     concerns = []
-    for name, share in release.identifiers.items():
-        if share > 0:
-            verdict = Verdict.FAIL if share >= 0.5 else Verdict.UNCLEAR
-            concerns.append((verdict, f"Column {name!r} holds real identifiers. Remove it."))
     if release.unknown:
         # Their names are not shown: in a file without a header they would be somebody's values.
-        count = len(release.unknown)
-        text = f"Columns that the original lacks or drops were not audited ({count})."
-        concerns.append((Verdict.UNCLEAR, text))
+        text = (
+            "There are no real people to compare with in the columns that the original lacks or "
+            f"drops ({len(release.unknown)}). They were only searched for real identifiers."
+        )
+        concerns.append(Concern(Verdict.UNCLEAR, text))
+    if columns := labels_of_few(source, release.table):
+        text = "The release shows labels that have many real rows, but too few people to test."
+        concerns.append(Concern(Verdict.UNCLEAR, text + mostly(columns), columns))
     if release.rare_texts:
-        text = "The release shows words or options that only a few real people hold."
-        concerns.append((Verdict.UNCLEAR, text))
-    if shows_label_of_few(source, release.table):
-        text = "The release shows labels that only a few real people hold, on many rows."
-        concerns.append((Verdict.UNCLEAR, text))
+        text = "The release shows words or options that too few real people hold to test them."
+        concerns.append(Concern(Verdict.UNCLEAR, text))
     return concerns
 
 
@@ -128,7 +137,7 @@ def _check(real: Table, holdout: Table | None) -> None:
     require_rows(real, "original")
     if holdout:
         require_rows(holdout, "holdout")
-        if copies_by_chance(real, holdout) < OVERLAP_LEVEL:
+        if copies_by_chance(real, holdout).chance < OVERLAP_LEVEL:
             raise InputError(
                 "The holdout shares people with the original, which would hide a leak. "
                 "Give people who were not used to make the release."

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.attacks.counts import Count
+from sosie.attacks.identifiers import real_identifiers
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
@@ -30,14 +32,14 @@ from sosie.table.source import Source
 class Aligned:
     """`table` has the given columns, with any new label added at the end of their lists.
 
-    `unknown` names its other columns, row counters aside. `identifiers` gives, for those that
-    are identifiers in the original, the share of its values that are real ones. `rare_texts`
+    `unknown` names its other columns, row counters aside. `identifiers` counts the real
+    identifiers in these, and in the columns that are identifiers in the original. `rare_texts`
     counts the words and options that it shows, though they are too rare to have a part.
     """
 
     table: Table
     unknown: tuple[str, ...]
-    identifiers: dict[str, float]
+    identifiers: tuple[Count, ...]
     rare_texts: int
 
 
@@ -105,15 +107,19 @@ def _align(
             "Give numbers, dates and labels as the original does."
         )
     pairs = [pair for pair in coded if pair]
-    shared = {}
-    for real in (r for r in original.left_out if r.column.name in original.identifiers):
-        if (reading := _take(readings, real.column.name)) and not _counts_rows(reading):
-            is_real = _among(reading, real)[~np.isnan(reading.values)]
-            shared[real.column.name] = float(is_real.sum() / max(len(is_real), 1))
+    identifiers = [r for r in original.left_out if r.column.name in original.identifiers]
+    named = [(_take(readings, real.column.name), real) for real in identifiers]
+    unknown = {n: r for n, r in readings.items() if not (r.column.part_of or _counts_rows(r))}
+    # Under another name, a number may equal an identifier and mean something else.
+    renamed = [(r, real) for r in unknown.values() for real in identifiers if r.column.is_label]
     return Aligned(
         Table(tuple(column for column, _ in pairs), np.stack([values for _, values in pairs])),
-        tuple(name for name, r in readings.items() if not (r.column.part_of or _counts_rows(r))),
-        shared,
+        tuple(unknown),
+        tuple(
+            _identifiers_shown(reading, real, np.unique(original.first))
+            for reading, real in (*named, *renamed)
+            if reading and not _counts_rows(reading)
+        ),
         sum(
             _rare_texts(original.form.columns[c.name], r.form)
             for c, r in zip(columns, found, strict=True)
@@ -124,6 +130,19 @@ def _align(
 
 def _rare_texts(real: ColumnForm, other: ColumnForm) -> int:
     return sum(real.unread.get(text, FEW_PEOPLE) < FEW_PEOPLE for text in other.unread)
+
+
+def _identifiers_shown(reading: Reading, real: Reading, people: Ints) -> Count:
+    known, shown = without_fillers(real.column, real.values), reading.values
+    if real.column.is_label or reading.column.is_label:
+        true, made = (
+            write_text(r.column, r.values, r.form).str.strip_chars().str.to_lowercase()
+            for r in (real, reading)
+        )
+        codes = pl.concat([true, made]).rank("dense").cast(pl.Float64).to_numpy()
+        known, shown = np.where(np.isnan(known), np.nan, codes[: len(true)]), codes[len(true) :]
+        return real_identifiers(real.column.name, known[people], shown, are_numbers=False)
+    return real_identifiers(real.column.name, known[people], shown, are_numbers=True)
 
 
 def _listed(names: list[str]) -> str:
@@ -224,11 +243,11 @@ def audited_rows(whole: Source) -> tuple[Source, Ints]:
     return replace(whole, table=table, positions=positions, notes=(*whole.notes, note)), places
 
 
-def shows_label_of_few(original: Source, synthetic: Table) -> bool:
-    """Whether a released label has ten rows only because its people repeat."""
+def labels_of_few(original: Source, synthetic: Table) -> tuple[str, ...]:
+    """The columns in which a released label has ten rows only because its people repeat."""
     if not original.repeated:
-        return False
-    person, size = original.first[original.positions], len(original.first)
+        return ()
+    person, size, found = original.first[original.positions], len(original.first), []
     for column, real, made in zip(
         synthetic.columns, original.table.values, synthetic.values, strict=True
     ):
@@ -237,8 +256,8 @@ def shows_label_of_few(original: Source, synthetic: Table) -> bool:
             labels = real[shown].astype(np.int64)
             people = np.bincount(np.unique(labels * size + person[shown]) // size)
             if ((np.bincount(labels) >= FEW_PEOPLE) & (people < FEW_PEOPLE)).any():
-                return True
-    return False
+                found.append(column.name)
+    return tuple(found)
 
 
 HEADER = ("synthetic_row", "real_row")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sosie.attacks.findings import Verdict
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.fidelity.usefulness import Usefulness, judge_usefulness
@@ -42,6 +43,7 @@ class Job:
     known: Names | None = None
     population: int | float | str | None = None
     check: str | Sequence[str] = ()
+    require_pass: bool = False
 
     def __post_init__(self) -> None:
         for name, least in (("k", 2), ("rows", 1), ("seed", 0)):
@@ -51,6 +53,8 @@ class Job:
             raise InputError(
                 f"The {self.method} method cannot be steered. Drop --keep, or --method."
             )
+        if self.require_pass and not self.audit:
+            raise InputError("Only an audit can pass. Drop --require-pass, or drop --no-audit.")
         if (self.known is None) != (self.population is None):
             raise InputError("The risk of the real rows needs --known and --population. Give both.")
         if self.population is not None:
@@ -73,6 +77,9 @@ class Job:
     @property
     def name(self) -> str | None:
         return file_name(self.table)
+
+    def withholds(self, verdict: Verdict) -> bool:
+        return verdict is not Verdict.PASS if self.require_pass else verdict is Verdict.FAIL
 
     def load(self) -> Source:
         return load(self.table, self.read or ReadOptions(), read_choices(self.schema))

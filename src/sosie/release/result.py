@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sosie.arrays import Ints
+from sosie.attacks.findings import Verdict
 from sosie.errors import InputError, WithheldError
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
@@ -29,11 +30,11 @@ from sosie.uniqueness.assessment import Exposure
 class AuditFailedError(WithheldError):
     """No table was released. `audit` says why, and can write the report."""
 
-    def __init__(self, audit: Audit, advice: str) -> None:
-        reasons = " ".join(audit.privacy.reasons)
-        super().__init__(
-            f"Withheld: the audit failed at k = {audit.settings['k']}. {reasons} {advice}"
-        )
+    def __init__(self, audit: Audit) -> None:
+        what = "failed" if audit.verdict is Verdict.FAIL else "must pass, and is unclear"
+        where = f" at k = {audit.settings['k']}" if audit.settings else ""
+        said = " ".join(map(str, (*audit.privacy.reasons, *audit.next_steps[:1])))
+        super().__init__(f"Withheld: the audit {what}{where}. {said}")
         self.audit = audit
 
 

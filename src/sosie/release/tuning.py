@@ -1,4 +1,4 @@
-"""Privacy and utility against k."""
+"""Privacy and utility against k, before any remedy."""
 
 from dataclasses import replace
 
@@ -8,8 +8,8 @@ from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Verdict
 from sosie.fidelity.shapes import compare_shapes
 from sosie.options import Context, Progress
+from sosie.release.attempts import Recipe, Workshop
 from sosie.release.job import Job
-from sosie.release.pipeline import attempt
 from sosie.report.tuning import Tuning, TuningStep
 from sosie.stats.parallel import single_threaded_algebra
 
@@ -21,14 +21,14 @@ def tune_k(job: Job, progress: Progress) -> Tuning:
     real, method = source.table, job.first_method(source)
     rng, steps = np.random.default_rng(job.seed), []
     with single_threaded_algebra():
-        population = population_of(real, rng)
+        workshop = Workshop(population_of(real, rng), real.rows, Context.OPEN, rng, rng, progress)
         for k in (k for k in LADDER if k <= real.rows // 2):
-            tried = attempt(population, replace(method, k=k), real.rows, rng, rng, progress)
-            judged = {context: tried.judged(real, context) for context in Context}
+            tried = workshop.attempt(Recipe(replace(method, k=k)))
+            judged = {context: tried.judged(context) for context in Context}
             verdicts = {context: privacy.verdict for context, privacy in judged.items()}
             made = tried.synthetic.table
             shapes = compare_shapes(real.in_terms_of(made), made, rng)
-            usefulness = job.usefulness(real, made, tried.method)
+            usefulness = job.usefulness(real, made, tried.recipe.method)
             steps.append(TuningStep(k, judged[job.recipients], verdicts, shapes, usefulness))
     recommended = {context: _recommend(steps, context) for context in Context}
     return Tuning(method.name, job.recipients, tuple(steps), recommended, source.notes)

@@ -13,6 +13,7 @@ from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import Utility
 from sosie.notes import Note
 from sosie.report.codebook import Codebook
+from sosie.report.next_step import NextStep
 from sosie.report.result import Result
 from sosie.report.risk import exposure_figures, headline
 from sosie.report.usefulness import usefulness_figures, usefulness_summary
@@ -44,6 +45,7 @@ class Audit(Result):
     real_rows_risk: Exposure | None = None
     codebook: Codebook | None = None
     original: str | None = None
+    next_steps: tuple[NextStep, ...] = ()
     date: datetime.date = field(default_factory=datetime.date.today)
 
     @property
@@ -58,6 +60,8 @@ class Audit(Result):
         return {
             "verdict": self.verdict,
             "reasons": list(self.privacy.reasons),
+            "columns": list(self.privacy.columns),
+            "next_steps": [step.to_dict() for step in self.next_steps],
             "context": self.privacy.context,
             "control": self.control,
             "privacy": privacy_figures(self.privacy),
@@ -72,16 +76,24 @@ class Audit(Result):
 
     def summary(self) -> str:
         privacy = self.privacy
-        rows = {"Copies of unique real rows": f"{privacy.checks['copies'].found:,}"}
+        copies = privacy.checks["copies"]
+        is_chance = copies.found and copies.verdict is Verdict.PASS
+        rows = {
+            "Copies of unique real rows": f"{copies.found:,}{', as by chance' * bool(is_chance)}"
+        }
         for name, finding in privacy.attacks.items():
             if finding:
-                shown, measure = finding.estimate, "AUC" if name == "membership" else "excess"
+                measure, shown = finding.shown
                 label = f"{name.replace('_', ' ').capitalize()} {measure}"
                 rows[label] = f"{shown}, limit {finding.limit:.2f}"
         lines = [
             *(f"  {label + ':':28}{text}" for label, text in rows.items()),
             f"Verdict for the {privacy.context} context: {privacy.verdict}.",
             *(f"  {reason}" for reason in privacy.reasons),
+            *(
+                f"{'Or' if i else 'Next'}: {s.advice}\n    {s.command}\n  Price: {s.price}."
+                for i, s in enumerate(self.next_steps)
+            ),
             usefulness_summary(self.usefulness),
         ]
         return "\n".join(lines)

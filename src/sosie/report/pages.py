@@ -32,5 +32,7 @@ def _environment() -> Environment:
     environment.filters.update(count=wording.count, figure=wording.figure, percent=wording.percent)
     environment.filters.update(share_of=wording.share_of, thousands="{:,}".format)
     environment.filters.update(decimals_for=wording.decimals_for)
-    environment.globals.update(ATTACKS=wording.ATTACKS, RECIPIENTS=wording.RECIPIENTS)
+    environment.globals.update(
+        ATTACKS=wording.ATTACKS, SEARCHES=wording.SEARCHES, RECIPIENTS=wording.RECIPIENTS
+    )
     return environment

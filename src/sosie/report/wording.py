@@ -19,6 +19,18 @@ ATTACKS = {
     "inference": ("Inference", "Can someone work out a hidden fact about a known person?"),
 }
 
+SEARCHES = {
+    "copies": ("Copies", "Are the rows of unique real people in the table?"),
+    "near_copies": ("Near-copies", "Do rows lie unusually close to one real person?"),
+    "blatant_copies": ("Blatant copies", "Is anyone copied whom nobody else resembles?"),
+    "exposed": ("Exposed people", "Is an attacker right about the people it is surest of?"),
+    "avoided": ("Avoided people", "Does the table leave holes where real people are?"),
+    "rare_labels": ("Rare labels", "Does it show labels that only a few real people hold?"),
+    "rare_values": ("Rare values", "Does it show exact numbers that one person alone holds?"),
+    "row_order": ("Row order", "Were any values left in their real rows?"),
+    "identifiers": ("Identifiers", "Does it hold real names, addresses or record numbers?"),
+}
+
 
 def count(people: int) -> str:
     """

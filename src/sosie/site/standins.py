@@ -8,6 +8,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Context, Progress
 from sosie.outputs import Output
+from sosie.release.advice import named
 from sosie.release.engine import InMemory
 from sosie.release.job import Job
 from sosie.release.pipeline import make_release
@@ -53,7 +54,8 @@ def add_table(
     source = job.load()
     real = requestable(source.table, source)
     job = replace(job, rows=standin_rows(real.rows))
-    release = make_release(job, InMemory(source, progress), progress)
+    command = "site", "add", "SITE", name, named(table, "IN")
+    release = make_release(job, InMemory(source, progress), progress, command)
     assert isinstance(release.product.rows, Table) and release.audit
     # A label that only real people hold would show in a form, or be told apart by an error.
     standin = requestable(release.product.rows, source).tidied()

@@ -1,0 +1,71 @@
+"""What an exact test finds: a number of people, beside the number that chance explains."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats
+from sosie.stats.exact import binomial_tail
+
+HANDFUL = 5
+MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Count:
+    """`chance` is the p-value, and `columns` are those to blame, where the test knows them."""
+
+    found: float
+    expected: float
+    chance: float
+    columns: tuple[str, ...] = ()
+
+    @property
+    def ratio(self) -> float:
+        return self.found / self.expected if self.expected else np.inf if self.found else 0.0
+
+
+def any_of(counts: Iterable[Count]) -> list[Count]:
+    """The same counts, with chances that allow for taking the most striking (Bonferroni)."""
+    counts = list(counts)
+    return [replace(count, chance=min(1.0, count.chance * len(counts))) for count in counts]
+
+
+def either(*tests: Sequence[Count]) -> list[Count]:
+    """The counts of several tests, which share one level equally."""
+    run = [test for test in tests if test]
+    return [replace(c, chance=min(1.0, c.chance * len(run))) for test in run for c in test]
+
+
+def against(found: int, others: int, odds: float, tables: int = 1) -> Count:
+    """So many hits in one group and in another, where chance deals them at these odds.
+
+    >>> against(10, 0, 1.0)
+    Count(found=10.0, expected=0.0, chance=0.0009765625, columns=())
+    """
+    chance = binomial_tail(found, found + others, odds / (1 + odds))
+    return Count(found / tables, others * odds / tables, chance)
+
+
+def at_the_top(
+    scores: Floats, group: Bools, odds: float, least: float, most: float, tables: int = 1
+) -> list[Count]:
+    """How many of the highest scores are the group's, at cut-offs from `least` to `most` scores."""
+    order = np.argsort(-scores)
+    falling, inside = -scores[order], np.cumsum(group[order])
+    sizes = (least * 1.5 ** np.arange(30)).astype(np.int64)
+    sizes = sizes[(sizes > 0) & (sizes <= min(max(most, least), len(scores)))]
+    # Equal scores stand or fall together.
+    ends = np.unique(np.searchsorted(falling, falling[sizes - 1], side="right"))
+    return [against(int(inside[n - 1]), int(n - inside[n - 1]), odds, tables) for n in ends]
+
+
+def most_to_blame(names: Sequence[str], blame: Floats) -> tuple[str, ...]:
+    """The few columns with at least a third of the greatest blame.
+
+    >>> most_to_blame("abc", np.array([2.0, 0.1, 3.0]))
+    ('c', 'a')
+    """
+    first, *rest = np.argsort(-blame, kind="stable")[:MOST_NAMED]
+    return names[first], *(names[j] for j in rest if 3 * blame[j] > abs(blame[first]))

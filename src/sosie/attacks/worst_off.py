@@ -1,0 +1,160 @@
+"""Look for the few people whom a release exposes, where an average would drown them."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import pdtrc
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top, most_to_blame
+from sosie.attacks.linkage import PLAIN, Links, as_records, link, link_every_way
+from sosie.attacks.membership import DISTANCE
+from sosie.stats.levels import is_among, row_keys
+from sosie.table.columns.schema import Table
+
+TOP_SHARE = 0.1
+AVOIDED_SHARE = 0.01
+"""To be shown absent harms less than to be shown present, so it takes this share of people."""
+APART = 4
+"""Chance does not copy a person who differs from everybody else in so many columns."""
+LEAST_LEAD = 1.5
+"""A smaller lead points at nobody: the next person fits nearly as well."""
+MARGIN = 0.7
+"""Scores come in steps, so a lead must exceed the usual ones by this much to count as larger."""
+TAIL = 40
+BANDS = (0.005, 0.0125, 0.025, 0.05, 0.1, 0.15)
+"""Members are banded by the share of members whose link to the release is stronger."""
+_EXAMINED = 1_000
+
+Surplus = tuple[tuple[float, float], ...]
+"""For each band, its lowest lead, and the share of its members that is beyond controls' rate."""
+
+
+def among_controls(
+    suspicions: dict[str, Floats], is_member: Bools, tables: int
+) -> tuple[list[Count], list[Count]]:
+    """Exposed and avoided people, by every variant's scores in so many trials.
+
+    Members are exposed if they crowd the highest scores. They are avoided if they leave these to
+    controls, or if they are the furthest from the release.
+    """
+    size, odds = len(is_member), is_member.sum() / (~is_member).sum()
+    few, most = 2 * HANDFUL * tables, TOP_SHARE * size
+    members, controls = (max(few, AVOIDED_SHARE * g.sum()) for g in (is_member, ~is_member))
+    exposed, avoided = [], []
+    for scores in {row.tobytes(): row for row in suspicions.values()}.values():
+        exposed += at_the_top(scores, is_member, odds, few, most, tables)
+        avoided += at_the_top(scores, ~is_member, 1 / odds, controls, most, tables)
+    if DISTANCE in suspicions:
+        avoided += at_the_top(-suspicions[DISTANCE], is_member, odds, members, most, tables)
+    return any_of(exposed), any_of(avoided)
+
+
+def surplus_by_band(leads: Floats, is_member: Bools) -> Surplus:
+    edges = np.unique(np.quantile(leads[is_member], 1 - np.array(BANDS)))
+    members, controls = (
+        -np.diff([*(np.mean(leads[group] >= edge) for edge in edges), 0])
+        for group in (is_member, ~is_member)
+    )
+    shares = (1 - controls / np.maximum(members, 1e-12)).clip(0, 1)
+    # Among members alone, the best other person is one of fewer, and so scores less.
+    edges -= np.log(is_member.mean())
+    return tuple(zip(edges.tolist(), shares.tolist(), strict=True))
+
+
+def among_neighbours(
+    real: Table, release: Table, holdout: Table | None, rng: np.random.Generator
+) -> tuple[list[Count], list[Count]]:
+    """Exposed people and blatant copies, against how closely real people match each other."""
+    keys = row_keys(real.values)
+    _, first, twins = np.unique(keys, return_index=True, return_counts=True)
+    people = real.take(first)
+    if people.rows < 2 * HANDFUL:
+        return [], []
+    linked, size = link_every_way(people, release, rng), release.rows / people.rows
+    exposed, blatant = [], []
+    for links in {id(links): links for links in linked.values()}.values():
+        leaders, leads, usual = _pairs(people, links, twins)
+        is_release = np.arange(len(leads) + len(usual)) < len(leads)
+        scores = np.r_[leads - MARGIN, usual]
+        counts = at_the_top(scores, is_release, 2 * size, 2 * HANDFUL, np.sum(scores > LEAST_LEAD))
+        exposed += [_blamed(count, people, links, leaders) for count in counts]
+        if links is linked[PLAIN]:
+            expected = expected_beyond(leads[:_EXAMINED], usual, size)
+            if holdout and len(leads):
+                # Strangers who match as well show that such matches are part of the population.
+                strangers = _pairs(people, link(as_records(people, holdout), rng), twins)[1]
+                beyond = np.searchsorted(-strangers, -0.8 * leads[:_EXAMINED])
+                expected = np.maximum(expected, beyond * release.rows / holdout.rows)
+            # One copy must be far beyond chance, and each further one a little less.
+            tails = enumerate(expected[:HANDFUL].tolist())
+            sure = int(np.sum(expected < 1))
+            counts = [Count(max(n + 1, sure), x, float(pdtrc(n, x))) for n, x in tails]
+            blatant = [_blamed(count, people, links, leaders) for count in counts]
+    if proof := _lone_copies(people, twins, release, holdout):
+        blatant.append(_blamed(Count(len(proof), 0, 0), people, linked[PLAIN], np.array(proof)))
+    return any_of(exposed), any_of(blatant)
+
+
+def expected_beyond(leads: Floats, usual: Floats, size: float) -> Floats:
+    """How many people chance would give each of these leads, in a release of this relative size.
+
+    The largest leads between real people fall off exponentially, and their tail is extended.
+    """
+    top = np.sort(usual)[::-1][: min(TAIL, len(usual) // 2) + 1]
+    count, spread = len(top) - 1, (top - top[-1]).sum()
+    # A lead grows by about one for each factor e in rarity, however alike the largest ones are.
+    over = np.maximum(leads - top[-1], 0) / max(spread, count)
+    seen = len(usual) - np.searchsorted(np.sort(usual), leads)
+    return 2 * size * np.maximum(count * (1 + over) ** -count, seen)
+
+
+def usual_leads(links: Links) -> Floats:
+    """The lead of each pair of real neighbours, counted once."""
+    people = np.arange(len(links.usual))
+    is_mutual = links.neighbour[links.neighbour] == people
+    other = links.usual[links.neighbour]
+    is_second = (other > links.usual) | ((other == links.usual) & (links.neighbour < people))
+    return links.usual[~(is_mutual & is_second)]
+
+
+def _pairs(people: Table, links: Links, twins: Ints) -> tuple[Ints, Floats, Floats]:
+    """The people whom a released row leads on, strongest first, those leads, and the usual ones.
+
+    Twins who are unlike everybody else were entered twice, and are one person. Other twins show
+    how often chance repeats a row.
+    """
+    differences = _differences(people.values, people.values[:, links.neighbour])
+    by_chance = (twins > 1) & (differences < APART)
+    order = np.argsort(-links.lead)
+    order = order[(links.lead[order] > LEAST_LEAD) & ~by_chance[order]]
+    leaders = order[np.sort(np.unique(links.row[order], return_index=True)[1])]
+    return leaders, links.lead[leaders], np.r_[usual_leads(links), links.copy[by_chance]]
+
+
+def _lone_copies(people: Table, twins: Ints, release: Table, holdout: Table | None) -> list[int]:
+    """Copied people whom nobody resembles, if there are enough to be proof.
+
+    One is, unless the table has twins. None is, if the holdout has such a person's row too.
+    """
+    keys = row_keys(people.values)
+
+    def copied_by(table: Table) -> list[int]:
+        copied = np.flatnonzero(is_among(keys, row_keys(table.values)) & (twins == 1))[:50]
+        apart = (_differences(people.values, people.values[:, [p]]) for p in copied)
+        return [int(p) for p, d in zip(copied, apart, strict=True) if (d < APART).sum() == 1]
+
+    found = copied_by(release)
+    is_proof = len(found) >= (1 if twins.max() == 1 else HANDFUL)
+    return found if is_proof and not (holdout and copied_by(holdout)) else []
+
+
+def _differences(one: Floats, other: Floats) -> Ints:
+    return ((one != other) & ~(np.isnan(one) & np.isnan(other))).sum(axis=0)
+
+
+def _blamed(count: Count, people: Table, links: Links, leaders: Ints) -> Count:
+    if not count.found:
+        return count
+    blame = links.leads_by_column(leaders[: min(int(count.found), 200)])
+    return replace(count, columns=most_to_blame(people.names, blame))

@@ -1,0 +1,133 @@
+"""What to do when an audit does not pass, and what that costs."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from sosie.attacks.findings import Privacy, Verdict
+from sosie.options import Context, MethodName
+from sosie.release.attempts import Attempt
+from sosie.release.job import Job
+from sosie.release.remedies import Outcome, helps, lacks_people
+from sosie.report.next_step import NextStep, Words
+from sosie.report.wording import RECIPIENTS
+
+_FREE = "none in usefulness"
+_UNMEASURED = "not measured yet; that run gives the new table's usefulness"
+_SCHEMA = "schema.toml"
+_DEFAULTS = {"context": Context.OPEN, "method": MethodName.AVATAR}
+
+
+def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep, ...]:
+    """The ways out, the best first. A higher k is among them only if it was seen to help.
+
+    `start` holds the words of the user's command, up to its options.
+    """
+    chosen, higher, takes_k = outcome.chosen, outcome.higher, start[0] == "synthesize"
+    if chosen.verdict is Verdict.PASS:
+        return ()
+    settings = {"k": job.k, "method": job.method, "rows": job.rows} if takes_k else {}
+
+    def again(**changes: object) -> Words:
+        return (*start, *_options(job, settings | changes))
+
+    steps = []
+    if not job.method_type.is_guarded:
+        text = f"Use the default method, since the {job.method} method has no guards."
+        steps.append(NextStep(text, again(method=None, k=None), _UNMEASURED))
+    elif higher and takes_k and higher.verdict is Verdict.PASS:
+        text = f"Raise k to {higher.k}, which passed."
+        steps.append(NextStep(text, again(k=higher.k), price(job, chosen, higher)))
+    elif higher and job.k and chosen.verdict is Verdict.FAIL and helps(higher, chosen):
+        text = f"Let sosie raise k, since the leak was smaller at {higher.k}."
+        steps.append(NextStep(text, again(k=None), f"at that k, {price(job, chosen, higher)}"))
+    steps += _narrower(job, chosen.judged, lambda context: again(context=context))
+    if lacks_people(chosen.privacy):
+        text = "Add people to the real table, since no setting can make up for so few."
+        steps.append(NextStep(text, again(), _FREE))
+    elif chosen.privacy.columns:
+        text = f'Leave out {chosen.privacy.columns[0]!r}: give it role = "drop" in the schema file'
+        words = again()
+        if not isinstance(job.schema, str | os.PathLike):
+            text += f" that this command writes, then add --schema {_SCHEMA}"
+            words = ("inspect", named(job.table, "IN"), "-o", _SCHEMA, *_flags(_reading(job)))
+        if higher and not helps(higher, chosen):
+            text += f". A higher k does not help, as the leak did not fall at {higher.k}"
+        steps.append(NextStep(f"{text}.", words, "the table loses that column"))
+    return tuple(steps)
+
+
+def after_audit(
+    job: Job, synthetic: object, holdout: object, judged: Callable[[Context], Privacy]
+) -> tuple[NextStep, ...]:
+    """The ways out for a table that another tool made."""
+    privacy, real = judged(job.recipients), named(job.table, "ORIGINAL")
+    if privacy.verdict is Verdict.PASS:
+        return ()
+
+    def again(**changes: object) -> Words:
+        given = {"holdout": None if holdout is None else named(holdout, "HOLDOUT")} | changes
+        return ("audit", real, named(synthetic, "SYNTHETIC"), *_options(job, given))
+
+    steps, failed = [], {n for n, c in privacy.checks.items() if c.verdict is Verdict.FAIL}
+    attacks = {found.verdict for found in privacy.attacks.values() if found}
+    if failed - {"identifiers", "row_order"} or Verdict.FAIL in attacks:
+        text = "Make the table anew, with stronger settings in its own tool, or with sosie."
+        words = ("synthesize", real, "-o", "new-synthetic.csv", *_options(job, {}))
+        steps.append(NextStep(text, words, _UNMEASURED))
+    elif failed:
+        ways = {"identifiers": "remove its identifiers", "row_order": "shuffle its rows"}
+        text = f"Keep the table, but {' and '.join(ways[name] for name in sorted(failed))}."
+        steps.append(NextStep(text, again(), _FREE))
+    elif holdout is None or Verdict.UNCLEAR in attacks:
+        text = f"Give {'real' if holdout is None else 'more'} people whom the synthesis never saw."
+        steps.append(NextStep(text, again(holdout=named(holdout, "unused.csv")), _FREE))
+    else:
+        text = "Remove from the release what could not be tested."
+        steps.append(NextStep(text, again(), "the table loses those columns or labels"))
+    return (*steps, *_narrower(job, judged, lambda context: again(context=context)))
+
+
+def price(job: Job, cheaper: Attempt, dearer: Attempt) -> str:
+    before, after = (
+        job.usefulness(tried.real, tried.synthetic.table, tried.recipe.method)
+        for tried in (cheaper, dearer)
+    )
+    return f"usefulness goes from {before} to {after}"
+
+
+def named(file: object, otherwise: str) -> Path | str:
+    return Path(file) if isinstance(file, str | os.PathLike) else otherwise
+
+
+def _narrower(
+    job: Job, judged: Callable[[Context], Privacy], again: Callable[[Context], Words]
+) -> list[NextStep]:
+    for context in list(Context)[list(Context).index(job.recipients) + 1 :]:
+        if judged(context).verdict is Verdict.PASS:
+            text = f"Share the table only with {RECIPIENTS[context]}, for whom it passes."
+            return [NextStep(text, again(context), _FREE)]
+    return []
+
+
+def _options(job: Job, changes: dict[str, object]) -> Words:
+    """The user's options with these changes. The seed is never among them."""
+    schema = None if job.schema is None else named(job.schema, _SCHEMA)
+    words = [*_flags({"context": job.recipients, "schema": schema} | changes | _reading(job))]
+    for flag, formulas in (("--keep", job.keep), ("--check", job.check)):
+        for formula in [formulas] if isinstance(formulas, str) else formulas:
+            words += [flag, formula]
+    return (*words, *["--require-pass"] * job.require_pass)
+
+
+def _reading(job: Job) -> dict[str, object]:
+    return {n: getattr(job.read, n, None) for n in ("sheet", "encoding", "date_order", "decimal")}
+
+
+def _flags(options: dict[str, object]) -> Words:
+    words: list[str | Path] = []
+    for name, value in options.items():
+        if value is not None and value != _DEFAULTS.get(name):
+            flag = "-k" if name == "k" else f"--{name.replace('_', '-')}"
+            words += [flag, value if isinstance(value, Path) else str(value)]
+    return tuple(words)

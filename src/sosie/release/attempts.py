@@ -1,0 +1,110 @@
+"""One synthesis with given settings, and all the evidence on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sosie.attacks.counts import Count
+from sosie.attacks.evidence import Evidence, search_release, without_controls
+from sosie.attacks.findings import Privacy, Verdict
+from sosie.attacks.rare_labels import rare_labels_shown
+from sosie.attacks.trial import Population
+from sosie.attacks.verdict import judge
+from sosie.attacks.worst_off import Surplus
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.options import Context, Progress
+from sosie.release.cross_validation import CrossValidation
+from sosie.release.repair import Draw, Repaired
+from sosie.synthesis.method import Method, Synthetic
+from sosie.table import Table
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method, and the repairs that are applied in turn to what it draws."""
+
+    method: Method
+    repairs: tuple[Surplus, ...] = ()
+
+    @property
+    def whole(self) -> Method:
+        method = self.method
+        if not self.repairs:
+            return method
+        return Repaired(method.k, method.keep, method.rules, inner=method, repairs=self.repairs)
+
+
+@dataclass(frozen=True, repr=False)
+class Attempt:
+    """A synthetic table, with the cross-validation of its recipe and the searches of its rows."""
+
+    recipe: Recipe
+    real: Table
+    synthetic: Synthetic
+    evidence: tuple[Evidence, ...]
+    context: Context
+
+    @property
+    def k(self) -> int:
+        return self.recipe.method.k
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.privacy.verdict
+
+    @cached_property
+    def privacy(self) -> Privacy:
+        return self.judged(self.context)
+
+    def judged(self, context: Context) -> Privacy:
+        made = self.synthetic.table
+        shown = sum(rare_labels_shown(self.real, made, FEW_PEOPLE).values())
+        too_rare = rare_labels_shown(self.real, made, min(self.k, FEW_PEOPLE))
+        # The guards promise that there are none, so chance is no excuse.
+        proof = [Count(sum(too_rare.values()), 0, 0, tuple(too_rare))] if too_rare else []
+        return judge([*self.evidence, Evidence({}, {"rare_labels": proof})], context, shown)
+
+
+@dataclass(repr=False)
+class Workshop:
+    """What all attempts on one table share. `context` says when the evidence is clear enough."""
+
+    population: Population
+    rows: int
+    context: Context
+    for_table: np.random.Generator
+    for_audit: np.random.Generator
+    progress: Progress
+    _latest: tuple[Draw, CrossValidation] | None = None
+
+    def first_recipe(self, method: Method) -> Recipe:
+        """With a repair, if record linkage alone shows that it could not pass without one."""
+        if not method.is_guarded:
+            return Recipe(method)
+        evidence = self._drawn(method)[1].linkage()
+        privacy = judge([evidence], self.context, 0)
+        found = privacy.attacks["membership"]
+        is_near = found and found.estimate.low > 0.5 and found.verdict is not Verdict.PASS
+        needs_repair = is_near or privacy.checks["exposed"].verdict is Verdict.FAIL
+        return Recipe(method, (evidence.surplus,) if needs_repair else ())
+
+    def attempt(self, recipe: Recipe) -> Attempt:
+        people, rng = self.population, self.for_audit
+        draw, folds = self._drawn(recipe.method)
+        on_folds = folds.evidence(recipe.repairs, self.context)
+        self.progress("Searching for copies", 0, 1)
+        made = draw.repaired(recipe.repairs, self.for_table)
+        copies = without_controls(people, made.table, rng)
+        found = on_folds, copies, search_release(people.people, made.table, rng)
+        return Attempt(recipe, people.people, made, found, self.context)
+
+    def _drawn(self, method: Method) -> tuple[Draw, CrossValidation]:
+        if self._latest is None or self._latest[1].method is not method:
+            real = self.population.people
+            fitted = method.fit(real, self.for_table, self.progress)
+            self._latest = (
+                Draw.of(fitted, real, self.rows, self.for_table),
+                CrossValidation(self.population, method, self.rows, self.for_audit, self.progress),
+            )
+        return self._latest

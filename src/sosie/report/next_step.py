@@ -1,0 +1,31 @@
+"""What to type after an audit that did not pass."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+Words = tuple[str | Path, ...]
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """`words` follow `sosie` on the command line, and `price` is the cost in usefulness."""
+
+    advice: str
+    words: Words
+    price: str
+
+    @property
+    def command(self) -> str:
+        return shlex.join(["sosie", *map(str, self.words)])
+
+    @property
+    def without_folders(self) -> str:
+        """The command for a report, which should not give away where files are kept."""
+        return shlex.join(["sosie", *(w.name if isinstance(w, Path) else w for w in self.words)])
+
+    def to_dict(self) -> dict[str, str]:
+        return {"advice": self.advice, "command": self.command, "price": self.price}
+
+    def __str__(self) -> str:
+        return f"{self.advice} Price: {self.price}. Type: {self.command}"
