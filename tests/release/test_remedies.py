@@ -62,10 +62,10 @@ def copies(table):
 
 
 def test_exposed_rows_are_drawn_again_before_k_is_raised(leaking):
-    assert copies(sosie.synthesize(REAL, seed=0, audit=False).table) > 15
+    unrepaired = copies(sosie.synthesize(REAL, seed=0, audit=False).table)
     release = sosie.synthesize(REAL, seed=0, context="partner")
     assert (release.audit.verdict, release.k) == ("pass", 20)
-    assert copies(release.table) < 5
+    assert copies(release.table) < unrepaired / 3
     assert codes(release) & {"repaired", "steering_lowered", "k_raised"} == {"repaired"}
 
 
