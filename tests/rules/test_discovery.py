@@ -5,28 +5,33 @@ from ruled import CASES, ruled, unruled
 
 from sosie import InputError
 from sosie.rules import find_rules
+from sosie.rules.ranges import Ranges
+from sosie.rules.walls import Wall
 from sosie.table import load
 
 
-def texts(frame):
-    return [rule.text for rule in find_rules(load(frame).table, None)]
+def texts(frame, seed=0):
+    return [rule.text for rule in find_rules(load(frame).table, None, seed)]
 
 
 @pytest.mark.parametrize("errors", [0, 0.01])
 @pytest.mark.parametrize("name", CASES)
 def test_a_planted_rule_is_found_and_reads_back(name, errors):
     table = load(ruled(CASES[name], 800, 0, errors)).table
-    found = find_rules(table, None)
+    found = find_rules(table, None, 0)
     assert CASES[name].rule in [rule.text for rule in found]
-    again = find_rules(table, tuple(rule.text for rule in found))
+    again = find_rules(table, tuple(rule.text for rule in found), 0)
     for rule, read in zip(found, again, strict=True):
-        assert np.array_equal(rule.broken(table.values), read.broken(table.values))
+        assert read.text == rule.text
+        # Bounds are blurred anew, so the few people at their ends may change sides.
+        blurred = 8 * isinstance(rule, Ranges | Wall)
+        assert np.sum(rule.broken(table.values) != read.broken(table.values)) <= blurred
 
 
 @pytest.mark.parametrize("rows", [25, 60, 300, 2000])
 def test_chance_makes_no_rules(rows):
     for seed in range(5):
-        assert texts(unruled(rows, seed).drop("job")) == []
+        assert texts(unruled(rows, seed).drop("job"), seed) == []
 
 
 def test_a_strong_correlation_is_no_rule():

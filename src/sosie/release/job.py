@@ -114,7 +114,7 @@ class Job:
             raise InputError(
                 f"k is {k}, but the table has {real.rows} rows. Choose 2 to {real.rows}."
             )
-        rules = find_rules(real, source.schema.rules) if kind.keeps_rules else ()
+        rules = find_rules(real, source.schema.rules, self.seed) if kind.keeps_rules else ()
         return kind(min(int(k), real.rows - 1), self.formulas(real), rules)
 
 

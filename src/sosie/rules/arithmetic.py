@@ -9,13 +9,14 @@ import numpy as np
 from sosie.arrays import Floats
 from sosie.rules.computed import Computed, fit_computed
 from sosie.rules.expressions import completed_years, parse_expression, unit_of
-from sosie.rules.rule import Derivation, in_order, is_supported, spell
-from sosie.rules.sparse_fit import pursue, standardise
+from sosie.rules.rule import Derivation, in_order, spell
+from sosie.rules.sparse_fit import exact_sums, pursue, standardise
+from sosie.rules.support import draw_floor, is_supported
 from sosie.table.columns.schema import DAY, Kind, Table
 
 SEARCH_CELLS = 150_000
 SEARCH_ROWS = 2_000
-ERROR_SHARE = 0.02
+ERROR_SHARE = 0.03
 """Several columns take part, and a typing error in any of them breaks the row."""
 MAX_DATES = 20
 MAX_PASSES = 3
@@ -24,12 +25,12 @@ YEAR = 365.25
 _Rank = tuple[float, int, float, int]
 
 
-def discover_computed(table: Table) -> Iterator[Computed]:
+def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Computed]:
     """Where one relation can be solved for several columns, the truest and plainest comes first."""
     numeric = [j for j, column in enumerate(table.columns) if not column.is_label]
     found: list[tuple[_Rank, Computed]] = []
     for _ in range(MAX_PASSES):
-        fresh = sorted(_search(table, numeric), key=lambda pair: pair[0])
+        fresh = sorted(_search(table, numeric, rng), key=lambda pair: pair[0])
         found += fresh
         # A total explains its parts so well that it hides how they came about: look without it.
         plain: list[Derivation] = []
@@ -42,7 +43,29 @@ def discover_computed(table: Table) -> Iterator[Computed]:
     return (rule for _, rule in sorted(found, key=lambda pair: pair[0]))
 
 
-def _search(table: Table, numeric: list[int]) -> list[tuple[_Rank, Computed]]:
+def discover_sums(table: Table, numeric: list[int], rng: np.random.Generator) -> Iterator[Computed]:
+    """The columns that are a weighted sum of any number of those listed before them."""
+    few = table.take(np.arange(min(table.rows, SEARCH_ROWS)))
+    plain = np.array([few.values[j] / unit_of(few, j) for j in numeric]).reshape(-1, few.rows)
+    for place, slopes in exact_sums(plain):
+        j, terms = numeric[place], dict(sorted((numeric[i], slope) for i, slope in slopes.items()))
+        if rule := _best_that_holds(table, j, _sums(few, j, terms), draw_floor(rng)):
+            yield rule
+
+
+def as_logarithm(table: Table, one: int, other: int, floor: int) -> Computed | None:
+    """The rule that either column is a logarithm of the other, if it holds."""
+    for j, source in ((one, other), (other, one)):
+        name = spell(table.names[source])
+        texts = [f"{log}({x})" for log in ("log", "log10") for x in (name, f"{name} + 1")]
+        if rule := _best_that_holds(table, j, texts, floor):
+            return rule
+    return None
+
+
+def _search(
+    table: Table, numeric: list[int], rng: np.random.Generator
+) -> list[tuple[_Rank, Computed]]:
     if len(numeric) < 2:
         return []
     few = table.take(
@@ -56,11 +79,12 @@ def _search(table: Table, numeric: list[int]) -> list[tuple[_Rank, Computed]]:
     for place, j in enumerate(numeric):
         if len(np.unique(plain[place][~np.isnan(plain[place])])) < 3:
             continue
-        if rule := _best_that_holds(table, j, _ages(few, j)):
+        floor = draw_floor(rng)
+        if rule := _best_that_holds(table, j, _ages(few, j), floor):
             found.append(((-2.0, 0, 0.0, -j), rule))
         for scores, spellings in searches:
             terms = {numeric[i]: slope for i, slope in pursue(scores, place).items()}
-            if terms and (rule := _best_that_holds(table, j, spellings(few, j, terms))):
+            if terms and (rule := _best_that_holds(table, j, spellings(few, j, terms), floor)):
                 exact = round(1 - float(rule.broken(table.values).mean()), 1)
                 negative = sum(slope < 0 for slope in terms.values())
                 # Of shares of a whole, the largest best absorbs the others' noise.
@@ -70,17 +94,17 @@ def _search(table: Table, numeric: list[int]) -> list[tuple[_Rank, Computed]]:
     return found
 
 
-def _best_that_holds(table: Table, j: int, texts: Iterable[str]) -> Computed | None:
+def _best_that_holds(table: Table, j: int, texts: Iterable[str], floor: int) -> Computed | None:
     """The spelling that the fewest rows break; the earliest of those that tie."""
-    rules = [fit_computed(table, j, text) for text in dict.fromkeys(texts)]
+    rules = [fit_computed(table, j, text, floor) for text in dict.fromkeys(texts)]
     for loose in (False, True):
-        errors = [_errors_if_supported(rule, table, loose) for rule in rules]
+        errors = [_errors_if_supported(rule, table, loose, floor) for rule in rules]
         if min(errors, default=np.inf) < np.inf:
             return rules[int(np.argmin(errors))]
     return None
 
 
-def _errors_if_supported(rule: Computed, table: Table, loose: bool) -> float:
+def _errors_if_supported(rule: Computed, table: Table, loose: bool, floor: int) -> float:
     """`loose` allows for parents that were rounded after the result was computed."""
     own = table.values[rule.columns[0]]
     misses = np.abs(rule.expression(table.values) * rule.unit - own)
@@ -89,15 +113,13 @@ def _errors_if_supported(rule: Computed, table: Table, loose: bool) -> float:
         return np.inf
     if loose:
         allowed = allowed + rule.inherited_rounding(table)
-        # Whole numbers and dates add up exactly; to allow them rounding would erase real noise.
-        whole = not any(table.columns[i].decimals for i in rule.columns[1:])
         low, high = np.quantile(own[checked], [0.16, 0.84])
-        fine = np.median(allowed[checked]) <= 0.05 * (high - low)
-        if not fine or (whole and not set("*/^") & set(rule.text)):
+        if not np.median(allowed[checked]) <= 0.05 * (high - low):
             return np.inf
     expected = checked.sum() - np.unique(own[checked], return_counts=True)[1].max()
     errors = float(np.sum(misses > allowed))
-    return errors if is_supported(errors, int(checked.sum()), expected, ERROR_SHARE) else np.inf
+    holds = is_supported(errors, int(checked.sum()), expected, floor, ERROR_SHARE)
+    return errors if holds else np.inf
 
 
 def _sums(table: Table, j: int, terms: dict[int, float]) -> Iterator[str]:

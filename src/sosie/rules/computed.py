@@ -1,14 +1,15 @@
 """A column that is arithmetic on others, within rounding."""
 
+import re
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.rules.expressions import Expression, parse_expression, unit_of
-from sosie.rules.rule import Derivation, differs, spell
+from sosie.rules.rule import Derivation, Phrase, differs, spell
+from sosie.rules.support import strays
 from sosie.table.columns.schema import Column, Table
 
 AGREEMENT = 0.9
@@ -20,6 +21,8 @@ class Computed(Derivation):
 
     target: Column
     unit: float
+    formula: str
+    is_copy: bool
     expression: Expression
     on_missing: Literal["missing", "zero", "nothing"]
 
@@ -35,39 +38,65 @@ class Computed(Derivation):
         own, given = values[self.columns[0]], self.apply(values)
         return differs(own, given) & ~(np.abs(own - given) <= self.rounding(own))
 
-    def refit(self, table: Table) -> "Computed":
+    def exceptions(self, table: Table) -> Bools:
+        own = table.values[self.columns[0]]
+        misses = np.abs(self.decide(table.values)[0] - own)
+        near = misses <= self.rounding(own) + self.inherited_rounding(table)
+        return self.broken(table.values) & ~near
+
+    def allow_exceptions(self, table: Table, floor: int) -> Self:
+        undefined = np.isnan(self.expression(table.values))
+        if self.on_missing == "missing" and np.sum(self.exceptions(table) & undefined) >= floor:
+            return replace(self.excepted(), on_missing="nothing")
+        return super().allow_exceptions(table, floor)
+
+    def refit(self, table: Table, rng: np.random.Generator) -> "Computed":
         return replace(self, target=table.columns[self.columns[0]])
 
     def rounding(self, own: Floats) -> Floats:
         """How far a value may lie from the exact result. Long decimals are only so accurate."""
         return 0.5001 * self.target.step + 2e-7 * np.abs(own) * (self.target.decimals > 6)
 
-    def inherited_rounding(self, table: Table) -> Floats:
-        """How far the result may move if the parents were rounded after it was computed."""
+    def inherited_rounding(self, table: Table, even_if_whole: bool = False) -> Floats:
+        """How far the result may move if the parents were rounded after it was computed.
+
+        Whole numbers and dates add up exactly; to allow them rounding would erase real noise.
+        """
+        columns = [table.columns[j] for j in self.columns[1:]]
+        is_sum = not re.search(r"[*/^]|(log|log10|exp|sqrt)\s*\(", self.formula)
+        if is_sum and not (even_if_whole or any(c.decimals for c in columns)):
+            return np.zeros(table.rows)
         parents = {j: table.values[j] for j in self.columns[1:]}
         exact = self.expression(parents)
-        shifted = ({**parents, j: v + table.columns[j].step / 2} for j, v in parents.items())
+        # Many files hold numbers of seven significant digits, whatever their decimals.
+        shifted = (
+            {**parents, j: v + np.maximum(c.step / 2, 6e-7 * np.abs(v) * (c.decimals > 3))}
+            for c, (j, v) in zip(columns, parents.items(), strict=True)
+        )
         moves = [np.abs(self.expression(each) - exact) for each in shifted]
         return 1.05 * self.unit * np.sum(moves, axis=0)
 
 
-def fit_computed(table: Table, j: int, text: str) -> Computed:
+def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
     """The rule that column j equals the expression in `text`."""
     expression, name = parse_expression(table, text), table.names[j]
-    parents = ", ".join(table.names[i] for i in expression.units)
+    is_copy = [spell(table.names[i]) for i in expression.units] == [text.strip()]
     rule = Computed(
         f"{spell(name)} = {text.strip()}",
-        f"{name} is computed from {parents}.",
+        Phrase("{} equals {}" if is_copy else "{} is computed as {}", name, text.strip()),
         (j, *expression.units),
         True,
         table.columns[j],
         unit_of(table, j),
+        text.strip(),
+        is_copy,
         expression,
         "nothing",
     )
     undefined = table.values[:, np.isnan(expression(table.values))]
     readings = (replace(rule, on_missing="missing"), replace(rule, on_missing="zero"))
     if undefined.size:
-        rule = next((r for r in readings if r.broken(undefined).mean() <= 1 - AGREEMENT), rule)
+        most = min((1 - AGREEMENT) * undefined.shape[1] + strays(floor), undefined.shape[1] / 3)
+        rule = next((r for r in readings if r.broken(undefined).sum() <= most), rule)
     stray_missing = np.sum(np.isnan(table.values[j]) & ~np.isnan(rule.decide(table.values)[0]))
-    return replace(rule, own_missing=bool(stray_missing >= FEW_PEOPLE))
+    return replace(rule, own_missing=bool(stray_missing >= floor))

@@ -1,110 +1,160 @@
 """Answers that never go together, though many would be expected. Missing is an answer too."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.rules.rule import Rule, spell
+from sosie.arrays import Bools, Floats
+from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.rules.rule import Phrase, Rule, spell
+from sosie.rules.states import Groups, groups_of, holds, levels_of, states_of
+from sosie.rules.support import draw_floor, strays
 from sosie.table.columns.schema import Table
 
-MAX_LABELS = 60
-MAX_CODES = 6
 MIN_SCALE = 4
 MAX_RULES = 200
 MIN_EXPECTED = 10
+SURE = 60
+"""An empty cell in which so many are expected makes a rule, however large the table."""
 ERROR_SHARE = 0.03
 SCREEN_WORK = 4e9
+CHUNK_CELLS = 2_000_000
+MAX_HIDDEN = 500
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Limits(Rule):
-    """`forbidden` has a row for each of the first column's `levels`, then one for any other
-    value, then one for a missing value; and likewise a column for each state of the second."""
+    """`forbidden` has a row for each state of the first column, and a column for each state of
+    the second."""
 
     levels: tuple[Floats, Floats]
     forbidden: Bools
 
     def broken(self, values: Floats) -> Bools:
-        one, other = (_states(v, values[j]) for v, j in zip(self.levels, self.columns, strict=True))
+        one, other = (
+            states_of(v, values[j]) for v, j in zip(self.levels, self.columns, strict=True)
+        )
         return self.forbidden[one, other]
 
+    def allow_exceptions(self, table: Table, floor: int) -> Self:
+        """What `floor` people have is not ruled out, and so is drawn as often as it occurs."""
+        seen, expected = _cells(table, self.columns, self.levels)
+        rows, columns = map(_sets, seen.shape)
+        allowed = rows.T @ ((seen >= floor) & (seen <= expected / 10)) @ columns > 0
+        if not (self.forbidden & allowed).any():
+            return self
+        return replace(self.excepted(), forbidden=self.forbidden & ~allowed)
 
-def fit_limits(table: Table, first: int, second: int) -> Limits:
-    levels = _levels(table, first), _levels(table, second)
-    one, other = _states(levels[0], table.values[first]), _states(levels[1], table.values[second])
-    shape = len(levels[0]) + 2, len(levels[1]) + 2
-    counts = np.bincount(one * shape[1] + other, minlength=shape[0] * shape[1]).reshape(shape)
-    rows, columns = _groups(shape[0]), _groups(shape[1])
-    expected = np.outer(rows @ counts.sum(axis=1), columns @ counts.sum(axis=0)) / table.rows
-    seen = rows @ counts @ columns.T
-    # Ten people with the same two labels are a real group, and so is anyone in the thin corner
-    # of two correlated scales. Missing values follow from how a form is made.
-    scales = (
-        len(v) >= MIN_SCALE and not table.columns[j].is_label
-        for v, j in zip(levels, (first, second), strict=True)
-    )
-    group = 1 if any(scales) else FEW_PEOPLE
-    about_missing = np.logical_or.outer(*(np.arange(n) >= n - 2 for n in shape))
-    never = _is_missing(seen, expected, MIN_EXPECTED) & ((seen < group) | about_missing)
+
+def fit_limits(table: Table, first: int, second: int, floor: int) -> Limits:
+    levels = levels_of(table, first), levels_of(table, second)
+    seen, expected = _cells(table, (first, second), levels)
+    # A floor of people with the same two labels are a real group, and so are a few in the thin
+    # corner of two correlated scales. Missing values follow from how a form is made.
+    has_scale = _is_scale(table, first, levels[0]) or _is_scale(table, second, levels[1])
+    group = strays(floor) + 1 if has_scale else floor
+    about_missing = np.logical_or.outer(*(np.arange(n) >= n - 2 for n in seen.shape))
+    never = _is_empty(seen, expected, MIN_EXPECTED, floor) & ((seen < group) | about_missing)
+    rows, columns = map(_sets, seen.shape)
     a, b = table.names[first], table.names[second]
-    meaning = f"Some answers or missing values in {a} rule out some in {b}."
-    forbidden = rows.T @ never @ columns > 0
-    return Limits(f"{spell(a)} limits {spell(b)}", meaning, (first, second), levels, forbidden)
+    return Limits(
+        f"{spell(a)} limits {spell(b)}",
+        Phrase("Some answers or missing values in {} rule out some in {}", a, b),
+        (first, second),
+        levels,
+        rows.T @ never @ columns > 0,
+    )
 
 
 def discover_limits(
-    sample: Table, table: Table, explained: set[frozenset[int]]
+    sample: Table, table: Table, explained: set[frozenset[int]], rng: np.random.Generator
 ) -> Iterator[Limits]:
     """Screened on `sample`, and confirmed on the whole `table`, where a rare pair may occur."""
-    levels = [_levels(sample, j) for j in range(len(sample.columns))]
-    owners = np.repeat(np.arange(len(levels)), [len(v) + 2 for v in levels])
-    rows = int(min(sample.rows, max(1_000, SCREEN_WORK // len(owners) ** 2)))
-    flags = np.vstack(
-        [
-            _groups(len(v) + 2).astype(np.float32)[:, _states(v, values[:rows])]
-            for v, values in zip(levels, sample.values, strict=True)
-        ]
-    )
-    sizes = flags.sum(axis=1)
-    useful = (sizes >= MIN_EXPECTED) & (sizes < rows)
-    flags, sizes, owners = flags[useful], sizes[useful], owners[useful]
-    expected = np.outer(sizes, sizes) / rows * (owners[:, None] < owners)
+    levels = [levels_of(sample, j) for j in range(len(sample.columns))]
+    most = max(1_000, SCREEN_WORK // sum(len(v) + 2 for v in levels) ** 2)
+    sample = sample.take(np.arange(int(min(sample.rows, most))))
+    groups, floor = groups_of(sample, levels, MIN_EXPECTED), draw_floor(rng)
+    seen, expected = _pairs(sample, groups)
     # Of so many empty cells tried, chance then leaves one about once in 400 tables.
-    least = max(MIN_EXPECTED, 6 + np.log1p(np.sum(expected >= MIN_EXPECTED)))
-    one, other = np.nonzero(_is_missing(flags @ flags.T, expected, least))
-    by_support = np.argsort(-expected[one, other], kind="stable")
-    pairs = dict.fromkeys(zip(*owners[[one[by_support], other[by_support]]].tolist(), strict=True))
-    for pair in [pair for pair in pairs if frozenset(pair) not in explained][:MAX_RULES]:
-        if (rule := fit_limits(table, *pair)).forbidden.any():
+    by_chance = 6 + np.log1p(np.sum(expected >= MIN_EXPECTED)) + (floor - FEW_PEOPLE) / 2
+    # In a large table, a mere correlation empties the cell of two small groups.
+    small = np.maximum.outer(groups.sizes, groups.sizes) < sample.rows / 3
+    least = np.maximum(max(MIN_EXPECTED, by_chance), small * min(SURE, sample.rows / 100))
+    on_scale = np.isfinite(groups.values) & np.array(
+        [_is_scale(sample, j, levels[j]) for j in groups.owners], bool
+    )
+    least[np.ix_(on_scale, on_scale)] = SURE
+    one, other = np.nonzero(_is_empty(seen, expected, least, floor))
+    # Each exception after the first takes away from the evidence.
+    errors, hoped = np.maximum(seen[one, other] - 1, 0), expected[one, other]
+    support = hoped - errors * np.log(hoped)
+    by_support = [i for i in np.argsort(-support, kind="stable") if support[i] >= by_chance]
+    owners = groups.owners[[one[by_support], other[by_support]]].tolist()
+    pairs = dict.fromkeys(zip(*owners, strict=True))
+    for first, second in [pair for pair in pairs if frozenset(pair) not in explained][:MAX_RULES]:
+        if (rule := fit_limits(table, first, second, floor)).forbidden.any():
             yield rule
 
 
-def _is_missing(seen: Floats, expected: Floats, least: float) -> Bools:
-    return (expected >= least) & (seen <= ERROR_SHARE * expected)
+def hide_lone_pairs(table: Table, rng: np.random.Generator) -> Table:
+    """The table without the pairs of answers that one or two people have and many should have.
+
+    There may be too little evidence for a rule, yet trees would pass the pair on. Of its two
+    answers, the commoner is replaced by that of somebody else who gave the rarer.
+    """
+    groups = groups_of(table, [levels_of(table, j) for j in range(len(table.columns))], FEW_PEOPLE)
+    seen, expected = _pairs(table, groups)
+    cells = np.argwhere((seen > 0) & (seen <= 2) & (expected >= 4 * seen))
+    seen, expected = seen[*cells.T], expected[*cells.T]
+    floors = draw_floors(rng, len(cells))
+    lone = (seen <= 1 + (floors > 12)) & (expected >= 0.4 * floors * seen**2)
+    values = table.values.copy()
+    for cell in cells[lone][np.argsort(-expected[lone], kind="stable")[:MAX_HIDDEN]]:
+        rare, common = cell[np.argsort(groups.sizes[cell], kind="stable")]
+        people = np.flatnonzero(holds(values[groups.owners[rare]], groups.values[rare]))
+        own = values[groups.owners[common]]
+        odd = holds(own[people], groups.values[common])
+        if not odd.all():
+            own[people[odd]] = own[rng.choice(people[~odd], odd.sum())]
+    return Table(table.columns, values)
 
 
-def _levels(table: Table, j: int) -> Floats:
-    """The commonest labels, or a column's few numbers; a measure is only known or not."""
-    values = table.values[j]
-    if not table.columns[j].is_label and len(np.unique(values[:200])) > MAX_CODES + 1:
-        return np.empty(0)
-    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if not table.columns[j].is_label and len(levels) > MAX_CODES:
-        return np.empty(0)
-    return np.sort(levels[np.argsort(-counts, kind="stable")[:MAX_LABELS]])
+def _pairs(table: Table, groups: Groups) -> tuple[Floats, Floats]:
+    """For two groups of different columns: the people in both, and how many chance would give."""
+    seen = np.zeros((len(groups.sizes),) * 2)
+    step = max(2_000, CHUNK_CELLS // max(len(seen), 1))
+    for start in range(0, table.rows, step):
+        flags = groups.flags(table.values[:, start : start + step])
+        seen += flags @ flags.T
+    once = groups.owners[:, None] < groups.owners
+    return seen, np.outer(groups.sizes, groups.sizes) / table.rows * once
 
 
-def _states(levels: Floats, values: Floats) -> Ints:
-    at = np.searchsorted(levels, values)
-    at[np.append(levels, np.nan)[at] != values] = len(levels)
-    return at + np.isnan(values)
+def _cells(
+    table: Table, pair: tuple[int, ...], levels: tuple[Floats, Floats]
+) -> tuple[Floats, Floats]:
+    """The people seen and expected in each pair of `_sets` of two columns."""
+    one, other = (states_of(v, table.values[j]) for v, j in zip(levels, pair, strict=True))
+    shape = len(levels[0]) + 2, len(levels[1]) + 2
+    counts = np.bincount(one * shape[1] + other, minlength=shape[0] * shape[1]).reshape(shape)
+    rows, columns = map(_sets, shape)
+    expected = np.outer(rows @ counts.sum(axis=1), columns @ counts.sum(axis=0)) / table.rows
+    return rows @ counts @ columns.T, expected
 
 
-def _groups(states: int) -> Floats:
+def _is_scale(table: Table, j: int, levels: Floats) -> bool:
+    return len(levels) >= MIN_SCALE and not table.columns[j].is_label
+
+
+def _is_empty(seen: Floats, expected: Floats, least: float | Floats, floor: int) -> Bools:
+    most = np.minimum(strays(floor) + ERROR_SHARE * expected, np.maximum(expected / 10, 1))
+    return (expected >= least) & (seen <= most)
+
+
+def _sets(states: int) -> Floats:
     """Sets of states: each level alone, any known value, and a missing value."""
-    groups = np.eye(states)
-    groups[-2, :-1] = 1
-    return groups
+    sets = np.eye(states)
+    sets[-2, :-1] = 1
+    return sets

@@ -31,6 +31,28 @@ def completed_years(start: Floats, end: Floats) -> Floats:
     return last - first - (closing < opening)
 
 
+def _weekday(days: Floats) -> Floats:
+    """From 1 for Monday to 7 for Sunday."""
+    return (np.floor(days) + 3) % 7 + 1
+
+
+def _week(days: Floats) -> Floats:
+    """The week of the year as in ISO 8601, where a week belongs to the year of its Thursday."""
+    thursday, one = np.floor(days) - _weekday(days) + 4, np.ones(1)
+    return (thursday - _day(_calendar(thursday)[0], one, one)) // 7 + 1
+
+
+DATE_PARTS: dict[str, Callable[[Floats], Floats]] = {
+    "year": lambda days: _calendar(days)[0],
+    "quarter": lambda days: _calendar(days)[1] // 96 + 1 + 0 * days,
+    "month": lambda days: _calendar(days)[1] // 32 + 1 + 0 * days,
+    "weekday": _weekday,
+    "week": _week,
+    "day": lambda days: _calendar(days)[1] % 32 + 1 + 0 * days,
+    "hour": lambda days: np.floor(days % 1 * 24 + 1e-6) % 24,
+}
+
+
 def _day(year: Floats, month: Floats, day: Floats) -> Floats:
     months = np.nan_to_num((year - 1970) * 12 + month - 1).clip(-1e5, 1e5).astype("M8[M]")
     return months.astype("M8[D]").astype(np.int64) + day - 1
@@ -40,11 +62,13 @@ _FUNCTIONS: dict[str, tuple[int, Callable[..., Floats]]] = {
     "age": (2, completed_years),
     "date": (3, _day),
     "floor": (1, np.floor),
-    "year": (1, lambda days: _calendar(days)[0]),
+    "log": (1, np.log),
+    "log10": (1, np.log10),
+    "exp": (1, np.exp),
+    "sqrt": (1, np.sqrt),
+    **{name: (1, part) for name, part in DATE_PARTS.items()},
 }
 _OPERATORS: dict[type, Callable[..., Floats]] = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
     ast.Mult: np.multiply,
     ast.Div: np.divide,
     ast.Pow: np.power,
@@ -76,7 +100,7 @@ def column_named(table: Table, spelt: str) -> int:
     return table.names.index(name)
 
 
-def parse_expression(table: Table, text: str) -> Expression:
+def parse_expression(table: Table, text: str, *, may_be_constant: bool = False) -> Expression:
     units: dict[int, float] = {}
 
     def placeholder(token: re.Match[str]) -> str:
@@ -92,14 +116,14 @@ def parse_expression(table: Table, text: str) -> Expression:
         tree = ast.parse(_TOKEN.sub(placeholder, text).replace("^", "**").strip(), mode="eval")
     except (SyntaxError, RecursionError, MemoryError):
         raise InputError("it is not arithmetic") from None
-    if not units:
+    if not units and not may_be_constant:
         raise InputError("it reads no column")
     return Expression(units, _compile(tree.body, {f"c{j}": j for j in units}, 0))
 
 
 def _compile(node: ast.expr, names: dict[str, int], depth: int) -> Callable[[Operands], Floats]:
     if depth > MAX_DEPTH:
-        raise InputError(f"it has more than {MAX_DEPTH} terms")
+        raise InputError(f"it has terms nested more than {MAX_DEPTH} deep")
     function: Callable[..., Floats]
     match node:
         case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
@@ -108,6 +132,8 @@ def _compile(node: ast.expr, names: dict[str, int], depth: int) -> Callable[[Ope
             return lambda operands: operands[names[name]]
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             function, children = np.negative, [operand]
+        case ast.BinOp(op=ast.Add() | ast.Sub()):
+            return _compile_sum(node, names, depth)
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
             function, children = _OPERATORS[type(op)], [left, right]
         case ast.Call(func=ast.Name(id=name), args=children, keywords=[]) if (
@@ -118,3 +144,14 @@ def _compile(node: ast.expr, names: dict[str, int], depth: int) -> Callable[[Ope
             raise InputError(f"it may use only + - * / ^ and {', '.join(_FUNCTIONS)}")
     parts = [_compile(child, names, depth + 1) for child in children]
     return lambda operands: function(*[part(operands) for part in parts])
+
+
+def _compile_sum(node: ast.expr, names: dict[str, int], depth: int) -> Callable[[Operands], Floats]:
+    """In a loop, so that a total may have any number of parts."""
+    terms = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        terms.append((1 if isinstance(node.op, ast.Add) else -1, node.right))
+        node = node.left
+    first = _compile(node, names, depth + 1)
+    rest = [(sign, _compile(term, names, depth + 1)) for sign, term in reversed(terms)]
+    return lambda operands: sum((sign * term(operands) for sign, term in rest), first(operands))

@@ -1,18 +1,32 @@
 """One column determines another: by its labels, by bands of its numbers, or by being missing."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.rules.rule import Derivation, differs, is_supported, spell
+from sosie.disclosure.bounds import DEPTH, edge
+from sosie.rules.rule import Derivation, Phrase, differs, spell
+from sosie.rules.support import draw_floor, is_supported
 from sosie.table.columns.schema import Table
 
 PURE = 0.8
 SCREEN_ROWS = 2_000
+ERROR_SHARE = 0.02
+MAX_BANDS = 8
 _MISSING = np.inf
+
+Pairs = NDArray[np.complex128]
+
+
+class Part(NamedTuple):
+    """A part of a date, such as its weekday."""
+
+    name: str
+    of: Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -21,74 +35,134 @@ class Follows(Derivation):
 
     No real person lies between two bands, so nothing says which is right there: with `banded`
     such a row is broken. A label outside the list, such as the pooled one, decides nothing.
+    `shared` holds, as band + value * 1j, the exceptions that many people have: those stay as
+    they are drawn. With `part`, the parent is a date, and only that part of it counts.
     """
 
     lows: Floats
     highs: Floats
     answers: Floats
     banded: bool
+    part: Part | None = None
+    shared: Pairs = field(default_factory=lambda: np.empty(0, complex))
 
     def decide(self, values: Floats) -> tuple[Floats, Bools]:
-        keys = _keys(values[self.columns[1]])
-        if not len(self.lows):
-            return np.full(len(keys), np.nan), np.zeros(len(keys), bool)
-        at = np.minimum(np.searchsorted(self.highs, keys), len(self.highs) - 1)
-        return self.answers[at], (self.lows[at] <= keys) & (keys <= self.highs[at])
+        at, inside = self._locate(values)
+        if len(self.shared):
+            inside &= ~np.isin(_pairs(at, values[self.columns[0]]), self.shared)
+        return np.append(self.answers, np.nan)[at], inside
+
+    def wrong(self, values: Floats) -> Bools:
+        return differs(self.apply(values), values[self.columns[0]])
+
+    def unlisted(self, values: Floats) -> Bools:
+        return ~self._locate(values)[1] & ~np.isnan(values[self.columns[1]])
 
     def broken(self, values: Floats) -> Bools:
-        wrong = differs(self.apply(values), values[self.columns[0]])
-        between = ~self.decide(values)[1] & ~np.isnan(values[self.columns[1]])
-        return wrong | (between & self.banded)
+        return self.wrong(values) | (self.banded and self.unlisted(values))
 
-    def refit(self, table: Table) -> "Follows":
-        return fit_follows(table, *self.columns)
+    def exceptions(self, table: Table) -> Bools:
+        return self.wrong(table.values)
+
+    def refit(self, table: Table, rng: np.random.Generator) -> "Follows":
+        floor, (child, parent) = draw_floor(rng), self.columns
+        rule = fit_follows(table, child, parent, floor, self.part)
+        if self.has_exceptions:
+            odd = table.values[:, rule.wrong(table.values)]
+            pairs, counts = np.unique(_pairs(rule._locate(odd)[0], odd[child]), return_counts=True)
+            rule = replace(rule.excepted(), shared=pairs[counts >= floor])
+        return rule._blurred(table, rng) if rule.banded else rule
+
+    def _locate(self, values: Floats) -> tuple[Ints, Bools]:
+        """Each row's band, and whether it lies in it."""
+        keys = _keys(values[self.columns[1]], self.part)
+        at = np.searchsorted(self.highs, keys)
+        return at, np.append(self.lows, np.nan)[at] <= keys
+
+    def _blurred(self, table: Table, rng: np.random.Generator) -> "Follows":
+        """With each band's ends a little inside it, since they are two people's values."""
+        parent = np.sort(table.values[self.columns[1]])
+        starts, ends = (
+            np.searchsorted(parent, self.lows),
+            np.searchsorted(parent, self.highs, "right"),
+        )
+        bands = np.flatnonzero((ends > starts) & (self.lows < _MISSING))
+        depth = np.minimum(np.arange(DEPTH), (ends - starts - 1)[bands, None] // 2)
+        lows, highs = self.lows.copy(), self.highs.copy()
+        lows[bands[1:]] = edge(parent[starts[bands, None] + depth], rng)[1:]
+        highs[bands[:-1]] = edge(parent[ends[bands, None] - 1 - depth], rng)[:-1]
+        return replace(self, lows=lows, highs=highs)
 
 
-def fit_follows(table: Table, child: int, parent: int) -> Follows:
-    keys, own = _keys(table.values[parent]), table.values[child]
+def fit_follows(
+    table: Table, child: int, parent: int, floor: int, part: Part | None = None
+) -> Follows:
+    """A parent of numbers is read as codes if those explain more people than bands do."""
+    keys, own = _keys(table.values[parent], part), table.values[child]
     levels, sizes, answers, pure = _majorities(keys, own)
-    banded = not table.columns[parent].is_label
-    listed = pure & ((levels == _MISSING) if banded else True)
-    parts = [(levels[listed], levels[listed], answers[listed])]
-    if banded:
-        known = levels != _MISSING
-        # A number whose holders all lack the child says nothing, unless missing is the answer.
-        told = known & ~np.isnan(answers)
-        missing_matters = np.isnan(answers[known]) @ sizes[known] > 0.9 * np.isnan(own).sum() > 0
-        use = known if missing_matters and sizes[known].mean() >= 3 else told
-        parts.insert(0, _bands(levels[use], sizes[use], answers[use]))
-    lows, highs, results = (np.concatenate(part) for part in zip(*parts, strict=True))
     name, source = table.names[child], table.names[parent]
-    rule = Follows(
-        f"{spell(name)} follows {spell(source)}",
-        f"{source} determines {name}.",
-        (child, parent),
-        False,
-        lows,
-        highs,
-        results,
-        banded and bool((lows != _MISSING).any()),
-    )
-    given, decided = rule.decide(table.values)
-    stray_missing = np.sum(decided & np.isnan(own) & ~np.isnan(given))
-    return replace(rule, own_missing=bool(stray_missing >= FEW_PEOPLE))
+
+    def make(banded: bool, listed: Bools, *bands: tuple[Floats, Floats, Floats]) -> Follows:
+        parts = [*bands, (levels[listed], levels[listed], answers[listed])]
+        lows, highs, results = (np.concatenate(each) for each in zip(*parts, strict=True))
+        rule = Follows(
+            f"{spell(name)} follows "
+            + (f"{part.name}({spell(source)})" if part else spell(source)),
+            Phrase(
+                f"The {part.name} of {{}} determines {{}}" if part else "{} determines {}",
+                source,
+                name,
+            ),
+            (child, parent),
+            False,
+            lows,
+            highs,
+            results,
+            banded and bool((lows != _MISSING).any()),
+            part,
+        )
+        given, decided = rule.decide(table.values)
+        stray_missing = np.sum(decided & np.isnan(own) & ~np.isnan(given))
+        return replace(rule, own_missing=bool(stray_missing >= floor))
+
+    if part or table.columns[parent].is_label:
+        return make(False, pure)
+    known = levels != _MISSING
+    # A number whose holders all lack the child says nothing, unless missing is the answer.
+    told = known & ~np.isnan(answers)
+    missing_matters = np.isnan(answers[known]) @ sizes[known] > 0.9 * np.isnan(own).sum() > 0
+    use = known if missing_matters and sizes[known].mean() >= 3 else told
+    by_bands = make(True, pure & ~known, _bands(levels[use], sizes[use], answers[use], floor))
+    common = pure & (sizes >= floor)
+    if sizes[common].sum() < table.rows / 2:
+        return by_bands
+    by_codes = make(False, common)
+    lost = by_bands.broken(table.values).sum() - by_codes.wrong(table.values).sum()
+    return by_codes if lost >= floor and len(by_bands.lows) > MAX_BANDS else by_bands
 
 
-def discover_follows(table: Table, children: int | None = None) -> Iterator[Follows]:
+def discover_follows(
+    table: Table, rng: np.random.Generator, children: int | None = None
+) -> Iterator[Follows]:
     """The surest first. Between two columns that determine each other, the label is the parent.
 
     With `children`, only so many of the first columns are tried as the one that follows.
     """
     found = []
     for child, parent in _screen(table.take(np.arange(min(table.rows, SCREEN_ROWS))), children):
-        rule = fit_follows(table, child, parent)
-        if (errors := _errors_if_supported(rule, table)) is not None:
-            found.append(((errors, rule.banded, len(rule.lows), parent), rule))
+        rule = fit_follows(table, child, parent, floor := draw_floor(rng))
+        if (errors := errors_if_supported(rule, table, floor)) is not None:
+            is_number = not table.columns[parent].is_label
+            found.append(((errors // floor, is_number, len(rule.lows), parent), rule))
     return (rule for _, rule in sorted(found, key=lambda pair: pair[0]))
 
 
-def _keys(values: Floats) -> Floats:
-    return np.where(np.isnan(values), _MISSING, values)
+def _pairs(bands: Ints, values: Floats) -> Pairs:
+    return bands + 1j * np.nan_to_num(values, nan=np.finfo(float).max)
+
+
+def _keys(values: Floats, part: Part | None) -> Floats:
+    return np.where(np.isnan(values), _MISSING, part.of(values) if part else values)
 
 
 def _majorities(keys: Floats, own: Floats) -> tuple[Floats, Ints, Floats, Bools]:
@@ -105,9 +179,11 @@ def _majorities(keys: Floats, own: Floats) -> tuple[Floats, Ints, Floats, Bools]
     return levels, sizes, values[winners], counts[winners] >= PURE * voters
 
 
-def _bands(levels: Floats, sizes: Ints, answers: Floats) -> tuple[Floats, Floats, Floats]:
+def _bands(
+    levels: Floats, sizes: Ints, answers: Floats, floor: int
+) -> tuple[Floats, Floats, Floats]:
     """Runs of one answer along the parent, less those too short to be more than errors."""
-    for least in (3, FEW_PEOPLE, 0):
+    for least in (3, floor, 0):
         if not len(levels):
             return levels, levels, levels
         opens = np.r_[True, differs(answers[1:], answers[:-1])]
@@ -138,12 +214,14 @@ def _screen(table: Table, first: int | None) -> Iterator[tuple[int, int]]:
         yield from ((int(child), parent) for child in likely if child != parent)
 
 
-def _errors_if_supported(rule: Follows, table: Table) -> int | None:
-    own, keys = table.values[rule.columns[0]], _keys(table.values[rule.columns[1]])
+def errors_if_supported(rule: Follows, table: Table, floor: int) -> int | None:
+    own, keys = table.values[rule.columns[0]], _keys(table.values[rule.columns[1]], rule.part)
     (answers, decided), broken = rule.decide(table.values), rule.broken(table.values)
     _, level, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     # A label held once or twice fits any rule, and a missing parent need decide nothing.
     telling = (rule.banded | (sizes[level] > 2)) & (decided | (keys != _MISSING))
+    if not (rule.banded or rule.part or table.columns[rule.columns[1]].is_label):
+        telling &= sizes[level] >= floor
     telling &= ~(rule.own_missing & np.isnan(own) & ~np.isnan(answers))
     if len(np.unique(own[telling & ~np.isnan(own)])) < 2:
         return None
@@ -152,7 +230,7 @@ def _errors_if_supported(rule: Follows, table: Table) -> int | None:
     # Errors that gather on one value or one key are a real group, which the rule would erase.
     for groups in (value, level[telling]):
         people, errors = np.bincount(groups), np.bincount(groups, wrong)
-        if (errors > np.maximum(people / 4, FEW_PEOPLE - 1)).any():
+        if (errors > np.maximum(people / 4, floor - 1)).any():
             return None
-    supported = is_supported(wrong.sum(), len(wrong), len(wrong) - counts.max())
+    supported = is_supported(wrong.sum(), len(wrong), len(wrong) - counts.max(), floor, ERROR_SHARE)
     return int(wrong.sum()) if supported else None

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.rules.rule import Rule, is_supported, spell, tolerated
+from sosie.rules.offsets import as_offset, looseness
+from sosie.rules.rule import Phrase, Recoding, Rule, spell
+from sosie.rules.support import MIN_SUPPORT, draw_floor, is_supported, strays, tolerated
+from sosie.rules.ties import are_tied
 from sosie.table.columns.date_spelling import MONTH, month_starts, months_of
 from sosie.table.columns.schema import Kind, Table
 
 MAX_ORDERS = 60
 SCREEN_ROWS = 1_000
 MIN_LEVELS = 4
-DATE_SUPPORT = 6
+ERROR_SHARE = 0.04
+TIGHT = {True: 0.8, False: 0.3}
+"""For dates, and for numbers: a difference is drawn if its spread is this share of the column's."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,6 +44,25 @@ class Order(Rule):
         start, later = self.start(values), values[self.columns[1]]
         return start >= later if self.strict else start > later
 
+    def looseness(self, table: Table) -> float:
+        return looseness(table.values[self.columns[1]], self.start(table.values))
+
+    def is_reached(self, table: Table) -> bool:
+        """Whether people come close to its edge. If not, a wall may lie before it."""
+        room = table.values[self.columns[1]] - self.start(table.values)
+        near, usual = np.nanquantile(room, [0.05, 0.5])
+        return bool(near <= usual / 4 or table.columns[self.columns[0]].kind is Kind.DATE)
+
+    def recode(self, table: Table, floor: int, rng: np.random.Generator) -> Recoding | None:
+        earlier, later = self.columns
+        column, own, start = table.columns[later], table.values[later], self.start(table.values)
+        if np.sum(~np.isnan(own - start)) < MIN_SUPPORT:
+            return None
+        is_tight = self.looseness(table) < TIGHT[column.kind is Kind.DATE]
+        if is_tight or are_tied(own, start, column.step, draw_floor(rng)):
+            return as_offset(table, later, earlier, self.start, self.strict * column.step)
+        return None
+
 
 def make_order(table: Table, earlier: int, later: int, strict: bool = False) -> Order:
     first, last = table.columns[earlier], table.columns[later]
@@ -49,7 +72,7 @@ def make_order(table: Table, earlier: int, later: int, strict: bool = False) -> 
     ]
     return Order(
         f"{spell(first.name)} {'<' if strict else '<='} {spell(last.name)}",
-        f"{first.name} is {words} {last.name}.",
+        Phrase(f"{{}} is {words} {{}}", first.name, last.name),
         (earlier, later),
         strict,
         last.step if is_date and last.step > first.step else 0.0,
@@ -57,11 +80,11 @@ def make_order(table: Table, earlier: int, later: int, strict: bool = False) -> 
     )
 
 
-def discover_orders(table: Table) -> list[Order]:
+def discover_orders(table: Table, rng: np.random.Generator) -> list[Order]:
     """The best supported, less those that two others imply."""
     found: dict[tuple[int, ...], tuple[float, Order]] = {}
     for pair in _screen(table.take(np.arange(min(table.rows, SCREEN_ROWS)))):
-        if pair[::-1] not in found and (judged := _judge(table, *pair)):
+        if pair[::-1] not in found and (judged := _judge(table, *pair, draw_floor(rng))):
             found[pair] = judged
     whole = [j for j, values in enumerate(table.values) if not np.isnan(values).any()]
     # Two days in order with the month between them may still be in either order.
@@ -91,11 +114,11 @@ def _screen(table: Table) -> Iterator[tuple[int, int]]:
         grace = np.array([[table.columns[j].step * dates] for j in group]) * 0.999
         for j, own in zip(group, values, strict=True):
             above = np.count_nonzero(own > values + grace, axis=1)
-            likely = (above <= 2 * tolerated(table.rows)) & (np.nanmax(own) > lowest)
+            likely = (above <= 1.5 * tolerated(table.rows, ERROR_SHARE)) & (np.nanmax(own) > lowest)
             yield from ((j, group[i]) for i in np.flatnonzero(likely) if group[i] != j)
 
 
-def _judge(table: Table, earlier: int, later: int) -> tuple[float, Order] | None:
+def _judge(table: Table, earlier: int, later: int, floor: int) -> tuple[float, Order] | None:
     """The rule and its support: the rows that would break it if the columns were independent."""
     rule = make_order(table, earlier, later)
     start, end = rule.start(table.values), table.values[later]
@@ -108,13 +131,21 @@ def _judge(table: Table, earlier: int, later: int) -> tuple[float, Order] | None
     errors = int(np.sum(room < 0))
     is_date = table.columns[later].kind is Kind.DATE
     if not (
-        is_supported(errors, len(room), expected)
-        or (is_date and not errors and expected >= DATE_SUPPORT)
+        is_supported(errors, len(room), expected, floor, ERROR_SHARE)
+        or (is_date and errors <= min(strays(floor), expected / 5) and expected >= floor / 2 + 1)
     ):
         return None
-    # Errors lie far beyond a rule's edge; the tail of a mere correlation fades across it.
-    if errors and np.sum((room >= 0) & (room <= -np.median(room[room < 0]))) < 5 * errors:
+    if _fades(room, strays(floor)):
         return None
     step = max(table.columns[j].step for j in rule.columns)
-    strict = not (room == 0).any() and np.sum(np.abs(room) < 1.5 * step) >= FEW_PEOPLE
+    ties, next_to = np.sum(room == 0), np.sum((room > 0) & (room < 1.5 * step))
+    strict = ties <= strays(floor) and next_to >= floor * max(ties, 1)
     return expected, make_order(table, earlier, later, bool(strict))
+
+
+def _fades(room: Floats, few: int) -> bool:
+    """Errors lie far beyond a rule's edge; the tail of a mere correlation fades across it."""
+    errors = room[room < 0]
+    if len(errors) <= few:
+        return False
+    return bool(np.sum((room >= 0) & (room <= -np.median(errors))) < 5 * len(errors))

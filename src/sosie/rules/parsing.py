@@ -7,32 +7,52 @@ import numpy as np
 
 from sosie.errors import InputError
 from sosie.rules.computed import Computed, fit_computed
-from sosie.rules.exclusions import fit_limits
-from sosie.rules.expressions import NAME, column_named, unit_of
+from sosie.rules.conditions import (
+    Conditional,
+    make_statement,
+    only_if,
+    parse_condition,
+    split_at_word,
+)
+from sosie.rules.date_parts import part_of
+from sosie.rules.exclusions import Limits, fit_limits
+from sosie.rules.expressions import DATE_PARTS, NAME, column_named, parse_expression, unit_of
 from sosie.rules.follows import Follows, fit_follows
-from sosie.rules.missing_bands import fit_missing_bands
-from sosie.rules.order import make_order
+from sosie.rules.missing_bands import MissingBands, fit_missing_bands
+from sosie.rules.monotone import fit_monotone
+from sosie.rules.one_hot import make_one_hot
+from sosie.rules.order import Order, make_order
+from sosie.rules.ranges import fit_ranges
+from sosie.rules.ranks import make_distinct
 from sosie.rules.rule import Derivation, Rule, in_order
-from sosie.table.columns.schema import Table
+from sosie.rules.support import draw_floor
+from sosie.rules.ties import make_tie
+from sosie.rules.walls import fit_wall
+from sosie.table.columns.schema import Kind, Table
 
-MAX_LENGTH = 10_000
+MAX_LENGTH = 50_000
 MAX_RULES = 2_000
 MAX_BROKEN = 0.1
-_PAIR = re.compile(rf"\s*({NAME})\s*(<=|>=|<|>|\bfollows\b|\blimits\b)\s*({NAME})\s*")
-_MISSING_BANDS = re.compile(rf"\s*gaps of\s+({NAME})\s+follow\s+({NAME})\s*")
-_EQUATION = re.compile(rf"\s*({NAME})\s*=(.+)", re.DOTALL)
+_WORDS = r"follows|limits|bounds|often\s+equals|(?:rises|falls)\s+with"
+_PAIR = re.compile(rf"({NAME})\s*(<=|>=|<|>|\b(?:{_WORDS})\b)\s*({NAME})")
+_MISSING_BANDS = re.compile(rf"gaps of\s+({NAME})\s+follow\s+({NAME})")
+_RANGES = re.compile(rf"range of\s+({NAME})\s+follows\s+({NAME})")
+_DATE_PART = re.compile(rf"({NAME})\s+follows\s+({'|'.join(DATE_PARTS)})\s*\(\s*({NAME})\s*\)")
+_LIST = rf"((?:(?:{NAME})\s*,\s*)+(?:{NAME}))"
+_ONE_HOT = re.compile(rf"at most one of\s+{_LIST}")
+_DISTINCT = re.compile(rf"{_LIST}\s+differ")
+_EQUATION = re.compile(rf"({NAME})\s*==?(.+)", re.DOTALL)
+_EXCEPTIONS = re.compile(r",\s*with exceptions$")
 
 
-def parse_rules(table: Table, texts: Sequence[str]) -> tuple[Rule, ...]:
+def parse_rules(table: Table, texts: Sequence[str], rng: np.random.Generator) -> tuple[Rule, ...]:
     if len(texts) > MAX_RULES or any(len(text) > MAX_LENGTH for text in texts):
         raise InputError(f"Give at most {MAX_RULES:,} rules, of {MAX_LENGTH:,} characters each.")
     rules: list[Rule] = []
     for text in texts:
         try:
-            rules.append(rule := _parse(table, text))
-            if _share_broken(rule, table) > MAX_BROKEN:
-                raise InputError("more than a tenth of the real rows break it")
-            derivations = (r for r in rules if isinstance(r, Derivation))
+            rules.append(rule := _parse(table, text.strip(), rng))
+            derivations = (r for r in rules if isinstance(r, Derivation) and not r.is_partial)
             if isinstance(rule, Derivation) and in_order(derivations) is None:
                 raise InputError("its column would be computed twice, or from itself")
         except InputError as error:
@@ -42,40 +62,100 @@ def parse_rules(table: Table, texts: Sequence[str]) -> tuple[Rule, ...]:
     return tuple(rules)
 
 
-def _parse(table: Table, text: str) -> Rule:
+def _parse(table: Table, text: str, rng: np.random.Generator) -> Rule:
+    plain = _EXCEPTIONS.sub("", text).strip()
+    rule = _named_form(table, plain, rng) or _conditional(table, plain, rng)
+    inner, bound = rule, table
+    if isinstance(rule, Conditional):
+        inner, bound = rule.rule, table.take(rule.condition(table.values))
+    if _share_broken(inner, bound) > MAX_BROKEN:
+        raise InputError("more than a tenth of the real rows break it")
+    if plain == text:
+        return rule
+    if not (
+        isinstance(inner, Computed) or isinstance(rule, Follows | Order | Limits | MissingBands)
+    ):
+        raise InputError("a rule of this kind can have no exceptions")
+    return rule.allow_exceptions(table, draw_floor(rng))
+
+
+def _conditional(table: Table, text: str, rng: np.random.Generator) -> Rule:
+    head, *conditions = split_at_word(text, "if")
+    if not conditions:
+        return _equation(table, text, rng)
+    condition = parse_condition(table, " and ".join(conditions))
+    inside = table.take(condition(table.values))
+    if not inside.rows:
+        raise InputError("no real row meets its condition")
+    return only_if(_named_form(inside, head, rng) or _equation(inside, head, rng), condition)
+
+
+def _named_form(table: Table, text: str, rng: np.random.Generator) -> Rule | None:
+    """A rule that names columns and nothing else."""
     if pair := _PAIR.fullmatch(text):
-        a, word, b = column_named(table, pair[1]), pair[2], column_named(table, pair[3])
-        if word in ("follows", "limits"):
-            return fit_follows(table, a, b) if word == "follows" else fit_limits(table, a, b)
-        if (
-            table.columns[a].is_label
-            or table.columns[b].is_label
-            or unit_of(table, a) != unit_of(table, b)
-        ):
-            raise InputError("an order needs two dates or two numbers")
-        return make_order(table, *((a, b) if "<" in word else (b, a)), strict="=" not in word)
-    if missing := _MISSING_BANDS.fullmatch(text):
-        return fit_missing_bands(
-            table, column_named(table, missing[1]), column_named(table, missing[2])
-        )
-    if equation := _EQUATION.fullmatch(text):
+        a, b = column_named(table, pair[1]), column_named(table, pair[3])
+        return _between(table, a, pair[2].split()[0], b, rng)
+    if found := _MISSING_BANDS.fullmatch(text):
+        a, b = (column_named(table, name) for name in found.groups())
+        return fit_missing_bands(table, a, b, draw_floor(rng))
+    if found := _RANGES.fullmatch(text):
+        a, b = (column_named(table, name) for name in found.groups())
+        _require_numbers(table, a)
+        return fit_ranges(table, a, b, rng)
+    if found := _DATE_PART.fullmatch(text):
+        a, b = column_named(table, found[1]), column_named(table, found[3])
+        if table.columns[b].kind is not Kind.DATE:
+            raise InputError(f"column {table.names[b]!r} holds no dates")
+        return fit_follows(table, a, b, draw_floor(rng), part_of(table.columns[b], found[2]))
+    for pattern, make in ((_ONE_HOT, make_one_hot), (_DISTINCT, make_distinct)):
+        if found := pattern.fullmatch(text):
+            return make(table, [column_named(table, name) for name in re.findall(NAME, found[1])])
+    return None
+
+
+def _between(table: Table, a: int, word: str, b: int, rng: np.random.Generator) -> Rule:
+    if word == "follows":
+        return fit_follows(table, a, b, draw_floor(rng))
+    if word == "limits":
+        return fit_limits(table, a, b, draw_floor(rng))
+    if word in ("bounds", "rises", "falls"):
+        _require_numbers(table, a, b)
+        if word == "bounds":
+            return fit_wall(table, a, b, rng)
+        return fit_monotone(table, a, b, 1 if word == "rises" else -1, rng)
+    has_labels = table.columns[a].is_label or table.columns[b].is_label
+    if has_labels or unit_of(table, a) != unit_of(table, b):
+        raise InputError("it needs two dates or two numbers")
+    if word == "often":
+        return make_tie(table, a, b)
+    return make_order(table, *((a, b) if "<" in word else (b, a)), strict="=" not in word)
+
+
+def _equation(table: Table, text: str, rng: np.random.Generator) -> Rule:
+    """A formula for a column, or else any statement."""
+    is_single = all(len(split_at_word(text, word)) == 1 for word in ("and", "or"))
+    if is_single and (equation := _EQUATION.fullmatch(text)):
         j = column_named(table, equation[1])
+        is_number = not table.columns[j].is_label
+        if is_number and parse_expression(table, equation[2], may_be_constant=True).units:
+            return fit_computed(table, j, equation[2], draw_floor(rng))
+    return make_statement(parse_condition(table, text))
+
+
+def _require_numbers(table: Table, *columns: int) -> None:
+    for j in columns:
         if table.columns[j].is_label:
             raise InputError(f"column {table.names[j]!r} holds labels, not numbers")
-        return fit_computed(table, j, equation[2])
-    raise InputError(
-        "write `a follows b`, `a limits b`, `a <= b` or `a = b + c`, with odd names in back quotes"
-    )
 
 
 def _share_broken(rule: Rule, table: Table) -> float:
     broken = rule.broken(table.values)
-    if isinstance(rule, Follows):
-        broken |= ~rule.decide(table.values)[1] & ~np.isnan(table.values[rule.columns[1]])
+    if isinstance(rule, Follows) and (rule.part or table.columns[rule.columns[1]].is_label):
+        broken |= rule.unlisted(table.values)
     if isinstance(rule, Computed):
         own = table.values[rule.columns[0]]
         misses = np.abs(rule.decide(table.values)[0] - own)
-        broken &= ~(misses <= 2 * rule.rounding(own) + rule.inherited_rounding(table))
+        rounded = 2 * rule.rounding(own) + rule.inherited_rounding(table, even_if_whole=True)
         complete = ~np.isnan(table.values[list(rule.columns)]).any(axis=0)
-        broken |= complete & np.isnan(misses)
+        broken = (broken & ~(misses <= rounded)) | (complete & np.isnan(misses))
     return float(broken.mean())

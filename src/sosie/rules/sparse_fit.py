@@ -1,16 +1,20 @@
-"""Find the few columns of which another is a linear function, despite some wrong rows."""
+"""Find the columns of which another is a linear function, despite some wrong rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.rules.rule import MIN_SUPPORT
+from sosie.rules.support import MIN_SUPPORT
 
 MAX_TERMS = 60
 TRIMMED = 0.06
 MIN_T_SQUARED = 16
 MAX_UNEXPLAINED = 0.02
+MAX_LEFT = 0.15
+"""Of a sum's variance, so much may be left before its wrong rows are set aside."""
+MAX_TRIES = 40
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,50 @@ def pursue(scores: Scores, target: int) -> dict[int, float]:
     rows = np.flatnonzero(scores.known[[target, *chosen]].all(axis=0))
     slopes = _trimmed_fit(scores, target, chosen, rows)[0] * scores.scales[target]
     return dict(sorted(zip(chosen, (slopes / scores.scales[chosen]).tolist(), strict=True)))
+
+
+def exact_sums(columns: Floats) -> Iterator[tuple[int, dict[int, float]]]:
+    """Columns that those before them explain in nearly all rows, with their coefficients.
+
+    Unlike `pursue`, it finds sums in which no single part stands out.
+    """
+    known = ~np.isnan(columns)
+    usable, rows = np.zeros(len(columns), bool), np.ones(columns.shape[1], bool)
+    for j in np.argsort(-known.sum(axis=1), kind="stable"):
+        if np.sum(rows & known[j]) >= max(len(rows) / 3, usable.sum() + 2 * MIN_SUPPORT):
+            usable[j], rows = True, rows & known[j]
+    if usable.sum() < 3:
+        return
+    places = np.flatnonzero(usable & (np.ptp(columns[:, rows], axis=1) > 0))
+    values = columns[places][:, rows]
+    scales = values.std(axis=1)
+    values = (values - values.mean(axis=1, keepdims=True)) / scales[:, None]
+    left, basis, tries = values @ values.T / rows.sum(), list[int](), 0
+    for j in range(len(places)):
+        if left[j, j] < MAX_LEFT and basis and (tries := tries + 1) <= MAX_TRIES:
+            design = np.vstack([values[basis], np.ones(rows.sum())]).T
+            slopes, unexplained = _exact_fit(design, values[j])
+            if unexplained < 1e-4:
+                kept = np.flatnonzero(np.abs(slopes) > max(np.sqrt(unexplained) / 2, 1e-6))
+                slopes = slopes * scales[j] / scales[basis]
+                yield int(places[j]), {int(places[basis[i]]): float(slopes[i]) for i in kept}
+                continue
+        if left[j, j] > 1e-9:
+            basis.append(j)
+            left -= np.outer(left[j], left[j]) / left[j, j]
+
+
+def _exact_fit(design: Floats, goal: Floats) -> tuple[Floats, float]:
+    """Slopes on the rows that fit best, and the variance that is left in those."""
+    kept = np.ones(len(goal), bool)
+    for _ in range(4):
+        gram = design[kept].T @ design[kept] + 1e-9 * np.eye(design.shape[1])
+        slopes = np.linalg.solve(gram, design[kept].T @ goal[kept])
+        misses = np.abs(goal - design @ slopes)
+        kept = misses <= 2 * np.quantile(misses, 1 - TRIMMED) + 1e-6
+    return slopes[:-1].astype(float), float(
+        np.mean(misses[kept] ** 2) / max(goal[kept].var(), 1e-30)
+    )
 
 
 def _design(scores: Scores, chosen: list[int], rows: Ints) -> Floats:

@@ -34,7 +34,7 @@ class Avatar(Method):
         floor = min(self.k, FEW_PEOPLE)
         counts = totals.counts if totals else None
         pooling = pool_rare(on_common_grid(real, floor), floor, rng, counts)
-        plan = make_plan(pooling.table, self.rules, floor)
+        plan = make_plan(pooling.table, self.rules, floor, rng.spawn(1)[0])
         trees = self.fit_trees(plan.whole.select(plan.drawn), rng, progress)
         # Taken once, or several samples would average the blur of the aims away. Their own
         # generator leaves all other draws as they are without steering.
@@ -103,7 +103,7 @@ class FittedAvatar:
             values = plan.complete(drawn)
             keys = row_keys(values)
             elsewhere = is_copy(keys) if is_copy else False
-            return plan.faults(values) | is_among(keys, forbidden) | elsewhere
+            return plan.blame(drawn) | is_among(keys, forbidden) | elsewhere
 
         sound = mend(model, draft, faults, rng)
         draft = Draft(draft.codes.take(sound, axis=1), draft.values.take(sound, axis=1))

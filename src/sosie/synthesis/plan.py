@@ -1,40 +1,28 @@
 """Which columns are drawn, and how the others are computed from them so that the rules hold.
 
-A sweep cannot move two columns that determine each other, and a leaf of k people is too wide
-to keep a stay of three days between two dates. So results and later dates are not drawn.
+A sweep cannot move two columns that determine each other, so a result is not drawn. Nor is a
+column for which a rule offers a simpler one, such as the later date of two.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats
+from sosie.disclosure.bounds import inner_range
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.disclosure.outliers import clip_outliers
-from sosie.rules import Derivation, Rule, in_order
+from sosie.rules.computed import Computed
+from sosie.rules.conditions import Conditional
+from sosie.rules.discovery import outlines
+from sosie.rules.exceptions import recode_exceptions
+from sosie.rules.exclusions import hide_lone_pairs
 from sosie.rules.follows import Follows
 from sosie.rules.order import Order
+from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, in_order
+from sosie.rules.support import draw_floor
 from sosie.stats.levels import holders, is_categorical, level_of
-from sosie.table.columns.schema import Column, Kind, Table
-
-TIGHT = {True: 0.8, False: 0.3}
-"""For dates, and for numbers: a difference is drawn if its spread is this share of the column's."""
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class _Offset(Derivation):
-    """The later column of an order, from the earlier and their difference, an added column."""
-
-    order: Order
-    target: Column
-
-    def decide(self, values: Floats) -> tuple[Floats, Bools]:
-        start = self.order.start(values)
-        return self.target.snap(start + values[self.columns[2]]), ~np.isnan(start)
-
-    def broken(self, values: Floats) -> Bools:
-        return self.order.broken(values)
+from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,10 +41,21 @@ class _Showable(Rule):
         return (own < self.low) | (own > self.high) | (np.isnan(own) & (not self.has_missing))
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class _Excused(Rule):
+    """A rule that does not bind the rows that column `exception` marks."""
+
+    rule: Rule
+    exception: int
+
+    def broken(self, values: Floats) -> Bools:
+        return self.rule.broken(values) & ~(values[self.exception] > 0)
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`whole` is the table, then the added differences; `drawn` lists those of its columns that
-    are drawn, and `feeds[j]` says which of them column j depends on."""
+    """`whole` is the table, then the added columns; `drawn` lists those of its columns that
+    are drawn, and `feeds[j]` says which of them may be drawn again to change column j."""
 
     whole: Table
     width: int
@@ -67,77 +66,106 @@ class Plan:
 
     def complete(self, drawn: Floats) -> Floats:
         """The table's columns, from the drawn ones."""
+        return self._filled(drawn)[: self.width]
+
+    def blame(self, drawn: Floats) -> Bools:
+        """For each drawn value, whether it feeds a rule that its row breaks."""
+        values, blamed = self._filled(drawn), np.zeros(drawn.shape, bool)
+        for rule in self.rules:
+            if (broken := rule.broken(values)).any():
+                blamed[np.ix_(self.feeds[list(rule.columns)].any(axis=0), broken)] = True
+        return blamed
+
+    def _filled(self, drawn: Floats) -> Floats:
         values = np.full((len(self.whole.columns), drawn.shape[1]), np.nan)
         values[self.drawn] = drawn
         for step in self.steps:
             values[step.columns[0]] = step.apply(values)
-        return values[: self.width]
-
-    def faults(self, values: Floats) -> Bools:
-        """For each drawn column and each completed row, whether it feeds a rule that is broken."""
-        faults = np.zeros((len(self.drawn), values.shape[1]), bool)
-        for rule in self.rules:
-            feeding = self.feeds[list(rule.columns)].any(axis=0)
-            faults[np.ix_(feeding, rule.broken(values))] = True
-        return faults
+        return values
 
 
-def make_plan(real: Table, rules: Sequence[Rule], floor: int) -> Plan:
+class _Steps:
+    """The steps so far, and the table with the columns that they added."""
+
+    def __init__(self, table: Table) -> None:
+        self.table, self.steps = table, list[Derivation]()
+
+    def add(self, steps: Sequence[Derivation]) -> bool:
+        """False, and nothing changes, if the steps do not fit with the others."""
+        fits = in_order([*self.steps, *steps]) is not None
+        self.steps += steps if fits else []
+        return fits
+
+    def recode(self, recoding: Recoding | None) -> bool:
+        if recoding is None or not self.add(recoding.steps):
+            return False
+        self.table = recoding.widen(self.table)
+        return True
+
+
+def make_plan(real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Generator) -> Plan:
     """`real` has no rare label left; `floor` is the fewest people behind a value that shows."""
-    kept = [rule.refit(real) if isinstance(rule, Derivation) else rule for rule in rules]
-    steps = [rule for rule in kept if isinstance(rule, Derivation)]
-    whole = real
-    for order in sorted(
-        (r for r in kept if isinstance(r, Order)), key=lambda r: _looseness(real, r)
-    ):
-        if _looseness(real, order) < TIGHT[real.columns[order.columns[1]].kind is Kind.DATE]:
-            offset, widened = _as_offset(whole, order)
-            if in_order([*steps, offset]) is not None:
-                steps, whole = [*steps, offset], widened
-    steps = in_order(steps) or []
+    floor += draw_floor(rng) - FEW_PEOPLE
+    kept, made = [rule.refit(real, rng) for rule in rules], _Steps(real)
+    derivations = [rule for rule in kept if isinstance(rule, Derivation)]
+    # A tie comes last: where the difference is drawn, it holds by drawing that again.
+    for rule in sorted(derivations, key=lambda rule: rule.is_partial):
+        if not _is_tie(rule):
+            made.add([rule])
+    for other in sorted(kept, key=lambda r: r.looseness(real) if isinstance(r, Order) else 0):
+        made.recode(other.recode(made.table, floor, rng))
+    for rule in filter(_is_tie, derivations):
+        made.add([rule])
+    width = len(made.table.columns)
+    checks = [check for rule in kept if (check := _with_exceptions(rule, made, rng))]
+    whole, steps = made.table, in_order(made.steps) or []
     # Where a rule has no answer for some people, its column is drawn too, then overwritten.
-    computed = {s.columns[0] for s in steps if not s.own_missing and _answers_all(s, whole)}
+    computed = {step.columns[0] for step in steps if _answers_all(step, whole, floor)}
     drawn = [j for j in range(len(whole.columns)) if j not in computed]
     feeds = np.eye(len(whole.columns), dtype=bool)[:, drawn]
+    # Drawing the columns of exceptions again would wear away their share.
+    feeds[width:] = False
     for step in steps:
         feeds[step.columns[0]] = feeds[list(step.columns)].any(axis=0)
-    guards = [_showable(real, step, floor) for step in steps]
-    return Plan(whole, len(real.columns), drawn, steps, [*kept, *guards], feeds)
+    checks += [_showable(real, step, floor, rng) for step in steps]
+    checks += outlines(real, kept, rng)
+    values = whole.values.copy()
+    values[drawn] = hide_lone_pairs(whole.select(drawn), rng).values
+    return Plan(Table(whole.columns, values), len(real.columns), drawn, steps, checks, feeds)
 
 
-def _answers_all(step: Derivation, table: Table) -> bool:
-    own = table.values[step.columns[0]]
-    return bool(
-        np.sum(~step.decide(table.values)[1] & ~np.isnan(own)) < min(FEW_PEOPLE, table.rows / 20)
-    )
+def _is_tie(rule: Derivation) -> bool:
+    return isinstance(rule, Conditional) and isinstance(rule.rule, Computed) and rule.rule.is_copy
 
 
-def _looseness(real: Table, order: Order) -> float:
-    later = real.values[order.columns[1]]
-    room = later - order.start(real.values)
-    both = ~np.isnan(room)
-    if both.sum() < 2 * FEW_PEOPLE:
-        return np.inf
-    own, apart = (np.subtract(*np.quantile(v[both], [0.9, 0.1])) for v in (later, room))
-    return float(apart / own) if own else np.inf
+def _with_exceptions(rule: Rule, made: _Steps, rng: np.random.Generator) -> Rule | None:
+    """What to check of a rule. One whose exceptions cannot be drawn is left to the trees."""
+    recoding = recode_exceptions(rule, made.table, rng) if rule.has_exceptions else None
+    if recoding is None:
+        return rule
+    j = recoding.steps[0].columns[0]
+    has_formula = isinstance(rule, Order) and any(s.text and s.columns[0] == j for s in made.steps)
+    if has_formula or not made.recode(recoding):
+        return None
+    return _Excused("", Phrase(), rule.columns, rule, len(made.table.columns) - 1)
 
 
-def _as_offset(table: Table, order: Order) -> tuple[_Offset, Table]:
-    earlier, later = order.columns
-    target, start = table.columns[later], order.start(table.values)
-    room = replace(target, name=f"{target.name} - {table.names[earlier]}", kind=Kind.NUMBER)
-    values = room.snap(np.maximum(table.values[later] - start, order.strict * target.step))
-    offset = _Offset("", "", (later, earlier, len(table.columns)), False, order, target)
-    return offset, Table((*table.columns, room), np.vstack([table.values, values]))
+def _answers_all(step: Derivation, table: Table, floor: int) -> bool:
+    if step.own_missing or step.is_partial:
+        return False
+    values = table.values
+    left_open = ~(step.decide(values)[1] | np.isnan(values[step.columns[0]]) | step.broken(values))
+    return bool(left_open.sum() < min(floor, table.rows / 20))
 
 
-def _showable(real: Table, step: Derivation, floor: int) -> _Showable:
+def _showable(real: Table, step: Derivation, floor: int, rng: np.random.Generator) -> _Showable:
     j = step.columns[0]
     values = real.values[j]
     common = values if real.columns[j].is_label else values[holders(values) >= floor]
     if len(common) and (isinstance(step, Follows) or is_categorical(real, j)):
-        return _Showable("", "", (j,), np.unique(common), 0, 0, False)
+        return _Showable("", Phrase(), (j,), np.unique(common), 0, 0, False)
     known = values[~np.isnan(values)]
-    inner = np.r_[clip_outliers(known, floor), common[~np.isnan(common)]]
-    low, high = (inner.min(), inner.max()) if len(inner) else (np.inf, -np.inf)
-    return _Showable("", "", (j,), None, low, high, len(known) < len(values))
+    if not len(known):
+        return _Showable("", Phrase(), (j,), None, np.inf, -np.inf, True)
+    inner = np.r_[inner_range(known, floor, rng), common[~np.isnan(common)]]
+    return _Showable("", Phrase(), (j,), None, inner.min(), inner.max(), len(known) < len(values))

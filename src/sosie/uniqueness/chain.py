@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.rules.rule import MIN_SUPPORT
+from sosie.rules.support import MIN_SUPPORT
 from sosie.stats.folds import deal
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads

@@ -1,0 +1,122 @@
+"""A number that rises or falls with another along a curve, such as a percentile with its score."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats
+from sosie.disclosure.bounds import blurred_means
+from sosie.disclosure.outliers import clip_outliers
+from sosie.rules.rule import Derivation, Phrase, spell
+from sosie.rules.support import MIN_SUPPORT, draw_floor, least_support, strays
+from sosie.table.columns.schema import Column, Table
+
+SCREEN_ROWS = 500
+MIN_LEVELS = 12
+MIN_AGREEMENT = 0.9
+GROUP = 20
+MAX_KNOTS = 2_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Monotone(Derivation):
+    """The curve runs through values that many people hold and, between them, through blurred
+    averages: one that ran through the people themselves would show them."""
+
+    sign: int
+    target: Column
+    knots: Floats
+    heights: Floats
+
+    def decide(self, values: Floats) -> tuple[Floats, Bools]:
+        parent = values[self.columns[1]]
+        return self.target.snap(np.interp(parent, self.knots, self.heights)), ~np.isnan(parent)
+
+    def broken(self, values: Floats) -> Bools:
+        """Off the curve by more than the stretch between two knots on either side."""
+        own, parent = self.sign * values[self.columns[0]], values[self.columns[1]]
+        heights = np.r_[-np.inf, -np.inf, self.sign * self.heights, np.inf, np.inf]
+        at, slack = np.searchsorted(self.knots, parent), self.target.step + 1e-9 * np.abs(own)
+        return ((own < heights[at] - slack) | (own > heights[at + 3] + slack)) & ~np.isnan(parent)
+
+    def refit(self, table: Table, rng: np.random.Generator) -> "Monotone":
+        return fit_monotone(table, self.columns[0], self.columns[1], self.sign, rng)
+
+
+def fit_monotone(
+    table: Table, child: int, parent: int, sign: int, rng: np.random.Generator
+) -> Monotone:
+    floor, (x, y) = draw_floor(rng), _sorted_pair(table, child, parent)
+    # Sorted on its own, the child loses the few rows that are out of line.
+    y = sign * np.sort(sign * y)
+    levels, first, counts = np.unique(x, return_index=True, return_counts=True)
+    common = counts >= floor
+    knots, heights = levels[common], y[(first + counts // 2)[common]]
+    rare = np.repeat(~common, counts)
+    if rare.sum() >= floor or (len(x) and not common.any()):
+        count = np.clip(rare.sum() // GROUP, 1, MAX_KNOTS)
+        groups = np.arange(rare.sum()) * count // rare.sum()
+        means = blurred_means(np.stack([clip_outliers(v)[rare] for v in (x, y)]), groups, rng)
+        knots, heights = np.r_[knots, means[0]], np.r_[heights, means[1]]
+    if not len(knots):
+        knots = heights = np.array([np.nan])
+    order = np.argsort(knots)
+    name, source, word = table.names[child], table.names[parent], "rises" if sign > 0 else "falls"
+    missing = np.isnan(table.values[child]) & ~np.isnan(table.values[parent])
+    return Monotone(
+        f"{spell(name)} {word} with {spell(source)}",
+        Phrase(f"{{1}} {word} with {{0}} along one curve", source, name),
+        (child, parent),
+        bool(missing.sum() >= floor),
+        sign,
+        table.columns[child],
+        knots[order],
+        heights[order],
+    )
+
+
+def monotone_pairs(table: Table, rng: np.random.Generator) -> Iterator[tuple[int, int, int]]:
+    """Child, parent and sign. Of two columns that determine each other, the coarser grid leads."""
+    few = table.values[:, :SCREEN_ROWS]
+    numeric = [
+        j
+        for j in np.argsort([column.decimals for column in table.columns], kind="stable").tolist()
+        if not table.columns[j].is_label and len(np.unique(few[j])) >= MIN_LEVELS
+    ]
+    if len(numeric) < 2:
+        return
+    known = ~np.isnan(few[numeric])
+    ranks = np.array([_mid_ranks(few[j]) for j in numeric]) * known
+    both = np.maximum(1.0 * known @ known.T, 1)
+    sums = ranks @ known.T
+    spreads = np.maximum(ranks**2 @ known.T - sums**2 / both, 1e-9)
+    links = (ranks @ ranks.T - sums * sums.T / both) / np.sqrt(spreads * spreads.T)
+    for a, b in np.argwhere(np.triu((np.abs(links) > MIN_AGREEMENT) & (both >= MIN_SUPPORT), 1)):
+        sign, floor = int(np.sign(links[a, b])), draw_floor(rng)
+        for child, parent in ((numeric[b], numeric[a]), (numeric[a], numeric[b])):
+            if all(
+                _is_function(few_or_all, child, parent, sign, floor)
+                for few_or_all in (Table(table.columns, few), table)
+            ):
+                yield child, parent, sign
+                break
+
+
+def _mid_ranks(values: Floats) -> Floats:
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[level]
+
+
+def _sorted_pair(table: Table, child: int, parent: int) -> Floats:
+    pair = table.values[[parent, child]]
+    pair = pair[:, ~np.isnan(pair).any(axis=0)]
+    return pair[:, np.argsort(pair[0], kind="stable")]
+
+
+def _is_function(table: Table, child: int, parent: int, sign: int, floor: int) -> bool:
+    x, y = _sorted_pair(table, child, parent)
+    steps = sign * np.diff(y)
+    errors = np.sum((steps < 0) | ((steps > 0) & (np.diff(x) == 0)))
+    most = min(floor - 1, 2 * strays(floor) + len(x) / 100)
+    return bool(len(x) >= 2 * least_support(floor) and errors <= min(most, len(x) / 20))
