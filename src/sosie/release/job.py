@@ -99,7 +99,7 @@ class Job:
             made,
             k=method.k if method else None,
             steers=method.steers if method else True,
-            rules=() if keeps_rules else find_rules(real, None),
+            rules=() if keeps_rules else find_rules(real, None, self.seed),
             keep=_parsed(self.keep, real),
             check=_parsed(self.check, real),
         )
