@@ -93,6 +93,20 @@ def test_the_remedy_for_an_effect_is_a_formula_that_keep_takes():
     assert "-k 20" in judged(REAL, made, k=40, steers=False).faults[0].remedy
 
 
+def test_a_lost_curve_is_to_be_kept_as_a_square():
+    curved = REAL.with_columns(depth=(((c("age") - 53) / 30) ** 2 + NOISE).round(2))
+    straight = curved.with_columns(c("depth").shuffle(0))
+    (fault,) = (f for f in judged(curved, straight).faults if f.columns == ("depth", "age"))
+    assert "curve" in fault.text
+    assert "age + I(age^2)" in fault.keep
+
+
+def test_the_remedy_for_a_tie_is_a_rule_that_the_schema_takes():
+    (fault,) = judged(REAL, REAL.with_columns((c("relapse") - 3).clip(0))).faults
+    (rule,) = find_rules(load(REAL).table, (fault.remedy.split('"')[1],))
+    assert "often equals" in rule.text
+
+
 def test_a_broken_order_sum_or_exclusion_is_named_with_its_rule():
     real, fresh = (t.with_columns(total=c("age") + c("pressure")) for t in (REAL, REAL))
     rules = find_rules(load(real).table, ("total = age + pressure",))

@@ -53,8 +53,7 @@ def broken_ties(real: Table, made: Table) -> Iterator[Fault]:
                     grade((true_ties[a, b] - ties[a, b]) / rows, 0, BROKEN[1]),
                     f"{names[a]!r} equals {names[b]!r} in {portion(ties[a, b], rows)} of the "
                     f"rows, against {portion(true_ties[a, b], rows)} really.",
-                    f"If they are equal under a condition, add the rule {spell(names[a])} = "
-                    f"{spell(names[b])} if ... to the schema.",
+                    _add_rule(names[a], "often equals", names[b]),
                 )
         for a, b in np.argwhere((above >= BROKEN[0] * rows) & (true_above <= above / 20)):
             if rise(true_above[a, b], rows, above[a, b], rows) > needed:
@@ -64,8 +63,12 @@ def broken_ties(real: Table, made: Table) -> Iterator[Fault]:
                     grade(above[a, b] / rows, *BROKEN),
                     f"{names[a]!r} exceeds {names[b]!r} in {portion(above[a, b], rows)} of the "
                     "rows, which it hardly ever really does.",
-                    f"Add the rule {spell(names[a])} <= {spell(names[b])} to the schema.",
+                    _add_rule(names[a], "<=", names[b]),
                 )
+
+
+def _add_rule(one: str, word: str, other: str) -> str:
+    return f'Add "{spell(one)} {word} {spell(other)}" to the rules in the schema.'
 
 
 def _compare(values: Floats) -> tuple[Ints, Ints]:
@@ -101,13 +104,12 @@ def changed_tables(real: Table, made: Table, k: int | None) -> tuple[list[Fault]
         for i in np.flatnonzero(sure & (strays >= BROKEN[0] * rows)):
             if few[a] or few[a + 1 + i]:
                 names = real.names[a], real.names[a + 1 + i]
-                limits = f"Add the rule {' limits '.join(map(spell, names))} to the schema."
                 text = (
                     f"{listed(names)} combine in {portion(strays[i], rows)} of the rows as they "
                     "hardly ever really do."
                 )
                 are_labels = few[a] and few[a + 1 + i]
-                remedy = limits if are_labels else lower_k(k)
+                remedy = _add_rule(names[0], "limits", names[1]) if are_labels else lower_k(k)
                 verdict = grade(strays[i] / rows, *BROKEN)
                 fault = Fault(Damage.RELATION_BROKEN, names, verdict, text, remedy)
                 (exclusions if are_labels else changed).append(fault)

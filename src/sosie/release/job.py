@@ -99,7 +99,9 @@ class Job:
             made,
             k=method.k if method else None,
             steers=method.steers if method else True,
-            rules=() if keeps_rules else find_rules(real, None, self.seed),
+            rules=()
+            if keeps_rules
+            else find_rules(real, read_choices(self.schema).rules, self.seed),
             keep=_parsed(self.keep, real),
             check=_parsed(self.check, real),
         )
