@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from sosie.rules.calendar import discover_calendar
 from sosie.rules.discovery import discover_rules
 from sosie.rules.parsing import parse_rules
+from sosie.rules.parts import goes_without_saying, without_counts
 from sosie.rules.rule import Derivation, Rule, in_order
 from sosie.table.columns.schema import Table
 
@@ -18,4 +20,7 @@ def find_rules(
 ) -> tuple[Rule, ...]:
     """Exactly the `declared` rules or, for None, those that the table shows."""
     rng = np.random.default_rng(None if seed is None else [seed, _STREAM])
-    return discover_rules(table, rng) if declared is None else parse_rules(table, declared, rng)
+    if declared is not None:
+        return parse_rules(table, declared, rng)
+    found = discover_rules(without_counts(table), rng)
+    return *(r for r in found if not goes_without_saying(table, r)), *discover_calendar(table, rng)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sosie.errors import InputError
+from sosie.rules.calendar import fit_open_times, make_valid_date
 from sosie.rules.computed import Computed, fit_computed
 from sosie.rules.conditions import (
     Conditional,
@@ -41,6 +42,8 @@ _DATE_PART = re.compile(rf"({NAME})\s+follows\s+({'|'.join(DATE_PARTS)})\s*\(\s*
 _LIST = rf"((?:(?:{NAME})\s*,\s*)+(?:{NAME}))"
 _ONE_HOT = re.compile(rf"at most one of\s+{_LIST}")
 _DISTINCT = re.compile(rf"{_LIST}\s+differ")
+_CALENDAR = re.compile(rf"calendar of\s+({NAME})")
+_VALID_DATE = re.compile(rf"valid date of\s+({NAME})\s*,\s*({NAME})\s*,\s*({NAME})")
 _EQUATION = re.compile(rf"({NAME})\s*==?(.+)", re.DOTALL)
 _EXCEPTIONS = re.compile(r",\s*with exceptions$")
 
@@ -98,6 +101,10 @@ def _named_form(table: Table, text: str, rng: np.random.Generator) -> Rule | Non
     if found := _MISSING_BANDS.fullmatch(text):
         a, b = (column_named(table, name) for name in found.groups())
         return fit_missing_bands(table, a, b, draw_floor(rng))
+    if found := _CALENDAR.fullmatch(text):
+        return fit_open_times(table, column_named(table, found[1]), draw_floor(rng))
+    if found := _VALID_DATE.fullmatch(text):
+        return make_valid_date(table, *(column_named(table, name) for name in found.groups()))
     if found := _RANGES.fullmatch(text):
         a, b = (column_named(table, name) for name in found.groups())
         _require_numbers(table, a)

@@ -12,6 +12,7 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.bounds import inner_range
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.rules.calendar import OpenTimes
 from sosie.rules.computed import Computed
 from sosie.rules.conditions import Conditional
 from sosie.rules.discovery import outlines
@@ -19,6 +20,7 @@ from sosie.rules.exceptions import recode_exceptions
 from sosie.rules.exclusions import hide_lone_pairs
 from sosie.rules.follows import Follows
 from sosie.rules.order import Order
+from sosie.rules.parts import with_part_rules
 from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, in_order
 from sosie.rules.support import draw_floor
 from sosie.stats.levels import holders, is_categorical, level_of
@@ -106,13 +108,14 @@ class _Steps:
 def make_plan(real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Generator) -> Plan:
     """`real` has no rare label left; `floor` is the fewest people behind a value that shows."""
     floor += draw_floor(rng) - FEW_PEOPLE
+    rules = with_part_rules(real, rules, floor)
     kept, made = [rule.refit(real, rng) for rule in rules], _Steps(real)
     derivations = [rule for rule in kept if isinstance(rule, Derivation)]
     # A tie comes last: where the difference is drawn, it holds by drawing that again.
     for rule in sorted(derivations, key=lambda rule: rule.is_partial):
         if not _is_tie(rule):
             made.add([rule])
-    for other in sorted(kept, key=lambda r: r.looseness(real) if isinstance(r, Order) else 0):
+    for other in sorted(kept, key=lambda rule: _turn(rule, real)):
         made.recode(other.recode(made.table, floor, rng))
     for rule in filter(_is_tie, derivations):
         made.add([rule])
@@ -132,6 +135,13 @@ def make_plan(real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Gen
     values = whole.values.copy()
     values[drawn] = hide_lone_pairs(whole.select(drawn), rng).values
     return Plan(Table(whole.columns, values), len(real.columns), drawn, steps, checks, feeds)
+
+
+def _turn(rule: Rule, real: Table) -> float:
+    """Tight orders recode first. A date that follows from another needs no clock of its own."""
+    if isinstance(rule, Order):
+        return rule.looseness(real)
+    return np.inf if isinstance(rule, OpenTimes) else 0
 
 
 def _is_tie(rule: Derivation) -> bool:
