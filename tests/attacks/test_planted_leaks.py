@@ -104,3 +104,6 @@ def test_members_rare_labels_are_caught():
     tables = {"real": with_jobs(REAL, "lion tamer "), "holdout": with_jobs(HOLDOUT, "bishop ")}
     assert failed(with_jobs(FRESH, "lion tamer "), **tables) == {"rare_labels"}
     assert failed(with_jobs(FRESH, "diver "), **tables) == set()
+    assert failed(with_jobs(FRESH, "lion tamer "), real=tables["real"], holdout=None) == {
+        "rare_labels"
+    }

@@ -14,12 +14,20 @@ MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Count:
-    """`chance` is the p-value, and `columns` are those to blame, where the test knows them."""
+    """`chance` is the p-value, and `columns` are those to blame, where the test knows them.
+
+    `is_proof` marks what chance cannot produce at all, so that no p-value is quoted for it.
+    """
 
     found: float
     expected: float
     chance: float
     columns: tuple[str, ...] = ()
+    is_proof: bool = False
+
+    @staticmethod
+    def proof(found: int, columns: tuple[str, ...] = ()) -> "Count":
+        return Count(found, 0, 0, columns, is_proof=True)
 
     @property
     def ratio(self) -> float:
@@ -41,8 +49,8 @@ def either(*tests: Sequence[Count]) -> list[Count]:
 def against(found: int, others: int, odds: float, tables: int = 1) -> Count:
     """So many hits in one group and in another, where chance deals them at these odds.
 
-    >>> against(10, 0, 1.0)
-    Count(found=10.0, expected=0.0, chance=0.0009765625, columns=())
+    >>> 1 / against(10, 0, 1.0).chance
+    1024.0
     """
     chance = binomial_tail(found, found + others, odds / (1 + odds))
     return Count(found / tables, others * odds / tables, chance)

@@ -12,7 +12,7 @@ from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, most_t
 from sosie.attacks.linkage import PLAIN, Links, link_every_way
 from sosie.attacks.membership import membership, suspect
 from sosie.attacks.nearest_rows import inference, linkability, split_columns
-from sosie.attacks.rare_values import rare_values
+from sosie.attacks.rare_values import lone_values
 from sosie.attacks.row_order import row_order
 from sosie.attacks.singling_out import singling_out
 from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
@@ -145,11 +145,13 @@ def search_release(
     positions: Ints | None = None,
 ) -> Evidence:
     """The searches that need no controls, and cover every real person."""
-    exposed, blatant = worst_off.among_neighbours(real, rounded(release, real), holdout, rng)
+    snapped = rounded(release, real)
+    exposed, blatant = worst_off.among_neighbours(real, snapped, holdout, rng)
     tests = {
         "exposed": exposed,
         "blatant_copies": blatant,
-        "rare_values": rare_values(real, release),
+        "rare_labels": lone_values(real, snapped, of_labels=True),
+        "rare_values": lone_values(real, snapped, of_labels=False),
         "row_order": row_order(real, release, positions),
     }
     closest = min(exposed, key=lambda count: count.chance).columns if exposed else ()

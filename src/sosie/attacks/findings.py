@@ -54,7 +54,7 @@ class Figure:
         upper end of the AUC 0.56004, limit 0.56
         """
         if self.measure is Measure.FOUND:
-            return "some found, none allowed" if self.value else "none found"
+            return "none is allowed" if self.value else "none found"
         if self.measure is Measure.CHANCE:
             value = f"{self.value:.2g}" if self.value >= 1e-9 else "under 1e-09"
             return f"p-value {value}, fails under {self.limit:g}"

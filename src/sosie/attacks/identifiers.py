@@ -25,4 +25,6 @@ def real_identifiers(name: str, real: Floats, shown: Floats, are_numbers: bool) 
         filled = len(values) / (real.max() - real.min() + 1)
         rate += filled * (filled < 0.5)
     rate = min(float(rate), 0.5)
+    if found and not rate:
+        return Count.proof(found, (name,))
     return Count(found, rate * len(shown), binomial_tail(found, len(shown), rate), (name,))

@@ -1,47 +1,60 @@
-"""Look for numbers that one real person alone holds, released exactly."""
+"""Look for values that one real person alone holds, released exactly. No controls are needed.
+
+Were the release fresh people, the sizes of the two tables alone would decide how often a value's
+two holders are one real and one released row, and how often both are in the same table.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
+from sosie.arrays import Floats, Ints
 from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top, most_to_blame
-from sosie.table.columns.schema import Table
+from sosie.table.columns.schema import Column, Table
 
 ROOM = 4
-"""A value is telling if the grid has so many free places for each value around it."""
+"""A number is telling if its grid has so many places for each value that lies around it."""
 _AROUND = 3
 
 
-def rare_values(real: Table, release: Table) -> list[Count]:
-    """Take the values that occur just twice, the most isolated first.
-
-    Were the release fresh people, the sizes of the two tables alone would decide how often the
-    two holders are one real and one released row.
-    """
-    found = [np.empty((4, 0))]
+def lone_values(real: Table, release: Table, of_labels: bool) -> list[Count]:
+    """In the labels or in the numbers, of which the most isolated are taken first."""
+    found = [np.empty((5, 0))]
     for j, column in enumerate(real.columns):
-        if column.is_label:
-            continue
-        true, made = real.values[j], column.snap(release.values[j])
-        levels, holder, level = np.unique(np.r_[true, made], return_index=True, return_inverse=True)
-        held, shown = (np.bincount(x, minlength=len(levels)) for x in np.split(level, [real.rows]))
-        size = np.count_nonzero(~np.isnan(levels))
-        # A real value that the release repeats is no less disclosed, if that is all it is.
-        twice = np.flatnonzero(((held + shown == 2) | ((held == 1) & (shown > 1)))[:size])
-        low, high = np.maximum(twice - _AROUND, 0), np.minimum(twice + _AROUND, size - 1)
-        spacing = (levels[high] - levels[low]) / np.maximum(high - low, 1)
-        room = spacing / column.step if column.step else np.full(len(twice), 1e9)
-        rows = [room, held[twice] == 1, holder[twice], np.full(len(twice), j)]
-        found.append(np.array(rows, np.float64)[:, room >= ROOM])
-    room, is_shown, holder, columns = np.hstack(found)
-    # Columns that follow from each other would count one coincidence several times.
-    order = np.argsort(-room)
-    once = order[np.sort(np.unique(holder[order], return_index=True)[1])]
-    odds = 2 * real.rows * release.rows / (real.rows**2 + release.rows**2)
-    counts = at_the_top(room[once], is_shown[once] > 0, odds, 2 * HANDFUL, len(once))
-    blamed = columns[once][is_shown[once] > 0].astype(np.int64)
-    tallies = (np.bincount(blamed[: int(c.found)], minlength=len(real.columns)) for c in counts)
-    return any_of(
-        replace(count, columns=most_to_blame(real.names, tally.astype(np.float64)))
-        for count, tally in zip(counts, tallies, strict=True)
-    )
+        if column.is_label == of_labels:
+            both = np.r_[real.values[j], release.values[j]]
+            levels, holder, level = np.unique(both, return_index=True, return_inverse=True)
+            parts = np.split(level, [real.rows])
+            held, shown = (np.bincount(part, minlength=len(levels)) for part in parts)
+            room = _room(column, levels[~np.isnan(levels)])
+            telling = np.flatnonzero(room >= ROOM)
+            rows = (x[telling] for x in (room, held, shown, holder, np.full(len(room), j)))
+            found.append(np.array(list(rows), np.float64))
+    values = np.hstack(found)
+    room, held, shown, holder, columns = values[:, np.argsort(-values[0], kind="stable")]
+    size, counts = release.rows / real.rows, []
+    is_shown = (held == 1) & (shown > 0)
+    # The first comparison is the sharper, and the second also sees values that are repeated.
+    for compared, odds in (
+        (held + shown == 2, 2 * size / (1 + size**2)),
+        (is_shown | (held == 2), 2 * size),
+    ):
+        once = _first_of_each(holder, np.flatnonzero(compared))
+        blamed = columns[once[is_shown[once]]].astype(np.int64)
+        for count in at_the_top(room[once], is_shown[once], odds, 2 * HANDFUL, len(once)):
+            tally = np.bincount(blamed[: int(count.found)], minlength=len(real.columns))
+            counts.append(replace(count, columns=most_to_blame(real.names, tally.astype(float))))
+    return any_of(counts)
+
+
+def _room(column: Column, levels: Floats) -> Floats:
+    if column.is_label or not column.step:
+        return np.full(len(levels), np.inf)
+    places = np.arange(len(levels))
+    low, high = np.maximum(places - _AROUND, 0), np.minimum(places + _AROUND, len(levels) - 1)
+    return (levels[high] - levels[low]) / np.maximum(high - low, 1) / column.step
+
+
+def _first_of_each(holder: Floats, values: Ints) -> Ints:
+    """Columns that follow from each other would count one person's coincidence several times."""
+    return values[np.sort(np.unique(holder[values], return_index=True)[1])]

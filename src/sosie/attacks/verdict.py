@@ -159,6 +159,8 @@ def _check(
         count, blamed = failed[0], [column for c in failed for column in c.columns]
         columns = tuple(dict.fromkeys(count.columns if name in BY_RATIO else blamed)) or closest
         figure = Figure(Measure.CHANCE, count.chance, LEVEL)
+        if count.is_proof:
+            figure = Figure(Measure.FOUND, count.found, 0)
         people = round(count.found) if in_release is None else in_release
         return Check(people, excess, Verdict.FAIL, figure, count.expected, columns)
     if name == "near_copies" and excesses:

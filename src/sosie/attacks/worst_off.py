@@ -92,7 +92,7 @@ def among_neighbours(
             counts = [Count(max(n + 1, sure), x, float(pdtrc(n, x))) for n, x in tails]
             blatant = [_blamed(count, people, links, leaders) for count in counts]
     if proof := _lone_copies(people, twins, release, holdout):
-        blatant.append(_blamed(Count(len(proof), 0, 0), people, linked[PLAIN], np.array(proof)))
+        blatant.append(_blamed(Count.proof(len(proof)), people, linked[PLAIN], np.array(proof)))
     return any_of(exposed), any_of(blatant)
 
 

@@ -62,7 +62,7 @@ class Attempt:
         shown = sum(rare_labels_shown(self.real, made, FEW_PEOPLE).values())
         too_rare = rare_labels_shown(self.real, made, min(self.k, FEW_PEOPLE))
         # The guards promise that there are none, so chance is no excuse.
-        proof = [Count(sum(too_rare.values()), 0, 0, tuple(too_rare))] if too_rare else []
+        proof = [Count.proof(sum(too_rare.values()), tuple(too_rare))] if too_rare else []
         return judge([*self.evidence, Evidence({}, {"rare_labels": proof})], context, shown)
 
 
