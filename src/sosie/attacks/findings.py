@@ -57,7 +57,7 @@ class Figure:
             return "none is allowed" if self.value else "none found"
         if self.measure is Measure.CHANCE:
             value = f"{self.value:.2g}" if self.value >= 1e-9 else "under 1e-09"
-            return f"p-value {value}, fails under {self.limit:g}"
+            return f"p-value {value}, where a pass needs at least {self.limit:g}"
         places = 1 if self.measure is Measure.RATIO else 3
         while self.value != self.limit and round(self.value, places) == self.limit:
             places += 1

@@ -17,6 +17,7 @@ from sosie.report.next_step import NextStep
 from sosie.report.result import Result
 from sosie.report.risk import exposure_figures, headline
 from sosie.report.usefulness import usefulness_figures, usefulness_summary
+from sosie.report.wording import SEARCHES
 from sosie.table import Source, Table
 from sosie.uniqueness.assessment import Exposure
 
@@ -86,6 +87,12 @@ class Audit(Result):
                 measure, shown = finding.shown
                 label = f"{name.replace('_', ' ').capitalize()} {measure}"
                 rows[label] = f"{shown}, limit {finding.limit:.2f}"
+        found = [SEARCHES[n][0] for n, c in privacy.checks.items() if c.verdict is Verdict.FAIL]
+        rows["Searches for the worst-off"] = "none failed"
+        if found:
+            rows["Searches for the worst-off"] = (
+                f"failed, whatever the averages ({', '.join(found).lower()})"
+            )
         lines = [
             *(f"  {label + ':':28}{text}" for label, text in rows.items()),
             f"Verdict for the {privacy.context} context: {privacy.verdict}.",
