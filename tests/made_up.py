@@ -40,5 +40,16 @@ def visits(count, each, seed=0):
     )
 
 
+def surveyed(rows, seed=0):
+    """A weight is the region's, times the adults at home. Those in large homes smoke more."""
+    rng = np.random.default_rng(seed)
+    region, adults = rng.choice(5, rows, p=[0.4, 0.3, 0.2, 0.06, 0.04]), rng.integers(1, 4, rows)
+    return people(rows, seed).with_columns(
+        region=np.array(list("ABCDE"))[region],
+        smoker=np.where(rng.random(rows) < 0.15 * adults, "yes", "no"),
+        w=np.array([910.5, 611.25, 403.0, 52.75, 130.5])[region] * adults,
+    )
+
+
 def synthetic(table, seed=0, **options):
     return sosie.synthesize(table, seed=seed, audit=False, **options).table

@@ -12,7 +12,7 @@ from sosie.uniqueness.study import study_risk
 def risk(
     sample: object,
     *,
-    population: int | float | str,
+    population: int | float | str | None = None,
     known: Names | None = None,
     model: str = Model.CHAIN,
     person: Person | None = None,
@@ -24,9 +24,10 @@ def risk(
     """Estimate how many of `population` people the `known` columns single out, from a sample.
 
     `person` maps each known column to one person's value. Without `known`, the columns are the
-    person's, or else those that an outsider seems able to know.
+    person's, or else those that an outsider seems able to know. Without `population`, it is the
+    sum of the column that the schema calls a survey weight.
     """
-    how, size = choose(Model, model), read_population(population)
+    how, size = choose(Model, model), None if population is None else read_population(population)
     whole_number("seed", seed, 0)
     source = load_every_row(sample, read or ReadOptions(), read_choices(schema))
     return Risk(*study_risk(source, size, known, person, how, seed, progress))

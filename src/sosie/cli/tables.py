@@ -210,7 +210,7 @@ def tune(
 @reads_tables
 def risk(
     source: Annotated[Path, Argument(metavar="SAMPLE", help="The table, one row per person.")],
-    population: Annotated[str, flags.POPULATION],
+    population: Annotated[str | None, flags.POPULATION] = None,
     known: flags.Known = None,
     model: Annotated[
         Model, Option("--model", case_sensitive=False, help="The copula is a baseline.")

@@ -98,7 +98,8 @@ class Reader:
         self.deal.scratch.save(f"values-{number}", np.stack([r.values for r in kept]))
         self.deal.scratch.save(f"lines-{number}", lines)
         own = tuple(
-            replace(r.column, weight=c.weight) for r, c in zip(kept, self.kept, strict=True)
+            replace(r.column, weight=c.weight, is_survey_weight=c.is_survey_weight)
+            for r, c in zip(kept, self.kept, strict=True)
         )
         form = Form({r.column.name: r.form for r in kept}, given.separator, given.origin)
         notes = tuple(note for r in kept for note in r.notes)

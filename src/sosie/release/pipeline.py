@@ -39,7 +39,9 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
     notes, risk = source.notes, None
     if job.known is not None:
         risk = real_rows_exposure(source, job.known, read_population(job.population), job.seed)
-        notes += tuple(Note(n.code, f"Risk of the real rows: {n}") for n in assumptions(risk))
+        notes += tuple(
+            Note(n.code, f"Risk of the real rows: {n}") for n in assumptions(risk, source)
+        )
     progress("Finding rules", 0, 1)
     recipe = Recipe(job.first_method(source))
     notes += _first_notes(job, recipe.method, engine.people)

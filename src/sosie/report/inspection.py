@@ -40,7 +40,7 @@ _LEGEND = """\
 
 # kind:   "number", "whole number", "date", "list of options", or "label" for cells as they are
 # parts:  false to keep cells whole, and to read words among numbers or dates as missing values
-# role:   "keep", "drop", or "invent" for made-up identifiers
+# role:   "keep", "drop", "invent" for made-up identifiers, or "survey weight"
 # person: true if rows that share a value are one person, false if they are not
 # weight: from 0.01 to 100, how much the column counts in choosing neighbours (1 if absent)
 """
@@ -85,6 +85,8 @@ def describe(
     person = dict.fromkeys(not_persons, False) | dict.fromkeys(people.persons, True)
     forms = {r.column.name: r.form for r in people.left_out} | {**people.form.columns}
     faults = {note.column: note.removesuffix(".") for note in people.notes if note.code in FAULTS}
+    suggested = (n.column for n in people.notes if n.code == "survey_weight_suggested")
+    weights = dict.fromkeys(suggested, 'looks like a survey weight: set role = "survey weight"')
     parts = [c for c in people.schema.columns if c.part_of]
     return tuple(
         Description(
@@ -96,7 +98,7 @@ def describe(
             person.get(column.name),
             column.name in people.repeated,
             column.weight,
-            faults.get(column.name) or _cells(forms[column.name]),
+            faults.get(column.name) or weights.get(column.name) or _cells(forms[column.name]),
             tuple(part.name for part in parts if part.part_of == column.name),
             column.name in whole,
         )

@@ -18,6 +18,7 @@ from sosie.synthesis.model import Model, fit_model
 from sosie.synthesis.plan import Plan, make_plan
 from sosie.synthesis.steering import Finishing, steer
 from sosie.synthesis.steering_goals import Aim, take_aims
+from sosie.synthesis.survey_weights import reweigh
 from sosie.table import Table
 
 
@@ -100,7 +101,9 @@ class FittedAvatar:
             return Table(pooled.columns, plan.complete(drawn))
 
         def faults(drawn: Floats) -> Bools:
-            values = plan.complete(drawn)
+            return faults_of_rows(plan.complete(drawn))
+
+        def faults_of_rows(values: Floats) -> Bools:
             keys = row_keys(values)
             elsewhere = is_copy(keys) if is_copy else False
             return plan.blame(drawn) | is_among(keys, forbidden) | elsewhere
@@ -111,4 +114,5 @@ class FittedAvatar:
             model, draft, self.aims, Finishing(as_table, lambda v: faults(v).sum(axis=0) > 0), rng
         )
         paired = sources[sound] if self.method.pairs_rows else None
-        return Synthetic(as_table(draft.values), paired, self.pooling.touched)
+        table = reweigh(self.real, as_table(draft.values), self.method.k, faults_of_rows, rng)
+        return Synthetic(table, paired, self.pooling.touched)

@@ -26,6 +26,7 @@ from sosie.table.columns.persons import (
     refuse_many_repeats,
 )
 from sosie.table.columns.schema import Column, Kind, Schema, Table
+from sosie.table.columns.weights import check_survey_weight, looks_like_survey_weight, suggestion
 from sosie.table.files.read import Input, read_input
 
 MIN_ROWS = 20
@@ -94,6 +95,8 @@ def assign_roles(given: Input, choices: Choices, *, search: bool = True) -> Sour
     # A measure that could not be read would pass for a different text in each row.
     read = [r for r in given.readings if all(note.code != "unreadable" for note in r.notes)]
     signs = {r.column.name: s for r in read if (s := find_sign(r.column, r.values))}
+    weights = [name for name, c in choices.columns.items() if c.role is Role.SURVEY_WEIGHT]
+    signs = {name: sign for name, sign in signs.items() if name not in weights}
     declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
     persons = find_persons(given.readings, signs, declared, search=search)
     signs |= dict.fromkeys(persons.shared, SHARED)
@@ -141,7 +144,11 @@ def _assemble(
         name = reading.column.name
         choice, sign = choices.columns.get(name, Choice()), signs.get(name)
         roles[name] = role = choice.role or (Role.DROP if sign else Role.KEEP)
-        if role is Role.KEEP:
+        if role is Role.SURVEY_WEIGHT:
+            check_survey_weight(reading)
+            columns.append(replace(reading.column, weight=choice.weight, is_survey_weight=True))
+            kept.append(replace(reading, column=columns[-1]))
+        elif role is Role.KEEP:
             for part in showable_parts(reading, first):
                 columns.append(replace(part.column, weight=choice.weight))
                 kept.append(replace(part, column=columns[-1]))
@@ -150,6 +157,8 @@ def _assemble(
             columns.append(Column(name, Kind.IDENTIFIER, reading.column.has_missing, reason=reason))
             left_out.append(reading)
         notes += _notes(name, role, sign)
+        if choice.role is None and looks_like_survey_weight(reading):
+            notes.append(suggestion(name))
     values = np.array([r.values for r in kept]).reshape(len(kept), len(first))
     table = Table(tuple(r.column for r in kept), values)
     return Source(

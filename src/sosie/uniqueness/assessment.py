@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosie.arrays import Floats
 from sosie.options import Model, Progress
 from sosie.stats.intervals import Estimate
 from sosie.stats.levels import holders, row_keys
@@ -12,6 +13,7 @@ from sosie.table.columns.schema import Table
 from sosie.uniqueness.levers import Levers, find_levers
 from sosie.uniqueness.models import fit, score
 from sosie.uniqueness.person import Chances, score_person
+from sosie.uniqueness.sampling import sampling_of
 from sosie.uniqueness.scores import Scores, exact_scores
 from sosie.uniqueness.self_check import TAG, SelfCheck, check_model
 
@@ -47,11 +49,15 @@ class Assessment:
 
 
 def measure_exposure(
-    model: Model, people: Table, population: int, rng: np.random.Generator
+    model: Model,
+    people: Table,
+    population: int,
+    rng: np.random.Generator,
+    weights: Floats | None = None,
 ) -> Exposure:
     """The headline alone. From a generator in the same state, it is that of `assess`."""
     with single_threaded_algebra():
-        scores = score(model, people, population, rng.spawn(1)[0])
+        scores = score(model, people, population, rng.spawn(1)[0], weights=weights)
     return _exposure(model, people, population, scores)
 
 
@@ -62,21 +68,26 @@ def assess(
     person: Table | None,
     rng: np.random.Generator,
     progress: Progress,
+    weights: Floats | None = None,
 ) -> Assessment:
     fitting, varying, checking, describing = rng.spawn(4)
     sizes = sorted({max(population // 2, people.rows), population, 2 * population})
     with single_threaded_algebra():
         progress("Fitting", 0, 3)
         fitted = fit(model, people, fitting, quick=population == people.rows)
-        by_size = {n: exact_scores(people) if n == people.rows else fitted.scores(n) for n in sizes}
+        sampling = sampling_of(people, weights)
+        by_size = {
+            n: exact_scores(people) if n == people.rows else fitted.scores(n, sampling)
+            for n in sizes
+        }
         scores = by_size[population]
         progress("Trying fewer and coarser columns", 1, 3)
-        levers = find_levers(model, people, population, scores.population.value, varying)
+        levers = find_levers(model, people, population, scores.population.value, varying, weights)
         progress("Checking the model", 2, 3)
         check = check_model(model, people, population, checking)
         chances = None
         if person is not None:
-            chances = score_person(model, people, scores, person, population, describing)
+            chances = score_person(model, people, scores, person, population, describing, weights)
     exposure = _exposure(model, people, population, scores)
     shares = {n: found.population for n, found in by_size.items()}
     return Assessment(exposure, scores, shares, levers, check, chances)

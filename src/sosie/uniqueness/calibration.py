@@ -11,10 +11,12 @@ from scipy.special import expit, logit, ndtri
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.intervals import Estimate
-from sosie.uniqueness.scores import Scores
+from sosie.uniqueness.scores import Sampling, Scores
 
 NODES = 200
 POINTS = 60
+SIZE_STEP = 0.25
+"""Under unequal sampling, populations are tried this far apart, on the log scale."""
 SHAPES = np.geomspace(0.25, 64, 17)
 SHIFTS = np.linspace(-4, 4, 17)
 """In standard deviations of the prior on a."""
@@ -42,7 +44,29 @@ class Calibrated:
     smallness: float
     thin: float
 
-    def scores(self, population: int) -> Scores:
+    def scores(self, population: int, sampling: Sampling | None = None) -> Scores:
+        people = len(self.cell)
+        if sampling is None or population == people:
+            uniqueness, correctness, alone = self._among(population)
+            shares = alone @ _spread(_nodes(self.log_chances), self.log_chances, self.sizes == 1)
+            interval = self._interval(uniqueness, shares / people, population, np.ones(people))
+            return Scores(uniqueness, correctness, interval)
+        # A cell whose people weigh twice as much is as if sampled from twice the population.
+        logs = np.log(np.maximum(population * sampling.expected, people))
+        steps = np.linspace(logs.min(), logs.max() + 1e-6, 2 + int(np.ptp(logs) / SIZE_STEP))
+        uniqueness, correctness = np.zeros(people), np.zeros(people)
+        shares = np.zeros(len(self.weights))
+        for step in steps:
+            part = np.maximum(1 - np.abs(logs - step) / (steps[1] - steps[0]), 0)
+            unique, right, alone = self._among(max(round(np.exp(step)), people))
+            uniqueness, correctness = uniqueness + part * unique, correctness + part * right
+            amounts = np.bincount(self.cell, part * sampling.weights) * (self.sizes == 1)
+            shares += alone @ _spread(_nodes(self.log_chances), self.log_chances, amounts)
+        interval = self._interval(uniqueness, shares / people, population, sampling.weights)
+        return Scores(uniqueness.clip(0, 1), correctness.clip(0, 1), interval)
+
+    def _among(self, population: int) -> tuple[Floats, Floats, Floats]:
+        """Each row's two chances; and that of being alone, by point of the grid and by node."""
         people, nodes = len(self.cell), _nodes(self.log_chances)
         k = self.shapes[:, None]
         rates = np.exp(nodes + self.shifts[:, None]) / k
@@ -61,18 +85,20 @@ class Calibrated:
             correctness[cells] = np.interp(at, nodes[near], self.weights @ right)
         if population == people:
             uniqueness, correctness = (self.sizes == 1) * 1.0, 1 / self.sizes
-        shares = alone @ _spread(nodes, self.log_chances, self.sizes == 1) / people
-        by_row = uniqueness[self.cell].clip(0, 1)
-        interval = self._interval(by_row, shares, population)
-        return Scores(by_row, correctness[self.cell].clip(0, 1), interval)
+        return uniqueness[self.cell].clip(0, 1), correctness[self.cell].clip(0, 1), alone
 
-    def _interval(self, by_row: Floats, shares: Floats, population: int) -> Estimate:
-        """The grid's doubt, with sampling error and an allowance for the model's own bias."""
-        value, people = float(by_row.mean()), len(by_row)
+    def _interval(self, by_row: Floats, shares: Floats, population: int, own: Floats) -> Estimate:
+        """The grid's doubt, with sampling error and an allowance for the model's own bias.
+
+        `own` holds the rows' survey weights, with a mean of 1.
+        """
+        value, people = float(np.mean(own * by_row)), len(by_row)
         if population == people:
             return Estimate(value, value, value)
-        bias = BIAS * self.smallness * value * (1 - value)
-        variance = (1 - people / population) * (by_row.var() / people + bias**2 + 2 / people**2)
+        # Unequal weights leave parts of the population with few rows to learn from.
+        bias = BIAS * self.smallness * np.mean(own**2) * value * (1 - value)
+        spread = np.mean((own * (by_row - value)) ** 2)
+        variance = (1 - people / population) * (spread / people + bias**2 + 2 / people**2)
         # How unevenly thin values are held can be extrapolated from a sample only so far.
         reach = THIN_BIAS * np.sqrt(self.thin) * np.log(population / people)
         z = ndtri((np.arange(POINTS) + 0.5) / POINTS)
@@ -116,7 +142,7 @@ def _nodes(log_chances: Floats) -> Floats:
     return np.linspace(log_chances.min() - 0.01, log_chances.max() + 0.01, NODES)
 
 
-def _spread(nodes: Floats, at: Floats, amounts: Ints | Bools) -> Floats:
+def _spread(nodes: Floats, at: Floats, amounts: Ints | Bools | Floats) -> Floats:
     """Share each amount between the two nodes around it."""
     place = (at - nodes[0]) / (nodes[1] - nodes[0])
     below, part = place.astype(np.int64), place % 1

@@ -11,11 +11,12 @@ import numpy as np
 from scipy.special import exprel, ndtr, ndtri
 
 from sosie.arrays import Floats, Ints
+from sosie.errors import InputError
 from sosie.stats.intervals import Z95, Estimate
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
-from sosie.uniqueness.scores import Scores
+from sosie.uniqueness.scores import Sampling, Scores
 
 PAIR_ROWS = 4_000
 BLOCK = 2_000
@@ -31,7 +32,9 @@ class Copula:
     sizes: Ints = field(repr=False)
     simulated: Floats = field(repr=False)
 
-    def scores(self, population: int) -> Scores:
+    def scores(self, population: int, sampling: Sampling | None = None) -> Scores:
+        if sampling:
+            raise InputError("The copula takes no survey weights. Use the default model.")
         rows, alone = len(self.sizes), self.sizes == 1
         others = (population - rows) * self.chances
         matches = self.sizes + others

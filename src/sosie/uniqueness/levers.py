@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosie.arrays import Floats
 from sosie.options import Model
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
@@ -35,12 +36,18 @@ class Levers:
 
 
 def find_levers(
-    model: Model, people: Table, population: int, headline: float, rng: np.random.Generator
+    model: Model,
+    people: Table,
+    population: int,
+    headline: float,
+    rng: np.random.Generator,
+    weights: Floats | None = None,
 ) -> Levers:
     names, every = people.names, tuple(range(len(people.columns)))
     if population > people.rows > MAX_ROWS:
         # Part of a random sample is a random sample too.
-        people = people.take(rng.permutation(people.rows)[:MAX_ROWS])
+        rows = rng.permutation(people.rows)[:MAX_ROWS]
+        people, weights = people.take(rows), None if weights is None else weights[rows]
     rests = {j: every[:j] + every[j + 1 :] for j in every}
     cells = {j: len(np.unique(row_keys(people.values[list(rests[j])]))) for j in every}
     tried = sorted(every, key=cells.__getitem__)[:MAX_COLUMNS]
@@ -51,7 +58,7 @@ def find_levers(
     def share(job: tuple[tuple[int, ...] | Coarser, np.random.Generator]) -> float:
         change, own = job
         table = _with(people, change) if isinstance(change, Coarser) else people.select(change)
-        return score(model, table, population, own, quick=True).population.value
+        return score(model, table, population, own, quick=True, weights=weights).population.value
 
     jobs: list[tuple[int, ...] | Coarser] = [*sets, *changes]
     rough = list(in_threads(share, zip(jobs, rng.spawn(len(jobs)), strict=True)))

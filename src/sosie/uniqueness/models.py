@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from sosie.arrays import Floats
 from sosie.options import Model
 from sosie.table.columns.schema import Table
 from sosie.uniqueness.chain import fit_chain
 from sosie.uniqueness.copula import fit_copula
+from sosie.uniqueness.sampling import sampling_of
 from sosie.uniqueness.scores import Fitted, Scores, exact_scores
 
 
@@ -16,8 +18,14 @@ def fit(model: Model, people: Table, rng: np.random.Generator, *, quick: bool = 
 
 
 def score(
-    model: Model, people: Table, population: int, rng: np.random.Generator, *, quick: bool = False
+    model: Model,
+    people: Table,
+    population: int,
+    rng: np.random.Generator,
+    *,
+    quick: bool = False,
+    weights: Floats | None = None,
 ) -> Scores:
     if population == people.rows:
         return exact_scores(people)
-    return fit(model, people, rng, quick=quick).scores(population)
+    return fit(model, people, rng, quick=quick).scores(population, sampling_of(people, weights))

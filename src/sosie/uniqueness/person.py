@@ -38,12 +38,15 @@ def score_person(
     person: Table,
     population: int,
     rng: np.random.Generator,
+    weights: Floats | None = None,
 ) -> Chances:
     rows = np.flatnonzero(row_keys(people.values) == row_keys(person.values))
     if not len(rows):
         joined = Table(person.columns, np.hstack([people.values, person.values]))
         quick = people.rows > QUICK_FROM
-        scores = score(model, joined, max(population, joined.rows), rng, quick=quick)
+        weights = None if weights is None else np.append(weights, weights.mean())
+        size = max(population, joined.rows)
+        scores = score(model, joined, size, rng, quick=quick, weights=weights)
     row = rows[0] if len(rows) else -1
     return Chances(
         round(float(scores.uniqueness[row]), 3), round(float(scores.correctness[row]), 3)

@@ -21,8 +21,17 @@ class Scores:
     population: Estimate
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Sampling:
+    """Each row's survey weight, and the one `expected` of its known values, as multiples of the
+    mean weight."""
+
+    weights: Floats
+    expected: Floats
+
+
 class Fitted(Protocol):
-    def scores(self, population: int) -> Scores:
+    def scores(self, population: int, sampling: Sampling | None = None) -> Scores:
         """`population` is at least the sample's size."""
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Model, Progress
@@ -10,6 +11,7 @@ from sosie.table.columns.persons import way_out
 from sosie.uniqueness import known as asked
 from sosie.uniqueness.assessment import Assessment, Exposure, assess, measure_exposure
 from sosie.uniqueness.person import describe
+from sosie.uniqueness.sampling import population_size, read_weights
 
 SMALL_SAMPLE = 1_000
 _ASSUMED = Note(
@@ -29,15 +31,16 @@ _SPELLING = Note(
 
 def study_risk(
     source: Source,
-    size: int,
+    population: int | None,
     known: asked.Names | None,
     person: asked.Person | None,
     how: Model,
     seed: int | None,
     progress: Progress,
 ) -> tuple[Assessment, tuple[Note, ...]]:
-    """`source` holds every row of the sample, and `size` is that of the population."""
+    """`source` holds every row of the sample, whose weights may give the `population`."""
     _refuse_repeats(source)
+    size, sized = population_size(population, source)
     table = asked.every_column(source)
     # What becomes of a column in a synthetic table has no bearing here.
     notes = [note for note in source.notes if note.code != "role"]
@@ -54,8 +57,10 @@ def study_risk(
         given = asked.in_parts(given, source, people.names)
         asked.check_person(given, people.names)
     described = describe(people, given) if given else None
-    found = assess(how, people, size, described, np.random.default_rng(seed), progress)
-    notes += _identifier_notes(source, people.names) + assumptions(found.exposure)
+    found = assess(
+        how, people, size, described, np.random.default_rng(seed), progress, _weights(source)
+    )
+    notes += _identifier_notes(source, people.names) + sized + assumptions(found.exposure, source)
     if given:
         notes.append(_SPELLING)
     return found, tuple(notes)
@@ -67,14 +72,28 @@ def real_rows_exposure(
     """What releasing the real rows without names would risk."""
     people = asked.known_columns(asked.every_column(source), known)
     asked.check_sizes(people, population)
-    return measure_exposure(Model.CHAIN, people, population, np.random.default_rng(seed))
+    return measure_exposure(
+        Model.CHAIN, people, population, np.random.default_rng(seed), _weights(source)
+    )
 
 
-def assumptions(exposure: Exposure) -> list[Note]:
+def _weights(source: Source) -> Floats | None:
+    found = read_weights(source)
+    return found[1] if found else None
+
+
+def assumptions(exposure: Exposure, source: Source) -> list[Note]:
     if exposure.is_exact:
         text = "The table is the whole population, so its figures are counted, not estimated."
         return [Note("whole_population", text)]
-    return [_ASSUMED, _SMALL] if exposure.rows < SMALL_SAMPLE else [_ASSUMED]
+    assumed = _ASSUMED
+    if found := read_weights(source):
+        text = (
+            f"The estimate takes {found[0]!r} as the survey weight. It assumes that people were "
+            "sampled one by one, not in clusters, and the self-check is unweighted."
+        )
+        assumed = Note("weighted_sample", text, found[0])
+    return [assumed, _SMALL] if exposure.rows < SMALL_SAMPLE else [assumed]
 
 
 def _refuse_repeats(source: Source) -> None:

@@ -23,6 +23,7 @@ class Role(StrEnum):
     KEEP = "keep"
     DROP = "drop"
     INVENT = "invent"
+    SURVEY_WEIGHT = "survey weight"
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ class Column:
     weight: float = 1.0
     part_of: str = ""
     is_option: bool = False
+    is_survey_weight: bool = False
 
     def __repr__(self) -> str:
         # Labels may be rare, and a repr ends up in logs and tracebacks.

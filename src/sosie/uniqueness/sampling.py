@@ -1,0 +1,89 @@
+"""What survey weights say about a sample: its population, and how thinly each cell was sampled."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from sosie.arrays import Floats
+from sosie.errors import InputError
+from sosie.notes import Note
+from sosie.table import Source, Table
+from sosie.uniqueness.scores import Sampling
+
+BINS = (5, 16)
+MAX_LEVELS = 200
+RIDGE = 3.0
+"""As if each level had so many more rows of the usual weight."""
+SCALED = 1.5
+"""Weights whose mean is below this were scaled to the sample, and do not count people."""
+TOLERANCE = 0.1
+
+
+def read_weights(source: Source) -> tuple[str, Floats] | None:
+    """The first column that the schema calls a survey weight, with its values."""
+    for column, values in zip(source.table.columns, source.table.values, strict=True):
+        if column.is_survey_weight:
+            if np.isnan(values).any():
+                raise InputError(
+                    f"The survey weight {column.name!r} has missing values. Drop those rows, or "
+                    "give them a weight of 0."
+                )
+            return column.name, values
+    return None
+
+
+def population_size(given: int | None, source: Source) -> tuple[int, list[Note]]:
+    """The size that was given, or else the sum of the weights."""
+    name, weights = read_weights(source) or ("", np.ones(1))
+    total, counts_people = float(f"{weights.sum():.3g}"), weights.mean() >= SCALED
+    if given is None and not counts_people:
+        cause = f"The weights in {name!r} do not add up to a population" if name else None
+        raise InputError(
+            f"{cause or 'The size of the population is needed'}. Give it with --population."
+        )
+    if given is None:
+        text = f"Took the population to be {total:,.0f}, the sum of {name!r}."
+        return int(total), [Note("population_from_weights", text, name)]
+    if counts_people and abs(given / total - 1) > TOLERANCE:
+        text = (
+            f"The weights in {name!r} add up to {total:,.0f}, and were scaled to the population "
+            f"of {given:,}. Check which of the two is right."
+        )
+        return given, [Note("population_differs", text, name)]
+    return given, []
+
+
+def sampling_of(people: Table, weights: Floats | None) -> Sampling | None:
+    """Fit the mean weight of those with each row's known values, by a log-linear model.
+
+    A row's own weight would not do: it also depends on much that an outsider does not know.
+    """
+    if weights is None:
+        return None
+    design = hstack(list(map(_indicators, _codings(people))), format="csr")
+    slopes, relative = np.zeros(design.shape[1]), weights / weights.mean()
+    for _ in range(8):
+        means = np.exp(design @ slopes)
+        information = (design.T @ (design * means[:, None])).toarray() + RIDGE * np.eye(len(slopes))
+        step = np.linalg.solve(information, design.T @ (relative - means) - RIDGE * slopes)
+        slopes += step / max(1, np.abs(design @ step).max())
+    return Sampling(relative, np.exp(design @ slopes))
+
+
+def _codings(people: Table) -> Iterator[Floats]:
+    """Each column by its values; a number also by bands, in which rare values learn from others."""
+    for column, values in zip(people.columns, people.values, strict=True):
+        distinct = len(np.unique(values))
+        if column.is_label or distinct <= MAX_LEVELS:
+            yield values
+        for bins in BINS if not column.is_label else ():
+            if distinct > 2 * bins:
+                edges = np.nanquantile(values, np.arange(1, bins) / bins)
+                yield np.where(np.isnan(values), -1.0, np.searchsorted(edges, values))
+
+
+def _indicators(values: Floats) -> csr_array:
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    rank = np.minimum(np.argsort(np.argsort(-counts)), MAX_LEVELS)[level]
+    return csr_array((np.ones(len(rank)), rank, np.arange(len(rank) + 1)))
