@@ -33,9 +33,7 @@ class Oracle(Method):
         return self
 
     def sample(self, rows, rng):
-        return Synthetic(
-            self.others.take(rng.choice(self.others.rows, rows, replace=False)), None, {}
-        )
+        return Synthetic(self.others.take(rng.choice(self.others.rows, rows, replace=False)), None)
 
 
 def samples(rows, columns=None, trials=100):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from made_up import people, synthetic, visits
+from made_up import people, visits
 
 import sosie
 
@@ -62,21 +62,38 @@ def test_a_sorted_file_loses_nothing_and_comes_out_unsorted(in_blocks):
 
 
 def test_labels_are_rare_or_common_by_the_whole_table(in_blocks):
-    jobs = REAL["job"].clone().scatter(range(36), ["diver"] * 24 + ["Bishop"] * 6 + ["pilot"] * 6)
+    jobs = REAL["job"].clone().scatter(range(42), ["diver"] * 24 + ["Bishop"] * 9 + ["pilot"] * 9)
     result, made = in_blocks(REAL.with_columns(jobs))
     assert set(made["job"]) == {*REAL["job"], "diver", "(other)"}
-    assert any("'job': 12 of 6,000 rows" in note for note in result.notes)
+    assert [(n.code, "about 20 rows" in n) for n in result.notes if n.column == "job"] == [
+        ("pooled", True)
+    ]
 
 
-def test_no_block_copies_a_unique_person_of_another_or_shows_an_outlier(in_blocks):
-    real = pl.DataFrame(np.random.default_rng(0).integers(12, size=(6000, 4)))
+def test_unique_people_are_matched_by_chance_and_no_outlier_shows(in_blocks):
+    real, unseen = map(pl.DataFrame, np.random.default_rng(0).integers(12, size=(2, 6000, 4)))
     real[5, 0] = 10**6
-    unique = real.filter(real.is_unique())
-    alone = pl.concat(synthetic(part) for part in real.iter_slices(1000))
-    assert len(unique.join(alone, on=real.columns, how="semi")) > 100
     made = in_blocks(real)[1]
-    assert unique.join(made, on=real.columns, how="semi").is_empty()
+    groups = real.filter(real.is_unique()), unseen.join(real, on=real.columns, how="anti")
+    members, others = (len(g.join(made, on=real.columns, how="semi")) / len(g) for g in groups)
+    assert others > 0.2
+    assert members == pytest.approx(others, abs=0.03)
     assert made[:, 0].max() == 11
+
+
+def test_numbers_and_pairs_are_rare_or_common_by_the_whole_table(in_blocks):
+    row = np.arange(6000)
+    can = (REAL["sex"] == "F").to_numpy()
+    some = np.flatnonzero(~can)[:24]
+    real = REAL.select("sex", "age").with_columns(
+        died=(row < 24) * 1,
+        claim=np.where(row % 250 == 0, 1000 + 37 * row, 0),
+        lone=(can & (row % 9 == 0) | (row == some[0])) * 1,
+    )
+    made = in_blocks(real)[1]
+    assert 12 <= made["died"].sum() <= 40
+    assert 12 <= (made["claim"] > 0).sum() <= 40
+    assert made.filter(sex="M", lone=1).is_empty()
 
 
 def test_people_who_repeat_are_found_across_blocks(in_blocks):

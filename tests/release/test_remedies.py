@@ -43,7 +43,7 @@ class Leaky(Method):
         copied = np.flatnonzero(rng.random(rows) < self.leak())
         values[:, copied] = self.real.values[:, rng.choice(self.real.rows, len(copied))]
         values[self.real.names.index("weight"), copied] += 0.1
-        return Synthetic(Table(self.real.columns, values), None, {})
+        return Synthetic(Table(self.real.columns, values), None)
 
 
 @pytest.fixture

@@ -34,25 +34,30 @@ def test_common_values_stay_and_nothing_is_invented_beside_them(method):
     assert paid.filter(paid > 0).min() > real["income"].filter(real["income"] > 0).min()
 
 
-def test_unique_people_are_never_copied(method):
-    real = pl.DataFrame(np.random.default_rng(0).integers(6, size=(600, 4)))
-    unique = real.filter(real.is_unique())
-    assert len(unique) > 300
-    assert len(unique.join(synthetic(real, method="classic"), on=real.columns, how="semi")) > 50
-    assert unique.join(synthetic(real, method=method), on=real.columns, how="semi").is_empty()
+def test_people_whom_chance_would_not_match_are_never_copied(method):
+    rng = np.random.default_rng(0)
+    # With k = 2 the trees learn people, and would copy many of them.
+    real = pl.DataFrame(rng.integers(4, size=(400, 1)) * 3 + rng.integers(3, size=(400, 12)))
+    assert len(real.join(synthetic(real, method="classic", k=2), on=real.columns, how="semi")) > 20
+    assert real.join(synthetic(real, method=method, k=2), on=real.columns, how="semi").is_empty()
 
 
-def test_in_a_coarse_table_unique_people_are_matched_as_often_as_unseen_ones(method):
+@pytest.mark.parametrize(
+    ("rows", "columns", "rate"), [(1500, 3, 0.3), (1000, 4, 0.35), (800, 5, 0.4)]
+)
+def test_unique_people_are_matched_as_often_as_unseen_ones(method, rows, columns, rate):
     members, others = [], []
-    for seed in range(8):
+    for seed in range(6):
         rng = np.random.default_rng(seed)
-        real, unseen = (pl.DataFrame(rng.geometric(0.3, (1500, 3)).clip(1, 10)) for _ in "ab")
+        real, unseen = (
+            pl.DataFrame(rng.geometric(rate, (rows, columns)).clip(1, 10)) for _ in "ab"
+        )
         made = set(synthetic(real, seed, method=method).rows())
         seen = set(real.rows())
         members += [row in made for row in real.filter(real.is_unique()).rows()]
         others += [row in made for row in unseen.rows() if row not in seen]
-    assert np.mean(others) > 0.2
-    assert np.mean(members) == pytest.approx(np.mean(others), abs=0.07)
+    assert np.mean(others) > 0.1
+    assert np.mean(members) == pytest.approx(np.mean(others), abs=0.04)
 
 
 @pytest.mark.parametrize("count", [3, 9])

@@ -41,7 +41,7 @@ def test_pairs_use_people_evenly_and_in_no_order(rows):
 
 
 def test_a_column_with_thousands_of_labels():
-    code = np.random.default_rng(0).permutation(30_000) % 2500
+    code = np.random.default_rng(0).permutation(37_500) % 2500
     real = pl.DataFrame({"town": [f"t{c}" for c in code], "height": code % 50 + code % 7 / 10})
     made = synthetic(real)
     assert made["town"].n_unique() > 2400

@@ -15,10 +15,10 @@ PEOPLE = people(800).with_columns(outdoors=pl.col("job").is_in(["farmer", "drive
 REAL = load(PEOPLE).table
 
 
-def made(texts, seed=0, method=Avatar, real=REAL):
+def made(texts, seed=0, method=Avatar, real=REAL, steering=1):
     keep = tuple(parse_formula(text, real.columns) for text in texts)
     rng = np.random.default_rng(seed)
-    return method(20, keep).fit(real, rng).sample(real.rows, rng).table
+    return method(20, keep, steering=steering).fit(real, rng).sample(real.rows, rng).table
 
 
 def errors(text, table):
@@ -34,7 +34,8 @@ def test_kept_models_come_close_but_not_exactly(method):
         "smoker ~ pressure + outdoors",
         "Surv(pressure, smoker) ~ job + height",
     ]
-    steered, plain = ([made(keep, seed, method) for seed in range(4)] for keep in (texts, []))
+    steered = [made(texts, seed, method) for seed in range(4)]
+    plain = [made([], seed, method, steering=0) for seed in range(4)]
     for text in texts:
         near, far = (
             np.abs([errors(text, t) for t in tables]).mean() for tables in (steered, plain)
@@ -70,12 +71,13 @@ def test_steering_only_swaps_a_few_values_and_computed_columns_follow():
     assert is_among(row_keys(steered.values[pair]), row_keys(REAL.values[pair])).all()
 
 
-def test_no_swap_makes_a_copy():
+def test_no_swap_makes_a_forbidden_copy(monkeypatch):
     real = load(PEOPLE.select("age", "sex", "height", "smoker")).table
-    keys, counts = np.unique(row_keys(real.values), return_counts=True)
+    keys = row_keys(real.values)
+    monkeypatch.setattr("sosie.synthesis.avatar.forbidden_rows", lambda *_: keys)
     for seed in range(4):
         table = made(["height ~ age*sex*smoker"], seed, real=real)
-        assert not is_among(row_keys(table.values), keys[counts == 1]).any()
+        assert not is_among(row_keys(table.values), keys).any()
 
 
 def test_a_model_that_cannot_be_fitted_is_not_steered():

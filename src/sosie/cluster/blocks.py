@@ -11,15 +11,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Ints
+from sosie.arrays import Floats, Ints
 from sosie.cluster.chunks import LargeInput
 from sosie.cluster.keys import KeyLists
 from sosie.cluster.scratch import Scratch
 from sosie.notes import Note
 from sosie.stats.folds import deal
-from sosie.stats.levels import row_keys
-from sosie.synthesis.guards import count_levels
-from sosie.synthesis.method import Method, TableTotals
+from sosie.stats.levels import Levels
+from sosie.synthesis.combinations import common_answers, count_pairs
+from sosie.synthesis.method import Method
+from sosie.synthesis.totals import TableTotals, count_levels, count_numbers
 from sosie.table import Column, Form, ReadOptions, Table
 from sosie.table.columns.fillers import without_fillers
 from sosie.table.files.layout import Skipped
@@ -146,15 +147,19 @@ class Recoded:
         return Table(tuple(columns), table.values)
 
 
-def list_rows(lists: KeyLists, recoded: Recoded) -> None:
-    keys = row_keys(recoded.people().values)
-    lists.save(recoded.block.number, keys, np.zeros(len(keys), np.int64))
+def list_numbers(recoded: Recoded) -> dict[str, Levels]:
+    return count_numbers(recoded.people())
+
+
+def count_answers(totals: TableTotals, recoded: Recoded) -> Floats:
+    people = recoded.people()
+    return count_pairs(people, common_answers(people, totals, in_blocks=True))
 
 
 def synthesize_block(
     method: Method, totals: TableTotals, suffix: str, job: tuple[Recoded, int, np.random.Generator]
-) -> tuple[Path, dict[str, int], Table | None]:
-    """Make so many rows. Returns their file, and how many real rows pooling touched by column.
+) -> tuple[Path, tuple[Note, ...], Table | None]:
+    """Make so many rows. Returns their file, and the notes on what was changed.
 
     The first block also returns rows, as many as it has people at most, for the codebook.
     """
@@ -178,4 +183,4 @@ def synthesize_block(
     with block.deal.scratch.writing(f"made-{block.number}") as file:
         file.write(content)
     sample = made.table.take(np.arange(min(job[1], job[0].rows))) if block.number == 0 else None
-    return block.deal.scratch.folder / f"made-{block.number}", made.pooled, sample
+    return block.deal.scratch.folder / f"made-{block.number}", made.notes, sample

@@ -1,22 +1,21 @@
 """The engine for a large table: every block is synthesized apart, and the pieces are joined."""
 
 import shutil
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from sosie.cluster.blocks import list_rows, synthesize_block
-from sosie.cluster.keys import KeyLists
+from sosie.cluster.blocks import count_answers, list_numbers, synthesize_block
 from sosie.cluster.scan import Scan
 from sosie.cluster.scratch import Scratch
 from sosie.cluster.workers import Workers
 from sosie.release.engine import Product
-from sosie.synthesis.copies import mostly_unique
-from sosie.synthesis.method import Method, Synthetic, TableTotals
+from sosie.stats.levels import merge_levels
+from sosie.synthesis.method import Method, Synthetic
+from sosie.synthesis.totals import TableTotals, draw_seed
 from sosie.table import Source
 from sosie.table.columns.typed import typed_labels
 from sosie.table.files.write import PARQUET, SYNTHETIC
@@ -52,21 +51,25 @@ class InBlocks:
         shares = np.diff(np.ceil(np.cumsum([0, *(b.rows for b in blocks)]) / self.people * rows))
         dealt = zip(blocks, shares, rng.spawn(len(blocks)), strict=True)
         jobs = [(block, int(share), own) for block, share, own in dealt if share]
-        task = partial(synthesize_block, method, self._totals(), self.suffix)
+        task = partial(synthesize_block, method, self._totals(rng), self.suffix)
         made = self.workers.run("Synthesizing blocks", task, jobs)
-        pieces, pooled, samples = zip(*made, strict=True)
+        pieces, notes, samples = zip(*made, strict=True)
         self.scratch.remove("values-*")
-        touched = sum(map(Counter, pooled), Counter[str]())
-        return Product(self._join(pieces), None, touched, next(filter(None, samples)))
+        said = tuple({(n.code, n.column): n for part in notes for n in part}.values())
+        return Product(self._join(pieces), None, said, next(filter(None, samples)))
 
-    def _totals(self) -> TableTotals:
-        """In a coarse table each block's own guard is enough: other blocks never saw its people,
-        so they match them just as often as they match anybody."""
-        lists, stage = KeyLists(self.scratch, "row", len(self.scan.blocks)), "Finding unique people"
-        self.workers.run(stage, partial(list_rows, lists), self.scan.blocks)
-        unique = sum(self.workers.run(stage, lists.mark_unique, range(lists.blocks)))
-        is_copy = lists.is_unique if mostly_unique(unique, self.people) else None
-        return TableTotals(self.scan.counts, is_copy)
+    def _totals(self, rng: np.random.Generator) -> TableTotals:
+        """Copies need none: other blocks never saw a block's people, and match them by chance."""
+        blocks, stage = self.scan.blocks, "Counting values"
+        listed = self.workers.run(stage, list_numbers, blocks)
+        numbers = {
+            name: merge_levels(part[name] for part in listed)
+            for name in listed[0]
+            if all(name in part for part in listed)
+        }
+        totals = TableTotals(self.scan.counts, draw_seed(rng), numbers)
+        together = self.workers.run(stage, partial(count_answers, totals), blocks)
+        return replace(totals, together=np.sum(together, axis=0))
 
     def _join(self, pieces: tuple[Path, ...]) -> Path:
         with self.scratch.writing("release") as file:

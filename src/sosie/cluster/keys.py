@@ -6,7 +6,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Ints
 from sosie.cluster.scratch import Scratch
-from sosie.stats.levels import Keys, holders
+from sosie.stats.levels import Keys
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,6 @@ class KeyLists:
         """The block's lines that `mark_repeats` noted."""
         keys, lines = (self.scratch.load(f"{self.name}-{x}-{block}") for x in ("keys", "lines"))
         return lines[self._among("later", keys, lines)]
-
-    def mark_unique(self, part: int) -> int:
-        """Note the keys that occur once, and count them."""
-        keys = np.sort(self._range(part)[0])
-        unique = keys[holders(keys) == 1]
-        self.scratch.save(f"{self.name}-unique-{part}", unique)
-        return len(unique)
-
-    def is_unique(self, keys: Keys) -> Bools:
-        return self._among("unique", keys, keys)
 
     @property
     def _starts(self) -> Keys:

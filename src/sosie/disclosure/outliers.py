@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sosie.arrays import Floats
+from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 
 REACH = 3
@@ -27,3 +27,19 @@ def clip_outliers(known: Floats, few: int = FEW_PEOPLE) -> Floats:
         ordered = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
     third = min(2, (len(ordered) - 1) // 2)
     return np.clip(known, ordered[third], ordered[-1 - third])
+
+
+def noisy_top(
+    ordered: Floats, starts: Ints, stops: Ints, few: int, rng: np.random.Generator
+) -> Floats:
+    """For each stretch of `ordered`, a value around the third-largest that is not far out.
+
+    It is drawn from a range about as wide as one person could move it, so it is nobody's value.
+    """
+    rank = np.minimum(few - 1, (stops - starts) // 4)
+    low, high = ordered[starts + rank], ordered[stops - 1 - rank]
+    reach = np.where(high > low, REACH * (high - low), np.inf)
+    stops = np.minimum(stops, np.searchsorted(ordered, high + reach, side="right"))
+    second, third, tenth = (ordered[np.maximum(stops - n, starts)] for n in (2, 3, FEW_PEOPLE))
+    blur = (third - tenth) / 3
+    return rng.uniform(third - blur, np.minimum(third + blur, second))

@@ -76,7 +76,7 @@ def audit_release(
         control: Control = "holdout" if controls else "none"
         usefulness = job.usefulness(real, made, None)
         audit = describe(
-            source, Synthetic(made, sources, {}), controls, usefulness, privacy, control, rng
+            source, Synthetic(made, sources), controls, usefulness, privacy, control, rng
         )
     csv = Path("release.csv")
     if isinstance(synthetic, str | os.PathLike):

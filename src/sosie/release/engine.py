@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from sosie.arrays import Ints
+from sosie.notes import Note
 from sosie.options import Progress
 from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Source, Table
@@ -18,13 +19,13 @@ MAX_CELLS = 200_000_000
 class Product:
     """The rows of a release: a table, or a finished file if they are too many for memory.
 
-    `pairs` holds the position in the input of the real row behind each. `pooled` is as in
+    `pairs` holds the position in the input of the real row behind each. `notes` are as in
     `Synthetic`. `sample` holds the rows too, or a random part of a file's.
     """
 
     rows: Table | Path
     pairs: Ints | None = field(repr=False)
-    pooled: dict[str, int]
+    notes: tuple[Note, ...]
     sample: Table
 
 
@@ -63,4 +64,4 @@ class InMemory:
     ) -> Product:
         made = audited or method.fit(self.source.table, rng, self.progress).sample(rows, rng)
         pairs = None if made.sources is None else self.source.positions[made.sources]
-        return Product(made.table, pairs, made.pooled, made.table)
+        return Product(made.table, pairs, made.notes, made.table)

@@ -21,7 +21,6 @@ from sosie.release.remedies import Outcome, settle
 from sosie.release.result import AuditFailedError, Release
 from sosie.report.codebook import Codebook
 from sosie.report.next_step import Words
-from sosie.report.wording import share_of
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method
 from sosie.table import check_writable
@@ -67,10 +66,10 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
         if audit and audited:
             audit = replace(audit, settings=settings, real_rows_risk=risk, original=job.name)
             if job.withholds(audit.verdict):
-                notes += _pooling_notes(audited.pooled, source.table.rows)
+                notes += audited.notes
                 raise AuditFailedError(replace(audit, notes=notes))
         product = engine.produce(recipe.whole, rows, audited, for_table)
-    changes = _pooling_notes(product.pooled, engine.people)
+    changes = product.notes
     codebook = Codebook(
         source, product.sample, rows, engine.people, changes, method.rules, method.is_guarded
     )
@@ -132,11 +131,3 @@ def _remedy_notes(job: Job, outcome: Outcome) -> tuple[Note, ...]:
     if chosen.recipe.method is not first.recipe.method:
         notes.append(Note("price", f"The price: {price(job, first, chosen)}."))
     return tuple(notes)
-
-
-def _pooling_notes(pooled: dict[str, int], people: int) -> tuple[Note, ...]:
-    text = "Pooled or replaced values too rare to show in {!r}: {} of the rows."
-    return tuple(
-        Note("pooled", text.format(name, share_of(n / people, people)), name)
-        for name, n in pooled.items()
-    )

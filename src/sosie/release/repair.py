@@ -9,7 +9,8 @@ from sosie.attacks.linkage import as_records, link
 from sosie.attacks.space import fit_space
 from sosie.attacks.worst_off import Surplus, expected_beyond, usual_leads
 from sosie.options import Progress, silent
-from sosie.synthesis.method import Fitted, Method, Synthetic, TableTotals
+from sosie.synthesis.method import Fitted, Method, Synthetic
+from sosie.synthesis.totals import TableTotals
 from sosie.table import Table
 
 LEAST_SPARE = 1_000

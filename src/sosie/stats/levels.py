@@ -1,5 +1,8 @@
 """A column's distinct values, and whole rows as single keys. A missing value counts as a value."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +12,23 @@ from sosie.table.columns.schema import Table
 FEW_LEVELS = 10
 
 Keys = NDArray[np.uint64]
+
+
+class Levels(NamedTuple):
+    """The distinct known values of a column, ascending, and how many people hold each."""
+
+    values: Floats
+    counts: Ints
+
+
+def count_values(values: Floats) -> Levels:
+    return Levels(*np.unique(values[~np.isnan(values)], return_counts=True))
+
+
+def merge_levels(parts: Iterable[Levels]) -> Levels:
+    values, counts = (np.concatenate(part) for part in zip(*parts, strict=True))
+    values, place = np.unique(values, return_inverse=True)
+    return Levels(values, np.bincount(place, counts, len(values)).astype(np.int64))
 
 
 def is_categorical(table: Table, j: int) -> bool:
@@ -46,6 +66,24 @@ def row_keys(values: Floats) -> Keys:
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
             keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
     return keys
+
+
+def one_cell_apart(rows: Floats, others: Floats) -> Ints:
+    """For each of `rows`, how many of `others` differ from it in exactly one column."""
+    both, count = np.hstack([rows, others]), rows.shape[1]
+
+    def cell_keys(j: int) -> Keys:
+        return row_keys(np.stack([np.full(both.shape[1], float(j)), both[j]]))
+
+    def equals(keys: Keys) -> Ints:
+        _, place = np.unique(keys, return_inverse=True)
+        return np.bincount(place[count:], minlength=len(keys))[place[:count]]
+
+    # A sum of keys lets one column be taken out again.
+    whole = np.zeros(both.shape[1], np.uint64)
+    for j in range(len(both)):
+        whole += cell_keys(j)
+    return sum(equals(whole - cell_keys(j)) for j in range(len(both))) - len(both) * equals(whole)
 
 
 def is_among(keys: Keys, others: Keys) -> NDArray[np.bool_]:

@@ -6,19 +6,24 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.notes import Note
 from sosie.options import MethodName, Progress, silent
 from sosie.stats.levels import is_among, row_keys
 from sosie.stats.projection import fit_projection
 from sosie.synthesis.blend import blend_places, choose_sources
+from sosie.synthesis.combinations import thin_pairs, unexplained_notes
 from sosie.synthesis.copies import forbidden_rows
+from sosie.synthesis.covariances import Covariances, measure_covariances
 from sosie.synthesis.drawing import Draft, draw, mend
-from sosie.synthesis.guards import Pooling, on_common_grid, pool_rare
-from sosie.synthesis.method import Method, Synthetic, TableTotals
+from sosie.synthesis.guards import Guarded, guard
+from sosie.synthesis.method import Method, Synthetic
 from sosie.synthesis.model import Model, fit_model
 from sosie.synthesis.plan import Plan, make_plan
 from sosie.synthesis.steering import Finishing, steer
 from sosie.synthesis.steering_goals import Aim, take_aims
 from sosie.synthesis.survey_weights import reweigh
+from sosie.synthesis.swaps import steer_covariances
+from sosie.synthesis.totals import TableTotals, count_levels, draw_seed
 from sosie.table import Table
 
 
@@ -32,22 +37,33 @@ class Avatar(Method):
         progress: Progress = silent,
         totals: TableTotals | None = None,
     ) -> "FittedAvatar":
-        floor = min(self.k, FEW_PEOPLE)
-        counts = totals.counts if totals else None
-        pooling = pool_rare(on_common_grid(real, floor), floor, rng, counts)
-        plan = make_plan(pooling.table, self.rules, floor, rng.spawn(1)[0])
-        trees = self.fit_trees(plan.whole.select(plan.drawn), rng, progress)
-        # Taken once, or several samples would average the blur of the aims away. Their own
-        # generator leaves all other draws as they are without steering.
-        aims = take_aims(self.keep, real, rng.spawn(1)[0])
-        return FittedAvatar(self, real, pooling, plan, trees, aims, totals, progress)
+        totals = totals or TableTotals(count_levels(real), draw_seed(rng))
+        guarded = guard(real, self.k, totals, rng)
+        thin = thin_pairs(real, self.k, totals)
+        floor, for_plan = min(self.k, FEW_PEOPLE), totals.generator("plan")
+        plan = make_plan(guarded.table, (*self.rules, *thin), floor, for_plan)
+        people = plan.whole.select(plan.drawn)
+        k, points = min(self.k, people.rows - 1), self.coordinates(people)
+        model = fit_model(people, points, k, guarded.totals, rng, progress)
+        overwritten = {step.columns[0] for step in plan.steps if not step.is_partial}
+        free = [i for i, j in enumerate(plan.drawn) if j not in overwritten]
+        # Taken once, or several samples would average the blur away. Their own generators leave
+        # all other draws as they are without steering.
+        for_aims, for_covariances = rng.spawn(2)
+        return FittedAvatar(
+            self,
+            real,
+            guarded.table,
+            plan,
+            _Trees(model, points, k),
+            take_aims(self.keep, real, for_aims),
+            measure_covariances(model, free, self.steering, for_covariances),
+            _notes(guarded, model, unexplained_notes(real, thin, self.rules)),
+            progress,
+        )
 
     def coordinates(self, people: Table) -> Floats:
         return fit_projection(people)(people)
-
-    def fit_trees(self, people: Table, rng: np.random.Generator, progress: Progress) -> "_Trees":
-        k, points = min(self.k, people.rows - 1), self.coordinates(people)
-        return _Trees(fit_model(people, points, k, rng, progress), points, k)
 
 
 class Trees(Avatar):
@@ -78,41 +94,46 @@ class _Trees:
 class FittedAvatar:
     method: Avatar
     real: Table
-    pooling: Pooling
+    guarded: Table
     plan: Plan
     trees: _Trees
     aims: list[Aim]
-    totals: TableTotals | None
+    covariances: Covariances | None
+    notes: tuple[Note, ...]
     progress: Progress
 
     def sample(self, rows: int, rng: np.random.Generator) -> Synthetic:
-        plan, model, pooled = self.plan, self.trees.model, self.pooling.table
-        is_copy = self.totals.is_copy if self.totals else None
+        plan, model = self.plan, self.trees.model
         self.progress("Drawing", 0, 1)
         sources, draft = self.trees.draft(rows, rng)
-
-        def draw_from(people: Ints) -> Floats:
-            trees = self.method.fit_trees(model.real.take(people), rng, self.progress)
-            return plan.complete(trees.draft(rows, rng)[1].values)
-
-        forbidden = forbidden_rows(self.real, pooled, plan.complete(draft.values), draw_from, rng)
+        forbidden = forbidden_rows(self.real, self.guarded, plan.complete(draft.values), rng)
 
         def as_table(drawn: Floats) -> Table:
-            return Table(pooled.columns, plan.complete(drawn))
+            return Table(self.guarded.columns, plan.complete(drawn))
 
         def faults(drawn: Floats) -> Bools:
-            return faults_of_rows(plan.complete(drawn))
+            return plan.blame(drawn) | is_among(row_keys(plan.complete(drawn)), forbidden)
 
-        def faults_of_rows(values: Floats) -> Bools:
-            keys = row_keys(values)
-            elsewhere = is_copy(keys) if is_copy else False
-            return plan.blame(drawn) | is_among(keys, forbidden) | elsewhere
+        weights = [j for j, column in enumerate(self.real.columns) if column.is_survey_weight]
+
+        def faults_of_weights(values: Floats) -> Bools:
+            return plan.breaks(values, weights) | is_among(row_keys(values), forbidden)
 
         sound = mend(model, draft, faults, rng)
         draft = Draft(draft.codes.take(sound, axis=1), draft.values.take(sound, axis=1))
+        if self.covariances:
+            steer_covariances(model, draft, self.covariances, faults, rng)
         steer(
             model, draft, self.aims, Finishing(as_table, lambda v: faults(v).sum(axis=0) > 0), rng
         )
         paired = sources[sound] if self.method.pairs_rows else None
-        table = reweigh(self.real, as_table(draft.values), self.method.k, faults_of_rows, rng)
-        return Synthetic(table, paired, self.pooling.touched)
+        table = reweigh(self.real, as_table(draft.values), self.method.k, faults_of_weights, rng)
+        return Synthetic(table, paired, self.notes)
+
+
+def _notes(guarded: Guarded, model: Model, more: list[Note]) -> tuple[Note, ...]:
+    """In the order of the columns. A difference that is drawn in a column's place has none."""
+    of_curves = (note for column in model.columns if column.curve for note in column.curve.notes)
+    places = {column.owner: j for j, column in enumerate(guarded.table.columns)}
+    notes = [note for note in (*guarded.notes, *of_curves, *more) if note.column in places]
+    return tuple(sorted(dict.fromkeys(notes), key=lambda note: places[note.column or ""]))

@@ -9,7 +9,8 @@ from sosie.options import MethodName, Progress, silent
 from sosie.stats.levels import holders, is_categorical
 from sosie.stats.projection import fit_projection
 from sosie.synthesis.blend import choose_sources, weighed_neighbours
-from sosie.synthesis.method import Method, Synthetic, TableTotals
+from sosie.synthesis.method import Method, Synthetic
+from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
 
 
@@ -35,7 +36,7 @@ class FittedClassic:
 
     def sample(self, rows: int, rng: np.random.Generator) -> Synthetic:
         sources = choose_sources(self.real.rows, rows, rng)
-        return Synthetic(_blend(self.real, self.points, sources, self.k, rng), sources, {})
+        return Synthetic(_blend(self.real, self.points, sources, self.k, rng), sources)
 
 
 def _blend(real: Table, points: Floats, sources: Ints, k: int, rng: np.random.Generator) -> Table:

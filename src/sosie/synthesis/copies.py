@@ -1,51 +1,53 @@
-"""Keep the rows of people who are unique out of the release."""
+"""Match people who are unique no more often than chance matches people who were not used.
 
-import math
-from collections.abc import Callable
+To forbid every such row would leave holes: in a coarse table, a row that appears would prove that
+its person is not in the table.
+"""
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
-from sosie.stats.levels import Keys, holders, is_among, row_keys
+from sosie.arrays import Floats
+from sosie.stats.levels import Keys, holders, is_among, level_of, one_cell_apart, row_keys
 from sosie.table.columns.schema import Table
 
-MIN_PROBES = 10
-MAX_ROUNDS = 5
-ENOUGH = 400
+MIN_TWINS = 10
+MIN_CHANCE = 0.01
+CROWDS = (1, 2, 4, 8, 16)
+"""People are compared with rows that have about as many real rows one cell away."""
+USUAL = 0.02
 
 
-def mostly_unique(unique: int, people: int) -> bool:
-    return 2 * unique > people
+def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Generator) -> Keys:
+    """The keys of the real rows that must not be released, given a first draw of the release.
 
-
-def forbidden_rows(
-    real: Table,
-    pooled: Table,
-    drawn: Floats,
-    draw_from: Callable[[Ints], Floats],
-    rng: np.random.Generator,
-) -> Keys:
-    """The keys of the real rows that must not be released.
-
-    Where most people are unique, that is all of them. In a coarser table their absence would
-    show, so only as many are forbidden as leaves them matched as often as people who were not
-    used. `draw_from` measures that rate, given the rows of the table without some of them.
+    A drawn row that is nobody's stands for a person who was not used, and how often such rows
+    have a twin in the draw is the rate of chance.
     """
-    own_keys, pooled_keys = row_keys(real.values), row_keys(pooled.values)
-    unique = np.flatnonzero(holders(own_keys) == 1)
-    keys = np.union1d(own_keys[unique], pooled_keys[holders(pooled_keys) == 1])
-    matched = is_among(keys, row_keys(drawn))
-    if mostly_unique(len(unique), real.rows) or not matched.any():
-        return keys
-    candidates = np.flatnonzero(is_among(pooled_keys, keys))
-    if not len(candidates):
-        return keys
-    # A few are left out at a time, or their corner of the table would empty, and the rate fall.
-    size = max(MIN_PROBES, len(candidates) // 6)
-    probed = rng.permutation(candidates)[: size * math.ceil(min(MAX_ROUNDS, ENOUGH / size))]
-    found = [
-        is_among(pooled_keys[probes], row_keys(draw_from(np.delete(np.arange(real.rows), probes))))
-        for probes in np.array_split(probed, math.ceil(len(probed) / size))
-    ]
-    by_chance = np.concatenate(found).mean()
-    return keys[~matched | (rng.random(len(keys)) * matched.mean() >= by_chance)]
+    own_keys, keys, made = row_keys(real.values), row_keys(guarded.values), row_keys(drawn)
+    is_unique = (holders(keys) == 1) | ((holders(own_keys) == 1) & (own_keys == keys))
+    is_new = ~is_among(made, keys)
+    has_twin = holders(made)[is_new] > 1
+    if has_twin.sum() < MIN_TWINS:
+        return keys[is_unique]
+    rows = np.hstack([guarded.values[:, is_unique], drawn[:, is_new]])
+    unique = keys[is_unique]
+    crowds = np.searchsorted(CROWDS, one_cell_apart(rows, guarded.values), side="right")
+    own_crowd, new_crowd = np.split(crowds, [len(unique)])
+    matched, allowed = is_among(unique, made), np.zeros(len(unique))
+    for crowd in np.unique(own_crowd):
+        people, twins = own_crowd == crowd, has_twin[new_crowd == crowd]
+        if twins.any() and (crowd or twins.mean() >= MIN_CHANCE):
+            allowed[people] = twins.mean() / max(matched[people].mean(), twins.mean())
+    # Somebody whom nobody resembles, and whose values are rarer than any that chance repeats.
+    own_usual, new_usual = np.split(_usualness(rows, guarded.values), [len(unique)])
+    allowed[(own_crowd == 0) & (own_usual < np.quantile(new_usual[has_twin], USUAL))] = 0
+    return unique[rng.random(len(unique)) >= allowed]
+
+
+def _usualness(rows: Floats, real: Floats) -> Floats:
+    """The sum over a row's cells of the logarithm of how many real people share it."""
+    total = np.zeros(rows.shape[1])
+    for cells, column in zip(rows, real, strict=True):
+        levels, counts = np.unique(column, return_counts=True)
+        total += np.log(np.append(counts, 1))[level_of(levels, cells)]
+    return total

@@ -1,107 +1,227 @@
-"""Hide single values: a number is read off a quantile curve made of averages of k people."""
+"""Hide single values: a rare number is read off a curve through noisy averages of k people."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.disclosure.outliers import clip_outliers
+from sosie.disclosure.floors import draw_floors
+from sosie.disclosure.outliers import noisy_top
+from sosie.notes import Note
+from sosie.stats.levels import Levels, count_values, level_of
+from sosie.synthesis.codes import Nature, nature_of
+from sosie.synthesis.heaping import Heaping, fit_heaping
 from sosie.table.columns.schema import Column
 
 NARROW_STEPS = 5
-MAX_CODES = 4
+MAX_MOVE = 20
+"""Rounding moves a value by at most so many ranks."""
+EDGE = 1e-6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Curve:
-    """A column's values against rank. `ranks` places each real person on it, or is NaN."""
+    """What stands in for each real person's value.
+
+    Their `level` is an index into `shown`, which has the value to show, and into `spans`, which has
+    their first rank on the curve and how many share it, or 0 if they are not on it.
+    """
 
     column: Column
-    ranks: Floats
+    level: Ints
+    shown: Floats
+    spans: Ints
     knots: Floats
     heights: Floats
+    runs: Ints
+    heaping: Heaping | None
+    notes: tuple[Note, ...]
 
-    def read(self, donors: Ints, rng: np.random.Generator) -> Floats:
-        """The value that stands in for each donor's own."""
-        if not len(self.knots):
-            return np.full(len(donors), np.nan)
-        ranks = self.ranks[donors] + rng.uniform(-0.49, 0.49, len(donors))
-        values = self.column.snap(np.interp(ranks, self.knots, self.heights))
-        return np.where(np.isnan(ranks), np.nan, values)
+    def read(self, donors: Ints, rng: np.random.Generator, *, evenly: bool = False) -> Floats:
+        """The value that stands in for each donor's own.
+
+        `evenly` spreads a whole column's donors over each run in their order, since leaves that
+        got too many or too few rows would otherwise change the column's spread.
+        """
+        level = self.level[donors]
+        values, on_curve = self.shown[level], np.flatnonzero(self.spans[1, level])
+        if not len(on_curve):
+            return values
+        first, count = self.spans[:, level[on_curve]]
+        ranks = first + count * rng.uniform(EDGE, 1 - EDGE, len(on_curve))
+        run = np.searchsorted(self.runs, ranks)
+        if evenly:
+            sizes, order = np.bincount(run), np.argsort(ranks)
+            places = np.empty(len(ranks))
+            places[order] = np.arange(len(ranks)) + rng.uniform(EDGE, 1 - EDGE, len(ranks))
+            shares = (places - np.cumsum(sizes)[run - 1]) / sizes[run]
+            ranks = self.runs[run - 1] + EDGE + shares * (np.diff(self.runs)[run - 1] - 2 * EDGE)
+        read = np.interp(ranks, self.knots, self.heights)
+        if self.heaping:
+            near = np.clip(
+                [ranks - MAX_MOVE, ranks + MAX_MOVE],
+                self.runs[run - 1] + EDGE,
+                self.runs[run] - EDGE,
+            )
+            bounds = self.column.snap(np.interp(near, self.knots, self.heights))
+            read = self.heaping.apply(read, ranks, bounds, rng)
+        values[on_curve] = self.column.snap(read)
+        return values
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest value that can be read."""
+        values = np.r_[self.shown[:-1][self.spans[1, :-1] == 0], self.heights]
+        return (values.min(), values.max()) if len(values) else (0.0, 0.0)
 
 
-def fit_curve(column: Column, values: Floats, k: int, rng: np.random.Generator) -> Curve:
-    """Values held by k people are flat stretches; between them, groups of k are averaged."""
-    known = rng.permutation(np.flatnonzero(~np.isnan(values)))
-    known = known[np.argsort(values[known], kind="stable")]
-    ranks = np.full(len(values), np.nan)
-    ranks[known] = np.arange(len(known))
-    if not len(known):
-        return Curve(column, ranks, np.empty(0), np.empty(0))
-    floor = min(k, FEW_PEOPLE)
-    clipped = clip_outliers(values[known], floor)
-    # Counted before the clip, which would otherwise pass off one person's value as three's.
-    _, first, counts = np.unique(values[known], return_index=True, return_counts=True)
-    stays = (counts >= k) | ((counts >= floor) & _set_apart(column, values[known], first, k))
-    starts, ends = first[stays], (first + counts)[stays]
-    parts = [(starts - 0.495, clipped[starts]), (ends - 0.505, clipped[starts])]
-    runs = np.column_stack([np.r_[0, ends], np.r_[starts, len(known)]])
-    parts += [_run(column, clipped, a, b, k) for a, b in runs[runs[:, 1] > runs[:, 0]]]
-    knots, heights = (np.concatenate(part) for part in zip(*parts, strict=True))
-    order = np.argsort(knots)
-    heights = _short_of_extremes(column, values[known], heights[order], floor)
-    return Curve(column, ranks, knots[order], heights)
+def fit_curve(
+    column: Column, values: Floats, k: int, rng: np.random.Generator, whole: Levels | None = None
+) -> Curve:
+    """Common values stay. A run of rare ones is averaged, or joins the common ones beside it.
 
-
-def _set_apart(column: Column, ordered: Floats, first: Ints, k: int) -> Bools:
-    """Which distinct values lie at an end, past a hole wider than the next k people's range.
-
-    They are codes such as 999 or -9: averaged with measurements, they would be neither.
+    If `values` are one block of a table, `whole` are that table's.
     """
-    apart = np.zeros(len(first), bool)
-    for codes in range(1, min(MAX_CODES + 1, len(first))):
-        above, below = first[-codes], first[codes]
-        for side, code, inner in (
-            (slice(-codes, None), ordered[above], ordered[:above][::-1][:k]),
-            (slice(codes), ordered[below - 1], ordered[below:][:k]),
-        ):
-            usual = max(np.ptp(inner), NARROW_STEPS * column.step)
-            apart[side] |= len(inner) == k and abs(code - inner[0]) > usual
-    return apart
+    is_known = ~np.isnan(values)
+    if whole is None or not np.isin(values[is_known], whole.values).all():
+        whole = count_values(values)
+    levels, counts = whole
+    level = level_of(np.append(levels, np.nan), values)
+    floor, floors = int(draw_floors(rng, 1, k)[0]), draw_floors(rng, len(levels), k)
+    # A code such as 999 then either stays, or is few enough to count as far out.
+    floors[:1] = floors[-1:] = floor
+    stays = counts >= floors
+    nature = nature_of(column, whole, stays, rng)
+    run = np.cumsum(stays)
+    around = np.r_[-np.inf, levels[stays], np.inf]
+    averaged = ~stays & _is_averaged(column, whole, stays, nature, floor)[run]
+    shown = _stand_ins(whole, stays, nature)
+    sizes = counts * averaged
+    ordered = np.repeat(levels, sizes)
+    used, people = np.unique(np.repeat(run, sizes), return_counts=True)
+    runs = np.r_[0, np.cumsum(people)]
+    knots, heights = np.empty(0), np.empty(0)
+    if len(ordered):
+        ends = _ends(column, ordered, runs, around[used], around[used + 1], floor, rng)
+        knots, heights = _through_averages(ordered, runs, ends, k, rng)
+        heights = _short_of_extremes(column, whole, stays, heights)
+    return Curve(
+        column,
+        level,
+        np.append(column.snap(shown), np.nan),
+        np.pad([np.cumsum(sizes) - sizes, sizes], [(0, 0), (0, 1)]),
+        knots,
+        heights,
+        runs,
+        fit_heaping(column, ordered, rng),
+        _notes(column.owner, stays, averaged, nature),
+    )
 
 
-def _run(column: Column, ordered: Floats, start: int, end: int, k: int) -> tuple[Floats, Floats]:
-    """Knots for ordered[start:end], a run of rare values between common ones or the ends."""
-    size, near = end - start, NARROW_STEPS * column.step
-    below = ordered[start - 1] if start else -np.inf
-    above = ordered[end] if end < len(ordered) else np.inf
-    first, last = start - 0.495, end - 0.505
-    lowest, highest = below + 0.51 * column.step, above - 0.51 * column.step
-    if size >= k or size == len(ordered):
-        edges = np.linspace(0, size, max(size // k, 1) + 1).round().astype(np.int64)
-        # A common code beyond an outlier shields it from the clip of the whole column.
-        inner = clip_outliers(ordered[start:end], min(k, FEW_PEOPLE))
-        low = inner[0] if near < ordered[start] - below < np.inf else -np.inf
-        high = inner[-1] if near < above - ordered[end - 1] < np.inf else np.inf
-        means = np.add.reduceat(np.clip(ordered[start:end], low, high), edges[:-1]) / np.diff(edges)
-        # A slope towards a far neighbour (zero, a code such as 999) would invent values
-        # where nobody is, so there the curve stays flat.
-        lowest = lowest if means[0] - below <= near else means[0]
-        highest = highest if above - means[-1] <= near else means[-1]
-        knots = start + (edges[:-1] + edges[1:] - 1) / 2
-        return np.r_[first, knots, last], np.r_[lowest, means, highest]
-    if size >= min(k, FEW_PEOPLE) and above - below <= near:
-        # Rare levels of a scale: spread evenly, which shows their number and not their values.
-        return np.array([first, last]), np.array([lowest, highest])
-    nearest = np.where(ordered[start:end] - below <= above - ordered[start:end], below, above)
-    return np.add.outer(np.arange(start, end), [-0.495, 0.495]).ravel(), np.repeat(nearest, 2)
+def _is_averaged(column: Column, whole: Levels, stays: Bools, nature: Nature, floor: int) -> Bools:
+    """For each run of rare values: before the first common one, and after each."""
+    levels, counts = whole
+    run, runs = np.cumsum(stays)[~stays], int(stays.sum()) + 1
+    if runs == 1 or nature is Nature.CODES:
+        return np.full(runs, runs == 1)
+    people, distinct = np.bincount(run, counts[~stays], runs), np.bincount(run, minlength=runs)
+    enough = (people >= floor) & (distinct > 1)
+    width = np.diff(np.r_[-np.inf, levels[stays], np.inf])
+    if nature is Nature.SCALE:
+        is_full = width <= (distinct + 1.5) * column.step
+        return np.asarray(enough & (np.isinf(width) | is_full | (2 * distinct > people)))
+    # Giving a few ages to the next common one would leave holes and spikes all along the column.
+    low, high = levels[np.searchsorted(np.cumsum(counts), counts.sum() * np.array([0.1, 0.9]))]
+    is_narrow = width <= max(NARROW_STEPS * column.step, (high - low) / 10)
+    return np.asarray(enough | (is_narrow & (2 * people >= floor)))
 
 
-def _short_of_extremes(column: Column, ordered: Floats, heights: Floats, floor: int) -> Floats:
+def _stand_ins(whole: Levels, stays: Bools, nature: Nature) -> Floats:
+    """The common value that each value becomes, if it is not averaged."""
+    levels, counts = whole
+    common = levels[stays]
+    if stays.all() or not stays.any():
+        return levels
+    if nature is not Nature.CODES:
+        return common[np.searchsorted((common[1:] + common[:-1]) / 2, levels)]
+    # In their order, but by size, so that no code swells for having many rare ones beside it.
+    rare = counts * ~stays
+    place = (np.cumsum(rare) - rare / 2) / rare.sum()
+    quotas = np.cumsum(counts[stays])[:-1] / counts[stays].sum()
+    return np.where(stays, levels, common[np.searchsorted(quotas, place)])
+
+
+def _ends(
+    column: Column,
+    ordered: Floats,
+    runs: Ints,
+    below: Floats,
+    above: Floats,
+    floor: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """Where each run starts and stops, given the common values `below` and `above` it.
+
+    A slope towards a far one (zero, a code such as 999) would invent values where nobody is.
+    """
+    starts, stops, people = runs[:-1], runs[1:], len(ordered)
+    high = noisy_top(ordered, starts, stops, floor, rng)
+    low = -noisy_top(-ordered[::-1], people - stops, people - starts, floor, rng)
+    inner = np.minimum(floor, stops - starts) - 1
+    near = NARROW_STEPS * column.step
+    is_few = stops - starts < floor
+    joins_below = low - below <= np.maximum(near, ordered[starts + inner] - low)
+    joins_above = above - high <= np.maximum(near, high - ordered[stops - 1 - inner])
+    low = np.where(joins_below | (is_few & np.isfinite(below)), below + 0.51 * column.step, low)
+    high = np.where(joins_above | (is_few & np.isfinite(above)), above - 0.51 * column.step, high)
+    return np.sort([low, high], axis=0)
+
+
+def _through_averages(
+    ordered: Floats, runs: Ints, ends: Floats, k: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The knots and heights of a curve that keeps the mean of each k people, give or take one."""
+    sizes = np.diff(runs)
+    groups = np.maximum(sizes // k, 1)
+    run = np.repeat(np.arange(len(sizes)), groups)
+    place = np.arange(len(run)) - (np.cumsum(groups) - groups)[run]
+    first, last = (runs[run] + (place + i) * sizes[run] // groups[run] for i in (0, 1))
+    clipped = np.clip(ordered, *np.repeat(ends, sizes, axis=1))
+
+    def noisy_mean(start: Ints, stop: Ints, spread: Floats) -> Floats:
+        sums = np.add.reduceat(np.append(clipped, 0), np.column_stack([start, stop]).ravel())[::2]
+        return np.asarray((sums + spread * rng.standard_normal(len(start))) / (stop - start))
+
+    # Two groups meet at the mean of the middle half of the k people around their border.
+    inner = np.flatnonzero(place > 0)
+    start, stop = first[inner] - max(k // 4, 1), first[inner] + max(k // 4, 1)
+    borders = noisy_mean(start, stop, clipped[stop - 1] - clipped[start])
+    low, high = ends[:, run]
+    low[inner] = high[inner - 1] = np.sort(np.clip(borders, low[inner], high[inner]))
+    # Each group bends once, as far as gives it its mean. That keeps a long tail long.
+    mean = noisy_mean(first, last, high - low)
+    share = np.divide(mean - low, high - low, out=np.full(len(low), 0.5), where=high > low)
+    share = share.clip(0.02, 0.98)
+    knots = first + EDGE / 2, last - share * (last - first), last - EDGE / 2
+    heights = low, low + share * (high - low), high
+    return np.column_stack(knots).ravel(), np.column_stack(heights).ravel()
+
+
+def _short_of_extremes(column: Column, whole: Levels, stays: Bools, heights: Floats) -> Floats:
     """Keep rounding from landing on a minimum or maximum that few people hold."""
-    low, high = ordered[0], ordered[-1]
-    inner = min(floor, len(ordered)) - 1
-    low += column.step * (ordered[inner] != low)
-    high -= column.step * (ordered[-1 - inner] != high)
+    low = whole.values[0] + column.step * (not stays[0])
+    high = whole.values[-1] - column.step * (not stays[-1])
     return np.clip(heights, low, high) if low <= high else heights
+
+
+def _notes(name: str, stays: Bools, averaged: Bools, nature: Nature) -> tuple[Note, ...]:
+    notes = []
+    if nature is not Nature.MEASURE and (~stays & ~averaged).any():
+        given = "common codes" if nature is Nature.CODES else "the nearest common ones"
+        text = f"Replaced values too rare to show in {name!r} by {given}."
+        notes.append(Note("replaced", text, name))
+    elif len(stays) and not stays[[0, -1]].all():
+        ends = {(False, False): "smallest and largest", (False, True): "smallest"}
+        which = ends.get((bool(stays[0]), bool(stays[-1])), "largest")
+        notes.append(Note("cut", f"Cut the few {which} values of {name!r}.", name))
+    return tuple(notes)

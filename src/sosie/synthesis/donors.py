@@ -7,6 +7,8 @@ from sosie.stats.trees import Tree
 
 LEANING_ROUNDS = 4
 MAX_LEAN = 2.0
+STRAYS = 1.5
+"""On average so many rows join each group, and so many leave it."""
 
 
 def balanced_donors(tree: Tree, leaves: Ints, bins: Ints, rng: np.random.Generator) -> Ints:
@@ -41,6 +43,32 @@ def balanced_donors(tree: Tree, leaves: Ints, bins: Ints, rng: np.random.Generat
 def any_donors(tree: Tree, leaves: Ints, rng: np.random.Generator) -> Ints:
     starts, sizes = tree.spans(leaves)
     return tree.order[starts + rng.integers(sizes)]
+
+
+def blur_counts(leaves: Ints, donors: Ints, groups: Ints, rng: np.random.Generator) -> None:
+    """Change a few of the `donors`, so that no group's count tells of one more or one fewer.
+
+    `groups` is each real person's. A few rows of each group take the donor of another row of
+    their leaf, and a few give theirs to one. On average the two cancel.
+    """
+    group = groups[donors]
+    sizes = np.bincount(group)
+    if np.count_nonzero(sizes) < 2:
+        return
+    # With more rows than people, one person is several rows.
+    times = max(1, round(len(donors) / len(groups)))
+    by_group, by_leaf = np.argsort(group, kind="stable"), np.argsort(leaves, kind="stable")
+
+    def some_rows() -> Ints:
+        drawn = np.repeat(np.arange(len(sizes)), times * rng.poisson(STRAYS * (sizes > 0)))
+        return by_group[(np.cumsum(sizes) - sizes)[drawn] + rng.integers(sizes[drawn])]
+
+    def beside(rows: Ints) -> Ints:
+        first, last = np.searchsorted(leaves[by_leaf], [leaves[rows], leaves[rows] + 1])
+        return by_leaf[rng.integers(first, last)]
+
+    leaving, joined = some_rows(), some_rows()
+    donors[np.r_[leaving, beside(joined)]] = donors[np.r_[beside(leaving), joined]]
 
 
 def _odd_turn_chances(leaf: Ints, bins: Ints, odd: Ints, short: Floats) -> Floats:

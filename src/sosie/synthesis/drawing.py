@@ -8,9 +8,8 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
 from sosie.stats.tree_kernels import Codes
-from sosie.synthesis.donors import any_donors, balanced_donors
+from sosie.synthesis.donors import any_donors, balanced_donors, blur_counts
 from sosie.synthesis.model import Model, Predictor
-from sosie.synthesis.swaps import nudge
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,11 @@ class Draft:
 
     codes: Codes
     values: Floats
+
+    def swap(self, j: int, pairs: Ints) -> None:
+        """Exchange column j between the rows `pairs[0]` and `pairs[1]`."""
+        self.values[j, pairs] = self.values[j, pairs[::-1]]
+        self.codes[j, pairs] = self.codes[j, pairs[::-1]]
 
 
 def draw(model: Model, places: Floats, rng: np.random.Generator) -> Draft:
@@ -37,7 +41,8 @@ def draw(model: Model, places: Floats, rng: np.random.Generator) -> Draft:
     for j in model.order:
         column = model.columns[j]
         donors, leaves = _choose(model, column.sweep if sweeps else column.first, draft, j, rng)
-        _give(model, draft, j, slice(None), _keep_links(model, draft, j, donors, leaves, rng), rng)
+        blur_counts(leaves, donors, column.counted, rng)
+        _give(model, draft, j, slice(None), donors, rng)
     return draft
 
 
@@ -49,6 +54,26 @@ def redraw(model: Model, draft: Draft, j: int, rows: Ints, rng: np.random.Genera
     )
 
 
+def leaf_pairs(
+    model: Model, draft: Draft, j: int, rng: np.random.Generator, offers: int = 1
+) -> Ints:
+    """Pairs of rows, in random order, that share a leaf of column j and differ in it.
+
+    Each row is in so many `offers` at most.
+
+    The leaves are those of the sweep, whose trees see every other column. So a swap changes no
+    column's values, and moves a value only to a row that its tree cannot tell from the first.
+    """
+    leaves, codes = model.columns[j].sweep.leaves(draft.codes), draft.codes[j]
+    queue = np.argsort(leaves + rng.random(len(leaves)))
+    places = np.arange(0, len(queue), 2)
+    others = places + np.array([1, -1, 3, -3, 5, -5, 7, -7])[:offers, None]
+    inside = (others >= 0) & (others < len(queue))
+    one, other = queue[np.broadcast_to(places, others.shape)[inside]], queue[others[inside]]
+    useful = np.flatnonzero((leaves[one] == leaves[other]) & (codes[one] != codes[other]))
+    return np.stack([one, other]).take(rng.permutation(useful), axis=1)
+
+
 def _choose(
     model: Model, predictor: Predictor, draft: Draft, j: int, rng: np.random.Generator
 ) -> tuple[Ints, Ints]:
@@ -56,24 +81,16 @@ def _choose(
     return balanced_donors(predictor.tree, leaves, bins, rng), leaves
 
 
-def _keep_links(
-    model: Model, draft: Draft, j: int, donors: Ints, leaves: Ints, rng: np.random.Generator
-) -> Ints:
-    links = model.columns[j].links
-    if links is None:
-        return donors
-    moving = model.columns[j].target[:, donors] / (links.errors * len(donors))
-    fixed = model.terms.evaluate(links.terms, draft.codes)
-    excess = moving @ fixed.T - links.covariances / links.errors
-    return donors[nudge(moving, fixed, excess, leaves, rng)]
-
-
 def _give(
     model: Model, draft: Draft, j: int, rows: Ints | slice, donors: Ints, rng: np.random.Generator
 ) -> None:
     curve = model.columns[j].curve
     draft.codes[j, rows] = model.features.codes[j, donors]
-    draft.values[j, rows] = curve.read(donors, rng) if curve else model.real.values[j, donors]
+    draft.values[j, rows] = (
+        curve.read(donors, rng, evenly=isinstance(rows, slice))
+        if curve
+        else model.real.values[j, donors]
+    )
 
 
 ROUNDS = 30

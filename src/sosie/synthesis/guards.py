@@ -1,90 +1,93 @@
-"""Take out what only a few people have, labels or decimals, before anything learns from it."""
+"""Take out what only a few people have, labels or digits, before anything learns from it."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.table.columns.precision import CLOCK_STEPS, MOST_DECIMALS, describe_numbers
+from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.notes import Note
+from sosie.stats.levels import Levels, count_values, merge_levels
+from sosie.synthesis.totals import TableTotals, slots
+from sosie.table.columns.precision import coarser_grids
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
+
+ODD_SHARE = 0.1
+MIN_ROUND_VALUES = 5
 
 
 @dataclass(frozen=True)
-class Pooling:
-    """`table` without its rare labels, and for each column touched, in how many rows."""
+class Guarded:
+    """A table without its rare labels and digits, and the whole table's totals on its grids."""
 
     table: Table
-    touched: dict[str, int]
+    totals: TableTotals
+    notes: tuple[Note, ...]
 
 
-def count_levels(table: Table) -> list[Ints]:
-    """By column, the holders of each label (for numbers, of any value); then the missing."""
-    return [
-        np.bincount(
-            _slots(column, values), minlength=(len(column.labels) if column.is_label else 1) + 1
-        )
-        for column, values in zip(table.columns, table.values, strict=True)
-    ]
-
-
-def pool_rare(
-    real: Table, floor: int, rng: np.random.Generator, counts: list[Ints] | None = None
-) -> Pooling:
-    """Leave no label, and no column's missing values or answers, with fewer than `floor` holders.
-
-    Rare labels become one pooled label. Where that is still too rare, its holders are given
-    the value of somebody else, drawn at random. If `real` is one block of a larger table,
-    `counts` are that table's.
-    """
-    columns, values, touched = list(real.columns), real.values.copy(), {}
-    for j, (column, held) in enumerate(
-        zip(real.columns, counts or count_levels(real), strict=True)
-    ):
-        cells, slots = values[j], _slots(column, values[j])
-        hidden, missing = (held < floor)[slots], np.isnan(cells)
-        if count := int(np.sum(hidden & ~missing)):
-            touched[column.name] = count
-        if column.is_label and held[:-1][held[:-1] < floor].sum() >= floor:
-            labels = tuple(dict.fromkeys((*column.labels, POOLED)))
-            columns[j] = replace(column, labels=labels)
-            cells[hidden & ~missing] = labels.index(POOLED)
-            hidden &= missing
-        if hidden.any():
-            cells[hidden] = np.nan if hidden.all() else rng.choice(cells[~hidden], hidden.sum())
-    return Pooling(Table(tuple(columns), values), touched)
-
-
-def _slots(column: Column, values: Floats) -> Ints:
-    known = np.nan_to_num(values, nan=len(column.labels)) if column.is_label else np.isnan(values)
-    return known.astype(np.int64)
-
-
-ODD_SHARE = 0.1
-
-
-def on_common_grid(real: Table, floor: int) -> Table:
-    """Otherwise one value of 61.123456 among whole numbers gives every row six decimals."""
+def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) -> Guarded:
     columns, values = list(real.columns), real.values.copy()
-    for j, column in enumerate(real.columns):
-        known = values[j][~np.isnan(values[j])]
-        few = min(floor, ODD_SHARE * np.count_nonzero(known))
-        for coarse in _coarser(column):
-            if np.count_nonzero(coarse.snap(known) != known) < few:
-                values[j] = coarse.snap(values[j])
-                columns[j] = _on_round_steps(coarse, values[j])
-                break
-    return Table(tuple(columns), values)
+    numbers, notes = dict(totals.numbers), []
+    for j, (column, held) in enumerate(zip(real.columns, totals.counts, strict=True)):
+        name, shared = column.name, totals.generator("floors", column.name)
+        if not column.is_label:
+            levels = numbers.get(name) or count_values(values[j])
+            columns[j] = common_grid(column, levels, int(draw_floors(shared, 1, k)[0]))
+            on_grid = columns[j].snap(levels.values)
+            if columns[j] != column and (on_grid != levels.values).any():
+                values[j] = columns[j].snap(values[j])
+                text = f"Rounded the few values of {column.owner!r} that were finer than the rest."
+                notes.append(Note("rounded", text, column.owner))
+                if name in numbers:
+                    numbers[name] = merge_levels([Levels(on_grid, levels.counts)])
+        floors = draw_floors(shared, len(held) + 1, k)
+        columns[j], said = _pool_rare(columns[j], values[j], held, floors, rng)
+        notes += said
+    return Guarded(Table(tuple(columns), values), replace(totals, numbers=numbers), tuple(notes))
 
 
-def _coarser(column: Column) -> list[Column]:
-    """The column on each coarser grid, the coarsest first."""
-    if column.kind is Kind.DATE:
-        return [replace(column, step=s, decimals=0) for s in CLOCK_STEPS if s > column.step]
-    places = range(min(column.decimals, MOST_DECIMALS))
-    return [replace(column, step=1 / 10**decimals, decimals=decimals) for decimals in places]
+def common_grid(column: Column, levels: Levels, floor: int) -> Column:
+    """The column on the coarsest grid that all but a few people are on.
+
+    Otherwise one income of 43,217 among thousands would take every row off the grid.
+    """
+    values, counts = levels
+    few = min(floor, ODD_SHARE * counts[values != 0].sum())
+    probes = values[:: 1 + len(values) // 100]
+    for coarse in coarser_grids(column):
+        if np.count_nonzero(coarse.snap(probes) != probes) >= few:
+            continue
+        odd = coarse.snap(values) != values
+        # That two or three values share a divisor makes no grid.
+        is_plain = coarse.step * 10**coarse.decimals == 1 or np.sum(~odd) >= MIN_ROUND_VALUES
+        if counts[odd].sum() < few and (is_plain or coarse.kind is Kind.DATE):
+            return coarse
+    return column
 
 
-def _on_round_steps(column: Column, values: Floats) -> Column:
-    if column.kind is Kind.DATE:
-        return column
-    return replace(column, step=describe_numbers(column.name, values).step)
+def _pool_rare(
+    column: Column, cells: Floats, held: Ints, floors: Ints, rng: np.random.Generator
+) -> tuple[Column, list[Note]]:
+    """Change `cells` so that no label, nor being missing or known, is rarer than its floor.
+
+    Rare labels become one pooled label, which has the last floor. Where that is still too rare,
+    its holders are given the value of somebody else, drawn at random.
+    """
+    is_rare, name, notes = held < floors[:-1], column.owner, []
+    hidden, missing = is_rare[slots(column, cells)], np.isnan(cells)
+    rare = int(held[:-1][is_rare[:-1]].sum())
+    if column.is_label and rare >= floors[-1]:
+        column = replace(column, labels=tuple(dict.fromkeys((*column.labels, POOLED))))
+        cells[hidden & ~missing] = column.labels.index(POOLED)
+        hidden &= missing
+        rows = f"about {round(rare, -1):,}" if rare >= FEW_PEOPLE else "a few"
+        text = f"Pooled labels too rare to show in {name!r} as {POOLED}: {rows} rows."
+        notes.append(Note("pooled", text, name))
+    elif rare:
+        text = f"Replaced values too rare to show in {name!r}: a few rows."
+        notes.append(Note("replaced", text, name))
+    if is_rare[-1] and held[-1]:
+        notes.append(Note("filled", f"Filled in the few missing values of {name!r}.", name))
+    if hidden.any():
+        cells[hidden] = np.nan if hidden.all() else rng.choice(cells[~hidden], hidden.sum())
+    return column, notes

@@ -1,36 +1,31 @@
 """What every synthesis method offers: it is fitted to real people, then sampled."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from sosie.arrays import Bools, Ints
+from sosie.arrays import Ints
+from sosie.notes import Note
 from sosie.options import MethodName, Progress, silent
 from sosie.rules import Rule
 from sosie.stats.formulas import Formula
-from sosie.stats.levels import Keys
+from sosie.synthesis.totals import TableTotals
 from sosie.table import Table
 
 
 @dataclass(frozen=True)
 class Synthetic:
-    """Synthetic rows. `sources` holds the real row behind each, if the method pairs rows, and
-    `pooled` counts, by column, the real rows whose value was too rare to show."""
+    """Synthetic rows. `sources` holds the real row behind each, if the method pairs rows.
+
+    `notes` say what was changed to hide people, each of one column, and show no value. Their codes
+    are `pooled`, `replaced`, `filled`, `rounded`, `cut` and `combination`.
+    """
 
     table: Table
     sources: Ints | None = field(repr=False)
-    pooled: dict[str, int]
-
-
-@dataclass(frozen=True)
-class TableTotals:
-    """What the guards must know of a whole table, when a method sees only one block of it."""
-
-    counts: list[Ints]
-    is_copy: Callable[[Keys], Bools] | None
+    notes: tuple[Note, ...] = ()
 
 
 class Fitted(Protocol):

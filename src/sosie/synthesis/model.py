@@ -6,13 +6,14 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.options import Progress
+from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.parallel import in_threads
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Features, Tree, bin_features, fit_tree
 from sosie.synthesis.curve import Curve, fit_curve
-from sosie.synthesis.swaps import Links, strongest_links
 from sosie.synthesis.targets import drawing_order, tree_target
 from sosie.synthesis.terms import Terms, make_terms
+from sosie.synthesis.totals import TableTotals
 from sosie.synthesis.trend import Trend, fit_trends
 from sosie.table.columns.schema import Table
 
@@ -32,14 +33,13 @@ class Predictor:
 class ColumnModel:
     """`first` sees the coordinates and the earlier columns; `sweep` sees all other columns.
 
-    `links` are the associations that the column's last draw must keep.
+    `counted` is each person's group, among those whose counts are blurred.
     """
 
-    target: Floats
     first: Predictor
     sweep: Predictor
-    links: Links | None
     curve: Curve | None
+    counted: Ints
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,17 @@ class Model:
 
     real: Table
     features: Features
-    terms: Terms
     order: list[int]
     columns: list[ColumnModel]
 
 
 def fit_model(
-    real: Table, points: Floats, k: int, rng: np.random.Generator, progress: Progress
+    real: Table,
+    points: Floats,
+    k: int,
+    totals: TableTotals,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Model:
     """`points` holds each person's coordinates; it may have no columns."""
     width = len(real.columns)
@@ -68,19 +72,27 @@ def fit_model(
         j, own = job
         target, column = tree_target(real, j, own), real.columns[j]
         earlier, others = order[: order.index(j)], [i for i in order if i != j]
+        shared, whole = totals.generator("curve", column.name), totals.numbers.get(column.name)
         return ColumnModel(
-            target,
             _fit_predictor(features, terms, [*earlier, *coordinates], target, k),
             _fit_predictor(features, terms, others, target, k),
-            strongest_links(terms, features.codes, others if coordinates else earlier, target),
-            None if column.is_label else fit_curve(column, real.values[j], k, own),
+            None if column.is_label else fit_curve(column, real.values[j], k, shared, whole),
+            _counted(features.codes[j], column.is_label),
         )
 
     columns = []
     for fitted in in_threads(fit_column, enumerate(rng.spawn(width))):
         columns.append(fitted)
         progress("Fitting trees", len(columns), width)
-    return Model(real, features, terms, order, columns)
+    return Model(real, features, order, columns)
+
+
+def _counted(codes: Codes, is_label: bool) -> Ints:
+    """Each label or level; of a measure, being missing, and having its commonest value."""
+    counts = np.bincount(codes)
+    if is_label or len(counts) <= FEW_LEVELS + 1:
+        return codes.astype(np.int64)
+    return (codes > 0).astype(np.int64) + (codes == 1 + counts[1:].argmax())
 
 
 def _fit_predictor(

@@ -78,6 +78,15 @@ class Plan:
                 blamed[np.ix_(self.feeds[list(rule.columns)].any(axis=0), broken)] = True
         return blamed
 
+    def breaks(self, values: Floats, columns: Sequence[int]) -> Bools:
+        """Which completed rows break a rule on one of these columns. None counts as excused."""
+        added = np.full((len(self.whole.columns) - self.width, values.shape[1]), np.nan)
+        whole, broken = np.vstack([values, added]), np.zeros(values.shape[1], bool)
+        for rule in self.rules:
+            if set(rule.columns) & set(columns) and max(rule.columns) < self.width:
+                broken |= rule.broken(whole)
+        return broken
+
     def _filled(self, drawn: Floats) -> Floats:
         values = np.full((len(self.whole.columns), drawn.shape[1]), np.nan)
         values[self.drawn] = drawn

@@ -1,18 +1,14 @@
-"""Swap values between rows of one leaf until the kept models come out nearly as they should.
-
-The leaves are those of the sweep, whose trees see every other column. So a swap changes no
-column's values, and moves a value only to a row that its tree cannot tell from the first.
-"""
+"""Swap values between rows of one leaf until the kept models come out nearly as they should."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import compiled
-from sosie.synthesis.drawing import Draft
+from sosie.synthesis.drawing import Draft, leaf_pairs
 from sosie.synthesis.model import Model
 from sosie.synthesis.steering_goals import Aim, take_bearing
 from sosie.table.columns.schema import Table
@@ -47,7 +43,9 @@ def steer(
             bearings = [b for aim in aims if (b := take_bearing(aim, table))]
             if all(np.abs(b.error).max() <= SLACK for b in bearings):
                 return
-            pairs = _pairs(model.columns[j].sweep.leaves(draft.codes), draft.values[j], rng)
+            pairs = leaf_pairs(model, draft, j, rng)
+            # Missing values stay where they are: they often follow from another column.
+            pairs = pairs[:, ~np.isnan(draft.values[j, pairs]).any(axis=0)][:, :MAX_PAIRS]
             swapped = draft.values[:, pairs.ravel()]
             swapped[j] = draft.values[j, pairs[::-1].ravel()]
             before, after = table.take(pairs.ravel()), finishing.table(swapped)
@@ -56,9 +54,7 @@ def steer(
             sound = ~np.logical_or(*np.split(finishing.is_faulty(swapped), 2))
             error = np.concatenate([b.error for b in bearings])
             taken, share = _choose(np.ascontiguousarray(changes[sound]), error, SLACK)
-            chosen = pairs[:, sound][:, taken]
-            draft.values[j, chosen] = draft.values[j, chosen[::-1]]
-            draft.codes[j, chosen] = draft.codes[j, chosen[::-1]]
+            draft.swap(j, pairs[:, sound][:, taken])
             gain += share
         if gain < MIN_GAIN:
             return
@@ -80,18 +76,6 @@ def _levers(model: Model, draft: Draft, aims: Sequence[Aim], finishing: Finishin
         if name in names or read(moved) != unmoved:
             levers.append(j)
     return levers
-
-
-def _pairs(leaves: Ints, values: Floats, rng: np.random.Generator) -> Ints:
-    """Disjoint pairs of rows, one pair per column, that share a leaf and differ in value.
-
-    Missing values stay where they are: they often follow from another column.
-    """
-    known = np.flatnonzero(~np.isnan(values))
-    queue = known[np.argsort(leaves[known] + rng.random(len(known)))]
-    one, other = queue[:-1:2], queue[1::2]
-    useful = np.flatnonzero((leaves[one] == leaves[other]) & (values[one] != values[other]))
-    return np.stack([one, other])[:, rng.permutation(useful)[:MAX_PAIRS]]
 
 
 @compiled()

@@ -1,93 +1,128 @@
-"""Swap values between rows of one leaf until chosen sums of products are nearly the real ones.
+"""Swap values between rows of one leaf until the covariances have moved as far as they may."""
 
-A swap inside a leaf changes neither the column's values nor the k people behind each of them.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.parallel import compiled
-from sosie.stats.tree_kernels import Codes
-from sosie.synthesis.terms import Terms
+from sosie.synthesis.covariances import Covariances, moments_of
+from sosie.synthesis.drawing import Draft, leaf_pairs
+from sosie.synthesis.model import Model
+from sosie.synthesis.shapes import Singles
 
-LINKS = 6
-MIN_Z = 3.0
-SLACK = 0.5
-"""In standard errors. An exact match would leak."""
-PASSES = 3
-OFFERED = 70
-
-
-@dataclass(frozen=True)
-class Links:
-    """The terms most tied to a column's target, and their real covariances with it."""
-
-    terms: Ints
-    covariances: Floats
-    errors: Floats
+ROUNDS = 4
+MOVABLE = 6_000
+OFFERS = 4_000
+"""So many rows are offered a swap in each round at least: in a small table, each several times."""
 
 
-def strongest_links(terms: Terms, codes: Codes, use: Sequence[int], target: Floats) -> Links | None:
-    """Few and significant: matching every covariance would reproduce the sample's accidents."""
-    centred = target - target.mean(axis=1, keepdims=True)
-    spread = centred.std(axis=1, keepdims=True)
-    if not spread.all():
-        return None
-    z = (centred[:, terms.people] / spread) @ terms.design.T / np.sqrt(len(terms.people))
-    strength = np.abs(z).max(axis=0, initial=0) * np.isin(terms.owners, use)
-    chosen = np.argsort(-strength, kind="stable")[: min(LINKS, int(np.sum(strength > MIN_Z)))]
-    if not len(chosen):
-        return None
-    people = target.shape[1]
-    covariances = centred @ terms.evaluate(chosen, codes).T / people
-    return Links(chosen, covariances, spread / np.sqrt(people))
-
-
-def nudge(
-    moving: Floats,
-    fixed: Floats,
-    excess: Floats,
-    leaves: Ints,
+def steer_covariances(
+    model: Model,
+    draft: Draft,
+    goal: Covariances,
+    faults: Callable[[Floats], Bools],
     rng: np.random.Generator,
-) -> Ints:
-    """A permutation of `moving`'s columns that brings `excess` within ±`SLACK` where it can.
-
-    `excess[d, t]` is how far the sum of `moving[d] * fixed[t]` lies above its goal.
-    """
-    permutation, excess = np.arange(len(leaves)), excess.copy()
-    moving, fixed = np.ascontiguousarray(moving), np.ascontiguousarray(fixed)
-    # The swaps needed grow only as the root of the rows, so a long table offers a part of them.
-    tried = int(OFFERED * np.sqrt(len(leaves)))
-    for _ in range(PASSES):
-        if np.abs(excess).max() <= SLACK:
-            break
-        rows = rng.choice(len(leaves), min(len(leaves), tried), replace=False)
-        queue = rows[np.argsort(leaves[rows], kind="stable")]
-        pairs = rng.permutation(np.flatnonzero(leaves[queue[:-1]] == leaves[queue[1:]]))
-        _swap(moving, fixed, excess, SLACK, queue[pairs], queue[pairs + 1], permutation)
-    return permutation
-
-
-@compiled()
-def _swap(
-    moving: Floats, fixed: Floats, excess: Floats, slack: float, one: Ints, other: Ints, held: Ints
 ) -> None:
-    dims, terms = excess.shape
-    for pair in range(len(one)):
-        a, b, change = one[pair], other[pair], 0.0
-        for d in range(dims):
-            step = moving[d, held[b]] - moving[d, held[a]]
-            for t in range(terms):
-                after = excess[d, t] + step * (fixed[t, a] - fixed[t, b])
-                change += (
-                    max(abs(after) - slack, 0.0) ** 2 - max(abs(excess[d, t]) - slack, 0.0) ** 2
-                )
-        if change < -1e-12:
-            for d in range(dims):
-                step = moving[d, held[b]] - moving[d, held[a]]
-                for t in range(terms):
-                    excess[d, t] += step * (fixed[t, a] - fixed[t, b])
-            held[a], held[b] = held[b], held[a]
+    """Change the draft, which has no faults, in place. `faults` is as for `mend`."""
+    shapes, precision, rows = goal.shapes, goal.precision, draft.values.shape[1]
+    if rows < min(2 * len(precision), goal.people / 2):
+        return
+    now = moments_of(shapes, draft.values)
+    gap = -goal.to_close(goal.real - now.covariances) * rows
+    # The swaps needed grow more slowly than the rows, so a long table offers a part of them.
+    movable = rng.permutation(rows)[: max(MOVABLE, rows // 8)]
+    part = Draft(draft.codes.take(movable, axis=1), draft.values.take(movable, axis=1))
+
+    def terms() -> Singles:
+        return ((shapes.evaluate(part.values).T - now.means) @ now.scale).astype(np.float32)
+
+    design, offers = terms(), max(1, OFFERS // len(movable))
+    for _ in range(ROUNDS):
+        before = design.T @ design
+        pull, leaning = precision @ gap @ precision, design @ precision.astype(np.float32)
+        partners = np.tile(np.arange(len(movable)), (len(part.values), 1))
+        for j in rng.permutation(np.unique(shapes.owners)).tolist():
+            first, last = np.searchsorted(shapes.owners, [j, j + 1])
+            pairs = leaf_pairs(model, part, j, rng, offers)
+            taken, change = _swap(design, leaning, precision, pull[first:last].copy(), first, pairs)
+            half = precision[:, first:last] @ (change @ precision)
+            pull += half + half.T
+            part.swap(j, pairs[:, taken])
+            partners[j, pairs[:, taken]] = pairs[::-1, taken]
+        _undo_faulty(part, partners, faults)
+        design = terms()
+        gap += design.T @ design - before
+    draft.codes[:, movable], draft.values[:, movable] = part.codes, part.values
+
+
+def _undo_faulty(draft: Draft, partners: Ints, faults: Callable[[Floats], Bools]) -> None:
+    """Swap back what may be to blame for a faulty row. `partners` says who swapped with whom."""
+    rows = np.flatnonzero((partners != np.arange(partners.shape[1])).any(axis=0))
+    while len(rows):
+        blamed = faults(draft.values[:, rows]) & (partners[:, rows] != rows)
+        touched = [rows[:0]]
+        for j in np.flatnonzero(blamed.any(axis=1)).tolist():
+            pairs = np.stack([rows[blamed[j]], partners[j, rows[blamed[j]]]])
+            draft.swap(j, pairs)
+            partners[j, pairs] = pairs
+            touched.append(pairs.ravel())
+        rows = np.unique(np.concatenate(touched))
+
+
+@compiled(fastmath=True)
+def _swap(
+    design: Singles, leaning: Singles, precision: Floats, pull: Floats, first: int, pairs: Ints
+) -> tuple[Bools, Floats]:
+    """Swap one column's terms in each pair of rows where that shrinks the whitened gap.
+
+    With D the gap in sums of products and P the `precision`, the loss is trace(PDPD). `pull` holds
+    the column's rows of PDP, and `leaning` is `design` times P. Returns the pairs that were
+    swapped, and the change in the column's rows of D.
+    """
+    own, count = pull.shape
+    taken, change = np.zeros(pairs.shape[1], np.bool_), np.zeros((own, count))
+    step, apart, used = np.empty(own), np.empty(count), np.zeros(len(design), np.bool_)
+    lean_step, lean_apart = np.empty(count), np.empty(count)
+    for pair in range(pairs.shape[1]):
+        a, b = pairs[0, pair], pairs[1, pair]
+        if used[a] or used[b]:
+            continue
+        for t in range(count):
+            apart[t] = design[a, t] - design[b, t]
+        for i in range(own):
+            step[i], apart[first + i] = -apart[first + i], 0.0
+        slope = 0.0
+        for i in range(own):
+            if step[i]:
+                total = 0.0
+                for t in range(count):
+                    total += pull[i, t] * apart[t]
+                slope += step[i] * total
+        if slope >= 0:
+            continue
+        lean_step[:] = 0.0
+        for i in range(own):
+            for t in range(count):
+                lean_step[t] += step[i] * precision[first + i, t]
+        steps = aparts = both = 0.0
+        for t in range(count):
+            lean_apart[t] = leaning[a, t] - leaning[b, t] + lean_step[t]
+            aparts += apart[t] * lean_apart[t]
+            both += apart[t] * lean_step[t]
+        for i in range(own):
+            steps += step[i] * lean_step[first + i]
+        if 2 * slope + steps * aparts + both * both >= 0:
+            continue
+        taken[pair] = used[a] = used[b] = True
+        for i in range(own):
+            design[a, first + i] += step[i]
+            design[b, first + i] -= step[i]
+            one, other = lean_step[first + i], lean_apart[first + i]
+            for t in range(count):
+                pull[i, t] += one * lean_apart[t] + other * lean_step[t]
+                change[i, t] += step[i] * apart[t]
+        for t in range(count):
+            leaning[a, t] += lean_step[t]
+            leaning[b, t] -= lean_step[t]
+    return taken, change

@@ -7,7 +7,6 @@ from scipy.special import ndtri
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.levels import FEW_LEVELS
-from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Features
 
 SAMPLE = 10_000
@@ -22,11 +21,6 @@ class Terms:
     people: Ints
     design: Floats
     gram: Floats
-
-    def evaluate(self, chosen: Ints, codes: Codes) -> Floats:
-        """The chosen terms, centred, on the rows that `codes` describes."""
-        rows = np.array([self.shapes[t][codes[self.owners[t]]] for t in chosen])
-        return np.asarray(rows - rows.mean(axis=1, keepdims=True))
 
 
 def make_terms(features: Features, k: int, rng: np.random.Generator) -> Terms:

@@ -14,6 +14,13 @@ EXACT = 2.0**53
 
 MOST_DECIMALS = 12
 _ROUND_STEPS = sorted({m * 10**e for m in (1, 2, 5, 25) for e in range(15)}, reverse=True)
+_GRIDS = [(float(step), 0) for step in _ROUND_STEPS] + [
+    (m / 10**decimals, decimals)
+    for decimals in range(1, MOST_DECIMALS + 1)
+    for m in ((5, 2, 1) if decimals == 1 else (25, 5, 2, 1))
+]
+"""Steps, each with the decimals that it takes to write it."""
+_GRIDS.sort(reverse=True)
 CLOCK_STEPS = (DAY, 3600.0, 1800.0, 900.0, 300.0, 60.0)
 
 
@@ -44,6 +51,13 @@ def describe_dates(name: str, seconds: Floats) -> Column:
         if not (known % step).any():
             return replace(column, step=step)
     return _decimal_grid(column, known)
+
+
+def coarser_grids(column: Column) -> list[Column]:
+    """The column on each round grid that holds fewer values than its own, the coarsest first."""
+    if column.kind is Kind.DATE:
+        return [replace(column, step=s, decimals=0) for s in CLOCK_STEPS if s > column.step]
+    return [replace(column, step=s, decimals=d) for s, d in _GRIDS if s > column.step]
 
 
 def _decimal_grid(column: Column, known: Floats) -> Column:
