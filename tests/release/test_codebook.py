@@ -55,7 +55,7 @@ def test_both_pages_tell_the_recipient_the_same(folder, page):
         "Checked, without steering",
         "nurse (",
         "(other) (",
-        "Rules that every row was made to obey",
+        "Rules that were forced",
     ):
         assert said in text
     assert re.search(r"job label.*'job'.*income", text)
