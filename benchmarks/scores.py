@@ -25,6 +25,15 @@ SYNTHESIS = {
     "caught": "Caught",
     "copies": "Copies",
 }
+CORPUS = {
+    "error": "Error",
+    "shrink": "Shrinkage",
+    "lost": "Lost",
+    "invented": "Invented",
+    "detect": "Detection",
+    "broken": "Impossible",
+    "member": "Membership",
+}
 RISK = {
     "error": "Error",
     "coverage": "Coverage",
@@ -44,7 +53,7 @@ SURVEY = {
     "correlations": "Correlations (root mean square)",
 }
 FRACTIONS = (0.01, 0.05)
-FIGURE = re.compile(r"(\w+) (\d+\.\d+|nan)\b")
+FIGURE = re.compile(r"(\w+) +(-?\d+\.\d+|nan)\b")
 CHECK = re.compile(r"(ok|FAIL) +(.*): (\S+) \(limit (\S+)\)")
 # The scorer's --sosie is the start of a command, and an option of `risk` must come after its name.
 COPULA = (
@@ -72,7 +81,7 @@ def markdown(labels: Sequence[str], figures: Iterable[str], rows: Iterable[Seque
 
 def figures_in(line: str, keys: Iterable[str]) -> list[str]:
     found = dict(FIGURE.findall(line))
-    return [found[key].removeprefix("0") for key in keys]
+    return [found[key].removeprefix("0").replace("-0.", "-.") for key in keys]
 
 
 def synthesis(*options: str) -> str:
@@ -84,6 +93,14 @@ def synthesis(*options: str) -> str:
             table, _, tool = label.strip().partition(" ")
             rows.append([TABLES[table], TOOLS[tool], *figures_in(line, SYNTHESIS)])
     return markdown(["Table", "Output of"], SYNTHESIS.values(), rows)
+
+
+def corpus() -> str:
+    lines = run("corpus")
+    tables = [line for line in lines if " error " in line and not line.startswith("overall")]
+    overall = " ".join(line for line in lines if line.startswith("overall"))
+    rows = [[line.split()[0], *figures_in(line, CORPUS)] for line in tables]
+    return markdown(["Table"], CORPUS.values(), [*rows, ["Mean", *figures_in(overall, CORPUS)]])
 
 
 def risk(model: str, sosie: Sequence[str]) -> str:
@@ -107,6 +124,7 @@ def survey() -> str:
 SECTIONS = {
     "synthesis": synthesis,
     "published": partial(synthesis, "--published"),
+    "corpus": corpus,
     "risk": partial(risk, "Chain", SOSIE),
     "copula": partial(risk, "Copula", [sys.executable, "-c", COPULA]),
     "survey": survey,

@@ -39,6 +39,9 @@ def test_scorers_lines_become_tables(script, tmp_path, monkeypatch):
     said = {
         "synthesis": "Made rows.\nwbcd ctgan   "
         + "".join(f" {k} 0.250 " for k in scores.SYNTHESIS),
+        "corpus": "pbc  "
+        + "".join(f" {k} -0.250 " for k in scores.CORPUS)
+        + "".join(f"\noverall  {k}   0.500  <= 0.75 ok" for k in scores.CORPUS),
         "risk": "".join(f"{key} 1.000  " for key in scores.RISK),
         "survey": "ok   all: worst |z|: 1e-06 (limit 4.5)\n1 passed, 0 failed",
     }
@@ -49,5 +52,6 @@ def test_scorers_lines_become_tables(script, tmp_path, monkeypatch):
         (tmp_path / "tools" / f"score_{name}.py").write_text(f"print({text!r})")
     monkeypatch.setenv("SOSIE_DATA", str(tmp_path / "data"))
     assert scores.SECTIONS["published"]().endswith("--:|\n| WBCD | CTGAN |" + " .250 |" * 7)
+    assert scores.corpus().endswith("| pbc |" + " -.250 |" * 7 + "\n| Mean |" + " .500 |" * 7)
     assert scores.SECTIONS["copula"]().endswith("| Copula | 5% |" + " 1.000 |" * 9)
     assert scores.SECTIONS["survey"]().endswith(r"| all: worst \|z\| | 1e-06 | 4.5 |")

@@ -6,12 +6,13 @@ its person is not in the table.
 
 import numpy as np
 
-from sosie.arrays import Floats
+from sosie.arrays import Bools, Floats
 from sosie.stats.levels import Keys, holders, is_among, level_of, one_cell_apart, row_keys
 from sosie.table.columns.schema import Table
 
 MIN_TWINS = 10
 MIN_CHANCE = 0.01
+PRIOR_ROWS = 20
 CROWDS = (1, 2, 4, 8, 16)
 """People are compared with rows that have about as many real rows one cell away."""
 USUAL = 0.02
@@ -24,10 +25,17 @@ def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Ge
     have a twin in the draw is the rate of chance.
     """
     own_keys, keys, made = row_keys(real.values), row_keys(guarded.values), row_keys(drawn)
-    is_unique = (holders(keys) == 1) | ((holders(own_keys) == 1) & (own_keys == keys))
+    sharing = holders(keys)
+    is_unique = (sharing == 1) | ((holders(own_keys) == 1) & (own_keys == keys))
     is_new = ~is_among(made, keys)
     has_twin = holders(made)[is_new] > 1
-    if has_twin.sum() < MIN_TWINS:
+    # A small or very coarse table draws few new rows. There the real twins tell more (Good 1953).
+    prior = -np.expm1(-np.sum(sharing == 2) / max(is_unique.sum(), 1) * len(made) / len(keys))
+
+    def chance(twins: Bools) -> float:
+        return float((twins.sum() + PRIOR_ROWS * prior) / (len(twins) + PRIOR_ROWS))
+
+    if not is_unique.any() or (has_twin.sum() < MIN_TWINS and chance(has_twin) < 3 * MIN_CHANCE):
         return keys[is_unique]
     rows = np.hstack([guarded.values[:, is_unique], drawn[:, is_new]])
     unique = keys[is_unique]
@@ -36,11 +44,13 @@ def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Ge
     matched, allowed = is_among(unique, made), np.zeros(len(unique))
     for crowd in np.unique(own_crowd):
         people, twins = own_crowd == crowd, has_twin[new_crowd == crowd]
-        if twins.any() and (crowd or twins.mean() >= MIN_CHANCE):
-            allowed[people] = twins.mean() / max(matched[people].mean(), twins.mean())
+        rate = chance(twins) if crowd else twins.sum() / (len(twins) + PRIOR_ROWS)
+        if rate >= MIN_CHANCE:
+            allowed[people] = rate / max(matched[people].mean(), rate)
     # Somebody whom nobody resembles, and whose values are rarer than any that chance repeats.
     own_usual, new_usual = np.split(_usualness(rows, guarded.values), [len(unique)])
-    allowed[(own_crowd == 0) & (own_usual < np.quantile(new_usual[has_twin], USUAL))] = 0
+    least = np.quantile(new_usual[has_twin], USUAL) if has_twin.any() else np.inf
+    allowed[(own_crowd == 0) & (own_usual < least)] = 0
     return unique[rng.random(len(unique)) >= allowed]
 
 

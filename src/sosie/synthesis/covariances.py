@@ -18,7 +18,7 @@ from sosie.synthesis.steering_goals import BLUR
 RIDGE = 0.1
 STRONG = 0.2
 """For each person, so many pairs of terms close their whole gap."""
-WEAK = 0.15
+WEAK = 0.2
 """For each person, the shares that the pairs close otherwise sum to so much."""
 MAX_STRONG = 300
 MIN_Z = 2.0
@@ -57,7 +57,7 @@ class Covariances:
         owners, whiten = self.shapes.owners, self.whiten
         worth, between = np.outer(self.shapes.worth, self.shapes.worth), owners[:, None] < owners
         allowed = self.budget * self.people
-        shares = np.minimum(worth * WEAK * allowed / worth[between].sum(), self.budget)
+        shares = np.minimum(worth * WEAK * allowed / worth[between].sum(), min(self.budget, 1))
         if shares.min() == 1:
             return gap
         colour = np.linalg.inv(whiten)

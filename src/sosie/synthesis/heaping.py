@@ -14,6 +14,7 @@ WINDOW = 50
 MIN_Z = (3.0, 5.0)
 PROBES = 5_000
 DIGITS = 9
+MIN_GAPS = 6
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,15 +68,16 @@ def fit_heaping(column: Column, ordered: Floats, rng: np.random.Generator) -> He
 
 
 def _candidates(column: Column, ordered: Floats) -> list[float]:
-    """Round units and the commonest difference, which shows a unit that was converted."""
+    """Round units, and the commonest step between repeated values: a unit that was converted."""
     if column.kind is Kind.DATE:
         return sorted(unit for unit in CLOCK_STEPS if unit > column.step)
     reach = ordered[-1] - ordered[0]
     top = int(np.log10(np.abs(ordered).max()))
     units = [m * 10.0**e for e in range(top - DIGITS, top + 1) for m in (1, 2, 5)]
-    gaps = np.diff(np.unique(ordered))
+    levels, held = np.unique(ordered, return_counts=True)
+    gaps = np.diff(levels[held > 1])
     sizes, counts = np.unique(np.log(gaps).round(2), return_counts=True)
-    if counts.max() >= ENOUGH_PEOPLE:
+    if counts.max(initial=0) >= MIN_GAPS:
         unit = gaps[np.abs(np.log(gaps) - sizes[counts.argmax()]) < 0.03].mean()
         for tolerance in (0.3, 0.1, 0.02):
             turns = (ordered / unit).round()

@@ -17,7 +17,7 @@ MAX_TERMS = 240
 MAX_LABELS = 12
 KNOTS = 24
 SKEWED = 0.7
-WORTH = (1, 1, 0.5, 0.25)
+WORTH = (1, 1, 0.3, 0.08)
 """How much of the steering budget a term gets, by its rank."""
 SAMPLE = 20_000
 

@@ -1,0 +1,120 @@
+"""What fifteen people really have stays, and nothing is invented beside it."""
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people, synthetic
+
+from sosie.synthesis.avatar import Avatar
+from sosie.synthesis.curve import fit_curve
+from sosie.table import Table, load
+from sosie.table.columns.precision import describe_numbers
+
+
+def shown(values, k=20, seed=0):
+    """What stands in for each of these values."""
+    values, rng = np.asarray(values, float), np.random.default_rng(seed)
+    curve = fit_curve(describe_numbers("x", values), values, k, rng)
+    return curve.read(np.arange(len(values)), rng)
+
+
+@pytest.mark.parametrize("k", [20, 160])
+def test_a_rare_event_a_few_claims_and_a_rare_level_stay_whatever_k_is(k):
+    row = np.arange(1000)
+    real = people(1000).select(
+        "age",
+        died=(row < 17) * 1,
+        claim=np.where(row % 55 == 0, 1000 + 37 * row, 0),
+        stage=np.where(row % 64 == 1, 1, 2 + row % 3),
+    )
+    made = synthetic(real, k=k)
+    for held in (made["died"] == 1, made["claim"] > 0, made["stage"] == 1):
+        assert 9 <= held.sum() <= 27
+    assert made["claim"].mean() == pytest.approx(real["claim"].mean(), rel=0.5)
+
+
+@pytest.mark.parametrize(
+    ("count", "span"), [(150, (1000, 9999)), (400, (10_000, 99_999)), (60, (1, 90))]
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_no_code_is_invented_and_none_swells(count, span, seed):
+    rng, shares = np.random.default_rng(seed), 1 / np.arange(1, count + 1)
+    codes = rng.choice(np.arange(*span), count, replace=False)
+    values = rng.choice(codes, 2000 if count > 60 else 1200, p=shares / shares.sum())
+    made = shown(values, seed=seed)
+    levels, counts = np.unique(values, return_counts=True)
+    assert np.isin(made, levels[counts >= 10]).all()
+    assert all(
+        n <= np.sum(made == v) < 2.6 * n for v, n in zip(levels, counts, strict=True) if n >= 15
+    )
+
+
+@pytest.mark.parametrize("rows", [150, 600, 5000])
+def test_a_measure_is_not_taken_for_codes(rows):
+    rng = np.random.default_rng(0)
+    for values in (rng.normal(130, 18, rows), rng.uniform(18, 90, rows), rng.gamma(1, 40, rows)):
+        made, values = shown(values.round()), values.round()
+        assert np.abs(made - values).mean() < 0.08 * values.std()
+        assert len(np.unique(made)) > 0.7 * len(np.unique(values))
+
+
+def test_a_scale_in_tens_stays_in_tens():
+    scores = np.repeat(
+        [10, 20, 30, 40, 50, 60, 70, 75, 80, 85, 90, 99], [1, 7, 14, 16, 14, 27, 23, 2, 24, 1, 7, 1]
+    )
+    made = synthetic(people(137).select("age", score=scores))["score"]
+    assert (made % 10 == 0).all()
+    assert made.n_unique() >= 6
+
+
+@pytest.mark.parametrize(("unit", "decimals"), [(50, 0), (28.35, 2)])
+def test_heaping_survives_also_in_a_converted_unit(unit, decimals):
+    rng = np.random.default_rng(0)
+    exact = rng.normal(3300, 500, 500)
+    values = np.where(rng.random(500) < 0.6, (exact / unit).round() * unit, exact).round(decimals)
+    real, made = (
+        np.mean(np.abs(v - (v / unit).round() * unit) < 0.1) for v in (values, shown(values))
+    )
+    assert made == pytest.approx(real, abs=0.08)
+
+
+@pytest.mark.parametrize("k", [20, 40])
+def test_a_small_trial_keeps_the_tail_of_its_survival_curve(k):
+    days = np.ceil(np.random.default_rng(0).exponential(130, (30, 137)))
+    made = np.array([shown(trial, k, seed) for seed, trial in enumerate(days)])
+    assert np.mean(made > 365) == pytest.approx(np.mean(days > 365), rel=0.25)
+    assert made.mean() == pytest.approx(days.mean(), rel=0.05)
+    assert (made.max(axis=1) < days.max(axis=1)).all()
+
+
+def steered(values, steering, seed):
+    real = load(pl.DataFrame(values.T.round(2))).table
+    rng = np.random.default_rng(seed)
+    made: Table = Avatar(20, steering=steering).fit(real, rng).sample(real.rows, rng).table
+    return made.values
+
+
+def test_slopes_of_correlated_predictors_come_out_right_but_not_exactly():
+    def slopes(values):
+        return np.linalg.lstsq(np.c_[values[1:].T, np.ones(1500)], values[0])[0][:-1]
+
+    errors = {0: [], 1: []}
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=1500) + 0.6 * rng.normal(size=(6, 1500))
+        real = np.vstack([[0.4, -0.4, 0.2, -0.2, 0.1, 0] @ x + rng.normal(size=1500), x])
+        for steering, found in errors.items():
+            found.append((slopes(steered(real, steering, seed)) - slopes(real)) / 0.04)
+    plain, near = (np.abs(found).mean() for found in errors.values())
+    assert 0.05 < near < min(0.45, plain / 2)
+
+
+def test_the_budget_keeps_the_accidents_of_a_short_wide_table_out():
+    real, pairs = np.random.default_rng(0).normal(size=(30, 200)), np.triu_indices(30, 1)
+
+    def likeness(steering):
+        made = steered(real, steering, 0)
+        return np.corrcoef(np.corrcoef(real)[pairs], np.corrcoef(made)[pairs])[0, 1]
+
+    assert likeness(1) < 0.65
+    assert likeness(100) > 0.8
