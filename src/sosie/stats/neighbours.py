@@ -28,13 +28,3 @@ def nearest_others(
         distances, found = tree.query(shaken[people[batch]], k + 1)
         distances[distances < 10 * shake] = 0
         yield batch, found[:, 1:].astype(np.int64), distances[:, 1:]
-
-
-def smallest_distance(points: Floats) -> float:
-    """The smallest positive distance between two points, or 1 if all are the same."""
-    distinct = np.unique(points, axis=0)
-    if len(distinct) < 2:
-        return 1.0
-    distances = KDTree(distinct).query(distinct, 2)[0][:, 1]
-    distances = distances[distances > 1e-9 * np.abs(points).max()]
-    return float(distances.min()) if len(distances) else 1.0

@@ -175,9 +175,11 @@ def grow(
     sums, left = np.zeros((most, LANES), np.float32), np.empty((1, LANES), np.float32)
     keys, axis = np.empty(most), np.empty(dims)
     nodes[0, START], nodes[0, END] = 0, people
-    node, grown = -1, 1
-    while node + 1 < grown:
-        node += 1
+    # Depth first: a branch's people stay in the cache until all its leaves are found.
+    stack, waiting, grown = np.zeros(len(nodes), np.int64), 1, 1
+    while waiting:
+        waiting -= 1
+        node = stack[waiting]
         nodes[node, FEATURE] = LEAF
         rows = order[nodes[node, START] : nodes[node, END]]
         size = len(rows)
@@ -236,6 +238,8 @@ def grow(
         middle = nodes[node, START] + lefts
         nodes[grown, START], nodes[grown, END] = nodes[node, START], middle
         nodes[grown + 1, START], nodes[grown + 1, END] = middle, nodes[node, END]
+        stack[waiting], stack[waiting + 1] = grown + 1, grown
+        waiting += 2
         grown += 2
     return nodes[:grown], listed[:listed_end], order
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.stats.neighbours import nearest_others, smallest_distance
+from sosie.stats.neighbours import nearest_others
 
 
 def choose_sources(people: int, rows: int, rng: np.random.Generator) -> Ints:
@@ -17,10 +17,11 @@ def weighed_neighbours(
     points: Floats, sources: Ints, k: int, rng: np.random.Generator
 ) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Batches of avatars, with their k neighbours and weights that sum to 1."""
-    floor = smallest_distance(points)
     # Past 2^-500 a weight is nothing beside the first, but it must not become 0.
     halves = 0.5 ** np.minimum(np.arange(1, k + 1), 500)
     for avatars, neighbours, distances in nearest_others(points, sources, k, rng):
+        # A distance of 0 counts as the smallest other one, which the batch is large enough to tell.
+        floor = distances.min(initial=1.0, where=distances > 0)
         weights = rng.permuted(np.broadcast_to(halves, distances.shape), axis=1)
         weights *= rng.standard_exponential(distances.shape) / np.maximum(distances, floor)
         yield avatars, neighbours, weights / weights.sum(axis=1, keepdims=True)
