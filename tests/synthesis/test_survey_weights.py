@@ -23,9 +23,10 @@ def errors(real, made, *by):
 
 @pytest.mark.parametrize("real", [DESIGNED, RAKED])
 def test_weighted_totals_are_kept_and_no_weight_leaves_its_stratum(real):
-    made = synthetic(real, schema=SCHEMA)
+    tables = [synthetic(real, seed, schema=SCHEMA) for seed in range(3)]
     for by in (["region"], ["smoker"], ["job"], ["region", "smoker"]):
-        assert errors(real, made, *by).mean() < 0.5
+        assert np.mean([errors(real, made, *by).mean() for made in tables]) < 0.5
+    made = pl.concat(tables)
     limits = real.group_by("region").agg(low=c("w").min(), high=c("w").max())
     assert made.join(limits, on="region").select(c("w").is_between("low", "high").all()).item()
     if real is DESIGNED:

@@ -248,7 +248,8 @@ class _Groups:
     def surprise(self) -> float:
         """In bits, how much more often a group's rows agree than near misses."""
         evidence, floor = self.steady & self.rough, 0.5 / np.count_nonzero(self.sizes > 1)
-        chance = max(self.near.agree_on(evidence), min(floor, 2**-_BITS))
+        others = (pairs.agree_on(evidence) for pairs in (self.near, self.traits.strangers))
+        chance = max(*others, min(floor, 2**-_BITS))
         return self.bits - float(np.log2(chance))
 
     @cached_property
