@@ -72,15 +72,12 @@ def _reweigh(
     people, rows = real.take(real.values[j] > 0), np.flatnonzero(made.values[j] > 0)
     if people.rows < least or not len(rows):
         return made
-    drawn, weights = made.values[:, rows], people.values[j]
-    levels = [
-        _levels(people.values[c], drawn[c], column.is_label)
-        for c, column in enumerate(real.columns)
-        if not column.is_survey_weight
-    ]
-    everybody = _Stratum(np.arange(people.rows), np.arange(len(rows)))
-    strata = list(_divide(everybody, np.log(weights), levels, least, 0))
-    blur = 1 + BLUR * rng.standard_normal(people.rows).clip(-3, 3)
+    weights, blur = people.values[j], 1 + BLUR * rng.standard_normal(people.rows).clip(-3, 3)
+    scale, values = made.rows / real.rows, made.values.copy()
+    strata = _stratify(people, values[:, rows], j, least)[1]
+    values[:, rows] = values[:, rows[_fill_strata(strata, blur * scale, len(rows), rng)]]
+    drawn = values[:, rows]
+    levels, strata = _stratify(people, drawn, j, least)
     start, tamed, ladders = np.empty(len(rows)), weights.copy(), []
     for stratum in strata:
         own, floor = stratum.people, int(draw_floors(rng, 1)[0])
@@ -96,7 +93,6 @@ def _reweigh(
         tamed[heaviest] = weights[heaviest].mean()
     ladder = _join(ladders, strata, len(rows))
     in_real, in_made = _cells(strata, levels, people.rows, len(rows), least)
-    scale = made.rows / real.rows
     # Two totals may differ by a few people, so each also has noise of its own, of one person.
     one = in_real @ tamed / np.maximum(in_real.sum(axis=1), 1)
     totals = in_real @ (tamed * blur) + one * rng.standard_normal(len(one))
@@ -110,7 +106,6 @@ def _reweigh(
 
     raked = _rake(start, ladder, cells, goals)
     places, placed = _round(raked, ladders, strata, ladder, allowed, rng)
-    values = made.values.copy()
     values[j, rows[placed]] = ladder.values[_settle(places, ladder, cells, goals, allowed)[placed]]
     for stratum in strata:
         # Such a row would be faulty with any weight that can occur, so another takes its place.
@@ -118,6 +113,38 @@ def _reweigh(
         if len(sound):
             values[:, lost] = values[:, rng.choice(sound, len(lost))]
     return Table(made.columns, values)
+
+
+def _stratify(
+    people: Table, drawn: Floats, j: int, least: int
+) -> tuple[list[tuple[Ints, Ints]], list[_Stratum]]:
+    levels = [
+        _levels(people.values[c], drawn[c], column.is_label)
+        for c, column in enumerate(people.columns)
+        if not column.is_survey_weight
+    ]
+    everybody = _Stratum(np.arange(people.rows), np.arange(drawn.shape[1]))
+    return levels, list(_divide(everybody, np.log(people.values[j]), levels, least, 0))
+
+
+def _fill_strata(strata: list[_Stratum], due: Floats, rows: int, rng: np.random.Generator) -> Ints:
+    """The row to take in each place. Real person i is `due[i]` rows.
+
+    No weight makes up for a stratum that is clearly short of rows, so it repeats some of its own
+    in the place of rows that other strata can spare.
+    """
+    taken, wanted, spare = np.arange(rows), [], []
+    # A stratum that is too small borrows its people from those listed after it.
+    owner = np.empty(len(due), np.int64)
+    for number, stratum in enumerate(strata):
+        owner[stratum.people] = number
+    for stratum, size in zip(strata, np.bincount(owner, due, len(strata)), strict=True):
+        short, shuffled = round(size) - len(stratum.rows), rng.permutation(stratum.rows)
+        wanted.append(shuffled[: short if short > np.sqrt(size) / 2 else 0])
+        spare.append(shuffled[: max(-short, 0)])
+    sources, places = (rng.permutation(np.concatenate(x)) for x in (wanted, spare))
+    taken[places[: len(sources)]] = sources[: len(places)]
+    return taken
 
 
 def _levels(real: Floats, made: Floats, is_label: bool) -> tuple[Ints, Ints]:
@@ -199,7 +226,7 @@ def _cells(
     strata: list[_Stratum], levels: list[tuple[Ints, Ints]], people: int, rows: int, least: int
 ) -> tuple[csr_array, csr_array]:
     """Which real and which synthetic rows count in each total: everybody, the strata, each
-    column's levels, and those levels within strata. Small tables get only the largest cells."""
+    column's levels, and those levels within strata. Small tables get only the coarsest."""
     real, made = np.zeros(people, np.int64), np.zeros(rows, np.int64)
     for stratum in strata:
         real[stratum.people], made[stratum.rows] = stratum.branch, stratum.branch
@@ -209,11 +236,11 @@ def _cells(
     for kind in ([(real, made)], levels, list(within) if len(strata) > 1 else []):
         sizes = [np.bincount(a) for a, _ in kind]
         largest = sorted(
-            (-int(size[level]), c, level)
+            (len(size), -int(size[level]), c, level)
             for c, size in enumerate(sizes)
             for level in np.flatnonzero((size >= least) & (size <= people - least)).tolist()
         )
-        for _, c, level in largest[:most]:
+        for *_, c, level in largest[:most]:
             found.append((np.flatnonzero(kind[c][0] == level), np.flatnonzero(kind[c][1] == level)))
     return _indicators([a for a, _ in found], people), _indicators([b for _, b in found], rows)
 
