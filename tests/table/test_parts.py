@@ -258,3 +258,13 @@ def test_the_audit_sees_a_typing_error_that_a_release_copied():
     assert any(
         "words or options" in reason for reason in sosie.audit(real, made, seed=0).privacy.reasons
     )
+
+
+def test_a_site_hands_out_whole_cells_and_answers_on_their_parts(tmp_path):
+    sosie.create_site(tmp_path / "site")
+    steward = sosie.open_site(tmp_path / "site")
+    steward.add("t", cells("edad", "Größe"), context="internal")
+    (standin,) = (tmp_path / "site").rglob("*.csv")
+    assert pl.read_csv(standin, infer_schema=False).columns == ["edad", "Größe", "sexe"]
+    asked = {"table": "t", "analysis": "summary", "of": "Größe", "by": ["edad (word)"]}
+    assert "NS/NC" in sosie.rehearse(asked, standin).summary()
