@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 
-@pytest.mark.parametrize("folder", ["cases"])
+@pytest.mark.parametrize("folder", ["cases", "field_cases"])
 def test_every_case_holds(run, reference, monkeypatch, folder):
     def in_this_process(arguments, **_):
         done = run(*arguments)

@@ -39,10 +39,13 @@ FILES = {
     "UTF-16": saved("\t", "\r\n", city=ending("city", *["Łódź"] * 80)).encode("utf-16"),
     "decimal comma": "\ufeffsep=;\n" + saved(";").replace(".", ",") + "\x1a",
     "one slip in each column": saved(weight=ending("weight", "-"), city=ending("city", "NICE")),
-    "an export, with a word that one block has too few of": saved(
+    "an export, with a word and an option that one block has too few of": saved(
         weight=ending("weight", *["refusé"] * 20),
         bp=[f"{110 + i % 37}/{65 + i % 23}" for i in range(ROWS)],
-        ticks=["|".join(x for x in "abcdefg" if _rng.random() < 0.5) for i in range(ROWS)],
+        ticks=[
+            "|".join(x for x in "abcdefg" if _rng.random() < 0.5) + "|z" * (i < 33)
+            for i in range(ROWS)
+        ],
     ).replace("\n", "\n" + ",".join(['{"id":1}'] * 5) + "\n", 1)
     + f"{sum(map(int, TABLE['age']))},,,,\n",
     "dates": saved(seen=DATES, born=[f"{13 + i % 15}/03/{50 + i % 40}" for i in range(ROWS)]),

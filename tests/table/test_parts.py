@@ -267,4 +267,4 @@ def test_a_site_hands_out_whole_cells_and_answers_on_their_parts(tmp_path):
     (standin,) = (tmp_path / "site").rglob("*.csv")
     assert pl.read_csv(standin, infer_schema=False).columns == ["edad", "Größe", "sexe"]
     asked = {"table": "t", "analysis": "summary", "of": "Größe", "by": ["edad (word)"]}
-    assert "NS/NC" in sosie.rehearse(asked, standin).summary()
+    assert "NS/NC" in str(sosie.rehearse(asked, standin).result)
