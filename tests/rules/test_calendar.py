@@ -1,6 +1,5 @@
 """Synthetic dates keep to the calendar, and the parts of a cell fit together."""
 
-import tomllib
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -41,7 +40,7 @@ def office():
 
 
 def test_days_and_hours_that_never_occur_stay_empty(office):
-    made = synthetic(office, schema=tomllib.loads(sosie.inspect(office).to_toml()))
+    made = synthetic(office)
     weekdays = made["start"].dt.weekday()
     assert set(weekdays) == {1, 2, 4, 5}
     assert weekdays.value_counts()["count"].min() > ROWS / 6
@@ -50,9 +49,10 @@ def test_days_and_hours_that_never_occur_stay_empty(office):
     assert set(made["paid"].dt.day()) == {1}
 
 
-def test_without_its_rule_the_calendar_is_free(office):
-    made = synthetic(office.drop("end"), schema={"rules": []})
-    assert made["start"].dt.weekday().n_unique() == 7
+@pytest.mark.parametrize(("rules", "weekdays"), [([], 7), (["calendar of start"], 4)])
+def test_the_schema_decides_on_the_calendar(office, rules, weekdays):
+    made = synthetic(office.drop("end"), schema={"rules": rules})
+    assert made["start"].dt.weekday().n_unique() == weekdays
 
 
 def test_chance_closes_no_day():

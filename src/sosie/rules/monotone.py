@@ -10,7 +10,7 @@ from sosie.disclosure.bounds import blurred_means
 from sosie.disclosure.outliers import clip_outliers
 from sosie.rules.rule import Derivation, Phrase, spell
 from sosie.rules.support import MIN_SUPPORT, draw_floor, least_support, strays
-from sosie.table.columns.schema import Column, Table
+from sosie.table.columns.schema import Column, Kind, Table
 
 SCREEN_ROWS = 500
 MIN_LEVELS = 12
@@ -93,6 +93,9 @@ def monotone_pairs(table: Table, rng: np.random.Generator) -> Iterator[tuple[int
     spreads = np.maximum(ranks**2 @ known.T - sums**2 / both, 1e-9)
     links = (ranks @ ranks.T - sums * sums.T / both) / np.sqrt(spreads * spreads.T)
     for a, b in np.argwhere(np.triu((np.abs(links) > MIN_AGREEMENT) & (both >= MIN_SUPPORT), 1)):
+        # The end of a short visit rises with its start, but what matters is the time between them.
+        if all(table.columns[numeric[i]].kind is Kind.DATE for i in (a, b)):
+            continue
         sign, floor = int(np.sign(links[a, b])), draw_floor(rng)
         for child, parent in ((numeric[b], numeric[a]), (numeric[a], numeric[b])):
             if all(
