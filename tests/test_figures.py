@@ -43,7 +43,12 @@ def test_scorers_lines_become_tables(script, tmp_path, monkeypatch):
         + "".join(f" {k} -0.250 " for k in scores.CORPUS)
         + "".join(f"\noverall  {k}   0.500  <= 0.75 ok" for k in scores.CORPUS),
         "risk": "".join(f"{key} 1.000  " for key in scores.RISK),
-        "survey": "ok   all: worst |z|: 1e-06 (limit 4.5)\n1 passed, 0 failed",
+        "survey": "".join(
+            f"ok   error at n={n}, {key}: {1000 / n:.2f} (limit 2)\n"
+            for n in (1000, 30000)
+            for key in scores.SURVEY
+        )
+        + "FAIL all: worst |z|: 5 (limit 4.5)",
     }
     for folder in ("data", "tools"):
         (tmp_path / folder).mkdir()
@@ -54,4 +59,6 @@ def test_scorers_lines_become_tables(script, tmp_path, monkeypatch):
     assert scores.SECTIONS["published"]().endswith("--:|\n| WBCD | CTGAN |" + " .250 |" * 7)
     assert scores.corpus().endswith("| pbc |" + " -.250 |" * 7 + "\n| Mean |" + " .500 |" * 7)
     assert scores.SECTIONS["copula"]().endswith("| Copula | 5% |" + " 1.000 |" * 9)
-    assert scores.SECTIONS["survey"]().endswith(r"| all: worst \|z\| | 1e-06 | 4.5 |")
+    assert scores.SECTIONS["survey"]().endswith(
+        "| 1.00 | 0.03 |\n\n10 of the scorer's 11 checks hold."
+    )
