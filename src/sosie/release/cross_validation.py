@@ -74,7 +74,7 @@ class CrossValidation:
         for look in self._looks:
             scores += self._run(attacks, repairs, range(len(scores), look))
             evidence = pool(self._by_deal(scores))
-            if _is_beyond_doubt(judge([evidence], context, 0)):
+            if _is_beyond_doubt(judge([evidence], context, 0), look / len(self._groups)):
                 break
         return evidence
 
@@ -105,11 +105,17 @@ class CrossValidation:
         return [found[i : i + self._folds] for i in range(0, len(found), self._folds)]
 
 
-def _is_beyond_doubt(privacy: Privacy) -> bool:
-    """The verdict must hold with half a margin to spare, or stopping early would favour luck."""
+def _is_beyond_doubt(privacy: Privacy, done: float) -> bool:
+    """Whether the verdict is sure when this share of the trials is done.
+
+    A pass or a failure must hold with half a margin to spare, or stopping early would favour luck.
+    """
     found = [(f, (f.estimate.high - f.estimate.value) / 2) for f in privacy.attacks.values() if f]
     if privacy.verdict is Verdict.PASS:
         return all(f.estimate.high + spare <= f.limit for f, spare in found)
+    if privacy.verdict is Verdict.UNCLEAR:
+        # At best, the other trials would narrow a margin as if they were on new people.
+        return any(f.estimate.value + 2 * spare * done**0.5 > f.limit for f, spare in found)
     figures = (check.decided_by for check in privacy.checks.values())
     return any(x.measure is Measure.CHANCE and x.value < 1e-6 for x in figures) or any(
         f.verdict is Verdict.FAIL and f.estimate.value - spare > f.limit for f, spare in found

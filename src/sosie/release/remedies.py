@@ -12,7 +12,7 @@ from sosie.synthesis.method import Method
 MAX_REPAIRS = 2
 MAX_DOUBLINGS = 3
 LESS_STEERING = (0.5, 0.0)
-FALL = 0.9
+FALL = 0.95
 """A remedy helps if it gives a better verdict, or brings the leak down to this share."""
 BEYOND_REPAIR = {"rare_labels", "rare_values", "row_order", "avoided"}
 
