@@ -1,6 +1,5 @@
 """When an audit does not pass, try the remedies in the order of what they cost in truth."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from sosie.attacks.findings import Privacy, Verdict
@@ -33,17 +32,22 @@ def settle(workshop: Workshop, method: Method, is_k_fixed: bool, must_pass: bool
     tried = [workshop.attempt(workshop.first_recipe(method))]
     first = best = tried[0]
 
-    def follow(best: Attempt, remedy: Callable[[Attempt], Recipe | None]) -> Attempt:
-        while _can_improve(best) and (recipe := remedy(best)):
+    def repair(best: Attempt) -> Attempt:
+        while _can_improve(best) and (recipe := _with_repair(best)):
             tried.append(workshop.attempt(recipe))
             if not helps(tried[-1], best):
                 break
             best = tried[-1]
         return best
 
-    best = follow(follow(best, _repair), _steer_less)
-    if best.recipe.method is not method:
-        best = follow(best, _repair)
+    best = repair(best)
+    # Both shares are tried, since the effect of the first alone is often lost in the noise.
+    for share in LESS_STEERING if method.steers else ():
+        if _can_improve(best):
+            tried.append(workshop.attempt(workshop.first_recipe(replace(method, steering=share))))
+            best = tried[-1] if helps(tried[-1], best) else best
+    if best is tried[-1] and best.recipe.method is not method:
+        best = repair(best)
     may_raise = not is_k_fixed and (must_pass or first.verdict is Verdict.FAIL)
     allowed, higher = len(tried), None
     for _ in range(MAX_DOUBLINGS if may_raise else 1):
@@ -51,7 +55,7 @@ def settle(workshop: Workshop, method: Method, is_k_fixed: bool, must_pass: bool
         if stronger is None or not _can_improve(best):
             break
         tried.append(workshop.attempt(workshop.first_recipe(stronger)))
-        higher = follow(tried[-1], _repair) if may_raise else tried[-1]
+        higher = repair(tried[-1]) if may_raise else tried[-1]
         if not helps(higher, best):
             break
         best = higher
@@ -93,7 +97,7 @@ def _leak(privacy: Privacy) -> float:
     return attacks + sum(max(check.found - (check.expected or 0), 1) / 10 for check in failed)
 
 
-def _repair(attempt: Attempt) -> Recipe | None:
+def _with_repair(attempt: Attempt) -> Recipe | None:
     """Rows are repaired for a leak that shows in single rows, as correlations do not."""
     privacy, recipe = attempt.privacy, attempt.recipe
     checks = {name for name, check in privacy.checks.items() if check.verdict is Verdict.FAIL}
@@ -104,11 +108,3 @@ def _repair(attempt: Attempt) -> Recipe | None:
     if not in_rows or not recipe.method.is_guarded or len(recipe.repairs) == MAX_REPAIRS:
         return None
     return replace(recipe, repairs=(*recipe.repairs, attempt.evidence[0].surplus))
-
-
-def _steer_less(attempt: Attempt) -> Recipe | None:
-    method = attempt.recipe.method
-    less = [share for share in LESS_STEERING if share < method.steering]
-    if not method.steers or not less:
-        return None
-    return replace(attempt.recipe, method=replace(method, steering=less[0]))
