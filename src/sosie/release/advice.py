@@ -8,7 +8,7 @@ from sosie.attacks.findings import Privacy, Verdict
 from sosie.options import Context, MethodName
 from sosie.release.attempts import Attempt
 from sosie.release.job import Job
-from sosie.release.remedies import Outcome, helps, lacks_people
+from sosie.release.remedies import Outcome, helps, lacks_people, usefulness
 from sosie.report.next_step import NextStep, Words
 from sosie.report.wording import RECIPIENTS
 
@@ -89,11 +89,7 @@ def after_audit(
 
 
 def price(job: Job, cheaper: Attempt, dearer: Attempt) -> str:
-    before, after = (
-        job.usefulness(tried.real, tried.synthetic.table, tried.recipe.method)
-        for tried in (cheaper, dearer)
-    )
-    return f"usefulness goes from {before} to {after}"
+    return f"usefulness goes from {usefulness(job, cheaper)} to {usefulness(job, dearer)}"
 
 
 def named(file: object, otherwise: str) -> Path | str:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from sosie.attacks.findings import Privacy, Verdict
 from sosie.attacks.membership import CORRELATIONS
 from sosie.attacks.verdict import neutral
+from sosie.fidelity.usefulness import Usefulness
 from sosie.release.attempts import Attempt, Recipe, Workshop
+from sosie.release.job import Job
 from sosie.synthesis.method import Method
 
 MAX_REPAIRS = 2
 MAX_DOUBLINGS = 3
 LESS_STEERING = (0.5, 0.0)
-FALL = 0.95
-"""A remedy helps if it gives a better verdict, or brings the leak down to this share."""
+FALL_OF_ATTACKS, FALL_OF_PEOPLE = 0.92, 0.75
+"""A remedy helps if it gives a better verdict, or brings the leak down to this share. Counts of
+exposed people are the noisier."""
 BEYOND_REPAIR = {"rare_labels", "rare_values", "row_order", "avoided"}
 
 
@@ -26,9 +29,9 @@ class Outcome:
     higher: Attempt | None
 
 
-def settle(workshop: Workshop, method: Method, is_k_fixed: bool, must_pass: bool) -> Outcome:
-    """k is raised only for a table that would otherwise be withheld. For any other that does not
-    pass, a higher k is tried once, so that the advice to the user rests on a measurement."""
+def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
+    """k is raised for a table that would otherwise be withheld, or to pass at no loss in the
+    verdict on usefulness. If not, it is still tried, so that advice rests on a measurement."""
     tried = [workshop.attempt(workshop.first_recipe(method))]
     first = best = tried[0]
 
@@ -48,31 +51,43 @@ def settle(workshop: Workshop, method: Method, is_k_fixed: bool, must_pass: bool
             best = tried[-1] if helps(tried[-1], best) else best
     if best is tried[-1] and best.recipe.method is not method:
         best = repair(best)
-    may_raise = not is_k_fixed and (must_pass or first.verdict is Verdict.FAIL)
-    allowed, higher = len(tried), None
-    for _ in range(MAX_DOUBLINGS if may_raise else 1):
+    cheap, higher = min(tried, key=_rank), None
+    must_raise = not job.k and job.withholds(first.verdict)
+    for _ in range(1 if job.k else MAX_DOUBLINGS):
         stronger = best.recipe.method.stronger(first.real.rows)
         if stronger is None or not _can_improve(best):
             break
         tried.append(workshop.attempt(workshop.first_recipe(stronger)))
-        higher = repair(tried[-1]) if may_raise else tried[-1]
+        higher = repair(tried[-1]) if must_raise else tried[-1]
         if not helps(higher, best):
             break
         best = higher
-    chosen = min(tried if may_raise else tried[:allowed], key=_rank)
+    chosen = min(tried, key=_rank)
+    if job.k or not (must_raise or chosen is cheap or _is_as_useful(job, chosen, cheap)):
+        chosen = cheap
     return Outcome(first, chosen, higher if higher and higher.k > chosen.k else None)
+
+
+def usefulness(job: Job, attempt: Attempt) -> Usefulness:
+    return job.usefulness(attempt.real, attempt.synthetic.table, attempt.recipe.method)
+
+
+def _is_as_useful(job: Job, one: Attempt, other: Attempt) -> bool:
+    return usefulness(job, one).verdict.rank <= usefulness(job, other).verdict.rank
 
 
 def helps(new: Attempt, old: Attempt) -> bool:
     if new.verdict is not old.verdict:
         return _rank(new) < _rank(old)
-    return _leak(new.privacy) < FALL * _leak(old.privacy)
+    if before := _over_limits(old.privacy):
+        return _over_limits(new.privacy) < FALL_OF_ATTACKS * before
+    return _exposed(new.privacy) < FALL_OF_PEOPLE * _exposed(old.privacy)
 
 
 def lacks_people(privacy: Privacy) -> bool:
     """Whether a margin of error alone would take nearly all the room under its limit."""
     return privacy.verdict is Verdict.UNCLEAR and any(
-        found.estimate.high - found.estimate.value > 0.6 * (found.limit - neutral(name))
+        found.estimate.high - found.estimate.value > 0.8 * (found.limit - neutral(name))
         for name, found in privacy.attacks.items()
         if found and found.verdict is Verdict.UNCLEAR
     )
@@ -86,15 +101,18 @@ def _rank(attempt: Attempt) -> int:
     return list(Verdict).index(attempt.verdict)
 
 
-def _leak(privacy: Privacy) -> float:
-    """The size of all that does not pass: attacks in units of their limits, people in tens."""
-    attacks = sum(
+def _over_limits(privacy: Privacy) -> float:
+    """The attacks that have the table's verdict, summed in units of their limits."""
+    return sum(
         (found.estimate.value - neutral(name)) / (found.limit - neutral(name))
         for name, found in privacy.attacks.items()
-        if found and found.verdict is not Verdict.PASS
+        if found and found.verdict is privacy.verdict
     )
+
+
+def _exposed(privacy: Privacy) -> float:
     failed = [check for check in privacy.checks.values() if check.verdict is Verdict.FAIL]
-    return attacks + sum(max(check.found - (check.expected or 0), 1) / 10 for check in failed)
+    return sum(max(check.found - (check.expected or 0), 1) for check in failed)
 
 
 def _with_repair(attempt: Attempt) -> Recipe | None:
