@@ -104,6 +104,7 @@ def inspect(
     ] = None,
     schema: flags.Schema = None,
     json: flags.Json = None,
+    seed: flags.Seed = None,
     read: Reading = None,
 ) -> None:
     """Show each column's kind, role and missing values, and the rules.
@@ -114,7 +115,7 @@ def inspect(
     """
 
     check_outputs([output, json], [source, schema])
-    result = sosie.inspect(source, schema=schema, read=read)
+    result = sosie.inspect(source, schema=schema, read=read, seed=seed)
     files = [Output(output, result.to_toml().encode())] if output else []
     finish(result, json, None, *files)
 

@@ -21,6 +21,7 @@ from sosie.release.remedies import Outcome, settle
 from sosie.release.result import AuditFailedError, Release
 from sosie.report.codebook import Codebook
 from sosie.report.next_step import Words
+from sosie.report.rules import kept_note
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method
 from sosie.table import check_writable
@@ -44,6 +45,8 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
     progress("Finding rules", 0, 1)
     recipe = Recipe(job.first_method(source))
     notes += _first_notes(job, recipe.method, engine.people)
+    if recipe.method.rules:
+        notes += (kept_note(recipe.method.rules, source.table),)
     for_table, for_audit = np.random.default_rng(job.seed).spawn(2)
     audit = audited = None
     with single_threaded_algebra():
@@ -107,9 +110,6 @@ def _first_notes(job: Job, first: Method, people: int) -> tuple[Note, ...]:
     if first.k < DEFAULT_K and job.k is None:
         text = f"Lowered k from {DEFAULT_K} to {first.k}: the table has {people} rows."
         notes.append(Note("k_lowered", text))
-    if count := len(first.rules):
-        rules = "1 rule" if count == 1 else f"{count} rules"
-        notes.append(Note("rules", f"Kept {rules} between columns; `sosie inspect` lists them."))
     return tuple(notes)
 
 

@@ -16,6 +16,7 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.notes import Note
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.result import Result
+from sosie.report.rules import in_sentences
 from sosie.rules import Rule
 from sosie.table.columns.choices import VERSION, Role
 from sosie.table.columns.date_spelling import DateSpelling
@@ -32,7 +33,7 @@ _INTRODUCTION = f"""\
 # Remove any line or column to leave that matter to sosie.
 version = {VERSION}
 
-# Rules that every synthetic row obeys. Add or remove lines; without this key, they are discovered.
+# Rules that the synthetic rows obey. Add or remove lines; without this key, they are discovered.
 rules = [
 """
 _LEGEND = """\
@@ -185,7 +186,7 @@ class Inspection(Result):
         ]
         lines = aligned(rows)
         lines += ["", "Rules:" if self.rules else "No rules."]
-        lines += [printable(f"  {rule.text}  ({rule.meaning})") for rule in self.rules]
+        lines += [printable(f"  {sentence}") for sentence in in_sentences(self.rules)]
         if self.refused:
             lines.append(
                 "People repeat too much to synthesize. Give one row per person or, if rows that "

@@ -83,8 +83,10 @@ def discover_rules(table: Table, rng: np.random.Generator) -> tuple[Rule, ...]:
     limits = with_exceptions(discover_limits(sample, table, explained | _pairs_in(bands), rng))
     skipped = explained | _pairs_in([*(o for o in orders if o.is_reached(sample)), *ties, *bands])
     bounds = [rule for rule in _bounds(sample, copies, skipped, rng) if rule.clarity >= 1]
+    ranges = [rule for rule in bounds if isinstance(rule, Ranges)]
+    walls = [rule for rule in bounds if isinstance(rule, Wall)]
     limits = [rule for rule in limits if rule.forbidden.any()]
-    return (*rules, *not_implied(sample, rules, [*limits, *bounds], draw_floor(rng)))
+    return (*rules, *not_implied(sample, rules, [*ranges, *limits, *walls], draw_floor(rng)))
 
 
 def outlines(table: Table, rules: Sequence[Rule], rng: np.random.Generator) -> list[Rule]:

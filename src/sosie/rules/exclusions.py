@@ -61,7 +61,7 @@ def fit_limits(table: Table, first: int, second: int, floor: int) -> Limits:
     a, b = table.names[first], table.names[second]
     return Limits(
         f"{spell(a)} limits {spell(b)}",
-        Phrase("Some answers or missing values in {} rule out some in {}", a, b),
+        _phrase(never, a, b),
         (first, second),
         levels,
         rows.T @ never @ columns > 0,
@@ -142,6 +142,14 @@ def _cells(
     rows, columns = map(_sets, shape)
     expected = np.outer(rows @ counts.sum(axis=1), columns @ counts.sum(axis=0)) / table.rows
     return rows @ counts @ columns.T, expected
+
+
+def _phrase(never: Bools, a: str, b: str) -> Phrase:
+    if never[-1, -2] and never[-2, -1]:
+        return Phrase("{} is missing in the same rows as {}", a, b)
+    if never[-1, -2] or never[-2, -1]:
+        return Phrase("A missing {} means a missing {}", *((a, b) if never[-1, -2] else (b, a)))
+    return Phrase("Some values of {} rule out some of {}", a, b)
 
 
 def _is_scale(table: Table, j: int, levels: Floats) -> bool:

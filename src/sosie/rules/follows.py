@@ -136,7 +136,8 @@ def fit_follows(
     common = pure & (sizes >= floor)
     if sizes[common].sum() < table.rows / 2:
         return by_bands
-    by_codes = make(False, common)
+    # Listed from fewer holders than any floor, so that each code that may show has its answer.
+    by_codes = make(False, pure & (sizes >= floor / 2))
     lost = by_bands.broken(table.values).sum() - by_codes.wrong(table.values).sum()
     return by_codes if lost >= floor and len(by_bands.lows) > MAX_BANDS else by_bands
 

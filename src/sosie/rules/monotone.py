@@ -66,7 +66,7 @@ def fit_monotone(
     missing = np.isnan(table.values[child]) & ~np.isnan(table.values[parent])
     return Monotone(
         f"{spell(name)} {word} with {spell(source)}",
-        Phrase(f"{{1}} {word} with {{0}} along one curve", source, name),
+        Phrase(f"{{}} {word} along one curve with {{}}", name, source),
         (child, parent),
         bool(missing.sum() >= floor),
         sign,

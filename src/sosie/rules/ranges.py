@@ -88,7 +88,7 @@ def fit_ranges(table: Table, j: int, source: int, rng: np.random.Generator) -> R
     name, group = table.names[j], table.names[source]
     return Ranges(
         f"range of {spell(name)} follows {spell(group)}",
-        Phrase("{} narrows the range of {}", group, name),
+        Phrase("The range of {} depends on {}", name, group),
         (j, source),
         levels,
         -bounds[0],

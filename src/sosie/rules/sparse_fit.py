@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -98,18 +99,30 @@ def exact_sums(columns: Floats) -> Iterator[tuple[int, dict[int, float]]]:
     scales = values.std(axis=1)
     values = (values - values.mean(axis=1, keepdims=True)) / scales[:, None]
     left, basis, tries = values @ values.T / rows.sum(), list[int](), 0
+    constants: list[Floats] = []
     for j in range(len(places)):
         if left[j, j] < MAX_LEFT and basis and (tries := tries + 1) <= MAX_TRIES:
             design = np.vstack([values[basis], np.ones(rows.sum())]).T
             slopes, unexplained = _exact_fit(design, values[j])
             if unexplained < 1e-4:
-                kept = np.flatnonzero(np.abs(slopes) > max(np.sqrt(unexplained) / 2, 1e-6))
-                slopes = slopes * scales[j] / scales[basis]
-                yield int(places[j]), {int(places[basis[i]]): float(slopes[i]) for i in kept}
+                slopes[np.abs(slopes) <= max(np.sqrt(unexplained) / 2, 1e-6)] = 0
+                weights = np.zeros(len(columns))
+                weights[places[basis]] = slopes * scales[j] / scales[basis]
+                weights = reduce(_with_fewer_terms, constants, weights)
+                yield int(places[j]), {int(i): float(weights[i]) for i in np.flatnonzero(weights)}
+                constants.append(weights - (np.arange(len(columns)) == places[j]))
                 continue
         if left[j, j] > 1e-9:
             basis.append(j)
             left -= np.outer(left[j], left[j]) / left[j, j]
+
+
+def _with_fewer_terms(weights: Floats, constant: Floats) -> Floats:
+    """Adding a sum that is the same for everybody changes nothing, and may cancel terms."""
+    shared = (weights != 0) & (constant != 0)
+    options = weights - np.r_[0, weights[shared] / constant[shared]][:, None] * constant
+    options[np.abs(options) <= 1e-5 * np.abs(weights)] = 0
+    return options[np.argmin(np.count_nonzero(options, axis=1))]
 
 
 def _exact_fit(design: Floats, goal: Floats) -> tuple[Floats, float]:

@@ -39,7 +39,7 @@ class Tie(Rule):
 def make_tie(table: Table, j: int, source: int) -> Tie:
     a, b = table.names[j], table.names[source]
     text = f"{spell(a)} often equals {spell(b)}"
-    return Tie(text, Phrase("{1} often equals {0}", b, a), (j, source))
+    return Tie(text, Phrase("{} often equals {}", a, b), (j, source))
 
 
 def are_tied(one: Floats, other: Floats, step: float, floor: int) -> bool:
