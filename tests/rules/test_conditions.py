@@ -42,7 +42,8 @@ def test_ties_without_a_condition_keep_their_share():
     )
     assert "rtime often equals dtime" in [r.text for r in sosie.inspect(real, seed=0).rules]
     made = sosie.synthesize(real, seed=0, audit=False).table
-    assert (made["rtime"] == made["dtime"]).mean() == pytest.approx(0.5, abs=0.05)
+    true, kept = ((table["rtime"] == table["dtime"]).mean() for table in (real, made))
+    assert kept == pytest.approx(true, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from sosie.table.columns.schema import Table
 
 PURE = 0.8
 SCREEN_ROWS = 2_000
-ERROR_SHARE = 0.02
+ERROR_SHARE = 0.03
 MAX_BANDS = 8
 _MISSING = np.inf
 
@@ -66,7 +66,7 @@ class Follows(Derivation):
 
     def refit(self, table: Table, rng: np.random.Generator) -> "Follows":
         floor, (child, parent) = draw_floor(rng), self.columns
-        rule = fit_follows(table, child, parent, floor, self.part)
+        rule = fit_follows(table, child, parent, floor, self.part, self.banded)
         if self.has_exceptions:
             odd = table.values[:, rule.wrong(table.values)]
             pairs, counts = np.unique(_pairs(rule._locate(odd)[0], odd[child]), return_counts=True)
@@ -95,14 +95,19 @@ class Follows(Derivation):
 
 
 def fit_follows(
-    table: Table, child: int, parent: int, floor: int, part: Part | None = None
+    table: Table,
+    child: int,
+    parent: int,
+    floor: int,
+    part: Part | None = None,
+    banded: bool | None = None,
 ) -> Follows:
-    """A parent of numbers is read as codes if those explain more people than bands do."""
+    """Unless `banded` says which, numbers are read as bands or as codes, whichever fits more."""
     keys, own = _keys(table.values[parent], part), table.values[child]
     levels, sizes, answers, pure = _majorities(keys, own)
     name, source = table.names[child], table.names[parent]
 
-    def make(banded: bool, listed: Bools, *bands: tuple[Floats, Floats, Floats]) -> Follows:
+    def make(has_bands: bool, listed: Bools, *bands: tuple[Floats, Floats, Floats]) -> Follows:
         parts = [*bands, (levels[listed], levels[listed], answers[listed])]
         lows, highs, results = (np.concatenate(each) for each in zip(*parts, strict=True))
         rule = Follows(
@@ -118,7 +123,7 @@ def fit_follows(
             lows,
             highs,
             results,
-            banded and bool((lows != _MISSING).any()),
+            has_bands and bool((lows != _MISSING).any()),
             part,
         )
         given, decided = rule.decide(table.values)
@@ -127,19 +132,23 @@ def fit_follows(
 
     if part or table.columns[parent].is_label:
         return make(False, pure)
+    # Listed from fewer holders than any floor, so that each code that may show has its answer.
+    codes = pure & (sizes >= floor / 2)
+    if banded is False:
+        return make(False, codes)
     known = levels != _MISSING
     # A number whose holders all lack the child says nothing, unless missing is the answer.
     told = known & ~np.isnan(answers)
     missing_matters = np.isnan(answers[known]) @ sizes[known] > 0.9 * np.isnan(own).sum() > 0
     use = known if missing_matters and sizes[known].mean() >= 3 else told
     by_bands = make(True, pure & ~known, _bands(levels[use], sizes[use], answers[use], floor))
-    common = pure & (sizes >= floor)
-    if sizes[common].sum() < table.rows / 2:
+    if banded or sizes[codes].sum() < table.rows / 3:
         return by_bands
-    # Listed from fewer holders than any floor, so that each code that may show has its answer.
-    by_codes = make(False, pure & (sizes >= floor / 2))
-    lost = by_bands.broken(table.values).sum() - by_codes.wrong(table.values).sum()
-    return by_codes if lost >= floor and len(by_bands.lows) > MAX_BANDS else by_bands
+    by_codes = make(False, codes)
+    lost = by_bands.broken(table.values).sum() - np.sum(by_codes.wrong(table.values))
+    lost -= sizes[~pure].sum()
+    is_erratic = len(by_bands.lows) > MAX_BANDS or lost > table.rows / 20
+    return by_codes if lost >= floor and is_erratic else by_bands
 
 
 def discover_follows(
@@ -223,6 +232,8 @@ def errors_if_supported(rule: Follows, table: Table, floor: int) -> int | None:
     telling = (rule.banded | (sizes[level] > 2)) & (decided | (keys != _MISSING))
     if not (rule.banded or rule.part or table.columns[rule.columns[1]].is_label):
         telling &= sizes[level] >= floor
+        if telling.mean() < 0.5:
+            return None
     telling &= ~(rule.own_missing & np.isnan(own) & ~np.isnan(answers))
     if len(np.unique(own[telling & ~np.isnan(own)])) < 2:
         return None

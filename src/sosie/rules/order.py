@@ -8,7 +8,14 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.rules.offsets import as_offset, looseness
 from sosie.rules.rule import Phrase, Recoding, Rule, spell
-from sosie.rules.support import MIN_SUPPORT, draw_floor, is_supported, strays, tolerated
+from sosie.rules.support import (
+    MIN_SUPPORT,
+    MOST_ERRORS,
+    draw_floor,
+    is_supported,
+    strays,
+    tolerated,
+)
 from sosie.rules.ties import are_tied
 from sosie.table.columns.date_spelling import MONTH, month_starts, months_of
 from sosie.table.columns.schema import Kind, Table
@@ -130,12 +137,19 @@ def _judge(table: Table, earlier: int, later: int, floor: int) -> tuple[float, O
     room = end - start
     errors = int(np.sum(room < 0))
     is_date = table.columns[later].kind is Kind.DATE
+    # Many exceptions keep their share, so to take them for such does little harm.
+    hoped = expected * (2 if errors >= floor else 1)
     if not (
-        is_supported(errors, len(room), expected, floor, ERROR_SHARE)
-        or (is_date and errors <= min(strays(floor), expected / 5) and expected >= floor / 2 + 1)
+        is_supported(errors, len(room), hoped, floor, ERROR_SHARE)
+        or (
+            is_date
+            and errors <= min(strays(floor), expected / 5, MOST_ERRORS * len(room))
+            and expected >= floor / 2 + 1
+        )
     ):
         return None
-    if _fades(room, strays(floor)):
+    is_alike = is_date or table.columns[earlier].step == table.columns[later].step
+    if _fades(room, strays(floor)) or (errors >= floor and not is_alike):
         return None
     step = max(table.columns[j].step for j in rule.columns)
     ties, next_to = np.sum(room == 0), np.sum((room > 0) & (room < 1.5 * step))

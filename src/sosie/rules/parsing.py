@@ -23,12 +23,12 @@ from sosie.rules.missing_bands import MissingBands, fit_missing_bands
 from sosie.rules.monotone import fit_monotone
 from sosie.rules.one_hot import make_one_hot
 from sosie.rules.order import Order, make_order
-from sosie.rules.ranges import fit_ranges
+from sosie.rules.ranges import Ranges, fit_ranges
 from sosie.rules.ranks import make_distinct
 from sosie.rules.rule import Derivation, Rule, in_order
 from sosie.rules.support import draw_floor
 from sosie.rules.ties import make_tie
-from sosie.rules.walls import fit_wall
+from sosie.rules.walls import Wall, fit_wall
 from sosie.table.columns.schema import Kind, Table
 
 MAX_LENGTH = 50_000
@@ -156,6 +156,8 @@ def _require_numbers(table: Table, *columns: int) -> None:
 
 
 def _share_broken(rule: Rule, table: Table) -> float:
+    if isinstance(rule, Ranges | Wall):
+        return 0.0
     broken = rule.broken(table.values)
     if isinstance(rule, Follows) and (rule.part or table.columns[rule.columns[1]].is_label):
         broken |= rule.unlisted(table.values)

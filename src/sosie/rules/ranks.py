@@ -12,7 +12,6 @@ from sosie.table.columns.schema import Kind, Table
 
 SCREEN_ROWS = 2_000
 MAX_LEVELS = 60
-_GOLDEN = 0.618033988749895
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,34 +32,36 @@ class Distinct(Rule):
         return (np.diff(np.sort(self.comparable(values), axis=0), axis=0) == 0).any(axis=0)
 
     def recode(self, table: Table, floor: int, rng: np.random.Generator) -> Recoding | None:
-        """Full ranks are drawn as scores and ranked again: few draws would differ by chance."""
+        """For each item, how many later ones rank before it (the Lehmer code). Any such counts
+        make a ranking, whereas few ranks that were drawn would all differ."""
         own = table.values[list(self.columns)]
         places = np.arange(1.0, len(own) + 1)[:, None]
         ordered = np.sort(own, axis=0)
         is_ranking = ((ordered == places) | np.isnan(ordered)).all(axis=0).mean() > 0.9
         if not is_ranking or any(meanings is not None for meanings in self.meanings):
             return None
-        scores = tuple(range(len(table.columns), len(table.columns) + len(own)))
+        ahead = np.array([np.sum(own[i:] < row, axis=0) + 0 * row for i, row in enumerate(own)])
+        added = tuple(range(len(table.columns), len(table.columns) + len(own)))
         columns = tuple(
-            replace(table.columns[j], name=f"score of {table.names[j]}") for j in self.columns
+            replace(table.columns[j], name=f"ahead of {table.names[j]}") for j in self.columns
         )
-        steps = [_Rank("", Phrase(), (j, *scores), False, i) for i, j in enumerate(self.columns)]
-        return Recoding(columns, own, steps)
+        steps = [_Rank("", Phrase(), (j, *added), False, i) for i, j in enumerate(self.columns)]
+        return Recoding(columns, ahead, steps)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Rank(Derivation):
-    """The rank of one score among all. The row's own scores stand in for chance in a tie."""
+    """The rank of one item, when the items are put into a list from the last to the first."""
 
-    place: int
+    item: int
 
     def decide(self, values: Floats) -> tuple[Floats, Bools]:
-        scores = values[list(self.columns[1:])]
-        items = np.arange(1.0, len(scores) + 1)
-        luck = np.outer(items, 1 + np.sqrt(items + 1) @ np.nan_to_num(scores)) * _GOLDEN % 1
-        scores = scores + luck / 2 + items[:, None] * 1e-9
-        ranks = np.sum(scores <= scores[self.place], axis=0) + 0 * scores[self.place]
-        return ranks, np.ones(len(ranks), bool)
+        ahead = values[list(self.columns[1:])]
+        places = np.minimum(ahead, np.cumsum(~np.isnan(ahead[::-1]), axis=0)[::-1] - 1)
+        own = places[self.item]
+        for place in places[: self.item][::-1]:
+            own = own + (place <= own)
+        return own + 1, np.ones(len(own), bool)
 
 
 def make_distinct(table: Table, columns: Sequence[int]) -> Distinct:

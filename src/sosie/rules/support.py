@@ -7,6 +7,8 @@ from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
 
 MIN_SUPPORT = 20
 """About so many rows must obey a rule that would be expected to break it, were it no rule."""
+MOST_ERRORS = 0.08
+"""Under the tenth at which a declared rule is refused, so that each rule can be read back."""
 
 
 def draw_floor(rng: np.random.Generator) -> int:
@@ -38,4 +40,4 @@ def tolerated(rows: int, share: float) -> float:
 def is_supported(errors: float, rows: int, expected: float, floor: int, share: float) -> bool:
     """Whether so few `errors`, where no rule would give `expected`, make a rule."""
     most = min(tolerated(rows, share), expected / 10) + strays(floor) - 1
-    return expected >= least_support(floor) and errors <= most
+    return expected >= least_support(floor) and errors <= min(most, MOST_ERRORS * rows)

@@ -12,7 +12,7 @@ from sosie.rules.expressions import unit_of
 from sosie.rules.offsets import as_offset
 from sosie.rules.rule import Phrase, Recoding, Rule, spell
 from sosie.rules.states import groups_of, levels_of
-from sosie.rules.support import MIN_SUPPORT, draw_floor, least_support, strays
+from sosie.rules.support import MIN_SUPPORT, MOST_ERRORS, draw_floor, least_support, strays
 from sosie.table.columns.schema import Kind, Table
 
 SCREEN_ROWS = 500
@@ -120,7 +120,7 @@ def _condition(table: Table, a: int, b: int, floor: int) -> str:
     # A second group must be worth its place.
     worth = enough * ties * (1 + 0.05 * np.eye(len(ties)))
     for most in (strays(floor), strays(floor) + ERROR_SHARE * ties):
-        if (scores := worth * (errors <= most)).any():
+        if (scores := worth * (errors <= np.minimum(most, MOST_ERRORS * ties))).any():
             best = useful[np.unique(np.unravel_index(scores.argmax(), scores.shape))]
             return " and ".join(
                 spell_group(table, groups.owners[g], groups.values[g]) for g in best

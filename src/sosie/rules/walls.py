@@ -16,7 +16,7 @@ ANGLES = 36
 FIT_ROWS = 1_500
 MAX_SIDES = 6
 _TURN = np.arange(ANGLES) * 2 * np.pi / ANGLES
-_CIRCLE = np.c_[np.cos(_TURN), np.sin(_TURN)]
+_FINE = np.linspace(-0.45, 0.45, 10) * 2 * np.pi / ANGLES
 _SUM_AND_DIFFERENCE = np.array([[1.0, -1], [-1, 1], [1, 1], [-1, -1]])
 
 
@@ -41,30 +41,16 @@ class Wall(Rule):
 
 
 def fit_wall(table: Table, a: int, b: int, rng: np.random.Generator) -> Wall:
-    """The sides are those that most pairs would cross if the two numbers were unrelated."""
+    """The sides are sought among some of the people, and then placed by all of them."""
     points = table.values[[a, b]]
-    points = points[:, ~np.isnan(points).any(axis=0)]
+    few = points = points[:, ~np.isnan(points).any(axis=0)]
+    if points.shape[1] > FIT_ROWS:
+        few = points[:, rng.choice(points.shape[1], FIT_ROWS, replace=False)]
     slopes, tops, clarity = np.empty((0, 2)), np.empty(0), 0.0
-    few = (
-        points
-        if points.shape[1] <= FIT_ROWS
-        else points[:, rng.integers(points.shape[1], size=FIT_ROWS)]
-    )
     if few.shape[1] >= 2 * MIN_SUPPORT and few.std(axis=1).all():
-        floor, slopes = draw_floor(rng), _directions(few)
-        heights = slopes @ few
-        tops = _with_slack(ceiling(highest(heights), rng))
-        unrelated = np.stack([rng.choice(row, FIT_ROWS) for row in few])
-        beyond = slopes @ unrelated > tops[:, None]
-        sides = _sides(beyond, few.shape[1] / FIT_ROWS, floor)
-        crossed = beyond.mean(axis=1) * few.shape[1]
-        strong = [
-            i for i in sides if crossed[i] >= max(1.5 * least_support(floor), few.shape[1] / 50)
-        ]
-        clarity = max((abruptness(heights[i]) for i in strong), default=0.0)
-        slopes, tops = slopes[sides], tops[sides]
+        slopes, tops, clarity = _find_sides(few, rng)
         if few is not points:
-            tops = _with_slack(ceiling(highest(slopes @ points), rng))
+            tops = _tops(slopes @ points, rng)
     one, other = table.names[a], table.names[b]
     phrase = Phrase("{} sets a bound on {}", one, other)
     return Wall(f"{spell(one)} bounds {spell(other)}", phrase, (a, b), slopes, tops, clarity)
@@ -79,22 +65,41 @@ def discover_walls(
             yield wall
 
 
-def _directions(points: Floats) -> Floats:
-    """The sum and the difference, then even angles once the cloud is made round."""
-    scales = points.std(axis=1)
+def _find_sides(points: Floats, rng: np.random.Generator) -> tuple[Floats, Floats, float]:
+    """The lines that most pairs would cross if the two numbers were unrelated."""
+    floor, people, scales = draw_floor(rng), points.shape[1], points.std(axis=1)
+    unrelated = np.stack([rng.choice(row, FIT_ROWS) for row in points])
     variances, axes = np.linalg.eigh(np.corrcoef(points))
-    return np.vstack([_SUM_AND_DIFFERENCE, _CIRCLE / np.sqrt(variances + 1e-4) @ axes.T / scales])
+
+    def towards(angles: Floats) -> Floats:
+        """Angles are taken in the cloud once it is made round."""
+        return np.c_[np.cos(angles), np.sin(angles)] / np.sqrt(variances + 1e-4) @ axes.T / scales
+
+    units = [1, 10 ** np.round(np.log10(scales[0] / scales[1]))]
+    plain = np.vstack([_SUM_AND_DIFFERENCE, _SUM_AND_DIFFERENCE * units])
+    slopes = np.vstack([plain, towards(_TURN)])
+    tops = _tops(slopes @ points, rng)
+    beyond = slopes @ unrelated > tops[:, None]
+    closer = towards(_TURN[beyond[len(plain) :].sum(axis=1).argmax()] + _FINE)
+    slopes, tops = np.vstack([slopes, closer]), np.r_[tops, _tops(closer @ points, rng)]
+    beyond = np.vstack([beyond, closer @ unrelated > tops[-len(closer) :, None]])
+    sides = _cover(beyond, people / FIT_ROWS, floor, len(plain))
+    least = max(1.5 * least_support(floor), people / 50)
+    strong = [i for i in sides if beyond[i].mean() * people >= least]
+    clarity = max((abruptness(slopes[i] @ points) for i in strong), default=0.0)
+    return slopes[sides], tops[sides], clarity
 
 
-def _with_slack(tops: Floats) -> Floats:
+def _tops(heights: Floats, rng: np.random.Generator) -> Floats:
+    tops = ceiling(highest(heights), rng)
     return tops + 1e-12 * np.abs(tops) + 1e-9
 
 
-def _sides(beyond: Bools, weight: float, floor: int) -> list[int]:
+def _cover(beyond: Bools, weight: float, floor: int, plain: int) -> list[int]:
     """Directions, each of which stops many of the pairs that those before it let through."""
     sides, left = list[int](), beyond[:, beyond.any(axis=0)]
     # A sum or a difference is likelier to be the true wall than the angle beside it.
-    favour = np.where(np.arange(len(beyond)) < len(_SUM_AND_DIFFERENCE), 1.2, 1)
+    favour = np.where(np.arange(len(beyond)) < plain, 1.2, 1)
     while len(sides) < MAX_SIDES:
         stopped = left.sum(axis=1) * weight
         best = int(np.argmax(stopped * favour))
