@@ -27,7 +27,7 @@ from sosie.rules.ranges import Ranges, fit_ranges
 from sosie.rules.ranks import make_distinct
 from sosie.rules.rule import Derivation, Rule, in_order
 from sosie.rules.support import draw_floor
-from sosie.rules.ties import make_tie
+from sosie.rules.ties import Tie, make_tie
 from sosie.rules.walls import Wall, fit_wall
 from sosie.table.columns.schema import Kind, Table
 
@@ -90,7 +90,10 @@ def _conditional(table: Table, text: str, rng: np.random.Generator) -> Rule:
     inside = table.take(condition(table.values))
     if not inside.rows:
         raise InputError("no real row meets its condition")
-    return only_if(_named_form(inside, head, rng) or _equation(inside, head, rng), condition)
+    rule = _named_form(inside, head, rng) or _equation(inside, head, rng)
+    if isinstance(rule, Tie):
+        raise InputError("`often equals` takes no condition")
+    return only_if(rule, condition)
 
 
 def _named_form(table: Table, text: str, rng: np.random.Generator) -> Rule | None:

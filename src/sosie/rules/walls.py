@@ -85,7 +85,9 @@ def _find_sides(points: Floats, rng: np.random.Generator) -> tuple[Floats, Float
     beyond = np.vstack([beyond, closer @ unrelated > tops[-len(closer) :, None]])
     sides = _cover(beyond, people / FIT_ROWS, floor, len(plain))
     least = max(1.5 * least_support(floor), people / 50)
-    strong = [i for i in sides if beyond[i].mean() * people >= least]
+    # Beside a value that very many hold, such as 0, any line looks abrupt.
+    is_heaped = any(np.unique(row, return_counts=True)[1].max() > people / 3 for row in points)
+    strong = [i for i in sides if beyond[i].mean() * people >= least and not is_heaped]
     clarity = max((abruptness(slopes[i] @ points) for i in strong), default=0.0)
     return slopes[sides], tops[sides], clarity
 
