@@ -13,7 +13,7 @@ from sosie.table.columns.schema import Table
 SCREEN_CELLS = 200_000
 SHARES = (0.03, 0.1, 0.25, 0.5)
 MIN_EXPECTED = 4
-MAX_PAIRS = 80
+MAX_PAIRS = 60
 MIN_PEOPLE = 100
 ABRUPT = 0.8
 

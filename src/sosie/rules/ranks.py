@@ -99,7 +99,7 @@ def discover_distinct(table: Table, rng: np.random.Generator) -> Iterator[Distin
             expected += np.outer(*[flags.sum(axis=1)] * 2) / few.rows
         floor = draw_floor(rng)
         apart = (seen <= 1 + expected / 10) & (expected >= floor / 2)
-        free = list(range(len(rows)))
+        free = np.flatnonzero(apart.any(axis=1)).tolist()
         while free:
             group = [free.pop(0)]
             for i in list(free):

@@ -90,10 +90,11 @@ def _screen(table: Table) -> Iterator[tuple[int, int]]:
         if not column.is_label and len(np.unique(few[j])) > MAX_CODES
     ]
     few = few[numeric]
+    present = (~np.isnan(few)).astype(np.float32)
+    both = present @ present.T
     for place, a in enumerate(numeric):
         ties = np.count_nonzero(few[place] == few[place + 1 :], axis=1)
-        known = np.count_nonzero(~np.isnan(few[place] + few[place + 1 :]), axis=1)
-        for i in np.flatnonzero(ties > 0.7 * TIED_SHARE * known):
+        for i in np.flatnonzero(ties > 0.8 * TIED_SHARE * both[place, place + 1 :]):
             if unit_of(table, a) == unit_of(table, b := numeric[place + 1 + i]):
                 yield a, b
 

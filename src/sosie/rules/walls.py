@@ -14,6 +14,7 @@ from sosie.table.columns.schema import Table
 
 ANGLES = 36
 FIT_ROWS = 1_500
+UNRELATED = 1_000
 MAX_SIDES = 6
 _TURN = np.arange(ANGLES) * 2 * np.pi / ANGLES
 _FINE = np.linspace(-0.45, 0.45, 10) * 2 * np.pi / ANGLES
@@ -68,7 +69,7 @@ def discover_walls(
 def _find_sides(points: Floats, rng: np.random.Generator) -> tuple[Floats, Floats, float]:
     """The lines that most pairs would cross if the two numbers were unrelated."""
     floor, people, scales = draw_floor(rng), points.shape[1], points.std(axis=1)
-    unrelated = np.stack([rng.choice(row, FIT_ROWS) for row in points])
+    unrelated = np.stack([rng.choice(row, UNRELATED) for row in points])
     variances, axes = np.linalg.eigh(np.corrcoef(points))
 
     def towards(angles: Floats) -> Floats:
@@ -83,7 +84,7 @@ def _find_sides(points: Floats, rng: np.random.Generator) -> tuple[Floats, Float
     closer = towards(_TURN[beyond[len(plain) :].sum(axis=1).argmax()] + _FINE)
     slopes, tops = np.vstack([slopes, closer]), np.r_[tops, _tops(closer @ points, rng)]
     beyond = np.vstack([beyond, closer @ unrelated > tops[-len(closer) :, None]])
-    sides = _cover(beyond, people / FIT_ROWS, floor, len(plain))
+    sides = _cover(beyond, people / UNRELATED, floor, len(plain))
     least = max(1.5 * least_support(floor), people / 50)
     # Beside a value that very many hold, such as 0, any line looks abrupt.
     is_heaped = any(np.unique(row, return_counts=True)[1].max() > people / 3 for row in points)
