@@ -5,7 +5,7 @@ column for which a rule offers a simpler one, such as the later date of two.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,6 +52,12 @@ class _Excused(Rule):
 
     def broken(self, values: Floats) -> Bools:
         return self.rule.broken(values) & ~(values[self.exception] > 0)
+
+    def extended_to(self, other: Rule) -> Rule:
+        """An exception may be a pair of values that another guard on the same columns bars."""
+        if other.text or isinstance(other, _Excused) or set(other.columns) != set(self.columns):
+            return other
+        return replace(self, rule=other)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +136,8 @@ def make_plan(real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Gen
         made.add([rule])
     width = len(made.table.columns)
     checks = [check for rule in kept if (check := _with_exceptions(rule, made, rng))]
+    for excused in [check for check in checks if isinstance(check, _Excused)]:
+        checks = [excused.extended_to(check) for check in checks]
     whole, steps = made.table, in_order(made.steps) or []
     # Where a rule has no answer for some people, its column is drawn too, then overwritten.
     computed = {step.columns[0] for step in steps if _answers_all(step, whole, floor)}
