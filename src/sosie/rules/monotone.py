@@ -15,6 +15,7 @@ from sosie.table.columns.schema import Column, Kind, Table
 SCREEN_ROWS = 500
 MIN_LEVELS = 12
 MIN_AGREEMENT = 0.9
+STRAIGHT = 0.9999
 GROUP = 20
 MAX_KNOTS = 2_000
 
@@ -122,4 +123,8 @@ def _is_function(table: Table, child: int, parent: int, sign: int, floor: int) -
     steps = sign * np.diff(y)
     errors = np.sum((steps < 0) | ((steps > 0) & (np.diff(x) == 0)))
     most = min(floor - 1, 2 * strays(floor) + len(x) / 100)
-    return bool(len(x) >= 2 * least_support(floor) and errors <= min(most, len(x) / 20))
+    if len(x) < 2 * least_support(floor) or errors > min(most, len(x) / 20):
+        return False
+    # A straight line that no formula fits is noise too small to change the order of the people,
+    # such as the length of an appointment.
+    return bool(x.std() and y.std() and abs(np.corrcoef(x, y)[0, 1]) < STRAIGHT)
