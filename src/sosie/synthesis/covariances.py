@@ -16,11 +16,11 @@ from sosie.synthesis.shapes import Shapes, fit_shapes
 from sosie.synthesis.steering_goals import BLUR
 
 RIDGE = 0.1
-STRONG = 0.2
+STRONG = 1 / 3
 """For each person, so many pairs of terms close their whole gap."""
-WEAK = 0.2
+WEAK = 1 / 6
 """For each person, the shares that the pairs close otherwise sum to so much."""
-MAX_STRONG = 300
+MAX_STRONG = 400
 MIN_Z = 2.0
 PREDICTORS = 8
 SIBLING = 0.8

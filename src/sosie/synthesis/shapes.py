@@ -17,7 +17,7 @@ MAX_TERMS = 240
 MAX_LABELS = 12
 KNOTS = 24
 SKEWED = 0.7
-WORTH = (1, 1, 0.3, 0.08)
+WORTH = (1, 1, 0.7, 0.3, 0.08)
 """How much of the steering budget a term gets, by its rank."""
 SAMPLE = 20_000
 
@@ -84,7 +84,7 @@ def _terms(model: Model, j: int) -> list[_Term]:
     if curve is None:
         for place, i in enumerate(np.argsort(-counts, kind="stable")[1:MAX_LABELS]):
             if counts[i] >= ENOUGH_PEOPLE:
-                add(min(place, 1) + (place > 4), levels[i] + np.arange(-1, 2), np.eye(3)[1])
+                add(min(place, 1) + 2 * (place > 4), levels[i] + np.arange(-1, 2), np.eye(3)[1])
     elif counts.sum() - counts.max() >= ENOUGH_PEOPLE:
         add(0, levels[[0, -1]], np.arange(2.0))
         if len(levels) > 2:
@@ -94,9 +94,9 @@ def _terms(model: Model, j: int) -> list[_Term]:
             for i in np.argsort(-counts, kind="stable")[
                 : max(np.sum(counts >= ENOUGH_PEOPLE) - 3, 0)
             ]:
-                add(3, levels, np.eye(len(levels))[i])
+                add(4, levels, np.eye(len(levels))[i])
     if missing >= ENOUGH_PEOPLE:
-        add(2, levels[:1], np.zeros(1), 1.0)
+        add(3, levels[:1], np.zeros(1), 1.0)
     return found
 
 
@@ -108,4 +108,4 @@ def _bend(levels: Floats, counts: Ints) -> tuple[int, Floats, Floats]:
     at = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], KNOTS)))
     if abs(centred**3 @ shares) > SKEWED * (centred**2 @ shares) ** 1.5:
         return 1, levels[at], scores[at]
-    return 2, levels[at], centred[at] ** 2
+    return 2 + (len(levels) <= FEW_LEVELS), levels[at], centred[at] ** 2
