@@ -16,6 +16,8 @@ LESS_STEERING = (0.5, 0.0)
 FALL_OF_ATTACKS, FALL_OF_PEOPLE = 0.92, 0.75
 """A remedy helps if it gives a better verdict, or brings the leak down to this share. Counts of
 exposed people are the noisier."""
+NEAR = 2
+"""Under this multiple of its limit, a fall can be lost in noise, so the next k is tried too."""
 BEYOND_REPAIR = {"rare_labels", "rare_values", "row_order", "avoided"}
 
 
@@ -53,15 +55,20 @@ def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
         best = repair(best)
     cheap, higher = min(tried, key=_rank), None
     must_raise = not job.k and job.withholds(first.verdict)
+    stronger: Method | None = best.recipe.method
     for _ in range(1 if job.k else MAX_DOUBLINGS):
-        stronger = best.recipe.method.stronger(first.real.rows)
+        stronger = stronger and stronger.stronger(first.real.rows)
         if stronger is None or not _can_improve(best):
             break
         tried.append(workshop.attempt(workshop.first_recipe(stronger)))
+        if must_raise and stronger.steering and _leans(tried[-1]):
+            stronger = replace(stronger, steering=0.0)
+            tried.append(workshop.attempt(workshop.first_recipe(stronger)))
         higher = repair(tried[-1]) if must_raise else tried[-1]
-        if not helps(higher, best):
+        if helps(higher, best):
+            best = higher
+        elif not (must_raise and 0 < _over_limits(higher.privacy) < NEAR):
             break
-        best = higher
     chosen = min(tried, key=_rank)
     if job.k or not (must_raise or chosen is cheap or _is_as_useful(job, chosen, cheap)):
         chosen = cheap
@@ -91,6 +98,12 @@ def lacks_people(privacy: Privacy) -> bool:
         for name, found in privacy.attacks.items()
         if found and found.verdict is Verdict.UNCLEAR
     )
+
+
+def _leans(attempt: Attempt) -> bool:
+    """Whether the attack on correlations is what keeps it from passing."""
+    found = attempt.privacy.attacks["membership"]
+    return bool(found and found.verdict is not Verdict.PASS and found.strongest == CORRELATIONS)
 
 
 def _can_improve(attempt: Attempt) -> bool:
