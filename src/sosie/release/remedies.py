@@ -69,9 +69,10 @@ def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
             best = higher
         elif not (must_raise and 0 < _over_limits(higher.privacy) < NEAR):
             break
-    chosen = min(tried, key=_rank)
-    if job.k or not (must_raise or chosen is cheap or _is_as_useful(job, chosen, cheap)):
-        chosen = cheap
+    chosen = cheap if job.k else min(tried, key=_rank)
+    enough = next((each for each in (cheap, *tried) if not job.withholds(each.verdict)), chosen)
+    if not job.k and enough is not chosen and not _is_as_useful(job, chosen, enough):
+        chosen = enough
     return Outcome(first, chosen, higher if higher and higher.k > chosen.k else None)
 
 
