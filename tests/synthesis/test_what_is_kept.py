@@ -78,6 +78,15 @@ def test_heaping_survives_also_in_a_converted_unit(unit, decimals):
     assert made == pytest.approx(real, abs=0.08)
 
 
+def test_single_precision_and_the_heaping_in_it_survive():
+    rng = np.random.default_rng(0)
+    exact = rng.normal(0.4, 0.3, 400)
+    ratio = np.where(rng.random(400) < 0.7, exact.round(2), exact).astype(np.float32).astype(float)
+    made = synthetic(people(400).select("age", ratio=ratio))["ratio"].to_numpy()
+    assert (made.astype(np.float32) == made).all()
+    assert np.mean(np.abs(made - made.round(2)) < 1e-7) == pytest.approx(0.7, abs=0.1)
+
+
 @pytest.mark.parametrize("k", [20, 40])
 def test_a_small_trial_keeps_the_tail_of_its_survival_curve(k):
     days = np.ceil(np.random.default_rng(0).exponential(130, (30, 137)))

@@ -25,6 +25,7 @@ from sosie.synthesis.survey_weights import reweigh
 from sosie.synthesis.swaps import steer_covariances
 from sosie.synthesis.totals import TableTotals, count_levels, draw_seed
 from sosie.table import Table
+from sosie.table.columns.precision import is_single
 
 
 class Avatar(Method):
@@ -106,13 +107,20 @@ class FittedAvatar:
         plan, model = self.plan, self.trees.model
         self.progress("Drawing", 0, 1)
         sources, draft = self.trees.draft(rows, rng)
-        forbidden = forbidden_rows(self.real, self.guarded, plan.complete(draft.values), rng)
+        single = list(map(is_single, self.guarded.columns, self.guarded.values))
+
+        def complete(drawn: Floats) -> Floats:
+            values = plan.complete(drawn)
+            values[single] = values[single].astype(np.float32)
+            return values
+
+        forbidden = forbidden_rows(self.real, self.guarded, complete(draft.values), rng)
 
         def as_table(drawn: Floats) -> Table:
-            return Table(self.guarded.columns, plan.complete(drawn))
+            return Table(self.guarded.columns, complete(drawn))
 
         def faults(drawn: Floats) -> Bools:
-            return plan.blame(drawn) | is_among(row_keys(plan.complete(drawn)), forbidden)
+            return plan.blame(drawn) | is_among(row_keys(complete(drawn)), forbidden)
 
         weights = [j for j, column in enumerate(self.real.columns) if column.is_survey_weight]
 

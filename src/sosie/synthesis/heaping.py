@@ -6,7 +6,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE
-from sosie.table.columns.precision import CLOCK_STEPS
+from sosie.table.columns.precision import CLOCK_STEPS, is_single
 from sosie.table.columns.schema import Column, Kind
 
 WINDOW = 50
@@ -15,6 +15,8 @@ MIN_Z = (3.0, 5.0)
 PROBES = 5_000
 DIGITS = 9
 MIN_GAPS = 6
+SINGLE, DOUBLE = 1e-7, 1e-14
+"""Off every grid, a round value is stored with this relative error in each precision."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,6 +26,13 @@ class Heaping:
     column: Column
     units: Floats
     roundness: Ints
+
+    @property
+    def decimals(self) -> int:
+        """Enough for every unit, and too few for the error of a product."""
+        return max(
+            self.column.decimals if self.column.step else 0, 8 - int(np.log10(self.units[0]))
+        )
 
     def apply(
         self, values: Floats, ranks: Floats, bounds: Floats, rng: np.random.Generator
@@ -38,7 +47,9 @@ class Heaping:
         for offset in (0, 1, -1):
             turns = values[todo] / units[todo]
             away = np.copysign(1, turns - turns.round())
-            tried = self.column.snap((turns.round() + offset * away) * units[todo])
+            tried = self.column.snap(
+                ((turns.round() + offset * away) * units[todo]).round(self.decimals)
+            )
             fits = (bounds[0, todo] <= tried) & (tried <= bounds[1, todo])
             exact = fits & (_roundness(self.column, self.units, tried) == wanted[todo])
             taken = exact if offset else fits
@@ -53,18 +64,19 @@ def fit_heaping(column: Column, ordered: Floats, rng: np.random.Generator) -> He
     if len(probes) < ENOUGH_PEOPLE or probes[0] == probes[-1]:
         return None
     units: list[float] = []
+    error = SINGLE if is_single(column, probes) else DOUBLE
     for unit in _candidates(column, probes):
         # Given the finer units: half of the multiples of 5 are multiples of 10 by chance.
         finer = [u for u in units if abs(unit / u - round(unit / u)) < 1e-6]
-        among = probes[_divides(column, finer[-1], probes)] if finer else probes
-        chance = max(finer[-1] if finer else column.step, 1e-6 * unit) / unit
-        found = np.count_nonzero(_divides(column, unit, among))
+        among = probes[_divides(column, finer[-1], probes, error)] if finer else probes
+        chance = (finer[-1] if finer else column.step or 2 * error * np.abs(probes).max()) / unit
+        found = np.count_nonzero(_divides(column, unit, among, error))
         excess = found - chance * len(among)
         if found >= 2 * least + 4 and excess > least * np.sqrt(len(among) * chance * (1 - chance)):
             units.append(unit)
     if not units:
         return None
-    return Heaping(column, np.array(units), _roundness(column, np.array(units), ordered))
+    return Heaping(column, np.array(units), _roundness(column, np.array(units), ordered, error))
 
 
 def _candidates(column: Column, ordered: Floats) -> list[float]:
@@ -85,16 +97,17 @@ def _candidates(column: Column, ordered: Floats) -> list[float]:
             unit = ordered[on] @ turns[on] / (turns[on] @ turns[on]) if turns[on].any() else unit
         if unit > 3 * column.step and not np.isclose(units, unit, rtol=0.01, atol=0).any():
             units.append(float(unit))
-    return sorted(unit for unit in units if 1.5 * column.step < unit < reach)
+    finest = 1.5 * column.step or 100 * SINGLE * np.abs(ordered).max()
+    return sorted(unit for unit in units if finest < unit < reach)
 
 
-def _divides(column: Column, unit: float, values: Floats) -> Bools:
-    slack = max(0.499 * column.step, 1e-6 * unit)
+def _divides(column: Column, unit: float, values: Floats, error: float) -> Bools:
+    slack = 0.499 * column.step or error * np.abs(values)
     return np.asarray(np.abs(values - (values / unit).round() * unit) <= slack)
 
 
-def _roundness(column: Column, units: Floats, values: Floats) -> Ints:
+def _roundness(column: Column, units: Floats, values: Floats, error: float = DOUBLE) -> Ints:
     found = np.full(len(values), -1)
     for i, unit in enumerate(units):
-        found[_divides(column, unit, values)] = i
+        found[_divides(column, unit, values, error)] = i
     return found

@@ -53,6 +53,14 @@ def describe_dates(name: str, seconds: Floats) -> Column:
     return _decimal_grid(column, known)
 
 
+def is_single(column: Column, values: Floats) -> bool:
+    """Whether numbers that lie on no grid were stored in single precision, as Stata does."""
+    known = values[~np.isnan(values)]
+    if column.step or np.abs(known).max(initial=0) > 1e38:
+        return False
+    return bool(np.allclose(known.astype(np.float32), known, rtol=1e-14, atol=0))
+
+
 def coarser_grids(column: Column) -> list[Column]:
     """The column on each round grid that holds fewer values than its own, the coarsest first."""
     if column.kind is Kind.DATE:
