@@ -57,7 +57,8 @@ def test_unique_people_are_matched_as_often_as_unseen_ones(method, rows, columns
         members += [row in made for row in real.filter(real.is_unique()).rows()]
         others += [row in made for row in unseen.rows() if row not in seen]
     assert np.mean(others) > 0.1
-    assert np.mean(members) == pytest.approx(np.mean(others), abs=0.04)
+    error = np.sqrt(np.var(members) / len(members) + np.var(others) / len(others))
+    assert np.mean(members) == pytest.approx(np.mean(others), abs=3 * error)
 
 
 @pytest.mark.parametrize("count", [3, 9])

@@ -12,7 +12,7 @@ from sosie.table.columns.schema import Table
 
 MIN_TWINS = 10
 MIN_CHANCE = 0.01
-PRIOR_ROWS = 20
+PRIOR_ROWS = 10
 CROWDS = (1, 2, 4, 8, 16)
 """People are compared with rows that have about as many real rows one cell away."""
 USUAL = 0.02
@@ -30,7 +30,9 @@ def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Ge
     is_new = ~is_among(made, keys)
     has_twin = holders(made)[is_new] > 1
     # A small or very coarse table draws few new rows. There the real twins tell more (Good 1953).
-    prior = -np.expm1(-np.sum(sharing == 2) / max(is_unique.sum(), 1) * len(made) / len(keys))
+    expected = np.sum(sharing == 2) / max(is_unique.sum(), 1) * len(made) / len(keys)
+    # Less than the Poisson chance of a match, as the expected matches vary between people.
+    prior = expected / (1 + expected)
 
     def chance(twins: Bools) -> float:
         return float((twins.sum() + PRIOR_ROWS * prior) / (len(twins) + PRIOR_ROWS))
