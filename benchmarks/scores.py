@@ -121,6 +121,13 @@ def survey() -> str:
     return f"{table}\n\n{passed} of the scorer's {len(checks)} checks hold."
 
 
+def private() -> str:
+    lines = run("census", "private", "declared", "planted", "game")
+    found = (re.fullmatch(r"(.{11}) (\w+) +(\S+) +([<>]= \S+) +ok", line) for line in lines)
+    rows = ([f[1].strip(), f[2], f"{float(f[3]):.3g}", f[4]] for f in found if f)
+    return markdown(["Run", "Figure"], ["Value", "Limit"], rows)
+
+
 SECTIONS = {
     "synthesis": synthesis,
     "published": partial(synthesis, "--published"),
@@ -128,6 +135,7 @@ SECTIONS = {
     "risk": partial(risk, "Chain", SOSIE),
     "copula": partial(risk, "Copula", [sys.executable, "-c", COPULA]),
     "survey": survey,
+    "private": private,
 }
 
 

@@ -14,6 +14,7 @@ from sosie import errors as extras
 # `request verify --key` is a public key, `audit --pairs` an input, and the seed of `randomise`
 # needs a stronger warning. The reason for a rejection, unlike an approval, reaches the researcher.
 OWN_HELP = {
+    ("risk", "--person"),
     ("request verify", "--key"),
     ("audit", "--pairs"),
     ("survey randomise", "--seed"),

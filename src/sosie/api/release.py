@@ -36,6 +36,9 @@ def synthesize(
     require_pass: bool = False,
     known: Names | None = None,
     population: int | float | str | None = None,
+    epsilon: float | None = None,
+    delta: float | None = None,
+    person: str | None = None,
     schema: SchemaInput = None,
     read: ReadOptions | None = None,
     progress: Progress = silent,
@@ -48,6 +51,9 @@ def synthesize(
     alike, and `check` those that are only compared. `schema` corrects what `inspect` shows.
     With `known` and `population`, as for `risk`, the report adds what releasing the real rows
     would have risked. Keep `seed` secret.
+
+    With `epsilon`, the table is differentially private instead, and is not audited; `delta`
+    defaults to 1e-7. `person` names the column that holds each person's key.
     """
     job = Job(
         table,
@@ -64,8 +70,11 @@ def synthesize(
         population,
         check,
         require_pass,
+        epsilon=epsilon,
+        delta=delta,
+        person=person,
     )
-    return make_release(job, InMemory(job.load(), progress), progress)
+    return make_release(job, InMemory(job.load(progress), progress), progress)
 
 
 def synthesize_file(

@@ -26,6 +26,16 @@ def synthesize(
     ] = None,
     context: flags.For = Context.OPEN,
     method: flags.How = MethodName.AVATAR,
+    epsilon: Annotated[
+        float | None,
+        Option(metavar="E", help="Make it differentially private, such as at 1, with no audit."),
+    ] = None,
+    delta: Annotated[
+        float | None, Option(metavar="D", help="The delta of --epsilon.  [default: 1e-7]")
+    ] = None,
+    person: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column that holds each person's key.")
+    ] = None,
     keep: flags.Keep = None,
     check: flags.Check = None,
     schema: flags.Schema = None,
@@ -71,6 +81,9 @@ def synthesize(
                 k=k,
                 context=context,
                 method=method,
+                epsilon=epsilon,
+                delta=delta,
+                person=person,
                 keep=keep or (),
                 check=check or (),
                 rows=rows,
@@ -141,6 +154,8 @@ def audit(
     read: Reading = None,
 ) -> None:
     """Attack a synthetic table from any tool. Exits 3 if it fails.
+
+    An audit reads the real rows, so the guarantee of --epsilon does not cover its report.
 
     \b
     Example:

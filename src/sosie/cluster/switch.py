@@ -14,7 +14,7 @@ from sosie.options import Progress, whole_number
 from sosie.release.engine import Engine, InMemory
 from sosie.release.job import Files, Job
 from sosie.table import ReadOptions
-from sosie.table.columns.choices import Role, read_choices
+from sosie.table.columns.choices import Role
 from sosie.table.files.write import PARQUET
 
 LARGE_CELLS = 6_000_000
@@ -39,11 +39,11 @@ def open_engine(
 ) -> Iterator[Engine]:
     whole_number("block_cells", options.cells, 1_000)
     if not needs_blocks(job, files, options):
-        yield InMemory(job.load(), progress)
+        yield InMemory(job.load(progress), progress)
         return
-    require_extra("cluster", "Synthesis in blocks")
     if obstacle := _obstacle(job, files):
         raise InputError(obstacle)
+    require_extra("cluster", "Synthesis in blocks")
     from sosie.cluster.engine import InBlocks
     from sosie.cluster.scan import ScanSettings, scan_table
     from sosie.cluster.workers import connect
@@ -51,7 +51,7 @@ def open_engine(
     settings = ScanSettings(
         Path(str(job.table)),
         job.read or ReadOptions(),
-        read_choices(job.schema),
+        job.choices,
         options.cells or BLOCK_CELLS,
         secrets.randbits(128) if job.seed is None else int(job.seed),
     )
@@ -66,7 +66,8 @@ def open_engine(
 def needs_blocks(job: Job, files: Files, options: BlockOptions) -> bool:
     if options != BlockOptions():
         return True
-    if not isinstance(job.table, str | os.PathLike):
+    # The choice of engine shows, and would tell the exact size of the table.
+    if not isinstance(job.table, str | os.PathLike) or not job.method_type.reads_rows:
         return False
     if (path := Path(job.table)).is_dir() or (cells := count_cells(path)) > MOST_CELLS_IN_MEMORY:
         return True
@@ -75,11 +76,13 @@ def needs_blocks(job: Job, files: Files, options: BlockOptions) -> bool:
 
 def _obstacle(job: Job, files: Files) -> str | None:
     """Why blocks cannot do this job, with the way out."""
+    if not job.method_type.reads_rows:
+        return "With --epsilon, the real rows stay in one process. Drop --scheduler and --scratch."
     if not isinstance(job.table, str | os.PathLike):
         return "Only files are read in blocks. Save the table as CSV or Parquet."
     if files.pairs or job.known is not None:
         return "This table is made in blocks. Drop --pairs, --known and --population."
-    if any(choice.role is Role.INVENT for choice in read_choices(job.schema).columns.values()):
+    if any(choice.role is Role.INVENT for choice in job.choices.columns.values()):
         return 'Made-up identifiers cannot be had in blocks. Set their role to "drop".'
     if files.table.suffix.lower() not in (*TEXT, *PARQUET):
         return "A table made in blocks is written as CSV or Parquet. End its name so."

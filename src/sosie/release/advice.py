@@ -26,7 +26,11 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
     chosen, higher, takes_k = outcome.chosen, outcome.higher, start[0] == "synthesize"
     if chosen.verdict is Verdict.PASS:
         return ()
-    settings = {"k": job.k, "method": job.method, "rows": job.rows} if takes_k else {}
+    settings = (
+        {"k": job.k, "method": job.method, "rows": job.rows, "person": job.person}
+        if takes_k
+        else {}
+    )
 
     def again(**changes: object) -> Words:
         return (*start, *_options(job, settings | changes))

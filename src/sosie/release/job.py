@@ -9,21 +9,32 @@ from sosie.attacks.findings import Verdict
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.fidelity.usefulness import Usefulness, judge_usefulness
-from sosie.options import Context, MethodName, choose, read_population, whole_number
+from sosie.options import (
+    Context,
+    MethodName,
+    Progress,
+    choose,
+    read_population,
+    silent,
+    whole_number,
+)
 from sosie.outputs import check_outputs
+from sosie.release.counted import counted
 from sosie.rules import find_rules
 from sosie.stats.formulas import Formula, parse_formula
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.classic import Classic
 from sosie.synthesis.method import Method
+from sosie.synthesis.private.budget import DEFAULT_DELTA, Budget
+from sosie.synthesis.private.method import Private, learn
 from sosie.table import ReadOptions, Source, Table, check_writable, load
-from sosie.table.columns.choices import SchemaInput, read_choices
+from sosie.table.columns.choices import Choices, SchemaInput, read_choices
 from sosie.table.source import require_rows
 from sosie.uniqueness.known import Names
 
 DEFAULT_K = 20
-METHODS: dict[MethodName, type[Method]] = {m.name: m for m in (Avatar, Trees, Classic)}
+METHODS: dict[str, type[Method]] = {m.name: m for m in (Avatar, Trees, Classic)}
 
 
 @dataclass(frozen=True)
@@ -44,11 +55,16 @@ class Job:
     population: int | float | str | None = None
     check: str | Sequence[str] = ()
     require_pass: bool = False
+    epsilon: float | None = None
+    delta: float | None = None
+    person: str | None = None
 
     def __post_init__(self) -> None:
         for name, least in (("k", 2), ("rows", 1), ("seed", 0)):
             whole_number(name, getattr(self, name), least)
         choose(Context, self.context)
+        if self.budget:
+            self._refuse_what_reads_rows()
         if not self.method_type.steers and self.keep:
             raise InputError(
                 f"The {self.method} method cannot be steered. Drop --keep, or --method."
@@ -60,9 +76,40 @@ class Job:
         if self.population is not None:
             read_population(self.population)
 
+    def _refuse_what_reads_rows(self) -> None:
+        if choose(MethodName, self.method) is not MethodName.AVATAR or self.k is not None:
+            raise InputError(
+                "--epsilon has a method of its own, in which noise takes the place of k. "
+                "Drop --method and -k, or drop --epsilon."
+            )
+        given = {
+            "--keep": self.keep,
+            "--check": self.check,
+            "--known": self.known is not None,
+            "--population": self.population is not None,
+            "--require-pass": self.require_pass,
+        }
+        if option := next((option for option, value in given.items() if value), None):
+            raise InputError(
+                f"{option} needs the real rows without noise, which would void the guarantee. "
+                "Drop it, or drop --epsilon."
+            )
+
+    @property
+    def budget(self) -> Budget | None:
+        if self.epsilon is not None:
+            return Budget(self.epsilon, DEFAULT_DELTA if self.delta is None else self.delta)
+        if self.delta is not None:
+            raise InputError("--delta belongs to --epsilon. Give both, or neither.")
+        return None
+
     @property
     def method_type(self) -> type[Method]:
-        return METHODS[choose(MethodName, self.method)]
+        return Private if self.budget else METHODS[choose(MethodName, self.method)]
+
+    @property
+    def choices(self) -> Choices:
+        return read_choices(self.schema).with_person(self.person)
 
     @property
     def recipients(self) -> Context:
@@ -81,8 +128,13 @@ class Job:
     def withholds(self, verdict: Verdict) -> bool:
         return verdict is not Verdict.PASS if self.require_pass else verdict is Verdict.FAIL
 
-    def load(self) -> Source:
-        return load(self.table, self.read or ReadOptions(), read_choices(self.schema))
+    def load(self, progress: Progress = silent) -> Source:
+        """With a budget, this spends it, and gives made-up people in the place of the real ones."""
+        options, choices = self.read or ReadOptions(), self.choices
+        if budget := self.budget:
+            model = learn(self.table, options, choices, budget, self.seed, progress)
+            return counted(model, choices, self.seed)
+        return load(self.table, options, choices)
 
     def formulas(self, real: Table) -> tuple[Formula, ...]:
         """The analyses to keep. Any to keep or check that the real table cannot fit is refused."""
@@ -144,10 +196,10 @@ class Files:
         check_outputs([self.table, self.report, self.json, self.pairs, self.codebook], job.inputs)
         check_writable(self.table, job.rows or 0)
         if self.pairs and not job.method_type.pairs_rows:
-            raise InputError(
-                f"The {job.method} method pairs no rows. Drop --pairs, or use another --method."
-            )
-        if self.report and not job.audit:
+            kind = job.method_type
+            way = "use another --method" if kind.reads_rows else "drop --epsilon"
+            raise InputError(f"The {kind.name} method pairs no rows. Drop --pairs, or {way}.")
+        if self.report and not job.audit and job.method_type.reads_rows:
             raise InputError(
                 "The report is the audit's. Drop --report, or drop --no-audit (audit=True)."
             )

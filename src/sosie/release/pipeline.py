@@ -16,6 +16,7 @@ from sosie.release.advice import after_synthesis, named, price
 from sosie.release.attempts import Recipe, Workshop
 from sosie.release.auditing import describe
 from sosie.release.engine import Engine
+from sosie.release.guaranteed import guaranteed_release
 from sosie.release.job import DEFAULT_K, Files, Job
 from sosie.release.remedies import Outcome, settle
 from sosie.release.result import AuditFailedError, Release
@@ -36,6 +37,8 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
     source, rows = engine.source, int(job.rows or engine.people)
     if rows > engine.most_rows:
         raise InputError(f"{rows:,} rows are too many. Ask for at most {engine.most_rows:,}.")
+    if not job.method_type.reads_rows:
+        return guaranteed_release(job, engine, rows)
     notes, risk = source.notes, None
     if job.known is not None:
         risk = real_rows_exposure(source, job.known, read_population(job.population), job.seed)

@@ -22,6 +22,7 @@ from sosie.report.result import Result
 from sosie.report.usefulness import usefulness_figures
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method
+from sosie.synthesis.private.guarantee import Guarantee
 from sosie.table import SYNTHETIC, Source, encode, to_frame
 from sosie.table.source import with_invented
 from sosie.uniqueness.assessment import Exposure
@@ -77,6 +78,11 @@ class Release(Result):
             return self._job.usefulness(self._source.table, self.product.sample, self._method)
 
     @property
+    def guarantee(self) -> Guarantee | None:
+        """What was proved, for a table made with `epsilon`."""
+        return None
+
+    @property
     def k(self) -> int:
         return self.settings["k"]
 
@@ -105,9 +111,7 @@ class Release(Result):
         release = replace(self.stored_as(table), _has_codebook=bool(files.codebook))
         outputs = [table, *release.documents(files.json, files.report)]
         if files.codebook:
-            privacy = self._audit.privacy if self._audit else None
-            page = release._codebook.to_html(release.usefulness, privacy)
-            outputs.append(Output(files.codebook, page.encode()))
+            outputs.append(Output(files.codebook, release._codebook_page().encode()))
         if files.pairs and self.pairs is not None:
             outputs.append(Output(files.pairs, encode_pairs(self.pairs), private=True))
         write_outputs(outputs)
@@ -144,6 +148,9 @@ class Release(Result):
     def _asked_for(self) -> Usefulness | None:
         """A run without an audit spends no time on usefulness unless an option needs it."""
         return self.usefulness if self._job.check or self._has_codebook else None
+
+    def _codebook_page(self) -> str:
+        return self._codebook.to_html(self.usefulness, self._audit.privacy if self._audit else None)
 
     def _as_file(self, path: Path) -> Output:
         rows = self.product.rows

@@ -7,7 +7,7 @@ from sosie.attacks.findings import Privacy, Verdict
 from sosie.fidelity.shapes import Shapes
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
-from sosie.options import Context, MethodName
+from sosie.options import Context
 from sosie.report.audit import privacy_figures
 from sosie.report.result import Result
 from sosie.report.usefulness import usefulness_figures
@@ -29,7 +29,7 @@ class TuningStep:
 class Tuning(Result):
     """`recommended` gives, for each context, the k to use, or None if none passed."""
 
-    method: MethodName
+    method: str
     context: Context
     steps: tuple[TuningStep, ...]
     recommended: dict[Context, int | None]

@@ -8,7 +8,7 @@ import numpy as np
 
 from sosie.arrays import Ints
 from sosie.notes import Note
-from sosie.options import MethodName, Progress, silent
+from sosie.options import Progress, silent
 from sosie.rules import Rule
 from sosie.stats.formulas import Formula
 from sosie.synthesis.totals import TableTotals
@@ -36,7 +36,9 @@ class Fitted(Protocol):
 class Method(ABC):
     """A method with its settings. Callers ask what it supports, never which one it is."""
 
-    name: ClassVar[MethodName]
+    name: ClassVar[str]
+    reads_rows: ClassVar[bool] = True
+    """If not, only noisy counts leave the real table, and nothing else may look at it."""
     pairs_rows: ClassVar[bool] = True
     keeps_rules: ClassVar[bool] = True
     steers: ClassVar[bool] = True

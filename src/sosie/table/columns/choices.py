@@ -1,5 +1,6 @@
 """Read what a user decided in a schema file. Every later release must open version 1."""
 
+import datetime
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ VERSION = 1
 KINDS = (Kind.NUMBER, Kind.WHOLE, Kind.DATE, Kind.LABEL, Kind.OPTIONS)
 WEIGHTS = (0.01, 100)
 
+Bound = int | float | datetime.date
 SchemaInput = str | os.PathLike[str] | Mapping[str, Any] | None
 
 
@@ -28,19 +30,33 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Choice:
-    """About one column. `None` leaves the matter to sosie."""
+    """About one column. `None` leaves the matter to sosie.
+
+    `labels`, `min` and `max` are public knowledge, for the private method.
+    """
 
     kind: Kind | None = None
     role: Role | None = None
     person: bool | None = None
     weight: float = 1.0
     parts: bool | None = None
+    labels: tuple[str, ...] | None = None
+    min: Bound | None = None
+    max: Bound | None = None
 
 
 @dataclass(frozen=True)
 class Choices:
     columns: Mapping[str, Choice] = field(default_factory=dict)
     rules: tuple[str, ...] | None = None
+    person: str | None = None
+    """The column that `--person` names."""
+
+    def with_person(self, name: str | None) -> "Choices":
+        if name is None:
+            return self
+        choice = replace(self.columns.get(name, Choice()), person=True)
+        return replace(self, columns={**self.columns, name: choice}, person=name)
 
     @property
     def not_persons(self) -> list[str]:
@@ -59,9 +75,8 @@ class Choices:
         for name in self.columns:
             if name not in names:
                 advice = did_you_mean(name, names, "Correct or remove it.")
-                raise InputError(
-                    f"The schema names column {name!r}, which the table lacks. {advice}"
-                )
+                where = "--person" if name == self.person else "The schema"
+                raise InputError(f"{where} names column {name!r}, which the table lacks. {advice}")
 
 
 def read_choices(schema: SchemaInput) -> Choices:

@@ -1,13 +1,16 @@
 """The keys of a schema file."""
 
+import datetime
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat
 
 from sosie.table.columns.choices import KINDS, VERSION, WEIGHTS, Choice, Choices, Role
 from sosie.table.columns.schema import Kind
 from sosie.validation import Shape, check_version, key_error, one_of
+
+_BOUND = "a number, or a date without quotes such as 2020-01-31"
 
 
 class _SchemaKeys(Shape):
@@ -23,6 +26,11 @@ class _ColumnKeys(Shape):
     weight: float = Field(
         1.0, ge=WEIGHTS[0], le=WEIGHTS[1], description="a number from {} to {}".format(*WEIGHTS)
     )
+    labels: list[str | bool | int | FiniteFloat] | None = Field(
+        None, min_length=1, description='a list of texts or numbers, such as ["yes", "no"]'
+    )
+    min: int | FiniteFloat | datetime.date | None = Field(None, description=_BOUND)
+    max: int | FiniteFloat | datetime.date | None = Field(None, description=_BOUND)
 
 
 def check_schema(content: Mapping[str, Any]) -> Choices:
@@ -34,5 +42,25 @@ def check_schema(content: Mapping[str, Any]) -> Choices:
             raise key_error(where, "rules", "does not apply here. Put it above the first column.")
         keys = _ColumnKeys.read(entry, where)
         kind, role = Kind(keys.kind) if keys.kind else None, Role(keys.role) if keys.role else None
-        columns[str(name)] = Choice(kind, role, keys.person, keys.weight, keys.parts)
+        _check_bounds(keys, kind, where)
+        labels = None if keys.labels is None else tuple(map(_label, keys.labels))
+        columns[str(name)] = Choice(
+            kind, role, keys.person, keys.weight, keys.parts, labels, keys.min, keys.max
+        )
     return Choices(columns, None if top.rules is None else tuple(top.rules))
+
+
+def _label(value: str | float) -> str:
+    return value if isinstance(value, str) else str(value).lower().removesuffix(".0")
+
+
+def _check_bounds(keys: _ColumnKeys, kind: Kind | None, where: str) -> None:
+    bounds: list[Any] = [bound for bound in (keys.min, keys.max) if bound is not None]
+    key = "max" if keys.min is None else "min"
+    if bounds and (keys.labels or kind in (Kind.LABEL, Kind.OPTIONS)):
+        raise key_error(where, key, "does not apply to labels. Remove it, or them.")
+    are_dates = {isinstance(bound, datetime.date) for bound in bounds}
+    if bounds and len(are_dates | ({kind is Kind.DATE} if kind else set())) > 1:
+        raise key_error(where, key, "does not fit. Bound dates by dates, and numbers by numbers.")
+    if bounds != sorted(bounds):
+        raise key_error(where, "min", "is above max. Swap them.")

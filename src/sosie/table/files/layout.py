@@ -83,7 +83,7 @@ def find_table(records: Records) -> Sheet:
     body = body[: len(body) - footers]
     if not len(body):
         raise InputError("The file has a header but no rows. Give a table with rows.")
-    names = _names(records[header])
+    names = header_names(records[header])
     while len(names) > 1 and not names[-1] and records.widths[body].min() < len(names):
         names.pop()
     _check_widths(records, body, len(names))
@@ -239,7 +239,7 @@ def _stands_out(records: Records, body: Ints, record: int, pattern: str) -> bool
     return (column == cells[first]).sum() == 1 and not (is_answer and column.n_unique() < 12)
 
 
-def _names(header: pl.Series) -> list[str]:
+def header_names(header: pl.Series) -> list[str]:
     # A space is part of a name (`score ` beside `score`) unless the whole header is padded.
     bare = header.str.strip_chars()
     padded = header != bare
@@ -271,7 +271,7 @@ _YEARS = range(1900, 2101)
 
 def check_header(names: list[str], columns: list[pl.Series], line: int, lines: Ints) -> None:
     header = pl.Series(names, dtype=pl.String)
-    named_by_figure = header.str.contains(FIGURE).to_numpy() & ~_numbering(names)
+    named_by_figure = header.str.contains(FIGURE).to_numpy() & ~numbering(names)
     figures = np.array([_mostly_figures(column.head(_SAMPLE_ROWS)) for column in columns])
     like_data = named_by_figure.copy()
     for j in np.flatnonzero(~figures):
@@ -320,7 +320,7 @@ def _mostly_figures(cells: pl.Series) -> bool:
     return cells.str.contains(FIGURE).sum() * 2 > (cells != "").sum()
 
 
-def _numbering(names: list[str]) -> Bools:
+def numbering(names: list[str]) -> Bools:
     """The names that count columns (0, 1, 2) or years at even intervals."""
     short = np.array([name.isdecimal() and len(name) < 5 for name in names])
     numbers = [int(name) for name, is_short in zip(names, short, strict=True) if is_short]

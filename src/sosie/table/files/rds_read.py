@@ -16,6 +16,7 @@ from rdata.parser._xdr import ParserXDR
 
 from sosie.errors import InputError
 from sosie.table.columns.date_spelling import microseconds
+from sosie.table.columns.form import Labelling
 from sosie.table.columns.limits import check_names, check_unpacked_size, check_width
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.precision import EXACT
@@ -123,15 +124,20 @@ def _packing(node: RObject) -> bytes:
     return _symbol(node.value[0].value[0])
 
 
-def read_rds(content: bytes, options: ReadOptions) -> tuple[list[Variable], tuple[str, ...]]:
-    """The columns of an uncompressed file, and the class of its data frame."""
+def read_rds(
+    content: bytes, options: ReadOptions, *, raw: bool = False
+) -> tuple[list[Variable], tuple[str, ...]]:
+    """The columns of an uncompressed file, and the class of its data frame.
+
+    With `raw`, no cell bears on how another is read, and value labels are not yet applied.
+    """
     try:
         with warnings.catch_warnings(action="ignore"):
             parsed = _Parser(content).parse_all()
         native = parsed.extra.encoding or ""
         legacy = native.upper().startswith(("CP", "ISO", "LATIN"))
         encoding = options.encoding or (native if legacy else "utf-8")
-        return _read_frame(_Vector(parsed.object, encoding), options)
+        return _read_frame(_Vector(parsed.object, encoding), options, raw)
     except InputError:
         raise
     except UnicodeError:
@@ -147,7 +153,9 @@ def read_rds(content: bytes, options: ReadOptions) -> tuple[list[Variable], tupl
         raise InputError("The R file is damaged or cut short. Save it again.") from None
 
 
-def _read_frame(frame: _Vector, options: ReadOptions) -> tuple[list[Variable], tuple[str, ...]]:
+def _read_frame(
+    frame: _Vector, options: ReadOptions, raw: bool
+) -> tuple[list[Variable], tuple[str, ...]]:
     classes, node = frame.listed("class"), frame.unwrapped()
     if "data.frame" not in classes or node.info.type is not RObjectType.VEC:
         raise InputError(
@@ -160,7 +168,7 @@ def _read_frame(frame: _Vector, options: ReadOptions) -> tuple[list[Variable], t
     check_names(names)
     variables: list[Variable] = []
     for name, column in zip(names, node.value, strict=True):
-        variables.append(_variable(name, replace(frame, node=column), options))
+        variables.append(_variable(name, replace(frame, node=column), options, raw))
         # Recipes take no room in the file, so their size is checked here.
         check_unpacked_size(4 * len(variables[-1].series) * len(names))
     if len({len(variable.series) for variable in variables}) > 1:
@@ -168,7 +176,7 @@ def _read_frame(frame: _Vector, options: ReadOptions) -> tuple[list[Variable], t
     return variables, tuple(name for name in _FRAME_CLASSES if name in classes)
 
 
-def _variable(name: str, vector: _Vector, options: ReadOptions) -> Variable:
+def _variable(name: str, vector: _Vector, options: ReadOptions, raw: bool) -> Variable:
     series, classes = vector.series(), vector.listed("class")
     # `scale` gives a matrix of one column. Periods and intervals keep most of a value elsewhere.
     wide = any(size != 1 for size in vector.listed("dim")[1:])
@@ -177,10 +185,16 @@ def _variable(name: str, vector: _Vector, options: ReadOptions) -> Variable:
             f"Column {name!r} holds lists, a matrix or other values that are not numbers, dates "
             "or labels. Split it into plain columns, or remove it."
         )
+    if raw and {"Date", "POSIXct", "hms", "ITime"} & set(classes):
+        low, high = YEARS_1_TO_9999 if {"Date", "POSIXct"} & set(classes) else (0, DAY - 1)
+        seconds = series.cast(pl.Float64) * (DAY if "Date" in classes else 1)
+        series = series.set(~seconds.is_between(low, high), None)
     series, labels = _typed(name, _without_declared_missing(series, vector), vector), {}
     if (codes := vector.attribute("labels")) and "factor" not in classes:
         labels = dict(zip(vector.listed("labels"), codes.listed("names"), strict=False))
         labels = {code: text for code, text in labels.items() if code is not None and text}
+    if raw:
+        return Variable(name, series, Labelling(labels=labels))
     if labels and series.dtype.is_float() and ((series % 1 == 0) & (series.abs() < EXACT)).all():
         series = series.cast(pl.Int64)
     title = str(next(iter(vector.listed("label")), None) or "")

@@ -40,10 +40,10 @@ class Variable:
     reasons: Reasons | None = None
 
 
-def read_labelled(
+def open_labelled(
     content: bytes, path: Path | None, kind: Format, options: ReadOptions
-) -> list[Variable]:
-    """The file's own label and notes are never read."""
+) -> tuple[pl.DataFrame, Any, dict[str, dict[Any, str]], dict[str, Any]]:
+    """The stored values, their metadata, the value labels, and the codes of missing values."""
     package = PACKAGES[kind]
     pyreadstat = library(package)
     read, encoding = getattr(pyreadstat, f"read_{kind}"), options.encoding
@@ -74,6 +74,15 @@ def read_labelled(
             f"The {package.name} file is damaged, or its text is in another encoding. "
             "Save it again, or give --encoding."
         ) from None
+    return frame, meta, labels, coded
+
+
+def read_labelled(
+    content: bytes, path: Path | None, kind: Format, options: ReadOptions
+) -> list[Variable]:
+    """The file's own label and notes are never read."""
+    package = PACKAGES[kind]
+    frame, meta, labels, coded = open_labelled(content, path, kind, options)
     variables = []
     for series in frame.get_columns():
         key = series.name

@@ -50,7 +50,7 @@ class _Grid:
 
 def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
     """Every column of the sheet, and notes for the user."""
-    grid, notes = _open(content, options.sheet)
+    grid, notes = open_sheet(content, options.sheet)
     sheet = find_table(_records(grid))
     if len(lines := np.intersect1d(grid.uncomputed, sheet.lines)):
         refuse_uncomputed(int(lines[0]))
@@ -72,7 +72,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], 
     return [readings[name] for name in sheet.names], notes + sheet.skipped.notes
 
 
-def _open(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
+def open_sheet(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
     import python_calamine as calamine
 
     try:

@@ -1,0 +1,68 @@
+"""A release whose word is a proof. Nothing is audited, retried or withheld."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sosie.errors import InputError
+from sosie.fidelity.usefulness import Usefulness
+from sosie.release.counted import Counted
+from sosie.release.engine import Engine
+from sosie.release.job import Job
+from sosie.release.result import Release
+from sosie.report.codebook import Codebook
+from sosie.report.private import PrivateReport
+from sosie.report.result import Result
+from sosie.synthesis.private.guarantee import Guarantee
+from sosie.synthesis.private.method import Private
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GuaranteedRelease(Release):
+    """Its table, notes, figures and pages all come from the header, the schema and noisy counts."""
+
+    _method: Private
+
+    @property
+    def guarantee(self) -> Guarantee:
+        return self._method.model.guarantee
+
+    @cached_property
+    def usefulness(self) -> Usefulness:
+        raise InputError(
+            "Judging usefulness reads the real rows, which the guarantee does not cover. "
+            "Use sosie.audit, and keep its result to yourself."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return self._report.to_dict()
+
+    def to_html(self) -> str:
+        return self._report.to_html()
+
+    def summary(self) -> str:
+        return self._report.summary()
+
+    def _repr_html_(self) -> str:
+        return Result._repr_html_(self)
+
+    def _codebook_page(self) -> str:
+        return self._report.to_codebook()
+
+    @property
+    def _report(self) -> PrivateReport:
+        return PrivateReport(self._method.model, self.settings, self.notes, self._codebook)
+
+
+def guaranteed_release(job: Job, engine: Engine, rows: int) -> GuaranteedRelease:
+    source = engine.source
+    assert isinstance(source, Counted)
+    method = Private(model=source.model)
+    product = engine.produce(method, rows, None, np.random.default_rng(job.seed))
+    settings = {"method": method.name, "k": None, "rows": rows}
+    codebook = Codebook(source, product.sample, rows, engine.people)
+    return GuaranteedRelease(
+        settings, source.notes, None, product, None, codebook, job.inputs, job, method
+    )

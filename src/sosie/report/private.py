@@ -1,0 +1,213 @@
+"""A differentially private release as notes, text, JSON and pages, from its noisy counts alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sosie import __version__
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.notes import Note
+from sosie.report.codebook import Codebook
+from sosie.report.wording import percent
+from sosie.synthesis.private.guarantee import Guarantee
+from sosie.synthesis.private.method import Model, spell
+from sosie.synthesis.private.views import Grouping, gathered
+from sosie.table.columns.choices import Role
+from sosie.table.columns.schema import POOLED
+
+MOST_RANGES = 10
+MOST_WORDS = 20
+MOST_NAMED = 12
+MUCH = 0.1
+"""The share of people without a value of their own from which a column is named."""
+STEPS = {
+    "rows": "The number of rows",
+    "values": "The common values of each column",
+    "ranges": "Ranges of numbers and dates",
+    "pairs": "Pairs of columns",
+    "corners": "Combinations that nobody has",
+}
+
+
+@dataclass(frozen=True)
+class Share:
+    """A value, a range or a rest, its share of the people, and the 95% margin of the noise."""
+
+    value: str
+    share: float
+    margin: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PrivateReport:
+    model: Model
+    settings: dict[str, Any]
+    notes: tuple[Note, ...]
+    codebook: Codebook
+
+    @property
+    def columns(self) -> dict[str, list[Share]]:
+        return {column.name: _shares(column, self.model.people) for column in self.model.columns}
+
+    @property
+    def least(self) -> int:
+        return self.model.columns[0].margin.least
+
+    def summary(self) -> str:
+        guarantee = self.model.guarantee
+        made = "Made {rows:,} synthetic rows (method {method}).".format(**self.settings)
+        if not guarantee.holds:
+            return f"{made}\n{promise(guarantee)}"
+        public = "the column names and the schema" if guarantee.has_schema else "the column names"
+        return (
+            f"{made}\n{promise(guarantee)}\n"
+            f"  Not covered: {public}, and any other run on the real table, such as an audit."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        guarantee = self.model.guarantee
+        return self.settings | {
+            "guarantee": {
+                "holds": guarantee.holds,
+                "epsilon": guarantee.epsilon,
+                "delta": guarantee.delta,
+                "unit": "person" if guarantee.person else "row",
+                "person": guarantee.person,
+                "rho": float(guarantee.rho),
+                "spent": {step: float(cost) for step, cost in guarantee.spent.items()},
+            },
+            "noise": {
+                "rows": guarantee.rows_sigma,
+                "pairs": guarantee.pairs_sigma,
+                "people_for_a_label": self.least,
+            },
+            "noisy_rows": self.model.people,
+            "lost_columns": [column.name for column in self.model.columns if _is_lost(column)],
+            "left_out": self.model.header.reasons,
+            "version": __version__,
+        }
+
+    def to_html(self) -> str:
+        return self._page("private.html")
+
+    def to_codebook(self) -> str:
+        return self._page("private/codebook.html")
+
+    def _page(self, template: str) -> str:
+        from sosie.report.pages import render
+
+        guarantee = self.model.guarantee
+        return render(
+            template,
+            report=self,
+            codebook=self.codebook,
+            guarantee=guarantee,
+            factor=math.exp(guarantee.epsilon),
+            steps={STEPS[step]: float(c / guarantee.rho) for step, c in guarantee.spent.items()},
+        )
+
+
+def promise(guarantee: Guarantee) -> str:
+    if not guarantee.holds:
+        return (
+            "No guarantee: whoever guesses the seed can take the noise away. "
+            "Drop --seed for a table that you share."
+        )
+    terms = f"Differentially private at epsilon {guarantee.epsilon:g}, delta {guarantee.delta:g}"
+    if guarantee.person:
+        return (
+            f"{terms}, per person: one row was used for each value of {guarantee.person!r}. "
+            "A row without that key counts as a person of its own."
+        )
+    return f"{terms}, per row. If a person can have several rows, name their key with --person."
+
+
+def model_notes(model: Model) -> tuple[Note, ...]:
+    header = model.header
+    notes = [
+        Note("role", f"Replaced {name!r} by made-up identifiers, as the schema asks.", name)
+        if header.columns[name].role is Role.INVENT
+        else Note("role", f"Left out {name!r}, {reason}.", name)
+        for name, reason in header.reasons.items()
+    ]
+    if model.ragged:
+        text = (
+            f"About {_round(model.ragged):,} rows have more or fewer cells than the header, and "
+            "were cut or padded. The header must be the first line, with no title above it."
+        )
+        notes.append(Note("ragged", text))
+    elif len(header.columns) == 1:
+        text = "The first row names one column only. If it is a title, remove it."
+        notes.append(Note("one_column", text))
+    lost = [column.name for column in model.columns if _is_lost(column)]
+    thinned = {
+        column.name: share
+        for column in model.columns
+        if column.name not in lost and (share := _unplaced(column, model.people)) > MUCH
+    }
+    if lost:
+        text = f"Did not survive the noise, and came out empty or with one value: {_listed(lost)}."
+        notes.append(Note("lost", text))
+    for name, share in thinned.items():
+        text = f"In {name!r}, about {percent(share)} of the people have values too rare to show."
+        notes.append(Note("thinned", text, name))
+    if lost or thinned:
+        notes.append(Note("too_little", _advice(model)))
+    return tuple(notes)
+
+
+def _advice(model: Model) -> str:
+    least, person = model.columns[0].margin.least, model.header.person
+    text = (
+        f"A label needs about {_round(least):,} people to show, and the table has about "
+        f"{_round(model.people):,}, give or take {_round(2 * model.guarantee.rows_sigma):,}. "
+        "It would help to declare public labels, min and max in a schema, to drop columns, "
+        "to give more rows, or to raise epsilon. Each further run spends its epsilon again."
+    )
+    if person and model.people < 2 * least:
+        text += f" If {person!r} is no person's key, set person = false for it in the schema."
+    return text
+
+
+def _is_lost(column: Grouping) -> bool:
+    bins = column.margin.bins
+    values = int((bins.high - bins.low + 1).sum()) + len(set(bins.words) - {POOLED})
+    return values == 0 or (values == 1 and (len(bins) == 1 or "" in bins.words))
+
+
+def _unplaced(column: Grouping, people: int) -> float:
+    """The share of people who were pooled or given another's value, if it exceeds the noise."""
+    margin = column.margin
+    is_own = np.r_[[True] * margin.bins.ranges, [word != POOLED for word in margin.bins.words]]
+    rest = people - margin.counts[is_own.astype(bool)].sum()
+    return min(rest / people, 1) if rest > 2 * math.sqrt(margin.variances.sum()) else 0.0
+
+
+def _shares(column: Grouping, people: int) -> list[Share]:
+    bins, ranges = column.margin.bins, column.margin.bins.ranges
+    parts = gathered(column.shares[:ranges], ranges, MOST_RANGES)
+    words = gathered(column.shares[ranges:], 0, MOST_WORDS)
+    parts = np.r_[parts, parts.max(initial=-1) + 1 + words]
+    shares = []
+    for part in range(parts.max() + 1):
+        at = np.flatnonzero(parts == part)
+        if at[0] < ranges:
+            ends = np.array([bins.low[at[0]], bins.high[at[-1]]]) * bins.notation.step
+            value = " to ".join(dict.fromkeys(spell(bins, ends)))
+        else:
+            value = "other labels" if len(at) > 1 else bins.words[at[0] - ranges] or "missing"
+        margin = 1.96 * math.sqrt(column.margin.variances[at].sum()) / people
+        shares.append(Share(value, float(column.shares[at].sum()), min(margin, 1)))
+    return shares
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(map(repr, names[:MOST_NAMED])) + more
+
+
+def _round(people: float) -> int:
+    return max(int(float(f"{people:.2g}")), FEW_PEOPLE)

@@ -1,0 +1,112 @@
+"""The values that a column may take. Bins come from the schema and noisy counts, and are public."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Floats, Ints
+from sosie.synthesis.private.cells import NUMBER, Cells, Notation, tidy
+from sosie.table.columns.schema import POOLED
+
+NOWHERE = -1
+MOST_TICKS = 10**18
+
+
+def _no_ticks() -> Ints:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Ranges in ascending order, then words. Range i holds `low[i]` to `high[i]` steps.
+
+    Numbers are first clipped to `limits`. Once there is a `fallback`, a number outside every range
+    goes to the nearest, and any other cell without a bin goes to the fallback. Until then, such
+    cells are `NOWHERE`.
+    """
+
+    words: tuple[str, ...] = ()
+    notation: Notation = field(default=Notation(NUMBER))
+    low: Ints = field(default_factory=_no_ticks)
+    high: Ints = field(default_factory=_no_ticks)
+    limits: tuple[int, int] = (-MOST_TICKS, MOST_TICKS)
+    fallback: int = NOWHERE
+
+    def __len__(self) -> int:
+        return len(self.low) + len(self.words)
+
+    @property
+    def ranges(self) -> int:
+        return len(self.low)
+
+    def ticks(self, values: Floats) -> Ints:
+        """Values as whole numbers of steps, within the limits."""
+        low, high = (limit * self.notation.step for limit in self.limits)
+        steps = np.nan_to_num(values).clip(low, high) / self.notation.step
+        # A moment belongs to the day, or the minute, that it falls in.
+        whole = np.round(steps) if self.notation.family == NUMBER else np.floor(steps + 1e-6)
+        return whole.astype(np.int64).clip(*self.limits)
+
+    def place(self, cells: Cells) -> Ints:
+        """The one bin of each cell, which depends on no other cell."""
+        other = self.ranges + self.words.index(POOLED) if POOLED in self.words else self.fallback
+        places = np.full(len(cells.texts), other)
+        if self.ranges:
+            values = cells.values(self.notation.family)
+            ticks = self.ticks(values)
+            if self.fallback == NOWHERE:
+                at = self.high.searchsorted(ticks).clip(max=self.ranges - 1)
+                at[(ticks < self.low[at]) | (ticks > self.high[at])] = NOWHERE
+            else:
+                at = ((self.high[:-1] + self.low[1:]) // 2).searchsorted(ticks)
+            places = np.where(np.isnan(values), places, at)
+        if self.words:
+            words = tidy(pl.Series(self.words, dtype=pl.String))
+            known = {word: i for i, word in enumerate(words, start=self.ranges)}
+            for texts in (cells.plain, cells.texts):
+                at = texts.replace_strict(known, default=NOWHERE, return_dtype=pl.Int64).to_numpy()
+                places = np.where(at == NOWHERE, places, at)
+        return places
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """A column's bins, with an estimate of the people in each and its variance.
+
+    `least` is about the number of people that a value needs in order to show.
+    """
+
+    name: str
+    bins: Bins
+    counts: Floats
+    variances: Floats
+    least: int = 0
+
+    def draw(self, places: Ints, rng: np.random.Generator) -> Floats:
+        """A value within each range, likelier towards its denser neighbour. NaN for a word."""
+        bins, values = self.bins, np.full(len(places), np.nan)
+        is_range = places < bins.ranges
+        if is_range.any():
+            at = places[is_range]
+            tilt, width = self._tilts()[at], (bins.high - bins.low + 1)[at]
+            share = np.log1p(rng.random(len(at)) * np.expm1(tilt)) / tilt
+            ticks = bins.low[at] + np.minimum((share * width).astype(np.int64), width - 1)
+            values[is_range] = ticks * bins.notation.step
+        return values
+
+    def _tilts(self) -> Floats:
+        """By how much the logarithm of the density changes across each range.
+
+        Even draws would lift the mean of a long tail. Single values are heaps, and say nothing
+        about the slope.
+        """
+        width = (self.bins.high - self.bins.low + 1).astype(np.float64)
+        tilts, wide = np.zeros(len(width)), np.flatnonzero(width > 1)
+        if len(wide) > 1:
+            centres = (self.bins.low + width / 2)[wide]
+            density = np.log(np.maximum(self.counts[wide], 1) / width[wide])
+            slopes = np.diff(density) / np.maximum(np.diff(centres), 1)
+            left, right = np.r_[max(slopes[0], 0), slopes], np.r_[slopes, min(slopes[-1], 0)]
+            tilts[wide] = np.where(left * right > 0, (left + right) / 2, 0) * width[wide]
+        return np.where(np.abs(tilts) < 1e-6, 1e-6, tilts.clip(-5, 5))

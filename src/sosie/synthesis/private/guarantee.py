@@ -1,0 +1,26 @@
+"""What a private release promises, and how its budget was spent."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """The unit is all the rows with one value of the column `person`, or else one row.
+
+    It does not hold if the run had a seed. `spent` gives the cost in rho of each step, and
+    `rows_sigma` and `pairs_sigma` the noise on the number of rows and on a count of a pair.
+    """
+
+    epsilon: float
+    delta: float
+    person: str | None
+    holds: bool
+    has_schema: bool
+    spent: dict[str, Fraction]
+    rows_sigma: float
+    pairs_sigma: float
+
+    @property
+    def rho(self) -> Fraction:
+        return sum(self.spent.values(), Fraction())

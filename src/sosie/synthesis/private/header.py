@@ -1,0 +1,75 @@
+"""Decide what each column is for, from its name and the schema alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from sosie.errors import InputError
+from sosie.table.columns import headings
+from sosie.table.columns.choices import Choice, Choices, Role
+from sosie.table.columns.form import Library
+from sosie.table.columns.schema import Kind
+
+_KEYS = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)
+
+
+@dataclass(frozen=True)
+class Header:
+    """All that is public about the input. Every choice in `columns` has its role.
+
+    `person` is the column whose value stands for one person, and `reasons` says why each column
+    that is not kept is not.
+    """
+
+    columns: dict[str, Choice]
+    person: str | None
+    reasons: dict[str, str]
+    separator: str
+    library: Library
+
+    @property
+    def kept(self) -> list[str]:
+        return [name for name, choice in self.columns.items() if choice.role is Role.KEEP]
+
+
+def read_header(
+    names: list[str], choices: Choices, kinds: Mapping[str, Kind], separator: str, library: Library
+) -> Header:
+    choices.check_names(names)
+    given = {name: choices.columns.get(name, Choice()) for name in names}
+    given = {name: replace(c, kind=c.kind or kinds.get(name)) for name, c in given.items()}
+    # A survey weight is a number like any other here: its totals would need noise of their own.
+    given |= {
+        n: replace(c, role=Role.KEEP) for n, c in given.items() if c.role is Role.SURVEY_WEIGHT
+    }
+    declared = [name for name in names if given[name].person]
+    named = [
+        name
+        for pattern in _KEYS
+        for name in names
+        if pattern.search(heading := headings.words(name))
+        and not headings.QUANTITY.search(heading)
+        and given[name].person is None
+        and given[name].role is not Role.KEEP
+    ]
+    columns, reasons = {}, {}
+    for name, choice in given.items():
+        reason = ""
+        if name in declared:
+            reason = "declared as a person's key"
+        elif choice.kind is Kind.IDENTIFIER:
+            reason = "declared as an identifier"
+        elif name in named or headings.named_as_identifier(name):
+            reason = "named like an identifier"
+        role = choice.role or (Role.DROP if reason else Role.KEEP)
+        is_code = headings.named_as_code(name) and choice.min is choice.max is None
+        is_label = choice.kind is Kind.OPTIONS or (is_code and choice.kind is None)
+        columns[name] = replace(choice, role=role, kind=Kind.LABEL if is_label else choice.kind)
+        if role is not Role.KEEP:
+            reasons[name] = "as the schema asks" if choice.role else reason
+    if len(reasons) == len(names):
+        raise InputError(
+            "Nothing is left once the identifiers are out. "
+            "Give a table with columns that describe people."
+        )
+    person = choices.person or next(iter(declared + named), None)
+    return Header(columns, person, reasons, separator, library)

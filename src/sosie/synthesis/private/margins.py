@@ -1,0 +1,367 @@
+"""Find each column's bins from noisy counts: first its common values, then ranges for the rest."""
+
+import datetime
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import compress, pairwise
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.synthesis.private.bins import MOST_TICKS, Bins, Margin
+from sosie.synthesis.private.budget import sigma_for
+from sosie.synthesis.private.cells import (
+    CLOCK,
+    ISO,
+    NOTATIONS,
+    NUMBER,
+    WORD,
+    Cells,
+    Notation,
+    date_families,
+)
+from sosie.synthesis.private.curator import Curator
+from sosie.table.columns.choices import Bound, Choice
+from sosie.table.columns.schema import DAY, POOLED, Kind
+
+VALUES_SHARE = Fraction(20, 100)
+RANGES_SHARE = Fraction(12, 100)
+"""For three passes over every column that needs ranges. There are six at most."""
+MOST_SPLITS = 4
+MOST_PARTS = 32
+FINEST = 64
+"""Ranges are cut no finer than one in so many of the people, except at the ends."""
+LONGEST_RUN = 8
+SMALL_CODES = 20
+MOST_SHARED = 20
+_CODES = tuple(map(str, range(SMALL_CODES)))
+_YEAR = 365.2425 * DAY
+
+
+@dataclass(frozen=True)
+class _Common:
+    """The values that survived, their noisy counts, and the noise on each."""
+
+    name: str
+    counts: dict[str, float]
+    sigma: float
+    is_whole: bool
+    """Whether they account for everybody, as far as the noise can tell."""
+
+
+def find_margins(curator: Curator, people: int, people_sigma: float, rho: Fraction) -> list[Margin]:
+    names = curator.header.kept
+    cost = VALUES_SHARE * rho / len(names)
+    found, seen = [], Counter[str]()
+    for name in names:
+        # A word that several columns have shown, such as N for no answer, is likely in the next.
+        shared = [word for word, columns in seen.most_common(MOST_SHARED) if columns > 1]
+        if (labels := curator.header.columns[name].labels) is not None:
+            found.append(_declared(curator, name, labels, cost))
+            continue
+        counts, sigma = _common_values(curator, name, ["", *shared], cost)
+        seen.update(text for text in counts if text and text not in _CODES)
+        doubt = math.sqrt(people_sigma**2 + len(counts) * sigma**2)
+        is_whole = bool(counts) and people - sum(counts.values()) < 2.5 * doubt
+        found.append(_Common(name, counts, sigma, is_whole))
+    unfinished = sum(not common.is_whole for common in found)
+    each_pass = min(cost, RANGES_SHARE * rho / (3 * max(unfinished, 1)))
+    least = curator.threshold(cost)
+    return [replace(_margin(curator, c, each_pass, people), least=least) for c in found]
+
+
+def _declared(curator: Curator, name: str, labels: tuple[str, ...], cost: Fraction) -> _Common:
+    words, sigma = tuple(dict.fromkeys([*labels, ""])), sigma_for(cost)
+    counts = dict(zip(words, curator.count_bins(name, Bins(words), cost, "values"), strict=True))
+    if "" not in labels and counts[""] < _floor(4, sigma):
+        del counts[""]
+    return _Common(name, counts, sigma, True)
+
+
+def _common_values(
+    curator: Curator, name: str, words: list[str], cost: Fraction
+) -> tuple[dict[str, float], float]:
+    """The values that survive, and the noise on their counts.
+
+    The small codes and these `words` are public, so they need less evidence than other values,
+    and a second count if they are in doubt.
+    """
+    proposed, sigma = (*words, *_CODES), sigma_for(cost)
+    noisy = curator.common_values(name, proposed, cost)
+    sure = [text for text, n in noisy.items() if text not in proposed or n >= _floor(4, sigma)]
+    codes = [int(text) for text in sure if text in _CODES]
+    near = _CODES[max(min(codes) - 1, 0) : max(codes) + 4] if codes else ()
+    doubts = [(text, 1.5) for text in near] + [(word, 2.5) for word in words]
+    if any(_floor(least, sigma) <= noisy[text] < 4 * sigma for text, least in doubts):
+        texts = tuple(dict.fromkeys([*sure, *near, *words]))
+        again = curator.count_bins(name, Bins(texts), cost, "values")
+        noisy = {text: (noisy[text] + n) / 2 for text, n in zip(texts, again, strict=True)}
+        sigma /= math.sqrt(2)
+    sure += compress(near, _likely_codes(np.array([noisy[text] for text in near]), sigma))
+    sure += [word for word in words if noisy[word] >= _floor(4, sigma)]
+    return {text: noisy[text] for text in sure}, sigma
+
+
+def _likely_codes(counts: Floats, sigma: float) -> Bools:
+    """Codes run on from one another, so each sure neighbour lowers the evidence that one needs."""
+    sure = counts >= _floor(3, sigma)
+    padded = np.pad(sure, 1).astype(np.int64)
+    needed = np.array([_floor(sigmas, sigma) for sigmas in (3, 2.3, 1)])
+    return sure | (counts >= needed[padded[:-2] + padded[2:]])
+
+
+def _floor(sigmas: float, sigma: float) -> float:
+    return max(sigmas * sigma, FEW_PEOPLE)
+
+
+def _margin(curator: Curator, common: _Common, cost: Fraction, people: int) -> Margin:
+    name, sigma = common.name, sigma_for(cost)
+    choice = curator.header.columns[name]
+    families = _families(choice, curator)
+    cells = Cells(list(common.counts), curator.conventions)
+    counts = np.array(list(common.counts.values()))
+    votes = np.zeros(WORD + 1)
+    if not common.is_whole:
+        votes = curator.count_notations(name, families, Bins(tuple(common.counts)), cost)
+    others, has_rest = votes[WORD], votes[:WORD].max() >= _floor(4, sigma)
+    votes[votes < _floor(3.5 if has_rest else 4, sigma)] = 0
+    np.add.at(votes, cells.notations(families), np.maximum(counts, 1))
+    is_bounded = choice.min is not None and choice.max is not None
+    notation = _elected(votes[:WORD], choice, families)
+    margin = _listed(common, cells, notation, choice)
+    if others >= _floor(4, sigma):
+        margin = _with_word(margin, POOLED, others, sigma**2)
+    if notation and not common.is_whole and (has_rest or is_bounded or margin.bins.ranges):
+        margin = _with_ranges(curator, margin, notation, cost, people, is_bounded)
+    if not len(margin.bins):
+        margin = _with_word(margin, "", people, sigma**2)
+    return replace(margin, bins=replace(margin.bins, fallback=int(margin.counts.argmax())))
+
+
+def _families(choice: Choice, curator: Curator) -> tuple[str, ...]:
+    """What the column's cells may be read as, besides words."""
+    dates, bound = date_families(curator.conventions.date_order), _bound(choice)
+    if choice.kind is Kind.LABEL:
+        return ()
+    if choice.labels is not None:
+        are_whole = all(re.fullmatch("0|-?[1-9][0-9]*|", label) for label in choice.labels)
+        return (NUMBER,) if are_whole else ()
+    if choice.kind is Kind.DATE or isinstance(bound, datetime.date):
+        return dates
+    return (NUMBER,) if choice.kind or bound is not None else (*dates, NUMBER)
+
+
+def _bound(choice: Choice) -> Bound | None:
+    return choice.max if choice.min is None else choice.min
+
+
+def _elected(votes: Floats, choice: Choice, families: tuple[str, ...]) -> Notation | None:
+    """The finest notation with votes, in the family and unit that has most."""
+    totals: dict[tuple[str, tuple[str, str]], float] = {}
+    voted = [NOTATIONS[i] for i in np.argsort(-votes) if votes[i] > 0]
+    voted = [notation for notation in voted if notation.family in families]
+    for notation in voted:
+        kin = notation.family, notation.unit
+        totals[kin] = totals.get(kin, 0) + votes[NOTATIONS.index(notation)]
+    if not totals:
+        if _bound(choice) is None:
+            return None
+        if NUMBER not in families:
+            return Notation(ISO, DAY)
+        whole = all(isinstance(bound, int | None) for bound in (choice.min, choice.max))
+        return Notation(NUMBER, 1.0 if choice.kind is Kind.WHOLE or whole else 0.01)
+    winner = max(totals, key=totals.__getitem__)
+    finest = min((n for n in voted if (n.family, n.unit) == winner), key=lambda n: n.step)
+    return replace(finest, step=1.0) if choice.kind is Kind.WHOLE else finest
+
+
+def _listed(common: _Common, cells: Cells, notation: Notation | None, choice: Choice) -> Margin:
+    """The common values as bins. Numbers that are spelt in several ways become one."""
+    counts, variance = np.array(list(common.counts.values())), common.sigma**2
+    if notation is None:
+        bins = Bins(tuple(common.counts))
+        return Margin(common.name, bins, counts, np.full(len(counts), variance))
+    bins = Bins(notation=notation, limits=_limits(choice, notation))
+    values = cells.values(notation.family)
+    is_word = np.isnan(values)
+    ticks, at = np.unique(bins.ticks(values[~is_word]), return_inverse=True)
+    words = tuple(text for text, word in zip(common.counts, is_word, strict=True) if word)
+    return Margin(
+        common.name,
+        replace(bins, words=words, low=ticks, high=ticks),
+        np.r_[np.bincount(at, counts[~is_word]), counts[is_word]],
+        np.r_[np.bincount(at), np.ones(len(words))] * variance,
+    )
+
+
+def _limits(choice: Choice, notation: Notation) -> tuple[int, int]:
+    def steps(bound: Bound | None, default: int) -> float:
+        if bound is None:
+            return default
+        if isinstance(bound, datetime.date):
+            bound = (bound - datetime.date(1970, 1, 1)).days * DAY
+        return round(min(max(bound / notation.step, -MOST_TICKS), MOST_TICKS), 6)
+
+    low = math.ceil(steps(choice.min, -MOST_TICKS))
+    return low, max(math.floor(steps(choice.max, MOST_TICKS)), low)
+
+
+def _with_word(margin: Margin, word: str, count: float, variance: float) -> Margin:
+    if word in margin.bins.words:
+        return margin
+    bins = replace(margin.bins, words=(*margin.bins.words, word))
+    counts, variances = np.r_[margin.counts, count], np.r_[margin.variances, variance]
+    return replace(margin, bins=bins, counts=counts, variances=variances)
+
+
+def _with_ranges(
+    curator: Curator,
+    margin: Margin,
+    notation: Notation,
+    cost: Fraction,
+    people: int,
+    is_bounded: bool,
+) -> Margin:
+    """Count on a public grid, drop the empty ends, and split what is crowded or at an end."""
+    sigma, heaps = sigma_for(cost), margin.bins.low
+    low, high = margin.bins.limits
+    is_small = (heaps >= 0) & (heaps < SMALL_CODES)
+    are_codes = bool(is_small.all() and margin.counts[: len(heaps)].sum() > people / 4)
+    edges = np.unique(np.r_[_grid(notation, are_codes), heaps, heaps + 1].clip(low, high + 1))
+    margin = _recounted(curator, margin, edges[:-1], edges[1:] - 1, cost)
+    counted = margin
+    margin = _trimmed(margin, heaps, *((3, 1.5) if is_bounded else (5, 2.5)))
+    if is_bounded and not margin.bins.ranges:
+        margin = counted
+    for _ in range(MOST_SPLITS):
+        if (parts := _split(margin, people, sigma)) is None:
+            break
+        counted = _recounted(curator, margin, *parts, cost)
+        margin = _trimmed(counted, heaps, 4, 1.5 if notation.family == NUMBER else 2.5)
+        if not margin.bins.ranges:
+            margin = counted
+    bins = margin.bins
+    # A single value may be a code that does not exist, so it needs more evidence than a range.
+    kept = _evidence(margin) > np.where(bins.low == bins.high, 2, 0.5)
+    kept |= np.isin(bins.low, heaps)
+    return _only(margin, kept) if kept.any() else margin
+
+
+def _grid(notation: Notation, are_codes: bool) -> Ints:
+    if notation.family == CLOCK:
+        return np.round(np.arange(0, DAY + 1, 3 * 3_600) / notation.step).astype(np.int64)
+    if notation.family != NUMBER:
+        years = np.r_[1500:1900:50, 1900:2050:5, 2050:2201:50]
+        return np.round((years - 1970) * _YEAR / notation.step).astype(np.int64)
+    sizes = np.outer(10 ** np.arange(min(15 + notation.decimals, 18)), [1, 2, 5]).ravel()
+    return np.r_[
+        1 - sizes, 0, sizes, np.arange(SMALL_CODES if are_codes and notation.step == 1 else 0)
+    ]
+
+
+def _recounted(curator: Curator, old: Margin, low: Ints, high: Ints, cost: Fraction) -> Margin:
+    """Count ranges that leave the old ones whole or split them, and pool old and new counts."""
+    bins, variance = replace(old.bins, low=low, high=high), sigma_for(cost) ** 2
+    counts = curator.count_bins(old.name, bins, cost, "ranges")
+    variances = np.full(len(bins), variance)
+    starts = np.r_[low.searchsorted(old.bins.low), len(low) + np.arange(len(bins.words))]
+    ends = np.r_[high.searchsorted(old.bins.high), starts[old.bins.ranges :]] + 1
+    for start, end, count, known in zip(starts, ends, old.counts, old.variances, strict=True):
+        gain = variance / (known + (end - start) * variance)
+        counts[start:end] += gain * (count - counts[start:end].sum())
+        variances[start:end] *= 1 - gain
+    return Margin(old.name, bins, counts, variances)
+
+
+def _evidence(margin: Margin) -> Floats:
+    """The count of each range in standard deviations."""
+    return (margin.counts / np.sqrt(margin.variances))[: margin.bins.ranges]
+
+
+def _trimmed(margin: Margin, heaps: Ints, sure: float, likely: float) -> Margin:
+    """Keep the sure ranges, the likely ones that adjoin them, and narrow stretches between them.
+
+    A wide stretch goes, such as that between the ages and a code 999 for no answer.
+    """
+    low, high, counts = margin.bins.low, margin.bins.high, margin.counts[: margin.bins.ranges]
+    evidence, is_heap = np.where(counts < FEW_PEOPLE, 0, _evidence(margin)), np.isin(low, heaps)
+    kept = (evidence > sure) | is_heap
+    if not kept.any() and len(kept) >= 3:
+        # The people may be spread so that no range is sure alone.
+        people, variance = (
+            np.convolve(x[: len(kept)], np.ones(3), "valid") for x in (counts, margin.variances)
+        )
+        best = int(people.argmax())
+        if people[best] > _floor(sure - 0.5, variance[best] ** 0.5):
+            kept[best : best + 3] = evidence[best : best + 3] > 1.5
+    for order in (np.arange(len(kept)), np.arange(len(kept))[::-1]):
+        for i in range(1, len(order)):
+            if kept[order[i - 1]] and not kept[order[i]]:
+                # Thin ranges count too if the next few are sure when taken together.
+                run = order[i : i + LONGEST_RUN]
+                run = run[np.cumsum(kept[run]) == 0]
+                people, noise = np.cumsum(counts[run]), np.cumsum(margin.variances[run]) ** 0.5
+                together = (people > np.maximum(4 * noise, FEW_PEOPLE)).any()
+                kept[order[i]] = evidence[order[i]] > likely or together
+    held = np.flatnonzero(kept)
+    for before, after in pairwise(held):
+        kept[before:after] |= low[after] - high[before] < (high[held[-1]] - low[held[0]]) / 4
+    return _only(margin, kept)
+
+
+def _only(margin: Margin, ranges: Bools) -> Margin:
+    bins, kept = margin.bins, np.r_[ranges, np.ones(len(margin.bins.words), bool)]
+    bins = replace(bins, low=bins.low[ranges], high=bins.high[ranges])
+    return Margin(margin.name, bins, margin.counts[kept], margin.variances[kept])
+
+
+def _split(margin: Margin, people: int, sigma: float) -> tuple[Ints, Ints] | None:
+    """The ranges, cut at round steps, or None if none is coarse enough to pay for a pass."""
+    low, high, counts = margin.bins.low, margin.bins.high, margin.counts[: margin.bins.ranges]
+    wide, least = np.flatnonzero(high > low), _floor(5, sigma)
+    if not len(wide):
+        return None
+    is_end = np.isin(np.arange(len(low)), wide[[0, -1]])
+    # Numbers tail off, but dates start and stop at once, anywhere within their outermost ranges.
+    at_end = 8 * least if margin.bins.notation.family == NUMBER else 0
+    crowd = np.maximum(np.where(is_end, min(people / 8, at_end), people / 8), 2 * least)
+    parts = counts / np.where(is_end, least, max(least, people / FINEST))
+    cuts: dict[int, Iterable[int]] = {}
+    for i in wide[parts[wide] >= 2].tolist():
+        step = _round_width((high[i] - low[i] + 1) / min(parts[i], MOST_PARTS))
+        cuts[i] = range((low[i] // step + 1) * step, high[i] + 1, step)
+    overhangs = _overhangs(low, high, counts, wide[-1]) | {
+        len(low) - 1 - i: [1 - cut for cut in mirrored]
+        for i, mirrored in _overhangs(
+            -high[::-1], -low[::-1], counts[::-1], len(low) - 1 - wide[0]
+        ).items()
+    }
+    if not (overhangs or (counts > crowd)[wide].any()):
+        return None
+    inner = np.array([cut for some in (cuts | overhangs).values() for cut in some], np.int64)
+    return (np.sort(np.r_[low, inner]), np.sort(np.r_[high, inner - 1])) if len(inner) else None
+
+
+def _overhangs(low: Ints, high: Ints, counts: Floats, last: int) -> dict[int, list[int]]:
+    """Cuts that widen outwards, if the last range is wider than all below it together.
+
+    Years from 1995 to 2003 would otherwise end in a range from 2000 to 4999.
+    """
+    below = np.cumsum(counts[:last].clip(min=0))
+    if not last or below[-1] < counts[last]:
+        return {}
+    span = int(low[last] - low[below.searchsorted(below[-1] / 10)])
+    step = _round_width(span / 2)
+    cuts = [cut for i in range(4) if (cut := int(low[last]) + step * 4**i) <= high[last]]
+    return {int(last): cuts} if high[last] - low[last] > span and cuts else {}
+
+
+def _round_width(width: float) -> int:
+    """The nearest of 1, 2, 5, 10, 20 and so on."""
+    power = 10 ** max(math.floor(math.log10(width)), 0)
+    return min((power * m for m in (1, 2, 5, 10)), key=lambda w: abs(math.log(w / width)))

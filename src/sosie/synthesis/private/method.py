@@ -1,0 +1,167 @@
+"""Learn a model from noisy counts alone, and draw a table from it."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.options import Progress, silent
+from sosie.synthesis.method import Fitted, Method, Synthetic
+from sosie.synthesis.private.bins import Bins
+from sosie.synthesis.private.budget import Budget, sigma_for
+from sosie.synthesis.private.cells import NUMBER
+from sosie.synthesis.private.crossing import Groups
+from sosie.synthesis.private.curator import Curator
+from sosie.synthesis.private.guarantee import Guarantee
+from sosie.synthesis.private.header import Header
+from sosie.synthesis.private.margins import find_margins
+from sosie.synthesis.private.relations import fit_records
+from sosie.synthesis.private.views import Grouping
+from sosie.synthesis.totals import TableTotals
+from sosie.table.columns.cells import MISSING_WORDS
+from sosie.table.columns.choices import Choices
+from sosie.table.columns.date_spelling import DateSpelling
+from sosie.table.columns.form import ColumnForm
+from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.typed import write_text
+
+ROWS_SHARE = Fraction(1, 100)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """All that was learnt. `people` and `ragged` are noisy counts of rows."""
+
+    header: Header
+    guarantee: Guarantee
+    people: int
+    ragged: int
+    columns: tuple[Grouping, ...]
+    records: Groups
+
+    @property
+    def forms(self) -> dict[str, ColumnForm]:
+        return {column.name: _form(column.margin.bins) for column in self.columns}
+
+    def sample(self, rows: int, rng: np.random.Generator) -> Synthetic:
+        """Records are used again if they are too few, with new values within their groups."""
+        size = len(self.records)
+        chosen = rng.permutation(rng.permutation(size)[np.arange(rows) % size])
+        columns, values = [], np.empty((len(self.columns), rows))
+        for j, grouping in enumerate(self.columns):
+            margin, places = grouping.margin, grouping.bins_of(self.records[chosen, j], rng)
+            column, values[j] = _column(margin.name, margin.bins, places, margin.draw(places, rng))
+            columns.append(column)
+        return Synthetic(Table(tuple(columns), values).tidied(), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Private(Method):
+    """Differential privacy. It has no k, and all its learning is done by `learn`."""
+
+    name = "private"
+    reads_rows = pairs_rows = keeps_rules = steers = False
+
+    k: int = 0
+    model: Model
+
+    def fit(
+        self,
+        real: Table,
+        rng: np.random.Generator,
+        progress: Progress = silent,
+        totals: TableTotals | None = None,
+    ) -> Fitted:
+        return self.model
+
+
+def learn(
+    table: object,
+    options: ReadOptions,
+    choices: Choices,
+    budget: Budget,
+    seed: int | None,
+    progress: Progress = silent,
+) -> Model:
+    """Spend the whole budget on a file or a frame."""
+    curator, rho = Curator(table, options, choices, budget, seed), budget.rho
+    progress("Counting values", 0, 1)
+    people, ragged, sigma = _count_people(curator, rho)
+    columns = tuple(Grouping.of(m, people) for m in find_margins(curator, people, sigma, rho))
+    rng = np.random.default_rng(seed)
+    records, pairs_sigma = fit_records(curator, columns, people, rng, progress)
+    guarantee = Guarantee(
+        budget.epsilon,
+        budget.delta,
+        curator.header.person,
+        holds=seed is None,
+        has_schema=any(name != choices.person for name in choices.columns),
+        spent=curator.spent,
+        rows_sigma=sigma,
+        pairs_sigma=pairs_sigma,
+    )
+    return Model(curator.header, guarantee, people, ragged, columns, records)
+
+
+def _count_people(curator: Curator, rho: Fraction) -> tuple[int, int, float]:
+    """The noisy number of people, how many of them have ragged rows, and the noise."""
+    cost = ROWS_SHARE * rho
+    counts = curator.count_rows(cost)
+    if counts[0] < 20 * sigma_for(cost):
+        counts = (counts + 4 * curator.count_rows(4 * cost)) / 5
+        cost *= 5
+    fitting, ragged, sigma = round(counts[0]), round(counts[1]), sigma_for(cost)
+    if ragged < max(4 * sigma, FEW_PEOPLE):
+        return max(fitting, 1), 0, sigma
+    return max(fitting + ragged, 1), ragged, math.sqrt(2) * sigma
+
+
+def _is_measure(bins: Bins) -> bool:
+    """Whether all values are numbers, or dates, but for one way of saying that there is none."""
+    blank = all(w.lower() in MISSING_WORDS and not w.startswith("-") for w in bins.words)
+    return bool(bins.ranges) and blank and len(bins.words) < 2
+
+
+def _form(bins: Bins) -> ColumnForm:
+    if not _is_measure(bins):
+        is_flag = not bins.ranges and set(bins.words) - {""} == {"true", "false"}
+        return ColumnForm(pl.Boolean() if is_flag else pl.String())
+    spelling = bins.notation.spelling
+    if isinstance(spelling, DateSpelling):
+        dtype = spelling.dtype
+    else:
+        dtype = pl.Int64() if bins.notation.step == 1 else pl.Float64()
+    return ColumnForm(dtype, spelling, "".join(bins.words))
+
+
+def measure_of(name: str, bins: Bins) -> Column:
+    """The column of these bins' numbers or dates, without their words."""
+    notation = bins.notation
+    kind = (
+        Kind.DATE if notation.family != NUMBER else Kind.NUMBER if notation.decimals else Kind.WHOLE
+    )
+    return Column(name, kind, step=notation.step, decimals=notation.decimals)
+
+
+def spell(bins: Bins, values: Floats) -> pl.Series:
+    return write_text(measure_of("", bins), values, ColumnForm(pl.String(), bins.notation.spelling))
+
+
+def _column(name: str, bins: Bins, places: Ints, values: Floats) -> tuple[Column, Floats]:
+    """Numbers among words become labels."""
+    if _is_measure(bins):
+        column = measure_of(name, bins)
+        return column, column.snap(values)
+    held, codes = np.unique(values[places < bins.ranges], return_inverse=True)
+    texts = [*(spell(bins, held) if len(held) else ()), *bins.words]
+    labels = sorted(set(texts) - {""})
+    known = {label: float(code) for code, label in enumerate(labels)}
+    at = places - bins.ranges + len(held)
+    at[places < bins.ranges] = codes
+    coded = np.array([known.get(text, np.nan) for text in texts])
+    return Column(name, Kind.LABEL, labels=tuple(labels)), coded[at]

@@ -1,0 +1,98 @@
+"""Gather a column's bins into the groups that records hold, and those into coarser views."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.synthesis.private.bins import Margin
+from sosie.synthesis.private.crossing import Groups, View
+
+MOST_GROUPS = 48
+"""Of ranges, and as many of words. A record holds a group in one byte."""
+COARSER = (27, 9, 3, 1)
+FEW_GROUPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """Bin b has the share `shares[b]` of the people, and lies in group `groups[b]`."""
+
+    margin: Margin
+    shares: Floats
+    groups: Ints
+
+    @classmethod
+    def of(cls, margin: Margin, people: int) -> "Grouping":
+        shares = _shares(margin, people)
+        return cls(margin, shares, gathered(shares, margin.bins.ranges, MOST_GROUPS))
+
+    @property
+    def name(self) -> str:
+        return self.margin.name
+
+    @property
+    def size(self) -> int:
+        return int(self.groups.max()) + 1
+
+    @property
+    def group_shares(self) -> Floats:
+        return np.bincount(self.groups, self.shares).astype(np.float64)
+
+    @property
+    def whole(self) -> View:
+        return View(self.name, np.zeros(self.size, np.int64))
+
+    @property
+    def views(self) -> list[View]:
+        """From the finest to the coarsest."""
+        coarser = (gathered(self.group_shares, self._ranges, most) for most in COARSER)
+        by_size = {int(parts.max()): parts for parts in (np.arange(self.size), *coarser)}
+        return [View(self.name, parts) for last, parts in by_size.items() if last or self.size == 1]
+
+    @property
+    def sides(self) -> list[tuple[View, bool]]:
+        """The sides of corners, and whether each is on the short list.
+
+        Short are the commonest words and codes, and all but each of them. The others are the
+        numbers up to or from a group.
+        """
+        each, ranges = np.arange(self.size), self._ranges
+        single = each[ranges if ranges > FEW_GROUPS else 0 :]
+        single = single[np.argsort(-self.group_shares[single])[:FEW_GROUPS]]
+        masks = [(mask, True) for g in single for mask in (each == g, each != g)]
+        for cut in range(1, ranges):
+            masks += [(each < cut, False), ((each >= cut) & (each < ranges), False)]
+        unique = {mask.tobytes(): (mask, short) for mask, short in reversed(masks)}
+        return [(View(self.name, m.astype(np.int64)), short) for m, short in unique.values()]
+
+    def bins_of(self, groups: Groups, rng: np.random.Generator) -> Ints:
+        """A bin within each of these groups, drawn by its share."""
+        order = np.argsort(self.groups, kind="stable")
+        within = self.shares[order] / self.group_shares[self.groups[order]]
+        at = np.cumsum(within).searchsorted(groups + rng.uniform(1e-9, 1 - 1e-9, len(groups)))
+        return order[at]
+
+    @property
+    def _ranges(self) -> int:
+        """The groups of ranges come first, and are so many."""
+        return int(self.groups[: self.margin.bins.ranges].max(initial=-1)) + 1
+
+
+def _shares(margin: Margin, people: int) -> Floats:
+    """Counts that exceed the people are lowered alike, which empties the bins of mere noise."""
+    ordered = np.sort(margin.counts)[::-1]
+    excess = ((np.cumsum(ordered) - people) / np.arange(1, len(ordered) + 1)).max()
+    counts = np.maximum(margin.counts - max(excess, 0), 0.02 * np.sqrt(margin.variances))
+    return counts / counts.sum()
+
+
+def gathered(shares: Floats, ranges: int, most: int) -> Ints:
+    """Ranges in at most so many equal groups, then so many of the commonest words and a rest."""
+    numbers, words = shares[:ranges], shares[ranges:]
+    parts = np.arange(ranges)
+    if ranges > most:
+        middles = (np.cumsum(numbers) - numbers / 2) / numbers.sum()
+        parts = np.unique((middles * most).astype(np.int64), return_inverse=True)[1]
+    ranks = np.argsort(np.argsort(-words, kind="stable")).clip(max=most)
+    return np.r_[parts, parts.max(initial=-1) + 1 + ranks]

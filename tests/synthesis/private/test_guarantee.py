@@ -1,0 +1,262 @@
+"""The steps of the argument in docs/private.md, each on the code that really runs."""
+
+import io
+import random
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from made_up import people
+
+import sosie
+from sosie.synthesis.private import curator, relations
+from sosie.synthesis.private.bins import Bins
+from sosie.synthesis.private.budget import Budget
+from sosie.synthesis.private.cells import NUMBER, Cells, Conventions, date_families
+from sosie.synthesis.private.curator import Curator
+from sosie.table import ReadOptions
+from sosie.table.columns.choices import Choices
+from sosie.table.files.raw import read_raw
+
+
+@pytest.fixture(autouse=True)
+def quick_fit(monkeypatch):
+    monkeypatch.setattr(relations, "SWEEPS", (1, 1))
+
+
+def generated(seed):
+    rng = np.random.default_rng(seed)
+    rows = int(rng.choice([0, 1, 40, 700, 3_000]))
+    makers = [
+        lambda: rng.integers(0, 6, rows),
+        lambda: rng.lognormal(8, 2, rows).round(2),
+        lambda: rng.choice(["a", "b", "", "N"], rows),
+        lambda: np.datetime64("2020-01-01") + rng.integers(900, size=rows),
+        lambda: np.arange(rows).astype(str).astype(object) + "x",
+        lambda: np.zeros(rows),
+    ]
+    chosen = rng.integers(len(makers), size=45 if seed == 0 else rng.integers(1, 7))
+    table = pl.DataFrame({f"c{j}": list(map(str, makers[i]())) for j, i in enumerate(chosen)})
+    return table, float(rng.choice([0.01, 1, 10, 100]))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_noise_that_is_drawn_adds_up_to_the_budget(seed, monkeypatch):
+    tables, rates, noisy = [], [], Curator._noisy
+    gaussian, choice = curator.discrete_gaussian, curator.exponential_choice
+
+    def counted(self, counts, cost, step):
+        tables.append([])
+        answer = noisy(self, counts, cost, step)
+        assert (answer - counts).tolist() == [z for _, z in tables[-1]]
+        return answer
+
+    def drawn(variance, source):
+        tables[-1].append((variance, gaussian(variance, source)))
+        return tables[-1][-1][1]
+
+    monkeypatch.setattr(Curator, "_noisy", counted)
+    monkeypatch.setattr(curator, "discrete_gaussian", drawn)
+    monkeypatch.setattr(
+        curator, "exponential_choice", lambda s, r, source: rates.append(r) or choice(s, r, source)
+    )
+    table, epsilon = generated(seed)
+    release = sosie.synthesize(table, epsilon=epsilon, seed=seed)
+    cost = sum(1 / (2 * min(draws)[0]) for draws in tables) + sum((2 * r) ** 2 / 8 for r in rates)
+    rho = Budget(epsilon).rho
+    assert 0.99 * rho < cost <= rho == release.guarantee.rho
+
+
+def open_curator(table, seed=0):
+    return Curator(table, ReadOptions(), Choices(), Budget(1), seed)
+
+
+def test_the_curator_refuses_to_overspend_and_draws_from_the_system():
+    holder = open_curator(people(30), seed=None)
+    assert type(holder._random) is random.SystemRandom
+    holder.common_values("age", [""], holder.left / 2)
+    with pytest.raises(KeyError):
+        holder.common_values("age", [""], holder.left / 2)
+    holder.count_rows(holder.left)
+    with pytest.raises(ValueError, match="budget"):
+        holder.count_bins("sex", Bins(("M",)), Fraction(1, 10**12), "values")
+
+
+@pytest.mark.parametrize("cost", [Fraction(1, 9_000), Fraction(1, 50), Fraction(3)])
+def test_a_value_that_one_person_makes_eligible_shows_within_delta(cost):
+    table, z = people(30), np.arange(-3_000, 3_001)
+    chances = np.exp(-float(cost) * z**2)
+    shown = chances[10 + z >= open_curator(table).threshold(cost)].sum() / chances.sum()
+    assert shown <= 0.1 * 1e-7 / table.width
+
+
+def test_nine_people_are_no_candidate_however_lucky_the_noise(monkeypatch):
+    monkeypatch.setattr(curator, "discrete_gaussian", lambda *_: 10**6)
+    holder = open_curator(pl.DataFrame({"job": ["z"] * 10 + ["b"] * 9 + ["a"] * 10}))
+    assert list(holder.common_values("job", [], holder.left)) == ["a", "z"]
+
+
+class Replay:
+    """Answers a second run as the first was answered, and notes how far its questions moved."""
+
+    def __init__(self, monkeypatch, folder):
+        self.folder, self.first, self.again, self.moves = folder, [], None, []
+        for name, distance in (
+            ("_noisy", lambda d: abs(d).sum()),
+            ("_choose", lambda d: np.ptp(d) / 2),
+        ):
+            monkeypatch.setattr(Curator, name, self.answering(getattr(Curator, name), distance))
+
+    def answering(self, honest, distance):
+        def answer(holder, true, cost, step):
+            given = honest(holder, true, cost, step)
+            if self.again is None:
+                self.first.append((true, cost, np.copy(given)))
+                return given
+            before, paid, given = next(self.again)
+            assert (len(true), cost) == (len(before), paid)
+            self.moves.append(distance(true - before))
+            return given if given.ndim else int(given)
+
+        return answer
+
+    def outputs(self, table, **options):
+        stages = []
+        release = sosie.synthesize(
+            table, epsilon=20, seed=1, progress=lambda *stage: stages.append(stage), **options
+        )
+        files = [self.folder / name for name in ("out.csv", "report.html", "codebook.html")]
+        release.save(*files)
+        self.again = iter([(true, cost, np.copy(given)) for true, cost, given in self.first])
+        said = (
+            stages,
+            release.notes,
+            release.summary(),
+            release.to_json(),
+            str(release.table.dtypes),
+        )
+        return said, [file.read_bytes() for file in files]
+
+    def compare(self, table, neighbour, **options):
+        """The furthest that a question moved, after checking that all outputs are the same."""
+        assert self.outputs(table, **options) == self.outputs(neighbour, **options)
+        assert len(self.moves) == len(self.first)
+        return max(self.moves)
+
+
+@pytest.fixture
+def replay(monkeypatch, tmp_path):
+    return Replay(monkeypatch, tmp_path)
+
+
+def base():
+    rng = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "job": rng.choice(["maçon", "Nurse", "a, b", "two\nlines"], 900),
+            "grade": rng.integers(1, 4, 900),
+            "pay": rng.permutation(900) * 7 + 1_000,
+            "seen": [f"{1 + i % 12:02}/{1 + i // 75:02}/2021" for i in range(900)],
+        }
+    )
+
+
+ODD_ROWS = {
+    "extreme": b"Lighthouse keeper,2.123456,-1e300,12/31/1899\n",
+    "another encoding": b"ma\xe7on\x81,,\xff\0,\n",
+    "short": b"Total\n",
+    "long": b"nurse,1,2,3,4;5;6;7;8;9\n",
+    "the header again": b"job,grade,pay,seen\n",
+    "a stray quote": b'"NURSE,1,1500,01/01/2021\n',
+    "a huge cell of many lines": b'"' + b"Nurse,1,1500,01/01/2021\n" * 9_000 + b'",1,1,\n',
+}
+
+
+@pytest.mark.parametrize("odd", ODD_ROWS.values(), ids=ODD_ROWS)
+def test_one_odd_row_of_a_file_reaches_nothing_but_one_count(replay, odd):
+    header, body = base().write_csv().encode().split(b"\n", 1)
+    assert replay.compare(header + b"\n" + body, header + b"\n" + odd + body) == 1
+    assert len(replay.first) > 25
+
+
+def test_types_and_categories_of_a_frame_reach_nothing(replay):
+    table = base().to_pandas().assign(flag=lambda t: t.grade > 1)
+    odd = pd.DataFrame({"job": ["Astronaut"], "grade": [None], "pay": [0.5], "flag": [["x"]]})
+    frames = (
+        table,
+        pd.concat([odd.astype({"grade": float}), table], ignore_index=True)[table.columns],
+    )
+    assert replay.compare(*(f.astype({"job": "category"}) for f in frames)) == 1
+
+
+def test_value_labels_and_dates_of_spss_reach_nothing(replay, tmp_path):
+    table = base().select("grade", day=pl.col("pay") * 86_400 + 13_000_000_000).cast(pl.Float64)
+    odd = pl.DataFrame({"grade": [7.5], "day": [1e40]})
+    labels = {1: "low", 2: "middle", 3: "high"}
+    files = tmp_path / "one.sav", tmp_path / "other.sav"
+    for file, rows, more in zip(files, (table, odd.vstack(table)), ({}, {9: "rare"}), strict=True):
+        named = {"grade": labels | more}
+        pyreadstat.write_sav(
+            rows, file, variable_value_labels=named, variable_format={"day": "DATE11"}
+        )
+    assert replay.compare(*files) == 1
+
+
+def test_a_stray_cell_beside_a_sheet_reaches_nothing(replay):
+    import xlsxwriter
+
+    def workbook(*odd):
+        file = io.BytesIO()
+        with xlsxwriter.Workbook(file) as book:
+            sheet = book.add_worksheet()
+            for i, row in enumerate([base().columns, *base().rows()]):
+                sheet.write_row(i, 1, row)
+            sheet.write_row(901, 0, odd)
+        return file.getvalue()
+
+    assert replay.compare(workbook(), workbook("left", "Total", 1.5, "n/a", True, "right")) == 1
+
+
+@pytest.mark.parametrize(("options", "most"), [({"person": "who"}, 1), ({}, 3)])
+def test_a_person_with_several_rows_counts_once_only_by_their_key(replay, options, most):
+    table = base().with_columns(who=pl.format("p{}", pl.int_range(900)))
+    thrice = table.head(3).with_columns(who=pl.Series(["x", " X", "x "]))
+    assert replay.compare(table, thrice.vstack(table), **options) == most
+
+
+TEXTS = st.lists(
+    st.sampled_from(
+        ["1,234", "1.234", "3,5", "03/04/2020", "4/24/20", "007", "$5", "1e999", "9:30 PM"]
+    )
+    | st.from_regex(r"[-0-9.,:/ eT]{0,12}", fullmatch=True)
+    | st.text(max_size=4),
+    min_size=2,
+    max_size=4,
+)
+
+
+@settings(max_examples=10)
+@given(TEXTS, st.sampled_from([None, ".", ","]))
+def test_no_cell_bears_on_how_another_is_read(texts, decimal):
+    families, conventions = (*date_families(None), NUMBER), Conventions(decimal)
+    together, alone = Cells(texts, conventions), Cells(texts[:1], conventions)
+    assert together.notations(families)[0] == alone.notations(families)[0]
+    for family in families:
+        np.testing.assert_equal(together.values(family)[0], alone.values(family)[0])
+
+
+@settings(max_examples=60)
+@given(st.binary(max_size=12) | st.text('a",; \0', max_size=12).map(str.encode), st.integers(0, 3))
+def test_a_line_of_any_bytes_adds_one_row_at_most_and_changes_no_other(line, at):
+    rows = [b'1,"x, y"\n', b'2,"one\ntwo"\n', "3,é\n".encode()]
+    line = line.replace(b"\n", b"").replace(b"\r", b"") + b"\n"
+    before, after = (
+        pl.DataFrame(read_raw(b"".join([b"a,b\n", *body]), ReadOptions()).columns).rows()
+        for body in (rows, [*rows[:at], line, *rows[at:]])
+    )
+    assert before in (after, after[:at] + after[at + 1 :])

@@ -1,0 +1,194 @@
+"""What a private table keeps, and what the command says and refuses."""
+
+import datetime
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people
+
+import sosie
+from sosie.cli import main
+from sosie.table import ReadOptions
+from sosie.table.files.raw import read_raw
+
+
+@pytest.fixture(scope="module")
+def real():
+    rng = np.random.default_rng(0)
+    return people(8_000).select(
+        "age",
+        "job",
+        "smoker",
+        income=rng.lognormal(10, 1, 8_000).round(),
+        seen=np.datetime64("2019-03-01") + rng.integers(800, size=8_000),
+        postcode=rng.choice(
+            [75001, 75020, 13008, *range(20_000, 90_000, 700)], 8_000, p=[0.3] * 3 + [0.001] * 100
+        ),
+        flag=rng.random(8_000) < 0.3,
+    )
+
+
+@pytest.fixture(scope="module")
+def made(real):
+    return sosie.synthesize(real, epsilon=1, seed=0).table
+
+
+def test_kinds_and_relations_are_kept(real, made):
+    assert made.columns == real.columns and abs(made.height - real.height) < 250
+    assert [made[c].dtype for c in ("age", "seen", "flag")] == [pl.Int64, pl.Date, pl.Boolean]
+    retired = made.group_by(pl.col("age") > 64).agg((pl.col("job") == "retired").mean()).sort("age")
+    assert retired["job"][0] < 0.15 and retired["job"][1] > 0.75
+
+
+def test_no_code_is_invented_no_date_is_far_out_and_a_long_tail_keeps_its_mean(real, made):
+    assert set(made["postcode"]) == {"75001", "75020", "13008", "(other)"}
+    assert real["seen"].min() - made["seen"].min() < datetime.timedelta(60)
+    assert made["seen"].max() - real["seen"].max() < datetime.timedelta(60)
+    assert made["income"].mean() == pytest.approx(real["income"].mean(), rel=0.07)
+
+
+def test_nothing_is_invented_beyond_a_narrow_column_or_up_to_its_code_for_no_answer(real):
+    rng = np.random.default_rng(0)
+    year = rng.choice(np.arange(1995, 2004), 8_000, p=[0.19] * 5 + [0.0125] * 4)
+    age = np.where(rng.random(8_000) < 0.1, 9_999, real["age"])
+    table = real.select("job", "smoker", "flag", year=year, falling=-year, age=age)
+    made = sosie.synthesize(table, epsilon=1, seed=0).table
+    assert made["year"].is_between(1990, 2010).all() and made["falling"].min() > -2010
+    assert not made["age"].is_between(101, 9_998).any() and (made["age"] == 9_999).mean() > 0.05
+
+
+def test_a_french_file_comes_back_in_its_own_spelling(real):
+    table = real.select(
+        pl.col("seen").dt.strftime("%d/%m/%Y"),
+        taille=(pl.col("age") / 10).cast(pl.String).str.replace(".", ",", literal=True),
+        métier=pl.col("job") + "é",
+    )
+    release = sosie.synthesize(table.write_csv(separator=";").encode("cp1252"), epsilon=2, seed=0)
+    text = release._as_file(Path("out.csv")).content
+    made = pl.read_csv(io.BytesIO(text), separator=";", infer_schema=False)
+    assert made["seen"].str.contains(r"^\d\d/(0\d|1[0-2])/20(19|20|21)$").all()
+    assert made["taille"].str.contains(r"^\d(,\d)?$").all() and made["taille"].n_unique() > 50
+    assert set(made["métier"]) == set(table["métier"])
+
+
+def test_a_small_table_says_what_was_lost_and_a_schema_saves_it(real):
+    small, first, last = (
+        real.select("age", "job", "seen").head(150),
+        datetime.date(2019, 1, 1),
+        datetime.date(2021, 12, 31),
+    )
+    bare = sosie.synthesize(small, epsilon=0.5, seed=0)
+    assert "job" in bare.to_dict()["lost_columns"]
+    assert {"lost", "too_little"} <= {note.code for note in bare.notes}
+    jobs = ["clerk", "nurse", "retired"]
+    columns = {
+        "age": {"min": 30, "max": 80},
+        "job": {"labels": jobs},
+        "seen": {"min": first, "max": last},
+    }
+    made = sosie.synthesize(small, epsilon=0.5, seed=0, schema={"columns": columns}).table
+    assert set(made["job"]) <= set(jobs) and made["age"].is_between(30, 80).all()
+    assert made["seen"].is_between(first, last).all() and made["age"].n_unique() > 10
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"min": 3, "max": 2},
+        {"labels": []},
+        {"labels": ["a"], "max": 2},
+        {"min": "low"},
+        {"min": float("nan")},
+        {"kind": "date", "min": 3},
+        {"min": 3, "max": datetime.date(2020, 1, 1)},
+    ],
+)
+def test_senseless_declarations_are_refused(real, keys):
+    with pytest.raises(sosie.InputError, match="'age' in the schema"):
+        sosie.synthesize(real, epsilon=1, schema={"columns": {"age": keys}})
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "sav", "dta", "rds"])
+def test_every_format_gives_the_same_cells(real, suffix, tmp_path):
+    release = sosie.synthesize(real.select("age", "seen"), epsilon=1, rows=30, seed=0)
+    release.save(tmp_path / f"out.{suffix}")
+    cells = pl.DataFrame(read_raw(tmp_path / f"out.{suffix}", ReadOptions()).columns)
+    assert cells.equals(release.table.cast(pl.String))
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = people(1_500).select("age", "sex", visitor=pl.int_range(1_500) // 3)
+    table.write_csv("in.csv")
+
+    def command(*words):
+        code = main(["synthesize", "in.csv", "-o", "out.csv", *words])
+        return code, "".join(capsys.readouterr())
+
+    return command
+
+
+def test_the_command_states_its_unit_and_writes_its_pages(run):
+    pages = ["--report", "r.html", "--codebook", "c.html", "--json", "f.json"]
+    code, said = run("--epsilon", "5", "--no-audit", *pages)
+    assert code == 0 and "epsilon 5, delta 1e-07, per row" in said
+    assert json.loads(Path("f.json").read_text())["guarantee"]["holds"]
+    for page in ("r.html", "c.html"):
+        assert "differentially private, per row" in Path(page).read_text("utf-8")
+    code, said = run("--epsilon", "5", "--person", "visitor")
+    made = pl.read_csv("out.csv")
+    assert "per person" in said and made.columns == ["age", "sex"] and abs(made.height - 500) < 100
+
+
+def test_a_seed_claims_no_guarantee(run):
+    _, said = run("--epsilon", "1", "--seed", "31337", "--report", "r.html", "--json", "f.json")
+    page, figures = Path("r.html").read_text("utf-8"), Path("f.json").read_text()
+    assert "No guarantee" in said and "has no guarantee" in page
+    assert not json.loads(figures)["guarantee"]["holds"] and "31337" not in said + page + figures
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("--keep age~sex", "--keep needs the real rows"),
+        ("--check age~sex", "--check needs the real rows"),
+        ("--known age --population 9000", "--known needs the real rows"),
+        ("--require-pass", "--require-pass needs the real rows"),
+        ("--pairs p.csv", "pairs no rows"),
+        ("-k 20", "method of its own"),
+        ("--method trees", "method of its own"),
+        ("--scratch .", "one process"),
+        ("--delta 0", "delta is 0"),
+        ("--epsilon nan", "epsilon is nan"),
+        ("--person visiter", "--person names column 'visiter'"),
+    ],
+)
+def test_what_would_read_the_rows_is_refused(run, words, reason):
+    code, said = run("--epsilon", "1", *words.split())
+    assert code == 2 and reason in said and not Path("out.csv").exists()
+
+
+def test_without_epsilon_delta_is_refused_and_person_is_the_schemas(run):
+    assert "belongs to --epsilon" in run("--delta", "1e-6")[1]
+    code, said = run("--person", "visitor", "--no-audit")
+    assert code == 2 and "'visitor'" in said
+
+
+def test_a_first_row_of_values_is_not_released_as_a_header():
+    with pytest.raises(sosie.InputError, match="header"):
+        sosie.synthesize(b"Ada,36,London\nBob,41,Leeds\n", epsilon=1)
+
+
+def test_a_title_is_refused_or_noticed_from_a_noisy_count(real):
+    with pytest.raises(sosie.InputError, match="title"):
+        sosie.synthesize(b"Our patients,,\njob,age,sex\n", epsilon=1)
+    text = "Our patients\n" + real.select("job", "age").write_csv()
+    release = sosie.synthesize(text.encode(), epsilon=1, seed=0)
+    assert "ragged" in {note.code for note in release.notes}
+    with pytest.raises(sosie.InputError, match="real rows"):
+        release.usefulness  # noqa: B018
