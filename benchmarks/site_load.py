@@ -16,7 +16,8 @@ from pathlib import Path
 import numpy as np
 
 import sosie
-from sosie.site.analysis import analyse, parse_request
+from sosie.site.analysis import Asked, analyse, parse_request
+from sosie.site.drafts import site_noise
 from sosie.site.service import open_site
 from sosie.table import Column, Kind, Table
 
@@ -50,7 +51,7 @@ def own_request(researcher: int, turn: int) -> dict:
     }
 
 
-def measure(path: Path, url: str, tokens: list[str], small: Table) -> None:
+def measure(path: Path, url: str, tokens: list[str]) -> None:
     slow_one, *researchers = (sosie.connect(url, token) for token in tokens)
     slow_one.requests()
     start, waits = time.perf_counter(), []
@@ -83,13 +84,13 @@ def measure(path: Path, url: str, tokens: list[str], small: Table) -> None:
 
     site, right = open_site(path), 0
     site.review.reject(slow, "Too slow")
+    small = site.tables.version("small")
+    terms = *site.tables.real(small), site.folder.thresholds(), site_noise(site.folder, small)
     for who, names in enumerate(submitted):
         assert [each["id"] for each in researchers[who].requests()] == names
         for turn, name in enumerate(names):
             site.review.approve(name, "Benchmark")
-            expected = analyse(
-                parse_request(own_request(who, turn)), small, site.folder.thresholds()
-            )
+            expected = analyse(Asked(parse_request(own_request(who, turn)), *terms))
             right += researchers[who].fetch(name) == json.loads(json.dumps(expected.result))
     print(f"{right} of {len(waits)} results reached their own researcher unchanged")
     print(f"The log is intact, with {len(sosie.open_site(path).check())} entries")
@@ -113,7 +114,7 @@ def main() -> None:
         command = [sys.executable, "-m", "sosie", "site", "serve", folder, "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
-                measure(path, server.stdout.readline().split()[-1], tokens, tables["small"])
+                measure(path, server.stdout.readline().split()[-1], tokens)
             finally:
                 server.terminate()
 

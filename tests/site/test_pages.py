@@ -16,6 +16,7 @@ from servers import serving
 
 from sosie.errors import InputError
 from sosie.site.app import build_app
+from sosie.site.log import read_entries
 from sosie.site.pages.browser import Fields
 from sosie.site.pages.logins import LIFETIME_SECONDS, PER_TOKEN, Logins
 from sosie.site.pages.request_form import read_form
@@ -38,6 +39,11 @@ class Browser:
 
     def post(self, path, headers=None, **fields):
         return self._send("POST", path, urlencode({"csrf": self.csrf} | fields), headers or {})
+
+    def follow(self, path, **fields):
+        """Send a form, and open the page that the reply names."""
+        assert self.post(path, **fields)[0] == 303
+        return self.get(self.headers["location"])
 
     def sign_in(self, token, prefix=""):
         self.get(prefix or "/")
@@ -108,13 +114,16 @@ def shown(site, steward, name):
     """The mark of what the steward's page shows for this request."""
     site.review.queue()
     return re.search(
-        rf'{name}/approve".*?name="seen" value="(\w+)"', steward.get("/steward")[1], re.S
+        rf'{name}/approve".*?name="seen" value="(\w+)"',
+        steward.get(f"/steward/requests/{name}")[1],
+        re.S,
     )[1]
 
 
 def test_nothing_opens_without_a_login(running, admit):
     name, stranger = admit().submit(), Browser(running[1])
-    for path in ("/tables/wards", "/tables/wards/standin.csv", f"/requests/{name}"):
+    private = "/steward/history", f"/steward/requests/{name}"
+    for path in ("/tables/wards", "/tables/wards/standin.csv", f"/requests/{name}", *private):
         assert stranger.get(path)[0] == 401
     assert name not in stranger.get("/")[1] + stranger.get("/steward")[1]
     assert stranger.post("/steward/sign-in", token="wrong")[0] == 401
@@ -127,7 +136,10 @@ def test_a_researcher_is_no_steward(site, admit, steward):
     researcher.cookies["sosie-steward-login"] = researcher.cookies["sosie-researcher-login"].value
     for action in ("approve", "reject"):
         researcher.get("/")
-        assert researcher.post(f"/steward/requests/{name}/{action}", why="x", seen=seen)[0] == 401
+        assert (
+            researcher.post(f"/steward/requests/{name}/{action}", rejection="x", seen=seen)[0]
+            == 401
+        )
     assert REAL_ONLY not in researcher.get("/steward")[1]
     assert researcher.post("/steward/sign-in", token=researcher.token)[0] == 401
     assert waiting(site) == [name]
@@ -136,7 +148,7 @@ def test_a_researcher_is_no_steward(site, admit, steward):
 def test_what_is_anothers_looks_like_what_does_not_exist(site, admit):
     name, other = admit().submit(), admit()
     site.review.approve(name, "Checked.")
-    for file in ("", "/result.json", "/certificate.json", "/certificate.html"):
+    for file in ("", "/result.json", "/result.csv", "/certificate.json", "/certificate.html"):
         reply = other.get(f"/requests/{name}{file}")
         assert reply[0] == 404 and reply == other.get(f"/requests/{'0' * 16}{file}")
     assert name not in other.get("/")[1]
@@ -149,10 +161,11 @@ def test_what_is_anothers_looks_like_what_does_not_exist(site, admit):
 def test_a_forged_post_does_nothing(running, site, admit, steward):
     researcher = admit()
     name = researcher.submit()
-    approval = {"why": "x", "seen": shown(site, steward, name)}
+    approval = {"approval": "x", "rejection": "x", "seen": shown(site, steward, name)}
     posts = [
         (researcher, "/tables/wards", COUNT),
         (researcher, "/sign-out", {}),
+        (researcher, f"/requests/{name}/withdraw", {}),
         (steward, f"/steward/requests/{name}/approve", approval),
         (steward, f"/steward/requests/{name}/reject", approval),
         (Browser(running[1]), "/sign-in", {"token": researcher.token}),
@@ -189,10 +202,10 @@ def test_nothing_real_shows_before_approval(site, admit, steward):
     before = list(map(researcher.get, paths))
     shown(site, steward, name)
     assert list(map(researcher.get, paths)) == before and before[-1][0] == 409
-    status, rehearsal = researcher.post("/tables/wards", **COUNT | {"do": "rehearse"})
-    assert status == 200 and ">150<" in rehearsal
+    status, rehearsal = researcher.follow("/tables/wards", **COUNT | {"do": "rehearse"})
+    assert status == 200 and re.search(r">1[45]\d<", rehearsal) and "carries noise" in rehearsal
     assert REAL_ONLY not in rehearsal + str(before)
-    assert REAL_ONLY in steward.get("/steward")[1]
+    assert REAL_ONLY in steward.get(f"/steward/requests/{name}")[1]
 
 
 def test_approval_takes_the_flags_of_that_moment_and_a_reason(site, admit, steward):
@@ -201,13 +214,15 @@ def test_approval_takes_the_flags_of_that_moment_and_a_reason(site, admit, stewa
     second = researcher.submit("ledger", column0="age", op0=">=", value0="3")
     seen, path = shown(site, steward, first), f"/steward/requests/{first}/approve"
     site.review.approve(second, "Checked.")
-    assert steward.post(path, why="Fine.", seen=seen)[0] == 400
-    assert steward.post(path, why="Fine.")[0] == 400
+    for stale in (seen, ""):
+        text = steward.follow(path, approval="Fine.", seen=stale)[1]
+        assert "have changed" in text and ">Fine.</textarea>" in text
+    assert f'href="/steward/requests/{second}"' in text
     seen = shown(site, steward, first)
-    assert steward.post(path, why=" ", seen=seen)[0] == 400
+    assert "needs a reason" in steward.follow(path, approval=" ", seen=seen)[1]
     assert waiting(site) == [first]
-    assert steward.post(path, why="For the log.", seen=seen)[0] == 303
-    for file in ("", "/result.json", "/certificate.json", "/certificate.html"):
+    assert "is approved" in steward.follow(path, approval="For the log.", seen=seen)[1]
+    for file in ("", "/result.json", "/result.csv", "/certificate.json", "/certificate.html"):
         status, text = researcher.get(f"/requests/{first}{file}")
         assert status == 200 and "For the log." not in text
 
@@ -216,8 +231,9 @@ def test_markup_stays_text(site, admit, steward):
     researcher = admit(MARKUP)
     kept, refused = researcher.submit(), researcher.submit(column0="ward", op0="!=", value0=MARKUP)
     site.review.queue()
-    pages = [steward.get("/steward"), researcher.post("/tables/wards", **COUNT | {"by0": MARKUP})]
-    steward.post(f"/steward/requests/{refused}/reject", why=MARKUP)
+    pages = [steward.get("/steward"), researcher.follow("/tables/wards", **COUNT | {"by0": MARKUP})]
+    steward.post(f"/steward/requests/{refused}/reject", rejection=MARKUP)
+    pages += map(steward.get, ["/steward/history", f"/steward/requests/{refused}"])
     site.review.approve(kept, "Checked.")
     paths = ["/", f"/requests/{refused}", f"/requests/{kept}", f"/requests/{kept}/certificate.html"]
     for _, text in [*pages, *map(researcher.get, paths)]:
@@ -262,6 +278,55 @@ def test_logins_expire_and_are_few():
 def test_a_half_filled_row_is_refused_and_not_dropped(half):
     with pytest.raises(InputError, match="column"):
         read_form(Fields(f"analysis=table&{half}".encode()), "wards", wards("east").columns)
+
+
+@pytest.mark.parametrize(
+    ("typed", "says"),
+    [
+        ({"by0": "age", "cuts0": "1,000, 5,000"}, "Group 1: a comma"),
+        ({"by0": "age", "cuts0": "1, 000"}, "Group 1: a comma"),
+        ({"by0": "age", "cuts0": "1.000, 5.000"}, "could mean 1 or 1000"),
+        ({"by0": "age", "cuts0": "60, 40"}, "low to high"),
+        ({"by0": "age", "cuts0": "40", "by1": "age"}, "Group 2 repeats"),
+        ({"by0": "age"}, "Cut it into bands"),
+        ({"column0": "ward", "op0": "!=", "value0": "eest"}, "Did you mean 'east'"),
+        ({"column0": "age", "op0": "<", "value0": "1, 2"}, "Filter 1 compares with one"),
+        ({"column0": "age", "op0": "is missing", "value0": "1"}, "takes no value"),
+        ({"analysis": "linear", "outcome": "age"}, "Tick at least one predictor"),
+        ({"analysis": "summary"}, "Number to summarise"),
+    ],
+)
+def test_what_could_mean_something_else_is_refused_in_the_forms_words(site, admit, typed, says):
+    status, text = admit().follow("/tables/wards", **COUNT | typed)
+    assert status == 400 and says in html.unescape(text) and "Nothing was submitted" in text
+    assert not waiting(site)
+
+
+@pytest.mark.parametrize(("text", "meant"), [("a, b", ["a", "b"]), ("b, c", "b, c")])
+def test_is_not_with_several_labels_means_none_of_them(text, meant):
+    fields = Fields(urlencode(COUNT | {"column0": "ward", "op0": "!=", "value0": text}).encode())
+    (read,) = read_form(fields, "wards", wards("a", "b", "b, c").columns)["where"]
+    assert (read["op"], read["value"]) == ("!=" if meant == text else "not in", meant)
+
+
+def test_signing_in_leads_to_the_page_that_was_asked_for_and_to_no_other_site(running, admit):
+    token, browser = admit().token, Browser(running[1])
+    assert 'name="next" value="/requests/abc"' in browser.get("/requests/abc")[1]
+    for then, led in (("/requests/abc",) * 2, ("//x.invalid", "/"), ("/\\x.invalid", "/")):
+        browser.post("/sign-in", token=token, next=then)
+        assert browser.headers["location"] == led
+    assert [browser.get(path)[0] for path in ("/steward/", "/sign-in")] == [303, 303]
+    assert "no page at this address" in browser.get("/absent")[1]
+
+
+def test_sign_ins_and_refused_calls_are_logged(site, admit):
+    researcher = admit()
+    researcher.get("/tables/other")
+    with site.folder.reading() as database:
+        entries = read_entries(database, site.folder.key.public_key())
+    signed_in, refused = (each for each in entries if each.get("caller") == researcher.name)
+    assert signed_in["action"] == "sign-in"
+    assert (refused["call"], refused["status"]) == ("GET /tables/other", 404)
 
 
 def test_the_certificates_page_needs_no_server_library():

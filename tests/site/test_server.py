@@ -25,6 +25,7 @@ import sosie
 from sosie import InputError, WithheldError
 from sosie.cli import main
 from sosie.site.app import LIMITS
+from sosie.site.refused_calls import PER_MINUTE
 
 REQUESTS = "/api/v1/requests"
 
@@ -75,6 +76,10 @@ def test_from_a_standin_to_a_verified_result(server, small, tmp_path, monkeypatc
     run("site", "approve", small.path, name, "--why", "Checked")
     run("request", "fetch", name, *at, "-o", "out")
     assert name in (tmp_path / "out" / "certificate.html").read_text()
+    assert (tmp_path / "out" / "result.csv").read_text().startswith("term,value,")
+    (other,) = run("request", "submit", "request.toml", *at).splitlines()
+    run("request", "withdraw", other, *at)
+    assert f"{other}  withdrawn" in run("request", "list", *at)
     assert "Verified" in run("request", "verify", "out", *key)
     assert "Reproduced" in run("site", "rerun", small.path, "out/certificate.json")
     log = [json.loads(line) for line in run("site", "log", small.path).splitlines()]
@@ -154,6 +159,7 @@ def test_the_rate_is_limited(small):
     with serving("site", "serve", small.path) as server:
         # Twice the limit, as a window may end on the way.
         assert any(call(server, None, "/x")[0] == 429 for _ in range(2 * LIMITS.requests + 1))
+    assert 0 < sum(e.get("call") == "GET /x" for e in small.steward.check()) <= 2 * PER_MINUTE
 
 
 def test_a_broken_folder_shows_researchers_no_path(server, small):

@@ -1,6 +1,7 @@
 """The site without a server: its folder, decisions, certificates and log."""
 
 import json
+import re
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,6 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
 import pytest
 from sites import BY_SEX, MODEL, RARE_JOB, small_site, staff
 from typer.main import get_command
@@ -50,10 +50,10 @@ def edit(small, statement):
         assert database.execute(statement).rowcount
 
 
-def without_one_person():
-    incomes = staff().filter(pl.col("income").is_unique(), pl.col("age") > 40)["income"]
-    one = {"column": "income", "op": "!=", "value": incomes[0]}
-    return OLDER | {"where": [*OLDER["where"], one]}
+def without_a_few():
+    """Alone it raises no flag."""
+    assert 0 < (staff()["age"] == 41).sum() < 10
+    return OLDER | {"where": [{"column": "age", "op": ">", "value": 41}]}
 
 
 def test_the_folder_is_private_and_holds_no_secret_or_identifier(small):
@@ -67,7 +67,7 @@ def test_the_folder_is_private_and_holds_no_secret_or_identifier(small):
 def test_a_folder_that_is_in_use_open_or_newer_is_refused(small):
     with pytest.raises(InputError, match="not an empty folder"):
         sosie.create_site(small.path)
-    edit(small, "PRAGMA user_version=2")
+    edit(small, "PRAGMA user_version=3")
     with pytest.raises(FolderError, match="Upgrade"):
         sosie.open_site(small.path)
     small.path.chmod(0o755)
@@ -125,7 +125,7 @@ def test_an_identifier_cannot_be_requested_even_if_kept(site, small):
 
 def test_a_flagged_result_takes_a_reason_that_stays_on_the_site(site, small, submit):
     submit(OLDER)
-    second = submit(without_one_person(), "bob")
+    second = submit(without_a_few(), "bob")
     assert [bool(entry.flags) for entry in site.review.queue()] == [False, True]
     with pytest.raises(InputError, match="flagged"):
         site.review.approve(second)
@@ -135,7 +135,7 @@ def test_a_flagged_result_takes_a_reason_that_stays_on_the_site(site, small, sub
 
 
 def test_the_ledger_is_consulted_again_at_approval(site, submit):
-    first, second = submit(OLDER), submit(without_one_person(), "bob")
+    first, second = submit(OLDER), submit(without_a_few(), "bob")
     shown = site.review.queue()[0]
     site.review.approve(second, "The first will be rejected")
     with pytest.raises(InputError, match="flagged"):
@@ -154,12 +154,70 @@ def test_the_ledger_follows_people_into_the_next_version(site, small, submit):
 
 
 def test_a_rejected_request_leaves_the_ledger_and_stays_rejected(site, submit):
-    first, _ = submit(OLDER), submit(without_one_person(), "bob")
+    first, _ = submit(OLDER), submit(without_a_few(), "bob")
     assert site.review.queue()[1].flags
     site.review.reject(first, "Off topic")
     assert not site.review.queue()[0].flags
     with pytest.raises(InputError, match="already rejected"):
         site.review.approve(first)
+
+
+def test_a_decision_computes_no_other_request_again(site, submit, monkeypatch):
+    names = [submit(each) for each in (MODEL, BY_SEX, OLDER, without_a_few())]
+    site.review.queue()
+    for step in ("analyse", "consult_ledger"):
+        monkeypatch.setattr(f"sosie.site.drafts.{step}", None)
+    site.review.reject(names[0], "Off topic")
+    site.review.approve(names[1])
+    first, second = site.review.queue()
+    assert not first.flags
+    assert f"request {names[2]} (ada, waiting: A count of people by sex" in second.flags[0]
+
+
+def test_a_result_without_figures_flags_nothing(site, submit):
+    submit(MODEL | {"predictors": ["age", "C(height)"], "where": OLDER["where"]})
+    submit(without_a_few())
+    withheld, later = site.review.queue()
+    assert "withheld" in withheld.result and not later.flags
+
+
+def test_the_same_request_gets_the_same_answer_on_this_site_only(site, small, submit):
+    submit(MODEL), submit(MODEL, "bob")
+    first, second = site.review.queue()
+    assert first.result == second.result and not second.flags
+    (small.path / "site.key").write_bytes(signing.new_key_files()[0])
+    site.folder.discard_draft(first.submission.id)
+    shutil.copytree(small.path, other := small.path.with_name("other"))
+    assert open_site(other).review.queue()[0].result != first.result
+
+
+def test_a_former_researcher_gets_nothing_approved(site, small, submit):
+    name = submit(BY_SEX)
+    small.steward.revoke("ada")
+    assert "has ended" in site.review.queue()[0].flags[0]
+    with pytest.raises(InputError, match="has ended"):
+        site.review.approve(name, "Fine")
+    small.admit("ada")
+    site.review.approve(name)
+
+
+def test_the_history_tells_what_went_to_whom_and_why(site, small, submit, capsys):
+    small.steward.name("Northern General")
+    certified = site.review.approve(model := submit(MODEL), "For the board")
+    assert json.loads(certified.certificate)["institution"] == "Northern General"
+    site.review.reject(submit(BY_SEX, "bob"), "Off topic")
+    ada, bob = (site.access.researcher(small.tokens[who]) for who in ("ada", "bob"))
+    name = submit(OLDER)
+    for who, request, cause in ((bob, name, "no request"), (ada, model, "already approved")):
+        with pytest.raises(InputError, match=cause):
+            site.submissions.withdraw(who, request)
+    site.submissions.withdraw(ada, name)
+    found = [(r.submission.status, r.why) for r in small.steward.history()]
+    assert found == [("withdrawn", ""), ("rejected", "Off topic"), ("approved", "For the board")]
+    assert main(["site", "history", str(small.path), "--search", "ADA pressure board"]) == 0
+    assert re.findall(r"\w{16}", capsys.readouterr().out) == [model]
+    (approval,) = (entry for entry in small.steward.check() if entry["action"] == "approve")
+    assert approval["researcher"] == "ada" and "linear model" in approval["description"]
 
 
 def test_of_racing_approvals_one_succeeds(site, submit):
@@ -171,10 +229,9 @@ def test_of_racing_approvals_one_succeeds(site, submit):
 
 def test_tightened_checks_apply_to_what_waits(site, small, submit):
     submit(BY_SEX)
-    women = str((staff()["sex"] == "F").sum())
-    assert women in json.dumps(site.review.queue()[0].result)
+    assert site.review.queue()[0].result["cells"][0]["levels"] == ["F"]
     (small.path / "checks.toml").write_text("min_people = 300")
-    assert women not in json.dumps(site.review.queue()[0].result)
+    assert site.review.queue()[0].result["cells"][0]["levels"] == ["(other)"]
 
 
 def test_waiting_requests_are_limited(submit):
@@ -239,6 +296,7 @@ def test_a_version_1_certificate_still_verifies():
         "DELETE FROM log WHERE position = (SELECT max(position) FROM log)",
         "UPDATE log_head SET entries = entries - 1",
         "DELETE FROM requests",
+        "INSERT INTO institution VALUES ('Elsewhere')",
         "UPDATE requests SET result = CAST(replace(result, 'sex', 'sey') AS BLOB)",
         """UPDATE researchers SET tables = '["other"]'""",
     ],
@@ -268,8 +326,8 @@ def test_a_certificate_exposes_a_site_put_back(site, small, submit, tmp_path):
 
 
 def test_a_table_whose_standin_fails_its_audit_is_not_stored(small, tmp_path, monkeypatch):
-    def leaky(job, engine, progress):
-        return make_release(replace(job, method="classic", k=2, rows=None), engine, progress)
+    def leaky(job, *others):
+        return make_release(replace(job, method="classic", k=2, rows=None), *others)
 
     monkeypatch.setattr("sosie.site.standins.make_release", leaky)
     staff().write_csv(table := tmp_path / "staff.csv")

@@ -11,6 +11,8 @@ from pathlib import Path
 from browser import chromium, visit
 from servers import serving
 
+import sosie
+
 ROOT = Path(__file__).parents[2]
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -23,9 +25,9 @@ class Shell:
         self.variables = dict(os.environ)
 
     def run(self, block):
-        sosie = f'sosie() {{ {shlex.quote(sys.executable)} -m sosie "$@"; }}'
+        command = f'sosie() {{ {shlex.quote(sys.executable)} -m sosie "$@"; }}'
         done = subprocess.run(
-            ["bash", "-aec", f"{sosie}\n{block}\nenv -0 > variables"],
+            ["bash", "-aec", f"{command}\n{block}\nenv -0 > variables"],
             cwd=self.folder,
             env=self.variables,
             capture_output=True,
@@ -53,10 +55,10 @@ def ask_for_the_model(page, folder):
         page.get_by_role("link", name="Download the stand-in of clinic").click()
     assert standin.value.path().read_bytes() == (folder / "standin.csv").read_bytes()
     page.get_by_role("link", name="clinic", exact=True).click()
-    page.get_by_role("link", name="Cox model").click()
+    page.get_by_role("button", name="Cox model").click()
     assert "patient_id" not in page.content()
     page.get_by_label("Time").select_option("followup_days")
-    page.get_by_label("Event").select_option("relapse")
+    page.get_by_label("Event", exact=True).select_option("relapse")
     for name in ("age", "treatment"):
         page.get_by_role("checkbox", name=name, exact=True).check()
     page.get_by_label("Filter 1: column").select_option("age")
@@ -81,14 +83,13 @@ def ask_for_thin_cells(page, url):
 def decide(page, shell):
     shell.run("sosie site queue hospital")
     page.get_by_role("link", name="Refresh").click()
-    model = page.locator("section", has_text="A Cox model")
-    counts = page.locator("section", has_text="A count of people")
-    assert "fewer than 10 people" in counts.inner_text()
+    page.get_by_role("link", name="A count of people").click()
+    assert "too few people" in page.inner_text("main")
     page.screenshot(path=shell.folder / "steward.png", full_page=True)
-    counts.get_by_label("Reason to reject").fill(MARKUP)
-    counts.get_by_role("button", name="Reject").click()
-    page.get_by_text("The request is rejected.").wait_for()
-    model.get_by_role("button", name="Approve").click()
+    page.get_by_label("Reason to reject").fill(MARKUP)
+    page.get_by_role("button", name="Reject").click()
+    page.get_by_role("link", name="Open the next").click()
+    page.get_by_role("button", name="Approve").click()
     page.get_by_text("Nothing is waiting").wait_for()
 
 
@@ -118,7 +119,11 @@ def test_from_a_table_to_a_verified_certificate(tmp_path, monkeypatch):
         said = [shell.run(block.replace(f"http://127.0.0.1:{port}", here)) for block in later]
         assert "Verified" in said[-1] and "Reproduced" in said[-1]
 
-        researcher = signed_in(browser, here, "Token", shell.variables["SOSIE_TOKEN"], errors)
+        # The same researcher would be led to the result that they already have.
+        token = sosie.open_site("hospital").admit(
+            "other", tables="clinic", until="2999-01-31", purpose="Relapse"
+        )
+        researcher = signed_in(browser, here, "Token", token, errors)
         rehearsed = ask_for_the_model(researcher, tmp_path)
         assert re.search(r"^age\s+(\S+)", said[0], re.MULTILINE)[1].lstrip("-") in rehearsed
         ask_for_thin_cells(researcher, server.url)

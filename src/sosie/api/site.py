@@ -12,6 +12,7 @@ from sosie.errors import InputError, require_extra
 from sosie.options import Context, Progress, choose, silent
 from sosie.site.analysis import (
     Analysis,
+    Asked,
     analyse,
     check_request,
     read_thresholds,
@@ -21,6 +22,7 @@ from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import SchemaInput, read_choices
 
 if TYPE_CHECKING:
+    from sosie.site.history import Record
     from sosie.site.integrity import Rerun
     from sosie.site.review import Entry
     from sosie.site.service import Site
@@ -72,6 +74,18 @@ class Steward:
     def queue(self) -> list["Entry"]:
         """The waiting requests, with results that are not released."""
         return self._site.review.queue()
+
+    def history(self, search: str = "") -> list["Record"]:
+        """The requests that mention every word of `search`, newest first, with their decisions."""
+        from sosie.site.history import search_history
+
+        return search_history(self._site.folder, search)
+
+    def name(self, institution: str) -> None:
+        """Say who runs the site. Certificates give this name from now on."""
+        from sosie.site.service import name_site
+
+        name_site(self._site, institution)
 
     def approve(self, request: str, why: str = "") -> None:
         """A flagged result takes a reason, which is logged and not shown to the researcher."""
@@ -146,7 +160,7 @@ def rehearse(
     asked = read_request(request)
     standin = load(table, read or ReadOptions(), read_choices(schema)).table
     check_request(asked, standin)
-    return analyse(asked, standin, read_thresholds({}))
+    return analyse(Asked.on_standin(asked, standin, read_thresholds({})))
 
 
 def verify_result(folder: File, key: File) -> dict[str, Any]:

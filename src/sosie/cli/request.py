@@ -51,11 +51,24 @@ def list_requests(site: Url) -> None:
       sosie request list --site https://site.example
     """
     lines = [
-        f"{each['id']}  {each['status']:8}  {each['description']}"
+        f"{each['id']}  {each['status']:9}  {each['description']}"
         + (f" Why: {each['why']}" if each["why"] else "")
         for each in sosie.connect(site).requests()
     ]
     show_lines(lines or ["You have made no request."])
+
+
+def withdraw(
+    request: Annotated[str, Argument(metavar="ID", help="What submit printed.")], site: Url
+) -> None:
+    """Take back a request that is still waiting.
+
+    \b
+    Example:
+      sosie request withdraw 3f9c2a7d1b0e8c44 --site https://site.example
+    """
+    sosie.connect(site).withdraw(request)
+    print(f"Withdrew {request}.")
 
 
 def fetch(
@@ -123,4 +136,4 @@ def verify(
     show_lines(lines)
 
 
-COMMANDS = (standin, rehearse, submit, fetch, verify, list_requests)
+COMMANDS = (standin, rehearse, submit, withdraw, fetch, verify, list_requests)

@@ -33,8 +33,22 @@ def init(folder: Folder) -> None:
     secret = sosie.create_site(folder)
     checks, key = folder / "checks.toml", folder / "site.pub"
     show_notes([f"The output checks are in {checks}. Publish {key}: it verifies certificates."])
-    show_notes([_ONCE])
+    show_notes(["To put your institution on them, run sosie site name.", _ONCE])
     print(secret)
+
+
+def name(
+    folder: Folder,
+    institution: Annotated[str, Argument(metavar="INSTITUTION", help="Who runs the site.")],
+) -> None:
+    """Name the institution that certificates give from now on.
+
+    \b
+    Example:
+      sosie site name hospital "Northern General Hospital"
+    """
+    sosie.open_site(folder).name(institution)
+    print(f"Certificates now name {printable(institution)}.")
 
 
 def reset_secret(folder: Folder) -> None:
@@ -126,6 +140,7 @@ def serve(
 
 if TYPE_CHECKING:
     from sosie.site.review import Entry
+    from sosie.site.submissions import Submission
 
 
 def queue(folder: Folder, json: flags.Json = None) -> None:
@@ -143,6 +158,26 @@ def queue(folder: Folder, json: flags.Json = None) -> None:
         write_outputs([Output(json, text.encode(), private=True)])
     blocks = ("\n  ".join(map(printable, _lines(entry))) for entry in entries)
     print("\n\n".join(blocks) or "Nothing is waiting.")
+
+
+def history(
+    folder: Folder,
+    search: Annotated[
+        str, Option(metavar="WORDS", help="Only requests that mention all of these.")
+    ] = "",
+) -> None:
+    """Show what went to whom and why, newest first.
+
+    \b
+    Example:
+      sosie site history hospital --search "researcher-1 approved"
+    """
+    blocks = []
+    for record in sosie.open_site(folder).history(search):
+        decision = f"{record.submission.status.capitalize()} {record.decided}".strip()
+        lines = [*_heading(record.submission), f"{decision}. {record.why}".strip()]
+        blocks.append("\n  ".join(map(printable, lines + [f"Flag: {f}" for f in record.flags])))
+    print("\n\n".join(blocks) or "No request was found.")
 
 
 def approve(
@@ -179,14 +214,17 @@ def reject(
     print(f"Rejected {request}.")
 
 
-def _lines(entry: "Entry") -> Iterator[str]:
-    from sosie.site.analysis import result_lines
-
-    asked = entry.submission
+def _heading(asked: "Submission") -> Iterator[str]:
     yield f"{asked.id}  from {asked.researcher}, {asked.submitted}"
     yield f"Purpose: {asked.purpose}"
     yield f"Request: {asked.request.describe()}"
     yield f"Table: {asked.request.table}, version {asked.version}"
+
+
+def _lines(entry: "Entry") -> Iterator[str]:
+    from sosie.site.analysis import result_lines
+
+    yield from _heading(entry.submission)
     if entry.result is not None:
         yield from (f"  {line}" for line in result_lines(entry.result))
     yield from [f"Flag: {flag}" for flag in entry.flags] or ["No flags."]
@@ -243,6 +281,7 @@ def log(folder: Folder) -> None:
 
 COMMANDS = (
     init,
+    name,
     add,
     admit,
     revoke,
@@ -250,6 +289,7 @@ COMMANDS = (
     queue,
     approve,
     reject,
+    history,
     rerun,
     check,
     log,

@@ -1,1 +1,1 @@
-"""What rests on too few people: the floor, outliers, rounding and influence. Arrays only."""
+"""What rests on too few people: floors, outliers, rounding, influence and noise. Arrays only."""

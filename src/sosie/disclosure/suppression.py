@@ -30,12 +30,12 @@ class Thresholds:
 def why_disclosive(values: Floats, limits: Thresholds) -> str | None:
     """What is wrong with the group, to follow "because", or None."""
     if len(values) < limits.min_people:
-        return f"fewer than {limits.min_people} people are in it, or nobody"
+        return "too few people are in it, or nobody"
     holders = np.unique(values, return_counts=True)[1]
     if len(values) - holders.max() < limits.min_people:
-        return f"all, or all but fewer than {limits.min_people}, have the same value"
+        return "all, or all but a few, have the same value"
     if len(holders) <= SOLVABLE and holders.min() < limits.min_people:
-        return f"it has three values, and fewer than {limits.min_people} people have one of them"
+        return "it has three values, and too few people have one of them"
     second, largest = np.partition(np.abs(values), -2)[-2:]
     total = np.abs(values).sum()
     if largest + second >= limits.max_two_largest * total:
@@ -51,7 +51,7 @@ def why_disclosive(values: Floats, limits: Thresholds) -> str | None:
 def why_few_outcomes(events: Bools, limits: Thresholds, *, both: bool) -> str | None:
     """The same for a group's events. With `both`, those without the event must be enough too."""
     if events.sum() < limits.min_people or (both and (~events).sum() < limits.min_people):
-        return f"fewer than {limits.min_people} people in it have one of the outcomes"
+        return "too few people in it have one of the outcomes"
     return None
 
 

@@ -52,6 +52,10 @@ class Access:
             (stored,) = database.execute("SELECT secret_hash FROM steward").fetchone()
         return hmac.compare_digest(stored, _hashed(secret))
 
+    def note_sign_in(self, role: str, caller: str) -> None:
+        with self.folder.writing() as database:
+            log.append(database, self.folder.key, "sign-in", role=role, caller=caller)
+
     def reset_secret(self) -> str:
         with self.folder.writing() as database:
             secret = _new_secret("steward")
@@ -100,6 +104,13 @@ def admitted(database: sqlite3.Connection, token_hash: str) -> Researcher:
         raise NotAdmittedError
     tables, until = tuple(json.loads(row["tables"])), date.fromisoformat(row["until"])
     return Researcher(row["name"], tables, row["purpose"], until, token_hash)
+
+
+def admissions(database: sqlite3.Connection) -> set[tuple[str, str]]:
+    """Each researcher with each table that they may use today."""
+    query = "SELECT name, tables FROM researchers WHERE NOT revoked AND until >= ?"
+    rows = database.execute(query, (str(_today()),))
+    return {(name, table) for name, tables in rows for table in json.loads(tables)}
 
 
 def _today() -> date:

@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from sosie.errors import SosieError, WithheldError
 from sosie.site.access import Researcher
 from sosie.site.background import computing
+from sosie.site.pages.browser import unrouted
 from sosie.site.pages.researcher import ResearcherPages
 from sosie.site.pages.steward import StewardPages
 from sosie.site.refusals import RefusedError
+from sosie.site.refused_calls import RefusalLog
 from sosie.site.service import Site
 from sosie.web.guard import CallLimits, Guard, quiet_application, refusal
 from sosie.web.listening import listen, run
@@ -39,10 +42,11 @@ def build_app(site: Site, limits: CallLimits = LIMITS) -> ASGIApp:
 
     app = quiet_application(lifespan)
     app.add_exception_handler(SosieError, _refuse)
+    app.add_exception_handler(HTTPException, _no_route)
     app.include_router(_api(site))
     ResearcherPages(site).add_to(app)
     StewardPages(site).add_to(app)
-    return Guard(app, limits)
+    return RefusalLog(Guard(app, limits), site.folder)
 
 
 def _api(site: Site) -> APIRouter:
@@ -51,7 +55,9 @@ def _api(site: Site) -> APIRouter:
 
     def bearer(request: Request) -> Researcher:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        return site.access.researcher(token if scheme.lower() == "bearer" else "")
+        who = site.access.researcher(token if scheme.lower() == "bearer" else "")
+        request.state.caller = who.name
+        return who
 
     @router.get("/tables/{name}/standin")
     def standin(name: str, who: Annotated[Researcher, Depends(bearer)]) -> Response:
@@ -77,6 +83,11 @@ def _api(site: Site) -> APIRouter:
         # As texts, because their exact bytes are signed.
         return {"result": certified.result.decode(), "certificate": certified.certificate.decode()}
 
+    @router.post("/requests/{name}/withdraw")
+    def withdraw(name: str, who: Annotated[Researcher, Depends(bearer)]) -> dict[str, str]:
+        site.submissions.withdraw(who, name)
+        return {"id": name, "status": "withdrawn"}
+
     return router
 
 
@@ -90,6 +101,13 @@ async def _json_object(request: Request) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise RefusedError("The body is not a request. Send one JSON object.")
     return content
+
+
+def _no_route(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    if request.url.path.startswith("/api/"):
+        return refusal(error.status_code, "The API has no such call. See the manual.")
+    return unrouted(request.url.path, error.status_code)
 
 
 def _refuse(_: Request, error: Exception) -> Response:

@@ -11,8 +11,9 @@ from typing import Any
 from sosie.errors import InputError, WithheldError
 from sosie.site import signing
 
-FORMAT = 1
+FORMAT = 2
 RESULT_FILE, CERTIFICATE_FILE, PAGE_FILE = "result.json", "certificate.json", "certificate.html"
+CSV_FILE = "result.csv"
 _KIND = "certificate"
 
 
@@ -22,6 +23,11 @@ class Certified:
 
     result: bytes
     certificate: bytes
+
+
+def is_exact(certificate: Mapping[str, Any]) -> bool:
+    """Whether its result is of version 1, and so has no noise."""
+    return bool(certificate["format"] == 1)
 
 
 def software() -> dict[str, str]:
@@ -54,10 +60,10 @@ def read_certificate(content: bytes, key: signing.PublicKey) -> dict[str, Any]:
         raise WithheldError(
             "Not verified: the certificate was changed, or signed with another site's key."
         )
-    if certificate["format"] != FORMAT:
+    if certificate["format"] > FORMAT:
         raise InputError(
             f"The certificate has format version {certificate['format']}, and this sosie reads "
-            f"version {FORMAT}. Upgrade sosie."
+            f"up to version {FORMAT}. Upgrade sosie."
         )
     return certificate
 

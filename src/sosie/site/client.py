@@ -15,6 +15,7 @@ from sosie.documents import read_toml
 from sosie.errors import InputError, WithheldError
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.site.analysis import Request, parse_request
+from sosie.site.analysis.results import result_csv
 from sosie.site.refusals import check_name
 from sosie.table import SYNTHETIC, check_writable, encode, to_frame
 from sosie.table.source import load_synthetic
@@ -70,14 +71,16 @@ class Connection:
         except (LookupError, TypeError):
             raise _not_a_site() from None
 
+    def withdraw(self, request: str) -> None:
+        """Take back a request that is still waiting."""
+        self._ask("POST", f"requests/{_checked_id(request)}/withdraw")
+
     def fetch(self, request: str, output: File | None = None) -> dict[str, Any]:
         """The result. Raises `WithheldError` until it is approved.
 
-        The folder `output` gets result.json, certificate.json and certificate.html.
+        The folder `output` gets result.json, result.csv, certificate.json and certificate.html.
         """
-        if not _ID.fullmatch(request):
-            raise InputError("That is not a request's ID. Give the one that submit printed.")
-        answer = self._ask("GET", f"requests/{request}")
+        answer = self._ask("GET", f"requests/{_checked_id(request)}")
         try:
             texts = {f"{name}.json": answer[name] for name in ("certificate", "result")}
             certificate, result = map(json.loads, texts.values())
@@ -86,9 +89,8 @@ class Connection:
         if output is not None:
             from sosie.site.pages.views import certificate_page
 
-            _write(
-                Path(output), texts | {"certificate.html": certificate_page(certificate, result)}
-            )
+            texts["certificate.html"] = certificate_page(certificate, result)
+            _write(Path(output), texts | {"result.csv": result_csv(result).decode()})
         return result
 
     def _send(self, method: str, path: str, content: object = None) -> bytes:
@@ -123,6 +125,12 @@ def read_request(request: Asking) -> Request:
     if isinstance(request, Mapping):
         return parse_request(request)
     return parse_request(read_toml(Path(request), "request"))
+
+
+def _checked_id(request: str) -> str:
+    if not _ID.fullmatch(request):
+        raise InputError("That is not a request's ID. Give the one that submit printed.")
+    return request
 
 
 def _write(folder: Path, texts: Mapping[str, str]) -> None:

@@ -19,10 +19,11 @@ from sosie.web.database import Format, open_database, transaction
 DATABASE, PRIVATE_KEY, PUBLIC_KEY, CHECKS = "site.sqlite", "site.key", "site.pub", "checks.toml"
 TABLES, DRAFTS = "tables", "drafts"
 
+_INSTITUTION = "CREATE TABLE institution (name TEXT NOT NULL)"
 FORMAT = Format(
     "site",
     application_id=0x536F5369,
-    version=1,
+    version=2,
     tables=(
         "CREATE TABLE steward (secret_hash TEXT NOT NULL)",
         """CREATE TABLE researchers (
@@ -38,8 +39,14 @@ FORMAT = Format(
             result BLOB, certificate BLOB)""",
         "CREATE TABLE log (position INTEGER PRIMARY KEY, entry BLOB NOT NULL)",
         "CREATE TABLE log_head (entries INTEGER NOT NULL, hash TEXT NOT NULL, signature TEXT)",
+        _INSTITUTION,
     ),
+    migrations=((_INSTITUTION,),),
 )
+
+
+def draft_file(request: str) -> str:
+    return f"{DRAFTS}/{request}.json"
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,17 @@ class Folder:
         """Read at each use, so that an edit applies to all that is not yet released."""
         with _for_the_steward():
             return read_thresholds(read_toml(self.path / CHECKS, "checks"))
+
+    def institution(self) -> str:
+        """Who runs the site; empty until the steward says."""
+        with self.reading() as database:
+            return next((name for (name,) in database.execute("SELECT name FROM institution")), "")
+
+    def has_draft(self, request: str) -> bool:
+        return (self.path / draft_file(request)).exists()
+
+    def discard_draft(self, request: str) -> None:
+        (self.path / draft_file(request)).unlink(missing_ok=True)
 
     @contextmanager
     def reading(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:

@@ -8,8 +8,10 @@ from typing import Any
 
 from sosie.errors import WithheldError
 from sosie.site import certificates, log, signing
-from sosie.site.analysis import analyse, parse_request, read_thresholds, same_result
+from sosie.site.analysis import Asked, analyse, parse_request, read_thresholds, same_result
+from sosie.site.analysis.exact import exact_result
 from sosie.site.certificates import Certified
+from sosie.site.drafts import site_noise
 from sosie.site.refusals import FolderError
 from sosie.site.service import Site
 from sosie.site.tables import Version
@@ -40,6 +42,7 @@ def check_site(site: Site, anchors: Iterable[bytes] = ()) -> Entries:
         try:
             _check_grants(database, entries)
             _check_requests(database, entries)
+            _check_name(database, entries)
         except ValueError:
             raise _differs("requests or researchers") from None
         released = database.execute(
@@ -71,8 +74,10 @@ def rerun(site: Site, content: bytes) -> Rerun:
     if version.to_dict() != certificate["table"]:
         raise WithheldError("Not reproduced: the stored table is not the certified one.")
     request = parse_request(certificate["request"])
-    table, _ = site.tables.real(version)
-    result = analyse(request, table, read_thresholds(certificate["thresholds"])).result
+    noise = None if certificates.is_exact(certificate) else site_noise(site.folder, version)
+    thresholds = read_thresholds(certificate["thresholds"])
+    asked = Asked(request, *site.tables.real(version), thresholds, noise)
+    result = analyse(asked).result if noise else exact_result(asked)
     exact = signing.digest(signing.readable(result)) == certificate["result_sha256"]
     same = exact or same_result(result, _released(site, certificate))
     with site.folder.writing() as database:
@@ -107,7 +112,7 @@ def _check_grants(database: sqlite3.Connection, entries: Entries) -> None:
 
 
 def _check_requests(database: sqlite3.Connection, entries: Entries) -> None:
-    logged, outcomes = {}, {"approve": "approved", "reject": "rejected"}
+    logged, outcomes = {}, {"approve": "approved", "reject": "rejected", "withdraw": "withdrawn"}
     for e in entries:
         if e["action"] == "submit":
             logged[e["id"]] = [e["request"], e["researcher"], e["version"], "waiting"]
@@ -116,6 +121,12 @@ def _check_requests(database: sqlite3.Connection, entries: Entries) -> None:
     rows = database.execute("SELECT id, request, researcher, version, status FROM requests")
     if logged != {name: [json.loads(request), *rest] for name, request, *rest in rows}:
         raise _differs("requests")
+
+
+def _check_name(database: sqlite3.Connection, entries: Entries) -> None:
+    logged = [e["institution"] for e in entries if e["action"] == "name"]
+    if logged[-1:] != [name for (name,) in database.execute("SELECT name FROM institution")]:
+        raise _differs("names")
 
 
 def _check_anchor(certificate: dict[str, Any], entries: Entries) -> None:

@@ -10,7 +10,8 @@ from sosie.site import log, signing
 from sosie.site.access import Access
 from sosie.site.analysis import DEFAULT_CHECKS
 from sosie.site.folder import Folder
-from sosie.site.review import Drafts, Review
+from sosie.site.refusals import check_text
+from sosie.site.review import Review
 from sosie.site.submissions import Submissions
 from sosie.site.tables import Tables
 
@@ -38,8 +39,16 @@ def open_site(path: Path) -> Site:
         raise InputError(f"Other users can enter the site {str(path)!r}. Run chmod 700 on it.")
     with folder.reading():
         tables = Tables(folder)
-    review = Review(folder, tables, Drafts(folder, tables))
-    return Site(folder, Access(folder), tables, Submissions(folder, tables), review)
+    return Site(folder, Access(folder), tables, Submissions(folder, tables), Review(folder, tables))
+
+
+def name_site(site: Site, institution: str) -> None:
+    """Certificates give this name from now on."""
+    institution = check_text(institution, "institution's name")
+    with site.folder.writing() as database:
+        database.execute("DELETE FROM institution")
+        database.execute("INSERT INTO institution VALUES (?)", (institution,))
+        log.append(database, site.folder.key, "name", institution=institution)
 
 
 def create_site(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Ed25519 keys and signatures, and the one way in which signed JSON is spelt."""
 
 import hashlib
+import hmac
 import json
 from pathlib import Path
 
@@ -60,6 +61,10 @@ def read_public_key(path: Path) -> PublicKey:
 
 def key_id(key: PublicKey) -> str:
     return digest(key.public_bytes_raw())
+
+
+def derive_secret(key: PrivateKey, use: str) -> bytes:
+    return hmac.digest(key.private_bytes_raw(), _message(use, b""), "sha256")
 
 
 def sign(key: PrivateKey, kind: str, content: bytes) -> str:

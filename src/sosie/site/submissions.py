@@ -25,6 +25,7 @@ class Status(StrEnum):
     WAITING = "waiting"
     APPROVED = "approved"
     REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,22 @@ class Submission:
     status: Status
     why: str = ""
 
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"request": self.request.to_dict()}
+
 
 @dataclass(frozen=True)
 class Submissions:
     folder: Folder
     tables: Tables
 
-    def submit(self, researcher: Researcher, content: Mapping[str, Any]) -> str:
-        """The request's ID, once it is on the disk."""
+    def submit(
+        self, researcher: Researcher, content: Mapping[str, Any], *, once: bool = False
+    ) -> str:
+        """The request's ID, once it is on the disk.
+
+        With `once`, an equal request of theirs that waits or was approved is not made again.
+        """
         try:
             request = parse_request(content)
             researcher.require_table(request.table)
@@ -60,12 +69,14 @@ class Submissions:
         name, asked = secrets.token_hex(8), request.to_dict()
         with self.folder.writing() as database:
             who = admitted(database, researcher.token_hash)
-            (waiting,) = database.execute(
-                "SELECT count(*) FROM requests WHERE researcher = ? AND status = 'waiting'",
-                (who.name,),
-            ).fetchone()
-            if waiting >= MAX_WAITING:
-                raise TooManyError(f"The limit is {MAX_WAITING} waiting requests. Ask the steward.")
+            same = (
+                "researcher = ? AND purpose = ? AND request = ? AND version = ? "
+                "AND status IN ('waiting', 'approved')"
+            )
+            keys = who.name, who.purpose, json.dumps(asked), str(version.version)
+            if once and (earlier := select(database, same, *keys)):
+                return earlier[-1].id
+            _require_room(database, who)
             database.execute(
                 "INSERT INTO requests (id, researcher, purpose, request, version, submitted, "
                 "status) VALUES (?, ?, ?, ?, ?, ?, 'waiting')",
@@ -74,6 +85,10 @@ class Submissions:
             details = {"researcher": who.name, "request": asked, "version": version.version}
             log.append(database, self.folder.key, "submit", id=name, **details)
         return name
+
+    def require_room(self, researcher: Researcher) -> None:
+        with self.folder.reading() as database:
+            _require_room(database, researcher)
 
     def submissions(self, researcher: Researcher) -> list[Submission]:
         """Their own, oldest first, on the tables that they are still admitted to."""
@@ -88,11 +103,27 @@ class Submissions:
             raise NotFoundError("You have no request with that ID. Check it.")
         return own[0]
 
+    def withdraw(self, researcher: Researcher, name: str) -> None:
+        """To withdraw it twice is no error."""
+        self.submission(researcher, name)
+        with self.folder.writing() as database:
+            admitted(database, researcher.token_hash)
+            status = select(database, "id = ?", name)[0].status
+            if status is Status.WITHDRAWN:
+                return
+            if status is not Status.WAITING:
+                raise RefusedError(f"Request {name} is already {status}, and cannot be withdrawn.")
+            database.execute("UPDATE requests SET status = 'withdrawn' WHERE id = ?", (name,))
+            log.append(database, self.folder.key, "withdraw", id=name, researcher=researcher.name)
+        self.folder.discard_draft(name)
+
     def fetch(self, researcher: Researcher, name: str) -> Certified:
         """Raises `WithheldError` unless the request is approved."""
         submission = self.submission(researcher, name)
         if submission.status is Status.REJECTED:
             raise WithheldError(f"Request {name} was rejected: {submission.why}")
+        if submission.status is Status.WITHDRAWN:
+            raise WithheldError(f"Request {name} was withdrawn. Submit it again.")
         if submission.status is not Status.APPROVED:
             raise WithheldError(f"Request {name} is waiting for the steward. Try again later.")
         with self.folder.writing() as database:
@@ -100,6 +131,12 @@ class Submissions:
             log.append(database, self.folder.key, "fetch", id=name, researcher=researcher.name)
             query = "SELECT result, certificate FROM requests WHERE id = ?"
             return Certified(*database.execute(query, (name,)).fetchone())
+
+
+def _require_room(database: sqlite3.Connection, who: Researcher) -> None:
+    query = "SELECT count(*) FROM requests WHERE researcher = ? AND status = 'waiting'"
+    if database.execute(query, (who.name,)).fetchone()[0] >= MAX_WAITING:
+        raise TooManyError(f"The limit is {MAX_WAITING} waiting requests. Withdraw one.")
 
 
 def select(database: sqlite3.Connection, condition: str, *values: str) -> list[Submission]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from sosie.site.drafts import Drafts
 from sosie.site.service import open_site
 from sosie.site.submissions import select
 
@@ -20,7 +21,7 @@ def work(path: Path) -> None:
             with site.folder.reading() as database:
                 found = select(database, "id = ? AND status = 'waiting'", line.strip())
             for submission in found:
-                site.review.drafts.current(submission)
+                Drafts(site.folder, site.tables).current(submission)
         print(flush=True)
 
 

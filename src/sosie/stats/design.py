@@ -1,5 +1,6 @@
 """Turn a formula and a table into a design matrix, with a coding that fits other tables too."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
@@ -37,17 +38,25 @@ class Coding:
 
 
 def fit_coding(
-    formula: Formula, real: Table, floor: int = FEW_PEOPLE, *, by_size: bool = False
+    formula: Formula,
+    real: Table,
+    floor: int = FEW_PEOPLE,
+    *,
+    by_size: bool = False,
+    references: Mapping[str, float] | None = None,
 ) -> Coding:
     """A level that fewer than `floor` complete rows hold counts as a missing value.
 
-    The reference is the first level left or, `by_size`, the commonest.
+    The reference is the one in `references`, else the first level or, `by_size`, the commonest.
     Raises `InputError` if no model can be set up.
     """
     for factor in (formula.outcome, *formula.inputs):
         if factor.transform is Transform.LOG and np.any(_cells(real, factor.column) <= 0):
             refuse(formula.text, f"needs {factor.column!r} to be above 0 throughout. Drop log().")
     levels = _common_levels(formula, real, floor, by_size)
+    for factor, held in levels.items():
+        if references and factor.column in references:
+            levels[factor] = held[np.argsort(held != references[factor.column], kind="stable")]
     family, event = _family(formula, real, floor)
     terms = formula.terms if family is Family.COX else ((), *formula.terms)
     choices = [[_parts(formula, term, factor, levels) for factor in term] for term in terms]

@@ -93,9 +93,20 @@ class Formula:
         return tuple(dict.fromkeys((self.outcome.column, *event, *predictors)))
 
 
+class FormulaError(InputError):
+    """`cause` ends the sentence, for a caller whose user never saw the formula."""
+
+    def __init__(self, text: str, cause: str) -> None:
+        super().__init__(text, cause)
+        self.text, self.cause = text, cause
+
+    def __str__(self) -> str:
+        shown = self.text if len(self.text) <= 80 else self.text[:77] + "..."
+        return f"The formula {shown!r} {self.cause}"
+
+
 def refuse(text: str, cause: str) -> NoReturn:
-    shown = text if len(text) <= 80 else text[:77] + "..."
-    raise InputError(f"The formula {shown!r} {cause}")
+    raise FormulaError(text, cause)
 
 
 def spell_name(name: str) -> str:

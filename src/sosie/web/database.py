@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from sosie.errors import InputError
 
@@ -15,12 +15,16 @@ _PRAGMAS = ("journal_mode=DELETE", "synchronous=EXTRA", "fullfsync=ON", "secure_
 
 @dataclass(frozen=True)
 class Format:
-    """`name` is for messages, and `application_id` tells this kind of file from others."""
+    """`name` is for messages, and `application_id` tells this kind of file from others.
+
+    `migrations[0]` holds the statements that turn version 1 into version 2, and so on.
+    """
 
     name: str
     application_id: int
     version: int
     tables: tuple[str, ...]
+    migrations: tuple[tuple[str, ...], ...] = ()
 
 
 @contextmanager
@@ -32,7 +36,7 @@ def open_database(path: Path, kind: Format, *, create: bool) -> Iterator[sqlite3
                 path.touch(mode=0o600)
             path.stat()
             database = sqlite3.connect(
-                f"{path.resolve().as_uri()}?mode=rw",
+                database_uri(path.resolve()),
                 uri=True,
                 timeout=_BUSY_SECONDS,
                 isolation_level=None,
@@ -48,6 +52,19 @@ def open_database(path: Path, kind: Format, *, create: bool) -> Iterator[sqlite3
             raise _unusable(path, kind, error) from None
 
 
+def database_uri(path: PurePath) -> str:
+    r"""SQLite refuses a host in the address, so that of a Windows share goes into the path.
+
+    >>> from pathlib import PureWindowsPath
+    >>> database_uri(PureWindowsPath(r"\\server\share\my site.sqlite"))
+    'file:////server/share/my%20site.sqlite?mode=rw'
+    >>> database_uri(PureWindowsPath(r"C:\site.sqlite"))
+    'file:///C:/site.sqlite?mode=rw'
+    """
+    rest = path.as_uri().removeprefix("file://")
+    return f"file://{rest if rest.startswith('/') else f'//{rest}'}?mode=rw"
+
+
 @contextmanager
 def transaction(database: sqlite3.Connection) -> Iterator[None]:
     """On leaving, all is on the disk, or nothing is."""
@@ -61,7 +78,8 @@ def _prepare(database: sqlite3.Connection, path: Path, kind: Format, create: boo
         blank = create and not database.execute("SELECT 1 FROM sqlite_master").fetchall()
         if not blank and _pragma(database, "application_id") != kind.application_id:
             raise _unusable(path, kind, "it is another kind of file")
-        if not blank and (version := _pragma(database, "user_version")) != kind.version:
+        version = kind.version if blank else _pragma(database, "user_version")
+        if not 1 <= version <= kind.version:
             raise InputError(
                 f"The {kind.name} {str(path)!r} has format version {version}, and this sosie "
                 f"reads version {kind.version}. Upgrade sosie."
@@ -70,6 +88,8 @@ def _prepare(database: sqlite3.Connection, path: Path, kind: Format, create: boo
             database.execute(f"PRAGMA {pragma}")
         if create:
             path.chmod(0o600)
+        if version < kind.version:
+            _migrate(database, kind)
         if blank:
             with transaction(database):
                 for table in kind.tables:
@@ -78,6 +98,15 @@ def _prepare(database: sqlite3.Connection, path: Path, kind: Format, create: boo
                 database.execute(f"PRAGMA user_version={kind.version}")
     except sqlite3.DatabaseError as error:
         raise _unusable(path, kind, error) from None
+
+
+def _migrate(database: sqlite3.Connection, kind: Format) -> None:
+    with transaction(database):
+        # Read again under the lock, as another process may have come first.
+        for statements in kind.migrations[_pragma(database, "user_version") - 1 :]:
+            for statement in statements:
+                database.execute(statement)
+        database.execute(f"PRAGMA user_version={kind.version}")
 
 
 def _pragma(database: sqlite3.Connection, name: str) -> int:

@@ -61,6 +61,8 @@ def run(app: "ASGIApp", listener: Listener) -> None:
     # Imported late: a researcher's client asks `is_loopback`, and has no server library.
     import uvicorn
 
+    from sosie.web.protocol import LimitedProtocol
+
     config = uvicorn.Config(
         app,
         access_log=False,
@@ -68,6 +70,7 @@ def run(app: "ASGIApp", listener: Listener) -> None:
         log_level="error",
         proxy_headers=False,
         server_header=False,
+        http=LimitedProtocol,
         ws="none",
         lifespan="on",
         timeout_graceful_shutdown=5,

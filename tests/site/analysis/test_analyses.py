@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.api as sm
+from asking import asked, findings, request, where
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import people
@@ -11,19 +12,16 @@ from scipy.optimize import linprog
 from sosie import InputError
 from sosie.disclosure.suppression import protect
 from sosie.site.analysis import (
-    Asked,
     analyse,
     check_request,
-    ledger_flags,
     parse_request,
-    person_keys,
     read_thresholds,
 )
 from sosie.site.analysis.models import prepare
+from sosie.site.analysis.results import result_csv, result_lines
 from sosie.stats.regression import fit_sample
 from sosie.table import load
 
-LIMITS = read_thresholds({})
 REAL = people(1000).with_columns(
     pl.Series("lone", [1] + [0] * 999),
     pl.Series("patient_id", [f"P{i}" for i in range(1000)]),
@@ -32,19 +30,11 @@ REAL[0, "age"] = 104
 LINEAR = {"analysis": "linear", "outcome": "pressure", "predictors": ["age", "sex"]}
 
 
-def request(**keys):
-    return parse_request({"table": "t", "analysis": "table"} | keys)
-
-
 def run(frame=REAL, **keys):
-    return analyse(request(**keys), load(frame).table, LIMITS)
+    return analyse(asked(frame, **keys))
 
 
-def where(column, op, value):
-    return [{"column": column, "op": op, "value": value}]
-
-
-def test_counts_and_summaries_are_those_of_plain_code():
+def test_counts_and_summaries_are_those_of_plain_code_but_for_noise():
     found = run(
         analysis="summary",
         of="weight",
@@ -55,10 +45,12 @@ def test_counts_and_summaries_are_those_of_plain_code():
     assert found.flags == ()
     own = REAL.filter(pl.col("age").is_between(40, 59), sex="M", smoker="no")["weight"]
     cell = found.result["cells"][4]
-    assert (cell["levels"], cell["people"]) == (["M", "40 to under 60"], len(own))
+    assert cell["levels"] == ["M", "40 to under 60"]
+    assert cell["people"] == pytest.approx(len(own), abs=8)
     assert [cell[k] for k in ("mean", "sd", "median")] == pytest.approx(
-        [own.mean(), own.std(), own.median()], rel=1e-5
+        [own.mean(), own.std(), own.median()], abs=4 * cell["noise"]
     )
+    assert cell["noise"] < cell["se"] / 2
     assert not {"min", "max"} & cell.keys()
 
 
@@ -70,9 +62,9 @@ def test_a_filter_on_a_column_of_the_table_suppresses_nothing():
 @pytest.mark.parametrize("keys", [{}, {"analysis": "summary", "of": "income"}, LINEAR])
 def test_a_one_person_filter_is_flagged_and_shows_nothing(keys):
     found = run(**keys, where=where("age", ">", 100))
-    assert "select fewer than 10" in found.flags[0]
+    assert "select too few" in found.flags[0]
     assert "withheld" in found.result or found.result["cells"][0]["people"] is None
-    assert "leave out fewer" in run(**keys, where=where("age", "<", 100)).flags[0]
+    assert "leaves out few" in run(**keys, where=where("age", "<", 100)).flags[0]
     assert run(**keys, where=where("age", ">", 50)).flags == ()
 
 
@@ -97,9 +89,9 @@ def test_a_cell_that_gives_an_amount_away_is_suppressed(amounts, cause):
 
 
 def test_the_p_percent_rule_holds_where_dominance_is_allowed():
-    planted = load(REAL.with_columns(REAL["income"].clone().scatter(0, 9e8))).table
+    planted = REAL.with_columns(REAL["income"].clone().scatter(0, 9e8))
     found = analyse(
-        request(analysis="summary", of="income"), planted, read_thresholds({"max_two_largest": 1})
+        asked(planted, read_thresholds({"max_two_largest": 1}), analysis="summary", of="income")
     )
     assert "estimated within 10%" in found.flags[0]
 
@@ -151,7 +143,7 @@ def test_a_model_that_rests_on_few_people_gives_no_coefficient(keys, cause):
 
 def test_models_agree_with_statsmodels_on_the_trial(reference):
     table, trial = (
-        load(reference / "actg175.csv").table,
+        load(reference / "actg175.csv"),
         pd.read_csv(reference / "actg175.csv", sep=";"),
     )
     x, arms = (
@@ -167,22 +159,20 @@ def test_models_agree_with_statsmodels_on_the_trial(reference):
         ),
     ]
     for keys, theirs in references:
-        asked = request(**{"predictors": ["age", "cd40"]} | keys)
-        ours, found = fit_sample(prepare(asked, table).sample), analyse(asked, table, LIMITS)
+        model = asked(table, **{"predictors": ["age", "cd40"]} | keys)
+        ours, found = fit_sample(prepare(model).sample), analyse(model)
         assert np.allclose(
             [ours.coefficients, ours.errors], [theirs.params, theirs.bse], rtol=0, atol=1e-6
         )
         assert found.flags == ()
-    ratios = np.exp([b["value"] for b in found.result["coefficients"].values()])
-    assert ratios.round(3).tolist() == [0.492, 0.525, 0.586]
+        given = pl.DataFrame(list(found.result["coefficients"].values()))
+        assert (abs(given["value"].to_numpy() - theirs.params) < 0.6 * theirs.bse).all()
+        assert np.allclose(given["se"], theirs.bse, rtol=0.2)
+    assert np.exp(ours.coefficients).round(3).tolist() == [0.492, 0.525, 0.586]
 
 
 def flagged(new, old, new_frame=REAL, old_frame=REAL):
-    asked = [
-        Asked("r1", request(**keys), source.table, person_keys(source), LIMITS)
-        for keys, source in ((new, load(new_frame)), (old, load(old_frame)))
-    ]
-    return bool(ledger_flags(asked[0], asked[1:]))
+    return bool(findings(asked(new_frame, **new), asked(old_frame, **old)))
 
 
 def test_the_ledger_sees_one_person_between_two_results():
@@ -215,6 +205,15 @@ def test_the_ledger_follows_people_into_a_newer_version(frame):
         ({"where": where("age", ">", "old")}, "a number"),
         ({"where": where("age", ">", 10**400)}, "10\\^18"),
         ({"where": where("job", ">", "a")}, "labels"),
+        ({"where": where("job", "!=", "nurse, clerk")}, "no label 'nurse, clerk'"),
+        ({"where": where("job", "not in", ["nurse", "clerc"])}, "Did you mean 'clerk'"),
+        ({"where": where("job", "not in", [])}, "no value"),
+        ({"by": "income"}, "Cut it into bands"),
+        (LINEAR | {"reference": {"sex": "X"}}, "no label 'X'"),
+        (LINEAR | {"reference": {"job": "nurse"}}, "no predictor"),
+        (LINEAR | {"predictors": ["pressure"]}, "^The model has 'pressure' on both sides"),
+        (LINEAR | {"analysis": "logistic", "event_value": 120}, "different numbers"),
+        (LINEAR | {"analysis": "survival", "event": "job"}, "which value of 'job'"),
         ({"analysis": "summary", "of": "job"}, "needs numbers"),
         (LINEAR | {"predictors": ["__import__('os')"]}, "calls"),
         (LINEAR | {"analysis": "logistic"}, "two values"),
@@ -227,12 +226,14 @@ def test_a_wrong_request_is_refused(keys, cause):
 
 
 def test_a_request_reads_back_from_its_own_keys():
-    asked = request(
+    banded = request(
         by=["age"],
         cuts={"age": [40]},
         where=[{"column": "job", "op": "is missing"}, *where("age", "in", [0, 2])],
     )
-    assert parse_request(asked.to_dict()) == asked
+    model = request(**LINEAR | {"analysis": "logistic"}, event_value=0, reference={"sex": "M"})
+    for each in (banded, model):
+        assert parse_request(each.to_dict()) == each
 
 
 def test_the_list_of_bands_does_not_locate_the_oldest_person():
@@ -247,7 +248,7 @@ def with_column(name, values):
 @pytest.mark.parametrize(
     "keys", [{"analysis": "summary", "of": "dose"}, LINEAR | {"predictors": ["dose"]}]
 )
-def test_a_few_gaps_are_flagged_like_a_filter_that_leaves_them_out(keys):
+def test_a_few_missing_values_are_flagged_like_a_filter_that_leaves_them_out(keys):
     dose = REAL["weight"].clone().alias("dose")
     assert (
         "Missing values"
@@ -307,3 +308,31 @@ def test_the_ledger_sees_one_amount_among_many_zeros():
     assert flagged(gains, gains | {"where": where("gain", ">", 100)}, frame, frame)
     assert not flagged(gains, gains | {"where": where("gain", ">", 1050)}, frame, frame)
     assert not flagged(gains, gains | {"by": "sex"}, frame, frame)
+
+
+def test_a_model_says_what_it_models_and_the_researcher_can_choose():
+    frame = REAL.with_columns(end=pl.Series(["died", "survived", "survived"] * 333 + ["died"]))
+    model = {"analysis": "logistic", "outcome": "end", "predictors": ["sex"]}
+    usual, chosen = (
+        run(frame, **model | keys).result
+        for keys in ({}, {"event_value": "died", "reference": {"sex": "M"}})
+    )
+    assert (usual["event_value"], usual["reference"]) == ("survived", {"sex": "F"})
+    assert (chosen["event_value"], chosen["reference"]) == ("died", {"sex": "M"})
+    # Two changes of sign, and no new noise.
+    assert usual["coefficients"]["sex[M]"] == chosen["coefficients"]["sex[F]"]
+    assert "It models the odds that end is died." in result_lines(chosen)
+    cox = model | {"analysis": "survival", "outcome": "weight", "event": "end"}
+    lines = result_lines(run(frame, **cox, event_value="died").result)
+    assert "It models weight until end is died." in lines
+
+
+def test_the_csv_has_every_figure_and_no_formula():
+    frame = REAL.with_columns(pl.col("sex").replace("F", "=1+1"), loss=-pl.col("weight"))
+    result = run(frame, analysis="summary", of="loss", by="sex").result
+    rows = pl.read_csv(result_csv(result))
+    assert rows["sex"].to_list() == ["'=1+1", "M"]
+    assert rows.drop("sex").to_dicts() == [
+        {key: cell[key] for key in cell if key != "levels"} for cell in result["cells"]
+    ]
+    assert pl.read_csv(result_csv(run(**LINEAR).result))["term"][-1] == "sex[M]"

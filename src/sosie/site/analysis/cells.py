@@ -7,32 +7,58 @@ from math import prod
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.noise import Noise, noisy_count, noisy_moments, noisy_quantile
 from sosie.disclosure.suppression import Thresholds, protect, why_disclosive
 from sosie.errors import InputError
+from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.requests import Request
-from sosie.site.analysis.results import Analysis, Grouping, rounded
+from sosie.site.analysis.results import Analysis
 from sosie.site.analysis.selection import as_number, find_column, select, spell
 from sosie.table import Kind, Table
+from sosie.table.columns.schema import POOLED
 
 MAX_CELLS = 2_000
 QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
+_SUMMARY = ("mean", "sd", *QUANTILES, "se", "low", "high", "noise")
 
 
 @dataclass(frozen=True)
 class Crossing:
-    """`groups` holds each cell's summarised values, and `problems` why it is unsafe."""
+    """`cell` is each person's cell before the filters, or -1, and `values` what is summarised.
+
+    For each cell, `rows` are its people and `problems` says why it is unsafe.
+    """
 
     levels: list[list[str]]
-    grouping: Grouping
-    groups: list[Floats]
+    cell: Ints
+    values: Floats
+    rows: list[Ints]
+    shown: tuple[bool, ...]
     problems: list[str | None]
     unlisted: bool
 
 
-def cross(request: Request, table: Table, limits: Thresholds) -> Crossing:
-    chosen, values = select(table, request.where), np.zeros(table.rows)
+def check_groups(asked: Asked) -> None:
+    cross(asked)
+    request, table = asked.request, asked.table
+    for name in request.by:
+        labels, level = _axis(request, table, name, asked.thresholds)
+        is_pooled = level == labels.index(POOLED) if POOLED in labels else level < 0
+        j = find_column(table, name)
+        if not table.columns[j].is_label and 2 * is_pooled.sum() > np.sum(
+            ~np.isnan(table.values[j])
+        ):
+            raise InputError(
+                f"Column {name!r} has too many different values to group by. Cut it into bands."
+            )
+
+
+def cross(asked: Asked) -> Crossing:
+    request, table, least = asked.request, asked.table, asked.thresholds.min_people
+    values = np.zeros(table.rows)
     if request.of:
         j = find_column(table, request.of)
         if table.columns[j].kind not in (Kind.NUMBER, Kind.WHOLE):
@@ -40,52 +66,55 @@ def cross(request: Request, table: Table, limits: Thresholds) -> Crossing:
                 f"A summary needs numbers, and {request.of!r} has none. Ask for a table."
             )
         values = table.values[j]
-        chosen &= ~np.isnan(values)
-    axes = [_axis(request, table, name, limits) for name in request.by]
+    axes = [_axis(request, table, name, asked.thresholds) for name in request.by]
     shape = tuple(len(labels) for labels, _ in axes)
     if not 0 < prod(shape) <= MAX_CELLS:
         raise InputError(
-            f"A table must have 1 to {MAX_CELLS:,} cells. Use `cuts`, or other columns."
+            f"A table must have 1 to {MAX_CELLS:,} cells. Use fewer bands, or other columns."
         )
-    cell, listed = np.zeros(table.rows, np.int64), chosen.copy()
-    for labels, level in axes:
+    cell, listed, unlisted = np.zeros(table.rows, np.int64), ~np.isnan(values), False
+    for name, (labels, level) in zip(request.by, axes, strict=True):
         cell, listed = cell * len(labels) + level, listed & (level >= 0)
-    counts = np.bincount(cell[listed], minlength=prod(shape))
-    groups = np.split(
-        values[listed][np.argsort(cell[listed], kind="stable")], np.cumsum(counts)[:-1]
-    )
+        # In the whole table, or the flag would tell whether such a person passes the filters.
+        unlisted |= bool(np.any((level < 0) & asked.passes.get(name, True)))
+    people = np.flatnonzero(listed & asked.chosen())
+    counts = np.bincount(cell[people], minlength=prod(shape))
+    rows = np.split(people[np.argsort(cell[people], kind="stable")], np.cumsum(counts)[:-1])
     problems = [
-        why_disclosive(group, limits) if request.of or len(group) < limits.min_people else None
-        for group in groups
+        why_disclosive(values[own], limits) if request.of or len(own) < limits.min_people else None
+        for own, limits in zip(rows, map(asked.limits, rows), strict=True)
     ]
     unsafe = np.array([problem is not None for problem in problems])
-    hidden = protect(counts.reshape(shape), unsafe.reshape(shape), limits.min_people).ravel()
-    grouping = Grouping(np.where(listed, cell, -1), tuple((~hidden).tolist()))
-    unlisted = bool((chosen & ~listed).any())
-    return Crossing([labels for labels, _ in axes], grouping, groups, problems, unlisted)
+    shown = ~protect(counts.reshape(shape), unsafe.reshape(shape), least).ravel()
+    levels, cell = [labels for labels, _ in axes], np.where(listed, cell, -1).astype(np.int16)
+    return Crossing(levels, cell, values, rows, tuple(shown.tolist()), problems, unlisted)
 
 
-def tabulate(request: Request, table: Table, limits: Thresholds) -> Analysis:
-    found, cells = cross(request, table, limits), []
-    for levels, group, shown in zip(
-        product(*found.levels), found.groups, found.grouping.shown, strict=True
-    ):
-        cell = {
-            "levels": list(levels),
-            "suppressed": not shown,
-            "people": len(group) if shown else None,
-        }
-        cells.append(cell | (_summary(group if shown else None, limits) if request.of else {}))
+def tabulate(asked: Asked) -> Analysis:
+    request, found, least, cells = asked.request, cross(asked), asked.thresholds.min_people, []
+    for levels, rows, shown in zip(product(*found.levels), found.rows, found.shown, strict=True):
+        cell: dict[str, Any] = {"levels": list(levels), "suppressed": not shown, "people": None}
+        cell |= dict.fromkeys(_SUMMARY if request.of else ())
+        if shown:
+            noise = asked.worded(request.of, sorted(zip(request.by, levels, strict=True)))
+            people, values = asked.keys[rows], found.values[rows]
+            cell["people"] = count = noisy_count(people, noise, least)
+            if request.of:
+                cell |= _summary(np.sort(values), count, noise.about(people, values), least)
+        cells.append(cell)
     causes = Counter(filter(None, found.problems))
     flags = [
         f"Suppressed {n} of {len(cells)} cells, each because {why}." for why, n in causes.items()
     ]
-    if further := found.grouping.shown.count(False) - causes.total():
+    if further := found.shown.count(False) - causes.total():
         flags.append(f"Suppressed {further} more, so that totals do not give those away.")
+    if causes:
+        flags[-1] += " Release the rest, unless it is telling that a group is so small or so alike."
     if found.unlisted:
         flags.append(
-            "A few people with a rare label or a missing value are in no cell, "
-            "which a total would show."
+            "A few people of the table have a rare label or a missing value, and fit in no cell. "
+            "Beside a total, it would tell a little about them. Release it unless they are well "
+            "known."
         )
     result = {"by": list(request.by), "cells": cells} | ({"of": request.of} if request.of else {})
     return Analysis(result, tuple(flags))
@@ -105,7 +134,7 @@ def _axis(request: Request, table: Table, name: str, limits: Thresholds) -> tupl
     )
     if name in request.cuts:
         if column.is_label:
-            raise InputError(f"Column {name!r} holds labels, which cannot be cut. Remove its cuts.")
+            raise InputError(f"Column {name!r} holds labels, which cannot be cut into bands.")
         cuts = np.unique([as_number(column, cut) for cut in request.cuts[name]])
         ends = [spell(column, cut) for cut in cuts]
         bands = [
@@ -125,19 +154,18 @@ def _axis(request: Request, table: Table, name: str, limits: Thresholds) -> tupl
         )
         labels = [spell(column, value) for value in held[named]]
     position = np.where(np.isin(level, named) & ~missing, np.searchsorted(named, level), -1)
-    for label, rest in (("(other)", (position < 0) & ~missing), ("(missing)", missing)):
+    for label, rest in ((POOLED, (position < 0) & ~missing), ("(missing)", missing)):
         if np.sum(rest & possible) >= limits.min_people:
             position[rest] = len(labels)
             labels.append(label)
     return labels, position
 
 
-def _summary(group: Floats | None, limits: Thresholds) -> dict[str, Any]:
+def _summary(ordered: Floats, count: int, noise: Noise, least: int) -> dict[str, float]:
     """A quantile is given only with enough people on each side, or it would be an extreme."""
-    figures: dict[str, Any] = dict.fromkeys(("mean", "sd", *QUANTILES))
-    if group is not None:
-        figures |= {"mean": rounded(group.mean()), "sd": rounded(group.std(ddof=1))}
-        for name, share in QUANTILES.items():
-            if min(share, 1 - share) * len(group) >= limits.min_people:
-                figures[name] = rounded(np.quantile(group, share))
-    return figures
+    mean, sd = noisy_moments(ordered, count, noise, float(stdtrit(count - 1, 0.975)))
+    people = min(count, len(ordered))
+    given = {name: s for name, s in QUANTILES.items() if min(s, 1 - s) * people >= least}
+    quantiles = sorted(noisy_quantile(ordered, share, noise) for share in given.values())
+    figures = vars(mean) | {"mean": mean.value, "sd": sd} | dict(zip(given, quantiles, strict=True))
+    return {key: figures[key] for key in _SUMMARY if key in figures}

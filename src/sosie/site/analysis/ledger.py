@@ -1,193 +1,187 @@
-"""Flag a result that, set beside an earlier one, would tell about a few people."""
+"""Flag a result that, set beside earlier ones, would tell about a few people."""
 
-import hashlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice, product
 
 import numpy as np
+from scipy import sparse
 
-from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.suppression import SOLVABLE, Thresholds
-from sosie.errors import InputError
-from sosie.site.analysis import models
-from sosie.site.analysis.cells import cross
-from sosie.site.analysis.requests import Request
-from sosie.site.analysis.results import Grouping
-from sosie.site.analysis.selection import find_column
-from sosie.stats.levels import Keys, row_keys
-from sosie.table import Column, Source, Table
+from sosie.disclosure.differencing import Grouping, follows_but_for_few, isolating_sums, remainders
+from sosie.site.analysis.subjects import Subjects
 
-MAX_NAMED = 5
+MAX_FINDINGS = 5
+_ADVICE = "Reject it, or ask for groups that differ by more people."
 
-
-@dataclass(frozen=True, eq=False)
-class Asked:
-    """A request with the version of the table that answers it, whose people are `keys`."""
-
-    name: str
-    request: Request
-    table: Table
-    keys: Keys = field(repr=False)
-    thresholds: Thresholds
+Earlier = Mapping[str, Subjects]
 
 
 @dataclass(frozen=True)
-class Subjects:
-    """`counted` are the groups whose sizes the answer gives away, and `summed` names the column
-    whose total it gives in each.
+class Finding:
+    """What could be worked out together with the earlier `requests`, and what to do."""
 
-    People who share a usual value, such as no debt, hide nobody in a difference of two totals.
-    `contributors` therefore holds the groups without them, by that value.
-    """
-
-    counted: list[Grouping]
-    summed: str = ""
-    contributors: dict[float, list[Grouping]] = field(default_factory=dict)
+    requests: list[str]
+    text: str
 
 
-@dataclass(frozen=True)
-class _Overlap:
-    """Where the people of the new table and of an old one stand among all `people` of both.
-
-    Holding `old_keys` keeps their id, by which this is found, from passing to another array.
-    """
-
-    old_keys: Keys
-    ours: Ints
-    theirs: Ints
-    people: int
+Search = Callable[[Subjects, Earlier], list[Finding]]
 
 
-def ledger_flags(new: Asked, earlier: Iterable[Asked]) -> tuple[str, ...]:
-    own, least = find_subjects(new.request, new.table, new.thresholds), new.thresholds.min_people
-    overlaps: dict[int, _Overlap] = {}
-    close = []
-    for old in earlier:
-        if _is_repeat(new, old):
-            continue
-        if id(old.keys) not in overlaps:
-            overlaps[id(old.keys)] = _overlap(new.keys, old.keys)
-        pairs = _comparable(own, find_subjects(old.request, old.table, old.thresholds))
-        if any(_any_close(ours, theirs, overlaps[id(old.keys)], least) for ours, theirs in pairs):
-            close.append(old.name)
-    flags = [
-        f"Its people differ from those of request {name} by fewer than {least}, or by a "
-        "suppressed cell, so the two together would tell about them."
-        for name in close[:MAX_NAMED]
-    ]
-    if len(close) > MAX_NAMED:
-        flags.append(f"The same goes for {len(close) - MAX_NAMED} more.")
-    return tuple(flags)
+def compare_pairs(new: Subjects, earlier: Earlier) -> list[Finding]:
+    """The quick part of `consult_ledger`."""
+    return list(islice(_differences(*_among_everyone(new, earlier)), MAX_FINDINGS))
 
 
-def _is_repeat(new: Asked, old: Asked) -> bool:
-    return (
-        old.request == new.request and old.table is new.table and old.thresholds == new.thresholds
-    )
+def consult_ledger(new: Subjects, earlier: Earlier) -> list[Finding]:
+    """The first kind of fault that is found, with up to five cases of it."""
+    new, earlier = _among_everyone(new, earlier)
+    for found in _searches(new, earlier):
+        if findings := list(islice(found, MAX_FINDINGS)):
+            return findings
+    return []
 
 
-def _comparable(one: Subjects, other: Subjects) -> Iterator[tuple[list[Grouping], list[Grouping]]]:
-    yield one.counted, other.counted
-    if one.summed == other.summed:
-        for usual in one.contributors.keys() & other.contributors.keys():
-            yield one.contributors[usual], other.contributors[usual]
+def _searches(new: Subjects, earlier: Earlier) -> Iterator[Iterator[Finding]]:
+    yield _differences(new, earlier)
+    yield _related_columns(new, earlier)
+    yield _combinations(new, earlier)
+    # A shared filter, such as one for the ill, may empty a difference of one person. It is flagged
+    # all the same, or the flag would tell whether that person is ill.
+    for column, passing in new.passes.items():
+        sharing = {
+            name: old.without(column)
+            for name, old in earlier.items()
+            if column in old.passes
+            and not np.any((old.passes[column] != passing) & (old.groupings[0].cell >= 0))
+        }
+        aside = f", before their common filter on {column}"
+        yield _differences(new.without(column), sharing, aside)
+        yield _combinations(new.without(column), sharing, aside)
 
 
-def _overlap(new: Keys, old: Keys) -> _Overlap:
-    everyone, place = np.unique(np.r_[new, old], return_inverse=True)
-    return _Overlap(old, place[: len(new)], place[len(new) :], len(everyone))
+def _among_everyone(new: Subjects, earlier: Earlier) -> tuple[Subjects, Earlier]:
+    tables = {id(each.keys): each.keys for each in (new, *earlier.values())}
+    if len(tables) == 1:
+        return new, earlier
+    everyone = np.unique(np.concatenate(list(tables.values())))
+    places = {table: np.searchsorted(everyone, keys) for table, keys in tables.items()}
+    placed = {name: old.placed(places[id(old.keys)], everyone) for name, old in earlier.items()}
+    return new.placed(places[id(new.keys)], everyone), placed
 
 
-def _any_close(own: list[Grouping], others: list[Grouping], overlap: _Overlap, least: int) -> bool:
-    ours = (_placed(grouping, overlap.ours, overlap.people) for grouping in own)
-    theirs = [_placed(grouping, overlap.theirs, overlap.people) for grouping in others]
-    return any(_differ_by_few(a, b, least) for a in ours for b in theirs)
+def _differences(new: Subjects, earlier: Earlier, aside: str = "") -> Iterator[Finding]:
+    for name, old in earlier.items():
+        if how := next(_close_groups(new, old), None):
+            shared = new.summed if new.summed == old.summed else ""
+            what = f"the {shared} of those people" if shared else "which groups those people are in"
+            text = f"{how}{aside}. Subtracting one from the other would estimate {what}. {_ADVICE}"
+            yield Finding([name], text)
 
 
-def _placed(grouping: Grouping, places: Ints, people: int) -> Grouping:
-    cell = np.full(people, -1)
-    cell[places] = grouping.cell
-    return Grouping(cell, grouping.shown)
+def _close_groups(new: Subjects, old: Subjects) -> Iterator[str]:
+    for ours, theirs, besides in _comparable(new, old):
+        for one, other in ((ours, theirs), (theirs, ours)):
+            left = remainders(one, other)
+            close = left.matched & (left.people > 0) & ((left.people < new.floor) | left.suppressed)
+            if not close.any():
+                continue
+            group = int(np.flatnonzero(close)[left.people[close].argmin()])
+            owner, here, there = (
+                (new, "this", "the other") if one is ours else (old, "the other", "this one")
+            )
+            by = "one or two people" if left.people[group] <= 2 else "a few people"
+            by = "a suppressed cell" if left.suppressed[group] else by
+            named = _name(owner, one, group)
+            yield (
+                f"In {here} result, {named} differs by {by}{besides} from a group, or a sum of "
+                f"groups, in {there}"
+            )
 
 
-def _differ_by_few(one: Grouping, other: Grouping, least: int) -> bool:
-    """Whether a shown cell of either, or the total of them, nearly equals a sum of the other's."""
-    shape = len(one.shown) + 1, len(other.shown) + 1
-    shared = np.bincount((one.cell + 1) * shape[1] + other.cell + 1, minlength=shape[0] * shape[1])
-    counts = shared.reshape(shape)
-    first, second = (np.array([False, *each.shown]) for each in (one, other))
-    return _nearly_a_sum(counts, first, second, least) or _nearly_a_sum(
-        counts.T, second, first, least
-    )
+def _comparable(new: Subjects, old: Subjects) -> Iterator[tuple[Grouping, Grouping, str]]:
+    for ours, theirs in product(new.counted, old.counted):
+        yield ours, theirs, ""
+    if new.summed and new.summed == old.summed:
+        for usual, ours, theirs in product(sorted(new.usual & old.usual), new.cells, old.cells):
+            besides = f" (besides those whose {new.summed} is {usual:g})"
+            yield ours.among(new.values != usual), theirs.among(old.values != usual), besides
 
 
-def _nearly_a_sum(counts: Ints, rows: Bools, columns: Bools, least: int) -> bool:
-    """`counts` crosses two groupings, each with nobody's cell first; the masks mark shown cells."""
-    if not rows.any() or not columns.any():
-        return False
-    sizes, groups = counts.sum(axis=0), np.vstack([counts[rows], counts[rows].sum(axis=0)])
-    # Taking away each shown cell that lies mostly inside leaves the fewest people.
-    taken = columns & (2 * groups > sizes)
-    left = np.where(taken, sizes - groups, groups)
-    people = left.sum(axis=1)
-    is_suppressed = (left[:, 1:] == sizes[1:]) & (left[:, 1:] == people[:, None]) & ~columns[1:]
-    return bool(((people > 0) & ((people < least) | is_suppressed.any(axis=1))).any())
+def _name(owner: Subjects, grouping: Grouping, group: int) -> str:
+    if group == len(grouping.shown):
+        return "the whole group"
+    return owner.names[group] if len(owner.names) == len(grouping.shown) else "a category"
 
 
-def find_subjects(request: Request, table: Table, limits: Thresholds) -> Subjects:
-    try:
-        if request.is_model:
-            prepared = models.prepare(request, table)
-            groupings = models.model_groupings(prepared, table.rows)
-            formula = prepared.coding.formula
-            summed = "" if formula.event else formula.outcome.column
-        else:
-            groupings, summed = [cross(request, table, limits).grouping], request.of
-    except InputError:
-        return Subjects([])
-    if not summed:
-        return Subjects(groupings)
-    values = table.values[find_column(table, summed)]
-    held = np.unique(values[groupings[0].cell >= 0])
-    solved = held if len(held) <= SOLVABLE else ()
-    by_value = [grouping.among(values == value) for value in solved for grouping in groupings]
-    contributors = {
-        usual: [grouping.among(values != usual) for grouping in groupings]
-        for usual in _usual_values(values, limits.min_people)
+def _related_columns(new: Subjects, earlier: Earlier) -> Iterator[Finding]:
+    """Another version of a column counts as another column."""
+    if not new.summed:
+        return
+    others = {
+        name: old
+        for name, old in earlier.items()
+        if old.summed and not np.array_equal(old.values, new.values, equal_nan=True)
     }
-    return Subjects(groupings + by_value, summed, contributors)
+    for cells in new.cells:
+        # For each group, one request for each column whose total over that group is known.
+        known: dict[int, dict[int, str]] = {}
+        for name, old in others.items():
+            column = hash(old.values.tobytes())
+            for group in _covered_groups(cells, old, new.floor):
+                known.setdefault(group, {}).setdefault(column, name)
+        for group, by_column in known.items():
+            every = list(by_column.values())
+            for names in [[name] for name in every] + [every] * (len(every) > 1):
+                columns = np.array([others[name].values for name in names])
+                if follows_but_for_few(new.values, columns, cells.members(group), new.floor - 1):
+                    yield _related(new, _name(new, cells, group), names, earlier)
+                    return
 
 
-def _usual_values(values: Floats, least: int) -> set[float]:
-    """Zero and the commonest value, if `least` people have them."""
-    held, holders = np.unique(values[~np.isnan(values)], return_counts=True)
-    commonest = np.arange(len(held)) == (holders.argmax() if len(held) else 0)
-    return set(held[(commonest | (held == 0)) & (holders >= least)].tolist())
+def _covered_groups(cells: Grouping, old: Subjects, floor: int) -> Iterator[int]:
+    """The groups that are a sum of the old ones, or a part of such a sum."""
+    for theirs in old.cells:
+        left = remainders(cells, theirs)
+        yield from np.flatnonzero(left.matched & (left.people < floor)).tolist()
+        back = remainders(theirs, cells)
+        for wider in np.flatnonzero(back.matched & (back.people < floor)).tolist():
+            parts = np.unique(cells.cell[theirs.members(wider)]).tolist()
+            yield from (part for part in parts if part >= 0 and cells.shown[part])
 
 
-def person_keys(source: Source) -> Keys:
-    """A number for each person that stays theirs in later versions of the table, in any order.
-
-    It stands for their identifier or, where there is none, for their whole row.
-    """
-    table = source.table
-    by_name = sorted(zip(table.columns, table.values, strict=True), key=lambda pair: pair[0].name)
-    keys = row_keys(np.array([_stable(column, values) for column, values in by_name]))
-    for reading in source.left_out:
-        if reading.column.name in source.persons[:1]:
-            own = _stable(reading.column, reading.values[source.positions])
-            keys = np.where(np.isnan(own), keys, row_keys(own[None]))
-    # People with equal rows are told apart by their number among those.
-    order = np.argsort(keys, kind="stable")
-    among_equals = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    keys[order] += among_equals.astype(np.uint64)
-    return keys
+def _related(new: Subjects, group: str, names: list[str], earlier: Earlier) -> Finding:
+    columns = (earlier[name].summed for name in names)
+    sources = " and ".join("its other version" if c == new.summed else c for c in columns)
+    return Finding(
+        names,
+        f"For {group}, {new.summed} follows from {sources}, but for a few people at most. "
+        "Subtracting the results would estimate what sets those few apart, such as a bonus or a "
+        "correction. Reject it, or ask for a group in which more people differ.",
+    )
 
 
-def _stable(column: Column, values: Floats) -> Floats:
-    """Labels by their text, since their codes change with the list of labels."""
-    if not column.is_label:
-        return values
-    digests = (hashlib.blake2b(label.encode(), digest_size=6).digest() for label in column.labels)
-    numbers = np.array([*map(int.from_bytes, digests), np.nan])
-    return numbers[np.nan_to_num(values, nan=-1).astype(np.int64)]
+def _combinations(new: Subjects, earlier: Earlier, aside: str = "") -> Iterator[Finding]:
+    for ours, theirs, what in _spans(new, earlier):
+        used = isolating_sums(ours, sparse.vstack([*theirs.values()], format="csr"), new.floor - 1)
+        if len(used):
+            owners = np.repeat(list(theirs), [sums.shape[0] for sums in theirs.values()])
+            yield Finding(
+                list(dict.fromkeys(owners[np.sort(used)].tolist())),
+                "Adding and subtracting the figures of these results leaves only a few people"
+                f"{aside}, and would estimate {what}. {_ADVICE}",
+            )
+            return
+
+
+def _spans(
+    new: Subjects, earlier: Earlier
+) -> Iterator[tuple[sparse.csr_array, dict[str, sparse.csr_array], str]]:
+    """The new and the earlier sums of one thing: of the same column, and then of people."""
+    if same := {n: old.totals for n, old in earlier.items() if old.summed == new.summed != ""}:
+        what = f"their {new.summed}"
+        yield new.totals, same, what
+        for usual in sorted(new.usual):
+            hiding = sparse.diags_array(1.0 * (new.values != usual), format="csr")
+            yield new.totals @ hiding, {n: sums @ hiding for n, sums in same.items()}, what
+    if earlier:
+        yield new.counts, {n: old.counts for n, old in earlier.items()}, "which groups they are in"

@@ -1,91 +1,170 @@
 """Linear, logistic and Cox models, withheld where a coefficient would rest on a few people."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from sosie.arrays import Ints
+from sosie.disclosure.differencing import Grouping
 from sosie.disclosure.influence import heavy_people
-from sosie.disclosure.suppression import Thresholds, why_disclosive, why_few_outcomes
+from sosie.disclosure.model_noise import Fitted, clipped_linear, noisy_coefficients
+from sosie.disclosure.noise import Figure, Noise, noisy_count
+from sosie.disclosure.suppression import why_disclosive, why_few_outcomes
 from sosie.errors import InputError
-from sosie.site.analysis.requests import Request
-from sosie.site.analysis.results import Analysis, Grouping, rounded
-from sosie.site.analysis.selection import select
-from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
-from sosie.stats.formulas import Formula, Transform, parse_formula, spell_name
-from sosie.stats.levels import row_keys
-from sosie.stats.likelihoods import Family, Sample
+from sosie.site.analysis.asked import Asked
+from sosie.site.analysis.requests import Filter, Request, Value
+from sosie.site.analysis.results import Analysis
+from sosie.site.analysis.selection import check_filter, find_column, select, spell
+from sosie.stats.design import YES, Coding, fit_coding, make_sample, read_factor
+from sosie.stats.formulas import Formula, FormulaError, Transform, parse_formula, spell_name
+from sosie.stats.levels import FEW_LEVELS, holders, is_categorical, row_keys
+from sosie.stats.likelihoods import Family, Sample, row_scores
 from sosie.stats.regression import Fit, fit_sample, standard_basis
-from sosie.table import Table
+from sosie.table import Column, Kind, Table
 
 WITHHELD = "The model was not fitted, or a coefficient would rest on too few people."
-_FAMILIES = {"linear": Family.LINEAR, "logistic": Family.LOGISTIC, "survival": Family.COX}
-_SCALES = {
+SCALES = {
     Family.LINEAR: "coefficients are in the outcome's units",
     Family.LOGISTIC: "coefficients are log odds ratios",
     Family.COX: "coefficients are log hazard ratios",
 }
+_FAMILIES = {"linear": Family.LINEAR, "logistic": Family.LOGISTIC, "survival": Family.COX}
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """`rows` are the people in `sample`. `groups` splits them by each categorical term."""
+    """`rows` are the people of `table` who are in `sample`.
 
+    `groupings` hold all who could be, but for the filters, split by each categorical term.
+    """
+
+    table: Table
     coding: Coding
     sample: Sample
     rows: Ints
-    groups: dict[str, Ints]
+    groupings: dict[str, Grouping]
 
 
-def read_formula(request: Request, table: Table) -> Formula:
-    """Each part is a column's exact name, or else a piece of formula such as `C(arm)`."""
+@contextmanager
+def _without_formula() -> Iterator[None]:
+    """The researcher chose columns, and wrote no formula."""
+    try:
+        yield
+    except FormulaError as error:
+        raise InputError(f"The model {error.cause}") from None
+
+
+def read_model(request: Request, table: Table) -> tuple[Formula, Table]:
+    """Each part is a column's exact name, or else a piece of formula such as `C(arm)`.
+
+    In the table that comes back, an event whose value was chosen is coded 0/1.
+    """
 
     def part(text: str) -> str:
         return spell_name(text) if text in table.names else text
 
+    if request.event_value is not None:
+        j = find_column(table, name := request.event or request.outcome)
+        events = select(table, [Filter(name, "==", (request.event_value,))])
+        columns, values = list(table.columns), table.values.copy()
+        columns[j], values[j] = (
+            Column(name, Kind.WHOLE),
+            np.where(np.isnan(values[j]), np.nan, events),
+        )
+        table = Table(tuple(columns), values)
     outcome = part(request.outcome)
     left = f"Surv({outcome}, {part(request.event)})" if request.event else outcome
     right = " + ".join(map(part, request.predictors))
-    formula = parse_formula(f"{left} ~ {right}", table.columns, plain=True)
+    with _without_formula():
+        formula = parse_formula(f"{left} ~ {right}", table.columns, plain=True)
     if (formula.event is not None) != (request.analysis == "survival"):
         raise InputError("Only a survival analysis takes a time and an event. Change one of them.")
     if request.analysis == "linear" and formula.outcome.transform is Transform.LEVELS:
         raise InputError("A linear model needs numbers as its outcome. Ask for a logistic one.")
-    return formula
+    return formula, table
 
 
-def prepare(request: Request, table: Table) -> Prepared:
-    formula, chosen = read_formula(request, table), np.flatnonzero(select(table, request.where))
-    people = table.take(chosen)
-    coding, family = fit_coding(formula, people, floor=1), _FAMILIES[request.analysis]
+def check_model(asked: Asked) -> None:
+    request, table = asked.request, asked.table
+    name = request.event or request.outcome
+    if request.event_value is not None:
+        if not is_categorical(table, find_column(table, name)):
+            raise InputError(
+                f"Column {name!r} has over {FEW_LEVELS} different numbers, so none of them can "
+                "count as the event. Choose another column."
+            )
+        _level(table, name, request.event_value)
+    elif request.analysis != "linear" and name in table.names:
+        _require_plain_event(table, name, is_cox=bool(request.event))
+    for column, level in request.reference.items():
+        _level(table, column, level)
+    prepare(asked)
+
+
+def _require_plain_event(table: Table, name: str, *, is_cox: bool) -> None:
+    j = find_column(table, name)
+    held = [spell(table.columns[j], v) for v in np.unique(table.values[j]) if not np.isnan(v)]
+    is_coded = held == ["1", "2"] or any(each.casefold() in YES for each in held)
+    if is_categorical(table, j) and (len(held) > 2 or (is_cox and not is_coded)):
+        raise InputError(
+            f"Say which value of {name!r} counts as the event: {', '.join(held[:FEW_LEVELS])}. "
+            "In a request's file, the key is event_value."
+        )
+
+
+def _level(table: Table, name: str, value: Value) -> float:
+    """The code of a value that somebody has."""
+    check_filter(table, equal := Filter(name, "==", (value,)))
+    held = table.values[find_column(table, name)][select(table, [equal])]
+    if not len(held):
+        raise InputError(f"Column {name!r} has no value {value!r}. See the stand-in.")
+    return float(held[0])
+
+
+def prepare(asked: Asked) -> Prepared:
+    request, chosen = asked.request, asked.chosen()
+    formula, table = read_model(request, asked.table)
+    references = {name: _level(table, name, level) for name, level in request.reference.items()}
+    # A rare category is left out like an empty one. To withhold the model would tell them apart.
+    floor = asked.limits(chosen).min_people if asked.noise else 1
+    with _without_formula():
+        coding = fit_coding(formula, table.take(chosen), floor, references=references)
+    firsts = {factor.column: levels[0] for factor, levels in coding.levels.items()}
+    for name, level in references.items():
+        if name not in firsts:
+            raise InputError(
+                f"Column {name!r} has a reference level, but is no predictor with categories. "
+                f"Add it to the predictors, as C({name}) if it holds numbers."
+            )
+        if firsts[name] != level:
+            raise InputError(f"Too few people have the reference level of {name!r}.")
+    family = _FAMILIES[request.analysis]
     if family is Family.LOGISTIC and coding.family is not family:
         raise InputError("A logistic model needs an outcome with two values. Ask for a linear one.")
     coding = replace(coding, family=family)
-    sample, complete = make_sample(coding, people)
-    groups = {"the model": np.zeros(complete.sum(), np.int64)}
+    complete = make_sample(coding, table)[1]
+    rows = np.flatnonzero(complete & chosen)
+    groupings = {"the model": Grouping(complete.astype(np.int64) - 1, (True,))}
     for term in formula.terms:
-        values = {factor: read_factor(people, factor)[complete] for factor in term}
-        if coded := [v for f, v in values.items() if f in coding.levels or len(np.unique(v)) <= 2]:
+        values = {factor: read_factor(table, factor) for factor in term}
+        coded = [v for f, v in values.items() if f in coding.levels or len(np.unique(v[rows])) <= 2]
+        if coded:
+            keys = row_keys(np.array(coded))
+            held = np.unique(keys[rows])
+            cell = np.where(complete & np.isin(keys, held), np.searchsorted(held, keys), -1)
             name = f"a level of {':'.join(factor.column for factor in term)}"
-            groups[name] = np.unique(row_keys(np.array(coded)), return_inverse=True)[1]
-    return Prepared(coding, sample, chosen[complete], groups)
+            groupings[name] = Grouping(cell, (True,) * len(held))
+    return Prepared(table, coding, make_sample(coding, table.take(rows))[0], rows, groupings)
 
 
-def model_groupings(prepared: Prepared, people: int) -> list[Grouping]:
-    groupings = []
-    for group in prepared.groups.values():
-        cell = np.full(people, -1)
-        cell[prepared.rows] = group
-        groupings.append(Grouping(cell, (True,) * (group.max(initial=0) + 1)))
-    return groupings
-
-
-def fit_model(request: Request, table: Table, limits: Thresholds) -> Analysis:
-    prepared = prepare(request, table)
-    coding, sample = prepared.coding, prepared.sample
-    fit, flags = fit_sample(sample), list(_thin_groups(prepared, limits))
+def checked_fit(prepared: Prepared, asked: Asked) -> tuple[Fit, list[str]]:
+    """The fit, and the reasons to withhold it."""
+    sample, limits = prepared.sample, asked.thresholds
+    fit, flags = fit_sample(sample), list(_thin_groups(prepared, asked))
     if fit.freedom < limits.min_freedom:
         flags.append(f"The model has fewer than {limits.min_freedom} residual degrees of freedom.")
     if fit.trouble:
@@ -95,30 +174,107 @@ def fit_model(request: Request, table: Table, limits: Thresholds) -> Analysis:
             # The baseline hazard acts as an intercept. Without one, adding a constant to a
             # predictor would hide the few who differ in it.
             sample = replace(sample, design=np.c_[np.ones(len(sample.design)), sample.design])
-        flags += heavy_people(sample.design, standard_basis(sample), coding.names, limits)
+        flags += heavy_people(sample.design, standard_basis(sample), prepared.coding.names, limits)
+    return fit, flags
+
+
+def fit_model(asked: Asked) -> Analysis:
+    prepared = prepare(asked)
+    coding, (fit, flags) = prepared.coding, checked_fit(prepared, asked)
+    if not flags and fit.family is Family.LINEAR and _fits_all_but_few(prepared.sample, fit, asked):
+        flags.append("The predictors give the outcome exactly, or for all but a few people.")
     if flags:
+        flags[-1] += " No figure would be released, so suggest a simpler model or a wider group."
         return Analysis({"withheld": WITHHELD}, tuple(flags))
-    result = {"people": len(prepared.rows), "scale": _SCALES[coding.family]}
-    return Analysis(result | {"coefficients": _coefficients(coding, fit)}, ())
-
-
-def _coefficients(coding: Coding, fit: Fit) -> dict[str, Any]:
-    return {
-        name: {key: rounded(x) for key, x in (vars(estimate) | {"se": error}).items()}
-        for name, estimate, error in zip(coding.names, fit.estimates(), fit.errors, strict=True)
+    noise, least = asked.worded(sorted(coding.formula.names)), asked.thresholds.min_people
+    figures = _figures(prepared, fit, asked, noise)
+    result = {
+        "people": noisy_count(asked.keys[prepared.rows], noise, least),
+        "scale": SCALES[coding.family],
+        **_meaning(prepared, asked),
+        "coefficients": dict(zip(coding.names, map(asdict, figures), strict=True)),
     }
+    return Analysis(result, tuple(_rare_levels(prepared, asked)))
 
 
-def _thin_groups(prepared: Prepared, limits: Thresholds) -> Iterator[str]:
+def _fits_all_but_few(sample: Sample, fit: Fit, asked: Asked) -> bool:
+    """The standard errors would then measure those few."""
+    if fit.dispersion <= 1e-12 * sample.outcome.var():
+        return True
+    unit = fit.covariance / fit.dispersion
+    clipped = clipped_linear(sample.design, sample.outcome, unit, asked.worded())
+    return clipped.dispersion < (1 - asked.thresholds.max_influence) * fit.dispersion
+
+
+def _figures(prepared: Prepared, fit: Fit, asked: Asked, noise: Noise) -> list[Figure]:
+    sample, people, sign = prepared.sample, asked.keys[prepared.rows], 1
+    if sample.family is Family.LINEAR:
+        noise = noise.about(people, sample.outcome)
+        fitted = clipped_linear(
+            sample.design, sample.outcome, fit.covariance / fit.dispersion, noise
+        )
+        return noisy_coefficients(fitted, people, noise, fit.reach)
+    scores = row_scores(sample, fit.coefficients, sample)
+    if sample.family is Family.LOGISTIC:
+        # Choosing the other value as the event must not draw new noise.
+        swapped = sample.events[people.argmin()]
+        noise, sign = noise.about(people, 1.0 * (sample.events != swapped)), -1 if swapped else 1
+        chances = expit(sample.design @ fit.coefficients)
+        spreads = np.sqrt(np.maximum(chances * (1 - chances), 1e-12))
+        pulls, bound = sample.design * spreads[:, None], 1 / spreads
+    else:
+        noise = noise.about(people, sample.outcome, sample.events.astype(np.float64))
+        pulls, bound = scores, np.ones(len(people))
+    fitted = Fitted(fit.coefficients, fit.covariance, scores, pulls, bound)
+    return noisy_coefficients(fitted, people, noise, fit.reach, sign)
+
+
+def _meaning(prepared: Prepared, asked: Asked) -> dict[str, Any]:
+    """What is modelled, and what each coefficient is measured against."""
+    coding, table, chosen = prepared.coding, asked.table, asked.request.event_value
+    formula, columns = coding.formula, dict(zip(table.names, table.columns, strict=True))
+    outcome = formula.outcome.column
+    is_log = formula.outcome.transform is Transform.LOG
+    said: dict[str, Any] = {"outcome": f"log({outcome})" if is_log else outcome}
+    if coding.family is not Family.LINEAR:
+        name = formula.event or outcome
+        event = coding.event if chosen is None else _level(table, name, chosen)
+        said |= {"event": name, "event_value": spell(columns[name], event)}
+    said["reference"] = {
+        factor.column: spell(columns[factor.column], levels[0])
+        for factor, levels in coding.levels.items()
+    }
+    dates = (f.column for f in formula.factors if columns[f.column].kind is Kind.DATE)
+    return said | {"units": dict.fromkeys(dates, "days since 1970-01-01")}
+
+
+def _thin_groups(prepared: Prepared, asked: Asked) -> Iterator[str]:
     """A model with a level's indicator tells that level's mean, so each is checked like a cell."""
-    sample, least = prepared.sample, limits.min_people
-    for name, group in prepared.groups.items():
-        for level in range(group.max(initial=0) + 1):
-            events = sample.events[group == level]
-            if sample.family is Family.LINEAR or len(events) < least:
+    sample = prepared.sample
+    for name, grouping in prepared.groupings.items():
+        group = grouping.cell[prepared.rows]
+        for level in range(len(grouping.shown)):
+            events, limits = (
+                sample.events[group == level],
+                asked.limits(prepared.rows[group == level]),
+            )
+            if sample.family is Family.LINEAR or len(events) < limits.min_people:
                 problem = why_disclosive(sample.outcome[group == level], limits)
             else:
                 problem = why_few_outcomes(events, limits, both=sample.family is Family.LOGISTIC)
             if problem:
                 yield f"In {name}, {problem}."
                 break
+
+
+def _rare_levels(prepared: Prepared, asked: Asked) -> Iterator[str]:
+    """In the whole table, or the flag would tell whether such a person passes the filters."""
+    for factor in prepared.coding.levels:
+        values = read_factor(prepared.table, factor)
+        values = values[~np.isnan(values) & asked.passes.get(factor.column, True)]
+        if 0 < np.sum(holders(values) < asked.thresholds.min_people) < asked.thresholds.min_people:
+            yield (
+                f"A few people of the table have a rare value of {factor.column}, and are left "
+                "out. Beside a result that has them, it would tell a little about them. Release "
+                "it unless they are well known."
+            )

@@ -40,7 +40,10 @@ class Filter:
 
 @dataclass(frozen=True)
 class Request:
-    """`cuts` gives, for a column in `by`, the values at which its next band starts."""
+    """`cuts` gives, for a column in `by`, the values at which its next band starts.
+
+    `event_value` counts as the event, and `reference` gives a predictor's reference level.
+    """
 
     table: str
     analysis: str
@@ -51,6 +54,8 @@ class Request:
     outcome: str = ""
     event: str = ""
     predictors: tuple[str, ...] = ()
+    event_value: Value | None = None
+    reference: Mapping[str, Value] = field(default_factory=dict)
 
     @property
     def is_model(self) -> bool:
@@ -66,16 +71,22 @@ class Request:
             "cuts": {name: list(cuts) for name, cuts in self.cuts.items()},
             "outcome": self.outcome,
             "event": self.event,
+            "event_value": self.event_value,
             "predictors": list(self.predictors),
+            "reference": dict(self.reference),
             "where": [each.to_dict() for each in self.where],
         }
-        return {key: value for key, value in given.items() if value}
+        return {key: value for key, value in given.items() if value or value == 0}
 
     def describe(self) -> str:
         if self.is_model:
             outcome = f"{self.outcome} until {self.event}" if self.event else self.outcome
+            if self.event_value is not None:
+                outcome += f" == {self.event_value!r}"
             kind = "Cox" if self.analysis == "survival" else self.analysis
             what = f"A {kind} model of {outcome} on {', '.join(self.predictors)}"
+            for name, level in self.reference.items():
+                what += f", with {level!r} as the reference for {name}"
         else:
             what = f"A summary of {self.of}" if self.of else "A count of people"
             if self.by:
@@ -134,9 +145,16 @@ class _Regression(Shape):
         max_length=MAX_PREDICTORS,
         description=f"a list of at least one column and at most {MAX_PREDICTORS}",
     )
+    reference: Mapping[_Text, _Value] = Field(
+        {}, max_length=MAX_PREDICTORS, description='like { region = "North" }'
+    )
 
 
-class _Survival(_Regression):
+class _Logistic(_Regression):
+    event_value: _Value | None = Field(None, description=_VALUE)
+
+
+class _Survival(_Logistic):
     event: _Text = ""
 
 
@@ -144,7 +162,7 @@ SHAPES: dict[str, type[Shape]] = {
     "table": _Counts,
     "summary": _Summary,
     "linear": _Regression,
-    "logistic": _Regression,
+    "logistic": _Logistic,
     "survival": _Survival,
 }
 """The keys of each analysis, besides `table`, `analysis` and `where`."""

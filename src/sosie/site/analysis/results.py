@@ -1,16 +1,29 @@
 """The result of a request, and what the steward is told about it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from sosie.arrays import Bools, Ints
+from sosie.disclosure.noise import COUNT_NOISE
+from sosie.table.files.delimited import disarm
 from sosie.terminal import aligned
 
 DIGITS = 6
-VERSION = 1
+VERSION = 2
+UNANSWERED = "The request could not be computed on the people that it selects."
+NOISE = (
+    "Every figure carries noise of about one person's largest contribution, and is rounded to "
+    f"match. For a count, its standard deviation is {COUNT_NOISE}. One or two far-out values may "
+    "be pulled in. Standard errors and intervals include the noise."
+)
+_SUPPRESSED = (
+    "A suppressed cell has no figures, because it rests on too few people or would give away one "
+    "that does. It need not be small or empty."
+)
+_HEADINGS = {"value": "coefficient", "se": "standard error", "low": "95% from", "high": "95% to"}
 
 
 @dataclass(frozen=True)
@@ -21,22 +34,8 @@ class Analysis:
     flags: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Grouping:
-    """The groups of people that a result tells something about.
-
-    `cell` is each person's group, or -1. `shown[cell]` is false where it was suppressed.
-    """
-
-    cell: Ints = field(repr=False)
-    shown: tuple[bool, ...]
-
-    def among(self, people: Bools) -> "Grouping":
-        return Grouping(np.where(people, self.cell, -1), self.shown)
-
-
-def rounded(value: float) -> float:
-    return float(f"{value:.{DIGITS}g}")
+def has_figures(result: dict[str, Any]) -> bool:
+    return "coefficients" in result or not all(c["suppressed"] for c in result.get("cells", ()))
 
 
 def same_result(one: Any, other: Any) -> bool:
@@ -54,24 +53,64 @@ def result_table(result: dict[str, Any]) -> list[list[str]]:
     """A header and rows of text; nothing for a result that was withheld."""
     if "withheld" in result:
         return []
+    wanted = ("people", "mean", "low", "high", "sd", "q1", "median", "q3")
+    names, keys, rows = _rows(result, wanted if "cells" in result else (*_HEADINGS, "noise"))
+    return [[*names, *(_HEADINGS.get(key, key) for key in keys)], *rows]
+
+
+def result_csv(result: dict[str, Any]) -> bytes:
+    """Under the keys of result.json. A figure that is not given is an empty cell."""
+    if "withheld" in result:
+        rows = [["withheld"], [result["withheld"]]]
+    else:
+        first = (result.get("cells") or [*result["coefficients"].values()])[0]
+        names, keys, rows = _rows(result, tuple(key for key in first if key != "levels"), "")
+        rows = [[*names, *keys], *rows]
+    frame = pl.DataFrame([disarm(c).replace("", None) for c in pl.DataFrame(rows, orient="row")])
+    return frame.write_csv(include_header=False).encode()
+
+
+def _rows(
+    result: dict[str, Any], wanted: tuple[str, ...], absent: str = "-"
+) -> tuple[list[str], list[str], list[list[str]]]:
+    """The headings of the rows' names, those of the `wanted` keys that it has, and the rows."""
+
+    def text(figure: float | None) -> str:
+        if isinstance(figure, bool):
+            return str(figure).lower()
+        return absent if figure is None else np.format_float_positional(figure, trim="-")
+
+    if "cells" in result:
+        names, named = result["by"], [(cell["levels"], cell) for cell in result["cells"]]
+    else:
+        names, named = ["term"], [([name], b) for name, b in result["coefficients"].items()]
+    keys = [key for key in wanted if key in named[0][1]]
+    return names, keys, [[*name, *(text(figures[k]) for k in keys)] for name, figures in named]
+
+
+def result_notes(result: dict[str, Any]) -> list[str]:
+    """The sentences that a reader needs beside the figures."""
+    notes = []
     if "coefficients" in result:
-        keys = ["value", "se", "low", "high"]
-        rows = [[name, *(f"{b[k]:g}" for k in keys)] for name, b in result["coefficients"].items()]
-        return [["term", "coefficient", "standard error", "95% from", "to"], *rows]
-    keys = ["people", *(["mean", "sd", "q1", "median", "q3"] if "of" in result else [])]
-    rows = [
-        [*cell["levels"], *("-" if cell[k] is None else f"{cell[k]:.10g}" for k in keys)]
-        for cell in result["cells"]
-    ]
-    return [[*result["by"], *keys], *rows]
+        notes.append(f"{result['people']:,} people; {result['scale']}.")
+    if "outcome" in result:
+        outcome = result["outcome"]
+        if "event" in result:
+            event = f"{result['event']} is {result['event_value']}"
+            is_cox = result["analysis"] == "survival"
+            outcome = f"{outcome} until {event}" if is_cox else f"the odds that {event}"
+        notes.append(f"It models {outcome}.")
+        if levels := [f"{level} for {name}" for name, level in result["reference"].items()]:
+            notes.append(
+                f"The reference is {', and '.join(levels)}. People in a category that is too "
+                "small to list are left out."
+            )
+        notes += [f"{name} counts in {unit}." for name, unit in result["units"].items()]
+    if any(cell["suppressed"] for cell in result.get("cells", ())):
+        notes.append(_SUPPRESSED)
+    return notes + ([result["noise"]] if "noise" in result else [])
 
 
 def result_lines(result: dict[str, Any]) -> list[str]:
-    if not (rows := result_table(result)):
-        return [result["withheld"]]
-    lines = aligned(rows)
-    if "coefficients" in result:
-        return [*lines, f"{result['people']:,} people; {result['scale']}."]
-    if any(cell["suppressed"] for cell in result["cells"]):
-        lines.append("A row of dashes is suppressed.")
-    return lines
+    rows = result_table(result)
+    return [*aligned(rows), *result_notes(result)] if rows else [result["withheld"]]

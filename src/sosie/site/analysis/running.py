@@ -1,59 +1,81 @@
 """Check a request on the stand-in, and answer it on any table."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from sosie.disclosure.suppression import Thresholds
 from sosie.errors import InputError
 from sosie.site.analysis import models
-from sosie.site.analysis.cells import cross, tabulate
-from sosie.site.analysis.requests import Request
-from sosie.site.analysis.results import VERSION, Analysis
-from sosie.site.analysis.selection import find_column, select
+from sosie.site.analysis.asked import Asked
+from sosie.site.analysis.cells import check_groups, tabulate
+from sosie.site.analysis.requests import MISSING_TESTS, Filter, Request
+from sosie.site.analysis.results import NOISE, UNANSWERED, VERSION, Analysis, has_figures
+from sosie.site.analysis.selection import check_filter, find_column
 from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
-
-_UNANSWERED = "The request could not be computed on the people that it selects."
 
 
 def check_request(request: Request, standin: Table) -> None:
     """Refuse what cannot be asked. Never give it the real table: its errors would tell of it."""
-    select(standin, request.where)
-    if request.is_model:
-        # Without the filters, which may select more people in the real table than here.
-        models.prepare(replace(request, where=()), standin)
-    else:
-        cross(replace(request, where=()), standin, read_thresholds({}))
+    for each in request.where:
+        check_filter(standin, each)
+    # Without the filters and floors, as the real table may have more people than the stand-in.
+    asked = Asked.on_standin(replace(request, where=()), standin, read_thresholds({}))
+    (models.check_model if request.is_model else check_groups)(replace(asked, noise=None))
 
 
-def analyse(request: Request, table: Table, limits: Thresholds) -> Analysis:
+def analyse(asked: Asked) -> Analysis:
     """Whatever goes wrong with the data is told to the steward alone, as a flag."""
     try:
-        found = (models.fit_model if request.is_model else tabulate)(request, table, limits)
+        found = (models.fit_model if asked.request.is_model else tabulate)(asked)
     except InputError as error:
-        found = Analysis({"withheld": _UNANSWERED}, (f"It cannot be computed. {error}",))
-    chosen, flags = int(select(table, request.where).sum()), found.flags
-    if chosen < limits.min_people:
-        flags = (f"The filters select fewer than {limits.min_people} people.", *flags)
-    elif 0 < table.rows - chosen < limits.min_people:
-        flags = (
-            f"The filters leave out fewer than {limits.min_people} people; a total shows them.",
-            *flags,
-        )
-    elif 0 < table.rows - _people_used(request, table) < limits.min_people:
-        flags = (
-            f"Missing values leave out fewer than {limits.min_people} people; a total shows them.",
-            *flags,
-        )
-    return Analysis({"version": VERSION, "analysis": request.analysis} | found.result, flags)
+        found = Analysis({"withheld": UNANSWERED}, (f"It cannot be computed. {error}",))
+    result = {"version": VERSION, "analysis": asked.request.analysis} | found.result
+    if has_figures(result):
+        result["noise"] = NOISE
+    return Analysis(result, (*_narrow_filters(asked), *found.flags))
 
 
-def _people_used(request: Request, table: Table) -> int:
-    """Those who pass the filters and have no missing value in what is summarised or modelled."""
-    try:
-        names = models.read_formula(request, table).names if request.is_model else (request.of,)
+def _narrow_filters(asked: Asked) -> Iterator[str]:
+    """A filter that leaves out nobody is flagged like one that leaves out one person. Otherwise
+    the flag would tell whether that person passes the other filters."""
+    chosen = asked.chosen()
+    floor = asked.limits(chosen).min_people
+    if chosen.sum() < floor:
+        yield "The filters select too few people, or nobody. Ask for a wider group."
+        return
+    for name, passing in asked.passes.items():
+        own = [each for each in asked.request.where if each.column == name]
+        is_idle = passing.all() and all(_is_idle(asked.table, each, floor) for each in own)
+        if np.sum(asked.chosen(but=name) & ~passing) < floor and not is_idle:
+            others = "who pass the other filters" if len(asked.passes) > 1 else "in the table"
+            yield (
+                f"The filter {' and '.join(map(str, own))} leaves out few or none of the people "
+                f"{others}. Beside their number, it would show that nearly all of them share this "
+                "trait, and tell about the few who do not. Ask for the request without this "
+                "filter, unless the trait is common knowledge."
+            )
+    with suppress(InputError):
+        request, table = asked.request, asked.table
+        names = models.read_model(request, table)[0].names if request.is_model else (request.of,)
         values = table.values[[find_column(table, name) for name in names if name]]
-    except InputError:
-        return 0
-    return int(np.sum(select(table, request.where) & ~np.isnan(values).any(axis=0)))
+        if 0 < np.isnan(values).any(axis=0).sum() < asked.thresholds.min_people:
+            yield (
+                "Missing values leave out a few people of the table. Beside a result that has "
+                "them, it would tell a little about them. Release it unless they are well known."
+            )
+
+
+def _is_idle(table: Table, given: Filter, floor: int) -> bool:
+    """Whether a filter that everybody passes, such as age >= 18, probes for nobody in particular.
+
+    A bound beyond a thin end of a column does: it asks how far out the last person is.
+    """
+    j = find_column(table, given.column)
+    if given.op in MISSING_TESTS or table.columns[j].is_label:
+        return True
+    values = table.values[j]
+    end = {">": values.min(), "<": values.max()}.get(given.op[0])
+    return end is not None and (given.values == (0,) or bool(np.sum(values == end) >= floor))

@@ -9,10 +9,12 @@ import numpy as np
 from sosie.arrays import Bools
 from sosie.errors import InputError, did_you_mean
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
+from sosie.stats.levels import is_categorical
 from sosie.table import Column, Kind, Table
-from sosie.table.columns.schema import DAY
+from sosie.table.columns.schema import DAY, POOLED
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_LISTED = 10
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -29,6 +31,22 @@ def select(table: Table, filters: Iterable[Filter]) -> Bools:
     for each in filters:
         chosen &= _passes(table, each)
     return chosen
+
+
+def check_filter(standin: Table, given: Filter) -> None:
+    """Refuse a filter that would silently select other people than it seems to."""
+    _passes(standin, given)
+    column = standin.columns[find_column(standin, given.column)]
+    if not given.values and given.op not in MISSING_TESTS:
+        raise InputError(f"The filter on {column.name!r} lists no value. Give one or more.")
+    labels = [label for label in column.labels if label != POOLED]
+    for text in map(str, given.values):
+        if column.is_label and (text == POOLED or not _label_codes(column, text)):
+            listed = ", ".join(labels[:_LISTED]) + (" and more" if labels[_LISTED:] else "")
+            hint = did_you_mean(text, labels, f"The stand-in has {listed}.")
+            raise InputError(f"Column {column.name!r} has no label {text!r} to ask for. {hint}")
+        if column.kind is Kind.DATE and datetime.fromisoformat(text).tzinfo:
+            raise InputError(f"Column {column.name!r} has no time zone. Give {text!r} without one.")
 
 
 def as_number(column: Column, value: Value) -> float:
@@ -53,6 +71,19 @@ def spell(column: Column, value: float) -> str:
     return f"{value:.15g}"
 
 
+def list_levels(standin: Table) -> dict[str, list[str]]:
+    """The values of each column that has labels, or so few numbers that they may be codes."""
+    return {
+        column.name: [
+            level
+            for value in np.unique(values[~np.isnan(values)])
+            if (level := spell(column, value)) != POOLED
+        ]
+        for j, (column, values) in enumerate(zip(standin.columns, standin.values, strict=True))
+        if column.kind is not Kind.DATE and is_categorical(standin, j)
+    }
+
+
 def _passes(table: Table, given: Filter) -> Bools:
     j = find_column(table, given.column)
     column, values = table.columns[j], table.values[j]
@@ -60,7 +91,10 @@ def _passes(table: Table, given: Filter) -> Bools:
         return np.isnan(values) == (given.op == "is missing")
     if column.is_label:
         if given.op in _ORDERS:
-            raise InputError(f"Column {column.name!r} holds labels. Use ==, !=, in or not in.")
+            raise InputError(
+                f"Column {column.name!r} holds labels, which have no order. "
+                "Test whether it is, or is not, one of them."
+            )
         wanted = [code for value in given.values for code in _label_codes(column, str(value))]
     else:
         wanted = [as_number(column, value) for value in given.values]
@@ -77,7 +111,7 @@ def _passes(table: Table, given: Filter) -> Bools:
 
 
 def _label_codes(column: Column, text: str) -> list[float]:
-    """A label that nobody holds is no error: the error would tell that nobody does."""
+    """A label that nobody holds is no error here: that would tell that no real person does."""
     if text in column.labels:
         return [column.labels.index(text)]
     folded = text.strip().casefold()

@@ -1,13 +1,15 @@
 """What passes to and from a browser: the fields of a form, and pages and files in reply."""
 
-from urllib.parse import parse_qs
+from urllib.parse import parse_qs, urlencode
 
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from sosie.site.pages.views import view
 from sosie.site.refusals import RefusedError
 from sosie.web.guard import source_hash
 
-MAX_FIELDS = 200
+MAX_FIELDS = 2000
+_ONE_TIME = ("csrf", "do", "seen", "token", "next")
 
 
 class Fields:
@@ -29,6 +31,17 @@ class Fields:
     def every(self, name: str) -> list[str]:
         return self._values.get(name, [])
 
+    def typed(self) -> list[tuple[str, str]]:
+        """What the person filled in, without what only this sending of the form needs."""
+        kept = ((name, values) for name, values in self._values.items() if name not in _ONE_TIME)
+        return [(name, value) for name, values in kept for value in values]
+
+    def address(self, path: str, **changes: str) -> str:
+        """The address of a page that shows this form again. Back and reload can repeat it."""
+        pairs = [(name, value) for name, value in self.typed() if name not in changes]
+        query = urlencode(pairs + [(name, value) for name, value in changes.items() if value])
+        return f"{path}?{query}" if query else path
+
 
 def page(html: str, status: int = 200) -> Response:
     """No script runs, no style but the page's own applies, and forms go to this server only."""
@@ -47,3 +60,11 @@ def download(content: bytes, name: str, media_type: str) -> Response:
 
 def go_to(path: str) -> Response:
     return RedirectResponse(path, 303)
+
+
+def unrouted(path: str, status: int) -> Response:
+    """The answer to an address that no page has."""
+    home = "/steward" if path.startswith("/steward") else "/"
+    if path.rstrip("/") in ("/steward", "/sign-in", "/steward/sign-in"):
+        return go_to(home)
+    return page(view("refusal", why="There is no page at this address.", home=home), status)

@@ -4,6 +4,7 @@ Logins are kept in memory, so a restart signs everyone out.
 """
 
 import hmac
+import re
 import secrets
 import sys
 import threading
@@ -18,12 +19,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sosie.errors import SosieError, WithheldError
+from sosie.site.access import Access
 from sosie.site.pages.browser import Fields, go_to, page
 from sosie.site.pages.views import view
 from sosie.site.refusals import NotAdmittedError, RefusedError
 
 LIFETIME_SECONDS = 2 * 3600
 PER_TOKEN = 8
+_OWN_PAGE = re.compile(r"/(?!/)[\w.@/-]*(\?[\w.~%+=&*-]*)?", re.ASCII)
+_NOT_ADMITTED = "That access is wrong, has expired or was revoked."
+_NOT_SENT = "Your login had ended, so nothing was sent. Sign in, and what you typed comes back."
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ class ForgedError(RefusedError):
     status = 403
 
     def __init__(self) -> None:
-        super().__init__("The form is out of date, or not from this site. Load the page again.")
+        super().__init__("The form is out of date, or not from this site. Nothing was sent.")
 
 
 @dataclass(frozen=True)
@@ -97,28 +102,45 @@ class Visit(Generic[Who]):
 
 
 class Door(Generic[Who]):
-    """`identify` turns a token into its holder, or raises `NotAdmittedError`.
+    """`identify` turns a token into its holder and their name, or raises `NotAdmittedError`.
 
     Each door has its own logins, so that no cookie of one role means anything to the other.
     """
 
     def __init__(
-        self, app: Starlette, role: str, prefix: str, identify: Callable[[str], Who]
+        self,
+        app: Starlette,
+        access: Access,
+        role: str,
+        prefix: str,
+        identify: Callable[[str], tuple[Who, str]],
     ) -> None:
         self._app, self._role, self._prefix, self._identify = app, role, prefix, identify
-        self._home, self._logins = prefix or "/", Logins()
+        self._access, self._home, self._logins = access, prefix or "/", Logins()
         self._route("POST", "/sign-in", self._sign_in)
         self._route("POST", "/sign-out", self._sign_out)
 
-    def add(self, method: str, path: str, handler: Callable[[Visit[Who]], Response]) -> None:
+    def add(
+        self, method: str, path: str, handler: Callable[[Visit[Who]], Response], form: str = ""
+    ) -> None:
+        """`form` is the page that a POST comes from, if that has another path."""
+
         def answer(request: Request, fields: Fields) -> Response:
-            cookie = self._cookie(request, "login")
+            cookie, is_post = self._cookie(request, "login"), request.method == "POST"
+            own = fields.address((self._prefix + (form or path)).format(**request.path_params))
             if (token := self._logins.token(cookie)) is None:
-                at_home = request.url.path == self._home
-                return self._ask(request, 200 if at_home else 401, "" if at_home else "Sign in.")
-            who = self._identify(token)
-            if request.method == "POST":
-                self._check(request, fields, cookie)
+                if request.url.path == self._home:
+                    return self._ask(request, 200, "", own)
+                return self._ask(request, 401, _NOT_SENT if is_post else "", own)
+            try:
+                who, request.state.caller = self._identify(token)
+            except NotAdmittedError:
+                return self._ask(request, 401, _NOT_ADMITTED + " Nothing was sent." * is_post, own)
+            if is_post:
+                try:
+                    self._check(request, fields, cookie)
+                except ForgedError as error:
+                    return page(view("refusal", why=str(error), home=self._own(own)), error.status)
             return handler(Visit(who, request.path_params, fields, self._logins.stamp(cookie)))
 
         self._route(method, path, answer)
@@ -134,7 +156,7 @@ class Door(Generic[Who]):
         try:
             return answer(request, Fields(encoded))
         except NotAdmittedError:
-            return self._ask(request, 401, "That access is wrong, has expired or was revoked.")
+            return self._ask(request, 401, _NOT_ADMITTED)
         except RefusedError as error:
             status, why = error.status, str(error)
         except WithheldError as error:
@@ -145,22 +167,41 @@ class Door(Generic[Who]):
             status, why = 503, "The site cannot answer. The steward can read why in its terminal."
         return page(view("refusal", why=why, home=self._home), status)
 
-    def _ask(self, request: Request, status: int, problem: str) -> Response:
+    def _ask(self, request: Request, status: int, problem: str, then: str = "") -> Response:
         # A cookie apart: a link from elsewhere comes without cookies, and must not end a login.
         cookie = self._cookie(request, "form") or new_cookie()
-        values = {"role": self._role, "prefix": self._prefix, "problem": problem}
+        values = {
+            "role": self._role,
+            "prefix": self._prefix,
+            "problem": problem,
+            "next": self._own(then),
+        }
         reply = page(view("sign_in", csrf=self._logins.stamp(cookie), **values), status)
         return self._set(request, reply, "form", cookie)
 
+    def _own(self, address: str) -> str:
+        """Nobody is sent on to another site."""
+        return address if _OWN_PAGE.fullmatch(address) else self._home
+
     def _sign_in(self, request: Request, fields: Fields) -> Response:
-        self._check(request, fields, self._cookie(request, "form"))
-        token = fields.one("token").strip()
-        self._identify(token)
+        token, then = fields.one("token").strip(), fields.one("next")
+        try:
+            self._check(request, fields, self._cookie(request, "form"))
+            caller = self._identify(token)[1]
+        except ForgedError as error:
+            return self._ask(
+                request, error.status, "The page was out of date. Sign in again.", then
+            )
+        except NotAdmittedError as error:
+            return self._ask(request, error.status, _NOT_ADMITTED, then)
+        self._access.note_sign_in(self._role, caller)
         self._logins.close(self._cookie(request, "login"))
-        return self._set(request, go_to(self._home), "login", self._logins.open(token))
+        return self._set(request, go_to(self._own(then)), "login", self._logins.open(token))
 
     def _sign_out(self, request: Request, fields: Fields) -> Response:
         cookie = self._cookie(request, "login")
+        if self._logins.token(cookie) is None:
+            return go_to(self._home)
         self._check(request, fields, cookie)
         self._logins.close(cookie)
         return self._set(request, go_to(self._home), "login", "")

@@ -1,12 +1,22 @@
 """Turn the researcher's form into the keys of a request."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from sosie.errors import InputError
-from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS, MISSING_TESTS, SETS, SHAPES, Value
+from sosie.site.analysis.requests import (
+    MAX_BY,
+    MAX_FILTERS,
+    MAX_PREDICTORS,
+    MAX_TEXT,
+    MAX_VALUES,
+    MISSING_TESTS,
+    SETS,
+    Value,
+)
 from sosie.site.pages.browser import Fields
 from sosie.table import Column, Kind
 
@@ -29,44 +39,101 @@ OPERATORS = {
     "is missing": "is missing",
     "is not missing": "is not missing",
 }
+NEEDED = {
+    "table": {},
+    "summary": {"of": "Number to summarise"},
+    "linear": {"outcome": "Outcome"},
+    "logistic": {"outcome": "Outcome"},
+    "survival": {"outcome": "Time", "event": "Event"},
+}
+"""The columns that each analysis needs, and their labels on the form."""
 NUMERIC = (Kind.NUMBER, Kind.WHOLE)
+_FOR_SEVERAL = {"==": "in", "!=": "not in"}
+
+Columns = dict[str, Column]
 
 
 def read_form(fields: Fields, table: str, columns: Sequence[Column]) -> dict[str, Any]:
-    numeric = {column.name for column in columns if column.kind in NUMERIC}
+    """Whatever could be meant in two ways is refused, in the words of the form."""
+    named, analysis = {column.name: column for column in columns}, fields.one("analysis")
+    asked: dict[str, Any] = {"table": table, "analysis": analysis}
+    if analysis not in ANALYSES:
+        raise InputError("Choose a kind of analysis.")
+    for key, label in NEEDED[analysis].items():
+        asked[key] = fields.one(key)
+        if not asked[key]:
+            raise InputError(f"Choose a column under “{label}”.")
+    is_model = "outcome" in asked
+    asked |= _model(fields, named, asked) if is_model else _groups(fields, named)
+    return asked | {"where": [*_filters(fields, named)]}
+
+
+def _groups(fields: Fields, named: Columns) -> dict[str, Any]:
     by, cuts = [], {}
     for row in range(MAX_BY):
-        name, starts = fields.one(f"by{row}"), _items(fields.one(f"cuts{row}"))
-        if starts and not name:
-            raise InputError(f"Group {row + 1} has bands but no column. Choose one.")
+        name, text, place = fields.one(f"by{row}"), fields.one(f"cuts{row}"), f"Group {row + 1}"
+        if text.strip() and not name:
+            raise InputError(f"{place} has bands but no column. Choose one.")
+        if name in by:
+            raise InputError(
+                f"{place} repeats the column {name!r}. Give all its bands in one group."
+            )
         by += [name] * bool(name)
-        if starts:
-            cuts[name] = [_typed(start, name in numeric) for start in starts]
-    given = {key: fields.one(key) for key in ("of", "outcome", "event")} | {
-        "by": by,
-        "cuts": cuts,
-        "predictors": fields.every("predictors") + _items(fields.one("terms")),
-    }
-    analysis = fields.one("analysis")
-    keys = SHAPES[analysis].model_fields if analysis in SHAPES else ()
-    asked = {key: given[key] for key in keys if given[key]}
-    return {"table": table, "analysis": analysis, **asked, "where": [*_filters(fields, numeric)]}
+        if starts := _values(text, named.get(name), place):
+            is_numeric = not any(isinstance(start, str) for start in starts)
+            if is_numeric and starts != sorted(set(starts)):
+                raise InputError(f"{place}: give the bands from low to high, such as 1000, 5000.")
+            cuts[name] = starts
+    return {"by": by, "cuts": cuts}
 
 
-def _filters(fields: Fields, numeric: set[str]) -> Iterator[dict[str, Any]]:
+def _model(fields: Fields, named: Columns, asked: dict[str, Any]) -> dict[str, Any]:
+    predictors = fields.every("predictors") + _items(fields.one("terms"))
+    if not 0 < len(predictors) <= MAX_PREDICTORS:
+        raise InputError(f"Tick at least one predictor, and at most {MAX_PREDICTORS}.")
+    if any(len(term) > MAX_TEXT or not term.isprintable() for term in predictors):
+        raise InputError(f"“Further terms” takes terms of up to {MAX_TEXT} plain characters.")
+    keys: dict[str, Any] = {"predictors": predictors, "reference": {}}
+    if asked["analysis"] != "linear" and (event := fields.one("event_value").strip()):
+        column = named.get(asked.get("event") or asked["outcome"])
+        keys["event_value"] = _value(event, column, "The value that counts as the event")
+    for j, (name, column) in enumerate(named.items()):
+        if level := fields.one(f"reference{j}"):
+            keys["reference"][name] = _value(level, column, f"The reference level of {name}")
+    return keys
+
+
+def _filters(fields: Fields, named: Columns) -> Iterator[dict[str, Any]]:
     for row in range(MAX_FILTERS):
-        column, op, text = (fields.one(f"{key}{row}") for key in ("column", "op", "value"))
-        text = text.strip()
-        if column and op in MISSING_TESTS:
-            yield {"column": column, "op": op}
-        elif column and text:
-            values = [
-                _typed(v, column in numeric) for v in (_items(text) if op in SETS else [text])
-            ]
-            yield {"column": column, "op": op, "value": values if op in SETS else values[0]}
-        elif column or text:
+        name, op, text = (fields.one(f"{key}{row}") for key in ("column", "op", "value"))
+        text, place, column = text.strip(), f"Filter {row + 1}", named.get(name)
+        if name and op in MISSING_TESTS:
+            if text:
+                raise InputError(f"{place}: “{OPERATORS[op]}” takes no value. Empty it.")
+            yield {"column": name, "op": op}
+        elif name and text:
+            values = _values(text, column, place)
+            # “Is not North, South” can only mean that it is neither.
+            op = _FOR_SEVERAL.get(op, op) if len(values) != 1 else op
+            if op not in SETS and len(values) != 1:
+                raise InputError(f"{place} compares with one value. Give one, without commas.")
+            yield {"column": name, "op": op, "value": values if op in SETS else values[0]}
+        elif name or text:
             # Dropping it would answer for other people than the researcher meant.
-            raise InputError(f"Filter {row + 1} needs a column and a value. Give both, or neither.")
+            raise InputError(f"{place} needs a column and a value. Give both, or neither.")
+
+
+def _values(text: str, column: Column | None, place: str) -> list[Value]:
+    if column and text.casefold() in map(str.casefold, column.labels):
+        return [text]
+    if column and column.kind in NUMERIC and re.search(r"\d,\d|,\s*0\d", text):
+        raise InputError(
+            f"{place}: a comma between digits could mean several things. Write numbers like 1000 "
+            "or 1.5, and put a space after each comma between them."
+        )
+    if len(items := _items(text)) > MAX_VALUES:
+        raise InputError(f"{place} has more than {MAX_VALUES} values. Give fewer.")
+    return [_value(item, column, place) for item in items]
 
 
 def _items(text: str) -> list[str]:
@@ -78,9 +145,17 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in row if item.strip()]
 
 
-def _typed(text: str, numeric: bool) -> Value:
+def _value(text: str, column: Column | None, place: str) -> Value:
     """As in a request's file, so that both ways of asking give the same certificate."""
-    for number in (int, float) if numeric else ():
+    if len(text) > MAX_TEXT or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
+        raise InputError(f"{place}: a value may have up to {MAX_TEXT} plain characters.")
+    if column is None or column.kind not in NUMERIC:
+        return text
+    if re.fullmatch(r"-?[1-9]\d{0,2}\.000", text):
+        whole = text.partition(".")[0]
+        raise InputError(f"{place}: {text} could mean {whole} or {whole}000. Write one of those.")
+    for number in (int, float):
         with suppress(ValueError):
-            return number(text)
-    return text
+            if abs(number(text)) < 1e18:
+                return number(text)
+    raise InputError(f"{place}: {column.name!r} holds numbers. Write one like 1000 or 1.5.")

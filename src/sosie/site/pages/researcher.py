@@ -2,41 +2,54 @@
 
 import json
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from starlette.applications import Starlette
 from starlette.responses import Response
 
 from sosie.errors import InputError
 from sosie.site.access import Researcher
-from sosie.site.analysis import Request, analyse, check_request, parse_request
+from sosie.site.analysis import Asked, analyse, check_request, parse_request
 from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS
-from sosie.site.certificates import CERTIFICATE_FILE, PAGE_FILE, RESULT_FILE
+from sosie.site.analysis.results import result_csv
+from sosie.site.analysis.selection import list_levels
+from sosie.site.certificates import CERTIFICATE_FILE, CSV_FILE, PAGE_FILE, RESULT_FILE
 from sosie.site.pages.browser import download, go_to, page
 from sosie.site.pages.logins import Door, Visit
-from sosie.site.pages.request_form import ANALYSES, NUMERIC, OPERATORS, read_form
+from sosie.site.pages.request_form import ANALYSES, NEEDED, NUMERIC, OPERATORS, read_form
 from sosie.site.pages.views import certificate_page
 from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError, TooManyError
 from sosie.site.service import Site
 from sosie.site.submissions import Status
 from sosie.table import Table
 
+_REHEARSALS = 3
+
 
 class ResearcherPages:
+    """Every POST is answered with an address, so that Back and reload repeat nothing."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._rehearsing: set[str] = set()
+        self._rehearsing: Counter[str] = Counter()
+        self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._lock = threading.Lock()
 
     def add_to(self, app: Starlette) -> None:
-        door = Door(app, "researcher", "", self._site.access.researcher)
+        door = Door(app, self._site.access, "researcher", "", self._identify)
         door.add("GET", "", self._home)
         door.add("GET", "/tables/{table}", self._form)
         door.add("POST", "/tables/{table}", self._ask)
         door.add("GET", "/tables/{table}/standin.csv", self._download)
         door.add("GET", "/requests/{id}", self._request)
+        door.add("POST", "/requests/{id}/withdraw", self._withdraw, form="/requests/{id}")
         door.add("GET", "/requests/{id}/{file}", self._file)
+
+    def _identify(self, token: str) -> tuple[Researcher, str]:
+        who = self._site.access.researcher(token)
+        return who, who.name
 
     def _home(self, visit: Visit[Researcher]) -> Response:
         return visit.show(
@@ -45,17 +58,37 @@ class ResearcherPages:
             submissions=self._site.submissions.submissions(visit.who)[::-1],
         )
 
-    def _form(self, visit: Visit[Researcher], status: int = 200, **outcome: object) -> Response:
-        columns, analysis = self._standin(visit).columns, visit.fields.one("analysis")
+    def _form(self, visit: Visit[Researcher]) -> Response:
+        standin, show = self._standin(visit), visit.fields.one("show")
+        if not show:
+            return self._filled(visit)
+        try:
+            request = parse_request(read_form(visit.fields, visit.path["table"], standin.columns))
+            with self._turn(visit.who.name):
+                check_request(request, standin)
+                if show != "rehearsal":
+                    self._site.submissions.require_room(visit.who)
+                    return self._filled(visit)
+                asked = Asked.on_standin(request, standin, self._site.folder.thresholds())
+                return self._filled(visit, request=request, rehearsal=analyse(asked))
+        except InputError as error:
+            status = error.status if isinstance(error, RefusedError) else 400
+            problem = "Nothing was submitted. " * (show != "rehearsal") + str(error)
+            return self._filled(visit, status, problem=problem)
+
+    def _filled(self, visit: Visit[Researcher], status: int = 200, **outcome: object) -> Response:
+        standin, analysis = self._standin(visit), visit.fields.one("analysis")
         return visit.show(
             "table",
             status,
             table=visit.path["table"],
-            columns=columns,
-            numbers=[column for column in columns if column.kind in NUMERIC],
+            columns=standin.columns,
+            numbers=[column for column in standin.columns if column.kind in NUMERIC],
+            levels=list_levels(standin),
             analysis=analysis if analysis in ANALYSES else "table",
             fields=visit.fields,
             ANALYSES=ANALYSES,
+            NEEDED=NEEDED,
             OPERATORS=OPERATORS,
             MAX_BY=MAX_BY,
             MAX_FILTERS=MAX_FILTERS,
@@ -63,23 +96,27 @@ class ResearcherPages:
         )
 
     def _ask(self, visit: Visit[Researcher]) -> Response:
-        standin = self._standin(visit)
+        standin, fields, do = self._standin(visit), visit.fields, visit.fields.one("do")
+        path = f"/tables/{visit.path['table']}"
+        if do in ANALYSES:
+            return go_to(fields.address(path, analysis=do))
+        if do != "submit":
+            return go_to(fields.address(path, show="rehearsal"))
         try:
-            content = read_form(visit.fields, visit.path["table"], standin.columns)
-            if visit.fields.one("do") == "submit":
-                return go_to(f"/requests/{self._site.submissions.submit(visit.who, content)}")
-            return self._rehearse(visit, parse_request(content), standin)
+            content = read_form(fields, visit.path["table"], standin.columns)
+            name = self._site.submissions.submit(visit.who, content, once=True)
         except NotAdmittedError:
             raise
-        except InputError as error:
-            status = error.status if isinstance(error, RefusedError) else 400
-            return self._form(visit, status, problem=str(error))
+        except InputError:
+            return go_to(fields.address(path, show="refusal"))
+        return go_to(f"/requests/{name}")
 
-    def _rehearse(self, visit: Visit[Researcher], request: Request, standin: Table) -> Response:
-        with self._turn(visit.who.name):
-            check_request(request, standin)
-            rehearsal = analyse(request, standin, self._site.folder.thresholds())
-        return self._form(visit, request=request, rehearsal=rehearsal)
+    def _withdraw(self, visit: Visit[Researcher]) -> Response:
+        name = self._site.submissions.submission(visit.who, visit.path["id"]).id
+        # If the steward came first, the page says so.
+        with suppress(RefusedError):
+            self._site.submissions.withdraw(visit.who, name)
+        return go_to(f"/requests/{name}")
 
     def _download(self, visit: Visit[Researcher]) -> Response:
         name = visit.path["table"]
@@ -93,11 +130,14 @@ class ResearcherPages:
         return visit.show("request", submission=submission, result=result)
 
     def _file(self, visit: Visit[Researcher]) -> Response:
-        if (name := visit.path["file"]) not in (RESULT_FILE, CERTIFICATE_FILE, PAGE_FILE):
+        if (name := visit.path["file"]) not in (RESULT_FILE, CSV_FILE, CERTIFICATE_FILE, PAGE_FILE):
             raise NotFoundError("A request has no such file. See its page.")
         signed = self._site.submissions.fetch(visit.who, visit.path["id"])
         if name == PAGE_FILE:
-            return page(certificate_page(json.loads(signed.certificate), json.loads(signed.result)))
+            certificate, result = json.loads(signed.certificate), json.loads(signed.result)
+            return page(certificate_page(certificate, result, f"/requests/{certificate['id']}"))
+        if name == CSV_FILE:
+            return download(result_csv(json.loads(signed.result)), name, "text/csv")
         content = signed.result if name == RESULT_FILE else signed.certificate
         return download(content, name, "application/json")
 
@@ -107,12 +147,18 @@ class ResearcherPages:
 
     @contextmanager
     def _turn(self, researcher: str) -> Iterator[None]:
-        """One rehearsal at a time, so that nobody takes all the server's threads."""
+        """One rehearsal at a time, so that nobody takes all the server's threads.
+
+        A few more may wait, as the second click of a double one does.
+        """
         with self._lock:
-            if researcher in self._rehearsing:
+            if self._rehearsing[researcher] >= _REHEARSALS:
                 raise TooManyError("Your last rehearsal is still running. Try again shortly.")
-            self._rehearsing.add(researcher)
+            self._rehearsing[researcher] += 1
+            turn = self._turns[researcher]
         try:
-            yield
+            with turn:
+                yield
         finally:
-            self._rehearsing.remove(researcher)
+            with self._lock:
+                self._rehearsing[researcher] -= 1

@@ -1,51 +1,100 @@
-"""The steward's page: the queue, and a decision on each request."""
+"""The steward's pages: the queue, the history, and each request with its decision."""
 
 from starlette.applications import Starlette
 from starlette.responses import Response
 
+from sosie.site.history import find_record, search_history
 from sosie.site.pages.browser import go_to
 from sosie.site.pages.logins import Door, Visit
 from sosie.site.refusals import NotAdmittedError, RefusedError
+from sosie.site.review import FlaggedError
 from sosie.site.service import Site
+from sosie.site.submissions import Status
 
+PER_PAGE = 25
 _HOME = "/steward"
+_PROBLEMS = {
+    "approve": "A flagged result needs a reason to approve.",
+    "reject": "Give a reason to reject, of up to 2,000 characters.",
+    "changed": "The result, its flags or the researcher's access have changed. Look at it again.",
+}
 
 
 class StewardPages:
+    """Every POST is answered with an address, so that Back and reload repeat nothing."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
 
     def add_to(self, app: Starlette) -> None:
-        door = Door(app, "steward", _HOME, self._identify)
+        door = Door(app, self._site.access, "steward", _HOME, self._identify)
         door.add("GET", "", self._queue)
-        door.add("POST", "/requests/{id}/approve", self._approve)
-        door.add("POST", "/requests/{id}/reject", self._reject)
+        door.add("GET", "/history", self._history)
+        door.add("GET", "/requests/{id}", self._request)
+        door.add("POST", "/requests/{id}/approve", self._approve, form="/requests/{id}")
+        door.add("POST", "/requests/{id}/reject", self._reject, form="/requests/{id}")
 
-    def _identify(self, secret: str) -> None:
+    def _identify(self, secret: str) -> tuple[None, str]:
         if not self._site.access.is_steward(secret):
             raise NotAdmittedError
+        # No researcher's name has a space.
+        return None, "the steward"
 
-    def _queue(self, visit: Visit[None], refused: RefusedError | None = None) -> Response:
+    def _queue(self, visit: Visit[None]) -> Response:
+        total = len(self._site.review.waiting())
+        part = _part(visit, total)
+        entries = self._site.review.queue(wait=False, part=part)
+        return visit.show("queue", entries=entries, part=part, total=total, fields=visit.fields)
+
+    def _history(self, visit: Visit[None]) -> Response:
+        records = search_history(self._site.folder, visit.fields.one("search"))
+        part, total = _part(visit, len(records)), len(records)
         return visit.show(
-            "queue",
-            refused.status if refused else 200,
-            entries=self._site.review.queue(wait=False),
-            problem=str(refused or "").replace(" (--why)", ""),
-            decided=visit.fields.one("decided"),
+            "history", records=records[part], part=part, total=total, fields=visit.fields
+        )
+
+    def _request(self, visit: Visit[None]) -> Response:
+        record, result = find_record(self._site.folder, visit.path["id"])
+        is_waiting = record.submission.status is Status.WAITING
+        entry = self._site.review.entry(record.submission) if is_waiting else None
+        others = [each for each in self._site.review.waiting() if each.id != visit.path["id"]]
+        return visit.show(
+            "decision",
+            record=record,
+            entry=entry,
+            result=entry.result if entry else result,
+            others=others,
+            fields=visit.fields,
+            problem=_PROBLEMS.get(visit.fields.one("problem"), ""),
         )
 
     def _approve(self, visit: Visit[None]) -> Response:
-        why, seen = visit.fields.one("why"), visit.fields.one("seen")
+        why, seen = visit.fields.one("approval"), visit.fields.one("seen")
         try:
             # A missing `seen` is an empty text, which matches no result.
             self._site.review.approve(visit.path["id"], why, seen=seen)
         except RefusedError as error:
-            return self._queue(visit, error)
-        return go_to(f"{_HOME}?decided=approved")
+            problem = "approve" if isinstance(error, FlaggedError) else "changed"
+            return self._after(visit, Status.APPROVED, problem)
+        return self._after(visit, Status.APPROVED)
 
     def _reject(self, visit: Visit[None]) -> Response:
         try:
-            self._site.review.reject(visit.path["id"], visit.fields.one("why"))
-        except RefusedError as error:
-            return self._queue(visit, error)
-        return go_to(f"{_HOME}?decided=rejected")
+            self._site.review.reject(visit.path["id"], visit.fields.one("rejection"))
+        except RefusedError:
+            return self._after(visit, Status.REJECTED, "reject")
+        return self._after(visit, Status.REJECTED)
+
+    def _after(self, visit: Visit[None], meant: Status, problem: str = "") -> Response:
+        """The second click of a double one is refused, but what it meant has happened."""
+        submission = find_record(self._site.folder, visit.path["id"])[0].submission
+        path = f"{_HOME}/requests/{submission.id}"
+        is_done = submission.status is meant
+        return go_to(path if is_done else visit.fields.address(path, problem=problem))
+
+
+def _part(visit: Visit[None], total: int) -> slice:
+    typed = visit.fields.one("start")[:9]
+    last = max(total - 1, 0) // PER_PAGE * PER_PAGE
+    start = min(int(typed) if typed.isdecimal() else 0, last)
+    return slice(start, start + PER_PAGE)

@@ -5,12 +5,18 @@ from typing import Any
 import tomli_w
 
 from sosie.report.pages import render
-from sosie.site.analysis.results import result_table
+from sosie.site.analysis.results import result_notes, result_table
 from sosie.terminal import printable
 
 
 def view(name: str, **values: object) -> str:
-    tools = {"result_table": result_table, "printable": printable, "toml": _toml, "moment": _moment}
+    tools = {
+        "result_table": result_table,
+        "result_notes": result_notes,
+        "printable": printable,
+        "toml": _toml,
+        "moment": _moment,
+    }
     return render(f"site/{name}.html", **tools, **values)
 
 
@@ -26,6 +32,6 @@ def _moment(utc: str) -> str:
     return f"{utc[:16].replace('T', ' ')} UTC"
 
 
-def certificate_page(certificate: dict[str, Any], result: dict[str, Any]) -> str:
-    """A certificate and its result on one page, to attach to a paper."""
-    return view("certificate", certificate=certificate, result=result)
+def certificate_page(certificate: dict[str, Any], result: dict[str, Any], back: str = "") -> str:
+    """A certificate and its result on one page, to attach to a paper. It links `back`, if given."""
+    return view("certificate", certificate=certificate, result=result, back=back)

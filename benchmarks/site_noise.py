@@ -1,0 +1,73 @@
+"""How far does a site's noise move an estimate, and do its intervals still cover the truth?"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from sosie.disclosure.noise import Noise
+from sosie.site.analysis import Asked, analyse, parse_request, read_thresholds
+from sosie.site.analysis.exact import exact_result
+from sosie.site.analysis.results import has_figures
+from sosie.table import Column, Kind, Table
+
+RUNS, SIZES, SLOPE = 400, (100, 5000), 0.5
+NAMES = ("x", "other", "normal", "skewed", "long", "yes", "time", "event")
+TERMS = {"predictors": ["x", "other"]}
+ESTIMATES = {
+    "Mean, normal": ({"analysis": "summary", "of": "normal"}, 0),
+    "Mean, lognormal with σ = 1.5": ({"analysis": "summary", "of": "long"}, np.exp(1.5**2 / 2)),
+    "Mean, lognormal with σ = 0.7": ({"analysis": "summary", "of": "skewed"}, np.exp(0.7**2 / 2)),
+    "Linear slope": ({"analysis": "linear", "outcome": "normal", **TERMS}, SLOPE),
+    "Logistic slope": ({"analysis": "logistic", "outcome": "yes", **TERMS}, SLOPE),
+    "Cox slope": ({"analysis": "survival", "outcome": "time", "event": "event", **TERMS}, SLOPE),
+}
+
+
+def made_up(people: int, rng: np.random.Generator) -> Table:
+    x, other, error = rng.normal(size=(3, people))
+    yes, time = SLOPE * x + rng.logistic(size=people) > 0, rng.exponential(np.exp(-SLOPE * x))
+    values = (
+        x,
+        other,
+        SLOPE * x + error,
+        *np.exp(np.outer((0.7, 1.5), error)),
+        yes,
+        time,
+        rng.random(people) < 0.7,
+    )
+    return Table(tuple(Column(name, Kind.NUMBER, step=0) for name in NAMES), np.array(values))
+
+
+def estimate(result: dict) -> dict:
+    if "coefficients" in result:
+        return result["coefficients"]["x"]
+    (cell,) = result["cells"]
+    return {"value": cell["mean"], "se": cell["sd"] / cell["people"] ** 0.5} | cell
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    print("| Estimate | People | Typical shift | Shifts under 0.4 | Coverage | Without noise |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for name, (keys, truth) in ESTIMATES.items():
+        request = parse_request({"table": "t", **keys})
+        for people in SIZES:
+            shifts, covered, plain = [], [], []
+            for _ in range(RUNS):
+                asked = Asked.on_standin(request, made_up(people, rng), read_thresholds({}))
+                result = analyse(replace(asked, noise=Noise(rng.bytes(32)))).result
+                if not has_figures(result):
+                    continue
+                noisy = estimate(result)
+                exact = estimate(exact_result(replace(asked, noise=None)))
+                shifts.append(abs(noisy["value"] - exact["value"]) / exact["se"])
+                covered.append(noisy["low"] <= truth <= noisy["high"])
+                plain.append(abs(exact["value"] - truth) <= stdtrit(people, 0.975) * exact["se"])
+            typical, small = np.sqrt(np.mean(np.square(shifts))), np.mean(np.less(shifts, 0.4))
+            shares = " | ".join(f"{x:.1%}" for x in (small, np.mean(covered), np.mean(plain)))
+            print(f"| {name} | {people:,} | {typical:.2f} | {shares} |")
+
+
+if __name__ == "__main__":
+    main()

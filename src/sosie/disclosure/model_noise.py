@@ -1,0 +1,71 @@
+"""Noise in a model's coefficients, as large in every direction as one person's pull on them.
+
+Each person's term in the estimating equations gets a draw, scaled by the root of their leverage.
+The mean of a category of m people thus moves by one contribution over m, as in a summary. The
+draws belong to the people, so another order of terms or another reference level gets the same.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sosie.arrays import Floats
+from sosie.disclosure.noise import CLIP, SIZE, Figure, Noise, People, as_figure, large_contribution
+
+_CLIPPING_ROUNDS = 20
+_MAX_SWAY = 0.4
+"""The most noise in the logarithm of a variance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A fit, with one row of `scores` and `pulls` for each person.
+
+    `covariance` is the inverse of the information. A score is the person's term in the
+    estimating equations, and a pull is that term at a typical residual, so that the pulls'
+    squares add up to the information. One person's residual is taken to be up to `bound`.
+    """
+
+    coefficients: Floats = field(repr=False)
+    covariance: Floats = field(repr=False)
+    scores: Floats = field(repr=False)
+    pulls: Floats = field(repr=False)
+    bound: Floats | float = field(repr=False)
+    dispersion: float = 1.0
+
+
+def clipped_linear(design: Floats, outcome: Floats, covariance: Floats, noise: Noise) -> Fitted:
+    """Least squares in which no residual counts for more than a few large ones."""
+    weights, clipped = design @ covariance, outcome
+    for _ in range(_CLIPPING_ROUNDS):
+        predicted = design @ (clipped @ weights)
+        large = large_contribution(outcome - predicted)
+        clipped = np.clip(outcome, predicted - CLIP * large, predicted + CLIP * large)
+    coefficients = clipped @ weights
+    residuals = clipped - design @ coefficients
+    dispersion = float(residuals @ residuals) / (len(design) - design.shape[1])
+    scores, bound = design * residuals[:, None], noise.coarse("bound", large)
+    return Fitted(coefficients, covariance, scores, design, bound, dispersion)
+
+
+def noisy_coefficients(
+    fit: Fitted, people: People, noise: Noise, reach: float, sign: float = 1
+) -> list[Figure]:
+    """`noise` is about the people and their outcome. `sign` is -1 if that was swapped there."""
+    moves, place = fit.pulls @ fit.covariance, np.argsort(np.argsort(people))
+    leverages = np.maximum((moves * fit.pulls).sum(axis=1), 0)
+    # Leverages tell one model from another however it is written. Two models that differ in one
+    # person must not share their draws, which would cancel.
+    model = f"{np.cos(place) @ leverages:.6g}"
+    moves *= (SIZE * fit.bound * np.sqrt(leverages))[:, None]
+    values = fit.coefficients + sign * noise.normals(f"model {model}", len(place))[place] @ moves
+    # A standard error tells the size of a group, and its spread, so it gets noise too.
+    squares = (fit.scores @ fit.covariance) ** 2
+    sways = SIZE * (squares / squares.sum(axis=0)) ** 1.5
+    sways /= np.maximum(np.linalg.norm(sways, axis=0) / _MAX_SWAY, 1)
+    logs = noise.normals(f"errors {model}", len(place))[place] @ sways
+    # An error that is as often too small as too large would cover less than 95%.
+    factors = np.exp(logs + (sways**2).sum(axis=0))
+    errors = np.sqrt(fit.dispersion * np.diag(fit.covariance) * factors)
+    sizes = np.sqrt((moves**2).sum(axis=0) * factors)
+    return [as_figure(*each, reach) for each in zip(values, errors, sizes, strict=True)]

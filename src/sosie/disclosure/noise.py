@@ -1,0 +1,153 @@
+"""Noise of about one person's contribution, which asking again cannot average away.
+
+It has two layers. The first follows from a secret, the people and their values, so that every
+wording of a question gets the same. The second follows from the wording too, so that two equal
+answers do not show that a filter changed nobody. The first is the cell key method of Thompson,
+Broadfoot and Elazar (2013).
+
+Certified results are computed again from this, so any change needs a new version of the result.
+"""
+
+import hashlib
+import hmac
+import json
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from sosie.arrays import Floats
+from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+
+People = NDArray[np.uint64]
+"""A number for each person, which stays theirs in every version of a table."""
+
+COUNT_NOISE = 2
+"""The standard deviation of the noise in a count."""
+SIZE = 1.25
+"""The standard deviation of any other noise, in large contributions."""
+CLIP = 3
+"""Nobody counts for more than so many large contributions."""
+_LAYERS = 0.8, 0.6
+_WINDOW = np.arange(-4, 5)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The draws for one `wording` of a question, about one `subject`."""
+
+    secret: bytes = field(repr=False)
+    wording: bytes = b""
+    subject: bytes = field(default=b"", repr=False)
+
+    def worded(self, *words: object) -> "Noise":
+        return replace(self, wording=_digest(self.wording, json.dumps(words).encode()))
+
+    def about(self, people: People, *values: Floats) -> "Noise":
+        """The order of the people does not matter."""
+        order = np.argsort(people)
+        parts = [(each[order] + 0.0).astype("<f8").tobytes() for each in values]
+        return replace(self, subject=_digest(people[order].astype("<u8").tobytes(), *parts))
+
+    def normals(self, figure: str, count: int) -> Floats:
+        """Standard normal draws, with both layers."""
+        fixed, worded = (
+            ndtri(self._uniforms(figure, count, w)) for w in (b"", b"+" + self.wording)
+        )
+        return np.asarray(_LAYERS[0] * fixed + _LAYERS[1] * worded)
+
+    def normal(self, figure: str) -> float:
+        return float(self.normals(figure, 1)[0])
+
+    def floor(self, least: int) -> int:
+        """From `least` to four more. With a fixed floor, one person would decide what shows."""
+        return least + int(self._uniforms("floor", 1)[0] * (ENOUGH_PEOPLE - FEW_PEOPLE))
+
+    def coarse(self, figure: str, size: float) -> float:
+        """One of the two powers of √2 around `size`, the nearer one more often."""
+        if size <= 0:
+            return 0.0
+        return float(2 ** (math.floor(2 * math.log2(size) + self._uniforms(figure, 1)[0]) / 2))
+
+    def _uniforms(self, figure: str, count: int, wording: bytes = b"") -> Floats:
+        # NumPy does not promise its generators' streams from one release to the next.
+        seed = hmac.digest(self.secret, _digest(self.subject, figure.encode(), wording), "sha256")
+        words = np.frombuffer(hashlib.shake_256(seed).digest(4 * count), "<u4")
+        return (words + 0.5) / 2**32
+
+
+def _digest(*parts: bytes) -> bytes:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).digest()
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`noise` is the standard deviation of what was added. `se` and the interval include it."""
+
+    value: float
+    low: float
+    high: float
+    se: float
+    noise: float
+
+
+def as_figure(value: float, error: float, noise: float, reach: float) -> Figure:
+    """`error` is that of sampling alone, and `reach` half the interval in standard errors.
+
+    >>> as_figure(41.237, 0.4, 0.3, 2)
+    Figure(value=41.2, low=40.2, high=42.2, se=0.5, noise=0.3)
+    """
+    value, se = to_noise(value, noise), float(f"{math.hypot(error, noise):.3g}")
+    low, high = (to_noise(value + side * reach * se, min(noise, se / 10)) for side in (-1, 1))
+    return Figure(value, low, high, se, float(f"{noise:.2g}"))
+
+
+def to_noise(value: float, noise: float) -> float:
+    """Round to the first digit that the noise changes.
+
+    >>> to_noise(41_237.5, 340), to_noise(-0.004, 0.02)
+    (41200.0, 0.0)
+    """
+    return round(float(value), -math.floor(math.log10(noise))) + 0.0 if noise else float(value)
+
+
+def large_contribution(deviations: Floats) -> float:
+    """The tenth largest or, among few people, the third; and never far below the third.
+
+    Were it the largest, the size of the noise would show that person, and which group they are in.
+    Were it always the tenth, a long tail would be clipped so hard that intervals miss its mean.
+    """
+    rank = min(max(len(deviations) // 10, 3), FEW_PEOPLE)
+    ordered = np.partition(np.abs(deviations), (-rank, -3))
+    return float(max(ordered[-rank], 0.8 * ordered[-3]))
+
+
+def noisy_count(people: People, noise: Noise, least: int) -> int:
+    return max(least, round(len(people) + COUNT_NOISE * noise.about(people).normal("count")))
+
+
+def noisy_moments(values: Floats, count: int, noise: Noise, reach: float) -> tuple[Figure, float]:
+    """The mean and the SD. `count` is the noisy one, which the size of the noise shows."""
+    centre = np.quantile(values, 0.5, method="lower")
+    large = large_contribution(values - centre)
+    clipped = np.clip(values, centre - CLIP * large, centre + CLIP * large)
+    bound, spread = noise.coarse("bound", large), float(clipped.std(ddof=1))
+    of_mean, of_log_sd = SIZE * bound / count, SIZE * (bound / spread) ** 2 / (2 * count)
+    sd = to_noise(spread * math.exp(of_log_sd * noise.normal("sd")), spread * of_log_sd)
+    mean = clipped.mean() + of_mean * noise.normal("mean")
+    return as_figure(mean, sd / math.sqrt(count), of_mean, reach), sd
+
+
+def noisy_quantile(ordered: Floats, share: float, noise: Noise) -> float:
+    """The mean of nine neighbours around a noisy rank, with noise as large as their spacing."""
+    rank = share * (len(ordered) - 1) + COUNT_NOISE * noise.normal(f"rank {share}")
+    margin = len(_WINDOW) - 2
+    rank = min(max(rank, margin), len(ordered) - 1 - margin)
+    near = np.interp(rank + _WINDOW, np.arange(len(ordered)), ordered)
+    if near[0] == near[-1]:
+        return float(near[0])
+    size = SIZE * noise.coarse(f"spacing {share}", (near[-1] - near[0]) / (len(near) - 1))
+    value = to_noise(near.mean() + size * noise.normal(f"quantile {share}"), size)
+    return max(value, 0.0) if near[0] >= 0 else value

@@ -1,0 +1,59 @@
+"""A request together with all that its answer follows from."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from sosie.arrays import Bools, Ints
+from sosie.disclosure.noise import Noise, People
+from sosie.disclosure.suppression import Thresholds
+from sosie.site.analysis.requests import Request
+from sosie.site.analysis.selection import select
+from sosie.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Asked:
+    """`keys` are the table's people. A result of version 1 was exact, and has no `noise`."""
+
+    request: Request
+    table: Table
+    keys: People = field(repr=False)
+    thresholds: Thresholds
+    noise: Noise | None
+
+    @classmethod
+    def on_standin(cls, request: Request, standin: Table, thresholds: Thresholds) -> "Asked":
+        """Nobody in a stand-in is real, so its noise needs no secret."""
+        keys = np.arange(standin.rows, dtype=np.uint64)
+        return cls(request, standin, keys, thresholds, Noise(b"rehearsal"))
+
+    @cached_property
+    def passes(self) -> dict[str, Bools]:
+        """For each filtered column, the people who pass its filters."""
+        where = self.request.where
+        return {
+            name: select(self.table, (each for each in where if each.column == name))
+            for name in sorted({each.column for each in where})
+        }
+
+    def chosen(self, but: str = "") -> Bools:
+        """The people who pass all filters, or all `but` those on one column."""
+        chosen = np.ones(self.table.rows, bool)
+        for name, passing in self.passes.items():
+            chosen &= passing | (name == but)
+        return chosen
+
+    def limits(self, people: Bools | Ints) -> Thresholds:
+        """The thresholds with the floor that is drawn for these people."""
+        if self.noise is None:
+            return self.thresholds
+        floor = self.noise.about(self.keys[people]).floor(self.thresholds.min_people)
+        return replace(self.thresholds, min_people=floor)
+
+    def worded(self, *words: object) -> Noise:
+        """The noise for these filters, in whatever order, and for what else picks the people."""
+        assert self.noise
+        filters = {(f.column, f.op, *sorted(set(map(str, f.values)))) for f in self.request.where}
+        return self.noise.worded(sorted(filters), *words)

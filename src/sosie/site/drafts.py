@@ -1,0 +1,174 @@
+"""Results that are computed but not released, with what the ledger finds about them."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from sosie.disclosure.noise import Noise
+from sosie.site import signing
+from sosie.site.analysis import Asked, Thresholds, analyse, parse_request, read_thresholds
+from sosie.site.analysis.ledger import Finding, Search, compare_pairs, consult_ledger
+from sosie.site.analysis.results import VERSION, has_figures
+from sosie.site.analysis.subjects import Subjects, find_subjects
+from sosie.site.certificates import is_exact, software
+from sosie.site.folder import Folder, draft_file
+from sosie.site.refusals import FolderError
+from sosie.site.submissions import Status, Submission, select
+from sosie.site.tables import Tables, Version
+
+_LIVE = "status IN ('approved', 'waiting')"
+_CACHED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Made with these `thresholds` and `software`, and held against the requests in `compared`."""
+
+    result: dict[str, Any] = field(repr=False)
+    own_flags: list[str] = field(repr=False)
+    findings: list[Finding] = field(repr=False)
+    thresholds: dict[str, Any]
+    software: dict[str, str]
+    compared: list[str]
+
+
+def site_noise(folder: Folder, version: Version) -> Noise:
+    """Each version has its own second layer, so equal answers do not show that nobody changed."""
+    return Noise(signing.derive_secret(folder.key, "noise")).worded(version.fingerprint)
+
+
+def released(database: sqlite3.Connection) -> int:
+    return database.execute("SELECT count(*) FROM requests WHERE status = 'approved'").fetchone()[0]
+
+
+class Drafts:
+    """The drafts under the checks and the ledger of the moment at which this is made."""
+
+    def __init__(self, folder: Folder, tables: Tables) -> None:
+        self._folder, self._tables = folder, tables
+        self._thresholds, self._software = folder.thresholds(), software()
+        with folder.reading() as database:
+            database.execute("BEGIN")
+            self.live = {each.id: each for each in select(database, _LIVE)}
+            self.released = released(database)
+            query = "SELECT id, result, certificate FROM requests WHERE status = 'approved'"
+            self._signed = {name: files for name, *files in database.execute(query)}
+            versions = [Version(*row) for row in database.execute("SELECT * FROM versions")]
+        self._versions = {(each.name, each.version): each for each in versions}
+        self._stored: dict[str, Draft | None] = {}
+
+    def current(self, submission: Submission, *, thorough: bool = True) -> Draft:
+        """A decision on another request only takes findings away, or adds a rival.
+
+        Unless `thorough`, a new rival is compared in pairs only, and only if nothing is flagged.
+        """
+        stored = self.stored(submission.id)
+        draft = stored or self._compute(submission)
+        rivals = list(self._rivals(submission)) if has_figures(draft.result) else []
+        standing, compared = set(rivals), set(draft.compared)
+        news = [name for name in rivals if name not in compared]
+        findings = [each for each in draft.findings if standing.issuperset(each.requests)]
+        if not stored or (news and thorough) or (draft.findings and not findings):
+            findings = self._consult(submission, rivals, consult_ledger)
+            return self._store(submission.id, replace(draft, findings=findings, compared=rivals))
+        if news and not findings:
+            findings = self._consult(submission, news, compare_pairs)
+        return replace(draft, findings=findings)
+
+    def stored(self, name: str) -> Draft | None:
+        """None if there is none, or if it was made with other checks or software."""
+        if name not in self._stored:
+            try:
+                draft = Draft(**json.loads(self._folder.read(draft_file(name))))
+                draft = replace(draft, findings=[Finding(**f) for f in draft.findings])  # type: ignore[arg-type]
+                made = draft.thresholds, draft.software, draft.result["version"]
+                is_current = made == (self._thresholds.to_dict(), self._software, VERSION)
+                self._stored[name] = draft if is_current else None
+            except (FolderError, ValueError, TypeError, KeyError):
+                self._stored[name] = None
+        return self._stored[name]
+
+    def _store(self, name: str, draft: Draft) -> Draft:
+        self._folder.write(draft_file(name), signing.readable(asdict(draft)))
+        self._stored[name] = draft
+        return draft
+
+    def _compute(self, submission: Submission) -> Draft:
+        version = self._version(submission)
+        table, keys = _real(self._tables, version)
+        noise = site_noise(self._folder, version)
+        found = analyse(Asked(submission.request, table, keys, self._thresholds, noise))
+        return Draft(
+            found.result, [*found.flags], [], self._thresholds.to_dict(), self._software, []
+        )
+
+    @cached_property
+    def _without_figures(self) -> set[str]:
+        results = {name: json.loads(result) for name, (result, _) in self._signed.items()}
+        waiting = self.live.keys() - results.keys()
+        results |= {name: draft.result for name in waiting if (draft := self.stored(name))}
+        return {name for name, result in results.items() if not has_figures(result)}
+
+    def _rivals(self, submission: Submission) -> Iterator[str]:
+        """What a result could be set beside: all figures that are released, or wait ahead of it."""
+        is_ahead = True
+        for name, other in self.live.items():
+            is_ahead = is_ahead and name != submission.id
+            if (is_ahead or other.status is Status.APPROVED) and name not in self._without_figures:
+                yield name
+
+    def _consult(self, submission: Submission, rivals: list[str], search: Search) -> list[Finding]:
+        own, version, earlier = self._subjects(submission), self._version(submission), {}
+        for other in (self.live[name] for name in rivals):
+            if not _share_people(self._tables, version, self._version(other)):
+                continue
+            asked = other.request, self._version(other), self._terms(other)
+            if asked == (submission.request, version, self._terms(submission)):
+                continue
+            if subjects := self._subjects(other):
+                earlier[other.id] = subjects
+        return search(own, earlier) if own else []
+
+    def _subjects(self, submission: Submission) -> Subjects | None:
+        version, request = self._version(submission), json.dumps(submission.request.to_dict())
+        is_small = _real(self._tables, version)[0].rows <= _CACHED_ROWS
+        find = _subjects if is_small else _subjects.__wrapped__
+        return find(self._tables, version, request, *self._terms(submission))
+
+    def _terms(self, submission: Submission) -> tuple[Thresholds, bool]:
+        """The thresholds of its result, and whether that was exact."""
+        if submission.id not in self._signed:
+            return self._thresholds, False
+        return _certified_terms(self._signed[submission.id][1])
+
+    def _version(self, submission: Submission) -> Version:
+        return self._versions[submission.request.table, submission.version]
+
+
+_real = lru_cache(maxsize=4)(Tables.real)
+
+
+@lru_cache(maxsize=512)
+def _subjects(
+    tables: Tables, version: Version, request: str, thresholds: Thresholds, exact: bool
+) -> Subjects | None:
+    noise = None if exact else site_noise(tables.folder, version)
+    asked = Asked(parse_request(json.loads(request)), *_real(tables, version), thresholds, noise)
+    return find_subjects(asked)
+
+
+@lru_cache(maxsize=4096)
+def _certified_terms(signed: bytes) -> tuple[Thresholds, bool]:
+    certificate = json.loads(signed)
+    return read_thresholds(certificate["thresholds"]), is_exact(certificate)
+
+
+@lru_cache(maxsize=4096)
+def _share_people(tables: Tables, one: Version, other: Version) -> bool:
+    """Without this, one request on a large table would slow those on every unrelated one."""
+    return one == other or bool(np.isin(_real(tables, one)[1], _real(tables, other)[1]).any())

@@ -1,0 +1,219 @@
+"""Ways to learn one person's value from a site's answers, or from its flags."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from asking import asked, findings, where
+
+from sosie.site.analysis import analyse
+from sosie.table import load
+
+RNG = np.random.default_rng(0)
+PAY = RNG.integers(25_000, 70_000, 600)
+BONUS = np.r_[7350, np.zeros(59, int), RNG.integers(500, 9000, 540)]
+STAFF = pl.DataFrame(
+    {
+        "person_id": [f"P{i:04}" for i in range(600)],
+        "team": [f"T{i // 60}" for i in range(600)],
+        "days": RNG.gamma(9, 500, 600).round(2),
+        "pay": PAY,
+        "total": PAY + BONUS,
+        "debt": RNG.integers(1000, 90_000, 600),
+        "ill": np.r_[np.arange(540) % 3 > 0, [True] * 58, False, False].astype(int),
+    }
+)
+SOURCE, TEAM = load(STAFF), where("team", "==", "T0")
+MIDDLE = STAFF.head(60).sort("days")[25:35]
+
+
+def mean(column, filters, source=SOURCE, **keys):
+    return asked(source, analysis="summary", of=column, where=filters, **keys)
+
+
+def cell(question):
+    return analyse(question).result["cells"][0]
+
+
+def test_200_rewordings_do_not_average_the_noise_away():
+    target, misses = MIDDLE.row(0, named=True), []
+    without = TEAM + where("days", "!=", target["days"])
+    for secret in range(8):
+        totals = []
+        for filters, people in ((TEAM, 60), (without, 59)):
+            reworded = (filters + where("pay", ">", -1 - i) for i in range(200))
+            means = [cell(mean("debt", each, secret=secret))["mean"] for each in reworded]
+            assert len(set(means)) > 5
+            totals.append(people * np.mean(means))
+        misses.append(totals[0] - totals[1] - target["debt"])
+    # Even with the exact counts, it is a worse guess than the mean debt.
+    assert np.sqrt(np.mean(np.square(misses))) > STAFF["debt"].std()
+
+
+def test_the_order_of_rows_filters_and_terms_draws_no_new_noise():
+    filters, shuffled = TEAM + where("pay", ">", 30_000), load(STAFF.reverse())
+    assert cell(mean("debt", filters)) == cell(mean("debt", filters[::-1], shuffled))
+    one, other = (
+        analyse(asked(source, analysis="linear", outcome="debt", predictors=terms)).result
+        for source, terms in ((SOURCE, ["pay", "days"]), (shuffled, ["days", "pay"]))
+    )
+    assert one == other
+
+
+def test_equal_counts_do_not_betray_a_filter_that_changes_nobody():
+    idle = TEAM + where("days", "!=", STAFF["days"][-1])
+    counts = [
+        [cell(asked(SOURCE, secret=s, where=w))["people"] for w in (TEAM, idle)] for s in range(100)
+    ]
+    assert np.mean([a == b for a, b in counts]) < 0.4
+
+
+def test_the_largest_person_shows_neither_in_the_noise_nor_in_the_interval():
+    def figures(largest):
+        source = load(STAFF.with_columns(STAFF["debt"].clone().scatter(0, largest)))
+        cells = pl.DataFrame([cell(mean("debt", [], source, secret=s)) for s in range(40)])
+        return cells.select("noise", "se").mean().row(0)
+
+    assert figures(1_000_000) == pytest.approx(figures(200_000), rel=0.1)
+
+
+def test_a_small_model_fits_other_diagnoses_as_well_as_the_true_ones():
+    team = STAFF.head(60)
+    model = asked(SOURCE, analysis="linear", outcome="ill", predictors=["days", "pay"], where=TEAM)
+    given = pl.DataFrame(list(analyse(model).result["coefficients"].values()))
+    weights = np.linalg.pinv(np.c_[np.ones(60), team["days"], team["pay"]])
+    flips = np.abs(weights) / given["noise"].to_numpy()[:, None]
+    assert flips.max() < 3 and np.median(flips) < 1
+
+
+def test_a_model_that_fits_all_but_one_person_is_withheld():
+    model = {"analysis": "linear", "outcome": "total", "predictors": ["pay"]}
+    assert "withheld" in analyse(asked(SOURCE, **model, where=TEAM)).result
+    assert not analyse(asked(SOURCE, **model)).flags
+
+
+def test_a_median_is_nobodys_value():
+    filters = TEAM + where("days", "<=", MIDDLE["days"][1])
+    medians = [cell(mean("debt", filters, secret=s))["median"] for s in range(20)]
+    assert not set(medians) & set(STAFF.head(60)["debt"])
+
+
+@pytest.mark.parametrize("people", [60, 600])
+@pytest.mark.parametrize("analysis", ["summary", "linear", "logistic", "survival"])
+def test_intervals_keep_their_coverage(analysis, people):
+    rng, runs, covered = np.random.default_rng(people), 200, []
+    first = pl.DataFrame({name: rng.normal(size=people) for name in ("x", "y", "event")})
+    keys = {"of": "y"} if analysis == "summary" else {"outcome": "y", "predictors": ["x"]}
+    question = asked(
+        first, analysis=analysis, **keys | ({"event": "event"} if analysis == "survival" else {})
+    )
+    for _ in range(runs):
+        x = rng.normal(size=people)
+        y = {
+            "summary": rng.gamma(4, 0.125, people),
+            "linear": 0.5 * x + rng.normal(size=people),
+            "logistic": 0.5 * x + rng.logistic(size=people) > 0,
+            "survival": rng.exponential(np.exp(-0.5 * x)),
+        }[analysis]
+        table = replace(question.table, values=np.array([x, y, rng.random(people) < 0.7], float))
+        result = analyse(replace(question, table=table)).result
+        figure = result["cells"][0] if analysis == "summary" else result["coefficients"]["x"]
+        covered.append(figure["low"] <= 0.5 <= figure["high"])
+    # Three standard errors of a share of 200.
+    assert 0.905 <= np.mean(covered) <= 0.995
+
+
+@pytest.mark.parametrize("last", range(3))
+def test_the_ledger_sees_three_results_in_any_order(last):
+    def three(low, high):
+        parts = [TEAM, TEAM + where("days", "<", low), TEAM + where("days", ">", high)]
+        return [mean("debt", each) for each in (parts.pop(last), *parts)]
+
+    day = MIDDLE["days"][3]
+    (found,) = findings(*three(day, day))
+    assert found.requests == ["0", "1"] and "their debt" in found.text
+    assert not findings(*three(day + 0.001, day))
+
+
+def test_a_long_tail_is_not_clipped_away():
+    rng, ratios = np.random.default_rng(0), []
+    for secret in range(20):
+        cost = (rng.random(400) < 0.15) * rng.lognormal(0, 1, 400)
+        given = cell(mean("cost", [], pl.DataFrame({"cost": cost}), secret=secret))
+        ratios += [] if given["suppressed"] else [given["sd"] / cost.std()]
+    assert np.mean(ratios) > 0.9
+
+
+def test_the_ledger_finds_three_among_hundreds():
+    day = MIDDLE["days"][3]
+    others = [
+        asked(SOURCE, by="team", where=where(column, ">", float(STAFF[column].quantile(share))))
+        for column in ("debt", "pay")
+        for share in np.linspace(0.1, 0.5, 12)
+    ]
+    others = [
+        each for each in others if all(not c["suppressed"] for c in analyse(each).result["cells"])
+    ]
+    parts = (TEAM + where("days", op, day) for op in "<>")
+    new, *earlier = (asked(SOURCE, where=each) for each in (*parts, TEAM))
+    assert 10 * len(others) > 200
+    assert findings(new, *others, *earlier)
+
+
+def test_the_ledger_sees_two_models_whose_predictors_differ_in_one_person():
+    source = load(STAFF.with_columns(near=STAFF["days"].clone().scatter(5, 20_000)))
+    days, near, pay = (
+        asked(source, analysis="linear", outcome="debt", predictors=[name])
+        for name in ("days", "near", "pay")
+    )
+    assert findings(near, days)
+    assert not findings(pay, days)
+
+
+def test_the_ledger_sees_related_columns():
+    assert "total follows from pay" in findings(mean("total", TEAM), mean("pay", TEAM))[0].text
+    assert findings(mean("total", [], by="team"), mean("pay", TEAM))
+    assert not findings(mean("total", []), mean("pay", []))
+    assert not findings(mean("debt", TEAM), mean("pay", TEAM))
+    source = load(
+        STAFF.with_columns(yearly=12 * pl.col("pay"), rest=pl.col("total") - pl.col("debt"))
+    )
+    assert not findings(mean("yearly", TEAM, source), mean("pay", TEAM, source))
+    assert findings(*(mean(column, TEAM, source) for column in ("rest", "pay", "debt")))
+
+
+def test_the_ledger_sees_a_correction_and_does_not_tell_whose():
+    raised = load(STAFF.with_columns(STAFF["pay"].clone().scatter(3, PAY[3] + 4200)))
+    for team in (TEAM, where("team", "==", "T1")):
+        assert "other version" in findings(mean("pay", team, raised), mean("pay", team))[0].text
+    assert not findings(mean("debt", TEAM, raised), mean("debt", TEAM))
+
+
+@pytest.mark.parametrize("ill", [0, 1])
+def test_flags_are_the_same_for_an_ill_person_and_a_well_one(ill):
+    day, base = MIDDLE.filter(ill=ill)["days"][0], TEAM + where("ill", "==", 1)
+
+    def count(op=None):
+        return asked(SOURCE, where=base + (where("days", op, day) if op else []))
+
+    assert not analyse(count()).flags
+    assert analyse(count("!=")).flags
+    assert findings(count("<="), count("<"))
+    assert findings(count(">"), count("<"), count())
+
+
+def test_a_trait_of_nearly_a_whole_group_is_flagged():
+    def flags(team, *more):
+        return analyse(asked(SOURCE, where=where("team", "==", team) + list(more))).flags
+
+    assert "share this trait" in flags("T9", *where("ill", "==", 1))[0]
+    assert not flags("T1", *where("ill", "==", 1), *where("pay", ">", 0))
+
+
+def test_no_fixed_size_decides_whether_a_cell_is_shown():
+    filters = where("days", "<", STAFF["days"].sort()[12])
+    assert {cell(asked(SOURCE, secret=s, where=filters))["suppressed"] for s in range(30)} == {
+        True,
+        False,
+    }

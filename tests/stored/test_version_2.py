@@ -1,0 +1,37 @@
+"""A site of version 2, whose results carry noise, opens whole. Never make these files again.
+
+It holds made-up staff, and its key, secret and token guard nothing else.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import sosie
+
+STORED = Path(__file__).with_name("version_2")
+REQUESTS = json.loads((STORED / "access.json").read_text())["requests"]
+APPROVED = ("counts", "summary", "linear", "logistic", "survival")
+
+
+@pytest.fixture
+def steward(tmp_path):
+    folder = shutil.copytree(STORED / "site", tmp_path / "site")
+    folder.chmod(0o700)
+    return sosie.open_site(folder)
+
+
+@pytest.mark.parametrize("name", APPROVED)
+def test_a_result_verifies_and_gets_the_same_noise_again(steward, name):
+    certificate = sosie.verify_result(STORED / name, STORED / "site" / "site.pub")
+    assert certificate["institution"] == "Example Institute"
+    assert steward.rerun(STORED / name).exact
+
+
+def test_the_site_keeps_its_log_and_its_requests(steward):
+    steward.approve(REQUESTS["waiting"], "Checked")
+    steward.check([STORED / name for name in APPROVED])
+    statuses = [record.submission.status for record in steward.history()]
+    assert statuses == ["approved", "withdrawn", *["approved"] * len(APPROVED)]
