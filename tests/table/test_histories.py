@@ -157,6 +157,29 @@ def test_lookups_and_computed_columns_are_no_sign(seed):
     assert not read(table.drop("age", "sex", "square")).repeated
 
 
+@pytest.mark.parametrize("towns", [15, 60, 250])
+@pytest.mark.parametrize("other", ["x", "seen"])
+def test_columns_that_merely_determine_each_other_are_no_people(towns, other):
+    rng = np.random.default_rng(towns)
+    town, (north, east) = rng.integers(towns, size=400), rng.uniform(14, 54, (2, towns)).round(4)
+    table = pl.DataFrame({"a": north[town], "b": east[town], "c": (north * 7 % 1)[town]})
+    others = {"x": rng.normal(size=400), "seen": rng.integers(900, size=400).astype("M8[D]")}
+    assert not read(table.with_columns(pl.Series(other, others[other]))).repeated
+
+
+def test_codes_that_meet_by_chance_are_no_people_but_serial_numbers_are():
+    rng = np.random.default_rng(0)
+    for numbers, repeated in ((rng.integers(1500, size=400), ()), (np.arange(400) % 320, ("x",))):
+        assert read(pl.DataFrame({"x": [f"{n:04}" for n in numbers], "k": 1})).repeated == repeated
+
+
+def test_a_site_takes_no_table_whose_people_repeat_without_a_key(tmp_path):
+    sosie.create_site(tmp_path / "site")
+    with pytest.raises(sosie.InputError, match="People repeat"):
+        sosie.open_site(tmp_path / "site").add("t", visits(100, 4).drop("who"), context="internal")
+    assert not list((tmp_path / "site").rglob("*.csv"))
+
+
 @pytest.mark.parametrize("name", ["adult.csv", "actg175.csv"])
 def test_reference_tables_have_one_row_per_person(reference, name):
     assert not read(reference / name).repeated

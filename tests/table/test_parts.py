@@ -2,7 +2,7 @@
 
 import io
 import tomllib
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyreadstat
 import pytest
 
 import sosie
+from sosie.fidelity.cells import spell
 from sosie.release.inputs import load_beside
 from sosie.table import Kind, ReadOptions, encode, load, to_frame
 from sosie.table.columns.choices import read_choices
@@ -150,11 +151,109 @@ def test_an_identifier_never_passes_for_a_measure(draw):
         [f"{row}{seat}" for row in range(1, 9) for seat in "ABC"],
         [f"{town}, {land}" for town in "ABCDEFG" for land in ("Nord", "Sud", "Est")],
         [*map(str, range(250, 270)), "V45", "V58", "E888"],
+        [f"{age}-{age + 4}" for age in range(0, 95, 5)],
     ],
 )
 def test_codes_and_places_stay_labels(labels):
     column = load(pl.DataFrame({"x": labels * 12})).table.columns[0]
     assert set(column.labels) == set(labels)
+
+
+def minute(rng):
+    return datetime(2020, 1, 1, 23) + timedelta(minutes=int(rng.normal(0, 90)))
+
+
+DUTCH = "januari februari maart april mei juni juli augustus september oktober november december"
+COLOURS = ["red", "blue", "green", "pink", "grey"]
+SPELLINGS = [
+    (lambda r: f"{minute(r):%H%M}", "written hhmm, around midnight"),
+    (lambda r: str(int(f"{minute(r):%H%M}")), "written hhmm, around midnight"),
+    (lambda r: f"{minute(r):%H.%M}", "written hh.mm, around midnight"),
+    (lambda r: f"{day(r):%Y%m%d}{r.integers(24):02}", "written YYYYMMDDhh"),
+    (lambda r: f"{day(r):%Y.%m}", "written YYYY.MM"),
+    (lambda r: f"{day(r).month}/{day(r).year}", "written MM/YYYY"),
+    (lambda r: f"{r.integers(1, 29)} {r.choice(DUTCH.split())} 2021", "written DD Month YYYY"),
+    (lambda r: f"2021年{r.integers(1, 13)}月{r.integers(1, 29)}日", "written YYYY年MM月DD日"),
+    (lambda r: "{0.month}/{0.day}".format(day(r)), "a day of the year"),
+    (lambda r: f"{day(r):%d-%b}", "a day of the year"),
+    (lambda r: f"T{r.integers(1, 5)} {day(r).year}", "a year and a period"),
+    (lambda r: f"{day(r):%G-W%V}", "a year and a period"),
+    (lambda r: f"{day(r):%G%V}", "a year and a period"),
+    (lambda r: ticked(r, COLOURS, " ") or None, "a list of ticked options"),
+    (lambda r: f"[{ticked(r, COLOURS, ', ')}]", "a list of ticked options"),
+    (lambda r: f"{either(r, '', 'ca. ')}{r.integers(300)}", "a number with a unit"),
+    (lambda r: f"{r.integers(100, 160)}{'A' * (r.random() < 0.03)}", "a number with a unit"),
+    (lambda r: either(r, f"{r.poisson(1.3)}", "N"), "a number, or a word"),
+]
+
+
+@pytest.mark.parametrize(("draw", "understood"), SPELLINGS)
+def test_other_spellings_are_understood_and_written_back(draw, understood):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"x": [draw(rng) for _ in range(ROWS)], "k": "a"})
+    source = load(frame)
+    assert sosie.inspect(frame, schema={"rules": []}).columns[0].remark.startswith(understood)
+    assert to_frame(source.table, source.form).equals(frame)
+    back = load_beside(source, source.table.columns, frame.head(25), "copy", ReadOptions())
+    np.testing.assert_array_equal(back.table.values, source.table.values[:, :25])
+
+
+def test_whole_numbers_are_times_only_if_they_fill_the_hours():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {
+            "left": rng.integers(6, 20, ROWS) * 100 + rng.integers(60, size=ROWS),
+            "rent": rng.integers(6, 40, ROWS) * 50,
+            "year": rng.integers(1901, 1960, ROWS),
+            "room": rng.integers(1, 6, ROWS) * 100 + rng.integers(1, 25, ROWS),
+        }
+    )
+    source = load(frame)
+    assert [c.kind for c in source.table.columns] == [Kind.DATE, *[Kind.WHOLE] * 3]
+    assert to_frame(source.table, source.form).equals(frame)
+    assert spell(source.table.columns[0], 8.5 * 3_600) == "08:30"
+
+
+def test_the_numbers_of_a_rare_unit_are_not_given_another():
+    weights = [f"{50 + n % 40} kg" for n in range(200)] + [f"{8 + n % 5} stone" for n in range(12)]
+    assert np.nanmin(load(pl.DataFrame({"weight": weights})).table.values[0]) == 50
+
+
+BODY = "".join(f"{20 + n % 37},{'FM'[n % 2]},{150 + n * 7 % 41}\n" for n in range(60))
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        (BODY, "column 1"),
+        ("a,a,b\n" + BODY, "column 1"),
+        ("a,b\n" + BODY, "column 1"),
+        ("a,b,c\nyears,text,cm\n" + BODY, "a"),
+        (("a,b,c\n" + BODY) * 2, "a"),
+        ("a,b,c\n1,F\n" + BODY, "a"),
+    ],
+    ids=["none", "twice", "short", "units", "repeated", "ragged"],
+)
+def test_inspect_goes_on_despite_a_faulty_header(text, first):
+    with pytest.raises(sosie.InputError) as refusal:
+        load(text.encode())
+    found = sosie.inspect(text.encode())
+    assert str(refusal.value) in found.summary()
+    assert found.columns[0].name == first
+    assert [(c.kind, c.gaps) for c in found.columns[::2]] == [(Kind.WHOLE, "none")] * 2
+
+
+def test_the_separator_of_a_list_is_not_that_of_the_file():
+    text = "n,tags\n" + "".join(f"{n % 3},a;b;c;d\n" for n in range(30))
+    assert load(text.encode()).table.names == ("n", "tags")
+
+
+def test_the_codebook_shows_the_notes_on_a_part(tmp_path):
+    frame = cells("edad").with_row_index()
+    rare = pl.when(pl.col("index") < 24).then(pl.format("motivo {}", pl.col("index")))
+    made = sosie.synthesize(frame.select("sexe", edad=rare.otherwise("edad")), audit=False, seed=0)
+    made.save(tmp_path / "out.csv", codebook=tmp_path / "book.html")
+    assert "Pooled labels too rare to show" in (tmp_path / "book.html").read_text()
 
 
 def test_the_schema_gives_the_same_reading_and_can_turn_each_off():

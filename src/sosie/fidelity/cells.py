@@ -9,6 +9,7 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.disclosure.rounding import round_step
 from sosie.stats.levels import FEW_LEVELS, level_of
+from sosie.table.columns.date_spelling import MONTH, month_starts
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
 MOST_NAMED = 12
@@ -31,6 +32,8 @@ class Cells:
 
 
 def sort_into_cells(column: Column, real: Floats, synthetic: Floats) -> Cells:
+    if column.kind is Kind.DATE and column.step == MONTH:
+        real, synthetic = month_starts(real), month_starts(synthetic)
     known = np.sort(real[~np.isnan(real)])
     levels, counts = np.unique(known, return_counts=True)
     measured = not column.is_label and len(levels) > FEW_LEVELS
@@ -77,6 +80,11 @@ def unticked(made: Table) -> set[str]:
     }
 
 
+def is_time_of_day(column: Column, value: float) -> bool:
+    """Bare times count from the start of 1970, and into its second day after midnight."""
+    return column.kind is Kind.DATE and column.step < DAY and 0 <= value <= 2 * DAY
+
+
 def spell(column: Column, value: float) -> str:
     """
     >>> spell(Column("seen", Kind.DATE), 1.7e9), spell(Column("pay", Kind.WHOLE), 25e3)
@@ -85,6 +93,10 @@ def spell(column: Column, value: float) -> str:
     if column.is_label:
         return column.labels[int(value)]
     if column.kind is Kind.DATE:
+        if is_time_of_day(column, value):
+            return str(np.datetime64(round(value), "s"))[11:].removesuffix(":00")
+        if column.step == MONTH:
+            return str(np.datetime64(round(value / MONTH), "M"))
         moment = str(np.datetime64(round(value), "s"))
         return moment.removesuffix("T00:00:00").removesuffix(":00").replace("T", " ")
     # Without a separator under 10,000, so that years look like years.

@@ -8,7 +8,7 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import to_half_error, to_tens
-from sosie.fidelity.cells import Cells, spell
+from sosie.fidelity.cells import Cells, is_time_of_day, spell
 from sosie.table.columns.schema import DAY, Column, Kind
 
 MOST_SWAY = 3
@@ -76,6 +76,8 @@ def _clipped(values: Floats) -> Floats | None:
 def _summary(column: Column, known: Floats) -> Summary:
     is_date = column.kind is Kind.DATE
     unit, word = (DAY, " days") if is_date else (1.0, "")
+    if is_time_of_day(column, known.max()):
+        unit, word = 60.0, " minutes"
     known = known / unit
     spread, root = float(known.std()), len(known) ** 0.5
     kurtosis = float(np.mean(((known - known.mean()) / spread) ** 4))

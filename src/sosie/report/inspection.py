@@ -27,7 +27,7 @@ from sosie.table.source import Source
 from sosie.terminal import aligned, printable
 
 FAULTS = ("unreadable", "not_as_declared")
-"""The codes of notes on columns that any other command would refuse."""
+"""The codes of notes on what any other command would refuse."""
 _INTRODUCTION = f"""\
 # A schema for sosie. Edit it, and give it back with --schema.
 # Remove any line or column to leave that matter to sosie.
@@ -187,6 +187,7 @@ class Inspection(Result):
         lines = aligned(rows)
         lines += ["", "Rules:" if self.rules else "No rules."]
         lines += [printable(f"  {sentence}") for sentence in in_sentences(self.rules)]
+        lines += [note for note in self.notes if note.code in FAULTS and not note.column]
         if self.refused:
             lines.append(
                 "People repeat too much to synthesize. Give one row per person or, if rows that "

@@ -38,7 +38,7 @@ class DateSpelling:
         """The type that holds what the pattern shows."""
         if self.monthly:
             return pl.String()
-        if "%M" not in self.pattern:
+        if "%M" not in self.pattern and "%H" not in self.pattern:
             return pl.Date()
         return pl.Datetime("us") if "%y" in self.pattern.lower() else pl.Time()
 
@@ -46,6 +46,9 @@ class DateSpelling:
         seconds = month_starts(values) if self.monthly else column.snap(values)
         moments = microseconds(seconds).cast(pl.Datetime("us"))
         text = moments.dt.strftime(self.pattern.replace(_MONTH_NAME, "\0"))
+        if self.pattern.startswith("%-H%M"):
+            # As a number, five past midnight is 5.
+            return text.str.replace("^0+([0-9])", "$1")
         if not self.months:
             return text
         before, after = text.str.split_exact("\0", 1).struct.unnest()

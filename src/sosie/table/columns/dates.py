@@ -1,4 +1,4 @@
-"""Read dates and times from text, with months named in any of five languages."""
+"""Read dates and times from text, with months named in any of ten languages."""
 
 import re
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from sosie.notes import Note
 from sosie.table.columns import headings
 from sosie.table.columns.cells import Cells, commonest
 from sosie.table.columns.date_spelling import FIRST_SHORT_YEAR, MONTH, DateSpelling
-from sosie.table.columns.digit_dates import digit_clock, digit_fields, digit_patterns
+from sosie.table.columns.digit_dates import digit_clock, digit_fields, digit_patterns, digit_times
 from sosie.table.columns.options import DateOrder, ReadOptions
 from sosie.table.columns.schema import DAY
 
@@ -25,6 +25,12 @@ _OTHERS = (
     "januar februar märz april mai juni juli august september oktober november dezember",
     "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
     "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    "januari februari mars april maj juni juli augusti september oktober november december",
+    "januar februar marts april maj juni juli august september oktober november december",
+    "stycznia lutego marca kwietnia maja czerwca lipca sierpnia września października listopada "
+    "grudnia",
 )
 _UNACCENTED = str.maketrans("éû", "eu")
 _SPELLINGS = [
@@ -39,6 +45,8 @@ _SPELLINGS = [
         _FRENCH_SHORT.replace(".", "").translate(_UNACCENTED),
         *_OTHERS,
         *(" ".join(name[:3] for name in names.split()) for names in _OTHERS),
+        "jan feb mrt apr mei jun jul aug sep okt nov dec",
+        "jan feb mrz apr mai jun jul aug sep okt nov dez",
     )
 ]
 _NUMBERS = {name.rstrip("."): n for names in _SPELLINGS for n, name in enumerate(names, start=1)}
@@ -62,10 +70,10 @@ def month_names(seen: pl.Series) -> tuple[str, ...]:
 
 
 # Three fields and what lies between them; `_read_days` works out which field is which.
-_FIELD = r"[0-9]{1,4}|\p{L}{3,10}\.?"
+_FIELD = r"[0-9]{1,4}|\p{L}{3,12}\.?"
 _DATE = (
-    rf"(?<a>{_FIELD})(?:st|nd|rd|th|er)?(?<ab>[-/. ]|\. )(?<b>{_FIELD})(?:st|nd|rd|th)?"
-    r"(?<bc>[-/. ]|[,.] )(?<c>[0-9]{1,4})"
+    rf"(?<a>{_FIELD})(?:st|nd|rd|th|er)?(?<ab>[-/. 年]|[.년] | de )(?<b>{_FIELD})"
+    r"(?:st|nd|rd|th)?(?<bc>[-/. 月]|[,.월] | de )(?<c>[0-9]{1,4})(?<end>[日일])?"
 )
 _CLOCK = (
     r"(?<hour>[0-9]{1,2})(?<colon>[:h])(?<minute>[0-5][0-9])"
@@ -78,13 +86,13 @@ _PACKED = r"^([0-9]{1,2})(\p{L}{3})([0-9]{2}|[0-9]{4})$"
 _WEEKDAY = r"^(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(day)?(,? )"
 _YEAR = r"(?<year>1[5-9][0-9]{2}|2[01][0-9]{2})"
 _MONTH_FORMS = {
-    "%Y{}%m": rf"^{_YEAR}(?<mark>[-/M])(?<month>[0-9]{{2}})$",
-    "%m{}%Y": rf"^(?<month>[0-9]{{2}})(?<mark>[-/.]){_YEAR}$",
-    "%B{}%Y": rf"^(?<month>\p{{L}}{{3,10}}\.?)(?<mark>[-/ ]){_YEAR}$",
+    "%Y{}%m": rf"^{_YEAR}(?<mark>[-/M.])(?<month>[0-9]{{1,2}})$",
+    "%m{}%Y": rf"^(?<month>[0-9]{{1,2}})(?<mark>[-/.]){_YEAR}$",
+    "%B{}%Y": rf"^(?<month>\p{{L}}{{3,10}}\.?)(?<mark>[-/ ]| de ){_YEAR}$",
 }
 YEAR_ALONE = "(?:1[5-9]|2[01])[0-9]{2}"
 MONTH_ALONE = (
-    rf"{YEAR_ALONE}[-/M]?(?:0[1-9]|1[0-2])|(?:0[1-9]|1[0-2])[-/.]{YEAR_ALONE}"
+    rf"{YEAR_ALONE}[-/M]?(?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/.]{YEAR_ALONE}"
     rf"|\p{{L}}{{3,10}}\.?[-/ ]{YEAR_ALONE}"
 )
 _ORDERS = {"ymd": ("a", "b", "c"), "dmy": ("c", "b", "a"), "mdy": ("c", "a", "b")}
@@ -200,7 +208,7 @@ def _read_digits(
     if like and (settled := like.pattern.replace("%-", "%").removesuffix(".0")) in patterns:
         patterns = [settled]
     if not patterns:
-        return None
+        return _read_digit_times(cells, like, ending, declared)
     pattern = patterns[0]
     if pattern.startswith("%d") and pattern.replace("%d%m", "%m%d") in patterns:
         if order is None:
@@ -220,6 +228,13 @@ def _read_digits(
         pattern = "%-" + pattern[1:]
     notes = (_short_years(cells.name, first_year),) * ("%y" in pattern)
     return Dates(seconds, DateSpelling(pattern + ending, (), first_year), notes)
+
+
+def _read_digit_times(
+    cells: Cells, like: DateSpelling | None, ending: str, declared: bool
+) -> Dates | None:
+    found = digit_times(cells, like.pattern if like else "", declared=declared)
+    return found and Dates(found[0], DateSpelling(found[1] + ending), ())
 
 
 def _order_unknown(cells: Cells, unclear: Bools) -> InputError:
@@ -243,8 +258,14 @@ def _read_months(words: pl.Series, weights: Ints, declared: bool) -> Dates | Non
         school_years = form.startswith("%Y") and (month == (year + 1) % 100)[valid].all()
         if weights[valid].sum() <= too_few or (school_years and too_few):
             continue
-        names = month_names(parts["month"]) if named else ()
-        spelling = DateSpelling(form.format(commonest(parts["mark"], weights)), names)
+        shown = form.format(commonest(parts["mark"], weights))
+        unpadded = valid & (_whole(parts["month"].str.len_bytes()) == 1)
+        if weights[unpadded].sum() * 10 > weights.sum():
+            # `2021/2` may be a term, and `1850.3` is a number.
+            if not declared and (shown == "%Y.%m" or month[valid].max() < 10):
+                continue
+            shown = shown.replace("%m", "%-m")
+        spelling = DateSpelling(shown, month_names(parts["month"]) if named else ())
         seconds = np.where(valid, ((year - 1970) * 12 + month - 1) * MONTH, np.nan)
         return Dates(seconds, spelling, ())
     return None
@@ -339,7 +360,8 @@ def _day_spelling(parts: pl.DataFrame, weights: Ints, order: str, packed: bool) 
                 f"%-{role}" if unpadded and not text.str.starts_with("0").any() else f"%{role}"
             )
     first, second = ("" if packed else commonest(parts[mark], weights) for mark in ("ab", "bc"))
-    return DateSpelling(codes[0] + first + codes[1] + second + codes[2], months)
+    end = commonest(parts["end"], weights)
+    return DateSpelling(codes[0] + first + codes[1] + second + codes[2] + end, months)
 
 
 def _clock_pattern(parts: pl.DataFrame, weights: Ints) -> str:

@@ -1,4 +1,4 @@
-"""Dates written in digits alone, such as `202103` or `04032021`.
+"""Dates and times written in digits alone, such as `202103`, `04032021` or `0830`.
 
 Any number could be one by chance, so nearly all of a column must be valid dates that vary as
 dates do.
@@ -9,7 +9,7 @@ import re
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Floats
+from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.table.columns.cells import Cells
 from sosie.table.columns.headings import named_as_code, named_as_date, named_as_identifier
@@ -26,6 +26,7 @@ _FIELDS = {
 _PATTERNS = {
     6: ("%Y%m", "%m%Y", "%y%m%d", "%d%m%y", "%m%d%y"),
     8: ("%Y%m%d", "%d%m%Y", "%m%d%Y"),
+    10: ("%Y%m%d%H",),
     12: ("%Y%m%d%H%M", "%d%m%Y%H%M"),
     14: ("%Y%m%d%H%M%S", "%d%m%Y%H%M%S"),
     15: ("%Y%m%dT%H%M%S", "%Y%m%d_%H%M%S", "%Y%m%d %H%M%S"),
@@ -73,3 +74,44 @@ def digit_clock(fields: pl.DataFrame) -> Floats:
         if name in fields.columns:
             seconds += fields[name].cast(pl.Float64).to_numpy() * size
     return seconds
+
+
+_TIMES = {
+    "%H%M": r"^[0-9]{1,4}$",
+    "%H.%M": r"^[0-9]{1,2}\.[0-9]{2}$",
+    "%H%M%S": r"^[0-9]{1,6}$",
+}
+
+
+def digit_times(cells: Cells, like: str, *, declared: bool) -> tuple[Floats, str] | None:
+    """Each word's seconds since midnight, and their pattern. `like` is that of another table."""
+    for pattern, shape in _TIMES.items():
+        settled = like.replace("%-", "%").removesuffix(".0") == pattern
+        if not settled and (like or not cells.mostly(shape)):
+            continue
+        digits = cells.words.str.extract(f"({shape})").str.replace(".", "", literal=True)
+        number = digits.cast(pl.Float64).to_numpy()
+        hour, rest = np.divmod(number * (1 if "%S" in pattern else 100), 10_000)
+        minute, second = np.divmod(rest, 100)
+        valid = ((hour < 24) | ((hour == 24) & (rest == 0))) & (minute < 60) & (second < 60)
+        fields = hour[valid], minute[valid], cells.weights[valid]
+        nearly_all = valid.mean() >= 0.97
+        if settled or (nearly_all and (declared or _are_times(cells.name, pattern, *fields))):
+            seconds = np.where(valid, hour % 24 * 3_600 + minute * 60 + second, np.nan)
+            padded = cells.words.filter(valid).str.len_bytes().min() == len(pattern)
+            return seconds, pattern if padded else f"%-{pattern[1:]}"
+    return None
+
+
+def _are_times(name: str, pattern: str, hour: Floats, minute: Floats, rows: Ints) -> bool:
+    """Times spread over several hours and through each, and unlike serial numbers they repeat."""
+    if len(rows) <= 12 or named_as_identifier(name) or named_as_code(name):
+        return False
+    hours = np.bincount(hour.astype(np.int64), rows) / rows.sum()
+    quarters = np.bincount(minute.astype(np.int64) // 15, rows, 4) / rows.sum()
+    if (minute % 15).any():
+        spread = quarters.min() >= 0.05 and len(rows) >= 25
+    else:
+        spread = quarters[2] >= 0.15
+    repeat = "%S" in pattern or rows.max() > 1
+    return bool(spread and repeat and np.count_nonzero(hours) > 2 and hours.max() < 0.6)

@@ -98,7 +98,10 @@ MATCHED = re.compile(
     r"\b(sets?|strat(um|a|e)|pairs?|paire|paar|coppia|cases?|controls?|cas|temoin|caso|controle?"
     r"|controllo|fall|kontrolle|subclass)\b|match|appari|emparej|twin"
 )
-PLACE = re.compile(r"\b(state|provinc[ei]a?|nation|village|tract|iso|etat|land|estado|stato)\b")
+PLACE = re.compile(
+    r"\b(state|provinc[ei]a?|nation|village|tract|iso|etat|land|estado|stato|lat|lon|lng)\b"
+    r"|latitud|longitud|breitengrad|breedtegraad"
+)
 SURVEY_WEIGHT = re.compile(
     r"\b(survey|svy|samp(le|ling)?|design|pers?|person|hh|household|(post ?)?strat\w*|analysis"
     r"|pop\w*|raked|calibrat\w+|expansion|interview|probability) ?(weights?|wg?h?t)\b"

@@ -329,9 +329,18 @@ class _Groups:
         size = np.median(self.sizes[self.group])
         if self.has_key and (self.times or personal) and size <= _MOST_VISITS:
             return evidence >= 2 or (bool(self.times) and self._are_alike(0.6))
-        # With no sign of a person or of time, the columns may describe a place that a few share.
-        told = personal or bool(self.times) or (size <= FEW_PEOPLE and self.steady.mean() >= 0.6)
+        # With no sign of a person, the columns may describe a place or a price that a few share.
+        hinted = self.has_key or self.likeness.confirms
+        compact = size <= FEW_PEOPLE and self.steady.mean() >= (0.6 if size > 1 or hinted else 0.9)
+        own = (self.times or compact) and (hinted or not self._are_lookups())
+        told = personal or timed or own
         return bool(told) and self.surprise >= _BITS and evidence >= 2
+
+    def _are_lookups(self) -> bool:
+        """The steady columns merely determine each other, in groups of any size."""
+        coarse = set(np.flatnonzero(self.steady & self.rough).tolist()).difference(self._same)
+        counts = np.bincount(self.sizes[self.sizes > 1])
+        return len(coarse) < 2 and bool(counts.max() < 0.8 * counts.sum())
 
     def _are_alike(self, ratio: float) -> bool:
         """Whether some column lies closer within groups than between them, by this ratio."""

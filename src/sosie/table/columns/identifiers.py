@@ -150,8 +150,24 @@ def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign
     alone = np.count_nonzero(rest == 1)
     if alone >= (0.5 if alone >= 50 else 0.8) * rest.sum() and alone * 10 >= counts.sum():
         coded = mostly(labels, CODE) and not headings.CONTACT.search(heading)
-        return Sign("a different text for most rows", Points.LIKELY if coded else Points.PERHAPS)
+        points = Points.LIKELY if coded and not _meet_by_chance(column, counts) else Points.PERHAPS
+        return Sign("a different text for most rows", points)
     return None
+
+
+def _meet_by_chance(column: Column, counts: Ints) -> bool:
+    """Whether codes of digits are scattered, and repeat no more than freely drawn ones would."""
+    numbers = pl.Series(column.labels, dtype=pl.String).cast(pl.Int64, strict=False).drop_nulls()
+    if len(numbers) < 0.9 * len(column.labels):
+        return False
+    spacing = np.diff(numbers.sort().to_numpy())
+    repeats = counts.sum() - len(counts)
+    return bool(np.mean(spacing == 1) < 0.6 and 0 < repeats <= 2 * _expected_repeats(spacing))
+
+
+def _expected_repeats(spacing: Floats) -> float:
+    """Among values drawn freely, two neighbours g steps apart suggest about 1/g of a repeat."""
+    return float((1 / (1 + spacing)).sum()) / 2
 
 
 def _is_free_text(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
@@ -177,10 +193,9 @@ def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Si
         usual = counts < counts.max()
         held, counts = held[usual], counts[usual]
     repeats = int(counts.sum()) - len(held)
-    # Among values drawn freely, two neighbours g steps apart suggest about 1/g of a repeat.
     # Numbers that are handed out never repeat, however closely they are packed.
     spacing = np.diff(held) / (column.step or 1)
-    expected = float((1 / (1 + spacing)).sum()) / 2
+    expected = _expected_repeats(spacing)
     if repeats == 0 and (expected >= _CERTAIN or (spacing == 1).mean() >= 0.9):
         return Sign("a different whole number for each row", Points.LIKELY)
     if expected >= 2 * _CERTAIN and repeats * 5 <= expected:

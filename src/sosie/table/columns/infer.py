@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Bools
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.errors import InputError, KindError
 from sosie.notes import Note
 from sosie.table.columns.cells import Cells
@@ -19,11 +19,14 @@ from sosie.table.columns.midnight import around_midnight
 from sosie.table.columns.numbers import Figures, find_figures, holds_codes, odd_numbers
 from sosie.table.columns.options import DecimalMark, ReadOptions
 from sosie.table.columns.parts import read_pieces, with_words
+from sosie.table.columns.periods import find_day_of_year, find_periods
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.shapes import (
+    LETTERED,
     Plain,
     Shape,
     find_duration,
+    find_lettered,
     find_partial_dates,
     find_several_numbers,
     find_units,
@@ -106,8 +109,12 @@ def _read(
         with suppress(InputError):
             return _as_plain(cells, figures, options, usual) or as_labels(cells)
         return as_labels(cells)
-    if plain := _as_plain(cells, figures, options, usual):
+    plain = _as_plain(cells, figures, options, usual)
+    if plain and not (plain.column.kind is Kind.WHOLE and _periods(cells, options)):
         return plain
+    if kind is None and options.takes_apart and _is_frail_scale(cells, figures):
+        main, fits = read_pieces(cells, Plain(Kind.NUMBER), options, usual)
+        return with_words(main, Plain(Kind.NUMBER), cells, fits, options)
     unfit = cells.present
     for shape in _shapes(cells, figures, options):
         main, fits = read_pieces(cells, shape, options, usual)
@@ -116,6 +123,8 @@ def _read(
                 break
             return with_words(main, shape, cells, fits, options)
         unfit = cells.present & ~fits
+    if plain:
+        return plain
     if kind is not None:
         raise not_as_declared(cells.name, cells.place(unfit[cells.present]), kind)
     if figures and figures.readable.all():
@@ -165,6 +174,10 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
     numeric, dated = kind is not Kind.DATE, kind in (None, Kind.DATE)
     if cuts and numeric and (duration := find_duration(values, declared=kind is not None)):
         yield duration
+    if periods := _periods(values, options):
+        yield periods
+    if cuts and numeric and (day := find_day_of_year(values)):
+        yield day
     if dated and cuts and (partial := find_partial_dates(values)):
         finest = values.without(partial.cut(values.words)[0].is_null().to_numpy())
         if read_dates(finest, options):
@@ -176,8 +189,31 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
     measures = cuts and _starts_like_a_measure(values)
     if measures and (found := find_several_numbers(values) or find_units(values)):
         yield found
+    if measures and (lettered := find_lettered(values)):
+        yield lettered
     if figures and figures.readable.any() and (kind or not _among_codes(values)):
         yield Plain(Kind.NUMBER)
+
+
+def _periods(cells: Cells, options: ReadOptions) -> Shape | None:
+    """Where no period is rare, labels or numbers keep them all as they are."""
+    name, kind = cells.name, options.kinds.get(cells.name)
+    cuts = options.takes_apart and options.parts.get(name, True) and kind is not Kind.DATE
+    if not cuts or cells.weights.min() >= 2 * FEW_PEOPLE or named_as_code(name):
+        return None
+    return find_periods(cells)
+
+
+def _is_frail_scale(cells: Cells, figures: Figures | None) -> bool:
+    """A short scale with words, of which labels would pool some numbers or keep a typing error."""
+    if figures is None or not 2 < figures.readable.sum() <= _LONGEST_SCALE:
+        return False
+    numbers, words = cells.weights[figures.readable], cells.weights[~figures.readable]
+    if len(words) >= len(numbers) or named_as_identifier(cells.name) or named_as_code(cells.name):
+        return False
+    if numbers.max() < ENOUGH_PEOPLE or cells.count(_CODE) > 1:
+        return False
+    return bool(numbers.min() < ENOUGH_PEOPLE or words.sum() == 1)
 
 
 def _starts_like_a_measure(cells: Cells) -> bool:
@@ -188,7 +224,9 @@ def _starts_like_a_measure(cells: Cells) -> bool:
 
 
 def _among_codes(cells: Cells) -> bool:
-    """Beside `V45` and `E888`, `250` is a code too."""
+    """Beside `V45` and `E888`, `250` is a code too, and so is `136` beside `136A` and `136B`."""
+    if cells.count(LETTERED) > 1 and not cells.count("[.,]"):
+        return True
     coded = cells.words.str.contains(_CODE).to_numpy()
     return bool(
         coded.sum() > 1 and cells.weights[coded].sum() >= max(FEW_PEOPLE, cells.weights.sum() / 100)

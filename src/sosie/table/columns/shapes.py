@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.table.columns.cells import Cells, commonest
 from sosie.table.columns.dates import MONTH_ALONE, YEAR_ALONE
 from sosie.table.columns.identifiers import STREET
@@ -203,6 +203,9 @@ _KNOWN_UNIT = (
     r"|IU|UI|°[CF]?|%|‰|m[²2³3]|ha|[kK]|[KMG]B)\.?(/.+)?$"
 )
 _ANY_UNIT = r"^([x×*] ?10\^?\d+/\pL+|[\pL°%‰/'\x22\p{Sc}][\pL\p{Sc}°%²³/^.·() ]{0,23}(/\S+|[23])?)$"
+_ABOUT = r"(?i:c|ca|circa|app?rox|about|around|env|environ|etwa|ong|ongeveer|unos)\.?"
+_MARKED = rf"^([<>≤≥~≈]=?|{_ABOUT}) ?#$|^# ?[*+†?]$"
+LETTERED = "^[0-9]+([A-F])$"
 _MOST_UNITS = 8
 
 
@@ -258,17 +261,32 @@ def find_units(cells: Cells) -> Units | None:
         {"before": before, "number": number, "after": after, "rows": cells.weights}
     ).with_columns(unit=_fold(before + after), text=cells.words)
     # With one number only, as in "90 or more", the text is a word and has no unit.
-    used = (pl.col("rows").sum().over("unit") >= FEW_PEOPLE) & (pl.len().over("unit") > 2)
+    # Nor is a rare unit one: it would be replaced by another, and its numbers would not.
+    used = (pl.col("rows").sum().over("unit") >= ENOUGH_PEOPLE) & (pl.len().over("unit") > 2)
     groups = rows.drop_nulls().filter(used).sort("unit", "text").partition_by("unit")
     if len(groups) > _MOST_UNITS:
         return None
-    units = []
+    units, bare = [], rows.filter(pl.col("unit") == "")["rows"].sum()
     for group in groups:
         usual = commonest(group["before"] + "\0" + group["after"], group["rows"].to_numpy())
         first, last = usual.split("\0")
-        if not (first or last) or _is_unit(first, last, group, several=len(groups) > 2):
+        # A few common bounds, as in `<0.6`, are words. As many as there are in `12+` are not.
+        rare = group.filter(pl.col("rows") < ENOUGH_PEOPLE)["rows"].sum()
+        marked = rare * 2 > group["rows"].sum() and bare and _is(f"{first}#{last}", _MARKED)
+        if marked or not (first or last) or _is_unit(first, last, group, several=len(groups) > 2):
             units.append((first, last))
     return Units(tuple(units)) if any(map(any, units)) else None
+
+
+def find_lettered(cells: Cells) -> Units | None:
+    """Whole numbers of which some end in a letter, as `136A`, if they are too varied for labels."""
+    rows = cells.weights
+    if not cells.mostly("^[0-9]+$") or cells.count(LETTERED) < 2:
+        return None
+    if 2 * rows[rows < ENOUGH_PEOPLE].sum() < rows.sum() or 2 * np.sum(rows == 1) > rows.sum():
+        return None
+    letters = cells.words.str.extract(LETTERED).drop_nulls().unique().sort()
+    return Units((("", ""), *(("", letter) for letter in letters)))
 
 
 def _is_unit(before: str, after: str, cells: pl.DataFrame, *, several: bool) -> bool:
@@ -340,7 +358,11 @@ def find_several_numbers(cells: Cells) -> SeveralNumbers | None:
     padded = [piece.str.contains("^0[0-9]").sum() * 20 > len(piece) for piece in pieces]
     if not fits.any() or padded[0] or (any(padded) and not re.search(r"[^\W\dx]|'", marks[0])):
         return None
-    return None if _are_codes(pieces, rows, marks) else SeveralNumbers(tuple(marks), any(padded))
+    # In bands such as `20-24`, each number goes with one other.
+    are_bands = all(piece.is_unique().all() for piece in pieces) and np.median(rows) > 1
+    if are_bands or _are_codes(pieces, rows, marks):
+        return None
+    return SeveralNumbers(tuple(marks), any(padded))
 
 
 def _are_codes(pieces: list[pl.Series], rows: np.ndarray, marks: list[str]) -> bool:

@@ -33,13 +33,14 @@ class Ticks(Shape):
     """The main piece counts the ticks, and each of `options` is a piece of 0 or 1.
 
     `separator` is a key of `_SEPARATORS`, and `spelled` is the same as it is written. Some
-    tools put it at the `end` of a list too.
+    tools put it at the `end` of a list too, and others put the list in `brackets`.
     """
 
     separator: str
     spelled: str
     options: tuple[str, ...]
     end: str
+    brackets: str = ""
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -63,6 +64,8 @@ class Ticks(Shape):
             for option, piece in zip(self.options, pieces[1:], strict=True)
         )
         text = pl.concat_str(ticked, separator=self.spelled, ignore_nulls=True)
+        if self.brackets:
+            return pl.select(self.brackets[0] + text + self.brackets[1]).to_series()
         return pl.select(text.replace("", None) + self.end).to_series()
 
     def unread(self, cells: Cells) -> dict[str, int]:
@@ -79,9 +82,13 @@ class Ticks(Shape):
         return replace(self, options=(*named, *common.values(), *pooled))
 
 
+def _unwrapped(texts: pl.Series) -> pl.Series:
+    return texts.str.replace(r"^\[(.*)\]$|^\{(.*)\}$", "$1$2")
+
+
 def _items(texts: pl.Series, separator: str) -> pl.DataFrame:
     """One row for each item of each text, with the text's position and the item's place in it."""
-    lists = texts.str.replace_all(_SEPARATORS[separator], "\0$1").str.split("\0")
+    lists = _unwrapped(texts).str.replace_all(_SEPARATORS[separator], "\0$1").str.split("\0")
     items = pl.DataFrame({"item": lists}).with_row_index("text").explode("item")
     return items.filter(pl.col("item") != "").with_columns(
         key=pl.col("item").str.to_lowercase(), place=pl.int_range(pl.len()).over("text")
@@ -90,6 +97,8 @@ def _items(texts: pl.Series, separator: str) -> pl.DataFrame:
 
 def find_ticks(cells: Cells, *, declared: bool = False) -> Ticks | None:
     sample = cells.texts.gather_every(1 + len(cells.texts) // _SAMPLE)
+    wrapped = (x for x in ("[]", "{}") if sample.str.starts_with(x[0]).sum() * 2 > len(sample))
+    brackets, sample = next(wrapped, ""), _unwrapped(sample)
     for separator in _SEPARATORS:
         lists = sample.str.contains(separator, literal=True).sum()
         if not lists or not (declared or (lists * 4 >= len(sample) and _recur(sample, separator))):
@@ -108,7 +117,7 @@ def find_ticks(cells: Cells, *, declared: bool = False) -> Ticks | None:
                 separator,
             )
             ends = sample.str.ends_with(separator).sum() * 2 > len(sample)
-            ticks = Ticks(separator, spelled, options, separator * ends)
+            ticks = Ticks(separator, spelled, options, separator * ends, brackets)
             return ticks.widened(ticks.unread(cells))
     return None
 
@@ -153,8 +162,11 @@ def _are_options(items: pl.DataFrame, common: pl.DataFrame, separator: str, orde
     digits = keys.str.contains(r"^[0-9]+$").all()
     if listed < FEW_PEOPLE or (digits and ("0" in later or keys.str.contains("^[0-9]{4}").any())):
         return False
-    if separator == " " and not keys.str.contains(r"^(\w|\w*[0-9_]\w*)$").all():
-        return False
     lengths = items.group_by("text").len()["len"]
+    if separator == " " and not keys.str.contains(r"^(\w|\w*[0-9_]\w*)$").all():
+        # Unlike the words of a phrase, options stand alone too.
+        alone = keys.is_in(items.filter(pl.len().over("text") == 1)["key"].implode())
+        if alone.sum() < 0.8 * len(keys) or lengths.n_unique() < 3:
+            return False
     unordered_lists = lengths.n_unique() > 2 and separator not in " /"
     return (ordered or unordered_lists) and not are_personal_names(keys)

@@ -20,6 +20,7 @@ from sosie.table.columns.schema import DAY, Column, Kind
 from sosie.table.columns.simple import as_dates
 
 _DIGIT_DATES = (10_000, 10**14)
+_LATE_HOUR = 200
 
 
 def read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
@@ -107,7 +108,9 @@ def _read_integer_dates(
     name: str, series: pl.Series, values: Floats, options: ReadOptions
 ) -> Reading | None:
     known = values[~np.isnan(values)]
-    if not len(known) or ((known < _DIGIT_DATES[0]) | (known > _DIGIT_DATES[1])).any():
+    if not len(known) or known.min() < 0 or not _LATE_HOUR < known.max() <= _DIGIT_DATES[1]:
+        return None
+    if known.min() < _DIGIT_DATES[0] and (known % 100 >= 60).any():
         return None
     digits = pl.Series(values, nan_to_null=True).cast(pl.Int64)
     # The first rows are enough to turn most columns down.

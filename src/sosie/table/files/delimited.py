@@ -76,6 +76,8 @@ def find_separator(text: str, within_cells: str) -> str:
     lines = text[:_SAMPLE_CHARACTERS].replace("\0", "").split("\n")
     sample = "\n".join([line for line in lines[:-1] or lines if line.strip()][:_SAMPLE_LINES])
     marks = [m for m in SEPARATORS if m not in within_cells and not _is_one_column(sample, m)]
+    # A mark that gives every row the header's width beats one that only fills the cells.
+    marks = [m for m in marks if len(set(_widths(sample, m))) == 1] or marks
     if len(marks) < 2:
         return "".join(marks)
     from clevercsv.consistency import ConsistencyDetector
@@ -91,10 +93,14 @@ def _is_one_column(sample: str, mark: str) -> bool:
 
     CleverCSV ranks separators well, but prefers any of them to none.
     """
-    rows = list(_reader(sample.split("\n"), mark, skipinitialspace=True))
-    if sum(len(row) > 1 for row in rows) * 2 <= len(rows):
+    widths = _widths(sample, mark)
+    if sum(width > 1 for width in widths) * 2 <= len(widths):
         return True
-    return mark == "," and len(rows[0]) == 1 and not re.search(r"\D,|,\D", sample)
+    return mark == "," and widths[0] == 1 and not re.search(r"\D,|,\D", sample)
+
+
+def _widths(sample: str, mark: str) -> list[int]:
+    return [len(row) for row in _reader(sample.split("\n"), mark, skipinitialspace=True)]
 
 
 def _reader(lines: Iterable[str], separator: str, **dialect: Any) -> Any:

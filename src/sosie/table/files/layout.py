@@ -1,5 +1,6 @@
 """Find the table in a file's records: its header and rows, without titles or footnotes."""
 
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 
 import numpy as np
@@ -57,7 +58,7 @@ class Sheet:
     """Columns of text under their names, with each row's line and each column's position.
 
     `header` is the header as written, with the empty columns beside the table, and
-    `first_line` is the line below it and any further headings.
+    `first_line` is the line below it and any further headings. `faults` were put up with.
     """
 
     names: list[str]
@@ -67,28 +68,68 @@ class Sheet:
     header: list[str]
     first_line: int
     skipped: Skipped
+    faults: tuple[Note, ...] = ()
+
+    @property
+    def notes(self) -> list[Note]:
+        return [*self.faults, *self.skipped.notes]
 
 
-def find_table(records: Records) -> Sheet:
+class _RowError(InputError):
+    """The `lines` are no rows of the table. Unless `named`, the header is of no use."""
+
+    def __init__(
+        self, message: str, lines: Sequence[int] | Ints = (), *, named: bool = True
+    ) -> None:
+        super().__init__(message)
+        self.lines, self.named = lines, named
+
+
+def find_table(records: Records, *, lenient: bool = False) -> Sheet:
+    """If `lenient`, faulty rows are skipped, and columns without a header go by their position."""
+    faults: list[Note] = []
+    named = True
+    while True:
+        try:
+            sheet = _find_table(records, named)
+        except _RowError as error:
+            if not lenient or len(faults) > _MOST_MARGIN_ROWS:
+                raise
+            filled = np.where(np.isin(records.lines, error.lines), 0, records.filled)
+            if np.count_nonzero(filled) > 1:
+                records, named = replace(records, filled=filled), named and error.named
+            else:
+                # No row fits the header, so it is the header that is wrong.
+                named = False
+            way = "such lines are skipped" if named else "columns go by their position"
+            faults.append(Note("unreadable", f"{error} Until then {way}."))
+        else:
+            # Faulty lines would be counted among the empty ones.
+            skipped = replace(sheet.skipped, empty_rows=0) if faults else sheet.skipped
+            return replace(sheet, skipped=skipped, faults=tuple(faults))
+
+
+def _find_table(records: Records, named: bool) -> Sheet:
     used = np.flatnonzero(records.filled)
     if not len(used):
         raise InputError("The file is empty. Give a table with a header and rows.")
     titles = _count_titles(records, used)
-    header, body = int(used[titles]), used[titles + 1 :]
-    width = int(records.widths[header])
+    header, body = int(used[titles]), used[titles + named :]
+    width = int(records.widths[header] if named else np.bincount(records.widths[used]).argmax())
     check_width(width)
-    headings = _count_headings(records, header, body)
+    headings = _count_headings(records, header, body) if named else 0
     last_heading, body = int(body[headings - 1]) if headings else header, body[headings:]
     footers = _count_footers(records, body, width, whole=True)
     body = body[: len(body) - footers]
     if not len(body):
         raise InputError("The file has a header but no rows. Give a table with rows.")
-    names = header_names(records[header])
-    while len(names) > 1 and not names[-1] and records.widths[body].min() < len(names):
+    names = header_names(records[header]) if named else [""] * width
+    while named and len(names) > 1 and not names[-1] and records.widths[body].min() < len(names):
         names.pop()
     _check_widths(records, body, len(names))
     columns = [records.cells.gather(records.starts[body] + j) for j in range(len(names))]
-    check_header(names, columns, records.lines[header], records.lines[body])
+    if named:
+        check_header(names, columns, records.lines[header], records.lines[body])
     skipped = Skipped(
         int(records.lines[header]) if titles else 0,
         int(records.lines[body[-1]]) if footers else 0,
@@ -98,8 +139,11 @@ def find_table(records: Records) -> Sheet:
     # Spreadsheets save the empty columns beside a table too.
     kept = [j for j, name in enumerate(names) if name or _filled(columns[j]).any()]
     shown = [names[j] or f"column {j + 1}" for j in kept]
-    check_names(shown)
-    lines, first_line = records.lines[body], int(records.lines[last_heading + 1])
+    try:
+        check_names(shown)
+    except InputError as error:
+        raise _RowError(str(error), [records.lines[header]], named=False) from None
+    lines, first_line = records.lines[body], int(records.lines[last_heading + named])
     return Sheet(shown, [columns[j] for j in kept], lines, kept, names, first_line, skipped)
 
 
@@ -256,9 +300,10 @@ def _check_widths(records: Records, body: Ints, width: int) -> None:
         wrong = _filled(records.cells.gather(records.starts[body] + width))
     if wrong.any():
         record = body[wrong.argmax()]
-        raise InputError(
+        raise _RowError(
             f"Line {records.lines[record]} has {records.widths[record]} cells, but the header has "
-            f"{width}. Add what is missing, or put quotes around cells that hold the separator."
+            f"{width}. Add what is missing, or put quotes around cells that hold the separator.",
+            records.lines[body[wrong]],
         )
 
 
@@ -281,15 +326,17 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
     if not figures_above_figures:
         _check_repeated_header(names, columns, lines)
     if figures_above_figures or like_data.mean() > 0.5 or header.str.contains(EMAIL).any():
-        raise InputError(
+        raise _RowError(
             f"Line {line} looks like a person's values, not like column names. "
-            "Add a header row, with a word in each name."
+            "Add a header row, with a word in each name.",
+            named=False,
         )
     worded = sum(_word_above_figures(columns[j]) for j in np.flatnonzero(figures))
     if worded > max(1, figures.sum() / 2) or (worded and _holds_units_only(columns)):
-        raise InputError(
+        raise _RowError(
             f"Line {lines[0]} looks like units or a second row of column names. "
-            "Keep one header row, with a name for each column."
+            "Keep one header row, with a name for each column.",
+            lines[:1],
         )
 
 
@@ -305,7 +352,7 @@ def _holds_units_only(columns: list[pl.Series]) -> bool:
 def _check_repeated_header(names: list[str], columns: list[pl.Series], lines: Ints) -> None:
     same = np.all([(c == name).to_numpy() for name, c in zip(names, columns, strict=True)], axis=0)
     if same.any() and any(_mostly_figures(column.head(_SAMPLE_ROWS)) for column in columns):
-        raise InputError(f"Line {lines[same.argmax()]} repeats the header. Remove it.")
+        raise _RowError(f"Line {lines[same.argmax()]} repeats the header. Remove it.", lines[same])
 
 
 def _word_above_figures(cells: pl.Series) -> bool:

@@ -70,7 +70,8 @@ def read_input(source: object, options: ReadOptions) -> Input:
     with open_text(io.BytesIO(content), options.encoding) as file:
         text = file.read()
     separator = find_separator(text, options.within_cells)
-    return read_sheet(find_table(tokenize(text, separator)), separator, options)
+    sheet = find_table(tokenize(text, separator), lenient=options.lenient)
+    return read_sheet(sheet, separator, options)
 
 
 def _read_r(content: bytes, options: ReadOptions) -> Input:
@@ -101,7 +102,7 @@ def read_sheet(sheet: Sheet, separator: str, options: ReadOptions) -> Input:
         columns.append(gather(name, restore(texts), codes, sheet.lines))
     readings = infer(columns, separator, options)
     separator = separator or _separator_for(readings)
-    return Input(readings, separator, Origin("polars", {}), sheet.skipped.notes, sheet.lines)
+    return Input(readings, separator, Origin("polars", {}), sheet.notes, sheet.lines)
 
 
 def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -> Input:

@@ -51,7 +51,7 @@ class _Grid:
 def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
     """Every column of the sheet, and notes for the user."""
     grid, notes = open_sheet(content, options.sheet)
-    sheet = find_table(_records(grid))
+    sheet = find_table(_records(grid), lenient=options.lenient)
     if len(lines := np.intersect1d(grid.uncomputed, sheet.lines)):
         refuse_uncomputed(int(lines[0]))
     rows = [grid.rows[line - grid.first_line] for line in sheet.lines]
@@ -69,7 +69,7 @@ def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], 
         (readings[name],) = infer([cells], ",", replace(options, decimal=mark))
     # As between semicolons, text such as 1.234 may come from a country of decimal commas.
     readings |= {reading.column.name: reading for reading in infer(plain, ";", options)}
-    return [readings[name] for name in sheet.names], notes + sheet.skipped.notes
+    return [readings[name] for name in sheet.names], notes + sheet.notes
 
 
 def open_sheet(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
