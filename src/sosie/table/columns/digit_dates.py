@@ -114,4 +114,4 @@ def _are_times(name: str, pattern: str, hour: Floats, minute: Floats, rows: Ints
     else:
         spread = quarters[2] >= 0.15
     repeat = "%S" in pattern or rows.max() > 1
-    return bool(spread and repeat and np.count_nonzero(hours) > 2 and hours.max() < 0.6)
+    return bool(spread and repeat and np.count_nonzero(hours) > 3 and hours.max() < 0.6)
