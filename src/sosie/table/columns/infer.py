@@ -160,7 +160,7 @@ def _as_plain(
 def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iterator[Shape]:
     """The shapes that the cells may have, the likeliest first."""
     name, kind = cells.name, options.kinds.get(cells.name)
-    cuts = options.takes_apart and options.parts.get(name, True)
+    cuts = _may_cut(name, options)
     if kind is None and (len(cells.words) <= _LONGEST_SCALE or named_as_identifier(name)):
         return
     # Where no list is rare, labels keep them all as they are.
@@ -195,10 +195,14 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
         yield Plain(Kind.NUMBER)
 
 
+def _may_cut(name: str, options: ReadOptions) -> bool:
+    return options.takes_apart and options.parts.get(name, True)
+
+
 def _periods(cells: Cells, options: ReadOptions) -> Shape | None:
     """Where no period is rare, labels or numbers keep them all as they are."""
     name, kind = cells.name, options.kinds.get(cells.name)
-    cuts = options.takes_apart and options.parts.get(name, True) and kind is not Kind.DATE
+    cuts = _may_cut(name, options) and kind is not Kind.DATE
     if not cuts or cells.weights.min() >= 2 * FEW_PEOPLE or named_as_code(name):
         return None
     return find_periods(cells)
