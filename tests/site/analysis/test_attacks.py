@@ -201,6 +201,10 @@ def test_flags_are_the_same_for_an_ill_person_and_a_well_one(ill):
     assert analyse(count("!=")).flags
     assert findings(count("<="), count("<"))
     assert findings(count(">"), count("<"), count())
+    before = where("days", "<", day)
+    for split in (asked(SOURCE, by="ill", where=before), mean("ill", before)):
+        until = asked(SOURCE, where=where("ill", "==", 1) + where("days", "<=", day))
+        assert findings(split, until) and findings(until, split)
 
 
 def test_a_trait_of_nearly_a_whole_group_is_flagged():

@@ -47,16 +47,19 @@ def _searches(new: Subjects, earlier: Earlier) -> Iterator[Iterator[Finding]]:
     yield _combinations(new, earlier)
     # A shared filter, such as one for the ill, may empty a difference of one person. It is flagged
     # all the same, or the flag would tell whether that person is ill.
-    for column, passing in new.passes.items():
-        sharing = {
-            name: old.without(column)
-            for name, old in earlier.items()
-            if column in old.passes
-            and not np.any((old.passes[column] != passing) & (old.groupings[0].cell >= 0))
-        }
-        aside = f", before their common filter on {column}"
+    for column in sorted(new.passes.keys() | new.splits):
+        sharing = {n: old.without(column) for n, old in earlier.items() if _share(new, old, column)}
+        aside = f", once {column} is set aside"
         yield _differences(new.without(column), sharing, aside)
         yield _combinations(new.without(column), sharing, aside)
+
+
+def _share(new: Subjects, old: Subjects, column: str) -> bool:
+    """Whether both have the same filter on the column, or one has a filter and the other splits."""
+    if column in new.passes and column in old.passes:
+        differs = (old.passes[column] != new.passes[column]) & (old.groupings[0].cell >= 0)
+        return not np.any(differs & (new.groupings[0].cell >= 0))
+    return any(column in a.passes and column in b.splits for a, b in ((new, old), (old, new)))
 
 
 def _among_everyone(new: Subjects, earlier: Earlier) -> tuple[Subjects, Earlier]:

@@ -29,6 +29,7 @@ class Subjects:
     `groupings` come before the filters, which `passes` holds by column, and `names` are those of
     the first one's groups. In each group the result gives the total of `values`, which are those
     of the column `summed`. A model also gives their totals weighted by each row of `weights`.
+    `splits` are the columns by whose values it tells people apart.
     """
 
     keys: People = field(repr=False)
@@ -39,6 +40,7 @@ class Subjects:
     values: Floats = field(repr=False)
     weights: Floats = field(repr=False)
     floor: int
+    splits: frozenset[str]
 
     @cached_property
     def cells(self) -> list[Grouping]:
@@ -70,6 +72,8 @@ class Subjects:
 
     def without(self, column: str) -> "Subjects":
         """As if it had no filter on the column."""
+        if column not in self.passes:
+            return self
         passes = {name: passing for name, passing in self.passes.items() if name != column}
         return replace(self, passes=passes, weights=self.weights[:0])
 
@@ -102,13 +106,13 @@ def find_subjects(asked: Asked) -> Subjects | None:
             if len(prepared.rows) < asked.thresholds.min_people:
                 return None
             groupings, names = list(prepared.groupings.values()), ["the whole group"]
-            summed = formula.event or formula.outcome.column
+            summed, splits = formula.event or formula.outcome.column, formula.names
             design = sample.design @ standard_basis(sample)
             is_graded = [len(np.unique(term)) > 2 for term in design.T]
             weights = np.zeros((sum(is_graded), table.rows))
             weights[:, prepared.rows] = design.T[is_graded]
         else:
-            found, summed = cross(asked), request.of
+            found, summed, splits = cross(asked), request.of, (*request.by, request.of)
             groupings = [Grouping(found.cell, found.shown)]
             names = [
                 f"the group {', '.join(levels)!r}" if levels else "the whole group"
@@ -120,7 +124,17 @@ def find_subjects(asked: Asked) -> Subjects | None:
         return None
     values = table.values[find_column(table, summed)] if summed else np.full(table.rows, np.nan)
     floor = asked.limits(asked.chosen()).min_people
-    return Subjects(asked.keys, groupings, names, asked.passes, summed, values, weights, floor)
+    return Subjects(
+        asked.keys,
+        groupings,
+        names,
+        asked.passes,
+        summed,
+        values,
+        weights,
+        floor,
+        frozenset(splits),
+    )
 
 
 def person_keys(source: Source) -> People:
