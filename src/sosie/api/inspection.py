@@ -36,4 +36,5 @@ def inspect(
         too_many_repeats(whole.first),
         whole.notes,
         Path(table).resolve() if isinstance(table, str | os.PathLike) else None,
+        choices.columns,
     )

@@ -111,7 +111,7 @@ def listed(names: Sequence[str]) -> str:
 def lower_k(k: int | None) -> str:
     """The remedy when no other is known. `k` is None for a table that another tool made."""
     if k is None:
-        return "Synthesize again with less smoothing, such as a lower k."
+        return "Synthesize again with less smoothing, such as a lower k or a higher epsilon."
     if k > FEW_PEOPLE:
         return f"Try -k {max(k // 2, FEW_PEOPLE)}, with a narrower --context if the audit fails."
     return "No safe setting mends this. Tell the recipient to confirm it on the real table."

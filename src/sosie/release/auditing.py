@@ -18,6 +18,7 @@ from sosie.attacks.rare_labels import rare_labels_shown
 from sosie.attacks.verdict import Concern, judge, mostly
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
+from sosie.fidelity.faults import lower_k
 from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import measure_utility
 from sosie.options import Progress
@@ -74,7 +75,7 @@ def audit_release(
         privacy = judged(job.recipients)
         progress("Measuring utility", 1, 2)
         control: Control = "holdout" if controls else "none"
-        usefulness = job.usefulness(real, made, None)
+        usefulness = _for_any_tool(job.usefulness(real, made, None))
         audit = describe(
             source, Synthetic(made, sources), controls, usefulness, privacy, control, rng
         )
@@ -112,6 +113,17 @@ def describe(
         source,
         made,
     )
+
+
+def _for_any_tool(usefulness: Usefulness) -> Usefulness:
+    """Other tools have no `--keep`, and `--epsilon` refuses it."""
+    faults = tuple(
+        replace(f, remedy=f"{lower_k(None)} With sosie's default method: {f.remedy}")
+        if f.keep
+        else f
+        for f in usefulness.faults
+    )
+    return replace(usefulness, faults=faults)
 
 
 def _concerns(source: Source, release: Aligned) -> list[Concern]:

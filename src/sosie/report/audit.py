@@ -103,6 +103,12 @@ class Audit(Result):
             ),
             usefulness_summary(self.usefulness),
         ]
+        # A file does not say which method made it, so only sosie's own run can rule this out.
+        if self.control != "rehearsal":
+            lines.append(
+                "If the table was made with --epsilon, its guarantee does not cover this audit, "
+                "which read the real rows: keep it to yourself."
+            )
         return "\n".join(lines)
 
     def to_html(self) -> str:

@@ -1,9 +1,10 @@
 """How a table was understood, as text, JSON and a schema file. No value is shown."""
 
+import datetime
 import html
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.result import Result
 from sosie.report.rules import in_sentences
 from sosie.rules import Rule
-from sosie.table.columns.choices import VERSION, Role
+from sosie.table.columns.choices import VERSION, Choice, Role
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.schema import Kind
@@ -121,12 +122,15 @@ def _cells(form: ColumnForm) -> str:
     return f"written {shown}" + ", around midnight" * bool(form.spelling.first_hour)
 
 
-def schema_text(columns: Sequence[Description], rules: Sequence[Rule]) -> str:
+def schema_text(
+    columns: Sequence[Description], rules: Sequence[Rule], declared: Mapping[str, Choice]
+) -> str:
     lines = [f"    {_quoted(rule.text)},  # {printable(rule.meaning)}\n" for rule in rules]
-    return "".join([_INTRODUCTION, *lines, _LEGEND, *map(_entry, columns)])
+    entries = (_entry(column, declared.get(column.name, Choice())) for column in columns)
+    return "".join([_INTRODUCTION, *lines, _LEGEND, *entries])
 
 
-def _entry(column: Description) -> str:
+def _entry(column: Description, declared: Choice) -> str:
     keys: dict[str, object] = {"kind": str(column.kind), "role": str(column.role)}
     if column.whole:
         keys["parts"] = False
@@ -134,6 +138,12 @@ def _entry(column: Description) -> str:
         keys["person"] = column.person
     if column.weight != 1:
         keys["weight"] = column.weight
+    public = {"labels": declared.labels, "min": declared.min, "max": declared.max}
+    keys |= {key: value for key, value in public.items() if value is not None}
+    if (bound := keys.get("min", keys.get("max"))) is not None:
+        fitting = [Kind.DATE] if isinstance(bound, datetime.date) else [Kind.NUMBER, Kind.WHOLE]
+        if column.kind not in fitting:
+            del keys["kind"]
     comment = "; ".join(filter(None, [f"Missing values: {column.gaps}", column.remark]))
     return f"\n# {printable(comment)}.\n{tomli_w.dumps({'columns': {column.name: keys}})}"
 
@@ -160,10 +170,11 @@ class Inspection(Result):
     refused: bool
     notes: tuple[Note, ...]
     _input: Path | None
+    _declared: Mapping[str, Choice]
 
     def to_toml(self) -> str:
         """The file that `--schema` takes back."""
-        return schema_text(self.columns, self.rules)
+        return schema_text(self.columns, self.rules, self._declared)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         check_outputs([Path(path)], [self._input])

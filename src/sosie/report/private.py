@@ -61,10 +61,11 @@ class PrivateReport:
         made = "Made {rows:,} synthetic rows (method {method}).".format(**self.settings)
         if not guarantee.holds:
             return f"{made}\n{promise(guarantee)}"
-        public = "the column names and the schema" if guarantee.has_schema else "the column names"
+        public = "the column names, which are the first row as it stands"
+        public += "; the schema" * guarantee.has_schema
         return (
             f"{made}\n{promise(guarantee)}\n"
-            f"  Not covered: {public}, and any other run on the real table, such as an audit."
+            f"  Not covered: {public}; and any other run on the real table, such as an audit."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -120,7 +121,7 @@ def promise(guarantee: Guarantee) -> str:
     if guarantee.person:
         return (
             f"{terms}, per person: one row was used for each value of {guarantee.person!r}. "
-            "A row without that key counts as a person of its own."
+            "Somebody with several such values, or with several rows without one, gets less."
         )
     return f"{terms}, per row. If a person can have several rows, name their key with --person."
 
@@ -133,6 +134,13 @@ def model_notes(model: Model) -> tuple[Note, ...]:
         else Note("role", f"Left out {name!r}, {reason}.", name)
         for name, reason in header.reasons.items()
     ]
+    if header.is_numbered:
+        text = (
+            "The first row holds the same labels as the others, so it seems to be a person. It was "
+            "left out, and the columns were numbered. Add a header row or, if this is one, name "
+            "any of its columns in a schema."
+        )
+        notes.append(Note("no_header", text))
     if model.ragged:
         text = (
             f"About {_round(model.ragged):,} rows have more or fewer cells than the header, and "

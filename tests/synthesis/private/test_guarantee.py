@@ -2,11 +2,15 @@
 
 import io
 import random
+import struct
+import zipfile
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pyreadstat
 import pytest
 from hypothesis import given, settings
@@ -220,6 +224,91 @@ def test_a_stray_cell_beside_a_sheet_reaches_nothing(replay):
         return file.getvalue()
 
     assert replay.compare(workbook(), workbook("left", "Total", 1.5, "n/a", True, "right")) == 1
+
+
+def cells_of(table):
+    return pl.DataFrame(read_raw(table, ReadOptions()).columns).rows()
+
+
+def test_a_formula_without_a_result_is_a_missing_value():
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(xlsx := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["a", "b"])
+        sheet.write(1, 0, "x")
+        sheet.write_formula(1, 1, "=1+1", None, "")
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    formula = '<table:table-cell table:formula="of:=1+1"/>'
+    rows = (cell.format("a") + cell.format("b"), cell.format("x") + formula)
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(ods := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:spreadsheet><table:table table:name="s">{body}</table:table>'
+            "</office:spreadsheet>",
+        )
+    assert cells_of(xlsx.getvalue()) == cells_of(ods.getvalue()) == [("x", "")]
+
+
+def test_a_duration_beyond_reading_is_refused_in_plain_words():
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        book.add_worksheet().write(1, 0, 1e10, book.add_format({"num_format": "[h]:mm:ss"}))
+    with pytest.raises(sosie.InputError, match="duration"):
+        cells_of(file.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("make", "usual", "odd"),
+    [
+        (lambda v: pa.table({"a": pa.array(v, pa.decimal256(70, 2))}), Decimal("5.50"), 10**60),
+        (lambda v: pd.DataFrame({"a": pd.array(v, "string[python]")}), "x", "\udc80"),
+        (lambda v: b"PAR1,b\n" + b"".join(v), b"x,y\n", b"\0,\0\n"),
+    ],
+)
+def test_an_odd_cell_changes_neither_type_nor_format(make, usual, odd):
+    assert cells_of(make([usual, odd]))[:1] == cells_of(make([usual]))
+
+
+def test_a_bad_byte_or_the_last_day_in_an_r_file_is_no_refusal():
+    def vector(kind, items, **attributes):
+        tagged = [
+            struct.pack(">ii", 0x402, 1) + text(name.encode()) + texts(*values)
+            for name, values in attributes.items()
+        ]
+        head = struct.pack(">ii", kind | 0x300 * bool(tagged), len(items))
+        return head + b"".join(items + tagged) + struct.pack(">i", 254) * bool(tagged)
+
+    def text(content):
+        return struct.pack(">ii", 0x8009, len(content)) + content
+
+    def texts(*contents):
+        return vector(16, [text(content) for content in contents])
+
+    times = [struct.pack(">d", seconds) for seconds in (1e9, 253_402_300_799)]
+    columns = [texts(b"nurse", b"ma\xe7on"), vector(14, times, **{"class": [b"POSIXct"]})]
+    frame = vector(19, columns, names=[b"job", b"seen"], **{"class": [b"data.frame"]})
+    usual, odd = cells_of(b"X\n" + struct.pack(">iii", 2, 0x40000, 0x20300) + frame)
+    assert usual[0] == "nurse" and usual[1].startswith("2001-09") and odd == ("ma\ufffdon", "")
+
+
+@pytest.mark.parametrize("body", [b'Ada,x\nBob,5"\n', b"Ada,x\n"])
+def test_a_stray_quote_in_the_header_draws_no_row_into_it(body):
+    with pytest.raises(sosie.InputError, match="opens a quote"):
+        cells_of(b'job,"height\n' + body)
+    assert cells_of(b'job,"height\n(cm)"\nnurse,5\n') == [("nurse", "5")]
+
+
+@pytest.mark.parametrize("other", ["sample_id", "record_id", "id"])
+def test_a_key_named_after_people_comes_before_that_of_their_records(replay, other):
+    keys = pl.int_range(900).alias(other), pl.int_range(900).alias("patient")
+    table = base().select(*keys, pl.all())
+    thrice = table.head(3).with_columns(pl.col(other) + 900, patient=pl.lit(900, pl.Int64))
+    assert replay.compare(table, thrice.vstack(table)) == 1
 
 
 @pytest.mark.parametrize(("options", "most"), [({"person": "who"}, 1), ({}, 3)])

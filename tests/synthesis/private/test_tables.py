@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,10 @@ from made_up import people
 
 import sosie
 from sosie.cli import main
+from sosie.synthesis.private import curator
+from sosie.synthesis.private.header import read_header
 from sosie.table import ReadOptions
+from sosie.table.columns.choices import Choices, read_choices
 from sosie.table.files.raw import read_raw
 
 
@@ -192,3 +196,68 @@ def test_a_title_is_refused_or_noticed_from_a_noisy_count(real):
     assert "ragged" in {note.code for note in release.notes}
     with pytest.raises(sosie.InputError, match="real rows"):
         release.usefulness  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    "row", ["Maria Garcia,Leeds,nurse", "Anna,Zyx,female", "Zyx,Male,yes", "Zyx,AB 12 34 56 C"]
+)
+def test_a_first_row_of_telling_words_is_refused_unless_a_schema_vouches_for_it(row):
+    names = row.split(",")
+    with pytest.raises(sosie.InputError, match="person's values") as refusal:
+        sosie.synthesize(f"{row}\n".encode(), epsilon=1)
+    assert names[0] not in str(refusal.value)
+    assert read_header(names, read_choices({"columns": {names[0]: {}}}), {}, ",", "polars").kept
+
+
+@pytest.mark.parametrize("row", ["male,female,yes,no", "Max,Min,Ward,NA", "age,female,unknown"])
+def test_headings_that_could_be_answers_are_a_header(row):
+    assert read_header(row.split(","), Choices(), {}, ",", "polars").kept == row.split(",")
+
+
+def test_a_first_row_of_the_others_labels_names_no_column(real, tmp_path):
+    table = real.select("job", "smoker").head(1_500).drop_nulls().cast(pl.String)
+    row = "Zebulon Quux,{},{}\n".format(*table.row(0))
+    body = table.select(pl.format("p{}", pl.int_range(pl.len())), pl.all())
+    text = body.write_csv(include_header=False)
+    release = sosie.synthesize((row + text).encode(), epsilon=5, seed=0)
+    files = [tmp_path / name for name in ("out.csv", "report.html", "codebook.html")]
+    release.save(*files)
+    said = [*release.notes, release.summary(), release.to_json()]
+    assert "Quux" not in "".join([*said, *(file.read_text("utf-8") for file in files)])
+    assert release.table.columns == ["column 1", "column 2", "column 3"]
+    assert "no_header" in {note.code for note in release.notes}
+
+
+def test_columns_of_ticks_keep_their_names():
+    ticks = pl.DataFrame({name: [name, "", name] * 300 for name in ("Tea", "Coffee")})
+    assert sosie.synthesize(ticks, epsilon=5, seed=0).table.columns == ["Tea", "Coffee"]
+
+
+@pytest.mark.parametrize("name", ["district_code", "industry_code", "nace"])
+def test_no_luck_of_the_noise_invents_a_code(name, monkeypatch):
+    monkeypatch.setattr(curator, "discrete_gaussian", lambda variance, _: int(5 * variance**0.5))
+    table = pl.DataFrame({name: [1, 2, 4, 8_470] * 300})
+    made = sosie.synthesize(table, epsilon=1, seed=0).table
+    assert set(made[name].drop_nulls()) - {"(other)"} == {"1", "2", "4", "8470"}
+
+
+def test_inspect_hands_back_what_was_declared(real):
+    columns = {
+        "age": {"min": 0, "max": 99.5},
+        "job": {"labels": ["clerk", "nurse"]},
+        "seen": {"max": datetime.date(2021, 12, 31)},
+        "smoker": {"min": 0},
+    }
+    inspection = sosie.inspect(real.select(*columns).head(100), schema={"columns": columns})
+    written = tomllib.loads(inspection.to_toml())
+    assert all(keys.items() <= written["columns"][name].items() for name, keys in columns.items())
+    assert read_choices(written).columns["age"].max == 99.5
+
+
+def test_an_audit_says_that_it_is_not_covered_and_offers_more_than_keep():
+    x, noise = np.random.default_rng(0).normal(50, 10, (2, 400)).round(1)
+    table = pl.DataFrame({"x": x, "y": (x + noise).round(1)})
+    audit = sosie.audit(table, table.with_columns(pl.col("y").reverse()), seed=0)
+    assert "does not cover this audit" in audit.summary()
+    remedies = [fault.remedy for fault in audit.usefulness.faults if fault.keep]
+    assert remedies and all("higher epsilon" in r and "default method" in r for r in remedies)

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.form import Library
+from sosie.table.columns.identifiers import reads_as_a_person
 from sosie.table.columns.schema import Kind
 
 _KEYS = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)
@@ -17,7 +20,7 @@ class Header:
     """All that is public about the input. Every choice in `columns` has its role.
 
     `person` is the column whose value stands for one person, and `reasons` says why each column
-    that is not kept is not.
+    that is not kept is not. `is_numbered` says that the first row's texts were not used as names.
     """
 
     columns: dict[str, Choice]
@@ -25,15 +28,30 @@ class Header:
     reasons: dict[str, str]
     separator: str
     library: Library
+    is_numbered: bool = False
 
     @property
     def kept(self) -> list[str]:
         return [name for name, choice in self.columns.items() if choice.role is Role.KEEP]
 
+    def renamed(self, names: Mapping[str, str]) -> "Header":
+        return replace(
+            self,
+            columns={names[name]: choice for name, choice in self.columns.items()},
+            person=self.person and names[self.person],
+            reasons={names[name]: reason for name, reason in self.reasons.items()},
+            is_numbered=True,
+        )
+
 
 def read_header(
     names: list[str], choices: Choices, kinds: Mapping[str, Kind], separator: str, library: Library
 ) -> Header:
+    if not choices.columns and reads_as_a_person(pl.Series(names, dtype=pl.String)):
+        raise InputError(
+            "The first row looks like a person's values, and a header is released as it is. "
+            "Add a header row or, if this is one, name any of its columns in a schema."
+        )
     choices.check_names(names)
     given = {name: choices.columns.get(name, Choice()) for name in names}
     given = {name: replace(c, kind=c.kind or kinds.get(name)) for name, c in given.items()}
@@ -61,7 +79,7 @@ def read_header(
         elif name in named or headings.named_as_identifier(name):
             reason = "named like an identifier"
         role = choice.role or (Role.DROP if reason else Role.KEEP)
-        is_code = headings.named_as_code(name) and choice.min is choice.max is None
+        is_code = headings.may_be_code(name) and choice.min is choice.max is None
         is_label = choice.kind is Kind.OPTIONS or (is_code and choice.kind is None)
         columns[name] = replace(choice, role=role, kind=Kind.LABEL if is_label else choice.kind)
         if role is not Role.KEEP:
@@ -71,5 +89,12 @@ def read_header(
             "Nothing is left once the identifiers are out. "
             "Give a table with columns that describe people."
         )
+    # One person may have several samples, cases or rows, so a key named after people comes first.
+    named.sort(key=_names_a_record)
     person = choices.person or next(iter(declared + named), None)
     return Header(columns, person, reasons, separator, library)
+
+
+def _names_a_record(name: str) -> bool:
+    heading = headings.words(name)
+    return bool(headings.RECORD.search(heading) or headings.BARE_KEY.search(heading))

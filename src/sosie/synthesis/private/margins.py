@@ -89,12 +89,16 @@ def _common_values(
     """The values that survive, and the noise on their counts.
 
     The small codes and these `words` are public, so they need less evidence than other values,
-    and a second count if they are in doubt.
+    and a second count if they are in doubt. Noise can then show one that nobody holds, so no code
+    is proposed in a column of labels.
     """
-    proposed, sigma = (*words, *_CODES), sigma_for(cost)
+    small = _CODES
+    if curator.header.columns[name].kind is Kind.LABEL:
+        words, small = [word for word in words if not re.search("[0-9]", word)], ()
+    proposed, sigma = (*words, *small), sigma_for(cost)
     noisy = curator.common_values(name, proposed, cost)
     sure = [text for text, n in noisy.items() if text not in proposed or n >= _floor(4, sigma)]
-    codes = [int(text) for text in sure if text in _CODES]
+    codes = [int(text) for text in sure if text in small]
     near = _CODES[max(min(codes) - 1, 0) : max(codes) + 4] if codes else ()
     doubts = [(text, 1.5) for text in near] + [(word, 2.5) for word in words]
     if any(_floor(least, sigma) <= noisy[text] < 4 * sigma for text, least in doubts):
@@ -328,9 +332,11 @@ def _split(margin: Margin, people: int, sigma: float) -> tuple[Ints, Ints] | Non
         return None
     is_end = np.isin(np.arange(len(low)), wide[[0, -1]])
     # Numbers tail off, but dates start and stop at once, anywhere within their outermost ranges.
-    at_end = 8 * least if margin.bins.notation.family == NUMBER else 0
-    crowd = np.maximum(np.where(is_end, min(people / 8, at_end), people / 8), 2 * least)
-    parts = counts / np.where(is_end, least, max(least, people / FINEST))
+    at_end, in_part = max(min(people / 8, 8 * least), 2 * least), least
+    if margin.bins.notation.family != NUMBER:
+        at_end, in_part = least, least / 2
+    crowd = np.where(is_end, at_end, max(people / 8, 2 * least))
+    parts = counts / np.where(is_end, in_part, max(least, people / FINEST))
     cuts: dict[int, Iterable[int]] = {}
     for i in wide[parts[wide] >= 2].tolist():
         step = _round_width((high[i] - low[i] + 1) / min(parts[i], MOST_PARTS))

@@ -1,7 +1,7 @@
 """Learn a model from noisy counts alone, and draw a table from it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -23,11 +23,11 @@ from sosie.synthesis.private.relations import fit_records
 from sosie.synthesis.private.views import Grouping
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.cells import MISSING_WORDS
-from sosie.table.columns.choices import Choices
+from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.schema import POOLED, Column, Kind, Table
 from sosie.table.columns.typed import write_text
 
 ROWS_SHARE = Fraction(1, 100)
@@ -95,17 +95,24 @@ def learn(
     columns = tuple(Grouping.of(m, people) for m in find_margins(curator, people, sigma, rho))
     rng = np.random.default_rng(seed)
     records, pairs_sigma = fit_records(curator, columns, people, rng, progress)
+    header = curator.header
+    if not choices.columns and _are_named_by_values(columns):
+        names = {name: f"column {j}" for j, name in enumerate(header.columns, start=1)}
+        header = header.renamed(names)
+        columns = tuple(replace(c, margin=replace(c.margin, name=names[c.name])) for c in columns)
     guarantee = Guarantee(
         budget.epsilon,
         budget.delta,
-        curator.header.person,
+        header.person,
         holds=seed is None,
-        has_schema=any(name != choices.person for name in choices.columns),
+        has_schema=any(
+            entry != (choices.person, Choice(person=True)) for entry in choices.columns.items()
+        ),
         spent=curator.spent,
         rows_sigma=sigma,
         pairs_sigma=pairs_sigma,
     )
-    return Model(curator.header, guarantee, people, ragged, columns, records)
+    return Model(header, guarantee, people, ragged, columns, records)
 
 
 def _count_people(curator: Curator, rho: Fraction) -> tuple[int, int, float]:
@@ -119,6 +126,19 @@ def _count_people(curator: Curator, rho: Fraction) -> tuple[int, int, float]:
     if ragged < max(4 * sigma, FEW_PEOPLE):
         return max(fitting, 1), 0, sigma
     return max(fitting + ragged, 1), ragged, math.sqrt(2) * sigma
+
+
+def _are_named_by_values(columns: tuple[Grouping, ...]) -> bool:
+    """Whether half of the columns of labels are named as one of their labels, as without a header.
+
+    A column of ticks repeats its name too, but has no second label.
+    """
+    echoes = [
+        column.name.strip() in words
+        for column in columns
+        if len(words := set(column.margin.bins.words) - {"", POOLED}) > 1
+    ]
+    return sum(echoes) >= max(len(echoes) / 2, min(len(columns), 2))
 
 
 def _is_measure(bins: Bins) -> bool:

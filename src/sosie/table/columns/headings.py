@@ -39,6 +39,7 @@ PERSON_NUMBER = _joined(_NUMBER)
 # Alone, the short forms mean other things: "resp" is a breathing rate.
 PERSON = re.compile(rf"^(?!(resp|pat|pers|emp|cust)$)({_WHO})$")
 BARE_KEY = re.compile(rf"^({_ID}|uid|uuid|guid)$")
+RECORD = re.compile(rf"\bu?(?:{_FILE})")
 KEY = re.compile(rf"\b({_ID}|rowid|uid|uuid|guid)\b")
 NUMBERING = re.compile(
     rf"(\b(?:{_NUMBER}|serial|index|account|dossier)|nummer)$|^(numero|n°|no|nr)\b(?! of\b)"
@@ -141,6 +142,17 @@ def named_as_code(name: str) -> bool:
     heading = words(name)
     coded = _CODE_LIST.search(heading) or (_CODE.search(heading) and DESCRIPTION.search(heading))
     return bool(coded) and not QUANTITY.search(heading)
+
+
+def may_be_code(name: str) -> bool:
+    """For a method that cannot look at the cells to make sure.
+
+    >>> [may_be_code(name) for name in ("home_zip", "industry_code", "lines_of_code", "code_size")]
+    [True, True, False, False]
+    """
+    heading = words(name)
+    says_so = re.search(rf"{_CODE.pattern}$|^(codigo|codice|code d[eu]?)\b", heading)
+    return named_as_code(name) or (bool(says_so) and not QUANTITY.search(heading))
 
 
 _DATE = re.compile(

@@ -289,6 +289,38 @@ _NAMED_AFTER = (
     r"|clinic|clinique|centre|center|school|college|lycee|university|disease|syndrome|maladie)\b"
 )
 _LEAST = 4
+_PLAIN_WORDS = {"max", "mark", "jan", "sem", "bas", "ward", "li", "hall", "blanc", "lange"}
+_ANSWERS = (
+    ("male", "female", "man", "woman", "homme", "femme", "männlich", "weiblich", "hombre", "mujer"),
+    ("yes", "true", "false", "oui", "non", "ja", "nein", "sí"),
+    ("n/a", "null", "none", "unknown"),
+)
+
+
+def reads_as_a_person(names: pl.Series) -> bool:
+    """Whether these column names are likelier the cells of a row, in a file without a header."""
+    names = names.str.strip_chars()
+    shapes = (NATIONAL_NUMBER, URL, IP_ADDRESS, PHONE, ACCOUNT, UUID)
+    if any(names.str.contains(shape).any() for shape in shapes):
+        return True
+    spelt = [headings.words(name) for name in names]
+    first, last = set(_FIRST.split()), set(_LAST.split())
+    named = [set(words.split()) - _PLAIN_WORDS for words in spelt if words.count(" ") < 3]
+    if any(words & first and words & last and len(words) > 1 for words in named):
+        return True
+    # Each of the rest may well head a column, so it takes two kinds of sign, and no known heading.
+    known = (headings.ANY_NAME, headings.KEY, headings.AGE, headings.QUANTITY, headings.WAVE)
+    if any(pattern.search(words) for pattern in known for words in spelt):
+        return False
+    whole = names.str.to_lowercase()
+    signs = (
+        any(words.partition(" ")[0] in first - _PLAIN_WORDS for words in spelt),
+        whole.is_in(last - _PLAIN_WORDS).any(),
+        # Counts and dummy variables come in sets, such as male and female. A person has one.
+        *(whole.is_in(answers).sum() == 1 for answers in _ANSWERS),
+        names.str.contains(STREET).any(),
+    )
+    return sum(signs) > 1
 
 
 def are_personal_names(labels: pl.Series) -> bool:

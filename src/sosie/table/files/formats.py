@@ -81,7 +81,7 @@ R_STARTS = {
 }
 _SIGNATURES: dict[Format, bytes] = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "parquet": rb"(?s)PAR1.*\0",
+    "parquet": rb"(?s)PAR1(?![\t\r\n -~]).*\0",
     # R compresses its files by default, and they are the only compressed tables that are read.
     "r": b"|".join([*R_STARTS.values(), *(packing.pattern for packing in PACKINGS)]),
     "sav": rb"\$FL[23]",

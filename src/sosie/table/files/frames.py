@@ -14,7 +14,8 @@ from sosie.table.columns.form import Origin
 from sosie.table.columns.limits import check_width
 
 
-def take_apart(frame: Any) -> tuple[list[str], list[pl.Series], Origin]:
+def take_apart(frame: Any, *, raw: bool = False) -> tuple[list[str], list[pl.Series], Origin]:
+    """With `raw`, wide decimals are always floats: the largest has no say in their type."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
@@ -23,13 +24,13 @@ def take_apart(frame: Any) -> tuple[list[str], list[pl.Series], Origin]:
     if _is_a(frame, "pandas", "DataFrame"):
         check_width(frame.shape[1])
         names = [str(key) for key in frame.columns]
-        columns = [_from_pandas(name, frame.iloc[:, j]) for j, name in enumerate(names)]
+        columns = [_from_pandas(name, frame.iloc[:, j], raw) for j, name in enumerate(names)]
         types = zip(frame.columns, frame.dtypes, strict=True)
         return names, columns, Origin("pandas", dict(zip(names, types, strict=True)))
     if _is_a(frame, "pyarrow", "Table") or _is_a(frame, "pyarrow", "RecordBatch"):
         check_width(frame.num_columns)
         names = frame.schema.names
-        columns = [_from_arrow(n, c) for n, c in zip(names, frame.columns, strict=True)]
+        columns = [_from_arrow(n, c, raw) for n, c in zip(names, frame.columns, strict=True)]
         return names, columns, Origin("arrow", {f.name: (f.name, f.type) for f in frame.schema})
     raise InputError(
         f"Cannot read a {type(frame).__name__}. "
@@ -128,9 +129,11 @@ def unknown_zone(name: str) -> InputError:
     )
 
 
-def _from_arrow(name: str, array: Any) -> pl.Series:
+def _from_arrow(name: str, array: Any, raw: bool) -> pl.Series:
     import pyarrow as pa
 
+    if raw and pa.types.is_decimal256(array.type):
+        return pl.Series(array.cast(pa.string())).cast(pl.Float64)
     if beyond_polars(array.type):
         array = _within_polars(name, array)
     if isinstance(array.type, pa.BaseExtensionType):
@@ -145,7 +148,7 @@ def _from_arrow(name: str, array: Any) -> pl.Series:
     return series
 
 
-def _from_pandas(name: str, series: Any) -> pl.Series:
+def _from_pandas(name: str, series: Any, raw: bool) -> pl.Series:
     require_extra("pandas", "A pandas table")
     import pandas as pd
     import pyarrow as pa
@@ -161,7 +164,7 @@ def _from_pandas(name: str, series: Any) -> pl.Series:
         if series.dtype != object or not series.map(pd.api.types.is_scalar).all():
             raise _unsupported(name) from None
         array = pa.array(series.astype("string"), from_pandas=True)
-    return _from_arrow(name, array)
+    return _from_arrow(name, array, raw)
 
 
 def to_arrow(series: pl.Series, dtype: Any) -> Any:

@@ -79,7 +79,7 @@ def read_raw(source: object, options: ReadOptions) -> Raw:
     if kind == "r":
         return _read_r(unpack_r(content), options, mark)
     if kind in PACKAGES:
-        frame, meta, labels, _ = open_labelled(content, path, kind, options)
+        frame, meta, labels, _ = open_labelled(content, path, kind, options, raw=True)
         return _read_variables(frame, meta, labels, PACKAGES[kind], mark)
     return _read_text(_decoded(content, options.encoding), mark)
 
@@ -111,7 +111,9 @@ def _read_text(text: str, mark: str) -> Raw:
         limit = csv.field_size_limit(2**31 - 1)
         try:
             records = _records(lines, separator)
-            return _read_rows(next(records, []), records, separator)
+            header = next(records, [])
+            _check_quotes(header, lines[0] if lines else "", separator)
+            return _read_rows(header, records, separator)
         finally:
             csv.field_size_limit(limit)
 
@@ -133,6 +135,18 @@ def _records(lines: list[str], separator: str) -> Iterator[list[str]]:
             for line in lines[done:end]:
                 yield from csv.reader([line.rstrip("\n")], **dialect)
             done = end
+
+
+def _check_quotes(header: list[str], line: str, separator: str) -> None:
+    """A name may have several lines, but a stray quote must not draw people's rows into it."""
+    first = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    if not (first and first[-1].endswith("\n")):
+        return
+    further = [name.partition("\n")[2] for name in header if "\n" in name]
+    if len(header) < 2 or not further or separator in "".join(further):
+        raise InputError(
+            "The header opens a quote that its line does not close. Put each name on one line."
+        )
 
 
 def _read_rows(header: Sequence[str], rows: Iterable[list[str]], separator: str) -> Raw:
@@ -176,7 +190,8 @@ def _check_header(names: list[str]) -> None:
 
 
 def _read_workbook(content: bytes, sheet: str | None, mark: str) -> Raw:
-    rows = ([_spelt(cell, mark) for cell in row] for row in open_sheet(content, sheet)[0].rows)
+    grid = open_sheet(content, sheet, raw=True)[0]
+    rows = ([_spelt(cell, mark) for cell in row] for row in grid.rows)
     header = next((row for row in rows if any(map(str.strip, row))), [])
     # How wide the sheet is depends on every row, so only the header's named columns count.
     named = [j for j, name in enumerate(header) if name.strip()]
@@ -189,12 +204,12 @@ def _read_frame(frame: Any, mark: str) -> Raw:
     if hasattr(frame, "iloc") and frame.ndim == 2:
         frame = frame.copy(deep=False)
         for j, dtype in enumerate(frame.dtypes):
-            if dtype.name in ("object", "category"):
+            if dtype.name in ("object", "category") or getattr(dtype, "storage", "") == "python":
                 cells = frame.iloc[:, j]
                 pairs = zip(cells.astype(object), cells.isna(), strict=True)
                 spelt = ["" if missing else _spelt(cell, mark) for cell, missing in pairs]
                 frame.isetitem(j, np.array(spelt, object))
-    names, columns, origin = take_apart(frame)
+    names, columns, origin = take_apart(frame, raw=True)
     _check_header(names)
     texts = [_text(name, column, mark) for name, column in zip(names, columns, strict=True)]
     ragged = np.zeros(len(texts[0]), bool)

@@ -55,6 +55,7 @@ class _Vector:
 
     node: RObject
     encoding: str
+    errors: str = "strict"
 
     def attribute(self, name: str) -> "_Vector | None":
         is_packed = self.node.info.type is RObjectType.ALTREP
@@ -100,7 +101,7 @@ class _Vector:
             return None
         # R, too, reads what is marked latin1 as Western Windows.
         marked = "cp1252" if text.info.gp & CharFlags.LATIN1 else self.encoding
-        return text.value.decode("utf-8" if text.info.gp & CharFlags.UTF8 else marked)
+        return text.value.decode("utf-8" if text.info.gp & CharFlags.UTF8 else marked, self.errors)
 
     def _expanded(self, packing: bytes, state: RObject) -> pl.Series | None:
         """R saves `1:n` and `as.character(numbers)` as recipes."""
@@ -137,7 +138,8 @@ def read_rds(
         native = parsed.extra.encoding or ""
         legacy = native.upper().startswith(("CP", "ISO", "LATIN"))
         encoding = options.encoding or (native if legacy else "utf-8")
-        return _read_frame(_Vector(parsed.object, encoding), options, raw)
+        frame = _Vector(parsed.object, encoding, "replace" if raw else "strict")
+        return _read_frame(frame, options, raw)
     except InputError:
         raise
     except UnicodeError:
@@ -187,6 +189,9 @@ def _variable(name: str, vector: _Vector, options: ReadOptions, raw: bool) -> Va
         )
     if raw and {"Date", "POSIXct", "hms", "ITime"} & set(classes):
         low, high = YEARS_1_TO_9999 if {"Date", "POSIXct"} & set(classes) else (0, DAY - 1)
+        if "POSIXct" in classes:
+            # The local clock must not carry a time out of the calendar.
+            low, high = low + 2 * int(DAY), high - 2 * int(DAY)
         seconds = series.cast(pl.Float64) * (DAY if "Date" in classes else 1)
         series = series.set(~seconds.is_between(low, high), None)
     series, labels = _typed(name, _without_declared_missing(series, vector), vector), {}

@@ -41,9 +41,9 @@ class Variable:
 
 
 def open_labelled(
-    content: bytes, path: Path | None, kind: Format, options: ReadOptions
+    content: bytes, path: Path | None, kind: Format, options: ReadOptions, *, raw: bool = False
 ) -> tuple[pl.DataFrame, Any, dict[str, dict[Any, str]], dict[str, Any]]:
-    """The stored values, their metadata, the value labels, and the codes of missing values."""
+    """The stored values, their metadata, the value labels and, unless `raw`, the missing codes."""
     package = PACKAGES[kind]
     pyreadstat = library(package)
     read, encoding = getattr(pyreadstat, f"read_{kind}"), options.encoding
@@ -60,7 +60,7 @@ def open_labelled(
         )
         labels = _catalog(pyreadstat, path, meta) if package is SAS else meta.variable_value_labels
         coded = {}
-        if kind != "xport" and (incomplete := [s.name for s in frame if s.has_nulls()]):
+        if not raw and kind != "xport" and (incomplete := [s.name for s in frame if s.has_nulls()]):
             coded, _ = read(
                 io.BytesIO(content),
                 encoding=encoding,

@@ -72,7 +72,10 @@ def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], 
     return [readings[name] for name in sheet.names], notes + sheet.notes
 
 
-def open_sheet(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
+def open_sheet(
+    content: bytes, wanted: str | None, *, raw: bool = False
+) -> tuple[_Grid, list[Note]]:
+    """With `raw`, a formula that was never computed is read as it was saved, and not refused."""
     import python_calamine as calamine
 
     try:
@@ -88,9 +91,13 @@ def open_sheet(content: bytes, wanted: str | None) -> tuple[_Grid, list[Note]]:
         # An audit has one --sheet for two files, and it is not meant for a release of ours.
         if wanted is not None and names != [SHEET]:
             names, hidden = [_named([s.name for s in sheets], wanted)], 0
-        grids = [
-            grid for name in names if (grid := _grid(book, archive, name, outlines.get(name))).rows
-        ]
+        opened = (_grid(book, archive, name, outlines.get(name), raw) for name in names)
+        grids = [grid for grid in opened if grid.rows]
+    except OverflowError:
+        raise InputError(
+            "A cell has the format of a duration, and a number too large for one. "
+            "Correct its format, or save the table as CSV."
+        ) from None
     except (calamine.CalamineError, pl.exceptions.PolarsError, *_DAMAGE):
         raise InputError(
             "The file is a workbook that is damaged or has a password, or an archive of something "
@@ -117,16 +124,20 @@ def _named(names: list[str], wanted: str) -> str:
     raise InputError(f"There is no sheet {wanted!r}. Give --sheet one of {_listed(names)}.")
 
 
-def _grid(book: Any, archive: ZipFile | None, name: str, outline: Outline | None) -> _Grid:
+def _grid(
+    book: Any, archive: ZipFile | None, name: str, outline: Outline | None, raw: bool
+) -> _Grid:
     from python_calamine import MergedCellsNotSupported
 
     parts = archive.namelist() if archive else []
     padded, zeros = (
-        inspect_sheet(archive, name) if archive and "xl/workbook.xml" in parts else ([], [])
+        inspect_sheet(archive, name, raw=raw)
+        if archive and "xl/workbook.xml" in parts
+        else ([], [])
     )
     if archive and "xl/workbook.bin" in parts:
         check_xlsb_sheet(archive, name)
-    if outline and outline.uncomputed:
+    if outline and outline.uncomputed and not raw:
         refuse_uncomputed(outline.uncomputed)
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)

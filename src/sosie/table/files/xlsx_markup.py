@@ -20,7 +20,9 @@ _STALE = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 _ZEROS = re.compile(r'0[0#]*0|0[0#]*(?:(?:\\?[ .-]|"[ .-]")[0#]+){2,}|0{5}\\?-0{3,4}')
 
 
-def inspect_sheet(archive: ZipFile, sheet: str) -> tuple[list[tuple[int, int, int]], list[int]]:
+def inspect_sheet(
+    archive: ZipFile, sheet: str, *, raw: bool = False
+) -> tuple[list[tuple[int, int, int]], list[int]]:
     """Check the sheet. Gives row, column and digits of the cells shown with leading zeros, and
     the lines with a formula whose saved 0 stands for no result.
     """
@@ -31,7 +33,7 @@ def inspect_sheet(archive: ZipFile, sheet: str) -> tuple[list[tuple[int, int, in
     # calamine allocates the whole rectangle, so one far cell would exhaust the memory.
     spans = pl.col("row", "column").max() - pl.col("row", "column").min() + 1
     check_sheet_size(*cells.select(spans).row(0))
-    if len(formulas := markup.str.extract_all(_UNCOMPUTED)[0]):
+    if not raw and len(formulas := markup.str.extract_all(_UNCOMPUTED)[0]):
         refuse_uncomputed(_places(formulas)["row"][0] + 1)
     digits = pl.col("style").replace_strict(_padding(archive), default=None, return_dtype=pl.Int64)
     return cells.select("row", "column", digits).drop_nulls().rows(), _stand_ins(archive, markup)
