@@ -21,7 +21,7 @@ def weighed_neighbours(
     halves = 0.5 ** np.minimum(np.arange(1, k + 1), 500)
     for avatars, neighbours, distances in nearest_others(points, sources, k, rng):
         # A distance of 0 counts as the smallest other one, which the batch is large enough to tell.
-        floor = distances.min(initial=1.0, where=distances > 0)
+        floor = distances[distances > 0].min() if distances.any() else 1.0
         weights = rng.permuted(np.broadcast_to(halves, distances.shape), axis=1)
         weights *= rng.standard_exponential(distances.shape) / np.maximum(distances, floor)
         yield avatars, neighbours, weights / weights.sum(axis=1, keepdims=True)
