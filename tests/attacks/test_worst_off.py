@@ -1,5 +1,7 @@
 """A few exposed people fail a release whose averages are perfect."""
 
+import hashlib
+
 import numpy as np
 import polars as pl
 import pytest
@@ -62,6 +64,28 @@ def test_real_rows_in_other_units(holdout):
     assert "exposed" in failed(judged(release, holdout=holdout))
 
 
+@pytest.mark.parametrize(
+    "change", [lambda x: -x + 1e6, lambda x: (x + 1.0) ** -1, lambda x: x / 1e7]
+)
+def test_real_rows_on_reversed_or_tiny_scales_with_other_labels(change):
+    def disguised(table):
+        labels = pl.col("sex", "job", "district", "smoker") + "!"
+        return table.with_columns(change(pl.col(*NUMBERS, "born", "savings")), labels)
+
+    def audited(table):
+        release = disguised(table).sample(fraction=1, shuffle=True, seed=0)
+        return sosie.audit(REAL, release, seed=0).privacy
+
+    assert audited(REAL).checks["exposed"].found > ROWS / 2
+    assert not failed(audited(FRESH))
+
+
+def test_a_few_people_who_keep_a_few_real_values():
+    rows = FRESH.head(60).with_columns(*REAL.head(60)["born", "sex", "district"])
+    privacy = judged(planted(rows), holdout=None)
+    assert privacy.checks["exposed"].columns == ("born", "district")
+
+
 @pytest.mark.parametrize("holdout", [HOLDOUT, None])
 @pytest.mark.parametrize("extra", [0, 30])
 def test_a_few_telling_columns_among_fresh_ones(holdout, extra):
@@ -119,8 +143,18 @@ def test_the_largest_real_values_in_fresh_rows(holdout):
     assert privacy.checks["rare_values"].columns == ("savings",)
 
 
-def test_a_column_left_in_its_real_rows():
-    privacy = judged(FRESH.with_columns(REAL["smoker"]), holdout=None, shuffle=False)
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda x: x,
+        lambda x: x.reverse(),
+        lambda x: x.shift(1, fill_value="no"),
+        lambda x: x.shift(-300, fill_value="no"),
+        lambda x: x.replace({"no": "yes", "yes": "no"}),
+    ],
+)
+def test_a_column_left_in_its_real_order(move):
+    privacy = judged(FRESH.with_columns(move(REAL["smoker"])), holdout=None, shuffle=False)
     assert (failed(privacy), privacy.columns) == ({"row_order"}, ("smoker",))
 
 
@@ -167,9 +201,30 @@ class TestIdentifiers:
         result = self.audited(real, made.scatter(7, real[40].upper()), name)
         assert (result.verdict, result.privacy.columns) == ("fail", ("email",))
 
-    def test_made_up_numbers_may_hit_real_ones_by_chance(self):
+    @pytest.mark.parametrize(
+        "write",
+        [
+            lambda code: code.replace("-", " ").lower(),
+            lambda code: f"Seen as {code}, twice.",
+            lambda code: hashlib.sha256(code.encode()).hexdigest(),
+        ],
+    )
+    def test_real_codes_written_otherwise(self, write):
+        codes = [f"AB-{n}" for n in np.random.default_rng(0).choice(10**8, 600, replace=False)]
+        real, shown = pl.Series(codes[:300]), pl.Series(map(write, codes))
+        assert self.audited(real, shown[300:]).verdict == "unclear"
+        assert self.audited(real, shown[290:590]).privacy.checks["identifiers"].found == 10
+
+    def test_thinly_spread_numbers_under_another_heading(self):
+        numbers = pl.Series(np.random.default_rng(0).choice(10**8, 600, replace=False))
+        assert self.audited(numbers[:300], numbers[300:], "ref").verdict == "unclear"
+        assert self.audited(numbers[:300], numbers[290:590], "ref").verdict == "fail"
+
+    @pytest.mark.parametrize("prefix", ["", "P-"])
+    def test_made_up_numbers_may_hit_real_ones_by_chance(self, prefix):
         rng = np.random.default_rng(0)
         real, made = (pl.Series(5000 + rng.choice(3000, 300, replace=False)) for _ in range(2))
+        real, made = (prefix + x.cast(str) if prefix else x for x in (real, made))
         assert made.is_in(real.implode()).any()
         assert self.audited(real, made).verdict == "unclear"
         assert self.audited(real, pl.concat([real[:60], made[60:]])).verdict == "fail"

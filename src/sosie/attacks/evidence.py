@@ -9,10 +9,11 @@ from sosie.arrays import Floats, Ints
 from sosie.attacks import copies, rare_labels, worst_off
 from sosie.attacks.contrast import Contrast, contrast
 from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, most_to_blame
+from sosie.attacks.disguises import undisguised
 from sosie.attacks.linkage import PLAIN, Links, link_every_way
 from sosie.attacks.membership import membership, suspect
 from sosie.attacks.nearest_rows import inference, linkability, split_columns
-from sosie.attacks.rare_values import lone_values
+from sosie.attacks.rare_values import lone_pairs, lone_values
 from sosie.attacks.row_order import row_order
 from sosie.attacks.singling_out import singling_out
 from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
@@ -146,13 +147,15 @@ def search_release(
 ) -> Evidence:
     """The searches that need no controls, and cover every real person."""
     snapped = rounded(release, real)
-    exposed, blatant = worst_off.among_neighbours(real, snapped, holdout, rng)
+    restored = undisguised(real, snapped)
+    exposed, blatant = worst_off.among_neighbours(real, snapped, holdout, rng, restored)
+    orders = (row_order(real, table, positions) for table in (release, restored) if table)
     tests = {
-        "exposed": exposed,
+        "exposed": either(exposed, lone_pairs(real, snapped)),
         "blatant_copies": blatant,
         "rare_labels": lone_values(real, snapped, of_labels=True),
         "rare_values": lone_values(real, snapped, of_labels=False),
-        "row_order": row_order(real, release, positions),
+        "row_order": either(*orders),
     }
     closest = min(exposed, key=lambda count: count.chance).columns if exposed else ()
     return Evidence({}, tests, columns=closest)

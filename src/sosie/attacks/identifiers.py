@@ -1,11 +1,20 @@
 """Look for real people's identifiers in a release."""
 
+import hashlib
+
 import numpy as np
+import polars as pl
 
 from sosie.arrays import Floats
 from sosie.attacks.counts import Count
 from sosie.stats.exact import binomial_tail
 from sosie.stats.levels import holders
+
+HASHES = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
+"""By the length of their digests."""
+LONG = 7
+"""A word with a digit or an @ and so many characters is no accident, wherever it stands."""
+_MOST_DIGITS = 15
 
 
 def real_identifiers(name: str, real: Floats, shown: Floats, are_numbers: bool) -> Count:
@@ -28,3 +37,38 @@ def real_identifiers(name: str, real: Floats, shown: Floats, are_numbers: bool) 
     if found and not rate:
         return Count.proof(found, (name,))
     return Count(found, rate * len(shown), binomial_tail(found, len(shown), rate), (name,))
+
+
+def real_texts(name: str, real: pl.Series, shown: pl.Series) -> Count:
+    """The same for texts, in any case and punctuation, inside a sentence, or plainly hashed."""
+    real, shown = real.drop_nulls(), shown.drop_nulls().unique()
+    words = shown.filter(shown.str.contains(r"\s")).str.extract_all(r"[\w.+-]*[\d@][\w.+@-]*")
+    long = words.explode().drop_nulls()
+    found = [shown, long.filter(long.str.len_chars() >= LONG), _unhashed(real, shown)]
+    true, made = _bare(real), _bare(pl.concat(found))
+    shapes = true.str.replace_all("[0-9]+", "#").unique()
+    if len(shapes) == 1 and shapes[0].count("#") == 1:
+        # Codes that differ in one number alone can be hit by chance, as numbers can.
+        alike = made.filter(made.str.replace_all("[0-9]+", "#") == shapes[0])
+        one, other = (x.str.extract("([0-9]+)").cast(pl.Float64).to_numpy() for x in (true, alike))
+        if one.max() < 10**_MOST_DIGITS:
+            return real_identifiers(name, one, other, are_numbers=True)
+    codes = pl.concat([true, made]).rank("dense").cast(pl.Float64).to_numpy()
+    return real_identifiers(name, codes[: len(true)], codes[len(true) :], are_numbers=False)
+
+
+def _bare(texts: pl.Series) -> pl.Series:
+    bare = texts.str.to_lowercase().str.replace_all(r"[\W_]", "").str.strip_chars_start("0")
+    return bare.filter(bare != "")
+
+
+def _unhashed(real: pl.Series, shown: pl.Series) -> pl.Series:
+    """The real identifiers whose digests are shown. Anybody who knows one can hash it."""
+    digests = set(shown.filter(shown.str.contains("^[0-9a-fA-F]{32,}$")).str.to_lowercase())
+    found = [
+        text
+        for length in {len(digest) for digest in digests} & HASHES.keys()
+        for text in real
+        if hashlib.new(HASHES[length], text.encode(), usedforsecurity=False).hexdigest() in digests
+    ]
+    return pl.Series(found, dtype=pl.String)

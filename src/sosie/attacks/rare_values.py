@@ -9,12 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top, most_to_blame
+from sosie.attacks.counts import HANDFUL, Count, against, any_of, at_the_top, most_to_blame
 from sosie.table.columns.schema import Column, Table
 
 ROOM = 4
 """A number is telling if its grid has so many places for each value that lies around it."""
 _AROUND = 3
+FINEST = 3
+CROWD = 20
+"""A value that more rows hold is too common to start a pair."""
 
 
 def lone_values(real: Table, release: Table, of_labels: bool) -> list[Count]:
@@ -44,6 +47,31 @@ def lone_values(real: Table, release: Table, of_labels: bool) -> list[Count]:
         for count in at_the_top(room[once], is_shown[once], odds, 2 * HANDFUL, len(once)):
             tally = np.bincount(blamed[: int(count.found)], minlength=len(real.columns))
             counts.append(replace(count, columns=most_to_blame(real.names, tally.astype(float))))
+    return any_of(counts)
+
+
+def lone_pairs(real: Table, release: Table) -> list[Count]:
+    """Pairs of values, such as a birth date and a town, that one person alone holds.
+
+    Each of the finest columns is paired with every other. That finds the people who keep a few
+    real values in an otherwise fresh row, even if they are a small part of the table.
+    """
+    both = np.hstack([real.values, release.values])
+    codes = np.array([np.unique(values, return_inverse=True)[1] for values in both])
+    levels, size, counts = codes.max(axis=1) + 1, release.rows / real.rows, []
+    finest = np.argsort(-levels, kind="stable")[:FINEST].tolist()
+    for place, first in enumerate(finest):
+        held = np.bincount(codes[first])[codes[first]]
+        rows = np.flatnonzero((held > 1) & (held <= CROWD))
+        if len(rows) < 4 * HANDFUL:
+            continue
+        for second in np.delete(np.arange(len(codes)), finest[: place + 1]):
+            cells = codes[first, rows] * levels[second] + codes[second, rows]
+            _, cell, holders = np.unique(cells, return_inverse=True, return_counts=True)
+            in_real = np.bincount(cell, rows < real.rows)[holders == 2]
+            shown = int(np.sum(in_real == 1))
+            count = against(shown, len(in_real) - shown, 2 * size / (1 + size**2))
+            counts.append(replace(count, columns=(real.names[first], real.names[second])))
     return any_of(counts)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.correlations import Terms, fit_terms
+from sosie.attacks.disguises import in_other_units
 from sosie.attacks.distance_kernels import Singles
 from sosie.attacks.space import Space, fit_space
 from sosie.stats.levels import Keys, holders, row_keys
@@ -84,6 +85,18 @@ def stage_trial(
 
 
 def rounded(release: Table, real: Table) -> Table:
-    """The release at the precision of the real table, as an attacker would round it."""
-    pairs = zip(real.columns, release.values, strict=True)
-    return Table(release.columns, np.array([column.snap(values) for column, values in pairs]))
+    """The release at the precision of the real table, as an attacker would round it.
+
+    A column on a much finer scale is left alone, as rounding could wipe out its order.
+    """
+    values = release.values.copy()
+    for j, column in enumerate(real.columns):
+        snapped = column.snap(values[j])
+        is_same = np.array_equal(snapped, values[j], equal_nan=True)
+        if not is_same and not _is_finer(real.values[j], values[j]):
+            values[j] = snapped
+    return Table(release.columns, values)
+
+
+def _is_finer(real: Floats, made: Floats) -> bool:
+    return in_other_units(real, made) and bool(4 * np.nanstd(made) < np.nanstd(real))

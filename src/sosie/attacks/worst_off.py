@@ -63,9 +63,16 @@ def surplus_by_band(leads: Floats, is_member: Bools) -> Surplus:
 
 
 def among_neighbours(
-    real: Table, release: Table, holdout: Table | None, rng: np.random.Generator
+    real: Table,
+    release: Table,
+    holdout: Table | None,
+    rng: np.random.Generator,
+    restored: Table | None = None,
 ) -> tuple[list[Count], list[Count]]:
-    """Exposed people and blatant copies, against how closely real people match each other."""
+    """Exposed people and blatant copies, against how closely real people match each other.
+
+    `restored` is the release with its disguises undone, if it seems to have any.
+    """
     keys = row_keys(real.values)
     _, first, twins = np.unique(keys, return_index=True, return_counts=True)
     people = real.take(first)
@@ -73,7 +80,8 @@ def among_neighbours(
         return [], []
     linked, size = link_every_way(people, release, rng), release.rows / people.rows
     exposed, blatant = [], []
-    for links in {id(links): links for links in linked.values()}.values():
+    ways = [*linked.values(), *(link_every_way(people, restored, rng).values() if restored else ())]
+    for links in {id(links): links for links in ways}.values():
         leaders, leads, usual = _pairs(people, links, twins)
         is_release = np.arange(len(leads) + len(usual)) < len(leads)
         scores = np.r_[leads - MARGIN, usual]

@@ -9,7 +9,7 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import Count
-from sosie.attacks.identifiers import real_identifiers
+from sosie.attacks.identifiers import LONG, real_identifiers, real_texts
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
@@ -26,6 +26,9 @@ from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.columns.typed import write_text
 from sosie.table.files.read import read_input
 from sosie.table.source import Source
+
+THIN = 20
+"""Numbers fill their range very thinly if neighbours are usually so far apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +113,7 @@ def _align(
     identifiers = [r for r in original.left_out if r.column.name in original.identifiers]
     named = [(_take(readings, real.column.name), real) for real in identifiers]
     unknown = {n: r for n, r in readings.items() if not (r.column.part_of or _counts_rows(r))}
-    # Under another name, a number may equal an identifier and mean something else.
-    renamed = [(r, real) for r in unknown.values() for real in identifiers if r.column.is_label]
+    renamed = [(_telling(r, real), real) for r in unknown.values() for real in identifiers]
     return Aligned(
         Table(tuple(column for column, _ in pairs), np.stack([values for _, values in pairs])),
         tuple(unknown),
@@ -132,17 +134,26 @@ def _rare_texts(real: ColumnForm, other: ColumnForm) -> int:
     return sum(real.unread.get(text, FEW_PEOPLE) < FEW_PEOPLE for text in other.unread)
 
 
+def _telling(reading: Reading, real: Reading) -> Reading | None:
+    """Under another name, a number may equal an identifier and mean something else. It counts
+    only if the identifiers fill their range very thinly or, where they are text, if it is long."""
+    if reading.column.is_label:
+        return reading
+    if reading.column.kind is not Kind.WHOLE:
+        return None
+    if real.column.is_label:
+        is_long = reading.values >= 10 ** (LONG - 1)
+        return replace(reading, values=np.where(is_long, reading.values, np.nan))
+    steps = np.diff(np.unique(real.values[~np.isnan(real.values)]))
+    return reading if len(steps) and np.median(steps) >= THIN else None
+
+
 def _identifiers_shown(reading: Reading, real: Reading, people: Ints) -> Count:
-    known, shown = without_fillers(real.column, real.values), reading.values
-    if real.column.is_label or reading.column.is_label:
-        true, made = (
-            write_text(r.column, r.values, r.form).str.strip_chars().str.to_lowercase()
-            for r in (real, reading)
-        )
-        codes = pl.concat([true, made]).rank("dense").cast(pl.Float64).to_numpy()
-        known, shown = np.where(np.isnan(known), np.nan, codes[: len(true)]), codes[len(true) :]
-        return real_identifiers(real.column.name, known[people], shown, are_numbers=False)
-    return real_identifiers(real.column.name, known[people], shown, are_numbers=True)
+    name, known = real.column.name, without_fillers(real.column, real.values)[people]
+    if not (real.column.is_label or reading.column.is_label):
+        return real_identifiers(name, known, reading.values, are_numbers=True)
+    true = write_text(real.column, known[~np.isnan(known)], real.form)
+    return real_texts(name, true, write_text(reading.column, reading.values, reading.form))
 
 
 def _listed(names: list[str]) -> str:

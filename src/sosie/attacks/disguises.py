@@ -1,0 +1,95 @@
+"""Undo what hides real rows from the eye and from a distance, but not from an attacker: labels
+that were renamed or swapped, scales that were turned round, and units too small to round."""
+
+import numpy as np
+
+from sosie.arrays import Floats
+from sosie.table.columns.schema import Table
+
+MOST_LABELS = 12
+MOST_MARKS = 120
+CLOSER = 5
+"""Labels were swapped if their shares fit so many times better when matched by frequency."""
+SURE = 3
+"""A scale that looks like the real one is turned only on so many standard errors of evidence."""
+
+
+def undisguised(real: Table, release: Table) -> Table | None:
+    """The release as an attacker would restore it, or None if nothing seems to be disguised.
+
+    Numbers are left in their units, since record linkage maps them by rank.
+    """
+    values = release.values.copy()
+    is_label = np.array([column.is_label for column in real.columns])
+    for j in np.flatnonzero(is_label):
+        values[j] = _relabelled(real.values[j], values[j])
+    numbers = [j for j in np.flatnonzero(~is_label) if not np.isnan(values[j]).all()]
+    if numbers := [j for j in numbers if not np.isnan(real.values[j]).all()]:
+        labels = [(j, x) for j in np.flatnonzero(is_label) for x in _commonest(real.values[j])]
+        true, made = (
+            _leanings(table[numbers], [table[j] == x for j, x in labels[:MOST_MARKS]])
+            for table in (real.values, values)
+        )
+        is_foreign = np.array([in_other_units(real.values[j], values[j]) for j in numbers])
+        values[numbers] *= _directions(true, made, is_foreign)[:, None]
+    is_same = np.array_equal(values, release.values, equal_nan=True)
+    return None if is_same else Table(release.columns, values)
+
+
+def in_other_units(real: Floats, made: Floats) -> bool:
+    """Whether the middle of the released numbers lies outside the bulk of the real ones."""
+    real, made = real[~np.isnan(real)], made[~np.isnan(made)]
+    if not len(real) or not len(made):
+        return False
+    low, high = np.quantile(real, [0.1, 0.9])
+    return not low <= np.median(made) <= high
+
+
+def _relabelled(real: Floats, made: Floats) -> Floats:
+    """Each label replaced by the real one of the same rank in frequency, if that fits better."""
+    known = ~np.isnan(made)
+    true, shown = real[~np.isnan(real)].astype(np.int64), made[known].astype(np.int64)
+    if not len(true) or not len(shown):
+        return made
+    size = max(true.max(), shown.max()) + 1
+    one, other = (np.bincount(codes, minlength=size) / len(codes) for codes in (true, shown))
+    if CLOSER * np.abs(np.sort(one) - np.sort(other)).sum() >= np.abs(one - other).sum():
+        return made
+    names, restored = np.empty(size), made.copy()
+    names[np.argsort(-other, kind="stable")] = np.argsort(-one, kind="stable")
+    restored[known] = names[shown]
+    return restored
+
+
+def _commonest(labels: Floats) -> Floats:
+    levels, counts = np.unique(labels[~np.isnan(labels)], return_counts=True)
+    return levels[np.argsort(-counts)[: min(MOST_LABELS, len(levels) - 1)]]
+
+
+def _leanings(numbers: Floats, labels: list[Floats]) -> Floats:
+    """In standard errors, how each number's rank goes with each rank, with each rank's distance
+    from the middle, and with each label. All but the first are the same in either direction."""
+    ranks = np.zeros(numbers.shape, np.float32)
+    for rank, values in zip(ranks, numbers, strict=True):
+        known = ~np.isnan(values)
+        _, level, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+        rank[known] = (np.cumsum(counts) - counts / 2)[level] / known.sum() - 0.5
+    marks = np.array([*ranks, *np.abs(ranks), *labels], np.float32)
+    marks -= marks.mean(axis=1, keepdims=True)
+    marks /= np.maximum(marks.std(axis=1, keepdims=True), 1e-6)
+    leanings = (marks[: len(ranks)] @ marks.T).astype(np.float64) / np.sqrt(marks.shape[1])
+    np.fill_diagonal(leanings, 0)
+    return leanings
+
+
+def _directions(true: Floats, made: Floats, is_foreign: Floats) -> Floats:
+    """For each number, -1 if the release leans the other way from the real table, or else 1."""
+    count = len(true)
+    agreement, signs = true * made, np.zeros(count)
+    doubt = SURE * np.sqrt((true**2).sum(axis=1)) * (is_foreign == 0)
+    # The clearest first, so that each can vouch for those that follow.
+    for _ in range(count):
+        votes = agreement[:, count:].sum(axis=1) + agreement[:, :count] @ signs + doubt
+        j = np.argmax(np.where(signs == 0, np.abs(votes), -1))
+        signs[j] = -1 if votes[j] < 0 else 1
+    return signs
