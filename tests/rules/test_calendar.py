@@ -55,6 +55,11 @@ def test_the_schema_decides_on_the_calendar(office, rules, weekdays):
     assert made["start"].dt.weekday().n_unique() == weekdays
 
 
+@pytest.mark.parametrize("rules", [[], ["calendar of start"]])
+def test_no_unlisted_bound_makes_rows_repeat(office, rules):
+    assert synthetic(office, schema={"rules": rules}).n_unique() == ROWS
+
+
 def test_chance_closes_no_day():
     table = pl.DataFrame({str(seed): days(seed, 20 * 2**seed) for seed in range(8)})
     for rows in (25, 60, ROWS):

@@ -169,7 +169,8 @@ class Job:
                 f"k is {k}, but the table has {real.rows} rows. Choose 2 to {real.rows}."
             )
         rules = find_rules(real, source.schema.rules, self.seed) if kind.keeps_rules else ()
-        return kind(min(int(k), real.rows - 1), self.formulas(real), rules)
+        outlined = source.schema.rules != ()
+        return kind(min(int(k), real.rows - 1), self.formulas(real), rules, outlined=outlined)
 
 
 def file_name(table: object) -> str | None:

@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 
-from sosie.attacks.findings import Privacy, Verdict
+from sosie.attacks.findings import LIMITS, Privacy, Verdict
 from sosie.attacks.membership import CORRELATIONS
 from sosie.attacks.verdict import neutral
 from sosie.fidelity.usefulness import Usefulness
+from sosie.options import Context
 from sosie.release.attempts import Attempt, Recipe, Workshop
 from sosie.release.job import Job
+from sosie.stats.intervals import Z95
 from sosie.synthesis.method import Method
 
 MAX_REPAIRS = 2
 MAX_DOUBLINGS = 3
 LESS_STEERING = (0.5, 0.0)
+MOST_STEERED = 0.6
 FALL_OF_ATTACKS, FALL_OF_PEOPLE = 0.92, 0.75
 """A remedy helps if it gives a better verdict, or brings the leak down to this share. Counts of
 exposed people are the noisier."""
@@ -46,8 +49,7 @@ def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
         return best
 
     best = repair(best)
-    # Both shares are tried, since the effect of the first alone is often lost in the noise.
-    for share in LESS_STEERING if method.steers else ():
+    for share in _shares_to_try(best) if method.steers else ():
         if _can_improve(best):
             tried.append(workshop.attempt(workshop.first_recipe(replace(method, steering=share))))
             best = tried[-1] if helps(tried[-1], best) else best
@@ -68,6 +70,10 @@ def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
         if helps(higher, best):
             best = higher
         elif not (must_raise and 0 < _over_limits(higher.privacy) < NEAR):
+            break
+        # A k that already costs a verdict on usefulness would not be taken, nor would the next.
+        is_optional = not job.k and not job.withholds(cheap.verdict)
+        if is_optional and _can_improve(best) and not _is_as_useful(job, best, cheap):
             break
     chosen = cheap if job.k else min(tried, key=_rank)
     enough = next((each for each in (cheap, *tried) if not job.withholds(each.verdict)), chosen)
@@ -99,6 +105,24 @@ def lacks_people(privacy: Privacy) -> bool:
         for name, found in privacy.attacks.items()
         if found and found.verdict is Verdict.UNCLEAR
     )
+
+
+def _shares_to_try(attempt: Attempt) -> tuple[float, ...]:
+    """The shares of steering that could give a better verdict.
+
+    Steering feeds only the attack on correlations, and is never all of its evidence.
+    """
+    found = attempt.evidence[0].contrasts.get("membership")
+    if found is None:
+        return LESS_STEERING
+    at = found.variants.index(CORRELATIONS)
+    high, lead = found.members[at] + Z95 * found.errors[at], found.members[at] - 0.5
+    if high <= LIMITS[Context.OPEN].membership:
+        return ()
+    if attempt.verdict is Verdict.FAIL:
+        return LESS_STEERING
+    limit = LIMITS[attempt.context].membership
+    return tuple(x for x in LESS_STEERING if high - (1 - x) * MOST_STEERED * lead <= limit)
 
 
 def _leans(attempt: Attempt) -> bool:

@@ -1,6 +1,7 @@
 """The default method, and `trees`, which is the same without neighbours."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,18 +15,25 @@ from sosie.synthesis.blend import blend_places, choose_sources
 from sosie.synthesis.combinations import thin_pairs, unexplained_notes
 from sosie.synthesis.copies import forbidden_rows
 from sosie.synthesis.covariances import Covariances, measure_covariances
-from sosie.synthesis.drawing import Draft, draw, mend
+from sosie.synthesis.drawing import Draft, draw
 from sosie.synthesis.guards import Guarded, guard
+from sosie.synthesis.mending import make_sound
 from sosie.synthesis.method import Method, Synthetic
 from sosie.synthesis.model import Model, fit_model
 from sosie.synthesis.plan import Plan, make_plan
 from sosie.synthesis.steering import Finishing, steer
 from sosie.synthesis.steering_goals import Aim, take_aims
-from sosie.synthesis.survey_weights import reweigh
+from sosie.synthesis.survey_weights import repeat_notes, reweigh
 from sosie.synthesis.swaps import steer_covariances
 from sosie.synthesis.totals import TableTotals, count_levels, draw_seed
 from sosie.table import Table
 from sosie.table.columns.precision import is_single
+
+REPEATED = Note(
+    "repeated",
+    "Repeated some synthetic rows, as too few could be drawn that keep the rules and are no real "
+    "person's. Add rows, or remove rules with --schema.",
+)
 
 
 class Avatar(Method):
@@ -42,7 +50,7 @@ class Avatar(Method):
         guarded = guard(real, self.k, totals, rng)
         thin = thin_pairs(real, self.k, totals)
         floor, for_plan = min(self.k, FEW_PEOPLE), totals.generator("plan")
-        plan = make_plan(guarded.table, (*self.rules, *thin), floor, for_plan)
+        plan = make_plan(guarded.table, (*self.rules, *thin), floor, for_plan, self.outlined)
         people = plan.whole.select(plan.drawn)
         k, points = min(self.k, people.rows - 1), self.coordinates(people)
         model = fit_model(people, points, k, guarded.totals, rng, progress)
@@ -104,9 +112,9 @@ class FittedAvatar:
     progress: Progress
 
     def sample(self, rows: int, rng: np.random.Generator) -> Synthetic:
-        plan, model = self.plan, self.trees.model
         self.progress("Drawing", 0, 1)
         sources, draft = self.trees.draft(rows, rng)
+        plan, model = self.plan.within_reach(draft.values), self.trees.model
         single = list(map(is_single, self.guarded.columns, self.guarded.values))
 
         def complete(drawn: Floats) -> Floats:
@@ -127,16 +135,19 @@ class FittedAvatar:
         def faults_of_weights(values: Floats) -> Bools:
             return plan.breaks(values, weights) | is_among(row_keys(values), forbidden)
 
-        sound = mend(model, draft, faults, rng)
-        draft = Draft(draft.codes.take(sound, axis=1), draft.values.take(sound, axis=1))
+        more = partial(self.trees.draft, rng=rng)
+        notes = self.notes
+        if make_sound(model, draft, sources, more, faults, rng):
+            notes += (REPEATED,)
         if self.covariances:
             steer_covariances(model, draft, self.covariances, faults, rng)
         steer(
             model, draft, self.aims, Finishing(as_table, lambda v: faults(v).sum(axis=0) > 0), rng
         )
-        paired = sources[sound] if self.method.pairs_rows else None
-        table = reweigh(self.real, as_table(draft.values), self.method.k, faults_of_weights, rng)
-        return Synthetic(table, paired, self.notes)
+        unweighed = as_table(draft.values)
+        table = reweigh(self.real, unweighed, self.method.k, faults_of_weights, rng)
+        notes += repeat_notes(unweighed, table)
+        return Synthetic(table, sources if self.method.pairs_rows else None, notes)
 
 
 def _notes(guarded: Guarded, model: Model, more: list[Note]) -> tuple[Note, ...]:

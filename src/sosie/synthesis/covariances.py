@@ -16,10 +16,12 @@ from sosie.synthesis.shapes import Shapes, fit_shapes
 from sosie.synthesis.steering_goals import BLUR
 
 RIDGE = 0.1
-STRONG = 1 / 3
-"""For each person, so many pairs of terms close their whole gap."""
-WEAK = 1 / 6
-"""For each person, the shares that the pairs close otherwise sum to so much."""
+PER_PERSON = 1 / 2
+PER_ROOT = 0.28
+"""The shares of their gaps that all pairs of terms close sum to at most so much for each person,
+and so much of the root of people times pairs."""
+STRONG = 2 / 3
+"""This part of the budget is for pairs that close their whole gap."""
 MAX_STRONG = 400
 MIN_Z = 2.0
 PREDICTORS = 8
@@ -56,8 +58,11 @@ class Covariances:
         """The part of the gap that the budget allows."""
         owners, whiten = self.shapes.owners, self.whiten
         worth, between = np.outer(self.shapes.worth, self.shapes.worth), owners[:, None] < owners
-        allowed = self.budget * self.people
-        shares = np.minimum(worth * WEAK * allowed / worth[between].sum(), min(self.budget, 1))
+        pairs = worth[between].sum()
+        # An attacker's evidence grows with the gaps closed, and their noise with this root.
+        total = self.budget * min(PER_PERSON * self.people, PER_ROOT * np.sqrt(self.people * pairs))
+        strong = int(min(STRONG * total, self.budget * MAX_STRONG))
+        shares = np.minimum(worth * (total - strong) / pairs, min(self.budget, 1))
         if shares.min() == 1:
             return gap
         colour = np.linalg.inv(whiten)
@@ -70,7 +75,7 @@ class Covariances:
         lost = 0.7 * np.abs(gap - closed) / (1.05 - self.real**2)
         plain = np.minimum(np.abs(self.real) * root, 2 * MIN_Z) / 2 + MIN_Z / 2
         z = np.maximum(root * np.maximum(picked, lost), plain) * between
-        count = min(int(STRONG * allowed), int(self.budget * MAX_STRONG), np.sum(z > MIN_Z))
+        count = min(strong, np.sum(z > MIN_Z))
         z = np.where(z > MIN_Z, z * np.sqrt(worth), 0)
         one, other = np.unravel_index(np.argsort(-z, axis=None)[:count], z.shape)
         return closed + _least_change(colour @ colour, gap - closed, one, other)

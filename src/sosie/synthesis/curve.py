@@ -17,6 +17,12 @@ NARROW_STEPS = 5
 MAX_MOVE = 20
 """Rounding moves a value by at most so many ranks."""
 EDGE = 1e-6
+SHAKE = 1.5
+ROOM = 0.7
+TAIL_GROUPS = 2
+BESIDE = 2
+CROWD = 2
+"""A value of so many times k people always keeps its count."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,6 +34,7 @@ class Curve:
     """
 
     column: Column
+    k: int
     level: Ints
     shown: Floats
     spans: Ints
@@ -50,6 +57,7 @@ class Curve:
         first, count = self.spans[:, level[on_curve]]
         ranks = first + count * rng.uniform(EDGE, 1 - EDGE, len(on_curve))
         run = np.searchsorted(self.runs, ranks)
+        ranks = self._shaken(ranks, run, rng)
         if evenly:
             sizes, order = np.bincount(run), np.argsort(ranks)
             places = np.empty(len(ranks))
@@ -67,6 +75,15 @@ class Curve:
             read = self.heaping.apply(read, ranks, bounds, rng)
         values[on_curve] = self.column.snap(read)
         return values
+
+    def _shaken(self, ranks: Floats, run: Ints, rng: np.random.Generator) -> Floats:
+        """Ranks near these, or a leaf would show exactly which ranks its people hold.
+
+        They move less towards the ends of a run, where one rank is a long way.
+        """
+        start, stop = self.runs[run - 1], self.runs[run]
+        room = np.minimum(ranks - start, stop - ranks)
+        return ranks + np.minimum(SHAKE * self.k, ROOM * room) * rng.uniform(-1, 1, len(ranks))
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -92,6 +109,8 @@ def fit_curve(
     floors[:1] = floors[-1:] = floor
     stays = counts >= floors
     nature = nature_of(column, whole, stays, rng)
+    if nature is Nature.MEASURE:
+        stays &= ~_blends_in(column, whole, CROWD * k)
     run = np.cumsum(stays)
     around = np.r_[-np.inf, levels[stays], np.inf]
     averaged = ~stays & _is_averaged(column, whole, stays, nature, floor)[run]
@@ -107,6 +126,7 @@ def fit_curve(
         heights = _short_of_extremes(column, whole, stays, heights)
     return Curve(
         column,
+        k,
         level,
         np.append(column.snap(shown), np.nan),
         np.pad([np.cumsum(sizes) - sizes, sizes], [(0, 0), (0, 1)]),
@@ -116,6 +136,21 @@ def fit_curve(
         fit_heaping(column, ordered, rng),
         _notes(column.owner, stays, averaged, nature),
     )
+
+
+def _blends_in(column: Column, whole: Levels, most: int) -> Bools:
+    """The values of fewer than `most` people that are about as common as those beside them.
+
+    The curve gives such a value about its share anyway. Its exact count is an accident of the
+    sample, and a column full of those would show who is in it.
+    """
+    values, counts = whole
+    reach, below = (BESIDE + 0.5) * column.step, np.r_[0, np.cumsum(counts)]
+    lower = below[:-1] - below[np.searchsorted(values, values - reach)]
+    upper = below[np.searchsorted(values, values + reach, side="right")] - below[1:]
+    usual = (lower + upper) / (2 * BESIDE)
+    is_usual = counts < np.minimum(2 * usual, usual + 2.5 * np.sqrt(usual))
+    return np.asarray(is_usual & (counts < most) & (lower > 0) & (upper > 0))
 
 
 def _is_averaged(column: Column, whole: Levels, stays: Bools, nature: Nature, floor: int) -> Bools:
@@ -182,10 +217,14 @@ def _through_averages(
 ) -> tuple[Floats, Floats]:
     """The knots and heights of a curve that keeps the mean of each k people, give or take one."""
     sizes = np.diff(runs)
-    groups = np.maximum(sizes // k, 1)
+    # The two groups at each end of a run hold k people, for its tails. Those between them hold
+    # twice as many, as they would show more of the sample's accidents than of the population.
+    parts = np.maximum(sizes // k, 1)
+    groups = parts - np.maximum(parts - 2 * TAIL_GROUPS, 0) // 2
     run = np.repeat(np.arange(len(sizes)), groups)
     place = np.arange(len(run)) - (np.cumsum(groups) - groups)[run]
-    first, last = (runs[run] + (place + i) * sizes[run] // groups[run] for i in (0, 1))
+    cuts = (at + np.clip(at - TAIL_GROUPS, 0, (parts - groups)[run]) for at in (place, place + 1))
+    first, last = (runs[run] + at * sizes[run] // parts[run] for at in cuts)
     clipped = np.clip(ordered, *np.repeat(ends, sizes, axis=1))
 
     def noisy_mean(start: Ints, stop: Ints, spread: Floats) -> Floats:

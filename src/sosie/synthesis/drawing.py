@@ -1,12 +1,10 @@
-"""Draw each value from a leaf of at least k real people, and draw again where a row is faulty."""
+"""Draw each value from a leaf of at least k real people."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
-from sosie.errors import InputError
+from sosie.arrays import Floats, Ints
 from sosie.stats.tree_kernels import Codes
 from sosie.synthesis.donors import any_donors, balanced_donors, blur_counts
 from sosie.synthesis.model import Model, Predictor
@@ -23,6 +21,9 @@ class Draft:
         """Exchange column j between the rows `pairs[0]` and `pairs[1]`."""
         self.values[j, pairs] = self.values[j, pairs[::-1]]
         self.codes[j, pairs] = self.codes[j, pairs[::-1]]
+
+    def take(self, rows: Ints) -> "Draft":
+        return Draft(self.codes.take(rows, axis=1), self.values.take(rows, axis=1))
 
 
 def draw(model: Model, places: Floats, rng: np.random.Generator) -> Draft:
@@ -91,32 +92,3 @@ def _give(
         if curve
         else model.real.values[j, donors]
     )
-
-
-ROUNDS = 30
-
-
-def mend(
-    model: Model, draft: Draft, faults: Callable[[Floats], Bools], rng: np.random.Generator
-) -> Ints:
-    """The rows of the draft to release. One that cannot be mended gives way to a sound one.
-
-    `faults` marks, in drawn values, the cells that may be to blame for their row.
-    """
-    released = faulty = np.arange(draft.values.shape[1])
-    for attempt in range(ROUNDS + 1):
-        blamed = faults(draft.values[:, faulty])
-        faulty, blamed = faulty[blamed.any(axis=0)], blamed[:, blamed.any(axis=0)]
-        if not len(faulty) or attempt == ROUNDS:
-            break
-        columns = (blamed + rng.random(blamed.shape)).argmax(axis=0)
-        for j in np.unique(columns):
-            redraw(model, draft, int(j), faulty[columns == j], rng)
-    sound = np.delete(released, faulty)
-    if not len(sound):
-        raise InputError(
-            "Every row that can be drawn is a real person's or breaks a rule. "
-            "Add rows, or remove rules with --schema."
-        )
-    released[faulty] = rng.choice(sound, len(faulty), replace=len(faulty) > len(sound))
-    return released

@@ -19,8 +19,8 @@ from sosie.table import Table
 class Synthetic:
     """Synthetic rows. `sources` holds the real row behind each, if the method pairs rows.
 
-    `notes` say what was changed to hide people, each of one column, and show no value. Their codes
-    are `pooled`, `replaced`, `filled`, `rounded`, `cut` and `combination`.
+    `notes` say what was changed, most of them of one column, and show no value. Their codes are
+    `pooled`, `replaced`, `filled`, `rounded`, `cut`, `combination` and `repeated`.
     """
 
     table: Table
@@ -49,6 +49,8 @@ class Method(ABC):
     rules: tuple[Rule, ...] = ()
     steering: float = 1.0
     """The share of the steering budget that is spent, from 0 to 1. Less leaks less."""
+    outlined: bool = field(default=True, kw_only=True)
+    """Whether related columns get generous bounds besides the rules."""
 
     @abstractmethod
     def fit(

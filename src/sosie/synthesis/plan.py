@@ -26,6 +26,8 @@ from sosie.rules.support import draw_floor
 from sosie.stats.levels import holders, is_categorical, level_of
 from sosie.table.columns.schema import Table
 
+MOST_REJECTED = 0.5
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Showable(Rule):
@@ -63,7 +65,8 @@ class _Excused(Rule):
 @dataclass(frozen=True, eq=False)
 class Plan:
     """`whole` is the table, then the added columns; `drawn` lists those of its columns that
-    are drawn, and `feeds[j]` says which of them may be drawn again to change column j."""
+    are drawn, and `feeds[j]` says which of them may be drawn again to change column j.
+    `outlines` are bounds that nobody asked for; they bind only once `within_reach` admits them."""
 
     whole: Table
     width: int
@@ -71,6 +74,19 @@ class Plan:
     steps: list[Derivation]
     rules: list[Rule]
     feeds: Bools
+    outlines: Sequence[Rule] = ()
+
+    def within_reach(self, drawn: Floats) -> "Plan":
+        """The plan with as many of its outlines as leave most of this draw alone."""
+        if not self.outlines:
+            return self
+        values, kept, rejected = self._filled(drawn), [], np.zeros(drawn.shape[1], bool)
+        breaking = [(rule, rule.broken(values)) for rule in self.outlines]
+        for rule, broken in sorted(breaking, key=lambda pair: pair[1].sum()):
+            if np.mean(rejected | broken) <= MOST_REJECTED:
+                kept.append(rule)
+                rejected |= broken
+        return replace(self, rules=[*self.rules, *kept], outlines=())
 
     def complete(self, drawn: Floats) -> Floats:
         """The table's columns, from the drawn ones."""
@@ -120,7 +136,9 @@ class _Steps:
         return True
 
 
-def make_plan(real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Generator) -> Plan:
+def make_plan(
+    real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Generator, outlined: bool = True
+) -> Plan:
     """`real` has no rare label left; `floor` is the fewest people behind a value that shows."""
     floor += draw_floor(rng) - FEW_PEOPLE
     rules = with_part_rules(real, rules, floor)
@@ -148,10 +166,12 @@ def make_plan(real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Gen
     for step in steps:
         feeds[step.columns[0]] = feeds[list(step.columns)].any(axis=0)
     checks += [_showable(real, step, floor, rng) for step in steps]
-    checks += outlines(real, kept, rng)
+    bounds = outlines(real, kept, rng) if outlined else []
     values = whole.values.copy()
     values[drawn] = hide_lone_pairs(whole.select(drawn), rng).values
-    return Plan(Table(whole.columns, values), len(real.columns), drawn, steps, checks, feeds)
+    return Plan(
+        Table(whole.columns, values), len(real.columns), drawn, steps, checks, feeds, bounds
+    )
 
 
 def _turn(rule: Rule, real: Table) -> float:

@@ -13,6 +13,8 @@ from scipy.sparse import csr_array
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE, draw_floors
+from sosie.notes import Note
+from sosie.stats.levels import row_keys
 from sosie.table import Table
 
 BLUR = 0.25
@@ -58,6 +60,18 @@ def reweigh(
         if column.is_survey_weight:
             made = _reweigh(real, made, j, max(k, ENOUGH_PEOPLE), faults, rng)
     return made
+
+
+def repeat_notes(before: Table, after: Table) -> tuple[Note, ...]:
+    """Says so if `reweigh` has put copies of some rows in the place of others."""
+    others = [not column.is_survey_weight for column in before.columns]
+    if all(others) or not any(others):
+        return ()
+    if (row_keys(before.values[others]) == row_keys(after.values[others])).all():
+        return ()
+    name = before.names[others.index(False)]
+    text = f"Repeated some synthetic rows, so that {name!r} adds up in each stratum."
+    return (Note("repeated", text, name),)
 
 
 def _reweigh(

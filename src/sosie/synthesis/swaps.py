@@ -32,7 +32,7 @@ def steer_covariances(
     gap = -goal.to_close(goal.real - now.covariances) * rows
     # The swaps needed grow more slowly than the rows, so a long table offers a part of them.
     movable = rng.permutation(rows)[: max(MOVABLE, rows // 8)]
-    part = Draft(draft.codes.take(movable, axis=1), draft.values.take(movable, axis=1))
+    part = draft.take(movable)
 
     def terms() -> Singles:
         return ((shapes.evaluate(part.values).T - now.means) @ now.scale).astype(np.float32)
