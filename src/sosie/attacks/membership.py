@@ -14,6 +14,7 @@ from sosie.stats.trees import bin_features, boost
 
 DISTANCE = "distance"
 CORRELATIONS = "correlations"
+DENSITY = "density ratio"
 CLASSIFIER_ROWS = 10_000
 CLASSIFIER_ROUNDS = 8
 CLASSIFIER_LEAF = 8
@@ -32,7 +33,7 @@ def suspect(trial: Trial, linked: dict[str, Links], rng: np.random.Generator) ->
                 (population.spacing[:, 0] + 0.01) / (trial.distances + 0.01)
             ),
             "rare values": _rare_values(trial),
-            "density ratio": _density_ratio(trial, rng),
+            DENSITY: _density_ratio(trial, rng),
             CORRELATIONS: lean(population.target_terms, released, rng),
             **{name: links.lead[population.targets] for name, links in linked.items()},
         }

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from sosie.attacks.findings import LIMITS, Privacy, Verdict
-from sosie.attacks.membership import CORRELATIONS
+from sosie.attacks.membership import CORRELATIONS, DENSITY
 from sosie.attacks.verdict import neutral
 from sosie.fidelity.usefulness import Usefulness
 from sosie.options import Context
@@ -22,6 +22,8 @@ exposed people are the noisier."""
 NEAR = 2
 """Under this multiple of its limit, a fall can be lost in noise, so the next k is tried too."""
 BEYOND_REPAIR = {"rare_labels", "rare_values", "row_order", "avoided"}
+SPREAD_THIN = {CORRELATIONS, DENSITY}
+"""These variants add up faint signs from many rows, so no row is to blame."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -154,11 +156,11 @@ def _exposed(privacy: Privacy) -> float:
 
 
 def _with_repair(attempt: Attempt) -> Recipe | None:
-    """Rows are repaired for a leak that shows in single rows, as correlations do not."""
+    """Rows are repaired for a leak that shows in single rows."""
     privacy, recipe = attempt.privacy, attempt.recipe
     checks = {name for name, check in privacy.checks.items() if check.verdict is Verdict.FAIL}
     in_rows = checks - BEYOND_REPAIR or any(
-        found and found.verdict is privacy.verdict and found.strongest != CORRELATIONS
+        found and found.verdict is privacy.verdict and found.strongest not in SPREAD_THIN
         for found in privacy.attacks.values()
     )
     if not in_rows or not recipe.method.is_guarded or len(recipe.repairs) == MAX_REPAIRS:

@@ -17,7 +17,7 @@ from sosie.synthesis.steering_goals import BLUR
 
 RIDGE = 0.1
 PER_PERSON = 1 / 2
-PER_ROOT = 0.28
+PER_ROOT = 1 / 4
 """The shares of their gaps that all pairs of terms close sum to at most so much for each person,
 and so much of the root of people times pairs."""
 STRONG = 2 / 3
