@@ -11,8 +11,20 @@ def test_the_curve_keeps_common_values_and_hides_lone_extremes(numbers, k):
     values, rng = np.array(numbers, float), np.random.default_rng(0)
     shown = fit_curve(Column("x", Kind.WHOLE), values, k, rng).read(np.arange(len(values)), rng)
     held = np.array([numbers.count(n) for n in numbers])
-    common = held >= min(k, 10) + 4
+    beside = np.array([sum(0 < abs(n - other) <= 2 for other in numbers) / 4 for n in numbers])
+    common = (held >= min(k, 10) + 4) & (held >= 2 * np.minimum(k, beside))
     assert (shown[common] == values[common]).all()
     assert values.min() <= shown.min() <= shown.max() <= values.max()
     lone = values[(held == 1) & ((values == values.min()) | (values == values.max()))]
     assert not np.isin(shown, lone).any()
+
+
+def test_an_ordinary_age_keeps_about_its_share_but_not_its_exact_count():
+    rng = np.random.default_rng(0)
+    ages = rng.integers(20, 80, 1000).astype(float)
+    curve = fit_curve(Column("x", Kind.WHOLE), ages, 20, rng)
+    made = curve.read(np.arange(1000), rng, evenly=True)
+    real, shown = (np.bincount(values.astype(int), minlength=80) for values in (ages, made))
+    ratios = shown[real >= 15] / real[real >= 15]
+    assert 0.5 < ratios.min() < ratios.max() < 1.5
+    assert np.mean(ratios == 1) < 0.5

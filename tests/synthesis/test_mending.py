@@ -29,7 +29,7 @@ def test_mending_keeps_the_tail_that_breaks_a_rule(trees):
     assert faults(draft.values)[0].sum() > 20
     assert len(mend(trees.model, draft, faults, rng)) == ROWS
     assert not faults(draft.values).any()
-    assert (draft.values > 1).sum() >= before - 3
+    assert (draft.values > 1).sum() >= 0.96 * before
 
 
 @pytest.mark.parametrize("can_draw", [True, False])

@@ -62,11 +62,15 @@ class Covariances:
         # An attacker's evidence grows with the gaps closed, and their noise with this root.
         total = self.budget * min(PER_PERSON * self.people, PER_ROOT * np.sqrt(self.people * pairs))
         strong = int(min(STRONG * total, self.budget * MAX_STRONG))
-        shares = np.minimum(worth * (total - strong) / pairs, min(self.budget, 1))
-        if shares.min() == 1:
+        if total >= pairs and self.budget >= 1:
             return gap
         colour = np.linalg.inv(whiten)
-        closed = colour @ (shares * (whiten @ gap @ whiten)) @ colour
+
+        def weakly(spent: float) -> Floats:
+            shares = np.minimum(worth * spent / pairs, min(self.budget, 1))
+            return np.asarray(colour @ (shares * (whiten @ gap @ whiten)) @ colour)
+
+        closed = weakly(total - strong)
         # A pair is strong if a regression would pick it, or if the trees plainly lost it. The
         # largest of many gaps are partly luck, so they count for less. Last come all other pairs
         # that are clearly correlated.
@@ -76,6 +80,7 @@ class Covariances:
         plain = np.minimum(np.abs(self.real) * root, 2 * MIN_Z) / 2 + MIN_Z / 2
         z = np.maximum(root * np.maximum(picked, lost), plain) * between
         count = min(strong, np.sum(z > MIN_Z))
+        closed = weakly(total - count)
         z = np.where(z > MIN_Z, z * np.sqrt(worth), 0)
         one, other = np.unravel_index(np.argsort(-z, axis=None)[:count], z.shape)
         return closed + _least_change(colour @ colour, gap - closed, one, other)

@@ -18,6 +18,8 @@ MAX_MOVE = 20
 """Rounding moves a value by at most so many ranks."""
 EDGE = 1e-6
 SHAKE = 1.5
+MOST_SHAKE = 0.08
+"""A rank moves by at most `SHAKE` times k, and this share of the people."""
 ROOM = 0.7
 TAIL_GROUPS = 2
 BESIDE = 2
@@ -57,8 +59,8 @@ class Curve:
         first, count = self.spans[:, level[on_curve]]
         ranks = first + count * rng.uniform(EDGE, 1 - EDGE, len(on_curve))
         run = np.searchsorted(self.runs, ranks)
-        ranks = self._shaken(ranks, run, rng)
         if evenly:
+            ranks = self._shaken(ranks, run, rng)
             sizes, order = np.bincount(run), np.argsort(ranks)
             places = np.empty(len(ranks))
             places[order] = np.arange(len(ranks)) + rng.uniform(EDGE, 1 - EDGE, len(ranks))
@@ -83,7 +85,8 @@ class Curve:
         """
         start, stop = self.runs[run - 1], self.runs[run]
         room = np.minimum(ranks - start, stop - ranks)
-        return ranks + np.minimum(SHAKE * self.k, ROOM * room) * rng.uniform(-1, 1, len(ranks))
+        most = min(SHAKE * self.k, MOST_SHAKE * len(self.level))
+        return ranks + np.minimum(most, ROOM * room) * rng.uniform(-1, 1, len(ranks))
 
     @property
     def limits(self) -> tuple[float, float]:

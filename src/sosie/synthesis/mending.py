@@ -9,7 +9,7 @@ from sosie.errors import InputError
 from sosie.synthesis.drawing import Draft, redraw
 from sosie.synthesis.model import Model
 
-SWAP_ROUNDS = 4
+SWAP_ROUNDS = 6
 OFFERS = 4
 PARTNERS = 4_000
 REDRAW_ROUNDS = 20
