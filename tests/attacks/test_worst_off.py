@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import polars as pl
 import pytest
-from made_up import people
+from made_up import people, synthetic
 
 import sosie
 from sosie.attacks import linkage
@@ -115,6 +115,13 @@ def test_a_copy_is_judged_by_its_own_neighbourhood_whatever_twins_there_are():
     assert not failed(judged(FRESH, real))
 
 
+def test_copies_that_fail_are_not_also_put_down_to_chance():
+    result = sosie.audit(REAL, planted(REAL.head(3)).reverse(), holdout=HOLDOUT, seed=0)
+    assert (result.verdict, result.privacy.checks["copies"].verdict) == ("fail", "pass")
+    assert "as by chance" not in result.summary()
+    assert "within the limit for chance" not in result.to_html()
+
+
 def test_members_among_the_highest_scores_fail_under_a_passing_average():
     rng = np.random.default_rng(0)
     blur = (pl.col(n) + rng.normal(0, 0.05 * REAL[n].std(), 50).round() for n in NUMBERS)
@@ -136,11 +143,18 @@ def test_a_release_that_avoids_its_unique_members():
 
 @any_holdout
 def test_the_largest_real_values_in_fresh_rows(holdout):
-    top = FRESH["savings"].arg_sort(descending=True).head(25)
-    release = FRESH.with_columns(FRESH["savings"].clone().scatter(top, REAL["savings"].top_k(25)))
+    top = FRESH["savings"].arg_sort(descending=True).head(10)
+    release = FRESH.with_columns(FRESH["savings"].clone().scatter(top, REAL["savings"].top_k(10)))
     privacy = judged(release, holdout=holdout)
     assert "rare_values" in failed(privacy)
     assert privacy.checks["rare_values"].columns == ("savings",)
+
+
+def test_evenly_spread_numbers_do_not_seem_copied():
+    """Such a release has few twins of its own, which must not make chance look smaller."""
+    for seed in range(4):
+        real = people(300, seed)
+        assert not failed(judged(synthetic(real, seed), real, None))
 
 
 @pytest.mark.parametrize(

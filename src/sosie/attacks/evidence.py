@@ -13,7 +13,7 @@ from sosie.attacks.disguises import undisguised
 from sosie.attacks.linkage import PLAIN, Links, link_every_way
 from sosie.attacks.membership import membership, suspect
 from sosie.attacks.nearest_rows import inference, linkability, split_columns
-from sosie.attacks.rare_values import lone_pairs, lone_values
+from sosie.attacks.rare_values import extremes, lone_pairs, lone_values
 from sosie.attacks.row_order import row_order
 from sosie.attacks.singling_out import singling_out
 from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
@@ -154,7 +154,7 @@ def search_release(
         "exposed": either(exposed, lone_pairs(real, snapped)),
         "blatant_copies": blatant,
         "rare_labels": lone_values(real, snapped, of_labels=True),
-        "rare_values": lone_values(real, snapped, of_labels=False),
+        "rare_values": either(lone_values(real, snapped, of_labels=False), extremes(real, snapped)),
         "row_order": either(*orders),
     }
     closest = min(exposed, key=lambda count: count.chance).columns if exposed else ()

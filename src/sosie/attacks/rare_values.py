@@ -10,12 +10,14 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.attacks.counts import HANDFUL, Count, against, any_of, at_the_top, most_to_blame
+from sosie.stats.exact import binomial_tail
 from sosie.table.columns.schema import Column, Table
 
 ROOM = 4
 """A number is telling if its grid has so many places for each value that lies around it."""
 _AROUND = 3
 FINEST = 3
+TAIL = 100
 CROWD = 20
 """A value that more rows hold is too common to start a pair."""
 
@@ -37,16 +39,38 @@ def lone_values(real: Table, release: Table, of_labels: bool) -> list[Count]:
     room, held, shown, holder, columns = values[:, np.argsort(-values[0], kind="stable")]
     size, counts = release.rows / real.rows, []
     is_shown = (held == 1) & (shown > 0)
-    # The first comparison is the sharper, and the second also sees values that are repeated.
-    for compared, odds in (
-        (held + shown == 2, 2 * size / (1 + size**2)),
-        (is_shown | (held == 2), 2 * size),
-    ):
+    comparisons = [(is_shown | (held == 2), 2 * size)]
+    if of_labels:
+        # Sharper, as it also counts twins within the release. Numbers that were spread evenly
+        # over their range have too few of those, and would seem copied.
+        comparisons.append((held + shown == 2, 2 * size / (1 + size**2)))
+    for compared, odds in comparisons:
         once = _first_of_each(holder, np.flatnonzero(compared))
         blamed = columns[once[is_shown[once]]].astype(np.int64)
         for count in at_the_top(room[once], is_shown[once], odds, 2 * HANDFUL, len(once)):
             tally = np.bincount(blamed[: int(count.found)], minlength=len(real.columns))
             counts.append(replace(count, columns=most_to_blame(real.names, tally.astype(float))))
+    return any_of(counts)
+
+
+def extremes(real: Table, release: Table) -> list[Count]:
+    """The few largest and smallest numbers, which are too few for `lone_values` to judge.
+
+    Chance repeats one no more often than real people share a value, in that tail or overall.
+    """
+    counts, size = [], max(1, release.rows / real.rows)
+    for column, true, made in zip(real.columns, real.values, release.values, strict=True):
+        levels, held = np.unique(true[~np.isnan(true)], return_counts=True)
+        if column.is_label or len(levels) < TAIL:
+            continue
+        for way in (slice(TAIL), slice(-1, -TAIL - 1, -1)):
+            shared = max(1 - (np.sum(h == 1) - 1) / h.sum() for h in (held, held[way]))
+            rate = 1 - max(1 - float(shared), 0) ** size
+            shown = np.isin(levels[way][held[way] == 1][: 2 * HANDFUL], made)
+            for top in (shown[:HANDFUL], shown):
+                found = int(top.sum())
+                chance = binomial_tail(found, len(top), rate) if found >= HANDFUL else 1.0
+                counts.append(Count(found * (chance < 1), rate * len(top), chance, (column.name,)))
     return any_of(counts)
 
 
@@ -69,8 +93,7 @@ def lone_pairs(real: Table, release: Table) -> list[Count]:
             cells = codes[first, rows] * levels[second] + codes[second, rows]
             _, cell, holders = np.unique(cells, return_inverse=True, return_counts=True)
             in_real = np.bincount(cell, rows < real.rows)[holders == 2]
-            shown = int(np.sum(in_real == 1))
-            count = against(shown, len(in_real) - shown, 2 * size / (1 + size**2))
+            count = against(int(np.sum(in_real == 1)), int(np.sum(in_real == 2)), 2 * size)
             counts.append(replace(count, columns=(real.names[first], real.names[second])))
     return any_of(counts)
 

@@ -78,7 +78,7 @@ class Audit(Result):
     def summary(self) -> str:
         privacy = self.privacy
         copies = privacy.checks["copies"]
-        is_chance = copies.found and copies.verdict is Verdict.PASS
+        is_chance = copies.found and privacy.verdict is not Verdict.FAIL
         rows = {
             "Copies of unique real rows": f"{copies.found:,}{', as by chance' * bool(is_chance)}"
         }
