@@ -92,8 +92,9 @@ def lone_pairs(real: Table, release: Table) -> list[Count]:
         for second in np.delete(np.arange(len(codes)), finest[: place + 1]):
             cells = codes[first, rows] * levels[second] + codes[second, rows]
             _, cell, holders = np.unique(cells, return_inverse=True, return_counts=True)
-            in_real = np.bincount(cell, rows < real.rows)[holders == 2]
-            count = against(int(np.sum(in_real == 1)), int(np.sum(in_real == 2)), 2 * size)
+            in_real = np.bincount(cell, rows < real.rows)
+            shown, twins = (in_real == 1) & (holders > 1), in_real == 2
+            count = against(int(shown.sum()), int(twins.sum()), 2 * size)
             counts.append(replace(count, columns=(real.names[first], real.names[second])))
     return any_of(counts)
 
