@@ -34,6 +34,41 @@ class Output:
             return hashlib.file_digest(content, "sha256").hexdigest()
 
 
+def as_one(path: Path, files: Sequence[Output]) -> Output:
+    """What stands for these files: the only one, or their list as `sha256sum` prints it."""
+    if len(files) == 1:
+        return files[0]
+    ordered = sorted(files, key=lambda file: file.path.name)
+    return Output(path, "".join(f"{f.sha256()}  {f.path.name}\n" for f in ordered).encode())
+
+
+def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | None]) -> None:
+    """As `check_outputs`, for files in a folder that is made if it is missing."""
+    if os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir may raise)
+        check_outputs([folder / name for name in names], inputs)
+    elif folder.suffix or os.path.lexists(folder):
+        raise InputError(
+            f"Several tables are written to a folder, and {str(folder)!r} is the name of a file. "
+            "Give a name without an ending."
+        )
+    else:
+        check_outputs([folder])
+
+
+def write_in_folder(folder: Path, outputs: Sequence[Output]) -> None:
+    """As `write_outputs`. A folder that had to be made is not left empty."""
+    is_new = not folder.exists()
+    with suppress(OSError):
+        folder.mkdir()
+    try:
+        write_outputs(outputs)
+    except InputError:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+
+
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
     """Refuse, before any work is done, the paths that could not or must not be written."""
     sources = [path for path in inputs if path is not None]

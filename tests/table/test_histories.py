@@ -75,18 +75,14 @@ def test_a_child_who_grows_is_one_person():
 
 
 @pytest.mark.parametrize("table", [visits(100, 4).drop("who"), panel(), panel().drop("nr")])
-def test_every_command_refuses_and_the_way_out_works(table):
-    for run in (
-        lambda: sosie.synthesize(table),
-        lambda: sosie.tune(table),
-        lambda: sosie.audit(table, table),
-        lambda: sosie.risk(table, population=10**6, known=table.columns[:1]),
-    ):
-        with pytest.raises(sosie.InputError, match=r"People repeat.*person = false"):
-            run()
+def test_every_command_counts_people_or_refuses_and_the_way_out_works(table):
+    made = sosie.synthesize(table, audit=False, seed=0)
+    assert made.settings["people"] == len(set(read(table).first))
+    assert made.table.columns == table.columns
+    with pytest.raises(sosie.InputError, match=r"People repeat.*person = false"):
+        sosie.risk(table, population=10**6, known=table.columns[:1])
     shown = sosie.inspect(table)
     named = [column.name for column in shown.columns if column.repeats]
-    assert shown.refused
     for names in (named, named[:1]):
         assert load(table, choices=denying(*names)).table.rows == len(table)
     assert load_synthetic(table).table.rows == len(table)

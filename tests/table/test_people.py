@@ -81,7 +81,7 @@ def test_a_schema_says_which_column_is_a_person():
     table = visits("id", np.arange(100), np.arange(100).repeat(3))
     choices = read_choices({"columns": {"id": {"person": False}}})
     assert load(table, choices=choices).table.rows == 300
-    assert sosie.inspect(table).refused
+    assert any(column.repeats for column in sosie.inspect(table).columns)
 
 
 def test_breast_cancer_table(reference):

@@ -1,6 +1,7 @@
 """The public functions that make and check a synthetic table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from sosie.report.audit import Audit
 from sosie.report.tuning import Tuning
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import SchemaInput
+from sosie.table.linked.inputs import EVERY_SHEET, opened
 from sosie.uniqueness.known import Names
 
 File = str | PathLike[str]
@@ -52,6 +54,9 @@ def synthesize(
     With `known` and `population`, as for `risk`, the report adds what releasing the real rows
     would have risked. Keep `seed` secret.
 
+    People may have several rows, and a dict of linked tables gives a dict back. `k` and `rows`
+    then count people.
+
     With `epsilon`, the table is differentially private instead, and is not audited; `delta`
     defaults to 1e-7. `person` names the column that holds each person's key.
     """
@@ -78,7 +83,7 @@ def synthesize(
 
 
 def synthesize_file(
-    source: File,
+    source: File | Sequence[File],
     output: File,
     *,
     report: File | None = None,
@@ -93,10 +98,17 @@ def synthesize_file(
 ) -> Release:
     """What `sosie synthesize` does. It takes the options of `synthesize`, and writes the files.
 
+    Several linked tables are a list of files, a folder or a workbook; `output` is then a folder.
     A large table is made in blocks, and so is any table with one of these: `scheduler`, the
     address of a Dask cluster; `scratch`, where real rows are kept meanwhile; `block_cells`.
     """
     job = Job(source, **options)
+    if not Path(output).suffix and isinstance(source, str | PathLike):
+        # A folder is asked for, so a folder or a workbook holds several tables.
+        read = job.read or ReadOptions()
+        if Path(source).suffix.lower() in (".xlsx", ".xls", ".ods") and read.sheet is None:
+            read = replace(read, sheet=EVERY_SHEET)
+        job = replace(job, table=opened(source), read=read)
     files = Files(Path(output), *map(_path, (report, json, pairs, codebook)))
     files.check(job)
     blocks = BlockOptions(scheduler, _path(scratch), block_cells)
@@ -113,6 +125,7 @@ def audit(
     keep: str | Sequence[str] = (),
     check: str | Sequence[str] = (),
     pairs: Pairs = None,
+    person: str | None = None,
     require_pass: bool = False,
     seed: int | None = None,
     schema: SchemaInput = None,
@@ -126,7 +139,7 @@ def audit(
     With `require_pass`, any other verdict raises `AuditFailedError`.
     """
     job = Job(
-        original,
+        opened(original),
         schema,
         read,
         context=context,
@@ -134,8 +147,9 @@ def audit(
         seed=seed,
         check=check,
         require_pass=require_pass,
+        person=person,
     )
-    return audit_release(job, synthetic, holdout, pairs, progress)
+    return audit_release(job, opened(synthetic), opened(holdout), pairs, progress)
 
 
 def tune(
@@ -146,12 +160,14 @@ def tune(
     keep: str | Sequence[str] = (),
     check: str | Sequence[str] = (),
     seed: int | None = None,
+    person: str | None = None,
     schema: SchemaInput = None,
     read: ReadOptions | None = None,
     progress: Progress = silent,
 ) -> Tuning:
     """Run the audit at several values of k, and recommend one for each context."""
-    return tune_k(Job(table, schema, read, method, context, keep, seed, check=check), progress)
+    job = Job(opened(table), schema, read, method, context, keep, seed, check=check, person=person)
+    return tune_k(job, progress)
 
 
 def _path(file: File | None) -> Path | None:

@@ -10,6 +10,7 @@ from sosie.attacks import copies, rare_labels, worst_off
 from sosie.attacks.contrast import Contrast, contrast
 from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, most_to_blame
 from sosie.attacks.disguises import undisguised
+from sosie.attacks.histories import search_histories
 from sosie.attacks.linkage import PLAIN, Links, link_every_way
 from sosie.attacks.membership import membership, suspect
 from sosie.attacks.nearest_rows import inference, linkability, split_columns
@@ -19,6 +20,7 @@ from sosie.attacks.singling_out import singling_out
 from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
 from sosie.stats.exact import fisher_tail
 from sosie.table.columns.schema import Table
+from sosie.table.linked.profiles import Profiles
 
 TARGETS = 8_000
 """The most members, and the most controls, that are attacked."""
@@ -113,7 +115,7 @@ def pool_suspicions(rounds: Sequence[Sequence[Tally]]) -> Evidence:
 
 
 def with_holdout(real: Table, holdout: Table, release: Table, rng: np.random.Generator) -> Evidence:
-    people = Table(real.columns, np.hstack([real.values, holdout.values]))
+    people = real.followed_by(holdout)
     targets = np.r_[
         rng.permutation(real.rows)[:TARGETS], real.rows + rng.permutation(holdout.rows)[:TARGETS]
     ]
@@ -157,6 +159,10 @@ def search_release(
         "rare_values": either(lone_values(real, snapped, of_labels=False), extremes(real, snapped)),
         "row_order": either(*orders),
     }
+    if isinstance(real, Profiles):
+        assert isinstance(release, Profiles)
+        for name, counts in search_histories(real.study, release.study).items():
+            tests[name] = either(tests.get(name, []), counts)
     closest = min(exposed, key=lambda count: count.chance).columns if exposed else ()
     return Evidence({}, tests, columns=closest)
 

@@ -6,11 +6,13 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.attacks.correlations import MOST_ROWS, lean
+from sosie.attacks.histories import suspect_by_rows
 from sosie.attacks.linkage import Links
 from sosie.attacks.trial import Tally, Trial
 from sosie.stats.folds import deal
 from sosie.stats.intervals import placements
 from sosie.stats.trees import bin_features, boost
+from sosie.table.linked.profiles import Profiles
 
 DISTANCE = "distance"
 CORRELATIONS = "correlations"
@@ -26,6 +28,10 @@ def suspect(trial: Trial, linked: dict[str, Links], rng: np.random.Generator) ->
     released = population.terms.of(
         trial.synthetic.take(np.arange(trial.synthetic.rows)[:MOST_ROWS])
     )
+    by_rows = {}
+    if isinstance(people := population.people, Profiles):
+        assert isinstance(trial.synthetic, Profiles)
+        by_rows = suspect_by_rows(people.study, population.targets, trial.synthetic.study, rng)
     return trial.tally(
         {
             DISTANCE: -trial.distances,
@@ -36,6 +42,7 @@ def suspect(trial: Trial, linked: dict[str, Links], rng: np.random.Generator) ->
             DENSITY: _density_ratio(trial, rng),
             CORRELATIONS: lean(population.target_terms, released, rng),
             **{name: links.lead[population.targets] for name, links in linked.items()},
+            **by_rows,
         }
     )
 

@@ -4,11 +4,13 @@ import numpy as np
 
 from sosie.arrays import Bools, Ints
 from sosie.attacks.counts import Count
+from sosie.attacks.histories import rare_labels_in_rows
 from sosie.attacks.trial import Tally, Trial
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.stats.exact import fisher_tail
 from sosie.stats.levels import holders
 from sosie.table.columns.schema import Table
+from sosie.table.linked.profiles import Profiles
 
 
 def rare_labels_shown(real: Table, synthetic: Table, floor: int) -> dict[str, int]:
@@ -18,6 +20,8 @@ def rare_labels_shown(real: Table, synthetic: Table, floor: int) -> dict[str, in
         for column, true, made in zip(real.columns, real.values, synthetic.values, strict=True)
         if column.is_label
     }
+    if isinstance(real, Profiles) and isinstance(synthetic, Profiles):
+        counts |= rare_labels_in_rows(real.study, synthetic.study, floor)
     return {name: count for name, count in counts.items() if count}
 
 

@@ -1,6 +1,6 @@
 """The setting that all attacks share: real people, which of them were used, and a release."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def rounded(release: Table, real: Table) -> Table:
         is_same = np.array_equal(snapped, values[j], equal_nan=True)
         if not is_same and not _is_finer(real.values[j], values[j]):
             values[j] = snapped
-    return Table(release.columns, values)
+    return replace(release, values=values)
 
 
 def _is_finer(real: Floats, made: Floats) -> bool:

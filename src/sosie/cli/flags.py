@@ -33,7 +33,13 @@ Check = Annotated[
 RequirePass = Annotated[
     bool, Option("--require-pass", help="Treat an unclear audit as a failed one: exit 3.")
 ]
-Real = Annotated[Path, Argument(metavar="IN", help="The real table, one row per person.")]
+Real = Annotated[
+    list[Path], Argument(metavar="IN...", help="The real table, or several that share keys.")
+]
+Person = Annotated[
+    str | None,
+    Option("--person", metavar="COLUMN", help="The column that holds each person's key."),
+]
 Schema = Annotated[
     Path | None,
     Option("--schema", metavar="FILE.toml", help="Your corrections to what sosie inspect shows."),

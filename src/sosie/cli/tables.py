@@ -18,7 +18,8 @@ from sosie.outputs import Output, check_outputs
 def synthesize(
     source: flags.Real,
     output: Annotated[
-        Path, Option("-o", "--output", metavar="OUT", help="The synthetic table to write.")
+        Path,
+        Option("-o", "--output", metavar="OUT", help="The table to write; for several, a folder."),
     ],
     k: Annotated[
         int | None,
@@ -33,14 +34,12 @@ def synthesize(
     delta: Annotated[
         float | None, Option(metavar="D", help="The delta of --epsilon.  [default: 1e-7]")
     ] = None,
-    person: Annotated[
-        str | None, Option(metavar="COLUMN", help="The column that holds each person's key.")
-    ] = None,
+    person: flags.Person = None,
     keep: flags.Keep = None,
     check: flags.Check = None,
     schema: flags.Schema = None,
     rows: Annotated[
-        int | None, Option(metavar="N", help="Rows to make.  [default: as many as IN]")
+        int | None, Option(metavar="N", help="People to make.  [default: as many as IN]")
     ] = None,
     pairs: Annotated[
         Path | None,
@@ -76,7 +75,7 @@ def synthesize(
     try:
         with progress_bar() as progress:
             result = sosie.synthesize_file(
-                source,
+                _one_or_all(source),
                 output,
                 k=k,
                 context=context,
@@ -115,6 +114,7 @@ def inspect(
         Path | None,
         Option("-o", "--output", metavar="FILE.toml", help="Write a schema, to edit for --schema."),
     ] = None,
+    person: flags.Person = None,
     schema: flags.Schema = None,
     json: flags.Json = None,
     seed: flags.Seed = None,
@@ -127,8 +127,8 @@ def inspect(
       sosie inspect patients.csv -o schema.toml
     """
 
-    check_outputs([output, json], [source, schema])
-    result = sosie.inspect(source, schema=schema, read=read, seed=seed)
+    check_outputs([output, json], [*source, schema])
+    result = sosie.inspect(_one_or_all(source), person=person, schema=schema, read=read, seed=seed)
     files = [Output(output, result.to_toml().encode())] if output else []
     finish(result, json, None, *files)
 
@@ -143,6 +143,7 @@ def audit(
     context: flags.For = Context.OPEN,
     keep: flags.Keep = None,
     check: flags.Check = None,
+    person: flags.Person = None,
     schema: flags.Schema = None,
     pairs: Annotated[
         Path | None, Option(metavar="FILE", help="Which real row each row came from, if known.")
@@ -155,6 +156,7 @@ def audit(
 ) -> None:
     """Attack a synthetic table from any tool. Exits 3 if it fails.
 
+    Linked tables are given as folders, with files of the same names.
     An audit reads the real rows, so the guarantee of --epsilon does not cover its report.
 
     \b
@@ -169,6 +171,7 @@ def audit(
                 original,
                 synthetic,
                 holdout=holdout,
+                person=person,
                 context=context,
                 keep=keep or (),
                 check=check or (),
@@ -194,6 +197,7 @@ def tune(
     method: flags.How = MethodName.AVATAR,
     keep: flags.Keep = None,
     check: flags.Check = None,
+    person: flags.Person = None,
     schema: flags.Schema = None,
     report: flags.Report = None,
     json: flags.Json = None,
@@ -207,10 +211,11 @@ def tune(
       sosie tune patients.csv --report tuning.html
     """
 
-    check_outputs([report, json], [source, schema])
+    check_outputs([report, json], [*source, schema])
     with progress_bar() as progress:
         result = sosie.tune(
-            source,
+            _one_or_all(source),
+            person=person,
             context=context,
             method=method,
             keep=keep or (),
@@ -265,3 +270,7 @@ def risk(
         )
     files = [Output(scores, result.scores.write_csv().encode(), private=True)] if scores else []
     finish(result, json, report, *files)
+
+
+def _one_or_all(files: list[Path]) -> Path | list[Path]:
+    return files[0] if len(files) == 1 else files

@@ -15,7 +15,10 @@ from sosie.release.engine import Engine, InMemory
 from sosie.release.job import Files, Job
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Role
+from sosie.table.columns.persons import PeopleRepeatError
 from sosie.table.files.write import PARQUET
+from sosie.table.linked.inputs import paths_in
+from sosie.table.linked.source import MOST_CELLS, check_size
 
 LARGE_CELLS = 6_000_000
 """From here on, blocks are quicker."""
@@ -38,6 +41,8 @@ def open_engine(
     job: Job, files: Files, options: BlockOptions, progress: Progress
 ) -> Iterator[Engine]:
     whole_number("block_cells", options.cells, 1_000)
+    if job.has_several_tables:
+        check_size(sum(map(count_cells, paths_in(job.table))))
     if not needs_blocks(job, files, options):
         yield InMemory(job.load(progress), progress)
         return
@@ -59,8 +64,18 @@ def open_engine(
         scratch_in(options.scratch) as scratch,
         connect(options.scheduler, scratch, progress) as workers,
     ):
-        scan = scan_table(settings, scratch, workers)
-        yield InBlocks(scan, files.table.suffix.lower(), scratch, workers)
+        try:
+            scan = scan_table(settings, scratch, workers)
+        except PeopleRepeatError as error:
+            if options != BlockOptions() or not 0 < count_cells(settings.path) <= MOST_CELLS:
+                raise InputError(
+                    f"{error} Histories are made in memory, of up to {MOST_CELLS:,} cells in one "
+                    "file, without --scheduler and --scratch."
+                ) from None
+        else:
+            yield InBlocks(scan, files.table.suffix.lower(), scratch, workers)
+            return
+    yield InMemory(job.load(progress), progress)
 
 
 def needs_blocks(job: Job, files: Files, options: BlockOptions) -> bool:
@@ -69,15 +84,24 @@ def needs_blocks(job: Job, files: Files, options: BlockOptions) -> bool:
     # The choice of engine shows, and would tell the exact size of the table.
     if not isinstance(job.table, str | os.PathLike) or not job.method_type.reads_rows:
         return False
+    if job.has_several_tables:
+        return False
     if (path := Path(job.table)).is_dir() or (cells := count_cells(path)) > MOST_CELLS_IN_MEMORY:
         return True
-    return cells > LARGE_CELLS and has_extra("cluster") and not _obstacle(job, files)
+    return (
+        cells > LARGE_CELLS
+        and not job.person
+        and has_extra("cluster")
+        and not _obstacle(job, files)
+    )
 
 
 def _obstacle(job: Job, files: Files) -> str | None:
     """Why blocks cannot do this job, with the way out."""
     if not job.method_type.reads_rows:
         return "With --epsilon, the real rows stay in one process. Drop --scheduler and --scratch."
+    if job.has_several_tables:
+        return "Linked tables are made in memory. Drop --scheduler and --scratch."
     if not isinstance(job.table, str | os.PathLike):
         return "Only files are read in blocks. Save the table as CSV or Parquet."
     if files.pairs or job.known is not None:

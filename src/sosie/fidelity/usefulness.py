@@ -12,9 +12,11 @@ from sosie.fidelity.effects import wrong_effects
 from sosie.fidelity.faults import Damage, Fault, Grade, listed, lower_k, worst
 from sosie.fidelity.kept import KeptModel, judge_model
 from sosie.fidelity.relations import broken_rules, broken_ties, changed_tables
+from sosie.fidelity.summaries import about_histories
 from sosie.rules import Rule
 from sosie.stats.formulas import Formula
 from sosie.table.columns.schema import Table
+from sosie.table.linked.profiles import Profiles
 
 LEAST_ROWS = 30
 PAIR_ROWS = (1_500, 15_000)
@@ -79,6 +81,8 @@ def judge_usefulness(
     real = real.in_terms_of(made)
     faults = column_faults(real, made, k)
     pairs, error = _pair_faults(real, made, faults, k, steers, rules)
+    if isinstance(real, Profiles):
+        faults, pairs = (about_histories(found, real, k) for found in (faults, pairs))
     if made.rows < min(LEAST_ROWS, real.rows):
         text = "The table has too few rows to be judged."
         faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, "Ask for more --rows."))

@@ -11,6 +11,7 @@ from sosie.release.job import Job
 from sosie.release.remedies import Outcome, helps, lacks_people, usefulness
 from sosie.report.next_step import NextStep, Words
 from sosie.report.wording import RECIPIENTS
+from sosie.table.linked.inputs import paths_in
 
 _FREE = "none in usefulness"
 _UNMEASURED = "not measured yet; that run gives the new table's usefulness"
@@ -26,11 +27,7 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
     chosen, higher, takes_k = outcome.chosen, outcome.higher, start[0] == "synthesize"
     if chosen.verdict is Verdict.PASS:
         return ()
-    settings = (
-        {"k": job.k, "method": job.method, "rows": job.rows, "person": job.person}
-        if takes_k
-        else {}
-    )
+    settings = {"k": job.k, "method": job.method, "rows": job.rows} if takes_k else {}
 
     def again(**changes: object) -> Words:
         return (*start, *_options(job, settings | changes))
@@ -49,12 +46,12 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
     if lacks_people(chosen.privacy):
         text = "Add people to the real table, since no setting can make up for so few."
         steps.append(NextStep(text, again(), _FREE))
-    elif chosen.privacy.columns:
-        text = f'Leave out {chosen.privacy.columns[0]!r}: give it role = "drop" in the schema file'
+    elif chosen.privacy.columns and (column := chosen.real.behind(chosen.privacy.columns[0])):
+        text = f'Leave out {column!r}: give it role = "drop" in the schema file'
         words = again()
         if not isinstance(job.schema, str | os.PathLike):
             text += f" that this command writes, then add --schema {_SCHEMA}"
-            words = ("inspect", named(job.table, "IN"), "-o", _SCHEMA, *_flags(_reading(job)))
+            words = ("inspect", *all_named(job.table, "IN"), "-o", _SCHEMA, *_flags(_reading(job)))
         if higher and not helps(higher, chosen):
             text += f". A higher k does not help, as the leak did not fall at {higher.k}"
         steps.append(NextStep(f"{text}.", words, "the table loses that column"))
@@ -77,7 +74,13 @@ def after_audit(
     attacks = {found.verdict for found in privacy.attacks.values() if found}
     if failed - {"identifiers", "row_order"} or Verdict.FAIL in attacks:
         text = "Make the table anew, with stronger settings in its own tool, or with sosie."
-        words = ("synthesize", real, "-o", "new-synthetic.csv", *_options(job, {}))
+        words = (
+            "synthesize",
+            real,
+            "-o",
+            "new-synthetic" + ".csv" * (not job.has_several_tables),
+            *_options(job, {}),
+        )
         steps.append(NextStep(text, words, _UNMEASURED))
     elif failed:
         ways = {"identifiers": "remove its identifiers", "row_order": "shuffle its rows"}
@@ -97,7 +100,15 @@ def price(job: Job, cheaper: Attempt, dearer: Attempt) -> str:
 
 
 def named(file: object, otherwise: str) -> Path | str:
-    return Path(file) if isinstance(file, str | os.PathLike) else otherwise
+    """A file or, for several, their folder."""
+    paths = paths_in(file)
+    if len(paths) > 1 and len({path.parent for path in paths}) == 1:
+        return paths[0].parent
+    return paths[0] if len(paths) == 1 else otherwise
+
+
+def all_named(files: object, otherwise: str) -> Words:
+    return tuple(paths_in(files)) or (otherwise,)
 
 
 def _narrower(
@@ -113,7 +124,13 @@ def _narrower(
 def _options(job: Job, changes: dict[str, object]) -> Words:
     """The user's options with these changes. The seed is never among them."""
     schema = None if job.schema is None else named(job.schema, _SCHEMA)
-    words = [*_flags({"context": job.recipients, "schema": schema} | changes | _reading(job))]
+    words = [
+        *_flags(
+            {"context": job.recipients, "schema": schema, "person": job.person}
+            | changes
+            | _reading(job)
+        )
+    ]
     for flag, formulas in (("--keep", job.keep), ("--check", job.check)):
         for formula in [formulas] if isinstance(formulas, str) else formulas:
             words += [flag, formula]

@@ -21,8 +21,9 @@ from sosie.errors import InputError
 from sosie.fidelity.faults import lower_k
 from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import measure_utility
+from sosie.notes import Note
 from sosie.options import Progress
-from sosie.outputs import Output
+from sosie.outputs import Output, as_one
 from sosie.release.advice import after_audit
 from sosie.release.inputs import (
     Aligned,
@@ -33,14 +34,17 @@ from sosie.release.inputs import (
     read_pairs,
 )
 from sosie.release.job import Job, file_name
+from sosie.release.linked_inputs import load_study_beside
 from sosie.release.result import AuditFailedError
 from sosie.report.audit import Audit, Control
 from sosie.report.codebook import Codebook
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Synthetic
-from sosie.table import ReadOptions, Source, Table, encode
-from sosie.table.columns.choices import read_choices
-from sosie.table.source import load_every_row, require_rows, with_invented
+from sosie.table import ReadOptions, Source, Table
+from sosie.table.linked.inputs import paths_in
+from sosie.table.linked.source import LinkedSource, load_any
+from sosie.table.linked.writing import as_files
+from sosie.table.source import require_rows
 
 OVERLAP_LEVEL = 1e-5
 Pairs = Sequence[int] | str | os.PathLike[str] | None
@@ -50,16 +54,15 @@ def audit_release(
     job: Job, synthetic: object, holdout: object, pairs: Pairs, progress: Progress
 ) -> Audit:
     """`job` names the original. The other tables are read in its terms."""
-    choices, rng = read_choices(job.schema), np.random.default_rng(job.seed)
+    choices, rng = job.choices, np.random.default_rng(job.seed)
     options = choices.applied_to(job.read or ReadOptions())
-    source, places = audited_rows(load_every_row(job.table, options, choices))
-    release = load_beside(source, source.table.columns, synthetic, "synthetic table", options)
-    made, controls, notes = release.table, None, source.notes
-    if holdout is not None:
-        controls, remarks = load_holdout(source, made.columns, holdout, options)
-        made, notes = made.in_terms_of(controls), notes + remarks
+    source, places = audited_rows(load_any(job.table, options, choices))
+    release, controls, notes = _beside(source, synthetic, holdout, options)
+    made = release.table.in_terms_of(controls) if controls else release.table
     real = source.table.in_terms_of(made)
     job.formulas(real)
+    if pairs is not None and isinstance(source, LinkedSource):
+        raise InputError("People have several rows here, so no rows are paired. Drop --pairs.")
     sources = _sources(pairs, places, made.rows)
     _check(real, controls)
     progress("Attacking", 0, 2)
@@ -80,16 +83,31 @@ def audit_release(
             source, Synthetic(made, sources), controls, usefulness, privacy, control, rng
         )
     csv = Path("release.csv")
-    if isinstance(synthetic, str | os.PathLike):
-        file = Output(csv, Path(synthetic))
-    else:
-        file = Output(csv, encode(*with_invented(made, source), csv))
+    files = [Output(path, path) for path in dict.fromkeys(paths_in(synthetic))]
+    file = as_one(csv, files or as_files(made, source, csv, ""))
     codebook = Codebook(source, made, made.rows, real.rows, name=file_name(synthetic))
     audit = replace(audit, notes=notes, sha256=file.sha256(), codebook=codebook, original=job.name)
     audit = replace(audit, next_steps=after_audit(job, synthetic, holdout, judged))
     if job.require_pass and job.withholds(audit.verdict):
         raise AuditFailedError(audit)
     return audit
+
+
+def _beside(
+    source: Source, synthetic: object, holdout: object, options: ReadOptions
+) -> tuple[Aligned, Table | None, tuple[Note, ...]]:
+    """The release and the controls in the original's terms, and the notes so far."""
+    role, controls, notes = "synthetic table", None, source.notes
+    if isinstance(source, LinkedSource):
+        release = load_study_beside(source, source.table, synthetic, role, options)
+        if holdout is not None:
+            controls = load_study_beside(source, release.table, holdout, "holdout", options).table
+        return release, controls, notes
+    release = load_beside(source, source.table.columns, synthetic, role, options)
+    if holdout is not None:
+        controls, remarks = load_holdout(source, release.table.columns, holdout, options)
+        notes += remarks
+    return release, controls, notes
 
 
 def describe(
@@ -132,8 +150,9 @@ def _concerns(source: Source, release: Aligned) -> list[Concern]:
     if release.unknown:
         # Their names are not shown: in a file without a header they would be somebody's values.
         text = (
-            "There are no real people to compare with in the columns that the original lacks or "
-            f"drops ({len(release.unknown)}). They were only searched for real identifiers."
+            "There are no real people to compare with in the columns that the original lacks, "
+            f"drops or has once for each person ({len(release.unknown)}). "
+            "They were only searched for real identifiers."
         )
         concerns.append(Concern(Verdict.UNCLEAR, text))
     if columns := labels_of_few(source, release.table):

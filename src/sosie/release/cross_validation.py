@@ -47,9 +47,9 @@ class CrossValidation:
         real = self.population.people
         # A table leaks more for being small, so halves would overstate the risk of a small one.
         # A large one is halved, which is quicker and errs on the safe side.
-        self._folds = folds = min(MAX_FOLDS, max(2, BUDGET // real.rows))
+        self._folds = folds = min(MAX_FOLDS, max(2, BUDGET // real.effort))
         trials = min(MAX_TRIALS, MAX_COLUMN_TRIALS // len(real.columns))
-        splits = max(1, min(trials // folds, round(BUDGET / (real.rows * (folds - 1)))))
+        splits = max(1, min(trials // folds, round(BUDGET / (real.effort * (folds - 1)))))
         deals = [deal(real.rows, folds, self.rng) for _ in range(splits)]
         self._groups = [hands != fold for hands in deals for fold in range(folds)]
         self._looks = [folds * n for n in (*(n for n in LOOKS if n < splits), splits)]

@@ -57,7 +57,9 @@ class InMemory:
 
     @property
     def most_rows(self) -> int:
-        return max(self.people, MAX_CELLS // max(len(self.source.table.columns), 10))
+        table = self.source.table
+        cells = max(len(table.columns), 10 * table.effort // max(table.rows, 1))
+        return max(self.people, MAX_CELLS // cells)
 
     def produce(
         self, method: Method, rows: int, audited: Synthetic | None, rng: np.random.Generator

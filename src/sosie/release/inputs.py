@@ -9,6 +9,7 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import Count
+from sosie.attacks.histories import rare_labels_in_rows
 from sosie.attacks.identifiers import LONG, real_identifiers, real_texts
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
@@ -25,6 +26,7 @@ from sosie.table.columns.persons import (
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.columns.typed import write_text
 from sosie.table.files.read import read_input
+from sosie.table.linked.profiles import Profiles
 from sosie.table.source import Source
 
 THIN = 20
@@ -50,16 +52,16 @@ def load_beside(
     original: Source, columns: tuple[Column, ...], other: object, role: str, options: ReadOptions
 ) -> Aligned:
     """`columns` are the original's, or those of a table already aligned with it."""
-    return _align(original, columns, _read(original, other, role, options), role)
+    return align(original, columns, read_like(original, other, role, options), role)
 
 
 def load_holdout(
     original: Source, columns: tuple[Column, ...], holdout: object, options: ReadOptions
 ) -> tuple[Table, tuple[Note, ...]]:
     """The holdout less its duplicates and the people of the original, with notes for the user."""
-    readings = _read(original, holdout, "holdout", options)
-    table = _align(original, columns, dict(readings), "holdout").table
-    keys = {name: r for name in original.persons if (r := _take(readings, name))}
+    readings = read_like(original, holdout, "holdout", options)
+    table = align(original, columns, dict(readings), "holdout").table
+    keys = {name: r for name in original.persons if (r := take_column(readings, name))}
     values = {name: without_fillers(r.column, r.values) for name, r in keys.items()}
     repeated = [name for name in values if count_repeats(values[name])]
     first = first_rows((values[name] for name in repeated), table.rows)
@@ -76,7 +78,9 @@ def load_holdout(
     return table.take(kept), tuple(notes)
 
 
-def _read(original: Source, other: object, role: str, options: ReadOptions) -> dict[str, Reading]:
+def read_like(
+    original: Source, other: object, role: str, options: ReadOptions
+) -> dict[str, Reading]:
     # Other tools write fractions where the original has whole numbers, and text for identifiers.
     kinds = {
         name: Kind.NUMBER if k is Kind.WHOLE else k
@@ -97,10 +101,10 @@ class _InAnyCase(dict[str, ColumnForm]):
         return alike[0] if len(alike) == 1 else super().get(name, default)
 
 
-def _align(
+def align(
     original: Source, columns: tuple[Column, ...], readings: dict[str, Reading], role: str
 ) -> Aligned:
-    found = [_take(readings, column.name) for column in columns]
+    found = [take_column(readings, column.name) for column in columns]
     if missing := [*{c.owner: c for c, r in zip(columns, found, strict=True) if r is None}]:
         raise InputError(f"The {role} lacks {_listed(missing)}. Give it the original's columns.")
     coded = [_recode(c, reading) for c, reading in zip(columns, found, strict=True) if reading]
@@ -111,7 +115,7 @@ def _align(
         )
     pairs = [pair for pair in coded if pair]
     identifiers = [r for r in original.left_out if r.column.name in original.identifiers]
-    named = [(_take(readings, real.column.name), real) for real in identifiers]
+    named = [(take_column(readings, real.column.name), real) for real in identifiers]
     unknown = {n: r for n, r in readings.items() if not (r.column.part_of or _counts_rows(r))}
     renamed = [(_telling(r, real), real) for r in unknown.values() for real in identifiers]
     return Aligned(
@@ -161,7 +165,7 @@ def _listed(names: list[str]) -> str:
     return f"column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:20]))}{more}"
 
 
-def _take(readings: dict[str, Reading], name: str) -> Reading | None:
+def take_column(readings: dict[str, Reading], name: str) -> Reading | None:
     """Remove and return the column of that name, or the only one that is it but for case."""
     alike = [n for n in readings if n.strip().casefold() == name.strip().casefold()]
     return readings.pop(alike[0] if len(alike) == 1 else name, None)
@@ -256,6 +260,8 @@ def audited_rows(whole: Source) -> tuple[Source, Ints]:
 
 def labels_of_few(original: Source, synthetic: Table) -> tuple[str, ...]:
     """The columns in which a released label has ten rows only because its people repeat."""
+    if isinstance(original.table, Profiles) and isinstance(synthetic, Profiles):
+        return tuple(rare_labels_in_rows(original.table.study, synthetic.study, FEW_PEOPLE))
     if not original.repeated:
         return ()
     person, size, found = original.first[original.positions], len(original.first), []

@@ -18,18 +18,23 @@ from sosie.options import (
     silent,
     whole_number,
 )
-from sosie.outputs import check_outputs
+from sosie.outputs import check_folder, check_outputs
 from sosie.release.counted import counted
-from sosie.rules import find_rules
+from sosie.rules import Rule, find_rules
 from sosie.stats.formulas import Formula, parse_formula
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.classic import Classic
+from sosie.synthesis.linked.method import Linked, LinkedTrees
+from sosie.synthesis.linked.row_rules import find_study_rules
 from sosie.synthesis.method import Method
 from sosie.synthesis.private.budget import DEFAULT_DELTA, Budget
 from sosie.synthesis.private.method import Private, learn
-from sosie.table import ReadOptions, Source, Table, check_writable, load
+from sosie.table import ReadOptions, Source, Table, check_writable
 from sosie.table.columns.choices import Choices, SchemaInput, read_choices
+from sosie.table.linked.inputs import are_several, paths_in, several_tables
+from sosie.table.linked.profiles import Profiles, with_counts
+from sosie.table.linked.source import load_people
 from sosie.table.source import require_rows
 from sosie.uniqueness.known import Names
 
@@ -82,6 +87,8 @@ class Job:
                 "--epsilon has a method of its own, in which noise takes the place of k. "
                 "Drop --method and -k, or drop --epsilon."
             )
+        if self.has_several_tables:
+            raise InputError("--epsilon takes one table. Give the table of people, or drop it.")
         given = {
             "--keep": self.keep,
             "--check": self.check,
@@ -118,8 +125,12 @@ class Job:
     @property
     def inputs(self) -> list[Path | None]:
         """The files that no output may replace."""
-        given = (self.table, self.schema)
-        return [Path(file).resolve() for file in given if isinstance(file, str | os.PathLike)]
+        schema = [Path(self.schema)] if isinstance(self.schema, str | os.PathLike) else []
+        return [file.resolve() for file in (*paths_in(self.table), *schema)]
+
+    @property
+    def has_several_tables(self) -> bool:
+        return are_several(self.table, self.read)
 
     @property
     def name(self) -> str | None:
@@ -134,11 +145,11 @@ class Job:
         if budget := self.budget:
             model = learn(self.table, options, choices, budget, self.seed, progress)
             return counted(model, choices, self.seed)
-        return load(self.table, options, choices)
+        return load_people(self.table, options, choices)
 
     def formulas(self, real: Table) -> tuple[Formula, ...]:
         """The analyses to keep. Any to keep or check that the real table cannot fit is refused."""
-        keep = _parsed(self.keep, real)
+        keep = _kept(self.keep, real)
         for formula in (*keep, *_parsed(self.check, real)):
             fit_safely(formula, real)
         return keep
@@ -151,12 +162,23 @@ class Job:
             made,
             k=method.k if method else None,
             steers=method.steers if method else True,
-            rules=()
-            if keeps_rules
-            else find_rules(real, read_choices(self.schema).rules, self.seed),
+            rules=() if keeps_rules else self._rules(real)[0],
             keep=_parsed(self.keep, real),
             check=_parsed(self.check, real),
         )
+
+    def _rules(self, real: Table) -> list[tuple[Rule, ...]]:
+        """Those of the people, then of each level of their rows."""
+        if isinstance(real, Profiles):
+            return find_study_rules(real.study, self.choices.rules, self.seed)
+        return [find_rules(real, self.choices.rules, self.seed)]
+
+    def _linked_method(self, real: Profiles, k: int) -> Method:
+        if not self.method_type.is_guarded:
+            raise InputError(f"The {self.method} method needs one row per person. Drop --method.")
+        kind = LinkedTrees if self.method_type is Trees else Linked
+        rules, *row_rules = self._rules(real)
+        return kind(k, self.formulas(real), rules, row_rules=tuple(row_rules))
 
     def first_method(self, source: Source) -> Method:
         """The method with the settings that are tried first on these people."""
@@ -166,8 +188,10 @@ class Job:
         k = self.k or min(DEFAULT_K, max(FEW_PEOPLE, real.rows // 4))
         if k > real.rows:
             raise InputError(
-                f"k is {k}, but the table has {real.rows} rows. Choose 2 to {real.rows}."
+                f"k is {k}, but the table has {real.rows} {real.unit}. Choose 2 to {real.rows}."
             )
+        if isinstance(real, Profiles):
+            return self._linked_method(real, min(int(k), real.rows - 1))
         rules = find_rules(real, source.schema.rules, self.seed) if kind.keeps_rules else ()
         outlined = source.schema.rules != ()
         return kind(min(int(k), real.rows - 1), self.formulas(real), rules, outlined=outlined)
@@ -175,7 +199,18 @@ class Job:
 
 def file_name(table: object) -> str | None:
     """Without its folders, which a report should not give away."""
-    return Path(table).name if isinstance(table, str | os.PathLike) else None
+    return ", ".join(path.name for path in paths_in(table)) or None
+
+
+def _kept(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
+    if not isinstance(real, Profiles):
+        return _parsed(texts, real)
+    try:
+        return _parsed(texts, with_counts(real.study, 0))
+    except InputError as error:
+        raise InputError(
+            f"--keep takes only columns that are the same in all of a person's rows. {error}"
+        ) from None
 
 
 def _parsed(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
@@ -194,8 +229,14 @@ class Files:
     codebook: Path | None = None
 
     def check(self, job: Job) -> None:
-        check_outputs([self.table, self.report, self.json, self.pairs, self.codebook], job.inputs)
-        check_writable(self.table, job.rows or 0)
+        pages = [self.report, self.json, self.pairs, self.codebook]
+        if given := several_tables(job.table, job.read or ReadOptions()):
+            check_folder(self.table, [each.file_name for each in given.values()], job.inputs)
+            inside = [self.table / each.file_name for each in given.values()]
+            check_outputs([*inside * self.table.is_dir(), *pages], job.inputs)
+        else:
+            check_outputs([self.table, *pages], job.inputs)
+            check_writable(self.table, job.rows or 0)
         if self.pairs and not job.method_type.pairs_rows:
             kind = job.method_type
             way = "use another --method" if kind.reads_rows else "drop --epsilon"

@@ -12,7 +12,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Progress, read_population
 from sosie.outputs import write_outputs
-from sosie.release.advice import after_synthesis, named, price
+from sosie.release.advice import after_synthesis, all_named, price
 from sosie.release.attempts import Recipe, Workshop
 from sosie.release.auditing import describe
 from sosie.release.engine import Engine
@@ -26,6 +26,7 @@ from sosie.report.rules import kept_note
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method
 from sosie.table import check_writable
+from sosie.table.linked.source import LinkedSource
 from sosie.uniqueness.study import assumptions, real_rows_exposure
 
 
@@ -36,10 +37,16 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
     """
     source, rows = engine.source, int(job.rows or engine.people)
     if rows > engine.most_rows:
-        raise InputError(f"{rows:,} rows are too many. Ask for at most {engine.most_rows:,}.")
+        raise InputError(
+            f"{rows:,} {source.table.unit} are too many. Ask for at most {engine.most_rows:,}."
+        )
     if not job.method_type.reads_rows:
         return guaranteed_release(job, engine, rows)
     notes, risk = source.notes, None
+    if job.known is not None and isinstance(source, LinkedSource):
+        raise InputError(
+            "The risk of the real rows needs one row per person. Drop --known and --population."
+        )
     if job.known is not None:
         risk = real_rows_exposure(source, job.known, read_population(job.population), job.seed)
         notes += tuple(
@@ -47,7 +54,7 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
         )
     progress("Finding rules", 0, 1)
     recipe = Recipe(job.first_method(source))
-    notes += _first_notes(job, recipe.method, engine.people)
+    notes += _first_notes(job, recipe.method, f"{engine.people} {source.table.unit}")
     if recipe.method.rules:
         notes += (kept_note(recipe.method.rules, source.table),)
     for_table, for_audit = np.random.default_rng(job.seed).spawn(2)
@@ -68,7 +75,7 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
             audit = replace(audit, next_steps=steps)
             notes += _remedy_notes(job, outcome)
         method = recipe.method
-        settings = {"method": method.name, "k": method.k, "rows": rows}
+        settings = {"method": method.name, "k": method.k, source.table.unit: rows}
         if audit and audited:
             audit = replace(audit, settings=settings, real_rows_risk=risk, original=job.name)
             if job.withholds(audit.verdict):
@@ -86,7 +93,10 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
 
 def write_release(job: Job, engine: Engine, files: Files, progress: Progress) -> Release:
     """Write every file or, if the table is withheld, the report and the figures that say why."""
-    check_writable(files.table, job.rows or engine.people)
+    if files.pairs and isinstance(engine.source, LinkedSource):
+        raise InputError("People have several rows here, so no rows are paired. Drop --pairs.")
+    if not job.has_several_tables:
+        check_writable(files.table, job.rows or engine.people)
     try:
         return make_release(job, engine, progress, _synthesize(job, files.table)).written_to(files)
     except AuditFailedError as failure:
@@ -95,7 +105,7 @@ def write_release(job: Job, engine: Engine, files: Files, progress: Progress) ->
 
 
 def _synthesize(job: Job, output: Path | str) -> Words:
-    return "synthesize", named(job.table, "IN"), "-o", output
+    return "synthesize", *all_named(job.table, "IN"), "-o", output
 
 
 def _said_of_sample(privacy: Privacy, engine: Engine) -> Privacy:
@@ -108,10 +118,10 @@ def _said_of_sample(privacy: Privacy, engine: Engine) -> Privacy:
     return replace(privacy, reasons=(*privacy.reasons, said))
 
 
-def _first_notes(job: Job, first: Method, people: int) -> tuple[Note, ...]:
+def _first_notes(job: Job, first: Method, size: str) -> tuple[Note, ...]:
     notes = []
     if first.k < DEFAULT_K and job.k is None:
-        text = f"Lowered k from {DEFAULT_K} to {first.k}: the table has {people} rows."
+        text = f"Lowered k from {DEFAULT_K} to {first.k}: the table has {size}."
         notes.append(Note("k_lowered", text))
     return tuple(notes)
 

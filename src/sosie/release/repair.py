@@ -47,12 +47,14 @@ class Draw:
         links = link(as_records(self.real, spare.table), rng)
         safe = np.delete(np.arange(spare.table.rows), links.row[links.lead >= bar])
         rows, chosen = _most_alike(self.real, made.table, rows, spare.table.take(safe))
-        values, sources = made.table.values.copy(), made.sources
-        values[:, rows] = spare.table.values[:, safe[chosen]]
+        places, sources = np.arange(made.table.rows), made.sources
+        places[rows] = made.table.rows + safe[chosen]
         if sources is not None and spare.sources is not None:
             sources = sources.copy()
             sources[rows] = spare.sources[safe[chosen]]
-        return replace(made, table=Table(made.table.columns, values), sources=sources)
+        return replace(
+            made, table=made.table.followed_by(spare.table).take(places), sources=sources
+        )
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,14 @@ from sosie.attacks.findings import Verdict
 from sosie.errors import InputError, WithheldError
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
-from sosie.outputs import Output, check_outputs, write_outputs
+from sosie.outputs import (
+    Output,
+    as_one,
+    check_folder,
+    check_outputs,
+    write_in_folder,
+    write_outputs,
+)
 from sosie.release.engine import Product
 from sosie.release.inputs import encode_pairs
 from sosie.release.job import Files, Job
@@ -23,8 +30,9 @@ from sosie.report.usefulness import usefulness_figures
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method
 from sosie.synthesis.private.guarantee import Guarantee
-from sosie.table import SYNTHETIC, Source, encode, to_frame
-from sosie.table.source import with_invented
+from sosie.table import Source
+from sosie.table.linked.source import LinkedSource
+from sosie.table.linked.writing import as_files, as_frames
 from sosie.uniqueness.assessment import Exposure
 
 
@@ -56,17 +64,21 @@ class Release(Result):
 
     @cached_property
     def table(self) -> Any:
-        """The synthetic rows, in the kind of table that was given (polars for a path)."""
+        """The synthetic rows, in the kind of table that was given (polars for a path).
+
+        Several tables come as a dict.
+        """
         if isinstance(self.product.rows, Path):
             raise InputError("A table made in blocks is not held in memory. Read its file.")
-        return to_frame(*with_invented(self.product.rows, self._source))
+        return as_frames(self.product.rows, self._source)
 
     @cached_property
     def audit(self) -> Audit | None:
         """Its SHA-256 is that of the file that was written, or else of the table as CSV."""
         if self._audit is None:
             return None
-        sha256 = self._audit.sha256 or self._as_file(Path("release.csv")).sha256()
+        path = Path("release.csv")
+        sha256 = self._audit.sha256 or as_one(path, self._as_files(path)).sha256()
         return replace(self._audit, notes=self.notes, sha256=sha256, codebook=self._codebook)
 
     @cached_property
@@ -97,24 +109,33 @@ class Release(Result):
         report: str | os.PathLike[str] | None = None,
         codebook: str | os.PathLike[str] | None = None,
     ) -> None:
-        """Write the table, in the format that the suffix names, and the pages on that file."""
+        """Write the table, in the format that the suffix names, and the pages on that file.
+
+        For several tables, `path` is a folder.
+        """
         if isinstance(self.product.rows, Path):
             raise InputError("A table made in blocks is already written. Copy its file.")
         report_file, codebook_file = (Path(page) if page else None for page in (report, codebook))
         files = Files(Path(path), report_file, codebook=codebook_file)
-        check_outputs([files.table, files.report, files.codebook], self._inputs)
+        if names := self._file_names:
+            check_folder(files.table, names, self._inputs)
+        check_outputs([None if names else files.table, files.report, files.codebook], self._inputs)
         self.written_to(files)
 
     def written_to(self, files: Files) -> "Release":
         """Write all the files or none. Returns the release as its report describes it."""
-        table = self._as_file(files.table)
+        tables = self._as_files(files.table)
+        table = as_one(files.table, tables)
         release = replace(self.stored_as(table), _has_codebook=bool(files.codebook))
-        outputs = [table, *release.documents(files.json, files.report)]
+        outputs = [*tables, *release.documents(files.json, files.report)]
         if files.codebook:
             outputs.append(Output(files.codebook, release._codebook_page().encode()))
         if files.pairs and self.pairs is not None:
             outputs.append(Output(files.pairs, encode_pairs(self.pairs), private=True))
-        write_outputs(outputs)
+        if self._file_names:
+            write_in_folder(files.table, outputs)
+        else:
+            write_outputs(outputs)
         return release
 
     def stored_as(self, file: Output) -> "Release":
@@ -152,8 +173,16 @@ class Release(Result):
     def _codebook_page(self) -> str:
         return self._codebook.to_html(self.usefulness, self._audit.privacy if self._audit else None)
 
-    def _as_file(self, path: Path) -> Output:
+    @property
+    def _file_names(self) -> list[str]:
+        """Of the tables, if they are several."""
+        source = self._source
+        return (
+            [g.file_name for g in source.given.values()] if isinstance(source, LinkedSource) else []
+        )
+
+    def _as_files(self, path: Path) -> list[Output]:
         rows = self.product.rows
-        if isinstance(rows, Path):
-            return Output(path, rows)
-        return Output(path, encode(*with_invented(rows, self._source), path, SYNTHETIC))
+        return (
+            [Output(path, rows)] if isinstance(rows, Path) else as_files(rows, self._source, path)
+        )

@@ -19,6 +19,7 @@ from sosie.report.risk import exposure_figures, headline
 from sosie.report.usefulness import usefulness_figures, usefulness_summary
 from sosie.report.wording import SEARCHES
 from sosie.table import Source, Table
+from sosie.table.linked.profiles import Profiles
 from sosie.uniqueness.assessment import Exposure
 
 Control = Literal["holdout", "rehearsal", "none"]
@@ -118,9 +119,10 @@ class Audit(Result):
         made = self._synthetic
         real = self._source.table.in_terms_of(made)
         # Row counts are shown rounded, by the report itself.
-        settings = {name: value for name, value in self.settings.items() if name != "rows"}
+        settings = {name: value for name, value in self.settings.items() if name != real.unit}
         provenance = {
             "version": __version__,
+            "unit": real.unit,
             "real_rows": real.rows,
             "synthetic_rows": made.rows,
             "settings": settings | {"context": self.privacy.context},
@@ -133,8 +135,18 @@ class Audit(Result):
             # The generator only picks samples; fixed, the same audit always gives the same page.
             chart_data=make_chart_data(real, made, np.random.default_rng(0)),
             provenance=provenance,
+            histories=_histories(real, made),
             exposure=self.real_rows_risk,
         )
+
+
+def _histories(real: Table, made: Table) -> dict[str, Any] | None:
+    if not (isinstance(real, Profiles) and isinstance(made, Profiles)):
+        return None
+    from sosie.fidelity.courses import trace_courses
+
+    counts = [f"rows in {level.name}" for level in real.study.levels[1:]]
+    return {"counts": counts, "courses": trace_courses(real, made)}
 
 
 def privacy_figures(privacy: Privacy) -> dict[str, Any]:
@@ -160,7 +172,10 @@ def release_summary(
     usefulness: Usefulness | None,
     risk: Exposure | None,
 ) -> str:
-    made = "Made {rows:,} synthetic rows (method {method}, k = {k}).".format(**settings)
+    unit = "rows" if "rows" in settings else "people"
+    made = f"Made {settings[unit]:,} synthetic {unit} " + "(method {method}, k = {k}).".format(
+        **settings
+    )
     text = f"{made}\n{audit.summary()}" if audit else f"{made} Not audited."
     if usefulness and not audit:
         text += f"\n{usefulness_summary(usefulness)}"

@@ -1,7 +1,9 @@
 """The page that goes with a synthetic table to its recipient."""
 
 import datetime
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from sosie.attacks.findings import Privacy
 from sosie.fidelity.cells import unticked
@@ -10,6 +12,9 @@ from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
 from sosie.rules import Rule
 from sosie.table import Source, Table
+from sosie.table.linked.profiles import Profiles
+from sosie.table.linked.source import LinkedSource
+from sosie.table.linked.study import one_row_per_person
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -36,7 +41,20 @@ class Codebook:
 
     @property
     def columns(self) -> tuple[Contents, ...]:
-        return list_contents(self.source.table, self.sample, self.source.form)
+        source, made = self.source, self.sample
+        if not (isinstance(source, LinkedSource) and isinstance(made, Profiles)):
+            return list_contents(source.table, made, source.form)
+        # Of one row for each person, so that every floor counts people.
+        found, rng = [], np.random.default_rng(0)
+        for member in source.members:
+            real, own = (
+                member.table(study).take(one_row_per_person(study.above(member.level), rng))
+                for study in (source.table.study, made.study)
+            )
+            prefix = f"{member.name}: " if source.given else ""
+            listed = list_contents(real, own, member.source.form) if own.rows else ()
+            found += [replace(column, name=prefix + column.name) for column in listed]
+        return tuple(found)
 
     @property
     def forced(self) -> list[Rule]:

@@ -4,7 +4,7 @@ import datetime
 import html
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.result import Result
 from sosie.report.rules import in_sentences
 from sosie.rules import Rule
-from sosie.table.columns.choices import VERSION, Choice, Role
+from sosie.table.columns.choices import VERSION, Choice, Choices, Role
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.schema import Kind
@@ -44,6 +44,8 @@ _LEGEND = """\
 # parts:  false to keep cells whole, and to read words among numbers or dates as missing values
 # role:   "keep", "drop", "invent" for made-up identifiers, or "survey weight"
 # person: true if rows that share a value are one person, false if they are not
+# time:   true if it orders a person's rows, false if it does not
+# end:    true if no row of the person is later than it, false if some may be
 # weight: from 0.01 to 100, how much the column counts in choosing neighbours (1 if absent)
 """
 _DATE_CODES = {"Y": "YYYY", "y": "YY", "m": "MM", "B": "Month", "d": "DD", "a": "Day", "A": "Day"}
@@ -68,12 +70,16 @@ class Description:
     cells: str
     parts: tuple[str, ...]
     whole: bool
+    table: str | None = None
+    time: bool = False
+    end: bool = False
 
     @property
     def remark(self) -> str:
         parts = f"other parts: {', '.join(self.parts)}" if self.parts else ""
+        said = [self.reason, self.cells, parts, "people repeat" * self.repeats]
         return "; ".join(
-            filter(None, [self.reason, self.cells, parts, "people repeat" * self.repeats])
+            filter(None, [*said, "the time" * self.time, "the end of follow-up" * self.end])
         )
 
 
@@ -122,15 +128,23 @@ def _cells(form: ColumnForm) -> str:
     return f"written {shown}" + ", around midnight" * bool(form.spelling.first_hour)
 
 
-def schema_text(
-    columns: Sequence[Description], rules: Sequence[Rule], declared: Mapping[str, Choice]
-) -> str:
+def schema_text(columns: Sequence[Description], rules: Sequence[Rule], choices: Choices) -> str:
     lines = [f"    {_quoted(rule.text)},  # {printable(rule.meaning)}\n" for rule in rules]
-    entries = (_entry(column, declared.get(column.name, Choice())) for column in columns)
-    return "".join([_INTRODUCTION, *lines, _LEGEND, *entries])
+    entries = []
+    for name in dict.fromkeys(column.name for column in columns):
+        # An entry holds for the column of that name in every table, so they must agree.
+        alike = [column for column in columns if column.name == name]
+        declared = choices.columns.get(name, Choice())
+        if all(_keys(column, declared) == _keys(alike[0], declared) for column in alike):
+            entries.append(_entry(alike[0], declared))
+    said = {
+        name: {k: v for k, v in asdict(own).items() if v} for name, own in choices.tables.items()
+    }
+    more = f"\n{tomli_w.dumps({'tables': said})}" if said else ""
+    return "".join([_INTRODUCTION, *lines, _LEGEND, *entries, more])
 
 
-def _entry(column: Description, declared: Choice) -> str:
+def _keys(column: Description, declared: Choice) -> dict[str, object]:
     keys: dict[str, object] = {"kind": str(column.kind), "role": str(column.role)}
     if column.whole:
         keys["parts"] = False
@@ -144,6 +158,11 @@ def _entry(column: Description, declared: Choice) -> str:
         fitting = [Kind.DATE] if isinstance(bound, datetime.date) else [Kind.NUMBER, Kind.WHOLE]
         if column.kind not in fitting:
             del keys["kind"]
+    return keys | {name: True for name in ("time", "end") if getattr(column, name)}
+
+
+def _entry(column: Description, declared: Choice) -> str:
+    keys = _keys(column, declared)
     comment = "; ".join(filter(None, [f"Missing values: {column.gaps}", column.remark]))
     return f"\n# {printable(comment)}.\n{tomli_w.dumps({'columns': {column.name: keys}})}"
 
@@ -163,21 +182,21 @@ def _gaps(values: Floats) -> str:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Inspection(Result):
-    """How sosie understands a table. `refused` is true if its people repeat too much to go on."""
+    """How sosie understands a table. `refused` is true if people repeat and no column is kept."""
 
     columns: tuple[Description, ...]
     rules: tuple[Rule, ...]
     refused: bool
     notes: tuple[Note, ...]
-    _input: Path | None
-    _declared: Mapping[str, Choice]
+    _inputs: tuple[Path, ...]
+    _choices: Choices
 
     def to_toml(self) -> str:
         """The file that `--schema` takes back."""
-        return schema_text(self.columns, self.rules, self._declared)
+        return schema_text(self.columns, self.rules, self._choices)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        check_outputs([Path(path)], [self._input])
+        check_outputs([Path(path)], self._inputs)
         write_outputs([Output(Path(path), self.to_toml().encode())])
 
     def to_dict(self) -> dict[str, Any]:
@@ -193,7 +212,14 @@ class Inspection(Result):
     def summary(self) -> str:
         rows = [["column", "kind", "role", "missing", ""]]
         rows += [
-            [printable(c.name), c.kind, c.role, c.gaps, printable(c.remark)] for c in self.columns
+            [
+                printable(f"{c.table}: {c.name}" if c.table else c.name),
+                c.kind,
+                c.role,
+                c.gaps,
+                printable(c.remark),
+            ]
+            for c in self.columns
         ]
         lines = aligned(rows)
         lines += ["", "Rules:" if self.rules else "No rules."]
@@ -201,8 +227,7 @@ class Inspection(Result):
         lines += [note for note in self.notes if note.code in FAULTS and not note.column]
         if self.refused:
             lines.append(
-                "People repeat too much to synthesize. Give one row per person or, if rows that "
-                "agree in the marked columns are different people, set person = false for those "
-                "columns in the schema."
+                "People repeat, and every column is left out. If rows that agree in the marked "
+                "columns are different people, set person = false for those columns in the schema."
             )
         return "\n".join(lines)

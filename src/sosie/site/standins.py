@@ -17,7 +17,7 @@ from sosie.report.result import Result
 from sosie.site.analysis import person_keys
 from sosie.site.refusals import check_name
 from sosie.site.service import Site
-from sosie.table import ReadOptions, Source, Table, encode
+from sosie.table import ReadOptions, Source, Table, encode, load
 from sosie.table.columns.choices import SchemaInput
 
 
@@ -51,7 +51,7 @@ def add_table(
 ) -> Added:
     check_name(name, "table")
     job = Job(table, schema, read, context=context)
-    source = job.load()
+    source = load(table, read or ReadOptions(), job.choices)
     real = requestable(source.table, source)
     job = replace(job, rows=standin_rows(real.rows))
     command = "site", "add", "SITE", name, named(table, "IN")

@@ -86,7 +86,7 @@ def _line_up_labels(bins: Ints, used: int, sums: Lanes, axis: Floats, keys: Floa
 
 @compiled(fastmath=True, error_model="numpy")
 def _best_cut(
-    bins: Ints, used: int, sums: Lanes, left: Lanes, size: int, min_leaf: int
+    bins: Ints, used: int, sums: Lanes, left: Lanes, size: int, min_left: int, min_right: int
 ) -> tuple[float, int, float]:
     """The fall in squared error, the bins on the left and the people in them."""
     best, best_bins, best_count = 0.0, 0, 0.0
@@ -95,11 +95,11 @@ def _best_cut(
     for i in range(used - 1):
         _add_lanes(left, 0, sums, bins[i])
         count, squares = float(left[0, 0]), np.float32(0)
-        if size - count < min_leaf:
+        if size - count < min_right:
             break
         for lane in range(1, LANES):
             squares += left[0, lane] * left[0, lane]
-        if count >= min_leaf and squares * size > best * count * (size - count):
+        if count >= min_left and squares * size > best * count * (size - count):
             best = float(squares) * size / (count * (size - count))
             best_bins, best_count = i + 1, count
     return best, best_bins, best_count
@@ -148,6 +148,31 @@ def _used_bins(
     return used
 
 
+@compiled()
+def _least_rows(
+    rows: Ints, slots: NDArray[np.uint32], person: Ints, bins: Ints, sums: Lanes, people: int
+) -> Ints:
+    """The rows that a cut of these bins must leave on its left and right, for so many people."""
+    used, least = len(bins), np.zeros(2, np.int64)
+    places, reached = np.empty(len(sums), np.int64), np.zeros((2, used), np.int64)
+    for i in range(used):
+        places[bins[i]] = i
+    low, high = used, 0
+    for i in range(len(rows)):
+        low, high = min(low, places[slots[rows[i]]]), max(high, places[slots[rows[i]]])
+        if i + 1 == len(rows) or person[rows[i + 1]] != person[rows[i]]:
+            reached[0, low] += 1
+            reached[1, used - 1 - high] += 1
+            low, high = used, 0
+    for side in range(2):
+        found = 0
+        for i in range(used):
+            if found < people:
+                found += reached[side, i]
+                least[side] += int(sums[bins[used - 1 - i if side else i], 0])
+    return least
+
+
 @compiled(fastmath=True, error_model="numpy")
 def grow(
     codes: Codes,
@@ -158,8 +183,12 @@ def grow(
     dims: int,
     min_leaf: int,
     wary: bool,
+    person: Ints,
 ) -> tuple[Ints, Ints, Ints]:
-    """The nodes, the labels that they list, and the people in leaf order."""
+    """The nodes, the labels that they list, and the people in leaf order.
+
+    Unless it is empty, `person` says whose each row is, ascending, and `min_leaf` counts those.
+    """
     people, count = len(target), len(features)
     offsets, slots = np.zeros(count + 1, np.int64), np.empty((people, count), np.uint32)
     for f in range(count):
@@ -195,10 +224,13 @@ def grow(
             if used > 1 and variance > 1e-12:
                 if is_nominal:
                     _line_up_labels(bins, used, sums, axis, keys)
-                gain, at, on_left = _best_cut(bins, used, sums, left, size, min_leaf)
+                gain, at, on_left = _best_cut(bins, used, sums, left, size, min_leaf, min_leaf)
                 # What the best cut of this feature would gain on pure noise. Without this
                 # handicap, features with many values win by chance and the tree learns people.
                 luck = 1 + (0.64 * (used - 2) if is_nominal else 0.8 * np.log(used - 1))
+                if len(person) and at > 0 and gain - luck * variance > best:
+                    least = _least_rows(rows, slots[:, f], person, bins[:used], sums, min_leaf)
+                    gain, at, on_left = _best_cut(bins, used, sums, left, size, least[0], least[1])
                 gain -= luck * variance
                 if at > 0 and gain > best:
                     best, chosen = gain, features[f]

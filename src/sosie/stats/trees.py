@@ -57,11 +57,18 @@ def bin_features(columns: Sequence[Floats], nominal: Sequence[bool]) -> Features
 
 
 def fit_tree(
-    features: Features, use: Iterable[int], target: Floats, min_leaf: int, *, wary: bool = True
+    features: Features,
+    use: Iterable[int],
+    target: Floats,
+    min_leaf: int,
+    *,
+    wary: bool = True,
+    person: Ints | None = None,
 ) -> Tree:
     """Predict `target`, up to seven rows of dimensions, from the features in `use`.
 
-    A `wary` tree stops where a split gains no more than luck would.
+    A `wary` tree stops where a split gains no more than luck would. Where people have several
+    rows, `person` says whose each is, ascending, and a leaf holds `min_leaf` different people.
     """
     lanes = np.zeros((target.shape[1], LANES), np.float32)
     lanes[:, 1 : 1 + len(target)] = target.T
@@ -74,6 +81,7 @@ def fit_tree(
         len(target),
         min_leaf,
         wary,
+        np.empty(0, np.int64) if person is None else person,
     )
     return Tree(*parts, features.nominal)
 

@@ -41,7 +41,7 @@ def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) ->
                 if name in numbers:
                     numbers[name] = merge_levels([Levels(on_grid, levels.counts)])
         floors = draw_floors(shared, len(held) + 1, k)
-        columns[j], said = _pool_rare(columns[j], values[j], held, floors, rng)
+        columns[j], said = pool_rare(columns[j], values[j], held, floors, rng)
         notes += said
     return Guarded(Table(tuple(columns), values), replace(totals, numbers=numbers), tuple(notes))
 
@@ -65,26 +65,35 @@ def common_grid(column: Column, levels: Levels, floor: int) -> Column:
     return column
 
 
-def _pool_rare(
-    column: Column, cells: Floats, held: Ints, floors: Ints, rng: np.random.Generator
+def pool_rare(
+    column: Column,
+    cells: Floats,
+    held: Ints,
+    floors: Ints,
+    rng: np.random.Generator,
+    person: Ints | None = None,
 ) -> tuple[Column, list[Note]]:
     """Change `cells` so that no label, nor being missing or known, is rarer than its floor.
 
     Rare labels become one pooled label, which has the last floor. Where that is still too rare,
-    its holders are given the value of somebody else, drawn at random.
+    its holders are given the value of somebody else, drawn at random. Where people have several
+    rows, `person` says whose each is.
     """
     is_rare, name, notes = held < floors[:-1], column.owner, []
     hidden, missing = is_rare[slots(column, cells)], np.isnan(cells)
     rare = int(held[:-1][is_rare[:-1]].sum())
+    if person is not None:
+        rare = len(np.unique(person[hidden & ~missing]))
+    unit = "rows" if person is None else "people"
     if column.is_label and rare >= floors[-1]:
         column = replace(column, labels=tuple(dict.fromkeys((*column.labels, POOLED))))
         cells[hidden & ~missing] = column.labels.index(POOLED)
         hidden &= missing
         rows = f"about {round(rare, -1):,}" if rare >= FEW_PEOPLE else "a few"
-        text = f"Pooled labels too rare to show in {name!r} as {POOLED}: {rows} rows."
+        text = f"Pooled labels too rare to show in {name!r} as {POOLED}: {rows} {unit}."
         notes.append(Note("pooled", text, name))
     elif rare:
-        text = f"Replaced values too rare to show in {name!r}: a few rows."
+        text = f"Replaced values too rare to show in {name!r}: a few {unit}."
         notes.append(Note("replaced", text, name))
     if is_rare[-1] and held[-1]:
         notes.append(Note("filled", f"Filled in the few missing values of {name!r}.", name))

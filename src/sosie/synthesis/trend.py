@@ -43,7 +43,7 @@ def fit_trends(terms: Terms, codes: Codes, use: Sequence[int], target: Floats) -
     threshold = 2 + min(40 * candidates / len(terms.people), 2 * np.log1p(candidates))
     trends = []
     for links, squares in zip(sample @ terms.design.T, (sample**2).sum(axis=1), strict=True):
-        chosen = _select(terms.gram, links, squares, allowed, len(terms.people), threshold)
+        chosen = select_terms(terms.gram, links, squares, allowed, len(terms.people), threshold)
         if len(set(terms.owners[chosen])) < 2:
             continue
         slopes = np.linalg.solve(terms.gram[np.ix_(chosen, chosen)], links[chosen])
@@ -70,7 +70,7 @@ def _total(features: Ints, effects: Floats, codes: Codes) -> Floats:
 
 
 @compiled()
-def _select(
+def select_terms(
     gram: Floats, links: Floats, squares: float, allowed: Bools, people: int, threshold: float
 ) -> Ints:
     """Forward selection, by a Cholesky factor grown one term at a time."""

@@ -107,6 +107,15 @@ def assign_roles(given: Input, choices: Choices, *, search: bool = True) -> Sour
     return _assemble(given, choices, signs, persons)
 
 
+def assign_roles_by(given: Input, choices: Choices, keys: Iterable[str], person: Ints) -> Source:
+    """For one of several linked tables, whose `keys` have shown each row's person."""
+    check_part_names(given.readings)
+    signs = {r.column.name: s for r in given.readings if (s := find_sign(r.column, r.values))}
+    linking = dict.fromkeys(keys, replace(BY_VALUES, reason="it links the tables"))
+    persons = Persons(dict.fromkeys(linking, person.astype(np.float64)), (), None)
+    return _assemble(given, choices, signs | linking, persons)
+
+
 def one_row_each(whole: Source) -> Source:
     if not whole.repeated:
         return whole
@@ -131,7 +140,7 @@ def repeats_note(names: Iterable[str], dropped: int) -> Note:
 def require_rows(table: Table, role: str = "table") -> None:
     if table.rows < MIN_ROWS:
         raise InputError(
-            f"The {role} has {table.rows} rows, which is too few. Give at least {MIN_ROWS}."
+            f"The {role} has {table.rows} {table.unit}, which is too few. Give at least {MIN_ROWS}."
         )
 
 
@@ -201,19 +210,26 @@ def _notes(name: str, role: Role, sign: Sign | None) -> list[Note]:
     return []
 
 
-def with_invented(made: Table, source: Source) -> tuple[Table, Form]:
-    """The table to hand over, and its form. Synthetic rows are numbered in their own order."""
-    form = source.form
-    real = [r.column for r in source.left_out if source.roles[r.column.name] is Role.INVENT]
+def with_invented(
+    made: Table, source: Source, keys: Mapping[str, Ints] | None = None
+) -> tuple[Table, Form]:
+    """The table to hand over, and its form. Synthetic rows are numbered in their own order.
+
+    `keys` has each row's number, from 0, in the columns whose values several rows share.
+    """
+    form, keys = source.form, keys or {}
+    asked = {name for name, role in source.roles.items() if role is Role.INVENT} | keys.keys()
+    real = [r.column for r in source.left_out if r.column.name in asked]
     if not real:
         return made, form
     columns = {c.name: (c, values) for c, values in zip(made.columns, made.values, strict=True)}
     forms, types = dict(form.columns), dict(form.origin.columns)
-    numbers = pl.int_range(1, made.rows + 1, eager=True).cast(pl.String).str.zfill(6)
     for column in real:
+        own = keys.get(column.name, np.arange(made.rows))
+        numbers = pl.int_range(1, own.max(initial=0) + 2, eager=True).cast(pl.String).str.zfill(6)
         labels = tuple((_unused_prefix(column) + numbers).to_list())
         invented = Column(column.name, Kind.LABEL, labels=labels)
-        columns[column.name] = invented, np.arange(made.rows, dtype=np.float64)
+        columns[column.name] = invented, own.astype(np.float64)
         forms[column.name] = ColumnForm(pl.String())
         if column.name in types:
             # The real column's type may list its categories, which are the real identifiers.

@@ -43,6 +43,18 @@ class Choice:
     labels: tuple[str, ...] | None = None
     min: Bound | None = None
     max: Bound | None = None
+    time: bool | None = None
+    end: bool | None = None
+
+
+@dataclass(frozen=True)
+class TableChoice:
+    """About one of several tables. Its `link` columns hold the `key` of its `parent`."""
+
+    parent: str | None = None
+    link: tuple[str, ...] = ()
+    key: tuple[str, ...] = ()
+    public: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,7 @@ class Choices:
     rules: tuple[str, ...] | None = None
     person: str | None = None
     """The column that `--person` names."""
+    tables: Mapping[str, TableChoice] = field(default_factory=dict)
 
     def with_person(self, name: str | None) -> "Choices":
         if name is None:

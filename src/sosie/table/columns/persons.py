@@ -22,6 +22,10 @@ BY_VALUES = Sign("a code whose rows look like one person's", Points.SURELY)
 SHARED = Sign("a number that several people share, in a set or as a line of a family", Points.NEVER)
 
 
+class PeopleRepeatError(InputError):
+    """People have several rows, in a job that needs one for each."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Persons:
     """`keys` holds the values, less fillers, of each column in which a value is one person.
@@ -103,7 +107,7 @@ def refuse_many_repeats(first: Ints, names: Sequence[str], role: str = "table") 
 
 
 def people_repeat(names: Sequence[str], role: str = "table") -> InputError:
-    return InputError(
+    return PeopleRepeatError(
         f"People repeat in the {role}, by {' and '.join(map(repr, names))}: a tenth of the "
         "rows or more are not a person's first, so one person could stand behind a value "
         f"alone. {way_out(names)}"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import ClassVar
 
 import numpy as np
 
@@ -94,6 +95,8 @@ class Table:
 
     columns: tuple[Column, ...]
     values: Floats = field(repr=False)
+    unit: ClassVar[str] = "rows"
+    """What the user calls its rows."""
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or len(self.values) != len(self.columns):
@@ -106,6 +109,18 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    @property
+    def effort(self) -> int:
+        """As how many rows it counts, where work is rationed."""
+        return self.rows
+
+    def behind(self, name: str) -> str | None:
+        """The user's column that a finding on this one is about, if there is one."""
+        return name
+
+    def followed_by(self, other: "Table") -> "Table":
+        return Table(self.columns, np.hstack([self.values, other.values]))
 
     def take(self, rows: Ints | Bools) -> "Table":
         return Table(self.columns, np.ascontiguousarray(self.values[:, rows]))

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, FiniteFloat
 
-from sosie.table.columns.choices import KINDS, VERSION, WEIGHTS, Choice, Choices, Role
+from sosie.table.columns.choices import KINDS, VERSION, WEIGHTS, Choice, Choices, Role, TableChoice
 from sosie.table.columns.schema import Kind
 from sosie.validation import Shape, check_version, key_error, one_of
 
@@ -16,6 +16,14 @@ _BOUND = "a number, or a date without quotes such as 2020-01-31"
 class _SchemaKeys(Shape):
     rules: list[str] | None = Field(None, description='a list of texts, such as ["a <= b"]')
     columns: Mapping[Any, Any] = Field({}, description="a [columns.NAME] table for each column")
+    tables: Mapping[Any, Any] = Field({}, description="a [tables.NAME] table for each table")
+
+
+class _TableKeys(Shape):
+    parent: str | None = Field(None, description="the name of another table")
+    link: str | list[str] = Field([], description="the name of a column, or a list of names")
+    key: str | list[str] = Field([], description="the name of a column, or a list of names")
+    public: bool = Field(False, description="true or false")
 
 
 class _ColumnKeys(Shape):
@@ -23,6 +31,8 @@ class _ColumnKeys(Shape):
     role: Annotated[str | None, one_of(Role)] = None
     parts: bool | None = Field(None, description="true or false")
     person: bool | None = Field(None, description="true or false")
+    time: bool | None = Field(None, description="true or false")
+    end: bool | None = Field(None, description="true or false")
     weight: float = Field(
         1.0, ge=WEIGHTS[0], le=WEIGHTS[1], description="a number from {} to {}".format(*WEIGHTS)
     )
@@ -45,9 +55,30 @@ def check_schema(content: Mapping[str, Any]) -> Choices:
         _check_bounds(keys, kind, where)
         labels = None if keys.labels is None else tuple(map(_label, keys.labels))
         columns[str(name)] = Choice(
-            kind, role, keys.person, keys.weight, keys.parts, labels, keys.min, keys.max
+            kind,
+            role,
+            keys.person,
+            keys.weight,
+            keys.parts,
+            labels,
+            keys.min,
+            keys.max,
+            keys.time,
+            keys.end,
         )
-    return Choices(columns, None if top.rules is None else tuple(top.rules))
+    tables = {str(name): _table(str(name), entry) for name, entry in top.tables.items()}
+    return Choices(columns, None if top.rules is None else tuple(top.rules), tables=tables)
+
+
+def _table(name: str, entry: Any) -> TableChoice:
+    where = f"Table {name!r} in the schema"
+    keys = _TableKeys.read(entry, where)
+    link, key = ((n,) if isinstance(n, str) else tuple(n) for n in (keys.link, keys.key))
+    if bool(keys.parent) != bool(link):
+        raise key_error(where, "link", "and parent go together. Give both, or neither.")
+    if key and len(key) != len(link):
+        raise key_error(where, "key", "must name as many columns as link does. Correct it.")
+    return TableChoice(keys.parent, link, key, keys.public)
 
 
 def _label(value: str | float) -> str:

@@ -72,10 +72,13 @@ def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], 
     return [readings[name] for name in sheet.names], notes + sheet.notes
 
 
-def open_sheet(
-    content: bytes, wanted: str | None, *, raw: bool = False
-) -> tuple[_Grid, list[Note]]:
-    """With `raw`, a formula that was never computed is read as it was saved, and not refused."""
+def sheet_names(content: bytes) -> list[str]:
+    """Of the visible sheets that hold anything."""
+    return [grid.name for grid in _grids(content, None, raw=True)[0]]
+
+
+def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid], int]:
+    """The sheets that may be meant, and how many hidden ones were passed over."""
     import python_calamine as calamine
 
     try:
@@ -105,9 +108,20 @@ def open_sheet(
         ) from None
     if not grids:
         raise InputError("The sheet is empty. Give a table with a header and rows.")
+    return grids, hidden
+
+
+def open_sheet(
+    content: bytes, wanted: str | None, *, raw: bool = False
+) -> tuple[_Grid, list[Note]]:
+    """With `raw`, a formula that was never computed is read as it was saved, and not refused."""
+    grids, hidden = _grids(content, wanted, raw=raw)
     if len(grids) > 1:
         listed = _listed([grid.name for grid in grids])
-        raise InputError(f"The workbook has several sheets ({listed}). Choose one with --sheet.")
+        raise InputError(
+            f"The workbook has several sheets ({listed}). Choose one with --sheet or, to "
+            "synthesize them as linked tables, give --sheet '*'."
+        )
     note = Note("hidden_sheets", f"Read the sheet {grids[0].name!r}, not the hidden ones.")
     return grids[0], [note] if hidden else []
 

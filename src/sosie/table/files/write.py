@@ -24,13 +24,13 @@ from sosie.table.files.workbook_write import encode_xlsx
 PARQUET = (".parquet", ".pq")
 SYNTHETIC = "Synthetic data made by sosie, not records of real people."
 _PACKAGES = {".sav": SPSS, ".dta": STATA}
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".rds", *PARQUET, *_PACKAGES)
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".rds", *PARQUET, *_PACKAGES)
 
 
 def check_writable(path: Path, rows: int = 0) -> None:
     """Refuse a name of no known format, and a format that cannot hold so many rows."""
     suffix = path.suffix.lower()
-    if suffix not in _SUFFIXES:
+    if suffix not in SUFFIXES:
         raise InputError(
             f"Cannot write the format of {str(path)!r}. "
             "End the name with .csv, .xlsx, .parquet, .rds, .sav or .dta."

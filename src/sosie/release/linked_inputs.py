@@ -1,0 +1,86 @@
+"""Read another study in the terms of an original one, for an audit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sosie.attacks.counts import Count
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError
+from sosie.release.inputs import Aligned, align, read_like, take_column
+from sosie.table import ReadOptions, Table
+from sosie.table.linked.inputs import Given, several_tables
+from sosie.table.linked.layout import Member, differs, filled, in_codes_of, skeleton
+from sosie.table.linked.links import Keys
+from sosie.table.linked.profiles import Profiles, make_profiles
+from sosie.table.linked.source import LinkedSource
+from sosie.table.linked.study import Study
+
+
+def load_study_beside(
+    original: LinkedSource, like: Table, other: object, role: str, options: ReadOptions
+) -> Aligned:
+    """`like` is the original's table, or one already aligned with it.
+
+    A column that varies where the original's does not is among the `unknown` ones, since the
+    attacks see only each person's first value of it.
+    """
+    assert isinstance(like, Profiles)
+    given = _tables(original, other, role, options)
+    keys, tables, unknown, rare_texts = {}, [], list[str](), 0
+    identifiers: list[Count] = []
+    for member in original.members:
+        own = given[member.name]
+        where = f"{role}'s {own.title}" if original.given else role
+        readings = read_like(member.source, own.table, where, own.options)
+        named = {name: take_column(dict(readings), name) for name in _key_columns(member)}
+        if lacking := [name for name, reading in named.items() if reading is None]:
+            raise InputError(f"The {where} lacks {lacking[0]!r}. Give it the original's columns.")
+        found = [replace(r, column=replace(r.column, name=n)) for n, r in named.items() if r]
+        keys[member.name] = Keys(f"the {where}", found or list(readings.values()))
+        # Keys that count from one are the release's own, however often each is repeated.
+        readings |= {
+            r.column.name: replace(r, values=np.unique(r.values))
+            for name, r in named.items()
+            if r and name in member.keys
+        }
+        aligned = align(member.source, member.table(like.study).columns, readings, where)
+        tables.append(aligned.table)
+        unknown += aligned.unknown
+        identifiers += aligned.identifiers
+        rare_texts += aligned.rare_texts
+    study = filled(original.members, skeleton(original.members, keys, None), tables)
+    for member, table in zip(original.members, tables, strict=True):
+        seen = member.table(study)
+        for j, column in enumerate(table.columns):
+            values = in_codes_of(seen.columns[j], column, table.values[j])
+            if differs(values, seen.values[j]).sum() >= FEW_PEOPLE:
+                unknown.append(column.name)
+    levels = zip(study.levels, like.study.levels, strict=True)
+    study = Study(tuple(replace(real, table=own.table, owner=own.owner) for own, real in levels))
+    made = make_profiles(study.in_order(), like.measures)
+    return Aligned(made, tuple(unknown), tuple(identifiers), rare_texts)
+
+
+def _key_columns(member: Member) -> list[str]:
+    groups = (*member.groups, *(link.columns for link in member.links))
+    return list(dict.fromkeys([*member.keys, *(name for names in groups for name in names)]))
+
+
+def _tables(
+    original: LinkedSource, other: object, role: str, options: ReadOptions
+) -> dict[str, Given]:
+    given = several_tables(other, options)
+    if not original.given and not given:
+        return {original.members[0].name: Given.of(other, options, role)}
+    for member in original.members:
+        if member.name not in given:
+            raise InputError(
+                f"The {role} lacks the table {member.name!r}. Give it as the original is given: "
+                "one file, or a folder with files of the same names."
+            )
+    if extra := given.keys() - original.given.keys():
+        raise InputError(
+            f"The {role} has a table {min(extra)!r}, which the original lacks. Take it out."
+        )
+    return given

@@ -1,0 +1,208 @@
+"""Draw one value of each new row: a number from a donor's residual, or a label from its leaf."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.stats.levels import count_values, level_of
+from sosie.synthesis.linked.guards import Veil
+from sosie.synthesis.linked.leaves import (
+    Additive,
+    Inputs,
+    Leaves,
+    Singles,
+    fit_additive,
+    fit_leaves,
+)
+from sosie.synthesis.linked.signals import Signal
+from sosie.synthesis.targets import tree_target
+from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.linked.study import once_per_person
+
+MOST_CLASSES = 32
+SPIKE = 0.05
+STICKY = 0.2
+EXPECTED = 5
+"""What so many rows would be expected to have, and next to none has, is ruled out."""
+STAY, RETURN, NEW, MISSING = range(4)
+
+
+class Past(NamedTuple):
+    """What a row's draw knows besides its features: the column's last known value, a bit for each
+    class that it has had, and whether the row is the last of its history."""
+
+    last: Floats
+    seen: Ints
+    is_final: Bools
+
+    def part(self, rows: Ints) -> "Past":
+        return Past(self.last[rows], self.seen[rows], self.is_final[rows])
+
+
+@dataclass(frozen=True, repr=False)
+class Numbers:
+    """A row gets its own prediction plus its donor's residual, unless the donor's value is
+    `taken` as it is; and it keeps its last value if the donor `stayed`."""
+
+    additive: Additive
+    leaves: Leaves
+    signal: Signal
+    veil: Veil
+    values: Floats
+    residuals: Floats
+    taken: Bools
+    stayed: Bools
+
+    def draw(
+        self, features: Singles, past: Past, phases: Floats, rng: np.random.Generator
+    ) -> Floats:
+        predicted = self.additive(features)
+        leaves = self.leaves.find(features, predicted)
+        donors = self.leaves.donors(leaves, self.leaves.turns(leaves, phases, rng)[0])
+        moved = self.signal.value_at(predicted[0] + self.residuals[donors])
+        drawn = self.veil(np.where(self.taken[donors], self.values[donors], moved), rng)
+        return np.where(self.stayed[donors] & ~np.isnan(past.last), past.last, drawn)
+
+
+def fit_numbers(
+    inputs: Inputs, values: Floats, past: Past, signal: Signal, veil: Veil, k: int, *, as_is: bool
+) -> Numbers:
+    """With `as_is`, as for the waits between rows, every donor's value is taken as it is."""
+    missing, scores = np.isnan(values), signal(values)[0].astype(np.float64)
+    spikes = [values == spike for spike in _spikes(values)]
+    taken = np.any([missing, *spikes], axis=0)
+    stayed = (values == past.last) & ~taken
+    stayed &= not as_is and stayed.sum() > STICKY * np.sum(~taken & ~np.isnan(past.last))
+    free = ~missing if as_is else ~taken & ~stayed
+    additive = fit_additive(inputs, scores[None], free, k)
+    predicted = additive(inputs.features)
+    residuals = np.where(missing, 0, scores - predicted[0])
+    spread = max(float(residuals[free].std()) if free.any() else 0, 1e-6)
+    size = np.abs(residuals) / spread
+    targets = [residuals / spread * free, (size - size[free].sum() / max(free.sum(), 1)) * free]
+    if as_is:
+        targets = [scores / spread]
+    targets += [2.0 * flag for flag in (missing, stayed, *spikes) if flag.any()]
+    order = (
+        np.where(taken | as_is, np.nan_to_num(scores + 100), residuals - 100 * stayed)
+        + 50 * missing
+    )
+    leaves = fit_leaves(inputs, predicted, np.array(targets), order, k)
+    return Numbers(additive, leaves, signal, veil, values, residuals, taken | as_is, stayed)
+
+
+def _spikes(values: Floats) -> Floats:
+    """Up to three values, such as 0 or 40 hours, that are far commoner than those beside them."""
+    levels, counts = count_values(values)
+    beside = np.pad(counts, 1)
+    is_spike = (counts >= SPIKE * counts.sum()) & (counts >= 1.5 * (beside[2:] + beside[:-2]))
+    return levels[is_spike][np.argsort(-counts[is_spike], kind="stable")[:3]]
+
+
+@dataclass(frozen=True, repr=False)
+class Classes:
+    """A row gets its leaf's shares, shifted by how its prediction differs from the leaf's.
+
+    It makes its donor's kind of move, if there are `moves`. `follows[a, b]` says whether class b
+    may follow a, the last row being for no class yet. `stands[1, b]` says whether b may be
+    in a history's last row, and `stands[0, b]` whether before it.
+    """
+
+    additive: Additive
+    leaves: Leaves
+    classes: Floats
+    shares: Floats
+    centres: Floats
+    gains: Floats
+    moves: Ints | None
+    follows: Bools
+    stands: Bools
+
+    def draw(
+        self, features: Singles, past: Past, phases: Floats, rng: np.random.Generator
+    ) -> Floats:
+        predicted = self.additive(features)
+        leaves = self.leaves.find(features, predicted)
+        turns = self.leaves.turns(leaves, phases, rng)
+        shift = self.gains[:, leaves] * (predicted - self.centres[:, leaves])
+        own = self.shares[:, leaves]
+        # What the leaf lacks is drawn only if nothing else is allowed.
+        chances = (
+            np.maximum(own + shift, own / 20) + 1e-5 * self.shares.mean(axis=1)[:, None] + 1e-12
+        )
+        last = np.where(np.isnan(past.last), -1, level_of(self.classes, past.last))
+        allowed = self.follows[last].T & self.stands[past.is_final.astype(np.int64)].T
+        chances *= np.where(allowed, 1, 1e-30)
+        if self.moves is not None:
+            move = self.moves[self.leaves.donors(leaves, turns[1])]
+            every = np.arange(len(self.classes))[:, None]
+            chances *= np.where(_moves(self.classes, every, past) == move, 1, 1e-10)
+        reach = np.cumsum(chances, axis=0)
+        return self.classes[(reach[:-1] < turns[0] * reach[-1]).sum(axis=0)]
+
+
+@dataclass(frozen=True, repr=False)
+class ManyLabels:
+    """A row gets its donor's label or, if the donor `stayed`, keeps its own."""
+
+    leaves: Leaves
+    values: Floats
+    stayed: Bools
+
+    def draw(
+        self, features: Singles, past: Past, phases: Floats, rng: np.random.Generator
+    ) -> Floats:
+        leaves = self.leaves.find(features, np.empty((0, features.shape[1])))
+        donors = self.leaves.donors(leaves, self.leaves.turns(leaves, phases, rng)[0])
+        return np.where(self.stayed[donors] & ~np.isnan(past.last), past.last, self.values[donors])
+
+
+def fit_classes(
+    inputs: Inputs, values: Floats, past: Past, classes: Floats, k: int, rng: np.random.Generator
+) -> Classes | ManyLabels:
+    """`classes` are the values that the column has in any row, as from `np.unique`."""
+    own, stayed = level_of(classes, values), values == past.last
+    as_labels = Table((Column("", Kind.LABEL),), own[None].astype(float))
+    targets = tree_target(as_labels, 0, rng)
+    if len(classes) > MOST_CLASSES:
+        targets = np.vstack([targets, stayed])
+        return ManyLabels(fit_leaves(inputs, targets[:0], targets, own, k), values, stayed)
+    flags = (own == np.arange(len(classes))[:, None]).astype(float)
+    additive = fit_additive(inputs, flags, np.ones(len(own), bool), k)
+    predicted, moves = additive(inputs.features), None
+    if np.count_nonzero(~np.isnan(classes)) > 2 and not np.isnan(past.last).all():
+        moves = _moves(classes, own, past)
+        targets = np.vstack([targets[:5], moves == STAY, moves == RETURN])
+    leaves = fit_leaves(inputs, predicted, targets, own if moves is None else moves, k)
+    shares = leaves.means(flags)
+    # As on the scale of odds: a shift counts for less where the leaf is nearly sure.
+    doubt = shares * (1 - shares)
+    usual = doubt[:, leaves.leaf].mean(axis=1, keepdims=True)
+    gains = np.minimum(doubt / np.maximum(usual, 1e-9), 1.5)
+    last = np.where(np.isnan(past.last), -1, level_of(classes, past.last)) % (len(classes) + 1)
+    follows = _allowed(last, len(classes) + 1, own, len(classes), inputs.person)
+    stands = _allowed(past.is_final.astype(np.int64), 2, own, len(classes), inputs.person)
+    return Classes(
+        additive, leaves, classes, shares, leaves.means(predicted), gains, moves, follows, stands
+    )
+
+
+def _moves(classes: Floats, own: Ints, past: Past) -> Ints:
+    moves = np.where(classes[own] == past.last, STAY, np.where(past.seen >> own & 1, RETURN, NEW))
+    return np.where(np.isnan(classes[own]), MISSING, moves)
+
+
+def _allowed(state: Ints, states: int, own: Ints, classes: int, person: Ints) -> Bools:
+    """For each state, the classes that are not ruled out. A few people's slips allow nothing."""
+    cells, size = state * classes + own, states * classes
+    rows = np.bincount(cells, minlength=size).reshape(states, classes)
+    people = np.bincount(once_per_person(cells + 0.0, person)[0].astype(np.int64), minlength=size)
+    people = people.reshape(states, classes)
+    expected = rows.sum(axis=1, keepdims=True) * rows.sum(axis=0) / len(own)
+    return np.asarray((expected < EXPECTED) | (people >= np.minimum(expected / 20, FEW_PEOPLE)))
+
+
+Draws = Numbers | Classes | ManyLabels

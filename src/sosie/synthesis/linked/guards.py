@@ -1,0 +1,124 @@
+"""The flat method's guards, with people counted in the place of rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE, draw_floors
+from sosie.disclosure.outliers import clip_outliers
+from sosie.notes import Note
+from sosie.stats.levels import count_values
+from sosie.stats.parallel import compiled
+from sosie.synthesis.curve import Curve, fit_curve
+from sosie.synthesis.guards import common_grid, pool_rare
+from sosie.synthesis.totals import slots
+from sosie.table.columns.precision import coarser_grids
+from sosie.table.columns.schema import Column, Table
+from sosie.table.linked.study import Study, count_people, once_per_person
+
+
+def trim(study: Study, k: int) -> tuple[Study, list[Note]]:
+    """Without the rows that have no time, and with no history longer than the third-longest.
+
+    First rows, and later ones, must each be those of k people.
+    """
+    notes = []
+    for i in range(1, len(study.levels)):
+        level = study.levels[i]
+        if level.clock and (lost := np.isnan(level.table.values[level.clock.time])).any():
+            name = level.table.columns[level.clock.time].name
+            notes.append(Note("left_out", f"Left out the rows in which {name!r} is missing.", name))
+            study = study.take(~lost, i)
+        position, longest = study.levels[i].position, np.zeros(study.people)
+        np.maximum.at(longest, study.above(i), position + 1)
+        if np.count_nonzero(longest > 1) >= k:
+            most = clip_outliers(longest[longest > 1]).max()
+        else:
+            most = int(np.count_nonzero(longest) >= k)
+        if longest.max() > most:
+            text = f"Cut the few longest histories in {level.name!r}."
+            if most < 2:
+                what = "several rows" if most else "a row"
+                text = (
+                    f"Fewer than {k} people have {what} in {level.name!r}, so nobody gets {what}."
+                )
+            notes.append(Note("shortened", text))
+            study = study.take(position < most, i)
+    return study, notes
+
+
+def guard_rows(
+    table: Table, person: Ints, k: int, rng: np.random.Generator
+) -> tuple[Table, list[Note]]:
+    """Without the labels, and the missing values, that too few people have."""
+    columns, values, notes = list(table.columns), table.values.copy(), []
+    for j, column in enumerate(table.columns):
+        size = (len(column.labels) if column.is_label else 1) + 1
+        pairs = once_per_person(slots(column, values[j]).astype(float), person)[0]
+        held = np.bincount(pairs.astype(np.int64), minlength=size)
+        floors = draw_floors(rng, size + 1, k)
+        columns[j], said = pool_rare(column, values[j], held, floors, rng, person)
+        notes += said
+    return Table(tuple(columns), values), notes
+
+
+@dataclass(frozen=True, repr=False)
+class Veil:
+    """What stands in for a real row's number. `entries` are the values that the curve rests on."""
+
+    curve: Curve
+    entries: Floats
+
+    def __call__(self, values: Floats, rng: np.random.Generator) -> Floats:
+        if not len(self.entries):
+            return np.full(len(values), np.nan)
+        nearest = np.searchsorted((self.entries[1:] + self.entries[:-1]) / 2, values)
+        nearest = np.searchsorted(self.entries, self.entries[nearest])
+        return np.where(np.isnan(values), np.nan, self.curve.read(nearest, rng))
+
+
+def fit_veil(
+    column: Column, values: Floats, person: Ints, k: int, rng: np.random.Generator
+) -> Veil:
+    """A value stays if enough people hold it, and each average on the curve is of k people."""
+    floor = int(draw_floors(rng, 1, k)[0])
+    if count_people(person, ~np.isnan(values)) < floor:
+        return Veil(fit_curve(column, np.array([np.nan]), k, rng), np.empty(0))
+    column = common_grid(column, count_values(_finest(column, values, person)), floor)
+    entries, holders = once_per_person(column.snap(values), person)
+    _, level, people = np.unique(entries, return_inverse=True, return_counts=True)
+    kept = people[level] >= ENOUGH_PEOPLE
+    rare = np.flatnonzero(~kept)
+    # The upper half is thinned from the top first, so that both tails keep each person's extreme.
+    upper = rare[len(rare) // 2 :][::-1]
+    rare = np.r_[rare[: len(rare) // 2], upper[_far_apart(holders[upper], k)][::-1]]
+    kept[rare[_far_apart(holders[rare], k)]] = True
+    return Veil(fit_curve(column, entries[kept], k, rng), entries[kept])
+
+
+def _finest(column: Column, values: Floats, person: Ints) -> Floats:
+    """For each person, the value that needs the finest grid."""
+    known = ~np.isnan(values)
+    levels, level = np.unique(values[known], return_inverse=True)
+    misses = np.zeros(len(levels))
+    for grid in coarser_grids(column):
+        misses += grid.snap(levels) != levels
+    order = np.argsort(-misses[level], kind="stable")
+    return values[known][order[np.unique(person[known][order], return_index=True)[1]]]
+
+
+@compiled()
+def _far_apart(person: Ints, k: int) -> Bools:
+    """Which entries to keep, so that any k in a row are of k different people."""
+    kept, count = np.zeros(len(person), np.bool_), 0
+    latest = np.full(person.max() + 1 if len(person) else 0, -k)
+    for i in range(len(person)):
+        if count - latest[person[i]] >= k:
+            kept[i], latest[person[i]] = True, count
+            count += 1
+    return kept
+
+
+def with_table(study: Study, i: int, table: Table) -> Study:
+    return study.with_level(i, replace(study.levels[i], table=table))

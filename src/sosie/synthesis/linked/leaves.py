@@ -1,0 +1,160 @@
+"""Predict a column of a history, and find for each new row a leaf of k real people and a donor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.tree_kernels import FEATURE, LEAF, Codes
+from sosie.stats.trees import Features, Tree, fit_tree
+from sosie.synthesis.trend import select_terms
+
+BINS = 64
+PENALTY = 12
+"""The ridge's, in multiples of k."""
+MOST_SHARE = 2
+"""Nobody gives more than so many k-ths of a leaf's donors."""
+_TURNS = np.array([[(5**0.5 - 1) / 2], [2**0.5 - 1]])
+
+Singles = NDArray[np.float32]
+
+
+@dataclass(frozen=True, repr=False)
+class Inputs:
+    """The features of real rows, and whose each row is.
+
+    Of those in `use`, the `coded` ones are labels, and the `sparse` ones count only if they are
+    plainly needed.
+    """
+
+    features: Singles
+    person: Ints
+    use: Bools
+    coded: Bools
+    sparse: Bools
+
+
+@dataclass(frozen=True, repr=False)
+class Additive:
+    slopes: Singles
+    intercepts: Floats
+
+    def __call__(self, features: Singles) -> Floats:
+        return np.asarray(self.slopes @ features + self.intercepts[:, None])
+
+
+def fit_additive(inputs: Inputs, targets: Floats, rows: Bools, k: int) -> Additive:
+    """Clear effects are taken in full, by forward selection; a ridge then fits what is left."""
+    slopes = np.zeros((len(targets), len(inputs.features)))
+    if not rows.any():
+        return Additive(slopes.astype(np.float32), np.zeros(len(targets)))
+    use, count = np.flatnonzero(inputs.use & ~inputs.coded), int(rows.sum())
+    design, means = inputs.features[np.ix_(use, rows)], targets[:, rows].mean(axis=1)
+    varies = np.ptp(design, axis=1) > 1e-6
+    use, design = use[varies], design[varies].astype(np.float64)
+    centres, spreads = design.mean(axis=1), design.std(axis=1)
+    if len(use) and np.count_nonzero(np.bincount(inputs.person[rows])) >= k:
+        design -= centres[:, None]
+        design /= spreads[:, None]
+        centred, gram = targets[:, rows] - means[:, None], design @ design.T
+        links, fitted = centred @ design.T, np.zeros((len(targets), len(use)))
+        allowed, bar = np.ones(len(use), bool), 2 * np.log1p(len(use))
+        for own, link, target in zip(fitted, links, centred, strict=True):
+            chosen = select_terms(gram, link, float(target @ target), allowed, count, bar)
+            own[chosen] = np.linalg.solve(gram[np.ix_(chosen, chosen)], link[chosen])
+        dense = np.flatnonzero(~inputs.sparse[use])
+        ridged = gram[np.ix_(dense, dense)] + PENALTY * k * np.eye(len(dense))
+        fitted[:, dense] += np.linalg.solve(ridged, (links - fitted @ gram)[:, dense].T).T
+        slopes[:, use] = fitted / spreads
+    return Additive(slopes.astype(np.float32), means - slopes[:, use] @ centres)
+
+
+@dataclass(frozen=True, repr=False)
+class Leaves:
+    """A tree on the features and the additive predictions, with the real rows of its leaves.
+
+    `rows` lists those leaf by leaf. `leaf` and `weights`, which sum to 1 in a leaf, go with it.
+    """
+
+    tree: Tree
+    split_on: Ints
+    lows: Floats
+    scales: Floats
+    tops: Floats
+    numbers: Ints
+    rows: Ints
+    leaf: Ints
+    weights: Floats
+    reach: Floats
+
+    @property
+    def count(self) -> int:
+        return int(self.leaf[-1]) + 1
+
+    def find(self, features: Singles, predicted: Floats) -> Ints:
+        on = self.split_on
+        own = np.vstack(
+            [features[on[on < len(features)]], predicted[on[on >= len(features)] - len(features)]]
+        )
+        codes = np.empty((len(self.lows), features.shape[1]), np.uint16)
+        codes[on] = _bins(own, self.lows[on], self.scales[on], self.tops[on])
+        return self.numbers[self.tree.leaves(codes)]
+
+    def means(self, values: Floats) -> Floats:
+        """Of each row of `values`, in each leaf."""
+        return np.array([np.bincount(self.leaf, self.weights * row[self.rows]) for row in values])
+
+    def turns(self, leaves: Ints, phases: Floats, rng: np.random.Generator) -> Floats:
+        """Two uniform numbers for each row, spread evenly within its leaf from call to call."""
+        order = np.argsort(leaves + rng.random(len(leaves)))
+        rank = np.empty(len(leaves))
+        rank[order] = np.arange(len(leaves)) - np.searchsorted(leaves[order], leaves[order])
+        turns = (phases[:, leaves] + _TURNS * rank) % 1
+        phases += _TURNS * np.bincount(leaves, minlength=self.count)
+        return np.asarray(turns)
+
+    def donors(self, leaves: Ints, turns: Floats) -> Ints:
+        place = np.searchsorted(self.reach, leaves + turns.clip(1e-7, 1 - 1e-7))
+        return self.rows[np.minimum(place, len(self.rows) - 1)]
+
+
+def fit_leaves(
+    inputs: Inputs, predicted: Floats, targets: Floats, values: Floats | Ints, k: int
+) -> Leaves:
+    """Within a leaf, the rows are lined up by `values`."""
+    features = np.vstack([inputs.features, predicted.astype(np.float32)])
+    more = np.ones(len(predicted), bool)
+    coded, lows, spans = np.r_[inputs.coded, ~more], features.min(axis=1), np.ptp(features, axis=1)
+    use = np.flatnonzero(np.r_[inputs.use & ~inputs.sparse, more] & (spans > 1e-6))
+    scales = np.where(coded, 1, (BINS - 1) / np.maximum(spans, 1e-6))
+    lows, tops = np.where(coded, 0, lows), np.where(coded, features.max(axis=1) + 1, BINS - 1)
+    binned = Features(_bins(features, lows, scales, tops), tops.astype(np.int64) + 1, coded)
+    tree = fit_tree(binned, use, targets, k, person=inputs.person)
+    starts, split_on = tree.leaf_starts(), np.unique(tree.nodes[:, FEATURE])
+    leaf = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(tree.order)))
+    rows = tree.order[np.lexsort([values[tree.order], leaf])]
+    weights = _weights(leaf, inputs.person[rows], k)
+    numbers = np.searchsorted(starts, tree.spans(np.arange(len(tree.nodes)))[0])
+    split_on = split_on[split_on != LEAF]
+    return Leaves(
+        tree, split_on, lows, scales, tops, numbers, rows, leaf, weights, np.cumsum(weights)
+    )
+
+
+def _bins(features: Floats | Singles, lows: Floats, scales: Floats, tops: Floats) -> Codes:
+    places = (features - lows[:, None].astype(np.float32)) * scales[:, None].astype(np.float32)
+    return np.asarray(np.clip(places + 0.5, 0, tops[:, None].astype(np.float32)).astype(np.uint16))
+
+
+def _weights(leaf: Ints, person: Ints, k: int) -> Floats:
+    pairs, pair, rows = np.unique(
+        leaf * (person.max() + 1) + person, return_inverse=True, return_counts=True
+    )
+    home, given = pairs // (person.max() + 1), rows.astype(float)
+    for _ in range(40):
+        most = MOST_SHARE / k * np.bincount(home, given)[home]
+        if (given <= most * (1 + 1e-6)).all():
+            break
+        given = np.minimum(given, most)
+    return np.asarray((given / rows / np.bincount(home, given)[home])[pair])

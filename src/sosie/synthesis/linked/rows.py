@@ -1,0 +1,268 @@
+"""Learn how a level's rows follow each other, and draw new ones: all first rows, then second."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.notes import Note
+from sosie.rules import Rule
+from sosie.stats.levels import FEW_LEVELS
+from sosie.stats.parallel import in_threads
+from sosie.synthesis.linked.channels import TICKED, Base, Channel, Rows, plan_channels
+from sosie.synthesis.linked.draws import Draws, Past, fit_classes, fit_numbers
+from sosie.synthesis.linked.guards import Veil, fit_veil, guard_rows, with_table
+from sosie.synthesis.linked.leaves import Inputs
+from sosie.synthesis.linked.row_rules import RowRules, fit_row_rules
+from sosie.synthesis.linked.signals import fit_context, fit_signal
+from sosie.synthesis.linked.timeline import Timeline, fit_timeline
+from sosie.synthesis.linked.walk import Track, Walk, Walkers, still_going
+from sosie.table.columns.schema import Column, Table
+from sosie.table.linked.profiles import Measure, Summary, with_counts
+from sosie.table.linked.study import Study, count_people
+
+TRIES = 10
+"""So often a time without room, or a row that breaks a rule, is drawn again."""
+
+
+@dataclass(frozen=True, repr=False)
+class Drawn:
+    """New rows, with their counts in the levels below as the last columns of `table`.
+
+    `broken` marks, for each of the level's checks, the rows that still break it.
+    """
+
+    table: Table
+    owner: Ints
+    broken: Bools
+
+
+@dataclass(frozen=True, repr=False)
+class RowModel:
+    """`draws[t]` has the model of track t for first rows, and that for later ones.
+
+    The first `width` columns are the level's own. `limits` are those of the computed ones.
+    """
+
+    columns: tuple[Column, ...]
+    width: int
+    walk: Walk
+    draws: list[tuple[Draws | None, Draws | None]]
+    slopes: dict[int, float]
+    rules: RowRules
+    limits: dict[int, tuple[float, float]]
+    notes: tuple[Note, ...]
+
+    def sample(
+        self, context: Floats, above: Floats, room: Floats, counts: Ints, rng: np.random.Generator
+    ) -> Drawn:
+        if line := self.walk.timeline:
+            counts = np.minimum(counts, line.most_rows(room)).astype(np.int64)
+        order, size = np.argsort(-counts, kind="stable"), int(counts.sum())
+        starts = (np.cumsum(counts) - counts)[order]
+        walkers = self.walk.start(
+            context[:, order], above[:, order], room[:, order], counts[order], len(self.columns)
+        )
+        phases = {id(d): rng.random((2, d.leaves.count)) for pair in self.draws for d in pair if d}
+        values = np.empty((len(self.columns), size))
+        broken = np.zeros((len(self.rules.checks), size), bool)
+        for position, active in enumerate(still_going(walkers.counts)):
+            part, rows = walkers.part(slice(active)), starts[:active] + position
+            self.walk.enter(part, position)
+            faults = self._draw_row(part, position, phases, rng)
+            for _ in range(TRIES):
+                if not len(again := np.flatnonzero(faults.any(axis=0))):
+                    break
+                redrawn = part.part(again)
+                faults[:, again] = self._draw_row(redrawn, position, phases, rng)
+                part.values[:, again], part.features[:, again] = redrawn.values, redrawn.features
+            values[:, rows], broken[:, rows] = part.values, faults
+            self.walk.leave(part, position)
+        return Drawn(Table(self.columns, values), np.repeat(np.arange(len(counts)), counts), broken)
+
+    def _draw_row(
+        self, walkers: Walkers, position: int, phases: dict[int, Floats], rng: np.random.Generator
+    ) -> Bools:
+        line, values = self.walk.timeline, walkers.values
+        for t, (track, pair) in enumerate(zip(self.walk.tracks, self.draws, strict=True)):
+            j, applies = track.channel.j, track.channel.applies(walkers.rows(position))
+            if applies.any():
+                which = slice(None) if applies.all() else np.flatnonzero(applies)
+                if model := pair[position > 0]:
+                    drawn = self._draw(
+                        walkers.part(which), t, position, model, phases[id(model)], rng
+                    )
+                    values[j, which] = track.channel.finish(
+                        drawn, self.columns[j], line.ruler if line else None
+                    )
+                else:
+                    values[j, which] = np.nan
+            elif line and j in self.slopes:
+                passed = values[line.clock.time] - walkers.first[line.clock.time]
+                values[j] = self.columns[j].snap(walkers.first[j] + self.slopes[j] * passed)
+            self.walk.note(walkers, t, position)
+        joined = self.rules.complete(walkers.above, values[: self.width])
+        broken = self.rules.broken(joined)
+        if self.rules.steps:
+            values[: self.width] = joined[len(walkers.above) :]
+            for t, track in enumerate(self.walk.tracks):
+                if track.channel.j in self.limits:
+                    self.walk.note(walkers, t, position)
+            for j, (low, high) in self.limits.items():
+                broken[0] |= (values[j] < low) | (values[j] > high)
+        return broken
+
+    def _draw(
+        self,
+        walkers: Walkers,
+        t: int,
+        position: int,
+        model: Draws,
+        phases: Floats,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """The channel's start plus what is drawn. A time leaves room for the rows to come."""
+        channel, line = self.walk.tracks[t].channel, self.walk.timeline
+        start, past = channel.start(walkers.rows(position), line), walkers.past(t, position)
+        drawn = start + model.draw(walkers.features, past, phases, rng)
+        if line is None or channel.base not in TICKED:
+            return drawn
+        left, is_stop = walkers.counts - position - 1, channel.base is Base.OWN_TICK
+        low = walkers.room[1] if channel.base is Base.ORIGIN else start + channel.least(line)
+        high = walkers.room[2] - left * sum(line.least) - (not is_stop) * sum(line.least[1:])
+        if line.fills and channel.j == line.clock.columns[-1]:
+            drawn[left == 0] = high[left == 0]
+        for attempt in range(TRIES + 1):
+            if line.landmark is not None:
+                drawn[np.isnan(drawn) & (start < line.landmark)] = line.landmark
+            if not len(again := np.flatnonzero(~((drawn >= low) & (drawn <= high)))):
+                break
+            if attempt < TRIES:
+                own = past.part(again)
+                drawn[again] = start[again] + model.draw(
+                    walkers.features[:, again], own, phases, rng
+                )
+            else:
+                share = rng.beta(1, left[again] + 1)
+                drawn[again] = low[again] + np.floor(share * (high - low + 1)[again])
+        return np.round(drawn)
+
+
+def context_of(study: Study, i: int, wide: Sequence[Table], measures: Sequence[Measure]) -> Table:
+    """What the rows of level i see, for each row of their parent: the levels above, with their
+    counts as in `wide`, and the means of the other levels that were drawn before."""
+    parent, lineage = study.levels[i].parent, study.lineage(i)
+    columns = [column for a in lineage[:-1] for column in wide[a].columns]
+    values = [row[study.above(parent, a)] for a in lineage[:-1] for row in wide[a].values]
+    for measure in measures:
+        if (other := measure.place.level) < i and other not in lineage:
+            shared = max(set(lineage) & set(study.lineage(other)))
+            columns.append(measure.describe(study, Summary.MEAN))
+            values.append(
+                measure.summarize(study, Summary.MEAN, shared)[study.above(parent, shared)]
+            )
+    return Table(tuple(columns), np.array(values))
+
+
+def room_of(study: Study, parent: int, timeline: Timeline | None) -> Floats:
+    return (
+        timeline.room(study, parent) if timeline else np.zeros((3, len(study.levels[parent].owner)))
+    )
+
+
+def fit_rows(
+    study: Study,
+    i: int,
+    measures: Sequence[Measure],
+    rules: Sequence[Rule],
+    k: int,
+    rng: np.random.Generator,
+) -> tuple[RowModel, Study]:
+    """The model of level i, and the study with that level's rare labels taken out."""
+    person = study.above(i)
+    guarded, notes = guard_rows(study.levels[i].table, person, k, rng)
+    study = with_table(study, i, guarded)
+    level, table = study.levels[i], with_counts(study, i)
+    timeline = fit_timeline(study, i, k, rng)
+    room, is_first = room_of(study, level.parent, timeline), level.position == 0
+    channels, slopes = plan_channels(table, level, person, timeline, rng)
+    values = table.values.copy()
+    real = Rows(values, np.roll(values, 1, axis=1), room[0, level.owner], is_first)
+    tracks, veils, targets = [], [], []
+    for channel in channels:
+        track, veil, target = _fit_track(
+            channel, table.columns[channel.j], real, timeline, person, k, rng
+        )
+        tracks.append(track)
+        veils.append(veil)
+        targets.append(target)
+        if veil and channel.base is Base.NOTHING and channel.j < len(guarded.columns):
+            notes += veil.curve.notes
+    context = context_of(study, i, [with_counts(study, a) for a in range(i)], measures)
+    signals = fit_context(context)
+    walk, counts = Walk(signals, tuple(tracks), timeline), study.counts(i)
+    order = np.argsort(-counts, kind="stable")
+    walkers = walk.start(
+        context.values[:, order], room[:0], room[:, order], counts[order], len(values)
+    )
+    features, past = walk.through(walkers, values, (np.cumsum(counts) - counts)[order])
+
+    def fit(job: tuple[int, np.random.Generator]) -> tuple[Draws | None, Draws | None]:
+        t, own = job
+        track, veil, applies = tracks[t], veils[t], channels[t].applies(real)
+
+        def model(rows: Bools) -> Draws | None:
+            if np.isnan(targets[t][rows]).all():
+                return None
+            inputs = Inputs(features[:, rows], person[rows], *walk.usable(t))
+            before = Past(past.last[t, rows], past.seen[t, rows], past.is_final[rows])
+            if track.classes is not None or veil is None:
+                return fit_classes(
+                    inputs, targets[t][rows], before, np.unique(targets[t][applies]), k, own
+                )
+            as_is = track.channel.base in (Base.LAST_TICK, Base.OWN_TICK, Base.PREVIOUS)
+            return fit_numbers(inputs, targets[t][rows], before, track.signal, veil, k, as_is=as_is)
+
+        parts = applies & is_first, applies & ~is_first
+        if min(count_people(person, rows) for rows in parts) < k:
+            return (shared := model(applies)), shared
+        return model(parts[0]), model(parts[1])
+
+    draws = list(in_threads(fit, enumerate(rng.spawn(len(tracks)))))
+    row_rules = fit_row_rules(study, i, rules, k, rng)
+    first, limits = len(study.places(level.parent)), {}
+    for j in {step.columns[0] - first for step in row_rules.steps}:
+        limits[j] = -np.inf, np.inf
+        if not table.columns[j].is_label:
+            limits[j] = fit_veil(table.columns[j], values[j], person, k, rng).curve.limits
+    made = RowModel(
+        table.columns, len(guarded.columns), walk, draws, slopes, row_rules, limits, tuple(notes)
+    )
+    return made, study
+
+
+def _fit_track(
+    channel: Channel,
+    column: Column,
+    real: Rows,
+    timeline: Timeline | None,
+    person: Ints,
+    k: int,
+    rng: np.random.Generator,
+) -> tuple[Track, Veil | None, Floats]:
+    """A number with few values is drawn as a class, once its rare ones are hidden."""
+    target, applies, veil = channel.read(real, timeline), channel.applies(real), None
+    if not column.is_label:
+        veil = fit_veil(channel.describe(column, target), target, person, k, rng)
+        if len(np.unique(veil.entries)) > FEW_LEVELS:
+            return Track(channel, fit_signal(target[applies], False), None), veil, target
+        target = veil(target, rng)
+        if channel.base is Base.NOTHING:
+            real.values[channel.j, applies] = target[applies]
+    signal = fit_signal(target[applies], column.is_label, flags=True)
+    return (
+        Track(channel, signal, np.unique(np.r_[target[applies], [np.nan] * (not applies.any())])),
+        veil,
+        target,
+    )

@@ -1,0 +1,1 @@
+"""Tables in which people have several rows: how they hang together, and whose each row is."""

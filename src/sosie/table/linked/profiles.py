@@ -1,0 +1,171 @@
+"""A study as a table of people, which every attack and verdict on a flat table can take."""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.linked.study import Place, Study, holders_of, side_by_side
+
+MOST_LABELS = 12
+MOST_MEASURES = 100
+MOST_WITH_ENDS = 20
+"""Of more measures than this, only the means are taken."""
+FEW_VALUES = 10
+
+
+class Summary(StrEnum):
+    FIRST = "first"
+    MEAN = "mean"
+    LAST = "last"
+    SHARE = "share"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A number in the rows of a level: a column, or whether it has the label `code`.
+
+    With `only`, a column and a label of it, the number counts in those rows alone.
+    """
+
+    name: str
+    place: Place
+    summaries: tuple[Summary, ...]
+    code: float | None = None
+    only: tuple[int, float] | None = None
+    is_coarse: bool = False
+
+    def values(self, study: Study) -> Floats:
+        table = study.levels[self.place.level].table.values
+        own = table[self.place.column]
+        if self.code is not None:
+            return np.where(np.isnan(own), np.nan, own == self.code)
+        return np.where(table[self.only[0]] == self.only[1], own, np.nan) if self.only else own
+
+    def summarize(self, study: Study, summary: Summary, ancestor: int = 0) -> Floats:
+        """One value for each row of a level higher up; by default, for each person."""
+        values, size = self.values(study), len(study.levels[ancestor].owner)
+        known = ~np.isnan(values)
+        values, owner = values[known], study.above(self.place.level, ancestor)[known]
+        counts = np.bincount(owner, minlength=size)
+        found, held = np.full(size, np.nan), counts > 0
+        if summary in (Summary.MEAN, Summary.SHARE):
+            found[held] = np.bincount(owner, values, size)[held] / counts[held]
+        else:
+            back = counts if summary is Summary.FIRST else 1
+            found[held] = values[(np.cumsum(counts) - back)[held]]
+        return found
+
+    def describe(self, study: Study, summary: Summary) -> Column:
+        name, own = f"{self.name} ({summary})", study.column(self.place)
+        if self.is_coarse and summary in (Summary.MEAN, Summary.SHARE):
+            return Column(name, Kind.NUMBER, True, 0.01, 2)
+        return Column(name, own.kind, True, own.step, own.decimals)
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles(Table):
+    """Each person's own columns, their numbers of rows, and summaries of those rows.
+
+    The rows themselves are in `study`, and go wherever their person goes.
+    """
+
+    unit = "people"
+
+    study: Study
+    measures: tuple[Measure, ...]
+
+    @property
+    def effort(self) -> int:
+        return 2 * self.study.rows
+
+    def behind(self, name: str) -> str | None:
+        for measure in self.measures:
+            if name in (measure.describe(self.study, s).name for s in measure.summaries):
+                return self.study.column(measure.place).owner
+        return name if any(name in level.table.names for level in self.study.levels) else None
+
+    def take(self, rows: Ints | Bools) -> "Profiles":
+        return replace(self, values=super().take(rows).values, study=self.study.take(rows))
+
+    def followed_by(self, other: Table) -> "Profiles":
+        assert isinstance(other, Profiles)
+        values = super().followed_by(other).values
+        return replace(self, values=values, study=self.study.followed_by(other.study))
+
+    def in_terms_of(self, other: Table) -> "Profiles":
+        study = self.study.in_terms_of(other.study) if isinstance(other, Profiles) else self.study
+        return replace(self, columns=super().in_terms_of(other).columns, study=study)
+
+
+def with_counts(study: Study, i: int) -> Table:
+    """The columns of level i, then how many rows each of its rows has in each level below."""
+    table, children = study.levels[i].table, study.children(i)
+    columns = tuple(Column(f"rows in {study.levels[c].name}", Kind.WHOLE) for c in children)
+    counts = np.array([study.counts(c) for c in children], float)
+    return side_by_side(table, Table(columns, counts.reshape(len(children), table.rows)))
+
+
+def make_profiles(study: Study, measures: tuple[Measure, ...]) -> Profiles:
+    people = with_counts(study, 0)
+    columns, values = list(people.columns), list(people.values)
+    for i, level in enumerate(study.levels):
+        if level.parent:
+            columns.append(Column(f"rows in {level.name}", Kind.WHOLE))
+            values.append(np.bincount(study.above(i), minlength=study.people).astype(float))
+    for measure in measures:
+        for summary in measure.summaries:
+            columns.append(measure.describe(study, summary))
+            values.append(columns[-1].snap(measure.summarize(study, summary)))
+    return Profiles(tuple(columns), np.array(values), study, measures)
+
+
+def choose_measures(study: Study) -> tuple[Measure, ...]:
+    """Their names show no label of few people."""
+    found = [m for i in range(1, len(study.levels)) for m in _measures(study, i)][:MOST_MEASURES]
+    if sum(len(measure.summaries) > 1 for measure in found) > MOST_WITH_ENDS:
+        mean = (Summary.MEAN,)
+        found = [replace(m, summaries=mean) if Summary.MEAN in m.summaries else m for m in found]
+    return tuple(found)
+
+
+def common_labels(values: Floats, person: Ints, most: int = MOST_LABELS) -> Floats:
+    """The commonest of those that enough people hold."""
+    codes, people = holders_of(values, person)
+    order = np.argsort(-people, kind="stable")[:most]
+    return codes[order[people[order] >= ENOUGH_PEOPLE]]
+
+
+def _measures(study: Study, i: int) -> list[Measure]:
+    level, person, found = study.levels[i], study.above(i), []
+    table, times = level.table, level.clock.columns if level.clock else ()
+    for j, (column, values) in enumerate(zip(table.columns, table.values, strict=True)):
+        name = f"{level.name}: {column.name}" if len(study.levels) > 2 else column.name
+        place = Place(i, j)
+        if column.is_label:
+            codes = common_labels(values, person)[: 1 if len(column.labels) == 2 else None]
+            for code in codes:
+                named = f"{name} = {column.labels[int(code)]}"
+                found.append(Measure(named, place, (Summary.SHARE,), code, is_coarse=True))
+            continue
+        kinds: list[tuple[str, tuple[int, float] | None]] = [(name, None)]
+        if (by := level.scaled_by.get(j)) is not None:
+            labels, codes = table.columns[by].labels, common_labels(table.values[by], person)
+            kinds = [(f"{name} of {labels[int(code)]}", (by, code)) for code in codes]
+        for named, only in kinds:
+            measure = Measure(named, place, (Summary.FIRST, Summary.LAST), only=only)
+            distinct = len(np.unique(measure.values(study)))
+            if j in times or column.kind is Kind.DATE:
+                found.append(measure)
+            elif distinct <= FEW_VALUES:
+                found.append(
+                    replace(measure, summaries=(Summary.MEAN,), is_coarse=column.step > 0.01)
+                )
+            else:
+                found.append(
+                    replace(measure, summaries=(Summary.FIRST, Summary.MEAN, Summary.LAST))
+                )
+    return found

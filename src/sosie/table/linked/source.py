@@ -1,0 +1,349 @@
+"""Read one table in which people repeat, or several that are linked, as a study."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from sosie.arrays import Ints
+from sosie.errors import InputError, did_you_mean
+from sosie.notes import Note
+from sosie.table.columns import headings
+from sosie.table.columns.choices import Choice, Choices, Role
+from sosie.table.columns.form import ColumnForm, Form
+from sosie.table.columns.histories import too_many_repeats
+from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.persons import first_rows
+from sosie.table.columns.schema import Column, Kind, Schema
+from sosie.table.files.read import Input, read_input
+from sosie.table.linked.inputs import Given, several_tables
+from sosie.table.linked.layout import Member, find_places, skeleton
+from sosie.table.linked.links import Keys, Link, find_links, is_bare, links_to
+from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
+from sosie.table.linked.study import Place, Study
+from sosie.table.linked.timing import with_timing
+from sosie.table.source import (
+    Source,
+    assign_roles,
+    assign_roles_by,
+    one_row_each,
+    repeats_note,
+    require_columns,
+)
+
+MOST_CELLS = 30_000_000
+MOST_TABLES = 30
+MOST_COLUMNS = 200
+"""Of one table, that vary within a person."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedSource(Source):
+    """`table` has one row for each person. `public` holds the tables that are about nobody.
+
+    `given` has all the tables as the user gave them, or none if that was a single table.
+    """
+
+    table: Profiles
+    members: tuple[Member, ...] = field(kw_only=True, repr=False)
+    public: Mapping[str, Input] = field(kw_only=True, repr=False)
+    given: Mapping[str, Given] = field(kw_only=True, repr=False)
+
+
+def load_people(source: object, options: ReadOptions, choices: Choices) -> Source:
+    """Read a table or several. Where people have many rows, the result is a `LinkedSource`."""
+    whole = load_any(source, options, choices)
+    return whole if isinstance(whole, LinkedSource) else one_row_each(whole)
+
+
+def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:
+    """As `load_people`, but a flat table keeps the few rows that repeat somebody."""
+    if given := several_tables(source, options):
+        return _load_several(given, choices)
+    read = read_input(source, choices.applied_to(options))
+    whole = assign_roles(read, choices)
+    if not too_many_repeats(whole.first) or not whole.table.columns:
+        return whole if options.lenient else require_columns(whole)
+    check_size(whole.table.values.size)
+    name = Given.of(source, options).name if isinstance(source, str | os.PathLike) else "table"
+    keys = Keys("the table", read.readings)
+    member, first = _top(name, keys, whole)
+    return _as_source([member], skeleton([member], {name: keys}, first), choices, {}, {})
+
+
+def check_size(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise InputError(
+            f"People with several rows are synthesized in memory, up to {MOST_CELLS:,} cells in "
+            "all. Give a random part of the people, with all their rows, or fewer columns."
+        )
+
+
+def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
+    if len(given) > MOST_TABLES:
+        raise InputError(f"{len(given)} tables are too many. Give at most {MOST_TABLES}.")
+    for name in choices.tables.keys() - given.keys():
+        advice = did_you_mean(name, given, "Correct or remove it.")
+        raise InputError(f"The schema names table {name!r}, which was not given. {advice}")
+    is_public = {name for name, choice in choices.tables.items() if choice.public}
+    public = {name: given[name].read(Choices()) for name in given if name in is_public}
+    read: dict[str, Input] = {}
+    for name in (name for name in given if name not in public):
+        read[name] = given[name].read(choices)
+        check_size(sum(len(r.values) for each in read.values() for r in each.readings))
+    if not read:
+        raise InputError("The schema makes every table public. Give a table about people.")
+    choices.check_names([r.column.name for each in (read | public).values() for r in each.readings])
+    keys = {name: Keys(given[name].title, each.readings) for name, each in read.items()}
+    links = find_links(keys, choices)
+    codes = _codes_of_public(
+        {n: Keys(given[n].title, p.readings) for n, p in public.items()}, keys, choices
+    )
+    for name in read:
+        if own := codes.keys() & keys[name].readings.keys():
+            wider = {**choices.columns, **{n: codes[n] for n in own}}
+            read[name] = given[name].read(replace(choices, columns=wider))
+    choices = replace(choices, columns={**choices.columns, **codes})
+    members, first = _tops(read, keys, links, choices)
+    for name in _smallest_first(links, keys):
+        level = max(member.level for member in members) + 1
+        source = members[0].source
+        members.append(Member(name, keys[name].title, source, level, tuple(links[name])))
+    study = skeleton(members, keys, first)
+    members = _with_roles(members, study, read, keys, choices)
+    return _as_source(members, study, choices, public, given)
+
+
+def _smallest_first(links: Mapping[str, list[Link]], keys: Mapping[str, Keys]) -> list[str]:
+    """The tables that hang from another, each after its parent."""
+    done = [name for name, own in links.items() if not own]
+    tops = len(done)
+    while ready := [n for n, own in links.items() if n not in done and own[0].parent in done]:
+        done.append(min(ready, key=lambda name: keys[name].rows))
+    return done[tops:]
+
+
+def _codes_of_public(
+    public: Mapping[str, Keys], keys: Mapping[str, Keys], choices: Choices
+) -> dict[str, Choice]:
+    """A column that refers to a public table is a label. No public table may refer to people."""
+    codes = {}
+    for name, own in public.items():
+        tied = [link.columns[0] for link in links_to(name, {name: own, **keys})]
+        for column in own.readings:
+            heading, said = headings.words(column), choices.columns.get(column, Choice())
+            # An `id` that never repeats may number the table's own rows.
+            is_tied = column in tied and (not is_bare(column) or own.repeats(column))
+            if is_tied or said.person or headings.PERSON_ID.search(heading):
+                raise InputError(
+                    f"The schema makes {own.title} public, but {column!r} ties its rows to people. "
+                    "Remove public = true."
+                )
+        for other in keys:
+            for link in links_to(other, {name: own, other: keys[other]}):
+                said = choices.columns.get(column := link.columns[0], Choice())
+                if not is_bare(column):
+                    role = said.role or Role.KEEP
+                    codes[column] = replace(said, kind=Kind.LABEL, role=role, person=False)
+    return codes
+
+
+def _for(choices: Choices, keys: Keys, person: str | None = None) -> Choices:
+    """What the schema says of this table's columns."""
+    columns = {name: choice for name, choice in choices.columns.items() if name in keys.readings}
+    return replace(choices, columns=columns).with_person(person)
+
+
+def _tops(
+    read: Mapping[str, Input],
+    keys: Mapping[str, Keys],
+    links: Mapping[str, list[Link]],
+    choices: Choices,
+) -> tuple[list[Member], Ints | None]:
+    """The tables that hang from no other, and the people of the rows if there is only one."""
+    names = [name for name in keys if not links[name]]
+    declared = [name for name, choice in choices.columns.items() if choice.person]
+    if len(names) == 1:
+        (name,) = names
+        referred = [k.keys[0] for own in links.values() for k in own if k.parent == name]
+        own = _for(choices, keys[name], referred[0] if referred else None)
+        if stray := set(declared) - keys[name].readings.keys() - _linking(links):
+            raise InputError(
+                f"{stray.pop()!r} cannot be the person: {keys[name].title}, from which the other "
+                "tables hang, lacks it. Add the column there."
+            )
+        member, first = _top(name, keys[name], assign_roles(read[name], own))
+        return [member], first
+    shared = [c for c in keys[names[0]].readings if all(c in keys[n].readings for n in names)]
+    found = [c for c in shared if c in declared] or [
+        c for c in shared if c not in choices.not_persons and keys[names[0]].is_named_as_key(c)
+    ]
+    if not found:
+        one, other = (keys[name] for name in names[:2])
+        raise InputError(
+            f"{other.title} has no key in common with {one.title}, whose first column is "
+            f"{next(iter(one.readings))!r}. Give the person's key one name in both, or name it "
+            "with --person; if a table is about no person, set public = true for it under "
+            "[tables.NAME] in a --schema file."
+        )
+    key = min(found, key=lambda column: keys[names[0]](column).n_unique())
+    members = []
+    for level, name in enumerate(sorted(names, key=lambda name: keys[name].rows), start=1):
+        source = assign_roles(read[name], _for(choices, keys[name], key), search=False)
+        members.append(Member(name, keys[name].title, source, level, (), ((key,),), {key: 0}))
+    return members, None
+
+
+def _linking(links: Mapping[str, list[Link]]) -> set[str]:
+    return {column for own in links.values() for link in own for column in link.columns}
+
+
+def _top(name: str, keys: Keys, source: Source) -> tuple[Member, Ints | None]:
+    """A table of people; or of rows, under the people and perhaps a finer key within them."""
+    if not too_many_repeats(source.first):
+        return Member(name, keys.title, source, 0), None
+    repeated = [key for key in source.repeated if key in source.persons]
+    sizes = {key: keys(key).drop_nulls().n_unique() for key in repeated}
+    widest, finest = (pick(sizes, key=lambda key: sizes[key], default="") for pick in (min, max))
+    if not widest:
+        assert source.histories
+        return Member(name, keys.title, source, 1, (), (source.histories.columns,)), source.first
+    if keys(widest).null_count():
+        # Left to the key alone, which refuses it.
+        return Member(name, keys.title, source, 1, (), ((widest,),)), None
+    first = first_rows(
+        [source.first.astype(float), keys(widest).rank("dense").to_numpy()], keys.rows
+    )
+    people = len(np.unique(first))
+    is_nested = not keys(finest).null_count() and too_many_repeats(_firsts(keys(finest)))
+    if is_nested and sizes[finest] > people and finest != widest:
+        numbered = {widest: 0, finest: 1}
+        return Member(name, keys.title, source, 2, (), ((widest,), (finest,)), numbered), first
+    return Member(name, keys.title, source, 1, (), ((widest,),), {widest: 0}), first
+
+
+def _firsts(key: pl.Series) -> Ints:
+    return first_rows([key.rank("dense").to_numpy()], len(key))
+
+
+def _with_roles(
+    members: Sequence[Member],
+    study: Study,
+    read: Mapping[str, Input],
+    keys: Mapping[str, Keys],
+    choices: Choices,
+) -> list[Member]:
+    """Each table's key columns and, now that its people are known, the roles of the others."""
+    numbered = {member.name: dict(member.keys) for member in members}
+    levels = {member.name: member.level for member in members}
+    for member in members:
+        for link in member.links:
+            for column, key in zip(link.columns, link.keys, strict=True):
+                # The number of a visit within its person is a value like any other.
+                is_key = key in numbered[link.parent] or keys[link.parent].is_named_as_key(key)
+                if is_key or len(link.keys) == 1:
+                    level = numbered[link.parent].setdefault(key, levels[link.parent])
+                    numbered[member.name][column] = level
+    found = []
+    for member in members:
+        own, source = numbered[member.name], member.source
+        if member.links or not own.keys() <= set(source.identifiers):
+            said = _for(choices, keys[member.name])
+            source = assign_roles_by(read[member.name], said, own, study.above(member.level))
+        found.append(replace(member, source=source, keys=own))
+    return found
+
+
+def _as_source(
+    members: Sequence[Member],
+    study: Study,
+    choices: Choices,
+    public: Mapping[str, Input],
+    given: Mapping[str, Given],
+) -> LinkedSource:
+    for member in members:
+        for key in member.keys.keys() & set(member.source.table.names):
+            raise InputError(
+                f"The schema keeps {key!r}, but it is the key of {member.title}, and keys are made "
+                'up. Give it role = "invent", or person = false if its rows are different people.'
+            )
+    members, study = find_places(members, study)
+    top, notes = members[0], []
+    if len(members) > 1 and top.groups and not study.levels[top.level].table.columns:
+        raise InputError(
+            f"In {top.title}, the key {top.groups[0][0]!r} is repeated. Give each row its own."
+        )
+    for level in study.levels[1:]:
+        if len(level.table.columns) > MOST_COLUMNS:
+            raise InputError(
+                f"Over {MOST_COLUMNS} columns of {level.name!r} vary within a person. Give fewer."
+            )
+    study = with_timing(study, choices)
+    if top.level == 0 and top.source.repeated:
+        study = study.take(np.unique(top.source.first))
+        notes.append(repeats_note(top.source.repeated, top.source.table.rows - study.people))
+    table = make_profiles(study, choose_measures(study))
+    forms = dict.fromkeys(table.names, ColumnForm(pl.Float64()))
+    left_out: dict[str, Column] = {}
+    for member in members:
+        notes += describe_member(member, study, bool(given))
+        notes += (n for n in member.source.notes if n.column not in member.keys)
+        left_out |= {c.name: c for c in member.source.schema.left_out if c.name not in member.keys}
+    notes += (
+        Note("public", f"Passed {given[name].title} through unchanged, as the schema asks.")
+        for name in public
+    )
+    return LinkedSource(
+        Schema((*table.columns, *left_out.values()), choices.rules),
+        table,
+        Form(forms, ",", top.source.form.origin),
+        tuple(dict.fromkeys(notes)),
+        (),
+        {},
+        (),
+        (),
+        (),
+        np.arange(table.rows),
+        np.arange(table.rows),
+        members=tuple(members),
+        public=public,
+        given=given,
+    )
+
+
+def describe_member(member: Member, study: Study, is_one_of_several: bool) -> list[Note]:
+    """What was found of a table's person, link, time and end."""
+    person = [name for name, level in member.keys.items() if level == 0]
+    if member.links:
+        link = member.links[0]
+        said = f"Each row belongs to a row of {link.parent!r}, by {_and(link.columns)}."
+    elif not member.groups:
+        said = "Each row is one person" + (f", by {person[0]!r}." if person else ".")
+    elif person:
+        said = f"Rows with the same {person[0]!r} are protected as one person."
+        said += "" if is_one_of_several else " If they are not, set person = false in a schema."
+    else:
+        said = (
+            f"Rows that agree in {_and(member.groups[0][:4])} are protected as one person. The "
+            "result has no key either: a person's rows follow each other. If they are different "
+            "people, set person = false for those columns in a schema."
+        )
+    if member.keys:
+        said += f" The values of {_and(list(member.keys))} are made up."
+    clock = study.levels[member.level].clock
+    if clock:
+        times = [study.column(Place(member.level, j)).name for j in clock.columns]
+        said += f" The time is {' to '.join(map(repr, times))}"
+        for word, places in (("before", clock.starts), ("after", clock.ends)):
+            if places:
+                said += f", never {word} {_and([study.column(p).name for p in places], 'or')}"
+        said += "."
+    elif member.level:
+        said += " No column is a time."
+    return [Note("linked", f"{member.title}: {said}" if is_one_of_several else said)]
+
+
+def _and(names: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(map(repr, names))

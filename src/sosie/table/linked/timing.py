@@ -1,0 +1,151 @@
+"""Find what orders each level's rows, what bounds them, and which label scales which number."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError
+from sosie.table.columns import headings
+from sosie.table.columns.choices import Choice, Choices
+from sosie.table.columns.schema import Column, Kind
+from sosie.table.linked.study import Clock, Level, Place, Study
+
+STRAYS = 0.01
+"""The share of exceptions that real records may have."""
+MOST_MISSING = 0.05
+_NAMED = re.compile(
+    r"time|date|\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
+    r"|session|t?start|t?stop|jours?|mois|annee|tag|jahr|monat|dia|mes|ano|anno)\b"
+)
+
+
+def with_timing(study: Study, choices: Choices) -> Study:
+    """The study in order, with each level's clock and scales."""
+    study = study.in_order()
+    for i in range(1, len(study.levels)):
+        level = replace(study.levels[i], scaled_by=dict(_scales(study.levels[i])))
+        time = _time(level, choices)
+        study = study.with_level(i, replace(level, clock=None if time is None else Clock(time)))
+        if time is not None:
+            study = study.in_order()
+            clock = _bounded(study, i, _interval(study.levels[i], time), choices)
+            study = study.with_level(i, replace(study.levels[i], clock=clock))
+    study = study.in_order()
+    _check_declared(study, choices)
+    return study
+
+
+def _time(level: Level, choices: Choices) -> int | None:
+    same, ranks = level.owner[1:] == level.owner[:-1], {}
+    for j, (column, values) in enumerate(zip(level.table.columns, level.table.values, strict=True)):
+        said = choices.columns.get(column.name, Choice()).time
+        steps = np.diff(values)[same]
+        steps = steps[~np.isnan(steps)]
+        if column.is_label or column.part_of or said is False or not len(steps):
+            continue
+        is_date = column.kind is Kind.DATE
+        is_named = is_date or bool(_NAMED.search(headings.words(column.name)))
+        rises = (steps < 0).mean() <= STRAYS and (steps > 0).mean() >= (0.05 if is_named else 0.5)
+        if said or ((rises or is_named) and np.isnan(values).mean() <= MOST_MISSING):
+            ranks[j] = bool(said), rises and is_named, is_date, rises, len(np.unique(values))
+    return max(ranks, key=lambda j: ranks[j], default=None)
+
+
+def _interval(level: Level, time: int) -> Clock:
+    """With the other end of each row's interval, if the intervals follow each other."""
+    table, same = level.table, level.owner[1:] == level.owner[:-1]
+    for j, column in enumerate(table.columns):
+        if j == time or not _are_alike(column, table.columns[time]) or column.has_missing:
+            continue
+        for start, stop in ((time, j), (j, time)):
+            lengths = table.values[stop] - table.values[start]
+            waits = (table.values[start][1:] - table.values[stop][:-1])[same]
+            is_sound = max((lengths < 0).mean(), (waits < 0).mean()) <= STRAYS
+            if is_sound and len(waits) >= FEW_PEOPLE and (lengths > 0).mean() > 0.5:
+                return Clock(start, stop)
+    return Clock(time)
+
+
+def _bounded(study: Study, i: int, clock: Clock, choices: Choices) -> Clock:
+    level, starts, ends = study.levels[i], [], []
+    owners, begins = np.unique(level.owner, return_index=True)
+    first = np.fmin.reduceat(level.table.values[clock.time], begins)
+    last = np.fmax.reduceat(level.table.values[clock.columns[-1]], begins)
+    for place in study.places(level.parent):
+        column = study.column(place)
+        if _are_alike(column, level.table.columns[clock.time]):
+            bound = study.values(place, level.parent)[owners]
+            said = choices.columns.get(column.name, Choice()).end
+            if said or (said is None and _stays_under(last, bound)):
+                ends.append(place)
+            elif _stays_under(-first, -bound):
+                starts.append(place)
+    return replace(clock, starts=tuple(starts), ends=tuple(ends))
+
+
+def _stays_under(times: Floats, bounds: Floats) -> bool:
+    """Whether nearly all keep to their own bound, though many would pass somebody else's."""
+    known = ~np.isnan(bounds) & ~np.isnan(times)
+    over = np.count_nonzero(times[known] > bounds[known])
+    by_chance = np.searchsorted(np.sort(bounds[known]), times[~np.isnan(times)]).sum()
+    expected = by_chance / max(np.count_nonzero(~np.isnan(times)), 1)
+    return bool(
+        over <= STRAYS * known.sum() + 1 and expected >= max(5 * (over + 1), known.sum() / 50)
+    )
+
+
+def _are_alike(column: Column, time: Column) -> bool:
+    return not column.is_label and (column.kind is Kind.DATE) == (time.kind is Kind.DATE)
+
+
+def _scales(level: Level) -> Iterator[tuple[int, int]]:
+    """A number is scaled by a label that changes within histories, and sets it far apart."""
+    table, same = level.table, level.owner[1:] == level.owner[:-1]
+    labels = {
+        j: np.nan_to_num(values, nan=-1).astype(np.int64) + 1
+        for j, values in enumerate(table.values)
+        if table.columns[j].is_label and (np.diff(values) != 0)[same].sum() > 0.1 * same.sum()
+    }
+    for j, (column, values) in enumerate(zip(table.columns, table.values, strict=True)):
+        known = ~np.isnan(values)
+        if labels and column.kind in (Kind.NUMBER, Kind.WHOLE) and known.any():
+            ranks = np.searchsorted(np.sort(values[known]), values[known]).astype(float)
+            shares = {by: _explained(ranks, codes[known]) for by, codes in labels.items()}
+            by = max(shares, key=lambda by: shares[by])
+            if shares[by] > 0.2 and _are_apart(ranks, labels[by][known]):
+                yield j, by
+
+
+def _explained(values: Floats, groups: Ints) -> float:
+    centred, sizes = values - values.mean(), np.bincount(groups)
+    between = (np.bincount(groups, centred) ** 2 / np.maximum(sizes, 1)).sum()
+    return float(between / max(centred @ centred, 1) - np.count_nonzero(sizes) / len(values))
+
+
+def _are_apart(values: Floats, groups: Ints) -> bool:
+    """Whether the middle four fifths of two common groups do not overlap."""
+    sizes = np.bincount(groups)
+    common = [group for group in np.argsort(-sizes)[:20] if sizes[group] >= 2 * FEW_PEOPLE]
+    spans = np.array([np.quantile(values[groups == group], [0.1, 0.9]) for group in common])
+    return len(common) > 1 and bool(spans[:, 0].max() > spans[:, 1].min())
+
+
+def _check_declared(study: Study, choices: Choices) -> None:
+    clocks = [(i, level.clock) for i, level in enumerate(study.levels) if level.clock]
+    times = {study.column(Place(i, j)).name for i, clock in clocks for j in clock.columns}
+    ends = {study.column(place).name for _, clock in clocks for place in clock.ends}
+    for name, choice in choices.columns.items():
+        if choice.time and name not in times:
+            raise InputError(
+                f"The schema makes {name!r} the time, but that must be the one number or date "
+                "that orders a person's rows. Remove time = true, or correct the column's kind."
+            )
+        if choice.end and name not in ends:
+            raise InputError(
+                f"The schema makes {name!r} the end of follow-up, but that must be the same in all "
+                "of a person's rows, and of the time's kind. Remove end = true, or correct it."
+            )

@@ -1,0 +1,48 @@
+"""Hand synthetic people back as the tables that the user gave."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sosie.outputs import Output
+from sosie.table.columns.form import Form
+from sosie.table.columns.schema import Table
+from sosie.table.files.read import Input
+from sosie.table.files.write import SYNTHETIC, encode, to_frame
+from sosie.table.linked.profiles import Profiles
+from sosie.table.linked.source import LinkedSource
+from sosie.table.source import Source, with_invented
+
+
+def as_frames(made: Table, source: Source) -> Any:
+    """A pandas, polars or Arrow table, as was given; or a dict of them, for several."""
+    if not (isinstance(source, LinkedSource) and isinstance(made, Profiles)):
+        return to_frame(*with_invented(made, source))
+    frames = {member.name: to_frame(*member.with_keys(made.study)) for member in source.members}
+    frames |= {name: to_frame(*_as_given(each)) for name, each in source.public.items()}
+    return {name: frames[name] for name in source.given} or frames.popitem()[1]
+
+
+def as_files(made: Table, source: Source, path: Path, remark: str = SYNTHETIC) -> list[Output]:
+    """The file at `path` or, for several tables, their files in that folder."""
+    if not (isinstance(source, LinkedSource) and isinstance(made, Profiles)):
+        return [Output(path, encode(*with_invented(made, source), path, remark))]
+    files = []
+    for member in source.members:
+        own = path / source.given[member.name].file_name if source.given else path
+        files.append(Output(own, encode(*member.with_keys(made.study), own, remark)))
+    for name, each in source.public.items():
+        given, own = source.given[name], path / source.given[name].file_name
+        file = Path(given.table) if isinstance(given.table, str | os.PathLike) else None
+        # A workbook may hold other sheets, which are not public.
+        is_copy = file and file.suffix == own.suffix != ".xlsx"
+        files.append(Output(own, file if file and is_copy else encode(*_as_given(each), own)))
+    return files
+
+
+def _as_given(given: Input) -> tuple[Table, Form]:
+    parts = [part for reading in given.readings for part in reading.simple]
+    table = Table(tuple(part.column for part in parts), np.array([part.values for part in parts]))
+    return table, Form({p.column.name: p.form for p in parts}, given.separator, given.origin)

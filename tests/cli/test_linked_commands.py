@@ -1,0 +1,142 @@
+"""The commands on repeated rows and linked tables."""
+
+import importlib
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import polars as pl
+import pytest
+from hospital import DRUGS, hospital, visits
+from polars import col as c
+from threadpoolctl import threadpool_limits
+
+FILES = ("patients.csv", "stays.csv", "prescriptions.csv")
+QUICK = ("--no-audit", "--seed", 0)
+
+
+@pytest.fixture
+def tables(run):
+    found = hospital(120)
+    for name, table in found.items():
+        table.write_csv(f"{name}.csv")
+    return found
+
+
+def test_files_in_any_order_go_to_a_folder_that_can_be_audited(run, tables):
+    done = run("synthesize", *FILES[::-1], "-o", "out", *QUICK, "--codebook", "book.html")
+    assert (done.code, done.out.split(" (")[0]) == (0, "Made 120 synthetic people")
+    assert "'admitted' to 'discharged', never before 'entered', never after 'died'" in done.err
+    assert sorted(path.name for path in Path("out").iterdir()) == sorted(FILES)
+    assert "stays: nights" in Path("book.html").read_text("utf-8")
+    Path("real").mkdir()
+    for name in FILES:
+        Path(name).rename(Path("real", name))
+    assert run("audit", "real", "out", "--json", "audit.json", "--seed", 0).code == 0
+    assert json.loads(Path("audit.json").read_text("utf-8"))["verdict"] == "unclear"
+
+
+def test_the_sheets_of_a_workbook_are_tables(run, tables):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook("study.xlsx") as book:
+        for name in ("patients", "stays"):
+            tables[name].write_excel(book, name)
+    assert run("synthesize", "study.xlsx", "-o", "out", *QUICK).code == 0
+    assert sorted(path.name for path in Path("out").iterdir()) == ["patients.xlsx", "stays.xlsx"]
+
+
+def test_inspect_shows_the_layout_and_its_schema_is_taken_back(run, tables):
+    done = run("inspect", *FILES, "-o", "schema.toml")
+    assert all(said in done.out for said in ("key of the person", "the time", "end of follow-up"))
+    assert run("synthesize", *FILES, "-o", "out", "--schema", "schema.toml", *QUICK).code == 0
+
+
+def test_the_schema_corrects_the_link_the_time_and_the_end(run, tables):
+    tables["stays"].rename({"patient_id": "who"}).write_csv("stays.csv")
+    Path("schema.toml").write_text(
+        '[tables.stays]\nparent = "patients"\nlink = "who"\nkey = "patient_id"\n'
+        "[columns.died]\nend = false\n[columns.given]\ntime = false\n"
+    )
+    said = run("inspect", *FILES, "--schema", "schema.toml").err
+    assert "a row of 'patients', by 'who'" in said
+    assert "'died'" not in said
+    assert "No column is a time" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "said"),
+    [
+        ("patients", lambda t: t.tail(-5), "In 'stays.csv', 'patient_id' is empty or not in"),
+        (
+            "patients",
+            lambda t: t.vstack(t.head(1)),
+            "In 'patients.csv', the key 'patient_id' is rep",
+        ),
+        ("patients", lambda t: t.vstack(t), "In 'patients.csv', the key 'patient_id' is rep"),
+        ("stays", lambda t: t.drop("patient_id"), "'stays.csv' has no key in common with"),
+        ("patients", lambda t: t.with_columns(stay_id=pl.lit(100_000)), "cycle, through '"),
+    ],
+)
+def test_broken_links_are_refused(refused, tables, name, change, said):
+    change(tables[name]).write_csv(f"{name}.csv")
+    assert said in refused("synthesize", *FILES, "-o", "out")
+    assert not Path("out").exists()
+
+
+def test_a_table_passes_through_only_if_it_is_declared_and_about_nobody(run, refused, tables):
+    DRUGS.write_csv("drugs.csv")
+    words = ("synthesize", *FILES, "drugs.csv", "-o", "out", *QUICK)
+    assert "public = true" in refused(*words)
+    Path("schema.toml").write_text("[tables.drugs]\npublic = true\n[tables.stays]\npublic = true\n")
+    assert "'stays.csv' public, but" in refused(*words, "--schema", "schema.toml")
+    Path("schema.toml").write_text(
+        "[tables.drugs]\npublic = true\n[tables.patients]\npublic = true\n"
+    )
+    assert "'patients.csv' public, but" in refused(*words, "--schema", "schema.toml")
+    Path("schema.toml").write_text("[tables.drugs]\npublic = true\n")
+    assert run(*words, "--schema", "schema.toml").code == 0
+    assert Path("out/drugs.csv").read_bytes() == Path("drugs.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ((*FILES, "-o", "."), "also an input"),
+        ((*FILES, "-o", "out.csv"), "written to a folder"),
+        ((*FILES, "-o", "out", "--epsilon", 1), "takes one table"),
+        ((*FILES, "-o", "out", "--scratch", "."), "made in memory"),
+        (("stays.csv", "-o", "out.csv", "--method", "classic"), "one row per person"),
+        (("stays.csv", "-o", "out.csv", "--pairs", "pairs.csv"), "Drop --pairs"),
+        (("stays.csv", "-o", "out.csv", "--known", "sex", "--population", 9999), "Drop --known"),
+    ],
+)
+def test_what_cannot_protect_histories_is_refused(refused, tables, words, said):
+    assert said in refused("synthesize", *words)
+
+
+def test_rows_without_a_key_and_too_many_cells_are_refused(refused, tables, monkeypatch):
+    visits().with_columns(pl.when(c("day") > 5).then("patient_id")).write_csv("visits.csv")
+    assert "'patient_id' is missing" in refused("synthesize", "visits.csv", "-o", "out.csv")
+    monkeypatch.setattr("sosie.table.linked.source.MOST_CELLS", 1000)
+    assert "up to 1,000 cells" in refused("synthesize", *FILES, "-o", "out")
+
+
+@pytest.mark.parametrize("study", ["pbc", "wages", "nafld", "planted"])
+def test_real_studies_score_within_their_limits(run, reference, monkeypatch, study):
+    def in_this_process(arguments, **_):
+        assert run(*arguments).code == 0
+
+    monkeypatch.syspath_prepend(reference.parent / "tools")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    scorer = importlib.import_module("score_linked")
+    monkeypatch.setattr(scorer, "subprocess", SimpleNamespace(run=in_this_process))
+    known, synthesize = scorer.studies(), scorer.through_cli("", [])
+    if study == "planted":
+        assert scorer.planted(known["nafld"], synthesize, 0) == 0
+        return
+    with threadpool_limits(1):
+        figures = scorer.score(known[study], synthesize)
+    assert {
+        n: figures[n] for n, most in known[study].limits.items() if not figures[n] <= most
+    } == {}

@@ -1,0 +1,91 @@
+"""The audit of histories, which counts people."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hospital import hospital, visits
+from polars import col as c
+
+import sosie
+from sosie.synthesis.linked.method import FittedLinked
+from sosie.synthesis.method import Synthetic
+
+REAL, HOLDOUT, FRESH = (visits(200, seed, 10_000 * (seed + 1)) for seed in range(3))
+
+
+def audited(release, holdout=HOLDOUT):
+    rekeyed = release.with_columns(patient_id="S" + c("patient_id").cast(str))
+    return sosie.audit(REAL, rekeyed, holdout=holdout, seed=0)
+
+
+def failed(audit):
+    found = {**audit.privacy.attacks, **audit.privacy.checks}
+    return {name for name, each in found.items() if each and each.verdict == "fail"}
+
+
+def test_whole_people_copied_with_noise_fail():
+    noise = np.random.default_rng(0).normal(size=(2, len(REAL)))
+    copied = REAL.with_columns(
+        c("height") + 0.5, c("weight") + 1.5 * noise[0], c("marker") + 0.5 * noise[1]
+    )
+    audit = audited(copied)
+    assert "membership" in failed(audit)
+    assert audit.privacy.attacks["membership"].estimate.value > 0.9
+
+
+def test_fresh_people_do_not_fail_and_the_report_draws_their_histories():
+    audit = audited(FRESH)
+    assert failed(audit) == set()
+    page = audit.to_html()
+    assert "Mean of weight against day" in page
+    assert "rows in table <small>for each person" in page
+
+
+def test_real_rows_dealt_to_other_people_fail():
+    """No profile is a real one, so only the attack on rows can tell."""
+    rows = REAL.select("day", "weight", "marker", "state").sample(fraction=1, shuffle=True, seed=0)
+    dealt = REAL.select("patient_id", "sex", c("height") + 0.3).with_columns(rows)
+    found = audited(dealt).privacy.attacks["membership"]
+    assert (found.verdict, found.strongest) == ("fail", "values at their times")
+
+
+def test_histories_copied_under_other_people_are_found_without_a_holdout():
+    theirs = REAL.filter(c("patient_id") < 10_000 + 7 * 25).with_columns(c("height") + 11)
+    assert "copies" in failed(audited(pl.concat([FRESH, theirs]), None))
+
+
+def test_a_label_of_many_rows_and_one_person_is_never_passed():
+    def marked(table, key):
+        own = pl.when(c("patient_id") == key).then(pl.lit("odd")).otherwise("state")
+        table = pl.concat([table, *[table.filter(c("patient_id") == key)] * 10])
+        return table.with_columns(state=own)
+
+    audit = sosie.audit(
+        marked(REAL, 10_000), marked(FRESH, 30_000), holdout=HOLDOUT, context="internal", seed=0
+    )
+    assert audit.verdict != "pass"
+    assert "state" in audit.privacy.columns
+
+
+def test_real_keys_fail():
+    assert "identifiers" in failed(sosie.audit(REAL, FRESH.with_columns(c("patient_id") - 20_000)))
+
+
+def test_a_synthesis_that_copies_its_people_is_withheld(monkeypatch):
+    def copies(self, rows, rng):
+        return Synthetic(self.real.take(np.resize(rng.permutation(self.real.rows), rows)), None)
+
+    monkeypatch.setattr(FittedLinked, "sample", copies)
+    monkeypatch.setattr("sosie.release.cross_validation.BUDGET", 1)
+    with pytest.raises(sosie.AuditFailedError):
+        sosie.synthesize(visits(100), k=20, seed=0)
+
+
+def test_linked_tables_are_audited_and_tuned(monkeypatch):
+    monkeypatch.setattr("sosie.release.cross_validation.BUDGET", 1)
+    monkeypatch.setattr("sosie.release.tuning.LADDER", (20,))
+    real = hospital(150)
+    assert [step.k for step in sosie.tune(real, seed=0).steps] == [20]
+    assert sosie.audit(real, real, seed=0).verdict == "fail"
+    fresh, holdout = hospital(150, 1, 50_000), hospital(150, 2, 90_000)
+    assert failed(sosie.audit(real, fresh, holdout=holdout, seed=0)) == set()

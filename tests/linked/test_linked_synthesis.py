@@ -1,0 +1,167 @@
+"""Histories keep their structure, and every guard counts people."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hospital import DRUGS, hospital, visits
+from polars import col as c
+
+import sosie
+from sosie.stats.trees import bin_features, fit_tree
+from sosie.synthesis.linked import draws
+from sosie.synthesis.linked.guards import fit_veil
+from sosie.table.columns.precision import describe_numbers
+
+
+def made(table, **options):
+    return sosie.synthesize(table, audit=False, seed=0, **options)
+
+
+@pytest.fixture(scope="module")
+def release():
+    return made(hospital() | {"drugs": DRUGS}, schema={"tables": {"drugs": {"public": True}}})
+
+
+def test_tables_keep_their_columns_and_no_row_is_an_orphan(release):
+    real, out = hospital() | {"drugs": DRUGS}, release.table
+    assert {n: t.columns for n, t in out.items()} == {n: t.columns for n, t in real.items()}
+    patients, stays, prescriptions, drugs = out.values()
+    assert drugs.equals(DRUGS)
+    assert patients["patient_id"].n_unique() == len(patients) == 300
+    assert patients["patient_id"].str.starts_with("SYN-").all()
+    assert stays["stay_id"].is_unique().all()
+    assert set(stays["patient_id"]) <= set(patients["patient_id"])
+    assert set(prescriptions["stay_id"]) <= set(stays["stay_id"])
+    assert set(prescriptions["drug_id"]) == set(DRUGS["drug_id"])
+    assert len(prescriptions) == pytest.approx(len(real["prescriptions"]), rel=0.15)
+
+
+def test_time_runs_forwards_within_its_bounds(release):
+    patients, stays, prescriptions, _ = release.table.values()
+    stays = stays.join(patients, on="patient_id", maintain_order="left")
+    faults = stays.select(
+        sex=c("sex") != c("sex_right"),
+        early=c("admitted") < c("entered"),
+        late=c("discharged") > c("died"),
+        overlap=c("admitted") <= c("discharged").shift().over("patient_id"),
+        nights=(c("discharged") - c("admitted")).dt.total_days() != c("nights"),
+        cell=~c("pressure").str.contains(r"^\d+/\d+$"),
+    )
+    assert faults.sum().row(0, named=True) == dict.fromkeys(faults.columns, 0)
+    given = prescriptions.join(stays, on="stay_id")
+    assert given.select(c("given").is_between("admitted", "discharged").all()).item()
+    doses = given.group_by("drug_id").agg(c("dose").median()).sort("drug_id")["dose"]
+    assert doses.to_list() == pytest.approx([10, 100, 1000], rel=0.15)
+
+
+def test_a_long_table_in_any_order_keeps_its_courses_and_ends_at_death():
+    real = visits(300)
+    out = made(real.sample(fraction=1, shuffle=True, seed=0)).table
+    people = out.group_by("patient_id").agg(
+        constant=pl.struct("sex", "height").n_unique() == 1,
+        forwards=(c("day").diff() > 0).all(),
+        stays_dead=~(c("state").shift() == "dead").any(),
+    )
+    assert people.drop("patient_id").select(pl.all().all()).row(0) == (True, True, True)
+    for figure in (
+        pl.corr("weight", c("weight").shift().over("patient_id")),
+        c("weight").diff().over("patient_id").mean() / 3,
+        (c("state") == "dead").mean() * 3,
+    ):
+        assert out.select(figure).item() == pytest.approx(real.select(figure).item(), abs=0.1)
+
+
+def test_a_seed_repeats_the_run_and_rows_count_people():
+    one, other = (made(visits(80), rows=50, method="trees") for _ in range(2))
+    assert one.table.equals(other.table)
+    assert one.table["patient_id"].n_unique() == one.to_dict()["people"] == 50
+
+
+def test_a_household_can_be_the_unit_with_its_people_inside():
+    real = visits(300).with_columns(home=c("patient_id").rank("dense") // 3)
+    out = made(real.with_columns(rent=c("home") * 37 % 900), person="home").table
+    assert out["home"].n_unique() == real["home"].n_unique()
+    assert out.select(c("rent").n_unique().over("home").max()).item() == 1
+    assert out.select(pl.struct("home", "height").n_unique().over("patient_id").max()).item() == 1
+    assert out["patient_id"].n_unique() == pytest.approx(300, rel=0.1)
+
+
+def test_keep_steers_the_people_and_refuses_their_rows():
+    release = made(visits(), keep="height ~ sex")
+    assert len(release.usefulness.kept) == 1
+    with pytest.raises(sosie.InputError, match="same in all of a person's rows"):
+        made(visits(), keep="weight ~ sex")
+
+
+@pytest.mark.parametrize("is_label", [False, True])
+def test_a_tree_counts_people_where_it_is_told_them(is_label):
+    rng = np.random.default_rng(0)
+    person = np.arange(100).repeat(rng.integers(1, 60, 100))
+    own = rng.permutation(100)[person].astype(float)
+    features = bin_features([own, rng.random(len(own))], [is_label, False])
+
+    def fewest(**given):
+        tree = fit_tree(features, [0, 1], own[None], 10, **given)
+        return min(len(set(person[rows])) for rows in np.split(tree.order, tree.leaf_starts()[1:]))
+
+    assert fewest() == 1
+    assert 10 <= fewest(person=person) < 20
+
+
+def test_each_leaf_holds_k_people_and_nobody_fills_one(monkeypatch):
+    fit_leaves, seen = draws.fit_leaves, []
+
+    def watched(inputs, *others):
+        leaves = fit_leaves(inputs, *others)
+        rows = {"leaf": leaves.leaf, "who": inputs.person[leaves.rows], "share": leaves.weights}
+        shares = pl.DataFrame(rows).group_by("leaf", "who").sum()
+        seen.extend(shares.group_by("leaf").agg(pl.len(), c("share").max()).rows())
+        return leaves
+
+    monkeypatch.setattr(draws, "fit_leaves", watched)
+    # Five people have most of the rows.
+    real = visits(200).with_columns(rank=c("patient_id").rank("dense"))
+    long = real.filter(c("rank") <= 5).join(pl.DataFrame({"n": range(60)}), how="cross")
+    long = long.with_columns(day=c("day") + 1000 * c("n")).drop("n")
+    made(pl.concat([real.filter(c("rank") > 5), long]).drop("rank"))
+    _, people, shares = zip(*seen, strict=True)
+    assert len(people) > 40
+    assert min(people) >= 20
+    assert max(shares) < 2.01 / 20
+
+
+def test_a_value_of_many_rows_and_few_people_is_hidden():
+    rng = np.random.default_rng(0)
+    values = np.r_[rng.normal(50, 5, 300).round(2), np.full(200, 777.0), np.full(15, 3.0)]
+    person = np.r_[np.arange(300), np.arange(200) % 4, np.arange(15)]
+    shown = fit_veil(describe_numbers("x", values), values, person, 20, rng)(values, rng)
+    assert shown.max() < 70
+    assert (shown[-15:] == 3).all()
+
+
+def test_one_person_with_400_rows_leaves_no_trace():
+    real, n = visits(), np.arange(400)
+    odd = real.head(1).join(pl.DataFrame({"n": n}), how="cross")
+    odd = odd.with_columns(
+        patient_id=pl.lit(1, pl.Int64),
+        day=c("n") - 9000,
+        weight=300 + c("n") / 10,
+        marker=pl.lit(None, pl.Float64),
+        state="rare " + (c("n") % 20).cast(str),
+    )
+    release = made(pl.concat([real, odd.drop("n")]))
+    out = release.table
+    assert set(out["state"]) == set(real["state"])
+    assert out["weight"].max() <= real["weight"].max()
+    assert out["day"].min() >= 0
+    assert out["marker"].null_count() == 0
+    assert out["patient_id"].value_counts()["count"].max() <= 8
+    assert not any("rare " in note.replace("too rare ", "") for note in release.notes)
+
+
+def test_a_table_in_which_too_few_people_have_rows_comes_out_empty():
+    real = hospital(60)
+    few = real["stays"].filter(c("patient_id") < 5000 + 7 * 8)
+    release = made({"patients": real["patients"], "stays": few})
+    assert release.table["stays"].is_empty()
+    assert "shortened" in [note.code for note in release.notes]
