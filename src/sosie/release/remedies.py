@@ -112,14 +112,15 @@ def lacks_people(privacy: Privacy) -> bool:
 def _shares_to_try(attempt: Attempt) -> tuple[float, ...]:
     """The shares of steering that could give a better verdict.
 
-    Steering feeds only the attack on correlations, and is never all of its evidence.
+    Steering feeds the attack on correlations, though it is never all of its evidence. It does
+    not feed the classifier, which learns from the trees' leaves.
     """
     found = attempt.evidence[0].contrasts.get("membership")
     if found is None:
         return LESS_STEERING
     at = found.variants.index(CORRELATIONS)
     high, lead = found.members[at] + Z95 * found.errors[at], found.members[at] - 0.5
-    if high <= LIMITS[Context.OPEN].membership:
+    if high <= LIMITS[Context.OPEN].membership or found.variants[found.members.argmax()] == DENSITY:
         return ()
     if attempt.verdict is Verdict.FAIL:
         return LESS_STEERING

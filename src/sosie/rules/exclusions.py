@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.rules.rule import Phrase, Rule, spell
-from sosie.rules.states import Groups, groups_of, holds, levels_of, states_of
+from sosie.rules.states import Groups, groups_of, levels_of, states_of
 from sosie.rules.support import draw_floor, strays
 from sosie.table.columns.schema import Table
 
@@ -21,7 +21,6 @@ SURE = 60
 ERROR_SHARE = 0.03
 SCREEN_WORK = 4e9
 CHUNK_CELLS = 2_000_000
-MAX_HIDDEN = 500
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -96,29 +95,6 @@ def discover_limits(
     for first, second in [pair for pair in pairs if frozenset(pair) not in explained][:MAX_RULES]:
         if (rule := fit_limits(table, first, second, floor)).forbidden.any():
             yield rule
-
-
-def hide_lone_pairs(table: Table, rng: np.random.Generator) -> Table:
-    """The table without the pairs of answers that one or two people have and many should have.
-
-    There may be too little evidence for a rule, yet trees would pass the pair on. Of its two
-    answers, the commoner is replaced by that of somebody else who gave the rarer.
-    """
-    groups = groups_of(table, [levels_of(table, j) for j in range(len(table.columns))], FEW_PEOPLE)
-    seen, expected = _pairs(table, groups)
-    cells = np.argwhere((seen > 0) & (seen <= 2) & (expected >= 4 * seen))
-    seen, expected = seen[*cells.T], expected[*cells.T]
-    floors = draw_floors(rng, len(cells))
-    lone = (seen <= 1 + (floors > 12)) & (expected >= 0.4 * floors * seen**2)
-    values = table.values.copy()
-    for cell in cells[lone][np.argsort(-expected[lone], kind="stable")[:MAX_HIDDEN]]:
-        rare, common = cell[np.argsort(groups.sizes[cell], kind="stable")]
-        people = np.flatnonzero(holds(values[groups.owners[rare]], groups.values[rare]))
-        own = values[groups.owners[common]]
-        odd = holds(own[people], groups.values[common])
-        if not odd.all():
-            own[people[odd]] = own[rng.choice(people[~odd], odd.sum())]
-    return Table(table.columns, values)
 
 
 def _pairs(table: Table, groups: Groups) -> tuple[Floats, Floats]:

@@ -1,7 +1,8 @@
 """Treat a pair of answers that hardly anybody gives, where many would, like a rare label.
 
 One pregnant man must not come out as one. Such a pair is left out whether nobody or a few people
-have it, so its absence does not tell which.
+have it, so its absence does not tell which. Where too few would have it to leave it out, its one
+or two people are given another answer before the trees learn.
 """
 
 from collections.abc import Sequence
@@ -14,8 +15,9 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
 from sosie.notes import Note
 from sosie.rules.rule import Phrase, Rule
+from sosie.rules.states import holds
 from sosie.stats.levels import FEW_LEVELS, count_values, is_categorical
-from sosie.synthesis.totals import TableTotals
+from sosie.synthesis.totals import TableTotals, count_levels
 from sosie.table.columns.schema import Table
 
 MAX_ANSWERS = 2_000
@@ -23,6 +25,7 @@ MIN_SCALE = 4
 THIN = (0.1, 0.2)
 """A pair is thin under a share of its expected count that is drawn from this range."""
 MIN_EXPECTED = (10, 15)
+MAX_HIDDEN = 500
 BATCH_CELLS = 4_000_000
 KNOWN = np.inf
 """Stands for any value of a measure, which is only known or missing."""
@@ -45,7 +48,7 @@ class LeftOut(Rule):
 
     def broken(self, values: Floats) -> Bools:
         one, other = (values[j] for j in self.columns)
-        return np.asarray(np.any([_gives(one, a) & _gives(other, b) for a, b in self.pairs], 0))
+        return np.asarray(np.any([holds(one, a) & holds(other, b) for a, b in self.pairs], 0))
 
 
 def common_answers(table: Table, totals: TableTotals, *, in_blocks: bool) -> Answers:
@@ -77,7 +80,7 @@ def count_pairs(table: Table, answers: Answers) -> Floats:
         part = table.values[:, start : start + size]
         flags = np.empty((count, part.shape[1]), np.float32)
         for row, j, value in zip(flags, answers.owners, answers.values, strict=True):
-            row[:] = _gives(part[j], value)
+            row[:] = holds(part[j], value)
         together += flags @ flags.T
     return together
 
@@ -100,6 +103,29 @@ def thin_pairs(real: Table, k: int, totals: TableTotals) -> list[LeftOut]:
         found = pairs.setdefault((int(owners[a]), int(owners[b])), [])
         found.append((answers.values[a], answers.values[b]))
     return [LeftOut("", Phrase(), columns, tuple(found)) for columns, found in pairs.items()]
+
+
+def hide_lone_pairs(table: Table, rng: np.random.Generator) -> Table:
+    """The table without the pairs of answers that one or two people have and several should have.
+
+    Of the two answers, the commoner is replaced by that of somebody else who gave the rarer.
+    """
+    answers = common_answers(table, TableTotals(count_levels(table), 0), in_blocks=False)
+    seen, owners = count_pairs(table, answers), answers.owners
+    sizes, expected = np.diag(seen), _expected(seen, answers, table.rows)
+    pairs = np.argwhere((owners[:, None] < owners) & (seen > 0) & (seen <= 2))
+    seen, expected = seen[*pairs.T], expected[*pairs.T]
+    floors = draw_floors(rng, len(pairs))
+    lone = (seen <= 1 + (floors > 12)) & (expected >= 0.4 * floors * seen**2)
+    values = table.values.copy()
+    for pair in pairs[lone][np.argsort(-expected[lone], kind="stable")[:MAX_HIDDEN]]:
+        rare, common = pair[np.argsort(sizes[pair], kind="stable")]
+        people = np.flatnonzero(holds(values[owners[rare]], answers.values[rare]))
+        own = values[owners[common]]
+        odd = holds(own[people], answers.values[common])
+        if not odd.all():
+            own[people[odd]] = own[rng.choice(people[~odd], odd.sum())]
+    return Table(table.columns, values)
 
 
 def unexplained_notes(real: Table, thin: list[LeftOut], rules: Sequence[Rule]) -> list[Note]:
@@ -130,9 +156,3 @@ def _expected(seen: Floats, answers: Answers, people: int) -> Floats:
         count[own] += 1
     local = np.where(count[:, None] > 0, beside * (sizes / np.maximum(count, 1))[:, None], np.inf)
     return np.asarray(np.minimum(expected, np.minimum(local, local.T)))
-
-
-def _gives(values: Floats, answer: float) -> Bools:
-    if answer == KNOWN:
-        return ~np.isnan(values)
-    return np.isnan(values) if np.isnan(answer) else values == answer

@@ -20,6 +20,8 @@ PER_PERSON = 1 / 2
 PER_ROOT = 1 / 4
 """The shares of their gaps that all pairs of terms close sum to at most so much for each person,
 and so much of the root of people times pairs."""
+FEW_PAIRS = 200
+"""The root cuts no budget below this, since a narrow table's effects would shrink."""
 STRONG = 2 / 3
 """This part of the budget is for pairs that close their whole gap."""
 MAX_STRONG = 400
@@ -60,7 +62,8 @@ class Covariances:
         worth, between = np.outer(self.shapes.worth, self.shapes.worth), owners[:, None] < owners
         pairs = worth[between].sum()
         # An attacker's evidence grows with the gaps closed, and their noise with this root.
-        total = self.budget * min(PER_PERSON * self.people, PER_ROOT * np.sqrt(self.people * pairs))
+        by_root = max(PER_ROOT * np.sqrt(self.people * pairs), FEW_PAIRS)
+        total = self.budget * min(PER_PERSON * self.people, by_root)
         strong = int(min(STRONG * total, self.budget * MAX_STRONG))
         if total >= pairs and self.budget >= 1:
             return gap

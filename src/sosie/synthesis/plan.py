@@ -17,13 +17,13 @@ from sosie.rules.computed import Computed
 from sosie.rules.conditions import Conditional
 from sosie.rules.discovery import outlines
 from sosie.rules.exceptions import recode_exceptions
-from sosie.rules.exclusions import hide_lone_pairs
 from sosie.rules.follows import Follows
 from sosie.rules.order import Order
 from sosie.rules.parts import with_part_rules
 from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, in_order
 from sosie.rules.support import draw_floor
 from sosie.stats.levels import holders, is_categorical, level_of
+from sosie.synthesis.combinations import hide_lone_pairs
 from sosie.table.columns.schema import Table
 
 MOST_REJECTED = 0.5
