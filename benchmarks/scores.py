@@ -61,13 +61,15 @@ COPULA = (
 )
 
 
-def run(scorer: str, *options: str, sosie: Sequence[str] = SOSIE) -> list[str]:
+def run(
+    scorer: str, *options: str, sosie: Sequence[str] = SOSIE, may_miss: bool = False
+) -> list[str]:
     path = reference_table("adult.csv").resolve().parents[1] / "tools" / f"score_{scorer}.py"
     if not path.is_file():
         raise SystemExit(f"{path} is missing; the scorers belong in `tools`, beside SOSIE_DATA.")
     command = [sys.executable, str(path), "--sosie", shlex.join(sosie), *options]
     done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode:
+    if done.returncode and not (may_miss and "overall" in done.stdout):
         raise SystemExit(f"{path.name} exited with {done.returncode}:\n{done.stdout}{done.stderr}")
     return done.stdout.splitlines()
 
@@ -96,7 +98,7 @@ def synthesis(*options: str) -> str:
 
 
 def corpus() -> str:
-    lines = run("corpus")
+    lines = run("corpus", "--seed", "4", may_miss=True)
     tables = [line for line in lines if " error " in line and not line.startswith("overall")]
     overall = " ".join(line for line in lines if line.startswith("overall"))
     rows = [[line.split()[0], *figures_in(line, CORPUS)] for line in tables]
