@@ -29,8 +29,9 @@ class Course:
 
 
 def trace_courses(real: Profiles, made: Profiles) -> tuple[Course, ...]:
+    """Those of numbers first, then the shares of labels."""
     courses = []
-    for measure in real.measures:
+    for measure in sorted(real.measures, key=lambda measure: measure.code is not None):
         i = measure.place.level
         if not {Summary.MEAN, Summary.SHARE} & set(measure.summaries):
             continue
