@@ -11,7 +11,7 @@ from sosie.stats.trees import Features, Tree, fit_tree
 from sosie.synthesis.trend import select_terms
 
 BINS = 64
-PENALTY = 12
+PENALTY = 7
 """The ridge's, in multiples of k."""
 MOST_SHARE = 2
 """Nobody gives more than so many k-ths of a leaf's donors."""
