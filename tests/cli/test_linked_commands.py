@@ -140,3 +140,58 @@ def test_real_studies_score_within_their_limits(run, reference, monkeypatch, stu
     assert {
         n: figures[n] for n, most in known[study].limits.items() if not figures[n] <= most
     } == {}
+
+
+@pytest.mark.parametrize("key", ["patient_id", "code"])
+def test_people_who_are_spread_under_another_unit_are_refused(run, refused, key):
+    seen = visits(100).rename({"patient_id": key})
+    seen = seen.with_columns(doctor_id=900 + pl.int_range(pl.len()) % 60)
+    seen.write_csv("visits.csv")
+    doctors = pl.select(doctor_id=pl.int_range(900, 960), rooms=pl.int_range(60) % 3)
+    doctors.write_csv("doctors.csv")
+    said = refused("synthesize", "visits.csv", "doctors.csv", "-o", "out")
+    assert f"In 'visits.csv', {key!r} seems to be the person" in said
+    Path("schema.toml").write_text("[tables.doctors]\npublic = true\n")
+    done = run("inspect", "visits.csv", "doctors.csv", "--schema", "schema.toml")
+    assert f"Rows with the same {key!r} are protected" in done.err
+
+
+def test_two_tables_of_rows_are_not_protected_by_a_key_that_cuts_across_people(run, refused):
+    seen = visits(100).with_columns(doctor_id=900 + pl.int_range(pl.len()) % 60)
+    seen.drop("marker", "day").write_csv("visits.csv")
+    seen.select("patient_id", "doctor_id", "marker").write_csv("labs.csv")
+    assert "'patient_id' seems to be the person" in refused("inspect", "visits.csv", "labs.csv")
+    assert run("inspect", "visits.csv", "labs.csv", "--person", "patient_id").code == 0
+
+
+def test_members_numbered_within_their_household_are_different_people(run):
+    line = pl.int_range(pl.len()).over("household_id") + 1
+    members = visits(100).select("weight", household_id="patient_id").with_columns(person_id=line)
+    members.with_columns(is_head=c("person_id") == 1).write_csv("members.csv")
+    members.select("household_id").unique(maintain_order=True).with_columns(
+        rooms=c("household_id") % 4
+    ).write_csv("households.csv")
+    for words in (("--person", "household_id", "-o", "out.csv"), ("households.csv", "-o", "out")):
+        assert "Made 100 synthetic people" in run("synthesize", "members.csv", *words, *QUICK).out
+
+
+def test_a_patient_who_names_their_first_stay_makes_a_cycle(refused, tables):
+    first = tables["stays"].group_by("patient_id").agg(c("stay_id").min())
+    tables["patients"].join(first, "patient_id").write_csv("patients.csv")
+    assert "cycle, through '" in refused("synthesize", *FILES[:2], "-o", "out")
+
+
+def test_a_few_deaths_long_after_the_last_row_still_end_the_follow_up(run):
+    seen = visits(150).select("patient_id", "weight", day=c("day") * 9 // 10)
+    seen.write_csv("visits.csv")
+    last = seen.group_by("patient_id", maintain_order=True).agg(c("day").max())
+    died = pl.when(c("patient_id") % 10 == 0).then(c("day") + 400)
+    last.select("patient_id", sex=c("patient_id") % 3, death_day=died).write_csv("patients.csv")
+    assert "never after 'death_day'" in run("inspect", "patients.csv", "visits.csv").err
+
+
+def test_people_who_all_answer_the_same_items_are_not_protected_by_item(refused):
+    row = pl.int_range(1200)
+    pl.select(subject_id=row // 30 + 1, item_id=row % 30, score=row % 7).write_csv("answers.csv")
+    pl.select(item_id=pl.int_range(30), level=pl.int_range(30) % 3).write_csv("items.csv")
+    assert "'subject_id' seems to be the person" in refused("inspect", "answers.csv", "items.csv")

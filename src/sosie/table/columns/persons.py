@@ -4,8 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import Reading
@@ -72,6 +74,10 @@ def find_persons(
                     shared.append(name)
                 else:
                     keys[name] = values
+    for group in [keys[name] for name in keys if name in declared]:
+        for name in [n for n in keys if n not in declared and numbers_within(keys[n], group)]:
+            shared.append(name)
+            del keys[name]
     found = Persons(keys, tuple(shared), None)
     if not search or too_many_repeats(found.first(len(readings[0].values))):
         return found
@@ -79,6 +85,24 @@ def find_persons(
     if histories and (key := histories.key):
         keys = {key: without_fillers(named[key].column, named[key].values)} | keys
     return Persons(keys, found.shared, histories)
+
+
+def numbers_within(values: Floats, group: Floats | Ints) -> bool:
+    """Whether the values count from 0 or 1 anew in nearly every group, as a household's lines do.
+
+    Large groups do not count: they may be the items of a test that the same people all took.
+
+    >>> homes = np.array([7, 7, 8, 9, 9])
+    >>> numbers_within(np.array([1.0, 2, 1, 1, 2]), homes), numbers_within(np.arange(5.0), homes)
+    (True, False)
+    """
+    known = ~np.isnan(values) & ~np.isnan(group)
+    pairs = pl.DataFrame({"group": group[known], "value": values[known]}).unique()
+    groups = pairs.group_by("group").agg(low=pl.min("value"), high=pl.max("value"), size=pl.len())
+    low, high, sizes = (groups[name].to_numpy() for name in ("low", "high", "size"))
+    if len(sizes) < 2 or sizes.max() < 2 or np.median(sizes) >= FEW_PEOPLE:
+        return False
+    return bool(np.mean(np.isin(low, (0, 1)) & (high - low == sizes - 1)) >= 0.9)
 
 
 def count_repeats(values: Floats) -> int:

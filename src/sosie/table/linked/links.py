@@ -135,6 +135,7 @@ def _links_of(name: str, tables: Mapping[str, Keys], choices: Choices) -> Iterat
             key=lambda pair: (
                 _plain(pair[0]) == _plain(pair[1]),
                 not parent.is_named_as_key(pair[1]),
+                _has_orphans(child(pair[0]), parent(pair[1])),
             )
         )
         found += [Link(other, (column,), (key,)) for column, key in pairs[:1]]
@@ -163,6 +164,10 @@ def _is_link(child: Keys, column: str, parent: Keys, key: str) -> bool:
         return True
     held = child(column).drop_nulls()
     return 10 * int(held.is_in(parent(key).implode()).sum()) > 9 * len(held)
+
+
+def _has_orphans(held: pl.Series, keys: pl.Series) -> bool:
+    return not held.drop_nulls().is_in(keys.implode()).all()
 
 
 def _may_refer(column: str, table: str, key: str) -> bool:

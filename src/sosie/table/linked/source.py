@@ -22,6 +22,7 @@ from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, find_places, skeleton
 from sosie.table.linked.links import Keys, Link, find_links, is_bare, links_to
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
+from sosie.table.linked.spread import refuse_spread
 from sosie.table.linked.study import Place, Study
 from sosie.table.linked.timing import with_timing
 from sosie.table.source import (
@@ -113,6 +114,8 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
         members.append(Member(name, keys[name].title, source, level, tuple(links[name])))
     study = skeleton(members, keys, first)
     members = _with_roles(members, study, read, keys, choices)
+    for member in members:
+        refuse_spread(member, read[member.name], _for(choices, keys[member.name]), members, study)
     return _as_source(members, study, choices, public, given)
 
 

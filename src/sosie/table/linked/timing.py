@@ -21,6 +21,7 @@ _NAMED = re.compile(
     r"time|date|\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
     r"|session|t?start|t?stop|jours?|mois|annee|tag|jahr|monat|dia|mes|ano|anno)\b"
 )
+_DEATH = re.compile(r"death|\b(died|dod|deces|tod|muerte|morte|obito)\b|sterbe|overlijden")
 
 
 def with_timing(study: Study, choices: Choices) -> Study:
@@ -80,19 +81,25 @@ def _bounded(study: Study, i: int, clock: Clock, choices: Choices) -> Clock:
         if _are_alike(column, level.table.columns[clock.time]):
             bound = study.values(place, level.parent)[owners]
             said = choices.columns.get(column.name, Choice()).end
-            if said or (said is None and _stays_under(last, bound)):
+            is_time = column.kind is Kind.DATE or bool(_DEATH.search(headings.words(column.name)))
+            if said or (said is None and _stays_under(last, bound, is_time=is_time)):
                 ends.append(place)
-            elif _stays_under(-first, -bound):
+            elif _stays_under(-first, -bound, is_time=column.kind is Kind.DATE):
                 starts.append(place)
     return replace(clock, starts=tuple(starts), ends=tuple(ends))
 
 
-def _stays_under(times: Floats, bounds: Floats) -> bool:
-    """Whether nearly all keep to their own bound, though many would pass somebody else's."""
+def _stays_under(times: Floats, bounds: Floats, *, is_time: bool) -> bool:
+    """Whether nearly all keep to their own bound, though many would pass somebody else's.
+
+    If the bound plainly `is_time` and all keep to it, it is enough that anybody would.
+    """
     known = ~np.isnan(bounds) & ~np.isnan(times)
     over = np.count_nonzero(times[known] > bounds[known])
     by_chance = np.searchsorted(np.sort(bounds[known]), times[~np.isnan(times)]).sum()
     expected = by_chance / max(np.count_nonzero(~np.isnan(times)), 1)
+    if is_time and not over and by_chance:
+        return True
     return bool(
         over <= STRAYS * known.sum() + 1 and expected >= max(5 * (over + 1), known.sum() / 50)
     )
