@@ -29,7 +29,7 @@ def show_notes(notes: Iterable[str]) -> None:
     lines = list(notes)
     cuts = [note for note in lines if isinstance(note, Note) and note.code == "cut"]
     if len(cuts) > 1:
-        names = ", ".join(repr(note.column) for note in cuts)
+        names = ", ".join(dict.fromkeys(repr(note.column) for note in cuts))
         lines = [line for line in lines if line not in cuts]
         lines.append(f"Cut the few most extreme values of {names}.")
     for note in lines:
