@@ -100,6 +100,7 @@ def test_an_interruption_ends_quietly(run, monkeypatch):
 def test_only_commands_that_take_a_schema_speak_of_one(refused, clinic, tmp_path):
     (tmp_path / "reports.csv").write_text("drinks,sleep\n" + "1,7\n" * 30 + "many,8\n")
     (tmp_path / "schema.toml").write_text('[columns.drinks]\nkind = "number"\n')
-    assert "schema" in refused("inspect", "reports.csv", "--schema", "schema.toml")
+    (tmp_path / "words.csv").write_text("drinks,sleep\n" + "few,7\nmany,8\n" * 15)
+    assert "schema" in refused("tune", "words.csv", "--schema", "schema.toml")
     line = refused("survey", "estimate", clinic.with_name("survey.toml"), "reports.csv")
     assert "line 32" in line and "schema" not in line

@@ -72,5 +72,7 @@ def test_tuning_trades_utility_for_privacy():
     first, *_, last = result.to_dict()["steps"]
     assert first["privacy"]["membership"]["value"] > last["privacy"]["membership"]["value"] + 0.03
     assert first["utility"]["pairs"] < last["utility"]["pairs"]
-    advice = result.recommended
+    # 400 people can be too few to show a pass for anyone, at any k.
+    advice = {context: k or np.inf for context, k in result.recommended.items()}
+    assert advice["partner"] < np.inf
     assert advice["internal"] <= advice["partner"] <= advice["open"] > advice["internal"]

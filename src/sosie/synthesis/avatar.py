@@ -35,6 +35,8 @@ REPEATED = Note(
     "person's. Add rows, or remove rules with --schema.",
 )
 
+FULL_STEERING_K = 20
+
 
 class Avatar(Method):
     name = MethodName.AVATAR
@@ -59,6 +61,8 @@ class Avatar(Method):
         # Taken once, or several samples would average the blur away. Their own generators leave
         # all other draws as they are without steering.
         for_aims, for_covariances = rng.spawn(2)
+        # Steering would otherwise put back what larger leaves hide, and a higher k protect no more.
+        budget = self.steering * min(1, FULL_STEERING_K / self.k)
         return FittedAvatar(
             self,
             real,
@@ -66,7 +70,7 @@ class Avatar(Method):
             plan,
             _Trees(model, points, k),
             take_aims(self.keep, real, for_aims),
-            measure_covariances(model, free, self.steering, for_covariances),
+            measure_covariances(model, free, budget, for_covariances),
             _notes(guarded, model, unexplained_notes(real, thin, self.rules)),
             progress,
         )

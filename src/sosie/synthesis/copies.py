@@ -48,7 +48,11 @@ def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Ge
         people, twins = own_crowd == crowd, has_twin[new_crowd == crowd]
         rate = chance(twins) if crowd else twins.sum() / (len(twins) + PRIOR_ROWS)
         if rate >= MIN_CHANCE:
-            allowed[people] = rate / max(matched[people].mean(), rate)
+            share = matched[people].mean()
+            allowed[people] = rate / max(share, rate)
+            # Redraws and swaps add matches to those of the first draw, the more so the higher
+            # the rate. Half the rate offsets that on made-up tables; all of it leaves holes.
+            allowed[people & ~matched] *= 1 - rate / 2 if share >= rate else 1
     # Somebody whom nobody resembles, and whose values are rarer than any that chance repeats.
     own_usual, new_usual = np.split(_usualness(rows, guarded.values), [len(unique)])
     least = np.quantile(new_usual[has_twin], USUAL) if has_twin.any() else np.inf
