@@ -1,6 +1,7 @@
 """Fixtures and settings that all tests share."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,16 @@ def reference() -> Path:
 def clinic() -> Path:
     """The example table of made-up patients."""
     return CHECKOUT / "examples" / "clinic.csv"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _repeatable_standins():
+    """A site takes no seed, and an audit may raise a false alarm up to 5 times in 100."""
+    from sosie.release.job import Job
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sosie.site.standins.Job", partial(Job, seed=0))
+        yield
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:

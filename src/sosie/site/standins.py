@@ -55,10 +55,10 @@ def add_table(
     real = requestable(source.table, source)
     job = replace(job, rows=standin_rows(real.rows))
     command = "site", "add", "SITE", name, named(table, "IN")
-    release = make_release(job, InMemory(source, progress), progress, command)
+    release = make_release(job, InMemory(replace(source, table=real), progress), progress, command)
     assert isinstance(release.product.rows, Table) and release.audit
     # A label that only real people hold would show in a form, or be told apart by an error.
-    standin = requestable(release.product.rows, source).tidied()
+    standin = release.product.rows.tidied()
     audit = {"context": context, "k": release.k, "verdict": release.audit.verdict}
     path = Path("standin.csv")
     csv = encode(standin, source.form, path)
