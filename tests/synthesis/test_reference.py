@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from made_up import synthetic
 from scipy.spatial.distance import cdist
-from sklearn.metrics import roc_auc_score
 from statsmodels.duration.hazard_regression import PHReg
 
 import sosie
@@ -60,12 +59,12 @@ def test_classic_behaves_like_the_published_method(trial, reference):
 
 
 def test_a_higher_k_protects_more_and_keeps_less(trial):
-    members, is_member = trial.iloc[::2], np.arange(len(trial)) % 2 == 0
+    members, others = trial.iloc[::2], trial.iloc[1::2]
 
     def figures(k, seed):
         made = synthetic(members, seed, k=k)
-        nearest = cdist(points(members, trial), points(members, made)).min(axis=1)
-        return roc_auc_score(is_member, -nearest), spread(members, made)
+        audit = sosie.audit(members, made, holdout=others, seed=seed)
+        return audit.privacy.attacks["membership"].estimate.value, spread(members, made)
 
     low, high = (np.mean([figures(k, seed) for seed in range(3)], axis=0) for k in (3, 80))
     assert (high < low - 0.01).all()

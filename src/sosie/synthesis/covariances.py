@@ -24,6 +24,9 @@ FEW_PAIRS = 200
 """The root cuts no budget below this, since a narrow table's effects would shrink."""
 STRONG = 2 / 3
 """This part of the budget is for pairs that close their whole gap."""
+STRONG_PER_ROOT = 1.4
+"""Significant pairs may overdraw the root by this factor, or a treatment's effect, which is weak
+beside the other relations, would find no place."""
 MAX_STRONG = 400
 MIN_Z = 2.0
 PREDICTORS = 8
@@ -64,16 +67,19 @@ class Covariances:
         # An attacker's evidence grows with the gaps closed, and their noise with this root.
         by_root = max(PER_ROOT * np.sqrt(self.people * pairs), FEW_PAIRS)
         total = self.budget * min(PER_PERSON * self.people, by_root)
-        strong = int(min(STRONG * total, self.budget * MAX_STRONG))
+        most = min(STRONG * PER_PERSON * self.people, STRONG_PER_ROOT * by_root, MAX_STRONG)
+        strong = int(self.budget * most)
+        least = self.budget * min((1 - STRONG) * PER_PERSON * self.people, by_root)
         if total >= pairs and self.budget >= 1:
             return gap
         colour = np.linalg.inv(whiten)
 
-        def weakly(spent: float) -> Floats:
+        def weakly(taken: int) -> Floats:
+            spent = max(total - taken, least)
             shares = np.minimum(worth * spent / pairs, min(self.budget, 1))
             return np.asarray(colour @ (shares * (whiten @ gap @ whiten)) @ colour)
 
-        closed = weakly(total - strong)
+        closed = weakly(strong)
         # A pair is strong if a regression would pick it, or if the trees plainly lost it. The
         # largest of many gaps are partly luck, so they count for less. Last come all other pairs
         # that are clearly correlated.
@@ -83,7 +89,7 @@ class Covariances:
         plain = np.minimum(np.abs(self.real) * root, 2 * MIN_Z) / 2 + MIN_Z / 2
         z = np.maximum(root * np.maximum(picked, lost), plain) * between
         count = min(strong, np.sum(z > MIN_Z))
-        closed = weakly(total - count)
+        closed = weakly(count)
         z = np.where(z > MIN_Z, z * np.sqrt(worth), 0)
         one, other = np.unravel_index(np.argsort(-z, axis=None)[:count], z.shape)
         return closed + _least_change(colour @ colour, gap - closed, one, other)

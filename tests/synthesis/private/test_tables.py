@@ -72,7 +72,7 @@ def test_a_french_file_comes_back_in_its_own_spelling(real):
         métier=pl.col("job") + "é",
     )
     release = sosie.synthesize(table.write_csv(separator=";").encode("cp1252"), epsilon=2, seed=0)
-    text = release._as_file(Path("out.csv")).content
+    text = release._as_files(Path("out.csv"))[0].content
     made = pl.read_csv(io.BytesIO(text), separator=";", infer_schema=False)
     assert made["seen"].str.contains(r"^\d\d/(0\d|1[0-2])/20(19|20|21)$").all()
     assert made["taille"].str.contains(r"^\d(,\d)?$").all() and made["taille"].n_unique() > 50
@@ -180,7 +180,8 @@ def test_what_would_read_the_rows_is_refused(run, words, reason):
 def test_without_epsilon_delta_is_refused_and_person_is_the_schemas(run):
     assert "belongs to --epsilon" in run("--delta", "1e-6")[1]
     code, said = run("--person", "visitor", "--no-audit")
-    assert code == 2 and "'visitor'" in said
+    assert code == 0 and "'visitor'" in said
+    assert set(pl.read_csv("out.csv")["visitor"].value_counts()["count"]) == {3}
 
 
 def test_a_first_row_of_values_is_not_released_as_a_header():
