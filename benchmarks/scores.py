@@ -98,7 +98,7 @@ def synthesis(*options: str) -> str:
 
 
 def corpus() -> str:
-    lines = run("corpus", "--seed", "4", may_miss=True)
+    lines = run("corpus", may_miss=True)
     tables = [line for line in lines if " error " in line and not line.startswith("overall")]
     overall = " ".join(line for line in lines if line.startswith("overall"))
     rows = [[line.split()[0], *figures_in(line, CORPUS)] for line in tables]
