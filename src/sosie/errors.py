@@ -1,6 +1,7 @@
 """The errors that sosie raises on purpose. Their text never quotes a confidential value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib.util import find_spec
 
@@ -11,10 +12,30 @@ class SosieError(Exception):
     exit_code = 1
 
 
+@dataclass(frozen=True)
+class Question:
+    """What a file does not tell. `answers` names each value that the reading `option` may get."""
+
+    text: str
+    option: str
+    answers: Mapping[str, str]
+
+
 class InputError(SosieError, ValueError):
-    """The input is refused. The message is one line: the cause, then the way out."""
+    """The input is refused. The message is one line: the cause, then the way out.
+
+    Where the way out is to answer a `question`, a page can ask it.
+    """
 
     exit_code = 2
+
+    def __init__(self, *message: str, question: Question | None = None) -> None:
+        super().__init__(*message)
+        self.question = question
+
+    def within(self, table: str) -> "InputError":
+        """The same refusal, said of one table among several."""
+        return InputError(f"In {table}: {self}", question=self.question)
 
 
 class KindError(InputError):

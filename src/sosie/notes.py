@@ -1,6 +1,10 @@
-"""What a run tells its user: what was left out, pooled or assumed."""
+"""What a run tells its user: what was left out, pooled or assumed, and what to do next."""
 
-from typing import Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from sosie.errors import Question
 
 
 class Note(str):
@@ -13,11 +17,41 @@ class Note(str):
 
     code: str
     column: str | None
+    question: Question | None
 
-    def __new__(cls, code: str, text: str, column: str | None = None) -> Self:
+    def __new__(
+        cls, code: str, text: str, column: str | None = None, question: Question | None = None
+    ) -> Self:
         note = super().__new__(cls, text)
-        note.code, note.column = code, column
+        note.code, note.column, note.question = code, column, question
         return note
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str, str, str | None]]:
-        return type(self), (self.code, str(self), self.column)
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (self.code, str(self), self.column, self.question)
+
+
+@dataclass(frozen=True)
+class Change:
+    """How the next run differs. `text` says so without speaking of the command line.
+
+    It sets these `options`, adds the formula `keep`, and sets these keys of the schema's `columns`.
+    """
+
+    text: str
+    options: Mapping[str, object] = field(default_factory=dict)
+    keep: str | None = None
+    columns: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+
+
+class Advice(str):
+    """A sentence of advice that a program can follow, by making its `change`."""
+
+    change: Change
+
+    def __new__(cls, text: str, change: Change) -> Self:
+        advice = super().__new__(cls, text)
+        advice.change = change
+        return advice
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, Change]]:
+        return type(self), (str(self), self.change)

@@ -37,7 +37,7 @@ def inspect(
         levels = find_study_rules(whole.table.study, declared, seed)
         rules = tuple({rule.text: rule for own in levels for rule in own}.values())
         columns = tuple(describe_study(whole, choices))
-        return Inspection(columns, rules, False, whole.notes, inputs, choices)
+        return Inspection(columns, rules, False, whole.notes, inputs, choices, whole)
     people = one_row_each(whole)
     return Inspection(
         describe(people, choices.not_persons, choices.kept_whole),
@@ -46,4 +46,5 @@ def inspect(
         whole.notes,
         inputs,
         choices,
+        people,
     )

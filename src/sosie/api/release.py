@@ -18,7 +18,8 @@ from sosie.report.audit import Audit
 from sosie.report.tuning import Tuning
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import SchemaInput
-from sosie.table.linked.inputs import EVERY_SHEET, opened
+from sosie.table.columns.options import EVERY_SHEET
+from sosie.table.linked.inputs import opened
 from sosie.uniqueness.known import Names
 
 File = str | PathLike[str]

@@ -11,6 +11,7 @@ from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.cells import is_unticked, spell
 from sosie.fidelity.faults import Damage, Fault, Grade, bar, grade, lower_k, portion, rise
+from sosie.notes import Advice, Change
 from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
@@ -113,7 +114,12 @@ def _remedy(kind: Damage, t: Tally, k: int | None) -> str:
     is_invented = kind is Damage.VALUES_INVENTED
     can_be_declared = t.may_be_codes and not t.column.part_of
     if can_be_declared and (is_invented or (kind is Damage.LEVEL_LOST and t.is_short)):
-        return f'If {name!r} holds codes, give it kind = "label" in the schema.'
+        return Advice(
+            f'If {name!r} holds codes, give it kind = "label" in the schema.',
+            Change(
+                f"If {name!r} holds codes, read it as labels.", columns={name: {"kind": "label"}}
+            ),
+        )
     if kind is Damage.HEAPING_LOST or (is_invented and t.is_measured):
         return f"If its exact values matter, round {name!r} or cut it into bands first."
     return lower_k(k)

@@ -14,6 +14,7 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.errors import InputError
 from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, listed, lower_k
+from sosie.notes import Advice, Change
 from sosie.stats.formulas import parse_formula, spell_name
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.table.columns.schema import Kind, Table
@@ -209,7 +210,8 @@ def add_keep(formula: str) -> str:
     Add --keep 'y ~ `a b`'.
     """
     plain = not any(sign in formula for sign in '`$"\\!')
-    return f'Add --keep "{formula}".' if plain else f"Add --keep {shlex.quote(formula)}."
+    text = f'Add --keep "{formula}".' if plain else f"Add --keep {shlex.quote(formula)}."
+    return Advice(text, Change(f"Make the analysis {formula} hold.", keep=formula))
 
 
 def _describe(

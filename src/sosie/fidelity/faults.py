@@ -15,6 +15,7 @@ from scipy.special import ndtri, rel_entr
 from sosie.arrays import Floats
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.rounding import to_tens
+from sosie.notes import Advice, Change
 
 FALSE_ALARMS = 0.005
 """How often one kind of search may find a fault in a fresh sample."""
@@ -113,5 +114,9 @@ def lower_k(k: int | None) -> str:
     if k is None:
         return "Synthesize again with less smoothing, such as a lower k or a higher epsilon."
     if k > FEW_PEOPLE:
-        return f"Try -k {max(k // 2, FEW_PEOPLE)}, with a narrower --context if the audit fails."
+        lower = max(k // 2, FEW_PEOPLE)
+        return Advice(
+            f"Try -k {lower}, with a narrower --context if the audit fails.",
+            Change(f"Lower k to {lower}, which keeps more and protects less.", {"k": lower}),
+        )
     return "No safe setting mends this. Tell the recipient to confirm it on the real table."

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sosie.attacks.findings import Privacy, Verdict
+from sosie.notes import Advice, Change
 from sosie.options import Context, MethodName
 from sosie.release.attempts import Attempt
 from sosie.release.job import Job
@@ -32,16 +33,19 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
     def again(**changes: object) -> Words:
         return (*start, *_options(job, settings | changes))
 
+    def step(text: str, cost: str, **changes: object) -> NextStep:
+        return NextStep(Advice(text, Change(text, changes)), again(**changes), cost)
+
     steps = []
     if not job.method_type.is_guarded:
         text = f"Use the default method, since the {job.method} method has no guards."
-        steps.append(NextStep(text, again(method=None, k=None), _UNMEASURED))
+        steps.append(step(text, _UNMEASURED, method=None, k=None))
     elif higher and takes_k and higher.verdict is Verdict.PASS:
         text = f"Raise k to {higher.k}, which passed."
-        steps.append(NextStep(text, again(k=higher.k), price(job, chosen, higher)))
+        steps.append(step(text, price(job, chosen, higher), k=higher.k))
     elif higher and job.k and chosen.verdict is Verdict.FAIL and helps(higher, chosen):
         text = f"Let sosie raise k, since the leak was smaller at {higher.k}."
-        steps.append(NextStep(text, again(k=None), f"at that k, {price(job, chosen, higher)}"))
+        steps.append(step(text, f"at that k, {price(job, chosen, higher)}", k=None))
     steps += _narrower(job, chosen.judged, lambda context: again(context=context))
     if lacks_people(chosen.privacy):
         text = "Add people to the real table, since no setting can make up for so few."
@@ -52,9 +56,11 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
         if not isinstance(job.schema, str | os.PathLike):
             text += f" that this command writes, then add --schema {_SCHEMA}"
             words = ("inspect", *all_named(job.table, "IN"), "-o", _SCHEMA, *_flags(_reading(job)))
+        end = "."
         if higher and not helps(higher, chosen):
-            text += f". A higher k does not help, as the leak did not fall at {higher.k}"
-        steps.append(NextStep(f"{text}.", words, "the table loses that column"))
+            end = f". A higher k does not help, as the leak did not fall at {higher.k}."
+        change = Change(f"Leave out {column!r}{end}", columns={column: {"role": "drop"}})
+        steps.append(NextStep(Advice(text + end, change), words, "the table loses that column"))
     return tuple(steps)
 
 
@@ -117,8 +123,15 @@ def _narrower(
     for context in list(Context)[list(Context).index(job.recipients) + 1 :]:
         if judged(context).verdict is Verdict.PASS:
             text = f"Share the table only with {RECIPIENTS[context]}, for whom it passes."
-            return [NextStep(text, again(context), _FREE)]
+            advice = Advice(text, Change(text, {"context": context}))
+            return [NextStep(advice, again(context), _FREE)]
     return []
+
+
+def command_words(job: Job, start: Words, **more: object) -> Words:
+    """The command that starts with these words, and has the job's options and `more`."""
+    own = {name: getattr(job, name) for name in ("k", "rows", "epsilon", "known", "population")}
+    return (*start, *_options(job, own | more))
 
 
 def _options(job: Job, changes: dict[str, object]) -> Words:

@@ -91,7 +91,7 @@ def read_like(
     try:
         readings = read_input(other, options).readings
     except InputError as error:
-        raise InputError(f"In the {role}: {error}") from None
+        raise error.within(f"the {role}") from None
     return {part.column.name: part for reading in readings for part in reading.simple}
 
 

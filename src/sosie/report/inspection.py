@@ -190,6 +190,8 @@ class Inspection(Result):
     notes: tuple[Note, ...]
     _inputs: tuple[Path, ...]
     _choices: Choices
+    source: Source
+    """The table as it was read, with its real rows."""
 
     def to_toml(self) -> str:
         """The file that `--schema` takes back."""

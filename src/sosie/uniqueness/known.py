@@ -36,13 +36,27 @@ def every_column(source: Source) -> Table:
 
 def known_columns(table: Table, known: Names) -> Table:
     if isinstance(known, str):
-        known = [known] if known in table.names else [x for x in known.split(",") if x.strip()]
+        known = _split(known, table.names)
     names = dict.fromkeys(_column(str(name), table.names) for name in known)
     if not names:
         raise InputError("No known column is named. Give some, such as --known age,sex.")
     # Whoever knows a column knows all its parts.
     chosen = (j for n in names for j, c in enumerate(table.columns) if n in (c.name, c.owner))
     return table.select(list(dict.fromkeys(chosen)))
+
+
+def _split(text: str, names: Collection[str]) -> list[str]:
+    """At its commas, except those within a column's name.
+
+    >>> _split("age,town, county,sex,", ["age", "town, county", "sex"])
+    ['age', 'town, county', 'sex']
+    """
+    pieces, found = text.split(","), []
+    while pieces:
+        size = next((n for n in range(len(pieces), 1, -1) if ",".join(pieces[:n]) in names), 1)
+        found.append(",".join(pieces[:size]))
+        del pieces[:size]
+    return [name for name in found if name.strip()]
 
 
 def suggest(table: Table, source: Source) -> list[str]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.errors import InputError
+from sosie.errors import InputError, Question
 from sosie.notes import Note
 from sosie.table.columns import headings
 from sosie.table.columns.cells import Cells, commonest
@@ -240,7 +240,15 @@ def _read_digit_times(
 def _order_unknown(cells: Cells, unclear: Bools) -> InputError:
     return InputError(
         f"In column {cells.name!r} ({cells.place(unclear)}), either the day or the month could "
-        "come first. Give --date-order day-first or --date-order month-first."
+        "come first. Give --date-order day-first or --date-order month-first.",
+        question=Question(
+            f"In the dates of {cells.name!r}, which comes first?",
+            "date_order",
+            {
+                "day-first": "The day: 03/04 is 3 April",
+                "month-first": "The month: 03/04 is March 4",
+            },
+        ),
     )
 
 

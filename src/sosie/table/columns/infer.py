@@ -66,9 +66,16 @@ def despite(error: InputError, cells: Cells, options: ReadOptions) -> Reading:
         raise error
     if cells.name in options.kinds:
         (reading,) = infer([cells], ",", replace(options, kinds={}))
-        note = Note("not_as_declared", f"{error} Until then the kind is ignored.", cells.name)
+        note = Note(
+            "not_as_declared",
+            f"{error} Until then the kind is ignored.",
+            cells.name,
+            error.question,
+        )
         return replace(reading, notes=(note, *reading.notes))
-    note = Note("unreadable", f"{error} Until then it is taken as labels.", cells.name)
+    note = Note(
+        "unreadable", f"{error} Until then it is taken as labels.", cells.name, error.question
+    )
     return replace(as_labels(cells), notes=(note,))
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.errors import InputError, KindError
+from sosie.errors import InputError, KindError, Question
 from sosie.table.columns.cells import Cells, commonest
 from sosie.table.columns.options import DecimalMark
 from sosie.table.columns.schema import Column
@@ -135,7 +135,15 @@ def read_numbers(
         place = cells.place(figures.readable & (figures.point != figures.comma))
         raise InputError(
             f"In column {cells.name!r} ({place}), the mark before three digits could be decimal "
-            "or separate thousands. Name the decimal mark with --decimal . or --decimal ,"
+            "or separate thousands. Name the decimal mark with --decimal . or --decimal ,",
+            question=Question(
+                f"In the numbers of {cells.name!r}, which is the decimal mark?",
+                "decimal",
+                {
+                    ".": "The point: 1,500 is fifteen hundred",
+                    ",": "The comma: 1,500 is one and a half",
+                },
+            ),
         )
     mark = mark or "."
     values = figures.point if mark == "." else figures.comma

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal[".", ","]
+EVERY_SHEET = "*"
 
 
 @dataclass(frozen=True)

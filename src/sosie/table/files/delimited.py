@@ -15,11 +15,20 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Ints
-from sosie.errors import InputError
+from sosie.errors import InputError, Question
 from sosie.table.columns.limits import MAX_CELL_BYTES
 
 SEPARATORS = ",;\t|"
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_SCRIPTS = {
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1257": "Baltic",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "mac-roman": "Western European, on an old Mac",
+}
 _DECLARATION = re.compile(f'\ufeff?"?sep=([{SEPARATORS}])"?(?=\n)')
 """Excel reads a first line such as `sep=;` as a declaration, not as a row."""
 _SAMPLE_BYTES = 2**18
@@ -56,7 +65,8 @@ def open_text(file: BinaryIO, encoding: str | None) -> Iterator[TextIO]:
     except UnicodeError:
         raise InputError(
             f"The file is not text in {encoding}. "
-            "Save it as CSV in UTF-8, or name its encoding with --encoding."
+            "Save it as CSV in UTF-8, or name its encoding with --encoding.",
+            question=Question("In which script was the file saved?", "encoding", _SCRIPTS),
         ) from None
 
 

@@ -14,14 +14,14 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Ints
-from sosie.errors import InputError
+from sosie.errors import InputError, Question
 from sosie.notes import Note
 from sosie.table.columns.cells import distinct, gather
 from sosie.table.columns.form import Reading
 from sosie.table.columns.infer import infer
 from sosie.table.columns.limits import check_sheet_size, check_unpacked_size
 from sosie.table.columns.numbers import find_figures, read_numbers
-from sosie.table.columns.options import DecimalMark, ReadOptions
+from sosie.table.columns.options import EVERY_SHEET, DecimalMark, ReadOptions
 from sosie.table.columns.precision import EXACT
 from sosie.table.files.delimited import Records, restore
 from sosie.table.files.layout import find_table
@@ -118,9 +118,12 @@ def open_sheet(
     grids, hidden = _grids(content, wanted, raw=raw)
     if len(grids) > 1:
         listed = _listed([grid.name for grid in grids])
+        answers = {grid.name: grid.name for grid in grids}
+        answers[EVERY_SHEET] = "All of them, as linked tables"
         raise InputError(
             f"The workbook has several sheets ({listed}). Choose one with --sheet or, to "
-            "synthesize them as linked tables, give --sheet '*'."
+            "synthesize them as linked tables, give --sheet '*'.",
+            question=Question("Which sheet of the workbook holds the table?", "sheet", answers),
         )
     note = Note("hidden_sheets", f"Read the sheet {grids[0].name!r}, not the hidden ones.")
     return grids[0], [note] if hidden else []

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from sosie.errors import InputError
 from sosie.table.columns.choices import Choices
-from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.options import EVERY_SHEET, ReadOptions
 from sosie.table.files.formats import find_format, read_file
 from sosie.table.files.read import Input, read_input
 from sosie.table.files.workbook_read import sheet_names
 from sosie.table.files.write import SUFFIXES
 
-EVERY_SHEET = "*"
 _READ_ONLY = {".xls": ".xlsx", ".ods": ".xlsx"}
 
 
@@ -41,7 +40,7 @@ class Given:
         try:
             return read_input(self.table, choices.applied_to(self.options))
         except InputError as error:
-            raise InputError(f"In {self.title}: {error}") from None
+            raise error.within(self.title) from None
 
 
 def are_several(source: object, options: ReadOptions | None) -> bool:
