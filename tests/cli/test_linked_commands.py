@@ -159,7 +159,7 @@ def test_people_who_are_spread_under_another_unit_are_refused(run, refused, key)
 def test_two_tables_of_rows_are_not_protected_by_a_key_that_cuts_across_people(run, refused):
     seen = visits(100).with_columns(doctor_id=900 + pl.int_range(pl.len()) % 60)
     seen.drop("marker", "day").write_csv("visits.csv")
-    seen.select("patient_id", "doctor_id", "marker").write_csv("labs.csv")
+    seen.select("patient_id", c("doctor_id").reverse(), "marker").write_csv("labs.csv")
     assert "'patient_id' seems to be the person" in refused("inspect", "visits.csv", "labs.csv")
     assert run("inspect", "visits.csv", "labs.csv", "--person", "patient_id").code == 0
 
@@ -195,3 +195,35 @@ def test_people_who_all_answer_the_same_items_are_not_protected_by_item(refused)
     pl.select(subject_id=row // 30 + 1, item_id=row % 30, score=row % 7).write_csv("answers.csv")
     pl.select(item_id=pl.int_range(30), level=pl.int_range(30) % 3).write_csv("items.csv")
     assert "'subject_id' seems to be the person" in refused("inspect", "answers.csv", "items.csv")
+
+
+@pytest.mark.parametrize("key", ["drug_id", "id", "code"])
+def test_a_list_of_things_is_never_the_unit_though_no_column_names_a_person(run, refused, key):
+    row = pl.int_range(900)
+    pl.select(**{key: row % 60 + 100}, who=row * row % 211, dose=row % 7).write_csv("given.csv")
+    pl.select(**{key: pl.int_range(100, 160)}, price=pl.int_range(60) % 9).write_csv("drugs.csv")
+    assert (
+        f"nothing shows that it stands for a person. If each person's rows all have one {key!r}"
+        in refused("inspect", "given.csv", "drugs.csv")
+    )
+    assert run("inspect", "given.csv", "drugs.csv", "--person", key).code == 0
+
+
+def test_a_key_of_any_name_is_the_unit_if_its_table_describes_people(run, refused):
+    seen = visits(60).rename({"patient_id": "seqn"})
+    seen.select("seqn", "day", "weight").write_csv("exams.csv")
+    seen.select("seqn", "height").unique().write_csv("baseline.csv")
+    assert "--person seqn" in refused("inspect", "baseline.csv", "exams.csv")
+    seen.select("seqn", "sex").unique().write_csv("baseline.csv")
+    assert run("inspect", "baseline.csv", "exams.csv").code == 0
+
+
+def test_a_line_number_is_not_the_person_but_its_household_is(run, refused):
+    row = pl.int_range(500)
+    members = pl.select(household_id=row // 5 + 70, person_id=row % 5 + 1, age=row * row % 83)
+    members.write_csv("members.csv")
+    assert "the same 'household_id' are protected" in run("inspect", "members.csv").err
+    members.rename({"household_id": "serial"}).write_csv("members.csv")
+    said = refused("synthesize", "members.csv", "-o", "out.csv")
+    assert "By 'person_id', the table has 5 people" in said
+    assert "the group's key with --person" in said

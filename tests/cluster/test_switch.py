@@ -1,5 +1,6 @@
 import polars as pl
 import pytest
+from hospital import visits
 from made_up import people
 
 import sosie
@@ -41,3 +42,13 @@ def test_what_blocks_cannot_do_is_done_in_memory_while_it_fits(engines):
     people(6000).write_csv("in.csv")
     with pytest.raises(sosie.InputError, match="Drop --pairs"):
         sosie.synthesize_file("in.csv", "out.csv", audit=False, pairs="pairs.csv")
+
+
+@pytest.mark.parametrize("keys", [["patient_id"], []])
+def test_people_who_repeat_go_from_blocks_to_memory(engines, keys):
+    born = (pl.col("patient_id") ** 2 % 9973).cast(pl.Date)
+    real = visits(250).select(*keys, pl.exclude("patient_id"), born=born)
+    real.write_csv("in.csv")
+    release = sosie.synthesize_file("in.csv", "out.csv", audit=False, seed=0)
+    assert (engines, release.to_dict()["people"]) == (["blocks"], pytest.approx(250, abs=10))
+    assert pl.read_csv("out.csv").columns == real.columns

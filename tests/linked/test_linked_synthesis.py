@@ -165,3 +165,17 @@ def test_a_table_in_which_too_few_people_have_rows_comes_out_empty():
     release = made({"patients": real["patients"], "stays": few})
     assert release.table["stays"].is_empty()
     assert "shortened" in [note.code for note in release.notes]
+
+
+@pytest.mark.parametrize("has_patients", [True, False])
+def test_a_link_over_two_columns_finds_one_stay_for_each_prescription(has_patients):
+    real = hospital(150)
+    # Stays are named in no order, so nothing but the link keeps a patient's names apart.
+    name = "ward " + ((pl.int_range(pl.len()).over("patient_id") + c("patient_id")) % 40).cast(str)
+    stays = real["stays"].select("patient_id", "stay_id", "nights", stay=name)
+    given = real["prescriptions"].join(stays, on="stay_id").select("patient_id", "stay", "dose")
+    tables = {"patients": real["patients"]} if has_patients else {}
+    release = made(tables | {"stays": stays.drop("stay_id"), "given": given}, k=5)
+    assert any("'stays', by 'patient_id' and 'stay'" in note for note in release.notes)
+    stays, given = release.table["stays"], release.table["given"]
+    assert len(given.join(stays, on=["patient_id", "stay"])) == len(given) > 200

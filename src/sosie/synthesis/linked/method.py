@@ -9,7 +9,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import MethodName, Progress, silent
 from sosie.rules import Rule
-from sosie.stats.levels import is_among, row_keys
+from sosie.stats.levels import holders, is_among, row_keys
 from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.copies import forbidden_rows
 from sosie.synthesis.linked.guards import trim
@@ -157,11 +157,20 @@ class FittedLinked:
             wide.append(rows.table)
             study = study.with_level(i, _own(level, rows.table, rows.owner))
             faults[""][study.above(parent)[needs.is_always & (study.counts(i) == 0)]] = True
+            faults[""][study.above(i)[_numbered_twice(study.levels[i])]] = True
             for rule, broken in zip(model.rules.checks if model else (), rows.broken, strict=True):
                 faults.setdefault(rule.text, np.zeros(people, bool))[study.above(i)[broken]] = True
         names = set(real.levels[0].table.names)
         notes = tuple(note for note in drawn.notes if note.column in names)
         return make_profiles(study, self.real.measures), faults, notes
+
+
+def _numbered_twice(level: Level) -> Bools:
+    """The rows that a table below could not tell from another of the same owner."""
+    if not level.numbered_by or not level.table.rows:
+        return np.zeros(level.table.rows, bool)
+    numbers = level.table.values[list(level.numbered_by)]
+    return np.asarray(holders(row_keys(np.vstack([level.owner, numbers]))) > 1)
 
 
 def _own(level: Level, wide: Table, owner: Ints) -> Level:

@@ -61,6 +61,10 @@ REMARK = re.compile(
     r"\b(not[ae]s?|comments?|remarks?|text[eo]?|comment(aires?|[io])|remarques?|observa\w+"
     r"|(be|an)merkung(en)?|kommentare?|notiz(en)?|comentarios?|opmerking(en)?|feedback)\b"
 )
+HOUSEHOLD = re.compile(
+    r"\b(hh|hh?id|hhno|hhnr|fam|famid|home|hogar|foyer|couple|dwelling)s?\b"
+    r"|household|famil|famigl|menage|haushalt|huishoud|gezin|domicil|agregado"
+)
 GROUP = re.compile(
     r"\b(hh|hhid|gp|site|cent(er|re|ro)|ward|unit|team|class|classe|group|groupe|cluster|area"
     r"|lot|batch|dept|store|shop|firm|mere|pere|hogar|foyer|ecole|sede|arts)\b"

@@ -124,7 +124,20 @@ def find_places(members: Sequence[Member], study: Study) -> tuple[list[Member], 
                 study = _with_columns(study, member, home, cell)
             places |= dict(zip(parts, same, strict=True))
         placed.append(replace(member, places=tuple(places[j] for j in sorted(places))))
-    return placed, study
+    return placed, _with_numbering(placed, study)
+
+
+def _with_numbering(members: Sequence[Member], study: Study) -> Study:
+    """With the parts of a link that are values, as the number of a stay within its patient is."""
+    by_name = {member.name: member for member in members}
+    for link in (member.links[0] for member in members if member.links):
+        parent = by_name[link.parent]
+        pairs = zip(parent.source.table.columns, parent.places, strict=True)
+        own = tuple(p.column for c, p in pairs if c.owner in link.keys and p.level == parent.level)
+        if own:
+            level = replace(study.levels[parent.level], numbered_by=own)
+            study = study.with_level(parent.level, level)
+    return study
 
 
 def filled(members: Sequence[Member], study: Study, tables: Sequence[Table]) -> Study:

@@ -221,21 +221,35 @@ def _by_two_columns(
     name: str, links: Mapping[str, list[Link]], tables: Mapping[str, Keys], choices: Choices
 ) -> Iterator[Link]:
     """A link to a sibling whose rows are numbered within each parent, as a person's stays are."""
-    if not links[name] or name in choices.tables:
+    child = tables[name]
+    if name in choices.tables:
         return
-    own, child = links[name][0], tables[name]
-    for other, theirs in links.items():
-        sibling = tables[other]
-        if other == name or not theirs or theirs[0].parent != own.parent:
+    own = _upward(child, links[name], choices)
+    for other, sibling in tables.items():
+        theirs = _upward(sibling, links[other], choices)
+        if other == name or not own or not theirs or theirs.parent != own.parent:
+            continue
+        if not own.parent and own != theirs:
             continue
         for column in (c for c in child.readings if c in sibling.readings and c not in own.columns):
-            link = Link(other, (*own.columns, column), (*theirs[0].columns, column))
-            if sibling.repeats(*theirs[0].columns) and not sibling.repeats(*link.keys):
+            link = Link(other, (*own.columns, column), (*theirs.columns, column))
+            if sibling.repeats(*theirs.columns) and not sibling.repeats(*link.keys):
                 keys = sibling(*link.keys)
                 found = child(*link.columns).is_in(keys.implode()).fill_null(False)
                 if found.all() and not keys.null_count():
                     yield link
                     return
+
+
+def _upward(table: Keys, links: Sequence[Link], choices: Choices) -> Link | None:
+    """The link to the table's parent. Without one, that to the people, who have no table."""
+    if links:
+        return links[0]
+    names = [name for name in table.readings if name not in choices.not_persons]
+    found = [n for n in names if n in choices.columns and choices.columns[n].person] or [
+        n for n in names if headings.PERSON_ID.search(headings.words(n)) or is_bare(n)
+    ]
+    return Link("", (found[0],), (found[0],)) if found else None
 
 
 def _two_parents(tables: Mapping[str, Keys], name: str, one: Link, other: Link) -> InputError:

@@ -22,10 +22,11 @@ from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, find_places, skeleton
 from sosie.table.linked.links import Keys, Link, find_links, is_bare, links_to
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
-from sosie.table.linked.spread import refuse_spread
+from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
 from sosie.table.linked.study import Place, Study
 from sosie.table.linked.timing import with_timing
 from sosie.table.source import (
+    MIN_ROWS,
     Source,
     assign_roles,
     assign_roles_by,
@@ -68,10 +69,22 @@ def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:
     if not too_many_repeats(whole.first) or not whole.table.columns:
         return whole if options.lenient else require_columns(whole)
     check_size(whole.table.values.size)
+    is_declared = any(choice.person for choice in choices.columns.values())
+    home = None if is_declared else household_around(read, whole)
+    if home and home not in choices.not_persons:
+        whole = assign_roles(read, choices := choices.with_person(home))
     name = Given.of(source, options).name if isinstance(source, str | os.PathLike) else "table"
     keys = Keys("the table", read.readings)
     member, first = _top(name, keys, whole)
-    return _as_source([member], skeleton([member], {name: keys}, first), choices, {}, {})
+    study = skeleton([member], {name: keys}, first)
+    if study.people < MIN_ROWS and not options.lenient:
+        raise InputError(
+            f"By {_and(member.groups[0][:4])}, the table has {study.people} people, which is too "
+            f"few. Give at least {MIN_ROWS}. If that only numbers the members of a group, such as "
+            "a household, name the group's key with --person; if all rows are different people, "
+            "set person = false for it in a --schema file."
+        )
+    return _as_source([member], study, choices, {}, {})
 
 
 def check_size(cells: int) -> None:
@@ -116,7 +129,9 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
     members = _with_roles(members, study, read, keys, choices)
     for member in members:
         refuse_spread(member, read[member.name], _for(choices, keys[member.name]), members, study)
-    return _as_source(members, study, choices, public, given)
+    found = _as_source(members, study, choices, public, given)
+    refuse_things(found.members, found.table.study, choices)
+    return found
 
 
 def _smallest_first(links: Mapping[str, list[Link]], keys: Mapping[str, Keys]) -> list[str]:

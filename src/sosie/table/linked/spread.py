@@ -1,5 +1,7 @@
-"""Refuse tables whose links would protect somebody else than their people, such as doctors."""
+"""Make sure that the protected unit holds whole people, and is no doctor, drug or line number."""
 
+import re
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,9 +16,11 @@ from sosie.table.columns.identifiers import find_sign
 from sosie.table.columns.persons import find_persons, numbers_within
 from sosie.table.files.read import Input
 from sosie.table.linked.layout import Member
+from sosie.table.linked.links import is_bare
 from sosie.table.linked.study import Study, holders_of
+from sosie.table.source import Source
 
-_OF_A_PERSON = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)
+_NAMES_A_PERSON = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON)
 
 
 def refuse_spread(
@@ -28,7 +32,7 @@ def refuse_spread(
     unit = study.above(member.level)
     keys = [name for each in members for name, level in each.keys.items() if level == 0]
     # Under a key that names a person, the values need not be searched for another.
-    search = not any(p.search(headings.words(key)) for key in keys for p in _OF_A_PERSON)
+    search = not _any_is([*map(headings.words, keys)], *_NAMES_A_PERSON, headings.BARE_KEY)
     others = [r for r in given.readings if r.column.name not in member.keys]
     signs = {r.column.name: s for r in others if (s := find_sign(r.column, r.values))}
     declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
@@ -49,6 +53,44 @@ def refuse_spread(
                 "such as doctors or drugs, or set public = true for it under [tables.NAME] in a "
                 f"--schema file. If {name!r} is no person, set person = false for it there."
             )
+
+
+def refuse_things(members: Sequence[Member], study: Study, choices: Choices) -> None:
+    """Rows that hang from a list of drugs may be one person's, though no column says whose.
+
+    So the unit must show that it is a person or a household, unless the user has named it.
+    """
+    keys = [name for each in members for name, level in each.keys.items() if level == 0]
+    said = any(name in choices.columns and choices.columns[name].person for name in keys)
+    if said or not keys or not any(level.position.any() for level in study.levels[1:]):
+        return
+    top = members[0]
+    names = [headings.words(name) for name in (*keys, *([top.name] if top.level == 0 else []))]
+    names += [name.removesuffix("s") for name in names]
+    if _any_is(names, *_NAMES_A_PERSON, headings.HOUSEHOLD):
+        return
+    own = [headings.words(name) for name in study.levels[0].table.names]
+    is_likely = all(map(is_bare, keys)) or _any_is(own, headings.SEX, headings.AGE, headings.BIRTH)
+    if not is_likely or _any_is(names, headings.GROUP, headings.DESCRIPTION):
+        raise InputError(
+            f"The tables would be protected by {keys[0]!r} in {top.title}, but nothing shows that "
+            f"it stands for a person. If each person's rows all have one {keys[0]!r}, say so with "
+            f"--person {shlex.quote(keys[0])}. Otherwise name the person's key with --person, and "
+            "leave out a table about others, such as drugs, or set public = true for it under "
+            "[tables.NAME] in a --schema file."
+        )
+
+
+def household_around(given: Input, source: Source) -> str | None:
+    """The household, if what looks like the person's key only numbers the members of each."""
+    named = {reading.column.name: reading.values for reading in given.readings}
+    lines = [named[key] for key in source.repeated if key in source.persons]
+    homes = (name for name in named if headings.HOUSEHOLD.search(headings.words(name)))
+    return next((h for h in homes if any(numbers_within(v, named[h]) for v in lines)), None)
+
+
+def _any_is(names: Sequence[str], *patterns: re.Pattern[str]) -> bool:
+    return any(pattern.search(name) for name in names for pattern in patterns)
 
 
 def _is_spread(person: Floats, unit: Ints) -> bool:

@@ -38,7 +38,8 @@ class Clock:
 class Level:
     """Each row belongs to row `owner` of the level `parent`, and `table` has what varies there.
 
-    `scaled_by` gives, for a number such as a result, the label that says what it measures.
+    `scaled_by` gives, for a number such as a result, the label that says what it measures. The
+    tables below tell an owner's rows apart by the columns `numbered_by`.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Level:
     owner: Ints
     clock: Clock | None = None
     scaled_by: dict[int, int] = field(default_factory=dict)
+    numbered_by: tuple[int, ...] = ()
 
     @cached_property
     def position(self) -> Ints:
