@@ -14,6 +14,7 @@ from sosie.fidelity.utility import measure_utility
 from sosie.options import Context, MethodName
 from sosie.report.audit import Audit
 from sosie.report.codebook import Codebook
+from sosie.report.stamp import Stamp
 from sosie.report.tuning import Tuning, TuningStep
 from sosie.stats.intervals import Estimate
 from sosie.table import load
@@ -65,7 +66,7 @@ def audit_report(markup):
         found = privacy(Verdict(verdict), control != "none", text=markup)
         closeness = Closeness(0.4, 0.8, 0.4, 0.8, 0.93, 9)
         audit = Audit(control, found, closeness, utility, usefulness, source, made, {"k": 20})
-        return replace(audit, sha256=sha256, codebook=codebook, original=markup).to_html()
+        return replace(audit, sha256=sha256, codebook=codebook, stamp=Stamp(markup)).to_html()
 
     return page
 

@@ -14,6 +14,7 @@ from sosie.documents import read_toml
 from sosie.errors import InputError, require_extra
 from sosie.options import Progress, silent, whole_number
 from sosie.outputs import Output, check_outputs, write_outputs
+from sosie.report.stamp import Stamp, file_name
 from sosie.report.survey import ComplianceResult, EstimatesResult, PlanResult, RegressionResult
 from sosie.stats.hmc.sampler import ChainBudget
 from sosie.survey.definition import build_survey
@@ -43,6 +44,7 @@ class Questionnaire:
     """A checked survey. Its methods take a path, or a pandas, polars or Arrow table."""
 
     survey: Survey
+    _file: str | None = None
 
     def __repr__(self) -> str:
         names = ", ".join(question.name for question in self.survey.questions)
@@ -54,7 +56,7 @@ class Questionnaire:
         wanted = DEFAULT_PRECISION if precision is None else precision
         _check_share("precision", wanted, MIN_PRECISION)
         found = plan_survey(self.survey, int(people or DEFAULT_PEOPLE), float(wanted))
-        return PlanResult(self.survey, found)
+        return PlanResult(self.survey, found, Stamp(self._file))
 
     def randomise(
         self, table: object, *, seed: int | None = None, read: ReadOptions | None = None
@@ -84,7 +86,13 @@ class Questionnaire:
         assumed = read_assumptions(survey, [assume] if isinstance(assume, str) else assume)
         found = estimate_table(survey, table, read, by, assumed, liars, np.random.default_rng(seed))
         return EstimatesResult(
-            survey, found.overall, float(liars), found.by, found.groups, found.notes
+            survey,
+            found.overall,
+            float(liars),
+            found.by,
+            found.groups,
+            found.notes,
+            Stamp.of(table),
         )
 
     def regress(
@@ -105,7 +113,7 @@ class Questionnaire:
         model, notes = model_of_table(self.survey, read_table(self.survey, table, read), formula)
         rng = np.random.default_rng(seed)
         found = fit_bayes(model, rng, ChainBudget(), progress) if bayes else fit_model(model)
-        return RegressionResult(model.formula.text, found, notes)
+        return RegressionResult(model.formula.text, found, notes, Stamp.of(table))
 
     def compliance(
         self,
@@ -118,13 +126,16 @@ class Questionnaire:
         """For a question with two arms: who follows the instructions, and the corrected share."""
         whole_number("seed", seed, 0)
         asked, rng = self.survey.question(question), np.random.default_rng(seed)
-        return ComplianceResult(asked, *compliance_of_table(self.survey, asked, table, read, rng))
+        found, notes = compliance_of_table(self.survey, asked, table, read, rng)
+        return ComplianceResult(asked, found, notes, Stamp.of(table))
 
 
 def read_survey(source: File | Mapping[str, Any]) -> Questionnaire:
     """Read and check a survey file, or a dict with the same keys."""
     if isinstance(source, str | PathLike):
-        source = read_toml(Path(source), "survey file")
+        return Questionnaire(
+            build_survey(read_toml(Path(source), "survey file")), file_name(source)
+        )
     return Questionnaire(build_survey(source))
 
 

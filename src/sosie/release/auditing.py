@@ -33,11 +33,12 @@ from sosie.release.inputs import (
     load_holdout,
     read_pairs,
 )
-from sosie.release.job import Job, file_name
+from sosie.release.job import Job
 from sosie.release.linked_inputs import load_study_beside
 from sosie.release.result import AuditFailedError
 from sosie.report.audit import Audit, Control
 from sosie.report.codebook import Codebook
+from sosie.report.stamp import file_name
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Synthetic
 from sosie.table import ReadOptions, Source, Table
@@ -86,7 +87,7 @@ def audit_release(
     files = [Output(path, path) for path in dict.fromkeys(paths_in(synthetic))]
     file = as_one(csv, files or as_files(made, source, csv, ""))
     codebook = Codebook(source, made, made.rows, real.rows, name=file_name(synthetic))
-    audit = replace(audit, notes=notes, sha256=file.sha256(), codebook=codebook, original=job.name)
+    audit = replace(audit, notes=notes, sha256=file.sha256(), codebook=codebook, stamp=job.stamp)
     audit = replace(audit, next_steps=after_audit(job, synthetic, holdout, judged))
     if job.require_pass and job.withholds(audit.verdict):
         raise AuditFailedError(audit)

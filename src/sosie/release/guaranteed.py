@@ -53,7 +53,8 @@ class GuaranteedRelease(Release):
 
     @property
     def _report(self) -> PrivateReport:
-        return PrivateReport(self._method.model, self.settings, self.notes, self._codebook)
+        model, stamp = self._method.model, self._job.stamp
+        return PrivateReport(model, self.settings, self.notes, self._codebook, stamp)
 
 
 def guaranteed_release(job: Job, engine: Engine, rows: int) -> GuaranteedRelease:

@@ -20,6 +20,7 @@ from sosie.options import (
 )
 from sosie.outputs import check_folder, check_outputs
 from sosie.release.counted import counted
+from sosie.report.stamp import Stamp
 from sosie.rules import Rule, find_rules
 from sosie.stats.formulas import Formula, parse_formula
 from sosie.stats.safe_coefficients import fit_safely
@@ -133,8 +134,8 @@ class Job:
         return are_several(self.table, self.read)
 
     @property
-    def name(self) -> str | None:
-        return file_name(self.table)
+    def stamp(self) -> Stamp:
+        return Stamp.of(self.table)
 
     def withholds(self, verdict: Verdict) -> bool:
         return verdict is not Verdict.PASS if self.require_pass else verdict is Verdict.FAIL
@@ -195,11 +196,6 @@ class Job:
         rules = find_rules(real, source.schema.rules, self.seed) if kind.keeps_rules else ()
         outlined = source.schema.rules != ()
         return kind(min(int(k), real.rows - 1), self.formulas(real), rules, outlined=outlined)
-
-
-def file_name(table: object) -> str | None:
-    """Without its folders, which a report should not give away."""
-    return ", ".join(path.name for path in paths_in(table)) or None
 
 
 def _kept(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:

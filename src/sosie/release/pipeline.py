@@ -77,7 +77,7 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
         method = recipe.method
         settings = {"method": method.name, "k": method.k, source.table.unit: rows}
         if audit and audited:
-            audit = replace(audit, settings=settings, real_rows_risk=risk, original=job.name)
+            audit = replace(audit, settings=settings, real_rows_risk=risk, stamp=job.stamp)
             if job.withholds(audit.verdict):
                 notes += audited.notes
                 raise AuditFailedError(replace(audit, notes=notes))

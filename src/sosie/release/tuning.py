@@ -31,7 +31,7 @@ def tune_k(job: Job, progress: Progress) -> Tuning:
             usefulness = job.usefulness(real, made, tried.recipe.method)
             steps.append(TuningStep(k, judged[job.recipients], verdicts, shapes, usefulness))
     recommended = {context: _recommend(steps, context) for context in Context}
-    return Tuning(method.name, job.recipients, tuple(steps), recommended, source.notes)
+    return Tuning(method.name, job.recipients, tuple(steps), recommended, source.notes, job.stamp)
 
 
 def _recommend(steps: list[TuningStep], context: Context) -> int | None:

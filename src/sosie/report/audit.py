@@ -1,6 +1,5 @@
 """An audit, and a release, as JSON, text and HTML."""
 
-import datetime
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
@@ -16,6 +15,7 @@ from sosie.report.codebook import Codebook
 from sosie.report.next_step import NextStep
 from sosie.report.result import Result
 from sosie.report.risk import exposure_figures, headline
+from sosie.report.stamp import Stamp
 from sosie.report.usefulness import usefulness_figures, usefulness_summary
 from sosie.report.wording import SEARCHES
 from sosie.table import Source, Table
@@ -31,7 +31,7 @@ class Audit(Result):
     """What the attacks found, and how useful the table is.
 
     `settings` and `sha256` say what was audited; a withheld table has no SHA-256 and no
-    `codebook`. `original` is the name of the real file.
+    `codebook`. `stamp` names the real file.
     """
 
     control: Control
@@ -46,9 +46,8 @@ class Audit(Result):
     notes: tuple[Note, ...] = ()
     real_rows_risk: Exposure | None = None
     codebook: Codebook | None = None
-    original: str | None = None
+    stamp: Stamp = field(default_factory=Stamp)
     next_steps: tuple[NextStep, ...] = ()
-    date: datetime.date = field(default_factory=datetime.date.today)
 
     @property
     def kept(self) -> tuple[KeptModel, ...]:
@@ -132,6 +131,7 @@ class Audit(Result):
         return render(
             "audit.html",
             audit=self,
+            stamp=self.stamp,
             # The generator only picks samples; fixed, the same audit always gives the same page.
             chart_data=make_chart_data(real, made, np.random.default_rng(0)),
             provenance=provenance,

@@ -1,7 +1,6 @@
 """The page that goes with a synthetic table to its recipient."""
 
-import datetime
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from sosie.fidelity.cells import unticked
 from sosie.fidelity.contents import Contents, list_contents, widening
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
+from sosie.report.stamp import Stamp
 from sosie.rules import Rule
 from sosie.table import Source, Table
 from sosie.table.linked.profiles import Profiles
@@ -33,7 +33,6 @@ class Codebook:
     rules: tuple[Rule, ...] = ()
     is_guarded: bool = True
     name: str | None = None
-    date: datetime.date = field(default_factory=datetime.date.today)
 
     @property
     def widening(self) -> float:
@@ -70,4 +69,5 @@ class Codebook:
     def to_html(self, usefulness: Usefulness, privacy: Privacy | None) -> str:
         from sosie.report.pages import render
 
-        return render("codebook.html", codebook=self, usefulness=usefulness, privacy=privacy)
+        found = {"usefulness": usefulness, "privacy": privacy}
+        return render("codebook.html", codebook=self, stamp=Stamp(), **found)

@@ -1,10 +1,11 @@
 """The results of coupled chains and of a mixture test, as JSON, text and HTML."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sosie.report.pages import render
 from sosie.report.result import Result
+from sosie.report.stamp import Stamp
 from sosie.stats.hmc.sampler import Sampled
 from sosie.stats.mixture import MixtureFit
 
@@ -12,12 +13,13 @@ from sosie.stats.mixture import MixtureFit
 @dataclass(frozen=True, repr=False)
 class ChainsResult(Result):
     findings: Sampled
+    stamp: Stamp = field(default_factory=Stamp)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self.findings)
 
     def to_html(self) -> str:
-        return render("inference/chains.html", found=self.findings)
+        return render("inference/chains.html", found=self.findings, stamp=self.stamp)
 
     def summary(self) -> str:
         parameters = enumerate(self.findings.parameters)
@@ -29,12 +31,13 @@ class ChainsResult(Result):
 @dataclass(frozen=True, repr=False)
 class MixtureResult(Result):
     findings: MixtureFit
+    stamp: Stamp = field(default_factory=Stamp)
 
     def to_dict(self) -> dict[str, Any]:
         return {k: v for k, v in asdict(self.findings).items() if k not in ("weights", "joint")}
 
     def to_html(self) -> str:
-        return render("inference/mixture.html", found=self.findings)
+        return render("inference/mixture.html", found=self.findings, stamp=self.stamp)
 
     def summary(self) -> str:
         found = self.findings

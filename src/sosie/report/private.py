@@ -11,6 +11,7 @@ from sosie import __version__
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.notes import Note
 from sosie.report.codebook import Codebook
+from sosie.report.stamp import Stamp
 from sosie.report.wording import percent
 from sosie.synthesis.private.guarantee import Guarantee
 from sosie.synthesis.private.method import Model, spell
@@ -47,6 +48,7 @@ class PrivateReport:
     settings: dict[str, Any]
     notes: tuple[Note, ...]
     codebook: Codebook
+    stamp: Stamp
 
     @property
     def columns(self) -> dict[str, list[Share]]:
@@ -92,18 +94,19 @@ class PrivateReport:
         }
 
     def to_html(self) -> str:
-        return self._page("private.html")
+        return self._page("private.html", self.stamp)
 
     def to_codebook(self) -> str:
-        return self._page("private/codebook.html")
+        return self._page("private/codebook.html", Stamp())
 
-    def _page(self, template: str) -> str:
+    def _page(self, template: str, stamp: Stamp) -> str:
         from sosie.report.pages import render
 
         guarantee = self.model.guarantee
         return render(
             template,
             report=self,
+            stamp=stamp,
             codebook=self.codebook,
             guarantee=guarantee,
             factor=math.exp(guarantee.epsilon),

@@ -9,6 +9,7 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.report import survey_wording
 from sosie.report.pages import render
 from sosie.report.result import Result
+from sosie.report.stamp import Stamp
 from sosie.report.survey_wording import (
     COMPLIANCE_FIGURES,
     amount,
@@ -37,6 +38,7 @@ SHOWN_PAIRS = 15
 class PlanResult(Result):
     survey: Survey
     findings: SurveyPlan
+    stamp: Stamp
 
     def to_dict(self) -> dict[str, Any]:
         questions = {
@@ -55,7 +57,9 @@ class PlanResult(Result):
         )
 
     def to_html(self) -> str:
-        return render("survey/plan.html", survey=self.survey, plan=self.findings, **_WORDS)
+        return render(
+            "survey/plan.html", survey=self.survey, plan=self.findings, stamp=self.stamp, **_WORDS
+        )
 
     def summary(self) -> str:
         plan, lines = self.findings, [self.survey.title]
@@ -97,6 +101,7 @@ class EstimatesResult(Result):
     by: str | None
     groups: dict[str, Estimates]
     notes: tuple[str, ...]
+    stamp: Stamp
 
     def to_dict(self) -> dict[str, Any]:
         figures = {"title": self.survey.title, "liars": self.liars} | self._figures(self.findings)
@@ -179,6 +184,7 @@ class RegressionResult(Result):
     formula: str
     findings: Regression
     notes: tuple[str, ...]
+    stamp: Stamp
 
     def to_dict(self) -> dict[str, Any]:
         figures: dict[str, Any] = {"formula": self.formula} | asdict(self.findings)
@@ -191,6 +197,7 @@ class RegressionResult(Result):
             formula=self.formula,
             found=self.findings,
             notes=self.notes,
+            stamp=self.stamp,
             **_WORDS,
         )
 
@@ -219,6 +226,7 @@ class ComplianceResult(Result):
     question: Question
     findings: Compliance
     notes: tuple[str, ...]
+    stamp: Stamp
 
     def to_dict(self) -> dict[str, Any]:
         return {"question": self.question.name} | _compliance_figures(self.findings)
@@ -229,6 +237,7 @@ class ComplianceResult(Result):
             question=self.question,
             found=self.findings,
             notes=self.notes,
+            stamp=self.stamp,
             **_WORDS,
         )
 

@@ -1,6 +1,6 @@
 """Privacy and utility against k, as JSON, text and HTML."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sosie.attacks.findings import Privacy, Verdict
@@ -10,6 +10,7 @@ from sosie.notes import Note
 from sosie.options import Context
 from sosie.report.audit import privacy_figures
 from sosie.report.result import Result
+from sosie.report.stamp import Stamp
 from sosie.report.usefulness import usefulness_figures
 from sosie.terminal import aligned
 
@@ -34,6 +35,7 @@ class Tuning(Result):
     steps: tuple[TuningStep, ...]
     recommended: dict[Context, int | None]
     notes: tuple[Note, ...] = ()
+    stamp: Stamp = field(default_factory=Stamp)
 
     def to_dict(self) -> dict[str, Any]:
         steps = [
@@ -56,7 +58,7 @@ class Tuning(Result):
     def to_html(self) -> str:
         from sosie.report.pages import render
 
-        return render("tuning.html", tuning=self)
+        return render("tuning.html", tuning=self, stamp=self.stamp)
 
     def summary(self) -> str:
         header = ["k", "membership", "other attacks", *Context, "usefulness", "faults"]
