@@ -38,6 +38,7 @@ STATE = """async () => ({
   databases: await indexedDB.databases(), caches: await caches.keys(), name: window.name,
   url: location.href, history: history.state,
 })"""
+LEAVING = "beforeunload"
 LEFT = "[...document.querySelectorAll('input')].filter(f => f.type == 'text' ? f.value : f.checked)"
 
 
@@ -55,7 +56,7 @@ def respondent(browser, server, before="", **options):
         context.on("request", lambda request: traffic.append(request))
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
-        page.on("dialog", lambda dialog: (errors.append(dialog.message), dialog.dismiss()))
+        page.on("dialog", lambda d: (d.type == LEAVING or errors.append(d.message), d.accept()))
         page.on("websocket", lambda socket: errors.append(socket.url))
         page.goto(server.url)
         yield page, traffic
@@ -85,6 +86,8 @@ def test_people_answer_and_the_export_is_estimated(browser, survey, survey_file,
             page.evaluate(SEEDED, person)
             fill(page, (1, 1, 0, 2, "3", "100000") if person else (1, None, None, None, "", ""))
             page.press("#draw", "Enter")
+            if not person:
+                page.press("#skip", "Enter")
             shown = page.locator("#review ul").all_inner_texts()
             send(page)
             page.evaluate("localStorage.clear()")
@@ -257,3 +260,137 @@ def test_the_survey_s_language_comes_before_the_browser_s(browser, tmp_path):
         page.get_by_role("button", name="Brouiller").click()
         kept = json.loads(page.evaluate("localStorage.getItem(KEY)"))
         assert list(kept["reports"]) == ["__proto__"]
+
+
+@contextmanager
+def asked(browser, *questions, reply=lambda route: route.fulfill(status=204)):
+    """The page of these questions, with `reply` in the server's place."""
+    listed = [{"name": f"q{i}", "text": f"Question {i}?"} | q for i, q in enumerate(questions)]
+    built = build_page(build_survey({"title": "Test", "question": listed}), "0" * 32)
+    with browser.new_context(viewport={"width": 360, "height": 740}, offline=True) as context:
+        context.route("**/", lambda r: r.fulfill(body=built.html, content_type="text/html"))
+        context.route("**/reports", reply)
+        page = context.new_page()
+        page.goto("http://localhost/")
+        yield page
+
+
+YES_NO = {"kind": "yes_no"}
+INCOME = {"kind": "number", "low": -1_000_000, "high": 1_000_000, "step": 500}
+FINE = {"kind": "number", "low": 0, "high": 5, "step": 0.001}
+READ = """([language, i, texts]) => texts.map((text) => {
+  root.lang = language;
+  byId(`q${i}`).querySelector("input").value = text;
+  const steps = truthOf(questions[i], i);
+  const fault = byId(`q${i}`).querySelector("[data-fault]:not([hidden])")?.dataset.fault;
+  return fault ?? Number((questions[i].low + steps * questions[i].step).toFixed(3));
+})"""
+
+
+def test_a_number_is_read_as_it_was_meant_or_refused(browser):
+    whole = ["25000", " +25000 ", "25 000", "25\u202f000", "25'000", "25’000", "25000.", "25000,00"]
+    mixed = ["25,000.00", "25.000,00", "25 000,5", "25 000.125"]
+    unread = ["2 5", "25 00", "25k", "2e4", "0x10", "2²", "1,2,3", "25.000.0", "1-2", "-", "."]
+    income = dict.fromkeys(whole + mixed, 25_000) | dict.fromkeys(unread, "invalid")
+    income |= dict.fromkeys(["1,000,000", "1.000.000", "10,00,000"], 1_000_000)
+    income |= {"−25 000": -25_000, "0.250": 0, "1000001": "invalid", "25,0000": "comma"}
+    income |= dict.fromkeys(["25.000", "-25.000", "025.000", "1000.000"], "point")
+    fine = {"1.250": 1.25, "1,250": 1.25, ",5": 0.5, "0,001": 0.001, "25.000": "invalid"}
+    with asked(browser, INCOME, FINE) as page:
+        for language, with_comma in (("en", 25_000), ("fr", "comma")):
+            for i, expected in enumerate((income | {"25,000": with_comma}, fine)):
+                found = page.evaluate(READ, [language, i, list(expected)])
+                assert dict(zip(expected, found, strict=True)) == expected
+        fill(page, ("25,000", ""))
+        page.press("#draw", "Enter")
+        assert "La virgule" in page.inner_text("#q0-error")
+        assert page.evaluate("kept()") is None
+        fill(page, ["25000"])
+        assert page.locator("[aria-invalid=true], [data-fault]:visible").count() == 0
+
+
+def test_lost_answers_are_named_before_the_one_draw(browser):
+    with asked(browser, YES_NO, INCOME, YES_NO, YES_NO) as page:
+        dialogs = []
+        page.on("dialog", lambda dialog: (dialogs.append(dialog.type), dialog.accept()))
+        assert page.is_hidden("#emptied")
+        assert page.get_attribute("footer a", "target") == "_blank"
+        fill(page, (1, "500", 1))
+        page.click("#language")
+        page.evaluate("scrollTo(0, 600)")
+        page.reload()
+        assert dialogs == [LEAVING]
+        assert "Reprenez" in page.inner_text("#emptied")
+        assert page.evaluate("scrollY") == 0
+        fill(page, (None, None, 1))
+        page.locator("#q3 input[value='']").press("Space")
+        page.press("#draw", "Enter")
+        assert page.locator("#blanks li:visible").all_inner_texts() == [
+            "Question 0?",
+            "Question 1?",
+        ]
+        assert page.evaluate("kept()") is None
+        fill(page, [0])
+        assert page.locator("#blanks li:visible").all_inner_texts() == ["Question 1?"]
+        page.press("#skip", "Enter")
+        assert list(page.evaluate("kept().reports")) == ["q0", "q2"]
+
+
+def test_a_double_click_does_not_skip_the_review(browser):
+    with asked(browser, YES_NO) as page:
+        page.clock.install(time=0)
+        page.clock.pause_at(3600)
+        fill(page, [1])
+        page.press("#draw", "Enter")
+        box = page.locator("#send").bounding_box()
+        page.mouse.click(box["x"] + 20, box["y"] + 20)
+        page.dispatch_event("#send", "click", {"detail": 2})
+        assert page.evaluate("[isSending, 'reports' in kept()]") == [False, True]
+        page.clock.run_for(1000)
+        page.mouse.click(box["x"] + 20, box["y"] + 20)
+        page.wait_for_selector("#thanks")
+
+
+def test_a_frozen_server_and_a_changed_survey_are_told(browser):
+    waiting = []
+    with asked(browser, *[YES_NO] * 9, reply=lambda route: waiting.append(route)) as page:
+        page.clock.install()
+        fill(page, [1])
+        for button in ("#draw", "#skip", "#send"):
+            page.press(button, "Enter")
+        page.clock.run_for(20_000)
+        page.wait_for_selector("#status >> text=Sending failed")
+        assert page.evaluate("byId('status').getBoundingClientRect().bottom <= innerHeight")
+        page.route("**/reports", lambda route: route.fulfill(status=409))
+        page.press("#send", "Enter")
+        page.wait_for_selector("#changed")
+        assert page.evaluate("localStorage.length") == 0
+        states = [{"page": "/", "reports": {}}, {"page": "/other/", "reports": {}}, {"sent": True}]
+        old = {f"sosie-{str(i) * 32}": json.dumps(state) for i, state in enumerate(states, 1)}
+        page.evaluate("old => { Object.assign(localStorage, old); }", old)
+        page.reload()
+        assert sorted(page.evaluate("Object.keys(localStorage)")) == list(old)[1:]
+
+
+def test_a_failure_is_not_shown_once_another_tab_has_sent(browser):
+    with asked(browser, YES_NO) as page:
+        fill(page, [1])
+        page.press("#draw", "Enter")
+        page.evaluate("() => { fetch = async () => keep({ sent: true }); return send(); }")
+        assert page.is_visible("#thanks")
+        assert page.inner_text("#status") == ""
+
+
+def test_weak_protection_and_odd_reports_are_explained(browser):
+    year = {"kind": "count", "low": 1940, "high": 2010}
+    job = {"kind": "choice", "choices": list("abcdefgh"), "epsilon": 1}
+    with asked(browser, year, job) as page:
+        assert "Nobody who sees what is sent can be sure" in page.inner_text(".intro")
+        assert page.locator(".warning:visible").count() == 0
+        fill(page, ("1994", 0))
+        page.press("#draw", "Enter")
+        assert page.inner_text("#r0").isdigit()
+        assert "always sends 2 choices" in page.inner_text("#review")
+    with asked(browser, YES_NO | {"epsilon": 10}) as page:
+        assert "only in part" in page.inner_text(".intro")
+        assert "99.995% sure" in page.inner_text("#q0 .warning:visible")

@@ -114,6 +114,7 @@ def build_page(survey: Survey, collection: str) -> Page:
         phrase=_phrase,
         explain=explain,
         gives_away=gives_away,
+        is_warned=any(gives_away(q, "en") for q in survey.questions),
         epsilon=math.ceil(100 * survey.epsilon) / 100 if math.isfinite(survey.epsilon) else None,
         script=script,
         script_hash=source_hash(script),

@@ -6,6 +6,9 @@ from fractions import Fraction
 from sosie.survey.designs import Arms, Binary, Subset, Wave
 from sosie.survey.questions import Question
 
+WEAK_ODDS = 19
+"""Past these odds, a report can take someone from 50% to over 95% sure of the answer."""
+
 _SENTENCES = {
     "en": {
         "binary": "If your answer is yes, your device sends “yes” with a chance of {yes}. "
@@ -22,6 +25,8 @@ _SENTENCES = {
         "bound": "Whatever is sent is at most {odds} times as likely with one answer as with "
         "another.",
         "certain": "A report of “{report}” shows for certain that the answer is {truth}.",
+        "weak": "This question protects you little. From what is sent, someone who was 50% sure "
+        "of your answer can become {sure} sure.",
         "in arm": "Rule {arm}: {sentence}",
         "range": "Every report shows that the answer is within {reach} of it. Reports near "
         "either end show more: {low} can only come from {least}, and {high} from {most}.",
@@ -44,6 +49,8 @@ _SENTENCES = {
         "bound": "Ce qui est envoyé est au plus {odds} fois plus probable avec une réponse "
         "qu’avec une autre.",
         "certain": "Un envoi « {report} » révèle à coup sûr que la réponse est {truth}.",
+        "weak": "Cette question vous protège peu. En voyant ce qui est envoyé, une personne sûre "
+        "à 50\u00a0% de votre réponse peut le devenir à {sure}.",
         "in arm": "Règle {arm} : {sentence}",
         "range": "Tout envoi révèle la réponse à {reach} près. Aux extrémités, il en dit plus : "
         "{low} ne peut venir que de {least}, et {high} que de {most}.",
@@ -76,7 +83,7 @@ def explain(question: Question, language: str) -> str:
 
 
 def gives_away(question: Question, language: str) -> str | None:
-    """Which reports rule out some true answer; None if none does."""
+    """Which reports rule out some true answer, or nearly so; None if none does."""
     design, words = question.design, _SENTENCES[language]
     if isinstance(design, Wave) and not design.outside:
         return _spaced(words["range"].format(**_span(question, design, language)))
@@ -89,7 +96,17 @@ def gives_away(question: Question, language: str) -> str | None:
                 )
                 in_arm = words["in arm"].format(arm=number, sentence=said)
                 sentences.append(in_arm if isinstance(design, Arms) else said)
+    if (odds := _finite_odds(question)) > WEAK_ODDS:
+        sentences.append(words["weak"].format(sure=_percent(odds / (1 + odds), language)))
     return _spaced(" ".join(sentences)) or None
+
+
+def _finite_odds(question: Question) -> float | Fraction:
+    """How much likelier a report can be with one answer than with another that it allows."""
+    if not question.binaries:
+        return math.exp(question.design.epsilon)
+    reports = [pair for arm in question.binaries for pair in (arm.yes, [1 - p for p in arm.yes])]
+    return max((max(pair) / min(pair) for pair in reports if min(pair)), default=1)
 
 
 def _binary(design: Binary, language: str) -> str:
