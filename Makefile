@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed.stamp
 
-.PHONY: setup demo test lint figures constraints
+.PHONY: bytecode setup demo test lint figures constraints
 
 setup: $(INSTALLED)
 
@@ -17,8 +17,12 @@ demo: $(INSTALLED)
 		--report build/demo/audit.html
 	@echo "Open build/demo/audit.html in a browser."
 
+# As installing a wheel does. Where Python is told to write none, every command would compile it.
+bytecode: $(INSTALLED)
+	$(BIN)/python -m compileall -q src
+
 # Two test processes fill the cores; more threads in each would only wait for one another.
-test: $(INSTALLED)
+test: bytecode
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: $(INSTALLED)
@@ -28,7 +32,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 # make figures ONLY="audit scores.risk" measures those sections alone.
-figures: $(INSTALLED)
+figures: bytecode
 	$(BIN)/python benchmarks/figures.py $(ONLY)
 
 # Resolved in an empty environment, so that nothing installed by hand in .venv gets pinned.

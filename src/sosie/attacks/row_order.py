@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.fft import fft, ifft, next_fast_len
 
 from sosie.arrays import Ints
 from sosie.attacks.counts import Count, against, any_of, either
@@ -53,6 +52,9 @@ def _agreement(true: Ints, places: Ints, made: Ints, rival: int = 1) -> Count:
 
 def _best_shifts(true: Ints, positions: Ints, made: Ints) -> tuple[int, int]:
     """The two shifts at which the codes agree most, by their cross-correlation."""
+    # Imported late: a run without the audit does not load it.
+    from scipy.fft import fft, ifft, next_fast_len
+
     size, levels = next_fast_len(int(positions.max()) + len(made) + 1), true.max() + 1
     turns = np.exp(2j * np.pi * np.arange(levels) / levels).astype(np.complex64)
     one, other = turns[true], turns[made % levels]

@@ -37,7 +37,7 @@ def singling_out(trial: Trial, rng: np.random.Generator) -> Tally:
     scores = {}
     for name, (width, bounded) in STYLES.items():
         predicates = _write_predicates(trial.synthetic, release, rows, width, bounded, rng)
-        fitted = [_sole_fit(i.values, i.order, i.ordered, *predicates) for i in indexes]
+        fitted = [_sole_fit(index, *predicates) for index in indexes]
         counts = [np.bincount(person[person >= 0], minlength=size) for person in fitted]
         scores[name] = np.concatenate(counts) * size / rows
     return trial.tally({**scores}, np.concatenate(groups))
@@ -63,27 +63,49 @@ def _write_predicates(
         loose = bounded & ~is_label[columns] & (own != _MISSING)
         lows = np.where(loose & (own <= medians[columns]), -np.inf, own)
         highs = np.where(loose & (own > medians[columns]), np.finfo(float).max, own)
-        sole = _sole_fit(release.values, release.order, release.ordered, columns, lows, highs) >= 0
+        sole = _sole_fit(release, columns, lows, highs) >= 0
         found.append((columns[sole], lows[sole], highs[sole]))
         waiting = waiting[~sole]
     columns, lows, highs = (np.concatenate(part) for part in zip(*found, strict=True))
     return columns, lows, highs
 
 
+def _sole_fit(index: _Index, columns: Ints, lows: Floats, highs: Floats) -> Ints:
+    """For each predicate the only row that fits it, or -1."""
+    sole = np.full(len(columns), -1)
+    _scan(index.values, index.order, index.ordered, columns, lows, highs, sole)
+    return sole
+
+
+@compiled(inner=True)
+def _count_below(ordered: Floats, value: float, or_equal: np.bool_) -> int:
+    low, size = 0, len(ordered)
+    while size:
+        half = size >> 1
+        is_below = (ordered[low + half] < value) | (or_equal & (ordered[low + half] == value))
+        low, size = low + is_below * (size - half), half
+    return low
+
+
 @compiled()
-def _sole_fit(
-    values: Floats, order: Ints, ordered: Floats, columns: Ints, lows: Floats, highs: Floats
-) -> Ints:
-    """For each predicate the only row that fits it, or -1. Scans its narrowest condition."""
-    sole = np.empty(len(columns), np.int64)
+def _scan(
+    values: Floats,
+    order: Ints,
+    ordered: Floats,
+    columns: Ints,
+    lows: Floats,
+    highs: Floats,
+    sole: Ints,
+) -> None:
+    """Try the rows that meet each predicate's narrowest condition."""
     for p in range(len(columns)):
         narrowest, start, end = 0, 0, values.shape[1] + 1
         for c in range(columns.shape[1]):
-            first = np.searchsorted(ordered[columns[p, c]], lows[p, c])
-            last = np.searchsorted(ordered[columns[p, c]], highs[p, c], side="right")
+            # As np.bool_, for a plain constant would have the search compiled once for each.
+            first = _count_below(ordered[columns[p, c]], lows[p, c], np.bool_(False))
+            last = _count_below(ordered[columns[p, c]], highs[p, c], np.bool_(True))
             if last - first < end - start:
-                narrowest, start, end = columns[p, c], int(first), int(last)
-        sole[p] = -1
+                narrowest, start, end = columns[p, c], first, last
         for row in order[narrowest, start:end]:
             fits = True
             for c in range(columns.shape[1]):
@@ -94,4 +116,3 @@ def _sole_fit(
                     sole[p] = -1
                     break
                 sole[p] = row
-    return sole

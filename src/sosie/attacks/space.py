@@ -36,10 +36,10 @@ class Space:
         self, targets: Singles, base: Singles, count: int, columns: Ints | slice = slice(None)
     ) -> tuple[Floats, Ints]:
         """For each target, the distances to its `count` nearest rows of `base`, and those rows."""
-        known, caps = np.ascontiguousarray(base[columns]), self.caps[columns]
+        boxes = distance_kernels.pack(base[columns], self.caps[columns])
         squares, rows = zip(
             *in_threads(
-                lambda part: distance_kernels.nearest(part, known, caps, count),
+                lambda part: distance_kernels.nearest(part, boxes, count),
                 _shares(targets[columns], base),
             ),
             strict=True,
@@ -48,8 +48,9 @@ class Space:
 
     def nearest_without(self, targets: Singles, base: Singles) -> Ints:
         """For each column and each target, the nearest row when that column is unknown."""
+        boxes = distance_kernels.pack(base, self.caps)
         found = in_threads(
-            lambda part: distance_kernels.nearest_without(part, base, self.caps),
+            lambda part: distance_kernels.nearest_without(part, boxes),
             _shares(targets, base),
         )
         return np.concatenate(list(found)).T

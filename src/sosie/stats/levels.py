@@ -12,6 +12,11 @@ from sosie.table.columns.schema import Table
 FEW_LEVELS = 10
 
 Keys = NDArray[np.uint64]
+_ODD, _LAST_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(31)
+_MIXING = [
+    (np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)),
+    (np.uint64(27), np.uint64(0x94D049BB133111EB)),
+]
 
 
 class Levels(NamedTuple):
@@ -59,12 +64,15 @@ def holders(values: Floats | Keys) -> Ints:
 
 def row_keys(values: Floats) -> Keys:
     """A 64-bit hash of each person's values; `values` has one row per column."""
-    keys = np.zeros(values.shape[1], np.uint64)
+    keys, shifted = np.zeros(values.shape[1], np.uint64), np.empty(values.shape[1], np.uint64)
     for column in values:
-        keys += np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64)
-        keys += np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+        # A missing value counts as infinity, and -0.0 as 0.0.
+        keys += np.fmin(column + 0.0, np.inf).view(np.uint64)
+        keys += _ODD
+        for shift, factor in _MIXING:
+            keys ^= np.right_shift(keys, shift, shifted)
+            keys *= factor
+        keys ^= np.right_shift(keys, _LAST_SHIFT, shifted)
     return keys
 
 

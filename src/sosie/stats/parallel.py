@@ -16,18 +16,40 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 _thread = threading.local()
 
 
-def compiled(**options: Any) -> Callable[[Kernel], Kernel]:
-    """Numba's `njit`. Where no folder can hold the compiled code, each run compiles it again."""
+def compiled(
+    *, inner: bool = False, allocates: bool = False, **options: Any
+) -> Callable[[Kernel], Kernel]:
+    """Numba's `njit`. Where no folder can hold the compiled code, each run compiles it again.
+
+    The first run after installing waits for the compiler, and a kernel that `allocates` or returns
+    arrays takes it twice as long. So a kernel is handed the arrays that it fills. An `inner` one
+    can be called by other kernels only.
+    """
     from numba import njit
     from numba.core.caching import FunctionCache
+    from numba.core.runtime.nrt import rtsys
 
     class Cache(FunctionCache):
+        def load_overload(self, sig: Any, target_context: Any) -> Any:
+            # Numba would first import all that it can compile, which stored code has no use for.
+            if allocates:
+                rtsys.initialize(target_context)
+            with suppress(OSError):
+                return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
+            return None
+
+        def _index_key(self, sig: Any, codegen: Any) -> Any:
+            return super()._index_key(sig, codegen), allocates  # type: ignore[no-untyped-call]
+
         def save_overload(self, sig: Any, data: Any) -> None:
             with suppress(OSError):
                 super().save_overload(sig, data)  # type: ignore[no-untyped-call]
 
     def decorate(function: Kernel) -> Kernel:
-        kernel: Any = njit(nogil=True, **options)(function)
+        lean: Any = {"_nrt": allocates, "no_cfunc_wrapper": True, "no_cpython_wrapper": inner}
+        kernel: Any = njit(nogil=True, **(lean | options))(function)
+        if inner:
+            return cast(Kernel, kernel)
         # What `cache=True` does, but for its two errors: no writable folder, and no room in it.
         with suppress(RuntimeError):
             kernel._cache = Cache(function)  # type: ignore[no-untyped-call]

@@ -12,6 +12,8 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.parallel import compiled
 
 Codes = NDArray[np.uint16]
+CODES = 1 << 16
+Slots = NDArray[np.uint32]
 Lanes = NDArray[np.float32]
 LANES = 8
 """A person, or a bin, is one vector: a count, then the sum of each dimension of the target."""
@@ -44,10 +46,13 @@ def _lane_addition(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
 _add_lanes: Any = intrinsic(_lane_addition)
 
 
-@compiled()
-def _sort_by(items: Ints, keys: Floats, size: int) -> None:
-    """Shell sort of items[:size] by keys[item]; it allocates nothing and compiles quickly."""
-    stride = 1
+_inner = compiled(inner=True, fastmath=True, error_model="numpy")
+
+
+@_inner
+def _sort_by(items: Ints, keys: Floats) -> None:
+    """Shell sort of items by keys[item]; it allocates nothing and compiles quickly."""
+    stride, size = 1, len(items)
     while stride < size // 3:
         stride = 3 * stride + 1
     while stride > 0:
@@ -60,127 +65,152 @@ def _sort_by(items: Ints, keys: Floats, size: int) -> None:
         stride //= 3
 
 
-@compiled(fastmath=True, error_model="numpy")
-def _line_up_labels(bins: Ints, used: int, sums: Lanes, axis: Floats, keys: Floats) -> None:
-    """Order labels along the main axis of their mean targets, so that a cut can split them."""
-    dims, strongest = len(axis), -1.0
-    for b in bins[:used]:
+@_inner
+def _place_labels(bins: Ints, sums: Lanes, axis: Floats, keys: Floats) -> None:
+    """Place labels along the main axis of their mean targets, so that a cut can split them."""
+    strongest, leader = -1.0, bins[0]
+    for b in bins:
         strength = 0.0
-        for d in range(dims):
-            strength += sums[b, 1 + d] ** 2 / sums[b, 0]
-        if strength > strongest:
-            strongest = strength
-            for d in range(dims):
-                axis[d] = sums[b, 1 + d]
-    for _ in range(1 if dims == 1 else 3):
-        for b in bins[:used]:
-            keys[b] = 0.0
-            for d in range(dims):
-                keys[b] += sums[b, 1 + d] * axis[d] / sums[b, 0]
-        for d in range(dims):
-            axis[d] = 0.0
-            for b in bins[:used]:
-                axis[d] += sums[b, 1 + d] * keys[b]
-    _sort_by(bins, keys, used)
+        for lane in range(1, LANES):
+            strength += sums[b, lane] * sums[b, lane]
+        if strength > strongest * sums[b, 0]:
+            strongest, leader = strength / sums[b, 0], b
+    for lane in range(1, LANES):
+        axis[lane], axis[LANES + lane] = sums[leader, lane], 0.0
+    for _ in range(3):
+        for b in bins:
+            key = 0.0
+            for lane in range(1, LANES):
+                key += sums[b, lane] * axis[lane]
+            keys[b] = key = key / sums[b, 0]
+            for lane in range(1, LANES):
+                axis[LANES + lane] += sums[b, lane] * key
+        for lane in range(1, LANES):
+            axis[lane], axis[LANES + lane] = axis[LANES + lane], 0.0
 
 
-@compiled(fastmath=True, error_model="numpy")
+@_inner
 def _best_cut(
-    bins: Ints, used: int, sums: Lanes, left: Lanes, size: int, min_left: int, min_right: int
+    bins: Ints, sums: Lanes, left: Lanes, size: int, min_left: int, min_right: int
 ) -> tuple[float, int, float]:
     """The fall in squared error, the bins on the left and the people in them."""
     best, best_bins, best_count = 0.0, 0, 0.0
     for lane in range(LANES):
         left[0, lane] = 0
-    for i in range(used - 1):
+    for i in range(len(bins) - 1):
         _add_lanes(left, 0, sums, bins[i])
-        count, squares = float(left[0, 0]), np.float32(0)
+        count, squares = np.float64(left[0, 0]), np.float32(0)
+        if count < min_left:
+            continue
         if size - count < min_right:
             break
         for lane in range(1, LANES):
             squares += left[0, lane] * left[0, lane]
-        if count >= min_left and squares * size > best * count * (size - count):
-            best = float(squares) * size / (count * (size - count))
+        if squares * size > best * count * (size - count):
+            best = squares * size / (count * (size - count))
             best_bins, best_count = i + 1, count
     return best, best_bins, best_count
 
 
-@compiled(fastmath=True, error_model="numpy")
-def _fill_bins(rows: Ints, slots: NDArray[np.uint32], target: Lanes, sums: Lanes) -> float:
+@_inner
+def _fill_bins(
+    rows: Ints, slots: Slots, target: Lanes, sums: Lanes, own: Lanes, means: Floats
+) -> float:
     """Sum the centred targets by bin, for all features in one pass. Returns their variance."""
-    means, own, squares = np.zeros(LANES), np.empty((1, LANES), np.float32), 0.0
+    for lane in range(LANES):
+        means[lane] = 0
     for row in rows:
-        for lane in range(1, LANES):
-            means[lane] += target[row, lane] / len(rows)
-    own[0, 0] = 1
+        for lane in range(LANES):
+            means[lane] += target[row, lane]
+    for lane in range(LANES):
+        means[lane] /= len(rows)
+    means[0], squares = -1, 0.0
     for row in rows:
-        for lane in range(1, LANES):
+        for lane in range(LANES):
             own[0, lane] = target[row, lane] - means[lane]
+        for lane in range(1, LANES):
             squares += own[0, lane] * own[0, lane]
         for f in range(slots.shape[1]):
             _add_lanes(sums, slots[row, f], own, 0)
     return squares / len(rows)
 
 
-@compiled()
+@_inner
 def _used_bins(
-    rows: Ints,
-    slots: NDArray[np.uint32],
-    sums: Lanes,
-    start: int,
-    end: int,
-    bins: Ints,
-    marks: Floats,
+    rows: Ints, slots: Slots, f: int, sums: Lanes, start: int, end: int, bins: Ints, marks: Floats
 ) -> int:
     """List the bins from `start` to `end` that hold somebody, by the shorter way."""
     used = 0
-    if end - start <= max(len(rows), 256):
+    if end - start <= 256 or end - start <= len(rows):
         for b in range(start, end):
             bins[used] = b
             used += sums[b, 0] > 0
         return used
     for row in rows:
-        marks[slots[row]] = 0
+        marks[slots[row, f]] = 0
     for row in rows:
-        if not marks[slots[row]]:
-            marks[slots[row]], bins[used] = 1, slots[row]
+        if not marks[slots[row, f]]:
+            marks[slots[row, f]], bins[used] = 1, slots[row, f]
             used += 1
     return used
 
 
-@compiled()
+@_inner
 def _least_rows(
-    rows: Ints, slots: NDArray[np.uint32], person: Ints, bins: Ints, sums: Lanes, people: int
-) -> Ints:
+    rows: Ints, slots: Slots, f: int, person: Ints, bins: Ints, sums: Lanes, people: int, room: Ints
+) -> tuple[Any, Any]:
     """The rows that a cut of these bins must leave on its left and right, for so many people."""
-    used, least = len(bins), np.zeros(2, np.int64)
-    places, reached = np.empty(len(sums), np.int64), np.zeros((2, used), np.int64)
+    used, places, lowest, highest = len(bins), room[0], room[1], room[2]
     for i in range(used):
-        places[bins[i]] = i
+        places[bins[i]], lowest[i], highest[i] = i, 0, 0
     low, high = used, 0
     for i in range(len(rows)):
-        low, high = min(low, places[slots[rows[i]]]), max(high, places[slots[rows[i]]])
+        place = places[slots[rows[i], f]]
+        low, high = place if place < low else low, place if place > high else high
         if i + 1 == len(rows) or person[rows[i + 1]] != person[rows[i]]:
-            reached[0, low] += 1
-            reached[1, used - 1 - high] += 1
+            lowest[low] += 1
+            highest[used - 1 - high] += 1
             low, high = used, 0
-    for side in range(2):
-        found = 0
-        for i in range(used):
-            if found < people:
-                found += reached[side, i]
-                least[side] += int(sums[bins[used - 1 - i if side else i], 0])
-    return least
+    on_left = on_right = 0
+    left = right = np.int64(0)
+    for i in range(used):
+        if on_left < people:
+            on_left += lowest[i]
+            left += np.int64(sums[bins[i], 0])
+        if on_right < people:
+            on_right += highest[i]
+            right += np.int64(sums[bins[used - 1 - i], 0])
+    return left, right
 
 
-@compiled(fastmath=True, error_model="numpy")
+@_inner
+def _split(
+    rows: Ints, spare: Ints, codes: Codes, node: Ints, listed: Ints, nominal: Bools, marks: Bools
+) -> int:
+    """Put the rows that go left first, and count them. `marks` is all False, before and after."""
+    column, is_nominal, cut = codes[node[FEATURE]], nominal[node[FEATURE]], node[CUT]
+    labels = listed[cut : node[CUT_END] if is_nominal else cut]
+    for label in labels:
+        marks[label] = True
+    lefts = rights = 0
+    for row in rows:
+        goes_left = marks[column[row]] if is_nominal else column[row] <= cut
+        rows[lefts], spare[rights] = row, row
+        lefts += goes_left
+        rights += not goes_left
+    for i in range(rights):
+        rows[lefts + i] = spare[i]
+    for label in labels:
+        marks[label] = False
+    return lefts
+
+
 def grow(
     codes: Codes,
     widths: Ints,
     nominal: Bools,
     features: Ints,
     target: Lanes,
-    dims: int,
     min_leaf: int,
     wary: bool,
     person: Ints,
@@ -189,116 +219,129 @@ def grow(
 
     Unless it is empty, `person` says whose each row is, ascending, and `min_leaf` counts those.
     """
-    people, count = len(target), len(features)
-    offsets, slots = np.zeros(count + 1, np.int64), np.empty((people, count), np.uint32)
-    for f in range(count):
-        offsets[f + 1] = offsets[f] + widths[features[f]]
-    for row in range(people):
-        for f in range(count):
-            slots[row, f] = offsets[f] + codes[features[f], row]
-    most = offsets[count] + 1
-    nodes = np.empty((2 * (people // min_leaf) + 1, 6), np.int64)
-    listed, listed_end = np.empty(most, np.int64), 0
-    order, spare = np.arange(people), np.empty(people, np.int64)
-    bins, kept_bins = np.empty(most, np.int64), np.empty(most, np.int64)
-    sums, left = np.zeros((most, LANES), np.float32), np.empty((1, LANES), np.float32)
-    keys, axis = np.empty(most), np.empty(dims)
-    nodes[0, START], nodes[0, END] = 0, people
+    people, offsets = len(target), np.zeros(len(features) + 1, np.int64)
+    widths[features].cumsum(out=offsets[1:])
+    slots = np.empty((people, len(features)), np.uint32)
+    np.add(codes[features].T, offsets[:-1].astype(np.uint32), out=slots)
+    most, splits = int(offsets[-1]) + 1, people // min_leaf
+    # A split lists the labels of its smaller side, where a row is at most log2(people) times.
+    listed = np.empty(min(splits * int(widths.max()), people * people.bit_length()) + 1, np.int64)
+    nodes, order = np.zeros((2 * splits + 1, 6), np.int64), np.arange(people)
+    nodes[0, END] = people
+    grown, labels = _grow(
+        (codes, nominal, features, offsets, slots, target, person),
+        (nodes, listed, order),
+        np.empty((2, 2 * people + 1), np.int64),
+        np.empty((4, most), np.int64),
+        np.zeros((most + 1, LANES), np.float32),
+        np.empty(most + 2 * LANES),
+        np.zeros(CODES, bool),
+        min_leaf,
+        # A split must beat luck, except in the largest nodes, where effects may cancel out.
+        max(people // 4, 10 * min_leaf) if wary else 0,
+    )
+    return nodes[:grown].copy(), listed[:labels].copy(), order
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _grow(
+    given: tuple[Codes, Bools, Ints, Ints, Slots, Lanes, Ints],
+    tree: tuple[Ints, Ints, Ints],
+    by_row: Ints,
+    by_bin: Ints,
+    sums: Lanes,
+    keys: Floats,
+    marks: Bools,
+    min_leaf: int,
+    wary_below: int,
+) -> tuple[int, int]:
+    """Fill `tree`, and count its nodes and listed labels. The other arrays are room to work in."""
+    codes, nominal, features, offsets, slots, target, person = given
+    nodes, listed, order = tree
+    stack, spare, all_bins = by_row[0], by_row[1], by_bin[3]
+    lanes, axis = sums[len(all_bins) :], keys[len(all_bins) :]
     # Depth first: a branch's people stay in the cache until all its leaves are found.
-    stack, waiting, grown = np.zeros(len(nodes), np.int64), 1, 1
+    stack[0], waiting, grown, listed_end = 0, 1, 1, 0
     while waiting:
         waiting -= 1
-        node = stack[waiting]
-        nodes[node, FEATURE] = LEAF
-        rows = order[nodes[node, START] : nodes[node, END]]
+        node = nodes[stack[waiting]]
+        node[FEATURE] = LEAF
+        rows = order[node[START] : node[END]]
         size = len(rows)
         if size < 2 * min_leaf:
             continue
-        variance = _fill_bins(rows, slots, target, sums)
-        # A split must beat luck, except in the largest nodes, where effects may cancel out.
-        best = variance if wary and size < max(people // 4, 10 * min_leaf) else -1e300
-        chosen, cut, kept = LEAF, 0, 0
-        for f in range(count):
-            used = _used_bins(rows, slots[:, f], sums, offsets[f], offsets[f + 1], bins, keys)
-            is_nominal = nominal[features[f]]
+        variance = _fill_bins(rows, slots, target, sums, lanes, axis)
+        best, kept = variance if size < wary_below else -1e300, 0
+        for f in range(len(features)):
+            used = _used_bins(rows, slots, f, sums, offsets[f], offsets[f + 1], all_bins, keys)
+            bins, is_nominal = all_bins[:used], nominal[features[f]]
             if used > 1 and variance > 1e-12:
                 if is_nominal:
-                    _line_up_labels(bins, used, sums, axis, keys)
-                gain, at, on_left = _best_cut(bins, used, sums, left, size, min_leaf, min_leaf)
+                    _place_labels(bins, sums, axis, keys)
+                    _sort_by(bins, keys)
+                gain, at, on_left = _best_cut(bins, sums, lanes, size, min_leaf, min_leaf)
                 # What the best cut of this feature would gain on pure noise. Without this
                 # handicap, features with many values win by chance and the tree learns people.
-                luck = 1 + (0.64 * (used - 2) if is_nominal else 0.8 * np.log(used - 1))
+                luck = 1 + (0.64 * (used - 2) if is_nominal else 0.8 * np.log(used - 1.0))
                 if len(person) and at > 0 and gain - luck * variance > best:
-                    least = _least_rows(rows, slots[:, f], person, bins[:used], sums, min_leaf)
-                    gain, at, on_left = _best_cut(bins, used, sums, left, size, least[0], least[1])
+                    left, right = _least_rows(rows, slots, f, person, bins, sums, min_leaf, by_bin)
+                    gain, at, on_left = _best_cut(bins, sums, lanes, size, left, right)
                 gain -= luck * variance
                 if at > 0 and gain > best:
-                    best, chosen = gain, features[f]
-                    cut = (bins[at - 1] + bins[at] - 1) // 2 - offsets[f]
+                    best, node[FEATURE] = gain, features[f]
+                    node[CUT] = ((bins[at - 1] + bins[at] - 1) >> 1) - offsets[f]
                     first, kept = (0, at) if 2 * on_left <= size else (at, used - at)
+                    kept *= is_nominal
                     for i in range(kept):
-                        kept_bins[i] = bins[first + i] - offsets[f]
-            for b in bins[:used]:
+                        listed[listed_end + i] = bins[first + i] - offsets[f]
+            for b in bins:
                 for lane in range(LANES):
                     sums[b, lane] = 0
-        if chosen == LEAF:
+        if node[FEATURE] == LEAF:
             continue
-
-        nodes[node, FEATURE], nodes[node, LEFT], nodes[node, CUT] = chosen, grown, cut
-        if nominal[chosen]:
-            for b in kept_bins[:kept]:
-                keys[b] = b
-            _sort_by(kept_bins, keys, kept)
-            if listed_end + kept > len(listed):
-                longer = np.empty(2 * (listed_end + kept), np.int64)
-                for i in range(listed_end):
-                    longer[i] = listed[i]
-                listed = longer
-            nodes[node, CUT], nodes[node, CUT_END] = listed_end, listed_end + kept
-            for b in kept_bins[:kept]:
-                listed[listed_end] = b
-                listed_end += 1
-        lefts = rights = 0
-        for i in range(size):
-            row = rows[i]
-            goes_left = _goes_left(nodes, listed, node, nominal[chosen], codes[chosen, row])
-            rows[lefts], spare[rights] = row, row
-            lefts += goes_left
-            rights += not goes_left
-        for i in range(rights):
-            rows[lefts + i] = spare[i]
-        middle = nodes[node, START] + lefts
-        nodes[grown, START], nodes[grown, END] = nodes[node, START], middle
-        nodes[grown + 1, START], nodes[grown + 1, END] = middle, nodes[node, END]
+        if kept:
+            node[CUT], node[CUT_END] = listed_end, listed_end + kept
+            listed_end += kept
+        middle = node[START] + _split(rows, spare, codes, node, listed, nominal, marks)
+        node[LEFT] = grown
+        nodes[grown, START], nodes[grown, END] = node[START], middle
+        nodes[grown + 1, START], nodes[grown + 1, END] = middle, node[END]
         stack[waiting], stack[waiting + 1] = grown + 1, grown
         waiting += 2
         grown += 2
-    return nodes[:grown], listed[:listed_end], order
+    return grown, listed_end
 
 
-@compiled(inline="always")
-def _goes_left(nodes: Ints, listed: Ints, node: int, is_nominal: bool, code: int) -> bool:
-    if not is_nominal:
-        return bool(code <= nodes[node, CUT])
-    low, high = nodes[node, CUT], nodes[node, CUT_END] - 1
-    while low < high:
-        middle = (low + high) // 2
-        if listed[middle] < code:
-            low = middle + 1
-        else:
-            high = middle
-    return bool(listed[low] == code)
-
-
-@compiled()
 def descend(nodes: Ints, listed: Ints, nominal: Bools, codes: Codes) -> Ints:
     """The leaf that each column of `codes` falls in."""
-    leaves = np.empty(codes.shape[1], np.int64)
-    for row in range(len(leaves)):
-        node = 0
-        while nodes[node, FEATURE] != LEAF:
-            f = nodes[node, FEATURE]
-            goes_left = _goes_left(nodes, listed, node, nominal[f], codes[f, row])
-            node = nodes[node, LEFT] + (not goes_left)
-        leaves[row] = node
+    leaves, stack = np.empty(codes.shape[1], np.int64), np.empty((len(nodes), 3), np.int64)
+    order, marks = np.arange(len(leaves)), np.zeros(CODES, bool)
+    _descend(nodes, listed, nominal, codes, leaves, order, np.empty_like(order), stack, marks)
     return leaves
+
+
+@compiled(fastmath=True, error_model="numpy")
+def _descend(
+    nodes: Ints,
+    listed: Ints,
+    nominal: Bools,
+    codes: Codes,
+    leaves: Ints,
+    order: Ints,
+    spare: Ints,
+    stack: Ints,
+    marks: Bools,
+) -> None:
+    """All rows go down together: row by row, the processor would guess half the turns wrong."""
+    at, start, end, waiting = 0, 0, len(order), 0
+    while waiting >= 0:
+        rows, node = order[start:end], nodes[at]
+        if node[FEATURE] == LEAF or start == end:
+            for row in rows:
+                leaves[row] = at
+            waiting -= 1
+            at, start, end = stack[waiting, 0], stack[waiting, 1], stack[waiting, 2]
+        else:
+            middle = start + _split(rows, spare, codes, node, listed, nominal, marks)
+            stack[waiting, 0], stack[waiting, 1], stack[waiting, 2] = node[LEFT] + 1, middle, end
+            at, end, waiting = node[LEFT], middle, waiting + 1

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from sosie.arrays import Floats, Ints
 from sosie.synthesis.model import Model
@@ -123,9 +122,8 @@ def moments_of(shapes: Shapes, values: Floats, weights: Floats | None = None) ->
     means = sums / weights.sum()
     raw = products / weights.sum() - np.outer(means, means)
     sturdy = raw + 1e-3 * np.eye(count)
-    own = (sturdy[np.ix_(owners == j, owners == j)] for j in np.unique(owners))
-    scale = block_diag(*(np.linalg.inv(np.linalg.cholesky(block)).T for block in own))
     within = owners[:, None] == owners
+    scale = np.linalg.inv(np.linalg.cholesky(sturdy * within)).T
     return Moments(means, scale, np.where(within, np.eye(count), scale.T @ raw @ scale))
 
 

@@ -9,7 +9,7 @@ from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
 from sosie.notes import Note
 from sosie.stats.levels import Levels, count_values, merge_levels
 from sosie.synthesis.totals import TableTotals, slots
-from sosie.table.columns.precision import coarser_grids
+from sosie.table.columns.precision import likely_grids
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
 
 ODD_SHARE = 0.1
@@ -53,10 +53,7 @@ def common_grid(column: Column, levels: Levels, floor: int) -> Column:
     """
     values, counts = levels
     few = min(floor, ODD_SHARE * counts[values != 0].sum())
-    probes = values[:: 1 + len(values) // 100]
-    for coarse in coarser_grids(column):
-        if np.count_nonzero(coarse.snap(probes) != probes) >= few:
-            continue
+    for coarse in likely_grids(column, values[:: 1 + len(values) // 100], few):
         odd = coarse.snap(values) != values
         # That two or three values share a divisor makes no grid.
         is_plain = coarse.step * 10**coarse.decimals == 1 or np.sum(~odd) >= MIN_ROUND_VALUES

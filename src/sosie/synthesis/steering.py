@@ -78,7 +78,7 @@ def _levers(model: Model, draft: Draft, aims: Sequence[Aim], finishing: Finishin
     return levers
 
 
-@compiled()
+@compiled(allocates=True)
 def _choose(changes: Floats, error: Floats, slack: float) -> tuple[Bools, float]:
     """The changes to make, and the share of the squared excess over `slack` that they remove."""
     taken, start = np.zeros(len(changes), np.bool_), 0.0

@@ -70,7 +70,6 @@ def _undo_faulty(draft: Draft, partners: Ints, faults: Callable[[Floats], Bools]
         rows = np.unique(np.concatenate(touched))
 
 
-@compiled(fastmath=True)
 def _swap(
     design: Singles, leaning: Singles, precision: Floats, pull: Floats, first: int, pairs: Ints
 ) -> tuple[Bools, Floats]:
@@ -80,10 +79,27 @@ def _swap(
     the column's rows of PDP, and `leaning` is `design` times P. Returns the pairs that were
     swapped, and the change in the column's rows of D.
     """
+    taken, change = np.zeros(pairs.shape[1], bool), np.zeros(pull.shape)
+    used, room = np.zeros(len(design), bool), np.empty((4, pull.shape[1]))
+    _try_pairs(design, leaning, precision, pull, first, pairs, taken, change, used, room)
+    return taken, change
+
+
+@compiled(fastmath=True)
+def _try_pairs(
+    design: Singles,
+    leaning: Singles,
+    precision: Floats,
+    pull: Floats,
+    first: int,
+    pairs: Ints,
+    taken: Bools,
+    change: Floats,
+    used: Bools,
+    room: Floats,
+) -> None:
     own, count = pull.shape
-    taken, change = np.zeros(pairs.shape[1], np.bool_), np.zeros((own, count))
-    step, apart, used = np.empty(own), np.empty(count), np.zeros(len(design), np.bool_)
-    lean_step, lean_apart = np.empty(count), np.empty(count)
+    step, apart, lean_step, lean_apart = room[0], room[1], room[2], room[3]
     for pair in range(pairs.shape[1]):
         a, b = pairs[0, pair], pairs[1, pair]
         if used[a] or used[b]:
@@ -101,7 +117,8 @@ def _swap(
                 slope += step[i] * total
         if slope >= 0:
             continue
-        lean_step[:] = 0.0
+        for t in range(count):
+            lean_step[t] = 0.0
         for i in range(own):
             for t in range(count):
                 lean_step[t] += step[i] * precision[first + i, t]
@@ -125,4 +142,3 @@ def _swap(
         for t in range(count):
             leaning[a, t] += lean_step[t]
             leaning[b, t] -= lean_step[t]
-    return taken, change

@@ -59,33 +59,49 @@ def fit_trends(terms: Terms, codes: Codes, use: Sequence[int], target: Floats) -
     return trends
 
 
-@compiled()
 def _total(features: Ints, effects: Floats, codes: Codes) -> Floats:
     total = np.zeros(codes.shape[1])
-    for i in range(len(features)):
-        effect, column = effects[i], codes[features[i]]
-        for row in range(len(total)):
-            total[row] += effect[column[row]]
+    _add_effects(features, effects, codes, total)
     return total
 
 
 @compiled()
+def _add_effects(features: Ints, effects: Floats, codes: Codes, total: Floats) -> None:
+    for i in range(len(features)):
+        effect, column = effects[i], codes[features[i]]
+        for row in range(len(total)):
+            total[row] += effect[column[row]]
+
+
 def select_terms(
     gram: Floats, links: Floats, squares: float, allowed: Bools, people: int, threshold: float
 ) -> Ints:
     """Forward selection, by a Cholesky factor grown one term at a time."""
-    terms = len(links)
-    factor, chosen = np.empty((MAX_TERMS, terms)), np.empty(MAX_TERMS, np.int64)
-    left, norms, negligible = np.empty(terms), np.empty(terms), 1e-9 * squares
-    for t in range(terms):
-        left[t], norms[t] = links[t], gram[t, t]
+    factor, chosen = np.empty((MAX_TERMS, len(links))), np.empty(MAX_TERMS, np.int64)
+    left, norms = links.astype(float), np.where(allowed, gram.diagonal(), 0.0)
+    return chosen[: _select(gram, left, norms, factor, chosen, float(squares), people, threshold)]
+
+
+@compiled(error_model="numpy")
+def _select(
+    gram: Floats,
+    left: Floats,
+    norms: Floats,
+    factor: Floats,
+    chosen: Ints,
+    squares: float,
+    people: int,
+    threshold: float,
+) -> int:
+    terms, negligible = len(left), 1e-9 * squares
     for step in range(MAX_TERMS):
-        best, gain = -1, max(threshold * squares / people, negligible)
+        best, gain = -1, threshold * squares / people
+        gain = gain if gain > negligible else negligible
         for t in range(terms):
-            if allowed[t] and norms[t] > 1e-6 * people and left[t] ** 2 > gain * norms[t]:
-                best, gain = t, left[t] ** 2 / norms[t]
+            if norms[t] > 1e-6 * people and left[t] * left[t] > gain * norms[t]:
+                best, gain = t, left[t] * left[t] / norms[t]
         if best < 0:
-            return chosen[:step]
+            return step
         chosen[step], squares = best, squares - gain
         pivot = norms[best] ** 0.5
         slope = left[best] / pivot
@@ -95,5 +111,5 @@ def select_terms(
                 entry -= factor[earlier, best] * factor[earlier, t]
             factor[step, t] = entry / pivot
             left[t] -= slope * factor[step, t]
-            norms[t] -= factor[step, t] ** 2
-    return chosen
+            norms[t] -= factor[step, t] * factor[step, t]
+    return MAX_TERMS

@@ -108,7 +108,7 @@ def _finest(column: Column, values: Floats, person: Ints) -> Floats:
     return values[known][order[np.unique(person[known][order], return_index=True)[1]]]
 
 
-@compiled()
+@compiled(allocates=True)
 def _far_apart(person: Ints, k: int) -> Bools:
     """Which entries to keep, so that any k in a row are of k different people."""
     kept, count = np.zeros(len(person), np.bool_), 0

@@ -42,7 +42,7 @@ def cross_all(groups: Groups, sizes: Sequence[int]) -> Ints:
     return upper + np.triu(upper, 1).T
 
 
-@compiled()
+@compiled(allocates=True)
 def _upper_crossing(groups: Groups, starts: Ints) -> Ints:
     crossing = np.zeros((starts[-1], starts[-1]), np.int64)
     for i in range(groups.shape[0]):

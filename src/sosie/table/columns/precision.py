@@ -1,6 +1,7 @@
 """Describe a column of numbers or dates: its kind, and the grid that its values lie on."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -63,9 +64,21 @@ def is_single(column: Column, values: Floats) -> bool:
 
 def coarser_grids(column: Column) -> list[Column]:
     """The column on each round grid that holds fewer values than its own, the coarsest first."""
-    if column.kind is Kind.DATE:
-        return [replace(column, step=s, decimals=0) for s in CLOCK_STEPS if s > column.step]
-    return [replace(column, step=s, decimals=d) for s, d in _GRIDS if s > column.step]
+    return [replace(column, step=s, decimals=d) for s, d in _coarser_steps(column)]
+
+
+def likely_grids(column: Column, probes: Floats, misses: float) -> list[Column]:
+    """The `coarser_grids`, but for those that plainly miss so many of the `probes`."""
+    grids = _coarser_steps(column)
+    with np.errstate(over="ignore", invalid="ignore"):
+        steps = probes / np.array([step for step, _ in grids])[:, None]
+        missed = (np.abs(steps - np.rint(steps)) > 1e-9 * np.abs(steps)).sum(axis=1)
+    return [replace(column, step=s, decimals=d) for s, d in compress(grids, missed < misses)]
+
+
+def _coarser_steps(column: Column) -> list[tuple[float, int]]:
+    grids = [(step, 0) for step in CLOCK_STEPS] if column.kind is Kind.DATE else _GRIDS
+    return [grid for grid in grids if grid[0] > column.step]
 
 
 def _decimal_grid(column: Column, known: Floats) -> Column:
