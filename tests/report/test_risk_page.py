@@ -24,5 +24,5 @@ def test_a_share_never_spells_out_a_few_people():
     table = pl.DataFrame({"age": [30] * 50 + [40] * 47 + [71, 72, 73]})
     result = sosie.risk(table, population=100, seed=0)
     body = result.to_html().partition("<main>")[2]
-    assert "&lt;10% of this population" in body
+    assert "&lt;10% of the 100 people" in body
     assert not any(few in body + result.summary() for few in (">3%", " 3%", '"3%'))

@@ -8,6 +8,8 @@ import polars as pl
 from sosie import __version__
 from sosie.notes import Note
 from sosie.report.result import Result
+from sosie.report.risk_answer import Answer, answer_of
+from sosie.report.risk_charts import change_bars, crowd_bars, present_bar
 from sosie.report.wording import count, percent, share_of
 from sosie.stats.intervals import Estimate
 from sosie.terminal import aligned
@@ -24,6 +26,11 @@ class Risk(Result):
     notes: tuple[Note, ...]
 
     @property
+    def answer(self) -> Answer:
+        """What the figure means for a release, and what to do next."""
+        return answer_of(self.findings)
+
+    @property
     def known(self) -> tuple[str, ...]:
         return self.findings.exposure.known
 
@@ -38,17 +45,29 @@ class Risk(Result):
         return pl.DataFrame({"uniqueness": found.uniqueness, "correctness": found.correctness})
 
     def to_dict(self) -> dict[str, Any]:
-        return risk_figures(self.findings) | {"notes": list(self.notes), "version": __version__}
+        return {
+            "answer": _answer_figures(self.answer),
+            **risk_figures(self.findings),
+            "notes": list(self.notes),
+            "version": __version__,
+        }
 
     def to_html(self) -> str:
         from sosie.report.pages import render
 
         return render(
-            "risk.html", found=self.findings, exposure=self.findings.exposure, notes=self.notes
+            "risk.html",
+            answer=self.answer,
+            found=self.findings,
+            exposure=self.findings.exposure,
+            notes=self.notes,
+            present=present_bar(self.findings),
+            changes=change_bars(self.findings),
+            crowds=crowd_bars(self.findings),
         )
 
     def summary(self) -> str:
-        return "\n".join(risk_lines(self.findings))
+        return "\n".join([str(self.answer), "", *risk_lines(self.findings)])
 
 
 def exposure_figures(exposure: Exposure) -> dict[str, Any]:
@@ -67,6 +86,7 @@ def exposure_figures(exposure: Exposure) -> dict[str, Any]:
 
 def risk_figures(found: Assessment) -> dict[str, Any]:
     return exposure_figures(found.exposure) | {
+        "rows_unique": count(found.unique_rows),
         "by_population": [{"population": n} | asdict(e) for n, e in found.by_population.items()],
         **{name: [*map(_lever, levers)] for name, levers in vars(found.levers).items()},
         "self_check": found.check and asdict(found.check),
@@ -85,13 +105,13 @@ def headline(exposure: Exposure) -> str:
 
 def risk_lines(found: Assessment) -> list[str]:
     exposure, levers, size = found.exposure, found.levers, found.exposure.population
-    changes = [(f"without {x.column}", x.uniqueness, size) for x in levers.without]
+    changes = [(f"with {x.column} too", x.uniqueness, size) for x in levers.further]
+    changes += [(f"without {x.column}", x.uniqueness, size) for x in levers.without]
     changes += [(f"{x.column} {x.how}", x.uniqueness, size) for x in levers.coarsened]
     changes += [(f"among {n:,}", e.value, n) for n, e in found.by_population.items() if n != size]
     steps = ", ".join(f"{x.column} {share_of(x.uniqueness, size)}" for x in levers.added)
     lines = [
         headline(exposure),
-        f"A match on them is the right person {percent(exposure.correctness)} of the time.",
         f"In the table itself: k-anonymity {exposure.k_anonymity}; "
         f"rows without a twin: {count(exposure.alone)}.",
         f"Adding columns one by one: {steps}.",
@@ -114,6 +134,17 @@ def _check_line(check: SelfCheck) -> str:
         for rate in (check.false_positives, check.false_negatives)
     )
     return f"Self-check, tagging scores above {TAG}: wrongly tagged {wrong}; missed {missed}."
+
+
+def _answer_figures(answer: Answer) -> dict[str, Any]:
+    return {
+        "finding": answer.finding.value,
+        "headline": answer.headline,
+        "meaning": list(answer.meaning),
+        "next_steps": list(answer.next_steps),
+        "identifiers": list(answer.identifiers),
+        "further_column": answer.further_column and _lever(answer.further_column),
+    }
 
 
 def _lever(lever: Lever) -> dict[str, Any]:

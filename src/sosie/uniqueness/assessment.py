@@ -17,6 +17,9 @@ from sosie.uniqueness.sampling import sampling_of
 from sosie.uniqueness.scores import Scores, exact_scores
 from sosie.uniqueness.self_check import TAG, SelfCheck, check_model
 
+CROWDS = (1, 3, 5, 10, 20, 100)
+"""The sizes at which each band of crowds starts."""
+
 
 @dataclass(frozen=True)
 class Exposure:
@@ -40,12 +43,27 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Assessment:
+    """`identifiers` are the table's columns that were taken for one, known or not."""
+
     exposure: Exposure
     scores: Scores
     by_population: dict[int, Estimate]
     levers: Levers
     check: SelfCheck | None
     person: Chances | None
+    identifiers: tuple[str, ...]
+
+    @property
+    def unique_rows(self) -> int:
+        """How many of the table's people are expected to be unique in the population."""
+        return round(float(self.scores.uniqueness.sum()))
+
+    @property
+    def crowds(self) -> dict[int, int]:
+        """The rows in each band of `CROWDS`, by how many people a match could be."""
+        sizes = np.round(1 / self.scores.correctness.clip(1e-12))
+        rows = np.histogram(sizes, [*CROWDS, np.inf])[0]
+        return dict(zip(CROWDS, rows.tolist(), strict=True))
 
 
 def measure_exposure(
@@ -64,12 +82,15 @@ def measure_exposure(
 def assess(
     model: Model,
     people: Table,
+    others: Table,
+    identifiers: tuple[str, ...],
     population: int,
     person: Table | None,
     rng: np.random.Generator,
     progress: Progress,
     weights: Floats | None = None,
 ) -> Assessment:
+    """`people` holds the known columns, and `others` those that could become known."""
     fitting, varying, checking, describing = rng.spawn(4)
     sizes = sorted({max(population // 2, people.rows), population, 2 * population})
     with single_threaded_algebra():
@@ -81,8 +102,8 @@ def assess(
             for n in sizes
         }
         scores = by_size[population]
-        progress("Trying fewer and coarser columns", 1, 3)
-        levers = find_levers(model, people, population, scores.population.value, varying, weights)
+        progress("Trying other sets of columns", 1, 3)
+        levers = find_levers(model, people, others, population, scores, varying, weights)
         progress("Checking the model", 2, 3)
         check = check_model(model, people, population, checking)
         chances = None
@@ -90,7 +111,7 @@ def assess(
             chances = score_person(model, people, scores, person, population, describing, weights)
     exposure = _exposure(model, people, population, scores)
     shares = {n: found.population for n, found in by_size.items()}
-    return Assessment(exposure, scores, shares, levers, check, chances)
+    return Assessment(exposure, scores, shares, levers, check, chances, identifiers)
 
 
 def _exposure(model: Model, people: Table, population: int, scores: Scores) -> Exposure:

@@ -59,6 +59,14 @@ def _split(text: str, names: Collection[str]) -> list[str]:
     return [name for name in found if name.strip()]
 
 
+def other_columns(table: Table, people: Table, source: Source) -> Table:
+    """What an outsider could come to know besides. Identifiers are reported apart."""
+    taken = {*(column.owner for column in people.columns), *source.identifiers}
+    return table.select(
+        [j for j, c in enumerate(table.columns) if c.owner not in taken and not c.is_survey_weight]
+    )
+
+
 def suggest(table: Table, source: Source) -> list[str]:
     names = [
         column.name

@@ -57,8 +57,9 @@ def study_risk(
         given = asked.in_parts(given, source, people.names)
         asked.check_person(given, people.names)
     described = describe(people, given) if given else None
+    others, rng = asked.other_columns(table, people, source), np.random.default_rng(seed)
     found = assess(
-        how, people, size, described, np.random.default_rng(seed), progress, _weights(source)
+        how, people, others, source.identifiers, size, described, rng, progress, _weights(source)
     )
     notes += _identifier_notes(source, people.names) + sized + assumptions(found.exposure, source)
     if given:

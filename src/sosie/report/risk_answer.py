@@ -1,0 +1,129 @@
+"""The answer that opens a risk report: what the figure means for a release, and what to do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sosie.report.wording import count, percent, share_of
+from sosie.uniqueness import outlook
+from sosie.uniqueness.assessment import Assessment
+from sosie.uniqueness.levers import Lever
+from sosie.uniqueness.outlook import Finding
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`headline`, `meaning` and `next_steps` are plain sentences; code reads the other fields.
+
+    `further_column` is the one that would single out most people if it were known too.
+    """
+
+    finding: Finding
+    headline: str
+    meaning: tuple[str, ...]
+    next_steps: tuple[str, ...]
+    identifiers: tuple[str, ...]
+    further_column: Lever | None
+
+    def __str__(self) -> str:
+        steps = (f"  {i}. {step}" for i, step in enumerate(self.next_steps, 1))
+        return "\n".join([self.headline, *self.meaning, "What to do next:", *steps])
+
+
+def answer_of(found: Assessment) -> Answer:
+    return Answer(
+        outlook.finding(found),
+        _headline(found),
+        (*_on_known(found), _on_further(found), _on_identifiers(found.identifiers)),
+        tuple(_next_steps(found)),
+        found.identifiers,
+        next(iter(found.levers.further), None),
+    )
+
+
+def _headline(found: Assessment) -> str:
+    match outlook.finding(found):
+        case Finding.IDENTIFIERS:
+            what = "an identifier" if len(found.identifiers) == 1 else "identifiers"
+            return f"Do not release this table as it is: it still holds {what}."
+        case Finding.SINGLED_OUT:
+            people = count(max(found.unique_rows, 1))
+            return f"Released as it is, this table would single out {people} of its people."
+        case Finding.FURTHER_COLUMN:
+            share = share_of(found.levers.further[0].uniqueness, found.exposure.population)
+            return (
+                f"The known columns single out few people, but one more would single out {share}."
+            )
+        case Finding.FEW:
+            return "The known columns single out few people, if any."
+
+
+def _on_known(found: Assessment) -> Iterator[str]:
+    exposure = found.exposure
+    share, size = exposure.uniqueness, exposure.population
+    ends = dict.fromkeys(share_of(end, size) for end in (share.low, share.high))
+    doubt = f"95% interval {' to '.join(ends)}" if len(ends) > 1 else "estimated"
+    rows = count(found.unique_rows if exposure.is_exact else max(found.unique_rows, 1))
+    yield (
+        f"Someone who knows {_listed(exposure.known)} can single out "
+        f"{share_of(share.value, size)} of the {size:,} people in the population "
+        f"({'counted' if exposure.is_exact else doubt}), and {rows} of those in this table."
+    )
+    match = f"A row that matches is the right person {percent(exposure.correctness)} of the time."
+    if exposure.alone and not exposure.is_exact:
+        match += (
+            f" Someone who also knows who is in the table finds {count(exposure.alone)} people."
+        )
+    yield match
+
+
+def _on_further(found: Assessment) -> str:
+    if not found.levers.further:
+        return "No further column was found that would raise the share."
+    first, *rest = found.levers.further
+    size = found.exposure.population
+    others = ", ".join(f"{x.column!r}: {share_of(x.uniqueness, size)}" for x in rest)
+    return (
+        f"The further column that would change it most is {first.column!r}: known too, it takes "
+        f"the share to {share_of(first.uniqueness, size)}{f' ({others})' if others else ''}."
+    )
+
+
+def _on_identifiers(names: Sequence[str]) -> str:
+    if not names:
+        return "No column looks like an identifier, such as a name or a record number."
+    return (
+        f"Identifiers still in the table: {_listed(names)}. An identifier can lead straight to "
+        "the person, whatever these figures say."
+    )
+
+
+def _next_steps(found: Assessment) -> Iterator[str]:
+    if found.identifiers:
+        yield f"Remove {_listed(found.identifiers)}."
+    if levers := outlook.remedies(found):
+        ways = (
+            (f"give {x.column!r} {x.how}" if x.how else f"drop {x.column!r}")
+            + f" (leaves {share_of(x.uniqueness, found.exposure.population)} unique)"
+            for x in levers
+        )
+        yield f"Tell less: {', or '.join(ways)}. Then estimate the risk again."
+    elif outlook.singles_out(found):
+        yield "No single change helps much. Drop or coarsen several known columns, and try again."
+    if further := [lever.column for lever in outlook.notable_further(found)]:
+        yield (
+            f"Ask whether a recipient could know {_listed(further, 'or')}, or any other column. "
+            "If so, drop or coarsen it, and estimate again with what is left of it as known."
+        )
+    if outlook.finding(found) is Finding.FEW:
+        yield (
+            "Check that the known columns are all that a recipient could know, since several "
+            "further columns together single out more people than one."
+        )
+        yield "Check that look-alikes do not all share a sensitive value, which would reveal it."
+    else:
+        yield "If the detail must stay, share a synthetic table instead (sosie synthesize)."
+
+
+def _listed(names: Sequence[str], word: str = "and") -> str:
+    *first, last = map(repr, names)
+    return f"{', '.join(first)} {word} {last}" if first else last

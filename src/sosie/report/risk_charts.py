@@ -1,0 +1,78 @@
+"""The bars of a risk report. Each is drawn from its figure as shown, and so tells no more."""
+
+from dataclasses import dataclass
+
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.rounding import to_tens
+from sosie.report.wording import count, share_of
+from sosie.uniqueness.assessment import Assessment
+
+SLIVER = "2"
+"""In pixels, for a figure that is only known to be small."""
+
+
+@dataclass(frozen=True)
+class Bar:
+    name: str
+    text: str
+    width: str
+    is_worse: bool = False
+
+
+@dataclass(frozen=True)
+class Changes:
+    """One kind of change. Those that leave the figure as it is shown are `idle`, without a bar."""
+
+    title: str
+    bars: list[Bar]
+    idle: list[str]
+
+
+def present_bar(found: Assessment) -> Bar:
+    return _share_bar(found, ", ".join(found.exposure.known), found.exposure.uniqueness.value)
+
+
+def change_bars(found: Assessment) -> list[Changes]:
+    levers, now = found.levers, present_bar(found).text
+    kinds = {
+        "If one more column is known": [
+            _share_bar(found, f"with {x.column} too", x.uniqueness) for x in levers.further
+        ],
+        "If one column is dropped": [
+            _share_bar(found, f"without {x.column}", x.uniqueness) for x in levers.without
+        ],
+        "If one column is made coarser": [
+            _share_bar(found, f"{x.column} {x.how}", x.uniqueness) for x in levers.coarsened
+        ],
+        "If the population has another size": [
+            _share_bar(found, f"among {size:,}", share.value, size)
+            for size, share in found.by_population.items()
+            if size != found.exposure.population
+        ],
+    }
+    small = {now, "0%"} if now.startswith("<") else {now}
+    return [
+        Changes(
+            title,
+            [b for b in bars if b.text not in small],
+            [b.name for b in bars if b.text in small],
+        )
+        for title, bars in kinds.items()
+    ]
+
+
+def crowd_bars(found: Assessment) -> list[Bar]:
+    crowds = found.crowds
+    starts, longest, bars = list(crowds), max(to_tens(max(crowds.values())), 1), []
+    for start, end in zip(starts, [*starts[1:], None], strict=True):
+        rows = crowds[start]
+        name = f"{start} to {end - 1} people" if end else f"{start} or more"
+        width = SLIVER if 0 < rows < FEW_PEOPLE else f"{to_tens(rows) / longest:.1%}"
+        bars.append(Bar(name, count(rows), width, start < FEW_PEOPLE))
+    return bars
+
+
+def _share_bar(found: Assessment, name: str, share: float, among: int | None = None) -> Bar:
+    text = share_of(share, among or found.exposure.population)
+    width = SLIVER if text.startswith("<") else text.lstrip(">")
+    return Bar(name, text, width, share > found.exposure.uniqueness.value)
