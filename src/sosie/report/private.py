@@ -13,6 +13,7 @@ from sosie.notes import Note
 from sosie.report.codebook import Codebook
 from sosie.report.stamp import Stamp
 from sosie.report.wording import percent
+from sosie.synthesis.private.cells import NUMBER, Notation
 from sosie.synthesis.private.guarantee import Guarantee
 from sosie.synthesis.private.method import Model, spell
 from sosie.synthesis.private.views import Grouping, gathered
@@ -165,6 +166,14 @@ def model_notes(model: Model) -> tuple[Note, ...]:
     for name, share in thinned.items():
         text = f"In {name!r}, about {percent(share)} of the people have values too rare to show."
         notes.append(Note("thinned", text, name))
+    for column in model.columns:
+        if header.columns[column.name].kind is None and (share := _between_codes(column)) > MUCH:
+            text = (
+                f"If {column.name!r} holds codes, only its commonest are real: about "
+                f"{percent(share)} of the rows have a number drawn at random within a range. "
+                "Read those as ranges, or replace any that is no code, which costs no epsilon."
+            )
+            notes.append(Note("codes", text, column.name))
     if lost or thinned:
         notes.append(Note("too_little", _advice(model)))
     return tuple(notes)
@@ -195,6 +204,20 @@ def _unplaced(column: Grouping, people: int) -> float:
     is_own = np.r_[[True] * margin.bins.ranges, [word != POOLED for word in margin.bins.words]]
     rest = people - margin.counts[is_own.astype(bool)].sum()
     return min(rest / people, 1) if rest > 2 * math.sqrt(margin.variances.sum()) else 0.0
+
+
+def _between_codes(column: Grouping) -> float:
+    """The share of people in ranges, if the common numbers are long, far apart and not round.
+
+    Fees and the sizes of towns look the same, so the ranges are not given up for it.
+    """
+    bins = column.margin.bins
+    is_single = bins.low == bins.high
+    common = bins.low[is_single]
+    if bins.notation != Notation(NUMBER) or len(common) < 2 or common[0] < 100:
+        return 0.0
+    are_codes = np.mean(common % 50 > 0) > 0.75 and np.median(np.diff(common)) > 5
+    return float(column.shares[: bins.ranges][~is_single].sum()) if are_codes else 0.0
 
 
 def _shares(column: Grouping, people: int) -> list[Share]:

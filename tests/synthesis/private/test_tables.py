@@ -4,6 +4,7 @@ import datetime
 import io
 import json
 import tomllib
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from made_up import people
 
 import sosie
 from sosie.cli import main
-from sosie.synthesis.private import curator
+from sosie.synthesis.private import curator, relations
+from sosie.synthesis.private.bins import Bins, Margin
 from sosie.synthesis.private.header import read_header
+from sosie.synthesis.private.views import Grouping
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Choices, read_choices
 from sosie.table.files.raw import read_raw
@@ -229,12 +232,53 @@ def test_a_first_row_of_the_others_labels_names_no_column(real, tmp_path):
     assert "no_header" in {note.code for note in release.notes}
 
 
+@pytest.mark.parametrize(
+    ("header", "is_kept"), [("Quux,Zyx,yes", False), ("Quux,town,yes", True), ("Quux,Zyx,a", True)]
+)
+def test_one_common_label_gives_a_first_row_away_unless_another_is_a_usual_heading(header, is_kept):
+    rows = "".join(f"{'ab'[i % 2]},{'xyz'[i % 3]},{('yes', 'no')[i % 5 > 1]}\n" for i in range(600))
+    made = sosie.synthesize(f"{header}\n{rows}".encode(), epsilon=5, seed=0).table
+    assert ("Quux" in made.columns) == is_kept
+
+
+def test_long_numbers_that_may_be_codes_are_named_and_heaped_amounts_are_not():
+    rng = np.random.default_rng(0)
+    rest, is_common = rng.integers(1_000, 9_000, 3_000), rng.random(3_000) < 0.5
+    heaps = {"a": [770, 7_860, 8_191], "b": [2_000, 3_500, 5_000], "c": [1_998, 1_999, 2_001]}
+    table = pl.DataFrame(
+        {name: np.where(is_common, rng.choice(h, 3_000), rest) for name, h in heaps.items()}
+    )
+    notes = sosie.synthesize(table, epsilon=2, seed=0).notes
+    assert [note.column for note in notes if note.code == "codes"] == ["a"]
+
+
+@pytest.mark.parametrize(("step", "sigma", "most"), [(0, 40, 0.85), (600, 5, 1.05)])
+def test_smoothing_takes_noise_from_even_ranges_and_keeps_real_steps(step, sigma, most):
+    low, true = np.arange(0, 2_000, 10), 300 + step * (np.arange(200) % 2)
+    noisy = true + np.random.default_rng(0).normal(0, sigma, 200)
+    margin = Margin("x", Bins(low=low, high=low + 9), noisy, np.full(200, sigma**2.0))
+    counts = Grouping.of(margin, true.sum()).shares * true.sum()
+    assert np.abs(counts - true).sum() < most * np.abs(noisy - true).sum()
+
+
+def test_pairs_that_were_never_counted_carry_less_chance_than_a_sample(monkeypatch):
+    monkeypatch.setattr(relations, "SHARP_ROUNDS", (0.2, 0))
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({name: rng.choice([*"uvwxyz"], 3_600) for name in "abcdef"})
+    made = sosie.synthesize(table, epsilon=20, seed=0).table
+
+    def scatter(rows):
+        return np.std([rows.group_by(pair).len()["len"] for pair in combinations("abcdef", 2)])
+
+    assert scatter(made) < 0.85 * scatter(table)
+
+
 def test_columns_of_ticks_keep_their_names():
     ticks = pl.DataFrame({name: [name, "", name] * 300 for name in ("Tea", "Coffee")})
     assert sosie.synthesize(ticks, epsilon=5, seed=0).table.columns == ["Tea", "Coffee"]
 
 
-@pytest.mark.parametrize("name", ["district_code", "industry_code", "nace"])
+@pytest.mark.parametrize("name", ["district_code", "industry_code", "nace", "Occupation"])
 def test_no_luck_of_the_noise_invents_a_code(name, monkeypatch):
     monkeypatch.setattr(curator, "discrete_gaussian", lambda variance, _: int(5 * variance**0.5))
     table = pl.DataFrame({name: [1, 2, 4, 8_470] * 300})

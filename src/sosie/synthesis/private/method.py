@@ -22,6 +22,7 @@ from sosie.synthesis.private.margins import find_margins
 from sosie.synthesis.private.relations import fit_records
 from sosie.synthesis.private.views import Grouping
 from sosie.synthesis.totals import TableTotals
+from sosie.table.columns import headings
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.date_spelling import DateSpelling
@@ -131,14 +132,25 @@ def _count_people(curator: Curator, rho: Fraction) -> tuple[int, int, float]:
 def _are_named_by_values(columns: tuple[Grouping, ...]) -> bool:
     """Whether half of the columns of labels are named as one of their labels, as without a header.
 
-    A column of ticks repeats its name too, but has no second label.
+    One is enough if no other name speaks for a header. A column of ticks repeats its name too,
+    but has no second label.
     """
-    echoes = [
-        column.name.strip() in words
+    echoes = {
+        column.name: column.name.strip() in words
         for column in columns
         if len(words := set(column.margin.bins.words) - {"", POOLED}) > 1
-    ]
-    return sum(echoes) >= max(len(echoes) / 2, min(len(columns), 2))
+    }
+    if any(_is_heading(column) for column in columns if not echoes.get(column.name)):
+        return sum(echoes.values()) >= max(len(echoes) / 2, 2)
+    return any(echoes.values())
+
+
+def _is_heading(column: Grouping) -> bool:
+    """Whether the name is a usual heading, or a word above numbers or dates."""
+    if column.margin.bins.ranges:
+        return column.name.strip().lower() not in MISSING_WORDS
+    known = (headings.SEX, headings.AGE, headings.DESCRIPTION, headings.KEY, headings.ANY_NAME)
+    return any(pattern.search(headings.words(column.name)) for pattern in known)
 
 
 def _is_measure(bins: Bins) -> bool:

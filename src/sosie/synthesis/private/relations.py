@@ -6,6 +6,7 @@ The last rounds look for corners that the records fill and the people leave empt
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import combinations
 
 import numpy as np
 
@@ -29,8 +30,16 @@ CORNER_CHOICE = Fraction(60, 100)
 HANDICAP = 0.45
 RECORDS = (2_000, 16_000, 50_000)
 """The fewest, the most during the rounds, and the most at the end."""
-SWEEPS = (3, 40)
+SWEEPS = (3, 16)
+"""After each round, and in the last fit."""
 TEMPERATURES = (2.5, 0.025)
+WARM = 1.5
+LAST_TEMPERATURES = (1, 0.01)
+"""Sets of records are averaged while warm, and the last fit then cools."""
+SNAPSHOTS = 7
+MEAN_WEIGHT = 0.15
+SCARCE = 0.15
+"""A cell with less than so much of what independent columns would give is likely to be empty."""
 ZERO_PULL = 6
 _RATIOS = np.r_[0, 2.0 ** np.arange(-2, 6)]
 
@@ -69,8 +78,31 @@ def fit_records(
         records.fit(sigma * np.geomspace(*TEMPERATURES, SWEEPS[0]))
     progress("Fitting rows to the counts", rounds, rounds + 1)
     records.grow(min(max(people, RECORDS[0]), RECORDS[2]))
-    records.fit(sigma * np.geomspace(*TEMPERATURES, SWEEPS[1]))
+    records.targets += _averaged_pairs(records, seen, sigma)
+    records.fit(sigma * np.geomspace(*LAST_TEMPERATURES, SWEEPS[1]))
     return records.groups, sigma
+
+
+def _averaged_pairs(records: Records, columns: Sequence[Grouping], sigma: float) -> list[Target]:
+    """The table of every pair, as a mean over sets of records that all agree with the counts.
+
+    In a pair that was never counted, one set has the chance of a sample, which the mean lacks.
+    """
+    names, sizes = tuple(column.name for column in columns), [column.size for column in columns]
+    mean = np.zeros((sum(sizes), sum(sizes)))
+    for _ in range(SNAPSHOTS):
+        records.fit(np.full(SWEEPS[0], WARM * sigma))
+        mean += cross_all(records.columns(names), sizes) * (records.scale / SNAPSHOTS)
+    # Warm records stray into empty cells, and the mean must not hold them there.
+    independent = np.outer(mean.diagonal(), mean.diagonal()) / (records.scale * len(records.groups))
+    mean -= (mean < SCARCE * independent) * np.minimum(SCARCE * independent, sigma)
+    views = [column.views[0] for column in columns]
+    places = np.split(np.arange(len(mean)), np.cumsum(sizes)[:-1])
+    targets = []
+    for (first, down), (second, across) in combinations(zip(views, places, strict=True), 2):
+        counts = mean[np.ix_(down, across)].ravel()
+        targets.append(Target(first, second, counts, np.full(len(counts), MEAN_WEIGHT)))
+    return targets
 
 
 def _margin_target(column: Grouping, people: int, sigma: float) -> Target:

@@ -12,6 +12,8 @@ MOST_GROUPS = 48
 """Of ranges, and as many of words. A record holds a group in one byte."""
 COARSER = (27, 9, 3, 1)
 FEW_GROUPS = 10
+FEWEST_SMOOTHED = 6
+_ROUGHNESS = np.r_[0, 0.05 * 2.0 ** np.arange(7)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +83,38 @@ class Grouping:
 
 def _shares(margin: Margin, people: int) -> Floats:
     """Counts that exceed the people are lowered alike, which empties the bins of mere noise."""
-    ordered = np.sort(margin.counts)[::-1]
+    counts = _smoothed(margin)
+    ordered = np.sort(counts)[::-1]
     excess = ((np.cumsum(ordered) - people) / np.arange(1, len(ordered) + 1)).max()
-    counts = np.maximum(margin.counts - max(excess, 0), 0.02 * np.sqrt(margin.variances))
+    counts = np.maximum(counts - max(excess, 0), 0.02 * np.sqrt(margin.variances))
     return counts / counts.sum()
+
+
+def _smoothed(margin: Margin) -> Floats:
+    """The counts, with each range's drawn towards what its two neighbours suggest.
+
+    How far depends on how much of the column's roughness the noise explains, so real steps stay.
+    Single values may be heaps or codes, and are left alone.
+    """
+    bins, smoothed = margin.bins, margin.counts.astype(np.float64)
+    wide = np.flatnonzero(bins.high > bins.low)
+    if len(wide) < FEWEST_SMOOTHED:
+        return smoothed
+    width, counts, noise = (
+        (bins.high - bins.low + 1.0)[wide],
+        smoothed[wide],
+        margin.variances[wide],
+    )
+    steps = np.maximum(np.diff(bins.low[wide] + width / 2), 1)
+    left = steps[1:] / (steps[1:] + steps[:-1]) * width[1:-1] / width[:-2]
+    right = steps[:-1] / (steps[1:] + steps[:-1]) * width[1:-1] / width[2:]
+    guess = left * counts[:-2] + right * counts[2:]
+    miss = counts[1:-1] - guess
+    chance = noise[1:-1] + left**2 * noise[:-2] + right**2 * noise[2:] + np.abs(guess)
+    variances = chance + (_ROUGHNESS[:, None] * guess) ** 2
+    likeliest = variances[(miss**2 / variances + np.log(variances)).sum(axis=1).argmin()]
+    smoothed[wide[1:-1]] -= miss * noise[1:-1] / likeliest
+    return smoothed
 
 
 def gathered(shares: Floats, ranges: int, most: int) -> Ints:

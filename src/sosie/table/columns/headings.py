@@ -86,6 +86,12 @@ _CODE_LIST = re.compile(
     r"|zipcode|post ?code|postleitzahl)( code)?$"
 )
 _CODE = re.compile(r"\b(code|codigo|codice)\b")
+_CLASSIFIED = re.compile(
+    r"^((main|primary|principal|secondary|current|last|home|work|birth|(fa|mo)thers?( s)?) )?"
+    r"(industry|occupation|profession|diagnos(is|tic|e|tico|i)|dx|county|district|tract|country"
+    r"|municipality|commune|city|town|nationality|birthplace|language|beruf|beroep|branche"
+    r"|gemeinde|gemeente|comune|municipio|ocupacion|ocupacao|professione|profesion|profissao)$"
+)
 QUANTITY = re.compile(
     r"\b(count|amount|bill|cost|price|minutes|calls|score|total|of|income|salary|wage|revenue?"
     r"|salaire|montant|nb|nombre de|anzahl|betrag|\w*einkommen|gehalt|ingresos?|salario|importe"
@@ -153,9 +159,13 @@ def may_be_code(name: str) -> bool:
 
     >>> [may_be_code(name) for name in ("home_zip", "industry_code", "lines_of_code", "code_size")]
     [True, True, False, False]
+    >>> [may_be_code(name) for name in ("Industry", "main_diagnosis2", "years_in_industry")]
+    [True, True, False]
     """
     heading = words(name)
-    says_so = re.search(rf"{_CODE.pattern}$|^(codigo|codice|code d[eu]?)\b", heading)
+    says_so = _CLASSIFIED.search(heading) or re.search(
+        rf"{_CODE.pattern}$|^(codigo|codice|code d[eu]?)\b", heading
+    )
     return named_as_code(name) or (bool(says_so) and not QUANTITY.search(heading))
 
 
