@@ -23,7 +23,7 @@ from sosie.synthesis.private.bins import Bins
 from sosie.synthesis.private.budget import Budget
 from sosie.synthesis.private.cells import NUMBER, Cells, Conventions, date_families
 from sosie.synthesis.private.curator import Curator
-from sosie.table import ReadOptions
+from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import Choices
 from sosie.table.files.raw import read_raw
 
@@ -253,13 +253,24 @@ def test_a_formula_without_a_result_is_a_missing_value():
     assert cells_of(xlsx.getvalue()) == cells_of(ods.getvalue()) == [("x", "")]
 
 
-def test_a_duration_beyond_reading_is_refused_in_plain_words():
+@pytest.mark.parametrize(("number", "shown"), [(1e10, "[h]:mm:ss"), (-1e300, "yyyy-mm-dd")])
+def test_a_date_beyond_reading_costs_its_own_row_and_no_other(number, shown):
     import xlsxwriter
 
-    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
-        book.add_worksheet().write(1, 0, 1e10, book.add_format({"num_format": "[h]:mm:ss"}))
-    with pytest.raises(sosie.InputError, match="duration"):
-        cells_of(file.getvalue())
+    def workbook(at, merged=False):
+        with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column(2, 1, ["job", "nurse", None if merged else "clerk"])
+            if merged:
+                sheet.merge_range(4, 1, 5, 1, "clerk")
+            sheet.write(6, 1, "cook")
+            sheet.write(at, 2, number, book.add_format({"num_format": shown}))
+        return file.getvalue()
+
+    assert cells_of(workbook(4)) == [("nurse",), ("cook",)]
+    for read, file in ((cells_of, workbook(2)), (cells_of, workbook(4, True)), (load, workbook(4))):
+        with pytest.raises(sosie.InputError, match="a date or a duration"):
+            read(file)
 
 
 @pytest.mark.parametrize(

@@ -96,11 +96,6 @@ def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid
             names, hidden = [_named([s.name for s in sheets], wanted)], 0
         opened = (_grid(book, archive, name, outlines.get(name), raw) for name in names)
         grids = [grid for grid in opened if grid.rows]
-    except OverflowError:
-        raise InputError(
-            "A cell has the format of a duration, and a number too large for one. "
-            "Correct its format, or save the table as CSV."
-        ) from None
     except (calamine.CalamineError, pl.exceptions.PolarsError, *_DAMAGE):
         raise InputError(
             "The file is a workbook that is damaged or has a password, or an archive of something "
@@ -114,7 +109,9 @@ def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid
 def open_sheet(
     content: bytes, wanted: str | None, *, raw: bool = False
 ) -> tuple[_Grid, list[Note]]:
-    """With `raw`, a formula that was never computed is read as it was saved, and not refused."""
+    """With `raw`, a formula that was never computed is read as it was saved, and a row with a
+    date beyond reading as empty. Otherwise both are refused.
+    """
     grids, hidden = _grids(content, wanted, raw=raw)
     if len(grids) > 1:
         listed = _listed([grid.name for grid in grids])
@@ -163,7 +160,12 @@ def _grid(
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         merged = outline.merged if outline else None
     check_sheet_size(sheet.height, sheet.width)
-    rows = sheet.to_python(empty_as_none=True)
+    rows, unread = _rows(sheet)
+    if unread and not (raw and _can_go(unread, rows, sheet.start[0], merged or ())):
+        raise InputError(
+            "A cell has the format of a date or a duration, and a number too large for one. "
+            "Correct its format, or save the table as CSV."
+        )
     if not any(cell not in (None, "") for row in rows for cell in row):
         return _Grid(name, 1, [])
     top, left = sheet.start
@@ -177,6 +179,33 @@ def _grid(
             for row in rows[first - top + 1 : last - top + 1]:
                 row[j - left] = rows[first - top][j - left]
     return _Grid(name, top + 1, rows, zeros)
+
+
+def _rows(sheet: Any) -> tuple[list[list[Any]], set[int]]:
+    """The rows from the first filled one, and the positions of those left empty as unreadable."""
+    if not sheet.height:
+        return [], set()
+    source = sheet.iter_rows(empty_as_none=True)
+    for _ in range(sheet.start[0]):
+        next(source)
+    rows, unread = [], set()
+    for i in range(sheet.height):
+        try:
+            rows.append(next(source))
+        except BaseException as error:
+            # calamine panics at some such dates, and a panic has no class that can be imported.
+            if type(error).__name__ not in ("OverflowError", "PanicException"):
+                raise
+            rows.append([None] * sheet.width)
+            unread.add(i)
+    return rows, unread
+
+
+def _can_go(unread: set[int], rows: list[list[Any]], top: int, merged: Sequence[Any]) -> bool:
+    """Whether no other row needs these: none is the header, or holds a cell merged downwards."""
+    above = (cell for row in rows[: min(unread)] for cell in row if cell is not None)
+    starts = {first - top for (first, _), (last, _) in merged if last > first}
+    return any(str(cell).strip() for cell in above) and unread.isdisjoint(starts)
 
 
 def _records(grid: _Grid) -> Records:
