@@ -214,9 +214,9 @@ def _between_codes(column: Grouping) -> float:
     bins = column.margin.bins
     is_single = bins.low == bins.high
     common = bins.low[is_single]
-    if bins.notation != Notation(NUMBER) or len(common) < 2 or common[0] < 100:
+    if bins.notation != Notation(NUMBER) or len(common) < 2 or 0 in common:
         return 0.0
-    are_codes = np.mean(common % 50 > 0) > 0.75 and np.median(np.diff(common)) > 5
+    are_codes = np.mean((common > 100) & (common % 50 > 0)) > 0.6 and np.median(np.diff(common)) > 5
     return float(column.shares[: bins.ranges][~is_single].sum()) if are_codes else 0.0
 
 

@@ -202,8 +202,9 @@ def test_value_labels_and_dates_of_spss_reach_nothing(replay, tmp_path):
     table = base().select("grade", day=pl.col("pay") * 86_400 + 13_000_000_000).cast(pl.Float64)
     odd = pl.DataFrame({"grade": [7.5], "day": [1e40]})
     labels = {1: "low", 2: "middle", 3: "high"}
-    files = tmp_path / "one.sav", tmp_path / "other.sav"
+    files = tmp_path / "one" / "in.sav", tmp_path / "other" / "in.sav"
     for file, rows, more in zip(files, (table, odd.vstack(table)), ({}, {9: "rare"}), strict=True):
+        file.parent.mkdir()
         named = {"grade": labels | more}
         pyreadstat.write_sav(
             rows, file, variable_value_labels=named, variable_format={"day": "DATE11"}

@@ -88,8 +88,8 @@ _CODE_LIST = re.compile(
 _CODE = re.compile(r"\b(code|codigo|codice)\b")
 _CLASSIFIED = re.compile(
     r"^((main|primary|principal|secondary|current|last|home|work|birth|(fa|mo)thers?( s)?) )?"
-    r"(industry|occupation|profession|diagnos(is|tic|e|tico|i)|dx|county|district|tract|country"
-    r"|municipality|commune|city|town|nationality|birthplace|language|beruf|beroep|branche"
+    r"(industry|occ|occupation|profession|diagnos(is|tic|e|tico|i)|dx|county|district|country"
+    r"|tract|municipality|commune|city|town|nationality|birthplace|language|beruf|beroep|branche"
     r"|gemeinde|gemeente|comune|municipio|ocupacion|ocupacao|professione|profesion|profissao)$"
 )
 QUANTITY = re.compile(
