@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed.stamp
 
-.PHONY: bytecode setup demo test lint figures constraints
+.PHONY: bytecode setup demo workbench test lint figures constraints
 
 setup: $(INSTALLED)
 
@@ -16,6 +16,9 @@ demo: $(INSTALLED)
 	$(BIN)/sosie synthesize examples/clinic.csv -o build/demo/clinic_synthetic.csv \
 		--report build/demo/audit.html
 	@echo "Open build/demo/audit.html in a browser."
+
+workbench: $(INSTALLED)
+	$(BIN)/sosie workbench
 
 # As installing a wheel does. Where Python is told to write none, every command would compile it.
 bytecode: $(INSTALLED)

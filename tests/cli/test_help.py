@@ -65,6 +65,7 @@ def test_completion(run, capsys, monkeypatch):
         ("site init hospital", "servers"),
         ("request verify result --key site.pub", "servers"),
         ("survey serve survey.toml", "servers"),
+        ("workbench", "servers"),
         ("synthesize people.csv -o out.sav", "stats-formats"),
     ],
 )

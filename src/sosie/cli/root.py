@@ -10,13 +10,14 @@ from sosie import __version__
 from sosie.cli import request, site, survey
 from sosie.cli.output import StdoutError, guarded_streams
 from sosie.cli.tables import audit, inspect, risk, synthesize, tune
+from sosie.cli.workbench import workbench
 from sosie.errors import SosieError
 
 _HELP = {"help_option_names": ["-h", "--help"]}
 
 # Pretty tracebacks would print local variables, which hold people's values.
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None, context_settings=_HELP)
-for command in (synthesize, inspect, audit, tune, risk):
+for command in (synthesize, inspect, audit, tune, risk, workbench):
     app.command()(command)
 
 

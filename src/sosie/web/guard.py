@@ -29,6 +29,19 @@ def refusal(status: int, why: str, headers: dict[str, str] | None = None) -> JSO
     return JSONResponse({"error": why}, status, headers)
 
 
+def confined(send: Send) -> Send:
+    """Adds the security headers that a reply has not set for itself."""
+
+    async def send_confined(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            for name, value in HEADERS.items():
+                headers.setdefault(name, value)
+        await send(message)
+
+    return send_confined
+
+
 class Guard:
     """The application behind it is not told the client's address."""
 
@@ -41,13 +54,7 @@ class Guard:
             await self._app(scope, receive, send)
             return
 
-        async def send_confined(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in HEADERS.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
+        send_confined = confined(send)
         try:
             body = await self._admit(Request(scope, receive))
         except ClientDisconnect:

@@ -1,0 +1,95 @@
+"""The pages and the downloads. Loading one changes nothing, so reload and Back always work."""
+
+from functools import cache
+
+from fastapi import APIRouter, HTTPException
+from starlette.responses import FileResponse, HTMLResponse, Response
+
+from sosie.report.pages import render
+from sosie.web.guard import HEADERS, page_policy
+from sosie.workbench import uploads
+from sosie.workbench.exchange import Command, Failure
+from sosie.workbench.session import Run, Session, Table
+
+_REPORT_POLICY = f"{HEADERS['content-security-policy']}; style-src 'unsafe-inline'; img-src data:"
+
+
+class Pages:
+    def __init__(self, session: Session, root: str) -> None:
+        self._session, self._root = session, root
+        self.router = APIRouter()
+        self.router.get("/")(self.start)
+        self.router.get("/tables/{number:int}")(self.columns)
+        self.router.get("/tables/{number:int}/{command}")(self.form)
+        self.router.get("/runs/{number:int}")(self.run)
+        self.router.get("/runs/{number:int}/report")(self.report)
+        self.router.get("/runs/{number:int}/download/{kind}")(self.download)
+
+    async def start(self) -> Response:
+        return self.page("start", tables=list(self._session.tables.values()))
+
+    async def columns(self, number: int) -> Response:
+        return self.page("columns", table=find_table(self._session, number))
+
+    async def form(self, number: int, command: Command, like: int = 0) -> Response:
+        """Filled in as for the run `like`."""
+        table, run = find_table(self._session, number), self._session.runs.get(like)
+        if command == "inspect" or not table.reading:
+            return self.page("columns", table=table)
+        return self._form(table, command, run if run and run.table is table else None, None)
+
+    async def run(self, number: int) -> Response:
+        run = find_run(self._session, number)
+        # The task's own thread may end it at any moment, so its result is read once.
+        result = run.task.result
+        if isinstance(result, Failure):
+            return self._form(run.table, run.request.command, run, result)
+        return self.page("result" if result else "progress", table=run.table, run=run)
+
+    async def report(self, number: int) -> Response:
+        run, name = self._file(number, "report")
+        headers = {"content-security-policy": _REPORT_POLICY}
+        return FileResponse(run.task.folder / name, headers=headers, media_type="text/html")
+
+    async def download(self, number: int, kind: str) -> Response:
+        run, name = self._file(number, kind)
+        path = run.task.folder / name
+        return FileResponse(path, filename=name, media_type="application/octet-stream")
+
+    def page(self, name: str, status: int = 200, **values: object) -> Response:
+        script, style = _asset("workbench.js"), _asset("workbench.css")
+        common = {"root": self._root, "running": self._session.running, "uploads": uploads}
+        values = {"table": None, "run": None, **common, **values}
+        html = render(f"workbench/{name}.html", script=script, style=style, **values)
+        return HTMLResponse(html, status, {"content-security-policy": page_policy(script, style)})
+
+    def _form(
+        self, table: Table, command: Command, run: Run | None, failure: Failure | None
+    ) -> Response:
+        options = run.request.options if run and run.request.command == command else {}
+        return self.page(command, table=table, run=run, options=options, failure=failure)
+
+    def _file(self, number: int, kind: str) -> tuple[Run, str]:
+        """Only what a finished run lists can be fetched."""
+        run = find_run(self._session, number)
+        if not run.outcome or kind not in run.outcome.files:
+            raise HTTPException(404)
+        return run, run.outcome.files[kind]
+
+
+def find_table(session: Session, number: int) -> Table:
+    if number not in session.tables:
+        raise HTTPException(404)
+    return session.tables[number].settle()
+
+
+def find_run(session: Session, number: int) -> Run:
+    if number not in session.runs:
+        raise HTTPException(404)
+    session.runs[number].table.settle()
+    return session.runs[number]
+
+
+@cache
+def _asset(name: str) -> str:
+    return render(f"workbench/{name}")

@@ -1,0 +1,193 @@
+"""Synthesize, audit or estimate risk in a worker, and keep of the result what a page shows."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from sosie.api.release import audit, synthesize_file
+from sosie.api.risk import risk
+from sosie.errors import InputError
+from sosie.notes import Advice
+from sosie.options import Progress
+from sosie.outputs import write_outputs
+from sosie.release.advice import command_words
+from sosie.release.job import Job
+from sosie.release.result import AuditFailedError
+from sosie.report.audit import Audit
+from sosie.report.next_step import Words
+from sosie.report.pages import render
+from sosie.report.wording import RECIPIENTS, count, figure, percent, share_of
+from sosie.table.linked.inputs import Given
+from sosie.workbench.exchange import SCHEMA, Offer, Outcome, Request
+from sosie.workbench.inputs import Inputs
+
+REPORT, CODEBOOK, FOLDER = Path("report.html"), Path("codebook.html"), Path("synthetic")
+MOST_OFFERS = 5
+_PAGES = {"report": REPORT.name, "schema": SCHEMA}
+
+
+def run_synthesis(
+    request: Request, inputs: Inputs, seed: int | None, progress: Progress
+) -> Outcome:
+    real = inputs.given("real")
+    assert real
+    job = Job(real, SCHEMA, inputs.read, **request.options)
+    output = FOLDER
+    if not job.has_several_tables:
+        name = Path(Given.of(real, inputs.read).file_name)
+        output = name.with_stem(f"{name.stem}_synthetic")
+    start = ("synthesize", *inputs.words("real"), "-o", output)
+    command = _spelt(command_words(job, start, report=REPORT, codebook=CODEBOOK))
+    try:
+        release = synthesize_file(
+            real,
+            output,
+            report=REPORT,
+            codebook=CODEBOOK,
+            schema=SCHEMA,
+            read=inputs.read,
+            seed=seed,
+            progress=progress,
+            **request.options,
+        )
+    except AuditFailedError as failure:
+        return _audited(failure.audit, request, inputs, command, is_withheld=True)
+    if release.audit:
+        outcome = _audited(release.audit, request, inputs, command)
+    else:
+        assert release.guarantee
+        safe = f"epsilon {release.guarantee.epsilon:g}" if release.guarantee.holds else "no proof"
+        figures = {"Safe": safe, "Useful": "not judged", **_settings(request)}
+        outcome = _from_report(safe, command, inputs, figures)
+    tables = sorted(output.iterdir()) if output.is_dir() else [output]
+    return replace(
+        outcome,
+        files={"table": _as_one_file(output), "codebook": CODEBOOK.name, **outcome.files},
+        tables=tuple(table.resolve() for table in tables),
+        notes=release.notes,
+    )
+
+
+def run_audit(request: Request, inputs: Inputs, seed: int | None, progress: Progress) -> Outcome:
+    real = inputs.given("real")
+    found = audit(
+        real,
+        inputs.given("synthetic"),
+        holdout=inputs.given("holdout"),
+        schema=SCHEMA,
+        read=inputs.read,
+        seed=seed,
+        progress=progress,
+        **request.options,
+    )
+    write_outputs(found.documents(None, REPORT))
+    words = command_words(
+        Job(real, SCHEMA, inputs.read, **request.options),
+        ("audit", *inputs.words("real"), *inputs.words("synthetic")),
+        holdout=next(iter(inputs.words("holdout")), None),
+        report=REPORT,
+    )
+    return _audited(found, request, inputs, _spelt(words))
+
+
+def run_risk(request: Request, inputs: Inputs, seed: int | None, progress: Progress) -> Outcome:
+    real = inputs.given("real")
+    if not isinstance(real, Path):
+        raise InputError("Risk is estimated on one table, with one row per person. Open it alone.")
+    found = risk(
+        real, schema=SCHEMA, read=inputs.read, seed=seed, progress=progress, **request.options
+    )
+    write_outputs(found.documents(None, REPORT))
+    words = command_words(
+        Job(real, SCHEMA, inputs.read),
+        ("risk", *inputs.words("real")),
+        known=",".join(request.options["known"]),
+        population=request.options.get("population"),
+        report=REPORT,
+    )
+    exposure = found.findings.exposure
+    unique = share_of(exposure.uniqueness.value, exposure.population)
+    figures = {
+        "Unique in the population": unique,
+        "A match is the right person": percent(exposure.correctness),
+        "Rows without a twin": count(exposure.alone),
+        "Known columns": ", ".join(request.options["known"]),
+        "Population": f"{exposure.population:,}",
+    }
+    return _from_report(f"{unique} unique", _spelt(words), inputs, figures)
+
+
+def _audited(
+    found: Audit, request: Request, inputs: Inputs, command: str, *, is_withheld: bool = False
+) -> Outcome:
+    usefulness, membership = found.usefulness, found.privacy.attacks.get("membership")
+    figures = {
+        "Safe": str(found.verdict),
+        "Useful": str(usefulness.verdict),
+        "Membership attack (0.5 is best)": figure(
+            membership.estimate.value if membership else None
+        ),
+        "Faults": str(len(usefulness.faults) + usefulness.omitted),
+        "Effects off by, in standard errors": figure(usefulness.error, 1),
+        "For": RECIPIENTS[found.privacy.context],
+        **({"k": str(found.settings["k"])} if found.settings else {}),
+        **_settings(request),
+    }
+    offers = [_offer(step.advice, f"Price: {step.price}.") for step in found.next_steps]
+    if request.command == "synthesize" and not is_withheld:
+        offers += list(_remedies(found))[:MOST_OFFERS]
+    return Outcome(
+        render("workbench/verdicts.html", audit=found, is_withheld=is_withheld),
+        "withheld" if is_withheld else str(found.verdict),
+        command,
+        inputs.names,
+        _PAGES,
+        figures,
+        notes=found.notes,
+        offers=tuple(offers),
+        is_withheld=is_withheld,
+    )
+
+
+def _remedies(found: Audit) -> Iterator[Offer]:
+    """Faults that share a remedy share an offer."""
+    faults = found.usefulness.faults
+    for remedy in dict.fromkeys(fault.remedy for fault in faults):
+        names = dict.fromkeys(name for f in faults if f.remedy == remedy for name in f.columns)
+        yield _offer(remedy, f"For what came out wrong in {', '.join(names)}." if names else "")
+
+
+def _offer(advice: str, detail: str) -> Offer:
+    if isinstance(advice, Advice):
+        return Offer(advice.change.text, detail, advice.change)
+    return Offer(advice, detail, None)
+
+
+def _settings(request: Request) -> dict[str, str]:
+    corrected = [name for part in ("tables", "columns") for name in request.schema.get(part, ())]
+    return {
+        "Analyses that must hold": "; ".join(request.options.get("keep", ())) or "none",
+        "Corrected": ", ".join(corrected) or "nothing",
+    }
+
+
+def _from_report(verdict: str, command: str, inputs: Inputs, figures: dict[str, str]) -> Outcome:
+    """A short report is shown whole. Its first section is the answer."""
+    body = REPORT.read_text("utf-8").partition("<main>")[2].rpartition("</main>")[0]
+    answer, end, details = body.partition("</section>")
+    return Outcome(answer + end, verdict, command, inputs.names, _PAGES, figures, details)
+
+
+def _as_one_file(output: Path) -> str:
+    if not output.is_dir():
+        return output.name
+    with ZipFile(name := f"{output}.zip", "w", ZIP_DEFLATED) as archive:
+        for table in sorted(output.iterdir()):
+            archive.write(table)
+    return name
+
+
+def _spelt(words: Words) -> str:
+    return shlex.join(["sosie", *map(str, words)])

@@ -1,0 +1,203 @@
+"""What the workbench remembers while it runs: the tables that are open, and their runs."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from sosie.documents import read_toml
+from sosie.errors import InputError, Question
+from sosie.notes import Change
+from sosie.workbench.example import write_clinic
+from sosie.workbench.exchange import Command, Failure, Outcome, Reading, Request
+from sosie.workbench.tasks import Task, Workers
+from sosie.workbench.uploads import Uploads, remove
+
+
+@dataclass(eq=False)
+class Table:
+    """One table, or several linked ones. `settled` is the request that gave `reading`.
+
+    `attempt` is a reading under way. If it is refused, `failure` says why, and what was settled
+    stays. `beside` holds the files for an audit, and `asked` the reader's questions so far.
+    """
+
+    number: int
+    settled: Request
+    attempt: Task | None
+    uploads: list[Path]
+    is_example: bool = False
+    reading: Reading | None = None
+    failure: Failure | None = None
+    beside: dict[str, tuple[Path, ...]] = field(default_factory=dict)
+    asked: dict[str, Question] = field(default_factory=dict)
+    runs: list["Run"] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return ", ".join(file.name for file in self.settled.files["real"])
+
+    @property
+    def wanted(self) -> Request:
+        """With every correction, including one that is still being tried."""
+        return self.attempt.request if self.attempt else self.settled
+
+    @property
+    def epsilon_spent(self) -> float:
+        return sum(run.request.options.get("epsilon", 0) for run in self.runs if run.outcome)
+
+    def settle(self) -> "Table":
+        """Take in the attempt, if it has ended."""
+        if not self.attempt or not (result := self.attempt.result):
+            return self
+        self.failure = result if isinstance(result, Failure) else None
+        if isinstance(result, Reading):
+            self.reading = result
+            self.asked |= {question.option: question for question in result.questions}
+        elif self.failure and self.failure.question:
+            self.asked[self.failure.question.option] = self.failure.question
+        if not (self.failure and self.reading):
+            self.settled = self.attempt.request
+        self.attempt = None
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    number: int
+    table: Table
+    task: Task
+
+    @property
+    def request(self) -> Request:
+        return self.task.request
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.task.result if isinstance(self.task.result, Outcome) else None
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.task.result if isinstance(self.task.result, Failure) else None
+
+    @property
+    def before(self) -> "Run | None":
+        """The last run of the same command on the same table that gave a result."""
+        earlier = reversed(self.table.runs[: self.table.runs.index(self)])
+        alike = (run for run in earlier if run.request.command == self.request.command)
+        return next((run for run in alike if run.outcome), None)
+
+
+class Session:
+    """Only the server's one thread calls it."""
+
+    def __init__(self, home: Path, workers: Workers) -> None:
+        self.uploads, self._workers = Uploads(home), workers
+        self.tables: dict[int, Table] = {}
+        self.runs: dict[int, Run] = {}
+        self._table_numbers, self._run_numbers = count(1), count(1)
+
+    @property
+    def running(self) -> Run | None:
+        return next((run for run in self.runs.values() if not run.task.result), None)
+
+    def open(self, files: Sequence[Path]) -> Table:
+        """A schema may be among the files."""
+        schemas = [file for file in files if file.suffix.lower() == ".toml"]
+        real = tuple(file for file in files if file not in schemas)
+        try:
+            if not real:
+                raise InputError("Give at least one table. A schema goes along with its table.")
+            request = Request("inspect", {"real": real}, read_schema(schemas) if schemas else {})
+        except InputError:
+            remove(files)
+            raise
+        table = Table(next(self._table_numbers), request, self._workers.start(request), [*files])
+        self.tables[table.number] = table
+        return table
+
+    def open_example(self) -> Table:
+        if table := next((table for table in self.tables.values() if table.is_example), None):
+            return table
+        write_clinic(file := self.uploads.place("clinic.csv"))
+        table = self.open([file])
+        table.is_example = True
+        return table
+
+    def close(self, table: Table) -> None:
+        """Delete its files, and all that was made from them."""
+        for task in filter(None, [table.attempt, *(run.task for run in table.runs)]):
+            self._workers.cancel(task)
+            shutil.rmtree(task.folder, ignore_errors=True)
+        remove(table.uploads)
+        self.runs = {number: run for number, run in self.runs.items() if run.table is not table}
+        del self.tables[table.number]
+
+    def read_again(self, table: Table, request: Request) -> None:
+        if table.attempt and request == table.attempt.request:
+            return
+        if table.attempt:
+            self._workers.cancel(table.attempt)
+        table.attempt = self._workers.start(request)
+
+    def answer(self, table: Table, option: str, value: str) -> None:
+        question, wanted = table.asked.get(option), table.wanted
+        if not question or value not in question.answers:
+            raise InputError("That was not asked. Load the page again.")
+        # Another sheet has other columns, to which the corrections do not apply.
+        is_other_table = option == "sheet" and wanted.read.get(option, value) != value
+        schema = {} if is_other_table else wanted.schema
+        self.read_again(table, replace(wanted, schema=schema, read={**wanted.read, option: value}))
+
+    def start(
+        self,
+        table: Table,
+        command: Command,
+        options: Mapping[str, Any],
+        beside: Mapping[str, tuple[Path, ...]],
+        columns: Mapping[str, Mapping[str, object]],
+    ) -> Run:
+        """With the table's corrections as they are now, to which those in `columns` are added.
+
+        A second click gets the first one's run.
+        """
+        wanted = table.wanted
+        for name, keys in columns.items():
+            wanted = wanted.corrected("columns", name, keys)
+        request = Request(command, {**wanted.files, **beside}, wanted.schema, wanted.read, options)
+        if running := self.running:
+            if running.request == request:
+                return running
+            raise InputError(f"Run {running.number} is under way. Wait for it, or cancel it.")
+        run = Run(next(self._run_numbers), table, self._workers.start(request))
+        self.runs[run.number] = run
+        table.runs.append(run)
+        if wanted != table.wanted:
+            self.read_again(table, wanted)
+        return run
+
+    def again(self, run: Run, change: Change) -> Run:
+        options = {**run.request.options, **change.options}
+        if change.keep:
+            options["keep"] = tuple(dict.fromkeys([*options.get("keep", ()), change.keep]))
+        given = {name: value for name, value in options.items() if value is not None}
+        return self.start(run.table, run.request.command, given, run.request.files, change.columns)
+
+    def cancel(self, run: Run) -> None:
+        self._workers.cancel(run.task)
+
+
+def read_schema(files: Sequence[Path]) -> dict[str, Any]:
+    # Imported late: it loads the libraries for tables, which the server otherwise does without.
+    from sosie.table.columns.choices import read_choices
+
+    if len(files) != 1:
+        raise InputError("Give one schema file.")
+    try:
+        read_choices(schema := read_toml(files[0], "schema"))
+    except InputError as error:
+        raise InputError(str(error).replace(f"{files[0].parent}{os.sep}", "")) from None
+    return schema

@@ -1,0 +1,79 @@
+"""The child process that reads the real rows. It takes one request after another."""
+
+import os
+import pickle
+import shutil
+import sys
+import threading
+import traceback
+from contextlib import chdir, suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import IO
+
+from sosie.errors import InputError, SosieError
+from sosie.options import Progress
+from sosie.workbench.exchange import Failure, Request, Result, Step
+from sosie.workbench.inputs import lay_out
+from sosie.workbench.reading import read
+from sosie.workbench.running import run_audit, run_risk, run_synthesis
+from sosie.workbench.tasks import CRASHED, OUT_OF_MEMORY, kill_group
+
+_RUNS = {"synthesize": run_synthesis, "audit": run_audit, "risk": run_risk}
+
+
+def answer(request: Request, folder: Path, seed: int | None, progress: Progress) -> Result:
+    """The work is done in `folder`, so that messages and commands name files as the user does."""
+    try:
+        folder.mkdir(mode=0o700)
+        with chdir(folder):
+            inputs = lay_out(request)
+            if request.command == "inspect":
+                return read(inputs, seed)
+            return _RUNS[request.command](request, inputs, seed, progress)
+    except SosieError as error:
+        return Failure(str(error), error.question if isinstance(error, InputError) else None)
+    except MemoryError:
+        return OUT_OF_MEMORY
+    except OSError as error:
+        text = f"Cannot work in the temporary folder: {error.strerror}. Make room, and try again."
+        return Failure(text, is_refusal=False)
+    except Exception as error:
+        # Where it went wrong, but not the message, which may quote a person's value.
+        print(*traceback.format_tb(error.__traceback__), type(error).__name__, file=sys.stderr)
+        return CRASHED
+
+
+def main(home: Path) -> None:
+    requests, replies = _own_streams()
+    waiting: SimpleQueue[tuple[Request, Path, int | None]] = SimpleQueue()
+
+    def listen() -> None:
+        """The requests end only if the server was killed outright, and could not clean up."""
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                waiting.put(pickle.load(requests))
+        shutil.rmtree(home, ignore_errors=True)
+        kill_group(os.getpid())
+
+    def reply(message: Step | Result) -> None:
+        with suppress(BrokenPipeError):
+            replies.write(pickle.dumps(message))
+            replies.flush()
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        reply(answer(*waiting.get(), lambda *step: reply(Step(*step))))
+
+
+def _own_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Standard input and output, out of the reach of libraries and of further children."""
+    streams = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    return streams
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

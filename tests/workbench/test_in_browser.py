@@ -1,0 +1,256 @@
+"""The workbench as its user meets it."""
+
+import csv
+import shlex
+import threading
+from contextlib import chdir
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+import xlsxwriter
+from browser import chromium
+from made_up import people
+
+from sosie.cli import main
+
+ODD = '<b>it\'s `x`, "$y"</b>'
+NAME = "-my <i>$HOME's\" é.csv"
+UNLABELLED = """() => [...document.querySelectorAll("input:not([type=hidden]), select")]
+    .filter((field) => !field.labels.length).map((field) => field.outerHTML)"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, server):
+    """On a phone. It may log no error, and fetch nothing from elsewhere."""
+    faults = []
+    with browser.new_context(viewport={"width": 360, "height": 740}) as context:
+        context.set_default_timeout(40_000)
+        context.on("request", lambda r: r.url.startswith(server.url) or faults.append(r.url))
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("console", lambda m: "Failed to load" in m.text or faults.append(m.text))
+        context.on("response", lambda r: r.status < 500 or faults.append(r.url))
+        page = context.new_page()
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(server.url)
+        yield page
+    assert faults == []
+
+
+def arrive(page, name):
+    page.wait_for_selector(f"main#{name}:not([data-busy])")
+    assert page.evaluate(UNLABELLED) == []
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def give(page, field, tables):
+    files = [
+        {"name": name, "mimeType": "text/csv", "buffer": table.write_csv().encode()}
+        for name, table in tables.items()
+    ]
+    page.set_input_files(f"#{field}", files)
+
+
+def fetch(page, kind, folder):
+    with page.expect_download() as download:
+        page.click(f"#get-{kind}")
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
+
+
+def compared(page, name):
+    row = page.locator("#comparison tr").filter(has=page.get_by_text(name, exact=True))
+    return row.locator("td").all_text_contents()
+
+
+def test_from_a_file_to_a_table_and_its_command(page, tmp_path):
+    real = people(300).drop("weight", "income").rename({"pressure": ODD})
+    give(page, "tables", {NAME: real})
+    arrive(page, "columns")
+    assert page.text_content(".file") == NAME and ODD in page.locator("h3").all_text_contents()
+
+    use = page.get_by_label("Use: height")
+    use.focus()
+    page.keyboard.press("ArrowDown")
+    page.wait_for_selector("main:not([data-busy]) .corrected")
+    assert use.evaluate("menu => menu === document.activeElement && menu.value") == "drop"
+    page.get_by_label("Use: job").select_option("survey weight")
+    assert "not made" in page.text_content("#failure")
+    assert page.get_by_label("Use: job").input_value() == "keep"
+
+    page.press("#continue", "Enter")
+    page.check("[value=internal]")
+    page.select_option("#model", "regression")
+    page.select_option("#outcome", label=ODD)
+    page.click("#run")
+    assert "tick at least one" in page.wait_for_selector("#alert").text_content()
+    page.get_by_label("age", exact=True).check()
+    page.reload()
+    page.go_back()
+    arrive(page, "columns")
+    page.go_forward()
+    arrive(page, "synthesize")
+    page.dblclick("#run")
+    arrive(page, "result")
+    assert page.locator(".runs").count() == 0
+    assert "colleagues" in page.text_content("#safe.pass h2")
+    assert page.text_content("#useful code") == '`<b>it\'s ``x``, "$y"</b>` ~ age'
+
+    table, report, codebook = (
+        fetch(page, kind, tmp_path / "fetched") for kind in ("table", "report", "codebook")
+    )
+    assert next(csv.reader(table.read_text().splitlines())) == real.drop("height").columns
+    fetch(page, "schema", tmp_path)
+    real.write_csv(tmp_path / NAME)
+    words = shlex.split(page.text_content("#command"))
+    with chdir(tmp_path):
+        assert main([*words[1:], "--seed", "0"]) == 0
+    assert (tmp_path / words[words.index("-o") + 1]).read_bytes() == table.read_bytes()
+    assert (tmp_path / "report.html").read_text() == report.read_text()
+    assert (tmp_path / "codebook.html").read_text() == codebook.read_text()
+
+    page.click("#read-report")
+    page.wait_for_selector("#verdict")
+    page.go_back()
+    page.click("#change")
+    page.check("[value=epsilon]")
+    assert page.is_visible("#not-covered") and not page.is_visible("#model")
+    page.click("#run")
+    arrive(page, "result")
+    assert compared(page, "Safe") == ["pass", "no proof"]
+    assert "--epsilon 1" in page.text_content("#command")
+    assert "--keep" not in page.text_content("#command")
+
+
+def test_a_withheld_table_is_nowhere_and_the_advice_takes_one_click(page, server):
+    give(page, "tables", {"leaky.csv": people(200)})
+    page.click("#continue")
+    page.click("text=More settings")
+    page.fill("#k", "many")
+    page.click("#run")
+    assert "whole number" in page.text_content("#failure")
+    page.fill("#k", "2")
+    page.check("[name=require_pass]")
+    page.click("#run")
+    arrive(page, "result")
+    assert "withheld" in page.text_content("h1") and page.locator("#get-table").count() == 0
+    run = page.url.removeprefix(server.url)
+    statuses = [
+        server.get(f"/{run}/download/{kind}")[0] for kind in ("table", "codebook", "report")
+    ]
+    assert statuses == [404, 404, 200]
+    assert server.send(f"/{run}/audit")[0] == 404
+    (folder,) = (path.parent for path in server.temporary.glob("*/task-*/leaky.csv"))
+    assert {path.name for path in folder.iterdir()} == {"leaky.csv", "schema.toml", "report.html"}
+
+    page.locator("#advice button").first.click()
+    page.wait_for_selector("#comparison")
+    before, now = zip(*(compared(page, name) for name in ("For", "k", "Corrected")), strict=True)
+    assert before == ("anyone", "2", "nothing") != now
+    assert page.is_visible("#get-table") == (compared(page, "Safe")[1] == "pass")
+
+    page.click(".brand")
+    page.get_by_label("Remove leaky.csv").click()
+    page.wait_for_selector("text=leaky.csv", state="detached")
+    assert not any(server.temporary.rglob("leaky*")) and not folder.exists()
+
+
+def test_the_page_asks_what_the_file_does_not_tell(page, tmp_path):
+    rng = np.random.default_rng(0)
+    days = [f"{day:02}/{month:02}/2020" for day, month in rng.integers(1, 13, (60, 2))]
+    with xlsxwriter.Workbook(path := tmp_path / "book.xlsx") as book:
+        people(30).write_excel(book, "first")
+        people(60).with_columns(seen=pl.Series(days)).write_excel(book, "second")
+    page.set_input_files("#tables", path)
+    page.get_by_role("button", name="second").click()
+    page.get_by_role("button", name="The month").click()
+    page.wait_for_selector("text=Written MM/DD/YYYY")
+    page.click("#answers summary")
+    page.select_option("#answer-date_order", "day-first")
+    page.wait_for_selector("text=Written DD/MM/YYYY")
+    arrive(page, "columns")
+
+
+def test_a_run_outlives_its_page_and_can_be_cancelled_or_die(page, server):
+    def start_and_hold():
+        (worker,) = server.workers
+        worker.suspend()
+        page.click("#run")
+        page.wait_for_selector("main#progress")
+        return worker
+
+    page.keyboard.press("Tab")
+    page.press("#example", "Enter")
+    arrive(page, "columns")
+    assert "3,000 people" in page.text_content(".heading")
+    page.click("#continue")
+    form, worker = page.url, start_and_hold()
+    run = page.url
+    page.reload()
+    page.go_back()
+    page.click("#run")
+    page.wait_for_url(run)
+
+    other = page.context.new_page()
+    other.goto(form)
+    other.check("[value=partner]")
+    other.click("#run")
+    assert "under way" in other.wait_for_selector("#alert").text_content()
+    other.goto(run)
+    page.click("#cancel")
+    assert "cancelled" in page.text_content("#failure") == other.text_content("#failure")
+    assert not worker.is_running()
+
+    start_and_hold().kill()
+    assert "out of memory" in page.text_content("#failure")
+    assert not any(server.temporary.glob("*/task-*/clinic.csv"))
+
+
+def test_an_audit_and_a_risk_in_the_same_window(page):
+    real, unused = people(400).select("age", "sex", "height", "weight").iter_slices(200)
+    give(page, "tables", {"real.csv": real})
+    page.click("nav >> text=Audit")
+    page.click("#run")
+    assert "synthetic table first" in page.wait_for_selector("#alert").text_content()
+    give(page, "synthetic", {"real.csv": real})
+    page.wait_for_selector(".given")
+    give(page, "holdout", {"unused.csv": unused})
+    page.wait_for_selector("text=unused.csv")
+    page.reload()
+    page.click("#run")
+    arrive(page, "result")
+    assert page.is_visible("#safe.fail") and page.locator("#get-table").count() == 0
+
+    page.click("nav >> text=Risk")
+    page.fill("#population", "200")
+    page.press("#population", "Enter")
+    arrive(page, "result")
+    assert "--known age,sex --population 200" in page.text_content("#command")
+    assert "unique" in page.text_content(".verdict")
+
+
+def test_another_site_gets_nothing_even_with_the_address(browser, server, tmp_path):
+    Path(tmp_path, "index.html").write_text(f'<iframe src="{server.url}"></iframe>')
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as other, browser.new_context() as context:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        page = context.new_page()
+        page.goto(f"http://127.0.0.1:{other.server_port}/")
+        assert page.frames[1].locator("#example").count() == 0
+        page.evaluate(
+            "to => fetch(to, {method: 'POST', mode: 'no-cors'}).catch(() => {})",
+            server.url + "quit",
+        )
+        page.goto(server.url)
+        assert page.is_visible("#example")
+        context.close()
+        other.shutdown()
