@@ -1,10 +1,12 @@
 """The compiled loops behind `trees.py`: growing a tree on binned features, and descending it."""
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -23,6 +25,7 @@ LANES = 8
 # listed[CUT:CUT_END] left, which is the smaller side, so unseen labels follow the majority.
 START, END, FEATURE, LEFT, CUT, CUT_END = range(6)
 LEAF = -1
+AHEAD = 12
 
 
 def _lane_addition(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
@@ -43,7 +46,69 @@ def _lane_addition(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
     return types.void(into, types.int64, source, types.int64), emit
 
 
+def _bin_filling(_: Any, rows: Any, slots: Any, target: Any, sums: Any) -> Any:
+    """Add each row's centred target, and a count of 1, to its bins in `sums`: `slots[row]` lists
+    them. Returns the sum of the squares. The rows lie far apart, so they are fetched ahead."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows, slots, target, sums = (
+            context.make_array(kind)(context, builder, array)
+            for kind, array in zip(signature.args, arguments, strict=True)
+        )
+        singles, doubles = (ir.VectorType(t, LANES) for t in (ir.FloatType(), ir.DoubleType()))
+        size, width, lane = rows.nitems, builder.extract_value(slots.shape, 1), ir.IntType(32)
+        prefetch = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, lane, lane, lane]),
+            "llvm.prefetch.p0",
+        )
+
+        def lanes(array: Any, index: Any) -> Any:
+            return builder.gep(builder.bitcast(array.data, singles.as_pointer()), [index])
+
+        def row_at(i: Any, ahead: int = 0) -> Any:
+            later = builder.add(i, size.type(ahead))
+            later = builder.select(builder.icmp_signed("<", later, size), later, i)
+            return builder.load(builder.gep(rows.data, [later]))
+
+        def slot(row: Any, f: Any) -> Any:
+            return builder.gep(slots.data, [builder.add(builder.mul(row, width), f)])
+
+        def fetch(place: Any) -> None:
+            address = builder.bitcast(place, cgutils.voidptr_t)
+            builder.call(prefetch, [address, lane(0), lane(3), lane(1)])
+
+        def wide_target(i: Any) -> Any:
+            fetch(lanes(target, row_at(i, AHEAD)))
+            return builder.fpext(builder.load(lanes(target, row_at(i)), align=4), doubles)
+
+        def add(place: Any, more: Any) -> None:
+            builder.store(builder.fadd(builder.load(place, align=4), more), place, align=4)
+
+        total, squares = (cgutils.alloca_once_value(builder, doubles(None)) for _ in range(2))
+        with cgutils.for_range(builder, size) as loop:
+            add(total, wide_target(loop.index))
+        count = builder.insert_element(doubles(None), builder.sitofp(size, doubles.element), lane(0))
+        count = builder.shuffle_vector(count, count, ir.VectorType(lane, LANES)(None))
+        means = builder.fdiv(builder.load(total), count)
+        with cgutils.for_range(builder, size) as loop:
+            for f in (size.type(0), builder.sub(width, size.type(1))):
+                fetch(slot(row_at(loop.index, AHEAD), f))
+            centred, row = builder.fsub(wide_target(loop.index), means), row_at(loop.index)
+            add(squares, builder.fmul(centred, centred))
+            own = builder.fptrunc(centred, singles)
+            own = builder.insert_element(own, singles.element(1), lane(0))
+            with cgutils.for_range(builder, width) as feature:
+                bin_ = builder.zext(builder.load(slot(row, feature.index)), size.type)
+                add(lanes(sums, bin_), own)
+        parts = (builder.extract_element(builder.load(squares), lane(i)) for i in range(LANES))
+        return reduce(builder.fadd, parts)
+
+    return types.float64(rows, slots, target, sums), emit
+
+
 _add_lanes: Any = intrinsic(_lane_addition)
+_fill_bins: Any = intrinsic(_bin_filling)
 
 
 _inner = compiled(inner=True, fastmath=True, error_model="numpy")
@@ -110,29 +175,6 @@ def _best_cut(
             best = squares * size / (count * (size - count))
             best_bins, best_count = i + 1, count
     return best, best_bins, best_count
-
-
-@_inner
-def _fill_bins(
-    rows: Ints, slots: Slots, target: Lanes, sums: Lanes, own: Lanes, means: Floats
-) -> float:
-    """Sum the centred targets by bin, for all features in one pass. Returns their variance."""
-    for lane in range(LANES):
-        means[lane] = 0
-    for row in rows:
-        for lane in range(LANES):
-            means[lane] += target[row, lane]
-    for lane in range(LANES):
-        means[lane] /= len(rows)
-    means[0], squares = -1, 0.0
-    for row in rows:
-        for lane in range(LANES):
-            own[0, lane] = target[row, lane] - means[lane]
-        for lane in range(1, LANES):
-            squares += own[0, lane] * own[0, lane]
-        for f in range(slots.shape[1]):
-            _add_lanes(sums, slots[row, f], own, 0)
-    return squares / len(rows)
 
 
 @_inner
@@ -222,7 +264,6 @@ def grow(
     people, offsets = len(target), np.zeros(len(features) + 1, np.int64)
     widths[features].cumsum(out=offsets[1:])
     slots = np.empty((people, len(features)), np.uint32)
-    np.add(codes[features].T, offsets[:-1].astype(np.uint32), out=slots)
     most, splits = int(offsets[-1]) + 1, people // min_leaf
     # A split lists the labels of its smaller side, where a row is at most log2(people) times.
     listed = np.empty(min(splits * int(widths.max()), people * people.bit_length()) + 1, np.int64)
@@ -260,6 +301,9 @@ def _grow(
     nodes, listed, order = tree
     stack, spare, all_bins = by_row[0], by_row[1], by_bin[3]
     lanes, axis = sums[len(all_bins) :], keys[len(all_bins) :]
+    for row in range(len(slots)):
+        for f in range(len(features)):
+            slots[row, f] = offsets[f] + codes[np.uint64(features[f]), row]
     # Depth first: a branch's people stay in the cache until all its leaves are found.
     stack[0], waiting, grown, listed_end = 0, 1, 1, 0
     while waiting:
@@ -270,7 +314,7 @@ def _grow(
         size = len(rows)
         if size < 2 * min_leaf:
             continue
-        variance = _fill_bins(rows, slots, target, sums, lanes, axis)
+        variance = _fill_bins(rows, slots, target, sums) / size
         best, kept = variance if size < wary_below else -1e300, 0
         for f in range(len(features)):
             used = _used_bins(rows, slots, f, sums, offsets[f], offsets[f + 1], all_bins, keys)
