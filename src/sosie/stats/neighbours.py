@@ -1,11 +1,15 @@
 """Each point's nearest others, in batches, so that memory does not grow with rows × k."""
 
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import numpy as np
 from pykdtree.kdtree import KDTree
+from threadpoolctl import ThreadpoolController
 
 from sosie.arrays import Floats, Ints
+from sosie.stats.parallel import cores, in_threads
 
 BATCH_CELLS = 500_000
 
@@ -20,11 +24,24 @@ def nearest_others(
     # The shake breaks ties, and keeps a heap of identical points from degrading the tree.
     shake = 1e-10 * (np.abs(points).max() or 1.0)
     shaken = points + rng.uniform(-shake, shake, points.shape)
-    tree = KDTree(shaken)
-    # Queries sorted by region find the tree's nodes in the cache.
-    region = np.round(2 * points[people] / (points.std() or 1.0)).clip(-15, 15) + 15
-    queue = np.argsort(region @ 32.0 ** np.arange(points.shape[1])[::-1], kind="stable")
-    for batch in np.array_split(queue, min(len(queue), 1 + len(queue) * k // BATCH_CELLS)):
-        distances, found = tree.query(shaken[people[batch]], k + 1)
+    # Points and queries sorted by region find each other in the cache.
+    region = np.round(2 * points / (points.std() or 1.0)).clip(-15, 15) + 15
+    region = region @ 32.0 ** np.arange(points.shape[1])[::-1]
+    order, queue = np.argsort(region), np.argsort(region[people], kind="stable")
+    tree = KDTree(shaken.take(order, axis=0))
+
+    def search(batch: Ints) -> tuple[Ints, Ints, Floats]:
+        with _openmp().limit(limits=1):
+            distances, found = tree.query(shaken.take(people[batch], axis=0), k + 1)
         distances[distances < 10 * shake] = 0
-        yield batch, found[:, 1:].astype(np.int64), distances[:, 1:]
+        return batch, order[found[:, 1:]], distances[:, 1:]
+
+    batches = np.array_split(queue, min(len(queue), 1 + len(queue) * k // BATCH_CELLS))
+    for first in range(0, len(batches), 4 * cores()):
+        yield from in_threads(search, batches[first : first + 4 * cores()])
+
+
+@cache
+def _openmp() -> Any:
+    """The tree's own threads, which would compete with ours, and spin while they wait."""
+    return ThreadpoolController().select(user_api="openmp")

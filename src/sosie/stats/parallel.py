@@ -13,6 +13,9 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
+PART = 16_384
+"""So many rows stay in the cache, and are worth a thread."""
+
 _thread = threading.local()
 
 
@@ -82,6 +85,11 @@ def in_threads(
         yield from pool.map(work, jobs)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_parts(work: Callable[[slice], Result], rows: int, size: int = PART) -> Iterator[Result]:
+    """The results for each run of so many rows, which do not depend on the number of cores."""
+    return in_threads(work, [slice(at, at + size) for at in range(0, max(rows, 1), size)])
 
 
 def single_threaded_algebra() -> AbstractContextManager[object]:

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from sosie.arrays import Floats
 from sosie.stats.levels import is_categorical, level_of
+from sosie.stats.parallel import in_parts, in_threads
 from sosie.table.columns.schema import Table
 
 COMPONENTS = 5
@@ -31,14 +32,17 @@ class Projection:
 
     def __call__(self, table: Table) -> Floats:
         """One row of coordinates for each person."""
-        return np.asarray(_features(self.codings, table) @ self.axes - self.centre @ self.axes)
+        parts = in_parts(
+            lambda rows: _features(self.codings, table.values[:, rows]) @ self.axes, table.rows
+        )
+        return np.asarray(np.vstack(list(parts)) - self.centre @ self.axes)
 
 
 def fit_projection(table: Table) -> Projection:
     codings = tuple(c for j in range(len(table.columns)) for c in _codings(table, j))
-    features = _features(codings, table)
-    centre = np.asarray(features.mean(axis=0)).ravel()
-    return Projection(codings, centre, _principal_axes(features, centre))
+    parts = list(in_parts(lambda rows: _features(codings, table.values[:, rows]), table.rows))
+    centre = np.asarray(sum(part.sum(axis=0) for part in parts)).ravel() / table.rows
+    return Projection(codings, centre, _principal_axes(parts, table.rows, centre))
 
 
 def _codings(table: Table, j: int) -> list[_Coding]:
@@ -55,12 +59,13 @@ def _codings(table: Table, j: int) -> list[_Coding]:
     return [number, _Coding(j, np.array([np.nan]), weight / missing.std(keepdims=True))]
 
 
-def _features(codings: tuple[_Coding, ...], table: Table) -> sparse.csr_array:
+def _features(codings: tuple[_Coding, ...], columns: Floats) -> sparse.csr_array:
     """Uncentred and sparse, with one entry per coding however many labels it has."""
-    shape = (table.rows, len(codings))
+    rows = columns.shape[1]
+    shape = (rows, len(codings))
     entries, places, width = np.empty(shape), np.empty(shape, np.int32), 0
     for i, coding in enumerate(codings):
-        values = table.values[coding.column]
+        values = columns[coding.column]
         if coding.mean is None:
             level = level_of(coding.levels, values)
             entries[:, i] = np.where(level < 0, 0, coding.scales[level])
@@ -69,18 +74,20 @@ def _features(codings: tuple[_Coding, ...], table: Table) -> sparse.csr_array:
             entries[:, i] = np.nan_to_num((values - coding.mean) * coding.scales)
             places[:, i] = width
         width += len(coding.levels)
-    starts = np.arange(table.rows + 1) * len(codings)
-    return sparse.csr_array((entries.ravel(), places.ravel(), starts), (table.rows, width))
+    starts = np.arange(rows + 1) * len(codings)
+    return sparse.csr_array((entries.ravel(), places.ravel(), starts), (rows, width))
 
 
-def _principal_axes(features: sparse.csr_array, centre: Floats) -> Floats:
-    people, width = features.shape
+def _principal_axes(parts: list[sparse.csr_array], people: int, centre: Floats) -> Floats:
+    width = len(centre)
     if width <= DENSE_WIDTH:
         basis = np.eye(width)
-        covariance = (features.T @ features).toarray() / people - np.outer(centre, centre)
+        products = sum(in_threads(lambda part: (part.T @ part).toarray(), parts))
+        covariance = products / people - np.outer(centre, centre)
     else:
         # Subspace iteration (Halko et al. 2011). Its start is fixed: it needs to be generic,
         # not secret.
+        features = sparse.vstack(parts, format="csr")
         image = np.random.default_rng(0).standard_normal((width, 4 * COMPONENTS))
         for _ in range(12):
             basis = np.linalg.qr(image)[0]

@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.stats.parallel import compiled
+from sosie.stats.parallel import PART, compiled, in_parts
 
 Codes = NDArray[np.uint16]
 CODES = 1 << 16
@@ -57,11 +57,8 @@ def _bin_filling(_: Any, rows: Any, slots: Any, target: Any, sums: Any) -> Any:
         )
         singles, doubles = (ir.VectorType(t, LANES) for t in (ir.FloatType(), ir.DoubleType()))
         size, width, lane = rows.nitems, builder.extract_value(slots.shape, 1), ir.IntType(32)
-        prefetch = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, lane, lane, lane]),
-            "llvm.prefetch.p0",
-        )
+        takes = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, lane, lane, lane])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], takes)
 
         def lanes(array: Any, index: Any) -> Any:
             return builder.gep(builder.bitcast(array.data, singles.as_pointer()), [index])
@@ -88,7 +85,9 @@ def _bin_filling(_: Any, rows: Any, slots: Any, target: Any, sums: Any) -> Any:
         total, squares = (cgutils.alloca_once_value(builder, doubles(None)) for _ in range(2))
         with cgutils.for_range(builder, size) as loop:
             add(total, wide_target(loop.index))
-        count = builder.insert_element(doubles(None), builder.sitofp(size, doubles.element), lane(0))
+        count = builder.insert_element(
+            doubles(None), builder.sitofp(size, doubles.element), lane(0)
+        )
         count = builder.shuffle_vector(count, count, ir.VectorType(lane, LANES)(None))
         means = builder.fdiv(builder.load(total), count)
         with cgutils.for_range(builder, size) as loop:
@@ -358,9 +357,14 @@ def _grow(
 
 def descend(nodes: Ints, listed: Ints, nominal: Bools, codes: Codes) -> Ints:
     """The leaf that each column of `codes` falls in."""
-    leaves, stack = np.empty(codes.shape[1], np.int64), np.empty((len(nodes), 3), np.int64)
-    order, marks = np.arange(len(leaves)), np.zeros(CODES, bool)
-    _descend(nodes, listed, nominal, codes, leaves, order, np.empty_like(order), stack, marks)
+    leaves, everybody = np.empty(codes.shape[1], np.int64), np.arange(codes.shape[1])
+
+    def send(part: slice) -> None:
+        order, stack = everybody[part], np.empty((len(nodes), 3), np.int64)
+        spare, marks = np.empty_like(order), np.zeros(CODES, bool)
+        _descend(nodes, listed, nominal, codes, leaves, order, spare, stack, marks)
+
+    list(in_parts(send, len(leaves), 8 * PART))
     return leaves
 
 

@@ -31,5 +31,5 @@ def blend_places(points: Floats, sources: Ints, k: int, rng: np.random.Generator
     """Each avatar's place in the projection."""
     places = np.empty((len(sources), points.shape[1]))
     for avatars, neighbours, weights in weighed_neighbours(points, sources, k, rng):
-        places[avatars] = np.einsum("ak,akc->ac", weights, points[neighbours])
+        places[avatars] = np.einsum("ak,akc->ac", weights, points.take(neighbours, axis=0))
     return places

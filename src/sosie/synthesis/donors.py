@@ -3,6 +3,7 @@
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.stats.levels import shuffled_within
 from sosie.stats.trees import Tree
 
 LEANING_ROUNDS = 4
@@ -21,13 +22,13 @@ def balanced_donors(tree: Tree, leaves: Ints, bins: Ints, rng: np.random.Generat
     sizes = np.diff(starts, append=len(tree.order))
     leaf = np.repeat(np.arange(len(starts)), sizes)
     bins = bins[tree.order]
-    by_value = np.argsort(leaf * (bins.max() + 1.0) + bins + rng.random(len(leaf)))
+    by_value = shuffled_within(leaf * (bins.max() + 1) + bins, rng)
     people, bins = tree.order[by_value], bins[by_value]
 
-    wanted = tree.spans(leaves)[0]
-    turns, odd = np.divmod(np.bincount(wanted, minlength=len(leaf))[starts], sizes)
+    wanted = np.searchsorted(starts, tree.spans(np.arange(len(tree.nodes)))[0])[leaves]
+    turns, odd = np.divmod(np.bincount(wanted, minlength=len(starts)), sizes)
     short = np.bincount(bins, len(leaves) / len(leaf) - turns[leaf]).astype(float)
-    chances = _odd_turn_chances(leaf, bins, odd, short)
+    chances = _odd_turn_chances(sizes, bins, odd, short)
     # Systematic sampling, with its own random start in each leaf.
     ends = np.cumsum(odd)
     reached = np.minimum(np.cumsum(chances), ends[leaf])
@@ -35,7 +36,7 @@ def balanced_donors(tree: Tree, leaves: Ints, bins: Ints, rng: np.random.Generat
     extra = np.diff(np.floor(reached + rng.random(len(starts))[leaf]), prepend=0)
 
     donors = np.empty(len(leaves), np.int64)
-    queue = np.argsort(wanted + rng.random(len(leaves)))
+    queue = shuffled_within(wanted, rng)
     donors[queue] = np.repeat(people, turns[leaf] + np.maximum(extra, 0).astype(np.int64))
     return donors
 
@@ -57,13 +58,16 @@ def blur_counts(leaves: Ints, donors: Ints, groups: Ints, rng: np.random.Generat
         return
     # With more rows than people, one person is several rows.
     times = max(1, round(len(donors) / len(groups)))
-    by_group, by_leaf = np.argsort(group, kind="stable"), np.argsort(leaves, kind="stable")
+    # Short integers are sorted in linear time.
+    by_group = np.argsort(group.astype(np.min_scalar_type(len(sizes))), kind="stable")
 
     def some_rows() -> Ints:
         drawn = np.repeat(np.arange(len(sizes)), times * rng.poisson(STRAYS * (sizes > 0)))
         return by_group[(np.cumsum(sizes) - sizes)[drawn] + rng.integers(sizes[drawn])]
 
     def beside(rows: Ints) -> Ints:
+        by_leaf = np.flatnonzero(np.bincount(leaves[rows], minlength=leaves.max() + 1)[leaves])
+        by_leaf = by_leaf[np.argsort(leaves[by_leaf], kind="stable")]
         first, last = np.searchsorted(leaves[by_leaf], [leaves[rows], leaves[rows] + 1])
         return by_leaf[rng.integers(first, last)]
 
@@ -71,18 +75,20 @@ def blur_counts(leaves: Ints, donors: Ints, groups: Ints, rng: np.random.Generat
     donors[np.r_[leaving, beside(joined)]] = donors[np.r_[beside(leaving), joined]]
 
 
-def _odd_turn_chances(leaf: Ints, bins: Ints, odd: Ints, short: Floats) -> Floats:
+def _odd_turn_chances(sizes: Ints, bins: Ints, odd: Ints, short: Floats) -> Floats:
     """Chances that sum to `odd` in each leaf exactly, and to `short` in each bin nearly."""
-    sizes = np.bincount(leaf)
-    chances = (odd / sizes)[leaf]
+    starts, chances = np.cumsum(sizes) - sizes, (odd / sizes).repeat(sizes)
     for _ in range(LEANING_ROUNDS):
-        slack = np.bincount(bins, chances * (1 - chances))
-        lean = np.clip((short - np.bincount(bins, chances)) / (slack + 1), -MAX_LEAN, MAX_LEAN)
-        leaning = chances * np.exp(lean)[bins]
-        chances = leaning / (leaning + 1 - chances)
+        rest = 1 - chances
+        slack = np.bincount(bins, chances * rest)
+        lean = ((short - np.bincount(bins, chances)) / (slack + 1)).clip(-MAX_LEAN, MAX_LEAN)
+        chances *= np.exp(lean)[bins]
+        rest += chances
+        chances /= rest
         # Shrinking either the chances or their complements keeps all of them within 0..1.
-        total = np.bincount(leaf, chances)
+        total = np.add.reduceat(chances, starts)
         down = np.minimum(odd / np.maximum(total, 1e-12), 1)
         up = np.minimum((sizes - odd) / np.maximum(sizes - total, 1e-12), 1)
-        chances = 1 - (1 - chances * down[leaf]) * up[leaf]
+        chances *= (down * up).repeat(sizes)
+        chances += (1 - up).repeat(sizes)
     return chances
