@@ -13,6 +13,11 @@ QUIET = [
     "--disable-sync",
     "--no-first-run",
 ]
+HARD_TO_READ = """() => [...document.querySelectorAll("svg text, td")].filter((node) => {
+  const { height, right } = node.getBoundingClientRect();
+  return height < 12 || right > innerWidth;
+}).map((node) => node.textContent)"""
+"""The cells and the text of charts that are too small, or off the screen."""
 
 
 @dataclass

@@ -1,5 +1,5 @@
 import pytest
-from browser import chromium, visit
+from browser import HARD_TO_READ, chromium, visit
 
 from sosie.report.pages import framed
 
@@ -25,6 +25,8 @@ def test_a_report_is_silent_and_fits_a_phone(show, request, report):
     with show(request.getfixturevalue(report)(), width=360) as seen:
         assert (seen.requests, seen.errors) == ([], [])
         assert seen.page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert seen.page.evaluate(HARD_TO_READ) == []
+        assert "What to do next" in seen.page.locator("section").first.inner_text()
         for badge in seen.page.locator("#attacks .badge").all():
             assert badge.evaluate("badge => badge.getBoundingClientRect().right") <= 360
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -58,6 +60,23 @@ def test_estimate_runs_the_test_and_corrects_when_it_rejects(yeses, rejects):
         survey(arms=ONE_SIDED).compliance(reports, "q").to_html(),
     ):
         assert ("17.0% to 32.0%" in text) is rejects
+
+
+def test_no_uncorrected_share_stands_beside_a_corrected_one():
+    """The group `few` has the same rates, but too few people to reject on its own."""
+    arms = (("many", 1, 136, 400), ("many", 2, 272, 400), ("few", 1, 4, 12), ("few", 2, 8, 12))
+    rows = [(g, arm, "yes" if i < yes else "no") for g, arm, yes, n in arms for i in range(n)]
+    reports = pl.DataFrame(rows, schema=["group", "q.arm", "q"], orient="row")
+    result = survey(arms=ONE_SIDED).estimate(reports, by="group", seed=0)
+    parts = [part.questions["q"] for part in (result.findings, *result.groups.values())]
+    assert [part.is_refuted for part in parts] == [True, False, True]
+    for text in (result.summary(), result.to_html()):
+        assert "No sign" not in text
+        shown = re.findall(r"[\d.]+%", text)
+        for part in parts:
+            assert f"{part.compliance.share_at_most.value:.1%}" in shown
+            assert f"{part.shares['yes'].value:.1%}" not in shown
+            assert f"{part.if_lying.high:.1%}" not in shown
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,8 @@ class Questionnaire:
         model, notes = model_of_table(self.survey, read_table(self.survey, table, read), formula)
         rng = np.random.default_rng(seed)
         found = fit_bayes(model, rng, ChainBudget(), progress) if bayes else fit_model(model)
-        return RegressionResult(model.formula.text, found, notes, Stamp.of(table))
+        asked = self.survey.question(model.formula.outcome.column)
+        return RegressionResult(asked, model.formula, found, notes, Stamp.of(table))
 
     def compliance(
         self,

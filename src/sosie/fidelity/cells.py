@@ -42,7 +42,10 @@ def sort_into_cells(column: Column, real: Floats, synthetic: Floats) -> Cells:
     if edges:
         ends = [spell(column, edge) for edge in edges]
         under, before = ("before", "until") if column.kind is Kind.DATE else ("under", "to <")
-        between = [f"{low} {before} {high}" for low, high in pairwise(ends)]
+        between = [
+            low if column.kind is Kind.WHOLE and width == 1 else f"{low} {before} {high}"
+            for (low, high), width in zip(pairwise(ends), np.diff(edges), strict=True)
+        ]
         names = [f"{under} {ends[0]}", *between, f"from {ends[-1]}"]
         codes = np.searchsorted(edges, both, side="right")
     else:

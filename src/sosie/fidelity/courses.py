@@ -26,6 +26,7 @@ class Course:
     times: tuple[str, ...]
     real: list[float | None]
     synthetic: list[float | None]
+    is_share: bool
 
 
 def trace_courses(real: Profiles, made: Profiles) -> tuple[Course, ...]:
@@ -63,7 +64,8 @@ def trace_courses(real: Profiles, made: Profiles) -> tuple[Course, ...]:
             sides.append([_safe_mean(_own_means(values[rows], whose[rows])) for rows in chosen])
         if all(sum(value is not None for value in side) > 1 for side in sides):
             shown = tuple(f"{tick * step + 0:g}" for tick in ticks)
-            courses.append(Course(measure.name, axis, shown, sides[0], sides[1]))
+            is_share = measure.code is not None
+            courses.append(Course(measure.name, axis, shown, sides[0], sides[1], is_share))
     return tuple(courses[:MOST_COURSES])
 
 

@@ -1,6 +1,7 @@
 """The page that goes with a synthetic table to its recipient."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Codebook:
     def widening(self) -> float:
         return widening(self.rows, self.people)
 
-    @property
+    @cached_property
     def columns(self) -> tuple[Contents, ...]:
         source, made = self.source, self.sample
         if not (isinstance(source, LinkedSource) and isinstance(made, Profiles)):

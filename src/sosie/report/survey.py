@@ -15,11 +15,16 @@ from sosie.report.survey_wording import (
     amount,
     amounts,
     compliance_verdict,
+    correlation,
+    labels,
     margins,
+    people_needed,
     plan_warnings,
     protection,
+    quoted,
     shares,
 )
+from sosie.stats.formulas import Formula
 from sosie.survey.compliance import Compliance
 from sosie.survey.estimates import Estimates, QuestionEstimate, reported_ranges
 from sosie.survey.explanations import explain, gives_away
@@ -52,6 +57,7 @@ class PlanResult(Result):
             {"title": self.survey.title}
             | _protection(self.survey.epsilon)
             | {"people": self.findings.people, "precision": self.findings.precision}
+            | {"needed": self.findings.needed}
             | {"questions": questions, "warnings": plan_warnings(self.survey)}
             | {"correlations": [asdict(pair) for pair in self.findings.correlations]}
         )
@@ -62,7 +68,7 @@ class PlanResult(Result):
         )
 
     def summary(self) -> str:
-        plan, lines = self.findings, [self.survey.title]
+        plan, lines = self.findings, [self.survey.title, people_needed(self.findings)]
         for q in self.survey.questions:
             told = " ".join(filter(None, (explain(q, "en"), gives_away(q, "en"))))
             lines += ["", f"{q.name}: {q.text}", f"  The respondent reads: {told}"]
@@ -134,12 +140,13 @@ class EstimatesResult(Result):
     def _lines(self, found: Estimates) -> list[str]:
         lines = []
         for question in self.survey.questions:
-            lines += _question_lines(question, found.questions[question.name], self.liars)
+            own, whole = (part.questions[question.name] for part in (found, self.findings))
+            lines += _question_lines(question, own, whole, self.liars)
         if found.correlations:
-            lines += [
-                "Correlations",
-                *(f"  {c.a}, {c.b}: {c.estimate}" for c in found.correlations),
-            ]
+            lines.append("Correlations")
+        for pair in found.correlations:
+            figure, interval = correlation(pair.estimate)
+            lines.append(f"  {pair.a}, {pair.b}: {figure} ({interval})")
         return lines
 
 
@@ -162,29 +169,34 @@ def _question_figures(question: Question, found: QuestionEstimate) -> dict[str, 
     return figures
 
 
-def _question_lines(question: Question, found: QuestionEstimate, liars: float) -> list[str]:
+def _question_lines(
+    question: Question, found: QuestionEstimate, whole: QuestionEstimate, liars: float
+) -> list[str]:
     if not found.shares:
         return [f"{question.name}: too few answers to show"]
-    if found.mean:
-        lines = [f"mean: {amount(found.mean.value, found.mean.se)} ({amounts(found.mean)})"]
-    else:
-        labels = ("yes",) if question.binaries else question.answers
-        lines = [f"{k}: {found.shares[k].value:.1%} ({shares(found.shares[k])})" for k in labels]
-    if found.if_lying and liars:
+    lines = ["{}: {} ({})".format(k, *quoted(found, k, whole)) for k in labels(question)]
+    is_corrected = found.is_refuted or whole.is_refuted
+    if found.if_lying and liars and not is_corrected:
         lines.append(f"if up to {100 * liars:g}% always say no: {shares(found.if_lying)}")
-    if found.compliance:
+    if found.compliance and found.is_refuted == is_corrected:
         lines.append(compliance_verdict(found.compliance))
     if found.assumed:
-        lines.append(f"assumed, not measured: {found.assumed}")
+        unused = ", but not in the corrected range" * is_corrected
+        lines.append(f"assumed, not measured{unused}: {found.assumed}")
     return [f"{question.name}: {found.answers:,} answers", *(f"  {line}" for line in lines)]
 
 
 @dataclass(frozen=True, repr=False)
 class RegressionResult(Result):
-    formula: str
+    question: Question
+    model: Formula
     findings: Regression
     notes: tuple[str, ...]
     stamp: Stamp
+
+    @property
+    def formula(self) -> str:
+        return self.model.text
 
     def to_dict(self) -> dict[str, Any]:
         figures: dict[str, Any] = {"formula": self.formula} | asdict(self.findings)
@@ -194,7 +206,9 @@ class RegressionResult(Result):
     def to_html(self) -> str:
         return render(
             "survey/regression.html",
+            question=self.question,
             formula=self.formula,
+            has_interactions=any(len(term) > 1 for term in self.model.terms),
             found=self.findings,
             notes=self.notes,
             stamp=self.stamp,
@@ -218,6 +232,8 @@ class RegressionResult(Result):
                 f"Posterior means and SDs from {found.people:,} complete rows. All {len(times)} "
                 f"pairs of chains met, half by step {median(times):g} and all by {max(times)}."
             )
+        if references := ", ".join(dict.fromkeys(found.references.values())):
+            closing += f"\nLabels are compared with {references}."
         return "\n".join([self.formula, *aligned(rows, left=1), closing])
 
 

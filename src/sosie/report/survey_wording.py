@@ -5,16 +5,20 @@ import math
 from sosie.stats.intervals import Estimate, Measured
 from sosie.survey.compliance import PLANNED_REFUSERS, PLANNED_SHARE, Compliance
 from sosie.survey.designs import Subset
-from sosie.survey.planning import Precision
+from sosie.survey.estimates import Estimates, QuestionEstimate
+from sosie.survey.planning import Precision, SurveyPlan
 from sosie.survey.questions import Question, Survey
+from sosie.survey.regression import Regression
 
 _WEAK_EPSILON = math.log(99)
+WIDEST_CORRELATION = 1
+"""An interval wider than half the scale says too little for its estimate to be shown."""
 COMPLIANCE_FIGURES = {
     "followers": "Follow the instructions",
     "share": "Yes, among those who follow",
     "share_at_least": "Yes among everybody, at least",
     "share_at_most": "Yes among everybody, at most",
-    "honest_among_yes": "Of true yeses, at least so many follow",
+    "honest_among_yes": "Follow the instructions among true yeses, at least",
 }
 
 
@@ -70,15 +74,105 @@ def margins(question: Question, found: Precision, people: int) -> str:
     return text
 
 
+def people_needed(plan: SurveyPlan) -> str:
+    return (
+        f"Ask {plan.needed:,} people, to know each share and mean to "
+        f"±{100 * plan.precision:g}% of its scale."
+    )
+
+
 def compliance_verdict(found: Compliance) -> str:
     if not found.rejects:
         return f"No sign that anybody ignored the instructions (p = {found.p_value:.3f})."
-    least, most = found.share_at_least, found.share_at_most
     return (
         f"About {1 - found.followers.value:.0%} did not follow the instructions "
-        f"(p = {found.p_value:.3f}), so the plain estimate is too low. Everybody's share of yes is "
-        f"{least.value:.1%} to {most.value:.1%} ({least.low:.1%} to {most.high:.1%} with chance)."
+        f"(p = {found.p_value:.3f})."
     )
+
+
+def corrected(found: Compliance) -> tuple[str, str]:
+    """Everybody's share of yes, if none and if all of those who always say no are yes."""
+    least, most = found.share_at_least, found.share_at_most
+    return f"{least.value:.1%} to {most.value:.1%}", f"{least.low:.1%} to {most.high:.1%}"
+
+
+def labels(question: Question) -> tuple[str, ...]:
+    """What is estimated."""
+    return ("mean",) if question.grid else ("yes",) if question.binaries else question.answers
+
+
+def quoted(found: QuestionEstimate, label: str, whole: QuestionEstimate) -> tuple[str, str]:
+    """The figure to quote for a group, and its interval or the reason why there is none.
+
+    Once the `whole` survey shows that people disobeyed, every group is corrected: a small one
+    seldom has the power to show it again.
+    """
+    needs_correction = found.is_refuted or whole.is_refuted
+    if needs_correction and found.compliance:
+        figure, interval = corrected(found.compliance)
+        return figure, f"corrected; {interval} with chance"
+    if needs_correction or not found.shares:
+        return "–", "too few answers"
+    if found.mean:
+        return amount(found.mean.value, found.mean.se), amounts(found.mean)
+    return f"{found.shares[label].value:.1%}", shares(found.shares[label])
+
+
+def leading(question: Question, found: QuestionEstimate) -> str:
+    """The one of `labels` that sums a question up."""
+    if question.grid or question.binaries or not found.shares:
+        return labels(question)[0]
+    return max(found.shares, key=lambda label: found.shares[label].value)
+
+
+def correlation(found: Estimate) -> tuple[str, str]:
+    """
+    >>> correlation(Estimate(1, -1, 1)), correlation(Estimate(0.2, 0.1, 0.3))
+    (('cannot tell', '-1.00 to 1.00'), ('0.20', '0.10 to 0.30'))
+    """
+    is_vague = found.high - found.low > WIDEST_CORRELATION
+    figure = "cannot tell" if is_vague else f"{found.value:z.2f}"
+    return figure, f"{found.low:z.2f} to {found.high:z.2f}"
+
+
+def correlations(parts: list[Estimates]) -> dict[str, list[tuple[str, str]]]:
+    """Each pair of the first part, in all the parts."""
+    found = [{f"{c.a}, {c.b}": correlation(c.estimate) for c in p.correlations} for p in parts]
+    return {pair: [own.get(pair, ("–", "")) for own in found] for pair in found[0]}
+
+
+def odds_ratio(found: Measured) -> tuple[str, str]:
+    """
+    >>> odds_ratio(Measured(0.5, 0.1, 0.9, 0.2)), odds_ratio(Measured(2, -20, 900, 200))
+    (('1.65', '1.11 to 2.46'), ('7.39', 'under 0.001 to over 1,000'))
+    """
+
+    def ratio(log_odds: float) -> str:
+        if abs(log_odds) > math.log(1000):
+            return "over 1,000" if log_odds > 0 else "under 0.001"
+        return amount(math.exp(log_odds), math.exp(log_odds) * min(found.se, 0.1))
+
+    return ratio(found.value), f"{ratio(found.low)} to {ratio(found.high)}"
+
+
+def clear_effects(found: Regression) -> list[str]:
+    """A sentence for each term whose interval leaves out no effect."""
+    sentences = []
+    for name, b in list(found.coefficients.items())[1:]:
+        if b.low > 0 or b.high < 0:
+            ratio, interval = odds_ratio(b)
+            sentences.append(
+                f"{name}: {'higher' if b.low > 0 else 'lower'} odds of yes, {basis(found, name)}. "
+                f"The odds ratio is {ratio} ({interval})."
+            )
+    return sentences
+
+
+def basis(found: Regression, name: str) -> str:
+    """What a coefficient other than the intercept measures."""
+    if name not in found.references:
+        return "per unit"
+    return f"compared with {found.references[name]}"
 
 
 def plan_warnings(survey: Survey) -> list[str]:

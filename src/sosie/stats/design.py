@@ -67,6 +67,20 @@ def fit_coding(
     return Coding(formula, family, event, levels, products, names)
 
 
+def reference_names(coding: Coding, table: Table) -> dict[str, str]:
+    """For each coefficient of a label, what it is compared with: `region[north]`, say."""
+    fitted = {frozenset(parts) for parts in coding.products}
+    found = {}
+    for name, parts in zip(coding.names, coding.products, strict=True):
+        firsts = {(f, level): (f, coding.levels[f][0]) for f, level in parts if level is not None}
+        left_out = [
+            first for part, first in firsts.items() if {*parts} - {part} | {first} not in fitted
+        ]
+        if left_out:
+            found[name] = " and ".join(_name(table, *first) for first in left_out)
+    return found
+
+
 def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
     """The model's arrays on the complete rows, and which rows those are."""
     formula = coding.formula

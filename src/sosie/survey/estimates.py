@@ -35,6 +35,11 @@ class QuestionEstimate:
     assumed: str | None = None
     compliance: Compliance | None = None
 
+    @property
+    def is_refuted(self) -> bool:
+        """`shares` and `if_lying` start from everybody following, which the test has rejected."""
+        return bool(self.compliance and self.compliance.rejects)
+
 
 @dataclass(frozen=True)
 class Correlation:

@@ -47,6 +47,16 @@ class SurveyPlan:
     questions: dict[str, Precision]
     correlations: tuple[PairPrecision, ...]
 
+    @property
+    def hardest(self) -> str:
+        """The question that needs most people."""
+        return max(self.questions, key=lambda name: self.questions[name].needed)
+
+    @property
+    def needed(self) -> int:
+        """The people with whom every share and mean has the wanted precision."""
+        return self.questions[self.hardest].needed
+
 
 def plan_survey(survey: Survey, people: int, precision: float) -> SurveyPlan:
     """`precision` is the wanted margin; for a mean, as a share of the question's range."""

@@ -9,7 +9,7 @@ from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.options import Progress, silent
-from sosie.stats.design import fit_coding, make_sample
+from sosie.stats.design import fit_coding, make_sample, reference_names
 from sosie.stats.formulas import Formula, parse_formula, refuse, spell_name
 from sosie.stats.hmc.sampler import ChainBudget, Sampled, sample
 from sosie.stats.hmc.target import Target
@@ -42,6 +42,7 @@ class ReportModel:
     reports: Bools = field(repr=False)
     floors: Floats = field(repr=False)
     slopes: Floats = field(repr=False)
+    references: dict[str, str] = field(repr=False, default_factory=dict)
 
     @property
     def report_chances(self) -> tuple[Floats, Floats]:
@@ -60,9 +61,12 @@ class ReportModel:
 
 @dataclass(frozen=True)
 class Regression:
+    """`references` says what each coefficient of a label is compared with."""
+
     coefficients: dict[str, Measured]
     log_likelihood: float
     people: int
+    references: dict[str, str]
 
 
 def prepare_model(survey: Survey, collected: Collected, text: str) -> ReportModel:
@@ -89,7 +93,10 @@ def prepare_model(survey: Survey, collected: Collected, text: str) -> ReportMode
         refuse(text, f"has the term {name!r}, which is alike for nearly everybody. Drop it.")
     arms = np.array([(arm.floor, arm.slope) for arm in question.binaries])
     floors, slopes = arms[codes[complete] // 2].T
-    return ReportModel(formula, coding.names, sample.design, sample.events, floors, slopes)
+    references = reference_names(coding, table)
+    return ReportModel(
+        formula, coding.names, sample.design, sample.events, floors, slopes, references
+    )
 
 
 def standardised(model: ReportModel) -> ReportModel:
@@ -113,7 +120,7 @@ def fit_model(model: ReportModel) -> Regression:
     errors = np.sqrt(np.diag(basis @ np.linalg.inv(information) @ basis.T))
     rows = zip(model.names, (basis @ peak).tolist(), errors.tolist(), strict=True)
     found = {name: Measured(b, b - Z95 * se, b + Z95 * se, se) for name, b, se in rows}
-    return Regression(found, log_likelihood(standard, peak), people)
+    return Regression(found, log_likelihood(standard, peak), people, model.references)
 
 
 def log_likelihood(model: ReportModel, coefficients: Floats) -> float:
@@ -202,7 +209,7 @@ def fit_bayes(
     found = sample(_posterior(standardised(model)), start, rng, effort, model.basis, progress)
     height = log_likelihood(model, np.array([b.value for b in found.parameters]))
     coefficients = dict(zip(model.names, found.parameters, strict=True))
-    return BayesianRegression({**coefficients}, height, len(model.reports), found)
+    return BayesianRegression({**coefficients}, height, len(model.reports), model.references, found)
 
 
 def _posterior(model: ReportModel) -> Target:

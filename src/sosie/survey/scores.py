@@ -58,10 +58,12 @@ def correlate(
     a, b = (s.first[both] - s.first[both].mean() for s in (one, other))
     products = a * b / (spreads[0] * spreads[1])
     r = float(products.mean())
-    pulls = products
+    pulls, noise = products, 1.0
     for scores, spread in zip((one, other), spreads, strict=True):
         squares = scores.second[both] - 2 * scores.first[both].mean() * scores.first[both]
         pulls = pulls - np.clip(r, -1, 1) * squares / (2 * spread**2)
-    margin = Z95 * float(pulls.std(ddof=1)) / np.sqrt(both.sum())
+        noise *= max(float(np.mean(scores.first[both] ** 2 - scores.second[both])), 0) / spread**2
+    # A few reports can agree by chance and show no spread, but the designs' noise is always there.
+    margin = Z95 * np.sqrt(max(pulls.var(ddof=1), noise) / both.sum())
     value = float(np.clip(r, -1, 1))
     return Estimate(value, max(min(r, value) - margin, -1.0), min(max(r, value) + margin, 1.0))
