@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import statistics
 import sys
 import tempfile
 import time
@@ -10,7 +11,7 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-from timing import compare, peer_python, reference_table
+from timing import Command, compare, peer_python, reference_table, time_once
 
 import sosie
 
@@ -44,6 +45,13 @@ def stages(table: Path, output: Path) -> dict[str, float]:
     return seconds
 
 
+def first_run(command: Command) -> tuple[float, float]:
+    """Seconds with no compiled code, as after installing, and seconds of the next run."""
+    with tempfile.TemporaryDirectory() as empty:
+        first, second = (time_once(command, NUMBA_CACHE_DIR=empty).seconds for _ in range(2))
+    return first, second
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="timed runs of each command")
@@ -66,6 +74,8 @@ def main() -> None:
             COPY: [sys.executable, "-c", COPY_PROGRAM, table, output],
         }
         timings = compare(commands, repeats)
+        ours = [name for name, command in commands.items() if command[0] == program]
+        firsts = {name: [first_run(commands[name]) for _ in range(repeats)] for name in ours}
         seconds = stages(table, output)
 
     print(
@@ -79,6 +89,10 @@ def main() -> None:
         ratios = f"{ratio:.1f}× | {timing.seconds / timings[COPY].seconds:.0f}×"
         print(f"| {name} | {timing.seconds:.2f} s | {ratios} | {timing.peak_mib:.0f} MiB |")
     print(f"| `sosie --help` | {startup.seconds:.2f} s | | | {startup.peak_mib:.0f} MiB |")
+    print("\n| Command | First run after installing | Next run | Longer by |\n|---|--:|--:|--:|")
+    for name, runs in firsts.items():
+        first, second = map(statistics.median, zip(*runs, strict=True))
+        print(f"| {name} | {first:.1f} s | {second:.1f} s | {first - second:.1f} s |")
     print("\n| Stage of the audited run | Share |\n|---|--:|")
     for stage, taken in seconds.items():
         print(f"| {stage} | {taken / sum(seconds.values()):.0%} |")

@@ -47,11 +47,13 @@ def peer_python(name: str, version: str) -> Path:
     return python
 
 
-def time_once(command: Command) -> Timing:
+def time_once(command: Command, **environment: str) -> Timing:
     """Time one process from start to exit. Its output is shown only if it fails."""
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=os.environ | environment
+        )
         # getrusage would give the largest of all children so far; wait4 gives this one's peak.
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
