@@ -208,10 +208,18 @@ class TestIdentifiers:
         tables = self.real.with_columns(email=real_ids), self.fresh.with_columns(shown.alias(name))
         return sosie.audit(*tables, schema={"columns": {"email": {"role": "invent"}}}, seed=0)
 
+    def check_cleared(self, real_ids, shown, name):
+        """Under another heading, a column in which nothing is found is refused."""
+        if name == "email":
+            assert self.audited(real_ids, shown).verdict == "unclear"
+            return
+        with pytest.raises(sosie.InputError, match="is not in the original"):
+            self.audited(real_ids, shown, name)
+
     @pytest.mark.parametrize("name", ["email", "contact"])
     def test_one_real_address_fails_under_any_heading(self, name):
-        real, made = (pl.Series([f"{tag}{i}@example.org" for i in range(300)]) for tag in "ab")
-        assert self.audited(real, made, name).verdict == "unclear"
+        real, made = (pl.Series([f"{tag}{i**2}@example.org" for i in range(300)]) for tag in "ab")
+        self.check_cleared(real, made, name)
         result = self.audited(real, made.scatter(7, real[40].upper()), name)
         assert (result.verdict, result.privacy.columns) == ("fail", ("email",))
 
@@ -231,7 +239,7 @@ class TestIdentifiers:
 
     def test_thinly_spread_numbers_under_another_heading(self):
         numbers = pl.Series(np.random.default_rng(0).choice(10**8, 600, replace=False))
-        assert self.audited(numbers[:300], numbers[300:], "ref").verdict == "unclear"
+        self.check_cleared(numbers[:300], numbers[300:], "ref")
         assert self.audited(numbers[:300], numbers[290:590], "ref").verdict == "fail"
 
     @pytest.mark.parametrize("prefix", ["", "P-"])

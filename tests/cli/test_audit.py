@@ -19,7 +19,7 @@ def test_codes_that_another_tool_turned_into_numbers_still_match(run):
     coded = people(300).with_columns(unit=pl.Series([7, 12, 120] * 100))
     coded.with_columns(pl.col("unit").cast(str).str.zfill(3)).write_csv("real.csv")
     coded.write_csv("copy.csv")
-    assert "Copies of unique real rows: 300" in run("audit", "real.csv", "copy.csv").out
+    assert "Copies of unique real rows: about 300" in run("audit", "real.csv", "copy.csv").out
 
 
 def test_pairs_give_the_hidden_rate(run):

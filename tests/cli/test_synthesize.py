@@ -14,7 +14,7 @@ def test_the_trial_goes_through_as_it_is(run, reference):
     made = pl.read_csv("out.csv", separator=";", null_values="NA")
     assert (done.code, made.shape) == (0, (2139, 26))
     assert "pidnum" in done.err
-    assert "Copies of unique real rows: 0" in done.out
+    assert "Copies of unique real rows: none" in done.out
     assert "k = 20" in done.out
     assert "open context: pass" in done.out
 

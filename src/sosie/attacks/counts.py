@@ -17,6 +17,7 @@ class Count:
     """`chance` is the p-value, and `columns` are those to blame, where the test knows them.
 
     `is_proof` marks what chance cannot produce at all, so that no p-value is quoted for it.
+    `share` is the part of all people that was found beyond chance, where a test may fail on that.
     """
 
     found: float
@@ -24,6 +25,7 @@ class Count:
     chance: float
     columns: tuple[str, ...] = ()
     is_proof: bool = False
+    share: float = 0.0
 
     @staticmethod
     def proof(found: int, columns: tuple[str, ...] = ()) -> "Count":

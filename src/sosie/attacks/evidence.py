@@ -1,11 +1,11 @@
 """Run every attack and pool the results. No limit is applied here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats
 from sosie.attacks import copies, rare_labels, worst_off
 from sosie.attacks.contrast import Contrast, contrast
 from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, most_to_blame
@@ -13,10 +13,12 @@ from sosie.attacks.disguises import undisguised
 from sosie.attacks.histories import search_histories
 from sosie.attacks.linkage import PLAIN, Links, link_every_way
 from sosie.attacks.membership import membership, suspect
+from sosie.attacks.near_values import near_values
 from sosie.attacks.nearest_rows import inference, linkability, split_columns
 from sosie.attacks.rare_values import extremes, lone_pairs, lone_values
-from sosie.attacks.row_order import row_order
+from sosie.attacks.row_order import AS_GIVEN, Orders, row_order
 from sosie.attacks.singling_out import singling_out
+from sosie.attacks.some_columns import in_some_columns
 from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
 from sosie.stats.exact import fisher_tail
 from sosie.table.columns.schema import Table
@@ -120,9 +122,12 @@ def with_holdout(real: Table, holdout: Table, release: Table, rng: np.random.Gen
         rng.permutation(real.rows)[:TARGETS], real.rows + rng.permutation(holdout.rows)[:TARGETS]
     ]
     is_member = np.arange(people.rows) < real.rows
-    return pool(
-        [[attack(stage_trial(gather_population(people, targets), is_member, release, rng), rng)]]
-    )
+    trial = stage_trial(gather_population(people, targets), is_member, release, rng)
+    found = pool([[attack(trial, rng)]])
+    tests = dict(found.tests)
+    for name, counts in zip(("exposed", "avoided"), in_some_columns(trial, rng), strict=True):
+        tests[name] = either(tests[name], counts)
+    return replace(found, tests=tests)
 
 
 def population_of(real: Table, rng: np.random.Generator) -> Population:
@@ -145,19 +150,20 @@ def search_release(
     release: Table,
     rng: np.random.Generator,
     holdout: Table | None = None,
-    positions: Ints | None = None,
+    orders: Orders = AS_GIVEN,
 ) -> Evidence:
     """The searches that need no controls, and cover every real person."""
     snapped = rounded(release, real)
     restored = undisguised(real, snapped)
     exposed, blatant = worst_off.among_neighbours(real, snapped, holdout, rng, restored)
-    orders = (row_order(real, table, positions) for table in (release, restored) if table)
+    in_order = (row_order(real, table, orders) for table in (release, restored) if table)
+    near = either(*(near_values(real, table) for table in (snapped, restored) if table))
     tests = {
-        "exposed": either(exposed, lone_pairs(real, snapped)),
+        "exposed": either(exposed, lone_pairs(real, snapped), near),
         "blatant_copies": blatant,
         "rare_labels": lone_values(real, snapped, of_labels=True),
         "rare_values": either(lone_values(real, snapped, of_labels=False), extremes(real, snapped)),
-        "row_order": either(*orders),
+        "row_order": either(*in_order),
     }
     if isinstance(real, Profiles):
         assert isinstance(release, Profiles)

@@ -4,13 +4,15 @@ Were the release fresh people, the sizes of the two tables alone would decide ho
 two holders are one real and one released row, and how often both are in the same table.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
-from sosie.attacks.counts import HANDFUL, Count, against, any_of, at_the_top, most_to_blame
-from sosie.stats.exact import binomial_tail
+from sosie.arrays import Bools, Floats, Ints
+from sosie.attacks.counts import HANDFUL, Count, against, any_of, at_the_top, either, most_to_blame
+from sosie.stats.exact import successes_tail
+from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Column, Table
 
 ROOM = 4
@@ -18,6 +20,8 @@ ROOM = 4
 _AROUND = 3
 FINEST = 3
 TAIL = 100
+OUTERMOST = (5, 8, 12, 20)
+_ROUND = [first * 10**power for power in range(7) for first in (2, 5, 10)]
 CROWD = 20
 """A value that more rows hold is too common to start a pair."""
 
@@ -56,22 +60,59 @@ def lone_values(real: Table, release: Table, of_labels: bool) -> list[Count]:
 def extremes(real: Table, release: Table) -> list[Count]:
     """The few largest and smallest numbers, which are too few for `lone_values` to judge.
 
-    Chance repeats one no more often than real people share a value, in that tail or overall.
+    Chance repeats one as often as the room around it allows, and more often where real people in
+    that tail share values despite their room, as they do if there is a list to choose from.
     """
-    counts, size = [], max(1, release.rows / real.rows)
+    among, in_turn, size = list[Count](), list[Count](), max(1, release.rows / real.rows)
     for column, true, made in zip(real.columns, real.values, release.values, strict=True):
-        levels, held = np.unique(true[~np.isnan(true)], return_counts=True)
-        if column.is_label or len(levels) < TAIL:
+        levels, held = count_values(true)
+        if column.is_label or len(levels) < 4 * HANDFUL:
             continue
+        room, shown = _room(column, levels), count_values(made).values
         for way in (slice(TAIL), slice(-1, -TAIL - 1, -1)):
-            shared = max(1 - (np.sum(h == 1) - 1) / h.sum() for h in (held, held[way]))
-            rate = 1 - max(1 - float(shared), 0) ** size
-            shown = np.isin(levels[way][held[way] == 1][: 2 * HANDFUL], made)
-            for top in (shown[:HANDFUL], shown):
-                found = int(top.sum())
-                chance = binomial_tail(found, len(top), rate) if found >= HANDFUL else 1.0
-                counts.append(Count(found * (chance < 1), rate * len(top), chance, (column.name,)))
-    return any_of(counts)
+            crowding, is_lone = _heaping(column, levels[way], held[way]) / room[way], held[way] == 1
+            is_roomy = crowding <= 1 / ROOM
+            twins = np.sum(is_roomy & ~is_lone) - crowding[is_roomy].sum() / 2
+            listed = (2 * max(twins, 0) + 0.5) / max(np.sum(is_roomy & is_lone), 2 * HANDFUL)
+            rates = 1 - (1 - np.minimum(crowding + listed, 1)) ** size
+            lone, names = is_roomy & is_lone, (column.name,)
+            among += _among_shown(np.isin(levels[way][lone], shown), rates[lone], names)
+            in_turn += _shown_in_turn(levels[way], shown[way], is_lone, rates, names)
+    return either(any_of(among), any_of(in_turn))
+
+
+def _among_shown(is_shown: Bools, rates: Floats, names: tuple[str, ...]) -> Iterator[Count]:
+    for top in sorted({min(n, len(rates)) for n in OUTERMOST}) if len(rates) >= HANDFUL else ():
+        found = int(is_shown[:top].sum())
+        chance = successes_tail(found, rates[:top]) if found >= HANDFUL else 1.0
+        yield Count(found * (chance < 1), float(rates[:top].sum()), chance, names)
+
+
+def _shown_in_turn(
+    levels: Floats, shown: Floats, is_lone: Bools, rates: Floats, names: tuple[str, ...]
+) -> Iterator[Count]:
+    """The release's outermost values are the real ones, one after the other with none between.
+
+    That tells even where a value has little room: two samples must both take each place that
+    either takes. Only the values of one person count.
+    """
+    size = min(len(levels), len(shown), OUTERMOST[-1])
+    if is_lone[:size].sum() >= HANDFUL:
+        is_counted = np.logical_and.accumulate(levels[:size] == shown[:size]) & is_lone[:size]
+        both = (rates / (2 - rates))[:size][is_counted]
+        is_enough = len(both) >= HANDFUL
+        expected = float(both.cumprod().sum())
+        yield Count(len(both), expected, float(both.prod()), names) if is_enough else Count(0, 0, 1)
+
+
+def _heaping(column: Column, levels: Floats, held: Ints) -> Floats:
+    """How many times likelier each level is for being round, judged by the other people."""
+    factors = np.ones(len(levels))
+    for steps in _ROUND if column.step else ():
+        is_round = np.round(levels / column.step) % steps == 0
+        share = (held[is_round].sum() - 1) / held.sum()
+        factors[is_round] = np.maximum(factors[is_round], share * steps)
+    return factors
 
 
 def lone_pairs(real: Table, release: Table) -> list[Count]:

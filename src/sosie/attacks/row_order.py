@@ -1,46 +1,111 @@
 """Look for values that were left in the order of their real rows."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sosie.arrays import Ints
+from sosie.arrays import Floats, Ints
 from sosie.attacks.counts import Count, against, any_of, either
 from sosie.stats.levels import coarse_codes, is_categorical
 from sosie.table.columns.schema import Table
 
 AROUND = (*range(-8, 0), *range(1, 9))
+SCREENED = 3_000
+"""Sort orders are compared on so many first rows, and only the best is tested on all."""
+PROMISING = 3.5
+"""It is tested if some column agrees by so many standard errors."""
+
+Codes = NDArray[np.int32]
 
 
-def row_order(real: Table, release: Table, positions: Ints | None = None) -> list[Count]:
+@dataclass(frozen=True, repr=False)
+class Orders:
+    """What orders the rows, other than the columns that are audited.
+
+    `positions` gives the place of each real row in its file, if some rows were dropped.
+    `real` and `released` hold the sort keys of each table's identifiers.
+    """
+
+    positions: Ints | None = None
+    real: tuple[Floats, ...] = ()
+    released: tuple[Floats, ...] = ()
+
+
+AS_GIVEN = Orders()
+
+
+def row_order(real: Table, release: Table, orders: Orders = AS_GIVEN) -> list[Count]:
     """By column, how often released row i agrees with real row i, beside the rows around it.
 
-    The same is asked of the best shift of the release, read forwards and backwards.
-    `positions` gives the place of each real row in its file, if some rows were dropped.
+    The same is asked of the best shift of the release, read forwards and backwards, and of the
+    real rows once they are sorted by any column.
     """
-    positions = np.arange(real.rows) if positions is None else positions
-    in_place, moved = [], []
+    positions = np.arange(real.rows) if orders.positions is None else orders.positions
+    true, made = (np.empty(table.values.shape, np.int32) for table in (real, release))
+    moved = []
     for j, name in enumerate(real.names):
-        true = coarse_codes(real, j, real.values[j])
+        true[j] = coarse_codes(real, j, real.values[j])
         # A measurement goes by its own deciles, whatever its units.
         has_own = not is_categorical(real, j) and not np.isnan(release.values[j]).all()
-        made = coarse_codes(release if has_own else real, j, release.values[j])
-        shares = np.bincount(true) / real.rows
-        if np.mean(true[1:] != true[:-1]) <= (1 - shares @ shares) / 3:
-            # In long runs, equal totals alone make the two tables change at the same rows.
+        made[j] = coarse_codes(release if has_own else real, j, release.values[j])
+        if not len(rows := _telling(true[j])):
             continue
-        telling = true != shares.argmax()
-        codes, places = true[telling], positions[telling]
-        in_place.append(replace(_agreement(codes, places, made), columns=(name,)))
-        for shown in (made, made[::-1]):
-            best, rival = _best_shifts(true, positions, shown)
-            count = _agreement(codes, places + best, shown, rival - best)
+        for shown in (made[j], made[j, ::-1]):
+            best, rival = _best_shifts(true[j], positions, shown)
+            count = _agreement(true[j, rows], positions[rows] + best, shown, rival - best)
             chance = min(1.0, count.chance * (positions.max() + release.rows))
             moved.append(replace(count, chance=float(chance), columns=(name,)))
-    return either(any_of(in_place), any_of(moved))
+    in_place = _in_place(real.names, true, positions, made)
+    return either(in_place, any_of(moved), _once_sorted(real, true, made, orders))
 
 
-def _agreement(true: Ints, places: Ints, made: Ints, rival: int = 1) -> Count:
+def _in_place(names: tuple[str, ...], true: Codes, positions: Ints, made: Codes) -> list[Count]:
+    return any_of(
+        replace(_agreement(codes[rows], positions[rows], shown), columns=(name,))
+        for name, codes, shown in zip(names, true, made, strict=True)
+        if len(rows := _telling(codes))
+    )
+
+
+def _telling(codes: Codes) -> Ints:
+    """The rows without the commonest code, or none if the codes come in long runs: there, equal
+    totals alone make the two tables change at the same rows."""
+    shares = np.bincount(codes) / len(codes)
+    is_mixed = np.mean(codes[1:] != codes[:-1]) > (1 - shares @ shares) / 3
+    return np.flatnonzero(is_mixed & (codes != shares.argmax()))
+
+
+def _once_sorted(real: Table, true: Codes, made: Codes, orders: Orders) -> list[Count]:
+    """The real rows are sorted up or down by each column, and the release by its identifiers."""
+    keys = [np.arange(real.rows, dtype=np.float64), *orders.real, *real.values]
+    keys = [np.nan_to_num(sign * key, nan=np.inf) for key in keys for sign in (1, -1)]
+    releases = [made, *(made[:, np.argsort(key, kind="stable")] for key in orders.released)]
+    size = min(SCREENED, real.rows, made.shape[1])
+    leads = np.zeros((len(keys), len(releases)))
+    for i, key in enumerate(keys):
+        low = np.flatnonzero(key <= np.partition(key, size - 1)[size - 1])
+        first = true[:, low[np.argsort(key[low], kind="stable")[:size]]]
+        leads[i] = [_lead(first, shown[:, :size]) for shown in releases]
+    if leads.max() < PROMISING:
+        return []
+    key, shown = np.unravel_index(leads.argmax(), leads.shape)
+    ordered = true[:, np.argsort(keys[key], kind="stable")]
+    counts = _in_place(real.names, ordered, np.arange(real.rows), releases[shown])
+    return [replace(count, chance=min(1.0, count.chance * leads.size)) for count in counts]
+
+
+def _lead(true: Codes, made: Codes) -> float:
+    """In the column where most, by how many standard errors rows agree more than a row apart."""
+    same = true[:, 1:] == made[:, 1:]
+    leads = [
+        (same.sum(axis=1) - other.sum(axis=1)) / np.sqrt((same != other).sum(axis=1) + 1)
+        for other in (true[:, 1:] == made[:, :-1], true[:, :-1] == made[:, 1:])
+    ]
+    return float(np.minimum(*leads).max())
+
+
+def _agreement(true: Codes, places: Ints, made: Codes, rival: int = 1) -> Count:
     """Tables that are merely both sorted agree just as well when one is shifted by a row, and a
     pattern that repeats itself agrees just as well at a `rival` shift."""
     shared = (places >= 0) & (places < len(made))
@@ -50,7 +115,7 @@ def _agreement(true: Ints, places: Ints, made: Ints, rival: int = 1) -> Count:
     return against(agree[0], usual, 1 / len(AROUND))
 
 
-def _best_shifts(true: Ints, positions: Ints, made: Ints) -> tuple[int, int]:
+def _best_shifts(true: Codes, positions: Ints, made: Codes) -> tuple[int, int]:
     """The two shifts at which the codes agree most, by their cross-correlation."""
     # Imported late: a run without the audit does not load it.
     from scipy.fft import fft, ifft, next_fast_len

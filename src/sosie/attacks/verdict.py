@@ -154,7 +154,7 @@ def _check(
     excesses = [_excess(found) for each in evidence if (found := each.contrasts.get(name))]
     excess = excesses[0] if excesses else None
     counts = either(*(each.tests.get(name, []) for each in evidence))
-    large = [c for c in counts if name not in BY_RATIO or c.ratio >= limits.exposure]
+    large = [c for c in counts if name not in BY_RATIO or _is_large(c, limits)]
     if failed := sorted((c for c in large if c.chance < LEVEL), key=lambda c: c.chance):
         count, blamed = failed[0], [column for c in failed for column in c.columns]
         columns = tuple(dict.fromkeys(count.columns if name in BY_RATIO else blamed)) or closest
@@ -171,6 +171,11 @@ def _check(
     else:
         figure = _why_it_passes(large, counts, limits)
     return Check(in_release or 0, excess, Verdict.PASS, figure)
+
+
+def _is_large(count: Count, limits: Limits) -> bool:
+    """Half the ratio is enough where more people are found than any attack may gain."""
+    return count.ratio >= limits.exposure / (2 if count.share > limits.others else 1)
 
 
 def _why_it_passes(large: list[Count], counts: list[Count], limits: Limits) -> Figure:

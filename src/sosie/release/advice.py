@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from sosie.attacks.findings import Privacy, Verdict
+from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Advice, Change
 from sosie.options import Context, MethodName
 from sosie.release.attempts import Attempt
@@ -89,16 +91,27 @@ def after_audit(
         )
         steps.append(NextStep(text, words, _UNMEASURED))
     elif failed:
-        ways = {"identifiers": "remove its identifiers", "row_order": "shuffle its rows"}
+        ways = {
+            "identifiers": "remove its identifiers",
+            "row_order": "shuffle its rows before they are numbered",
+        }
         text = f"Keep the table, but {' and '.join(ways[name] for name in sorted(failed))}."
         steps.append(NextStep(text, again(), _FREE))
     elif holdout is None or Verdict.UNCLEAR in attacks:
         text = f"Give {'real' if holdout is None else 'more'} people whom the synthesis never saw."
         steps.append(NextStep(text, again(holdout=named(holdout, "unused.csv")), _FREE))
     else:
-        text = "Remove from the release what could not be tested."
-        steps.append(NextStep(text, again(), "the table loses those columns or labels"))
+        text = "Remove from the release the labels or words that could not be tested."
+        steps.append(NextStep(text, again(), "the table loses them"))
     return (*steps, *_narrower(job, judged, lambda context: again(context=context)))
+
+
+def safe_remedies(found: Usefulness, privacy: Privacy) -> Usefulness:
+    """A remedy for a fault brings the table closer to the real people, so a leak would grow."""
+    if privacy.verdict is not Verdict.FAIL:
+        return found
+    remedy = "Mend the failure of privacy first: a closer fit would give away more."
+    return replace(found, faults=tuple(replace(f, remedy=remedy, keep=None) for f in found.faults))
 
 
 def price(job: Job, cheaper: Attempt, dearer: Attempt) -> str:

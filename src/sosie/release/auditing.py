@@ -15,6 +15,7 @@ from sosie.attacks.copies import copies_by_chance
 from sosie.attacks.counts import any_of
 from sosie.attacks.findings import Privacy, Verdict
 from sosie.attacks.rare_labels import rare_labels_shown
+from sosie.attacks.row_order import Orders
 from sosie.attacks.verdict import Concern, judge, mostly
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
@@ -24,7 +25,7 @@ from sosie.fidelity.utility import measure_utility
 from sosie.notes import Note
 from sosie.options import Progress
 from sosie.outputs import Output, as_one
-from sosie.release.advice import after_audit
+from sosie.release.advice import after_audit, safe_remedies
 from sosie.release.inputs import (
     Aligned,
     audited_rows,
@@ -32,6 +33,7 @@ from sosie.release.inputs import (
     load_beside,
     load_holdout,
     read_pairs,
+    sort_keys,
 )
 from sosie.release.job import Job
 from sosie.release.linked_inputs import load_study_beside
@@ -72,11 +74,14 @@ def audit_release(
         # A small holdout sees few chance matches, so it alone could miss plain copies.
         if controls is None or 4 * controls.rows < real.rows:
             found.append(evidence.without_controls(evidence.population_of(real, rng), made, rng))
-        found.append(evidence.search_release(real, made, rng, controls, source.positions))
+        found.append(evidence.search_release(real, made, rng, controls, _orders(source, release)))
         found.append(evidence.Evidence({}, {"identifiers": any_of(release.identifiers)}))
         rare = sum(rare_labels_shown(real, made, FEW_PEOPLE).values()) + release.rare_texts
         judged = partial(judge, found, rare_shown=rare, concerns=_concerns(source, release))
         privacy = judged(job.recipients)
+        # A leak that was found says more than a column that could hide one.
+        if release.unknown and privacy.verdict is not Verdict.FAIL:
+            raise InputError(release.unknown[0])
         progress("Measuring utility", 1, 2)
         control: Control = "holdout" if controls else "none"
         usefulness = _for_any_tool(job.usefulness(real, made, None))
@@ -111,6 +116,13 @@ def _beside(
     return release, controls, notes
 
 
+def _orders(source: Source, release: Aligned) -> Orders:
+    if isinstance(source, LinkedSource):
+        return Orders(source.positions)
+    keys = tuple(key[source.positions] for key in sort_keys(source.left_out))
+    return Orders(source.positions, keys, release.keys)
+
+
 def describe(
     source: Source,
     synthetic: Synthetic,
@@ -128,7 +140,7 @@ def describe(
         privacy,
         measure_closeness(real, made, synthetic.sources, rng),
         measure_utility(real, made, holdout, rng),
-        usefulness,
+        safe_remedies(usefulness, privacy),
         source,
         made,
     )
@@ -148,14 +160,6 @@ def _for_any_tool(usefulness: Usefulness) -> Usefulness:
 def _concerns(source: Source, release: Aligned) -> list[Concern]:
     """A release cannot pass on what there are no people to test."""
     concerns = []
-    if release.unknown:
-        # Their names are not shown: in a file without a header they would be somebody's values.
-        text = (
-            "There are no real people to compare with in the columns that the original lacks, "
-            f"drops or has once for each person ({len(release.unknown)}). "
-            "They were only searched for real identifiers."
-        )
-        concerns.append(Concern(Verdict.UNCLEAR, text))
     if columns := labels_of_few(source, release.table):
         text = "The release shows labels that have many real rows, but too few people to test."
         concerns.append(Concern(Verdict.UNCLEAR, text + mostly(columns), columns))

@@ -1,5 +1,6 @@
 """Read another table in the terms of an original, so that equal values get equal codes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -37,15 +38,17 @@ THIN = 20
 class Aligned:
     """`table` has the given columns, with any new label added at the end of their lists.
 
-    `unknown` names its other columns, row counters aside. `identifiers` counts the real
-    identifiers in these, and in the columns that are identifiers in the original. `rare_texts`
-    counts the words and options that it shows, though they are too rare to have a part.
+    `unknown` says why each other column cannot be judged, and what to do; constants and running
+    numbers can. `identifiers` counts the real identifiers in the other columns, and in those that
+    are identifiers in the original. `rare_texts` counts the words and options that it shows, though
+    they are too rare to have a part. `keys` sort its rows by its identifiers and running numbers.
     """
 
     table: Table
     unknown: tuple[str, ...]
     identifiers: tuple[Count, ...]
     rare_texts: int
+    keys: tuple[Floats, ...] = ()
 
 
 def load_beside(
@@ -104,6 +107,7 @@ class _InAnyCase(dict[str, ColumnForm]):
 def align(
     original: Source, columns: tuple[Column, ...], readings: dict[str, Reading], role: str
 ) -> Aligned:
+    headings = [name for name, reading in readings.items() if not reading.column.part_of]
     found = [take_column(readings, column.name) for column in columns]
     if missing := [*{c.owner: c for c, r in zip(columns, found, strict=True) if r is None}]:
         raise InputError(f"The {role} lacks {_listed(missing)}. Give it the original's columns.")
@@ -116,11 +120,18 @@ def align(
     pairs = [pair for pair in coded if pair]
     identifiers = [r for r in original.left_out if r.column.name in original.identifiers]
     named = [(take_column(readings, real.column.name), real) for real in identifiers]
-    unknown = {n: r for n, r in readings.items() if not (r.column.part_of or _counts_rows(r))}
-    renamed = [(_telling(r, real), real) for r in unknown.values() for real in identifiers]
+    others = [r for r in readings.values() if not (r.column.part_of or _counts_rows(r))]
+    renamed = [(_telling(r, real), real) for r in others for real in identifiers]
+    numbering = [r for r in others if _numbers_rows(r)]
+    divided = {r.column.part_of for r in readings.values()}
+    unknown = [
+        r.column.name
+        for r in others
+        if r.column.name in divided or not (_numbers_rows(r) or _is_constant(r))
+    ]
     return Aligned(
         Table(tuple(column for column, _ in pairs), np.stack([values for _, values in pairs])),
-        tuple(unknown),
+        tuple(_why_unknown(original, name, headings.index(name), role) for name in unknown),
         tuple(
             _identifiers_shown(reading, real, np.unique(original.first))
             for reading, real in (*named, *renamed)
@@ -131,7 +142,54 @@ def align(
             for c, r in zip(columns, found, strict=True)
             if r
         ),
+        sort_keys([*(reading for reading, _ in named if reading), *numbering]),
     )
+
+
+def _why_unknown(original: Source, name: str, place: int, role: str) -> str:
+    if name in original.roles:
+        return (
+            f"The {role} has {name!r}, which the audit leaves out of the original, so nothing "
+            'shows what it gives away. Remove it, or give it role = "keep" in a --schema file.'
+        )
+    # The heading is not quoted: it may be a rare label that was made a column of its own.
+    return (
+        f"Column {place + 1} of the {role} is not in the original, so nothing shows what it gives "
+        "away. Remove it, or add the real people's values under the same heading to the original "
+        "and the holdout."
+    )
+
+
+def sort_keys(readings: Iterable[Reading]) -> tuple[Floats, ...]:
+    """Texts sort by the alphabet, and also with the shorter first, which puts P9 before P10."""
+    keys = []
+    for reading in readings:
+        if not reading.column.is_label:
+            keys.append(reading.values)
+            continue
+        texts = write_text(reading.column, reading.values, reading.form)
+        ranks, lengths = (
+            x.cast(pl.Float64).to_numpy() for x in (texts.rank("min"), texts.str.len_chars())
+        )
+        keys.append(ranks)
+        if texts.str.len_chars().n_unique() > 1:
+            keys.append(lengths * len(ranks) + ranks)
+    return tuple(keys)
+
+
+def _is_constant(reading: Reading) -> bool:
+    return len(np.unique(reading.values)) == 1 and not reading.form.unread
+
+
+def _numbers_rows(reading: Reading) -> bool:
+    """Whether it holds the numbers from 0 or 1 up, in any order, perhaps within one same text."""
+    values = reading.values
+    if reading.column.is_label:
+        texts = write_text(reading.column, values, reading.form)
+        if texts.str.replace("[0-9]+", "#").n_unique() > 1:
+            return False
+        values = texts.str.extract("([0-9]+)").cast(pl.Float64).to_numpy()
+    return _counts_up(np.sort(values))
 
 
 def _rare_texts(real: ColumnForm, other: ColumnForm) -> int:
@@ -172,10 +230,11 @@ def take_column(readings: dict[str, Reading], name: str) -> Reading | None:
 
 
 def _counts_rows(reading: Reading) -> bool:
-    values = reading.values
-    return (
-        not reading.column.is_label and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-    )
+    return not reading.column.is_label and _counts_up(reading.values)
+
+
+def _counts_up(values: Floats) -> bool:
+    return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _among(reading: Reading, real: Reading) -> Bools:

@@ -55,7 +55,11 @@ def load_study_beside(
         for j, column in enumerate(table.columns):
             values = in_codes_of(seen.columns[j], column, table.values[j])
             if differs(values, seen.values[j]).sum() >= FEW_PEOPLE:
-                unknown.append(column.name)
+                unknown.append(
+                    f"In the {role}, {column.name!r} varies where the original has one value, "
+                    "such as within a person, so nothing shows what its other values give away. "
+                    "Give it one value there."
+                )
     levels = zip(study.levels, like.study.levels, strict=True)
     study = Study(tuple(replace(real, table=own.table, owner=own.owner) for own, real in levels))
     made = make_profiles(study.in_order(), like.measures)

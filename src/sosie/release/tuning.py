@@ -8,6 +8,7 @@ from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Verdict
 from sosie.fidelity.shapes import compare_shapes
 from sosie.options import Context, Progress
+from sosie.release.advice import safe_remedies
 from sosie.release.attempts import Recipe, Workshop
 from sosie.release.job import Job
 from sosie.report.tuning import Tuning, TuningStep
@@ -29,6 +30,7 @@ def tune_k(job: Job, progress: Progress) -> Tuning:
             made = tried.synthetic.table
             shapes = compare_shapes(real.in_terms_of(made), made, rng)
             usefulness = job.usefulness(real, made, tried.recipe.method)
+            usefulness = safe_remedies(usefulness, judged[job.recipients])
             steps.append(TuningStep(k, judged[job.recipients], verdicts, shapes, usefulness))
     recommended = {context: _recommend(steps, context) for context in Context}
     return Tuning(method.name, job.recipients, tuple(steps), recommended, source.notes, job.stamp)

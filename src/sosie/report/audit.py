@@ -6,7 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from sosie import __version__
-from sosie.attacks.findings import Closeness, Privacy, Verdict
+from sosie.attacks.findings import Check, Closeness, Measure, Privacy, Verdict
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.rounding import shown_count
 from sosie.fidelity.kept import KeptModel
 from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import Utility
@@ -17,7 +19,7 @@ from sosie.report.result import Result
 from sosie.report.risk import exposure_figures, headline
 from sosie.report.stamp import Stamp
 from sosie.report.usefulness import usefulness_figures, usefulness_summary
-from sosie.report.wording import SEARCHES
+from sosie.report.wording import SEARCHES, count
 from sosie.table import Source, Table
 from sosie.table.linked.profiles import Profiles
 from sosie.uniqueness.assessment import Exposure
@@ -79,9 +81,8 @@ class Audit(Result):
         privacy = self.privacy
         copies = privacy.checks["copies"]
         is_chance = copies.found and privacy.verdict is not Verdict.FAIL
-        rows = {
-            "Copies of unique real rows": f"{copies.found:,}{', as by chance' * bool(is_chance)}"
-        }
+        copied = count(copies.found) + ", as by chance" * bool(is_chance)
+        rows = {"Copies of unique real rows": copied}
         for name, finding in privacy.attacks.items():
             if finding:
                 measure, shown = finding.shown
@@ -156,7 +157,19 @@ def privacy_figures(privacy: Privacy) -> dict[str, Any]:
         if finding:
             fields = asdict(finding)
             figures[name] = fields.pop("estimate") | fields
-    return figures | {name: asdict(check) for name, check in privacy.checks.items()}
+    return figures | {name: _check_figures(check) for name, check in privacy.checks.items()}
+
+
+def _check_figures(check: Check) -> dict[str, Any]:
+    """No figure spells out a count under ten, as the summary and the report do not."""
+    is_few = 0 < check.found < FEW_PEOPLE
+    figures = asdict(check)
+    figures.update(found=shown_count(check.found), fewer_than_ten=is_few)
+    if check.decided_by.measure is Measure.FOUND:
+        figures["decided_by"]["value"] = shown_count(int(check.decided_by.value))
+    if is_few and check.excess:
+        figures["excess"] = {name: round(x, 2) + 0.0 for name, x in figures["excess"].items()}
+    return figures
 
 
 def release_figures(

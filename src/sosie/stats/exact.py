@@ -13,6 +13,18 @@ def binomial_tail(successes: int, trials: int, chance: float) -> float:
     return float(bdtrc(successes - 1, trials, chance)) if successes else 1.0
 
 
+def successes_tail(successes: int, chances: Floats) -> float:
+    """The same for trials that each have their own chance.
+
+    >>> successes_tail(2, np.array([0.5, 0.25]))
+    0.125
+    """
+    counts = np.ones(1)
+    for chance in chances:
+        counts = np.convolve(counts, [1 - chance, chance])
+    return float(counts[successes:].sum())
+
+
 def fisher_tail(strata: Iterable[tuple[Bools, Bools]]) -> float:
     """Given (in the group, hit) for each stratum, the chance of at least so many hits in the
     group, were hits dealt at random within each stratum.

@@ -302,7 +302,8 @@ def test_inspect_hands_back_what_was_declared(real):
 def test_an_audit_says_that_it_is_not_covered_and_offers_more_than_keep():
     x, noise = np.random.default_rng(0).normal(50, 10, (2, 400)).round(1)
     table = pl.DataFrame({"x": x, "y": (x + noise).round(1)})
-    audit = sosie.audit(table, table.with_columns(pl.col("y").reverse()), seed=0)
+    unrelated = np.random.default_rng(1).normal([50, 100], [10, 14], (400, 2)).round(1)
+    audit = sosie.audit(table, pl.DataFrame(unrelated, schema=["x", "y"]), seed=0)
     assert "does not cover this audit" in audit.summary()
     remedies = [fault.remedy for fault in audit.usefulness.faults if fault.keep]
     assert remedies and all("higher epsilon" in r and "default method" in r for r in remedies)

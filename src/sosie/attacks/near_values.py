@@ -1,0 +1,156 @@
+"""Look for people whose value of a fine column is released a little off, beside a few of their
+other values: a birth date moved by days, with the real town and sex. No controls are needed.
+
+Real and released rows are grouped by the other columns and put in the order of the fine one.
+Were the release fresh people, the sizes of the tables alone would decide how often two rows that
+are each other's nearest are one real and one released, and how often both are real.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import comb
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.attacks.counts import HANDFUL, Count, against
+from sosie.table.columns.schema import Kind, Table
+
+FINE = 100
+"""A column is fine if the real people have so many different values."""
+MOST_OTHERS = 4
+BANDS = 32
+"""Another number agrees if it lies in the same of so many equally filled bands."""
+WINDOWS = 1.1 * 1.5 ** np.arange(-10, 13)
+"""How far apart a pair may be, where 1 is the usual space between real people's values."""
+PROMISING = 3
+"""A further column is sought only while the surplus is so many standard errors."""
+CROWD = 20
+"""A value that more rows of a group hold is a heap, whose neighbours would drown the others."""
+SEARCH_CELLS = 3_000_000
+_SMOOTH = 20
+_WORTH_A_LOOK = 1e-4
+
+Codes = NDArray[np.uint16]
+
+
+@dataclass(frozen=True, repr=False)
+class _Line:
+    """Rows in the order of their `group`, and within it of their `place` in the fine column."""
+
+    rows: Ints
+    group: Ints
+    place: Floats
+    is_real: Bools
+
+    def split(self, codes: Codes) -> "_Line":
+        own = codes[self.rows]
+        order = np.argsort(own, kind="stable")
+        group = (self.group << 16 | own)[order]
+        return _Line(self.rows[order], group, self.place[order], self.is_real[order])
+
+    def pairs(self, windows: Floats) -> tuple[Ints, Ints]:
+        """For each window, the pairs of a real and a released row, and those of two real rows."""
+        apart = np.where(self.group[1:] == self.group[:-1], np.diff(self.place), np.inf)
+        around = np.r_[np.inf, apart, np.inf]
+        first = np.flatnonzero(apart < np.minimum(around[:-2], around[2:]))
+        kind = self.is_real[first].astype(np.int64) + self.is_real[first + 1]
+        cells = 3 * np.searchsorted(windows, apart[first]) + kind
+        counts = np.bincount(cells, minlength=3 * len(windows) + 3).reshape(-1, 3).cumsum(axis=0)
+        return counts[:-1, 1], counts[:-1, 2]
+
+    def neighbours(self, window: float) -> tuple[int, int]:
+        """The released rows and the other real rows within the window, summed over the people."""
+        starts = np.cumsum(np.r_[False, self.group[1:] != self.group[:-1]])
+        place = self.place + starts * (self.place.max() + 2 * window)
+        is_apart = _within(place, place, 0) <= CROWD
+        people, released = place[self.is_real & is_apart], place[~self.is_real & is_apart]
+        shown, real = (int(_within(x, people, window).sum()) for x in (released, people))
+        return shown, real - len(people)
+
+
+def _within(places: Floats, centres: Floats, window: float) -> Ints:
+    ends = np.searchsorted(places, centres + window, "right")
+    return ends - np.searchsorted(places, centres - window)
+
+
+def near_values(real: Table, release: Table) -> list[Count]:
+    """The chances allow for every choice of columns that the search could have made."""
+    levels = [len(np.unique(values)) for values in real.values]
+    fine = [j for j, c in enumerate(real.columns) if not c.is_label and levels[j] >= FINE]
+    if not fine:
+        return []
+    both = np.hstack([real.values, release.values])
+    # Dates come first, since they are what an outsider most often knows.
+    fine.sort(key=lambda j: (real.columns[j].kind is not Kind.DATE, -levels[j]))
+    fine = fine[: max(SEARCH_CELLS // both.size, 2)]
+    codes = [_codes(x, c.is_label) for x, c in zip(both, real.columns, strict=True)]
+    counts = []
+    for j in fine:
+        others = {name: codes[i] for i, name in enumerate(real.names) if i != j}
+        for count in _search(both[j], real.rows, others):
+            choices = len(fine) * len(WINDOWS) * comb(len(others), len(count.columns))
+            chance = min(1.0, count.chance * choices * (MOST_OTHERS + 1))
+            counts.append(replace(count, chance=chance, columns=(real.names[j], *count.columns)))
+    return counts
+
+
+def _search(values: Floats, people: int, others: dict[str, Codes]) -> list[Count]:
+    """The counts on the fine column alone, and as the most telling others are added in turn."""
+    line, windows = _line_up(values, people)
+    odds, chosen, counts = 2 * (len(values) - people) / people, list[str](), []
+
+    def surplus(line: _Line) -> float:
+        shown, twins = line.pairs(windows)
+        return float(((shown - odds * twins) / np.sqrt(odds * (shown + twins + 1))).max(initial=0))
+
+    while True:
+        counts += [replace(c, columns=tuple(chosen)) for c in _counts(line, windows, odds, people)]
+        if len(chosen) == min(MOST_OTHERS, len(others)):
+            return counts
+        found = {n: surplus(line.split(codes)) for n, codes in others.items() if n not in chosen}
+        best = max(found, key=found.__getitem__)
+        if found[best] < PROMISING:
+            return counts
+        line = line.split(others[best])
+        chosen.append(best)
+
+
+def _counts(line: _Line, windows: Floats, odds: float, people: int) -> Iterator[Count]:
+    """A release that is merely spread evenly comes between real pairs and breaks them up. That
+    changes nobody's number of neighbours, so these must show the surplus too."""
+    for window, shown, twins in zip(windows, *line.pairs(windows), strict=True):
+        if shown < 2 * HANDFUL:
+            continue
+        count = against(int(shown), int(twins), odds)
+        if count.chance < _WORTH_A_LOOK:
+            released, real = line.neighbours(window)
+            expected = max(count.expected, count.found * (odds / 2 * real + 1) / (released + 1))
+            count = replace(count, expected=expected, share=(count.found - expected) / people)
+        yield count
+
+
+def _line_up(values: Floats, people: int) -> tuple[_Line, Floats]:
+    """The rows within the real range, and the windows that chance can be measured in.
+
+    Real values that keep their distance, as serial numbers do, have no pairs in a narrow window,
+    and any release would seem to have too many.
+    """
+    real = np.sort(values[:people][~np.isnan(values[:people])])
+    knots = np.unique(np.r_[real[::_SMOOTH], real[-1]])
+    ranks = np.searchsorted(real, knots)
+    rows = np.flatnonzero((values >= real[0]) & (values <= real[-1]))
+    rows = rows[np.argsort(values[rows])]
+    place, is_real = np.interp(values[rows], knots, ranks), rows < people
+    spaces = np.sort(np.diff(place[is_real]))
+    is_usual = np.searchsorted(spaces, WINDOWS) >= 0.6 * len(spaces) * (1 - np.exp(-WINDOWS))
+    return _Line(rows, np.zeros(len(rows), np.int64), place, is_real), WINDOWS[is_usual]
+
+
+def _codes(values: Floats, is_label: bool) -> Codes:
+    if is_label:
+        return np.nan_to_num(values + 1).astype(np.int64).astype(np.uint16)
+    sample = np.sort(values[:: 1 + len(values) // 5_000])
+    edges = np.unique(sample[np.arange(BANDS + 1) * (len(sample) - 1) // BANDS])
+    return np.searchsorted(edges, values).astype(np.uint16)
