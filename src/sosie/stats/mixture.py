@@ -4,6 +4,8 @@ Instead of choosing between two models, each observation is taken to come from t
 chance α. The posterior of α is then set against what it looks like under each model alone.
 """
 
+import hashlib
+import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -68,17 +70,33 @@ def fit_mixture(
     edges = _edges(len(data))
     weights, masses = (edges[1:] + edges[:-1]) / 2, np.diff(betainc(prior, prior, edges))
 
-    def joints(sets: list[Any]) -> Floats:
-        logs = _log_likelihoods(sets, models, parameters, weights) + np.log(masses)[:, None]
-        odds = np.exp(logs - logs.max(axis=(1, 2), keepdims=True))
-        return odds / odds.sum(axis=(1, 2), keepdims=True)
+    bins = np.linspace(0, 1, PLOT_BINS + 1)
+
+    def odds(sets: list[Any]) -> Floats:
+        """The posterior of each data set, up to a factor."""
+        logs = _log_likelihoods(sets, models, parameters, weights)
+        logs += np.log(masses)[:, None]
+        logs -= logs.max(axis=(1, 2), keepdims=True)
+        # Most cells are next to nothing, and `exp` is many times slower where it underflows.
+        return np.exp(np.maximum(logs, -200, out=logs), out=logs)
 
     def summary(marginal: Floats) -> tuple[Floats, Floats]:
-        below = np.r_[0, np.cumsum(marginal)]
-        binned = np.diff(np.interp(np.linspace(0, 1, PLOT_BINS + 1), edges, below))
+        below = np.concatenate([[0], marginal.cumsum() / marginal.sum()])
+        binned = np.diff(np.interp(bins, edges, below))
         return np.interp([0.5, 0.025, 0.975], below, edges), binned
 
-    joint = joints([data])[0]
+    known: dict[bytes, tuple[Floats, Floats]] = {}
+
+    def summaries(sets: list[Any]) -> list[tuple[Floats, Floats]]:
+        """Simulated counts often repeat, and each distinct data set is worked out once."""
+        keys = [hashlib.sha256(pickle.dumps(each)).digest() for each in sets]
+        if new := {key: each for key, each in zip(keys, sets, strict=True) if key not in known}:
+            marginals = odds(list(new.values())).sum(axis=2)
+            known.update(zip(new, map(summary, marginals), strict=True))
+        return [known[key] for key in keys]
+
+    joint = odds([data])[0]
+    joint /= joint.sum()
     (median, low, high), posterior = summary(joint.sum(axis=1))
     calibrations = []
     for side, model in zip((1, -1), models, strict=True):
@@ -87,10 +105,8 @@ def fit_mixture(
         batches = np.array_split(
             np.arange(simulations), min(simulations, 1 + simulations * joint.size // _BATCH_CELLS)
         )
-        marginals = np.vstack(
-            [joints([model.simulate(fitted, rng) for _ in b]).sum(axis=2) for b in batches]
-        )
-        quantiles, shapes = map(np.array, zip(*map(summary, marginals), strict=True))
+        found = [x for b in batches for x in summaries([model.simulate(fitted, rng) for _ in b])]
+        quantiles, shapes = map(np.array, zip(*found, strict=True))
         as_far = np.sum(side * (quantiles[:, 0] - median) <= 1e-12)
         usual = Estimate(*np.quantile(quantiles[:, 0], [0.5, 0.025, 0.975]).tolist())
         shape = tuple(shapes.mean(axis=0).tolist())
@@ -115,9 +131,10 @@ def _edges(observations: int) -> Floats:
 
 def _distinct(observations: Any) -> tuple[Any, Ints]:
     # By rows is many times slower, so only where an observation is a row.
-    return np.unique(
-        observations, axis=0 if np.ndim(observations) > 1 else None, return_inverse=True
-    )
+    if np.ndim(observations) > 1:
+        return np.unique(observations, axis=0, return_inverse=True)
+    held = np.unique(observations)
+    return held, np.searchsorted(held, observations)
 
 
 def _floored(model: Candidate, observations: Any, parameters: Floats) -> Floats:
@@ -147,5 +164,6 @@ def _log_likelihoods(
         first, second = (_floored(model, part, parameters).T[:, None] for model in models)
         top, alpha = np.maximum(first, second), weights[:, None]
         mixed = top + np.log(alpha * np.exp(first - top) + (1 - alpha) * np.exp(second - top))
-        total += counts.reshape(len(sets), -1) @ mixed.reshape(len(part), -1)
+        logs = counts.reshape(len(sets), -1).astype(np.float64) @ mixed.reshape(len(part), -1)
+        total = np.add(total, logs, out=total) if start else logs
     return total.reshape(len(sets), len(weights), len(parameters))

@@ -6,6 +6,7 @@ The others are taken to say no always, and to be as many in both arms.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, xlogy
 
 from sosie.arrays import Floats, Ints
@@ -95,8 +96,8 @@ def _arms(question: Question) -> Floats:
     return np.array([(arm.floor, arm.slope) for arm in question.binaries])
 
 
-def _reports(counts: Ints) -> Ints:
-    return np.repeat(np.arange(4), counts.ravel())
+def _reports(counts: Ints) -> NDArray[np.int8]:
+    return np.arange(4, dtype=np.int8).repeat(counts.ravel())
 
 
 def _models(arms: Floats, people: Ints) -> tuple[Candidate, Candidate]:
@@ -105,9 +106,12 @@ def _models(arms: Floats, people: Ints) -> tuple[Candidate, Candidate]:
             yes = follows * (arms[reports // 2, 0] + shares * arms[reports // 2, 1])
             return np.log(np.where(reports % 2, yes, 1 - yes))
 
-        def simulate(share: Floats, rng: np.random.Generator) -> Ints:
-            yes = rng.binomial(people, follows * (arms[:, 0] + share * arms[:, 1]))
-            return _reports(np.column_stack([people - yes, yes]))
+        def simulate(share: Floats, rng: np.random.Generator) -> NDArray[np.int8]:
+            rates = follows * (arms[:, 0] + share * arms[:, 1])
+            yeses = map(rng.binomial, people, rates)
+            return _reports(
+                np.array([(n - yes, yes) for n, yes in zip(people, yeses, strict=True)])
+            )
 
         return Candidate(log_likelihood, simulate)
 
