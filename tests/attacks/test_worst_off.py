@@ -218,7 +218,7 @@ class TestIdentifiers:
 
     @pytest.mark.parametrize("name", ["email", "contact"])
     def test_one_real_address_fails_under_any_heading(self, name):
-        real, made = (pl.Series([f"{tag}{i**2}@example.org" for i in range(300)]) for tag in "ab")
+        real, made = (pl.Series([f"{tag}{i}@example.org" for i in range(5, 305)]) for tag in "ab")
         self.check_cleared(real, made, name)
         result = self.audited(real, made.scatter(7, real[40].upper()), name)
         assert (result.verdict, result.privacy.columns) == ("fail", ("email",))
