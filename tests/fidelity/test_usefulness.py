@@ -5,6 +5,7 @@ from made_up import people
 
 from sosie.fidelity.usefulness import judge_usefulness
 from sosie.release.inputs import load_beside
+from sosie.report.usefulness import usefulness_summary
 from sosie.rules import find_rules
 from sosie.stats.formulas import parse_formula
 from sosie.table import ReadOptions, load
@@ -58,6 +59,14 @@ def shuffled(name, share=1.0):
         ("job", c("job") + np.where(NOISE > 1.5, "s", ""), "values_invented", None, "check", ""),
         ("income", c("income").clip(None, 60_000), "tail_cut", None, "poor", "upper tail"),
         ("pressure", c("pressure").clip(96), "tail_cut", None, "check", "lower tail"),
+        (
+            "drinks",
+            when(NOISE > 2.2).then(-5).otherwise("drinks"),
+            "values_invented",
+            None,
+            "check",
+            "beyond the lowest",
+        ),
         ("drinks", (c("drinks") + NOISE).round().clip(1, 60), "heaping_lost", None, "check", "5"),
         (
             "pulse",
@@ -129,6 +138,71 @@ def test_labels_that_go_together_are_compared_too():
 
     assert judged(paired(0, 0.5), paired(1, 0.5)).verdict == "good"
     assert judged(paired(0, 0.5), paired(1, 0)).faults[0].columns == ("a", "b")
+
+
+def linked(seed, strength):
+    """Two labels, a date and a missing value, none of which a regression would take as outcome."""
+    rng = np.random.default_rng(seed)
+    a, b, day, sex = rng.integers([[4], [4], [900], [2]], size=(4, ROWS))
+    return pl.DataFrame(
+        {
+            "a": np.array([*"wxyz"])[a],
+            "b": np.array([*"wxyz"])[np.where(rng.random(ROWS) < 0.25 * strength, a, b)],
+            "day": np.datetime64("2020-01-01") + day,
+            "ward": np.where(
+                rng.random(ROWS) < 0.3 + strength * (day - 450) / 2000,
+                "new",
+                rng.choice(["old", "day"], ROWS),
+            ),
+            "sex": sex,
+            "pay": np.where(
+                rng.random(ROWS) < 0.2 + strength * (sex - 0.5) / 4, np.nan, NOISE.round(2)
+            ),
+        }
+    ).fill_nan(None)
+
+
+def test_links_among_labels_dates_and_missing_values_are_compared():
+    assert judged(linked(0, 1), linked(1, 1)).verdict == "good"
+    faults = {frozenset(f.columns): f for f in judged(linked(0, 1), linked(1, 0)).faults}
+    assert set(faults) == set(map(frozenset, [("a", "b"), ("day", "ward"), ("sex", "pay")]))
+    assert "'sex' and whether 'pay' is missing" in faults[frozenset(("sex", "pay"))].text
+    assert not any(fault.keep for fault in faults.values())
+
+
+def test_a_small_trials_weakened_effect_is_a_fault_or_in_doubt():
+    arm = np.arange(200) % 2
+    noise = NOISE[:200] - np.array([NOISE[:200:2].mean(), NOISE[1:200:2].mean()])[arm]
+
+    def trial(errors):
+        effect = errors * 2 * noise.std() / 200**0.5
+        return people(200, 0).with_columns(arm=arm, pain=(noise + effect * arm).round(2))
+
+    assert not judged(trial(6), trial(5)).doubts
+    assert set(judged(trial(6), trial(0.5)).columns) == {"arm", "pain"}
+    found = judged(trial(6), trial(2.4))
+    (doubt,) = found.doubts
+    assert found.verdict == "good" and set(doubt.columns) == {"arm", "pain"}
+    assert doubt.text in usefulness_summary(found) and doubt.keep in usefulness_summary(found)
+
+
+@pytest.mark.parametrize(("both", "is_named"), [(9, False), (25, True)])
+def test_a_lost_link_is_named_only_if_ten_people_carry_it(both, is_named):
+    row = np.arange(ROWS)
+    real = pl.DataFrame({"hiv": (row < 30) * 1, "priest": ((row < both) | (row >= 1985)) * 1})
+    found = judged(real, real.with_columns(priest=np.roll(real["priest"], 100)))
+    assert bool(found.faults + found.doubts) == is_named
+
+
+def test_a_fault_of_one_column_is_not_blamed_on_its_pairs():
+    real = REAL.with_columns(score=(NOISE * 0.8).round(3))
+    faults = judged(real, real.with_columns(c("score").round())).faults
+    assert faults and all(fault.columns == ("score",) for fault in faults)
+
+
+def test_values_beyond_the_range_are_to_be_clipped():
+    made = REAL.with_columns(drinks=when(NOISE > 2).then(-5).otherwise("drinks"))
+    assert "Clip 'drinks'" in judged(REAL, made).faults[0].remedy
 
 
 @pytest.mark.parametrize(("people", "rows"), [(60, 60), (300, 300), (300, 3000), (2000, 400)])

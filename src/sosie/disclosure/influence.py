@@ -27,6 +27,15 @@ def is_spread(weights: Floats, thin: list[Ints]) -> Bools:
     return np.asarray(spread)
 
 
+def outlasts_a_few(parts: Floats) -> bool:
+    """Whether a sum of people's `parts` keeps its sign without the nine who add most to it.
+
+    >>> [outlasts_a_few(np.r_[[5.0] * count, [-0.01] * 200]) for count in (9, 10)]
+    [False, True]
+    """
+    return bool(np.sort(parts * np.sign(parts.sum()))[: 1 - FEW_PEOPLE].sum() > 0)
+
+
 def thin_cells(keys: NDArray[np.uint64]) -> list[Ints]:
     """The rows of each group of equal keys that has too few people.
 

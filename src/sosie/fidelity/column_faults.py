@@ -112,6 +112,9 @@ def _remedy(kind: Damage, t: Tally, k: int | None) -> str:
     if kind is Damage.MOSTLY_POOLED:
         return f"Group the labels of {name!r} into wider ones first, or drop the column."
     is_invented = kind is Damage.VALUES_INVENTED
+    is_beyond = (t.real.cumsum() == 0) | (t.real[::-1].cumsum()[::-1] == 0)
+    if is_invented and not t.column.is_label and 2 * t.made @ is_beyond > t.made @ (t.real == 0):
+        return f"Clip {name!r} to its possible range. With --epsilon, declare its min and max."
     can_be_declared = t.may_be_codes and not t.column.part_of
     if can_be_declared and (is_invented or (kind is Damage.LEVEL_LOST and t.is_short)):
         return Advice(
@@ -230,7 +233,7 @@ def _tails(t: Tally) -> Found:
             i = cut[np.argmax(true[cut] / t.n - 4 * made[cut] / t.m)]
             cuts[side] = int(true[i]), int(made[i])
         beyond = int(made[true == 0].max(initial=0))
-        if beyond >= 0.02 * t.m and t.rise(0, beyond) > t.bar(2):
+        if beyond >= 0.005 * t.m and t.rise(0, beyond) > t.bar(2):
             yield (
                 Damage.VALUES_INVENTED,
                 grade(beyond / t.m, 0, 0.15),

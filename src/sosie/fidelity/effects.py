@@ -1,7 +1,8 @@
 """Find the effects of one column on another that came out wrong, as a regression would see them.
 
 Each number or two-valued column is regressed on every other column: alone, and adjusted for the
-few that predict it best. All choices are made on both tables together, so that neither is favoured.
+few that predict it best. Other labels, dates and whether a value is missing are compared in pairs,
+unadjusted. All choices are made on both tables together, so that neither is favoured.
 """
 
 import shlex
@@ -10,12 +11,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.influence import outlasts_a_few
 from sosie.errors import InputError
 from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, listed, lower_k
 from sosie.notes import Advice, Change
 from sosie.stats.formulas import parse_formula, spell_name
+from sosie.stats.intervals import Z95
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.table.columns.schema import Kind, Table
 
@@ -24,6 +27,11 @@ COVARIATES = 3
 MOST_TESTED = 300
 MOST_PREDICTORS = 8
 MOST_FORMULAS = 12
+MOST_DOUBTS = 3
+FAR_OFF = 3
+"""In real standard errors."""
+WEAKER_ALARMS = 5 * FALSE_ALARMS
+"""Synthesis weakens effects far more often than it adds to them, so most alarms are spent there."""
 RESTATED = 0.1
 """A term is not adjusted for others that leave less than this share of its variance."""
 LEAST_CHANGE = 0.05
@@ -32,11 +40,15 @@ LEAST_CHANGE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """Row t of `values` is a standardised term of column `owner[t]`: real rows, then synthetic."""
+    """Row t of `values` is a standardised term of column `owner[t]`: real rows, then synthetic.
+
+    A term that is `missing` flags the column's missing values.
+    """
 
     values: Floats
     owner: Ints
     squared: tuple[bool, ...]
+    missing: Bools
     outcomes: tuple[int, ...]
 
 
@@ -56,49 +68,90 @@ class Effect:
     is_clear: bool
 
 
-def wrong_effects(
-    real: Table, made: Table, k: int | None, steers: bool
-) -> tuple[list[Fault], float | None]:
-    """The faults, and the mean error of the clear effects in real standard errors.
+@dataclass(frozen=True)
+class Effects:
+    """`doubts` are slopes that are far weaker, but within what chance could do among so many.
 
-    The tables are of equal length.
+    `error` is the mean error of the clear effects, in real standard errors.
     """
+
+    faults: tuple[Fault, ...] = ()
+    doubts: tuple[Fault, ...] = ()
+    error: float | None = None
+
+
+def wrong_effects(real: Table, made: Table, k: int | None, steers: bool) -> Effects:
+    """The tables are of equal length."""
     terms, rows = _terms(real, made), real.rows
-    if not terms.outcomes:
-        return [], None
+    if not len(terms.owner):
+        return Effects()
     grams = np.array([side @ side.T / rows for side in np.hsplit(terms.values, 2)])
-    suspects, errors, tested = [], [], np.zeros(2)
-    for y in terms.outcomes:
-        for others in {(), _covariates(terms, grams.mean(axis=0), y, rows)}:
-            xs, true, other = _slopes(terms, grams, y, others)
-            both = (true + other) / 2
-            error = np.sqrt(np.maximum(1 - both**2, RESTATED) / rows)
-            clear = np.abs(both) > 1.5 * error
-            tested += clear.sum(), len(xs)
-            errors.append((np.abs(other - true) / error)[np.abs(both) > 3 * error])
-            suspects += [
-                Effect(y, int(xs[i]), others, float(true[i]), float(other[i]), verdict, clear[i])
-                for i in np.flatnonzero(np.abs(other - true) > 3.5 * error)
-                if (verdict := _grade(true[i], other[i])) is not Grade.GOOD
-            ]
+    suspects, errors, tested = [], [], 0
+    is_clear = np.zeros(grams.shape[1:], bool)
+    for y, others, predictors in _regressions(terms, grams.mean(axis=0), rows):
+        xs, true, other = _slopes(grams, y, others, predictors)
+        both = (true + other) / 2
+        error = np.sqrt(np.maximum(1 - both**2, RESTATED) / rows)
+        clear = np.abs(both) > 1.5 * error
+        is_clear[y, xs[clear]], tested = True, tested + len(xs)
+        if y in terms.outcomes:
+            errors += (np.abs(other - true) / error)[np.abs(both) > 3 * error].tolist()
+        suspects += [
+            Effect(y, int(xs[i]), others, float(true[i]), float(other[i]), verdict, clear[i])
+            for i in np.flatnonzero(np.abs(other - true) > FAR_OFF * error)
+            if (verdict := _grade(true[i], other[i])) is not Grade.GOOD
+        ]
     suspects.sort(key=lambda e: -abs(e.made - e.real))
+    # Two terms count once: their slopes, either way round and adjusted or not, move together.
+    clear_pairs = int(np.triu(is_clear | is_clear.T).sum())
     found: dict[frozenset[int], Effect] = {}
+    doubted: dict[frozenset[int], Effect] = {}
     for effect in suspects[:MOST_TESTED]:
-        # Most pairs show no effect. They would raise the bar for the few that have one to lose.
-        needed = bar(2 * tested[0], 3 * FALSE_ALARMS) if effect.is_clear else bar(2 * tested[1])
         pair = frozenset(terms.owner[[effect.y, effect.x]].tolist())
-        if pair not in found and (z := abs(_z(terms, effect))) > needed:
+        if pair in found:
+            continue
+        outcome, predictor = _residuals(terms, effect)
+        # A link that rests on a few people should be lost, and to say so would tell on them.
+        if abs(effect.made) < abs(effect.real) and not outlasts_a_few((outcome * predictor)[:rows]):
+            continue
+        # Most pairs show no effect. They would raise the bar for the few that have one to lose.
+        is_weaker = effect.is_clear and abs(effect.made) < abs(effect.real)
+        needed = bar(clear_pairs, WEAKER_ALARMS) if is_weaker else bar(2 * tested)
+        needed = min(needed, bar(clear_pairs)) if effect.is_clear else needed
+        if (z := abs(_z(outcome, predictor))) > needed:
             # The worst of many comparisons is overstated if it only just passed the bar.
             found[pair] = effect if z > needed + 1 else replace(effect, verdict=Grade.CHECK)
-    every = np.concatenate(errors)
-    faults = _describe(real, terms, list(found.values()), k, steers)
-    return list(faults), round(float(every.mean()), 1) if len(every) else None
+        elif z > Z95 and is_weaker and effect.y in terms.outcomes and not terms.squared[effect.x]:
+            doubted.setdefault(pair, replace(effect, verdict=Grade.GOOD))
+    doubts = [effect for pair, effect in doubted.items() if pair not in found][:MOST_DOUBTS]
+    return Effects(
+        tuple(_describe(real, terms, list(found.values()), k, steers)),
+        tuple(_describe(real, terms, doubts, k, steers)),
+        round(float(np.mean(errors)), 1) if errors else None,
+    )
+
+
+def _regressions(
+    terms: Terms, gram: Floats, rows: int
+) -> Iterator[tuple[int, tuple[int, ...], Bools]]:
+    """Each term to explain, the terms to adjust for, and which terms to try as its predictor."""
+    is_covered = np.isin(terms.owner, terms.owner[list(terms.outcomes)]) & ~terms.missing
+    for y, owner in enumerate(terms.owner):
+        apart = terms.owner != owner
+        if y in terms.outcomes:
+            yield y, (), apart & ~terms.missing
+            if others := _covariates(terms, gram, y, rows):
+                yield y, others, apart & ~terms.missing
+        elif not is_covered[y]:
+            is_new = ~is_covered & (np.arange(len(apart)) > y)
+            yield y, (), apart & (is_new | is_covered & terms.missing[y])
 
 
 def _terms(real: Table, made: Table) -> Terms:
-    """Numbers without their extremes, their squares, and flags of the commonest labels."""
+    """Numbers without their extremes, their squares, and flags of common labels and of no value."""
     rows: list[Floats] = []
-    owner, squared, outcomes = [], [], []
+    owner: list[int] = []
+    squared, missing, outcomes = [], [], []
     for j, column in enumerate(real.columns):
         both = np.append(real.values[j], made.values[j])
         known = ~np.isnan(both)
@@ -124,21 +177,32 @@ def _terms(real: Table, made: Table) -> Terms:
         if parts and is_number and len(levels) > MOST_LEVELS:
             curve = parts[0] ** 2 - 1 - np.mean(parts[0] ** 3) * parts[0]
             parts += [curve / curve.std()] if curve.std() > RESTATED else []
-        for i, part in enumerate(parts):
-            rows.append(row := np.zeros(len(both)))
-            row[known] = part
-            for side, has in zip(np.split(row, 2), np.split(known, 2), strict=True):
-                side[has] -= side.sum() / max(has.sum(), 1)
-            row /= row.std() or 1
-            owner.append(j)
-            squared.append(is_number and i == 1)
-    return Terms(np.array(rows), np.array(owner), tuple(squared), tuple(outcomes))
+        rows += [_centred(part, known) for part in parts]
+        squared += [is_number and i == 1 for i in range(len(parts))]
+        missing += [False] * len(parts)
+        if ENOUGH_PEOPLE <= known[: real.rows].sum() <= real.rows - ENOUGH_PEOPLE:
+            rows.append(_centred(1.0 - known, np.ones_like(known)))
+            squared.append(False)
+            missing.append(True)
+        owner += [j] * (len(rows) - len(owner))
+    return Terms(
+        np.array(rows), np.array(owner), tuple(squared), np.array(missing, bool), tuple(outcomes)
+    )
+
+
+def _centred(part: Floats, known: Bools) -> Floats:
+    """Around each table's own mean, with 0 where it is not `known`, and of variance 1."""
+    row = np.zeros(len(known))
+    row[known] = part
+    for side, has in zip(np.split(row, 2), np.split(known, 2), strict=True):
+        side[has] -= side.sum() / max(has.sum(), 1)
+    return row / (row.std() or 1)
 
 
 def _covariates(terms: Terms, gram: Floats, y: int, rows: int) -> tuple[int, ...]:
     """The terms that predict y best, chosen one after another."""
     chosen: list[int] = []
-    free = (terms.owner != terms.owner[y]) & ~np.array(terms.squared)
+    free = (terms.owner != terms.owner[y]) & ~np.array(terms.squared) & ~terms.missing
     for _ in range(COVARIATES):
         shared, left = _partial(gram, y, tuple(chosen))
         gain = shared**2 / np.maximum(left, RESTATED) * (free & (left > RESTATED))
@@ -157,20 +221,24 @@ def _partial(gram: Floats, y: int, others: tuple[int, ...]) -> tuple[Floats, Flo
 
 
 def _slopes(
-    terms: Terms, grams: Floats, y: int, others: tuple[int, ...]
+    grams: Floats, y: int, others: tuple[int, ...], predictors: Bools
 ) -> tuple[Ints, Floats, Floats]:
     """The predictors that can be told from `others`, and their real and synthetic slopes."""
     shared, left = np.stack([_partial(gram, y, others) for gram in grams], axis=1)
-    xs = np.flatnonzero((terms.owner != terms.owner[y]) & (left.min(axis=0) > RESTATED))
+    xs = np.flatnonzero(predictors & (left.min(axis=0) > RESTATED))
     pooled = left.mean(axis=0)
     true, made = shared[:, xs] / left[:, xs] * np.sqrt(pooled[xs] / max(pooled[y], RESTATED))
     return xs, true, made
 
 
-def _z(terms: Terms, effect: Effect) -> float:
-    """The score test that both tables have one slope. It assumes no equal variances."""
+def _residuals(terms: Terms, effect: Effect) -> Floats:
+    """The outcome and the predictor, once the others are taken out."""
     pair, given = terms.values[[effect.y, effect.x]], terms.values[list(effect.others)]
-    y, x = pair - np.linalg.solve(given @ given.T, given @ pair.T).T @ given
+    return np.asarray(pair - np.linalg.solve(given @ given.T, given @ pair.T).T @ given)
+
+
+def _z(y: Floats, x: Floats) -> float:
+    """The score test that both tables have one slope. It assumes no equal variances."""
     scores = x * (y - x * (x @ y) / (x @ x))
     true, made = np.split(scores, 2)
     return float((made.sum() - true.sum()) / np.sqrt(scores @ scores + 1e-12))
@@ -218,7 +286,8 @@ def _describe(
     real: Table, terms: Terms, effects: list[Effect], k: int | None, steers: bool
 ) -> Iterator[Fault]:
     names = [real.names[j] for j in terms.owner]
-    outcomes = list(dict.fromkeys(effect.y for effect in effects))[: MOST_FORMULAS * steers]
+    outcomes = list(dict.fromkeys(e.y for e in effects if e.y in terms.outcomes))
+    outcomes = outcomes[: MOST_FORMULAS * steers]
     formulas = {y: _formula(real, terms, [e for e in effects if e.y == y]) for y in outcomes}
     for e in effects:
         kind, how = how_changed(e.real, e.made, real.rows**-0.5)
@@ -226,6 +295,12 @@ def _describe(
         given = f", adjusted for {listed(others)}," if others else ""
         shape = "curve in the effect" if terms.squared[e.x] else "effect"
         text = f"The {shape} of {names[e.x]!r} on {names[e.y]!r}{given} is {how}."
+        if e.y not in terms.outcomes:
+            one, other = (
+                f"whether {names[t]!r} is missing" if terms.missing[t] else repr(names[t])
+                for t in sorted((e.y, e.x), key=lambda t: terms.missing[t])
+            )
+            text = f"A link between {one} and {other} is {how}."
         keep = formulas.get(e.y)
         remedy = add_keep(keep) if keep else lower_k(k)
         yield Fault(kind, (names[e.y], names[e.x]), e.verdict, text, remedy, keep)

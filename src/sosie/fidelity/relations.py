@@ -87,7 +87,10 @@ def changed_tables(real: Table, made: Table, k: int | None) -> tuple[list[Fault]
     codes = np.array([_cells(real, made, j, size) for j in range(width)])
     flags = (codes[:, None] == np.arange(size)[:, None]).astype(np.float32)
     sides = [np.ascontiguousarray(side).reshape(-1, rows) for side in np.split(flags, 2, axis=2)]
-    margins = np.abs(sides[0].sum(axis=1) - sides[1].sum(axis=1)).reshape(width, -1).sum(axis=1)
+    held, shown = (side.sum(axis=1).reshape(width, -1) for side in sides)
+    margins = np.abs(held - shown).sum(axis=1)
+    # A cell that is empty because its column has few such values is that column's fault.
+    is_held = held > shown / 4
     few = [is_categorical(real, j) for j in range(width)]
     pairs = width * (width - 1) / 2
     exclusions: list[Fault] = []
@@ -99,6 +102,7 @@ def changed_tables(real: Table, made: Table, k: int | None) -> tuple[list[Fault]
         )
         z = (other - true) / np.sqrt(np.maximum(true + other, 1))
         empty = (true <= other / 20) & (other >= 5)
+        empty &= (is_held[a + 1 :, :, None] & is_held[a]).reshape(empty.shape)
         strays = (other * empty).sum(axis=1)
         sure = (z * empty).max(axis=1) > bar(pairs * size)
         for i in np.flatnonzero(sure & (strays >= BROKEN[0] * rows)):

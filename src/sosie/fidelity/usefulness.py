@@ -1,14 +1,14 @@
 """The second verdict: whether a synthetic table is as true as a fresh sample of its size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sosie.fidelity.cells import unticked
 from sosie.fidelity.column_faults import column_faults
 from sosie.fidelity.detection import sample
-from sosie.fidelity.effects import wrong_effects
+from sosie.fidelity.effects import Effects, wrong_effects
 from sosie.fidelity.faults import Damage, Fault, Grade, listed, lower_k, worst
 from sosie.fidelity.kept import KeptModel, judge_model
 from sosie.fidelity.relations import broken_rules, broken_ties, changed_tables
@@ -32,7 +32,8 @@ class Usefulness:
     `error` is the mean difference between real and synthetic effects of one column on another,
     in real standard errors; a fresh sample gives about 1.1. It is None without clear effects.
     `omitted` counts the further pairs of columns with a fault. `kept` and `checked` are the models
-    that the user named.
+    that the user named. `doubts` are effects that are far off, but not beyond chance in a search
+    through so many; they do not bear on the verdict.
     """
 
     verdict: Grade
@@ -41,6 +42,7 @@ class Usefulness:
     omitted: int = 0
     kept: tuple[KeptModel, ...] = ()
     checked: tuple[KeptModel, ...] = ()
+    doubts: tuple[Fault, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -80,9 +82,10 @@ def judge_usefulness(
     """
     real = real.in_terms_of(made)
     faults = column_faults(real, made, k)
-    pairs, error = _pair_faults(real, made, faults, k, steers, rules)
+    paired = _pair_faults(real, made, faults, k, steers, rules)
+    pairs, doubts = list(paired.faults), list(paired.doubts)
     if isinstance(real, Profiles):
-        faults, pairs = (about_histories(found, real, k) for found in (faults, pairs))
+        faults, pairs, doubts = (about_histories(f, real, k) for f in (faults, pairs, doubts))
     if made.rows < min(LEAST_ROWS, real.rows):
         text = "The table has too few rows to be judged."
         faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, "Ask for more --rows."))
@@ -96,7 +99,9 @@ def judge_usefulness(
     faults = sorted([*named, *faults, *pairs[:MOST_PAIR_FAULTS]], key=lambda f: -f.verdict.rank)
     kept, checked = tuple(models[: len(keep)]), tuple(models[len(keep) :])
     omitted = len(pairs[MOST_PAIR_FAULTS:])
-    return Usefulness(worst(faults), tuple(faults), error, omitted, kept, checked)
+    return Usefulness(
+        worst(faults), tuple(faults), paired.error, omitted, kept, checked, tuple(doubts)
+    )
 
 
 def _pair_faults(
@@ -106,7 +111,7 @@ def _pair_faults(
     k: int | None,
     steers: bool,
     rules: Sequence[Rule],
-) -> tuple[list[Fault], float | None]:
+) -> Effects:
     """At most one for each pair. A column that is poor in itself would spoil all of its pairs."""
     spoilt = {name for f in in_columns if f.verdict is Grade.POOR for name in f.columns}
     spoilt |= unticked(made)
@@ -114,17 +119,19 @@ def _pair_faults(
     sound = [j for j, name in enumerate(real.names) if name not in spoilt][:MOST_PAIRED]
     rows = min(real.rows, made.rows, int(np.clip(PAIR_CELLS // max(len(sound), 1), *PAIR_ROWS)))
     changed: list[Fault] = []
-    error = None
+    effects = Effects()
     if len(sound) > 1 and rows >= LEAST_ROWS:
         rng = np.random.default_rng(0)
         real, made = (sample(table, rows, rng).select(sound) for table in (real, made))
-        effects, error = wrong_effects(real, made, k, steers)
+        effects = wrong_effects(real, made, k, steers)
         exclusions, changed = changed_tables(real, made, k)
-        found += [*broken_ties(real, made), *exclusions, *effects]
+        found += [*broken_ties(real, made), *exclusions, *effects.faults]
     faults: list[Fault] = []
     explained: set[frozenset[str]] = set()
     for fault in (*sorted(found, key=lambda f: -f.verdict.rank), *changed):
         if frozenset(fault.columns) not in explained:
             faults.append(fault)
             explained |= {frozenset((a, b)) for a in fault.columns for b in fault.columns}
-    return sorted(faults, key=lambda f: -f.verdict.rank), error
+    faults.sort(key=lambda f: -f.verdict.rank)
+    doubts = (doubt for doubt in effects.doubts if frozenset(doubt.columns) not in explained)
+    return replace(effects, faults=tuple(faults), doubts=tuple(doubts))

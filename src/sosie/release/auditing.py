@@ -148,13 +148,12 @@ def describe(
 
 def _for_any_tool(usefulness: Usefulness) -> Usefulness:
     """Other tools have no `--keep`, and `--epsilon` refuses it."""
-    faults = tuple(
-        replace(f, remedy=f"{lower_k(None)} With sosie's default method: {f.remedy}")
-        if f.keep
-        else f
-        for f in usefulness.faults
+    opening = f"{lower_k(None)} With sosie's default method:"
+    faults, doubts = (
+        tuple(replace(f, remedy=f"{opening} {f.remedy}") if f.keep else f for f in found)
+        for found in (usefulness.faults, usefulness.doubts)
     )
-    return replace(usefulness, faults=faults)
+    return replace(usefulness, faults=faults, doubts=doubts)
 
 
 def _concerns(source: Source, release: Aligned) -> list[Concern]:

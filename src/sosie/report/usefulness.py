@@ -12,8 +12,9 @@ MOST_PRINTED = 8
 def usefulness_figures(usefulness: Usefulness) -> dict[str, Any]:
     figures = asdict(usefulness)
     models = {name: list(figures.pop(name)) for name in ("kept", "checked")}
-    faults = [fault | {"columns": list(fault["columns"])} for fault in figures["faults"]]
-    return {"usefulness": figures | {"faults": faults}, **models}
+    for name in ("faults", "doubts"):
+        figures[name] = [fault | {"columns": list(fault["columns"])} for fault in figures[name]]
+    return {"usefulness": figures, **models}
 
 
 def usefulness_summary(usefulness: Usefulness) -> str:
@@ -21,12 +22,15 @@ def usefulness_summary(usefulness: Usefulness) -> str:
     lines = [f"Usefulness: {usefulness.verdict}."]
     shown = usefulness.faults[:MOST_PRINTED]
     if not shown:
-        lines.append("  Nothing differs from the real table enough to matter, beyond chance.")
+        lines.append("  No column or pair of columns differs enough to matter, beyond chance.")
     for remedy in dict.fromkeys(fault.remedy for fault in shown):
         lines += [f"  {fault.text}" for fault in shown if fault.remedy == remedy]
         lines.append(f"    {remedy}")
     if more := len(usefulness.faults) - len(shown) + usefulness.omitted:
         lines.append(f"  And {more} more; see --report or --json.")
+    if not shown:
+        for doubt in usefulness.doubts:
+            lines += [f"  In doubt, as it may be chance: {doubt.text}", f"    {doubt.remedy}"]
     lines += [
         f"  {word} {model.formula}: {model.verdict}, "
         f"within {model.error:g} standard errors on average."
