@@ -12,16 +12,24 @@ import pandas as pd
 from timing import Command, peer_python, reference_table, time_once
 
 PEER, PEER_VERSION = "dpmm", "0.1.9"
+COLUMNS = 8
+"""The first so many, since AIM takes far longer on the whole table."""
 # The peer is told every label and bound, and its epsilon for binning comes on top of the 1.
-# It fits with a tenth of its default iterations, since it is far slower still with them all.
+# Between rounds it goes on from its last fit, for a tenth of its default iterations. The final
+# fit, which makes the table, has them all.
 PEER_PROGRAM = """
 import os
 import signal
 import sys
 
+import dpmm.models.aim
 import pandas as pd
 from dpmm.pipelines import AIMPipeline
 
+inference = dpmm.models.aim.FactoredInference
+dpmm.models.aim.FactoredInference = lambda domain, iters, **rest: inference(
+    domain, iters=iters // 10, **rest
+)
 signal.signal(signal.SIGPROF, lambda *_: os._exit(0))
 signal.setitimer(signal.ITIMER_PROF, int(sys.argv[3]))
 real = pd.read_csv(sys.argv[1], keep_default_na=False)
@@ -31,7 +39,7 @@ for name, column in real.items():
         domain[name] = {"lower": column.min(), "upper": column.max()}
     else:
         domain[name] = {"categories": sorted(set(column))}
-aim = AIMPipeline(epsilon=1, delta=1e-5, n_jobs=1, gen_kwargs={"n_iters": 100})
+aim = AIMPipeline(epsilon=1, delta=1e-5, n_jobs=1)
 aim.fit(real, domain)
 aim.generate(n_records=len(real)).to_csv(sys.argv[2], index=False)
 """
@@ -67,35 +75,37 @@ def synthesize(table: Path, output: Path) -> Command:
     return [sys.executable, "-m", "sosie", "synthesize", table, *options]
 
 
-def run_peer(table: Path, output: Path, limit: int) -> tuple[float, float | None]:
-    """Its CPU seconds and its error, or the limit and None if it was stopped there."""
+def run_peer(table: Path, output: Path, limit: int) -> tuple[float, float]:
+    """Its CPU seconds and its error."""
     python = peer_python(PEER, PEER_VERSION)
     seconds = cpu_seconds([python, "-c", PEER_PROGRAM, table, output, str(limit)])
-    return (seconds, pair_error(table, output)) if output.exists() else (limit, None)
+    if not output.exists():
+        raise SystemExit(f"AIM did not end within {limit} CPU seconds. Raise --limit.")
+    return seconds, pair_error(table, output)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--limit", type=int, default=420, help="CPU seconds that AIM may take")
     limit = parser.parse_args().limit
-    table = reference_table("adult.csv")
+    adult = reference_table("adult.csv")
     with tempfile.TemporaryDirectory() as folder:
-        output, longer = Path(folder, "synthetic.csv"), Path(folder, "longer.csv")
+        table, output = Path(folder, "real.csv"), Path(folder, "synthetic.csv")
+        pd.read_csv(adult, keep_default_na=False).iloc[:, :COLUMNS].to_csv(table, index=False)
         peer_seconds, peer_error = run_peer(table, output, limit)
-        over, peer_shown = ("over ", "stopped") if peer_error is None else ("", f"{peer_error:.3f}")
         time_once(synthesize(table, output))
         runs = [
             (cpu_seconds(synthesize(table, output)), pair_error(table, output)) for _ in range(RUNS)
         ]
         seconds, error = np.mean(runs, axis=0)
         print("| Output of | CPU time | Speed against AIM | Error in pairs |\n|---|--:|--:|--:|")
-        print(f"| sosie | {seconds:.1f} s | {over}{peer_seconds / seconds:.0f}× | {error:.3f} |")
-        print(f"| AIM of {PEER} {PEER_VERSION} | {over}{peer_seconds:.0f} s | 1× | {peer_shown} |")
-        print("\n| Rows | CPU time |\n|--:|--:|")
-        header, *lines = table.read_text().splitlines(keepends=True)
-        for copies in (4, 16):
-            longer.write_text("".join([header, *lines * copies]))
-            print(f"| {len(lines) * copies:,} | {cpu_seconds(synthesize(longer, output)):.1f} s |")
+        print(f"| sosie | {seconds:.1f} s | {peer_seconds / seconds:.0f}× | {error:.3f} |")
+        print(f"| AIM of {PEER} {PEER_VERSION} | {peer_seconds:.0f} s | 1× | {peer_error:.3f} |")
+        print("\n| Rows, with all columns | CPU time |\n|--:|--:|")
+        header, *lines = adult.read_text().splitlines(keepends=True)
+        for copies in (1, 4, 16):
+            table.write_text("".join([header, *lines * copies]))
+            print(f"| {len(lines) * copies:,} | {cpu_seconds(synthesize(table, output)):.1f} s |")
 
 
 if __name__ == "__main__":
