@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -51,7 +53,9 @@ def workbench(temporary, *options, **environment):
     command = [sys.executable, "-m", "sosie", "workbench", *options]
     environment = os.environ | environment | {"TMPDIR": str(temporary)}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
+    # Under nohup, the workbench would inherit the wish to outlive its terminal.
+    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(command, env=environment, text=True, preexec_fn=heed, **pipes) as process:
         try:
             line = process.stdout.readline()
             assert line, process.stderr.read()

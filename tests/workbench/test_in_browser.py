@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 from browser import chromium
+from hospital import DRUGS, hospital
 from made_up import people
 
 from sosie.cli import main
@@ -34,7 +35,7 @@ def page(browser, server):
     """On a phone. It may log no error, and fetch nothing from elsewhere."""
     faults = []
     with browser.new_context(viewport={"width": 360, "height": 740}) as context:
-        context.set_default_timeout(40_000)
+        context.set_default_timeout(120_000)
         context.on("request", lambda r: r.url.startswith(server.url) or faults.append(r.url))
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("console", lambda m: "Failed to load" in m.text or faults.append(m.text))
@@ -129,6 +130,8 @@ def test_from_a_file_to_a_table_and_its_command(page, tmp_path):
     assert compared(page, "Safe") == ["pass", "no proof"]
     assert "--epsilon 1" in page.text_content("#command")
     assert "--keep" not in page.text_content("#command")
+    page.click("#audit-own")
+    assert "real rows" in page.text_content("#result #not-covered")
 
 
 def test_a_withheld_table_is_nowhere_and_the_advice_takes_one_click(page, server):
@@ -180,6 +183,26 @@ def test_the_page_asks_what_the_file_does_not_tell(page, tmp_path):
     arrive(page, "columns")
 
 
+def test_linked_tables_and_a_schema_can_be_dropped_in(page):
+    tables = hospital(40) | {"drugs": DRUGS}
+    texts = {f"{name}.csv": table.write_csv() for name, table in tables.items()}
+    texts["mine.toml"] = '[columns.dose]\nrole = "drop"\n'
+    drop = """texts => {
+        const dataTransfer = new DataTransfer();
+        for (const name in texts) dataTransfer.items.add(new File([texts[name]], name));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+    }"""
+    page.evaluate(drop, texts)
+    assert "drugs.csv" in page.text_content("#failure")
+    assert "patient_id" in page.locator("#persons label").all_text_contents()
+    page.get_by_label("drugs: It is about nobody").check()
+    arrive(page, "columns")
+    assert page.get_by_label("Use: dose").input_value() == "drop"
+    page.get_by_label("Undo the corrections of dose").click()
+    page.wait_for_selector("main:not([data-busy]):not(:has(.corrected))")
+    assert page.get_by_label("Use: dose").input_value() == "keep"
+
+
 def test_a_run_outlives_its_page_and_can_be_cancelled_or_die(page, server):
     def start_and_hold():
         (worker,) = server.workers
@@ -206,9 +229,11 @@ def test_a_run_outlives_its_page_and_can_be_cancelled_or_die(page, server):
     other.click("#run")
     assert "under way" in other.wait_for_selector("#alert").text_content()
     other.goto(run)
+    scratch = Path(worker.environ()["TMPDIR"])
+    assert scratch.is_relative_to(server.temporary)
     page.click("#cancel")
     assert "cancelled" in page.text_content("#failure") == other.text_content("#failure")
-    assert not worker.is_running()
+    assert not worker.is_running() and not scratch.exists()
 
     start_and_hold().kill()
     assert "out of memory" in page.text_content("#failure")

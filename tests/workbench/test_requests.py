@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import numpy as np
 import polars as pl
 import pytest
-from hospital import DRUGS, hospital
+from hospital import hospital, visits
 from made_up import people
 
 from sosie.cli import main
@@ -81,14 +81,14 @@ def test_a_chart_counts_people_and_not_their_rows(files, answer):
     assert {label for label, _ in reading.columns[2].chart.bars} == {"well", "ill"}
 
 
-def test_linked_tables_are_corrected_and_come_back_as_one_file(files, answer, tmp_path):
-    request = Request("inspect", {"real": files(**hospital(60), drugs=DRUGS)})
-    refused = answer(request)
-    assert "drugs" in refused.tables and "patient_id" in refused.columns
-    request = request.corrected("tables", "drugs", {"public": True})
-    assert "age" in answer(request).menus.outcomes
+def test_the_key_proposed_for_a_proof_is_the_one_by_which_people_repeat(files, answer):
+    for table, key in ((visits(40), "patient_id"), (people(40), None)):
+        real = files(table=table.with_row_index("rownames", 1))
+        assert answer(Request("inspect", {"real": real})).person == key
 
-    tables = hospital(60)
+
+def test_linked_tables_come_back_as_one_file_and_are_audited_as_folders(files, answer, tmp_path):
+    tables = hospital(40)
     real = files(patients=tables["patients"][:, :3], stays=tables["stays"][:, [0, 1, 5]])
     outcome = answer(Request("synthesize", {"real": real}, options={"context": "internal"}))
     with ZipFile(tmp_path / "work" / outcome.files["table"]) as archive:

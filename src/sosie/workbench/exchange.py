@@ -105,7 +105,7 @@ class Menus:
 class Reading:
     """A table as it was understood, and what its forms can offer.
 
-    `tables` is empty for a single one. `person` is the column that was found to be a person's key,
+    `tables` is empty for a single one. `person` is the key by which people repeat, if any do,
     and `known` those that an outsider seems able to know.
     """
 

@@ -54,7 +54,7 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
         kinds=tuple(map(str, KINDS)),
         roles=tuple(map(str, Role)),
         menus=_menus(own),
-        person=next((column.name for column in found.columns if column.person), None),
+        person=_repeated_key(source),
         known=() if is_linked else _known(source),
     )
 
@@ -108,6 +108,13 @@ def _chart(people: Table, j: int) -> Chart | None:
     return Chart(shown, cells.ordered) if shown else None
 
 
+def _repeated_key(source: Source) -> str | None:
+    """A row's own number may pass for a person's too, but would protect each row apart."""
+    if isinstance(source, LinkedSource):
+        return next((key for key, level in source.members[0].keys.items() if level == 0), None)
+    return next((key for key in source.repeated if key in source.persons), None)
+
+
 def _known(source: Source) -> tuple[str, ...]:
     with suppress(InputError):
         return tuple(suggest(every_column(source), source))
@@ -120,8 +127,8 @@ def _menus(people: Table) -> Menus:
     rest = spell_name(_ANY.name)
     for j, column in enumerate(people.columns):
         name = spell_name(column.name)
-        if column.is_option:
-            # Its name may be a label of few people.
+        # The name of an option may be a label of few people.
+        if column.is_option or np.isnan(people.values[j]).all():
             continue
         if _parses(f"{rest} ~ {name}", column):
             predictors[name] = column.name
@@ -132,7 +139,7 @@ def _menus(people: Table) -> Menus:
                 if _parses(f"{piece} ~ {rest}", column):
                     events[piece] = label
                     outcomes |= {} if name in outcomes else {piece: label}
-        elif _parses(f"log({name}) ~ {rest}", column):
+        if name not in events and _parses(f"log({name}) ~ {rest}", column):
             times[name] = column.name
     return Menus(outcomes, times, events, predictors)
 

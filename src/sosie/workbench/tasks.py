@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -25,8 +26,6 @@ CRASHED = Failure(
     is_refusal=False,
 )
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
-
-Worker = subprocess.Popen[bytes]
 
 
 def kill_group(leader: int) -> None:
@@ -53,6 +52,42 @@ class Task:
         self.stages = [*(earlier for earlier in self.stages if earlier.stage != step.stage), step]
 
 
+class Worker:
+    """A child process, with a folder for the temporary files of whatever it runs."""
+
+    def __init__(self, home: Path) -> None:
+        self._temporary = tempfile.mkdtemp(prefix="worker-", dir=home)
+        # It stands among uploads, none of which may be imported as a module.
+        environment = os.environ | {"PYTHONSAFEPATH": "1", "TMPDIR": self._temporary}
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "sosie.workbench.worker", home],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+            start_new_session=True,
+            umask=0o077 if os.name == "posix" else -1,
+        )
+
+    def ask(self, task: Task, seed: int | None) -> Result:
+        requests, replies = self.process.stdin, self.process.stdout
+        assert requests and replies
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            pickle.dump((task.request, task.folder, seed), requests)
+            requests.flush()
+            while isinstance(message := pickle.load(replies), Step):
+                task.note(message)
+            return message
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(5)
+        # The system kills a process when memory runs out.
+        return OUT_OF_MEMORY if self.process.returncode == -_KILL else CRASHED
+
+    def end(self) -> None:
+        with suppress(OSError), self.process:
+            kill_group(self.process.pid)
+        shutil.rmtree(self._temporary, ignore_errors=True)
+
+
 class Workers:
     """One worker is kept waiting, so that no request waits for the libraries to load."""
 
@@ -60,15 +95,16 @@ class Workers:
         self._home, self._seed, self._numbers = home, seed, count(1)
         self._lock = threading.Lock()
         self._busy: dict[Task, Worker] = {}
-        self._idle: Worker | None = self._spawn()
+        self._idle: Worker | None = Worker(home)
         self._is_closed = False
 
     def start(self, request: Request) -> Task:
         task = Task(request, self._home / f"task-{next(self._numbers)}")
         with self._lock:
-            is_ready = self._idle and self._idle.poll() is None
-            worker = self._busy[task] = self._idle if self._idle and is_ready else self._spawn()
-            self._idle = None
+            worker, self._idle = self._idle, None
+            if not worker or worker.process.poll() is not None:
+                worker = Worker(self._home)
+            self._busy[task] = worker
         threading.Thread(target=self._follow, args=(task, worker), daemon=True).start()
         return task
 
@@ -76,7 +112,7 @@ class Workers:
         """Returns once the work has stopped and its files are gone."""
         with self._lock:
             if worker := self._busy.pop(task, None):
-                kill_group(worker.pid)
+                kill_group(worker.process.pid)
         task.ended.wait()
 
     def close(self) -> None:
@@ -86,54 +122,22 @@ class Workers:
         for task in busy:
             self.cancel(task)
         if idle:
-            _end(idle)
-
-    def _spawn(self) -> Worker:
-        # A worker stands among uploads, none of which may be imported as a module.
-        environment = os.environ | {"PYTHONSAFEPATH": "1", "TMPDIR": str(self._home)}
-        return subprocess.Popen(
-            [sys.executable, "-m", "sosie.workbench.worker", self._home],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=environment,
-            start_new_session=True,
-            umask=0o077 if os.name == "posix" else -1,
-        )
+            idle.end()
 
     def _follow(self, task: Task, worker: Worker) -> None:
-        result = self._ask(task, worker)
+        result = worker.ask(task, self._seed)
         with self._lock:
-            is_cancelled = self._busy.pop(task, None) is None
-            is_sound = not is_cancelled and result not in (None, OUT_OF_MEMORY, CRASHED)
+            if self._busy.pop(task, None) is None:
+                result = CANCELLED
             if not self._idle and not self._is_closed:
-                self._idle = worker if is_sound else self._spawn()
+                is_sound = result not in (CANCELLED, OUT_OF_MEMORY, CRASHED)
+                # If none can be started now, the next request tries again.
+                with suppress(OSError):
+                    self._idle = worker if is_sound else Worker(self._home)
             is_kept = self._idle is worker
         if not is_kept:
-            _end(worker)
-        if is_cancelled:
-            result = CANCELLED
+            worker.end()
         if not isinstance(result, Outcome):
             shutil.rmtree(task.folder, ignore_errors=True)
-        # The system kills a process when memory runs out.
-        task.result = result or (OUT_OF_MEMORY if worker.returncode == -_KILL else CRASHED)
+        task.result = result
         task.ended.set()
-
-    def _ask(self, task: Task, worker: Worker) -> Result | None:
-        """None if the worker died."""
-        assert worker.stdin and worker.stdout
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            pickle.dump((task.request, task.folder, self._seed), worker.stdin)
-            worker.stdin.flush()
-            while isinstance(message := pickle.load(worker.stdout), Step):
-                task.note(message)
-            return message
-        # Its own exit code says why, and must be read before it is killed.
-        with suppress(subprocess.TimeoutExpired):
-            worker.wait(5)
-        return None
-
-
-def _end(worker: Worker) -> None:
-    kill_group(worker.pid)
-    with suppress(OSError):
-        worker.__exit__(None, None, None)
