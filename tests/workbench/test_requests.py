@@ -119,6 +119,14 @@ def test_a_question_about_one_of_several_files_is_still_asked(files, answer):
     assert failure.question.option == "date_order" and "synthetic table" in failure.text
 
 
+@pytest.mark.parametrize("pooled", [70, 100])
+def test_a_private_table_that_pooled_a_code_can_be_audited(files, answer, pooled):
+    real, made = people(200)[:, :3].with_columns(grade=pl.col("age") % 5).iter_slices(100)
+    made = made.with_columns(grade=pl.Series(["(other)"] * pooled + ["3"] * (100 - pooled)))
+    outcome = answer(Request("audit", {"real": files(real=real), "synthetic": files(made=made)}))
+    assert outcome.figures["Useful"] == "poor"
+
+
 def test_remedies_say_what_to_change():
     remedies = pickle.loads(pickle.dumps([lower_k(40), add_keep("y ~ x")]))
     assert (remedies[0].change.options, remedies[1].change.keep) == ({"k": 20}, "y ~ x")

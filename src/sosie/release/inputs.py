@@ -24,7 +24,7 @@ from sosie.table.columns.persons import (
     first_rows,
     refuse_many_repeats,
 )
-from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.schema import POOLED, Column, Kind, Table
 from sosie.table.columns.typed import write_text
 from sosie.table.files.read import read_input
 from sosie.table.linked.profiles import Profiles
@@ -248,11 +248,13 @@ def _recode(column: Column, reading: Reading) -> tuple[Column, Floats] | None:
     given = reading.column
     if column.is_label:
         return _recode_labels(column, reading)
-    words = (n for text, n in reading.form.unread.items() if text.lower() not in MISSING_WORDS)
+    # A private table pools the numbers that it takes for codes.
+    empty = {*MISSING_WORDS, POOLED}
+    words = (n for text, n in reading.form.unread.items() if text.lower() not in empty)
     if not reading.parts and sum(words) > max(int((~np.isnan(reading.values)).sum()), FEW_PEOPLE):
         return None
     if np.isnan(reading.values).all() or (
-        given.is_label and all(label.lower() in MISSING_WORDS for label in given.labels)
+        given.is_label and all(label.lower() in empty for label in given.labels)
     ):
         return column, np.full(len(reading.values), np.nan)
     if given.is_label or (given.kind is Kind.DATE) != (column.kind is Kind.DATE):

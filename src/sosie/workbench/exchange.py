@@ -139,7 +139,10 @@ class Offer:
 
 @dataclass(frozen=True)
 class Outcome:
-    """A finished run. `answer` and `details` are HTML from the report's own templates.
+    """A finished run.
+
+    `answer` and `details` are HTML from the report's own templates,
+    and `style` is that report's style sheet.
 
     `files` names what can be downloaded from the run's folder, by its kind, and `inputs` what
     `command` expects to find. `figures` are those that two runs are compared by.
@@ -152,6 +155,7 @@ class Outcome:
     files: Mapping[str, str]
     figures: Mapping[str, str]
     details: str = ""
+    style: str = ""
     notes: tuple[Note, ...] = ()
     offers: tuple[Offer, ...] = ()
     tables: tuple[Path, ...] = ()

@@ -8,7 +8,7 @@ from starlette.responses import FileResponse, HTMLResponse, Response
 from sosie.report.pages import render
 from sosie.web.guard import HEADERS, page_policy
 from sosie.workbench import uploads
-from sosie.workbench.exchange import Command, Failure
+from sosie.workbench.exchange import Command, Failure, Outcome
 from sosie.workbench.session import Run, Session, Table
 
 _REPORT_POLICY = f"{HEADERS['content-security-policy']}; style-src 'unsafe-inline'; img-src data:"
@@ -44,7 +44,9 @@ class Pages:
         result = run.task.result
         if isinstance(result, Failure):
             return self._form(run.table, run.request.command, run, result)
-        return self.page("result" if result else "progress", table=run.table, run=run)
+        if isinstance(result, Outcome):
+            return self.page("result", report_style=result.style, table=run.table, run=run)
+        return self.page("progress", table=run.table, run=run)
 
     async def report(self, number: int) -> Response:
         run, name = self._file(number, "report")
@@ -56,8 +58,11 @@ class Pages:
         path = run.task.folder / name
         return FileResponse(path, filename=name, media_type="application/octet-stream")
 
-    def page(self, name: str, status: int = 200, **values: object) -> Response:
-        script, style = _asset("workbench.js"), _asset("workbench.css")
+    def page(
+        self, name: str, status: int = 200, report_style: str = "", **values: object
+    ) -> Response:
+        script = _asset("workbench/workbench.js")
+        style = (report_style or _asset("style.css")) + _asset("workbench/workbench.css")
         common = {"root": self._root, "running": self._session.running, "uploads": uploads}
         values = {"table": None, "run": None, **common, **values}
         html = render(f"workbench/{name}.html", script=script, style=style, **values)
@@ -92,4 +97,4 @@ def find_run(session: Session, number: int) -> Run:
 
 @cache
 def _asset(name: str) -> str:
-    return render(f"workbench/{name}")
+    return render(name)

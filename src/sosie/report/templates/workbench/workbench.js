@@ -46,9 +46,12 @@ function morph(old, fresh) {
 async function refresh() {
   clearTimeout(timer);
   const seen = changes;
-  const fresh = new DOMParser().parseFromString(await call(location.href), "text/html");
+  const html = await call(location.href);
   // A page drawn before the user's last change would undo it on the screen.
   if (pending || choices.size || seen !== changes) return watch();
+  // A result may bring its report's style, which only a new load allows.
+  if (!html.includes(document.querySelector("style").outerHTML)) return location.reload();
+  const fresh = new DOMParser().parseFromString(html, "text/html");
   const [main, focused] = [document.querySelector("main"), document.activeElement];
   const [tabs, freshTabs] = [document, fresh].map((page) => page.querySelector(".tabs"));
   if (freshTabs && !tabs) main.before(freshTabs);
