@@ -127,3 +127,65 @@ def test_the_budget_keeps_the_accidents_of_a_short_wide_table_out():
 
     assert likeness(1) < 0.65
     assert likeness(100) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("levels", "counts"),
+    [
+        ([17.5, 22, 27, 32, 37, 42, 47, 52, 57], [4, 58, 82, 52, 46, 25, 9, 9, 8]),
+        ([500, 1500, 2500, 3500, 4500, 6500, 8500, 20000], [4, 5, 3, 8, 6, 18, 26, 121]),
+        ([0, 13, 14, 15, 21, 22, 23], [130, 9, 8, 9, 20, 19, 16]),
+        ([*np.arange(0.5, 14), 22.5, 37.5], [9, 6, 9, 8, 16, 9, 19, 9, 8, 9, 18, 8, 9, 16, 70, 40]),
+    ],
+)
+def test_rare_values_in_even_steps_keep_their_steps_and_their_mean(levels, counts):
+    values = np.repeat(levels, counts)
+    made = np.array([shown(values, seed=seed) for seed in range(10)])
+    assert np.isin(made, levels).mean() > 0.995
+    assert made.mean() == pytest.approx(values.mean(), rel=0.015)
+
+
+def test_a_few_odd_codes_are_not_shown_for_lying_on_a_step_of_their_own():
+    values = np.repeat([1, 2, 3, 77, 151], [200, 200, 200, 9, 8])
+    assert np.isin([shown(values, seed=seed) for seed in range(20)], [77, 151]).mean() < 0.002
+
+
+def test_a_hidden_level_is_shared_between_both_neighbours():
+    values = np.repeat([1, 2, 3, 4, 5], [100, 16, 9, 16, 100])
+    made = np.array([shown(values, seed=seed) for seed in range(20)])
+    assert [(made == level).sum() / 20 for level in (2, 3, 4)] == pytest.approx(
+        [20.5, 0, 20.5], abs=1.5
+    )
+
+
+@pytest.mark.parametrize("digits", [7, 15])
+def test_a_computed_column_has_the_real_values_to_the_last_digit(digits):
+    income = np.random.default_rng(0).choice([0.5, 1.5, 4.5, 12.5, 22.5, 37.5, 65], 500)
+    logs = [float(f"{float(value):.{digits}g}") for value in np.log(income).astype(np.float32)]
+    real = people(500).select("age", income=income, log_income=np.array(logs))
+    made = synthetic(real)
+    assert set(made["log_income"]) == set(real["log_income"])
+    assert (made["income"] == 65).sum() == pytest.approx((income == 65).sum(), abs=10)
+
+
+def test_a_relation_tighter_than_a_leaf_stays_tight():
+    rng = np.random.default_rng(0)
+    limit = rng.normal(5000, 1500, 300).round()
+    rating = (np.sqrt(limit) * 10 + rng.normal(0, 4, 300)).round()
+    made = steered(np.array([limit, rating]), 0, 0)
+    misses = made[1] - np.sqrt(made[0]) * 10
+    assert 0.5 < np.median(np.abs(misses)) / np.median(np.abs(rating - np.sqrt(limit) * 10)) < 1.6
+
+
+def test_scores_that_often_tie_keep_their_own_heaps():
+    rng = np.random.default_rng(0)
+    verbal, other = (rng.normal(600, 100, (2, 700)) / 10).round() * 10
+    other = np.where(rng.random(700) < 0.3, other.round(-2), other)
+    real = people(700).select(
+        "age", verbal=verbal, sums=np.where(rng.random(700) < 0.2, verbal, other)
+    )
+    made = synthetic(real)
+    for share in (pl.col("sums") == pl.col("verbal"), pl.col("sums") % 100 == 0):
+        assert made.select(share.mean()).item() == pytest.approx(
+            real.select(share.mean()).item(), abs=0.05
+        )

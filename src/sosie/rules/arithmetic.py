@@ -12,17 +12,21 @@ from sosie.rules.expressions import completed_years, parse_expression, unit_of
 from sosie.rules.rule import Derivation, in_order, spell
 from sosie.rules.sparse_fit import exact_sums, pursue, standardise
 from sosie.rules.support import draw_floor, is_supported
+from sosie.table.columns.precision import LONG
 from sosie.table.columns.schema import DAY, Kind, Table
 
 SEARCH_CELLS = 150_000
 SEARCH_ROWS = 2_000
+SCREEN_ROWS = 500
+PROBES = 100
+MIN_LEVELS = 4
 ERROR_SHARE = 0.03
 """Several columns take part, and a typing error in any of them breaks the row."""
 MAX_DATES = 20
 MAX_PASSES = 3
 YEAR = 365.25
 
-_Rank = tuple[float, int, float, int]
+_Rank = tuple[float, bool, int, float, int]
 
 
 def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Computed]:
@@ -34,8 +38,8 @@ def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Comput
         found += fresh
         # A total explains its parts so well that it hides how they came about: look without it.
         plain: list[Derivation] = []
-        for (_, negative, _, _), rule in fresh:
-            if not negative and in_order([*plain, rule]) is not None:
+        for (_, from_longer, negative, _, _), rule in fresh:
+            if not (from_longer or negative) and in_order([*plain, rule]) is not None:
                 plain.append(rule)
         if not plain:
             break
@@ -53,14 +57,24 @@ def discover_sums(table: Table, numeric: list[int], rng: np.random.Generator) ->
             yield rule
 
 
-def as_logarithm(table: Table, one: int, other: int, floor: int) -> Computed | None:
-    """The rule that either column is a logarithm of the other, if it holds."""
-    for j, source in ((one, other), (other, one)):
-        name = spell(table.names[source])
-        texts = [f"{log}({x})" for log in ("log", "log10") for x in (name, f"{name} + 1")]
-        if rule := _best_that_holds(table, j, texts, floor):
-            return rule
-    return None
+def discover_logarithms(table: Table, rng: np.random.Generator) -> Iterator[Computed]:
+    """The columns that are a logarithm of another, wherever that is above 0."""
+    numeric = [j for j, column in enumerate(table.columns) if not column.is_label]
+    few = table.values[numeric, :SCREEN_ROWS]
+    for form in ("log({})", "log10({})", "log({} + 1)", "log10({} + 1)"):
+        for source, values in zip(numeric, few, strict=True):
+            rows = np.flatnonzero(values > 0)[:PROBES]
+            if len(np.unique(values[rows])) < MIN_LEVELS:
+                continue
+            text = form.format(spell(table.names[source]))
+            logs = (np.log10 if "10" in form else np.log)(values[rows] + ("+" in form))
+            is_near = np.abs(few[:, rows] - logs) <= 0.06
+            is_known = ~np.isnan(few[:, rows])
+            for i in np.flatnonzero(is_near.sum(axis=1) > 0.8 * is_known.sum(axis=1)):
+                if numeric[i] != source and (
+                    rule := _best_that_holds(table, numeric[i], [text], draw_floor(rng))
+                ):
+                    yield rule
 
 
 def _search(
@@ -81,17 +95,35 @@ def _search(
             continue
         floor = draw_floor(rng)
         if rule := _best_that_holds(table, j, _ages(few, j), floor):
-            found.append(((-2.0, 0, 0.0, -j), rule))
+            found.append(((-2.0, False, 0, 0.0, -j), rule))
         for scores, spellings in searches:
             terms = {numeric[i]: slope for i, slope in pursue(scores, place).items()}
             if terms and (rule := _best_that_holds(table, j, spellings(few, j, terms), floor)):
-                exact = round(1 - float(rule.broken(table.values).mean()), 1)
-                negative = sum(slope < 0 for slope in terms.values())
-                # Of shares of a whole, the largest best absorbs the others' noise.
-                size = float(np.nanmean(plain[place])) if negative == len(terms) else 0.0
-                found.append(((-exact, negative, -size, -j), rule))
+                found.append((_rank(table, rule, terms), rule))
+                # A ratio with all its decimals was computed from its parts, not they from it.
+                for i in terms.keys() & _longer_parents(table, rule):
+                    solved = {
+                        h: -slope / terms[i] for h, slope in {**terms, j: -1}.items() if h != i
+                    }
+                    if other := _best_that_holds(table, i, spellings(few, i, solved), floor):
+                        found.append((_rank(table, other, solved), other))
                 break
     return found
+
+
+def _rank(table: Table, rule: Computed, terms: dict[int, float]) -> _Rank:
+    j = rule.columns[0]
+    exact = round(1 - float(rule.broken(table.values).mean()), 1)
+    from_longer = bool(_longer_parents(table, rule))
+    negative = sum(slope < 0 for slope in terms.values())
+    # Of shares of a whole, the largest best absorbs the others' noise.
+    size = float(np.nanmean(table.values[j])) / unit_of(table, j) if negative == len(terms) else 0.0
+    return -exact, from_longer, negative, -size, -j
+
+
+def _longer_parents(table: Table, rule: Computed) -> list[int]:
+    own, *parents = rule.columns
+    return [i for i in parents if table.columns[own].decimals < LONG <= table.columns[i].decimals]
 
 
 def _best_that_holds(table: Table, j: int, texts: Iterable[str], floor: int) -> Computed | None:

@@ -10,14 +10,19 @@ from sosie.arrays import Bools, Floats
 from sosie.rules.expressions import Expression, parse_expression, unit_of
 from sosie.rules.rule import Derivation, Phrase, differs, spell
 from sosie.rules.support import strays
+from sosie.table.columns.precision import LONG
 from sosie.table.columns.schema import Column, Table
 
 AGREEMENT = 0.9
+PROBES = 500
+SINGLE_MAX = 1e38
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Computed(Derivation):
-    """`on_missing` says what a missing parent does to the result in the real table."""
+    """`on_missing` says what a missing parent does to the result in the real table. Near zero,
+    a long number may be off by `slack`, since its terms and constants have only seven digits.
+    `via_single` says that it was held in single precision before it was rounded."""
 
     target: Column
     unit: float
@@ -25,6 +30,8 @@ class Computed(Derivation):
     is_copy: bool
     expression: Expression
     on_missing: Literal["missing", "zero", "nothing"]
+    slack: float
+    via_single: bool = False
 
     def decide(self, values: Floats) -> tuple[Floats, Bools]:
         parents = values[list(self.columns[1:])]
@@ -32,11 +39,13 @@ class Computed(Derivation):
             filled = np.where(np.isnan(parents).all(axis=0), np.nan, np.nan_to_num(parents))
             parents = filled if self.target.has_missing else np.nan_to_num(parents)
         exact = self.expression(dict(zip(self.columns[1:], parents, strict=True))) * self.unit
+        if self.via_single:
+            exact = exact.clip(-SINGLE_MAX, SINGLE_MAX).astype(np.float32).astype(float)
         return self.target.snap(exact), ~np.isnan(exact) | (self.on_missing != "nothing")
 
     def broken(self, values: Floats) -> Bools:
         own, given = values[self.columns[0]], self.apply(values)
-        return differs(own, given) & ~(np.abs(own - given) <= self.rounding(own))
+        return differs(own, given) & ~(np.abs(own - given) <= self.rounding(own) + self.slack)
 
     def exceptions(self, table: Table) -> Bools:
         own = table.values[self.columns[0]]
@@ -55,7 +64,7 @@ class Computed(Derivation):
 
     def rounding(self, own: Floats) -> Floats:
         """How far a value may lie from the exact result. Long decimals are only so accurate."""
-        return 0.5001 * self.target.step + 2e-7 * np.abs(own) * (self.target.decimals > 6)
+        return 0.5001 * self.target.step + 7e-7 * np.abs(own) * (self.target.decimals >= LONG)
 
     def inherited_rounding(self, table: Table, even_if_whole: bool = False) -> Floats:
         """How far the result may move if the parents were rounded after it was computed.
@@ -70,7 +79,7 @@ class Computed(Derivation):
         exact = self.expression(parents)
         # Many files hold numbers of seven significant digits, whatever their decimals.
         shifted = (
-            {**parents, j: v + np.maximum(c.step / 2, 6e-7 * np.abs(v) * (c.decimals > 3))}
+            {**parents, j: v + np.maximum(c.step / 2, 6e-7 * np.abs(v) * (c.decimals >= LONG))}
             for c, (j, v) in zip(columns, parents.items(), strict=True)
         )
         moves = [np.abs(self.expression(each) - exact) for each in shifted]
@@ -81,6 +90,8 @@ def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
     """The rule that column j equals the expression in `text`."""
     expression, name = parse_expression(table, text), table.names[j]
     is_copy = [spell(table.names[i]) for i in expression.units] == [text.strip()]
+    sizes = np.abs(table.values[j, :PROBES])
+    sizes = sizes[sizes > 0]
     rule = Computed(
         f"{spell(name)} = {text.strip()}",
         Phrase("{} equals {}" if is_copy else "{} is computed as {}", name, text.strip()),
@@ -92,7 +103,11 @@ def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
         is_copy,
         expression,
         "nothing",
+        3e-6 * float(np.median(sizes)) if len(sizes) and table.columns[j].decimals >= LONG else 0.0,
     )
+    if rule.slack:
+        few, ways = table.values[:, :PROBES], (rule, replace(rule, via_single=True))
+        rule = max(ways, key=lambda way: np.count_nonzero(way.decide(few)[0] == few[j]))
     undefined = table.values[:, np.isnan(expression(table.values))]
     readings = (replace(rule, on_missing="missing"), replace(rule, on_missing="zero"))
     if undefined.size:

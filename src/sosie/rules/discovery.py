@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from sosie.rules.arithmetic import as_logarithm, discover_computed, discover_sums
+from sosie.rules.arithmetic import discover_computed, discover_logarithms, discover_sums
 from sosie.rules.computed import Computed
 from sosie.rules.corners import tails_of
 from sosie.rules.date_parts import discover_date_parts
@@ -62,8 +62,8 @@ def discover_rules(table: Table, rng: np.random.Generator) -> tuple[Rule, ...]:
     admit(rule for rule in parts if isinstance(rule, Computed))
     admit(discover_computed(sample, rng))
     admit(parts)
+    admit(discover_logarithms(sample, rng))
     curves = list(_curves(sample, _pairs_in(derivations), rng))
-    admit(rule for rule in curves if not isinstance(rule, Monotone))
     lookups = list(discover_follows(sample, rng))
     # A lookup on a number has no answer for its rare values, so any other rule is better.
     admit(rule for rule in lookups if rule.banded or table.columns[rule.columns[1]].is_label)
@@ -120,8 +120,7 @@ def _curves(
 ) -> Iterator[Derivation]:
     for child, parent, sign in monotone_pairs(table, rng):
         if frozenset((child, parent)) not in explained:
-            formula = as_logarithm(table, child, parent, draw_floor(rng))
-            yield formula or fit_monotone(table, child, parent, sign, rng)
+            yield fit_monotone(table, child, parent, sign, rng)
 
 
 def _parts_first(table: Table, free: list[int], groups: Sequence[Rule]) -> list[int]:

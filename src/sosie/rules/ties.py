@@ -9,11 +9,11 @@ from sosie.arrays import Bools, Floats
 from sosie.rules.computed import fit_computed
 from sosie.rules.conditions import only_if, parse_condition, spell_group
 from sosie.rules.expressions import unit_of
-from sosie.rules.offsets import as_offset
-from sosie.rules.rule import Phrase, Recoding, Rule, spell
+from sosie.rules.offsets import as_offset, looseness
+from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, spell
 from sosie.rules.states import groups_of, levels_of
 from sosie.rules.support import MIN_SUPPORT, MOST_ERRORS, draw_floor, least_support, strays
-from sosie.table.columns.schema import Kind, Table
+from sosie.table.columns.schema import Column, Kind, Table
 
 SCREEN_ROWS = 500
 CONDITION_ROWS = 5_000
@@ -22,18 +22,37 @@ RARE_SHARE = 0.05
 MAX_TIES = 40
 MAX_CODES = 12
 ERROR_SHARE = 0.04
+TIGHT = 0.5
+MIN_LEVELS = 8
+COARSE_SHARE = 0.2
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Tie(Rule):
-    """No row can break it. It has the difference drawn, and so keeps the share of ties."""
+    """No row can break it. To keep the share of ties, it has the difference drawn if that is
+    small, and otherwise whether the two are equal, which leaves the column its own heaps."""
 
     def broken(self, values: Floats) -> Bools:
         return np.zeros(values.shape[1], bool)
 
     def recode(self, table: Table, floor: int, rng: np.random.Generator) -> Recoding:
         j, source = self.columns
-        return as_offset(table, j, source, lambda values: values[source])
+        own, base = table.values[j], table.values[source]
+        apart = own != base
+        if looseness(own[apart], base[apart]) < TIGHT:
+            return as_offset(table, j, source, lambda values: values[source])
+        flag = Column(f"{table.names[j]} = {table.names[source]}", Kind.WHOLE)
+        step = _Copy("", Phrase(), (j, source, len(table.columns)), False, is_partial=True)
+        return Recoding((flag,), 1.0 - apart[None], [step])
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class _Copy(Derivation):
+    """The first column is the second, where the third says so."""
+
+    def decide(self, values: Floats) -> tuple[Floats, Bools]:
+        base = values[self.columns[1]]
+        return base, (values[self.columns[2]] > 0) & ~np.isnan(base + values[self.columns[0]])
 
 
 def make_tie(table: Table, j: int, source: int) -> Tie:
@@ -42,12 +61,14 @@ def make_tie(table: Table, j: int, source: int) -> Tie:
     return Tie(text, Phrase("{} often equals {}", a, b), (j, source))
 
 
-def are_tied(one: Floats, other: Floats, step: float, floor: int) -> bool:
-    """Whether many people tie on a rare value, and far more than miss by one step."""
+def are_tied(
+    one: Floats, other: Floats, step: float, floor: int, share: float = RARE_SHARE
+) -> bool:
+    """Whether many people tie on a value of at most this `share`, and far more than just miss."""
     both = ~np.isnan(one + other)
     one, other = one[both], other[both]
     _, value, counts = np.unique(one, return_inverse=True, return_counts=True)
-    rare = counts[value] <= max(RARE_SHARE * len(one), 2)
+    rare = counts[value] <= max(share * len(one), 2)
     ties = np.sum(rare & (one == other))
     near = np.sum(rare & (one != other) & (np.abs(one - other) <= 1.5 * step))
     return bool(ties >= max(TIED_SHARE * len(one) + floor - 12, least_support(floor), 2 * near))
@@ -64,7 +85,10 @@ def discover_ties(
     for source, j in _screen(table):
         floor, pair = draw_floor(rng), frozenset((source, j))
         step = max(table.columns[i].step for i in pair)
-        if pair in computed or not are_tied(table.values[j], table.values[source], step, floor):
+        # Where a condition explains the ties, they need not be on values as rare.
+        if pair in computed or not are_tied(
+            table.values[j], table.values[source], step, floor, COARSE_SHARE
+        ):
             continue
         left = np.ones(table.rows, bool)
         if text := _condition(
@@ -74,8 +98,11 @@ def discover_ties(
             left = ~condition(table.values)
             inner = fit_computed(table.take(~left), source, spell(table.names[j]), floor)
             yield only_if(inner, condition)
-        if pair not in ordered and are_tied(
-            table.values[j, left], table.values[source, left], step, floor
+        is_fine = min(len(np.unique(table.values[i])) for i in pair) > MAX_CODES
+        if (
+            is_fine
+            and pair not in ordered
+            and are_tied(table.values[j, left], table.values[source, left], step, floor)
         ):
             yield make_tie(table, j, source)
         if (found := found + 1) == MAX_TIES:
@@ -87,7 +114,7 @@ def _screen(table: Table) -> Iterator[tuple[int, int]]:
     numeric = [
         j
         for j, column in enumerate(table.columns)
-        if not column.is_label and len(np.unique(few[j])) > MAX_CODES
+        if not column.is_label and len(np.unique(few[j])) >= MIN_LEVELS
     ]
     few = few[numeric]
     present = (~np.isnan(few)).astype(np.float32)

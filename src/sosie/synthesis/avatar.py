@@ -27,7 +27,6 @@ from sosie.synthesis.survey_weights import repeat_notes, reweigh
 from sosie.synthesis.swaps import steer_covariances
 from sosie.synthesis.totals import TableTotals, count_levels, draw_seed
 from sosie.table import Table
-from sosie.table.columns.precision import is_single
 
 REPEATED = Note(
     "repeated",
@@ -119,20 +118,13 @@ class FittedAvatar:
         self.progress("Drawing", 0, 1)
         sources, draft = self.trees.draft(rows, rng)
         plan, model = self.plan.within_reach(draft.values), self.trees.model
-        single = list(map(is_single, self.guarded.columns, self.guarded.values))
-
-        def complete(drawn: Floats) -> Floats:
-            values = plan.complete(drawn)
-            values[single] = values[single].astype(np.float32)
-            return values
-
-        forbidden = forbidden_rows(self.real, self.guarded, complete(draft.values), rng)
+        forbidden = forbidden_rows(self.real, self.guarded, plan.complete(draft.values), rng)
 
         def as_table(drawn: Floats) -> Table:
-            return Table(self.guarded.columns, complete(drawn))
+            return Table(self.guarded.columns, plan.complete(drawn))
 
         def faults(drawn: Floats) -> Bools:
-            return plan.blame(drawn) | is_among(row_keys(complete(drawn)), forbidden)
+            return plan.blame(drawn) | is_among(row_keys(plan.complete(drawn)), forbidden)
 
         weights = [j for j, column in enumerate(self.real.columns) if column.is_survey_weight]
 

@@ -11,9 +11,9 @@ from sosie.notes import Note
 from sosie.stats.levels import Levels, count_values, level_of
 from sosie.synthesis.codes import Nature, nature_of
 from sosie.synthesis.heaping import Heaping, fit_heaping
+from sosie.synthesis.runs import NARROW_STEPS, plan_runs, stand_ins
 from sosie.table.columns.schema import Column
 
-NARROW_STEPS = 5
 MAX_MOVE = 20
 """Rounding moves a value by at most so many ranks."""
 EDGE = 1e-6
@@ -31,8 +31,9 @@ CROWD = 2
 class Curve:
     """What stands in for each real person's value.
 
-    Their `level` is an index into `shown`, which has the value to show, and into `spans`, which has
-    their first rank on the curve and how many share it, or 0 if they are not on it.
+    Their `level` is an index into `shown`, which has two values to show, and into `spans`, which
+    has their first rank on the curve and how many share it, or 0 if they are not on it. `runs` has
+    the rank at which each run starts, and `steps` its anchor and step, as in `Runs`.
     """
 
     column: Column
@@ -43,6 +44,7 @@ class Curve:
     knots: Floats
     heights: Floats
     runs: Ints
+    steps: Floats
     heaping: Heaping | None
     notes: tuple[Note, ...]
 
@@ -53,7 +55,9 @@ class Curve:
         got too many or too few rows would otherwise change the column's spread.
         """
         level = self.level[donors]
-        values, on_curve = self.shown[level], np.flatnonzero(self.spans[1, level])
+        values, on_curve = self.shown[0, level], np.flatnonzero(self.spans[1, level])
+        either = np.flatnonzero((self.shown[0] < self.shown[1])[level])
+        values[either] = self.shown[rng.integers(2, size=len(either)), level[either]]
         if not len(on_curve):
             return values
         first, count = self.spans[:, level[on_curve]]
@@ -75,8 +79,17 @@ class Curve:
             )
             bounds = self.column.snap(np.interp(near, self.knots, self.heights))
             read = self.heaping.apply(read, ranks, bounds, rng)
-        values[on_curve] = self.column.snap(read)
+        values[on_curve] = self.column.snap(self._on_steps(read, run - 1))
         return values
+
+    def _on_steps(self, read: Floats, run: Ints) -> Floats:
+        if not self.steps[1].any():
+            return read
+        anchor, step = self.steps[:, run]
+        even = anchor + step * np.round((read - anchor) / np.where(step > 0, step, 1))
+        # Heaping knows a converted unit better than the steps from one rounded value do.
+        is_near = np.abs(even - read) <= np.minimum(2 * self.column.step, step / 10)
+        return np.where((step == 0) | (is_near & bool(self.heaping)), read, even)
 
     def _shaken(self, ranks: Floats, run: Ints, rng: np.random.Generator) -> Floats:
         """Ranks near these, or a leaf would show exactly which ranks its people hold.
@@ -91,7 +104,9 @@ class Curve:
     @property
     def limits(self) -> tuple[float, float]:
         """The least and the greatest value that can be read."""
-        values = np.r_[self.shown[:-1][self.spans[1, :-1] == 0], self.heights]
+        run = np.searchsorted(self.runs, self.knots) - 1
+        kept = self.shown[:, :-1][:, self.spans[1, :-1] == 0]
+        values = np.r_[kept.ravel(), self._on_steps(self.heights, run)]
         return (values.min(), values.max()) if len(values) else (0.0, 0.0)
 
 
@@ -116,8 +131,8 @@ def fit_curve(
         stays &= ~_blends_in(column, whole, CROWD * k)
     run = np.cumsum(stays)
     around = np.r_[-np.inf, levels[stays], np.inf]
-    averaged = ~stays & _is_averaged(column, whole, stays, nature, floor)[run]
-    shown = _stand_ins(whole, stays, nature)
+    plan = plan_runs(column, whole, stays, nature, floor)
+    averaged = ~stays & plan.averaged[run]
     sizes = counts * averaged
     ordered = np.repeat(levels, sizes)
     used, people = np.unique(np.repeat(run, sizes), return_counts=True)
@@ -126,16 +141,19 @@ def fit_curve(
     if len(ordered):
         ends = _ends(column, ordered, runs, around[used], around[used + 1], floor, rng)
         knots, heights = _through_averages(ordered, runs, ends, k, rng)
-        heights = _short_of_extremes(column, whole, stays, heights)
+        heights = _short_of_extremes(whole, stays, heights, np.maximum(plan.steps, column.step))
     return Curve(
         column,
         k,
         level,
-        np.append(column.snap(shown), np.nan),
+        np.pad(
+            column.snap(stand_ins(whole, stays, nature)), [(0, 0), (0, 1)], constant_values=np.nan
+        ),
         np.pad([np.cumsum(sizes) - sizes, sizes], [(0, 0), (0, 1)]),
         knots,
         heights,
         runs,
+        np.stack([plan.anchors, plan.steps])[:, used],
         fit_heaping(column, ordered, rng),
         _notes(column.owner, stays, averaged, nature),
     )
@@ -154,39 +172,6 @@ def _blends_in(column: Column, whole: Levels, most: int) -> Bools:
     usual = (lower + upper) / (2 * BESIDE)
     is_usual = counts < np.minimum(2 * usual, usual + 2.5 * np.sqrt(usual))
     return np.asarray(is_usual & (counts < most) & (lower > 0) & (upper > 0))
-
-
-def _is_averaged(column: Column, whole: Levels, stays: Bools, nature: Nature, floor: int) -> Bools:
-    """For each run of rare values: before the first common one, and after each."""
-    levels, counts = whole
-    run, runs = np.cumsum(stays)[~stays], int(stays.sum()) + 1
-    if runs == 1 or nature is Nature.CODES:
-        return np.full(runs, runs == 1)
-    people, distinct = np.bincount(run, counts[~stays], runs), np.bincount(run, minlength=runs)
-    enough = (people >= floor) & (distinct > 1)
-    width = np.diff(np.r_[-np.inf, levels[stays], np.inf])
-    if nature is Nature.SCALE:
-        is_full = width <= (distinct + 1.5) * column.step
-        return np.asarray(enough & (np.isinf(width) | is_full | (2 * distinct > people)))
-    # Giving a few ages to the next common one would leave holes and spikes all along the column.
-    low, high = levels[np.searchsorted(np.cumsum(counts), counts.sum() * np.array([0.1, 0.9]))]
-    is_narrow = width <= max(NARROW_STEPS * column.step, (high - low) / 10)
-    return np.asarray(enough | (is_narrow & (2 * people >= floor)))
-
-
-def _stand_ins(whole: Levels, stays: Bools, nature: Nature) -> Floats:
-    """The common value that each value becomes, if it is not averaged."""
-    levels, counts = whole
-    common = levels[stays]
-    if stays.all() or not stays.any():
-        return levels
-    if nature is not Nature.CODES:
-        return common[np.searchsorted((common[1:] + common[:-1]) / 2, levels)]
-    # In their order, but by size, so that no code swells for having many rare ones beside it.
-    rare = counts * ~stays
-    place = (np.cumsum(rare) - rare / 2) / rare.sum()
-    quotas = np.cumsum(counts[stays])[:-1] / counts[stays].sum()
-    return np.where(stays, levels, common[np.searchsorted(quotas, place)])
 
 
 def _ends(
@@ -249,10 +234,10 @@ def _through_averages(
     return np.column_stack(knots).ravel(), np.column_stack(heights).ravel()
 
 
-def _short_of_extremes(column: Column, whole: Levels, stays: Bools, heights: Floats) -> Floats:
+def _short_of_extremes(whole: Levels, stays: Bools, heights: Floats, steps: Floats) -> Floats:
     """Keep rounding from landing on a minimum or maximum that few people hold."""
-    low = whole.values[0] + column.step * (not stays[0])
-    high = whole.values[-1] - column.step * (not stays[-1])
+    low = whole.values[0] + steps[0] * (not stays[0])
+    high = whole.values[-1] - steps[-1] * (not stays[-1])
     return np.clip(heights, low, high) if low <= high else heights
 
 

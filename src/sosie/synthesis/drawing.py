@@ -37,12 +37,11 @@ def draw(model: Model, places: Floats, rng: np.random.Generator) -> Draft:
     sweeps = places.shape[1] > 0
     if sweeps:
         for j in model.order:
-            donors, _ = _choose(model, model.columns[j].first, draft, j, rng)
-            draft.codes[j] = real_codes[j, donors]
+            draft.codes[j] = real_codes[j, _choose(model, model.columns[j].first, draft, j, rng)]
     for j in model.order:
         column = model.columns[j]
-        donors, leaves = _choose(model, column.sweep if sweeps else column.first, draft, j, rng)
-        blur_counts(leaves, donors, column.counted, rng)
+        last = column.sweep if sweeps else column.first
+        donors = _choose(model, last, draft, j, rng, column.counted)
         _give(model, draft, j, slice(None), donors, rng)
     return draft
 
@@ -76,10 +75,19 @@ def leaf_pairs(
 
 
 def _choose(
-    model: Model, predictor: Predictor, draft: Draft, j: int, rng: np.random.Generator
-) -> tuple[Ints, Ints]:
+    model: Model,
+    predictor: Predictor,
+    draft: Draft,
+    j: int,
+    rng: np.random.Generator,
+    counted: Ints | None = None,
+) -> Ints:
+    """A donor for each row. The counts of the groups in `counted` are blurred."""
     leaves, bins = predictor.leaves(draft.codes), model.features.codes[j].astype(np.int64)
-    return balanced_donors(predictor.tree, leaves, bins, rng), leaves
+    donors = balanced_donors(predictor.tree, leaves, bins, rng)
+    if counted is not None:
+        blur_counts(leaves, donors, counted, rng)
+    return predictor.slopes.deal(donors, draft.codes) if predictor.slopes else donors
 
 
 def _give(

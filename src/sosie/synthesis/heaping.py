@@ -6,7 +6,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE
-from sosie.table.columns.precision import CLOCK_STEPS, is_single
+from sosie.table.columns.precision import CLOCK_STEPS
 from sosie.table.columns.schema import Column, Kind
 
 WINDOW = 50
@@ -16,7 +16,7 @@ PROBES = 5_000
 DIGITS = 9
 MIN_GAPS = 6
 SINGLE, DOUBLE = 1e-7, 1e-14
-"""Off every grid, a round value is stored with this relative error in each precision."""
+"""Off every grid, a round value may have this relative error: a real one, and a made one."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,19 +64,18 @@ def fit_heaping(column: Column, ordered: Floats, rng: np.random.Generator) -> He
     if len(probes) < ENOUGH_PEOPLE or probes[0] == probes[-1]:
         return None
     units: list[float] = []
-    error = SINGLE if is_single(column, probes) else DOUBLE
     for unit in _candidates(column, probes):
         # Given the finer units: half of the multiples of 5 are multiples of 10 by chance.
         finer = [u for u in units if abs(unit / u - round(unit / u)) < 1e-6]
-        among = probes[_divides(column, finer[-1], probes, error)] if finer else probes
-        chance = (finer[-1] if finer else column.step or 2 * error * np.abs(probes).max()) / unit
-        found = np.count_nonzero(_divides(column, unit, among, error))
+        among = probes[_divides(column, finer[-1], probes, SINGLE)] if finer else probes
+        chance = (finer[-1] if finer else column.step or 2 * SINGLE * np.abs(probes).max()) / unit
+        found = np.count_nonzero(_divides(column, unit, among, SINGLE))
         excess = found - chance * len(among)
         if found >= 2 * least + 4 and excess > least * np.sqrt(len(among) * chance * (1 - chance)):
             units.append(unit)
     if not units:
         return None
-    return Heaping(column, np.array(units), _roundness(column, np.array(units), ordered, error))
+    return Heaping(column, np.array(units), _roundness(column, np.array(units), ordered, SINGLE))
 
 
 def _candidates(column: Column, ordered: Floats) -> list[float]:

@@ -11,19 +11,22 @@ from sosie.stats.parallel import in_threads
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Features, Tree, bin_features, fit_tree
 from sosie.synthesis.curve import Curve, fit_curve
+from sosie.synthesis.slopes import Slopes, fit_slopes
 from sosie.synthesis.targets import drawing_order, tree_target
 from sosie.synthesis.terms import Terms, make_terms
 from sosie.synthesis.totals import TableTotals
-from sosie.synthesis.trend import Trend, fit_trends
+from sosie.synthesis.trend import Trend, add_terms, choose_terms, make_trend
 from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """A tree over the model's features, then the column's own trends."""
+    """A tree over the model's features, then the column's own trends. A measure may also have
+    slopes within the leaves."""
 
     tree: Tree
     trends: list[Trend]
+    slopes: Slopes | None = None
 
     def leaves(self, codes: Codes) -> Ints:
         return self.tree.leaves(np.vstack([codes, *(t.bins(codes) for t in self.trends)]))
@@ -74,8 +77,8 @@ def fit_model(
         earlier, others = order[: order.index(j)], [i for i in order if i != j]
         shared, whole = totals.generator("curve", column.name), totals.numbers.get(column.name)
         return ColumnModel(
-            _fit_predictor(features, terms, [*earlier, *coordinates], target, k),
-            _fit_predictor(features, terms, others, target, k),
+            _fit_predictor(features, terms, j, [*earlier, *coordinates], target, k),
+            _fit_predictor(features, terms, j, others, target, k),
             None if column.is_label else fit_curve(column, real.values[j], k, shared, whole),
             _counted(features.codes[j], column.is_label),
         )
@@ -96,9 +99,19 @@ def _counted(codes: Codes, is_label: bool) -> Ints:
 
 
 def _fit_predictor(
-    features: Features, terms: Terms, use: list[int], target: Floats, k: int
+    features: Features, terms: Terms, j: int, use: list[int], target: Floats, k: int
 ) -> Predictor:
-    trends = fit_trends(terms, features.codes, use, target)
-    wider = features.with_ordered([trend.bins(features.codes) for trend in trends])
-    added = range(len(features.codes), len(wider.codes))
-    return Predictor(fit_tree(wider, [*use, *added], target, k), trends)
+    codes, found = features.codes, choose_terms(terms, use, target)
+    trends = [
+        make_trend(add_terms(terms, chosen, slopes), codes)
+        for chosen, slopes in found
+        if len(set(terms.owners[chosen])) > 1
+    ]
+    wider = features.with_ordered([trend.bins(codes) for trend in trends])
+    tree = fit_tree(wider, [*use, *range(len(codes), len(wider.codes))], target, k)
+    if features.nominal[j] or features.widths[j] <= FEW_LEVELS + 1:
+        return Predictor(tree, trends)
+    leaves = tree.leaves(wider.codes.take(terms.people, axis=1))
+    return Predictor(
+        tree, trends, fit_slopes(terms, found[0][0], codes, codes[j], target[0], leaves)
+    )

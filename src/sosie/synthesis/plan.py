@@ -24,6 +24,7 @@ from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, in_order
 from sosie.rules.support import draw_floor
 from sosie.stats.levels import holders, is_categorical, level_of
 from sosie.synthesis.combinations import hide_lone_pairs
+from sosie.synthesis.last_digits import LastDigits, fit_last_digits
 from sosie.table.columns.schema import Table
 
 MOST_REJECTED = 0.5
@@ -74,6 +75,7 @@ class Plan:
     steps: list[Derivation]
     rules: list[Rule]
     feeds: Bools
+    endings: dict[int, LastDigits]
     outlines: Sequence[Rule] = ()
 
     def within_reach(self, drawn: Floats) -> "Plan":
@@ -112,8 +114,11 @@ class Plan:
     def _filled(self, drawn: Floats) -> Floats:
         values = np.full((len(self.whole.columns), drawn.shape[1]), np.nan)
         values[self.drawn] = drawn
+        for j in self.endings.keys() & self.drawn:
+            values[j] = self.endings[j].apply(values[j])
         for step in self.steps:
-            values[step.columns[0]] = step.apply(values)
+            j, computed = step.columns[0], step.apply(values)
+            values[j] = self.endings[j].apply(computed) if j in self.endings else computed
         return values
 
 
@@ -169,8 +174,16 @@ def make_plan(
     bounds = outlines(real, kept, rng) if outlined else []
     values = whole.values.copy()
     values[drawn] = hide_lone_pairs(whole.select(drawn), rng).values
+    endings = fit_last_digits(real, rng)
     return Plan(
-        Table(whole.columns, values), len(real.columns), drawn, steps, checks, feeds, bounds
+        Table(whole.columns, values),
+        len(real.columns),
+        drawn,
+        steps,
+        checks,
+        feeds,
+        endings,
+        bounds,
     )
 
 

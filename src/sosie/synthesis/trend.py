@@ -20,43 +20,57 @@ SCALE = 4_096
 
 
 @dataclass(frozen=True)
-class Trend:
-    """`effects[i, bin]` is what `features[i]` adds. Their sum is a position on `scale`, which
-    holds the trend's own bins."""
+class Additive:
+    """`effects[i, bin]` is what `features[i]` adds."""
 
     features: Ints
     effects: Floats
+
+    def __call__(self, codes: Codes) -> Floats:
+        return _total(self.features, self.effects, np.ascontiguousarray(codes))
+
+
+@dataclass(frozen=True)
+class Trend:
+    """`place` gives a position on `scale`, which holds the trend's own bins."""
+
+    place: Additive
     scale: Codes
 
     def bins(self, codes: Codes) -> Codes:
-        places = _total(self.features, self.effects, np.ascontiguousarray(codes))
-        return self.scale.take(places.astype(np.int64), mode="clip")
+        return self.scale.take(self.place(codes).astype(np.int64), mode="clip")
 
 
-def fit_trends(terms: Terms, codes: Codes, use: Sequence[int], target: Floats) -> list[Trend]:
-    """A trend for each dimension of `target` that several of the features in `use` predict."""
+def choose_terms(terms: Terms, use: Sequence[int], target: Floats) -> list[tuple[Ints, Floats]]:
+    """For each dimension of `target`, the terms of the features in `use` that predict it, the best
+    first, and their slopes."""
     sample = target[:, terms.people]
     sample = sample - sample.mean(axis=1, keepdims=True)
     allowed = np.isin(terms.owners, use)
     # Akaike's bar for a long table, rising to Bonferroni's as the candidates near the people.
     candidates = allowed.sum()
     threshold = 2 + min(40 * candidates / len(terms.people), 2 * np.log1p(candidates))
-    trends = []
+    found = []
     for links, squares in zip(sample @ terms.design.T, (sample**2).sum(axis=1), strict=True):
         chosen = select_terms(terms.gram, links, squares, allowed, len(terms.people), threshold)
-        if len(set(terms.owners[chosen])) < 2:
-            continue
-        slopes = np.linalg.solve(terms.gram[np.ix_(chosen, chosen)], links[chosen])
-        owners, place = np.unique(terms.owners[chosen], return_inverse=True)
-        effects = np.zeros((len(owners), max(len(terms.shapes[t]) for t in chosen)))
-        for t, i, slope in zip(chosen, place, slopes, strict=True):
-            effects[i, : len(terms.shapes[t])] += slope * terms.shapes[t]
-        effects -= effects.min(axis=1, keepdims=True)
-        effects *= (SCALE - 1) / effects.max(axis=1).sum()
-        counts = np.bincount(_total(owners, effects, codes).astype(np.int64), minlength=SCALE)
-        scale = (np.cumsum(counts) - counts) * (MAX_BINS - 1) // counts.sum()
-        trends.append(Trend(owners, effects, scale.astype(np.uint16)))
-    return trends
+        found.append((chosen, np.linalg.solve(terms.gram[np.ix_(chosen, chosen)], links[chosen])))
+    return found
+
+
+def add_terms(terms: Terms, chosen: Ints, slopes: Floats) -> Additive:
+    owners, place = np.unique(terms.owners[chosen], return_inverse=True)
+    effects = np.zeros((len(owners), max(len(terms.shapes[t]) for t in chosen)))
+    for t, i, slope in zip(chosen, place, slopes, strict=True):
+        effects[i, : len(terms.shapes[t])] += slope * terms.shapes[t]
+    return Additive(owners, effects)
+
+
+def make_trend(prediction: Additive, codes: Codes) -> Trend:
+    effects = prediction.effects - prediction.effects.min(axis=1, keepdims=True)
+    place = Additive(prediction.features, effects * (SCALE - 1) / effects.max(axis=1).sum())
+    counts = np.bincount(place(codes).astype(np.int64), minlength=SCALE)
+    scale = (np.cumsum(counts) - counts) * (MAX_BINS - 1) // counts.sum()
+    return Trend(place, scale.astype(np.uint16))
 
 
 def _total(features: Ints, effects: Floats, codes: Codes) -> Floats:

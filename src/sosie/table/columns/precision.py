@@ -14,6 +14,8 @@ EXACT = 2.0**53
 """Floats hold every whole number below this."""
 
 MOST_DECIMALS = 12
+LONG = 4
+"""A number with so many decimals was probably computed, and cut off at some digit."""
 _ROUND_STEPS = sorted({m * 10**e for m in (1, 2, 5, 25) for e in range(15)}, reverse=True)
 _GRIDS = [(float(step), 0) for step in _ROUND_STEPS] + [
     (m / 10**decimals, decimals)
