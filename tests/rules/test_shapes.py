@@ -133,3 +133,25 @@ def test_inspect_groups_rules_and_leaves_out_those_that_others_imply(rng):
     assert "restrict 'pension', 'plan', 'fund' and 'age'" in next(
         n for n in notes if n.code == "rules"
     )
+
+
+def test_a_logarithm_is_found_with_few_levels_and_with_zeros(rng):
+    pay = np.where(rng.random(400) < 0.6, 0, rng.choice([0.2, 0.5, 2, 5, 20], 400))
+    real = with_age(rng, {"bonus": pay, "logged": np.log(np.where(pay > 0, pay, 1)).round(6)})
+    made = kept(real, "logged = log(bonus)")
+    assert set(made.select("bonus", "logged").rows()) == set(real.select("bonus", "logged").rows())
+
+
+def test_a_long_ratio_is_computed_from_its_parts_and_not_they_from_it(rng):
+    earned, perks = (rng.lognormal(9, 0.4, 400) / 100).round() * 100, rng.lognormal(7, 0.5, 400)
+    ratio = [float(f"{value:.7g}") for value in perks.round(2) / earned]
+    real = with_age(rng, {"ratio": ratio, "perks": perks.round(2), "earned": earned})
+    assert (kept(real, "ratio = perks / earned")["earned"] % 100 == 0).all()
+
+
+def test_a_tie_on_a_dozen_values_is_kept_with_its_condition(rng):
+    planned, lost = rng.integers(70, 82, 700), rng.random(700) < 0.4
+    months = np.where(lost, rng.integers(1, 70, 700), planned)
+    real = with_age(rng, {"planned": planned, "months": months, "lost": lost * 1})
+    made = sosie.synthesize(real, seed=0, audit=False).table.filter(c("lost") == 0)
+    assert (made["months"] == made["planned"]).all()

@@ -3,6 +3,9 @@ import polars as pl
 import pytest
 from made_up import people, synthetic
 
+from sosie.synthesis.avatar import Avatar, Trees
+from sosie.table import load
+
 pytestmark = pytest.mark.parametrize("method", ["avatar", "trees"])
 
 
@@ -47,18 +50,18 @@ def test_people_whom_chance_would_not_match_are_never_copied(method):
 )
 def test_unique_people_are_matched_as_often_as_unseen_ones(method, rows, columns, rate):
     members, others = [], []
-    for seed in range(6):
+    for seed in range(16):
         rng = np.random.default_rng(seed)
         real, unseen = (
-            pl.DataFrame(rng.geometric(rate, (rows, columns)).clip(1, 10)) for _ in "ab"
+            pl.DataFrame(rng.geometric(rate, (n, columns)).clip(1, 10)) for n in (rows, 5 * rows)
         )
-        made = set(synthetic(real, seed, method=method).rows())
+        fitted = {"avatar": Avatar, "trees": Trees}[method](20).fit(load(real).table, rng)
+        made = set(map(tuple, fitted.sample(rows, rng).table.values.T.tolist()))
         seen = set(real.rows())
         members += [row in made for row in real.filter(real.is_unique()).rows()]
         others += [row in made for row in unseen.rows() if row not in seen]
     assert np.mean(others) > 0.1
-    error = np.sqrt(np.var(members) / len(members) + np.var(others) / len(others))
-    assert np.mean(members) == pytest.approx(np.mean(others), abs=3 * error)
+    assert np.mean(members) == pytest.approx(np.mean(others), abs=0.04)
 
 
 @pytest.mark.parametrize("count", [3, 9])

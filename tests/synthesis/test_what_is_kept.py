@@ -133,7 +133,7 @@ def test_the_budget_keeps_the_accidents_of_a_short_wide_table_out():
     ("levels", "counts"),
     [
         ([17.5, 22, 27, 32, 37, 42, 47, 52, 57], [4, 58, 82, 52, 46, 25, 9, 9, 8]),
-        ([500, 1500, 2500, 3500, 4500, 6500, 8500, 20000], [4, 5, 3, 8, 6, 18, 26, 121]),
+        ([500, 1500, 2500, 3500, 4500, 5500, 6500, 8500, 20000], [4, 5, 3, 8, 6, 7, 18, 26, 121]),
         ([0, 13, 14, 15, 21, 22, 23], [130, 9, 8, 9, 20, 19, 16]),
         ([*np.arange(0.5, 14), 22.5, 37.5], [9, 6, 9, 8, 16, 9, 19, 9, 8, 9, 18, 8, 9, 16, 70, 40]),
     ],
@@ -172,9 +172,9 @@ def test_a_relation_tighter_than_a_leaf_stays_tight():
     rng = np.random.default_rng(0)
     limit = rng.normal(5000, 1500, 300).round()
     rating = (np.sqrt(limit) * 10 + rng.normal(0, 4, 300)).round()
-    made = steered(np.array([limit, rating]), 0, 0)
+    made = steered(np.array([limit, rating]), 1, 0)
     misses = made[1] - np.sqrt(made[0]) * 10
-    assert 0.5 < np.median(np.abs(misses)) / np.median(np.abs(rating - np.sqrt(limit) * 10)) < 1.6
+    assert 0.5 < np.median(np.abs(misses)) / np.median(np.abs(rating - np.sqrt(limit) * 10)) < 1.3
 
 
 def test_scores_that_often_tie_keep_their_own_heaps():

@@ -48,11 +48,14 @@ class Curve:
     heaping: Heaping | None
     notes: tuple[Note, ...]
 
-    def read(self, donors: Ints, rng: np.random.Generator, *, evenly: bool = False) -> Floats:
+    def read(
+        self, donors: Ints, rng: np.random.Generator, *, evenly: bool = False, shake: float = 1
+    ) -> Floats:
         """The value that stands in for each donor's own.
 
         `evenly` spreads a whole column's donors over each run in their order, since leaves that
-        got too many or too few rows would otherwise change the column's spread.
+        got too many or too few rows would otherwise change the column's spread. Ranks that were
+        moved already need only a share of the `shake`.
         """
         level = self.level[donors]
         values, on_curve = self.shown[0, level], np.flatnonzero(self.spans[1, level])
@@ -64,7 +67,7 @@ class Curve:
         ranks = first + count * rng.uniform(EDGE, 1 - EDGE, len(on_curve))
         run = np.searchsorted(self.runs, ranks)
         if evenly:
-            ranks = self._shaken(ranks, run, rng)
+            ranks += shake * self._shakes(ranks, run, rng)
             sizes, order = np.bincount(run), np.argsort(ranks)
             places = np.empty(len(ranks))
             places[order] = np.arange(len(ranks)) + rng.uniform(EDGE, 1 - EDGE, len(ranks))
@@ -91,15 +94,15 @@ class Curve:
         is_near = np.abs(even - read) <= np.minimum(2 * self.column.step, step / 10)
         return np.where((step == 0) | (is_near & bool(self.heaping)), read, even)
 
-    def _shaken(self, ranks: Floats, run: Ints, rng: np.random.Generator) -> Floats:
-        """Ranks near these, or a leaf would show exactly which ranks its people hold.
+    def _shakes(self, ranks: Floats, run: Ints, rng: np.random.Generator) -> Floats:
+        """How far each rank moves, or a leaf would show exactly which ranks its people hold.
 
         They move less towards the ends of a run, where one rank is a long way.
         """
         start, stop = self.runs[run - 1], self.runs[run]
         room = np.minimum(ranks - start, stop - ranks)
         most = min(SHAKE * self.k, MOST_SHAKE * len(self.level))
-        return ranks + np.minimum(most, ROOM * room) * rng.uniform(-1, 1, len(ranks))
+        return np.minimum(most, ROOM * room) * rng.uniform(-1, 1, len(ranks))
 
     @property
     def limits(self) -> tuple[float, float]:

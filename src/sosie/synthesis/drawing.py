@@ -42,7 +42,7 @@ def draw(model: Model, places: Floats, rng: np.random.Generator) -> Draft:
         column = model.columns[j]
         last = column.sweep if sweeps else column.first
         donors = _choose(model, last, draft, j, rng, column.counted)
-        _give(model, draft, j, slice(None), donors, rng)
+        _give(model, draft, j, slice(None), donors, rng, last.slopes.left if last.slopes else 1)
     return draft
 
 
@@ -91,12 +91,18 @@ def _choose(
 
 
 def _give(
-    model: Model, draft: Draft, j: int, rows: Ints | slice, donors: Ints, rng: np.random.Generator
+    model: Model,
+    draft: Draft,
+    j: int,
+    rows: Ints | slice,
+    donors: Ints,
+    rng: np.random.Generator,
+    shake: float = 1,
 ) -> None:
     curve = model.columns[j].curve
     draft.codes[j, rows] = model.features.codes[j, donors]
     draft.values[j, rows] = (
-        curve.read(donors, rng, evenly=isinstance(rows, slice))
+        curve.read(donors, rng, evenly=isinstance(rows, slice), shake=shake)
         if curve
         else model.real.values[j, donors]
     )

@@ -9,8 +9,10 @@ from sosie.errors import InputError
 from sosie.synthesis.drawing import Draft, redraw
 from sosie.synthesis.model import Model
 
-SWAP_ROUNDS = 6
-OFFERS = 4
+SWAP_ROUNDS = 8
+OFFERS = (4, 16)
+OFFERS_IN_ALL = 4_000
+"""Each faulty row is offered the more swaps in a round, the fewer such rows there are."""
 PARTNERS = 4_000
 REDRAW_ROUNDS = 20
 NEW_DRAFTS = 5
@@ -73,7 +75,8 @@ def mend(model: Model, draft: Draft, faults: Faults, rng: np.random.Generator) -
 
 
 def _swap_away(model: Model, draft: Draft, faults: Faults, rng: np.random.Generator) -> Ints:
-    """Give a blamed cell to another row of its leaf, where both rows are then sound.
+    """Give a blamed cell to another row of its leaf, where that lessens the blame on the one row
+    and puts none on the other.
 
     It is mostly rare and extreme values that break a rule, so drawing them again would thin them
     out. A swap keeps every column as it is. Returns the rows that may still be faulty.
@@ -95,22 +98,25 @@ def _swap_away(model: Model, draft: Draft, faults: Faults, rng: np.random.Genera
     for _ in range(SWAP_ROUNDS):
         if not len(faulty):
             break
-        one = np.repeat(faulty[:PARTNERS], OFFERS)
+        one = np.repeat(faulty[:PARTNERS], np.clip(OFFERS_IN_ALL // len(faulty), *OFFERS))
         columns, other = _one_blamed(blamed[:, one], rng), np.empty_like(one)
         for j in np.unique(columns).tolist():
             other[columns == j] = partners(j, one[columns == j])
         pairs = np.stack([one, other])
         tried = draft.values[:, pairs]
         tried[columns, :, np.arange(len(one))] = draft.values[columns, pairs[::-1]].T
-        unsound = faults(tried.reshape(len(tried), -1)).any(axis=0).reshape(2, -1).any(axis=0)
+        after = faults(tried.reshape(len(tried), -1)).reshape(tried.shape)
+        left = after.sum(axis=0)
+        better = np.flatnonzero((left[0] < blamed[:, one].sum(axis=0)) & (left[1] == 0))
         taken, used = np.zeros(len(one), bool), set[int]()
-        for offer in np.flatnonzero(~unsound).tolist():
+        for offer in better[np.argsort(left[0, better], kind="stable")].tolist():
             if used.isdisjoint(both := pairs[:, offer].tolist()):
                 taken[offer] = True
                 used.update(both)
         for j in np.unique(columns[taken]).tolist():
             draft.swap(j, pairs[:, taken & (columns == j)])
-        faulty = np.setdiff1d(faulty, pairs[:, taken])
+        blamed[:, pairs[:, taken]] = after[:, :, taken]
+        faulty = faulty[blamed[:, faulty].any(axis=0)]
     return faulty
 
 

@@ -15,6 +15,7 @@ from sosie.table.columns.schema import Column
 NARROW_STEPS = 5
 ON_STEPS = 0.8
 """A run has even steps if this share of its people are on them."""
+ON_GRID = 0.95
 MIN_OWN_STEPS = 3
 FAR = 0.5
 """A tail that would move by so many standard deviations is a finding of its own."""
@@ -34,9 +35,9 @@ def plan_runs(column: Column, whole: Levels, stays: Bools, nature: Nature, floor
     levels, counts = whole
     common, run = levels[stays], np.cumsum(stays)[~stays]
     count = len(common) + 1
+    anchors, steps = _own_grid(column, whole, count)
     if count == 1 or nature is Nature.CODES:
-        return Runs(np.full(count, count == 1), np.zeros(count), np.zeros(count))
-    anchors, steps = np.r_[common[0], common], np.zeros(count)
+        return Runs(np.full(count, count == 1), anchors, steps)
     people, distinct = np.bincount(run, counts[~stays], count), np.bincount(run, minlength=count)
     enough = (people >= floor) & (distinct > 1)
     width = np.diff(np.r_[-np.inf, common, np.inf])
@@ -46,15 +47,17 @@ def plan_runs(column: Column, whole: Levels, stays: Bools, nature: Nature, floor
         is_narrow = width <= max(NARROW_STEPS * column.step, (high - low) / 10)
         return Runs(enough | (is_narrow & (2 * people >= floor)), anchors, steps)
 
+    anchors, finest = np.r_[common[0], common], steps[0] or column.step
     averaged, usual = enough & (2 * distinct > people), _usual_step(column, common)
     spread = np.sqrt(np.cov(levels, fweights=counts))
     # A long scale with even steps is a measure in another unit. A short one may be codes.
     is_between = (np.abs(width - (distinct + 1) * usual) < usual / 2) & (len(levels) > FEW_LEVELS)
     for r in np.flatnonzero(~averaged & (enough | (is_between & (2 * people >= floor)))):
         own = Levels(levels[~stays][run == r], counts[~stays][run == r])
-        steps[r] = _even_step(column, own, anchors[r], usual)
+        step = _even_step(column, own, anchors[r], usual, finest)
         move = np.average(np.abs(own.values - anchors[r]), weights=own.counts)
-        averaged[r] = steps[r] > 0 or (np.isinf(width[r]) and move > FAR * spread)
+        averaged[r] = step > 0 or (np.isinf(width[r]) and move > FAR * spread)
+        steps[r] = step or finest
     return Runs(averaged, anchors, np.where(steps > 1.5 * column.step, steps, 0))
 
 
@@ -77,6 +80,19 @@ def stand_ins(whole: Levels, stays: Bools, nature: Nature) -> Floats:
     return np.tile(np.where(stays, levels, common[np.searchsorted(quotas, place)]), (2, 1))
 
 
+def _own_grid(column: Column, whole: Levels, runs: int) -> tuple[Floats, Floats]:
+    """An anchor and a step for all runs of a column whose grid is not round: 0.5, 1.5, 2.5."""
+    values, counts = whole
+    anchor = step = 0.0
+    if len(values) > FEW_LEVELS and column.step:
+        anchor, step = values[counts.argmax()], np.sort(np.diff(values))[len(values) // 4]
+        turns = (values - anchor) / step
+        on = np.abs(turns - turns.round()) * step < column.step / 2
+        if step < 1.5 * column.step or counts[on].sum() < ON_GRID * counts.sum():
+            step = 0.0
+    return np.full(runs, anchor), np.full(runs, float(column.snap(np.array(step))))
+
+
 def _usual_step(column: Column, common: Floats) -> float:
     """The commonest distance between two common values, give or take their rounding."""
     gaps = np.sort(np.diff(common))
@@ -87,11 +103,11 @@ def _usual_step(column: Column, common: Floats) -> float:
     return float(gaps[first : reach[first]].mean())
 
 
-def _even_step(column: Column, run: Levels, anchor: float, usual: float) -> float:
+def _even_step(column: Column, run: Levels, anchor: float, usual: float, finest: float) -> float:
     """The widest step from `anchor` that most of the run is on and whose middle it fills, or 0."""
     values, counts = run
     middle: Ints = np.searchsorted(np.cumsum(counts), counts.sum() * np.array([0.25, 0.75]))
-    known = {usual, column.step} - {0.0}
+    known = {usual, finest} - {0.0}
     for step in sorted(known | set(np.diff(values)), reverse=True):
         turns = np.round((values - anchor) / step)
         # A converted unit is rounded, so its steps are only nearly even.

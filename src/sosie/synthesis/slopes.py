@@ -24,11 +24,12 @@ SPIKE = 0.1
 @dataclass(frozen=True, repr=False)
 class Slopes:
     """`rest` is what `prediction` leaves of each real person's normal score, or NaN for a person
-    whose value is missing or a spike."""
+    whose value is missing or a spike. It is a share `left` of the spread within leaves."""
 
     prediction: Additive
     scores: Floats
     rest: Floats
+    left: float
 
     def deal(self, donors: Ints, codes: Codes) -> Ints:
         """The same donors, in the order that suits these rows."""
@@ -57,7 +58,9 @@ def fit_slopes(
     # The ridge holds back a term that hardly varies within the leaves.
     slopes = np.linalg.solve(products[:-1, :-1] + 0.1 * np.eye(len(chosen)), products[:-1, -1])
     by_chance = 3 * len(chosen) / max(freedom, 1)
-    if slopes @ products[:-1, -1] <= (MIN_EXPLAINED + by_chance) * products[-1, -1]:
+    explained = slopes @ products[:-1, -1] / max(products[-1, -1], 1e-12) - by_chance
+    if explained <= MIN_EXPLAINED:
         return None
     prediction = add_terms(terms, chosen, slopes.astype(float))
-    return Slopes(prediction, scores, np.where(moves, scores - prediction(codes), np.nan))
+    rest = np.where(moves, scores - prediction(codes), np.nan)
+    return Slopes(prediction, scores, rest, float(np.sqrt(1 - explained)))
