@@ -3,7 +3,7 @@ import errno
 import pytest
 from numba.core import caching
 
-from sosie.stats.parallel import compiled
+from sosie.stats.parallel import awaits_compiler, compiled
 
 
 def double(x):
@@ -21,3 +21,12 @@ def test_code_runs_where_no_folder_can_hold_it(step, monkeypatch, tmp_path):
     monkeypatch.setattr(f"numba.core.caching.{step}", refuse)
     assert compiled()(double)(21) == 42
     assert refused
+
+
+def test_a_kernel_awaits_the_compiler_until_its_code_is_stored(monkeypatch, tmp_path):
+    monkeypatch.setattr(caching.config, "CACHE_DIR", str(tmp_path))
+    first, later = compiled()(double), compiled()(double)
+    assert awaits_compiler(later)
+    assert first(21) == 42
+    assert not awaits_compiler(later)
+    assert later(21) == 42 and later.stats.cache_hits

@@ -49,11 +49,11 @@ def compare_neighbours(
     point, share = np.zeros((2, points.shape[1], BLOCK + WINDOW), np.float32)
     # By how far apart two records are in the order. Nobody is linked to themselves.
     totals = np.full((WINDOW + 1, BLOCK), np.iinfo(np.int32).min, np.int32)
-    _compare(points, shares, order, best, who, point, share, totals)
+    compare_blocks(points, shares, order, best, who, point, share, totals)
 
 
 @compiled(fastmath=True)
-def _compare(
+def compare_blocks(
     points: Singles,
     shares: Singles,
     order: Ints,

@@ -8,6 +8,7 @@ import numpy as np
 
 from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Privacy
+from sosie.attacks.first_run import compiling_attacks
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Progress, read_population
@@ -59,7 +60,7 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
         notes += (kept_note(recipe.method.rules, source.table),)
     for_table, for_audit = np.random.default_rng(job.seed).spawn(2)
     audit = audited = None
-    with single_threaded_algebra():
+    with single_threaded_algebra(), compiling_attacks(job.audit):
         if job.audit:
             progress("Preparing attacks", 0, 1)
             share = math.ceil(rows * source.table.rows / engine.people)
