@@ -10,6 +10,7 @@ from sosie.arrays import Bools, Floats
 from sosie.rules.expressions import Expression, parse_expression, unit_of
 from sosie.rules.rule import Derivation, Phrase, differs, spell
 from sosie.rules.support import strays
+from sosie.stats.levels import count_values
 from sosie.table.columns.precision import LONG
 from sosie.table.columns.schema import Column, Table
 
@@ -22,7 +23,8 @@ SINGLE_MAX = 1e38
 class Computed(Derivation):
     """`on_missing` says what a missing parent does to the result in the real table. Near zero,
     a long number may be off by `slack`, since its terms and constants have only seven digits.
-    `via_single` says that it was held in single precision before it was rounded."""
+    `via_single` says that it was held in single precision before it was rounded. `otherwise`
+    is what the table has where the formula gives nothing, as for the logarithm of 0."""
 
     target: Column
     unit: float
@@ -32,6 +34,7 @@ class Computed(Derivation):
     on_missing: Literal["missing", "zero", "nothing"]
     slack: float
     via_single: bool = False
+    otherwise: float = np.nan
 
     def decide(self, values: Floats) -> tuple[Floats, Bools]:
         parents = values[list(self.columns[1:])]
@@ -39,6 +42,10 @@ class Computed(Derivation):
             filled = np.where(np.isnan(parents).all(axis=0), np.nan, np.nan_to_num(parents))
             parents = filled if self.target.has_missing else np.nan_to_num(parents)
         exact = self.expression(dict(zip(self.columns[1:], parents, strict=True))) * self.unit
+        if not np.isnan(self.otherwise):
+            exact = np.where(
+                np.isnan(exact) & ~np.isnan(parents).any(axis=0), self.otherwise, exact
+            )
         if self.via_single:
             exact = exact.clip(-SINGLE_MAX, SINGLE_MAX).astype(np.float32).astype(float)
         return self.target.snap(exact), ~np.isnan(exact) | (self.on_missing != "nothing")
@@ -108,7 +115,13 @@ def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
     if rule.slack:
         few, ways = table.values[:, :PROBES], (rule, replace(rule, via_single=True))
         rule = max(ways, key=lambda way: np.count_nonzero(way.decide(few)[0] == few[j]))
-    undefined = table.values[:, np.isnan(expression(table.values))]
+    is_undefined = np.isnan(expression(table.values))
+    is_complete = ~np.isnan(table.values[list(rule.columns)]).any(axis=0)
+    stored, counts = count_values(table.values[j, is_undefined & is_complete])
+    if counts.max(initial=0) >= max(floor, AGREEMENT * counts.sum()):
+        rule = replace(rule, otherwise=float(stored[counts.argmax()]))
+        is_undefined &= ~is_complete
+    undefined = table.values[:, is_undefined]
     readings = (replace(rule, on_missing="missing"), replace(rule, on_missing="zero"))
     if undefined.size:
         most = min((1 - AGREEMENT) * undefined.shape[1] + strays(floor), undefined.shape[1] / 3)
