@@ -5,11 +5,12 @@ import numpy as np
 from sosie.arrays import Ints
 from sosie.attacks.findings import Closeness
 from sosie.attacks.space import fit_space
+from sosie.stats.parallel import in_parts
 from sosie.stats.projection import fit_projection
 from sosie.table.columns.schema import Table
 
 SAMPLE = 2_500
-_BATCH_CELLS = 2_000_000
+_BATCH_CELLS = 500_000
 
 
 def measure_closeness(
@@ -37,11 +38,12 @@ def _nearer_than_own(real: Table, synthetic: Table, people: Ints, avatars: Ints)
     """How many synthetic rows lie nearer to each person, in the projection, than their avatar."""
     projection = fit_projection(real)
     true, made = projection(real.take(people)), projection(synthetic)
-    lengths, counts = (made**2).sum(axis=1), []
-    batches = min(len(people), 1 + len(people) * len(made) // _BATCH_CELLS)
-    for batch in np.array_split(np.arange(len(people)), batches):
-        distances = true[batch] @ (-2 * made.T)
+    lengths, doubled = (made**2).sum(axis=1), np.ascontiguousarray(-2 * made.T)
+
+    def count(batch: slice) -> Ints:
+        distances = true[batch] @ doubled
         distances += lengths
-        own = distances[np.arange(len(batch)), avatars[batch]]
-        counts.append(np.count_nonzero(distances < own[:, None] - 1e-9, axis=1))
-    return np.concatenate(counts)
+        own = distances[np.arange(len(distances)), avatars[batch]]
+        return np.array([np.count_nonzero(row) for row in distances < own[:, None] - 1e-9])
+
+    return np.concatenate(list(in_parts(count, len(people), 4 + _BATCH_CELLS // len(made))))

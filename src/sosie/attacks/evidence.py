@@ -21,6 +21,7 @@ from sosie.attacks.singling_out import singling_out
 from sosie.attacks.some_columns import in_some_columns
 from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
 from sosie.stats.exact import fisher_tail
+from sosie.stats.parallel import side_by_side
 from sosie.table.columns.schema import Table
 from sosie.table.linked.profiles import Profiles
 
@@ -155,8 +156,10 @@ def search_release(
     """The searches that need no controls, and cover every real person."""
     snapped = rounded(release, real)
     restored = undisguised(real, snapped)
-    exposed, blatant = worst_off.among_neighbours(real, snapped, holdout, rng, restored)
-    in_order = (row_order(real, table, orders) for table in (release, restored) if table)
+    (exposed, blatant), in_order = side_by_side(
+        lambda: worst_off.among_neighbours(real, snapped, holdout, rng, restored),
+        lambda: [row_order(real, table, orders) for table in (release, restored) if table],
+    )
     near = either(*(near_values(real, table) for table in (snapped, restored) if table))
     tests = {
         "exposed": either(exposed, lone_pairs(real, snapped), near),

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosie.arrays import Floats, Ints
+from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
 
 FEW_LEVELS = 10
+MANY_LEVELS = 10_000
 
 Keys = NDArray[np.uint64]
 _ODD, _LAST_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(31)
@@ -47,9 +49,19 @@ def is_categorical(table: Table, j: int) -> bool:
 
 def level_of(levels: Floats, values: Floats) -> Ints:
     """Each value's position in `levels` (as from `np.unique`), or -1."""
-    position = np.minimum(np.searchsorted(levels, values), len(levels) - 1)
+    position = _places(levels, values)
     found = levels[position]
     return np.where((found == values) | (np.isnan(found) & np.isnan(values)), position, -1)
+
+
+def _places(ordered: Floats | Keys, values: Floats | Keys) -> Ints:
+    """Where each value would stand in `ordered`, or its last place."""
+    if len(ordered) < MANY_LEVELS or values.ndim != 1:
+        return np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
+    # Searches in ascending order find what they need in the cache.
+    order, places = np.argsort(values), np.empty(len(values), np.int64)
+    places[order] = np.minimum(np.searchsorted(ordered, values[order]), len(ordered) - 1)
+    return places
 
 
 def holders(values: Floats | Keys) -> Ints:
@@ -106,14 +118,15 @@ def one_cell_apart(rows: Floats, others: Floats) -> Ints:
     whole = np.zeros(both.shape[1], np.uint64)
     for j in range(len(both)):
         whole += cell_keys(j)
-    return sum(equals(whole - cell_keys(j)) for j in range(len(both))) - len(both) * equals(whole)
+    without = in_threads(lambda j: equals(whole - cell_keys(j)), range(len(both)))
+    return sum(without) - len(both) * equals(whole)
 
 
 def is_among(keys: Keys, others: Keys) -> NDArray[np.bool_]:
     if not len(others):
         return np.zeros(len(keys), bool)
     ordered = np.sort(others)
-    found = ordered[np.minimum(np.searchsorted(ordered, keys), len(ordered) - 1)]
+    found = ordered[_places(ordered, keys)]
     return np.asarray(found == keys)
 
 

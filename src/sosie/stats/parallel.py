@@ -1,5 +1,6 @@
 """Compile loops that release the GIL, and spread independent jobs over the cores in threads."""
 
+import operator
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -93,6 +94,13 @@ def in_threads(
         yield from pool.map(work, jobs)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(one: Callable[[], Job], other: Callable[[], Result]) -> tuple[Job, Result]:
+    """Both results. Only one of the two may draw from a generator that they share."""
+    calls: list[Callable[[], Any]] = [one, other]
+    first, second = in_threads(operator.call, calls)
+    return first, second
 
 
 def in_parts(work: Callable[[slice], Result], rows: int, size: int = PART) -> Iterator[Result]:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.stats.parallel import in_parts
 from sosie.synthesis.model import Model
-from sosie.synthesis.shapes import Shapes, fit_shapes
+from sosie.synthesis.shapes import Shapes, Singles, fit_shapes
 from sosie.synthesis.steering_goals import BLUR
 
 RIDGE = 0.1
@@ -30,7 +31,6 @@ MAX_STRONG = 400
 MIN_Z = 2.0
 PREDICTORS = 8
 SIBLING = 0.8
-BATCH = 20_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,11 +114,15 @@ def moments_of(shapes: Shapes, values: Floats, weights: Floats | None = None) ->
     owners, count, rows = shapes.owners, len(shapes.owners), values.shape[1]
     weights = np.ones(rows) if weights is None else weights
     products, sums = np.zeros((count, count)), np.zeros(count)
-    for start in range(0, rows, BATCH):
-        roots = np.sqrt(weights[start : start + BATCH]).astype(np.float32)
-        terms = shapes.evaluate(values[:, start : start + BATCH]) * roots
-        products += terms @ terms.T
-        sums += terms @ roots
+
+    def add_up(part: slice) -> tuple[Singles, Singles]:
+        roots = np.sqrt(weights[part]).astype(np.float32)
+        terms = shapes.evaluate(values[:, part]) * roots
+        return terms @ terms.T, terms @ roots
+
+    for own_products, own_sums in in_parts(add_up, rows):
+        products += own_products
+        sums += own_sums
     means = sums / weights.sum()
     raw = products / weights.sum() - np.outer(means, means)
     sturdy = raw + 1e-3 * np.eye(count)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.stats.levels import shuffled_within
 from sosie.stats.tree_kernels import Codes
 from sosie.synthesis.donors import any_donors, balanced_donors, blur_counts
 from sosie.synthesis.model import Model, Predictor
@@ -65,7 +66,7 @@ def leaf_pairs(
     column's values, and moves a value only to a row that its tree cannot tell from the first.
     """
     leaves, codes = model.columns[j].sweep.leaves(draft.codes), draft.codes[j]
-    queue = np.argsort(leaves + rng.random(len(leaves)))
+    queue = shuffled_within(leaves, rng)
     places = np.arange(0, len(queue), 2)
     others = places + np.array([1, -1, 3, -3, 5, -5, 7, -7])[:offers, None]
     inside = (others >= 0) & (others < len(queue))

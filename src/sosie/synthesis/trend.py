@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.stats.parallel import compiled
+from sosie.stats.parallel import PART, compiled, in_parts
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import MAX_BINS
 from sosie.synthesis.terms import Terms
@@ -75,14 +75,18 @@ def make_trend(prediction: Additive, codes: Codes) -> Trend:
 
 def _total(features: Ints, effects: Floats, codes: Codes) -> Floats:
     total = np.zeros(codes.shape[1])
-    _add_effects(features, effects, codes, total)
+
+    def add(part: slice) -> None:
+        _add_effects(features, effects, codes, part.start, total[part])
+
+    list(in_parts(add, len(total), 4 * PART))
     return total
 
 
 @compiled()
-def _add_effects(features: Ints, effects: Floats, codes: Codes, total: Floats) -> None:
+def _add_effects(features: Ints, effects: Floats, codes: Codes, start: int, total: Floats) -> None:
     for i in range(len(features)):
-        effect, column = effects[i], codes[features[i]]
+        effect, column = effects[i], codes[features[i], start:]
         for row in range(len(total)):
             total[row] += effect[column[row]]
 
