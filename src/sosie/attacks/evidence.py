@@ -156,10 +156,11 @@ def search_release(
     """The searches that need no controls, and cover every real person."""
     snapped = rounded(release, real)
     restored = undisguised(real, snapped)
-    (exposed, blatant), in_order = side_by_side(
+    linked, in_order = side_by_side(
         lambda: worst_off.among_neighbours(real, snapped, holdout, rng, restored),
         lambda: [row_order(real, table, orders) for table in (release, restored) if table],
     )
+    exposed, blatant = linked
     near = either(*(near_values(real, table) for table in (snapped, restored) if table))
     tests = {
         "exposed": either(exposed, lone_pairs(real, snapped), near),

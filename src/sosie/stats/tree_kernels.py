@@ -130,8 +130,12 @@ def _sort_by(items: Ints, keys: Floats) -> None:
 
 
 @_inner
-def _place_labels(bins: Ints, sums: Lanes, axis: Floats, keys: Floats) -> None:
+def _place_labels(bins: Ints, sums: Lanes, axis: Floats, keys: Floats, dims: int) -> None:
     """Place labels along the main axis of their mean targets, so that a cut can split them."""
+    if dims == 1:
+        for b in bins:
+            keys[b] = sums[b, 1] / sums[b, 0]
+        return
     strongest, leader = -1.0, bins[0]
     for b in bins:
         strength = 0.0
@@ -184,8 +188,9 @@ def _used_bins(
     used = 0
     if end - start <= 256 or end - start <= len(rows):
         for b in range(start, end):
-            bins[used] = b
-            used += sums[b, 0] > 0
+            # Unsigned places need no check for a count from the end.
+            bins[np.uint64(used)] = b
+            used += sums[np.uint64(b), 0] > 0
         return used
     for row in rows:
         marks[slots[row, f]] = 0
@@ -235,12 +240,13 @@ def _split(
         marks[label] = True
     lefts = rights = 0
     for row in rows:
-        goes_left = marks[column[row]] if is_nominal else column[row] <= cut
-        rows[lefts], spare[rights] = row, row
+        code = column[np.uint64(row)]
+        goes_left = marks[code] if is_nominal else code <= cut
+        rows[np.uint64(lefts)], spare[np.uint64(rights)] = row, row
         lefts += goes_left
         rights += not goes_left
     for i in range(rights):
-        rows[lefts + i] = spare[i]
+        rows[np.uint64(lefts + i)] = spare[i]
     for label in labels:
         marks[label] = False
     return lefts
@@ -252,6 +258,7 @@ def grow(
     nominal: Bools,
     features: Ints,
     target: Lanes,
+    dims: int,
     min_leaf: int,
     wary: bool,
     person: Ints,
@@ -276,6 +283,7 @@ def grow(
         np.zeros((most + 1, LANES), np.float32),
         np.empty(most + 2 * LANES),
         np.zeros(CODES, bool),
+        dims,
         min_leaf,
         # A split must beat luck, except in the largest nodes, where effects may cancel out.
         max(people // 4, 10 * min_leaf) if wary else 0,
@@ -292,6 +300,7 @@ def _grow(
     sums: Lanes,
     keys: Floats,
     marks: Bools,
+    dims: int,
     min_leaf: int,
     wary_below: int,
 ) -> tuple[int, int]:
@@ -320,7 +329,7 @@ def _grow(
             bins, is_nominal = all_bins[:used], nominal[features[f]]
             if used > 1 and variance > 1e-12:
                 if is_nominal:
-                    _place_labels(bins, sums, axis, keys)
+                    _place_labels(bins, sums, axis, keys, dims)
                     _sort_by(bins, keys)
                 gain, at, on_left = _best_cut(bins, sums, lanes, size, min_leaf, min_leaf)
                 # What the best cut of this feature would gain on pure noise. Without this
@@ -339,7 +348,7 @@ def _grow(
                         listed[listed_end + i] = bins[first + i] - offsets[f]
             for b in bins:
                 for lane in range(LANES):
-                    sums[b, lane] = 0
+                    sums[np.uint64(b), lane] = 0
         if node[FEATURE] == LEAF:
             continue
         if kept:

@@ -78,6 +78,7 @@ def fit_tree(
         features.nominal,
         np.fromiter(use, np.int64),
         lanes,
+        len(target),
         min_leaf,
         wary,
         np.empty(0, np.int64) if person is None else person,
