@@ -1,11 +1,23 @@
-"""The example table is what its script makes."""
+"""The folder examples is what `sosie example` writes."""
 
-import subprocess
-import sys
 from pathlib import Path
 
+from sosie.cli import main
 
-def test_script_reproduces_the_clinic_table(clinic: Path, tmp_path: Path) -> None:
-    remade = tmp_path / "clinic.csv"
-    subprocess.run([sys.executable, clinic.with_name("make_clinic.py"), remade], check=True)
-    assert remade.read_text().splitlines() == clinic.read_text().splitlines()
+
+def test_the_command_writes_the_checkouts_examples(clinic, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["example"]) == main(["example"]) == 0
+    written, kept = (
+        {file.name: file.read_text() for file in folder.glob("*.*")}
+        for folder in (Path("examples"), clinic.parent)
+    )
+    assert written == kept
+
+
+def test_a_file_of_ones_own_is_not_replaced(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").mkdir()
+    (own := Path("examples/survey.toml")).write_text("mine")
+    assert main(["example"]) == 2 and "survey.toml" in capsys.readouterr().err
+    assert own.read_text() == "mine" and list(own.parent.iterdir()) == [own]

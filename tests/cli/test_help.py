@@ -105,3 +105,8 @@ def test_only_commands_that_take_a_schema_speak_of_one(refused, clinic, tmp_path
     assert "schema" in refused("tune", "words.csv", "--schema", "schema.toml")
     line = refused("survey", "estimate", clinic.with_name("survey.toml"), "reports.csv")
     assert "line 32" in line and "schema" not in line
+
+
+@pytest.mark.parametrize("group", ["", "survey", "site", "request"])
+def test_a_list_of_commands_has_whole_sentences(run, group):
+    assert "..." not in run(*group.split(), "--help").out.split("Commands:")[1]

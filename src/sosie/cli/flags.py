@@ -34,7 +34,7 @@ RequirePass = Annotated[
     bool, Option("--require-pass", help="Treat an unclear audit as a failed one: exit 3.")
 ]
 Real = Annotated[
-    list[Path], Argument(metavar="IN...", help="The real table, or several that share keys.")
+    list[Path], Argument(metavar="IN", help="The real table, or several that share keys.")
 ]
 Person = Annotated[
     str | None,

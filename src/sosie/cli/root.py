@@ -8,6 +8,7 @@ import typer
 
 from sosie import __version__
 from sosie.cli import request, site, survey
+from sosie.cli.example import example
 from sosie.cli.output import StdoutError, guarded_streams
 from sosie.cli.tables import audit, inspect, risk, synthesize, tune
 from sosie.cli.workbench import workbench
@@ -17,19 +18,27 @@ _HELP = {"help_option_names": ["-h", "--help"]}
 
 # Pretty tracebacks would print local variables, which hold people's values.
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None, context_settings=_HELP)
-for command in (synthesize, inspect, audit, tune, risk, workbench):
-    app.command()(command)
+
+
+def _first_sentence(text: str | None) -> str:
+    """For a list of commands, which would otherwise cut it off at the end of the line."""
+    return (text or "").partition(".")[0] + "."
+
+
+for command in (workbench, example, inspect, synthesize, audit, tune, risk):
+    app.command(short_help=_first_sentence(command.__doc__))(command)
 
 
 def _add_group(
-    name: str, commands: Sequence[Callable[..., None]], purpose: str, example: str
+    name: str, commands: Sequence[Callable[..., None]], purpose: str, usage: str
 ) -> None:
     """Called without a command, a group shows its help."""
     group = typer.Typer(rich_markup_mode=None)
     for command in commands:
-        group.command("list" if command is request.list_requests else None)(command)
+        own = "list" if command is request.list_requests else None
+        group.command(own, short_help=_first_sentence(command.__doc__))(command)
 
-    @group.callback(invoke_without_command=True, help=f"{purpose}\n\n\b\nExample:\n  {example}")
+    @group.callback(invoke_without_command=True, help=f"{purpose}\n\n\b\nExample:\n  {usage}")
     def show_help(context: typer.Context) -> None:
         if context.invoked_subcommand is None:
             typer.echo(context.get_help())

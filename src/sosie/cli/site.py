@@ -255,7 +255,7 @@ def check(
     folder: Folder,
     certificates: Annotated[
         list[Path] | None,
-        Argument(metavar="[CERTIFICATE]...", help="Kept elsewhere; the log must still hold them."),
+        Argument(metavar="CERTIFICATE", help="Kept elsewhere; the log must still hold them."),
     ] = None,
 ) -> None:
     """Verify the log, the tables and the released results. Exits 3 if any was changed.

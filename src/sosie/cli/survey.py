@@ -55,6 +55,8 @@ def plan(
 ) -> None:
     """Show each question's protection, and how many people it needs.
 
+    For a survey file to start from, run sosie example.
+
     \b
     Example:
       sosie survey plan survey.toml --people 2000 --precision 3%

@@ -204,7 +204,7 @@ def tune(
     seed: flags.Seed = None,
     read: Reading = None,
 ) -> None:
-    """Show privacy and utility against k, and recommend a k.
+    """Show privacy and usefulness against k, and recommend a k.
 
     \b
     Example:

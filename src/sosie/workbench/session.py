@@ -10,8 +10,8 @@ from typing import Any
 
 from sosie.documents import read_toml
 from sosie.errors import InputError, Question
+from sosie.example.clinic import clinic_csv
 from sosie.notes import Change
-from sosie.workbench.example import write_clinic
 from sosie.workbench.exchange import Command, Failure, Outcome, Reading, Request
 from sosie.workbench.tasks import Task, Workers
 from sosie.workbench.uploads import Uploads, remove
@@ -122,7 +122,7 @@ class Session:
     def open_example(self) -> Table:
         if table := next((table for table in self.tables.values() if table.is_example), None):
             return table
-        write_clinic(file := self.uploads.place("clinic.csv"))
+        (file := self.uploads.place("clinic.csv")).write_bytes(clinic_csv())
         table = self.open([file])
         table.is_example = True
         return table

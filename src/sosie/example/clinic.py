@@ -1,7 +1,7 @@
 """Make up the patients of the example table. No row describes a real person."""
 
 import csv
-from pathlib import Path
+import io
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,9 +80,9 @@ def make_patients(n: int, rng: np.random.Generator) -> dict[str, NDArray[np.gene
     }
 
 
-def write_clinic(output: Path) -> None:
+def clinic_csv() -> bytes:
     columns = make_patients(PATIENTS, np.random.default_rng(SEED))
-    with output.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(zip(*columns.values(), strict=True))
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(zip(*columns.values(), strict=True))
+    return text.getvalue().encode()

@@ -1,0 +1,1 @@
+"""A made-up table and a made-up survey, to try sosie on."""
