@@ -1,16 +1,18 @@
 """Privacy and utility against k, before any remedy."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Verdict
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.fidelity.shapes import compare_shapes
 from sosie.options import Context, Progress
 from sosie.release.advice import safe_remedies
 from sosie.release.attempts import Recipe, Workshop
-from sosie.release.job import Job
+from sosie.release.job import DEFAULT_K, Job
 from sosie.report.tuning import Tuning, TuningStep
 from sosie.stats.parallel import single_threaded_algebra
 
@@ -32,16 +34,19 @@ def tune_k(job: Job, progress: Progress) -> Tuning:
             usefulness = job.usefulness(real, made, tried.recipe.method)
             usefulness = safe_remedies(usefulness, judged[job.recipients])
             steps.append(TuningStep(k, judged[job.recipients], verdicts, shapes, usefulness))
-    recommended = {context: _recommend(steps, context) for context in Context}
+    recommended = {context: recommend(steps, context) for context in Context}
     return Tuning(method.name, job.recipients, tuple(steps), recommended, source.notes, job.stamp)
 
 
-def _recommend(steps: list[TuningStep], context: Context) -> int | None:
-    """The lowest k that passes with no failure above it, which would make the pass a fluke."""
-    best = None
+def recommend(steps: Sequence[TuningStep], context: Context) -> int | None:
+    """The first k that passes from the default up, or a lower one that passes and is more useful.
+
+    A pass with a failure above it is a fluke, and a k under ten hides nobody well enough.
+    """
+    passed: list[TuningStep] = []
     for step in reversed(steps):
-        if step.verdicts[context] is Verdict.FAIL and best:
+        if step.k < FEW_PEOPLE or (step.verdicts[context] is Verdict.FAIL and passed):
             break
         if step.verdicts[context] is Verdict.PASS:
-            best = step.k
-    return best
+            passed = [step] if step.k >= DEFAULT_K else [*passed, step]
+    return min(passed, key=lambda step: step.usefulness.verdict.rank).k if passed else None
