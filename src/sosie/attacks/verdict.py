@@ -21,6 +21,7 @@ from sosie.attacks.findings import (
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.rounding import to_tens
 from sosie.options import Context
+from sosie.phrases import quoted
 from sosie.stats.intervals import Estimate
 
 ATTACKS = {
@@ -223,6 +224,4 @@ def _explain_pass(attacks: dict[str, Finding | None]) -> str:
 
 def mostly(columns: Sequence[str]) -> str:
     """The sentence that names the columns behind a finding, after a space."""
-    names = ", ".join(map(repr, columns[:MOST_NAMED]))
-    more = f" and {len(columns) - MOST_NAMED} more" * (len(columns) > MOST_NAMED)
-    return f" It rests on {names}{more}." if columns else ""
+    return f" It rests on {quoted(columns, most=MOST_NAMED)}." if columns else ""

@@ -15,8 +15,9 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.disclosure.influence import outlasts_a_few
 from sosie.errors import InputError
-from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, listed, lower_k
+from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, lower_k
 from sosie.notes import Advice, Change
+from sosie.phrases import listed
 from sosie.stats.formulas import parse_formula, spell_name
 from sosie.stats.intervals import Z95
 from sosie.stats.safe_coefficients import fit_safely
@@ -292,7 +293,7 @@ def _describe(
     for e in effects:
         kind, how = how_changed(e.real, e.made, real.rows**-0.5)
         others = [n for n in dict.fromkeys(names[t] for t in e.others) if n != names[e.x]]
-        given = f", adjusted for {listed(others)}," if others else ""
+        given = f", adjusted for {listed(map(repr, others))}," if others else ""
         shape = "curve in the effect" if terms.squared[e.x] else "effect"
         text = f"The {shape} of {names[e.x]!r} on {names[e.y]!r}{given} is {how}."
         if e.y not in terms.outcomes:

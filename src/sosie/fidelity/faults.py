@@ -4,7 +4,7 @@ Chance is what a fresh sample of the same size would give. Each search allows fo
 comparisons that it makes.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -98,15 +98,6 @@ def portion(count: float, rows: float) -> str:
         return "almost none" if count < rows / 2 else "almost all"
     share = min(to_tens(count) / to_tens(rows), 1)
     return f"{share:.0%}" if share >= 0.01 else f"{float(f'{100 * share:.1g}'):g}%"
-
-
-def listed(names: Sequence[str]) -> str:
-    """
-    >>> listed(["a", "b", "c"])
-    "'a', 'b' and 'c'"
-    """
-    *others, last = map(repr, names)
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def lower_k(k: int | None) -> str:

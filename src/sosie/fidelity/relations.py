@@ -9,7 +9,8 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE
-from sosie.fidelity.faults import Damage, Fault, bar, grade, listed, lower_k, portion, rise
+from sosie.fidelity.faults import Damage, Fault, bar, grade, lower_k, portion, rise
+from sosie.phrases import listed
 from sosie.rules import Rule
 from sosie.rules.rule import spell
 from sosie.stats.levels import is_categorical
@@ -108,8 +109,9 @@ def changed_tables(real: Table, made: Table, k: int | None) -> tuple[list[Fault]
         for i in np.flatnonzero(sure & (strays >= BROKEN[0] * rows)):
             if few[a] or few[a + 1 + i]:
                 names = real.names[a], real.names[a + 1 + i]
+                both = listed(map(repr, names))
                 text = (
-                    f"{listed(names)} combine in {portion(strays[i], rows)} of the rows as they "
+                    f"{both} combine in {portion(strays[i], rows)} of the rows as they "
                     "hardly ever really do."
                 )
                 are_labels = few[a] and few[a + 1 + i]
@@ -122,8 +124,9 @@ def changed_tables(real: Table, made: Table, k: int | None) -> tuple[list[Fault]
         sure = _chi_square_z((z**2).sum(axis=1), (true + other > 0).sum(axis=1)) > bar(pairs)
         for i in np.flatnonzero(sure & (moved >= 0.2 * rows)):
             names = real.names[a], real.names[a + 1 + i]
+            both = listed(map(repr, names))
             text = (
-                f"{listed(names)} go together differently: {portion(moved[i] / 2, rows)} of the "
+                f"{both} go together differently: {portion(moved[i] / 2, rows)} of the "
                 "rows would have to change."
             )
             verdict = grade(moved[i] / 2 / rows, 0, 0.25)

@@ -9,10 +9,11 @@ from sosie.fidelity.cells import unticked
 from sosie.fidelity.column_faults import column_faults
 from sosie.fidelity.detection import sample
 from sosie.fidelity.effects import Effects, wrong_effects
-from sosie.fidelity.faults import Damage, Fault, Grade, listed, lower_k, worst
+from sosie.fidelity.faults import Damage, Fault, Grade, lower_k, worst
 from sosie.fidelity.kept import KeptModel, judge_model
 from sosie.fidelity.relations import broken_rules, broken_ties, changed_tables
 from sosie.fidelity.summaries import about_histories
+from sosie.phrases import listed
 from sosie.rules import Rule
 from sosie.stats.formulas import Formula
 from sosie.table.columns.schema import Table
@@ -59,7 +60,7 @@ class Usefulness:
         parts, names = [], self.columns
         if names:
             more = f", and {len(names) - 3} more" if len(names) > 3 else ""
-            parts.append(f"faults in {listed(names[:3])}{more}")
+            parts.append(f"faults in {listed(map(repr, names[:3]))}{more}")
         if self.error is not None:
             parts.append(f"effects off by {self.error:.1f} standard errors")
         return f"{self.verdict} ({'; '.join(parts)})" if parts else str(self.verdict)

@@ -15,6 +15,7 @@ from sosie.attacks.identifiers import LONG, real_identifiers, real_texts
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
+from sosie.phrases import listed, quoted
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import ColumnForm, Reading
@@ -219,8 +220,7 @@ def _identifiers_shown(reading: Reading, real: Reading, people: Ints) -> Count:
 
 
 def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:20]))}{more}"
+    return f"column{'s' * (len(names) > 1)} {quoted(names, most=20)}"
 
 
 def take_column(readings: dict[str, Reading], name: str) -> Reading | None:
@@ -312,7 +312,7 @@ def audited_rows(whole: Source) -> tuple[Source, Ints]:
     positions, places = np.unique(first_twins(whole.table, whole.first), return_inverse=True)
     note = Note(
         "people_repeat",
-        f"People repeat, by {' and '.join(map(repr, whole.repeated))}: "
+        f"People repeat, by {listed(map(repr, whole.repeated))}: "
         "the release was compared with each of their different rows.",
     )
     table = whole.table.take(positions)

@@ -1,7 +1,6 @@
 """A differentially private release as notes, text, JSON and pages, from its noisy counts alone."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from sosie import __version__
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.notes import Note
+from sosie.phrases import quoted
 from sosie.report.codebook import Codebook
 from sosie.report.stamp import Stamp
 from sosie.report.wording import percent
@@ -161,7 +161,8 @@ def model_notes(model: Model) -> tuple[Note, ...]:
         if column.name not in lost and (share := _unplaced(column, model.people)) > MUCH
     }
     if lost:
-        text = f"Did not survive the noise, and came out empty or with one value: {_listed(lost)}."
+        names = quoted(lost, MOST_NAMED)
+        text = f"Did not survive the noise, and came out empty or with one value: {names}."
         notes.append(Note("lost", text))
     for name, share in thinned.items():
         text = f"In {name!r}, about {percent(share)} of the people have values too rare to show."
@@ -236,11 +237,6 @@ def _shares(column: Grouping, people: int) -> list[Share]:
         margin = 1.96 * math.sqrt(column.margin.variances[at].sum()) / people
         shares.append(Share(value, float(column.shares[at].sum()), min(margin, 1)))
     return shares
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(map(repr, names[:MOST_NAMED])) + more
 
 
 def _round(people: float) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from sosie.phrases import listed
 from sosie.report.wording import count, percent, share_of
 from sosie.uniqueness import outlook
 from sosie.uniqueness.assessment import Assessment
@@ -64,7 +65,7 @@ def _on_known(found: Assessment) -> Iterator[str]:
     doubt = f"95% interval {' to '.join(ends)}" if len(ends) > 1 else "estimated"
     rows = count(found.unique_rows if exposure.is_exact else max(found.unique_rows, 1))
     yield (
-        f"Someone who knows {_listed(exposure.known)} can single out "
+        f"Someone who knows {listed(map(repr, exposure.known))} can single out "
         f"{share_of(share.value, size)} of the {size:,} people in the population "
         f"({'counted' if exposure.is_exact else doubt}), and {rows} of those in this table."
     )
@@ -92,14 +93,15 @@ def _on_identifiers(names: Sequence[str]) -> str:
     if not names:
         return "No column looks like an identifier, such as a name or a record number."
     return (
-        f"Identifiers still in the table: {_listed(names)}. An identifier can lead straight to "
+        f"Identifiers still in the table: {listed(map(repr, names))}. An identifier can "
+        "lead straight to "
         "the person, whatever these figures say."
     )
 
 
 def _next_steps(found: Assessment) -> Iterator[str]:
     if found.identifiers:
-        yield f"Remove {_listed(found.identifiers)}."
+        yield f"Remove {listed(map(repr, found.identifiers))}."
     if levers := outlook.remedies(found):
         ways = (
             (f"give {x.column!r} {x.how}" if x.how else f"drop {x.column!r}")
@@ -111,7 +113,8 @@ def _next_steps(found: Assessment) -> Iterator[str]:
         yield "No single change helps much. Drop or coarsen several known columns, and try again."
     if further := [lever.column for lever in outlook.notable_further(found)]:
         yield (
-            f"Ask whether a recipient could know {_listed(further, 'or')}, or any other column. "
+            f"Ask whether a recipient could know {listed(map(repr, further), 'or')}, "
+            "or any other column. "
             "If so, drop or coarsen it, and estimate again with what is left of it as known."
         )
     if outlook.finding(found) is Finding.FEW:
@@ -122,8 +125,3 @@ def _next_steps(found: Assessment) -> Iterator[str]:
         yield "Check that look-alikes do not all share a sensitive value, which would reveal it."
     else:
         yield "If the detail must stay, share a synthetic table instead (sosie synthesize)."
-
-
-def _listed(names: Sequence[str], word: str = "and") -> str:
-    *first, last = map(repr, names)
-    return f"{', '.join(first)} {word} {last}" if first else last

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from sosie.notes import Note
-from sosie.rules.rule import Derivation, Rule, listed
+from sosie.phrases import listed
+from sosie.rules.rule import Derivation, Rule
 from sosie.table import Table
 
 MAX_NAMED = 12

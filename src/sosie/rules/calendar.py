@@ -10,7 +10,8 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
-from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, listed, spell
+from sosie.phrases import listed
+from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, spell
 from sosie.rules.support import draw_floor, least_support
 from sosie.table.columns.date_spelling import MONTH
 from sosie.table.columns.dates import month_numbers

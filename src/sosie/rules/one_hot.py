@@ -7,7 +7,8 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.errors import InputError
-from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, listed, spell
+from sosie.phrases import listed
+from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, spell
 from sosie.rules.states import levels_of
 from sosie.rules.support import draw_floor, least_support, strays
 from sosie.table.columns.schema import Column, Kind, Table

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, listed, spell
+from sosie.phrases import listed
+from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, spell
 from sosie.rules.support import draw_floor, least_support
 from sosie.table.columns.schema import Kind, Table
 

@@ -124,11 +124,3 @@ def spell(name: str) -> str:
     """A column's name as rules write it."""
     plain = name.isidentifier() and not keyword.iskeyword(name)
     return name if plain and name not in ("follows", "limits") else f"`{name.replace('`', '``')}`"
-
-
-def listed(names: Sequence[str]) -> str:
-    """
-    >>> listed(["a"]), listed(["a", "b", "c"])
-    ('a', 'a, b and c')
-    """
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

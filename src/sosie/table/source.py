@@ -12,6 +12,7 @@ from sosie.arrays import Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
+from sosie.phrases import listed
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.form import ColumnForm, Form, Library, Reading
 from sosie.table.columns.histories import Histories
@@ -132,7 +133,7 @@ def one_row_each(whole: Source) -> Source:
 def repeats_note(names: Iterable[str], dropped: int) -> Note:
     return Note(
         "people_repeat",
-        f"People repeat, by {' and '.join(map(repr, names))}: kept the first row of each, "
+        f"People repeat, by {listed(map(repr, names))}: kept the first row of each, "
         f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows.",
     )
 

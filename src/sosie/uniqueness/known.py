@@ -1,12 +1,13 @@
 """Turn what the user typed into the known columns, the population and the described person."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from sosie.errors import InputError, did_you_mean
+from sosie.phrases import quoted
 from sosie.table import Kind, ReadOptions, Source, Table
 from sosie.table.columns.cells import distinct, gather
 from sosie.table.columns.date_spelling import iso_spelling
@@ -135,13 +136,9 @@ def in_parts(
 def check_person(given: Collection[str], known: Collection[str]) -> None:
     if unmatched := sorted({*given} ^ {*known}):
         raise InputError(
-            f"The person and the known columns differ by {listed(unmatched)}. "
+            f"The person and the known columns differ by {quoted(unmatched)}. "
             "Give a value for each known column and no other, or drop --known."
         )
-
-
-def listed(names: Iterable[str]) -> str:
-    return ", ".join(map(repr, names))
 
 
 def _column(typed: str, names: Collection[str]) -> str:

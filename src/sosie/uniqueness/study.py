@@ -6,6 +6,7 @@ from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Model, Progress
+from sosie.phrases import quoted
 from sosie.table import Source
 from sosie.table.columns.persons import way_out
 from sosie.uniqueness import known as asked
@@ -49,7 +50,7 @@ def study_risk(
         known = list(given)
     elif known is None:
         known = asked.suggest(table, source)
-        text = f"Took {asked.listed(known)} as known to an outsider. Choose with --known."
+        text = f"Took {quoted(known)} as known to an outsider. Choose with --known."
         notes.append(Note("known_guessed", text))
     people = asked.known_columns(table, known)
     asked.check_sizes(people, size)
@@ -100,7 +101,7 @@ def assumptions(exposure: Exposure, source: Source) -> list[Note]:
 def _refuse_repeats(source: Source) -> None:
     if source.repeated:
         raise InputError(
-            f"People repeat, by {asked.listed(source.repeated)}, and would pass for their own "
+            f"People repeat, by {quoted(source.repeated)}, and would pass for their own "
             f"look-alikes. {way_out(source.repeated)}"
         )
 
@@ -108,9 +109,9 @@ def _refuse_repeats(source: Source) -> None:
 def _identifier_notes(source: Source, known: tuple[str, ...]) -> list[Note]:
     notes = []
     if used := [name for name in source.identifiers if name in known]:
-        text = f"Used as known, though taken for identifiers: {asked.listed(used)}."
+        text = f"Used as known, though taken for identifiers: {quoted(used)}."
         notes.append(Note("identifiers_known", text))
     if others := [name for name in source.identifiers if name not in known]:
-        text = f"The figures hold only once identifiers are removed: {asked.listed(others)}."
+        text = f"The figures hold only once identifiers are removed: {quoted(others)}."
         notes.append(Note("identifiers_present", text))
     return notes

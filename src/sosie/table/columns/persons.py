@@ -9,6 +9,7 @@ import polars as pl
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
+from sosie.phrases import listed
 from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import Reading
 from sosie.table.columns.histories import (
@@ -132,7 +133,7 @@ def refuse_many_repeats(first: Ints, names: Sequence[str], role: str = "table") 
 
 def people_repeat(names: Sequence[str], role: str = "table") -> InputError:
     return PeopleRepeatError(
-        f"People repeat in the {role}, by {' and '.join(map(repr, names))}: a tenth of the "
+        f"People repeat in the {role}, by {listed(map(repr, names))}: a tenth of the "
         "rows or more are not a person's first, so one person could stand behind a value "
         f"alone. {way_out(names)}"
     )

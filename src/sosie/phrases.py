@@ -1,0 +1,22 @@
+"""Lists within a sentence."""
+
+from collections.abc import Iterable, Sequence
+
+
+def listed(items: Iterable[str], word: str = "and") -> str:
+    """
+    >>> listed(["a"]), listed(["a", "b", "c"], "or")
+    ('a', 'a, b or c')
+    """
+    every = [*items]
+    return f" {word} ".join(filter(None, [", ".join(every[:-1]), *every[-1:]]))
+
+
+def quoted(names: Sequence[str], most: int | None = None) -> str:
+    """Names in quotes, between commas. Those beyond the first `most` are only counted.
+
+    >>> quoted("abc"), quoted("abcd", 2)
+    ("'a', 'b', 'c'", "'a', 'b' and 2 more")
+    """
+    rest = len(names) - len(shown := names[:most])
+    return ", ".join(map(repr, shown)) + f" and {rest} more" * bool(rest)
