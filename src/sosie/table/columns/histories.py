@@ -19,6 +19,7 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.table.columns import headings
+from sosie.table.columns.balance import find_panel
 from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import Reading
 from sosie.table.columns.identifiers import CODE, mostly, sample_labels
@@ -83,6 +84,10 @@ def find_histories(
     for groups in tried:
         if groups.are_people() and too_many_repeats((found := groups.histories()).first):
             return None if groups.are_denied(not_persons) else found
+    if panel := find_panel(traits):
+        names = tuple(readings[j].column.name for j in (*panel.steady, panel.wave))
+        if not any(name in not_persons for name in names):
+            return Histories(panel.first, None, names[:-1], names[-1])
     return None
 
 
