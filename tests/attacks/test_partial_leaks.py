@@ -7,11 +7,13 @@ from made_up import people
 from scipy.spatial import KDTree
 
 import sosie
+from sosie.attacks.copies import isolated_near_copies
 from sosie.attacks.evidence import Evidence
 from sosie.attacks.near_values import near_values
 from sosie.attacks.rare_values import extremes
 from sosie.attacks.row_order import row_order
 from sosie.attacks.some_columns import in_some_columns
+from sosie.attacks.stretches import shared_stretches
 from sosie.attacks.trial import gather_population, stage_trial
 from sosie.attacks.verdict import judge
 from sosie.options import Context
@@ -86,6 +88,15 @@ class TestSortedRows:
     def test_a_release_that_is_merely_sorted(self, key):
         assert not blamed("row_order", row_order(*tables(REAL, FRESH.sort(key))))
 
+    def test_a_column_in_its_real_order_less_some_rows(self):
+        kept = REAL["smoker"].filter(np.random.default_rng(0).random(5000) > 0.04)
+        counts = row_order(*tables(REAL, FRESH[: len(kept)].with_columns(kept)))
+        assert blamed("row_order", counts) == {"smoker"}
+
+    def test_a_pattern_that_both_tables_follow_shares_no_stretches(self):
+        blocks = np.random.default_rng(0).permuted(np.tile(np.arange(2), (2, 2500, 1)), axis=2)
+        assert not shared_stretches(*blocks.reshape(2, -1).astype(np.int32)).found
+
     @pytest.mark.parametrize("write", [int, "P{}".format])
     def test_a_column_in_the_order_of_the_real_keys(self, write):
         keys = np.random.default_rng(0).permutation(200) + 900
@@ -113,13 +124,20 @@ class TestExtremes:
         assert blamed("rare_values", extremes(*tables(real, release))) == {name}
         assert not blamed("rare_values", extremes(*tables(real, fresh)))
 
-    @pytest.mark.parametrize("kind", ["round", "listed"])
+    def test_eight_that_are_a_little_off(self):
+        top = FRESH["income"].arg_sort(descending=True).head(8)
+        shown = FRESH["income"].clone().scatter(top, REAL["income"].top_k(8) + 10)
+        assert blamed("rare_values", extremes(*tables(REAL, FRESH.with_columns(shown))))
+
+    @pytest.mark.parametrize("kind", ["round", "listed", "clumped"])
     def test_values_that_chance_repeats_despite_their_room(self, kind):
         rng, failures = np.random.default_rng(0), 0
         for _ in range(100):
             amounts = rng.lognormal(9, 0.5, (2, 1000))
             if kind == "round":
                 amounts = np.where(rng.random(amounts.shape) < 0.9, amounts.round(-3), amounts)
+            elif kind == "clumped":
+                amounts = rng.choice(rng.uniform(0, 1e7, 250), (2, 1000)) + amounts % 300
             else:
                 prices = np.sort(rng.uniform(0, amounts.max(), 60))
                 amounts = prices[np.searchsorted(prices[:-1], amounts)]
@@ -128,13 +146,26 @@ class TestExtremes:
         assert failures <= 1
 
 
+def staged(real, holdout, release):
+    everybody, made = tables(pl.concat([real[:2000], holdout[:2000]]), release[:2000])
+    rows, rng = np.arange(4000), np.random.default_rng(0)
+    return stage_trial(gather_population(everybody, rows), rows < 2000, made, rng)
+
+
+def test_near_copies_of_twenty_outliers_in_a_table_of_three_columns():
+    real, holdout, fresh = (t[:2000]["age", "weight", "income"] for t in (REAL, HOLDOUT, FRESH))
+    outliers = real.top_k(20, by="income").with_columns(c("weight") + 0.2, c("income") + 100)
+    leaky = pl.concat([outliers, fresh])
+    assert max(x.ratio for x in isolated_near_copies(staged(real, holdout, leaky))) >= 4
+    assert min(x.chance for x in isolated_near_copies(staged(real, holdout, leaky))) < 0.0015
+    assert min(x.chance for x in isolated_near_copies(staged(real, holdout, fresh))) > 0.05
+
+
 class TestSomeColumns:
     NUMBERS = ("age", "height", "weight", "pressure")
 
     def searched(self, release):
-        everybody, made = tables(pl.concat([REAL[:2000], HOLDOUT[:2000]]), release[:2000])
-        rng, rows = np.random.default_rng(0), np.arange(4000)
-        trial = stage_trial(gather_population(everybody, rows), rows < 2000, made, rng)
+        trial, rng = staged(REAL, HOLDOUT, release), np.random.default_rng(0)
         return list(map(blamed, ("exposed", "avoided"), in_some_columns(trial, rng)))
 
     def test_fresh_people_are_cleared(self):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.attacks.counts import Count, against
+from sosie.attacks.counts import HANDFUL, Count, against, any_of, at_the_top
 from sosie.attacks.trial import Tally, Trial
 from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
@@ -20,6 +20,17 @@ def copies(trial: Trial) -> Tally:
 
 def near_copies(trial: Trial) -> Tally:
     return trial.tally({"near-copies": _is_near(trial.distances, trial.population.spacing[:, 0])})
+
+
+def isolated_near_copies(trial: Trial) -> list[Count]:
+    """Members against controls, among the people with a near-copy, the most isolated first.
+
+    With few columns chance gives many near-copies, which would drown those of a few outliers.
+    """
+    tally = near_copies(trial)
+    member, is_near = tally.is_member, tally.scores[0] > 0
+    spacing, odds = trial.population.spacing[is_near, 0], member.sum() / (~member).sum()
+    return any_of(at_the_top(spacing, member[is_near], odds, 2 * HANDFUL, 10 * HANDFUL))
 
 
 def copies_by_chance(people: Table, release: Table) -> Count:

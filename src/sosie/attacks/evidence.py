@@ -125,9 +125,13 @@ def with_holdout(real: Table, holdout: Table, release: Table, rng: np.random.Gen
     is_member = np.arange(people.rows) < real.rows
     trial = stage_trial(gather_population(people, targets), is_member, release, rng)
     found = pool([[attack(trial, rng)]])
-    tests = dict(found.tests)
-    for name, counts in zip(("exposed", "avoided"), in_some_columns(trial, rng), strict=True):
-        tests[name] = either(tests[name], counts)
+    exposed, avoided = in_some_columns(trial, rng)
+    more = {
+        "exposed": exposed,
+        "avoided": avoided,
+        "near_copies": copies.isolated_near_copies(trial),
+    }
+    tests = {name: either(counts, more.get(name, [])) for name, counts in found.tests.items()}
     return replace(found, tests=tests)
 
 

@@ -21,6 +21,8 @@ _AROUND = 3
 FINEST = 3
 TAIL = 100
 OUTERMOST = (5, 8, 12, 20)
+NEAR = 0.05
+"""An extreme is as good as shown by a value within this share of the space around it."""
 _ROUND = [first * 10**power for power in range(7) for first in (2, 5, 10)]
 CROWD = 20
 """A value that more rows hold is too common to start a pair."""
@@ -77,6 +79,9 @@ def extremes(real: Table, release: Table) -> list[Count]:
             rates = 1 - (1 - np.minimum(crowding + listed, 1)) ** size
             lone, names = is_roomy & is_lone, (column.name,)
             among += _among_shown(np.isin(levels[way][lone], shown), rates[lone], names)
+            is_near, nearness = _nearly_shown(levels[way], shown)
+            wider = 1 - (1 - rates) * (1 - nearness) ** size
+            among += _among_shown(is_near[lone], wider[lone], names)
             in_turn += _shown_in_turn(levels[way], shown[way], is_lone, rates, names)
     return either(any_of(among), any_of(in_turn))
 
@@ -103,6 +108,20 @@ def _shown_in_turn(
         is_enough = len(both) >= HANDFUL
         expected = float(both.cumprod().sum())
         yield Count(len(both), expected, float(both.prod()), names) if is_enough else Count(0, 0, 1)
+
+
+def _nearly_shown(levels: Floats, shown: Floats) -> tuple[Bools, float]:
+    """Which levels have a released value close by, and the chance of that.
+
+    It is greater where real values come in clumps, and so are often that close to each other.
+    """
+    reach = NEAR * np.abs(_spaces(levels))
+    is_near = np.searchsorted(shown, levels + reach, "right") > np.searchsorted(
+        shown, levels - reach
+    )
+    apart = np.r_[np.inf, np.abs(np.diff(levels)), np.inf]
+    clumped = float(np.mean(np.minimum(apart[1:], apart[:-1]) <= reach))
+    return is_near, min(max(2 * NEAR, 2 * clumped - 2 * NEAR), 1)
 
 
 def _heaping(column: Column, levels: Floats, held: Ints) -> Floats:
@@ -143,9 +162,14 @@ def lone_pairs(real: Table, release: Table) -> list[Count]:
 def _room(column: Column, levels: Floats) -> Floats:
     if column.is_label or not column.step:
         return np.full(len(levels), np.inf)
+    return _spaces(levels) / column.step
+
+
+def _spaces(levels: Floats) -> Floats:
+    """The usual distance between the levels around each."""
     places = np.arange(len(levels))
     low, high = np.maximum(places - _AROUND, 0), np.minimum(places + _AROUND, len(levels) - 1)
-    return (levels[high] - levels[low]) / np.maximum(high - low, 1) / column.step
+    return (levels[high] - levels[low]) / np.maximum(high - low, 1)
 
 
 def _first_of_each(holder: Floats, values: Ints) -> Ints:

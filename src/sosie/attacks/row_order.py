@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sosie.arrays import Floats, Ints
 from sosie.attacks.counts import Count, against, any_of, either
+from sosie.attacks.stretches import Codes, shared_stretches
 from sosie.stats.levels import coarse_codes, is_categorical
 from sosie.table.columns.schema import Table
 
@@ -15,8 +15,6 @@ SCREENED = 3_000
 """Sort orders are compared on so many first rows, and only the best is tested on all."""
 PROMISING = 3.5
 """It is tested if some column agrees by so many standard errors."""
-
-Codes = NDArray[np.int32]
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +41,7 @@ def row_order(real: Table, release: Table, orders: Orders = AS_GIVEN) -> list[Co
     """
     positions = np.arange(real.rows) if orders.positions is None else orders.positions
     true, made = (np.empty(table.values.shape, np.int32) for table in (real, release))
-    moved = []
+    moved, stretches = [], []
     for j, name in enumerate(real.names):
         true[j] = coarse_codes(real, j, real.values[j])
         # A measurement goes by its own deciles, whatever its units.
@@ -51,13 +49,16 @@ def row_order(real: Table, release: Table, orders: Orders = AS_GIVEN) -> list[Co
         made[j] = coarse_codes(release if has_own else real, j, release.values[j])
         if not len(rows := _telling(true[j])):
             continue
+        stretches.append(replace(shared_stretches(true[j], made[j]), columns=(name,)))
         for shown in (made[j], made[j, ::-1]):
             best, rival = _best_shifts(true[j], positions, shown)
             count = _agreement(true[j, rows], positions[rows] + best, shown, rival - best)
             chance = min(1.0, count.chance * (positions.max() + release.rows))
             moved.append(replace(count, chance=float(chance), columns=(name,)))
     in_place = _in_place(real.names, true, positions, made)
-    return either(in_place, any_of(moved), _once_sorted(real, true, made, orders))
+    return either(
+        in_place, any_of(moved), any_of(stretches), _once_sorted(real, true, made, orders)
+    )
 
 
 def _in_place(names: tuple[str, ...], true: Codes, positions: Ints, made: Codes) -> list[Count]:

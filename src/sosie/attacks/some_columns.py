@@ -14,7 +14,9 @@ from sosie.attacks.distance_kernels import Singles
 from sosie.attacks.trial import Trial
 from sosie.attacks.worst_off import AVOIDED_SHARE
 
-CHOOSERS = 3_000
+CHOOSERS = (1_500, 3_000)
+PAIRS = 30_000_000
+"""The people who choose the columns are fewer for a large release, to keep to so many pairs."""
 SHORTLIST = 16
 """While columns are chosen, a person is compared with so many rows, the nearest in all columns."""
 CAP = np.float32(0.4)
@@ -33,7 +35,8 @@ def in_some_columns(trial: Trial, rng: np.random.Generator) -> tuple[list[Count]
     show it best, are members, and how many are controls."""
     population, space = trial.population, trial.population.space
     member = trial.is_member[population.targets]
-    some, rest = np.split(rng.permutation(len(member)), [min(CHOOSERS, len(member) // 2)])
+    choosers = min(int(np.clip(PAIRS // trial.synthetic.rows, *CHOOSERS)), len(member) // 2)
+    some, rest = np.split(rng.permutation(len(member)), [choosers])
     if any(min(member[g].sum(), (~member[g]).sum()) < 2 * HANDFUL for g in (some, rest)):
         return [], []
     points, lenient = population.points[:, some], replace(space, caps=space.caps.clip(max=CAP))

@@ -37,7 +37,7 @@ CHECKS = {
     "exposed": "An attacker can pick out some of the people who were in the table",
     "avoided": "The release avoids its own people, which shows who they are",
     "rare_labels": "The release shows labels that only a few real people hold",
-    "rare_values": "The release shows exact values that one real person alone holds",
+    "rare_values": "The release shows values that one real person alone holds",
     "row_order": "Released rows hold values of the real rows in the same places",
     "identifiers": "The release holds real identifiers",
 }
