@@ -31,7 +31,7 @@ MOST_FORMULAS = 12
 MOST_DOUBTS = 3
 FAR_OFF = 3
 """In real standard errors."""
-WEAKER_ALARMS = 5 * FALSE_ALARMS
+WEAKER_ALARMS = 3 * FALSE_ALARMS
 """Synthesis weakens effects far more often than it adds to them, so most alarms are spent there."""
 RESTATED = 0.1
 """A term is not adjusted for others that leave less than this share of its variance."""
