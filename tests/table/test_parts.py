@@ -53,6 +53,11 @@ CELLS = {
     "Dauer": (lambda r: f"{r.integers(60)}:{r.integers(60):02}:{r.integers(60):02}", []),
     "stay": (lambda r: f"{r.integers(9)} days {r.integers(24):02}:{r.integers(60):02}:00", []),
     "lap": (lambda r: f"{r.integers(10, 50)}:{r.integers(60):02}.{r.integers(1, 10)}", []),
+    "wait": (lambda r: f"PT{r.integers(1, 9)}H{either(r, f'{r.integers(1, 60)}M', '')}", []),
+    "trip": (lambda r: f"P{r.integers(3)}DT{r.integers(24)}H{r.integers(60)}M0S", []),
+    "call": (lambda r: f"PT{either(r, '', '1M', '12M')}{r.integers(60)}.{r.integers(1, 10)}S", []),
+    "spot": (lambda r: f"{r.normal(48, 1):.3f}, {r.normal(0, 1):z.5f}", [" (second number)"]),
+    "geom": (lambda r: f"POINT ({r.normal(-120):.4f} {r.normal(9):.4f})", [" (second number)"]),
     "Beginn": (
         lambda r: f"{day(r):{either(r, '%d.%m.%Y', '%m.%Y', '%Y')}}",
         [" (month only)", " (year only)"],
@@ -276,6 +281,25 @@ def test_a_short_scale_with_a_word_can_be_declared_numbers():
     source = load(frame, ReadOptions(kinds={"children": Kind.NUMBER}))
     np.testing.assert_array_equal(source.table.values[0, :4], [0, 1, 2, np.nan])
     assert to_frame(source.table, source.form).equals(frame)
+
+
+@pytest.mark.parametrize(
+    ("others", "missing"),
+    [(["90+"], "none"), (["90+", None], "20%"), (["<1", "NA", None], "40%"), (["NA"], "20%")],
+)
+def test_inspect_does_not_count_a_word_as_a_missing_value(others, missing):
+    column = [*others * 40, *(str(n % 50) for n in range(200 - 40 * len(others)))]
+    assert (
+        sosie.inspect(pl.DataFrame({"x": column}), schema={"rules": []}).columns[0].gaps == missing
+    )
+
+
+def test_numbers_that_pass_for_times_come_back_as_the_same_numbers():
+    rooms = pl.DataFrame({"room": [100 * (1 + n % 7) + n % 59 for n in range(400)] * 2})
+    source = load(rooms)
+    assert source.table.columns[0].kind is Kind.DATE
+    assert to_frame(source.table, source.form).equals(rooms)
+    assert pl.read_csv(encode(source.table, source.form, Path("out.csv"))).equals(rooms)
 
 
 def test_inspect_turns_what_others_refuse_into_remarks():

@@ -4,15 +4,15 @@ import datetime
 import html
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tomli_w
 
-from sosie.arrays import Floats
+from sosie.arrays import Bools
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.notes import Note
 from sosie.outputs import Output, check_outputs, write_outputs
@@ -22,6 +22,7 @@ from sosie.rules import Rule
 from sosie.table.columns.choices import VERSION, Choice, Choices, Role
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm
+from sosie.table.columns.parts import is_missing
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.ticks import Ticks
 from sosie.table.source import Source
@@ -87,9 +88,11 @@ def describe(
     people: Source, not_persons: Sequence[str], whole: Sequence[str]
 ) -> tuple[Description, ...]:
     """Missing values are counted on one row per person."""
-    kept = zip(people.table.columns, people.table.values, strict=True)
-    read = {column.name: (column.kind, values) for column, values in kept}
-    read |= {r.column.name: (r.column.kind, r.values[people.positions]) for r in people.left_out}
+    read = defaultdict(list)
+    for column, values in zip(people.table.columns, people.table.values, strict=True):
+        read[column.owner].append((column, values))
+    for part in (part for reading in people.left_out for part in reading.simple):
+        read[part.column.owner].append((part.column, part.values[people.positions]))
     person = dict.fromkeys(not_persons, False) | dict.fromkeys(people.persons, True)
     forms = {r.column.name: r.form for r in people.left_out} | {**people.form.columns}
     faults = {note.column: note.removesuffix(".") for note in people.notes if note.code in FAULTS}
@@ -99,9 +102,9 @@ def describe(
     return tuple(
         Description(
             column.name,
-            _declared_as(read[column.name][0], forms[column.name]),
+            _declared_as(read[column.name][0][0].kind, forms[column.name]),
             people.roles[column.name],
-            _gaps(read[column.name][1]),
+            _share(is_missing(read[column.name], forms[column.name])),
             column.reason,
             person.get(column.name),
             column.name in people.repeated,
@@ -171,13 +174,13 @@ def _quoted(text: str) -> str:
     return tomli_w.dumps({"x": text}).removeprefix("x = ").rstrip("\n")
 
 
-def _gaps(values: Floats) -> str:
-    gaps = int(np.isnan(values).sum())
-    if gaps in (0, len(values)):
-        return "all" if gaps else "none"
-    if min(gaps, len(values) - gaps) < FEW_PEOPLE:
-        return "a few" if gaps < FEW_PEOPLE else "nearly all"
-    return f"{min(max(gaps / len(values), 0.01), 0.99):.0%}"
+def _share(missing: Bools) -> str:
+    count, rows = int(missing.sum()), len(missing)
+    if count in (0, rows):
+        return "all" if count else "none"
+    if min(count, rows - count) < FEW_PEOPLE:
+        return "a few" if count < FEW_PEOPLE else "nearly all"
+    return f"{min(max(count / rows, 0.01), 0.99):.0%}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

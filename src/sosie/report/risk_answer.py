@@ -94,8 +94,7 @@ def _on_identifiers(names: Sequence[str]) -> str:
         return "No column looks like an identifier, such as a name or a record number."
     return (
         f"Identifiers still in the table: {listed(map(repr, names))}. An identifier can "
-        "lead straight to "
-        "the person, whatever these figures say."
+        "lead straight to the person, whatever these figures say."
     )
 
 

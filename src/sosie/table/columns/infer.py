@@ -11,8 +11,10 @@ from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.errors import InputError, KindError
 from sosie.notes import Note
 from sosie.table.columns.cells import Cells
+from sosie.table.columns.coordinates import find_coordinates
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.dates import COMPACT, read_dates
+from sosie.table.columns.durations import find_duration
 from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.headings import are_named_codes, named_as_code, named_as_identifier
 from sosie.table.columns.midnight import around_midnight
@@ -25,7 +27,6 @@ from sosie.table.columns.shapes import (
     LETTERED,
     Plain,
     Shape,
-    find_duration,
     find_lettered,
     find_partial_dates,
     find_several_numbers,
@@ -194,6 +195,8 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
     if not numeric or (kind is None and named_as_code(name)):
         return
     measures = cuts and _starts_like_a_measure(values)
+    if measures and (place := find_coordinates(values)):
+        yield place
     if measures and (found := find_several_numbers(values) or find_units(values)):
         yield found
     if measures and (lettered := find_lettered(values)):

@@ -15,7 +15,7 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
-from sosie.table.columns.cells import Cells, gather
+from sosie.table.columns.cells import MISSING_WORDS, Cells, gather
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.dates import Dates, read_dates
 from sosie.table.columns.form import ColumnForm, Form, Layout, Reading
@@ -129,6 +129,21 @@ def showable_parts(reading: Reading, person: Ints) -> list[Reading]:
         return len(np.unique(rows)) >= min(FEW_PEOPLE, len(rows))
 
     return [part for part in reading.simple if not part.column.is_option or is_showable(part)]
+
+
+def is_missing(parts: Sequence[tuple[Column, Floats]], form: ColumnForm) -> Bools:
+    """The rows without a value in any of a column's parts. `<0.6` is a value, and `NA` is none."""
+
+    def is_value(word: str) -> bool:
+        return word.lower() not in MISSING_WORDS and word not in form.labelling.reasons.values()
+
+    filled = np.full(len(parts[0][1]), bool(form.layout and is_value(form.layout.word)))
+    for column, values in parts:
+        if column.name == column.part_of + WORD:
+            filled |= np.isin(values, np.flatnonzero([*map(is_value, column.labels)]))
+        else:
+            filled |= ~np.isnan(values)
+    return ~filled
 
 
 def check_part_names(readings: Sequence[Reading]) -> None:
