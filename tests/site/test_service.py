@@ -249,6 +249,15 @@ def test_a_purpose_cannot_steer_the_terminal(site, small, submit, capsys):
     assert r"Purpose: x\x1b[2J\nNo flags.\u202e" in capsys.readouterr().out
 
 
+def test_the_steward_is_told_when_a_new_version_has_nobody_of_the_last(small):
+    def is_told(table):
+        notes = small.steward.add("staff", table, context="internal").notes
+        return any(note.code == "unfollowed" for note in notes)
+
+    assert not is_told(staff()[1:])
+    assert is_told(staff().select("age", "sex"))
+
+
 def test_rerun_uses_the_certified_version_and_checks(site, small, submit, tmp_path):
     (path := tmp_path / "c.json").write_bytes(site.review.approve(submit(MODEL)).certificate)
     assert small.steward.add("staff", staff(seed=5), context="internal").version == 2

@@ -25,9 +25,9 @@ class Certified:
     certificate: bytes
 
 
-def is_exact(certificate: Mapping[str, Any]) -> bool:
-    """Whether its result is of version 1, and so has no noise."""
-    return bool(certificate["format"] == 1)
+def method_of(certificate: Mapping[str, Any]) -> int:
+    """How its result was computed. The first two methods went with the first two formats."""
+    return int(certificate.get("method", certificate["format"]))
 
 
 def software() -> dict[str, str]:

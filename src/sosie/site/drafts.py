@@ -12,10 +12,11 @@ import numpy as np
 from sosie.disclosure.noise import Noise
 from sosie.site import signing
 from sosie.site.analysis import Asked, Thresholds, analyse, parse_request, read_thresholds
+from sosie.site.analysis.asked import METHOD
 from sosie.site.analysis.ledger import Finding, Search, compare_pairs, consult_ledger
-from sosie.site.analysis.results import VERSION, has_figures
+from sosie.site.analysis.results import has_figures
 from sosie.site.analysis.subjects import Subjects, find_subjects
-from sosie.site.certificates import is_exact, software
+from sosie.site.certificates import method_of, software
 from sosie.site.folder import Folder, draft_file
 from sosie.site.refusals import FolderError
 from sosie.site.submissions import Status, Submission, select
@@ -27,11 +28,12 @@ _CACHED_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Draft:
-    """Made with these `thresholds` and `software`, and held against the requests in `compared`."""
+    """Made by this `method`, `thresholds` and `software`; held against the `compared` requests."""
 
     result: dict[str, Any] = field(repr=False)
     own_flags: list[str] = field(repr=False)
     findings: list[Finding] = field(repr=False)
+    method: int
     thresholds: dict[str, Any]
     software: dict[str, str]
     compared: list[str]
@@ -86,8 +88,8 @@ class Drafts:
             try:
                 draft = Draft(**json.loads(self._folder.read(draft_file(name))))
                 draft = replace(draft, findings=[Finding(**f) for f in draft.findings])  # type: ignore[arg-type]
-                made = draft.thresholds, draft.software, draft.result["version"]
-                is_current = made == (self._thresholds.to_dict(), self._software, VERSION)
+                made = draft.thresholds, draft.software, draft.method
+                is_current = made == (self._thresholds.to_dict(), self._software, METHOD)
                 self._stored[name] = draft if is_current else None
             except (FolderError, ValueError, TypeError, KeyError):
                 self._stored[name] = None
@@ -104,7 +106,7 @@ class Drafts:
         noise = site_noise(self._folder, version)
         found = analyse(Asked(submission.request, table, keys, self._thresholds, noise))
         return Draft(
-            found.result, [*found.flags], [], self._thresholds.to_dict(), self._software, []
+            found.result, [*found.flags], [], METHOD, self._thresholds.to_dict(), self._software, []
         )
 
     @cached_property
@@ -140,10 +142,10 @@ class Drafts:
         find = _subjects if is_small else _subjects.__wrapped__
         return find(self._tables, version, request, *self._terms(submission))
 
-    def _terms(self, submission: Submission) -> tuple[Thresholds, bool]:
-        """The thresholds of its result, and whether that was exact."""
+    def _terms(self, submission: Submission) -> tuple[Thresholds, int]:
+        """The thresholds and the method of its result."""
         if submission.id not in self._signed:
-            return self._thresholds, False
+            return self._thresholds, METHOD
         return _certified_terms(self._signed[submission.id][1])
 
     def _version(self, submission: Submission) -> Version:
@@ -155,17 +157,18 @@ _real = lru_cache(maxsize=4)(Tables.real)
 
 @lru_cache(maxsize=512)
 def _subjects(
-    tables: Tables, version: Version, request: str, thresholds: Thresholds, exact: bool
+    tables: Tables, version: Version, request: str, thresholds: Thresholds, method: int
 ) -> Subjects | None:
-    noise = None if exact else site_noise(tables.folder, version)
-    asked = Asked(parse_request(json.loads(request)), *_real(tables, version), thresholds, noise)
+    noise = site_noise(tables.folder, version) if method > 1 else None
+    table, keys = _real(tables, version)
+    asked = Asked(parse_request(json.loads(request)), table, keys, thresholds, noise, method)
     return find_subjects(asked)
 
 
 @lru_cache(maxsize=4096)
-def _certified_terms(signed: bytes) -> tuple[Thresholds, bool]:
+def _certified_terms(signed: bytes) -> tuple[Thresholds, int]:
     certificate = json.loads(signed)
-    return read_thresholds(certificate["thresholds"]), is_exact(certificate)
+    return read_thresholds(certificate["thresholds"]), method_of(certificate)
 
 
 @lru_cache(maxsize=4096)

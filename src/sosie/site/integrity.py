@@ -74,9 +74,10 @@ def rerun(site: Site, content: bytes) -> Rerun:
     if version.to_dict() != certificate["table"]:
         raise WithheldError("Not reproduced: the stored table is not the certified one.")
     request = parse_request(certificate["request"])
-    noise = None if certificates.is_exact(certificate) else site_noise(site.folder, version)
+    method = certificates.method_of(certificate)
+    noise = site_noise(site.folder, version) if method > 1 else None
     thresholds = read_thresholds(certificate["thresholds"])
-    asked = Asked(request, *site.tables.real(version), thresholds, noise)
+    asked = Asked(request, *site.tables.real(version), thresholds, noise, method)
     result = analyse(asked).result if noise else exact_result(asked)
     exact = signing.digest(signing.readable(result)) == certificate["result_sha256"]
     same = exact or same_result(result, _released(site, certificate))

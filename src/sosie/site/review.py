@@ -135,6 +135,7 @@ class Review:
             "table": self.tables.version(request.table, submission.version).to_dict(),
             "software": draft.software,
             "thresholds": draft.thresholds,
+            "method": draft.method,
             "submitted": submission.submitted,
             "released": log.now(),
         }

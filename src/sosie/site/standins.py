@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from sosie.disclosure.noise import People
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Context, Progress
@@ -17,6 +20,7 @@ from sosie.report.result import Result
 from sosie.site.analysis import person_keys
 from sosie.site.refusals import check_name
 from sosie.site.service import Site
+from sosie.site.tables import Version
 from sosie.table import ReadOptions, Source, Table, encode, load
 from sosie.table.columns.choices import SchemaInput
 
@@ -62,7 +66,8 @@ def add_table(
     audit = {"context": context, "k": release.k, "verdict": release.audit.verdict}
     path = Path("standin.csv")
     csv = encode(standin, source.form, path)
-    version = site.tables.add(name, real, person_keys(source), standin, csv, audit)
+    keys = person_keys(source)
+    version = site.tables.add(name, real, keys, standin, csv, audit)
     dropped = [
         Note(
             "role",
@@ -72,9 +77,23 @@ def add_table(
         for column in source.table.names
         if column not in real.names
     ]
-    return Added(
-        name, version.version, (*release.notes, *dropped), release.stored_as(Output(path, csv))
+    notes = (*release.notes, *dropped, *_unfollowed(site, version, keys))
+    return Added(name, version.version, notes, release.stored_as(Output(path, csv)))
+
+
+def _unfollowed(site: Site, version: Version, keys: People) -> list[Note]:
+    """Without an identifier, a further column is enough to make strangers of everybody."""
+    if version.version == 1:
+        return []
+    _, earlier = site.tables.real(site.tables.version(version.name, version.version - 1))
+    if 2 * np.isin(keys, earlier).sum() >= min(len(keys), len(earlier)):
+        return []
+    text = (
+        f"Most people cannot be found again in version {version.version - 1}, so the ledger does "
+        "not see what results of both versions give away together. If they are the same people, "
+        "keep one identifier in every version."
     )
+    return [Note("unfollowed", text)]
 
 
 _ROWS_STEP = 100

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sosie.disclosure.noise import People
 from sosie.site import log, signing
 from sosie.site.access import Researcher, admitted
 from sosie.site.folder import TABLES, Folder
@@ -21,13 +21,12 @@ from sosie.site.refusals import FolderError, NotFoundError, check_name
 from sosie.table import Column, Kind, Table
 
 FORMAT = 1
-Keys = NDArray[np.uint64]
 _FIELDS = ("name", "kind", "has_missing", "step", "decimals", "labels")
 _KEYS = ("name", "kind", "gaps", "step", "decimals", "labels")
 """The stored name of each field."""
 
 
-def pack(table: Table, keys: Keys | None = None) -> bytes:
+def pack(table: Table, keys: People | None = None) -> bytes:
     columns = [
         {key: getattr(column, name) for key, name in zip(_KEYS, _FIELDS, strict=True)}
         for column in table.columns
@@ -39,7 +38,7 @@ def pack(table: Table, keys: Keys | None = None) -> bytes:
     return b"".join((header, b"\n", values.tobytes(), people))
 
 
-def unpack(content: bytes) -> tuple[Table, Keys]:
+def unpack(content: bytes) -> tuple[Table, People]:
     line, _, body = content.partition(b"\n")
     header = json.loads(line)
     if header["format"] != FORMAT:
@@ -79,7 +78,7 @@ class Tables:
     folder: Folder
 
     def add(
-        self, name: str, real: Table, keys: Keys, standin: Table, csv: bytes, audit: object
+        self, name: str, real: Table, keys: People, standin: Table, csv: bytes, audit: object
     ) -> Version:
         """`audit` is what the log records about the stand-in."""
         check_name(name, "table")
@@ -117,7 +116,7 @@ class Tables:
     def standin(self, version: Version) -> Table:
         return _standin(self.folder, version)
 
-    def real(self, version: Version) -> tuple[Table, Keys]:
+    def real(self, version: Version) -> tuple[Table, People]:
         """Never call this while answering a researcher."""
         name = f"{TABLES}/{version.stem}.real"
         content = self.folder.read(name)

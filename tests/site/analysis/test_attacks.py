@@ -221,3 +221,36 @@ def test_no_fixed_size_decides_whether_a_cell_is_shown():
         True,
         False,
     }
+
+
+def test_the_list_of_bands_does_not_tell_whether_anybody_lies_beyond_a_filter():
+    def bands(limit, **terms):
+        question = asked(SOURCE, by="pay", cuts={"pay": [10**6]}, where=where("pay", "<", limit))
+        return [each["levels"] for each in analyse(replace(question, **terms)).result["cells"]]
+
+    richest = int(PAY.max())
+    assert bands(richest) == bands(richest + 1)
+    # Results that were certified with the earlier list must still rerun.
+    assert bands(richest + 1, method=2) == [["under 1000000"], ["1000000 and over"]]
+
+
+@pytest.mark.parametrize(("figure", "enough"), [("median", 20), ("q1", 40)])
+def test_a_quantile_does_not_tell_the_exact_size_of_a_group(figure, enough):
+    def given(people, **terms):
+        young = where("days", "<", float(STAFF["days"].sort()[people]))
+        questions = (mean("pay", young, secret=secret) for secret in range(60))
+        return np.mean([cell(replace(each, **terms))[figure] is not None for each in questions])
+
+    assert given(enough - 1) == 0 and given(enough) < 0.15
+    assert given(enough, method=2) > 0.35
+    assert given(enough + 12) == 1
+
+
+def test_a_filter_that_aims_at_one_person_is_flagged_beside_a_wide_one_and_whether_it_hits():
+    def flags(*more):
+        return analyse(mean("debt", [*where("pay", ">", 40_000), *more])).flags
+
+    for aimed in (("!=", int(PAY.max())), ("!=", 50_000.5), ("<", int(PAY.max())), ("<", 10**6)):
+        (flag,) = flags(*where("pay", *aimed))
+        assert f"pay {aimed[0]} {aimed[1]} leaves out few or none" in flag
+    assert not flags(*where("pay", "<", 60_000)) and not flags(*where("pay", ">", 0))

@@ -12,16 +12,23 @@ from sosie.site.analysis.requests import Request
 from sosie.site.analysis.selection import select
 from sosie.table import Table
 
+METHOD = 3
+"""How results are computed. A certificate names its method, and is rerun by that one.
+
+The first was exact. The second let the true counts decide which bands and quartiles are given.
+"""
+
 
 @dataclass(frozen=True, eq=False)
 class Asked:
-    """`keys` are the table's people. A result of version 1 was exact, and has no `noise`."""
+    """`keys` are the table's people. A result of the first `method` has no `noise`."""
 
     request: Request
     table: Table
     keys: People = field(repr=False)
     thresholds: Thresholds
     noise: Noise | None
+    method: int = METHOD
 
     @classmethod
     def on_standin(cls, request: Request, standin: Table, thresholds: Thresholds) -> "Asked":

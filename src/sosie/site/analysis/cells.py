@@ -10,14 +10,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.noise import Noise, noisy_count, noisy_moments, noisy_quantile
-from sosie.disclosure.suppression import Thresholds, protect, why_disclosive
+from sosie.disclosure.noise import COUNT_NOISE, Noise, noisy_count, noisy_moments, noisy_quantile
+from sosie.disclosure.suppression import protect, why_disclosive
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
-from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import Analysis
-from sosie.site.analysis.selection import as_number, find_column, select, spell
-from sosie.table import Kind, Table
+from sosie.site.analysis.selection import as_number, find_column, spell
+from sosie.table import Kind
 from sosie.table.columns.schema import POOLED
 
 MAX_CELLS = 2_000
@@ -45,7 +44,7 @@ def check_groups(asked: Asked) -> None:
     cross(asked)
     request, table = asked.request, asked.table
     for name in request.by:
-        labels, level = _axis(request, table, name, asked.thresholds)
+        labels, level = _axis(asked, name)
         is_pooled = level == labels.index(POOLED) if POOLED in labels else level < 0
         j = find_column(table, name)
         if not table.columns[j].is_label and 2 * is_pooled.sum() > np.sum(
@@ -66,7 +65,7 @@ def cross(asked: Asked) -> Crossing:
                 f"A summary needs numbers, and {request.of!r} has none. Ask for a table."
             )
         values = table.values[j]
-    axes = [_axis(request, table, name, asked.thresholds) for name in request.by]
+    axes = [_axis(asked, name) for name in request.by]
     shape = tuple(len(labels) for labels, _ in axes)
     if not 0 < prod(shape) <= MAX_CELLS:
         raise InputError(
@@ -100,7 +99,7 @@ def tabulate(asked: Asked) -> Analysis:
             people, values = asked.keys[rows], found.values[rows]
             cell["people"] = count = noisy_count(people, noise, least)
             if request.of:
-                cell |= _summary(np.sort(values), count, noise.about(people, values), least)
+                cell |= _summary(asked, np.sort(values), count, noise.about(people, values))
         cells.append(cell)
     causes = Counter(filter(None, found.problems))
     flags = [
@@ -120,18 +119,16 @@ def tabulate(asked: Asked) -> Analysis:
     return Analysis(result, tuple(flags))
 
 
-def _axis(request: Request, table: Table, name: str, limits: Thresholds) -> tuple[list[str], Ints]:
+def _axis(asked: Asked, name: str) -> tuple[list[str], Ints]:
     """The labels of a column's levels, and each person's level, or -1 for one too rare to name.
 
     Levels are the whole table's, less those that a filter on this very column rules out, so
     that the list does not tell which are empty among the chosen people.
     """
+    request, table, limits = asked.request, asked.table, asked.thresholds
     j = find_column(table, name)
     column, values = table.columns[j], table.values[j]
-    possible, missing = (
-        select(table, (f for f in request.where if f.column == name)),
-        np.isnan(values),
-    )
+    possible, missing = asked.passes.get(name, np.ones(table.rows, bool)), np.isnan(values)
     if name in request.cuts:
         if column.is_label:
             raise InputError(f"Column {name!r} holds labels, which cannot be cut into bands.")
@@ -143,9 +140,11 @@ def _axis(request: Request, table: Table, name: str, limits: Thresholds) -> tupl
             f"{ends[-1]} and over",
         ]
         level = np.searchsorted(cuts, values, side="right")
-        # Unless a filter thins them, all bands are listed, however few people are in one.
+        # Without a filter all bands are listed, however few people are in one. The list must not
+        # tell whether a filter leaves anybody out, or `income < 900000` would find the richest.
+        lists_all = name not in asked.passes if asked.method > 2 else possible.all()
         sizes = np.bincount(level[possible & ~missing], minlength=len(bands))
-        named = np.flatnonzero((sizes >= limits.min_people) | possible.all())
+        named = np.flatnonzero((sizes >= limits.min_people) | lists_all)
         labels = [bands[i] for i in named]
     else:
         held, level = np.unique(values, return_inverse=True)
@@ -161,10 +160,15 @@ def _axis(request: Request, table: Table, name: str, limits: Thresholds) -> tupl
     return labels, position
 
 
-def _summary(ordered: Floats, count: int, noise: Noise, least: int) -> dict[str, float]:
-    """A quantile is given only with enough people on each side, or it would be an extreme."""
+def _summary(asked: Asked, ordered: Floats, count: int, noise: Noise) -> dict[str, float]:
+    """A quantile is given only with enough people on each side, or it would be an extreme.
+
+    The noisy count decides that, with room for its noise. If the true one did, a median would
+    tell 20 people from 19.
+    """
     mean, sd = noisy_moments(ordered, count, noise, float(stdtrit(count - 1, 0.975)))
-    people = min(count, len(ordered))
+    room = 2 * COUNT_NOISE if asked.method > 2 else 0
+    people, least = min(count - room, len(ordered)), asked.thresholds.min_people
     given = {name: s for name, s in QUANTILES.items() if min(s, 1 - s) * people >= least}
     quantiles = sorted(noisy_quantile(ordered, share, noise) for share in given.values())
     figures = vars(mean) | {"mean": mean.value, "sd": sd} | dict(zip(given, quantiles, strict=True))

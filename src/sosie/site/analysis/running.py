@@ -12,7 +12,7 @@ from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.cells import check_groups, tabulate
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Request
 from sosie.site.analysis.results import NOISE, UNANSWERED, VERSION, Analysis, has_figures
-from sosie.site.analysis.selection import check_filter, find_column
+from sosie.site.analysis.selection import check_filter, find_column, select
 from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
 
@@ -48,15 +48,13 @@ def _narrow_filters(asked: Asked) -> Iterator[str]:
         return
     for name, passing in asked.passes.items():
         own = [each for each in asked.request.where if each.column == name]
-        is_idle = passing.all() and all(_is_idle(asked.table, each, floor) for each in own)
-        if np.sum(asked.chosen(but=name) & ~passing) < floor and not is_idle:
+        busy = [each for each in own if not _is_idle(asked.table, each, floor)]
+        if busy and np.sum(asked.chosen(but=name) & ~passing) < floor:
             others = "who pass the other filters" if len(asked.passes) > 1 else "in the table"
-            yield (
-                f"The filter {' and '.join(map(str, own))} leaves out few or none of the people "
-                f"{others}. Beside their number, it would show that nearly all of them share this "
-                "trait, and tell about the few who do not. Ask for the request without this "
-                "filter, unless the trait is common knowledge."
-            )
+            yield _narrow(own, others)
+        # Beside `pay > 20000`, which leaves out many, `pay != 45312` still aims at one person.
+        elif aimed := [each for each in busy if _is_aimed(asked.table, each, floor)]:
+            yield _narrow(aimed, f"who have a value for {name}")
     with suppress(InputError):
         request, table = asked.request, asked.table
         names = models.read_model(request, table)[0].names if request.is_model else (request.of,)
@@ -68,11 +66,30 @@ def _narrow_filters(asked: Asked) -> Iterator[str]:
             )
 
 
+def _narrow(filters: list[Filter], others: str) -> str:
+    return (
+        f"The filter {' and '.join(map(str, filters))} leaves out few or none of the people "
+        f"{others}. Beside their number, it would show that nearly all of them share this "
+        "trait, and tell about the few who do not. Ask for the request without this "
+        "filter, unless the trait is common knowledge."
+    )
+
+
+def _is_aimed(table: Table, given: Filter, floor: int) -> bool:
+    """Whether it leaves out few or none of the people who have a value, and is no natural bound."""
+    column = table.select([find_column(table, given.column)])
+    known = column.take(~np.isnan(column.values[0]))
+    left_out = np.sum(~select(known, [given]))
+    return bool(left_out < floor) and not _is_idle(known, given, floor)
+
+
 def _is_idle(table: Table, given: Filter, floor: int) -> bool:
-    """Whether a filter that everybody passes, such as age >= 18, probes for nobody in particular.
+    """Whether everybody passes a filter that, like age >= 18, probes for nobody in particular.
 
     A bound beyond a thin end of a column does: it asks how far out the last person is.
     """
+    if not select(table, [given]).all():
+        return False
     j = find_column(table, given.column)
     if given.op in MISSING_TESTS or table.columns[j].is_label:
         return True
