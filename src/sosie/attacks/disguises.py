@@ -3,7 +3,7 @@ that were renamed or swapped, scales that were turned round, and units too small
 
 import numpy as np
 
-from sosie.arrays import Floats
+from sosie.arrays import Floats, mid_ranks
 from sosie.table.columns.schema import Table
 
 MOST_LABELS = 12
@@ -73,7 +73,7 @@ def _leanings(numbers: Floats, labels: list[Floats]) -> Floats:
     for rank, values in zip(ranks, numbers, strict=True):
         known = ~np.isnan(values)
         _, level, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-        rank[known] = (np.cumsum(counts) - counts / 2)[level] / known.sum() - 0.5
+        rank[known] = mid_ranks(counts)[level] / known.sum() - 0.5
     marks = np.array([*ranks, *np.abs(ranks), *labels], np.float32)
     marks -= marks.mean(axis=1, keepdims=True)
     marks /= np.maximum(marks.std(axis=1, keepdims=True), 1e-6)

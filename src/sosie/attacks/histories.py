@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.attacks.copies import copies_by_chance
 from sosie.attacks.counts import Count, any_of
 from sosie.attacks.rare_values import lone_values
@@ -55,7 +55,7 @@ def suspect_by_rows(
 def _some(person: Ints, most: int, rng: np.random.Generator) -> Ints:
     """About so many rows, spread over the people as evenly as they allow."""
     order = np.argsort(person + rng.random(len(person)))
-    rank = np.arange(len(person)) - np.searchsorted(person[order], person[order])
+    rank = among_equals(person[order])
     return order[
         rank < max(1, int(np.searchsorted(np.cumsum(np.bincount(rank)), most, side="right")))
     ]

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.attacks import linkage_kernels as kernels
 from sosie.attacks.distance_kernels import Singles
 from sosie.table.columns.schema import Table
@@ -109,7 +109,7 @@ def as_records(people: Table, release: Table) -> Records:
     for j, both in enumerate(np.hstack([people.values, release.values])):
         levels, level = np.unique(both, return_inverse=True)
         held = np.bincount(level[: people.rows], minlength=len(levels)) / people.rows
-        ranks = np.where(np.isnan(levels), _MISSING, np.cumsum(held) - held / 2)
+        ranks = np.where(np.isnan(levels), _MISSING, mid_ranks(held))
         points[j] = level if is_label[j] else ranks[level]
         shares[j] = np.maximum(held, 1 / people.rows)[level]
     return Records(points.T.copy(), shares.T.copy(), is_label, people.rows)
@@ -124,7 +124,7 @@ def _views(people: Table, release: Table) -> list[Records]:
         real, made = np.sort(people.values[j][~np.isnan(people.values[j])]), mapped[j, known]
         if len(real) and len(made):
             _, level, counts = np.unique(made, return_inverse=True, return_counts=True)
-            ranks = ((np.cumsum(counts) - counts / 2) / len(made))[level]
+            ranks = (mid_ranks(counts) / len(made))[level]
             among_real = plain.points[people.rows :, j][known] * people.rows / len(real)
             if np.abs(ranks - among_real).max() ** 2 > 1 / len(real) + 1 / len(made):
                 mapped[j, known] = real[(ranks * len(real)).astype(np.int64)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import pdtrc
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top, most_to_blame
 from sosie.attacks.linkage import PLAIN, Links, as_records, link, link_every_way
 from sosie.attacks.membership import DISTANCE
@@ -158,7 +158,7 @@ def _lone_copies(people: Table, twins: Ints, release: Table, holdout: Table | No
 
 
 def _differences(one: Floats, other: Floats) -> Ints:
-    return ((one != other) & ~(np.isnan(one) & np.isnan(other))).sum(axis=0)
+    return differs(one, other).sum(axis=0)
 
 
 def _blamed(count: Count, people: Table, links: Links, leaders: Ints) -> Count:

@@ -79,7 +79,7 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
     if histories:
         raise people_repeat(histories.shown_by)
     first = recoded[0].people()
-    sample = first.take(np.arange(min(first.rows, SAMPLE_ROWS)))
+    sample = first.head(SAMPLE_ROWS)
     repeats = [repeats_note(repeated, dropped)] if dropped else []
     notes = (*skipped.notes, *_reading_notes(source, recoded), *repeats)
     return Scan(replace(source, table=sample, notes=notes), recoded, counts)

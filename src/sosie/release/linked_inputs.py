@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from sosie.arrays import differs
 from sosie.attacks.counts import Count
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.release.inputs import Aligned, align, read_like, take_column
 from sosie.table import ReadOptions, Table
 from sosie.table.linked.inputs import Given, several_tables
-from sosie.table.linked.layout import Member, differs, filled, in_codes_of, skeleton
+from sosie.table.linked.layout import Member, filled, in_codes_of, skeleton
 from sosie.table.linked.links import Keys
 from sosie.table.linked.profiles import Profiles, make_profiles
 from sosie.table.linked.source import LinkedSource

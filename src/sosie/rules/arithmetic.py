@@ -49,7 +49,7 @@ def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Comput
 
 def discover_sums(table: Table, numeric: list[int], rng: np.random.Generator) -> Iterator[Computed]:
     """The columns that are a weighted sum of any number of those listed before them."""
-    few = table.take(np.arange(min(table.rows, SEARCH_ROWS)))
+    few = table.head(SEARCH_ROWS)
     plain = np.array([few.values[j] / unit_of(few, j) for j in numeric]).reshape(-1, few.rows)
     for place, slopes in exact_sums(plain):
         j, terms = numeric[place], dict(sorted((numeric[i], slope) for i, slope in slopes.items()))

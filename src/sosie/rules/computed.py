@@ -6,11 +6,10 @@ from typing import Literal, Self
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats
+from sosie.arrays import Bools, Floats, differs
 from sosie.rules.expressions import Expression, parse_expression, unit_of
-from sosie.rules.rule import Derivation, Phrase, differs, spell
+from sosie.rules.rule import Derivation, Phrase, spell
 from sosie.rules.support import strays
-from sosie.stats.levels import count_values
 from sosie.table.columns.precision import LONG
 from sosie.table.columns.schema import Column, Table
 
@@ -117,7 +116,7 @@ def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
         rule = max(ways, key=lambda way: np.count_nonzero(way.decide(few)[0] == few[j]))
     is_undefined = np.isnan(expression(table.values))
     is_complete = ~np.isnan(table.values[list(rule.columns)]).any(axis=0)
-    stored, counts = count_values(table.values[j, is_undefined & is_complete])
+    stored, counts = np.unique(table.values[j, is_undefined & is_complete], return_counts=True)
     if counts.max(initial=0) >= max(floor, AGREEMENT * counts.sum()):
         rule = replace(rule, otherwise=float(stored[counts.argmax()]))
         is_undefined &= ~is_complete

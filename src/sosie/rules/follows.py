@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.disclosure.bounds import DEPTH, edge
-from sosie.rules.rule import Derivation, Phrase, differs, spell
+from sosie.rules.rule import Derivation, Phrase, spell
 from sosie.rules.support import draw_floor, is_supported
 from sosie.table.columns.schema import Table
 
@@ -159,7 +159,7 @@ def discover_follows(
     With `children`, only so many of the first columns are tried as the one that follows.
     """
     found = []
-    for child, parent in _screen(table.take(np.arange(min(table.rows, SCREEN_ROWS))), children):
+    for child, parent in _screen(table.head(SCREEN_ROWS), children):
         rule = fit_follows(table, child, parent, floor := draw_floor(rng))
         if (errors := errors_if_supported(rule, table, floor)) is not None:
             is_number = not table.columns[parent].is_label

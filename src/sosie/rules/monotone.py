@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats
+from sosie.arrays import Bools, Floats, mid_ranks
 from sosie.disclosure.bounds import blurred_means
 from sosie.disclosure.outliers import clip_outliers
 from sosie.rules.rule import Derivation, Phrase, spell
@@ -109,7 +109,7 @@ def monotone_pairs(table: Table, rng: np.random.Generator) -> Iterator[tuple[int
 
 def _mid_ranks(values: Floats) -> Floats:
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2)[level]
+    return mid_ranks(counts)[level]
 
 
 def _sorted_pair(table: Table, child: int, parent: int) -> Floats:

@@ -90,7 +90,7 @@ def make_order(table: Table, earlier: int, later: int, strict: bool = False) -> 
 def discover_orders(table: Table, rng: np.random.Generator) -> list[Order]:
     """The best supported, less those that two others imply."""
     found: dict[tuple[int, ...], tuple[float, Order]] = {}
-    for pair in _screen(table.take(np.arange(min(table.rows, SCREEN_ROWS)))):
+    for pair in _screen(table.head(SCREEN_ROWS)):
         if pair[::-1] not in found and (judged := _judge(table, *pair, draw_floor(rng))):
             found[pair] = judged
     whole = [j for j, values in enumerate(table.values) if not np.isnan(values).any()]

@@ -82,7 +82,7 @@ def make_distinct(table: Table, columns: Sequence[int]) -> Distinct:
 
 
 def discover_distinct(table: Table, rng: np.random.Generator) -> Iterator[Distinct]:
-    few = table.take(np.arange(min(table.rows, SCREEN_ROWS)))
+    few = table.head(SCREEN_ROWS)
     for kind in (Kind.WHOLE, Kind.LABEL):
         columns = [
             j

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats
+from sosie.arrays import Bools, Floats, differs
 from sosie.table.columns.schema import Column, Table
 
 WITH_EXCEPTIONS = ", with exceptions"
@@ -114,10 +114,6 @@ def in_order(derivations: Iterable[Derivation]) -> list[Derivation] | None:
     except CycleError:
         return None
     return [rule for j in order for rule in by_column.get(j, ())]
-
-
-def differs(one: Floats, other: Floats) -> Bools:
-    return (one != other) & ~(np.isnan(one) & np.isnan(other))
 
 
 def spell(name: str) -> str:

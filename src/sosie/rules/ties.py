@@ -91,9 +91,7 @@ def discover_ties(
         ):
             continue
         left = np.ones(table.rows, bool)
-        if text := _condition(
-            table.take(np.arange(min(table.rows, CONDITION_ROWS))), source, j, floor
-        ):
+        if text := _condition(table.head(CONDITION_ROWS), source, j, floor):
             condition = parse_condition(table, text)
             left = ~condition(table.values)
             inner = fit_computed(table.take(~left), source, spell(table.names[j]), floor)

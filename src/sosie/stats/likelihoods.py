@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 from scipy.special import expit
 
-from sosie.arrays import Bools, Floats
+from sosie.arrays import Bools, Floats, among_equals
 
 MAX_LOG_RISK = 200.0
 
@@ -84,7 +84,7 @@ def _efron(sample: Sample, coefficients: Floats) -> tuple[float, Floats, Floats]
     weighted = np.column_stack([risks, x * risks[:, None]])
     when = time[events]
     # The i-th of d tied events sees a risk set that has lost i/d of each of them.
-    lost = (np.arange(len(when)) - np.searchsorted(when, when)) / np.bincount(when)[when]
+    lost = among_equals(when) / np.bincount(when)[when]
     tied = np.add.reduceat(weighted * events[:, None], starts)
     sums = _from_here_on(weighted)[starts[when]] - lost[:, None] * tied[when]
     totals, means = sums[:, 0], sums[:, 1:] / sums[:, :1]

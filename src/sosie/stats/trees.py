@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.stats.parallel import in_threads
 from sosie.stats.tree_kernels import END, FEATURE, LANES, LEAF, START, Codes, descend, grow
 
@@ -91,7 +91,7 @@ def _bins(values: Floats, nominal: bool) -> Codes:
     levels, level, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     most = MAX_LABELS if nominal else MAX_BINS
     if len(levels) > most:
-        middles = (np.cumsum(counts) - counts / 2) / len(level)
+        middles = mid_ranks(counts) / len(level)
         level = (middles * most).astype(np.int64)[level]
     codes = np.zeros(len(values), np.uint16)
     codes[known] = level + 1

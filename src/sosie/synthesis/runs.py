@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.stats.levels import FEW_LEVELS, Levels
 from sosie.synthesis.codes import Nature
 from sosie.table.columns.schema import Column
@@ -75,7 +75,7 @@ def stand_ins(whole: Levels, stays: Bools, nature: Nature) -> Floats:
         return common[[np.searchsorted(b, levels) for b in common[:-1] + shares * np.diff(common)]]
     # In their order, but by size, so that no code swells for having many rare ones beside it.
     rare = counts * ~stays
-    place = (np.cumsum(rare) - rare / 2) / rare.sum()
+    place = mid_ranks(rare) / rare.sum()
     quotas = np.cumsum(counts[stays])[:-1] / counts[stays].sum()
     return np.tile(np.where(stays, levels, common[np.searchsorted(quotas, place)]), (2, 1))
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats, Ints, mid_ranks
 from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.stats.levels import FEW_LEVELS, count_values
 from sosie.synthesis.model import Model
@@ -104,7 +104,7 @@ def _bend(levels: Floats, counts: Ints) -> tuple[int, Floats, Floats]:
     """A number's normal score if it is skewed, which stands for its logarithm; else its square."""
     shares = counts / counts.sum()
     centred = (levels - levels @ shares) / np.ptp(levels)
-    scores = ndtri(np.cumsum(shares) - shares / 2)
+    scores = ndtri(mid_ranks(shares))
     at = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], KNOTS)))
     if abs(centred**3 @ shares) > SKEWED * (centred**2 @ shares) ** 1.5:
         return 1, levels[at], scores[at]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats, Ints, mid_ranks
 from sosie.stats.levels import coarse_codes, is_categorical
 from sosie.table.columns.schema import Table
 
@@ -41,7 +41,7 @@ def _number_scores(levels: Floats, counts: Ints) -> Floats:
     """The normal score, then flags for a missing value and for a value that very many share."""
     missing = np.isnan(levels)
     known = np.where(missing, 0, counts)
-    middles = np.where(missing, 0.5, (np.cumsum(known) - known / 2) / known.sum())
+    middles = np.where(missing, 0.5, mid_ranks(known) / known.sum())
     scores = [ndtri(middles)]
     if missing.any():
         scores.append(MISSING_WEIGHT * missing)

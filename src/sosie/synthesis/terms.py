@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats, Ints, mid_ranks
 from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.trees import Features
 
@@ -43,6 +43,6 @@ def _shapes(counts: Ints, nominal: bool, k: int) -> list[Floats]:
     shapes = [(np.arange(len(counts)) == b) * 1.0 for b in flagged if counts[b] >= k]
     if not nominal and len(counts) > 3:
         known = counts[1:]
-        middles = np.maximum(np.cumsum(known) - known / 2, 0.5) / known.sum()
+        middles = np.maximum(mid_ranks(known), 0.5) / known.sum()
         shapes.append(np.r_[0, ndtri(middles)])
     return shapes

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats, Ints, mid_ranks
 from sosie.table.columns.schema import Column
 from sosie.uniqueness.unseen import label_chances, number_chances
 
@@ -72,7 +72,7 @@ def _features(column: Column, levels: Floats, counts: Ints) -> tuple[Floats, Flo
     if column.is_label or known.sum() <= 5:
         return np.ones(len(levels)), np.empty((len(levels), 0))
     people = counts * known
-    by_rank = (np.cumsum(people) - people / 2) / people.sum()
+    by_rank = mid_ranks(people) / people.sum()
     place = (by_rank + np.arange(len(levels)) / (known.sum() - 1)) / 2
     bumps = np.exp(-(((BUMPS - 1) * place[:, None] - np.arange(BUMPS)) ** 2) / 2)
     return np.where(known, OWN_WEIGHT, 1.0), bumps * known[:, None]

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.disclosure.differencing import Grouping
 from sosie.disclosure.noise import People
 from sosie.disclosure.suppression import SOLVABLE
@@ -151,8 +151,7 @@ def person_keys(source: Source) -> People:
             keys = np.where(np.isnan(own), keys, row_keys(own[None]))
     # People with equal rows are told apart by their number among those.
     order = np.argsort(keys, kind="stable")
-    among_equals = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
-    keys[order] += among_equals.astype(np.uint64)
+    keys[order] += among_equals(keys[order]).astype(np.uint64)
     return keys
 
 

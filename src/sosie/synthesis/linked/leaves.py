@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.stats.tree_kernels import FEATURE, LEAF, Codes
 from sosie.stats.trees import Features, Tree, fit_tree
 from sosie.synthesis.trend import select_terms
@@ -109,7 +109,7 @@ class Leaves:
         """Two uniform numbers for each row, spread evenly within its leaf from call to call."""
         order = np.argsort(leaves + rng.random(len(leaves)))
         rank = np.empty(len(leaves))
-        rank[order] = np.arange(len(leaves)) - np.searchsorted(leaves[order], leaves[order])
+        rank[order] = among_equals(leaves[order])
         turns = (phases[:, leaves] + _TURNS * rank) % 1
         phases += _TURNS * np.bincount(leaves, minlength=self.count)
         return np.asarray(turns)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from sosie.arrays import Floats
+from sosie.arrays import Floats, mid_ranks
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Table
@@ -56,7 +56,7 @@ def fit_signal(values: Floats, is_label: bool, *, flags: bool = False) -> Signal
     flagged = levels[order[counts[order] >= FEW_PEOPLE][: 1 if len(levels) == 2 else MOST_FLAGS]]
     if is_label:
         return Signal(none, none, none, flagged, has_missing, len(levels) > 3)
-    scores = ndtri((np.cumsum(counts) - counts / 2) / max(counts.sum(), 1))
+    scores = ndtri(mid_ranks(counts) / max(counts.sum(), 1))
     borders = ndtri(np.cumsum(counts)[:-1] / max(counts.sum(), 1))
     return Signal(
         levels, scores, borders, flagged if flags and len(levels) > 2 else none, has_missing

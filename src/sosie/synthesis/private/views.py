@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats, Ints, mid_ranks
 from sosie.synthesis.private.bins import Margin
 from sosie.synthesis.private.crossing import Groups, View
 
@@ -122,7 +122,7 @@ def gathered(shares: Floats, ranges: int, most: int) -> Ints:
     numbers, words = shares[:ranges], shares[ranges:]
     parts = np.arange(ranges)
     if ranges > most:
-        middles = (np.cumsum(numbers) - numbers / 2) / numbers.sum()
+        middles = mid_ranks(numbers) / numbers.sum()
         parts = np.unique((middles * most).astype(np.int64), return_inverse=True)[1]
     ranks = np.argsort(np.argsort(-words, kind="stable")).clip(max=most)
     return np.r_[parts, parts.max(initial=-1) + 1 + ranks]

@@ -125,6 +125,9 @@ class Table:
     def take(self, rows: Ints | Bools) -> "Table":
         return Table(self.columns, np.ascontiguousarray(self.values[:, rows]))
 
+    def head(self, rows: int) -> "Table":
+        return self.take(np.arange(min(self.rows, rows)))
+
     def in_terms_of(self, other: "Table") -> "Table":
         """These values under the other table's columns, whose labels must begin with these."""
         for own, wider in zip(self.columns, other.columns, strict=True):

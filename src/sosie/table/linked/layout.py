@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Floats, Ints, differs
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.table.columns.form import Form
@@ -171,10 +171,6 @@ def in_codes_of(wanted: Column, column: Column, values: Floats) -> Floats:
     codes = {label: code for code, label in enumerate(wanted.labels)}
     recoded = np.array([*(codes.get(label, -1) for label in column.labels), np.nan])
     return recoded[np.nan_to_num(values, nan=len(column.labels)).astype(np.int64)]
-
-
-def differs(one: Floats, other: Floats) -> Bools:
-    return np.asarray((one != other) & ~(np.isnan(one) & np.isnan(other)))
 
 
 def _home(study: Study, i: int, values: Floats) -> int:

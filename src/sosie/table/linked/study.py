@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.table.columns.schema import Column, Table
 
 
@@ -121,7 +121,7 @@ class Study:
             if c > i and level.parent in chosen:
                 counts, parents = self.counts(c), chosen[level.parent]
                 owner = np.repeat(np.arange(len(parents)), counts[parents])
-                position = np.arange(len(owner)) - np.searchsorted(owner, owner)
+                position = among_equals(owner)
                 by_owner = np.argsort(level.owner, kind="stable")
                 chosen[c] = by_owner[(np.cumsum(counts) - counts)[parents][owner] + position]
                 levels[c] = replace(level, table=level.table.take(chosen[c]), owner=owner)
