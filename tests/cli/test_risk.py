@@ -1,4 +1,5 @@
 import json
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,7 @@ def test_a_person_gets_their_rows_scores_and_is_never_echoed(run):
     absent = run(*words, "--person", "age=46,job=astronaut")
     assert figures()["person"]["uniqueness"] > 0.5
     assert (absent.err, figures()["population_uniqueness"]) == (held.err, before)
+    assert f"people.csv</h1><time>{date.today()}" in Path("r.html").read_text()
     assert "astronaut" not in absent.out + Path("r.html").read_text() + Path("r.json").read_text()
 
 

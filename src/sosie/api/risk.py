@@ -2,6 +2,7 @@
 
 from sosie.options import Model, Progress, choose, read_population, silent, whole_number
 from sosie.report.risk import Risk
+from sosie.report.stamp import Stamp
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import SchemaInput, read_choices
 from sosie.table.source import load_every_row
@@ -30,4 +31,4 @@ def risk(
     how, size = choose(Model, model), None if population is None else read_population(population)
     whole_number("seed", seed, 0)
     source = load_every_row(sample, read or ReadOptions(), read_choices(schema))
-    return Risk(*study_risk(source, size, known, person, how, seed, progress))
+    return Risk(*study_risk(source, size, known, person, how, seed, progress), Stamp.of(sample))

@@ -10,6 +10,7 @@ from sosie.notes import Note
 from sosie.report.result import Result
 from sosie.report.risk_answer import Answer, answer_of
 from sosie.report.risk_charts import change_bars, crowd_bars, present_bar
+from sosie.report.stamp import Stamp
 from sosie.report.wording import count, percent, share_of
 from sosie.stats.intervals import Estimate
 from sosie.terminal import aligned
@@ -24,6 +25,7 @@ class Risk(Result):
 
     findings: Assessment
     notes: tuple[Note, ...]
+    stamp: Stamp
 
     @property
     def answer(self) -> Answer:
@@ -57,6 +59,7 @@ class Risk(Result):
 
         return render(
             "risk.html",
+            stamp=self.stamp,
             answer=self.answer,
             found=self.findings,
             exposure=self.findings.exposure,
