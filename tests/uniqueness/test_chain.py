@@ -4,12 +4,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_up import people
+from scipy.stats import nbinom
 from sklearn.metrics import roc_auc_score
 
 from sosie.stats.levels import holders, row_keys
 from sosie.table import ReadOptions, Table
 from sosie.table.files.read import read_input
+from sosie.uniqueness.calibration import _correctness
 from sosie.uniqueness.chain import fit_chain
+from sosie.uniqueness.copula import fit_copula
 
 
 def as_table(source):
@@ -40,13 +43,13 @@ def adult(reference):
     return as_table(reference / "adult.csv")
 
 
-def coverage(population, sets, rows, repeats):
+def coverage(population, sets, rows, repeats, fit=fit_chain):
     rng, covered = np.random.default_rng(0), []
     for table in (known(population, names) for names in sets):
         truth = np.mean(holders(row_keys(table.values)) == 1)
         for _ in range(repeats):
             sample = table.take(rng.choice(table.rows, rows, replace=False))
-            found = fit_chain(sample, rng, quick=True).scores(table.rows).population
+            found = fit(sample, rng, quick=True).scores(table.rows).population
             covered.append(found.low <= truth <= found.high)
     return np.mean(covered)
 
@@ -56,6 +59,58 @@ def test_intervals_cover_in_a_made_up_town(town, rows):
     ordinary = ["age,sex,job", "age,sex,job,height", "age,height,pressure,smoker"]
     assert coverage(town, ordinary, rows, 12) >= 0.92
     assert coverage(town, ["birth,sex", "postcode,age,sex", "income,sex"], rows, 12) >= 0.92
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        np.random.default_rng(0).lognormal(0, 1.5, 2000),
+        1 / np.arange(1, 3001),
+        np.r_[np.full(300, 30.0), np.ones(2000)],
+    ],
+    ids=["lognormal", "Zipf", "town and country"],
+)
+def test_intervals_cover_where_the_rare_postcodes_are_hardly_sampled(sizes):
+    codes = np.random.default_rng(0).choice(len(sizes), 30_000, p=sizes / sizes.sum())
+    postcode = pl.format("P{}", pl.Series(codes))
+    country = as_table(people(30_000).select("sex", postcode=postcode))
+    assert coverage(country, ["postcode,sex"], 500, 16) >= 0.85
+
+
+def test_heaped_incomes_do_not_hide_the_people_between_the_heaps():
+    rng, frame = np.random.default_rng(0), people(30_000)
+    exact = rng.lognormal(10, 0.5, 30_000).round()
+    income = np.where(rng.random(30_000) < 0.8, exact.round(-2), exact)
+    assert coverage(as_table(frame.select("sex", income=income)), ["income,sex"], 1500, 10) >= 0.9
+
+
+def test_the_few_who_have_an_amount_at_all_are_found_unique():
+    rng = np.random.default_rng(0)
+    gain = rng.lognormal(9, 1, 30_000).round() * (rng.random(30_000) < 0.05)
+    assert coverage(as_table(people(30_000).select("sex", gain=gain)), ["gain,sex"], 500, 10) >= 0.8
+
+
+def test_intervals_are_narrow_and_centred(adult):
+    table, rng = known(adult, "age,education,occupation,hours_per_week"), np.random.default_rng(0)
+    samples = (table.take(rng.choice(table.rows, 500, replace=False)) for _ in range(10))
+    found = [fit_chain(sample, rng, quick=True).scores(table.rows).population for sample in samples]
+    truth = np.mean(holders(row_keys(table.values)) == 1)
+    assert np.mean([e.value for e in found]) == pytest.approx(truth, abs=0.02)
+    assert np.mean([e.high - e.low for e in found]) < 0.115
+
+
+def test_the_copulas_intervals_cover(town):
+    sets = ["age,sex,job,height", "postcode,sex", "birth,sex"]
+    assert coverage(town, sets, 500, 6, fit_copula) >= 0.88
+
+
+@pytest.mark.parametrize("shape", [0.2, 1.0, 3.0, 40.0])
+def test_correctness_is_the_mean_inverse_size_of_the_cell(shape):
+    sizes, unseen = np.array([1, 2, 3, 30]), np.arange(50_000)[:, None]
+    for empty in (0.9, 0.05, 0.002):
+        plain = (nbinom.pmf(unseen, shape + sizes - 1, empty) / (sizes + unseen)).sum(axis=0)
+        found = _correctness(np.full(4, empty), np.full(4, shape), sizes)
+        assert found == pytest.approx(plain, rel=0.01)
 
 
 def test_intervals_cover_in_small_samples_of_the_census(adult):

@@ -1,157 +1,172 @@
 """Admit that the chain errs, learn by how much from the sample's twins, and score each cell.
 
-A cell's true chance is gamma, with shape k and mean q·e^a around the chain's q. Its twins are
-then negative binomial, and a grid over k and a is weighed by how well it explains them.
+Beyond the doubt in its forecast, a cell's true chance is gamma, with shape k and a mean that is
+e^a times the forecast. Its twins are then negative binomial, and a grid over k and a is weighed by
+how well it explains them.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import exprel, roots_sh_legendre, softmax
 
-from sosie.arrays import Bools, Floats, Ints
-from sosie.stats.intervals import Estimate
+from sosie.arrays import Floats, Ints
+from sosie.stats.intervals import Z95, Estimate
+from sosie.stats.levels import row_keys
+from sosie.uniqueness.forecast import Forecast, product_shape
+from sosie.uniqueness.interval import share_interval
 from sosie.uniqueness.scores import Sampling, Scores
 
-NODES = 200
-POINTS = 60
-SIZE_STEP = 0.25
-"""Under unequal sampling, populations are tried this far apart, on the log scale."""
+STEP, SHAPE_STEP = 0.05, 0.2
+"""Cells whose logs of chance and of shape agree so closely are scored as one kind."""
 SHAPES = np.geomspace(0.25, 64, 17)
+USUAL_SHAPE, SHAPE_DOUBT = 2.0, 3.0
+"""The mean and standard deviation of the prior on log k."""
 SHIFTS = np.linspace(-4, 4, 17)
 """In standard deviations of the prior on a."""
-DOUBT = 0.1
-BIAS = 0.05
-SMALL = 2_000
-"""Below so many rows the doubt and the bias grow, as the root of the shortfall."""
-THIN_DOUBT = 1.1
-THIN_BIAS = 0.13
-"""On the logit scale, for each e-fold by which the population exceeds the sample."""
-SMALL_SHIFT, THIN_SHIFT = 0.15, 0.4
-"""Ties between columns that the chain cannot see make cells fuller, never emptier."""
+DOUBT, THIN_DOUBT, THIN_SHIFT = 0.05, 0.55, 0.2
+"""That prior. Ties that the chain cannot see in thin values make their cells fuller."""
+
+# Twins tell of common cells, and the share depends on rare ones. These standard deviations allow
+# for the difference, on the log scale: towards fewer unique people, and towards more.
+LEVEL = np.array([0.05, 0.05])
+TIES = np.array([0.3, 0.2])
+UNTOLD_TIES = np.array([1.2, 0.0])
+"""Added to the ties, as far as the sample has too few twins to have narrowed the prior on a."""
+NOISE = np.array([0.22, 0.33])
+UNEVENNESS = np.array([1.3, 0.4])
+TAIL = np.array([1.3, 0.35])
+BETTER_FIT = 4.0
+"""A few common cells that the chain misses may make k so many times too small for the others."""
+
+_POINTS, _WEIGHTS = roots_sh_legendre(32)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Calibrated:
-    """`cell` is by row; `log_chances` and `sizes` are by cell; the rest by point of the grid."""
+    """`kind` and `sizes` are by row, `kinds` by kind, and the rest by point of the grid."""
 
-    cell: Ints = field(repr=False)
-    log_chances: Floats = field(repr=False)
-    sizes: Ints = field(repr=False)
+    kind: Ints
+    sizes: Ints
+    kinds: Forecast
     shapes: Floats
     shifts: Floats
     weights: Floats
-    smallness: float
-    thin: float
 
     def scores(self, population: int, sampling: Sampling | None = None) -> Scores:
-        people = len(self.cell)
-        if sampling is None or population == people:
-            uniqueness, correctness, alone = self._among(population)
-            shares = alone @ _spread(_nodes(self.log_chances), self.log_chances, self.sizes == 1)
-            interval = self._interval(uniqueness, shares / people, population, np.ones(people))
-            return Scores(uniqueness, correctness, interval)
-        # A cell whose people weigh twice as much is as if sampled from twice the population.
-        logs = np.log(np.maximum(population * sampling.expected, people))
-        steps = np.linspace(logs.min(), logs.max() + 1e-6, 2 + int(np.ptp(logs) / SIZE_STEP))
-        uniqueness, correctness = np.zeros(people), np.zeros(people)
-        shares = np.zeros(len(self.weights))
-        for step in steps:
-            part = np.maximum(1 - np.abs(logs - step) / (steps[1] - steps[0]), 0)
-            unique, right, alone = self._among(max(round(np.exp(step)), people))
-            uniqueness, correctness = uniqueness + part * unique, correctness + part * right
-            amounts = np.bincount(self.cell, part * sampling.weights) * (self.sizes == 1)
-            shares += alone @ _spread(_nodes(self.log_chances), self.log_chances, amounts)
-        interval = self._interval(uniqueness, shares / people, population, sampling.weights)
-        return Scores(uniqueness.clip(0, 1), correctness.clip(0, 1), interval)
-
-    def _among(self, population: int) -> tuple[Floats, Floats, Floats]:
-        """Each row's two chances; and that of being alone, by point of the grid and by node."""
-        people, nodes = len(self.cell), _nodes(self.log_chances)
-        k = self.shapes[:, None]
-        rates = np.exp(nodes + self.shifts[:, None]) / k
-        # Only the people outside the sample are in doubt.
-        empty = (1 + people * rates) / (1 + population * rates)
-        alone = empty ** (k + 1)
-        uniqueness = np.interp(self.log_chances, nodes, self.weights @ alone) * (self.sizes == 1)
-        correctness = np.empty(len(self.sizes))
-        for size in np.unique(self.sizes):
-            cells = np.flatnonzero(self.sizes == size)
-            at = self.log_chances[cells]
-            near = slice(
-                max(np.searchsorted(nodes, at.min()) - 1, 0), np.searchsorted(nodes, at.max()) + 1
-            )
-            right = _correctness(empty[:, near], k, int(size))
-            correctness[cells] = np.interp(at, nodes[near], self.weights @ right)
-        if population == people:
-            uniqueness, correctness = (self.sizes == 1) * 1.0, 1 / self.sizes
-        return uniqueness[self.cell].clip(0, 1), correctness[self.cell].clip(0, 1), alone
-
-    def _interval(self, by_row: Floats, shares: Floats, population: int, own: Floats) -> Estimate:
-        """The grid's doubt, with sampling error and an allowance for the model's own bias.
-
-        `own` holds the rows' survey weights, with a mean of 1.
-        """
-        value, people = float(np.mean(own * by_row)), len(by_row)
-        if population == people:
-            return Estimate(value, value, value)
-        # Unequal weights leave parts of the population with few rows to learn from.
-        bias = BIAS * self.smallness * np.mean(own**2) * value * (1 - value)
-        spread = np.mean((own * (by_row - value)) ** 2)
-        variance = (1 - people / population) * (spread / people + bias**2 + 2 / people**2)
-        # How unevenly thin values are held can be extrapolated from a sample only so far.
-        reach = THIN_BIAS * np.sqrt(self.thin) * np.log(population / people)
-        z = ndtri((np.arange(POINTS) + 0.5) / POINTS)
-        tilted = expit(np.add.outer(logit(shares.clip(1e-9, 1 - 1e-9)), reach * z))
-        draws = np.add.outer(tilted, np.sqrt(variance) * z).ravel()
-        weights = np.repeat(self.weights, POINTS**2)
-        low, high = np.quantile(draws, [0.025, 0.975], weights=weights, method="inverted_cdf")
-        return Estimate(value, float(np.clip(low, 0, value)), float(np.clip(high, value, 1)))
-
-
-def calibrate(cell: Ints, log_chances: Floats, sizes: Ints, thin: float) -> Calibrated:
-    """`thin` is the share of people with a value too rare for the chain to learn its ties."""
-    people, nodes = len(cell), _nodes(log_chances)
-    smallness = max(1.0, np.sqrt(SMALL / people))
-    doubt = np.hypot(DOUBT * smallness, THIN_DOUBT * thin)
-    shapes, deviations = (axis.ravel() for axis in np.meshgrid(SHAPES, SHIFTS))
-    shifts = SMALL_SHIFT * (smallness - 1) + THIN_SHIFT * thin + doubt * deviations
-    k = shapes[:, None]
-    expected = people * np.exp(nodes + shifts[:, None]) / k
-    chance, rest, fit = (1 + expected) ** -(k + 1), 1.0, -(deviations**2) / 2
-    for twins in range(4):
-        rows = sizes * (np.minimum(sizes - 1, 3) == twins)
-        # Halved, since each pair of twins is seen from both sides.
-        fit += (
-            np.log(np.maximum(chance if twins < 3 else rest, 1e-12))
-            @ _spread(nodes, log_chances, rows)
-            / 2
+        rows = len(self.kind)
+        if population == rows:
+            share = float(np.mean(self.sizes == 1))
+            return Scores((self.sizes == 1) * 1.0, 1 / self.sizes, Estimate(share, share, share))
+        own, among = np.ones(rows), np.full(rows, float(population))
+        if sampling:
+            # A cell whose people weigh twice as much is as if sampled from twice the population.
+            ratio = np.exp(np.round(np.log(sampling.expected) / STEP) * STEP)
+            own, among = sampling.weights, np.maximum(population * ratio, rows)
+        keys = row_keys(np.stack([self.kind, self.sizes, among]))
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        cells, sizes, among = _take(self.kinds, self.kind[first]), self.sizes[first], among[first]
+        mean, shape = _gamma(cells, self.shapes[:, None], self.shifts[:, None])
+        empty = _empty(mean, shape, rows, among)
+        alone = empty**shape * (sizes == 1)
+        uniqueness = (self.weights @ alone)[group].clip(0, 1)
+        right = (
+            w * _correctness(p, s, sizes)
+            for w, p, s in zip(self.weights, empty, shape, strict=True)
         )
+        correctness = np.asarray(sum(right))[group].clip(0, 1)
+
+        amounts = np.bincount(group, own) * (sizes == 1) / rows
+        value = min(float(np.mean(own * uniqueness)), 1.0)
+        variance = self.weights @ (alone @ amounts - value) ** 2
+        variance += np.mean((own * (uniqueness - value)) ** 2) * (1 / rows - 1 / population)
+        base, others = self._alternatives(cells, among, amounts, float(np.mean(own**2)))
+        interval = share_interval(value, variance, base, others, rows, population)
+        return Scores(uniqueness, correctness, interval)
+
+    def _alternatives(
+        self, cells: Forecast, among: Floats, amounts: Floats, design_effect: float
+    ) -> tuple[float, list[tuple[float, float]]]:
+        """The share at the middle of the grid, and with each assumption at its two ends."""
+        k = np.exp(self.weights @ np.log(self.shapes))
+        shift = self.weights @ self.shifts
+        mean, shape = _gamma(cells, k, shift)
+
+        def shares(mean: Floats, shape: Floats) -> Floats:
+            return np.asarray(_empty(mean, shape, len(self.kind), among) ** shape @ amounts)
+
+        def factor(deviations: Floats) -> Floats:
+            return np.exp(Z95 * np.array([[1], [-1]]) * deviations.reshape(2, -1))
+
+        # Unequal weights leave parts of the population with few rows to learn from.
+        untold = self.weights @ (self.shifts - self.weights @ self.shifts) ** 2
+        ties = TIES + UNTOLD_TIES * untold
+        level = np.hypot(LEVEL[:, None] * design_effect, ties[:, None] * cells.thin)
+        tail = np.hypot(TAIL[:, None], np.minimum(cells.shape_doubt, 1) / 2) * cells.thin
+        ends = (
+            shares(mean * factor(level), shape),
+            shares(mean * (1 + cells.noise * factor(NOISE)) / (1 + cells.noise), shape),
+            shares(mean, shape * factor(UNEVENNESS / (1 + k))),
+            shares(mean, product_shape(k + 1, cells.shape * factor(tail))),
+        )
+        base = float(shares(mean, shape))
+        better = max(float(shares(*_gamma(cells, k * BETTER_FIT, shift))), base)
+        return base, [(base, better), *((low, high) for low, high in ends)]
+
+
+def calibrate(cell: Ints, sizes: Ints, forecast: Forecast) -> Calibrated:
+    """`cell` is by row; `sizes` and the `forecast` are by cell."""
+    kinds, kind = _kinds(forecast)
+    shapes, shifts = (axis.ravel() for axis in np.meshgrid(SHAPES, SHIFTS))
+    mean, shape = _gamma(kinds, shapes[:, None], shifts[:, None])
+    fit = -(shifts**2 + ((np.log(shapes) - USUAL_SHAPE) / SHAPE_DOUBT) ** 2) / 2
+    # The chance that a cell has one row, given that it has any; then two, three, and more.
+    scale = len(cell) * mean / shape
+    odds = np.log1p(scale)
+    chance, rest = np.exp(-shape * odds) * scale / (odds * exprel((1 - shape) * odds)), 1.0
+    for size in range(1, 5):
+        cells = np.bincount(kind, np.minimum(sizes, 4) == size)
+        fit += np.log(np.maximum(chance if size < 4 else rest, 1e-6)) @ cells
         rest = rest - chance
-        chance = chance * (k + 1 + twins) / (twins + 1) * expected / (1 + expected)
-    weights = np.exp(fit - fit.max())
-    kept = weights > 1e-4 * weights.sum()
+        chance = chance * (shape + size - 1) / (size + 1) * scale / (1 + scale)
+    weights = softmax(fit)
+    kept = weights > 3e-4
     weights = weights[kept] / weights[kept].sum()
-    return Calibrated(
-        cell, log_chances, sizes, shapes[kept], shifts[kept], weights, smallness, thin
-    )
+    return Calibrated(kind[cell], sizes[cell], kinds, shapes[kept], shifts[kept], weights)
 
 
-def _nodes(log_chances: Floats) -> Floats:
-    """Everything is smooth in log q, so it is computed at these points and interpolated."""
-    return np.linspace(log_chances.min() - 0.01, log_chances.max() + 0.01, NODES)
+def _kinds(cells: Forecast) -> tuple[Forecast, Ints]:
+    """The forecast of one cell of each kind, and each cell's kind."""
+    logs = cells.log_chances + np.log1p(cells.noise)
+    keys = np.stack([logs / STEP, np.log(cells.shape) / SHAPE_STEP, cells.thin]).round()
+    _, first, kind = np.unique(row_keys(keys), return_index=True, return_inverse=True)
+    return _take(cells, first), kind
 
 
-def _spread(nodes: Floats, at: Floats, amounts: Ints | Bools | Floats) -> Floats:
-    """Share each amount between the two nodes around it."""
-    place = (at - nodes[0]) / (nodes[1] - nodes[0])
-    below, part = place.astype(np.int64), place % 1
-    shares = np.r_[amounts * (1 - part), amounts * part]
-    return np.bincount(np.r_[below, below + 1], shares, len(nodes)).astype(float)
+def _take(cells: Forecast, chosen: Ints) -> Forecast:
+    return Forecast(*(values[chosen] for values in vars(cells).values()))
 
 
-def _correctness(empty: Floats, k: Floats, size: int) -> Floats:
-    """The expected inverse of a cell's size in the population, by Gauss-Legendre quadrature."""
-    points, weights = np.polynomial.legendre.leggauss(32)
-    w, p = ((points + 1) / 2) ** (1 / size), empty[..., None]
-    return empty * ((p + (1 - p) * w) ** (k[..., None] - 1) @ weights) / (2 * size)
+def _gamma(cells: Forecast, k: Floats, shift: Floats) -> tuple[Floats, Floats]:
+    """The mean and shape of a cell's chance, given one row in it. A row is likelier to come from
+    a cell that is fuller than forecast, so every doubt raises the mean."""
+    a = np.where(cells.thin, THIN_SHIFT + THIN_DOUBT * shift, DOUBT * shift)
+    mean = np.exp(cells.log_chances + a) * (1 + cells.noise) * (1 + 1 / k)
+    return mean, product_shape(k + 1, cells.shape)
+
+
+def _empty(mean: Floats, shape: Floats, rows: int, population: Floats) -> Floats:
+    """The p of the negative binomial for the people outside the sample, who alone are in doubt."""
+    return (shape + rows * mean) / (shape + population * mean)
+
+
+def _correctness(empty: Floats, shape: Floats, sizes: Ints) -> Floats:
+    """The expected inverse of a cell's size in the population."""
+    odds, shared = -np.log(empty), sizes > 1
+    right = empty * exprel((1 - shape) * odds) / exprel(-odds)
+    p, s, size = (x[shared, None] for x in (empty, shape, sizes))
+    # With twins it takes a quadrature, in a power of w that leaves no pole at 0.
+    power = size + np.minimum(s - 2, 0)
+    w = np.maximum(_POINTS ** (1 / power), 1e-100)
+    right[shared] = (p * (p + (1 - p) * w) ** (s - 2) * w ** (size - power) / power) @ _WEIGHTS
+    return np.asarray(right)

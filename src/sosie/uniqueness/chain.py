@@ -13,11 +13,11 @@ from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
 from sosie.uniqueness.calibration import Calibrated, calibrate
 from sosie.uniqueness.coding import Coding, code_column
+from sosie.uniqueness.forecast import forecast
 from sosie.uniqueness.softmax import Singles, fit_link
 
 MAX_INDICATORS = 150
 LARGE = 20_000
-LEAST_LOG_CHANCE = -40.0
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -
             job[1].permutation(np.flatnonzero(fold != job[0])),
             np.flatnonzero(fold == job[0]),
         )
-        logs = np.zeros(len(sizes))
+        logs, shares = np.zeros((2, len(sizes)))
         for i, target in enumerate(codings):
             counts = np.bincount(target.level[train], sizes[train], len(target.own)).astype(float)
             used = train[: effort.work // (len(counts) + 100)]
@@ -67,12 +67,12 @@ def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -
             )
             for part in np.array_split(held, 1 + len(held) // LARGE):
                 logs[part] += link.log_chances(predictors(i, part), target.level[part])
-        return logs
+            shares[held] += np.log(link.shares[target.level[held]]) * target.thin[held]
+        return np.stack([logs, shares])
 
     jobs = enumerate(rng.spawn(min(folds, len(sizes))))
-    logs = np.sum([*in_threads(cross_fit, jobs), *(c.within for c in codings)], axis=0)
-    thin = np.max([c.thin for c in codings], axis=0) @ sizes / people.rows
-    return calibrate(cell, np.maximum(logs, LEAST_LOG_CHANCE), sizes, float(thin))
+    logs, shares = np.sum([*in_threads(cross_fit, jobs)], axis=0)
+    return calibrate(cell, sizes, forecast(logs, shares, codings, sizes))
 
 
 def _telling(cells: Table, sizes: Ints) -> list[int]:

@@ -12,25 +12,29 @@ from scipy.special import exprel, ndtr, ndtri
 
 from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
-from sosie.stats.intervals import Z95, Estimate
-from sosie.stats.levels import row_keys
+from sosie.stats.levels import holders, row_keys
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
+from sosie.uniqueness.interval import share_interval
 from sosie.uniqueness.scores import Sampling, Scores
 
 PAIR_ROWS = 4_000
 BLOCK = 2_000
+FURTHER, NEARER, THIN_NEARER = 0.25, 0.12, 2.0
+"""The copula's error, as a part of the way from sample to population on the log scale. It gives
+no chance to values that it has not seen, so it errs more where rows hold a value alone."""
 _TINY = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Copula:
     """For each row, the chance of its cell and the rows in it; and the chances of the cells of
-    people `simulated` from the model."""
+    people `simulated` from the model. `thin` is the share of rows that hold some value alone."""
 
     chances: Floats = field(repr=False)
     sizes: Ints = field(repr=False)
     simulated: Floats = field(repr=False)
+    thin: float
 
     def scores(self, population: int, sampling: Sampling | None = None) -> Scores:
         if sampling:
@@ -40,10 +44,15 @@ class Copula:
         matches = self.sizes + others
         # With twins, two terms of the series for E[1 / matches] are within 1%.
         correctness = np.where(alone, exprel(-others), (1 + others / matches**2) / matches)
-        in_sample, in_all = (np.exp(-n * self.simulated).mean() for n in (rows, population))
-        share = float(alone.mean() * (in_all / in_sample if in_sample else population == rows))
-        margin = Z95 * (share * (1 - share) * (1 / rows - 1 / population)) ** 0.5
-        estimate = Estimate(share, max(share - margin, 0.0), min(share + margin, 1.0))
+        reach = np.array([0, 1, 1 + FURTHER, max(1 - NEARER - THIN_NEARER * self.thin, 0)])
+        people = rows * (population / rows) ** reach
+        in_sample, *among = np.exp(-np.outer(people, self.simulated)).mean(axis=1)
+        share, low, high = (
+            float(alone.mean() * (x / in_sample if in_sample else population == rows))
+            for x in among
+        )
+        variance = share * (1 - share) * (1 / rows - 1 / population)
+        estimate = share_interval(share, variance, share, [(low, high)], rows, population)
         return Scores(alone * np.exp(-others), correctness, estimate)
 
 
@@ -69,7 +78,8 @@ def fit_copula(people: Table, rng: np.random.Generator, *, quick: bool = False) 
         for e, u in zip(edges, ranks, strict=True)
     ]
     low, high = np.stack(boxes, axis=1)[..., None]
-    return Copula(chances[cell], sizes[cell], _box_mass(root, low, high, paths))
+    thin = float(np.any([holders(values) == 1 for values in people.values], axis=0).mean())
+    return Copula(chances[cell], sizes[cell], _box_mass(root, low, high, paths), thin)
 
 
 def _box_mass(root: Floats, low: Floats, high: Floats, paths: Floats) -> Floats:

@@ -17,8 +17,9 @@ Singles = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Link:
-    """logit(level) = `base` + (x - `centre`) · `slopes`."""
+    """logit(level) = `base` + (x - `centre`) · `slopes`. `shares` are by level."""
 
+    shares: Floats
     base: Singles
     centre: Singles
     slopes: Singles
@@ -68,7 +69,7 @@ def fit_link(
     options = {"maxiter": steps, "maxcor": 5, "ftol": 1e-5}
     found = minimize(loss, np.zeros(units.size), jac=True, method="L-BFGS-B", options=options)
     slopes = by_level(found.x.reshape(units.shape) * units)
-    return Link(base + slopes[-1], centre, slopes[:-1])
+    return Link(shares, base + slopes[-1], centre, slopes[:-1])
 
 
 def _shares(counts: Floats, is_scale: bool) -> Floats:

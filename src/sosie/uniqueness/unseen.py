@@ -1,42 +1,60 @@
 """The chance of a value that the sample holds once or twice, when most values are not in it.
 
-Counting would spread all the probability over the values that happen to have been seen. These
-urn models keep some for the others, and learn how much from how often values repeat.
+Counting would spread all the probability over the values that happen to have been seen. Here
+the values' counts follow Engen's extended negative binomial, whose shape runs from values that are
+all equally common to an endless tail of rare ones. Both parameters are learnt from the repeats.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import exprel, gammaln, softmax
 
 from sosie.arrays import Floats, Ints
 
-
-def label_chances(counts: Ints, others: Floats) -> Floats:
-    """Pitman and Yor's urn. `counts` is by label; `others` share each label asked about."""
-    people, kinds = counts.sum(), len(counts)
-    sizes, repeats = np.unique(counts, return_counts=True)
-    # A negative discount is a finite list of labels, a positive one an endless tail.
-    discount = np.r_[-np.geomspace(30, 0.01, 30), np.linspace(0.01, 0.95, 30)][:, None]
-    strength = np.geomspace(0.01, 4.0 * people**2, 150) + np.maximum(-discount, 0) * kinds
-    ratio = strength / np.abs(discount)
-    rising = np.where(
-        discount > 0,
-        gammaln(ratio + kinds) - gammaln(ratio + 1),
-        gammaln(ratio) - gammaln(np.maximum(ratio - kinds + 1, 1)),
-    )
-    within = (gammaln(sizes - discount) - gammaln(1 - discount)) @ repeats
-    fit = (kinds - 1) * np.log(np.abs(discount)) + rising + within[:, None]
-    fit -= gammaln(strength + people) - gammaln(strength + 1)
-    d, s = np.unravel_index(fit.argmax(), fit.shape)
-    return (others + 1 - discount[d, 0]) / (people + strength[d, s])
+HEAD = 10
+"""A label with more holders says no more about the rare ones than a label with so many."""
 
 
-def number_chances(counts: Ints, bins: Ints, points: Floats, bin_: Ints, others: Floats) -> Floats:
-    """Pólya's urn over the `points` of each bin's grid. `counts` and `bins` are by value."""
-    people = np.bincount(bins, counts, len(points))
+class Urn(NamedTuple):
+    """For each value asked about: how many holders a sample like this one is `expected` to have,
+    the `shape` of the gamma doubt about that, and the standard deviation of the log shape."""
+
+    expected: Floats
+    shape: Floats
+    shape_doubt: Floats
+
+
+def label_urn(counts: Ints, others: Ints) -> Urn:
+    """`counts` is by label, rare or not; `others` share each label asked about."""
+    shape, mean = np.meshgrid(np.geomspace(0.1, 30, 30), np.geomspace(0.1 / counts.sum(), 1e3, 150))
+    shape, mean = shape.reshape(-1, 1), mean.reshape(-1, 1)
+    counts = np.minimum(counts, max(HEAD, 2 * others.max(initial=0)))
+    return _urn(shape, mean / (mean + shape), counts, counts * 0, others, others * 0)
+
+
+def number_urn(
+    counts: Ints, bins: Ints, people: Floats, points: Floats, others: Ints, bin_: Ints
+) -> Urn:
+    """`counts` and `bins` are by value, and each bin has so many `people` on so many `points`."""
     strengths = np.geomspace(0.1, 4.0 * counts.sum() ** 2, 80)
-    groups, repeats = np.unique(np.stack([bins, counts]), axis=1, return_counts=True)
-    each = strengths[:, None] / points[groups[0]]
-    fit = (gammaln(each + groups[1]) - gammaln(each)) @ repeats
-    fit -= (gammaln(strengths[:, None] + people) - gammaln(strengths[:, None])).sum(axis=1)
-    strength = strengths[fit.argmax()]
-    return (others + 1 + strength / points[bin_]) / (people[bin_] + strength)
+    tail, strength = (x.reshape(-1, 1) for x in np.meshgrid(np.geomspace(0.1, 1, 8), strengths))
+    return _urn(tail + strength / points, people / (people + strength), counts, bins, others, bin_)
+
+
+def _urn(shape: Floats, scale: Floats, counts: Ints, bins: Ints, others: Ints, bin_: Ints) -> Urn:
+    """A value seen c times expects a gamma number of holders, of `shape` + c - 1 and `scale`.
+    Those two are by point of a grid and by bin."""
+    (where, sizes), repeats = np.unique(np.stack([bins, counts]), axis=1, return_counts=True)
+    odds = -np.log1p(-scale)
+    power = (shape - 1) * odds
+    # The log of the sum over all counts, written so that it neither overflows nor divides by 0.
+    total = np.log(odds * exprel(-np.abs(power))) + np.maximum(power, 0) + gammaln(shape)
+    fit = gammaln(shape[:, where] + sizes - 1) + sizes * np.log(scale)[:, where] - total[:, where]
+    weights = softmax(fit @ repeats)
+    (where, sizes), asked = np.unique(np.stack([bin_, others]), axis=1, return_inverse=True)
+    shapes = shape[:, where] + sizes
+    log_shape = weights @ np.log(shapes)
+    doubt = np.sqrt(weights @ (np.log(shapes) - log_shape) ** 2)
+    expected = np.exp(weights @ np.log(shapes * scale[:, where]))
+    return Urn(expected[asked], np.exp(log_shape)[asked], doubt[asked])
