@@ -26,7 +26,7 @@ bytecode: $(INSTALLED)
 
 # Two test processes fill the cores; more threads in each would only wait for one another.
 test: bytecode
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

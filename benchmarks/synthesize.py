@@ -47,8 +47,10 @@ def stages(table: Path, output: Path) -> dict[str, float]:
 
 def first_run(command: Command) -> tuple[float, float]:
     """Seconds with no compiled code, as after installing, and seconds of the next run."""
+    # With one seed, both runs do the same work.
+    seeded = [*command, "--seed", "0"]
     with tempfile.TemporaryDirectory() as empty:
-        first, second = (time_once(command, NUMBA_CACHE_DIR=empty).seconds for _ in range(2))
+        first, second = (time_once(seeded, NUMBA_CACHE_DIR=empty).seconds for _ in range(2))
     return first, second
 
 

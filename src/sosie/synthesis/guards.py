@@ -53,7 +53,8 @@ def common_grid(column: Column, levels: Levels, floor: int) -> Column:
     """
     values, counts = levels
     few = min(floor, ODD_SHARE * counts[values != 0].sum())
-    for coarse in likely_grids(column, values[:: 1 + len(values) // 100], few):
+    every = 1 + len(values) // 100
+    for coarse in likely_grids(column, values[::every], counts[::every], few):
         odd = coarse.snap(values) != values
         # That two or three values share a divisor makes no grid.
         is_plain = coarse.step * 10**coarse.decimals == 1 or np.sum(~odd) >= MIN_ROUND_VALUES

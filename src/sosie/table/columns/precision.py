@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from sosie.arrays import Floats
+from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.table.columns.schema import DAY, Column, Kind
@@ -69,12 +69,12 @@ def coarser_grids(column: Column) -> list[Column]:
     return [replace(column, step=s, decimals=d) for s, d in _coarser_steps(column)]
 
 
-def likely_grids(column: Column, probes: Floats, misses: float) -> list[Column]:
-    """The `coarser_grids`, but for those that plainly miss so many of the `probes`."""
+def likely_grids(column: Column, probes: Floats, holders: Ints, misses: float) -> list[Column]:
+    """The `coarser_grids`, but for those that plainly miss so many `holders` of `probes`."""
     grids = _coarser_steps(column)
     with np.errstate(over="ignore", invalid="ignore"):
         steps = probes / np.array([step for step, _ in grids])[:, None]
-        missed = (np.abs(steps - np.rint(steps)) > 1e-9 * np.abs(steps)).sum(axis=1)
+        missed = (np.abs(steps - np.rint(steps)) > 1e-9 * np.abs(steps)) @ holders
     return [replace(column, step=s, decimals=d) for s, d in compress(grids, missed < misses)]
 
 
