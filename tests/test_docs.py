@@ -2,8 +2,10 @@
 
 import re
 import shlex
+from doctest import ELLIPSIS, OutputChecker
 from pathlib import Path
 
+import numpy as np
 import pytest
 from command_line import COMMANDS, parse
 from typer import TyperException
@@ -12,6 +14,7 @@ from sosie.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+WORKED = ROOT / "docs" / "example.md"
 FENCED = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -32,6 +35,14 @@ def runs_alone(words: list[str]) -> bool:
     return local and bool(inputs) and all(word.startswith("examples/") for word in inputs)
 
 
+def unaudited(words: list[str]) -> list[str]:
+    """The audit of the example table is slow, so the worked example runs it for all the pages."""
+    if words[0] != "synthesize" or {"--epsilon", "--no-audit", "--require-pass"} & set(words):
+        return words
+    pairs = zip(["", *words], words, strict=False)
+    return [*(word for flag, word in pairs if "--report" not in (flag, word)), "--no-audit"]
+
+
 def anchors(page: Path) -> set[str]:
     headings = re.findall(r"(?m)^#+ (.*)", FENCED.sub("", page.read_text("utf-8")))
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -43,9 +54,32 @@ def test_shell_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for words in examples(page):
         parse(words)
-        if runs_alone(words):
-            # With a seed, an audit near its limit cannot fail the test by chance.
-            assert main(words + ["--seed", "0"] * (words[0] == "synthesize")) == 0, words
+        if runs_alone(words) and page != WORKED:
+            assert main(unaudited(words)) == 0, words
+
+
+def test_the_worked_example(tmp_path, monkeypatch, capsys):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    text = WORKED.read_text("utf-8")
+    blocks = FENCED.findall(text)
+    Path("schema.toml").write_text(dict(blocks)["toml"])
+    outputs = [block for language, block in blocks if language == "text"]
+    for words, shown in zip(examples(WORKED), outputs, strict=True):
+        # With a seed, no verdict changes by chance.
+        assert main([*words, "--seed", "0"]) == 0
+        printed = capsys.readouterr().out
+        assert OutputChecker().check_output(f"...{shown}...", printed, ELLIPSIS), printed
+    assert "Multiply standard errors by 1.4" in Path("codebook.html").read_text("utf-8")
+
+    stated = re.findall(r"(?m)^\| (?:combined|intensive) \|(.*)", text)
+    stated = np.array([re.findall(r"[\d.]+", row) for row in stated], dtype=float)
+    code = dict(blocks)["python"]
+    exec(code, synthetic := {})
+    exec(code.replace("shared.csv", "examples/clinic.csv").replace(" * 1.4", ""), real := {})
+    assert real["ratios"][:2].round(2).tolist() == stated[:, 3:].tolist()
+    assert synthetic["ratios"][:2] == pytest.approx(stated[:, :3], abs=0.08)
+    assert (synthetic["ratios"][:2, 2] < 1).all()
 
 
 def test_a_wrong_example_is_noticed():
