@@ -24,7 +24,11 @@ For = Annotated[
 How = Annotated[MethodName, Option("--method", case_sensitive=False, help="How rows are made.")]
 Keep = Annotated[
     list[str] | None,
-    Option("--keep", metavar="FORMULA", help="An analysis that must come out alike. Repeatable."),
+    Option(
+        "--keep",
+        metavar="FORMULA",
+        help='An analysis that must come out alike, such as "pressure ~ age + sex". Repeatable.',
+    ),
 ]
 Check = Annotated[
     list[str] | None,

@@ -12,7 +12,9 @@ from sosie.cli.flags import Reading, reads_tables
 from sosie.cli.output import show_lines
 from sosie.outputs import Output, check_outputs, write_outputs
 
-RequestFile = Annotated[Path, Argument(metavar="REQUEST.toml", help="The analysis to run.")]
+RequestFile = Annotated[
+    Path, Argument(metavar="REQUEST.toml", help="The analysis to run; rehearse --help shows one.")
+]
 Url = Annotated[
     str, Option("--site", metavar="URL", help="The site's address. The token is in SOSIE_TOKEN.")
 ]
@@ -103,6 +105,13 @@ def rehearse(
     \b
     Example:
       sosie request rehearse request.toml standin.csv
+
+    \b
+    A request file:
+      table = "trial"
+      analysis = "linear"    # or table, summary, logistic, survival
+      outcome = "systolic"
+      predictors = ["age", "treatment"]
     """
     from sosie.site.analysis import result_lines
 

@@ -204,7 +204,7 @@ def compliance(
 
     \b
     Example:
-      sosie survey compliance survey.toml reports.csv --question cheated
+      sosie survey compliance survey.toml reports.csv --question drugs
     """
     check_outputs([report, json], [survey, reports])
     result = sosie.read_survey(survey).compliance(reports, question, seed=seed, read=read)
