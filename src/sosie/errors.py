@@ -24,18 +24,22 @@ class Question:
 class InputError(SosieError, ValueError):
     """The input is refused. The message is one line: the cause, then the way out.
 
-    Where the way out is to answer a `question`, a page can ask it.
+    Where the way out is to answer a `question`, a page can ask it. Where it names an option of
+    the command line, `on_page` says the same to somebody who has menus.
     """
 
     exit_code = 2
 
-    def __init__(self, *message: str, question: Question | None = None) -> None:
+    def __init__(
+        self, *message: str, question: Question | None = None, on_page: str | None = None
+    ) -> None:
         super().__init__(*message)
-        self.question = question
+        self.question, self.on_page = question, on_page
 
     def within(self, table: str) -> "InputError":
         """The same refusal, said of one table among several."""
-        return InputError(f"In {table}: {self}", question=self.question)
+        on_page = self.on_page and f"In {table}: {self.on_page}"
+        return InputError(f"In {table}: {self}", question=self.question, on_page=on_page)
 
 
 class KindError(InputError):

@@ -10,6 +10,8 @@ from sosie.errors import Question
 class Note(str):
     """A sentence for the user. Code reads its `code` and `column`, and never its words.
 
+    Where it speaks of the command line, `on_page` says the same to somebody who has menus.
+
     >>> note = Note("left_out", "Left out 'name'.", "name")
     >>> note, note.code, note.column
     ("Left out 'name'.", 'left_out', 'name')
@@ -18,16 +20,22 @@ class Note(str):
     code: str
     column: str | None
     question: Question | None
+    on_page: str | None
 
     def __new__(
-        cls, code: str, text: str, column: str | None = None, question: Question | None = None
+        cls,
+        code: str,
+        text: str,
+        column: str | None = None,
+        question: Question | None = None,
+        on_page: str | None = None,
     ) -> Self:
         note = super().__new__(cls, text)
-        note.code, note.column, note.question = code, column, question
+        note.code, note.column, note.question, note.on_page = code, column, question, on_page
         return note
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self.code, str(self), self.column, self.question)
+        return type(self), (self.code, str(self), self.column, self.question, self.on_page)
 
 
 @dataclass(frozen=True)

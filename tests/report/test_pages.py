@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-HEADLINES = {"pass": "passed the audit", "unclear": "cannot say", "fail": "Do not release"}
+HEADLINES = {"pass": "passed the audit", "unclear": "cannot say", "fail": "Do not publish"}
 CONTROLS = {
     "holdout": "is a holdout",
     "rehearsal": "from cross-validation",

@@ -111,6 +111,7 @@ def test_what_is_not_there_is_said_so(server):
     for path in ("/runs/999", "/tables/999/risk", "/tables/1/guess", "/runs/1/download/..%2F.."):
         status, _, body = server.get(path)
         assert status == 404 and b"nothing at this address" in body
+    assert server.get("/runs/" + "9" * 5000)[0] == 404
     assert server.send("/runs/999/cancel")[0] == 404
     assert server.send("/tables", upload="unknown")[0] == 400
 

@@ -132,6 +132,8 @@ def test_from_a_file_to_a_table_and_its_command(page, tmp_path):
     assert "--keep" not in page.text_content("#command")
     page.click("#audit-own")
     assert "real rows" in page.text_content("#result #not-covered")
+    page.click("#change")
+    assert page.is_checked("[value=epsilon]")
 
 
 def test_a_withheld_table_is_nowhere_and_the_advice_takes_one_click(page, server):
@@ -201,6 +203,9 @@ def test_linked_tables_and_a_schema_can_be_dropped_in(page):
     page.get_by_label("Undo the corrections of dose").click()
     page.wait_for_selector("main:not([data-busy]):not(:has(.corrected))")
     assert page.get_by_label("Use: dose").input_value() == "keep"
+    page.click("#continue")
+    arrive(page, "synthesize")
+    assert page.locator("[value=epsilon]").count() == 0 and page.is_visible("[value=partner]")
 
 
 def test_a_run_outlives_its_page_and_can_be_cancelled_or_die(page, server):
@@ -240,7 +245,7 @@ def test_a_run_outlives_its_page_and_can_be_cancelled_or_die(page, server):
     assert not any(server.temporary.glob("*/task-*/clinic.csv"))
 
 
-def test_an_audit_and_a_risk_in_the_same_window(page):
+def test_an_audit_and_a_risk_in_the_same_window(page, server):
     real, unused = people(400).select("age", "sex", "height", "weight").iter_slices(200)
     give(page, "tables", {"real.csv": real})
     page.click("nav >> text=Audit")
@@ -248,6 +253,10 @@ def test_an_audit_and_a_risk_in_the_same_window(page):
     assert "synthetic table first" in page.wait_for_selector("#alert").text_content()
     give(page, "synthetic", {"real.csv": real})
     page.wait_for_selector(".given")
+    give(page, "holdout", {"mistaken.csv": unused})
+    page.get_by_label("Remove: Real people who were not used").click()
+    page.wait_for_selector("input#holdout", state="attached")
+    assert not any(server.temporary.rglob("mistaken.csv"))
     give(page, "holdout", {"unused.csv": unused})
     page.wait_for_selector("text=unused.csv")
     page.reload()

@@ -10,13 +10,14 @@ from zipfile import ZipFile
 import numpy as np
 import polars as pl
 import pytest
-from hospital import hospital, visits
+from hospital import DRUGS, hospital, visits
 from made_up import people
 
 from sosie.cli import main
 from sosie.fidelity.effects import add_keep
 from sosie.fidelity.faults import lower_k
 from sosie.options import silent
+from sosie.table.columns.weights import suggestion
 from sosie.workbench import worker
 from sosie.workbench.exchange import Request
 from sosie.workbench.tasks import CRASHED, OUT_OF_MEMORY
@@ -125,6 +126,32 @@ def test_a_private_table_that_pooled_a_code_can_be_audited(files, answer, pooled
     made = made.with_columns(grade=pl.Series(["(other)"] * pooled + ["3"] * (100 - pooled)))
     outcome = answer(Request("audit", {"real": files(real=real), "synthetic": files(made=made)}))
     assert outcome.figures["Useful"] == "poor"
+
+
+def test_a_proof_stands_beside_an_audit_that_cannot_pass_but_not_beside_a_leak(files, answer):
+    real, made = people(200)[:, :4].iter_slices(100)
+    request = Request("audit", {"real": files(real=real), "synthetic": files(made=made)})
+    plain, proved = answer(request), answer(replace(request, proof=1.0))
+    assert "Safe: unclear" in plain.answer and "--holdout" not in plain.answer
+    assert "Safe: epsilon 1" in proved.answer and proved.verdict == "useful: good"
+    assert plain.offers and not proved.offers
+    leaky = {**request.files, "synthetic": files(made=real)}
+    assert "Safe: fail" in answer(replace(request, files=leaky, proof=1.0)).answer
+
+
+def test_refusals_and_notes_speak_of_the_page(files, answer):
+    tables = hospital(40)
+    for command, real in (
+        ("inspect", files(**tables, drugs=DRUGS)),
+        ("inspect", files(patients=tables["patients"], drugs=DRUGS)),
+        ("synthesize", files(visits=visits(12))),
+    ):
+        text = answer(Request(command, {"real": real})).text
+        assert "Columns" in text and "--" not in text
+    known = {"known": ("age",)}
+    assert "--" not in answer(Request("risk", {"real": files(p=people(40))}, options=known)).text
+    note = pickle.loads(pickle.dumps(suggestion("wt")))
+    assert "--schema" in note and "choose that use" in note.on_page
 
 
 def test_remedies_say_what_to_change():

@@ -20,6 +20,7 @@ from sosie.attacks.findings import (
 )
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.rounding import to_tens
+from sosie.notes import Note
 from sosie.options import Context
 from sosie.phrases import quoted
 from sosie.stats.intervals import Estimate
@@ -45,10 +46,13 @@ LEVEL = 0.003
 """Each search's share of the false alarms: under 3 in 100 for the nine together."""
 BY_RATIO = {"near_copies", "exposed", "avoided", "rare_values"}
 """With enough people these find the faintest lean, so they fail only on a large one."""
-NO_CONTROL = (
+_NO_CONTROL = (
     "There are no real people who were left out of the synthesis, so no attack can be scored: "
     "what it learns about everybody cannot be told from what it learns about a member. The "
-    "searches for real people found none. Give such people with --holdout."
+    "searches for real people found none. Give such people"
+)
+NO_CONTROL = Note(
+    "no_control", f"{_NO_CONTROL} with --holdout.", on_page=f"{_NO_CONTROL} under Audit."
 )
 
 

@@ -114,7 +114,7 @@ def _remedy(kind: Damage, t: Tally, k: int | None) -> str:
     is_invented = kind is Damage.VALUES_INVENTED
     is_beyond = (t.real.cumsum() == 0) | (t.real[::-1].cumsum()[::-1] == 0)
     if is_invented and not t.column.is_label and 2 * t.made @ is_beyond > t.made @ (t.real == 0):
-        return f"Clip {name!r} to its possible range. With --epsilon, declare its min and max."
+        return f"Clip {name!r} to its possible range. With epsilon, declare its min and max."
     can_be_declared = t.may_be_codes and not t.column.part_of
     if can_be_declared and (is_invented or (kind is Damage.LEVEL_LOST and t.is_short)):
         return Advice(

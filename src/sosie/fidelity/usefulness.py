@@ -89,7 +89,7 @@ def judge_usefulness(
         faults, pairs, doubts = (about_histories(f, real, k) for f in (faults, pairs, doubts))
     if made.rows < min(LEAST_ROWS, real.rows):
         text = "The table has too few rows to be judged."
-        faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, "Ask for more --rows."))
+        faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, "Ask for more rows."))
     models, named = [], []
     for i, formula in enumerate((*keep, *check)):
         # Another tool steered nothing, whatever `keep` says.

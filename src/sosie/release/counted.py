@@ -28,10 +28,10 @@ def counted(model: Model, choices: Choices, seed: int | None) -> Counted:
     columns = absent | dict(zip(table.names, table.columns, strict=True))
     notes = model_notes(model)
     if choices.rules:
-        notes += (Note("rules", "The schema's rules are not enforced with --epsilon."),)
+        notes += (Note("rules", "The schema's rules are not enforced with epsilon."),)
     for name, choice in choices.columns.items():
         if choice.role is Role.SURVEY_WEIGHT:
-            text = f"With --epsilon, {name!r} is an ordinary number: weighted totals are not kept."
+            text = f"With epsilon, {name!r} is an ordinary number: weighted totals are not kept."
             notes += (Note("role", text, name),)
     return Counted(
         schema=Schema(tuple(columns[name] for name in header.columns)),

@@ -151,7 +151,7 @@ def _why_unknown(original: Source, name: str, place: int, role: str) -> str:
     if name in original.roles:
         return (
             f"The {role} has {name!r}, which the audit leaves out of the original, so nothing "
-            'shows what it gives away. Remove it, or give it role = "keep" in a --schema file.'
+            'shows what it gives away. Remove it, or give it role = "keep" in the schema.'
         )
     # The heading is not quoted: it may be a rare label that was made a column of its own.
     return (

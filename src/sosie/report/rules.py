@@ -35,7 +35,8 @@ def kept_note(rules: Sequence[Rule], table: Table) -> Note:
     ]
     count = "1 rule" if len(rules) == 1 else f"{len(rules)} rules"
     text = f"Kept {count} between columns, which {', and '.join(effects)}"
-    return Note("rules", f"{text}; `sosie inspect` lists {'it' if len(rules) == 1 else 'them'}.")
+    lists = f"lists {'it' if len(rules) == 1 else 'them'}."
+    return Note("rules", f"{text}; `sosie inspect` {lists}", on_page=f"{text}; Columns {lists}")
 
 
 def _named(names: Sequence[str]) -> str:

@@ -31,7 +31,7 @@ from sosie.table import Table
 REPEATED = Note(
     "repeated",
     "Repeated some synthetic rows, as too few could be drawn that keep the rules and are no real "
-    "person's. Add rows, or remove rules with --schema.",
+    "person's. Add rows, or remove rules in the schema.",
 )
 
 FULL_STEERING_K = 20

@@ -52,7 +52,7 @@ def make_sound(
     if len(left) == rows:
         raise InputError(
             "Every row that can be drawn is a real person's or breaks a rule. "
-            "Add rows, or remove rules with --schema."
+            "Add rows, or remove rules in the schema."
         )
     again = np.resize(rng.permutation(np.delete(np.arange(rows), left)), len(left))
     fill(left, draft.take(again), sources[again])

@@ -39,9 +39,8 @@ def population_size(given: int | None, source: Source) -> tuple[int, list[Note]]
     total, counts_people = float(f"{weights.sum():.3g}"), weights.mean() >= SCALED
     if given is None and not counts_people:
         cause = f"The weights in {name!r} do not add up to a population" if name else None
-        raise InputError(
-            f"{cause or 'The size of the population is needed'}. Give it with --population."
-        )
+        cause = cause or "The size of the population is needed"
+        raise InputError(f"{cause}. Give it with --population.", on_page=f"{cause}. Fill it in.")
     if given is None:
         text = f"Took the population to be {total:,.0f}, the sum of {name!r}."
         return int(total), [Note("population_from_weights", text, name)]

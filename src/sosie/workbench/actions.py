@@ -36,16 +36,16 @@ class Actions:
         self.router = APIRouter()
         self.router.post("/tables")(self.open)
         self.router.post("/example")(self.open_example)
-        self.router.post("/tables/{number:int}/close")(self.close)
-        self.router.post("/tables/{number:int}/correct")(self.correct)
-        self.router.post("/tables/{number:int}/answer")(self.answer)
-        self.router.post("/tables/{number:int}/schema")(self.take_schema)
-        self.router.post("/tables/{number:int}/files/{role}")(self.put_beside)
-        self.router.post("/tables/{number:int}/{command}")(self.start)
-        self.router.post("/runs/{number:int}/cancel")(self.cancel)
-        self.router.post("/runs/{number:int}/advice/{place:int}")(self.take_advice)
-        self.router.post("/runs/{number:int}/answer")(self.answer_and_run)
-        self.router.post("/runs/{number:int}/audit")(self.audit_own)
+        self.router.post("/tables/{number}/close")(self.close)
+        self.router.post("/tables/{number}/correct")(self.correct)
+        self.router.post("/tables/{number}/answer")(self.answer)
+        self.router.post("/tables/{number}/schema")(self.take_schema)
+        self.router.post("/tables/{number}/files/{role}")(self.put_beside)
+        self.router.post("/tables/{number}/{command}")(self.start)
+        self.router.post("/runs/{number}/cancel")(self.cancel)
+        self.router.post("/runs/{number}/advice/{place}")(self.take_advice)
+        self.router.post("/runs/{number}/answer")(self.answer_and_run)
+        self.router.post("/runs/{number}/audit")(self.audit_own)
         self.router.post("/quit")(self.quit)
 
     async def open(self, form: Form) -> Next:
@@ -89,8 +89,7 @@ class Actions:
         self, number: int, role: Literal["synthetic", "holdout"], form: Form
     ) -> Next:
         table = find_table(self._session, number)
-        table.beside[role] = self._session.uploads.claim(form.getlist("upload"))
-        table.uploads += table.beside[role]
+        table.put_beside(role, self._session.uploads.claim(form.getlist("upload")))
         return {}
 
     async def start(self, number: int, command: Command, form: Form) -> Next:

@@ -17,7 +17,8 @@ class Request:
     """One command. `files` has the `real` tables and, for an audit, `synthetic` and `holdout`.
 
     `schema` has the keys of a schema file, `read` the fields of `ReadOptions`, and `options` the
-    other arguments of the command's function.
+    other arguments of the command's function. `proof` is the epsilon of the audited table, if the
+    workbench made that itself.
     """
 
     command: Command
@@ -25,6 +26,7 @@ class Request:
     schema: Mapping[str, Any] = field(default_factory=dict)
     read: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
+    proof: float | None = None
 
     def corrected(self, part: str, name: str, keys: Mapping[str, object]) -> "Request":
         """With these keys set for one of the schema's `columns` or `tables`. None removes a key.
@@ -146,6 +148,7 @@ class Outcome:
 
     `files` names what can be downloaded from the run's folder, by its kind, and `inputs` what
     `command` expects to find. `figures` are those that two runs are compared by.
+    `proof` is the epsilon of a guarantee that holds.
     """
 
     answer: str
@@ -160,6 +163,7 @@ class Outcome:
     offers: tuple[Offer, ...] = ()
     tables: tuple[Path, ...] = ()
     is_withheld: bool = False
+    proof: float | None = None
 
 
 Result = Reading | Outcome | Failure

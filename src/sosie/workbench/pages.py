@@ -19,11 +19,11 @@ class Pages:
         self._session, self._root = session, root
         self.router = APIRouter()
         self.router.get("/")(self.start)
-        self.router.get("/tables/{number:int}")(self.columns)
-        self.router.get("/tables/{number:int}/{command}")(self.form)
-        self.router.get("/runs/{number:int}")(self.run)
-        self.router.get("/runs/{number:int}/report")(self.report)
-        self.router.get("/runs/{number:int}/download/{kind}")(self.download)
+        self.router.get("/tables/{number}")(self.columns)
+        self.router.get("/tables/{number}/{command}")(self.form)
+        self.router.get("/runs/{number}")(self.run)
+        self.router.get("/runs/{number}/report")(self.report)
+        self.router.get("/runs/{number}/download/{kind}")(self.download)
 
     async def start(self) -> Response:
         return self.page("start", tables=list(self._session.tables.values()))

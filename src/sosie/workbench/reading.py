@@ -35,7 +35,7 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
         found = inspect(real, schema=SCHEMA, read=inputs.read, seed=seed)
     except InputError as error:
         names = () if error.question else _names(several.values() or [Given.of(real, lenient)])
-        return Failure(str(error), error.question, tuple(several), names)
+        return Failure(error.on_page or str(error), error.question, tuple(several), names)
     source = found.source
     charts = {
         (name, column.name): _chart(people, j)

@@ -8,6 +8,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from sosie.api.release import audit, synthesize_file
 from sosie.api.risk import risk
+from sosie.attacks.findings import Verdict
 from sosie.errors import InputError
 from sosie.notes import Advice
 from sosie.options import Progress
@@ -26,6 +27,11 @@ from sosie.workbench.inputs import Inputs
 REPORT, CODEBOOK, FOLDER = Path("report.html"), Path("codebook.html"), Path("synthetic")
 MOST_OFFERS = 5
 _PAGES = {"report": REPORT.name, "schema": SCHEMA}
+_HIGHER_EPSILON = Offer(
+    "If these faults matter, make the table again with fewer columns or a higher epsilon.",
+    "A higher epsilon protects less, and each run spends its own.",
+    None,
+)
 
 
 def run_synthesis(
@@ -58,9 +64,10 @@ def run_synthesis(
         outcome = _audited(release.audit, request, inputs, command)
     else:
         assert release.guarantee
-        safe = f"epsilon {release.guarantee.epsilon:g}" if release.guarantee.holds else "no proof"
+        proof = release.guarantee.epsilon if release.guarantee.holds else None
+        safe = f"epsilon {proof:g}" if proof else "no proof"
         figures = {"Safe": safe, "Useful": "not judged", **_settings(request)}
-        outcome = _from_report(safe, command, inputs, figures)
+        outcome = replace(_from_report(safe, command, inputs, figures), proof=proof)
     tables = sorted(output.iterdir()) if output.is_dir() else [output]
     return replace(
         outcome,
@@ -122,9 +129,12 @@ def run_risk(request: Request, inputs: Inputs, seed: int | None, progress: Progr
 def _audited(
     found: Audit, request: Request, inputs: Inputs, command: str, *, is_withheld: bool = False
 ) -> Outcome:
+    """An audit that has no holdout cannot pass, which takes nothing from a proof. A fail does."""
     usefulness, membership = found.usefulness, found.privacy.attacks.get("membership")
+    proof = request.proof if found.verdict is Verdict.UNCLEAR else None
+    safe = f"epsilon {proof:g}" if proof else str(found.verdict)
     figures = {
-        "Safe": str(found.verdict),
+        "Safe": safe,
         "Useful": str(usefulness.verdict),
         "Membership attack (0.5 is best)": figure(
             membership.estimate.value if membership else None
@@ -136,11 +146,13 @@ def _audited(
         **_settings(request),
     }
     offers = [_offer(step.advice, f"Price: {step.price}.") for step in found.next_steps]
-    if request.command == "synthesize" and not is_withheld:
+    if proof:
+        offers = [_HIGHER_EPSILON] if usefulness.faults else []
+    elif request.command == "synthesize" and not is_withheld:
         offers += list(_remedies(found))[:MOST_OFFERS]
     return Outcome(
-        render("workbench/verdicts.html", audit=found, is_withheld=is_withheld),
-        "withheld" if is_withheld else str(found.verdict),
+        render("workbench/verdicts.html", audit=found, is_withheld=is_withheld, proof=proof),
+        "withheld" if is_withheld else f"useful: {usefulness.verdict}" if proof else safe,
         command,
         inputs.names,
         _PAGES,

@@ -49,6 +49,19 @@ class Table:
     def epsilon_spent(self) -> float:
         return sum(run.request.options.get("epsilon", 0) for run in self.runs if run.outcome)
 
+    def maker_of(self, files: Mapping[str, tuple[Path, ...]]) -> "Run | None":
+        """The run that made the synthetic table among these files, if one did."""
+        made = files.get("synthetic")
+        return next((r for r in self.runs if made and r.outcome and r.outcome.tables == made), None)
+
+    def put_beside(self, role: str, files: tuple[Path, ...]) -> None:
+        """What they replace is deleted, unless a run that could be repeated has used it."""
+        earlier = self.beside.get(role, ())
+        if all(run.request.files.get(role) != earlier for run in self.runs):
+            remove(earlier)
+        self.beside[role] = files
+        self.uploads += files
+
     def settle(self) -> "Table":
         """Take in the attempt, if it has ended."""
         if not self.attempt or not (result := self.attempt.result):
@@ -168,6 +181,8 @@ class Session:
         for name, keys in columns.items():
             wanted = wanted.corrected("columns", name, keys)
         request = Request(command, {**wanted.files, **beside}, wanted.schema, wanted.read, options)
+        if (maker := table.maker_of(beside)) and maker.outcome:
+            request = replace(request, proof=maker.outcome.proof)
         if running := self.running:
             if running.request == request:
                 return running

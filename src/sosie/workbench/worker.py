@@ -31,8 +31,10 @@ def answer(request: Request, folder: Path, seed: int | None, progress: Progress)
             if request.command == "inspect":
                 return read(inputs, seed)
             return _RUNS[request.command](request, inputs, seed, progress)
+    except InputError as error:
+        return Failure(error.on_page or str(error), error.question)
     except SosieError as error:
-        return Failure(str(error), error.question if isinstance(error, InputError) else None)
+        return Failure(str(error))
     except MemoryError:
         return OUT_OF_MEMORY
     except OSError as error:

@@ -127,7 +127,7 @@ class FittedLinked:
         if not made.rows:
             raise InputError(
                 "Every history that can be drawn is a real person's or breaks a rule. "
-                "Add people, or remove rules with --schema."
+                "Add people, or remove rules in the schema."
             )
         made = made.take(np.resize(rng.permutation(made.rows), rows))
         return Synthetic(made, None, tuple(dict.fromkeys((*notes, *self.notes))))

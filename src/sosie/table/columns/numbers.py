@@ -151,7 +151,7 @@ def read_numbers(
         raise KindError(
             f"Column {cells.name!r} mixes decimal points and decimal commas "
             f"({cells.place(other)}). Use one mark throughout",
-            ", or declare the column a label in a file for --schema",
+            ", or declare the column a label in the schema",
         )
     digits = figures.parts["digits"]
     places = digits.str.extract(rf"[{mark}](\d+)$").str.len_bytes().fill_null(0).to_numpy()
@@ -181,6 +181,6 @@ def _unit(cells: Cells, parts: pl.DataFrame, side: str) -> str:
         raise KindError(
             f"Column {cells.name!r} mixes units or currencies ({cells.place(odd)}). "
             "Convert them to one",
-            ", or declare the column a label in a file for --schema",
+            ", or declare the column a label in the schema",
         )
     return unit

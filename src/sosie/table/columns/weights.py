@@ -31,11 +31,12 @@ def looks_like_survey_weight(reading: Reading) -> bool:
 
 
 def suggestion(name: str) -> Note:
-    text = (
-        f"Column {name!r} looks like a survey weight. If it is one, set "
-        'role = "survey weight" for it in a --schema file, so that weighted totals are kept.'
+    text, on_page = (
+        f"Column {name!r} looks like a survey weight. If it is one, {way}, so that weighted "
+        "totals are kept."
+        for way in ('set role = "survey weight" for it in a --schema file', "choose that use")
     )
-    return Note("survey_weight_suggested", text, name)
+    return Note("survey_weight_suggested", text, name, on_page=on_page)
 
 
 def check_survey_weight(reading: Reading) -> None:

@@ -177,7 +177,7 @@ def labelled(
         note = Note(
             "partly_labelled",
             f"Column {name!r} has labels for some of its values only, so it is read as numbers. "
-            "If they are codes, label every value, or declare it a label where --schema is taken.",
+            "If they are codes, label every value, or declare it a label where a schema is taken.",
             name,
         )
         return Variable(name, series, Labelling(title, common), () if kind else (note,))

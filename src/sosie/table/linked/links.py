@@ -19,6 +19,11 @@ from sosie.table.columns.parts import join_parts
 from sosie.table.columns.schema import Kind, Table
 from sosie.table.columns.typed import write_text
 
+KEYS_ON_PAGE = (
+    "Under Columns, say which column is a person's key and which is not, or tick a table that is "
+    "about nobody."
+)
+
 
 class Keys:
     """The columns of one table as keys: texts that are equal however each file spells them."""
@@ -253,11 +258,15 @@ def _upward(table: Keys, links: Sequence[Link], choices: Choices) -> Link | None
 
 
 def _two_parents(tables: Mapping[str, Keys], name: str, one: Link, other: Link) -> InputError:
-    return InputError(
+    cause = (
         f"{tables[name].title} hangs from both {tables[one.parent].title}, by {one.columns[0]!r}, "
         f"and {tables[other.parent].title}, by {other.columns[0]!r}. If one is about no person, "
-        "such as a list of drugs, set public = true for it under [tables.NAME] in a --schema "
-        "file; otherwise leave it out."
+        "such as a list of drugs,"
+    )
+    return InputError(
+        f"{cause} set public = true for it under [tables.NAME] in a --schema file; "
+        "otherwise leave it out.",
+        on_page=f"{cause} tick that under Columns; otherwise give the tables without it.",
     )
 
 

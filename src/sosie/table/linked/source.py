@@ -20,7 +20,7 @@ from sosie.table.columns.schema import Column, Kind, Schema
 from sosie.table.files.read import Input, read_input
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, find_places, skeleton
-from sosie.table.linked.links import Keys, Link, find_links, is_bare, links_to
+from sosie.table.linked.links import KEYS_ON_PAGE, Keys, Link, find_links, is_bare, links_to
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
 from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
 from sosie.table.linked.study import Place, Study
@@ -78,11 +78,15 @@ def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:
     member, first = _top(name, keys, whole)
     study = skeleton([member], {name: keys}, first)
     if study.people < MIN_ROWS and not options.lenient:
-        raise InputError(
+        cause = (
             f"By {_and(member.groups[0][:4])}, the table has {study.people} people, which is too "
-            f"few. Give at least {MIN_ROWS}. If that only numbers the members of a group, such as "
+            f"few. Give at least {MIN_ROWS}."
+        )
+        raise InputError(
+            f"{cause} If that only numbers the members of a group, such as "
             "a household, name the group's key with --person; if all rows are different people, "
-            "set person = false for it in a --schema file."
+            "set person = false for it in a --schema file.",
+            on_page=f"{cause} Or say under Columns which column is a person's key, and which not.",
         )
     return _as_source([member], study, choices, {}, {})
 
@@ -157,7 +161,8 @@ def _codes_of_public(
             if is_tied or said.person or headings.PERSON_ID.search(heading):
                 raise InputError(
                     f"The schema makes {own.title} public, but {column!r} ties its rows to people. "
-                    "Remove public = true."
+                    "Remove public = true.",
+                    on_page=f"{own.title} is about people: {column!r} ties its rows to them.",
                 )
         for other in keys:
             for link in links_to(other, {name: own, other: keys[other]}):
@@ -200,11 +205,15 @@ def _tops(
     ]
     if not found:
         one, other = (keys[name] for name in names[:2])
-        raise InputError(
+        cause = (
             f"{other.title} has no key in common with {one.title}, whose first column is "
-            f"{next(iter(one.readings))!r}. Give the person's key one name in both, or name it "
+            f"{next(iter(one.readings))!r}."
+        )
+        raise InputError(
+            f"{cause} Give the person's key one name in both, or name it "
             "with --person; if a table is about no person, set public = true for it under "
-            "[tables.NAME] in a --schema file."
+            "[tables.NAME] in a --schema file.",
+            on_page=f"{cause} The person's key needs one name in both. {KEYS_ON_PAGE}",
         )
     key = min(found, key=lambda column: keys[names[0]](column).n_unique())
     members = []

@@ -16,7 +16,7 @@ from sosie.table.columns.identifiers import find_sign
 from sosie.table.columns.persons import find_persons, numbers_within
 from sosie.table.files.read import Input
 from sosie.table.linked.layout import Member
-from sosie.table.linked.links import is_bare
+from sosie.table.linked.links import KEYS_ON_PAGE, is_bare
 from sosie.table.linked.study import Study, holders_of
 from sosie.table.source import Source
 
@@ -46,12 +46,16 @@ def refuse_spread(
     for name, values in found.items():
         if _is_spread(values, unit) and not numbers_within(values, unit):
             by = repr(keys[0]) if keys else f"row of {members[0].title}"
-            raise InputError(
+            cause = (
                 f"In {member.title}, {name!r} seems to be the person, but one person's rows lie "
-                f"under more than one {by}, by which the tables would be protected. If all tables "
-                "have the person's key, name it with --person. Leave out a table about others, "
+                f"under more than one {by}, by which the tables would be protected."
+            )
+            raise InputError(
+                f"{cause} If all tables have the person's key, name it with --person. "
+                "Leave out a table about others, "
                 "such as doctors or drugs, or set public = true for it under [tables.NAME] in a "
-                f"--schema file. If {name!r} is no person, set person = false for it there."
+                f"--schema file. If {name!r} is no person, set person = false for it there.",
+                on_page=f"{cause} {KEYS_ON_PAGE}",
             )
 
 
@@ -72,12 +76,16 @@ def refuse_things(members: Sequence[Member], study: Study, choices: Choices) -> 
     own = [headings.words(name) for name in study.levels[0].table.names]
     is_likely = all(map(is_bare, keys)) or _any_is(own, headings.SEX, headings.AGE, headings.BIRTH)
     if not is_likely or _any_is(names, headings.GROUP, headings.DESCRIPTION):
-        raise InputError(
+        cause = (
             f"The tables would be protected by {keys[0]!r} in {top.title}, but nothing shows that "
-            f"it stands for a person. If each person's rows all have one {keys[0]!r}, say so with "
+            "it stands for a person."
+        )
+        raise InputError(
+            f"{cause} If each person's rows all have one {keys[0]!r}, say so with "
             f"--person {shlex.quote(keys[0])}. Otherwise name the person's key with --person, and "
             "leave out a table about others, such as drugs, or set public = true for it under "
-            "[tables.NAME] in a --schema file."
+            "[tables.NAME] in a --schema file.",
+            on_page=f"{cause} {KEYS_ON_PAGE}",
         )
 
 
