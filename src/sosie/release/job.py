@@ -205,7 +205,7 @@ def _kept(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
         return _parsed(texts, with_counts(real.study, 0))
     except InputError as error:
         raise InputError(
-            f"A kept analysis takes only columns that are alike in all of a person's rows. {error}"
+            f"A kept model takes only columns that are the same in all of a person's rows. {error}"
         ) from None
 
 
