@@ -5,7 +5,7 @@ wording of a question gets the same. The second follows from the wording too, so
 answers do not show that a filter changed nobody. The first is the cell key method of Thompson,
 Broadfoot and Elazar (2013).
 
-Certified results are computed again from this, so any change needs a new version of the result.
+Certified results are computed again from this, so any change needs a new method of the site.
 """
 
 import hashlib

@@ -254,3 +254,12 @@ def test_a_filter_that_aims_at_one_person_is_flagged_beside_a_wide_one_and_wheth
         (flag,) = flags(*where("pay", *aimed))
         assert f"pay {aimed[0]} {aimed[1]} leaves out few or none" in flag
     assert not flags(*where("pay", "<", 60_000)) and not flags(*where("pay", ">", 0))
+
+
+def test_a_group_without_events_gives_no_cox_model_of_its_censoring():
+    source = load(STAFF.with_columns(status=1 + pl.col("ill") * (pl.col("team") != "T0")))
+    model = {"analysis": "survival", "outcome": "days", "event": "status", "predictors": ["pay"]}
+    assert analyse(asked(source, **model)).result["event_value"] == "2"
+    spared = asked(source, where=TEAM, **model)
+    assert "withheld" in analyse(spared).result
+    assert analyse(replace(spared, method=2)).result["event_value"] == "1"

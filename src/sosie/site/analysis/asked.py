@@ -15,7 +15,8 @@ from sosie.table import Table
 METHOD = 3
 """How results are computed. A certificate names its method, and is rerun by that one.
 
-The first was exact. The second let the true counts decide which bands and quartiles are given.
+The first was exact. The second let the true counts decide which bands and quartiles are given,
+and the filters which code is a Cox model's event.
 """
 
 

@@ -21,7 +21,7 @@ from sosie.site.analysis.results import Analysis
 from sosie.site.analysis.selection import check_filter, find_column, select, spell
 from sosie.stats.design import YES, Coding, fit_coding, make_sample, read_factor
 from sosie.stats.formulas import Formula, FormulaError, Transform, parse_formula, spell_name
-from sosie.stats.levels import FEW_LEVELS, holders, is_categorical, row_keys
+from sosie.stats.levels import FEW_LEVELS, count_values, holders, is_categorical, row_keys
 from sosie.stats.likelihoods import Family, Sample, row_scores
 from sosie.stats.regression import Fit, fit_sample, standard_basis
 from sosie.table import Column, Kind, Table
@@ -146,6 +146,9 @@ def prepare(asked: Asked) -> Prepared:
     if family is Family.LOGISTIC and coding.family is not family:
         raise InputError("A logistic model needs an outcome with two values. Ask for a linear one.")
     coding = replace(coding, family=family)
+    if formula.event and asked.method > 2 and _is_coded_1_2(table, formula.event):
+        # Where the filters leave only the censored, their 1 must not pass for the event.
+        coding = replace(coding, event=2.0)
     complete = make_sample(coding, table)[1]
     rows = np.flatnonzero(complete & chosen)
     groupings = {"the model": Grouping(complete.astype(np.int64) - 1, (True,))}
@@ -159,6 +162,11 @@ def prepare(asked: Asked) -> Prepared:
             name = f"a level of {':'.join(factor.column for factor in term)}"
             groupings[name] = Grouping(cell, (True,) * len(held))
     return Prepared(table, coding, make_sample(coding, table.take(rows))[0], rows, groupings)
+
+
+def _is_coded_1_2(table: Table, name: str) -> bool:
+    j = find_column(table, name)
+    return not table.columns[j].is_label and count_values(table.values[j]).values.tolist() == [1, 2]
 
 
 def checked_fit(prepared: Prepared, asked: Asked) -> tuple[Fit, list[str]]:
