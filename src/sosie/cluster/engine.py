@@ -11,7 +11,7 @@ import polars as pl
 from sosie.cluster.blocks import count_answers, list_numbers, synthesize_block
 from sosie.cluster.scan import Scan
 from sosie.cluster.scratch import Scratch
-from sosie.cluster.workers import Workers
+from sosie.cluster.workers import Workers, hand_back_memory
 from sosie.release.engine import Product
 from sosie.stats.levels import merge_levels
 from sosie.synthesis.method import Method, Synthetic
@@ -47,6 +47,7 @@ class InBlocks:
     def produce(
         self, method: Method, rows: int, audited: Synthetic | None, rng: np.random.Generator
     ) -> Product:
+        hand_back_memory()
         blocks = self.scan.blocks
         shares = np.diff(np.ceil(np.cumsum([0, *(b.rows for b in blocks)]) / self.people * rows))
         dealt = zip(blocks, shares, rng.spawn(len(blocks)), strict=True)

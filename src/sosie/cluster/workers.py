@@ -1,15 +1,18 @@
 """Run tasks on a Dask cluster: the user's, or local workers started for the purpose."""
 
+import ctypes
 import logging
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
+from dask import config as dask_config
 from distributed import Client, KilledWorker, LocalCluster, as_completed
 
 from sosie.cluster.scratch import Scratch
@@ -85,19 +88,28 @@ def _deaf_to_the_terminal() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+def hand_back_memory() -> None:
+    """glibc keeps what was freed, such as an audit's tables, while others need the room."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 def _local_cluster(scratch: Scratch) -> LocalCluster:
-    return LocalCluster(
-        n_workers=cores(),
-        threads_per_worker=1,
-        host="127.0.0.1",
-        # A scheduler runs whatever it is sent, so other users of the machine must be kept out.
-        security=True,
-        protocol="tls",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=str(scratch.folder),
-        silence_logs=logging.CRITICAL,
-    )
+    # Dask would have workers hand back each freed array at once, and pay for its pages again.
+    with dask_config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}):
+        return LocalCluster(
+            n_workers=cores(),
+            threads_per_worker=1,
+            host="127.0.0.1",
+            # A scheduler runs whatever it is sent, so other users of the machine must be kept out.
+            security=True,
+            protocol="tls",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=str(scratch.folder),
+            silence_logs=logging.CRITICAL,
+        )
 
 
 def _guarded(task: Callable[[Job], Result], job: Job) -> Result | Exception:
@@ -108,3 +120,5 @@ def _guarded(task: Callable[[Job], Result], job: Job) -> Result | Exception:
             return task(job)
     except (SosieError, OSError) as error:
         return error
+    finally:
+        hand_back_memory()

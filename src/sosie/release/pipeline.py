@@ -67,6 +67,7 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
             people = population_of(source.table, for_audit)
             workshop = Workshop(people, share, job.recipients, for_table, for_audit, progress)
             outcome = settle(workshop, recipe.method, job)
+            del workshop, people
             recipe, audited = outcome.chosen.recipe, outcome.chosen.synthetic
             progress("Measuring utility", 0, 1)
             privacy = _said_of_sample(outcome.chosen.privacy, engine)
