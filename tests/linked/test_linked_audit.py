@@ -7,8 +7,14 @@ from hospital import hospital, visits
 from polars import col as c
 
 import sosie
+from sosie.attacks.evidence import search_release, with_holdout
+from sosie.attacks.verdict import judge
+from sosie.options import Context
 from sosie.synthesis.linked.method import FittedLinked
 from sosie.synthesis.method import Synthetic
+from sosie.table import ReadOptions
+from sosie.table.columns.choices import Choices
+from sosie.table.linked.source import load_people
 
 REAL, HOLDOUT, FRESH = (visits(200, seed, 10_000 * (seed + 1)) for seed in range(3))
 
@@ -39,6 +45,42 @@ def test_fresh_people_do_not_fail_and_the_report_draws_their_histories():
     page = audit.to_html()
     assert "Mean of weight against day" in page
     assert "rows in table <small>for each person" in page
+
+
+def test_fresh_people_fail_at_most_5_times_in_100():
+    everybody, failures = load_people(visits(2000), ReadOptions(), Choices()).table, 0
+    for rng in map(np.random.default_rng, range(120)):
+        real, unused, fresh = map(everybody.take, rng.choice(2000, (3, 40), replace=False))
+        found = with_holdout(real, unused, fresh, rng), search_release(real, fresh, rng, unused)
+        failures += judge(found, Context.OPEN, 0).verdict == "fail"
+    assert failures <= 0.05 * 120
+
+
+@pytest.mark.parametrize("is_leaked", [True, False])
+def test_the_longest_histories_are_not_exposed_behind_a_good_average(is_leaked):
+    """One person in twenty has ten times the rows, and only their rows come out, with noise."""
+
+    def with_long(seed, source):
+        table = visits(600, seed, 10_000 * (seed + 1))
+        rng, rows = np.random.default_rng(source), pl.DataFrame({"n": range(50)})
+        long = table.unique("patient_id", maintain_order=True).head(30).join(rows, how="cross")
+        level = rng.normal(size=(2, 30)).repeat(50, axis=1)
+        noise = np.random.default_rng(seed + 9).normal(size=(2, len(long)))
+        long = long.with_columns(
+            day=15 * c("n") + rng.integers(0, 10, len(long)),
+            weight=pl.Series(75 + 12 * level[0] + rng.normal(0, 2, len(long)) + noise[0] / 2).round(
+                1
+            ),
+            marker=pl.Series(
+                np.exp(2 + 0.6 * level[1] + rng.normal(0, 0.2, len(long)) + noise[1] / 20)
+            ).round(2),
+        )
+        return pl.concat([long.drop("n"), table.join(long, on="patient_id", how="anti")])
+
+    release = with_long(2, 0 if is_leaked else 2)
+    audit = sosie.audit(with_long(0, 0), release, holdout=with_long(1, 1), seed=0)
+    assert audit.privacy.attacks["membership"].estimate.value < 0.56
+    assert ("exposed" in failed(audit)) == is_leaked
 
 
 def test_real_rows_dealt_to_other_people_fail():

@@ -179,3 +179,67 @@ def test_a_link_over_two_columns_finds_one_stay_for_each_prescription(has_patien
     assert any("'stays', by 'patient_id' and 'stay'" in note for note in release.notes)
     stays, given = release.table["stays"], release.table["given"]
     assert len(given.join(stays, on=["patient_id", "stay"])) == len(given) > 200
+
+
+def test_spikes_rare_moves_and_tests_of_one_sample_keep_their_shares():
+    rng, who = np.random.default_rng(0), np.arange(300).repeat(6)
+    level, is_sampled = rng.normal(size=300)[who], rng.random(1800) > 0.015
+    hours = np.where(rng.random(1800) < 0.3, 2080, rng.normal(2080 + 300 * level, 300).round())
+    moves = ((rng.random(1800) < 0.04) * rng.integers(1, 5, 1800)).reshape(300, 6).cumsum(axis=1)
+    real = pl.DataFrame(
+        {
+            "person_id": who,
+            "year": np.tile(np.arange(2000, 2006), 300),
+            "hours": hours,
+            "region": np.array(list("abcde"))[(who + moves.ravel()) % 5],
+            "iron": np.where(is_sampled, rng.normal(9, 1, 1800).round(1), np.nan),
+            "salt": np.where(is_sampled, rng.normal(140, 4, 1800).round(), np.nan),
+        }
+    ).fill_nan(None)
+    out = made(real).table
+    assert (out["hours"] == 2080).mean() == pytest.approx(0.3, abs=0.04)
+    moved = (c("region") != c("region").shift().over("person_id")).mean()
+    assert out.select(moved).item() == pytest.approx(real.select(moved).item(), rel=0.4)
+    assert out["iron"].is_null().equals(out["salt"].is_null())
+    assert out["iron"].null_count() > 10
+
+
+def test_calm_people_stay_calm():
+    rng, who = np.random.default_rng(0), np.arange(300).repeat(8)
+    value = rng.normal(rng.normal(50, 5, 300)[who], np.where(who % 2, 0.4, 4)).round(2)
+    real = pl.DataFrame({"person_id": who, "year": np.tile(np.arange(8), 300), "value": value})
+    spreads = made(real).table.group_by("person_id").agg(c("value").std())["value"]
+    # Half really are. With one spread for all, next to nobody would be.
+    assert (spreads < 1).mean() > 0.2
+    assert (spreads > 2.5).mean() > 0.3
+
+
+def test_the_hazard_of_death_and_the_time_from_the_last_visit_are_kept():
+    rng, years = np.random.default_rng(0), np.arange(10)
+    marker = rng.normal(size=(300, 1)) + rng.normal(0.1, 0.4, (300, 10)).cumsum(axis=1)
+    lives = rng.exponential(np.exp(3.5 - 1.2 * marker))
+    death = np.where(lives < 1, years + lives, np.inf).min(axis=1)
+    end = np.minimum(death, rng.uniform(3, 10, 300))
+    who, year = np.nonzero(years < end[:, None])
+    real = pl.DataFrame(
+        {
+            "patient_id": who,
+            "followed": np.ceil(365 * end)[who] + 20,
+            "died": (death == end)[who],
+            "day": 365 * year + (year > 0) * rng.integers(-20, 20, len(who)),
+            "marker": marker[who, year].round(2),
+        }
+    )
+
+    def figures(table):
+        following = c("day").shift(-1).over("patient_id")
+        table = table.with_columns(
+            time=following.fill_null(c("followed")) - c("day"),
+            event=following.is_null() & c("died"),
+        )
+        deaths, slopes = table.filter("event"), np.linspace(0, 3, 301)
+        exposure = np.exp(np.outer(slopes, table["marker"])) @ table["time"].to_numpy()
+        slope = slopes[np.argmax(slopes * deaths["marker"].mean() - np.log(exposure))]
+        return slope, deaths["time"].median()
+
+    assert figures(made(real).table) == pytest.approx(figures(real), rel=0.15)

@@ -53,7 +53,7 @@ def steer(
             changes = np.add(*np.split(changes, 2))
             sound = ~np.logical_or(*np.split(finishing.is_faulty(swapped), 2))
             error = np.concatenate([b.error for b in bearings])
-            taken, share = _choose(np.ascontiguousarray(changes[sound]), error, SLACK)
+            taken, share = choose_changes(np.ascontiguousarray(changes[sound]), error, SLACK)
             draft.swap(j, pairs[:, sound][:, taken])
             gain += share
         if gain < MIN_GAIN:
@@ -79,7 +79,7 @@ def _levers(model: Model, draft: Draft, aims: Sequence[Aim], finishing: Finishin
 
 
 @compiled(allocates=True)
-def _choose(changes: Floats, error: Floats, slack: float) -> tuple[Bools, float]:
+def choose_changes(changes: Floats, error: Floats, slack: float) -> tuple[Bools, float]:
     """The changes to make, and the share of the squared excess over `slack` that they remove."""
     taken, start = np.zeros(len(changes), np.bool_), 0.0
     for c in range(len(error)):

@@ -36,25 +36,35 @@ TICKED = (Base.ORIGIN, Base.LAST_TICK, Base.OWN_TICK)
 
 @dataclass(frozen=True, repr=False)
 class Rows:
-    """Rows at one place in their histories, or real ones at any: what a channel is read from."""
+    """Rows at one place in their histories, or real ones at any: what a channel is read from.
+
+    `end` is the last tick allowed, in the last row of a history, and is missing in the others.
+    """
 
     values: Floats
     previous: Floats
     origin: Floats
     is_first: Bools
+    end: Floats
 
 
 @dataclass(frozen=True, repr=False)
 class Channel:
     """Column j in some of the rows: the first ones or the later ones, as `in_first` says, or
-    those in which the column `only[0]` has one of the labels `only[1]`."""
+    those in which the column `only[0]` has one of the labels `only[1]`.
+
+    It is missing wherever the column that it `needs` is, as all tests of one sample are.
+    """
 
     j: int
     base: Base = Base.NOTHING
     in_first: bool | None = None
     only: tuple[int, Floats] | None = None
+    needs: int | None = None
 
     def applies(self, rows: Rows) -> Bools:
+        if self.needs is not None:
+            return np.asarray(~np.isnan(rows.values[self.needs]))
         if self.only:
             own, codes = rows.values[self.only[0]], self.only[1]
             return np.asarray(np.isin(own, codes) | (np.isnan(own) & np.isnan(codes).any()))
@@ -75,7 +85,8 @@ class Channel:
     def read(self, rows: Rows, timeline: Timeline | None) -> Floats:
         """What is drawn, in each row; missing where the channel does not apply.
 
-        The wait for a landmark is missing too, since it is the landmark that is drawn.
+        The wait for a landmark is missing too, since it is the landmark that is drawn. A last
+        row that is nearer to the end than to the row before counts back from the end, from -1.
         """
         values = rows.values[self.j]
         if timeline and self.base in TICKED:
@@ -87,6 +98,9 @@ class Channel:
         if timeline and timeline.landmark is not None and self.base is Base.LAST_TICK:
             arrives = timeline.ruler.ticks(rows.values[self.j]) == timeline.landmark
             values = np.where(arrives & (values > 0), np.nan, values)
+        if timeline and timeline.counts_back and self.base is Base.LAST_TICK:
+            spare = np.maximum(rows.end - timeline.ruler.ticks(rows.values[self.j]), 0)
+            values = np.where(spare < values, -1 - spare, values)
         return np.where(self.applies(rows), values, np.nan)
 
     def least(self, timeline: Timeline | None) -> int:
@@ -119,10 +133,12 @@ def plan_channels(
     # A cell's main part comes before its others, and a label before the number that it scales.
     order.sort(key=lambda j: (j in level.scaled_by, bool(table.columns[j].part_of)))
     time = table.values[timed[0]] if timed else None
-    for j in order:
+    missing = np.isnan(table.values)
+    for place, j in enumerate(order):
         column, values = table.columns[j], table.values[j]
+        plain = Channel(j, needs=_needed(missing, j, order[:place], person))
         if column.is_label:
-            channels.append(Channel(j))
+            channels.append(plain)
         elif time is not None and (slope := _slope(column, values, time, level.position)):
             channels.append(Channel(j, in_first=True))
             slopes[j] = slope
@@ -133,8 +149,20 @@ def plan_channels(
         elif j in level.scaled_by:
             channels += _by_label(Channel(j), level.scaled_by[j], table, person)
         else:
-            channels.append(Channel(j))
+            channels.append(plain)
     return channels, slopes
+
+
+def _needed(missing: Bools, j: int, earlier: list[int], person: Ints) -> int | None:
+    """The column, of those drawn before, without which too few people have column j."""
+    if not missing[j].any() or missing[j].all():
+        return None
+    for other in sorted(earlier, key=lambda other: -np.count_nonzero(missing[other])):
+        both = count_people(person, missing[other] & missing[j])
+        alone = count_people(person, missing[other] & ~missing[j])
+        if alone < FEW_PEOPLE <= both and 4 * alone <= both:
+            return other
+    return None
 
 
 def _by_label(channel: Channel, by: int, table: Table, person: Ints) -> Iterator[Channel]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.stats.levels import count_values, level_of
+from sosie.stats.levels import level_of
 from sosie.synthesis.linked.guards import Veil
 from sosie.synthesis.linked.leaves import (
     Additive,
@@ -20,11 +20,13 @@ from sosie.synthesis.linked.leaves import (
 from sosie.synthesis.linked.signals import Signal
 from sosie.synthesis.targets import tree_target
 from sosie.table.columns.schema import Column, Kind, Table
-from sosie.table.linked.study import once_per_person
+from sosie.table.linked.study import count_people, once_per_person
 
 MOST_CLASSES = 32
-SPIKE = 0.05
 STICKY = 0.2
+SPREAD_PENALTY = 30
+MOST_SPREAD = 1.2
+"""No row's spread is further from the usual one than this, on the scale of logarithms."""
 EXPECTED = 5
 """What so many rows would be expected to have, and next to none has, is ruled out."""
 STAY, RETURN, NEW, MISSING = range(4)
@@ -45,7 +47,11 @@ class Past(NamedTuple):
 @dataclass(frozen=True, repr=False)
 class Numbers:
     """A row gets its own prediction plus its donor's residual, unless the donor's value is
-    `taken` as it is; and it keeps its last value if the donor `stayed`."""
+    `taken` as it is; and it keeps its last value if the donor `stayed`.
+
+    `additive` predicts the value and the logarithm of its spread. Residuals are in units of that
+    spread, so that a calm person stays calm with any donor.
+    """
 
     additive: Additive
     leaves: Leaves
@@ -60,11 +66,30 @@ class Numbers:
         self, features: Singles, past: Past, phases: Floats, rng: np.random.Generator
     ) -> Floats:
         predicted = self.additive(features)
-        leaves = self.leaves.find(features, predicted)
+        leaves = self.leaves.find(features, _with_move(predicted, self.signal, past))
         donors = self.leaves.donors(leaves, self.leaves.turns(leaves, phases, rng)[0])
-        moved = self.signal.value_at(predicted[0] + self.residuals[donors])
+        moved = self.signal.value_at(predicted[0] + _spread(predicted) * self.residuals[donors])
         drawn = self.veil(np.where(self.taken[donors], self.values[donors], moved), rng)
         return np.where(self.stayed[donors] & ~np.isnan(past.last), past.last, drawn)
+
+
+def _with_move(predicted: Floats, signal: Signal, past: Past) -> Floats:
+    """The predictions, and how far they expect the value to move from the last one."""
+    return np.vstack([predicted, predicted[0] - signal(past.last)[0]])
+
+
+def _spread(predicted: Floats) -> Floats:
+    return np.asarray(np.exp(predicted[-1].clip(-MOST_SPREAD, MOST_SPREAD)))
+
+
+def _fit_with_spread(inputs: Inputs, scores: Floats, free: Bools, k: int) -> Additive:
+    """The value is fitted again once the spread is known, with more weight on calm rows."""
+    sizes = np.abs(scores - fit_additive(inputs, scores[None], free, k)(inputs.features)[0])
+    count = max(int(free.sum()), 1)
+    logs = np.log(sizes / max(sizes[free].sum() / count, 1e-6) + 0.1)
+    spread = fit_additive(inputs, logs[None] - logs[free].sum() / count, free, k, SPREAD_PENALTY)
+    value = fit_additive(inputs, scores[None], free / _spread(spread(inputs.features)), k)
+    return value.beside(spread)
 
 
 def fit_numbers(
@@ -72,14 +97,17 @@ def fit_numbers(
 ) -> Numbers:
     """With `as_is`, as for the waits between rows, every donor's value is taken as it is."""
     missing, scores = np.isnan(values), signal(values)[0].astype(np.float64)
-    spikes = [values == spike for spike in _spikes(values)]
+    spikes = [values == spike for spike in signal.flagged]
     taken = np.any([missing, *spikes], axis=0)
     stayed = (values == past.last) & ~taken
     stayed &= not as_is and stayed.sum() > STICKY * np.sum(~taken & ~np.isnan(past.last))
     free = ~missing if as_is else ~taken & ~stayed
-    additive = fit_additive(inputs, scores[None], free, k)
+    if as_is:
+        additive = fit_additive(inputs, np.array([scores, 0 * scores]), free, k)
+    else:
+        additive = _fit_with_spread(inputs, scores, free, k)
     predicted = additive(inputs.features)
-    residuals = np.where(missing, 0, scores - predicted[0])
+    residuals = np.where(missing, 0, scores - predicted[0]) / _spread(predicted)
     spread = max(float(residuals[free].std()) if free.any() else 0, 1e-6)
     size = np.abs(residuals) / spread
     targets = [residuals / spread * free, (size - size[free].sum() / max(free.sum(), 1)) * free]
@@ -90,16 +118,8 @@ def fit_numbers(
         np.where(taken | as_is, np.nan_to_num(scores + 100), residuals - 100 * stayed)
         + 50 * missing
     )
-    leaves = fit_leaves(inputs, predicted, np.array(targets), order, k)
+    leaves = fit_leaves(inputs, _with_move(predicted, signal, past), np.array(targets), order, k)
     return Numbers(additive, leaves, signal, veil, values, residuals, taken | as_is, stayed)
-
-
-def _spikes(values: Floats) -> Floats:
-    """Up to three values, such as 0 or 40 hours, that are far commoner than those beside them."""
-    levels, counts = count_values(values)
-    beside = np.pad(counts, 1)
-    is_spike = (counts >= SPIKE * counts.sum()) & (counts >= 1.5 * (beside[2:] + beside[:-2]))
-    return levels[is_spike][np.argsort(-counts[is_spike], kind="stable")[:3]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,7 +128,8 @@ class Classes:
 
     It makes its donor's kind of move, if there are `moves`. `follows[a, b]` says whether class b
     may follow a, the last row being for no class yet. `stands[1, b]` says whether b may be
-    in a history's last row, and `stands[0, b]` whether before it.
+    in a history's last row, and `stands[0, b]` whether before it. `recurs[b]` says whether a
+    history may have b twice.
     """
 
     additive: Additive
@@ -120,6 +141,7 @@ class Classes:
     moves: Ints | None
     follows: Bools
     stands: Bools
+    recurs: Bools
 
     def draw(
         self, features: Singles, past: Past, phases: Floats, rng: np.random.Generator
@@ -135,10 +157,11 @@ class Classes:
         )
         last = np.where(np.isnan(past.last), -1, level_of(self.classes, past.last))
         allowed = self.follows[last].T & self.stands[past.is_final.astype(np.int64)].T
+        every = np.arange(len(self.classes))[:, None]
+        allowed &= self.recurs[:, None] | (past.seen >> every & 1 == 0)
         chances *= np.where(allowed, 1, 1e-30)
         if self.moves is not None:
             move = self.moves[self.leaves.donors(leaves, turns[1])]
-            every = np.arange(len(self.classes))[:, None]
             chances *= np.where(_moves(self.classes, every, past) == move, 1, 1e-10)
         reach = np.cumsum(chances, axis=0)
         return self.classes[(reach[:-1] < turns[0] * reach[-1]).sum(axis=0)]
@@ -184,9 +207,11 @@ def fit_classes(
     gains = np.minimum(doubt / np.maximum(usual, 1e-9), 1.5)
     last = np.where(np.isnan(past.last), -1, level_of(classes, past.last)) % (len(classes) + 1)
     follows = _allowed(last, len(classes) + 1, own, len(classes), inputs.person)
+    follows[:-1] |= _rare_moves(last, own, len(classes), inputs.person)
     stands = _allowed(past.is_final.astype(np.int64), 2, own, len(classes), inputs.person)
+    recurs, centres = _comes_again(own, past, len(classes), inputs.person), leaves.means(predicted)
     return Classes(
-        additive, leaves, classes, shares, leaves.means(predicted), gains, moves, follows, stands
+        additive, leaves, classes, shares, centres, gains, moves, follows, stands, recurs
     )
 
 
@@ -203,6 +228,33 @@ def _allowed(state: Ints, states: int, own: Ints, classes: int, person: Ints) ->
     people = people.reshape(states, classes)
     expected = rows.sum(axis=1, keepdims=True) * rows.sum(axis=0) / len(own)
     return np.asarray((expected < EXPECTED) | (people >= np.minimum(expected / 20, FEW_PEOPLE)))
+
+
+def _rare_moves(last: Ints, own: Ints, classes: int, person: Ints) -> Bools:
+    """Where a label seldom changes, as a region does, no one change is that of many people.
+
+    If enough people make such changes, they are no slips. They may then lead out of any class that
+    is left, and into any that is entered, about as often as the others.
+    """
+    known = last < classes
+    last, own, person = last[known], own[known], person[known]
+    cells, moved = last * classes + own, last != own
+    people = np.bincount(once_per_person(cells + 0.0, person)[0].astype(np.int64))
+    rare = moved & (people[cells] < FEW_PEOPLE)
+    if count_people(person, rare) < FEW_PEOPLE or 2 * rare.sum() < moved.sum():
+        return np.zeros((classes, classes), bool)
+    left, entered = (
+        4 * np.bincount(side[moved], minlength=classes)
+        >= moved.mean() * np.bincount(side, minlength=classes)
+        for side in (last, own)
+    )
+    return np.outer(left, entered)
+
+
+def _comes_again(own: Ints, past: Past, classes: int, person: Ints) -> Bools:
+    """For each class, whether a history may have it twice, as it cannot a first diagnosis."""
+    had = (past.seen >> np.arange(classes)[:, None] & 1).astype(np.int64)
+    return np.array([_allowed(had[c], 2, (own == c) + 0, 2, person)[1, 1] for c in range(classes)])
 
 
 Draws = Numbers | Classes | ManyLabels

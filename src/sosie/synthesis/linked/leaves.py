@@ -43,28 +43,39 @@ class Additive:
     def __call__(self, features: Singles) -> Floats:
         return np.asarray(self.slopes @ features + self.intercepts[:, None])
 
+    def beside(self, other: "Additive") -> "Additive":
+        """The predictions of both."""
+        slopes = np.vstack([self.slopes, other.slopes])
+        return Additive(slopes, np.r_[self.intercepts, other.intercepts])
 
-def fit_additive(inputs: Inputs, targets: Floats, rows: Bools, k: int) -> Additive:
+
+def fit_additive(
+    inputs: Inputs, targets: Floats, weights: Floats | Bools, k: int, penalty: int = PENALTY
+) -> Additive:
     """Clear effects are taken in full, by forward selection; a ridge then fits what is left."""
+    rows = weights > 0
     slopes = np.zeros((len(targets), len(inputs.features)))
     if not rows.any():
         return Additive(slopes.astype(np.float32), np.zeros(len(targets)))
     use, count = np.flatnonzero(inputs.use & ~inputs.coded), int(rows.sum())
-    design, means = inputs.features[np.ix_(use, rows)], targets[:, rows].mean(axis=1)
+    shares = weights[rows] / weights[rows].sum()
+    roots = np.sqrt(count * shares)
+    design, means = inputs.features[np.ix_(use, rows)], targets[:, rows] @ shares
     varies = np.ptp(design, axis=1) > 1e-6
     use, design = use[varies], design[varies].astype(np.float64)
-    centres, spreads = design.mean(axis=1), design.std(axis=1)
+    centres, spreads = design @ shares, design.std(axis=1)
     if len(use) and np.count_nonzero(np.bincount(inputs.person[rows])) >= k:
         design -= centres[:, None]
         design /= spreads[:, None]
-        centred, gram = targets[:, rows] - means[:, None], design @ design.T
+        design *= roots
+        centred, gram = (targets[:, rows] - means[:, None]) * roots, design @ design.T
         links, fitted = centred @ design.T, np.zeros((len(targets), len(use)))
         allowed, bar = np.ones(len(use), bool), 2 * np.log1p(len(use))
         for own, link, target in zip(fitted, links, centred, strict=True):
             chosen = select_terms(gram, link, float(target @ target), allowed, count, bar)
             own[chosen] = np.linalg.solve(gram[np.ix_(chosen, chosen)], link[chosen])
         dense = np.flatnonzero(~inputs.sparse[use])
-        ridged = gram[np.ix_(dense, dense)] + PENALTY * k * np.eye(len(dense))
+        ridged = gram[np.ix_(dense, dense)] + penalty * k * np.eye(len(dense))
         fitted[:, dense] += np.linalg.solve(ridged, (links - fitted @ gram)[:, dense].T).T
         slopes[:, use] = fitted / spreads
     return Additive(slopes.astype(np.float32), means - slopes[:, use] @ centres)

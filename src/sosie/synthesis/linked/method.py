@@ -4,16 +4,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sosie.arrays import Bools, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import MethodName, Progress, silent
 from sosie.rules import Rule
 from sosie.stats.levels import holders, is_among, row_keys
-from sosie.synthesis.avatar import Avatar, Trees
+from sosie.synthesis.avatar import FULL_STEERING_K, Avatar, Trees
 from sosie.synthesis.copies import forbidden_rows
 from sosie.synthesis.linked.guards import trim
-from sosie.synthesis.linked.lengths import Lengths, fit_lengths
+from sosie.synthesis.linked.hazard import Hazard, fit_hazard
+from sosie.synthesis.linked.lengths import Lengths, fit_lengths, last_times
 from sosie.synthesis.linked.rows import Drawn, RowModel, context_of, fit_rows, room_of
 from sosie.synthesis.method import Fitted, Method, Synthetic
 from sosie.synthesis.totals import TableTotals
@@ -55,21 +56,23 @@ class Linked(Method):
         people = self.flat().fit(with_counts(study, 0), rng, progress)
         counted = with_counts(study, 0).names[-1]
         is_kept = any(counted in formula.text for formula in self.keep)
-        lengths = None if is_kept else fit_lengths(study, self.rules, k)
+        lengths = None if is_kept else fit_lengths(study, self.rules, k, rng)
         if study.rows > MOST_ROWS:
             chosen = rng.permutation(study.people)[: study.people * MOST_ROWS // study.rows]
             study, more = trim(study.take(chosen), k)
             notes += more
+        hazard = fit_hazard(study, k, self.steering * min(1, FULL_STEERING_K / k), rng)
         models: list[RowModel | None] = []
         for i, rules in enumerate(self.row_rules, start=1):
             progress("Fitting histories", i - 1, len(self.row_rules))
             model = None
             if study.levels[i].table.rows:
-                model, study = fit_rows(study, i, real.measures, rules, k, rng)
+                last = last_times(study, i) if lengths else None
+                model, study = fit_rows(study, i, real.measures, rules, k, rng, last)
                 notes += model.notes
             models.append(model)
         needs = [_needs(study, i) for i in range(1, len(study.levels))]
-        return FittedLinked(real, people, lengths, models, needs, tuple(notes), progress)
+        return FittedLinked(real, people, lengths, hazard, models, needs, tuple(notes), progress)
 
 
 class LinkedTrees(Linked):
@@ -100,6 +103,7 @@ class FittedLinked:
     real: Profiles
     people: Fitted
     lengths: Lengths | None
+    hazard: Hazard | None
     models: list[RowModel | None]
     needs: list[_Needs]
     notes: tuple[Note, ...]
@@ -136,11 +140,31 @@ class FittedLinked:
         self, people: int, rng: np.random.Generator
     ) -> tuple[Profiles, dict[str, Bools], tuple[Note, ...]]:
         """New people; who of them breaks each rule, by its text; and the flat method's notes."""
-        real, drawn = self.real.study, self.people.sample(people, rng)
+        drawn, last = self.people.sample(people, rng), None
+        table = drawn.table
         if self.lengths:
-            drawn = replace(drawn, table=self.lengths.dealt_again(drawn.table, rng))
-        wide, faults = [drawn.table], {"": np.zeros(people, bool)}
-        study = Study((_own(real.levels[0], drawn.table, np.arange(people)), *real.levels[1:]))
+            table, last = self.lengths.dealt_again(table, rng)
+        study, faults = self._histories(table, last, rng)
+        if self.hazard:
+            # Drawn apart, so that the first histories use their leaves' donors evenly.
+            whose = self.hazard.offers(people)
+            offered, more = self._histories(
+                table.take(whose), None if last is None else last[whose], rng
+            )
+            study = study.followed_by(offered)
+            faults = {text: np.r_[own, more[text]] for text, own in faults.items()}
+            chosen = self.hazard.choose(study, people, ~np.any([*faults.values()], axis=0))
+            study, faults = study.take(chosen), {text: own[chosen] for text, own in faults.items()}
+        notes = tuple(note for note in drawn.notes if note.column in study.levels[0].table.names)
+        return make_profiles(study, self.real.measures), faults, notes
+
+    def _histories(
+        self, table: Table, last: Floats | None, rng: np.random.Generator
+    ) -> tuple[Study, dict[str, Bools]]:
+        """These people with rows, and who of them breaks each rule."""
+        real, people = self.real.study, table.rows
+        wide, faults = [table], {"": np.zeros(people, bool)}
+        study = Study((_own(real.levels[0], table, np.arange(people)), *real.levels[1:]))
         for i, (model, needs) in enumerate(zip(self.models, self.needs, strict=True), start=1):
             self.progress("Drawing histories", i - 1, len(self.models))
             level = real.levels[i]
@@ -152,7 +176,7 @@ class FittedLinked:
             rows = Drawn(with_counts(real, i).take(counts[:0]), counts[:0], np.empty((0, 0), bool))
             if model:
                 context = context_of(study, i, wide, self.real.measures).values
-                room = room_of(study, parent, model.walk.timeline)
+                room = room_of(study, parent, model.walk.timeline, last)
                 rows = model.sample(context, study.joined(parent).values, room, counts, rng)
             wide.append(rows.table)
             study = study.with_level(i, _own(level, rows.table, rows.owner))
@@ -160,9 +184,7 @@ class FittedLinked:
             faults[""][study.above(i)[_numbered_twice(study.levels[i])]] = True
             for rule, broken in zip(model.rules.checks if model else (), rows.broken, strict=True):
                 faults.setdefault(rule.text, np.zeros(people, bool))[study.above(i)[broken]] = True
-        names = set(real.levels[0].table.names)
-        notes = tuple(note for note in drawn.notes if note.column in names)
-        return make_profiles(study, self.real.measures), faults, notes
+        return study, faults
 
 
 def _numbered_twice(level: Level) -> Bools:

@@ -24,6 +24,8 @@ from sosie.table.linked.study import Study, count_people
 
 TRIES = 10
 """So often a time without room, or a row that breaks a rule, is drawn again."""
+LEEWAY = 0.5
+"""A last row may miss the time that it aims at by this share of the time from there to the end."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,6 +89,8 @@ class RowModel:
         line, values = self.walk.timeline, walkers.values
         for t, (track, pair) in enumerate(zip(self.walk.tracks, self.draws, strict=True)):
             j, applies = track.channel.j, track.channel.applies(walkers.rows(position))
+            if track.channel.needs is not None:
+                values[j, ~applies] = np.nan
             if applies.any():
                 which = slice(None) if applies.all() else np.flatnonzero(applies)
                 if model := pair[position > 0]:
@@ -130,10 +134,23 @@ class RowModel:
             return drawn
         left, is_stop = walkers.counts - position - 1, channel.base is Base.OWN_TICK
         low = walkers.room[1] if channel.base is Base.ORIGIN else start + channel.least(line)
-        high = walkers.room[2] - left * sum(line.least) - (not is_stop) * sum(line.least[1:])
-        if line.fills and channel.j == line.clock.columns[-1]:
-            drawn[left == 0] = high[left == 0]
+        high = walkers.room[3] - left * sum(line.least) - (not is_stop) * sum(line.least[1:])
+        is_last = (left == 0) & (channel.j == line.clock.columns[-1])
+        if line.fills:
+            drawn[is_last] = high[is_last]
+        aim = np.full(len(left), np.nan)
+        if line.is_aimed and channel.base is not Base.ORIGIN:
+            # The further from the end, the more the usual waits may decide.
+            leeway = np.floor((walkers.room[2] - walkers.room[3]) * LEEWAY) * is_last
+            aim[is_last] = high[is_last]
+            low, high = np.fmax(low, aim - leeway), high + leeway
         for attempt in range(TRIES + 1):
+            if line.counts_back and channel.base is Base.LAST_TICK:
+                back = np.flatnonzero((drawn < start) & (left == 0) & np.isfinite(drawn))
+                before = (start - drawn - 1)[back]
+                drawn[back] = np.where(
+                    2 * before < (high - start)[back], high[back] - before, -np.inf
+                )
             if line.landmark is not None:
                 drawn[np.isnan(drawn) & (start < line.landmark)] = line.landmark
             if not len(again := np.flatnonzero(~((drawn >= low) & (drawn <= high)))):
@@ -146,6 +163,7 @@ class RowModel:
             else:
                 share = rng.beta(1, left[again] + 1)
                 drawn[again] = low[again] + np.floor(share * (high - low + 1)[again])
+                drawn[again] = np.where(np.isnan(aim), drawn, aim)[again]
         return np.round(drawn)
 
 
@@ -165,10 +183,10 @@ def context_of(study: Study, i: int, wide: Sequence[Table], measures: Sequence[M
     return Table(tuple(columns), np.array(values))
 
 
-def room_of(study: Study, parent: int, timeline: Timeline | None) -> Floats:
-    return (
-        timeline.room(study, parent) if timeline else np.zeros((3, len(study.levels[parent].owner)))
-    )
+def room_of(study: Study, parent: int, timeline: Timeline | None, last: Floats | None) -> Floats:
+    if timeline is None:
+        return np.zeros((4, len(study.levels[parent].owner)))
+    return timeline.room(study, parent, last)
 
 
 def fit_rows(
@@ -178,17 +196,22 @@ def fit_rows(
     rules: Sequence[Rule],
     k: int,
     rng: np.random.Generator,
+    last: Floats | None,
 ) -> tuple[RowModel, Study]:
-    """The model of level i, and the study with that level's rare labels taken out."""
+    """The model of level i, and the study with that level's rare labels taken out.
+
+    `last` has the time of each history's last row, if new histories will be given theirs.
+    """
     person = study.above(i)
     guarded, notes = guard_rows(study.levels[i].table, person, k, rng)
     study = with_table(study, i, guarded)
     level, table = study.levels[i], with_counts(study, i)
-    timeline = fit_timeline(study, i, k, rng)
-    room, is_first = room_of(study, level.parent, timeline), level.position == 0
+    timeline = fit_timeline(study, i, k, rng, is_aimed=last is not None)
+    room, is_first = room_of(study, level.parent, timeline, last), level.position == 0
     channels, slopes = plan_channels(table, level, person, timeline, rng)
     values = table.values.copy()
-    real = Rows(values, np.roll(values, 1, axis=1), room[0, level.owner], is_first)
+    end = np.where(np.roll(is_first, -1), room[2, level.owner], np.nan)
+    real = Rows(values, np.roll(values, 1, axis=1), room[0, level.owner], is_first, end)
     tracks, veils, targets = [], [], []
     for channel in channels:
         track, veil, target = _fit_track(

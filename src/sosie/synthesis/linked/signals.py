@@ -1,19 +1,21 @@
 """A column as features for the models of other columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from sosie.arrays import Floats, mid_ranks
+from sosie.arrays import Bools, Floats, mid_ranks
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.stats.levels import count_values
+from sosie.stats.levels import FEW_LEVELS, count_values
 from sosie.table.columns.schema import Table
 
 MOST_FLAGS = 12
 FEW_CODES = 5
 MOST_CODES = 60_000
+SPIKE = 0.05
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,21 +51,39 @@ class Signal:
 
 
 def fit_signal(values: Floats, is_label: bool, *, flags: bool = False) -> Signal:
-    """With `flags`, a number's commonest values are flagged as a label's are."""
+    """With `flags`, a number's commonest values are flagged as a label's are.
+
+    Without, its spikes are. They take no more room on the scale than the values beside them, or
+    rows that are drawn near a spike would swell it.
+    """
     levels, counts = count_values(values)
     has_missing, none = bool(np.isnan(values).any()), np.empty(0)
     order = np.argsort(-counts, kind="stable")
     flagged = levels[order[counts[order] >= FEW_PEOPLE][: 1 if len(levels) == 2 else MOST_FLAGS]]
     if is_label:
         return Signal(none, none, none, flagged, has_missing, len(levels) > 3)
+    if not flags or len(levels) <= 2:
+        flagged = none if flags or len(levels) <= FEW_LEVELS else spikes_of(values)
+        counts = np.where(np.isin(levels, flagged), 1, counts) if len(flagged) else counts
     scores = ndtri(mid_ranks(counts) / max(counts.sum(), 1))
     borders = ndtri(np.cumsum(counts)[:-1] / max(counts.sum(), 1))
-    return Signal(
-        levels, scores, borders, flagged if flags and len(levels) > 2 else none, has_missing
-    )
+    return Signal(levels, scores, borders, flagged, has_missing)
+
+
+def spikes_of(values: Floats) -> Floats:
+    """Up to three values, such as 0 or 40 hours, that are far commoner than those beside them."""
+    levels, counts = count_values(values)
+    beside = np.pad(counts, 1)
+    is_spike = (counts >= SPIKE * counts.sum()) & (counts >= 1.5 * (beside[2:] + beside[:-2]))
+    return levels[is_spike][np.argsort(-counts[is_spike], kind="stable")[:3]]
 
 
 def fit_context(table: Table) -> tuple[Signal, ...]:
     """A number with very few values, such as a status, may hold codes, and is flagged too."""
     pairs = zip(table.columns, table.values, strict=True)
     return tuple(fit_signal(v, c.is_label, flags=len(np.unique(v)) <= FEW_CODES) for c, v in pairs)
+
+
+def coded_in(signals: Sequence[Signal]) -> Bools:
+    """Which of their features are codes."""
+    return np.array([s.is_coded and not d for s in signals for d in range(s.width)], bool)

@@ -13,12 +13,13 @@ from sosie.stats.levels import level_of
 from sosie.synthesis.linked.channels import Channel, Rows
 from sosie.synthesis.linked.draws import MOST_CLASSES, Past
 from sosie.synthesis.linked.leaves import Singles
-from sosie.synthesis.linked.signals import Signal
+from sosie.synthesis.linked.signals import Signal, coded_in
 from sosie.synthesis.linked.timeline import Timeline
 
 CROSSED = 12
 """So many of the parent's features may act differently over time, and towards the end."""
-_PLACE, _TIME = 9, 7
+_PLACE, _TIME, _CHANGE = 9, 7, 4
+_USUAL_MOVE = 0.4
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,9 +51,9 @@ class Walkers:
         return Walkers(*(getattr(self, f.name)[..., which] for f in fields(self)))
 
     def rows(self, position: int) -> Rows:
-        return Rows(
-            self.values, self.previous, self.room[0], np.full(len(self.counts), not position)
-        )
+        is_first = np.full(len(self.counts), not position)
+        end = np.where(self.counts == position + 1, self.room[2], np.nan)
+        return Rows(self.values, self.previous, self.room[0], is_first, end)
 
     def past(self, t: int, position: int) -> Past:
         return Past(self.last[t], self.seen[t], self.counts == position + 1)
@@ -61,7 +62,11 @@ class Walkers:
 @dataclass(frozen=True, repr=False)
 class Walk:
     """The features are the parent's; the row's place and time; some of the parent's crossed with
-    those; and for each track its value now, its last one, its running mean and its mean change."""
+    those; and for each track its value now, its last one, its running mean and its changes.
+
+    Those are their mean size; their mean logarithm, which says how restless the person is; and that
+    crossed with the last value, and with its distance from the mean.
+    """
 
     context: tuple[Signal, ...]
     tracks: tuple[Track, ...]
@@ -72,28 +77,26 @@ class Walk:
         """Of the place, the time, the crossed features, each track, and the end."""
         parent = sum(signal.width for signal in self.context)
         widths = [parent, _PLACE, _TIME, 3 * len(self._crossed)]
-        return np.cumsum([*widths, *(3 * track.signal.width + 1 for track in self.tracks)])
+        return np.cumsum([*widths, *(3 * track.signal.width + _CHANGE for track in self.tracks)])
 
     @cached_property
     def _crossed(self) -> Ints:
-        return np.flatnonzero(~self._coded_in(self.context))[:CROSSED]
-
-    @staticmethod
-    def _coded_in(signals: tuple[Signal, ...]) -> Bools:
-        return np.array([s.is_coded and not d for s in signals for d in range(s.width)], bool)
+        return np.flatnonzero(~coded_in(self.context))[:CROSSED]
 
     def _block(self, t: int, part: int) -> slice:
         start, width = self._starts[3 + t], self.tracks[t].signal.width
-        return slice(start + part * width, start + part * width + (width if part < 3 else 1))
+        return slice(start + part * width, start + part * width + (width if part < 3 else _CHANGE))
 
     def usable(self, t: int) -> tuple[Bools, Bools, Bools]:
         """The features that track t may use, those that are codes, and the crossed ones."""
         use, coded, sparse = (np.full(self._starts[-1], flag) for flag in (True, False, False))
-        coded[: self._starts[0]] = self._coded_in(self.context)
+        coded[: self._starts[0]] = coded_in(self.context)
         sparse[self._starts[2] : self._starts[3]] = True
         for other, track in enumerate(self.tracks):
             use[self._block(other, 0)] = other < t
             use[self._block(other, 3)] = other == t
+            restless = self._block(other, 3).start + 1
+            use[restless], sparse[restless] = True, other != t
             if track.signal.is_coded:
                 coded[[self._block(other, part).start for part in (0, 1)]] = True
                 use[self._block(other, 2).start] = False
@@ -122,7 +125,7 @@ class Walk:
         place[3], place[4] = left == 0, position / walkers.counts
         if line := self.timeline:
             before = line.ruler.ticks(walkers.previous[line.clock.columns[-1]])
-            spare = np.maximum(walkers.room[2] - (before if position else walkers.room[1]), 0)
+            spare = np.maximum(walkers.room[3] - (before if position else walkers.room[1]), 0)
             place[5], place[6] = np.log(
                 0.1 + spare / line.pace / np.array([left * 0 + 1, left + 1])
             )
@@ -159,7 +162,10 @@ class Walk:
             known += is_known
             if signal.width:
                 moved = np.abs(now - last)[0] if len(signal.levels) else values != walkers.last[t]
-                change += (is_known & (known > 1)) * (moved - change) / np.maximum(known, 1)
+                share = (is_known & (known > 1)) / np.maximum(known, 1)
+                change[0] += share * (moved - change[0])
+                if len(signal.levels):
+                    change[1] += share * (np.log(moved / _USUAL_MOVE + 0.1) - change[1])
             # A missing value leaves the last known one in place, and only sets its own flag.
             counted = np.repeat(is_known[None], signal.width, axis=0)
             weights = np.repeat(1 / (known + 1.0)[None], signal.width, axis=0)
@@ -167,6 +173,8 @@ class Walk:
                 counted[-1], weights[-1] = track.channel.applies(rows), 1 / (position + 2)
             mean += counted * weights * (now - mean)
             np.copyto(last, now, where=counted)
+            if len(signal.levels):
+                change[2], change[3] = change[1] * last[0], change[1] * (last[0] - mean[0])
             np.copyto(walkers.last[t], values, where=is_known)
             if track.classes is not None and len(track.classes) <= MOST_CLASSES:
                 walkers.seen[t] |= is_known << level_of(track.classes, values).clip(0)

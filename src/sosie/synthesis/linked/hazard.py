@@ -1,0 +1,157 @@
+"""Steer new histories towards the real hazard of the event that ends them, such as a death.
+
+Each value is drawn given how the history ends, and what every column loses there adds up in a model
+of survival. So each new person gets several histories, and keeps the one that brings the table's
+hazard nearest to the real one. All are drawn alike, and the people stay as they are.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.levels import count_values
+from sosie.synthesis.linked.signals import FEW_CODES, Signal, coded_in, fit_signal
+from sosie.synthesis.steering import choose_changes
+from sosie.synthesis.steering_goals import BLUR
+from sosie.table.linked.study import Place, Study
+
+EVENTS_PER_TERM = 3
+MOST_TERMS = 10
+SLACK = 0.4
+"""In standard errors. Coming nearer would take many exchanges, and each unsettles the margins."""
+MOST_OFFERS = 20_000
+OFFERS = 2
+"""So many more histories are drawn for each person, up to `MOST_OFFERS` in all."""
+CLEAR = 4
+"""In standard deviations: how plainly the histories that end in the event must differ."""
+NEWTON_STEPS = 25
+
+
+class Spells(NamedTuple):
+    """For each row: its terms, the time until the next row or the end, and the event then."""
+
+    terms: Floats
+    time: Floats
+    event: Bools
+    person: Ints
+
+
+@dataclass(frozen=True, repr=False)
+class Ending:
+    """The event is the value `code` in the people's `column`. The `signals` are of `places`."""
+
+    column: int
+    code: float
+    places: tuple[Place, ...]
+    signals: tuple[Signal, ...]
+    unit: float
+
+    def spells(self, study: Study) -> Spells:
+        level = study.levels[1]
+        assert level.clock
+        times, is_last = level.table.values[level.clock.time], np.roll(level.position == 0, -1)
+        stops = np.where(is_last, study.values(level.clock.ends[0], 1), np.roll(times, -1))
+        return Spells(
+            np.vstack([np.ones(len(times)), _terms(study, self.places, self.signals)]),
+            np.nan_to_num(stops - times).clip(0) / self.unit,
+            is_last & (study.values(Place(0, self.column), 1) == self.code),
+            level.owner,
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Hazard:
+    """The blurred `slopes` of the terms in `use`, in a model of the rate of the event.
+
+    `scale` turns a table's score into independent standard errors. The `budget` is the share of
+    that error to remove.
+    """
+
+    ending: Ending
+    use: Ints
+    slopes: Floats
+    scale: Floats
+    budget: float
+
+    def offers(self, people: int) -> Ints:
+        """Whose each further history is."""
+        return np.arange(min(OFFERS * people, MOST_OFFERS)) % people
+
+    def choose(self, study: Study, people: int, is_sound: Bools) -> Ints:
+        """For each person, the history to keep, of everybody's first and then the `offers`."""
+        terms, time, event, person = self.ending.spells(study)
+        left = event - time * np.exp(self.slopes @ terms[self.use])
+        pulls = np.array([np.bincount(person, left * t, study.people) for t in terms[self.use]])
+        pulls, chosen = pulls.T @ self.scale, np.arange(people)
+        error = self.budget * pulls[:people].sum(axis=0)
+        for start in range(people, study.people, people):
+            if np.abs(error).max() <= SLACK:
+                break
+            offered = start + np.flatnonzero(is_sound[start : start + people])
+            changes = pulls[offered] - pulls[chosen[offered - start]]
+            taken = choose_changes(changes, error, SLACK)[0]
+            chosen[offered[taken] - start] = offered[taken]
+        return chosen
+
+
+def fit_hazard(study: Study, k: int, budget: float, rng: np.random.Generator) -> Hazard | None:
+    """For people with one table of rows, if a column of theirs says how each history ends."""
+    if not budget or not (ending := _find_ending(study, k)):
+        return None
+    terms, time, event, person = ending.spells(study)
+    weights = (1 + BLUR * rng.standard_normal(study.people)).clip(0.1)[person]
+    apart = np.abs(terms[:, event].mean(axis=1) - terms @ time / time.sum())
+    most = min(MOST_TERMS, int(event.sum()) // EVENTS_PER_TERM)
+    use = np.r_[0, 1 + np.argsort(-(apart / (terms.std(axis=1) + 1e-9))[1:])[:most]]
+    terms, slopes, ridge = terms[use], np.zeros(len(use)), np.diag((use > 0) * 1.0)
+    slopes[0] = np.log(event.sum() / time.sum())
+    for _ in range(NEWTON_STEPS):
+        expected = weights * time * np.exp(slopes @ terms)
+        information = (terms * expected) @ terms.T + ridge
+        step = np.linalg.solve(information, terms @ (weights * event - expected) - ridge @ slopes)
+        slopes += step / max(1, np.abs(step).max())
+    variances, axes = np.linalg.eigh(information)
+    return Hazard(ending, use, slopes, (axes / np.sqrt(variances)) @ axes.T, budget)
+
+
+def _find_ending(study: Study, k: int) -> Ending | None:
+    """The value of k people or more that goes most plainly with an early end, and with a change
+    from the first row to the last."""
+    level = study.levels[-1]
+    if len(study.levels) != 2 or not level.clock or not level.clock.ends or level.scaled_by:
+        return None
+    ends, firsts = study.values(level.clock.ends[0], 0), np.flatnonzero(level.position == 0)
+    places = [place for place in study.places(1) if place != level.clock.ends[0]]
+    signals = {p: fit_signal(study.values(p, p.level), study.column(p).is_label) for p in places}
+    # That a test was left out may foretell a death best, but is in nobody's model.
+    signals = {place: replace(signal, has_missing=False) for place, signal in signals.items()}
+    varying = tuple(p for p in places if p.level and p.column not in level.clock.columns)
+    if np.isnan(ends).any() or not varying or not len(firsts):
+        return None
+    terms = _terms(study, varying, tuple(signals[place] for place in varying))
+    lasted = ends[level.owner[firsts]] - level.table.values[level.clock.time, firsts]
+    if not np.ptp(lasted) or not lasted.mean() > 0:
+        return None
+    changes = np.vstack([lasted, terms[:, np.roll(firsts, -1) - 1] - terms[:, firsts]])
+    changes = changes[changes.std(axis=1) > 0]
+    changes /= changes.std(axis=1, keepdims=True)
+    best, found = len(changes) + CLEAR * np.sqrt(2 * len(changes)), None
+    for j, values in enumerate(study.levels[0].table.values[:, level.owner[firsts]]):
+        codes, people = count_values(values)
+        for code in codes[(people >= k) & (len(values) - people >= k) & (len(codes) <= FEW_CODES)]:
+            own, others = (changes[:, (values == code) == side].mean(axis=1) for side in (1, 0))
+            share = np.mean(values == code)
+            plainly = np.sum((own - others) ** 2) * len(values) * share * (1 - share)
+            if plainly > best and own[0] < others[0]:
+                best, found = plainly, (j, float(code))
+    if not found:
+        return None
+    kept = tuple(place for place in places if place != Place(0, found[0]))
+    return Ending(*found, kept, tuple(signals[place] for place in kept), float(lasted.mean()))
+
+
+def _terms(study: Study, places: tuple[Place, ...], signals: tuple[Signal, ...]) -> Floats:
+    rows = [signal(study.values(p, 1)) for p, signal in zip(places, signals, strict=True)]
+    return np.asarray(np.vstack(rows)[~coded_in(signals)], np.float64)
