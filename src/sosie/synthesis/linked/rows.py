@@ -24,6 +24,8 @@ from sosie.table.linked.study import Study, count_people
 
 TRIES = 10
 """So often a time without room, or a row that breaks a rule, is drawn again."""
+SMALL_STUDY = 1_400
+FEW_LEAVES = 6
 LEEWAY = 0.5
 """A last row may miss the time that it aims at by this share of the time from there to the end."""
 
@@ -240,12 +242,14 @@ def fit_rows(
                 return None
             inputs = Inputs(features[:, rows], person[rows], *walk.usable(t))
             before = Past(past.last[t, rows], past.seen[t, rows], past.is_final[rows])
+            size = _leaf_size(k, count_people(person, applies), int(applies.sum()), study.people)
             if track.classes is not None or veil is None:
-                return fit_classes(
-                    inputs, targets[t][rows], before, np.unique(targets[t][applies]), k, own
-                )
+                classes = np.unique(targets[t][applies])
+                return fit_classes(inputs, targets[t][rows], before, classes, size, own)
             as_is = track.channel.base in (Base.LAST_TICK, Base.OWN_TICK, Base.PREVIOUS)
-            return fit_numbers(inputs, targets[t][rows], before, track.signal, veil, k, as_is=as_is)
+            return fit_numbers(
+                inputs, targets[t][rows], before, track.signal, veil, size, as_is=as_is
+            )
 
         parts = applies & is_first, applies & ~is_first
         if min(count_people(person, rows) for rows in parts) < k:
@@ -263,6 +267,17 @@ def fit_rows(
         table.columns, len(guarded.columns), walk, draws, slopes, row_rules, limits, tuple(notes)
     )
     return made, study
+
+
+def _leaf_size(k: int, people: int, rows: int, everybody: int) -> int:
+    """At least k people. An attacker's evidence grows with the root of a person's rows, so in a
+    small study leaves grow with it too, as far as its `people` with these rows fill several.
+
+    >>> [_leaf_size(20, people, 4 * people, people) for people in (100, 180, 300, 5000)]
+    [20, 30, 40, 20]
+    """
+    growth = np.sqrt(min(rows / people, SMALL_STUDY / everybody))
+    return max(k, int(min(k * growth, people / FEW_LEAVES)))
 
 
 def _fit_track(
