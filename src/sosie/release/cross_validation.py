@@ -114,8 +114,8 @@ def _is_beyond_doubt(privacy: Privacy, done: float) -> bool:
     if privacy.verdict is Verdict.PASS:
         return all(f.estimate.high + spare <= f.limit for f, spare in found)
     if privacy.verdict is Verdict.UNCLEAR:
-        # The other half of the trials could not even halve a margin.
-        return done >= 0.5 and any(f.estimate.value + spare > f.limit for f, spare in found)
+        # The other half of the trials may lower the estimate as well as its margin, but not so far.
+        return done >= 0.5 and any(f.estimate.value + spare / 2 > f.limit for f, spare in found)
     figures = (check.decided_by for check in privacy.checks.values())
     return any(x.measure is Measure.CHANCE and x.value < 1e-6 for x in figures) or any(
         f.verdict is Verdict.FAIL and f.estimate.value - spare > f.limit for f, spare in found

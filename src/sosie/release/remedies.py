@@ -65,7 +65,7 @@ def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
         if stronger is None or not _can_improve(best):
             break
         tried.append(workshop.attempt(workshop.first_recipe(stronger)))
-        if must_raise and stronger.steering and _leans(tried[-1]):
+        if not job.k and stronger.steering and _leans(tried[-1]):
             stronger = replace(stronger, steering=0.0)
             tried.append(workshop.attempt(workshop.first_recipe(stronger)))
         higher = repair(tried[-1]) if must_raise else tried[-1]
