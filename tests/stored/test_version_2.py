@@ -35,3 +35,11 @@ def test_the_site_keeps_its_log_and_its_requests(steward):
     steward.check([STORED / name for name in APPROVED])
     statuses = [record.submission.status for record in steward.history()]
     assert statuses == ["approved", "withdrawn", *["approved"] * len(APPROVED)]
+
+
+def test_a_result_of_the_third_method_is_computed_again_exactly(tmp_path):
+    stored = STORED.with_name("method_3")
+    folder = shutil.copytree(stored / "site", tmp_path / "site")
+    folder.chmod(0o700)
+    assert sosie.verify_result(stored / "summary", folder / "site.pub")["method"] == 3
+    assert sosie.open_site(folder).rerun(stored / "summary").exact

@@ -9,6 +9,7 @@ import numpy as np
 from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Privacy
 from sosie.attacks.first_run import compiling_attacks
+from sosie.disclosure.rounding import to_tens
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Progress, read_population
@@ -114,8 +115,8 @@ def _said_of_sample(privacy: Privacy, engine: Engine) -> Privacy:
     if engine.source.table.rows == engine.people:
         return privacy
     said = (
-        f"The audit ran on a random sample of about {round(engine.source.table.rows, -1):,} of "
-        f"the {round(engine.people, -1):,} people, synthesized in the same way."
+        f"The audit ran on a random sample of about {to_tens(engine.source.table.rows):,} of "
+        f"the {to_tens(engine.people):,} people, synthesized in the same way."
     )
     return replace(privacy, reasons=(*privacy.reasons, said))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.disclosure.rounding import to_tens
 from sosie.notes import Note
 from sosie.stats.levels import Levels, count_values, merge_levels
 from sosie.synthesis.totals import TableTotals, slots
@@ -87,7 +88,7 @@ def pool_rare(
         column = replace(column, labels=tuple(dict.fromkeys((*column.labels, POOLED))))
         cells[hidden & ~missing] = column.labels.index(POOLED)
         hidden &= missing
-        rows = f"about {round(rare, -1):,}" if rare >= FEW_PEOPLE else "a few"
+        rows = f"about {to_tens(rare):,}" if rare >= FEW_PEOPLE else "a few"
         text = f"Pooled labels too rare to show in {name!r} as {POOLED}: {rows} {unit}."
         notes.append(Note("pooled", text, name))
     elif rare:
