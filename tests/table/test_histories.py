@@ -1,3 +1,4 @@
+import hospital
 import numpy as np
 import polars as pl
 import pytest
@@ -179,3 +180,19 @@ def test_a_site_takes_no_table_whose_people_repeat_without_a_key(tmp_path):
 @pytest.mark.parametrize("name", ["adult.csv", "actg175.csv"])
 def test_reference_tables_have_one_row_per_person(reference, name):
     assert not read(reference / name).repeated
+
+
+@pytest.mark.parametrize(("dropped", "shuffled"), [((), False), (("day",), False), ((), True)])
+def test_one_fine_column_and_a_sex_show_people_whose_measures_keep_a_level(dropped, shuffled):
+    table = hospital.visits(250).drop(dropped).sample(fraction=1, shuffle=shuffled, seed=0)
+    first = read(table.drop("patient_id")).first
+    assert same_people(first, table["patient_id"]) > (0.75 if shuffled else 0.99)
+
+
+def test_a_table_expanded_from_counts_is_not_taken_for_visits():
+    rng = np.random.default_rng(0)
+    kinds = pl.DataFrame({"stay": rng.integers(1, 40, 600), "sex": rng.choice(["F", "M"], 600)})
+    table = kinds[np.arange(600).repeat(rng.integers(1, 6, 600))]
+    assert (
+        read(table.with_columns(cost=rng.lognormal(8, 1, table.height).round())).histories is None
+    )

@@ -78,17 +78,30 @@ def find_histories(
     readings = traits.readings
     if anchor is None:
         places = choose_anchors(traits, repeating=True)
-        tried = chain(*(_groupings(traits, j) for j in places), _runs(traits))
+        tried = chain(
+            *(_groupings(traits, j) for j in places), _runs(traits), _stretches(traits, places)
+        )
     else:
         tried = chain(_groupings(traits, [r.column.name for r in readings].index(anchor)))
-    for groups in tried:
-        if groups.are_people() and too_many_repeats((found := groups.histories()).first):
+    for groups in _of_people(tried):
+        if too_many_repeats((found := groups.histories()).first):
             return None if groups.are_denied(not_persons) else found
     if panel := find_panel(traits):
         names = tuple(readings[j].column.name for j in (*panel.steady, panel.wave))
         if not any(name in not_persons for name in names):
             return Histories(panel.first, None, names[:-1], names[-1])
     return None
+
+
+def _of_people(tried: Iterator["_Groups"]) -> Iterator["_Groups"]:
+    """The groupings whose groups are people, those with the better evidence first."""
+    weaker = []
+    for groups in tried:
+        if groups.are_people():
+            yield groups
+        elif groups.share_sex_and_a_level():
+            weaker.append(groups)
+    yield from weaker
 
 
 def choose_anchors(traits: Traits, *, repeating: bool, most: int = MAX_ANCHORS) -> list[int]:
@@ -176,6 +189,19 @@ def _runs(traits: Traits) -> Iterator["_Groups"]:
                 yield groups
 
 
+def _stretches(traits: Traits, anchors: Sequence[int]) -> Iterator["_Groups"]:
+    """In a table sorted by person, a fine column stays the same for some rows and then jumps."""
+    for j in anchors:
+        stretch = _number_stretches(traits.readings[j].values[:SAMPLE_ROWS])
+        groups = _Groups(traits, np.arange(len(stretch)), stretch, (j,), 0.0, in_stretches=True)
+        if groups.are_enough() and 3 * len(groups.sizes) <= 2 * len(stretch):
+            yield groups
+
+
+def _number_stretches(values: Floats) -> Ints:
+    return np.cumsum(np.r_[False, values[1:] != values[:-1]])
+
+
 def _number_runs(counter: Reading, rows: int | None = None) -> Ints:
     """A wave starts from its least value, and may skip. Any other counter goes up by one."""
     values = counter.values[:rows]
@@ -194,7 +220,8 @@ def _is_named(reading: Reading, *patterns: Pattern[str]) -> bool:
 @dataclass(frozen=True, eq=False, repr=False)
 class _Groups:
     """Row `rows[i]` is in `group[i]`, which never falls. The rows of a group agree on the columns
-    `by`, with `bits` of surprise; or else they are a run in which column `counter` rises."""
+    `by`, with `bits` of surprise; or else they are a run in which column `counter` rises.
+    `in_stretches`, they also stand next to each other."""
 
     traits: Traits
     rows: Ints
@@ -202,6 +229,7 @@ class _Groups:
     by: tuple[int, ...]
     bits: float
     counter: int | None = None
+    in_stretches: bool = False
 
     @cached_property
     def sizes(self) -> Ints:
@@ -290,7 +318,7 @@ class _Groups:
 
     @cached_property
     def has_key(self) -> bool:
-        return len(self.by) == 1 and _is_code(self.traits, self.by[0])
+        return len(self.by) == 1 and not self.in_stretches and _is_code(self.traits, self.by[0])
 
     def are_enough(self) -> bool:
         repeats = len(self.rows) - len(self.sizes)
@@ -317,8 +345,37 @@ class _Groups:
     def are_people(self) -> bool:
         return self.likeness.allows and self._look_like_people() and not self.are_matched_sets()
 
+    def share_sex_and_a_level(self) -> bool:
+        """One fine column and a sex agree beyond chance, and a measure changes little in time."""
+        return (
+            any(j in self.traits.sexes for j in self.by[1:])
+            and bool(self.times)
+            and self._are_short()
+            and self._keep_a_level()
+            and self.likeness.allows
+            and not self._follow(*_SHARED, headings.MATCHED)
+        )
+
+    def _are_short(self) -> bool:
+        return bool(np.median(self.sizes[self.group]) <= _MOST_VISITS)
+
+    def _keep_a_level(self) -> bool:
+        """Whether a measure that is seldom the same twice lies far closer within the groups."""
+        closer = self.rough & (self.within.apart <= 0.5 * self.near.apart)
+        return bool((closer & (self.within.equal <= 0.1)).any())
+
     def _look_like_people(self) -> bool:
         evidence, timed = int(np.sum(self.steady & self.rough)), set(self.waves) & set(self.times)
+        if self.in_stretches:
+            # Sex or age must change between stretches, or the table is merely sorted by it.
+            is_own = any((self.steady & self.rough)[[*self.traits.sexes, *self.traits.ages]])
+            changes = bool(self.times) or self._keep_a_level()
+            return (
+                is_own
+                and changes
+                and self._are_short()
+                and not self._follow(*_SHARED, headings.MATCHED)
+            )
         if self.counter is not None:
             in_waves = self.counter in timed and self._are_alike(0.85)
             return not self._follow(*_SHARED) and (evidence >= 2 or in_waves)
@@ -332,7 +389,7 @@ class _Groups:
         traits = {*self.traits.sexes, *self.traits.ages}
         personal = any(self.steady[j] and j not in self.by for j in traits)
         size = np.median(self.sizes[self.group])
-        if self.has_key and (self.times or personal) and size <= _MOST_VISITS:
+        if self.has_key and (self.times or personal) and self._are_short():
             return evidence >= 2 or (bool(self.times) and self._are_alike(0.6))
         # With no sign of a person, the columns may describe a place or a price that a few share.
         hinted = self.has_key or self.likeness.confirms
@@ -413,6 +470,8 @@ class _Groups:
         names = [reading.column.name for reading in readings]
         if self.counter is not None:
             keys = [_number_runs(readings[self.counter]).astype(np.float64)]
+        elif self.in_stretches:
+            keys = [_number_stretches(readings[self.by[0]].values).astype(np.float64)]
         elif self.has_key:
             keys = [without_fillers(readings[self.by[0]].column, readings[self.by[0]].values)]
         else:
