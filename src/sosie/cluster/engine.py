@@ -14,6 +14,7 @@ from sosie.cluster.scratch import Scratch
 from sosie.cluster.workers import Workers, hand_back_memory
 from sosie.release.engine import Product
 from sosie.stats.levels import merge_levels
+from sosie.synthesis.blocks import merged_notes, share_out
 from sosie.synthesis.method import Method, Synthetic
 from sosie.synthesis.totals import TableTotals, draw_seed
 from sosie.table import Source
@@ -49,15 +50,16 @@ class InBlocks:
     ) -> Product:
         hand_back_memory()
         blocks = self.scan.blocks
-        shares = np.diff(np.ceil(np.cumsum([0, *(b.rows for b in blocks)]) / self.people * rows))
+        shares = share_out(rows, [block.rows for block in blocks])
         dealt = zip(blocks, shares, rng.spawn(len(blocks)), strict=True)
-        jobs = [(block, int(share), own) for block, share, own in dealt if share]
+        jobs = [(block, share, own) for block, share, own in dealt if share]
         task = partial(synthesize_block, method, self._totals(rng), self.suffix)
         made = self.workers.run("Synthesizing blocks", task, jobs)
         pieces, notes, samples = zip(*made, strict=True)
         self.scratch.remove("values-*")
-        said = tuple({(n.code, n.column): n for part in notes for n in part}.values())
-        return Product(self._join(pieces), None, said, next(filter(None, samples)))
+        return Product(
+            self._join(pieces), None, merged_notes([*notes]), next(filter(None, samples))
+        )
 
     def _totals(self, rng: np.random.Generator) -> TableTotals:
         """Copies need none: other blocks never saw a block's people, and match them by chance."""

@@ -13,6 +13,7 @@ from sosie.errors import InputError, has_extra, require_extra
 from sosie.options import Progress, whole_number
 from sosie.release.engine import Engine, InMemory
 from sosie.release.job import Files, Job
+from sosie.synthesis.blocks import BLOCK_CELLS, LARGE_CELLS
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Role
 from sosie.table.columns.persons import PeopleRepeatError
@@ -20,11 +21,8 @@ from sosie.table.files.write import PARQUET
 from sosie.table.linked.inputs import paths_in
 from sosie.table.linked.source import MOST_CELLS, check_size
 
-LARGE_CELLS = 6_000_000
-"""From here on, blocks are quicker."""
 MOST_CELLS_IN_MEMORY = 30_000_000
 """Up to here, a job that blocks cannot do is done in memory."""
-BLOCK_CELLS = 1_200_000
 
 
 @dataclass(frozen=True)

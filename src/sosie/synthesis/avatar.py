@@ -12,13 +12,14 @@ from sosie.options import MethodName, Progress, silent
 from sosie.stats.levels import is_among, row_keys
 from sosie.stats.projection import fit_projection
 from sosie.synthesis.blend import blend_places, choose_sources
+from sosie.synthesis.blocks import count_blocks, fit_blocks
 from sosie.synthesis.combinations import thin_pairs, unexplained_notes
 from sosie.synthesis.copies import forbidden_rows
 from sosie.synthesis.covariances import Covariances, measure_covariances
 from sosie.synthesis.drawing import Draft, draw
 from sosie.synthesis.guards import Guarded, guard
 from sosie.synthesis.mending import make_sound
-from sosie.synthesis.method import Method, Synthetic
+from sosie.synthesis.method import Fitted, Method, Synthetic
 from sosie.synthesis.model import Model, fit_model
 from sosie.synthesis.plan import Plan, make_plan
 from sosie.synthesis.steering import Finishing, steer
@@ -46,7 +47,9 @@ class Avatar(Method):
         rng: np.random.Generator,
         progress: Progress = silent,
         totals: TableTotals | None = None,
-    ) -> "FittedAvatar":
+    ) -> Fitted:
+        if totals is None and (count := count_blocks(self, real)) > 1:
+            return fit_blocks(self, real, count, rng, progress)
         totals = totals or TableTotals(count_levels(real), draw_seed(rng))
         guarded = guard(real, self.k, totals, rng)
         thin = thin_pairs(real, self.k, totals)

@@ -1,0 +1,48 @@
+"""A long table in memory is made in blocks, and loses nothing by it."""
+
+import numpy as np
+import polars as pl
+import pytest
+from made_up import people
+
+import sosie
+from sosie.synthesis import blocks
+
+ROWS = 6_000
+
+
+@pytest.fixture
+def counts(monkeypatch):
+    """The numbers of blocks that were fitted, with a table of `ROWS` taken for long."""
+    found, fit = [], blocks.fit_blocks
+    monkeypatch.setattr(blocks, "LARGE_CELLS", ROWS)
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", ROWS)
+
+    def counted(method, real, count, *rest):
+        found.append(count)
+        return fit(method, real, count, *rest)
+
+    monkeypatch.setattr("sosie.synthesis.avatar.fit_blocks", counted)
+    return found
+
+
+def test_what_is_rare_is_judged_on_the_whole_table_and_rows_keep_their_people(counts):
+    row = np.arange(ROWS)
+    ward = np.select([row < 30, row < 38], ["small", "tiny"], "main")
+    real = people(ROWS).select("age", "income", died=(row % 200 == 0) * 1, ward=ward).sort("age")
+    release = sosie.synthesize(real, seed=0, audit=False, rows=ROWS + 1)
+    made = release.table
+    assert (counts, made.height) == ([4], ROWS + 1)
+    assert (made["ward"] == "small").sum() == pytest.approx(30, abs=12)
+    assert made["died"].sum() == pytest.approx(30, abs=12)
+    assert set(made["ward"]) == {"small", "main"}
+    assert len(set(release.pairs)) > 0.99 * ROWS
+    assert made.equals(sosie.synthesize(real, seed=0, audit=False, rows=ROWS + 1).table)
+
+
+def test_a_table_stays_whole_where_blocks_would_lose_the_exceptions_to_a_rule(counts):
+    arm = np.random.default_rng(0).integers(2, size=ROWS)
+    real = people(ROWS).select("age", arm=arm, given=arm ^ (np.arange(ROWS) < 30))
+    made = sosie.synthesize(real, seed=0, audit=False).table
+    assert counts == []
+    assert made.filter(pl.col("arm") != pl.col("given")).height == pytest.approx(30, abs=12)
