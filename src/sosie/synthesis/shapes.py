@@ -15,6 +15,8 @@ from sosie.synthesis.model import Model
 
 MAX_TERMS = 240
 MAX_LABELS = 12
+MAX_GROUPS = 4
+"""So few numbers are as often groups as a scale, and each of them matters as a label does."""
 KNOTS = 24
 SKEWED = 0.7
 WORTH = (1, 1, 0.7, 0.3, 0.08)
@@ -94,7 +96,7 @@ def _terms(model: Model, j: int) -> list[_Term]:
             for i in np.argsort(-counts, kind="stable")[
                 : max(np.sum(counts >= ENOUGH_PEOPLE) - 3, 0)
             ]:
-                add(4, levels, np.eye(len(levels))[i])
+                add(2 if len(levels) <= MAX_GROUPS else 4, levels, np.eye(len(levels))[i])
     if missing >= ENOUGH_PEOPLE:
         add(3, levels[:1], np.zeros(1), 1.0)
     return found
@@ -108,4 +110,4 @@ def _bend(levels: Floats, counts: Ints) -> tuple[int, Floats, Floats]:
     at = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], KNOTS)))
     if abs(centred**3 @ shares) > SKEWED * (centred**2 @ shares) ** 1.5:
         return 1, levels[at], scores[at]
-    return 2 + (len(levels) <= FEW_LEVELS), levels[at], centred[at] ** 2
+    return 2 + (MAX_GROUPS < len(levels) <= FEW_LEVELS), levels[at], centred[at] ** 2
