@@ -93,9 +93,12 @@ def thin_pairs(real: Table, k: int, totals: TableTotals) -> list[LeftOut]:
     rng, owners = totals.generator("pairs"), answers.owners
     one, other = np.nonzero((owners[:, None] < owners) & (seen < THIN[1] * expected))
     seen, expected = seen[one, other], expected[one, other]
+    floors = draw_floors(rng, len(seen), k)
+    # Half a dozen people are rather a strong effect than an exception, unless very many were due.
+    shares = rng.uniform(*THIN, len(seen)) / np.where(2 * seen < floors, 1, 2)
     thin = (
-        (seen < draw_floors(rng, len(seen), k))
-        & (seen < rng.uniform(*THIN, len(seen)) * expected)
+        (seen < floors)
+        & (seen < shares * expected)
         & (expected >= rng.uniform(*MIN_EXPECTED, len(seen)))
     )
     pairs: dict[tuple[int, int], list[tuple[float, float]]] = {}
