@@ -61,10 +61,10 @@ def test_classic_behaves_like_the_published_method(trial, reference):
 def test_a_higher_k_protects_more_and_keeps_less(trial):
     members, others = trial.iloc[::2], trial.iloc[1::2]
 
-    def figures(k, seed):
-        made = synthetic(members, seed, k=k)
-        audit = sosie.audit(members, made, holdout=others, seed=seed)
-        return audit.privacy.attacks["membership"].estimate.value, spread(members, made)
+    def figures(k):
+        made = [synthetic(members, seed, k=k) for seed in range(10)]
+        audits = [sosie.audit(members, made[seed], holdout=others, seed=seed) for seed in range(3)]
+        leaks = [audit.privacy.attacks["membership"].estimate.value for audit in audits]
+        return np.array([np.mean(leaks), np.mean([spread(members, table) for table in made])])
 
-    low, high = (np.mean([figures(k, seed) for seed in range(3)], axis=0) for k in (3, 80))
-    assert (high < low - 0.01).all()
+    assert (figures(80) < figures(3) - 0.01).all()

@@ -189,3 +189,13 @@ def test_scores_that_often_tie_keep_their_own_heaps():
         assert made.select(share.mean()).item() == pytest.approx(
             real.select(share.mean()).item(), abs=0.05
         )
+
+
+def test_a_strong_effect_that_nine_people_escape_does_not_become_absolute():
+    row = np.arange(1000)
+    real = people(1000).select(
+        "age", devout=(row >= 300) * 1, opposed=((row < 9) | (row >= 820)) * 1
+    )
+    escaped = [synthetic(real, seed).filter(devout=0, opposed=1).height for seed in range(5)]
+    assert min(escaped) > 0
+    assert np.mean(escaped) == pytest.approx(9, abs=4)

@@ -24,6 +24,8 @@ MAX_ANSWERS = 2_000
 MIN_SCALE = 4
 THIN = (0.1, 0.2)
 """A pair is thin under a share of its expected count that is drawn from this range."""
+THINNER = (0.08, 0.12)
+"""The same for half a dozen people or more, who are rather a strong effect than an exception."""
 MIN_EXPECTED = (10, 15)
 MAX_HIDDEN = 500
 BATCH_CELLS = 4_000_000
@@ -94,8 +96,7 @@ def thin_pairs(real: Table, k: int, totals: TableTotals) -> list[LeftOut]:
     one, other = np.nonzero((owners[:, None] < owners) & (seen < THIN[1] * expected))
     seen, expected = seen[one, other], expected[one, other]
     floors = draw_floors(rng, len(seen), k)
-    # Half a dozen people are rather a strong effect than an exception, unless very many were due.
-    shares = rng.uniform(*THIN, len(seen)) / np.where(2 * seen < floors, 1, 2)
+    shares = rng.uniform(*np.where((2 * seen < floors)[:, None], THIN, THINNER).T)
     thin = (
         (seen < floors)
         & (seen < shares * expected)
