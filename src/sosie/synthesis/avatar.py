@@ -58,8 +58,6 @@ class Avatar(Method):
         people = plan.whole.select(plan.drawn)
         k, points = min(self.k, people.rows - 1), self.coordinates(people)
         model = fit_model(people, points, k, guarded.totals, rng, progress)
-        overwritten = {step.columns[0] for step in plan.steps if not step.is_partial}
-        free = [i for i, j in enumerate(plan.drawn) if j not in overwritten]
         # Taken once, or several samples would average the blur away. Their own generators leave
         # all other draws as they are without steering.
         for_aims, for_covariances = rng.spawn(2)
@@ -72,7 +70,7 @@ class Avatar(Method):
             plan,
             _Trees(model, points, k),
             take_aims(self.keep, real, for_aims),
-            measure_covariances(model, free, budget, for_covariances),
+            measure_covariances(model, plan, budget, for_covariances),
             _notes(guarded, model, unexplained_notes(real, thin, self.rules)),
             progress,
         )
@@ -139,7 +137,7 @@ class FittedAvatar:
         if make_sound(model, draft, sources, more, faults, rng):
             notes += (REPEATED,)
         if self.covariances:
-            steer_covariances(model, draft, self.covariances, faults, rng)
+            steer_covariances(model, plan, draft, self.covariances, faults, rng)
         steer(
             model, draft, self.aims, Finishing(as_table, lambda v: faults(v).sum(axis=0) > 0), rng
         )

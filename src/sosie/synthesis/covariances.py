@@ -4,7 +4,6 @@ Trees weaken the effects that a regression looks for. Closing the whole gap woul
 accidents, and so show who is in it. So the fewer people there are, the less of it is closed.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.stats.parallel import in_parts
 from sosie.synthesis.model import Model
+from sosie.synthesis.plan import Plan
 from sosie.synthesis.shapes import Shapes, Singles, fit_shapes
 from sosie.synthesis.steering_goals import BLUR
 
@@ -95,16 +95,16 @@ class Covariances:
 
 
 def measure_covariances(
-    model: Model, columns: Sequence[int], budget: float, rng: np.random.Generator
+    model: Model, plan: Plan, budget: float, rng: np.random.Generator
 ) -> Covariances | None:
-    """Of these drawn columns, or None if there is nothing to steer."""
+    """Of drawn and computed columns, or None if there is nothing to steer."""
     if not budget:
         return None
-    shapes, people = fit_shapes(model, columns), model.real.rows
+    shapes, people = fit_shapes(model, plan, rng), model.real.rows
     if len(np.unique(shapes.owners)) < 2:
         return None
     weights = (1 + BLUR * rng.standard_normal(people)).clip(0.1)
-    real = moments_of(shapes, model.real.values, weights).covariances
+    real = moments_of(shapes, plan.whole.values, weights).covariances
     variances, axes = np.linalg.eigh(real)
     whiten = (axes / np.sqrt(np.maximum(variances, 0) + RIDGE)) @ axes.T
     return Covariances(shapes, real, whiten, people, budget)

@@ -82,7 +82,7 @@ class Plan:
         """The plan with as many of its outlines as leave most of this draw alone."""
         if not self.outlines:
             return self
-        values, kept, rejected = self._filled(drawn), [], np.zeros(drawn.shape[1], bool)
+        values, kept, rejected = self.filled(drawn), [], np.zeros(drawn.shape[1], bool)
         breaking = [(rule, rule.broken(values)) for rule in self.outlines]
         for rule, broken in sorted(breaking, key=lambda pair: pair[1].sum()):
             if np.mean(rejected | broken) <= MOST_REJECTED:
@@ -92,11 +92,11 @@ class Plan:
 
     def complete(self, drawn: Floats) -> Floats:
         """The table's columns, from the drawn ones."""
-        return self._filled(drawn)[: self.width]
+        return self.filled(drawn)[: self.width]
 
     def blame(self, drawn: Floats) -> Bools:
         """For each drawn value, whether it feeds a rule that its row breaks."""
-        values, blamed = self._filled(drawn), np.zeros(drawn.shape, bool)
+        values, blamed = self.filled(drawn), np.zeros(drawn.shape, bool)
         for rule in self.rules:
             if (broken := rule.broken(values)).any():
                 blamed[np.ix_(self.feeds[list(rule.columns)].any(axis=0), broken)] = True
@@ -111,7 +111,16 @@ class Plan:
                 broken |= rule.broken(whole)
         return broken
 
-    def _filled(self, drawn: Floats) -> Floats:
+    @property
+    def inputs(self) -> Bools:
+        """For each column of `whole`, the drawn columns that its values depend on."""
+        inputs = np.eye(len(self.whole.columns), dtype=bool)[:, self.drawn]
+        for step in self.steps:
+            inputs[step.columns[0]] = inputs[list(step.columns)].any(axis=0)
+        return inputs
+
+    def filled(self, drawn: Floats) -> Floats:
+        """The columns of `whole`, from the drawn ones."""
         values = np.full((len(self.whole.columns), drawn.shape[1]), np.nan)
         values[self.drawn] = drawn
         for j in self.endings.keys() & self.drawn:

@@ -1,6 +1,5 @@
 """Each column as the few terms that a regression would make of it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -8,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from sosie.arrays import Floats, Ints, mid_ranks
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.arrays import Bools, Floats, Ints, mid_ranks
+from sosie.disclosure.bounds import inner_range
+from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.stats.levels import FEW_LEVELS, count_values
 from sosie.synthesis.model import Model
+from sosie.synthesis.plan import Plan
 
 MAX_TERMS = 240
 MAX_LABELS = 12
@@ -22,6 +23,8 @@ SKEWED = 0.7
 WORTH = (1, 1, 0.7, 0.3, 0.08)
 """How much of the steering budget a term gets, by its rank."""
 SAMPLE = 20_000
+DISTINCT = 0.02
+"""The share of a term's variance that must be new beside the other terms of its owner."""
 
 Singles = NDArray[np.float32]
 
@@ -29,9 +32,9 @@ Singles = NDArray[np.float32]
 @dataclass(frozen=True, repr=False)
 class _Term:
     """A broken line through `knots` and `heights`, flat beyond them, and `missing` where the value
-    is. Terms of a lower `rank` matter more."""
+    of the `column` is. Terms of a lower `rank` matter more."""
 
-    owner: int
+    column: int
     rank: int
     knots: Floats
     heights: Floats
@@ -40,35 +43,72 @@ class _Term:
 
 @dataclass(frozen=True, repr=False)
 class Shapes:
-    """Terms of about mean 0 and variance 1, in the order of the columns that are their `owners`."""
+    """Terms of about mean 0 and variance 1, in the order of their `owners`. A column owns its
+    terms, and those of the columns that are computed from it alone. `inputs` says which drawn
+    columns each term depends on."""
 
     terms: list[_Term]
     owners: Ints
     worth: Floats
+    inputs: Bools
 
-    def evaluate(self, values: Floats) -> Singles:
-        """One row for each term."""
-        found, place = np.empty((len(self.terms), values.shape[1]), np.float32), 0
-        for j, terms in groupby(self.terms, lambda term: term.owner):
-            levels, level = np.unique(values[j], return_inverse=True)
-            for term in terms:
-                heights = np.interp(levels, term.knots, term.heights)
-                found[place] = np.where(np.isnan(levels), term.missing, heights)[level]
-                place += 1
-        return found
+    def evaluate(self, values: Floats, chosen: Ints | None = None) -> Singles:
+        """One row for each term, or each `chosen` one, from the columns of the plan's `whole`."""
+        return _evaluate(self.terms if chosen is None else [self.terms[t] for t in chosen], values)
 
 
-def fit_shapes(model: Model, columns: Sequence[int]) -> Shapes:
+def fit_shapes(model: Model, plan: Plan, rng: np.random.Generator) -> Shapes:
     """In a wide table the terms that matter least are left out, the least connected first."""
-    terms = [term for j in model.order if j in columns for term in _terms(model, j)]
-    kept = sorted(sorted(terms, key=lambda t: t.rank)[:MAX_TERMS], key=lambda t: t.owner)
-    owners = np.array([term.owner for term in kept], np.int64)
-    return Shapes(kept, owners, np.array([WORTH[term.rank] for term in kept]))
+    sample, inputs = plan.whole.values[:, :: 1 + plan.whole.rows // SAMPLE], plan.inputs
+    drawn = [plan.drawn[i] for i in model.order]
+    limits = {j: c.curve.limits for j, c in zip(plan.drawn, model.columns, strict=True) if c.curve}
+    families: dict[int, list[_Term]] = {}
+    for j in dict.fromkeys([*drawn, *range(len(inputs))]):
+        values, sources = sample[j], np.flatnonzero(inputs[j])
+        known = values[~np.isnan(values)]
+        if not len(sources) or not len(known):
+            continue
+        if not (is_label := plan.whole.columns[j].is_label):
+            values = values.clip(*(limits.get(j) or inner_range(known, FEW_PEOPLE, rng)))
+        owner = plan.drawn[sources[0]] if len(sources) == 1 else j
+        families.setdefault(owner, []).extend(_terms(j, values, is_label))
+    owned = [(j, term) for j, terms in families.items() for term in _distinct(terms, sample)]
+    kept = sorted(sorted(owned, key=lambda pair: pair[1].rank)[:MAX_TERMS], key=lambda p: p[0])
+    terms = [term for _, term in kept]
+    return Shapes(
+        terms,
+        np.array([owner for owner, _ in kept], np.int64),
+        np.array([WORTH[term.rank] for term in terms]),
+        inputs[[term.column for term in terms]],
+    )
 
 
-def _terms(model: Model, j: int) -> list[_Term]:
-    values, curve = model.real.values[j, :: 1 + model.real.rows // SAMPLE], model.columns[j].curve
-    levels, counts = count_values(values.clip(*curve.limits) if curve else values)
+def _evaluate(terms: list[_Term], values: Floats) -> Singles:
+    found, place = np.empty((len(terms), values.shape[1]), np.float32), 0
+    for j, alike in groupby(terms, lambda term: term.column):
+        levels, level = np.unique(values[j], return_inverse=True)
+        for term in alike:
+            heights = np.interp(levels, term.knots, term.heights)
+            found[place] = np.where(np.isnan(levels), term.missing, heights)[level]
+            place += 1
+    return found
+
+
+def _distinct(terms: list[_Term], sample: Floats) -> list[_Term]:
+    """The terms of one owner, without those that more important ones nearly add up to."""
+    if len({term.column for term in terms}) < 2:
+        return terms
+    terms, kept = sorted(terms, key=lambda term: term.rank), []
+    left = np.cov(_evaluate(terms, sample))
+    for t, term in enumerate(terms):
+        if left[t, t] > DISTINCT:
+            kept.append(term)
+            left = left - np.outer(left[t], left[t]) / left[t, t]
+    return kept
+
+
+def _terms(j: int, values: Floats, is_label: bool) -> list[_Term]:
+    levels, counts = count_values(values)
     missing, found = len(values) - counts.sum(), []
 
     def add(rank: int, knots: Floats, heights: Floats, if_missing: float | None = None) -> None:
@@ -81,9 +121,7 @@ def _terms(model: Model, j: int) -> list[_Term]:
             spread = np.sqrt(np.average((everybody - mean) ** 2, weights=sizes))
             found.append(_Term(j, rank, knots, (heights - mean) / spread, (fill - mean) / spread))
 
-    if not len(levels):
-        return []
-    if curve is None:
+    if is_label:
         for place, i in enumerate(np.argsort(-counts, kind="stable")[1:MAX_LABELS]):
             if counts[i] >= ENOUGH_PEOPLE:
                 add(min(place, 1) + 2 * (place > 4), levels[i] + np.arange(-1, 2), np.eye(3)[1])
