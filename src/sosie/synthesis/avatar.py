@@ -125,7 +125,8 @@ class FittedAvatar:
             return Table(self.guarded.columns, plan.complete(drawn))
 
         def faults(drawn: Floats) -> Bools:
-            return plan.blame(drawn) | is_among(row_keys(plan.complete(drawn)), forbidden)
+            values = plan.filled(drawn)
+            return plan.blame(values) | is_among(row_keys(values[: plan.width]), forbidden)
 
         weights = [j for j, column in enumerate(self.real.columns) if column.is_survey_weight]
 

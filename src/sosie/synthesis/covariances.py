@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats
 from sosie.stats.parallel import in_parts
 from sosie.synthesis.model import Model
 from sosie.synthesis.plan import Plan
@@ -29,8 +29,6 @@ STRONG_PER_ROOT = 1.4
 beside the other relations, would find no place."""
 MAX_STRONG = 400
 MIN_Z = 2.0
-PREDICTORS = 8
-SIBLING = 0.8
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,58 +44,28 @@ class Moments:
 @dataclass(frozen=True, repr=False)
 class Covariances:
     """The blurred `real` covariances. A gap is measured after `whiten`, which tells correlated
-    predictors apart. `budget` is the share of the full budget that may be spent."""
+    predictors apart and which `colour` undoes. Each pair closes its share of that gap."""
 
     shapes: Shapes
     real: Floats
     whiten: Floats
+    colour: Floats
+    shares: Floats
+    strong: Bools
     people: int
-    budget: float
 
     @property
     def precision(self) -> Floats:
         return self.whiten @ self.whiten
 
-    def to_close(self, gap: Floats) -> Floats:
-        """The part of the gap that the budget allows."""
-        owners, whiten = self.shapes.owners, self.whiten
-        worth, between = np.outer(self.shapes.worth, self.shapes.worth), owners[:, None] < owners
-        pairs = worth[between].sum()
-        # An attacker's evidence grows with the gaps closed, and their noise with this root.
-        by_root = max(PER_ROOT * np.sqrt(self.people * pairs), FEW_PAIRS)
-        total = self.budget * min(PER_PERSON * self.people, by_root)
-        most = min(STRONG * PER_PERSON * self.people, STRONG_PER_ROOT * by_root, MAX_STRONG)
-        strong = int(self.budget * most)
-        least = self.budget * min((1 - STRONG) * PER_PERSON * self.people, by_root)
-        if total >= pairs and self.budget >= 1:
-            return gap
-        colour = np.linalg.inv(whiten)
-
-        def weakly(taken: int) -> Floats:
-            spent = max(total - taken, least)
-            shares = np.minimum(worth * spent / pairs, min(self.budget, 1))
-            return np.asarray(colour @ (shares * (whiten @ gap @ whiten)) @ colour)
-
-        closed = weakly(strong)
-        # A pair is strong if a regression would pick it, or if the trees plainly lost it. The
-        # largest of many gaps are partly luck, so they count for less. Last come all other pairs
-        # that are clearly correlated.
-        root = np.sqrt(self.people)
-        picked = _with_siblings(_links(self.real, owners), owners)
-        lost = 0.7 * np.abs(gap - closed) / (1.05 - self.real**2)
-        plain = np.minimum(np.abs(self.real) * root, 2 * MIN_Z) / 2 + MIN_Z / 2
-        z = np.maximum(root * np.maximum(picked, lost), plain) * between
-        count = min(strong, np.sum(z > MIN_Z))
-        closed = weakly(count)
-        z = np.where(z > MIN_Z, z * np.sqrt(worth), 0)
-        one, other = np.unravel_index(np.argsort(-z, axis=None)[:count], z.shape)
-        return closed + _least_change(colour @ colour, gap - closed, one, other)
+    def part(self, gap: Floats, shares: Floats | Bools) -> Floats:
+        return np.asarray(self.colour @ (shares * (self.whiten @ gap @ self.whiten)) @ self.colour)
 
 
 def measure_covariances(
     model: Model, plan: Plan, budget: float, rng: np.random.Generator
 ) -> Covariances | None:
-    """Of drawn and computed columns, or None if there is nothing to steer."""
+    """None if there is nothing to steer. `budget` is the share of the full one to be spent."""
     if not budget:
         return None
     shapes, people = fit_shapes(model, plan, rng), model.real.rows
@@ -106,8 +74,11 @@ def measure_covariances(
     weights = (1 + BLUR * rng.standard_normal(people)).clip(0.1)
     real = moments_of(shapes, plan.whole.values, weights).covariances
     variances, axes = np.linalg.eigh(real)
-    whiten = (axes / np.sqrt(np.maximum(variances, 0) + RIDGE)) @ axes.T
-    return Covariances(shapes, real, whiten, people, budget)
+    spreads = np.sqrt(np.maximum(variances, 0) + RIDGE)
+    whiten, colour = (axes / spreads) @ axes.T, (axes * spreads) @ axes.T
+    return Covariances(
+        shapes, real, whiten, colour, *_allot(shapes, colour, people, budget), people
+    )
 
 
 def moments_of(shapes: Shapes, values: Floats, weights: Floats | None = None) -> Moments:
@@ -131,39 +102,24 @@ def moments_of(shapes: Shapes, values: Floats, weights: Floats | None = None) ->
     return Moments(means, scale, np.where(within, np.eye(count), scale.T @ raw @ scale))
 
 
-def _links(covariances: Floats, owners: Ints) -> Floats:
-    """For each two terms, their partial correlation when forward selection picks one to predict
-    the other, or 0. Each row is one term's regression, and all of them grow together."""
-    rows, links = np.arange(len(owners)), np.zeros(covariances.shape)
-    left, norms = covariances.copy(), np.ones(covariances.shape)
-    factors: list[Floats] = []
-    for _ in range(PREDICTORS):
-        spread = np.sqrt(np.maximum(norms, 0.01))
-        partial = np.abs(left) / (spread * spread[rows, rows, None])
-        best = np.argmax(partial * (owners[:, None] != owners), axis=1)
-        links[rows, best] = np.maximum(links[rows, best], partial[rows, best])
-        factor = covariances[best] - sum(f[rows, best, None] * f for f in factors)
-        factor /= spread[rows, best, None]
-        left -= factor[rows, rows, None] * factor
-        norms -= factor**2
-        factors.append(factor)
-    return np.maximum(links, links.T)
-
-
-def _with_siblings(links: Floats, owners: Ints) -> Floats:
-    """If one arm of a trial matters, the others are asked about too; if age does, its square."""
-    _, first, column = np.unique(owners, return_index=True, return_inverse=True)
-    siblings = SIBLING * np.maximum.reduceat(links, first)[column]
-    return np.maximum(links, np.maximum(siblings, siblings.T))
-
-
-def _least_change(covariances: Floats, gap: Floats, one: Ints, other: Ints) -> Floats:
-    """The smallest change, once whitened, that closes the gap of these pairs and of the variances.
-
-    The other pairs move with them, as in a graphical model with these edges (Dempster 1972).
-    """
-    c, every = covariances, np.arange(len(gap))
-    a, b = np.r_[every, one], np.r_[every, other]
-    gram = c[np.ix_(a, a)] * c[np.ix_(b, b)] + c[np.ix_(a, b)] * c[np.ix_(b, a)]
-    half = (c[:, a] * np.linalg.solve(gram, gap[a, b])) @ c[b]
-    return np.asarray(half + half.T)
+def _allot(shapes: Shapes, colour: Floats, people: int, budget: float) -> tuple[Floats, Bools]:
+    """The share of its gap that each pair of terms may close, and which pairs are strong."""
+    worth, between = np.outer(shapes.worth, shapes.worth), shapes.owners[:, None] < shapes.owners
+    pairs = worth[between].sum()
+    # An attacker's evidence grows with the gaps closed, and their noise with this root.
+    by_root = max(PER_ROOT * np.sqrt(people * pairs), FEW_PAIRS)
+    total = budget * min(PER_PERSON * people, by_root)
+    most = budget * min(STRONG * PER_PERSON * people, STRONG_PER_ROOT * by_root, MAX_STRONG)
+    least = budget * min((1 - STRONG) * PER_PERSON * people, by_root)
+    # The root of the covariances holds half of each weak correlation, less part of what other
+    # terms explain. So a cluster of alike columns does not take all the places.
+    own = np.sqrt(colour.diagonal())
+    z = 2 * np.sqrt(people) * np.abs(colour) / np.outer(own, own) * between
+    claims, strong = np.where(z > MIN_Z, z * np.sqrt(worth), 0), np.zeros(z.shape, bool)
+    count = min(int(most), np.count_nonzero(claims))
+    strong.flat[np.argsort(-claims, axis=None)[:count]] = True
+    strong |= strong.T
+    if total >= pairs and budget >= 1:
+        return np.ones(z.shape), strong
+    weak = np.minimum(worth * max(total - count, least) / pairs, min(budget, 1))
+    return np.maximum(weak, strong), strong

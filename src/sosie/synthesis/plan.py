@@ -94,9 +94,9 @@ class Plan:
         """The table's columns, from the drawn ones."""
         return self.filled(drawn)[: self.width]
 
-    def blame(self, drawn: Floats) -> Bools:
-        """For each drawn value, whether it feeds a rule that its row breaks."""
-        values, blamed = self.filled(drawn), np.zeros(drawn.shape, bool)
+    def blame(self, values: Floats) -> Bools:
+        """For each drawn value of these `filled` rows, whether it feeds a rule that is broken."""
+        blamed = np.zeros((len(self.drawn), values.shape[1]), bool)
         for rule in self.rules:
             if (broken := rule.broken(values)).any():
                 blamed[np.ix_(self.feeds[list(rule.columns)].any(axis=0), broken)] = True

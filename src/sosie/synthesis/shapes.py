@@ -10,12 +10,15 @@ from scipy.special import ndtri
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.disclosure.bounds import inner_range
 from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.rules.order import Order
 from sosie.stats.levels import FEW_LEVELS, count_values
 from sosie.synthesis.model import Model
 from sosie.synthesis.plan import Plan
+from sosie.table.columns.schema import Kind
 
 MAX_TERMS = 240
 MAX_LABELS = 12
+MAX_SHARES = 4
 MAX_GROUPS = 4
 """So few numbers are as often groups as a scale, and each of them matters as a label does."""
 KNOTS = 24
@@ -34,7 +37,7 @@ class _Term:
     """A broken line through `knots` and `heights`, flat beyond them, and `missing` where the value
     of the `column` is. Terms of a lower `rank` matter more."""
 
-    column: int
+    columns: tuple[int, ...]
     rank: int
     knots: Floats
     heights: Floats
@@ -71,7 +74,10 @@ def fit_shapes(model: Model, plan: Plan, rng: np.random.Generator) -> Shapes:
         if not (is_label := plan.whole.columns[j].is_label):
             values = values.clip(*(limits.get(j) or inner_range(known, FEW_PEOPLE, rng)))
         owner = plan.drawn[sources[0]] if len(sources) == 1 else j
-        families.setdefault(owner, []).extend(_terms(j, values, is_label))
+        families.setdefault(owner, []).extend(_terms((j,), values, is_label))
+    for place, pair in enumerate(_parts(plan)[:MAX_SHARES], len(inputs)):
+        shares = _read(pair, sample)
+        families[place] = _terms(pair, shares.clip(0, 1), False)[:1]
     owned = [(j, term) for j, terms in families.items() for term in _distinct(terms, sample)]
     kept = sorted(sorted(owned, key=lambda pair: pair[1].rank)[:MAX_TERMS], key=lambda p: p[0])
     terms = [term for _, term in kept]
@@ -79,14 +85,34 @@ def fit_shapes(model: Model, plan: Plan, rng: np.random.Generator) -> Shapes:
         terms,
         np.array([owner for owner, _ in kept], np.int64),
         np.array([WORTH[term.rank] for term in terms]),
-        inputs[[term.column for term in terms]],
+        np.array([inputs[list(term.columns)].any(axis=0) for term in terms]),
     )
+
+
+def _parts(plan: Plan) -> list[tuple[int, ...]]:
+    """The pairs of amounts of which the first is part of the second, such as a loan and a price."""
+    return [
+        rule.columns
+        for rule in plan.rules
+        if isinstance(rule, Order)
+        and set(rule.columns) <= set(plan.drawn)
+        and plan.whole.columns[rule.columns[0]].kind is not Kind.DATE
+        and np.nanmin(plan.whole.values[rule.columns[0]]) >= 0
+    ]
+
+
+def _read(columns: tuple[int, ...], values: Floats) -> Floats:
+    """A column, or its share of a second one."""
+    if len(columns) == 1:
+        return np.asarray(values[columns[0]])
+    part, whole = values[list(columns)]
+    return part / np.where(whole > 0, whole, np.nan)
 
 
 def _evaluate(terms: list[_Term], values: Floats) -> Singles:
     found, place = np.empty((len(terms), values.shape[1]), np.float32), 0
-    for j, alike in groupby(terms, lambda term: term.column):
-        levels, level = np.unique(values[j], return_inverse=True)
+    for columns, alike in groupby(terms, lambda term: term.columns):
+        levels, level = np.unique(_read(columns, values), return_inverse=True)
         for term in alike:
             heights = np.interp(levels, term.knots, term.heights)
             found[place] = np.where(np.isnan(levels), term.missing, heights)[level]
@@ -96,7 +122,7 @@ def _evaluate(terms: list[_Term], values: Floats) -> Singles:
 
 def _distinct(terms: list[_Term], sample: Floats) -> list[_Term]:
     """The terms of one owner, without those that more important ones nearly add up to."""
-    if len({term.column for term in terms}) < 2:
+    if len({term.columns for term in terms}) < 2:
         return terms
     terms, kept = sorted(terms, key=lambda term: term.rank), []
     left = np.cov(_evaluate(terms, sample))
@@ -107,7 +133,7 @@ def _distinct(terms: list[_Term], sample: Floats) -> list[_Term]:
     return kept
 
 
-def _terms(j: int, values: Floats, is_label: bool) -> list[_Term]:
+def _terms(columns: tuple[int, ...], values: Floats, is_label: bool) -> list[_Term]:
     levels, counts = count_values(values)
     missing, found = len(values) - counts.sum(), []
 
@@ -119,7 +145,9 @@ def _terms(j: int, values: Floats, is_label: bool) -> list[_Term]:
         mean = np.average(everybody, weights=sizes)
         if np.ptp(everybody[sizes > 0]):
             spread = np.sqrt(np.average((everybody - mean) ** 2, weights=sizes))
-            found.append(_Term(j, rank, knots, (heights - mean) / spread, (fill - mean) / spread))
+            found.append(
+                _Term(columns, rank, knots, (heights - mean) / spread, (fill - mean) / spread)
+            )
 
     if is_label:
         for place, i in enumerate(np.argsort(-counts, kind="stable")[1:MAX_LABELS]):

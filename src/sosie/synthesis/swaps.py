@@ -13,7 +13,10 @@ from sosie.synthesis.model import Model
 from sosie.synthesis.plan import Plan
 from sosie.synthesis.shapes import Singles
 
-ROUNDS = 4
+ROUNDS = 5
+PUSH = 0.4
+"""Swaps for the many weak pairs wear the strong ones down. So after each round their aim moves on,
+by this share of what they still lack."""
 MOVABLE = 6_000
 OFFERS = 4_000
 """So many rows are offered a swap in each round at least: in a small table, each several times."""
@@ -33,7 +36,7 @@ def steer_covariances(
         return
     now = moments_of(shapes, plan.filled(draft.values))
     # A last term of 1 holds the means of computed columns, which a swap may change.
-    gap = np.pad(-goal.to_close(goal.real - now.covariances) * rows, (0, 1))
+    gap = np.pad(goal.part(now.covariances - goal.real, goal.shares) * rows, (0, 1))
     precision = block_diag(goal.precision, 1.0)
     # The swaps needed grow more slowly than the rows, so a long table offers a part of them.
     movable = rng.permutation(rows)[: max(MOVABLE, rows // 8)]
@@ -56,13 +59,19 @@ def steer_covariances(
         return np.stack([one - other, one + other]) / 2
 
     design, offers = all_terms(), max(1, OFFERS // len(movable))
+    beyond = np.zeros(gap.shape)
     for _ in range(ROUNDS):
         before = design.T @ design
-        pull, leaning = precision @ gap @ precision, design @ precision.astype(np.float32)
+        pull, leaning = (
+            precision @ (gap + beyond) @ precision,
+            design @ precision.astype(np.float32),
+        )
         partners = np.tile(np.arange(len(movable)), (len(part.values), 1))
         for j in rng.permutation(np.flatnonzero(shapes.inputs.any(axis=0))).tolist():
             own, pairs = every[shapes.inputs[:, j]], leaf_pairs(model, part, j, rng, offers)
-            taken, change = _swap(design, leaning, precision, pull[own], own, pairs, steps(j, own, pairs))
+            taken, change = _swap(
+                design, leaning, precision, pull[own], own, pairs, steps(j, own, pairs)
+            )
             half = precision[:, own] @ (change @ precision)
             pull += half + half.T
             part.swap(j, pairs[:, taken])
@@ -70,6 +79,7 @@ def steer_covariances(
         _undo_faulty(part, partners, faults)
         design = all_terms()
         gap += design.T @ design - before
+        beyond[:-1, :-1] += PUSH * goal.part(gap[:-1, :-1], goal.strong)
     draft.codes[:, movable], draft.values[:, movable] = part.codes, part.values
 
 
