@@ -87,7 +87,10 @@ def _undo_faulty(draft: Draft, partners: Ints, faults: Callable[[Floats], Bools]
     """Swap back what may be to blame for a faulty row. `partners` says who swapped with whom."""
     rows = np.flatnonzero((partners != np.arange(partners.shape[1])).any(axis=0))
     while len(rows):
-        blamed = faults(draft.values[:, rows]) & (partners[:, rows] != rows)
+        at_fault, swapped = faults(draft.values[:, rows]), partners[:, rows] != rows
+        # A column that is drawn in another's place is never blamed, yet its swap may be the cause.
+        is_unexplained = at_fault.any(axis=0) & ~(at_fault & swapped).any(axis=0)
+        blamed = (at_fault | is_unexplained) & swapped
         touched = [rows[:0]]
         for j in np.flatnonzero(blamed.any(axis=1)).tolist():
             pairs = np.stack([rows[blamed[j]], partners[j, rows[blamed[j]]]])
