@@ -51,8 +51,8 @@ def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Ge
             share = matched[people].mean()
             allowed[people] = rate / max(share, rate)
             # Redraws and swaps add matches to those of the first draw, the more so the higher
-            # the rate. Half the rate offsets that on made-up tables; all of it leaves holes.
-            allowed[people & ~matched] *= 1 - rate / 2 if share >= rate else 1
+            # the rate. This power offsets that on made-up tables; the whole rate leaves holes.
+            allowed[people & ~matched] *= 1 - rate**1.5 if share >= rate else 1
     # Somebody whom nobody resembles, and whose values are rarer than any that chance repeats.
     own_usual, new_usual = np.split(_usualness(rows, guarded.values), [len(unique)])
     least = np.quantile(new_usual[has_twin], USUAL) if has_twin.any() else np.inf
