@@ -145,6 +145,17 @@ def test_rare_values_in_even_steps_keep_their_steps_and_their_mean(levels, count
     assert made.mean() == pytest.approx(values.mean(), rel=0.015)
 
 
+@pytest.mark.parametrize("stored", [np.float32, lambda scores: scores.round(4)])
+def test_standard_scores_of_a_test_with_whole_points_stay_whole_points(stored):
+    points = np.random.default_rng(0).normal(100, 35, 1200).round()
+    scores = (points - 100.37) / 34.81
+    scores[:100] = 0
+    made = shown(stored(scores))
+    again = made[made != 0] * 34.81 + 100.37
+    assert np.mean(np.abs(again - again.round()) < 0.01) > 0.99
+    assert made.std() == pytest.approx(scores.std(), rel=0.03)
+
+
 def test_a_few_odd_codes_are_not_shown_for_lying_on_a_step_of_their_own():
     values = np.repeat([1, 2, 3, 77, 151], [200, 200, 200, 9, 8])
     assert np.isin([shown(values, seed=seed) for seed in range(20)], [77, 151]).mean() < 0.002

@@ -16,6 +16,8 @@ NARROW_STEPS = 5
 ON_STEPS = 0.8
 """A run has even steps if this share of its people are on them."""
 ON_GRID = 0.95
+SINGLE = 2e-7
+"""The relative error of a number in single precision."""
 MIN_OWN_STEPS = 3
 FAR = 0.5
 """A tail that would move by so many standard deviations is a finding of its own."""
@@ -35,7 +37,8 @@ def plan_runs(column: Column, whole: Levels, stays: Bools, nature: Nature, floor
     levels, counts = whole
     common, run = levels[stays], np.cumsum(stays)[~stays]
     count = len(common) + 1
-    anchors, steps = _own_grid(column, whole, count)
+    origin, own_step = _own_grid(column, whole)
+    anchors, steps = np.full(count, origin), np.full(count, own_step)
     if count == 1 or nature is Nature.CODES:
         return Runs(np.full(count, count == 1), anchors, steps)
     people, distinct = np.bincount(run, counts[~stays], count), np.bincount(run, minlength=count)
@@ -47,7 +50,9 @@ def plan_runs(column: Column, whole: Levels, stays: Bools, nature: Nature, floor
         is_narrow = width <= max(NARROW_STEPS * column.step, (high - low) / 10)
         return Runs(enough | (is_narrow & (2 * people >= floor)), anchors, steps)
 
-    anchors, finest = np.r_[common[0], common], steps[0] or column.step
+    anchors, finest = np.r_[common[0], common], own_step or column.step
+    if own_step:
+        anchors = origin + own_step * np.round((anchors - origin) / own_step)
     averaged, usual = enough & (2 * distinct > people), _usual_step(column, common)
     spread = np.sqrt(np.cov(levels, fweights=counts))
     # A long scale with even steps is a measure in another unit. A short one may be codes.
@@ -57,7 +62,7 @@ def plan_runs(column: Column, whole: Levels, stays: Bools, nature: Nature, floor
         step = _even_step(column, own, anchors[r], usual, finest)
         move = np.average(np.abs(own.values - anchors[r]), weights=own.counts)
         averaged[r] = step > 0 or (np.isinf(width[r]) and move > FAR * spread)
-        steps[r] = step or finest
+        steps[r] = finest if abs(step - finest) < finest / 100 else step or finest
     return Runs(averaged, anchors, np.where(steps > 1.5 * column.step, steps, 0))
 
 
@@ -80,17 +85,29 @@ def stand_ins(whole: Levels, stays: Bools, nature: Nature) -> Floats:
     return np.tile(np.where(stays, levels, common[np.searchsorted(quotas, place)]), (2, 1))
 
 
-def _own_grid(column: Column, whole: Levels, runs: int) -> tuple[Floats, Floats]:
-    """An anchor and a step for all runs of a column whose grid is not round: 0.5, 1.5, 2.5."""
+def _own_grid(column: Column, whole: Levels) -> tuple[float, float]:
+    """The anchor and step of a grid that is not round, or a step of 0: 0.5, 1.5, 2.5, or the
+    standard scores of a test with whole points."""
     values, counts = whole
-    anchor = step = 0.0
-    if len(values) > FEW_LEVELS and column.step:
-        anchor, step = values[counts.argmax()], np.sort(np.diff(values))[len(values) // 4]
-        turns = (values - anchor) / step
-        on = np.abs(turns - turns.round()) * step < column.step / 2
-        if step < 1.5 * column.step or counts[on].sum() < ON_GRID * counts.sum():
-            step = 0.0
-    return np.full(runs, anchor), np.full(runs, float(column.snap(np.array(step))))
+    if len(values) <= FEW_LEVELS:
+        return 0.0, 0.0
+    gaps = np.diff(values)
+    usual = np.argsort(gaps)[len(values) // 4]
+    slack = max(column.step, SINGLE * np.abs(values).max())
+    if gaps[usual] < 1.5 * slack:
+        return 0.0, 0.0
+    # Points of a grid that is much wider than the column's own may have been rounded.
+    slack = slack if gaps[usual] > 20 * slack else slack / 2
+    anchor, step = values[usual], gaps[np.abs(gaps - gaps[usual]) < 1.5 * slack].mean()
+    for reach in (step / 10, slack):
+        turns = np.round((values - anchor) / step)
+        on = np.abs(anchor + turns * step - values) < reach
+        if on.sum() <= FEW_LEVELS / 2:
+            return 0.0, 0.0
+        step, anchor = np.polyfit(turns[on], values[on], 1)
+    # One common value, such as a mean that stands in for missing ones, may lie off the grid.
+    off = counts[~on].sum() - counts[~on].max(initial=0)
+    return (float(anchor), float(step)) if off <= (1 - ON_GRID) * counts[on].sum() else (0.0, 0.0)
 
 
 def _usual_step(column: Column, common: Floats) -> float:
