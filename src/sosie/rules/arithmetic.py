@@ -10,7 +10,7 @@ from sosie.arrays import Floats
 from sosie.rules.computed import Computed, fit_computed
 from sosie.rules.expressions import completed_years, parse_expression, unit_of
 from sosie.rules.rule import Derivation, in_order, spell
-from sosie.rules.sparse_fit import exact_sums, pursue, standardise
+from sosie.rules.sparse_fit import exact_sums, pursue, simple_powers, standardise
 from sosie.rules.support import draw_floor, is_supported
 from sosie.table.columns.precision import LONG
 from sosie.table.columns.schema import DAY, Kind, Table
@@ -24,6 +24,7 @@ ERROR_SHARE = 0.03
 """Several columns take part, and a typing error in any of them breaks the row."""
 MAX_DATES = 20
 MAX_PASSES = 3
+RICHER = 1.5
 YEAR = 365.25
 
 _Rank = tuple[float, bool, int, float, int]
@@ -38,8 +39,8 @@ def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Comput
         found += fresh
         # A total explains its parts so well that it hides how they came about: look without it.
         plain: list[Derivation] = []
-        for (_, from_longer, negative, _, _), rule in fresh:
-            if not (from_longer or negative) and in_order([*plain, rule]) is not None:
+        for (_, from_finer, negative, _, _), rule in fresh:
+            if not (from_finer or negative) and in_order([*plain, rule]) is not None:
                 plain.append(rule)
         if not plain:
             break
@@ -100,10 +101,11 @@ def _search(
             terms = {numeric[i]: slope for i, slope in pursue(scores, place).items()}
             if terms and (rule := _best_that_holds(table, j, spellings(few, j, terms), floor)):
                 found.append((_rank(table, rule, terms), rule))
-                # A ratio with all its decimals was computed from its parts, not they from it.
-                for i in terms.keys() & _longer_parents(table, rule):
+                for i in terms.keys() & _finer_parents(table, rule):
                     solved = {
-                        h: -slope / terms[i] for h, slope in {**terms, j: -1}.items() if h != i
+                        h: -slope / terms[i]
+                        for h, slope in sorted({**terms, j: -1}.items())
+                        if h != i
                     }
                     if other := _best_that_holds(table, i, spellings(few, i, solved), floor):
                         found.append((_rank(table, other, solved), other))
@@ -114,16 +116,24 @@ def _search(
 def _rank(table: Table, rule: Computed, terms: dict[int, float]) -> _Rank:
     j = rule.columns[0]
     exact = round(1 - float(rule.broken(table.values).mean()), 1)
-    from_longer = bool(_longer_parents(table, rule))
+    from_finer = bool(_finer_parents(table, rule))
     negative = sum(slope < 0 for slope in terms.values())
     # Of shares of a whole, the largest best absorbs the others' noise.
     size = float(np.nanmean(table.values[j])) / unit_of(table, j) if negative == len(terms) else 0.0
-    return -exact, from_longer, negative, -size, -j
+    return -exact, from_finer, negative, -size, -j
 
 
-def _longer_parents(table: Table, rule: Computed) -> list[int]:
+def _finer_parents(table: Table, rule: Computed) -> list[int]:
+    """Those with long decimals or far more values. They were computed from the result, whose own
+    values would be lost if it were computed from them."""
     own, *parents = rule.columns
-    return [i for i in parents if table.columns[own].decimals < LONG <= table.columns[i].decimals]
+    levels = {j: len(np.unique(table.values[j, :SEARCH_ROWS])) for j in rule.columns}
+    return [
+        i
+        for i in parents
+        if table.columns[own].decimals < LONG <= table.columns[i].decimals
+        or levels[i] > RICHER * levels[own]
+    ]
 
 
 def _best_that_holds(table: Table, j: int, texts: Iterable[str], floor: int) -> Computed | None:
@@ -198,8 +208,7 @@ def _rare_parts(table: Table, j: int, rest: Floats, step: float) -> str:
 
 
 def _products(table: Table, j: int, terms: dict[int, float]) -> Iterator[str]:
-    powers = {i: round(2 * slope) / 2 for i, slope in terms.items() if abs(slope) > 0.25}
-    if not powers or any(abs(terms[i] - power) > 0.05 for i, power in powers.items()):
+    if not (powers := simple_powers(terms)):
         return
     text = "".join(
         f" {'*' if power > 0 else '/'} {spell(table.names[i])}"

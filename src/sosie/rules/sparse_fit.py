@@ -82,6 +82,16 @@ def pursue(scores: Scores, target: int) -> dict[int, float]:
     return dict(sorted(zip(chosen, (slopes / scores.scales[chosen]).tolist(), strict=True)))
 
 
+def simple_powers(slopes: dict[int, float]) -> dict[int, float]:
+    """Slopes between logarithms as whole or half powers, or nothing if they are not.
+
+    >>> simple_powers({0: 0.99, 1: -2.02, 2: 0.01}), simple_powers({0: 0.8})
+    ({0: 1.0, 1: -2.0}, {})
+    """
+    powers = {i: round(2 * slope) / 2 for i, slope in slopes.items() if abs(slope) > 0.25}
+    return {} if any(abs(slopes[i] - power) > 0.05 for i, power in powers.items()) else powers
+
+
 def exact_sums(columns: Floats) -> Iterator[tuple[int, dict[int, float]]]:
     """Columns that those before them explain in nearly all rows, with their coefficients.
 

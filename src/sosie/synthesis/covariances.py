@@ -116,7 +116,7 @@ def _allot(shapes: Shapes, colour: Floats, people: int, budget: float) -> tuple[
     own = np.sqrt(colour.diagonal())
     z = 2 * np.sqrt(people) * np.abs(colour) / np.outer(own, own) * between
     claims, strong = np.where(z > MIN_Z, z * np.sqrt(worth), 0), np.zeros(z.shape, bool)
-    count = min(int(most), np.count_nonzero(claims))
+    count = min(int(most), int(np.count_nonzero(claims)))
     strong.flat[np.argsort(-claims, axis=None)[:count]] = True
     strong |= strong.T
     if total >= pairs and budget >= 1:

@@ -25,6 +25,7 @@ from sosie.rules.support import draw_floor
 from sosie.stats.levels import holders, is_categorical, level_of
 from sosie.synthesis.combinations import hide_lone_pairs
 from sosie.synthesis.last_digits import LastDigits, fit_last_digits
+from sosie.synthesis.proportions import near_products
 from sosie.table.columns.schema import Table
 
 MOST_REJECTED = 0.5
@@ -158,13 +159,18 @@ def make_plan(
     rules = with_part_rules(real, rules, floor)
     kept, made = [rule.refit(real, rng) for rule in rules], _Steps(real)
     derivations = [rule for rule in kept if isinstance(rule, Derivation)]
-    # A tie comes last: where the difference is drawn, it holds by drawing that again.
-    for rule in sorted(derivations, key=lambda rule: rule.is_partial):
-        if not _is_tie(rule):
-            made.add([rule])
+    ties = [rule for rule in derivations if _is_tie(rule)]
+    others = sorted((r for r in derivations if r not in ties), key=lambda rule: rule.is_partial)
+    # A switch comes first: left to chance, its rows would give way to those of its other cases.
+    switches = [tie for tie in ties if _is_switch(tie, ties)]
+    for rule in (*switches, *others):
+        made.add([rule])
+    for product in near_products(real, made.steps, rng) if outlined else ():
+        made.recode(product.recode(made.table))
     for other in sorted(kept, key=lambda rule: _turn(rule, real)):
         made.recode(other.recode(made.table, floor, rng))
-    for rule in filter(_is_tie, derivations):
+    # A lone tie comes last: where the difference is drawn, it holds by drawing that again.
+    for rule in (tie for tie in ties if tie not in switches):
         made.add([rule])
     width = len(made.table.columns)
     checks = [check for rule in kept if (check := _with_exceptions(rule, made, rng))]
@@ -205,6 +211,11 @@ def _turn(rule: Rule, real: Table) -> float:
 
 def _is_tie(rule: Derivation) -> bool:
     return isinstance(rule, Conditional) and isinstance(rule.rule, Computed) and rule.rule.is_copy
+
+
+def _is_switch(tie: Derivation, ties: Sequence[Derivation]) -> bool:
+    """Whether its column copies now one column and now another, as the price of a choice does."""
+    return len({other.columns[1] for other in ties if other.columns[0] == tie.columns[0]}) > 1
 
 
 def _with_exceptions(rule: Rule, made: _Steps, rng: np.random.Generator) -> Rule | None:

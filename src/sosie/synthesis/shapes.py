@@ -35,7 +35,7 @@ Singles = NDArray[np.float32]
 @dataclass(frozen=True, repr=False)
 class _Term:
     """A broken line through `knots` and `heights`, flat beyond them, and `missing` where the value
-    of the `column` is. Terms of a lower `rank` matter more."""
+    is. That is a column's, or its share of a second one. Terms of a lower `rank` matter more."""
 
     columns: tuple[int, ...]
     rank: int
