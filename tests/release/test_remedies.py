@@ -4,6 +4,7 @@ import json
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,11 +12,13 @@ from made_up import people
 
 import sosie
 from sosie.attacks.evidence import population_of
+from sosie.attacks.findings import Verdict
 from sosie.attacks.linkage import as_records, link
 from sosie.cli import main
+from sosie.fidelity.faults import Grade
 from sosie.options import Context, MethodName, silent
-from sosie.release import job
-from sosie.release.attempts import Workshop
+from sosie.release import job, remedies
+from sosie.release.attempts import Recipe, Workshop
 from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Table, load
 
@@ -98,6 +101,37 @@ def test_k_is_neither_raised_nor_advised_if_the_leak_does_not_fall(leaking):
     assert (tried, audit.settings["k"]) == ({20, 40}, 20)
     assert audit.privacy.columns
     assert not any("-k" in step.words for step in audit.next_steps)
+
+
+@pytest.mark.parametrize(
+    ("first", "price", "k"),
+    [
+        ("fail", "check", 40),
+        ("fail", "poor", 20),
+        ("unclear", "check", 20),
+        ("unclear", "good", 40),
+    ],
+)
+def test_a_pass_is_worth_more_usefulness_after_a_leak_was_seen(first, price, k):
+    def attempt(recipe):
+        method = recipe.method
+        verdict = Verdict("pass" if method.k > 20 else first if method.steering == 1 else "unclear")
+        return SimpleNamespace(
+            recipe=recipe,
+            k=method.k,
+            verdict=verdict,
+            privacy=SimpleNamespace(verdict=verdict, attacks={"membership": None}, checks={}),
+            evidence=[SimpleNamespace(contrasts={})],
+            real=TABLE,
+            synthetic=Synthetic(TABLE, None),
+        )
+
+    def usefulness(real, made, method):
+        return SimpleNamespace(verdict=Grade(price if method.k > 20 else "good"))
+
+    workshop = SimpleNamespace(attempt=attempt, first_recipe=Recipe)
+    asked = SimpleNamespace(k=None, withholds=lambda v: v is Verdict.FAIL, usefulness=usefulness)
+    assert remedies.settle(workshop, Leaky(20), asked).chosen.k == k
 
 
 def test_the_advised_command_keeps_the_options_and_passes(leaking, tmp_path, monkeypatch, capsys):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from sosie.attacks.findings import LIMITS, Privacy, Verdict
 from sosie.attacks.membership import CORRELATIONS, DENSITY
 from sosie.attacks.verdict import neutral
+from sosie.fidelity.faults import Grade
 from sosie.fidelity.usefulness import Usefulness
 from sosie.options import Context
 from sosie.release.attempts import Attempt, Recipe, Workshop
@@ -37,8 +38,8 @@ class Outcome:
 
 
 def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
-    """k is raised for a table that would otherwise be withheld, or to pass at no loss in the
-    verdict on usefulness. If not, it is still tried, so that advice rests on a measurement."""
+    """k is raised for a table that would otherwise be withheld, or to pass at a price in
+    usefulness that is worth it. If not, it is still tried, so that advice rests on a measurement."""
     tried = [workshop.attempt(workshop.first_recipe(method))]
     first = best = tried[0]
 
@@ -49,6 +50,12 @@ def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
                 break
             best = tried[-1]
         return best
+
+    def is_worth(dearer: Attempt, cheaper: Attempt) -> bool:
+        # After a leak was seen, `unclear` may be the luck of trying again, so a pass is worth more.
+        bearable = Grade.CHECK if first.verdict is Verdict.FAIL else Grade.GOOD
+        price, anyway = (usefulness(job, each).verdict.rank for each in (dearer, cheaper))
+        return price <= max(anyway, bearable.rank)
 
     best = repair(best)
     for share in _shares_to_try(best) if method.steers else ():
@@ -73,23 +80,19 @@ def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
             best = higher
         elif not (must_raise and 0 < _over_limits(higher.privacy) < NEAR):
             break
-        # A k that already costs a verdict on usefulness would not be taken, nor would the next.
+        # A k that already costs too much usefulness would not be taken, nor would the next.
         is_optional = not job.k and not job.withholds(cheap.verdict)
-        if is_optional and _can_improve(best) and not _is_as_useful(job, best, cheap):
+        if is_optional and _can_improve(best) and not is_worth(best, cheap):
             break
     chosen = cheap if job.k else min(tried, key=_rank)
     enough = next((each for each in (cheap, *tried) if not job.withholds(each.verdict)), chosen)
-    if not job.k and enough is not chosen and not _is_as_useful(job, chosen, enough):
+    if not job.k and enough is not chosen and not is_worth(chosen, enough):
         chosen = enough
     return Outcome(first, chosen, higher if higher and higher.k > chosen.k else None)
 
 
 def usefulness(job: Job, attempt: Attempt) -> Usefulness:
     return job.usefulness(attempt.real, attempt.synthetic.table, attempt.recipe.method)
-
-
-def _is_as_useful(job: Job, one: Attempt, other: Attempt) -> bool:
-    return usefulness(job, one).verdict.rank <= usefulness(job, other).verdict.rank
 
 
 def helps(new: Attempt, old: Attempt) -> bool:
