@@ -38,8 +38,8 @@ class Outcome:
 
 
 def settle(workshop: Workshop, method: Method, job: Job) -> Outcome:
-    """k is raised for a table that would otherwise be withheld, or to pass at a price in
-    usefulness that is worth it. If not, it is still tried, so that advice rests on a measurement."""
+    """k is raised for a table that would otherwise be withheld, or to pass at a bearable price in
+    usefulness. If not, it is still tried, so that advice rests on a measurement."""
     tried = [workshop.attempt(workshop.first_recipe(method))]
     first = best = tried[0]
 
