@@ -10,6 +10,7 @@ import polars as pl
 from sosie.arrays import Ints
 from sosie.errors import InputError, did_you_mean
 from sosie.notes import Note
+from sosie.phrases import listed
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.form import ColumnForm, Form
@@ -373,4 +374,4 @@ def describe_member(member: Member, study: Study, is_one_of_several: bool) -> li
 
 
 def _and(names: Sequence[str], word: str = "and") -> str:
-    return f" {word} ".join(map(repr, names))
+    return listed(map(repr, names), word)
