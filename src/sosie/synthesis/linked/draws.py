@@ -1,4 +1,4 @@
-"""Draw one value of each new row: a number from a donor's residual, or a label from its leaf."""
+"""Draw one value of each new row: a number from a donor's residual, or a label by its odds."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,19 +17,20 @@ from sosie.synthesis.linked.leaves import (
     fit_additive,
     fit_leaves,
 )
+from sosie.synthesis.linked.odds import Odds, fit_odds
 from sosie.synthesis.linked.signals import Signal
 from sosie.synthesis.targets import tree_target
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.linked.study import count_people, once_per_person
 
 MOST_CLASSES = 32
-STICKY = 0.2
 SPREAD_PENALTY = 30
 MOST_SPREAD = 1.2
 """No row's spread is further from the usual one than this, on the scale of logarithms."""
 EXPECTED = 5
 """What so many rows would be expected to have, and next to none has, is ruled out."""
-STAY, RETURN, NEW, MISSING = range(4)
+PRIOR_ROWS = 10
+"""A leaf's ratios start from so many rows of each class that went as expected."""
 
 
 class Past(NamedTuple):
@@ -67,7 +68,7 @@ class Numbers:
     ) -> Floats:
         predicted = self.additive(features)
         leaves = self.leaves.find(features, _with_move(predicted, self.signal, past))
-        donors = self.leaves.donors(leaves, self.leaves.turns(leaves, phases, rng)[0])
+        donors = self.leaves.donors(leaves, self.leaves.turns(leaves, phases, rng))
         moved = self.signal.value_at(predicted[0] + _spread(predicted) * self.residuals[donors])
         drawn = self.veil(np.where(self.taken[donors], self.values[donors], moved), rng)
         return np.where(self.stayed[donors] & ~np.isnan(past.last), past.last, drawn)
@@ -92,6 +93,22 @@ def _fit_with_spread(inputs: Inputs, scores: Floats, free: Bools, k: int) -> Add
     return value.beside(spread)
 
 
+def _stays(values: Floats, past: Past, taken: Bools, person: Ints) -> Bools:
+    """The rows that keep their last value, less as many as do by chance, which draws will too.
+
+    About as many do as move to the next value up, or to the next one down.
+    """
+    rows = np.flatnonzero(~taken & ~np.isnan(past.last))
+    levels = np.unique(np.r_[values[rows], past.last[rows]])
+    steps = np.searchsorted(levels, values[rows]) - np.searchsorted(levels, past.last[rows])
+    same, chance = rows[steps == 0], np.count_nonzero(np.abs(steps) == 1) / 2
+    stayed = np.zeros(len(values), bool)
+    if len(same) - chance > 3 * np.sqrt(1.5 * chance):
+        share = 1 - chance / len(same)
+        stayed[same] = np.diff(np.floor(share * np.arange(len(same) + 1))) > 0
+    return stayed & (count_people(person, stayed) >= FEW_PEOPLE)
+
+
 def fit_numbers(
     inputs: Inputs, values: Floats, past: Past, signal: Signal, veil: Veil, k: int, *, as_is: bool
 ) -> Numbers:
@@ -99,8 +116,7 @@ def fit_numbers(
     missing, scores = np.isnan(values), signal(values)[0].astype(np.float64)
     spikes = [values == spike for spike in signal.flagged]
     taken = np.any([missing, *spikes], axis=0)
-    stayed = (values == past.last) & ~taken
-    stayed &= not as_is and stayed.sum() > STICKY * np.sum(~taken & ~np.isnan(past.last))
+    stayed = np.zeros(len(values), bool) if as_is else _stays(values, past, taken, inputs.person)
     free = ~missing if as_is else ~taken & ~stayed
     if as_is:
         additive = fit_additive(inputs, np.array([scores, 0 * scores]), free, k)
@@ -124,21 +140,19 @@ def fit_numbers(
 
 @dataclass(frozen=True, repr=False)
 class Classes:
-    """A row gets its leaf's shares, shifted by how its prediction differs from the leaf's.
+    """A row gets the chances of its `odds`, times the `ratios` by which its leaf's real rows had
+    each class more often than theirs.
 
-    It makes its donor's kind of move, if there are `moves`. `follows[a, b]` says whether class b
-    may follow a, the last row being for no class yet. `stands[1, b]` says whether b may be
-    in a history's last row, and `stands[0, b]` whether before it. `recurs[b]` says whether a
-    history may have b twice.
+    `tallies` are as in `Walk.tallies`. `follows[a, b]` says whether class b may follow a, the last
+    row being for no class yet. `stands[1, b]` says whether b may be in a history's last row, and
+    `stands[0, b]` whether before it. `recurs[b]` says whether a history may have b twice.
     """
 
-    additive: Additive
+    odds: Odds
     leaves: Leaves
     classes: Floats
-    shares: Floats
-    centres: Floats
-    gains: Floats
-    moves: Ints | None
+    tallies: Ints
+    ratios: Floats
     follows: Bools
     stands: Bools
     recurs: Bools
@@ -146,25 +160,17 @@ class Classes:
     def draw(
         self, features: Singles, past: Past, phases: Floats, rng: np.random.Generator
     ) -> Floats:
-        predicted = self.additive(features)
+        predicted = self.odds(features, _states(self.classes, past, features, self.tallies))
         leaves = self.leaves.find(features, predicted)
-        turns = self.leaves.turns(leaves, phases, rng)
-        shift = self.gains[:, leaves] * (predicted - self.centres[:, leaves])
-        own = self.shares[:, leaves]
         # What the leaf lacks is drawn only if nothing else is allowed.
-        chances = (
-            np.maximum(own + shift, own / 20) + 1e-5 * self.shares.mean(axis=1)[:, None] + 1e-12
-        )
+        chances = predicted * (self.ratios[:, leaves] + 1e-6) + 1e-12
         last = np.where(np.isnan(past.last), -1, level_of(self.classes, past.last))
         allowed = self.follows[last].T & self.stands[past.is_final.astype(np.int64)].T
         every = np.arange(len(self.classes))[:, None]
         allowed &= self.recurs[:, None] | (past.seen >> every & 1 == 0)
         chances *= np.where(allowed, 1, 1e-30)
-        if self.moves is not None:
-            move = self.moves[self.leaves.donors(leaves, turns[1])]
-            chances *= np.where(_moves(self.classes, every, past) == move, 1, 1e-10)
-        reach = np.cumsum(chances, axis=0)
-        return self.classes[(reach[:-1] < turns[0] * reach[-1]).sum(axis=0)]
+        reach, turns = np.cumsum(chances, axis=0), self.leaves.turns(leaves, phases, rng)
+        return self.classes[(reach[:-1] < turns * reach[-1]).sum(axis=0)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -179,12 +185,18 @@ class ManyLabels:
         self, features: Singles, past: Past, phases: Floats, rng: np.random.Generator
     ) -> Floats:
         leaves = self.leaves.find(features, np.empty((0, features.shape[1])))
-        donors = self.leaves.donors(leaves, self.leaves.turns(leaves, phases, rng)[0])
+        donors = self.leaves.donors(leaves, self.leaves.turns(leaves, phases, rng))
         return np.where(self.stayed[donors] & ~np.isnan(past.last), past.last, self.values[donors])
 
 
 def fit_classes(
-    inputs: Inputs, values: Floats, past: Past, classes: Floats, k: int, rng: np.random.Generator
+    inputs: Inputs,
+    values: Floats,
+    past: Past,
+    classes: Floats,
+    tallies: Ints,
+    k: int,
+    rng: np.random.Generator,
 ) -> Classes | ManyLabels:
     """`classes` are the values that the column has in any row, as from `np.unique`."""
     own, stayed = level_of(classes, values), values == past.last
@@ -194,30 +206,32 @@ def fit_classes(
         targets = np.vstack([targets, stayed])
         return ManyLabels(fit_leaves(inputs, targets[:0], targets, own, k), values, stayed)
     flags = (own == np.arange(len(classes))[:, None]).astype(float)
-    additive = fit_additive(inputs, flags, np.ones(len(own), bool), k)
-    predicted, moves = additive(inputs.features), None
-    if np.count_nonzero(~np.isnan(classes)) > 2 and not np.isnan(past.last).all():
-        moves = _moves(classes, own, past)
-        targets = np.vstack([targets[:5], moves == STAY, moves == RETURN])
-    leaves = fit_leaves(inputs, predicted, targets, own if moves is None else moves, k)
-    shares = leaves.means(flags)
-    # As on the scale of odds: a shift counts for less where the leaf is nearly sure.
-    doubt = shares * (1 - shares)
-    usual = doubt[:, leaves.leaf].mean(axis=1, keepdims=True)
-    gains = np.minimum(doubt / np.maximum(usual, 1e-9), 1.5)
+    states = _states(classes, past, inputs.features, tallies)
+    odds = fit_odds(inputs, own, states, k)
+    predicted = odds(inputs.features, states)
+    leaves = fit_leaves(inputs, predicted, targets, own, k)
+    ratios = _ratios(leaves, flags, predicted)
     last = np.where(np.isnan(past.last), -1, level_of(classes, past.last)) % (len(classes) + 1)
     follows = _allowed(last, len(classes) + 1, own, len(classes), inputs.person)
     follows[:-1] |= _rare_moves(last, own, len(classes), inputs.person)
     stands = _allowed(past.is_final.astype(np.int64), 2, own, len(classes), inputs.person)
-    recurs, centres = _comes_again(own, past, len(classes), inputs.person), leaves.means(predicted)
-    return Classes(
-        additive, leaves, classes, shares, centres, gains, moves, follows, stands, recurs
-    )
+    recurs = _comes_again(own, past, len(classes), inputs.person)
+    return Classes(odds, leaves, classes, tallies, ratios, follows, stands, recurs)
 
 
-def _moves(classes: Floats, own: Ints, past: Past) -> Ints:
-    moves = np.where(classes[own] == past.last, STAY, np.where(past.seen >> own & 1, RETURN, NEW))
-    return np.where(np.isnan(classes[own]), MISSING, moves)
+def _ratios(leaves: Leaves, flags: Floats, predicted: Floats) -> Floats:
+    """Odds never reach zero. Where they come near, the leaf alone says whether a class occurs."""
+    found, expected = leaves.means(flags), leaves.means(predicted)
+    usual = flags.mean(axis=1, keepdims=True)
+    prior = PRIOR_ROWS / np.bincount(leaves.leaf) * ((10 * expected > usual) & (usual > 0))
+    return np.asarray((found + prior) / (expected + prior + 1e-4))
+
+
+def _states(classes: Floats, past: Past, features: Singles, tallies: Ints) -> Singles:
+    """For each class and row: whether the history had it last, whether at all, and how much."""
+    had = past.seen >> np.arange(len(classes))[:, None] & 1
+    shares = features[tallies] * (tallies >= 0)[:, None]
+    return np.array([classes[:, None] == past.last, had, 2 * shares], np.float32)
 
 
 def _allowed(state: Ints, states: int, own: Ints, classes: int, person: Ints) -> Bools:

@@ -1,8 +1,8 @@
 """Steer new histories towards the real hazard of the event that ends them, such as a death.
 
 Each value is drawn given how the history ends, and what every column loses there adds up in a model
-of survival. So each new person gets several histories, and keeps the one that brings the table's
-hazard nearest to the real one. All are drawn alike, and the people stay as they are.
+of survival. So of the histories on offer, each new person prefers one that brings the table's
+hazard nearer to the real one. All are drawn alike, and the people stay as they are.
 """
 
 from dataclasses import dataclass, replace
@@ -13,17 +13,11 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.levels import count_values
 from sosie.synthesis.linked.signals import FEW_CODES, Signal, coded_in, fit_signal
-from sosie.synthesis.steering import choose_changes
 from sosie.synthesis.steering_goals import BLUR
 from sosie.table.linked.study import Place, Study
 
 EVENTS_PER_TERM = 3
 MOST_TERMS = 10
-SLACK = 0.4
-"""In standard errors. Coming nearer would take many exchanges, and each unsettles the margins."""
-MOST_OFFERS = 20_000
-OFFERS = 2
-"""So many more histories are drawn for each person, up to `MOST_OFFERS` in all."""
 CLEAR = 4
 """In standard deviations: how plainly the histories that end in the event must differ."""
 NEWTON_STEPS = 25
@@ -75,25 +69,12 @@ class Hazard:
     scale: Floats
     budget: float
 
-    def offers(self, people: int) -> Ints:
-        """Whose each further history is."""
-        return np.arange(min(OFFERS * people, MOST_OFFERS)) % people
-
-    def choose(self, study: Study, people: int, is_sound: Bools) -> Ints:
-        """For each person, the history to keep, of everybody's first and then the `offers`."""
+    def pulls(self, study: Study) -> Floats:
+        """For each person, what their history adds to the error of each slope."""
         terms, time, event, person = self.ending.spells(study)
         left = event - time * np.exp(self.slopes @ terms[self.use])
         pulls = np.array([np.bincount(person, left * t, study.people) for t in terms[self.use]])
-        pulls, chosen = pulls.T @ self.scale, np.arange(people)
-        error = self.budget * pulls[:people].sum(axis=0)
-        for start in range(people, study.people, people):
-            if np.abs(error).max() <= SLACK:
-                break
-            offered = start + np.flatnonzero(is_sound[start : start + people])
-            changes = pulls[offered] - pulls[chosen[offered - start]]
-            taken = choose_changes(changes, error, SLACK)[0]
-            chosen[offered[taken] - start] = offered[taken]
-        return chosen
+        return np.asarray(pulls.T @ self.scale)
 
 
 def fit_hazard(study: Study, k: int, budget: float, rng: np.random.Generator) -> Hazard | None:

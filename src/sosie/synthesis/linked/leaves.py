@@ -15,7 +15,8 @@ PENALTY = 7
 """The ridge's, in multiples of k."""
 MOST_SHARE = 2
 """Nobody gives more than so many k-ths of a leaf's donors."""
-_TURNS = np.array([[(5**0.5 - 1) / 2], [2**0.5 - 1]])
+GOLDEN = (5**0.5 - 1) / 2
+"""Its multiples, less their whole parts, are spread evenly."""
 
 Singles = NDArray[np.float32]
 
@@ -117,12 +118,12 @@ class Leaves:
         return np.array([np.bincount(self.leaf, self.weights * row[self.rows]) for row in values])
 
     def turns(self, leaves: Ints, phases: Floats, rng: np.random.Generator) -> Floats:
-        """Two uniform numbers for each row, spread evenly within its leaf from call to call."""
+        """A uniform number for each row, spread evenly within its leaf from call to call."""
         order = np.argsort(leaves + rng.random(len(leaves)))
         rank = np.empty(len(leaves))
         rank[order] = among_equals(leaves[order])
-        turns = (phases[:, leaves] + _TURNS * rank) % 1
-        phases += _TURNS * np.bincount(leaves, minlength=self.count)
+        turns = (phases[leaves] + GOLDEN * rank) % 1
+        phases += GOLDEN * np.bincount(leaves, minlength=self.count)
         return np.asarray(turns)
 
     def donors(self, leaves: Ints, turns: Floats) -> Ints:
@@ -145,7 +146,7 @@ def fit_leaves(
     starts, split_on = tree.leaf_starts(), np.unique(tree.nodes[:, FEATURE])
     leaf = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(tree.order)))
     rows = tree.order[np.lexsort([values[tree.order], leaf])]
-    weights = _weights(leaf, inputs.person[rows], k)
+    weights = donor_weights(leaf, inputs.person[rows], k)
     numbers = np.searchsorted(starts, tree.spans(np.arange(len(tree.nodes)))[0])
     split_on = split_on[split_on != LEAF]
     return Leaves(
@@ -158,7 +159,8 @@ def _bins(features: Floats | Singles, lows: Floats, scales: Floats, tops: Floats
     return np.asarray(np.clip(places + 0.5, 0, tops[:, None].astype(np.float32)).astype(np.uint16))
 
 
-def _weights(leaf: Ints, person: Ints, k: int) -> Floats:
+def donor_weights(leaf: Ints, person: Ints, k: int) -> Floats:
+    """Each row's share of its leaf."""
     pairs, pair, rows = np.unique(
         leaf * (person.max() + 1) + person, return_inverse=True, return_counts=True
     )

@@ -106,7 +106,7 @@ def _fit(
 
 
 def _draw(model: Numbers, features: Singles, rng: np.random.Generator) -> Floats:
-    phases = rng.random((2, model.leaves.count))
+    phases = rng.random(model.leaves.count)
     return model.draw(features, _no_past(features.shape[1]), phases, rng)
 
 

@@ -15,6 +15,7 @@ from sosie.synthesis.copies import forbidden_rows
 from sosie.synthesis.linked.guards import trim
 from sosie.synthesis.linked.hazard import Hazard, fit_hazard
 from sosie.synthesis.linked.lengths import Lengths, fit_lengths, last_times
+from sosie.synthesis.linked.offers import choose_offers, plan_offers
 from sosie.synthesis.linked.rows import Drawn, RowModel, context_of, fit_rows, room_of
 from sosie.synthesis.method import Fitted, Method, Synthetic
 from sosie.synthesis.totals import TableTotals
@@ -145,15 +146,15 @@ class FittedLinked:
         if self.lengths:
             table, last = self.lengths.dealt_again(table, rng)
         study, faults = self._histories(table, last, rng)
-        if self.hazard:
+        if len(whose := plan_offers(study, is_steered=bool(self.hazard))):
             # Drawn apart, so that the first histories use their leaves' donors evenly.
-            whose = self.hazard.offers(people)
             offered, more = self._histories(
                 table.take(whose), None if last is None else last[whose], rng
             )
             study = study.followed_by(offered)
             faults = {text: np.r_[own, more[text]] for text, own in faults.items()}
-            chosen = self.hazard.choose(study, people, ~np.any([*faults.values()], axis=0))
+            is_sound = ~np.any([*faults.values()], axis=0)
+            chosen = choose_offers(study, whose, is_sound, self.real.measures, self.hazard)
             study, faults = study.take(chosen), {text: own[chosen] for text, own in faults.items()}
         notes = tuple(note for note in drawn.notes if note.column in study.levels[0].table.names)
         return make_profiles(study, self.real.measures), faults, notes

@@ -68,7 +68,7 @@ class RowModel:
         walkers = self.walk.start(
             context[:, order], above[:, order], room[:, order], counts[order], len(self.columns)
         )
-        phases = {id(d): rng.random((2, d.leaves.count)) for pair in self.draws for d in pair if d}
+        phases = {id(d): rng.random(d.leaves.count) for pair in self.draws for d in pair if d}
         values = np.empty((len(self.columns), size))
         broken = np.zeros((len(self.rules.checks), size), bool)
         for position, active in enumerate(still_going(walkers.counts)):
@@ -178,10 +178,11 @@ def context_of(study: Study, i: int, wide: Sequence[Table], measures: Sequence[M
     for measure in measures:
         if (other := measure.place.level) < i and other not in lineage:
             shared = max(set(lineage) & set(study.lineage(other)))
-            columns.append(measure.describe(study, Summary.MEAN))
-            values.append(
-                measure.summarize(study, Summary.MEAN, shared)[study.above(parent, shared)]
-            )
+            clock, rows = study.levels[other].clock, study.above(parent, shared)
+            is_time = clock and measure.place.column == clock.time
+            for summary in (Summary.MEAN, *(measure.summaries if is_time else ())):
+                columns.append(measure.describe(study, summary))
+                values.append(measure.summarize(study, summary, shared)[rows])
     return Table(tuple(columns), np.array(values))
 
 
@@ -243,9 +244,10 @@ def fit_rows(
             inputs = Inputs(features[:, rows], person[rows], *walk.usable(t))
             before = Past(past.last[t, rows], past.seen[t, rows], past.is_final[rows])
             size = _leaf_size(k, count_people(person, applies), int(applies.sum()), study.people)
-            if track.classes is not None or veil is None:
-                classes = np.unique(targets[t][applies])
-                return fit_classes(inputs, targets[t][rows], before, classes, size, own)
+            if track.classes is not None:
+                known = track.classes, walk.tallies(t)
+                return fit_classes(inputs, targets[t][rows], before, *known, size, own)
+            assert veil
             as_is = track.channel.base in (Base.LAST_TICK, Base.OWN_TICK, Base.PREVIOUS)
             return fit_numbers(
                 inputs, targets[t][rows], before, track.signal, veil, size, as_is=as_is

@@ -105,6 +105,15 @@ class Walk:
             use[self._starts[2] + len(self._crossed) : self._starts[3]] = False
         return use, coded, sparse
 
+    def tallies(self, t: int) -> Ints:
+        """For each class of track t, the feature that has its share of the past rows, or -1."""
+        signal, classes = self.tracks[t].signal, self.tracks[t].classes
+        assert classes is not None
+        found = np.full(len(classes), -1)
+        start = self._block(t, 2).start + signal.is_coded + bool(len(signal.levels))
+        found[level_of(classes, signal.flagged)] = start + np.arange(len(signal.flagged))
+        return found
+
     def start(
         self, context: Floats, above: Floats, room: Floats, counts: Ints, width: int
     ) -> Walkers:

@@ -1,0 +1,98 @@
+"""The chance of each class of a column, given the row and the classes that its history has had."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.synthesis.linked.leaves import GOLDEN, Inputs, Singles, donor_weights
+
+PENALTY = 3.0
+"""On a slope near zero, in multiples of k. It fades for a clear effect, as Student's prior does."""
+SPARSE = 4
+"""The penalty on a sparse feature is so many times as high."""
+TAIL = 1.5
+LEAST_SPREAD = 0.4
+"""A rare flag is not scaled up further, or a few rows would give it a steep slope."""
+STEPS = 60
+MOST_WORK = 10_000_000
+"""Rows times slopes. Beyond it, the slopes are fitted on a part of the rows."""
+LEAST_ROWS = 10_000
+
+
+@dataclass(frozen=True, repr=False)
+class Odds:
+    """A multinomial logistic model. `states[s, c, row]` says how class c stands in the row's past.
+
+    There is a row of `slopes` for each class, then one for each state: what makes a history keep
+    its last class does so whichever that is. `extras[s, c]` is what a state adds for one class.
+    """
+
+    slopes: Singles
+    intercepts: Floats
+    extras: Floats
+
+    def __call__(self, features: Singles, states: Singles) -> Floats:
+        return _chances(self.slopes @ features + self.intercepts[:, None], self.extras, states)
+
+
+def fit_odds(inputs: Inputs, own: Ints, states: Singles, k: int) -> Odds:
+    """`own` has each row's class. Nobody weighs more than they may in a leaf."""
+    from scipy.optimize import minimize  # Slow to load, and a flat table never needs it.
+
+    kinds, classes = states.shape[:2]
+    use, heads = np.flatnonzero(inputs.use & ~inputs.coded), classes + kinds
+    rows = _some_rows(len(own), max(LEAST_ROWS, MOST_WORK // (heads * (len(use) + 1))))
+    design, own, states = inputs.features[np.ix_(use, rows)], own[rows], states.take(rows, axis=2)
+    varies = np.ptp(design, axis=1) > 1e-6
+    use, design = use[varies], design[varies]
+    centres, spreads = design.mean(axis=1), np.maximum(design.std(axis=1), LEAST_SPREAD)
+    design = (design - centres[:, None]) / spreads[:, None]
+    design = np.vstack([design, np.ones(len(own), np.float32)])
+    weights = (donor_weights(0 * own, inputs.person[rows], k) * len(own)).astype(np.float32)
+    flags = (own == np.arange(classes)[:, None]).astype(np.float32)
+    # Intercepts and extras are all but free.
+    penalties = np.r_[PENALTY * k * np.where(inputs.sparse[use], SPARSE, 1), 0.03]
+    penalties = np.r_[np.tile(penalties, heads), np.full(kinds * classes, 0.75)]
+    widths, cut = 2 * TAIL / penalties, heads * len(design)
+    # The search is quick only in units of about a standard error.
+    counts = flags @ weights + 0.01
+    known = np.r_[counts * (1 - counts / counts.sum()), [0.15 * len(own)] * kinds] / 2
+    known = np.r_[known.repeat(len(design)), np.tile(known[:classes], kinds) / 4]
+    units = (known + penalties) ** -0.5
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        terms = point * units
+        slopes, extras = np.split(terms.astype(np.float32), [cut])
+        chances = _chances(slopes.reshape(heads, -1) @ design, extras.reshape(kinds, -1), states)
+        misses = (chances - flags) * weights
+        by_state = states * misses
+        by_head = np.vstack([misses, by_state.sum(axis=1)]) @ design.T
+        pulls = np.r_[by_head.ravel(), by_state.sum(axis=2).ravel()]
+        fit = weights * np.log(chances[own, np.arange(len(own))] + 1e-30)
+        return (
+            TAIL * np.log1p(terms**2 / widths).sum() - fit.sum(dtype=np.float64),
+            (pulls + 2 * TAIL * terms / (widths + terms**2)) * units,
+        )
+
+    start = np.zeros(len(units))
+    start[len(use) : classes * len(design) : len(design)] = np.log(counts / counts.max())
+    options = {"maxiter": STEPS, "ftol": 1e-6}
+    terms = units * minimize(loss, start / units, jac=True, method="L-BFGS-B", options=options).x
+    fitted, slopes = terms[:cut].reshape(heads, -1), np.zeros((heads, len(inputs.features)))
+    slopes[:, use] = fitted[:, :-1] / spreads
+    intercepts = fitted[:, -1] - slopes[:, use] @ centres
+    return Odds(slopes.astype(np.float32), intercepts, terms[cut:].reshape(kinds, -1))
+
+
+def _some_rows(rows: int, most: int) -> Ints:
+    """Spread evenly, but at no fixed stride, which might meet the same wave of each person."""
+    return np.flatnonzero(np.arange(rows) * GOLDEN % 1 < most / rows)
+
+
+def _chances(sums: Floats, extras: Floats | Singles, states: Singles) -> Floats:
+    logs = sums[: -len(states)].copy()
+    for state, shared, extra in zip(states, sums[-len(states) :], extras, strict=True):
+        logs += state * (shared + extra[:, None])
+    odds = np.exp(logs - logs.max(axis=0))
+    return np.asarray(odds / odds.sum(axis=0))
