@@ -12,6 +12,7 @@ from sosie.stats.levels import count_values
 from sosie.stats.parallel import compiled
 from sosie.synthesis.curve import Curve, fit_curve
 from sosie.synthesis.guards import common_grid, pool_rare
+from sosie.synthesis.linked.blanks import has_blanks
 from sosie.synthesis.totals import slots
 from sosie.table.columns.precision import coarser_grids
 from sosie.table.columns.schema import Column, Table
@@ -28,7 +29,9 @@ def trim(study: Study, k: int) -> tuple[Study, list[Note]]:
         level = study.levels[i]
         if level.clock and (lost := np.isnan(level.table.values[level.clock.time])).any():
             name = level.table.columns[level.clock.time].name
-            notes.append(Note("left_out", f"Left out the rows in which {name!r} is missing.", name))
+            if (lost & ~study.blanks(i)).any() or not has_blanks(study, i):
+                text = f"Left out the rows in which {name!r} is missing."
+                notes.append(Note("left_out", text, name))
             study = study.take(~lost, i)
         position, longest = study.levels[i].position, np.zeros(study.people)
         np.maximum.at(longest, study.above(i), position + 1)

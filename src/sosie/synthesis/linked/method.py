@@ -12,6 +12,7 @@ from sosie.rules import Rule
 from sosie.stats.levels import holders, is_among, row_keys
 from sosie.synthesis.avatar import FULL_STEERING_K, Avatar, Trees
 from sosie.synthesis.copies import forbidden_rows
+from sosie.synthesis.linked.blanks import has_blanks, with_blanks
 from sosie.synthesis.linked.guards import trim
 from sosie.synthesis.linked.hazard import Hazard, fit_hazard
 from sosie.synthesis.linked.lengths import Lengths, fit_lengths, last_times
@@ -72,7 +73,7 @@ class Linked(Method):
                 model, study = fit_rows(study, i, real.measures, rules, k, rng, last)
                 notes += model.notes
             models.append(model)
-        needs = [_needs(study, i) for i in range(1, len(study.levels))]
+        needs = [_needs(real.study, study, i) for i in range(1, len(study.levels))]
         return FittedLinked(real, people, lengths, hazard, models, needs, tuple(notes), progress)
 
 
@@ -86,17 +87,20 @@ class LinkedTrees(Linked):
 @dataclass(frozen=True, repr=False)
 class _Needs:
     """What a real row of a level always has: these columns `known` above it. And whether each row
-    of the parent level has one."""
+    of the parent level has one, or `has_blanks` in its place."""
 
     known: list[Place]
     is_always: bool
+    has_blanks: bool
 
 
-def _needs(study: Study, i: int) -> _Needs:
+def _needs(whole: Study, study: Study, i: int) -> _Needs:
+    """`study` is what was learnt from. Whoever lost all rows there would not be in one table."""
     parent, has_rows = study.levels[i].parent, study.counts(i) > 0
     missing = {place: np.isnan(study.values(place, parent)) for place in study.places(parent)}
     known = [place for place, own in missing.items() if own.any() and (own != has_rows).all()]
-    return _Needs(known, bool(has_rows.all()))
+    is_always, blanks = has_rows.all() or whole.counts(i).all(), has_blanks(whole, i)
+    return _Needs(known, bool(is_always and has_rows.any() and not blanks), blanks)
 
 
 @dataclass(frozen=True, repr=False)
@@ -156,6 +160,8 @@ class FittedLinked:
             is_sound = ~np.any([*faults.values()], axis=0)
             chosen = choose_offers(study, whose, is_sound, self.real.measures, self.hazard)
             study, faults = study.take(chosen), {text: own[chosen] for text, own in faults.items()}
+        for i, needs in enumerate(self.needs, start=1):
+            study = with_blanks(study, i) if needs.has_blanks else study
         notes = tuple(note for note in drawn.notes if note.column in study.levels[0].table.names)
         return make_profiles(study, self.real.measures), faults, notes
 

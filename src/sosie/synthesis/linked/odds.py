@@ -41,15 +41,16 @@ def fit_odds(inputs: Inputs, own: Ints, states: Singles, k: int) -> Odds:
     from scipy.optimize import minimize  # Slow to load, and a flat table never needs it.
 
     kinds, classes = states.shape[:2]
-    use, heads = np.flatnonzero(inputs.use & ~inputs.coded), classes + kinds
-    rows = _some_rows(len(own), max(LEAST_ROWS, MOST_WORK // (heads * (len(use) + 1))))
+    is_enough = np.count_nonzero(np.bincount(inputs.person)) >= k
+    use, heads = np.flatnonzero(inputs.use & ~inputs.coded & is_enough), classes + kinds
+    shares = donor_weights(0 * own, inputs.person, k)
+    rows, weights = _some_rows(own, shares, max(LEAST_ROWS, MOST_WORK // (heads * (len(use) + 1))))
     design, own, states = inputs.features[np.ix_(use, rows)], own[rows], states.take(rows, axis=2)
     varies = np.ptp(design, axis=1) > 1e-6
     use, design = use[varies], design[varies]
     centres, spreads = design.mean(axis=1), np.maximum(design.std(axis=1), LEAST_SPREAD)
     design = (design - centres[:, None]) / spreads[:, None]
     design = np.vstack([design, np.ones(len(own), np.float32)])
-    weights = (donor_weights(0 * own, inputs.person[rows], k) * len(own)).astype(np.float32)
     flags = (own == np.arange(classes)[:, None]).astype(np.float32)
     # Intercepts and extras are all but free.
     penalties = np.r_[PENALTY * k * np.where(inputs.sparse[use], SPARSE, 1), 0.03]
@@ -60,10 +61,12 @@ def fit_odds(inputs: Inputs, own: Ints, states: Singles, k: int) -> Odds:
     known = np.r_[counts * (1 - counts / counts.sum()), [0.15 * len(own)] * kinds] / 2
     known = np.r_[known.repeat(len(design)), np.tile(known[:classes], kinds) / 4]
     units = (known + penalties) ** -0.5
+    start = np.zeros(len(units))
+    start[len(use) : classes * len(design) : len(design)] = np.log(counts / counts.max())
 
     def loss(point: Floats) -> tuple[float, Floats]:
         terms = point * units
-        slopes, extras = np.split(terms.astype(np.float32), [cut])
+        slopes, extras = np.split((start + terms).astype(np.float32), [cut])
         chances = _chances(slopes.reshape(heads, -1) @ design, extras.reshape(kinds, -1), states)
         misses = (chances - flags) * weights
         by_state = states * misses
@@ -75,19 +78,24 @@ def fit_odds(inputs: Inputs, own: Ints, states: Singles, k: int) -> Odds:
             (pulls + 2 * TAIL * terms / (widths + terms**2)) * units,
         )
 
-    start = np.zeros(len(units))
-    start[len(use) : classes * len(design) : len(design)] = np.log(counts / counts.max())
     options = {"maxiter": STEPS, "ftol": 1e-6}
-    terms = units * minimize(loss, start / units, jac=True, method="L-BFGS-B", options=options).x
+    terms = (
+        start + units * minimize(loss, 0 * start, jac=True, method="L-BFGS-B", options=options).x
+    )
     fitted, slopes = terms[:cut].reshape(heads, -1), np.zeros((heads, len(inputs.features)))
     slopes[:, use] = fitted[:, :-1] / spreads
     intercepts = fitted[:, -1] - slopes[:, use] @ centres
     return Odds(slopes.astype(np.float32), intercepts, terms[cut:].reshape(kinds, -1))
 
 
-def _some_rows(rows: int, most: int) -> Ints:
-    """Spread evenly, but at no fixed stride, which might meet the same wave of each person."""
-    return np.flatnonzero(np.arange(rows) * GOLDEN % 1 < most / rows)
+def _some_rows(own: Ints, shares: Floats, most: int) -> tuple[Ints, Singles]:
+    """About `most` rows, with all those of a rare class, and their weights, whose mean is 1."""
+    counts = np.bincount(own)
+    chances = np.clip(most / 4 / np.count_nonzero(counts) / counts[own], most / len(own), None)
+    # A fixed stride might meet the same wave of each person.
+    rows = np.flatnonzero(np.arange(len(own)) * GOLDEN % 1 < chances)
+    weights = (shares / np.minimum(chances, 1))[rows]
+    return rows, (weights / weights.mean()).astype(np.float32)
 
 
 def _chances(sums: Floats, extras: Floats | Singles, states: Singles) -> Floats:

@@ -27,8 +27,11 @@ def find_study_rules(
     texts = _deal_out(declared, tables, seed) if declared is not None else [None] * len(tables)
     for i, (table, own) in enumerate(zip(tables, texts, strict=True)):
         person, first = study.above(i), len(table.columns) - len(study.levels[i].table.columns)
-        if not i or own is not None:
+        if own is not None:
             found.append(find_rules(table, own, seed))
+        elif not i:
+            rules, width = find_rules(table, None, seed), len(study.levels[0].table.columns)
+            found.append(tuple(rule for rule in rules if not _is_accident(rule, width)))
         elif first == len(table.columns) or len(np.unique(person)) < 2 * FEW_PEOPLE:
             found.append(())
         else:
@@ -57,6 +60,14 @@ def _deal_out(
         if len(errors) == len(tables):
             raise errors[-1]
     return [tuple(own) for own in dealt]
+
+
+def _is_accident(rule: Rule, width: int) -> bool:
+    """That one table mostly has more of a person's rows than another says only that it is larger.
+
+    The numbers of rows come after the first `width` columns.
+    """
+    return min(rule.columns) >= width and rule.has_exceptions and not isinstance(rule, Derivation)
 
 
 def _holds(rule: Rule, table: Table, person: Ints, floor: int) -> bool:

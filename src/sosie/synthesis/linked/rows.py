@@ -1,11 +1,12 @@
 """Learn how a level's rows follow each other, and draw new ones: all first rows, then second."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.notes import Note
 from sosie.rules import Rule
 from sosie.stats.levels import FEW_LEVELS
@@ -215,17 +216,20 @@ def fit_rows(
     values = table.values.copy()
     end = np.where(np.roll(is_first, -1), room[2, level.owner], np.nan)
     real = Rows(values, np.roll(values, 1, axis=1), room[0, level.owner], is_first, end)
+    context = context_of(study, i, [with_counts(study, a) for a in range(i)], measures)
     tracks, veils, targets = [], [], []
     for channel in channels:
         track, veil, target = _fit_track(
             channel, table.columns[channel.j], real, timeline, person, k, rng
         )
+        if track.classes is None and channel.base is Base.NOTHING and not channel.only:
+            above = context.take(level.owner[is_first])
+            track = replace(track, baseline=_baseline(target[is_first], above, person[is_first]))
         tracks.append(track)
         veils.append(veil)
         targets.append(target)
         if veil and channel.base is Base.NOTHING and channel.j < len(guarded.columns):
             notes += veil.curve.notes
-    context = context_of(study, i, [with_counts(study, a) for a in range(i)], measures)
     signals = fit_context(context)
     walk, counts = Walk(signals, tuple(tracks), timeline), study.counts(i)
     order = np.argsort(-counts, kind="stable")
@@ -269,6 +273,17 @@ def fit_rows(
         table.columns, len(guarded.columns), walk, draws, slopes, row_rules, limits, tuple(notes)
     )
     return made, study
+
+
+def _baseline(firsts: Floats, above: Table, person: Ints) -> int | None:
+    """The column above that most first rows repeat, though few would repeat somebody else's."""
+    known = np.count_nonzero(~np.isnan(firsts))
+    for j, (column, values) in enumerate(zip(above.columns, above.values, strict=True)):
+        same, by_chance = values == firsts, np.roll(values, len(values) // 2) == firsts
+        is_clear = not column.is_label and same.sum() - by_chance.sum() > known / 2
+        if is_clear and count_people(person, same) >= ENOUGH_PEOPLE:
+            return j
+    return None
 
 
 def _leaf_size(k: int, people: int, rows: int, everybody: int) -> int:

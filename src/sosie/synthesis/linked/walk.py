@@ -24,11 +24,15 @@ _USUAL_MOVE = 0.4
 
 @dataclass(frozen=True, repr=False)
 class Track:
-    """A channel, as a feature. `classes` are its values, unless it is a number with many."""
+    """A channel, as a feature. `classes` are its values, unless it is a number with many.
+
+    The parent's column `baseline`, which a first row tends to repeat, counts as the value before.
+    """
 
     channel: Channel
     signal: Signal
     classes: Floats | None
+    baseline: int | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,6 +128,9 @@ class Walk:
         values, previous, first = np.zeros((3, width, size))
         seen, known = np.zeros((2, tracks, size), np.int64)
         last = np.full((tracks, size), np.nan)
+        for t, track in enumerate(self.tracks):
+            if track.baseline is not None:
+                last[t] = context[track.baseline]
         return Walkers(features, values, previous, first, room, counts, last, seen, known, above)
 
     def enter(self, walkers: Walkers, position: int) -> None:

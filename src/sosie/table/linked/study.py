@@ -92,6 +92,15 @@ class Study:
         level = self.levels[i]
         return np.bincount(level.owner, minlength=len(self.levels[level.parent].owner))
 
+    def blanks(self, i: int) -> Bools:
+        """The rows of level i that have no value and only list an owner without rows, as a join
+        of two tables does. Each owner then has a row, and nothing hangs from it."""
+        level, counts = self.levels[i], self.counts(i)
+        is_joined = counts.all() and not self.children(i)
+        return np.asarray(
+            np.isnan(level.table.values).all(axis=0) & (counts == 1)[level.owner] & is_joined
+        )
+
     def column(self, place: Place) -> Column:
         return self.levels[place.level].table.columns[place.column]
 

@@ -29,15 +29,20 @@ def with_timing(study: Study, choices: Choices) -> Study:
     study = study.in_order()
     for i in range(1, len(study.levels)):
         level = replace(study.levels[i], scaled_by=dict(_scales(study.levels[i])))
-        time = _time(level, choices)
+        time = _time(_filled(study, i), choices)
         study = study.with_level(i, replace(level, clock=None if time is None else Clock(time)))
         if time is not None:
             study = study.in_order()
-            clock = _bounded(study, i, _interval(study.levels[i], time), choices)
+            clock = _bounded(study, i, _interval(_filled(study, i), time), choices)
             study = study.with_level(i, replace(study.levels[i], clock=clock))
     study = study.in_order()
     _check_declared(study, choices)
     return study
+
+
+def _filled(study: Study, i: int) -> Level:
+    blanks = study.blanks(i)
+    return (study.take(~blanks, i) if blanks.any() else study).levels[i]
 
 
 def _time(level: Level, choices: Choices) -> int | None:
@@ -60,7 +65,11 @@ def _interval(level: Level, time: int) -> Clock:
     """With the other end of each row's interval, if the intervals follow each other."""
     table, same = level.table, level.owner[1:] == level.owner[:-1]
     for j, column in enumerate(table.columns):
-        if j == time or not _are_alike(column, table.columns[time]) or column.has_missing:
+        if (
+            j == time
+            or not _are_alike(column, table.columns[time])
+            or np.isnan(table.values[j]).any()
+        ):
             continue
         for start, stop in ((time, j), (j, time)):
             lengths = table.values[stop] - table.values[start]
