@@ -26,7 +26,7 @@ from sosie.table.linked.study import Study, count_people
 TRIES = 10
 """So often a time without room, or a row that breaks a rule, is drawn again."""
 SMALL_STUDY = 1_400
-FEW_LEAVES = 6
+FEW_LEAVES = 4
 LEEWAY = 0.5
 """A last row may miss the time that it aims at by this share of the time from there to the end."""
 
@@ -290,7 +290,7 @@ def _leaf_size(k: int, people: int, rows: int, everybody: int) -> int:
     """At least k people. An attacker's evidence grows with the root of a person's rows, so in a
     small study leaves grow with it too, as far as its `people` with these rows fill several.
 
-    >>> [_leaf_size(20, people, 4 * people, people) for people in (100, 180, 300, 5000)]
+    >>> [_leaf_size(20, people, 4 * people, people) for people in (80, 120, 300, 5000)]
     [20, 30, 40, 20]
     """
     growth = np.sqrt(min(rows / people, SMALL_STUDY / everybody))
