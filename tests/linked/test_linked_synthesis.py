@@ -5,12 +5,19 @@ import polars as pl
 import pytest
 from hospital import DRUGS, hospital, visits
 from polars import col as c
+from scipy.stats import rankdata, zscore
 
 import sosie
 from sosie.stats.trees import bin_features, fit_tree
-from sosie.synthesis.linked import draws
+from sosie.synthesis.linked import draws, odds
 from sosie.synthesis.linked.guards import fit_veil
+from sosie.synthesis.linked.leaves import Inputs
+from sosie.synthesis.linked.offers import choose_offers
+from sosie.synthesis.linked.row_rules import find_study_rules
+from sosie.table import ReadOptions
+from sosie.table.columns.choices import Choices
 from sosie.table.columns.precision import describe_numbers
+from sosie.table.linked.source import load_people
 
 
 def made(table, **options):
@@ -120,7 +127,7 @@ def test_each_leaf_holds_k_people_and_nobody_fills_one(monkeypatch):
 
     monkeypatch.setattr(draws, "fit_leaves", watched)
     # Five people have most of the rows.
-    real = visits(200).with_columns(rank=c("patient_id").rank("dense"))
+    real = visits(250).with_columns(rank=c("patient_id").rank("dense"))
     long = real.filter(c("rank") <= 5).join(pl.DataFrame({"n": range(60)}), how="cross")
     long = long.with_columns(day=c("day") + 1000 * c("n")).drop("n")
     made(pl.concat([real.filter(c("rank") > 5), long]).drop("rank"))
@@ -243,3 +250,86 @@ def test_the_hazard_of_death_and_the_time_from_the_last_visit_are_kept():
         return slope, deaths["time"].median()
 
     assert figures(made(real).table) == pytest.approx(figures(real), rel=0.15)
+
+
+def test_a_test_that_people_have_once_goes_no_more_often_to_long_histories():
+    rng = np.random.default_rng(0)
+    counts, is_asked = rng.choice([2, 4, 12, 24], 600), rng.random(600) < 0.4
+    who = np.arange(600).repeat(counts)
+    test = rng.choice(["iron", "salt"], len(who)).astype("U5")
+    test[(np.cumsum(counts) - 1 - rng.integers(counts))[is_asked]] = "smoke"
+    real = pl.DataFrame({"patient_id": who, "wait": rng.integers(1, 90, len(who)), "test": test})
+    real = real.select("patient_id", "test", day=c("wait").cum_sum().over("patient_id"))
+    people = made(real).table.group_by("patient_id").agg(pl.len(), n=(c("test") == "smoke").sum())
+    assert people["n"].max() == 1
+    shares = people.group_by(c("len") > 4).agg(c("n").mean())["n"]
+    assert shares.to_list() == pytest.approx([is_asked.mean()] * 2, abs=0.07)
+
+
+def test_values_are_carried_forward_as_often_as_they_really_are():
+    rng, who = np.random.default_rng(0), np.arange(300).repeat(6)
+    fine = np.where(rng.random(1800) < 0.12, np.nan, rng.normal(50, 9, 1800).round(2))
+    # This one repeats by chance alone, and often.
+    coarse = np.round(rng.normal(0, 4, 300)[who] + rng.normal(0, 0.7, 1800))
+    real = pl.DataFrame({"person_id": who, "year": np.tile(np.arange(6), 300), "coarse": coarse})
+    real = real.with_columns(fine=pl.Series(fine).fill_nan(None).forward_fill().backward_fill())
+    kept = (c("fine", "coarse").diff().over("person_id") == 0).mean()
+    assert made(real).table.select(kept).row(0) == pytest.approx(real.select(kept).row(0), rel=0.2)
+
+
+def test_a_first_value_repeats_the_baseline_of_its_person():
+    baseline = c("weight").first().over("patient_id")
+    out = made(visits(150).with_columns(entered_at=baseline)).table
+    assert out.select((c("entered_at") == baseline).all()).item()
+
+
+def test_a_label_that_no_first_row_has_is_in_none():
+    real = visits(100).with_columns(
+        state=pl.when(c("patient_id").is_first_distinct()).then(pl.lit("new")).otherwise("state")
+    )
+    out = made(real, rows=3000).table
+    assert out.select(((c("state") == "new") == c("patient_id").is_first_distinct()).all()).item()
+
+
+def test_odds_that_are_fitted_on_a_part_of_the_rows_keep_a_rare_class(monkeypatch):
+    monkeypatch.setattr(odds, "MOST_WORK", 0)
+    monkeypatch.setattr(odds, "LEAST_ROWS", 400)
+    rng, own = np.random.default_rng(0), np.arange(20_000) % 2
+    own[rng.choice(20_000, 20, replace=False)] = 2
+    features, use = rng.normal(size=(1, 20_000)).astype(np.float32), np.ones(1, bool)
+    states = np.zeros((1, 3, 20_000), np.float32)
+    fitted = odds.fit_odds(Inputs(features, np.arange(20_000), use, ~use, ~use), own, states, 20)
+    assert fitted(features, states).sum(axis=1) == pytest.approx(np.bincount(own), rel=0.15)
+
+
+def test_the_choice_among_histories_takes_out_noise_and_keeps_the_spread():
+    everybody = load_people(visits(1000), ReadOptions(), Choices()).table
+    whose, is_sound = np.tile(np.arange(200), 4), np.arange(1000) % 7 > 0
+    chosen = choose_offers(everybody.study, whose, is_sound, everybody.measures, None)
+    assert (chosen % 200 == np.arange(200)).all()
+    assert (is_sound[chosen] == is_sound[:200]).all()
+    scores = zscore(rankdata(everybody.values[-9:], axis=1), axis=1)
+    first, kept = (np.abs(scores[:, rows].mean(axis=1)).mean() for rows in (slice(200), chosen))
+    assert kept < first / 2
+    assert scores[:, chosen].std() == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("is_blank", [True, False])
+def test_everybody_who_is_counted_is_in_the_table_though_some_have_no_time(is_blank):
+    real, has_none = visits(300), c("patient_id") % (3 if is_blank else 12) == 0
+    gone = ["day", "weight", "marker", "state"] if is_blank else ["day"]
+    real = real.filter(~has_none | c("patient_id").is_first_distinct())
+    release = made(real.with_columns(pl.when(~has_none).then(c(gone))))
+    out = release.table
+    assert out["patient_id"].n_unique() == release.to_dict()["people"] == 300
+    assert out.select((c("day").diff().over("patient_id") > 0).all()).item()
+    assert out["day"].null_count() == pytest.approx(100 * is_blank, rel=0.1)
+    assert out["day"].is_null().equals(out["state"].is_null())
+    assert ("left_out" in [note.code for note in release.notes]) != is_blank
+
+
+def test_no_rule_says_that_one_table_mostly_has_more_rows_than_another(reference):
+    names = ("patients", "labs", "events")
+    files = {name: reference / "linked" / "nafld" / f"{name}.csv" for name in names}
+    study = load_people(files, ReadOptions(), Choices()).table.study
+    assert not [rule for rule in find_study_rules(study, None, 0)[0] if "rows in" in rule.text]
