@@ -12,7 +12,7 @@ from sosie.stats.trees import bin_features, fit_tree
 from sosie.synthesis.linked import draws, odds
 from sosie.synthesis.linked.guards import fit_veil
 from sosie.synthesis.linked.leaves import Inputs
-from sosie.synthesis.linked.offers import choose_offers
+from sosie.synthesis.linked.offers import choose_offers, plan_offers
 from sosie.synthesis.linked.row_rules import find_study_rules
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Choices
@@ -312,6 +312,13 @@ def test_the_choice_among_histories_takes_out_noise_and_keeps_the_spread():
     first, kept = (np.abs(scores[:, rows].mean(axis=1)).mean() for rows in (slice(200), chosen))
     assert kept < first / 2
     assert scores[:, chosen].std() == pytest.approx(1, abs=0.03)
+
+
+def test_a_higher_k_leaves_more_noise_in_the_draw():
+    study = load_people(visits(50), ReadOptions(), Choices()).table.study
+    offers = [len(plan_offers(study, k, is_steered=False)) // 50 for k in (5, 20, 40, 160)]
+    assert offers == [4, 4, 2, 0]
+    assert len(plan_offers(study, 160, is_steered=True)) == 50
 
 
 @pytest.mark.parametrize("is_blank", [True, False])

@@ -74,7 +74,7 @@ class Linked(Method):
                 notes += model.notes
             models.append(model)
         needs = [_needs(real.study, study, i) for i in range(1, len(study.levels))]
-        return FittedLinked(real, people, lengths, hazard, models, needs, tuple(notes), progress)
+        return FittedLinked(real, k, people, lengths, hazard, models, needs, tuple(notes), progress)
 
 
 class LinkedTrees(Linked):
@@ -106,6 +106,7 @@ def _needs(whole: Study, study: Study, i: int) -> _Needs:
 @dataclass(frozen=True, repr=False)
 class FittedLinked:
     real: Profiles
+    k: int
     people: Fitted
     lengths: Lengths | None
     hazard: Hazard | None
@@ -150,7 +151,7 @@ class FittedLinked:
         if self.lengths:
             table, last = self.lengths.dealt_again(table, rng)
         study, faults = self._histories(table, last, rng)
-        if len(whose := plan_offers(study, is_steered=bool(self.hazard))):
+        if len(whose := plan_offers(study, self.k, is_steered=bool(self.hazard))):
             # Drawn apart, so that the first histories use their leaves' donors evenly.
             offered, more = self._histories(
                 table.take(whose), None if last is None else last[whose], rng

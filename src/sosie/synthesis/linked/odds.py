@@ -12,6 +12,8 @@ PENALTY = 3.0
 SPARSE = 4
 """The penalty on a sparse feature is so many times as high."""
 TAIL = 1.5
+USUAL_K = 60
+"""Beyond leaves of so many people, an effect must also be ever clearer to escape the penalty."""
 LEAST_SPREAD = 0.4
 """A rare flag is not scaled up further, or a few rows would give it a steep slope."""
 STEPS = 60
@@ -55,7 +57,8 @@ def fit_odds(inputs: Inputs, own: Ints, states: Singles, k: int) -> Odds:
     # Intercepts and extras are all but free.
     penalties = np.r_[PENALTY * k * np.where(inputs.sparse[use], SPARSE, 1), 0.03]
     penalties = np.r_[np.tile(penalties, heads), np.full(kinds * classes, 0.75)]
-    widths, cut = 2 * TAIL / penalties, heads * len(design)
+    tail = TAIL * max(k / USUAL_K, 1) ** 2
+    widths, cut = 2 * tail / penalties, heads * len(design)
     # The search is quick only in units of about a standard error.
     counts = flags @ weights + 0.01
     known = np.r_[counts * (1 - counts / counts.sum()), [0.15 * len(own)] * kinds] / 2
@@ -74,8 +77,8 @@ def fit_odds(inputs: Inputs, own: Ints, states: Singles, k: int) -> Odds:
         pulls = np.r_[by_head.ravel(), by_state.sum(axis=2).ravel()]
         fit = weights * np.log(chances[own, np.arange(len(own))] + 1e-30)
         return (
-            TAIL * np.log1p(terms**2 / widths).sum() - fit.sum(dtype=np.float64),
-            (pulls + 2 * TAIL * terms / (widths + terms**2)) * units,
+            tail * np.log1p(terms**2 / widths).sum() - fit.sum(dtype=np.float64),
+            (pulls + 2 * tail * terms / (widths + terms**2)) * units,
         )
 
     options = {"maxiter": STEPS, "ftol": 1e-6}

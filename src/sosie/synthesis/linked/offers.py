@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
+from sosie.synthesis.avatar import FULL_STEERING_K
 from sosie.synthesis.linked.hazard import Hazard
 from sosie.table.linked.profiles import Measure, Summary
 from sosie.table.linked.study import Study
@@ -22,10 +23,13 @@ MOST_ROWS = 100_000
 PASSES = 2
 
 
-def plan_offers(study: Study, *, is_steered: bool) -> Ints:
-    """Whose each further history is: the first people's, in whole rounds."""
+def plan_offers(study: Study, k: int, *, is_steered: bool) -> Ints:
+    """Whose each further history is: the first people's, in whole rounds.
+
+    Noise also hides who is in the model, so a higher k leaves more of it.
+    """
     people = min(study.people, MOST_OFFERS)
-    rounds = min(OFFERS, MOST_OFFERS // people)
+    rounds = min(OFFERS, max(OFFERS * FULL_STEERING_K // k, int(is_steered)), MOST_OFFERS // people)
     if not is_steered:
         rounds = min(rounds, MOST_ROWS // study.rows)
     return np.tile(np.arange(people), rounds)
