@@ -1,11 +1,12 @@
 """Learn how a level's rows follow each other, and draw new ones: all first rows, then second."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.notes import Note
 from sosie.rules import Rule
 from sosie.stats.levels import FEW_LEVELS
@@ -25,7 +26,7 @@ from sosie.table.linked.study import Study, count_people
 TRIES = 10
 """So often a time without room, or a row that breaks a rule, is drawn again."""
 SMALL_STUDY = 1_400
-FEW_LEAVES = 6
+FEW_LEAVES = 4
 LEEWAY = 0.5
 """A last row may miss the time that it aims at by this share of the time from there to the end."""
 
@@ -68,7 +69,7 @@ class RowModel:
         walkers = self.walk.start(
             context[:, order], above[:, order], room[:, order], counts[order], len(self.columns)
         )
-        phases = {id(d): rng.random((2, d.leaves.count)) for pair in self.draws for d in pair if d}
+        phases = {id(d): rng.random(d.leaves.count) for pair in self.draws for d in pair if d}
         values = np.empty((len(self.columns), size))
         broken = np.zeros((len(self.rules.checks), size), bool)
         for position, active in enumerate(still_going(walkers.counts)):
@@ -178,10 +179,11 @@ def context_of(study: Study, i: int, wide: Sequence[Table], measures: Sequence[M
     for measure in measures:
         if (other := measure.place.level) < i and other not in lineage:
             shared = max(set(lineage) & set(study.lineage(other)))
-            columns.append(measure.describe(study, Summary.MEAN))
-            values.append(
-                measure.summarize(study, Summary.MEAN, shared)[study.above(parent, shared)]
-            )
+            clock, rows = study.levels[other].clock, study.above(parent, shared)
+            is_time = clock and measure.place.column == clock.time
+            for summary in (Summary.MEAN, *(measure.summaries if is_time else ())):
+                columns.append(measure.describe(study, summary))
+                values.append(measure.summarize(study, summary, shared)[rows])
     return Table(tuple(columns), np.array(values))
 
 
@@ -214,17 +216,20 @@ def fit_rows(
     values = table.values.copy()
     end = np.where(np.roll(is_first, -1), room[2, level.owner], np.nan)
     real = Rows(values, np.roll(values, 1, axis=1), room[0, level.owner], is_first, end)
+    context = context_of(study, i, [with_counts(study, a) for a in range(i)], measures)
     tracks, veils, targets = [], [], []
     for channel in channels:
         track, veil, target = _fit_track(
             channel, table.columns[channel.j], real, timeline, person, k, rng
         )
+        if track.classes is None and channel.base is Base.NOTHING and not channel.only:
+            above = context.take(level.owner[is_first])
+            track = replace(track, baseline=_baseline(target[is_first], above, person[is_first]))
         tracks.append(track)
         veils.append(veil)
         targets.append(target)
         if veil and channel.base is Base.NOTHING and channel.j < len(guarded.columns):
             notes += veil.curve.notes
-    context = context_of(study, i, [with_counts(study, a) for a in range(i)], measures)
     signals = fit_context(context)
     walk, counts = Walk(signals, tuple(tracks), timeline), study.counts(i)
     order = np.argsort(-counts, kind="stable")
@@ -243,9 +248,10 @@ def fit_rows(
             inputs = Inputs(features[:, rows], person[rows], *walk.usable(t))
             before = Past(past.last[t, rows], past.seen[t, rows], past.is_final[rows])
             size = _leaf_size(k, count_people(person, applies), int(applies.sum()), study.people)
-            if track.classes is not None or veil is None:
-                classes = np.unique(targets[t][applies])
-                return fit_classes(inputs, targets[t][rows], before, classes, size, own)
+            if track.classes is not None:
+                known = track.classes, walk.tallies(t)
+                return fit_classes(inputs, targets[t][rows], before, *known, size, own)
+            assert veil
             as_is = track.channel.base in (Base.LAST_TICK, Base.OWN_TICK, Base.PREVIOUS)
             return fit_numbers(
                 inputs, targets[t][rows], before, track.signal, veil, size, as_is=as_is
@@ -269,11 +275,22 @@ def fit_rows(
     return made, study
 
 
+def _baseline(firsts: Floats, above: Table, person: Ints) -> int | None:
+    """The column above that most first rows repeat, though few would repeat somebody else's."""
+    known = np.count_nonzero(~np.isnan(firsts))
+    for j, (column, values) in enumerate(zip(above.columns, above.values, strict=True)):
+        same, by_chance = values == firsts, np.roll(values, len(values) // 2) == firsts
+        is_clear = not column.is_label and same.sum() - by_chance.sum() > known / 2
+        if is_clear and count_people(person, same) >= ENOUGH_PEOPLE:
+            return j
+    return None
+
+
 def _leaf_size(k: int, people: int, rows: int, everybody: int) -> int:
     """At least k people. An attacker's evidence grows with the root of a person's rows, so in a
     small study leaves grow with it too, as far as its `people` with these rows fill several.
 
-    >>> [_leaf_size(20, people, 4 * people, people) for people in (100, 180, 300, 5000)]
+    >>> [_leaf_size(20, people, 4 * people, people) for people in (80, 120, 300, 5000)]
     [20, 30, 40, 20]
     """
     growth = np.sqrt(min(rows / people, SMALL_STUDY / everybody))
