@@ -54,6 +54,15 @@ def test_effects_on_a_flag_that_is_cut_from_a_number_are_kept():
     assert np.abs(found).mean() < 0.35
 
 
+def test_a_curve_keeps_its_spread_in_a_small_table():
+    spreads = []
+    for seed in range(4):
+        count = np.random.default_rng(seed).integers(5, 150, 70)
+        real = pl.DataFrame({"count": count, "score": (np.log(count) * 1.3 - 5.17).round(6)})
+        spreads.append(synthetic(real, seed)["score"].std() / real["score"].std())
+    assert np.mean(spreads) > 0.87
+
+
 def bills(noise):
     rng = np.random.default_rng(0)
     months, monthly = rng.integers(1, 73, ROWS), rng.uniform(20, 120, ROWS).round(2)

@@ -17,6 +17,8 @@ MIN_LEVELS = 12
 MIN_AGREEMENT = 0.9
 STRAIGHT = 0.9999
 GROUP = 20
+END = (4, 6)
+"""The curve ends at a random point with about so many people beyond it."""
 MAX_KNOTS = 2_000
 
 
@@ -60,6 +62,11 @@ def fit_monotone(
         groups = np.arange(rare.sum()) * count // rare.sum()
         means = blurred_means(np.stack([clip_outliers(v)[rare] for v in (x, y)]), groups, rng)
         knots, heights = np.r_[knots, means[0]], np.r_[heights, means[1]]
+        # The curve is flat beyond its ends, which would fold half of a group into one value.
+        places = rng.uniform(*END, 2) * [1, -1] + [0, len(x) - 1]
+        ends = np.array([np.interp(places, np.arange(len(x)), clip_outliers(v)) for v in (x, y)])
+        beyond = [ends[0, 0] < knots.min(), ends[0, 1] > knots.max()]
+        knots, heights = np.r_[knots, ends[0, beyond]], np.r_[heights, ends[1, beyond]]
     if not len(knots):
         knots = heights = np.array([np.nan])
     order = np.argsort(knots)
