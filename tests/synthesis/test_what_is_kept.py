@@ -156,6 +156,13 @@ def test_standard_scores_of_a_test_with_whole_points_stay_whole_points(stored):
     assert made.std() == pytest.approx(scores.std(), rel=0.03)
 
 
+def test_a_long_tail_of_uneven_scores_is_not_folded_into_the_last_common_one():
+    rng = np.random.default_rng(0)
+    common, rare = np.sort(rng.uniform(-3, 3, 150)), rng.uniform(3, 4, 40)
+    scores = np.r_[np.repeat(common, 25), np.repeat(rare, 3)].round(3)
+    assert np.quantile(shown(scores), 0.99) == pytest.approx(np.quantile(scores, 0.99), abs=0.15)
+
+
 def test_a_few_odd_codes_are_not_shown_for_lying_on_a_step_of_their_own():
     values = np.repeat([1, 2, 3, 77, 151], [200, 200, 200, 9, 8])
     assert np.isin([shown(values, seed=seed) for seed in range(20)], [77, 151]).mean() < 0.002

@@ -20,7 +20,9 @@ SINGLE = 2e-7
 """The relative error of a number in single precision."""
 MIN_OWN_STEPS = 3
 FAR = 0.5
-"""A tail that would move by so many standard deviations is a finding of its own."""
+LONG_TAIL = 2
+"""A tail is a finding of its own if it would move by `FAR` standard deviations, or if its values
+are `LONG_TAIL` times as many as the people that a common value needs."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +63,8 @@ def plan_runs(column: Column, whole: Levels, stays: Bools, nature: Nature, floor
         own = Levels(levels[~stays][run == r], counts[~stays][run == r])
         step = _even_step(column, own, anchors[r], usual, finest)
         move = np.average(np.abs(own.values - anchors[r]), weights=own.counts)
-        averaged[r] = step > 0 or (np.isinf(width[r]) and move > FAR * spread)
+        is_finding = move > FAR * spread or distinct[r] >= LONG_TAIL * floor
+        averaged[r] = step > 0 or (np.isinf(width[r]) and is_finding)
         steps[r] = finest if abs(step - finest) < finest / 100 else step or finest
     return Runs(averaged, anchors, np.where(steps > 1.5 * column.step, steps, 0))
 
