@@ -140,6 +140,7 @@ def test_real_studies_score_within_their_limits(run, reference, monkeypatch, stu
     assert {
         n: figures[n] for n, most in known[study].limits.items() if not figures[n] <= most
     } == {}
+    assert figures["detect"] < 0.65
 
 
 @pytest.mark.parametrize("key", ["patient_id", "code"])

@@ -20,6 +20,7 @@ from sosie.table.columns.precision import describe_numbers
 from sosie.table.columns.schema import Column, Kind, Table
 
 SEARCH_ROWS = 1_000
+MAX_POWER = 3
 TIGHT = 0.1
 """The ratio's spread, as a share of the column's own, both in logarithms."""
 ON_GRID = 0.95
@@ -81,7 +82,8 @@ def near_products(
             continue
         scores = scores or standardise(_logs(few.values[amounts]))
         slopes = pursue(scores, amounts.index(j))
-        if not (powers := simple_powers({amounts[i]: slope for i, slope in slopes.items()})):
+        powers = simple_powers({amounts[i]: slope for i, slope in slopes.items()})
+        if not powers or max(map(abs, powers.values())) > MAX_POWER:
             continue
         base = _product(powers, table.values)
         is_tight = looseness(_logs(table.values[j]), _logs(base)) < TIGHT

@@ -105,7 +105,7 @@ def _own_grid(column: Column, whole: Levels) -> tuple[float, float]:
     for reach in (step / 10, slack):
         turns = np.round((values - anchor) / step)
         on = np.abs(anchor + turns * step - values) < reach
-        if on.sum() <= FEW_LEVELS / 2:
+        if len(np.unique(turns[on])) <= FEW_LEVELS / 2:
             return 0.0, 0.0
         step, anchor = np.polyfit(turns[on], values[on], 1)
     # One common value, such as a mean that stands in for missing ones, may lie off the grid.
