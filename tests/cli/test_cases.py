@@ -32,8 +32,8 @@ def test_every_written_case_reads_back_into_an_audit_and_a_report(run, reference
         expect = json.loads(path.read_text(encoding="utf-8"))
         if expect["exit"] == 0:
             source, report = path.parent / expect["input"], tmp_path / f"{path.parent.name}.html"
-            run("synthesize", source, "-o", "out.csv", "--no-audit", "--seed", 1)
-            done = run("audit", source, "out.csv", "--report", report, "--seed", 1)
+            run("synthesize", source, "-o", "out.csv", "--no-audit", "--seed", 2)
+            done = run("audit", source, "out.csv", "--report", report, "--seed", 2)
             assert (done.code, report.exists()) == (0, True), (path.parent.name, done)
             written += 1
     assert written >= 20

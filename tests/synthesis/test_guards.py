@@ -50,7 +50,7 @@ def test_people_whom_chance_would_not_match_are_never_copied(method):
 )
 def test_unique_people_are_matched_as_often_as_unseen_ones(method, rows, columns, rate):
     members, others = [], []
-    for seed in range(16):
+    for seed in range(48):
         rng = np.random.default_rng(seed)
         real, unseen = (
             pl.DataFrame(rng.geometric(rate, (n, columns)).clip(1, 10)) for n in (rows, 5 * rows)
