@@ -160,10 +160,11 @@ def make_plan(
     kept, made = [rule.refit(real, rng) for rule in rules], _Steps(real)
     derivations = [rule for rule in kept if isinstance(rule, Derivation)]
     ties = [rule for rule in derivations if _is_tie(rule)]
-    others = sorted((r for r in derivations if r not in ties), key=lambda rule: rule.is_partial)
-    # A switch comes first: left to chance, its rows would give way to those of its other cases.
+    # A switch goes before lookups and differences: left to chance, the rows of one of its cases
+    # would give way to those of the others.
     switches = [tie for tie in ties if _is_switch(tie, ties)]
-    for rule in (*switches, *others):
+    early = [*switches, *(rule for rule in derivations if rule not in ties)]
+    for rule in sorted(early, key=lambda rule: _step_turn(rule, switches)):
         made.add([rule])
     for product in near_products(real, made.steps, rng) if outlined else ():
         made.recode(product.recode(made.table))
@@ -207,6 +208,13 @@ def _turn(rule: Rule, real: Table) -> float:
     if isinstance(rule, Order):
         return rule.looseness(real)
     return np.inf if isinstance(rule, OpenTimes) else 0
+
+
+def _step_turn(rule: Derivation, switches: Sequence[Derivation]) -> tuple[bool, bool]:
+    """Formulas, switches, lookups, and last the other rules for some rows only."""
+    if rule in switches:
+        return False, True
+    return rule.is_partial or isinstance(rule, Follows), rule.is_partial
 
 
 def _is_tie(rule: Derivation) -> bool:

@@ -52,10 +52,8 @@ class NearProduct:
     powers: Powers
 
     def recode(self, table: Table) -> Recoding:
-        name, columns = (
-            f"{self.target.name} / its factors",
-            (self.j, *self.powers, len(table.columns)),
-        )
+        name = f"{self.target.name} / its factors"
+        columns = self.j, *self.powers, len(table.columns)
         ratios = table.values[self.j] / _product(self.powers, table.values)
         step = _Proportion("", Phrase(), columns, False, self.powers, self.target)
         return Recoding((describe_numbers(name, ratios),), ratios[None], [step])

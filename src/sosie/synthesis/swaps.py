@@ -62,10 +62,8 @@ def steer_covariances(
     beyond = np.zeros(gap.shape)
     for _ in range(ROUNDS):
         before = design.T @ design
-        pull, leaning = (
-            precision @ (gap + beyond) @ precision,
-            design @ precision.astype(np.float32),
-        )
+        pull = precision @ (gap + beyond) @ precision
+        leaning = design @ precision.astype(np.float32)
         partners = np.tile(np.arange(len(movable)), (len(part.values), 1))
         for j in rng.permutation(np.flatnonzero(shapes.inputs.any(axis=0))).tolist():
             own, pairs = every[shapes.inputs[:, j]], leaf_pairs(model, part, j, rng, offers)
