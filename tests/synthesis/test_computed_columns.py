@@ -77,6 +77,17 @@ def test_a_total_that_is_nearly_a_product_stays_as_near():
     assert made["total"].mean() == pytest.approx(bills(0.01)["total"].mean(), rel=0.03)
 
 
+def test_a_near_product_stays_exact_for_those_for_whom_it_is():
+    months, monthly = (pl.col("months") - 7).clip(1), pl.col("monthly")
+    total = (pl.col("total") / pl.col("months") * months).round(2)
+    real = bills(0.03).with_columns(
+        months=months, total=pl.when(months == 1).then(monthly).otherwise(total)
+    )
+    made = synthetic(real)
+    is_tied = made["total"] == made["monthly"]
+    assert is_tied.sum() == pytest.approx((real["months"] == 1).sum(), rel=0.15)
+
+
 def test_only_a_tight_product_without_heaps_is_drawn_as_a_ratio():
     def found(frame):
         products = near_products(load(frame).table, [], np.random.default_rng(0))

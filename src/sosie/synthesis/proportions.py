@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats
+from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.rules.offsets import looseness
 from sosie.rules.rule import Derivation, Phrase, Recoding
 from sosie.rules.sparse_fit import pursue, simple_powers, standardise
@@ -33,14 +34,17 @@ Powers = dict[int, float]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _Proportion(Derivation):
-    """The first column is the product of the `powers` and the last column."""
+    """The first column is the product of the `powers` and the last column, for which
+    `if_missing` stands in."""
 
     powers: Powers
     target: Column
+    if_missing: float
 
     def decide(self, values: Floats) -> tuple[Floats, Bools]:
         base = _product(self.powers, values)
-        return self.target.snap(base * values[self.columns[-1]]), ~np.isnan(base)
+        ratios = np.nan_to_num(values[self.columns[-1]], nan=self.if_missing)
+        return self.target.snap(base * ratios), ~np.isnan(base)
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,8 +58,12 @@ class NearProduct:
     def recode(self, table: Table) -> Recoding:
         name = f"{self.target.name} / its factors"
         columns = self.j, *self.powers, len(table.columns)
-        ratios = table.values[self.j] / _product(self.powers, table.values)
-        step = _Proportion("", Phrase(), columns, False, self.powers, self.target)
+        own, base = table.values[self.j], _product(self.powers, table.values)
+        ratios, is_exact, if_missing = own / base, own == self.target.snap(base), np.nan
+        # A tree cannot see a value in the middle of a column, but it does see who has none.
+        if is_exact.sum() >= ENOUGH_PEOPLE > np.sum(np.isnan(own) & (base > 0)):
+            ratios, if_missing = np.where(is_exact, np.nan, ratios), 1.0
+        step = _Proportion("", Phrase(), columns, False, self.powers, self.target, if_missing)
         return Recoding((describe_numbers(name, ratios),), ratios[None], [step])
 
 
