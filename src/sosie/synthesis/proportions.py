@@ -84,12 +84,13 @@ def near_products(
     ]
     scores = None
     for j in sorted(set(amounts) - taken, key=lambda j: -len(levels[j])):
-        if len(amounts) < 2 or few.columns[j].is_survey_weight:
+        if len(amounts) < 3 or few.columns[j].is_survey_weight:
             continue
         scores = scores or standardise(_logs(few.values[amounts]))
         slopes = pursue(scores, amounts.index(j))
         powers = simple_powers({amounts[i]: slope for i, slope in slopes.items()})
-        if not powers or max(map(abs, powers.values())) > MAX_POWER:
+        # With one factor, a drawn difference or the slopes within leaves do better.
+        if len(powers) < 2 or max(map(abs, powers.values())) > MAX_POWER:
             continue
         base = _product(powers, table.values)
         is_tight = looseness(_logs(table.values[j]), _logs(base)) < TIGHT
