@@ -174,8 +174,10 @@ def test_a_decision_computes_no_other_request_again(site, submit, monkeypatch):
     assert f"request {names[2]} (ada, waiting: A count of people by sex" in second.flags[0]
 
 
-def test_a_result_without_figures_flags_nothing(site, submit):
-    submit(MODEL | {"predictors": ["age", "C(height)"], "where": OLDER["where"]})
+def test_a_result_without_figures_flags_nothing(site, small, submit):
+    # Leverages add up to the number of coefficients, so among 420 people one is above this.
+    (small.path / "checks.toml").write_text("max_leverage = 0.001")
+    submit(MODEL | {"where": OLDER["where"]})
     submit(without_a_few())
     withheld, later = site.review.queue()
     assert "withheld" in withheld.result and not later.flags
