@@ -17,6 +17,7 @@ from sosie.site.analysis import (
     check_request,
     read_thresholds,
 )
+from sosie.site.analysis.measures import measured_source
 from sosie.site.client import Asking, Connection, read_request
 from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import SchemaInput, read_choices
@@ -158,7 +159,8 @@ def rehearse(
 ) -> Analysis:
     """Run a request on a stand-in with the site's own code, under the default checks."""
     asked = read_request(request)
-    standin = load(table, read or ReadOptions(), read_choices(schema)).table
+    source = load(table, read or ReadOptions(), read_choices(schema))
+    standin = measured_source(source, source.table, table, read or ReadOptions())
     check_request(asked, standin)
     return analyse(Asked.on_standin(asked, standin, read_thresholds({})))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sosie.disclosure.noise import Noise
+from sosie.disclosure.noise import Noise, People
 from sosie.site import signing
 from sosie.site.analysis import Asked, Thresholds, analyse, parse_request, read_thresholds
 from sosie.site.analysis.asked import METHOD
@@ -21,6 +21,7 @@ from sosie.site.folder import Folder, draft_file
 from sosie.site.refusals import FolderError
 from sosie.site.submissions import Status, Submission, select
 from sosie.site.tables import Tables, Version
+from sosie.table import Table
 
 _LIVE = "status IN ('approved', 'waiting')"
 _CACHED_ROWS = 20_000
@@ -152,7 +153,11 @@ class Drafts:
         return self._versions[submission.request.table, submission.version]
 
 
-_real = lru_cache(maxsize=4)(Tables.real)
+def _real(tables: Tables, version: Version, method: int = METHOD) -> tuple[Table, People]:
+    return _cached_real(tables, version, method)
+
+
+_cached_real = lru_cache(maxsize=4)(Tables.real)
 
 
 @lru_cache(maxsize=512)
@@ -160,7 +165,7 @@ def _subjects(
     tables: Tables, version: Version, request: str, thresholds: Thresholds, method: int
 ) -> Subjects | None:
     noise = site_noise(tables.folder, version) if method > 1 else None
-    table, keys = _real(tables, version)
+    table, keys = _real(tables, version, method)
     asked = Asked(parse_request(json.loads(request)), table, keys, thresholds, noise, method)
     return find_subjects(asked)
 

@@ -77,7 +77,7 @@ def rerun(site: Site, content: bytes) -> Rerun:
     method = certificates.method_of(certificate)
     noise = site_noise(site.folder, version) if method > 1 else None
     thresholds = read_thresholds(certificate["thresholds"])
-    asked = Asked(request, *site.tables.real(version), thresholds, noise, method)
+    asked = Asked(request, *site.tables.real(version, method), thresholds, noise, method)
     result = analyse(asked).result if noise else exact_result(asked)
     exact = signing.digest(signing.readable(result)) == certificate["result_sha256"]
     same = exact or same_result(result, _released(site, certificate))

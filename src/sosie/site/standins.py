@@ -18,6 +18,7 @@ from sosie.release.pipeline import make_release
 from sosie.release.result import Release
 from sosie.report.result import Result
 from sosie.site.analysis import person_keys
+from sosie.site.analysis.measures import measured, measured_source
 from sosie.site.refusals import check_name
 from sosie.site.service import Site
 from sosie.site.tables import Version
@@ -67,7 +68,10 @@ def add_table(
     path = Path("standin.csv")
     csv = encode(standin, source.form, path)
     keys = person_keys(source)
-    version = site.tables.add(name, real, keys, standin, csv, audit)
+    stored = measured_source(source, real, table, read)
+    version = site.tables.add(
+        name, stored, keys, measured(standin, source.form.columns), csv, audit
+    )
     dropped = [
         Note(
             "role",

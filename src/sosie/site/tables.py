@@ -1,7 +1,8 @@
 """The versions of each table, real and stand-in. A version is never changed or removed.
 
 Tables are stored as coded, so that a rerun does not depend on how files are read. One line of JSON
-describes the columns. Each follows as little-endian float64, and then any keys of people as uint64.
+describes the columns and their measures. Each column follows as little-endian float64, then who has
+which limit as int64, and then any keys of people as uint64.
 """
 
 import hmac
@@ -10,17 +11,23 @@ import secrets
 import sqlite3
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from sosie.disclosure.noise import People
 from sosie.site import log, signing
 from sosie.site.access import Researcher, admitted
+from sosie.site.analysis.asked import METHOD
+from sosie.site.analysis.limits import Limit
+from sosie.site.analysis.measures import Measure, Measured, measured
 from sosie.site.folder import TABLES, Folder
 from sosie.site.refusals import FolderError, NotFoundError, check_name
-from sosie.table import Column, Kind, Table
+from sosie.table import Column, Kind, ReadOptions, Table
+from sosie.table.files.read import read_input
 
-FORMAT = 1
+FORMAT = 2
+"""The first had no measures."""
 _FIELDS = ("name", "kind", "has_missing", "step", "decimals", "labels")
 _KEYS = ("name", "kind", "gaps", "step", "decimals", "labels")
 """The stored name of each field."""
@@ -31,25 +38,43 @@ def pack(table: Table, keys: People | None = None) -> bytes:
         {key: getattr(column, name) for key, name in zip(_KEYS, _FIELDS, strict=True)}
         for column in table.columns
     ]
-    header = signing.canonical({"format": FORMAT, "rows": table.rows, "columns": columns})
+    measures = table.measures if isinstance(table, Measured) else {}
+    described = [_describe(name, measure) for name, measure in measures.items()]
+    header = {"format": FORMAT, "rows": table.rows, "columns": columns, "measures": described}
     # A missing value has many bit patterns.
     values = np.where(np.isnan(table.values), np.nan, table.values).astype("<f8")
+    held = (measure.held.astype("<i8").tobytes() for measure in measures.values())
     people = b"" if keys is None else keys.astype("<u8").tobytes()
-    return b"".join((header, b"\n", values.tobytes(), people))
+    return b"".join((signing.canonical(header), b"\n", values.tobytes(), *held, people))
+
+
+def _describe(name: str, measure: Measure) -> dict[str, Any]:
+    """The ends of a limit are texts, as JSON has no infinity."""
+    limits = [[each.text, *map(str, (each.low, each.high, each.number))] for each in measure.limits]
+    facts = {key: value for key, value in vars(measure).items() if key != "held"}
+    return facts | {"column": name, "limits": limits}
 
 
 def unpack(content: bytes) -> tuple[Table, People]:
+    """The table is `Measured`, unless it is of the first format."""
     line, _, body = content.partition(b"\n")
     header = json.loads(line)
-    if header["format"] != FORMAT:
+    if header["format"] > FORMAT:
         raise FolderError(f"A stored table has format version {header['format']}. Upgrade sosie.")
     columns = tuple(
         Column(c["name"], Kind(c["kind"]), c["gaps"], c["step"], c["decimals"], tuple(c["labels"]))
         for c in header["columns"]
     )
-    shape = len(columns), header["rows"]
-    values = np.frombuffer(body, "<f8", shape[0] * shape[1]).reshape(shape)
-    return Table(columns, values), np.frombuffer(body[values.nbytes :], "<u8")
+    width, rows = len(columns), header["rows"]
+    words = np.frombuffer(body, "<u8").reshape(-1, rows)
+    values, measures = words[:width].view("<f8"), {}
+    for facts, held in zip(header.get("measures", ()), words[width:].view("<i8"), strict=False):
+        limits = tuple(Limit(text, *map(float, ends)) for text, *ends in facts["limits"])
+        measures[facts["column"]] = Measure(
+            limits, held, facts["has_words"], tuple(facts["rival_units"])
+        )
+    table = Measured(columns, values, measures) if "measures" in header else Table(columns, values)
+    return table, words[width + len(measures) :].ravel()
 
 
 @dataclass(frozen=True)
@@ -116,8 +141,8 @@ class Tables:
     def standin(self, version: Version) -> Table:
         return _standin(self.folder, version)
 
-    def real(self, version: Version) -> tuple[Table, People]:
-        """Never call this while answering a researcher."""
+    def real(self, version: Version, method: int = METHOD) -> tuple[Table, People]:
+        """As this `method` reads it. Never call this while answering a researcher."""
         name = f"{TABLES}/{version.stem}.real"
         content = self.folder.read(name)
         if _fingerprint(version.salt, content) != version.fingerprint:
@@ -125,12 +150,23 @@ class Tables:
                 f"Version {version.version} of the table {version.name!r} was changed. "
                 f"Restore {name} from a backup."
             )
-        return unpack(content)
+        table, keys = unpack(content)
+        return (_with_measures(self.folder, version, table) if method > 3 else table), keys
 
 
 @lru_cache(maxsize=8)
 def _standin(folder: Folder, version: Version) -> Table:
-    return unpack(folder.read(f"{TABLES}/{version.stem}.standin"))[0]
+    table = unpack(folder.read(f"{TABLES}/{version.stem}.standin"))[0]
+    return _with_measures(folder, version, table)
+
+
+def _with_measures(folder: Folder, version: Version, table: Table) -> Table:
+    """In the first format, only the stand-in's file tells which word stood for a missing number."""
+    if isinstance(table, Measured):
+        return table
+    csv = folder.read(f"{TABLES}/{version.stem}.csv")
+    readings = read_input(csv, ReadOptions(lenient=True)).readings
+    return measured(table, {reading.column.name: reading.form for reading in readings})
 
 
 def _find(database: sqlite3.Connection, name: str, number: int | None) -> Version:

@@ -12,11 +12,12 @@ from sosie.site.analysis.requests import Request
 from sosie.site.analysis.selection import select
 from sosie.table import Table
 
-METHOD = 3
+METHOD = 4
 """How results are computed. A certificate names its method, and is rerun by that one.
 
 The first was exact. The second let the true counts decide which bands and quartiles are given,
-and the filters which code is a Cox model's event.
+and the filters which code is a Cox model's event. The third took a limit such as `90+` for a
+missing value, and numbers in several units as they stood.
 """
 
 

@@ -14,8 +14,9 @@ from sosie.disclosure.noise import COUNT_NOISE, Noise, noisy_count, noisy_moment
 from sosie.disclosure.suppression import protect, why_disclosive
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
+from sosie.site.analysis.measures import at_limits, ends, measure_of
 from sosie.site.analysis.results import Analysis
-from sosie.site.analysis.selection import as_number, find_column, spell
+from sosie.site.analysis.selection import bands, find_column, spell
 from sosie.table import Kind
 from sosie.table.columns.schema import POOLED
 
@@ -64,7 +65,7 @@ def cross(asked: Asked) -> Crossing:
             raise InputError(
                 f"A summary needs numbers, and {request.of!r} has none. Ask for a table."
             )
-        values = table.values[j]
+        values = at_limits(table, j)
     axes = [_axis(asked, name) for name in request.by]
     shape = tuple(len(labels) for labels, _ in axes)
     if not 0 < prod(shape) <= MAX_CELLS:
@@ -128,30 +129,35 @@ def _axis(asked: Asked, name: str) -> tuple[list[str], Ints]:
     request, table, limits = asked.request, asked.table, asked.thresholds
     j = find_column(table, name)
     column, values = table.columns[j], table.values[j]
-    possible, missing = asked.passes.get(name, np.ones(table.rows, bool)), np.isnan(values)
+    possible, missing = (
+        asked.passes.get(name, np.ones(table.rows, bool)),
+        np.isnan(ends(table, j)[0]),
+    )
     if name in request.cuts:
         if column.is_label:
             raise InputError(f"Column {name!r} holds labels, which cannot be cut into bands.")
-        cuts = np.unique([as_number(column, cut) for cut in request.cuts[name]])
-        ends = [spell(column, cut) for cut in cuts]
-        bands = [
-            f"under {ends[0]}",
-            *(f"{a} to under {b}" for a, b in pairwise(ends)),
-            f"{ends[-1]} and over",
+        cuts, level, last = bands(table, j, request.cuts[name])
+        missing |= level != last
+        starts = [spell(column, cut) for cut in cuts]
+        names = [
+            f"under {starts[0]}",
+            *(f"{a} to under {b}" for a, b in pairwise(starts)),
+            f"{starts[-1]} and over",
         ]
-        level = np.searchsorted(cuts, values, side="right")
         # Without a filter all bands are listed, however few people are in one. The list must not
         # tell whether a filter leaves anybody out, or `income < 900000` would find the richest.
         lists_all = name not in asked.passes if asked.method > 2 else possible.all()
-        sizes = np.bincount(level[possible & ~missing], minlength=len(bands))
+        sizes = np.bincount(level[possible & ~missing], minlength=len(names))
         named = np.flatnonzero((sizes >= limits.min_people) | lists_all)
-        labels = [bands[i] for i in named]
+        labels = [names[i] for i in named]
     else:
         held, level = np.unique(values, return_inverse=True)
-        named = np.flatnonzero(
-            np.bincount(level[possible & ~missing], minlength=len(held)) >= limits.min_people
-        )
-        labels = [spell(column, value) for value in held[named]]
+        texts: list[str] = []
+        if measure := measure_of(table, name):
+            texts = [limit.text for limit in measure.limits]
+            level = np.where(measure.held < 0, level, len(held) + measure.held)
+        named = np.flatnonzero(np.bincount(level[possible & ~missing]) >= limits.min_people)
+        labels = [spell(column, held[i]) if i < len(held) else texts[i - len(held)] for i in named]
     position = np.where(np.isin(level, named) & ~missing, np.searchsorted(named, level), -1)
     for label, rest in ((POOLED, (position < 0) & ~missing), ("(missing)", missing)):
         if np.sum(rest & possible) >= limits.min_people:

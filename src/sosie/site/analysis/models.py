@@ -16,6 +16,7 @@ from sosie.disclosure.noise import Figure, Noise, noisy_count
 from sosie.disclosure.suppression import why_disclosive, why_few_outcomes
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
+from sosie.site.analysis.measures import at_limits
 from sosie.site.analysis.requests import Filter, Request, Value
 from sosie.site.analysis.results import Analysis
 from sosie.site.analysis.selection import check_filter, find_column, select, spell
@@ -61,31 +62,34 @@ def _without_formula() -> Iterator[None]:
 def read_model(request: Request, table: Table) -> tuple[Formula, Table]:
     """Each part is a column's exact name, or else a piece of formula such as `C(arm)`.
 
-    In the table that comes back, an event whose value was chosen is coded 0/1.
+    In the table that comes back, an event whose value was chosen is coded 0/1, and an outcome
+    that is a number counts at its limit.
     """
 
     def part(text: str) -> str:
         return spell_name(text) if text in table.names else text
 
+    columns, values = list(table.columns), table.values.copy()
     if request.event_value is not None:
         j = find_column(table, name := request.event or request.outcome)
         events = select(table, [Filter(name, "==", (request.event_value,))])
-        columns, values = list(table.columns), table.values.copy()
         columns[j], values[j] = (
             Column(name, Kind.WHOLE),
             np.where(np.isnan(values[j]), np.nan, events),
         )
-        table = Table(tuple(columns), values)
     outcome = part(request.outcome)
     left = f"Surv({outcome}, {part(request.event)})" if request.event else outcome
     right = " + ".join(map(part, request.predictors))
     with _without_formula():
-        formula = parse_formula(f"{left} ~ {right}", table.columns, plain=True)
+        formula = parse_formula(f"{left} ~ {right}", columns, plain=True)
     if (formula.event is not None) != (request.analysis == "survival"):
         raise InputError("Only a survival analysis takes a time and an event. Change one of them.")
     if request.analysis == "linear" and formula.outcome.transform is Transform.LEVELS:
         raise InputError("A linear model needs numbers as its outcome. Ask for a logistic one.")
-    return formula, table
+    if request.analysis != "logistic":
+        j = find_column(table, formula.outcome.column)
+        values[j] = at_limits(table, j)
+    return formula, Table(tuple(columns), values)
 
 
 def check_model(asked: Asked) -> None:

@@ -108,7 +108,7 @@ def result_notes(result: dict[str, Any]) -> list[str]:
         notes += [f"{name} counts in {unit}." for name, unit in result["units"].items()]
     if any(cell["suppressed"] for cell in result.get("cells", ())):
         notes.append(_SUPPRESSED)
-    return notes + ([result["noise"]] if "noise" in result else [])
+    return notes + result.get("notes", []) + ([result["noise"]] if "noise" in result else [])
 
 
 def result_lines(result: dict[str, Any]) -> list[str]:

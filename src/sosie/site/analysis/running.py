@@ -6,10 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from sosie.arrays import Bools
 from sosie.errors import InputError
 from sosie.site.analysis import models
 from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.cells import check_groups, tabulate
+from sosie.site.analysis.measures import at_limits, ends
+from sosie.site.analysis.readings import check_readings, reading_notes
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Request
 from sosie.site.analysis.results import NOISE, UNANSWERED, VERSION, Analysis, has_figures
 from sosie.site.analysis.selection import check_filter, find_column, select
@@ -24,6 +27,7 @@ def check_request(request: Request, standin: Table) -> None:
     # Without the filters and floors, as the real table may have more people than the stand-in.
     asked = Asked.on_standin(replace(request, where=()), standin, read_thresholds({}))
     (models.check_model if request.is_model else check_groups)(replace(asked, noise=None))
+    check_readings(request, standin)
 
 
 def analyse(asked: Asked) -> Analysis:
@@ -34,6 +38,8 @@ def analyse(asked: Asked) -> Analysis:
         found = Analysis({"withheld": UNANSWERED}, (f"It cannot be computed. {error}",))
     result = {"version": VERSION, "analysis": asked.request.analysis} | found.result
     if has_figures(result):
+        if notes := reading_notes(asked.request, asked.table):
+            result["notes"] = notes
         result["noise"] = NOISE
     return Analysis(result, (*_narrow_filters(asked), *found.flags))
 
@@ -57,8 +63,11 @@ def _narrow_filters(asked: Asked) -> Iterator[str]:
             yield _narrow(aimed, f"who have a value for {name}")
     with suppress(InputError):
         request, table = asked.request, asked.table
-        names = models.read_model(request, table)[0].names if request.is_model else (request.of,)
-        values = table.values[[find_column(table, name) for name in names if name]]
+        names: tuple[str, ...] = (request.of,)
+        if request.is_model:
+            formula, table = models.read_model(request, table)
+            names = formula.names
+        values = np.array([at_limits(table, find_column(table, name)) for name in names if name])
         if 0 < np.isnan(values).any(axis=0).sum() < asked.thresholds.min_people:
             yield (
                 "Missing values leave out a few people of the table. Beside a result that has "
@@ -77,22 +86,22 @@ def _narrow(filters: list[Filter], others: str) -> str:
 
 def _is_aimed(table: Table, given: Filter, floor: int) -> bool:
     """Whether it leaves out few or none of the people who have a value, and is no natural bound."""
-    column = table.select([find_column(table, given.column)])
-    known = column.take(~np.isnan(column.values[0]))
-    left_out = np.sum(~select(known, [given]))
-    return bool(left_out < floor) and not _is_idle(known, given, floor)
+    known = ~np.isnan(ends(table, find_column(table, given.column))[0])
+    left_out = np.sum(known & ~select(table, [given]))
+    return bool(left_out < floor) and not _is_idle(table, given, floor, among=known)
 
 
-def _is_idle(table: Table, given: Filter, floor: int) -> bool:
+def _is_idle(table: Table, given: Filter, floor: int, among: Bools | slice = slice(None)) -> bool:
     """Whether everybody passes a filter that, like age >= 18, probes for nobody in particular.
 
     A bound beyond a thin end of a column does: it asks how far out the last person is.
     """
-    if not select(table, [given]).all():
+    if not select(table, [given])[among].all():
         return False
     j = find_column(table, given.column)
     if given.op in MISSING_TESTS or table.columns[j].is_label:
         return True
-    values = table.values[j]
-    end = {">": values.min(), "<": values.max()}.get(given.op[0])
+    low, high = ends(table, j)
+    values = (low if given.op[0] == ">" else high)[among]
+    end = {">": values.min(initial=np.inf), "<": values.max(initial=-np.inf)}.get(given.op[0])
     return end is not None and (given.values == (0,) or bool(np.sum(values == end) >= floor))

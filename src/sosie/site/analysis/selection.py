@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from sosie.arrays import Bools
+from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError, did_you_mean
+from sosie.site.analysis.measures import ends
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
 from sosie.stats.levels import is_categorical
 from sosie.table import Column, Kind, Table
@@ -26,16 +27,19 @@ def find_column(table: Table, name: str) -> int:
 
 
 def select(table: Table, filters: Iterable[Filter]) -> Bools:
-    """The people who pass every filter. A missing value passes none but `is missing`."""
+    """The people who pass every filter. A missing value passes none but `is missing`.
+
+    A limit such as `90+` passes a filter if every value that it allows would.
+    """
     chosen = np.ones(table.rows, bool)
     for each in filters:
-        chosen &= _passes(table, each)
+        chosen &= verdicts(table, each)[0]
     return chosen
 
 
 def check_filter(standin: Table, given: Filter) -> None:
     """Refuse a filter that would silently select other people than it seems to."""
-    _passes(standin, given)
+    verdicts(standin, given)
     column = standin.columns[find_column(standin, given.column)]
     if not given.values and given.op not in MISSING_TESTS:
         raise InputError(f"The filter on {column.name!r} lists no value. Give one or more.")
@@ -84,11 +88,13 @@ def list_levels(standin: Table) -> dict[str, list[str]]:
     }
 
 
-def _passes(table: Table, given: Filter) -> Bools:
+def verdicts(table: Table, given: Filter) -> tuple[Bools, Bools]:
+    """Who surely passes, and who may. The two differ where a limit cannot decide."""
     j = find_column(table, given.column)
-    column, values = table.columns[j], table.values[j]
+    column, (low, high) = table.columns[j], ends(table, j)
     if given.op in MISSING_TESTS:
-        return np.isnan(values) == (given.op == "is missing")
+        passing = np.isnan(low) == (given.op == "is missing")
+        return passing, passing
     if column.is_label:
         if given.op in _ORDERS:
             raise InputError(
@@ -104,10 +110,21 @@ def _passes(table: Table, given: Filter) -> Bools:
             and column.step < DAY
             and all(len(str(v)) <= 10 for v in given.values)
         ):
-            values = np.floor(values / DAY) * DAY
-    if given.op in _ORDERS:
-        return _ORDERS[given.op](values, wanted[0])
-    return (np.isin(values, wanted) == (given.op in ("==", "in"))) & ~np.isnan(values)
+            low = high = np.floor(low / DAY) * DAY
+    if compare := _ORDERS.get(given.op):
+        at_low, at_high = compare(low, wanted[0]), compare(high, wanted[0])
+        return at_low & at_high, at_low | at_high
+    ordered = np.sort(wanted)
+    may_be = np.searchsorted(ordered, low) < np.searchsorted(ordered, high, side="right")
+    must_be, known = may_be & (low == high), ~np.isnan(low)
+    return (must_be, may_be) if given.op in ("==", "in") else (known & ~may_be, known & ~must_be)
+
+
+def bands(table: Table, j: int, cuts: Iterable[Value]) -> tuple[Floats, Ints, Ints]:
+    """The cuts in order, and the first and the last band in which each person may lie."""
+    starts = np.unique([as_number(table.columns[j], cut) for cut in cuts])
+    first, last = (np.searchsorted(starts, end, side="right") for end in ends(table, j))
+    return starts, first, last
 
 
 def _label_codes(column: Column, text: str) -> list[float]:

@@ -16,6 +16,7 @@ from sosie.errors import InputError
 from sosie.site.analysis import models
 from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.cells import cross
+from sosie.site.analysis.measures import at_limits
 from sosie.site.analysis.selection import find_column
 from sosie.stats.levels import row_keys
 from sosie.stats.regression import standard_basis
@@ -122,7 +123,7 @@ def find_subjects(asked: Asked) -> Subjects | None:
         return None
     if not any(groupings[0].shown):
         return None
-    values = table.values[find_column(table, summed)] if summed else np.full(table.rows, np.nan)
+    values = at_limits(table, find_column(table, summed)) if summed else np.full(table.rows, np.nan)
     floor = asked.limits(asked.chosen()).min_people
     return Subjects(
         asked.keys,

@@ -1,0 +1,162 @@
+"""What a column's cells say beyond a plain number: limits, other words, and units.
+
+They are read once, when a table is added, so that a rerun does not depend on how cells are read.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.site.analysis.limits import Limit, read_limit
+from sosie.table import Column, Kind, ReadOptions, Source, Table
+from sosie.table.columns.cells import MISSING_WORDS
+from sosie.table.columns.form import ColumnForm
+from sosie.table.columns.numbers import NumberSpelling
+from sosie.table.columns.options import DecimalMark
+from sosie.table.columns.parts import WORD
+from sosie.table.files.read import read_input
+
+UNIT = " (unit)"
+Labels = tuple[tuple[str, ...], Ints]
+"""Some texts, and each person's place among them or -1."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Measure:
+    """`held` is each person's place in `limits`, or -1. Whoever has a limit has no number.
+
+    `has_words` only if ten people have a word that is no limit. The numbers are in the
+    `rival_units`, if there are several.
+    """
+
+    limits: tuple[Limit, ...]
+    held: Ints
+    has_words: bool = False
+    rival_units: tuple[str, ...] = ()
+
+    def each(self, end: Literal["low", "high", "number"], numbers: Floats) -> Floats:
+        """The `numbers`, and this end of the limit for those who have one."""
+        ends = np.array([*(getattr(limit, end) for limit in self.limits), np.nan])
+        return np.where(self.held < 0, numbers, ends[self.held])
+
+    def describe_limits(self) -> str:
+        """Empty unless ten people have a limit, and with an example only if many have that."""
+        holders = np.bincount(self.held[self.held >= 0], minlength=1)
+        if holders.sum() < FEW_PEOPLE:
+            return ""
+        is_common = holders.max() >= ENOUGH_PEOPLE
+        return "a limit" + f" such as {self.limits[holders.argmax()].text!r}" * bool(is_common)
+
+
+@dataclass(frozen=True, eq=False)
+class Measured(Table):
+    """A table with the `measures` of those of its columns that have more than plain numbers."""
+
+    measures: Mapping[str, Measure] = field(default_factory=dict, repr=False)
+
+
+def measure_of(table: Table, name: str) -> Measure | None:
+    return table.measures.get(name) if isinstance(table, Measured) else None
+
+
+def ends(table: Table, j: int) -> tuple[Floats, Floats]:
+    """The least and the most that each person's value can be."""
+    values, found = table.values[j], measure_of(table, table.names[j])
+    return (found.each("low", values), found.each("high", values)) if found else (values, values)
+
+
+def at_limits(table: Table, j: int) -> Floats:
+    """The column's numbers, with `90+` as 90."""
+    found = measure_of(table, table.names[j])
+    return found.each("number", table.values[j]) if found else table.values[j]
+
+
+def measured_source(source: Source, table: Table, given: object, read: ReadOptions) -> Measured:
+    """`table` holds columns of `source`, which was loaded from `given`.
+
+    The reader drops a column's words if they are few. If a limit is among them, it is read again.
+    """
+
+    def as_written(name: str) -> Labels:
+        options = replace(read, kinds={name: Kind.LABEL}, lenient=True)
+        (own,) = (r for r in read_input(given, options).readings if r.column.name == name)
+        return own.column.labels, _places(own.values[source.positions])
+
+    return measured(table, source.form.columns, as_written)
+
+
+def measured(
+    table: Table,
+    forms: Mapping[str, ColumnForm],
+    as_written: Callable[[str], Labels] | None = None,
+) -> Measured:
+    """`forms` say how the columns were written, and `as_written` gives a column's own cells."""
+    values, measures = table.values.copy(), {}
+    for j, column in enumerate(table.columns):
+        if column.is_label or not (form := forms.get(column.name)):
+            continue
+        words = _part(table, column.name + WORD)
+        if as_written and any(_limit(text, column, form) for text in form.unread):
+            words = as_written(column.name)
+        elif not words[0] and form.layout and form.layout.word:
+            words = (form.layout.word,), np.zeros(table.rows, np.int64)
+        values[j], found = _measure(table, j, form, words)
+        if found.limits or found.has_words or found.rival_units:
+            measures[column.name] = found
+    return Measured(table.columns, values, measures)
+
+
+def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Floats, Measure]:
+    column, values = table.columns[j], table.values[j].copy()
+    texts, word = list(words[0]), np.where(np.isnan(values), words[1], -1)
+    labels, unit = _part(table, column.name + UNIT)
+    units = []
+    for place, label in enumerate(labels):
+        # Where limits are many and varied, the reader takes their sign for a unit.
+        if not _limit(_signed(label, 1, form), column, form):
+            units.append(label)
+            continue
+        own = (unit == place) & ~np.isnan(values)
+        numbers, which = np.unique(values[own], return_inverse=True)
+        word[own], values[own] = len(texts) + which, np.nan
+        texts += [_signed(label, number, form) for number in numbers]
+    limits: list[Limit] = []
+    places = np.full(len(texts) + 1, -1)
+    for place in np.unique(word[word >= 0]).tolist():
+        if found := _limit(texts[place], column, form):
+            places[place] = len(limits)
+            limits.append(found[0])
+    is_word = np.array([*(text.lower() not in MISSING_WORDS for text in texts), False])
+    has_words = bool(np.sum(is_word[word] & (places[word] < 0)) >= FEW_PEOPLE)
+    rivals = tuple(units) if len(units) > 1 else ()
+    return values, Measure(tuple(limits), places[word], has_words, rivals)
+
+
+def _part(table: Table, name: str) -> Labels:
+    if name not in table.names:
+        return (), np.full(table.rows, -1)
+    j = table.names.index(name)
+    return table.columns[j].labels, _places(table.values[j])
+
+
+def _places(codes: Floats) -> Ints:
+    return np.nan_to_num(codes, nan=-1).astype(np.int64)
+
+
+def _signed(sign: str, number: float, form: ColumnForm) -> str:
+    digits = np.format_float_positional(number, trim="-").replace(".", _decimal(form))
+    return sign + digits if sign.startswith(tuple("<>≤≥")) else f"{digits} {sign}"
+
+
+def _limit(text: str, column: Column, form: ColumnForm) -> tuple[Limit, str] | None:
+    if column.kind is Kind.DATE:
+        return None
+    return read_limit(text, _decimal(form), whole=column.kind is Kind.WHOLE)
+
+
+def _decimal(form: ColumnForm) -> DecimalMark:
+    return form.spelling.decimal if isinstance(form.spelling, NumberSpelling) else "."

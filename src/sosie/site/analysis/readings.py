@@ -1,0 +1,83 @@
+"""What a request does with limits, words and units: refuse what is ambiguous, and say the rest."""
+
+import numpy as np
+
+from sosie.arrays import Bools
+from sosie.errors import InputError
+from sosie.site.analysis.measures import UNIT, Measure, Measured, measure_of
+from sosie.site.analysis.models import read_model
+from sosie.site.analysis.requests import MISSING_TESTS, Request
+from sosie.site.analysis.selection import bands, find_column, verdicts
+from sosie.table import Table
+from sosie.table.columns.parts import WORD
+
+
+def check_readings(request: Request, standin: Table) -> None:
+    """Judged on the people of the stand-in whom no filter rules out."""
+    found = [verdicts(standin, each) for each in request.where]
+    possible = np.logical_and.reduce([np.ones(standin.rows, bool), *(may for _, may in found)])
+    for each, (passing, _) in zip(request.where, found, strict=True):
+        _require_decided(standin, each.column, possible & ~passing, f"whether {each}")
+    for name, cuts in request.cuts.items():
+        _, first, last = bands(standin, find_column(standin, name), cuts)
+        _require_decided(standin, name, possible & (first != last), "which band they are in")
+    figured, predictors, compared = _uses(request, standin)
+    for name in (figured, *predictors, *compared):
+        if (measure := measure_of(standin, name)) and name + UNIT not in (*request.by, *predictors):
+            _require_one_unit(request, standin, name, measure)
+
+
+def _require_decided(standin: Table, name: str, undecided: Bools, what: str) -> None:
+    if (measure := measure_of(standin, name)) and undecided.any():
+        text = measure.limits[np.bincount(measure.held[undecided]).argmax()].text
+        parts = [name + ending for ending in (WORD, UNIT) if name + ending in standin.names]
+        other = f", or leave such people out with a filter on {parts[0]!r}" if parts else ""
+        raise InputError(
+            f"Some people's {name} is given as {text!r}, which does not tell {what}. "
+            f"Choose a value that this limit decides{other}."
+        )
+
+
+def _require_one_unit(request: Request, standin: Table, name: str, measure: Measure) -> None:
+    if not measure.rival_units:
+        return
+    j, chosen = find_column(standin, name + UNIT), np.ones(standin.rows, bool)
+    for each in request.where:
+        chosen &= verdicts(standin, each)[0] | (each.column != name + UNIT)
+    labels, codes = standin.columns[j].labels, standin.values[j][chosen]
+    held = {labels[int(code)] for code in np.unique(codes[~np.isnan(codes)])}
+    if len(units := sorted(held.intersection(measure.rival_units))) > 1:
+        raise InputError(
+            f"Column {name!r} mixes {' and '.join(units)}, which cannot be converted. "
+            f"Choose one with a filter on {name + UNIT!r}, or group by that column."
+        )
+
+
+def reading_notes(request: Request, table: Table) -> list[str]:
+    """They follow from the whole table, and so do not tell whether the request meets such cells."""
+    if not isinstance(table, Measured):
+        return []
+    notes, (figured, predictors, compared) = [], _uses(request, table)
+    for name, measure in table.measures.items():
+        limit, said = measure.describe_limits(), []
+        if limit and name in compared:
+            said.append(f"{limit} is compared and grouped wherever it decides the matter")
+        if limit and name == figured:
+            said.append(f"{limit} counts as its number, so the figures understate the spread")
+        if limit and name in predictors:
+            said.append(f"{limit} gives no number, so those people are left out of the model")
+        if measure.has_words and name in (figured, *predictors, *compared):
+            said.append("a word counts as a missing value")
+        notes += [f"In {name}, {text}." for text in said]
+    return notes
+
+
+def _uses(request: Request, table: Table) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+    """The column that counts at its limits, the others of a model, and those that pick people."""
+    compared = (*request.by, *(f.column for f in request.where if f.op not in MISSING_TESTS))
+    if not request.is_model:
+        return request.of, (), compared
+    names = read_model(request, table)[0].names
+    return (
+        ("", names, compared) if request.analysis == "logistic" else (names[0], names[1:], compared)
+    )

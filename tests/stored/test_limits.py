@@ -1,0 +1,35 @@
+"""A site whose table has `90+`, kg and lb, with results of the third method. Never make it again.
+
+It holds made-up patients, and its key, secret and token guard nothing else.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import sosie
+
+STORED = Path(__file__).with_name("limits")
+APPROVED = ("counts", "summary", "linear", "logistic", "survival")
+
+
+@pytest.fixture
+def steward(tmp_path):
+    folder = shutil.copytree(STORED / "site", tmp_path / "site")
+    folder.chmod(0o700)
+    return sosie.open_site(folder)
+
+
+def test_old_certificates_rerun_to_their_own_results(steward):
+    for name in APPROVED:
+        assert sosie.verify_result(STORED / name, STORED / "site" / "site.pub")["method"] == 3
+        assert steward.rerun(STORED / name).exact
+    steward.check([STORED / name for name in APPROVED])
+
+
+def test_a_new_result_on_the_old_table_counts_its_limits(steward):
+    (entry,) = steward.queue()
+    # Of the 231 people aged 80 or more, 115 are "90+".
+    assert entry.result["cells"][0]["people"] == pytest.approx(231, abs=50)
+    assert "'90+'" in entry.result["notes"][0]
