@@ -17,8 +17,8 @@ from sosie.synthesis.private.cells import NUMBER, Notation
 from sosie.synthesis.private.guarantee import Guarantee
 from sosie.synthesis.private.method import Model, spell
 from sosie.synthesis.private.views import Grouping, gathered
-from sosie.table.columns.choices import Role
-from sosie.table.columns.schema import POOLED
+from sosie.table.columns.choices import Choice, Role
+from sosie.table.columns.schema import POOLED, Kind
 
 MOST_RANGES = 10
 MOST_WORDS = 20
@@ -78,7 +78,8 @@ class PrivateReport:
                 "holds": guarantee.holds,
                 "epsilon": guarantee.epsilon,
                 "delta": guarantee.delta,
-                "unit": "person" if guarantee.person else "row",
+                "unit": guarantee.unit,
+                "key": guarantee.key,
                 "person": guarantee.person,
                 "rho": float(guarantee.rho),
                 "spent": {step: float(cost) for step, cost in guarantee.spent.items()},
@@ -127,6 +128,12 @@ def promise(guarantee: Guarantee) -> str:
             f"{terms}, per person: one row was used for each value of {guarantee.person!r}. "
             "Somebody with several such values, or with several rows without one, gets less."
         )
+    if guarantee.key:
+        return (
+            f"{terms}, per value of {guarantee.key!r}, which was taken for a key by its name. "
+            "One row was used for each. If it only numbers the rows, somebody with several gets "
+            "less. Name each person's key with --person."
+        )
     return f"{terms}, per row. If a person can have several rows, name their key with --person."
 
 
@@ -140,7 +147,7 @@ def model_notes(model: Model) -> tuple[Note, ...]:
     ]
     if header.is_numbered:
         text = (
-            "The first row holds the same labels as the others, so it seems to be a person. It was "
+            "The first row holds labels like the others, so it seems to be a person. It was "
             "left out, and the columns were numbered. Add a header row or, if this is one, name "
             "any of its columns in a schema."
         )
@@ -148,25 +155,10 @@ def model_notes(model: Model) -> tuple[Note, ...]:
     if model.ragged:
         text = (
             f"About {_round(model.ragged):,} rows have more or fewer cells than the header, and "
-            "were cut or padded. The header must be the first line, with no title above it."
+            "were cut or padded."
         )
         notes.append(Note("ragged", text))
-    elif len(header.columns) == 1:
-        text = "The first row names one column only. If it is a title, remove it."
-        notes.append(Note("one_column", text))
-    lost = [column.name for column in model.columns if _is_lost(column)]
-    thinned = {
-        column.name: share
-        for column in model.columns
-        if column.name not in lost and (share := _unplaced(column, model.people)) > MUCH
-    }
-    if lost:
-        names = quoted(lost, MOST_NAMED)
-        text = f"Did not survive the noise, and came out empty or with one value: {names}."
-        notes.append(Note("lost", text))
-    for name, share in thinned.items():
-        text = f"In {name!r}, about {percent(share)} of the people have values too rare to show."
-        notes.append(Note("thinned", text, name))
+    notes += _loss_notes(model)
     for column in model.columns:
         if header.columns[column.name].kind is None and (share := _between_codes(column)) > MUCH:
             text = (
@@ -175,9 +167,51 @@ def model_notes(model: Model) -> tuple[Note, ...]:
                 "Read those as ranges, or replace any that is no code, which costs no epsilon."
             )
             notes.append(Note("codes", text, column.name))
-    if lost or thinned:
-        notes.append(Note("too_little", _advice(model)))
     return tuple(notes)
+
+
+def _loss_notes(model: Model) -> list[Note]:
+    """What did not come through. The noise is blamed only where less of it could have helped."""
+    notes, lost, is_noise = [], [], False
+    for column in model.columns:
+        name, share = column.name, _unplaced(column, model.people)
+        misfit = _misfit(model.header.columns[name], column, share)
+        if misfit:
+            notes.append(Note("undeclared", f"In {name!r}, {misfit}", name))
+        elif _is_constant(column, model.people):
+            text = f"In {name!r}, everybody has the same value, as far as noisy counts can tell."
+            notes.append(Note("constant", text, name))
+        elif _is_lost(column):
+            lost.append(name)
+        elif share > MUCH:
+            is_noise = True
+            text = (
+                f"In {name!r}, about {percent(share)} of the people have values too rare to show."
+            )
+            notes.append(Note("thinned", text, name))
+    if lost:
+        names = quoted(lost, MOST_NAMED)
+        text = f"Came out empty or with one value, since too few people share any other: {names}."
+        notes.insert(0, Note("lost", text))
+    return notes + [Note("too_little", _advice(model))] * bool(lost or is_noise)
+
+
+def _misfit(choice: Choice, column: Grouping, unplaced: float) -> str:
+    """What to say if many cells are not what the schema declares."""
+    if choice.labels is not None and unplaced > MUCH:
+        return (
+            f"about {percent(unplaced)} of the people have a value that the schema does not list, "
+            "and were given a listed one. Spell its labels as the table does."
+        )
+    bins = column.margin.bins
+    pooled = column.shares[bins.ranges :][[word == POOLED for word in bins.words]].sum()
+    is_measure = choice.kind not in (None, Kind.LABEL) or (choice.min, choice.max) != (None, None)
+    if is_measure and pooled > MUCH:
+        return (
+            f"about {percent(pooled)} of the people have a cell that is not the number or date "
+            f"that the schema declares. They show as {POOLED}."
+        )
+    return ""
 
 
 def _advice(model: Model) -> str:
@@ -189,8 +223,16 @@ def _advice(model: Model) -> str:
         "to give more rows, or to raise epsilon. Each further run spends its epsilon again."
     )
     if person and model.people < 2 * least:
-        text += f" If {person!r} is no person's key, set person = false for it in the schema."
+        text += f" Only one row was used for each value of {person!r}."
     return text
+
+
+def _is_constant(column: Grouping, people: int) -> bool:
+    """Whether one value holds all but a few people, with room for twice the noise on its count."""
+    margin = column.margin
+    if len(margin.bins) > 1 or not _is_lost(column) or POOLED in margin.bins.words:
+        return False
+    return bool(margin.counts[0] - 2 * margin.variances[0] ** 0.5 > (1 - MUCH) * people)
 
 
 def _is_lost(column: Grouping) -> bool:

@@ -323,6 +323,23 @@ def test_a_key_named_after_people_comes_before_that_of_their_records(replay, oth
     assert replay.compare(table, thrice.vstack(table)) == 1
 
 
+def test_a_guessed_key_is_counted_once_however_many_rows_it_has(replay):
+    table = base().with_columns(patient_id=pl.int_range(900))
+    assert (
+        replay.compare(
+            table, table.head(300).with_columns(patient_id=pl.lit(900, pl.Int64)).vstack(table)
+        )
+        == 1
+    )
+
+
+@pytest.mark.parametrize("odd", [b"Lighthouse keeper\n", b"# x\n", b"\n", b"a,b,c,d,e,f\n"])
+def test_the_first_row_does_not_decide_where_a_title_ends(replay, odd):
+    header, body = base().write_csv().encode().split(b"\n", 1)
+    top = b"# Exported\n" + header + b"\n"
+    assert replay.compare(top + body, top + odd + body) <= 1
+
+
 @pytest.mark.parametrize(("options", "most"), [({"person": "who"}, 1), ({}, 3)])
 def test_a_person_with_several_rows_counts_once_only_by_their_key(replay, options, most):
     table = base().with_columns(who=pl.format("p{}", pl.int_range(900)))

@@ -192,14 +192,117 @@ def test_a_first_row_of_values_is_not_released_as_a_header():
         sosie.synthesize(b"Ada,36,London\nBob,41,Leeds\n", epsilon=1)
 
 
-def test_a_title_is_refused_or_noticed_from_a_noisy_count(real):
-    with pytest.raises(sosie.InputError, match="title"):
-        sosie.synthesize(b"Our patients,,\njob,age,sex\n", epsilon=1)
-    text = "Our patients\n" + real.select("job", "age").write_csv()
-    release = sosie.synthesize(text.encode(), epsilon=1, seed=0)
-    assert "ragged" in {note.code for note in release.notes}
+def as_workbook(text):
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for i, line in enumerate(text.splitlines()):
+            sheet.write_row(i, 0, line.split(","))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("title", "save"),
+    [
+        *((t, s) for t in ("# At 9\n#\n", "Our ward\nMay\n\n") for s in (str.encode, as_workbook)),
+        ("Patients,,\n", str.encode),
+        ('"# Ward 3, May"\n', str.encode),
+    ],
+)
+def test_a_marked_title_is_skipped(title, save):
+    raw = read_raw(save(f"{title}job,age\nnurse,31\n"), ReadOptions())
+    assert pl.DataFrame(raw.columns).to_dicts() == [{"job": "nurse", "age": "31"}]
+
+
+@pytest.mark.parametrize("save", [str.encode, as_workbook])
+@pytest.mark.parametrize("line", ["Our patients", "# Ward 3, May"])
+def test_what_may_be_a_title_or_a_header_is_refused_before_any_count(line, save, monkeypatch):
+    monkeypatch.delattr(curator.Curator, "_noisy")
+    file, name = save(f"{line}\njob,age\nnurse,31\n"), line.split(",")[0]
+    with pytest.raises(sosie.InputError, match="title or a comment"):
+        sosie.synthesize(file, epsilon=1)
+    assert name in read_raw(file, ReadOptions(), [name]).columns
+
+
+@pytest.mark.parametrize("save", [str.encode, as_workbook])
+def test_a_title_of_one_word_is_refused_from_the_first_count_and_one_column_is_not(real, save):
+    table = real.select("job", "age").head(1_000)
+    with pytest.raises(sosie.InputError, match=r"above the header.* 5% of the budget"):
+        sosie.synthesize(save("Patients\n" + table.write_csv()), epsilon=3)
+    release = sosie.synthesize(save(table.select("job").write_csv()), epsilon=3)
+    assert release.table.columns == ["job"]
     with pytest.raises(sosie.InputError, match="real rows"):
         release.usefulness  # noqa: B018
+
+
+def test_a_row_of_units_leaves_no_trace(real):
+    header, body = real.select("job", "age").head(2_000).write_csv().split("\n", 1)
+    made = sosie.synthesize(f"{header}\n-,years\n{body}".encode(), epsilon=3, seed=0).table
+    assert made["age"].dtype == pl.Int64 and "-" not in made["job"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("student", [0, 1]),
+        ("member", ["yes", "no"]),
+        ("member", ["x", None]),
+        ("person_number", range(1, 9)),
+        ("patient_id", range(60)),
+    ],
+)
+def test_a_guessed_key_with_few_values_is_refused_with_a_way_out(name, values):
+    table = pl.DataFrame({name: [*values] * (1_200 // len(values)), "arm": ["a", "b", "b"] * 400})
+    with pytest.raises(sosie.InputError, match="--person") as refusal:
+        sosie.synthesize(table, epsilon=5, seed=0)
+    schema = tomllib.loads(str(refusal.value).partition("the line: ")[2])
+    release = sosie.synthesize(table, epsilon=5, schema=schema)
+    assert release.table.height > 1_100 and release.guarantee.unit == "row"
+    assert (name in release.table.columns) == ("_" not in name)
+
+
+def test_only_a_confirmed_key_earns_the_words_per_person():
+    table = pl.DataFrame({"patient_id": [*range(600)] * 2, "student": [0, 1, 1] * 400})
+    for person, unit in ((None, "key"), ("patient_id", "person")):
+        release = sosie.synthesize(table, epsilon=5, person=person)
+        assert abs(release.table.height - 600) < 100 and release.table.columns == ["student"]
+        figures = release.to_dict()["guarantee"]
+        assert (figures["unit"], figures["key"], figures["person"]) == (unit, "patient_id", person)
+        for said in (release.summary(), release.to_html(), release._codebook_page()):
+            assert ("per person" in said) == bool(person)
+
+
+def test_declared_labels_match_in_any_letter_case_unless_the_case_tells_them_apart():
+    table = pl.DataFrame(
+        {"sex": ["female", "MALE", "Male"] * 600, "gene": ["AA", "aa", "aa"] * 600}
+    )
+    columns = {"sex": {"labels": ["Female", "Male"]}, "gene": {"labels": ["aa", "Aa", "AA"]}}
+    release = sosie.synthesize(table, epsilon=5, schema={"columns": columns})
+    shares = release.table.select(pl.col("sex") == "Female", pl.col("gene") == "AA").mean()
+    assert shares.row(0) == pytest.approx((1 / 3, 1 / 3), abs=0.06) and not release.notes
+
+
+def test_the_noise_is_not_blamed_for_a_wrong_schema_or_a_constant():
+    rows = {
+        "sex": ["f", "Male"] * 900,
+        "age": [f"x{i}" for i in range(1_800)],
+        "arm": ["a"] * 1_800,
+    }
+    columns = {"sex": {"labels": ["Female", "Male"]}, "age": {"kind": "number"}}
+    notes = sosie.synthesize(pl.DataFrame(rows), epsilon=5, schema={"columns": columns}).notes
+    found = {note.column: note.code for note in notes}
+    assert found == {"sex": "undeclared", "age": "undeclared", "arm": "constant"}
+
+
+@pytest.mark.parametrize(
+    ("first", "is_kept"),
+    [("Quux,verger,ALS", False), ("quux,verger,als", True), ("Town,verger,ALS", True)],
+)
+def test_rare_words_that_are_each_spelt_like_their_column_name_no_column(first, is_kept):
+    rows = "Leeds,nurse,asthma\nYork,clerk,COPD\n" * 300
+    made = sosie.synthesize(f"{first}\n{rows}".encode(), epsilon=5).table
+    assert ("verger" in made.columns) == is_kept
 
 
 @pytest.mark.parametrize(

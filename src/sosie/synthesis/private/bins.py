@@ -23,7 +23,8 @@ class Bins:
 
     Numbers are first clipped to `limits`. Once there is a `fallback`, a number outside every range
     goes to the nearest, and any other cell without a bin goes to the fallback. Until then, such
-    cells are `NOWHERE`.
+    cells are `NOWHERE`. Words that `are_declared` also take the cells that differ from them only
+    in letter case.
     """
 
     words: tuple[str, ...] = ()
@@ -32,6 +33,7 @@ class Bins:
     high: Ints = field(default_factory=_no_ticks)
     limits: tuple[int, int] = (-MOST_TICKS, MOST_TICKS)
     fallback: int = NOWHERE
+    are_declared: bool = False
 
     def __len__(self) -> int:
         return len(self.low) + len(self.words)
@@ -63,8 +65,12 @@ class Bins:
             places = np.where(np.isnan(values), places, at)
         if self.words:
             words = tidy(pl.Series(self.words, dtype=pl.String))
-            known = {word: i for i, word in enumerate(words, start=self.ranges)}
-            for texts in (cells.plain, cells.texts):
+            # Each match overrules those before it, so `aa` is not given to `AA` if both are words.
+            matches = [(words, cells.plain), (words, cells.texts)]
+            if self.are_declared:
+                matches.insert(0, (words.str.to_lowercase(), cells.texts.str.to_lowercase()))
+            for spelt, texts in matches:
+                known = {word: i for i, word in enumerate(spelt, start=self.ranges)}
                 at = texts.replace_strict(known, default=NOWHERE, return_dtype=pl.Int64).to_numpy()
                 places = np.where(at == NOWHERE, places, at)
         return places

@@ -27,7 +27,6 @@ from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
 from sosie.table.files.raw import read_raw
 
-_NO_KEY = (*MISSING_WORDS, "yes", "no", "true", "false")
 _RATE_STEPS = 2**20
 
 
@@ -42,7 +41,7 @@ class Curator:
         budget: Budget,
         seed: int | None,
     ) -> None:
-        raw = read_raw(table, options)
+        raw = read_raw(table, options, choices.columns)
         self.header = read_header(
             list(raw.columns), choices, options.kinds, raw.separator, raw.library
         )
@@ -51,9 +50,9 @@ class Curator:
         self.spent: dict[str, Fraction] = {}
         self._delta = budget.rare_value_delta / len(self.header.kept)
         self._random = random.SystemRandom() if seed is None else random.Random(int(seed))
-        rows = np.ones(len(raw.ragged), bool)
-        if self.header.person:
-            rows = self._first_rows(raw.columns[self.header.person])
+        rows, self._keys = np.ones(len(raw.ragged), bool), 0
+        if self.header.key:
+            rows, self._keys = self._first_rows(raw.columns[self.header.key])
         self._ragged = raw.ragged[rows]
         self._cells: dict[str, tuple[Cells, Ints]] = {}
         for name in self.header.kept:
@@ -63,6 +62,10 @@ class Curator:
         self._groups: dict[str, Groups] = {}
         self._sizes: dict[str, int] = {}
         self._crossed: tuple[tuple[str, ...], Ints] | None = None
+
+    def count_keys(self, cost: Fraction) -> float:
+        """The different values of the key."""
+        return float(self._noisy(np.array([self._keys]), cost, "rows")[0])
 
     def count_rows(self, cost: Fraction) -> Floats:
         """The rows that fit the header, and those that do not."""
@@ -146,10 +149,12 @@ class Curator:
             self._crossed = names, cross_all(groups, [self._sizes[name] for name in names])
         return self._crossed[1]
 
-    def _first_rows(self, column: pl.Series) -> Bools:
-        """The first row with each key, and every row without one."""
+    def _first_rows(self, column: pl.Series) -> tuple[Bools, int]:
+        """The first row with each key and every row without one, and the number of keys."""
         keys = Cells(tidy(column), self.conventions).plain.str.to_lowercase()
-        return (keys.is_first_distinct() | keys.is_in(_NO_KEY)).to_numpy()
+        is_missing = keys.is_in(MISSING_WORDS)
+        rows = keys.is_first_distinct() | is_missing
+        return rows.to_numpy(), keys.filter(~is_missing).n_unique()
 
 
 def _distinct(column: pl.Series) -> tuple[pl.Series, Ints]:

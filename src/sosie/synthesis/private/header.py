@@ -19,12 +19,12 @@ _KEYS = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON, headings.B
 class Header:
     """All that is public about the input. Every choice in `columns` has its role.
 
-    `person` is the column whose value stands for one person, and `reasons` says why each column
-    that is not kept is not. `is_numbered` says that the first row's texts were not used as names.
+    Only one row is used for each value of the column `key`. `reasons` says why each column that
+    is not kept is not. `is_numbered` says that the first row's texts were not used as names.
     """
 
     columns: dict[str, Choice]
-    person: str | None
+    key: str | None
     reasons: dict[str, str]
     separator: str
     library: Library
@@ -34,11 +34,16 @@ class Header:
     def kept(self) -> list[str]:
         return [name for name, choice in self.columns.items() if choice.role is Role.KEEP]
 
+    @property
+    def person(self) -> str | None:
+        """The key, if the user said that it is each person's. A heading only suggests so."""
+        return self.key if self.key and self.columns[self.key].person else None
+
     def renamed(self, names: Mapping[str, str]) -> "Header":
         return replace(
             self,
             columns={names[name]: choice for name, choice in self.columns.items()},
-            person=self.person and names[self.person],
+            key=self.key and names[self.key],
             reasons={names[name]: reason for name, reason in self.reasons.items()},
             is_numbered=True,
         )
@@ -69,6 +74,8 @@ def read_header(
         and given[name].person is None
         and given[name].role is not Role.KEEP
     ]
+    # One person may have several samples, cases or rows, so a key named after people comes first.
+    key = choices.person or next(iter(declared + sorted(named, key=_names_a_record)), None)
     columns, reasons = {}, {}
     for name, choice in given.items():
         reason = ""
@@ -76,7 +83,7 @@ def read_header(
             reason = "declared as a person's key"
         elif choice.kind is Kind.IDENTIFIER:
             reason = "declared as an identifier"
-        elif name in named or headings.named_as_identifier(name):
+        elif name == key or _names_an_identifier(name):
             reason = "named like an identifier"
         role = choice.role or (Role.DROP if reason else Role.KEEP)
         is_code = headings.may_be_code(name) and choice.min is choice.max is None
@@ -89,10 +96,12 @@ def read_header(
             "Nothing is left once the identifiers are out. "
             "Give a table with columns that describe people."
         )
-    # One person may have several samples, cases or rows, so a key named after people comes first.
-    named.sort(key=_names_a_record)
-    person = choices.person or next(iter(declared + named), None)
-    return Header(columns, person, reasons, separator, library)
+    return Header(columns, key, reasons, separator, library)
+
+
+def _names_an_identifier(name: str) -> bool:
+    """Beside the key, a bare `student` or `member` is likelier to say what somebody is."""
+    return headings.named_as_identifier(name) and not headings.PERSON.search(headings.words(name))
 
 
 def _names_a_record(name: str) -> bool:

@@ -77,7 +77,8 @@ def find_margins(curator: Curator, people: int, people_sigma: float, rho: Fracti
 
 def _declared(curator: Curator, name: str, labels: tuple[str, ...], cost: Fraction) -> _Common:
     words, sigma = tuple(dict.fromkeys([*labels, ""])), sigma_for(cost)
-    counts = dict(zip(words, curator.count_bins(name, Bins(words), cost, "values"), strict=True))
+    noisy = curator.count_bins(name, Bins(words, are_declared=True), cost, "values")
+    counts = dict(zip(words, noisy, strict=True))
     if "" not in labels and counts[""] < _floor(4, sigma):
         del counts[""]
     return _Common(name, counts, sigma, True)
@@ -143,8 +144,9 @@ def _margin(curator: Curator, common: _Common, cost: Fraction, people: int) -> M
     if notation and not common.is_whole and (has_rest or is_bounded or margin.bins.ranges):
         margin = _with_ranges(curator, margin, notation, cost, people, is_bounded)
     if not len(margin.bins):
-        margin = _with_word(margin, "", people, sigma**2)
-    return replace(margin, bins=replace(margin.bins, fallback=int(margin.counts.argmax())))
+        margin = _with_word(margin, "", 0, sigma**2)
+    fallback, are_declared = int(margin.counts.argmax()), choice.labels is not None
+    return replace(margin, bins=replace(margin.bins, fallback=fallback, are_declared=are_declared))
 
 
 def _families(choice: Choice, curator: Curator) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Learn a model from noisy counts alone, and draw a table from it."""
 
+import json
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -9,6 +10,7 @@ import polars as pl
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.errors import InputError
 from sosie.options import Progress, silent
 from sosie.synthesis.method import Fitted, Method, Synthetic
 from sosie.synthesis.private.bins import Bins
@@ -32,6 +34,9 @@ from sosie.table.columns.schema import POOLED, Column, Kind, Table
 from sosie.table.columns.typed import write_text
 
 ROWS_SHARE = Fraction(1, 100)
+KEYS_SHARE = Fraction(2, 100)
+MOST_CATEGORIES = 100
+"""So few values may be answers, ranks in a household or sites, and as people give no table."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,18 +97,20 @@ def learn(
     """Spend the whole budget on a file or a frame."""
     curator, rho = Curator(table, options, choices, budget, seed), budget.rho
     progress("Counting values", 0, 1)
+    _check_guessed_key(curator, rho)
     people, ragged, sigma = _count_people(curator, rho)
     columns = tuple(Grouping.of(m, people) for m in find_margins(curator, people, sigma, rho))
     rng = np.random.default_rng(seed)
     records, pairs_sigma = fit_records(curator, columns, people, rng, progress)
     header = curator.header
-    if not choices.columns and _are_named_by_values(columns):
+    if not choices.columns and (_are_named_by_values(columns) or _are_spelt_as_values(columns)):
         names = {name: f"column {j}" for j, name in enumerate(header.columns, start=1)}
         header = header.renamed(names)
         columns = tuple(replace(c, margin=replace(c.margin, name=names[c.name])) for c in columns)
     guarantee = Guarantee(
         budget.epsilon,
         budget.delta,
+        header.key,
         header.person,
         holds=seed is None,
         has_schema=any(
@@ -126,7 +133,35 @@ def _count_people(curator: Curator, rho: Fraction) -> tuple[int, int, float]:
     fitting, ragged, sigma = round(counts[0]), round(counts[1]), sigma_for(cost)
     if ragged < max(4 * sigma, FEW_PEOPLE):
         return max(fitting, 1), 0, sigma
+    if ragged > fitting:
+        raise InputError(
+            "By a noisy count, most rows have more or fewer cells than the header. Remove all that "
+            "is above the header, and give each row a cell for each name. "
+            f"Counting spent {float(1 - curator.left / rho):.0%} of the budget."
+        )
     return max(fitting + ragged, 1), ragged, math.sqrt(2) * sigma
+
+
+def _check_guessed_key(curator: Curator, rho: Fraction) -> None:
+    """Refuse a key that nobody confirmed, unless it surely has many values.
+
+    A few values may be a category, of which one row each would be left, or a few people with many
+    rows, whom a guarantee per row would not protect. No private count can tell which.
+    """
+    key, cost = curator.header.key, KEYS_SHARE * rho
+    if key is None or curator.header.person:
+        return
+    if curator.count_keys(cost) < MOST_CATEGORIES + 4 * sigma_for(cost):
+        cause = (
+            f"Column {key!r} is named like a person's key, but may have too few values for one, "
+            f"by a noisy count that spent {float(KEYS_SHARE):.0%} of the budget."
+        )
+        raise InputError(
+            f"{cause} If it is the key, name it with --person. If not, give a --schema with "
+            f"the line: columns.{json.dumps(key, ensure_ascii=False)}.person = false",
+            on_page=f"{cause} If it is the key, choose it as each person’s key. If not, give the "
+            "column the role “keep”.",
+        )
 
 
 def _are_named_by_values(columns: tuple[Grouping, ...]) -> bool:
@@ -143,6 +178,27 @@ def _are_named_by_values(columns: tuple[Grouping, ...]) -> bool:
     if any(_is_heading(column) for column in columns if not echoes.get(column.name)):
         return sum(echoes.values()) >= max(len(echoes) / 2, 2)
     return any(echoes.values())
+
+
+def _are_spelt_as_values(columns: tuple[Grouping, ...]) -> bool:
+    """Whether the names differ in letter case, each as its own labels do, and none is a heading.
+
+    One hand writes a header, in one style. A person's cells follow the styles of their columns.
+    """
+    styles = [
+        (_letter_case(column.name), set(map(_letter_case, labels)))
+        for column in columns
+        if (labels := set(column.margin.bins.words) - {"", POOLED})
+    ]
+    return (
+        len({own for own, _ in styles}) > 1
+        and all(own in usual for own, usual in styles)
+        and not any(map(_is_heading, columns))
+    )
+
+
+def _letter_case(text: str) -> tuple[bool, bool]:
+    return text.strip()[:1].isupper(), text.isupper()
 
 
 def _is_heading(column: Grouping) -> bool:

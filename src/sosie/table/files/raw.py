@@ -1,7 +1,7 @@
 """Read a table as bare cells, for a method that may learn nothing from them for free.
 
-How a row is read depends on the options, the header and that row alone. So nothing here looks for
-an encoding, a title or a footer, and no cell or ragged row causes a refusal.
+How a row is read depends on the options, the lines down to the header, and that row alone. So
+nothing here looks for an encoding or a footer, and no cell or ragged row causes a refusal.
 """
 
 import codecs
@@ -12,9 +12,9 @@ import math
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,7 @@ from sosie.table.files.spss_stata_read import YEARS_1_TO_9999, open_labelled
 from sosie.table.files.workbook_read import open_sheet
 
 _BATCH_ROWS = 10_000
+_MOST_TITLE_LINES = 20
 _CELL_LIMIT = threading.Lock()
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -64,8 +65,11 @@ class Raw:
     library: Library = "polars"
 
 
-def read_raw(source: object, options: ReadOptions) -> Raw:
-    """Read a path, the bytes of a file, or a pandas, polars or Arrow table."""
+def read_raw(source: object, options: ReadOptions, named: Collection[str] = ()) -> Raw:
+    """Read a path, the bytes of a file, or a pandas, polars or Arrow table.
+
+    A line that holds one of the columns that the user `named` is no title.
+    """
     mark = options.decimal or "."
     if not isinstance(source, bytes | str | os.PathLike):
         return _read_frame(source, mark)
@@ -73,7 +77,7 @@ def read_raw(source: object, options: ReadOptions) -> Raw:
     content = source if isinstance(source, bytes) else read_file(Path(source))
     kind = find_format(content, path)
     if kind == "workbook":
-        return _read_workbook(content, options.sheet, mark)
+        return _read_workbook(content, options.sheet, mark, named)
     if kind == "parquet":
         return replace(_read_frame(read_parquet(content), mark), library="polars")
     if kind == "r":
@@ -81,7 +85,7 @@ def read_raw(source: object, options: ReadOptions) -> Raw:
     if kind in PACKAGES:
         frame, meta, labels, _ = open_labelled(content, path, kind, options, raw=True)
         return _read_variables(frame, meta, labels, PACKAGES[kind], mark)
-    return _read_text(_decoded(content, options.encoding), mark)
+    return _read_text(_decoded(content, options.encoding), mark, named)
 
 
 def _decoded(content: bytes, encoding: str | None) -> str:
@@ -98,24 +102,58 @@ def _decoded(content: bytes, encoding: str | None) -> str:
     return re.sub("[\udc80-\udcff]", lambda byte: _WESTERN[ord(byte[0])], text)
 
 
-def _read_text(text: str, mark: str) -> Raw:
+def _read_text(text: str, mark: str, named: Collection[str]) -> Raw:
     lines = io.StringIO(text.rstrip("\x1a"), newline=None).readlines()
-    del lines[: sum(1 for _ in takewhile(lambda line: not line.strip(f"{SEPARATORS} \n"), lines))]
-    if lines and (declared := re.fullmatch(f'"?sep=([{SEPARATORS}])"?\n', lines[0])):
-        separator, lines = declared[1], lines[1:]
-    else:
-        unquoted = re.sub('"[^"]*"', "", lines[0] if lines else "")
-        separator = max(";\t|," if mark == "," else ",;\t|", key=unquoted.count)
+    lines = list(dropwhile(lambda line: not line.strip(f"{SEPARATORS} \n"), lines))
+    declared = re.fullmatch(f'"?sep=([{SEPARATORS}])"?\n', "".join(lines[:1]))
+    lines = lines[bool(declared) :] or [""]
+
+    def separator_of(line: str) -> str:
+        unquoted = re.sub('"[^"]*"', "", line)
+        usual = max(";\t|," if mark == "," else ",;\t|", key=unquoted.count)
+        return declared[1] if declared else usual
+
     # The limit would make a long cell break its row, and it can only be set for the whole process.
     with _CELL_LIMIT:
         limit = csv.field_size_limit(2**31 - 1)
         try:
+            top = (next(csv.reader([line], delimiter=separator_of(line)), []) for line in lines)
+            del lines[: _count_titles(top, named)]
+            first = lines[0]
+            separator = separator_of(first)
             records = _records(lines, separator)
             header = next(records, [])
-            _check_quotes(header, lines[0] if lines else "", separator)
+            _check_quotes(header, first, separator)
             return _read_rows(header, records, separator)
         finally:
             csv.field_size_limit(limit)
+
+
+def _count_titles(lines: Iterable[list[str]], named: Collection[str]) -> int:
+    """The lines above the header, told from themselves and not from the rows below.
+
+    They have one cell each. So has the header of one column, and skipping that would put a person
+    in its place. So they must be marked as a title: by `#`, by padding or by an empty line.
+    """
+    is_marked = follows_gap = False
+    for count, line in enumerate(islice(lines, _MOST_TITLE_LINES)):
+        cells = [cell.strip() for cell in line if cell.strip()]
+        if any(cell in named for cell in (*line, *cells)) or len(cells) > 1:
+            may_be_comment = cells[0].startswith("# ") and not named
+            if may_be_comment or (count and not (is_marked or follows_gap)):
+                break
+            return count
+        if not count:
+            is_marked = len(line) > 2 or "".join(cells).startswith("#")
+            # An open quote leaves the line break in the cell: the name goes on in the next line.
+            if "".join(line).endswith("\n") or not (is_marked or " " in "".join(cells)):
+                return 0
+        follows_gap = not cells
+    raise InputError(
+        "The file seems to start with a title or a comment, and the rows cannot be read to make "
+        "sure. Remove all that is above the header or, if the first line is the header, name one "
+        "of its columns in a schema."
+    )
 
 
 def _records(lines: list[str], separator: str) -> Iterator[list[str]]:
@@ -154,8 +192,6 @@ def _read_rows(header: Sequence[str], rows: Iterable[list[str]], separator: str)
     names = header_names(pl.Series(header, dtype=pl.String))
     named = {j: name for j, name in enumerate(names) if name}
     _check_header(list(named.values()))
-    if len(named) == 1 and len(names) > 2:
-        raise InputError("The first line looks like a title. Remove all that is above the header.")
     width, ragged = max(named) + 1, []
 
     def fitted() -> Iterator[list[str]]:
@@ -189,14 +225,20 @@ def _check_header(names: list[str]) -> None:
     check_names(names)
 
 
-def _read_workbook(content: bytes, sheet: str | None, mark: str) -> Raw:
+def _read_workbook(content: bytes, sheet: str | None, mark: str, named: Collection[str]) -> Raw:
     grid = open_sheet(content, sheet, raw=True)[0]
-    rows = ([_spelt(cell, mark) for cell in row] for row in grid.rows)
-    header = next((row for row in rows if any(map(str.strip, row))), [])
-    # How wide the sheet is depends on every row, so only the header's named columns count.
-    named = [j for j, name in enumerate(header) if name.strip()]
-    body = (cells for row in rows if any(cells := [row[j] for j in named]))
-    return _read_rows([header[j] for j in named], body, ",")
+    spelt = ([_spelt(cell, mark) for cell in row] for row in grid.rows)
+    rows = dropwhile(lambda row: not any(map(str.strip, row)), spelt)
+    top = list(islice(rows, _MOST_TITLE_LINES)) or [[]]
+    # How wide the sheet is depends on every row, so only filled cells and named columns count.
+    header, *below = top[_count_titles((list(filter(None, row)) for row in top), named) :]
+    kept = [j for j, name in enumerate(header) if name.strip()]
+    # Cells beside a lone name make their row ragged, which gives away a title of one word.
+    beside = slice(kept[0] + 1, None) if len(kept) == 1 else slice(0)
+    body = (
+        cells + row[beside] for row in chain(below, rows) if any(cells := [row[j] for j in kept])
+    )
+    return _read_rows([header[j] for j in kept], body, ",")
 
 
 def _read_frame(frame: Any, mark: str) -> Raw:
