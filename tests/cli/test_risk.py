@@ -22,7 +22,9 @@ def test_a_whole_population_is_counted(run, model):
     scores = pl.read_csv("s.csv")
     assert np.array_equal(scores["uniqueness"], sizes == 1)
     assert np.allclose(scores["correctness"], 1 / sizes)
-    assert set(figures()["population_uniqueness"].values()) == {np.mean(sizes == 1)}
+    tens = round((sizes == 1).sum() + 0.5, -1)
+    ends = {"value": tens / 300, "low": (tens - 5) / 300, "high": (tens + 5) / 300}
+    assert figures()["population_uniqueness"] == pytest.approx(ends)
     assert Path("s.csv").stat().st_mode & 0o077 == 0
 
 

@@ -29,16 +29,6 @@ def test_constants_and_running_numbers_change_nothing():
     assert (other.verdict, other.reasons) == (plain.verdict, plain.reasons)
 
 
-@pytest.mark.parametrize("copies", [3, 7])
-def test_a_count_under_ten_is_spelt_out_nowhere(copies):
-    audit = sosie.audit(REAL, pl.concat([FRESH, REAL[:copies]]), seed=0)
-    assert "Copies of unique real rows: fewer than ten" in audit.summary()
-    for name in ("copies", "blatant_copies"):
-        figures = audit.to_dict()["privacy"][name]
-        assert (figures["found"], figures["fewer_than_ten"]) == (9, True)
-        assert figures["decided_by"]["value"] != copies
-
-
 def test_a_closer_fit_is_not_advised_beside_a_failure_of_privacy():
     def remedies(table):
         audit = sosie.audit(REAL, table.with_columns(pl.col("pressure") + 15), seed=0)

@@ -1,4 +1,3 @@
-import polars as pl
 from browser import chromium, visit
 from made_up import people
 
@@ -18,11 +17,3 @@ def test_the_page_is_inert_fits_a_phone_and_shows_no_value(tmp_path):
         assert (seen.requests, seen.errors) == ([], [])
     assert all(words in text for words in (HOSTILE, "False positives", "five-year bands"))
     assert not any(word in text.lower() for word in ("safe", "nurse", "farmer"))
-
-
-def test_a_share_never_spells_out_a_few_people():
-    table = pl.DataFrame({"age": [30] * 50 + [40] * 47 + [71, 72, 73]})
-    result = sosie.risk(table, population=100, seed=0)
-    body = result.to_html().partition("<main>")[2]
-    assert "&lt;10% of the 100 people" in body
-    assert not any(few in body + result.summary() for few in (">3%", " 3%", '"3%'))

@@ -95,7 +95,7 @@ def test_an_audit_sees_copies_of_later_rows_and_counts_duplicates_once():
     clean = people(300, seed=5).with_columns(pouls=pl.lit(70.05))
     leaky = pl.concat([clean, table[300:].drop("id")])
     found = sosie.audit(table, leaky, pairs=np.arange(325), seed=0).privacy
-    assert found.checks["copies"].found == 25
+    assert found.checks["copies"].found == 30  # 25 people, to tens
 
 
 @pytest.mark.parametrize(("start", "rows"), [(290, 90), (300, 100), (0, 100)])

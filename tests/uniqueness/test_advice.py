@@ -6,6 +6,7 @@ import pytest
 from made_up import people
 
 import sosie
+from sosie.disclosure.small_counts import public_count
 from sosie.options import Model
 from sosie.table import Column, Kind, load
 from sosie.uniqueness.copula import fit_copula
@@ -44,8 +45,8 @@ def test_coarsened_dates_and_codes_are_counted_right():
     found = {change.how: change.uniqueness for change in result.findings.levers.coarsened}
     by_year = table.select(pl.col("born").dt.year(), "zip")
     cut = table.select("born", pl.col("zip").str.head(3))
-    assert found["to the year"] == by_year.is_unique().mean()
-    assert found["cut to 3 characters"] == cut.is_unique().mean()
+    assert found["to the year"] == public_count(by_year.is_unique().sum(), 400) / 400
+    assert found["cut to 3 characters"] == public_count(cut.is_unique().sum(), 400) / 400
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import numpy as np
 from sosie.arrays import Ints
 from sosie.attacks.findings import Closeness
 from sosie.attacks.space import fit_space
+from sosie.disclosure.small_counts import public_share
 from sosie.stats.parallel import in_parts
 from sosie.stats.projection import fit_projection
 from sosie.table.columns.schema import Table
@@ -30,7 +31,8 @@ def measure_closeness(
     hidden = cloaking = None
     if sources is not None:
         nearer = _nearer_than_own(real, synthetic, sources[rows], rows)
-        hidden, cloaking = float(np.mean(nearer > 0)), float(np.median(nearer))
+        hidden = public_share(float(np.mean(nearer > 0)), len(rows))
+        cloaking = float(np.median(nearer))
     return Closeness(figures[0], figures[1], figures[2], figures[3], hidden, cloaking)
 
 

@@ -18,6 +18,7 @@ class Count:
 
     `is_proof` marks what chance cannot produce at all, so that no p-value is quoted for it.
     `share` is the part of all people that was found beyond chance, where a test may fail on that.
+    `odds` is what each of the people who stand for chance adds to `expected`.
     """
 
     found: float
@@ -26,6 +27,7 @@ class Count:
     columns: tuple[str, ...] = ()
     is_proof: bool = False
     share: float = 0.0
+    odds: float = 1.0
 
     @staticmethod
     def proof(found: int, columns: tuple[str, ...] = ()) -> "Count":
@@ -55,7 +57,7 @@ def against(found: int, others: int, odds: float, tables: int = 1) -> Count:
     1024.0
     """
     chance = binomial_tail(found, found + others, odds / (1 + odds))
-    return Count(found / tables, others * odds / tables, chance)
+    return Count(found / tables, others * odds / tables, chance, odds=odds)
 
 
 def at_the_top(

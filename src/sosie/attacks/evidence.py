@@ -47,7 +47,8 @@ class Evidence:
     """`tests` holds each exact test's counts, with chances that allow for their number.
 
     `found` counts copies and near-copies of members in the first trial. `columns` are those on
-    which the release is closest to its members, and `surplus` says what to repair.
+    which the release is closest to its members, and `surplus` says what to repair. `people` is
+    the number of real people, where all of them were searched.
     """
 
     contrasts: dict[str, Contrast | None]
@@ -55,6 +56,7 @@ class Evidence:
     found: dict[str, int] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     surplus: worst_off.Surplus = ()
+    people: int = 0
 
 
 def attack(trial: Trial, rng: np.random.Generator) -> Scores:
@@ -68,9 +70,10 @@ def attack(trial: Trial, rng: np.random.Generator) -> Scores:
     tallies["near_copies"] = copies.near_copies(trial)
     tallies["rare_labels"] = rare_labels.rare_labels(trial)
     member, hit = exact.is_member, exact.scores[0] > 0
-    expected = member.sum() * hit[~member].sum() / max((~member).sum(), 1)
+    odds = float(member.sum() / max((~member).sum(), 1))
+    found, expected = int(hit[member].sum()), odds * int(hit[~member].sum())
     tests = {
-        "copies": Count(int(hit[member].sum()), float(expected), fisher_tail([(member, hit)])),
+        "copies": Count(found, expected, fisher_tail([(member, hit)]), odds=odds),
         "rare_labels": rare_labels.rare_labels_by_chance(trial),
     }
     blame = _blame(list(linked.values()), suspicions).tolist()
@@ -178,7 +181,7 @@ def search_release(
         for name, counts in search_histories(real.study, release.study).items():
             tests[name] = either(tests.get(name, []), counts)
     closest = min(exposed, key=lambda count: count.chance).columns if exposed else ()
-    return Evidence({}, tests, columns=closest)
+    return Evidence({}, tests, columns=closest, people=real.rows)
 
 
 def _blame(linked: list[Links], suspicions: Tally) -> Floats:

@@ -1,6 +1,6 @@
 """What the attacks found, and the limits that it is held to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from sosie.options import Context
@@ -50,18 +50,16 @@ class Figure:
 
     def __str__(self) -> str:
         """
-        >>> print(Figure(Measure.AUC_HIGH, 0.56004, 0.56))
-        upper end of the AUC 0.56004, limit 0.56
+        >>> print(Figure(Measure.AUC_HIGH, 0.561, 0.56))
+        upper end of the AUC 0.561, limit 0.56
         """
         if self.measure is Measure.FOUND:
             return "none is allowed" if self.value else "none found"
         if self.measure is Measure.CHANCE:
-            value = f"{self.value:.2g}" if self.value >= 1e-9 else "under 1e-09"
-            return f"p-value {value}, where a pass needs at least {self.limit:g}"
-        places = 1 if self.measure is Measure.RATIO else 3
-        while self.value != self.limit and round(self.value, places) == self.limit:
-            places += 1
-        return f"{self.measure} {self.value:z.{places}f}, limit {self.limit:g}"
+            return f"p-value {'under' if self.value < self.limit else 'of at least'} {self.limit:g}"
+        if self.measure is Measure.RATIO:
+            return f"{self.measure} under {self.limit:g}"
+        return f"{self.measure} {self.value:z.3f}, limit {self.limit:g}"
 
 
 @dataclass(frozen=True)
@@ -120,6 +118,13 @@ class Privacy:
     checks: dict[str, Check]
     reasons: tuple[str, ...]
     columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Judgement(Privacy):
+    """Exact figures, on which remedies are chosen. Only those in `public` may be shown."""
+
+    public: Privacy = field(kw_only=True)
 
 
 @dataclass(frozen=True)

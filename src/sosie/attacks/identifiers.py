@@ -36,7 +36,9 @@ def real_identifiers(name: str, real: Floats, shown: Floats, are_numbers: bool) 
     rate = min(float(rate), 0.5)
     if found and not rate:
         return Count.proof(found, (name,))
-    return Count(found, rate * len(shown), binomial_tail(found, len(shown), rate), (name,))
+    # The first of the twins adds nearly four to the rate's numerator, and the others less.
+    chance, odds = binomial_tail(found, len(shown), rate), 4 * len(shown) / len(real)
+    return Count(found, rate * len(shown), chance, (name,), odds=odds)
 
 
 def real_texts(name: str, real: pl.Series, shown: pl.Series) -> Count:

@@ -36,10 +36,11 @@ def rare_labels_by_chance(trial: Trial) -> Count:
     people, sizes, shown = _one_sided_labels(trial)
     member = trial.is_member[people]
     chance = fisher_tail((member[sizes == n], shown[sizes == n]) for n in np.unique(sizes))
-    expected = member.sum() * shown[~member].sum() / max((~member).sum(), 1)
+    odds = float(member.sum() / max((~member).sum(), 1))
     members = trial.population.people.take(trial.is_member)
     columns = tuple(rare_labels_shown(members, trial.synthetic, FEW_PEOPLE))
-    return Count(int(shown[member].sum()), float(expected), chance, columns)
+    found, expected = int(shown[member].sum()), odds * int(shown[~member].sum())
+    return Count(found, expected, chance, columns, odds=odds)
 
 
 def _one_sided_labels(trial: Trial) -> tuple[Ints, Ints, Bools]:

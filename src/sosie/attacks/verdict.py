@@ -13,13 +13,15 @@ from sosie.attacks.findings import (
     Check,
     Figure,
     Finding,
+    Judgement,
     Limits,
     Measure,
     Privacy,
     Verdict,
 )
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.attacks.public import public_check, public_finding
 from sosie.disclosure.rounding import to_tens
+from sosie.disclosure.small_counts import is_few
 from sosie.notes import Note
 from sosie.options import Context
 from sosie.phrases import quoted
@@ -68,7 +70,7 @@ def judge(
     context: Context,
     rare_shown: int,
     concerns: Sequence[Concern] = (),
-) -> Privacy:
+) -> Judgement:
     """The attacks are those of the first evidence, and every one can fail a check.
 
     The last one that counts copies is about the release itself. `concerns` are what the caller
@@ -76,10 +78,29 @@ def judge(
     """
     limits, contrasts = LIMITS[context], evidence[0].contrasts
     closest = next((each.columns for each in evidence if each.columns), ())
-    attacks = {name: _finding(name, contrasts.get(name), limits, closest) for name in ATTACKS}
     found = {name: n for each in evidence for name, n in each.found.items()}
     found["rare_labels"] = rare_shown
-    checks = {name: _check(name, evidence, found.get(name), limits, closest) for name in CHECKS}
+    attacks: dict[str, Finding | None] = dict.fromkeys(ATTACKS)
+    shown_attacks, checks, shown_checks = attacks.copy(), {}, {}
+    for name in ATTACKS:
+        if scored := contrasts.get(name):
+            attacks[name] = exact = _finding(name, scored, limits, closest)
+            blunt = _finding(name, _blunt(scored), limits, closest)
+            shown_attacks[name] = public_finding(exact, blunt)
+    for name in CHECKS:
+        checks[name], shown_checks[name] = _check(name, evidence, found.get(name), limits, closest)
+    public = _conclude(context, shown_attacks, shown_checks, concerns)
+    return Judgement(
+        public.verdict, context, attacks, checks, public.reasons, public.columns, public=public
+    )
+
+
+def _conclude(
+    context: Context,
+    attacks: dict[str, Finding | None],
+    checks: dict[str, Check],
+    concerns: Sequence[Concern],
+) -> Privacy:
     said = [*concerns, *(_explain_check(n, c) for n, c in checks.items())]
     said += [_explain_attack(name, finding) for name, finding in attacks.items() if finding]
     if attacks["membership"] is None:
@@ -106,11 +127,12 @@ def used_up(attack: str, finding: Finding) -> float:
     return (finding.decided_by.value - neutral(attack)) / (finding.limit - neutral(attack))
 
 
-def _finding(
-    name: str, found: Contrast | None, limits: Limits, closest: tuple[str, ...]
-) -> Finding | None:
-    if found is None:
-        return None
+def _blunt(found: Contrast) -> Contrast:
+    assert found.blunt
+    return found.blunt
+
+
+def _finding(name: str, found: Contrast, limits: Limits, closest: tuple[str, ...]) -> Finding:
     finding = _membership(found, limits) if name == "membership" else _other(found, limits)
     if finding.verdict is Verdict.PASS:
         return finding
@@ -154,28 +176,35 @@ def _check(
     in_release: int | None,
     limits: Limits,
     closest: tuple[str, ...],
-) -> Check:
-    """`in_release` is the number in the release itself, for the searches that count it."""
-    excesses = [_excess(found) for each in evidence if (found := each.contrasts.get(name))]
-    excess = excesses[0] if excesses else None
+) -> tuple[Check, Check]:
+    """The exact check and the public one.
+
+    `in_release` is the number in the release itself, for the searches that count it.
+    """
+    contrasts = [found for each in evidence if (found := each.contrasts.get(name))]
     counts = either(*(each.tests.get(name, []) for each in evidence))
     large = [c for c in counts if name not in BY_RATIO or _is_large(c, limits)]
-    if failed := sorted((c for c in large if c.chance < LEVEL), key=lambda c: c.chance):
+    failed = sorted((c for c in large if c.chance < LEVEL), key=lambda c: c.chance)
+    by_excess = name == "near_copies" and not failed
+    compared = contrasts if by_excess else contrasts[:1]
+    excess, blunt = (_highest_excess(each) for each in (compared, map(_blunt, compared)))
+    if failed:
         count, blamed = failed[0], [column for c in failed for column in c.columns]
         columns = tuple(dict.fromkeys(count.columns if name in BY_RATIO else blamed)) or closest
         figure = Figure(Measure.CHANCE, count.chance, LEVEL)
         if count.is_proof:
             figure = Figure(Measure.FOUND, count.found, 0)
-        people = round(count.found) if in_release is None else in_release
-        return Check(people, excess, Verdict.FAIL, figure, count.expected, columns)
-    if name == "near_copies" and excesses:
-        excess = max(excesses, key=lambda each: each.low)
+        number = round(count.found) if in_release is None else in_release
+        check = Check(number, excess, Verdict.FAIL, figure, count.expected, columns)
+    elif by_excess and excess:
         figure = Figure(Measure.EXCESS_LOW, excess.low, limits.near_copies)
+        check = Check(in_release or 0, excess, Verdict.PASS, figure)
         if excess.low > limits.near_copies:
-            return Check(in_release or 0, excess, Verdict.FAIL, figure, None, closest)
+            check = replace(check, verdict=Verdict.FAIL, columns=closest)
     else:
-        figure = _why_it_passes(large, counts, limits)
-    return Check(in_release or 0, excess, Verdict.PASS, figure)
+        check = Check(in_release or 0, excess, Verdict.PASS, _why_it_passes(large, counts, limits))
+    people = max(each.people for each in evidence)
+    return check, public_check(check, blunt, next(iter(failed), None), people)
 
 
 def _is_large(count: Count, limits: Limits) -> bool:
@@ -191,8 +220,9 @@ def _why_it_passes(large: list[Count], counts: list[Count], limits: Limits) -> F
     return Figure(Measure.FOUND, 0, 0)
 
 
-def _excess(found: Contrast) -> Estimate:
-    return _within(worst(found.members - found.controls, found.errors), -1)
+def _highest_excess(contrasts: Iterable[Contrast]) -> Estimate | None:
+    excesses = (_within(worst(c.members - c.controls, c.errors), -1) for c in contrasts)
+    return max(excesses, key=lambda excess: excess.low, default=None)
 
 
 def _within(estimate: Estimate, least: float) -> Estimate:
@@ -202,7 +232,7 @@ def _within(estimate: Estimate, least: float) -> Estimate:
 
 
 def _explain_check(name: str, check: Check) -> Concern:
-    found = f"about {to_tens(check.found):,}" if check.found >= FEW_PEOPLE else "fewer than ten"
+    found = "fewer than ten" if is_few(check.found) else f"about {to_tens(check.found):,}"
     figures = f"{found} found; {check.decided_by}" if check.found else check.decided_by
     text = f"{CHECKS[name]}, beyond what chance explains ({figures}).{mostly(check.columns)}"
     return Concern(check.verdict, text, check.columns)

@@ -11,7 +11,10 @@ from typer import Argument, Option
 from sosie.options import Context, MethodName
 
 Seed = Annotated[
-    int | None, Option("--seed", metavar="N", help="Make the run repeatable. Keep the seed secret.")
+    int | None,
+    Option(
+        "--seed", metavar="N", help="Make the run repeatable on this machine. Keep the seed secret."
+    ),
 ]
 Json = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the figures as JSON.")]
 Report = Annotated[

@@ -2,17 +2,6 @@
 
 import math
 
-from sosie.disclosure.floors import FEW_PEOPLE
-
-
-def shown_count(count: int) -> int:
-    """A count for programs to read. One under ten is given as the most that it can be.
-
-    >>> [shown_count(count) for count in (0, 1, 9, 23)]
-    [0, 9, 9, 23]
-    """
-    return max(count, FEW_PEOPLE - 1) if count else 0
-
 
 def to_tens(count: float) -> int:
     """

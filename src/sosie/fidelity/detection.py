@@ -49,7 +49,7 @@ def detect(
     # Each row also trains the other folds, which up to doubles the variance (Bengio and
     # Grandvalet 2004).
     margin = Z95 * error * 2**0.5
-    estimate = Estimate(auc, max(auc - margin, 0.0), min(auc + margin, 1.0))
+    estimate = Estimate(*(round(min(max(auc + x, 0.0), 1.0), 3) for x in (0, -margin, margin)))
     return Detection(estimate, real is holdout, estimate.high < 0.5)
 
 

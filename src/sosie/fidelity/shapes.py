@@ -6,7 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from sosie.arrays import Ints
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.outliers import clip_outliers
+from sosie.disclosure.small_counts import public_distance
 from sosie.stats.levels import coarse_codes
 from sosie.table.columns.schema import Table
 
@@ -29,10 +31,15 @@ def compare_shapes(real: Table, synthetic: Table, rng: np.random.Generator) -> S
     joint = [_variation(codes[a] * (codes[b].max() + 1) + codes[b], real.rows) for a, b in pairs]
     spreads = _spread_ratios(real, synthetic)
     return Shapes(
-        float(np.mean([_variation(cells, real.rows) for cells in codes])),
-        float(np.mean(joint)) if joint else None,
-        float(np.mean(spreads)) if spreads else None,
+        _mean([_variation(cells, real.rows) for cells in codes], real.rows),
+        _mean(joint, real.rows) if joint else None,
+        round(float(np.mean(spreads)), 3) if spreads else None,
     )
+
+
+def _mean(variations: list[float], rows: int) -> float:
+    """With every digit, and the synthetic table at hand, real counts could be worked out."""
+    return public_distance(float(np.mean(variations)), FEW_PEOPLE / rows / len(variations))
 
 
 def _variation(cells: Ints, real_rows: int) -> float:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.small_counts import public_distance
 from sosie.fidelity.detection import Detection, detect
 from sosie.fidelity.prediction import Prediction, predict
 from sosie.fidelity.shapes import compare_shapes
@@ -31,12 +33,13 @@ def measure_utility(
 ) -> Utility:
     shapes = compare_shapes(real, synthetic, rng)
     hellinger = np.mean([_hellinger(real, synthetic, j) for j in range(len(real.columns))])
-    # With every digit, and the synthetic table at hand, exact real counts could be worked out.
+    # Ten people whose label the synthetic table lacks put its column this far off.
+    by_ten = np.sqrt(1 - np.sqrt(max(1 - FEW_PEOPLE / real.rows, 0)))
     return Utility(
-        round(shapes.columns, 3),
-        None if shapes.pairs is None else round(shapes.pairs, 3),
-        None if shapes.spread is None else round(shapes.spread, 3),
-        round(float(hellinger), 3),
+        shapes.columns,
+        shapes.pairs,
+        shapes.spread,
+        public_distance(float(hellinger), float(by_ten) / len(real.columns)),
         detect(real, synthetic, holdout, rng),
         predict(real, synthetic, holdout, rng),
     )

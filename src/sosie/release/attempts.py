@@ -7,7 +7,7 @@ import numpy as np
 
 from sosie.attacks.counts import Count
 from sosie.attacks.evidence import Evidence, search_release, without_controls
-from sosie.attacks.findings import Privacy, Verdict
+from sosie.attacks.findings import Judgement, Verdict
 from sosie.attacks.rare_labels import rare_labels_shown
 from sosie.attacks.trial import Population
 from sosie.attacks.verdict import judge
@@ -54,10 +54,10 @@ class Attempt:
         return self.privacy.verdict
 
     @cached_property
-    def privacy(self) -> Privacy:
+    def privacy(self) -> Judgement:
         return self.judged(self.context)
 
-    def judged(self, context: Context) -> Privacy:
+    def judged(self, context: Context) -> Judgement:
         made = self.synthetic.table
         shown = sum(rare_labels_shown(self.real, made, FEW_PEOPLE).values())
         too_rare = rare_labels_shown(self.real, made, min(self.k, FEW_PEOPLE))

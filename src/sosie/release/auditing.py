@@ -78,7 +78,7 @@ def audit_release(
         found.append(evidence.Evidence({}, {"identifiers": any_of(release.identifiers)}))
         rare = sum(rare_labels_shown(real, made, FEW_PEOPLE).values()) + release.rare_texts
         judged = partial(judge, found, rare_shown=rare, concerns=_concerns(source, release))
-        privacy = judged(job.recipients)
+        privacy = judged(job.recipients).public
         # A leak that was found says more than a column that could hide one.
         if release.unknown and privacy.verdict is not Verdict.FAIL:
             raise InputError(release.unknown[0])

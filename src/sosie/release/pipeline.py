@@ -71,7 +71,7 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
             del workshop, people
             recipe, audited = outcome.chosen.recipe, outcome.chosen.synthetic
             progress("Measuring utility", 0, 1)
-            privacy = _said_of_sample(outcome.chosen.privacy, engine)
+            privacy = _said_of_sample(outcome.chosen.privacy.public, engine)
             usefulness = job.usefulness(source.table, audited.table, recipe.method)
             audit = describe(source, audited, None, usefulness, privacy, "rehearsal", for_audit)
             steps = after_synthesis(job, outcome, command or _synthesize(job, "OUT"))

@@ -27,7 +27,7 @@ def tune_k(job: Job, progress: Progress) -> Tuning:
         workshop = Workshop(population_of(real, rng), real.rows, Context.OPEN, rng, rng, progress)
         for k in (k for k in LADDER if k <= real.rows // 2):
             tried = workshop.attempt(Recipe(replace(method, k=k)))
-            judged = {context: tried.judged(context) for context in Context}
+            judged = {context: tried.judged(context).public for context in Context}
             verdicts = {context: privacy.verdict for context, privacy in judged.items()}
             made = tried.synthetic.table
             shapes = compare_shapes(real.in_terms_of(made), made, rng)

@@ -6,9 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from sosie import __version__
-from sosie.attacks.findings import Check, Closeness, Measure, Privacy, Verdict
-from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.disclosure.rounding import shown_count
+from sosie.attacks.findings import Check, Closeness, Privacy, Verdict
+from sosie.disclosure.small_counts import is_few
 from sosie.fidelity.kept import KeptModel
 from sosie.fidelity.usefulness import Usefulness
 from sosie.fidelity.utility import Utility
@@ -161,15 +160,7 @@ def privacy_figures(privacy: Privacy) -> dict[str, Any]:
 
 
 def _check_figures(check: Check) -> dict[str, Any]:
-    """No figure spells out a count under ten, as the summary and the report do not."""
-    is_few = 0 < check.found < FEW_PEOPLE
-    figures = asdict(check)
-    figures.update(found=shown_count(check.found), fewer_than_ten=is_few)
-    if check.decided_by.measure is Measure.FOUND:
-        figures["decided_by"]["value"] = shown_count(int(check.decided_by.value))
-    if is_few and check.excess:
-        figures["excess"] = {name: round(x, 2) + 0.0 for name, x in figures["excess"].items()}
-    return figures
+    return asdict(check) | {"fewer_than_ten": is_few(check.found)}
 
 
 def release_figures(

@@ -14,6 +14,7 @@ import tomli_w
 
 from sosie.arrays import Bools
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.small_counts import public_count
 from sosie.notes import Note
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.result import Result
@@ -180,7 +181,7 @@ def _share(missing: Bools) -> str:
         return "all" if count else "none"
     if min(count, rows - count) < FEW_PEOPLE:
         return "a few" if count < FEW_PEOPLE else "nearly all"
-    return f"{min(max(count / rows, 0.01), 0.99):.0%}"
+    return f"{min(max(public_count(count, rows) / rows, 0.01), 0.99):.0%}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -11,7 +11,7 @@ from sosie.report.result import Result
 from sosie.report.risk_answer import Answer, answer_of
 from sosie.report.risk_charts import change_bars, crowd_bars, present_bar
 from sosie.report.stamp import Stamp
-from sosie.report.wording import count, percent, share_of
+from sosie.report.wording import count, match_chance, percent, share_of, smallest_group
 from sosie.stats.intervals import Estimate
 from sosie.terminal import aligned
 from sosie.uniqueness.assessment import Assessment, Exposure
@@ -98,35 +98,35 @@ def risk_figures(found: Assessment) -> dict[str, Any]:
 
 
 def headline(exposure: Exposure) -> str:
-    share, size = exposure.uniqueness, exposure.population
-    doubt = f"95% interval {share_of(share.low, size)} to {share_of(share.high, size)}"
+    share, size, rows = exposure.uniqueness, exposure.population, exposure.rows
+    doubt = f"95% interval {share_of(share.low, rows)} to {share_of(share.high, rows)}"
     return (
         f"Unique among {size:,} people, by {', '.join(exposure.known)}: "
-        f"{share_of(share.value, size)} ({'counted' if exposure.is_exact else doubt})."
+        f"{share_of(share.value, rows)} ({'counted' if exposure.is_exact else doubt})."
     )
 
 
 def risk_lines(found: Assessment) -> list[str]:
     exposure, levers, size = found.exposure, found.levers, found.exposure.population
-    changes = [(f"with {x.column} too", x.uniqueness, size) for x in levers.further]
-    changes += [(f"without {x.column}", x.uniqueness, size) for x in levers.without]
-    changes += [(f"{x.column} {x.how}", x.uniqueness, size) for x in levers.coarsened]
-    changes += [(f"among {n:,}", e.value, n) for n, e in found.by_population.items() if n != size]
-    steps = ", ".join(f"{x.column} {share_of(x.uniqueness, size)}" for x in levers.added)
+    changes = [(f"with {x.column} too", x.uniqueness) for x in levers.further]
+    changes += [(f"without {x.column}", x.uniqueness) for x in levers.without]
+    changes += [(f"{x.column} {x.how}", x.uniqueness) for x in levers.coarsened]
+    changes += [(f"among {n:,}", e.value) for n, e in found.by_population.items() if n != size]
+    steps = ", ".join(f"{x.column} {share_of(x.uniqueness, exposure.rows)}" for x in levers.added)
     lines = [
         headline(exposure),
-        f"In the table itself: k-anonymity {exposure.k_anonymity}; "
+        f"In the table itself: k-anonymity {smallest_group(exposure.k_anonymity)}; "
         f"rows without a twin: {count(exposure.alone)}.",
         f"Adding columns one by one: {steps}.",
         "Unique, after one change:",
-        *aligned([("", name, share_of(share, n)) for name, share, n in changes]),
+        *aligned([("", name, share_of(share, exposure.rows)) for name, share in changes]),
     ]
     if found.check:
         lines.append(_check_line(found.check))
-    if found.person:
+    if person := found.person:
         lines.append(
-            f"The described person: chance of being unique {percent(found.person.uniqueness)}; "
-            f"chance that a match is right {percent(found.person.correctness)}."
+            f"The described person: chance of being unique {percent(person.uniqueness)}; "
+            f"chance that a match is right {match_chance(person.correctness, person.uniqueness)}."
         )
     return lines
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sosie.phrases import listed
-from sosie.report.wording import count, percent, share_of
+from sosie.report.wording import count, share_of
 from sosie.uniqueness import outlook
 from sosie.uniqueness.assessment import Assessment
 from sosie.uniqueness.levers import Lever
@@ -50,7 +50,7 @@ def _headline(found: Assessment) -> str:
             people = count(max(found.unique_rows, 1))
             return f"Released as it is, this table would single out {people} of its people."
         case Finding.FURTHER_COLUMN:
-            share = share_of(found.levers.further[0].uniqueness, found.exposure.population)
+            share = share_of(found.levers.further[0].uniqueness, found.exposure.rows)
             return (
                 f"The known columns single out few people, but one more would single out {share}."
             )
@@ -60,16 +60,17 @@ def _headline(found: Assessment) -> str:
 
 def _on_known(found: Assessment) -> Iterator[str]:
     exposure = found.exposure
-    share, size = exposure.uniqueness, exposure.population
+    share, size = exposure.uniqueness, exposure.rows
     ends = dict.fromkeys(share_of(end, size) for end in (share.low, share.high))
     doubt = f"95% interval {' to '.join(ends)}" if len(ends) > 1 else "estimated"
     rows = count(found.unique_rows if exposure.is_exact else max(found.unique_rows, 1))
     yield (
         f"Someone who knows {listed(map(repr, exposure.known))} can single out "
-        f"{share_of(share.value, size)} of the {size:,} people in the population "
+        f"{share_of(share.value, size)} of the {exposure.population:,} people in the population "
         f"({'counted' if exposure.is_exact else doubt}), and {rows} of those in this table."
     )
-    match = f"A row that matches is the right person {percent(exposure.correctness)} of the time."
+    right = share_of(exposure.correctness, size)
+    match = f"A row that matches is the right person {right} of the time."
     if exposure.alone and not exposure.is_exact:
         match += (
             f" Someone who also knows who is in the table finds {count(exposure.alone)} people."
@@ -81,7 +82,7 @@ def _on_further(found: Assessment) -> str:
     if not found.levers.further:
         return "No further column was found that would raise the share."
     first, *rest = found.levers.further
-    size = found.exposure.population
+    size = found.exposure.rows
     others = ", ".join(f"{x.column!r}: {share_of(x.uniqueness, size)}" for x in rest)
     return (
         f"The further column that would change it most is {first.column!r}: known too, it takes "
@@ -104,13 +105,13 @@ def _next_steps(found: Assessment) -> Iterator[str]:
     if levers := outlook.remedies(found):
         ways = (
             (f"give {x.column!r} {x.how}" if x.how else f"drop {x.column!r}")
-            + f" (leaves {share_of(x.uniqueness, found.exposure.population)} unique)"
+            + f" (leaves {share_of(x.uniqueness, found.exposure.rows)} unique)"
             for x in levers
         )
         yield f"Tell less: {', or '.join(ways)}. Then estimate the risk again."
-    elif outlook.singles_out(found):
+    elif found.singles_out:
         yield "No single change helps much. Drop or coarsen several known columns, and try again."
-    if further := [lever.column for lever in outlook.notable_further(found)]:
+    if further := found.notable_further:
         yield (
             f"Ask whether a recipient could know {listed(map(repr, further), 'or')}, "
             "or any other column. "

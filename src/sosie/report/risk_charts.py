@@ -45,7 +45,7 @@ def change_bars(found: Assessment) -> list[Changes]:
             _share_bar(found, f"{x.column} {x.how}", x.uniqueness) for x in levers.coarsened
         ],
         "If the population has another size": [
-            _share_bar(found, f"among {size:,}", share.value, size)
+            _share_bar(found, f"among {size:,}", share.value)
             for size, share in found.by_population.items()
             if size != found.exposure.population
         ],
@@ -67,12 +67,13 @@ def crowd_bars(found: Assessment) -> list[Bar]:
     for start, end in zip(starts, [*starts[1:], None], strict=True):
         rows = crowds[start]
         name = f"{start} to {end - 1} people" if end else f"{start} or more"
+        name = "Alone" if start == 1 else name
         width = SLIVER if 0 < rows < FEW_PEOPLE else f"{to_tens(rows) / longest:.1%}"
         bars.append(Bar(name, count(rows), width, start < FEW_PEOPLE))
     return bars
 
 
-def _share_bar(found: Assessment, name: str, share: float, among: int | None = None) -> Bar:
-    text = share_of(share, among or found.exposure.population)
+def _share_bar(found: Assessment, name: str, share: float) -> Bar:
+    text = share_of(share, found.exposure.rows)
     width = SLIVER if text.startswith("<") else text.lstrip(">")
     return Bar(name, text, width, share > found.exposure.uniqueness.value)

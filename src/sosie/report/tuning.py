@@ -1,6 +1,6 @@
 """Privacy and utility against k, as JSON, text and HTML."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sosie.attacks.findings import Privacy, Verdict
@@ -43,7 +43,7 @@ class Tuning(Result):
                 "k": step.k,
                 "verdicts": step.verdicts,
                 "privacy": privacy_figures(step.privacy),
-                "utility": {name: x and round(x, 3) for name, x in vars(step.shapes).items()},
+                "utility": asdict(step.shapes),
                 **usefulness_figures(step.usefulness),
             }
             for step in self.steps

@@ -73,12 +73,24 @@ def percent(share: float | None) -> str:
     return "<1%" if 0 < share <= 0.005 else f"{share:.0%}"
 
 
-def share_of(share: float, people: int) -> str:
-    """A share of a group whose size is shown, so that it must not spell out a small count.
+def smallest_group(k_anonymity: int) -> str:
+    return f"2 to {FEW_PEOPLE - 1}" if k_anonymity == 2 else str(k_anonymity)
 
-    >>> share_of(0.304, 1000), share_of(0.03, 100), share_of(0.002, 10**6), share_of(0.97, 100)
+
+def match_chance(correctness: float, uniqueness: float) -> str:
+    """For one person, whose group of 2 to 9 people is given as a group of two."""
+    return "10% to 50%" if (correctness, uniqueness) == (0.5, 0) else percent(correctness)
+
+
+def share_of(share: float, people: int) -> str:
+    """A share that was counted or estimated on so many people. That of a few is given as a bound.
+
+    >>> share_of(0.304, 1000), share_of(0.05, 100), share_of(0.002, 100), share_of(0.95, 100)
     ('30%', '<10%', '<1%', '>90%')
     """
+    # Half a person at most is an estimate, and nobody's count.
+    if 0 < min(share, 1 - share) <= min(0.5 / people, 0.005):
+        return "<1%" if share < 0.5 else ">99%"
     few = max(math.ceil(100 * FEW_PEOPLE / people), 1)
     if 0 < round(share * people, 6) < max(FEW_PEOPLE, people / 200):
         return f"<{few}%"

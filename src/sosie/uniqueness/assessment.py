@@ -1,30 +1,38 @@
-"""The whole answer for one table: the headline, its check, and what would change it."""
+"""The whole answer for one table: the headline, its check, and what would change it.
 
-from dataclasses import dataclass
+Every figure that leaves this module is rounded for showing, but for the rows' own scores.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sosie.arrays import Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.small_counts import is_few, public_count
 from sosie.options import Model, Progress
 from sosie.stats.intervals import Estimate
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.table.columns.schema import Table
-from sosie.uniqueness.levers import Levers, find_levers
+from sosie.uniqueness.levers import Lever, Levers, find_levers
 from sosie.uniqueness.models import fit, score
 from sosie.uniqueness.person import Chances, score_person
+from sosie.uniqueness.public import shown_bands, shown_estimate, shown_share
 from sosie.uniqueness.sampling import sampling_of
 from sosie.uniqueness.scores import Scores, exact_scores
 from sosie.uniqueness.self_check import TAG, SelfCheck, check_model
 
-CROWDS = (1, 3, 5, 10, 20, 100)
-"""The sizes at which each band of crowds starts."""
+CROWDS = (1, 2, FEW_PEOPLE, 20, 100)
+"""The sizes at which each band of crowds starts. No band tells groups of 2 to 9 people apart."""
+NOTABLE = 0.01
 
 
 @dataclass(frozen=True)
 class Exposure:
     """What releasing the rows without names risks. `correctness` is the rows' mean, `tagged`
-    counts those scored above `TAG`, and `alone` those without a twin in the table."""
+    counts those scored above `TAG`, and `alone` those without a twin in the table.
+    A `k_anonymity` of 2 stands for 2 to 9."""
 
     model: Model
     known: tuple[str, ...]
@@ -43,7 +51,13 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Assessment:
-    """`identifiers` are the table's columns that were taken for one, known or not."""
+    """`identifiers` are the table's columns that were taken for one, known or not.
+
+    `unique_rows` are expected to be unique in the population, and `crowds` counts the rows in each
+    band of `CROWDS`, by how many people a match could be. `singles_out` says that the known columns
+    single out ten of the table's people or one in a hundred, and `notable_further` names the
+    further columns that add so many. These two are decided before any rounding.
+    """
 
     exposure: Exposure
     scores: Scores
@@ -52,18 +66,10 @@ class Assessment:
     check: SelfCheck | None
     person: Chances | None
     identifiers: tuple[str, ...]
-
-    @property
-    def unique_rows(self) -> int:
-        """How many of the table's people are expected to be unique in the population."""
-        return round(float(self.scores.uniqueness.sum()))
-
-    @property
-    def crowds(self) -> dict[int, int]:
-        """The rows in each band of `CROWDS`, by how many people a match could be."""
-        sizes = np.round(1 / self.scores.correctness.clip(1e-12))
-        rows = np.histogram(sizes, [*CROWDS, np.inf])[0]
-        return dict(zip(CROWDS, rows.tolist(), strict=True))
+    unique_rows: int
+    crowds: dict[int, int]
+    singles_out: bool
+    notable_further: tuple[str, ...]
 
 
 def measure_exposure(
@@ -110,20 +116,48 @@ def assess(
         if person is not None:
             chances = score_person(model, people, scores, person, population, describing, weights)
     exposure = _exposure(model, people, population, scores)
-    shares = {n: found.population for n, found in by_size.items()}
-    return Assessment(exposure, scores, shares, levers, check, chances, identifiers)
+    rows, share, unique = people.rows, scores.population.value, round(scores.uniqueness.sum())
+    crowds = np.histogram(np.round(1 / scores.correctness.clip(1e-12)), [*CROWDS, np.inf])[0]
+    least = min(NOTABLE, FEW_PEOPLE / rows)
+    return Assessment(
+        exposure,
+        scores,
+        {n: shown_estimate(s.population, rows, n, exposure.alone) for n, s in by_size.items()},
+        _shown_levers(levers, exposure, share),
+        check,
+        chances,
+        identifiers,
+        public_count(unique, rows),
+        dict(zip(CROWDS, shown_bands(crowds.tolist()), strict=True)),
+        unique >= FEW_PEOPLE or share >= NOTABLE,
+        tuple(lever.column for lever in levers.further if lever.uniqueness - share >= least),
+    )
 
 
 def _exposure(model: Model, people: Table, population: int, scores: Scores) -> Exposure:
-    sizes = holders(row_keys(people.values))
+    sizes, rows = holders(row_keys(people.values)), people.rows
+    alone, smallest = public_count(int(np.sum(sizes == 1)), rows), int(sizes.min())
     return Exposure(
         model,
         people.names,
-        people.rows,
+        rows,
         population,
-        scores.population,
-        float(scores.correctness.mean()),
-        int(np.sum(scores.uniqueness > TAG)),
-        int(np.sum(sizes == 1)),
-        int(sizes.min()),
+        shown_estimate(scores.population, rows, population, alone),
+        # In a whole population this is the number of groups, of which a few may be single people.
+        shown_share(float(scores.correctness.mean()), rows, population),
+        public_count(int(np.sum(scores.uniqueness > TAG)), rows),
+        alone,
+        min(smallest, 2) if is_few(smallest) else smallest,
     )
+
+
+def _shown_levers(levers: Levers, exposure: Exposure, share: float) -> Levers:
+    """`share` is the exact headline. Levers that leave it alone show what the headline shows."""
+
+    def shown(lever: Lever) -> Lever:
+        if lever.uniqueness == share:
+            return replace(lever, uniqueness=exposure.uniqueness.value)
+        rounded = shown_share(lever.uniqueness, exposure.rows, exposure.population)
+        return replace(lever, uniqueness=rounded)
+
+    return Levers(*(tuple(map(shown, kind)) for kind in vars(levers).values()))

@@ -106,14 +106,13 @@ def find_levers(
 def _further(
     rough: dict[str, float], base: float, headline: float, population: int
 ) -> tuple[Lever, ...]:
-    """`base` is the quick fit's share on the known columns. No lever spells out a few people."""
+    """`base` is the quick fit's share on the known columns."""
     levers = []
     for name, share in rough.items():
         # A column singles out the same part of those who were not unique as in the quick fits.
         hidden = round(population * (1 - headline) * (1 - share) / max(1 - base, 1e-12))
         if round(population * (1 - headline)) - hidden >= FEW_PEOPLE:
-            shown = FEW_PEOPLE / 2 if 0 < hidden < FEW_PEOPLE else hidden
-            levers.append(Lever(name, 1 - shown / population))
+            levers.append(Lever(name, 1 - hidden / population))
     return tuple(sorted(levers, key=lambda lever: -lever.uniqueness))
 
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from sosie.arrays import Floats
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.options import Model
 from sosie.stats.levels import row_keys
@@ -20,6 +21,8 @@ QUICK_FROM = 10_000
 
 @dataclass(frozen=True)
 class Chances:
+    """One over `correctness` counts the person's group, so for 2 to 9 people it is given as 1/2."""
+
     uniqueness: float
     correctness: float
 
@@ -48,9 +51,10 @@ def score_person(
         size = max(population, joined.rows)
         scores = score(model, joined, size, rng, quick=quick, weights=weights)
     row = rows[0] if len(rows) else -1
-    return Chances(
-        round(float(scores.uniqueness[row]), 3), round(float(scores.correctness[row]), 3)
-    )
+    uniqueness, correctness = float(scores.uniqueness[row]), float(scores.correctness[row])
+    if len(rows) > 1 and correctness > 1 / FEW_PEOPLE:
+        return Chances(0.0, 0.5)
+    return Chances(round(uniqueness, 3), round(correctness, 3))
 
 
 def _code(column: Column, held: Floats, value: object) -> tuple[Column, float]:

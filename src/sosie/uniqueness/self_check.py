@@ -7,6 +7,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.small_counts import public_share
 from sosie.options import Model
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
@@ -78,8 +79,8 @@ def check_model(
     return SelfCheck(
         samples,
         round(size / rows, 3),
-        round(truth.population.value, 2),
-        round(float(np.mean([share.value for share in shares])), 2),
+        round(public_share(truth.population.value, rows), 2),
+        round(public_share(float(np.mean([share.value for share in shares])), rows), 2),
         sum(share.low <= truth.population.value <= share.high for share in shares),
         mean(~unique, tagged),
         mean(~tagged, unique),

@@ -19,7 +19,7 @@ from sosie.release.result import AuditFailedError
 from sosie.report.audit import Audit
 from sosie.report.next_step import Words
 from sosie.report.pages import render
-from sosie.report.wording import RECIPIENTS, count, figure, percent, share_of
+from sosie.report.wording import RECIPIENTS, count, figure, share_of
 from sosie.table.linked.inputs import Given
 from sosie.workbench.exchange import SCHEMA, Offer, Outcome, Request
 from sosie.workbench.inputs import Inputs
@@ -115,10 +115,10 @@ def run_risk(request: Request, inputs: Inputs, seed: int | None, progress: Progr
         report=REPORT,
     )
     exposure = found.findings.exposure
-    unique = share_of(exposure.uniqueness.value, exposure.population)
+    unique = share_of(exposure.uniqueness.value, exposure.rows)
     figures = {
         "Unique in the population": unique,
-        "A match is the right person": percent(exposure.correctness),
+        "A match is the right person": share_of(exposure.correctness, exposure.rows),
         "Rows without a twin": count(exposure.alone),
         "Known columns": ", ".join(request.options["known"]),
         "Population": f"{exposure.population:,}",
