@@ -11,7 +11,7 @@ import polars as pl
 from sosie.arrays import Ints
 from sosie.errors import InputError, did_you_mean
 from sosie.table.columns import headings
-from sosie.table.columns.choices import Choices, TableChoice
+from sosie.table.columns.choices import Choice, Choices, TableChoice
 from sosie.table.columns.form import Form, Origin, Reading
 from sosie.table.columns.histories import are_many
 from sosie.table.columns.identifiers import find_sign
@@ -103,6 +103,17 @@ def links_to(name: str, tables: Mapping[str, Keys]) -> list[Link]:
     return list(_links_of(name, tables, Choices()))
 
 
+def declared_in(table: Keys, choices: Choices) -> list[str]:
+    """The table's columns that the user has declared to be a person's key."""
+    return [name for name in table.readings if choices.columns.get(name, Choice()).person]
+
+
+def share_among(values: pl.Series, others: pl.Series) -> float:
+    """The share of the distinct values that are among the others."""
+    distinct = values.drop_nulls().unique()
+    return int(distinct.is_in(others.implode()).sum()) / max(len(distinct), 1)
+
+
 def rows_in_parent(child: Keys, link: Link, parent: Keys) -> Ints:
     """For each row of the child, the row that it refers to."""
     keys, held = parent(*link.keys), child(*link.columns)
@@ -143,10 +154,21 @@ def _links_of(name: str, tables: Mapping[str, Keys], choices: Choices) -> Iterat
                 _has_orphans(child(pair[0]), parent(pair[1])),
             )
         )
+        pairs = [*_declared_pairs(child, parent, choices), *pairs]
         found += [Link(other, (column,), (key,)) for column, key in pairs[:1]]
     # A table that names its parents has a bare `id` for its own rows.
-    named = [link for link in found if not is_bare(link.columns[0])]
+    own = declared_in(child, choices)
+    named = [link for link in found if link.columns[0] in own or not is_bare(link.columns[0])]
     yield from named or found
+
+
+def _declared_pairs(child: Keys, parent: Keys, choices: Choices) -> list[tuple[str, str]]:
+    """Two columns that are both declared to be the person's key are one, whatever their names."""
+    own, theirs = declared_in(child, choices), declared_in(parent, choices)
+    if set(own) & set(theirs):
+        return []
+    pairs = [(column, key) for column in own for key in theirs if parent.could_be_key(key)]
+    return sorted(pairs, key=lambda pair: -share_among(child(pair[0]), parent(pair[1])))
 
 
 def _declared(name: str, said: TableChoice, tables: Mapping[str, Keys]) -> Link:
@@ -234,7 +256,8 @@ def _by_two_columns(
         theirs = _upward(sibling, links[other], choices)
         if other == name or not own or not theirs or theirs.parent != own.parent:
             continue
-        if not own.parent and own != theirs:
+        are_declared = declared_in(child, choices) and declared_in(sibling, choices)
+        if not own.parent and own != theirs and not are_declared:
             continue
         for column in (c for c in child.readings if c in sibling.readings and c not in own.columns):
             link = Link(other, (*own.columns, column), (*theirs.columns, column))
@@ -251,7 +274,7 @@ def _upward(table: Keys, links: Sequence[Link], choices: Choices) -> Link | None
     if links:
         return links[0]
     names = [name for name in table.readings if name not in choices.not_persons]
-    found = [n for n in names if n in choices.columns and choices.columns[n].person] or [
+    found = declared_in(table, choices) or [
         n for n in names if headings.PERSON_ID.search(headings.words(n)) or is_bare(n)
     ]
     return Link("", (found[0],), (found[0],)) if found else None

@@ -11,18 +11,19 @@ from sosie.arrays import Ints
 from sosie.errors import InputError, did_you_mean
 from sosie.notes import Note
 from sosie.phrases import listed
-from sosie.table.columns import headings
-from sosie.table.columns.choices import Choice, Choices, Role
+from sosie.table.columns.choices import Choices
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.histories import too_many_repeats
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.persons import first_rows
-from sosie.table.columns.schema import Column, Kind, Schema
+from sosie.table.columns.schema import Column, Schema
 from sosie.table.files.read import Input, read_input
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, find_places, skeleton
-from sosie.table.linked.links import KEYS_ON_PAGE, Keys, Link, find_links, is_bare, links_to
+from sosie.table.linked.links import Keys, Link, find_links
+from sosie.table.linked.person_keys import person_in_each, with_partners
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
+from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
 from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
 from sosie.table.linked.study import Place, Study
 from sosie.table.linked.timing import with_timing
@@ -116,15 +117,16 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
         raise InputError("The schema makes every table public. Give a table about people.")
     choices.check_names([r.column.name for each in (read | public).values() for r in each.readings])
     keys = {name: Keys(given[name].title, each.readings) for name, each in read.items()}
-    links = find_links(keys, choices)
-    codes = _codes_of_public(
-        {n: Keys(given[n].title, p.readings) for n, p in public.items()}, keys, choices
-    )
+    lists = {name: Keys(given[name].title, each.readings) for name, each in public.items()}
+    for name, each_list in lists.items():
+        refuse_people(name, each_list, keys, choices)
+    choices = with_partners(keys, choices)
+    links, codes = find_links(keys, choices), codes_of_public(lists, keys, choices)
     for name in read:
         if own := codes.keys() & keys[name].readings.keys():
             wider = {**choices.columns, **{n: codes[n] for n in own}}
             read[name] = given[name].read(replace(choices, columns=wider))
-    choices = replace(choices, columns={**choices.columns, **codes})
+    said, choices = choices, replace(choices, columns={**choices.columns, **codes})
     members, first = _tops(read, keys, links, choices)
     for name in _smallest_first(links, keys):
         level = max(member.level for member in members) + 1
@@ -134,6 +136,8 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
     members = _with_roles(members, study, read, keys, choices)
     for member in members:
         refuse_spread(member, read[member.name], _for(choices, keys[member.name]), members, study)
+    for name, each_list in lists.items():
+        refuse_references(name, each_list, members, keys, said)
     found = _as_source(members, study, choices, public, given)
     refuse_things(found.members, found.table.study, choices)
     return found
@@ -146,32 +150,6 @@ def _smallest_first(links: Mapping[str, list[Link]], keys: Mapping[str, Keys]) -
     while ready := [n for n, own in links.items() if n not in done and own[0].parent in done]:
         done.append(min(ready, key=lambda name: keys[name].rows))
     return done[tops:]
-
-
-def _codes_of_public(
-    public: Mapping[str, Keys], keys: Mapping[str, Keys], choices: Choices
-) -> dict[str, Choice]:
-    """A column that refers to a public table is a label. No public table may refer to people."""
-    codes = {}
-    for name, own in public.items():
-        tied = [link.columns[0] for link in links_to(name, {name: own, **keys})]
-        for column in own.readings:
-            heading, said = headings.words(column), choices.columns.get(column, Choice())
-            # An `id` that never repeats may number the table's own rows.
-            is_tied = column in tied and (not is_bare(column) or own.repeats(column))
-            if is_tied or said.person or headings.PERSON_ID.search(heading):
-                raise InputError(
-                    f"The schema makes {own.title} public, but {column!r} ties its rows to people. "
-                    "Remove public = true.",
-                    on_page=f"{own.title} is about people: {column!r} ties its rows to them.",
-                )
-        for other in keys:
-            for link in links_to(other, {name: own, other: keys[other]}):
-                said = choices.columns.get(column := link.columns[0], Choice())
-                if not is_bare(column):
-                    role = said.role or Role.KEEP
-                    codes[column] = replace(said, kind=Kind.LABEL, role=role, person=False)
-    return codes
 
 
 def _for(choices: Choices, keys: Keys, person: str | None = None) -> Choices:
@@ -200,25 +178,9 @@ def _tops(
             )
         member, first = _top(name, keys[name], assign_roles(read[name], own))
         return [member], first
-    shared = [c for c in keys[names[0]].readings if all(c in keys[n].readings for n in names)]
-    found = [c for c in shared if c in declared] or [
-        c for c in shared if c not in choices.not_persons and keys[names[0]].is_named_as_key(c)
-    ]
-    if not found:
-        one, other = (keys[name] for name in names[:2])
-        cause = (
-            f"{other.title} has no key in common with {one.title}, whose first column is "
-            f"{next(iter(one.readings))!r}."
-        )
-        raise InputError(
-            f"{cause} Give the person's key one name in both, or name it "
-            "with --person; if a table is about no person, set public = true for it under "
-            "[tables.NAME] in a --schema file.",
-            on_page=f"{cause} The person's key needs one name in both. {KEYS_ON_PAGE}",
-        )
-    key = min(found, key=lambda column: keys[names[0]](column).n_unique())
-    members = []
+    person, members = person_in_each({name: keys[name] for name in names}, choices), []
     for level, name in enumerate(sorted(names, key=lambda name: keys[name].rows), start=1):
+        key = person[name]
         source = assign_roles(read[name], _for(choices, keys[name], key), search=False)
         members.append(Member(name, keys[name].title, source, level, (), ((key,),), {key: 0}))
     return members, None

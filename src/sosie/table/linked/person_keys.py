@@ -1,0 +1,119 @@
+"""The person's key, where each table has another name for it."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sosie.errors import InputError
+from sosie.table.columns import headings
+from sosie.table.columns.choices import Choice, Choices
+from sosie.table.columns.schema import Kind
+from sosie.table.linked.links import KEYS_ON_PAGE, Keys, declared_in, share_among
+
+_NAMES = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON)
+_KINDS = (Kind.LABEL, Kind.WHOLE)
+
+
+def with_partners(tables: Mapping[str, Keys], choices: Choices) -> Choices:
+    """One declared key is enough, where another table plainly has it under a name of its own."""
+    columns = dict(choices.columns)
+    for one in tables.values():
+        for key in declared_in(one, choices):
+            for other in tables.values():
+                if partner := _partner(one, key, other, choices):
+                    columns[partner] = replace(columns.get(partner, Choice()), person=True)
+    return replace(choices, columns=columns)
+
+
+def person_in_each(tables: Mapping[str, Keys], choices: Choices) -> dict[str, str]:
+    """The person's key in each of several tables that hang from none."""
+    first, *others = tables.values()
+    shared = [name for name in first.readings if all(name in other.readings for other in others)]
+    declared = {name: declared_in(table, choices) for name, table in tables.items()}
+    found = [name for name in declared_in(first, choices) if name in shared]
+    if not found and all(declared.values()):
+        keys = {name: _widest(tables[name], own) for name, own in declared.items()}
+        _require_overlap([(tables[name], key) for name, key in keys.items()])
+        return keys
+    found = found or [
+        n for n in shared if n not in choices.not_persons and first.is_named_as_key(n)
+    ]
+    if not found:
+        apart = (other for other in others if not _share_a_key(first, other, choices))
+        raise _nothing_in_common(first, next(apart, others[0]), choices)
+    return dict.fromkeys(tables, _widest(first, found))
+
+
+def _widest(table: Keys, keys: Sequence[str]) -> str:
+    return min(keys, key=lambda key: table(key).n_unique())
+
+
+def _share_a_key(one: Keys, other: Keys, choices: Choices) -> bool:
+    are_declared = declared_in(one, choices) and declared_in(other, choices)
+    return bool(are_declared) or any(n in other.readings for n in named_after_people(one))
+
+
+def _require_overlap(keys: Sequence[tuple[Keys, str]]) -> None:
+    """Keys that are spelt differently, as 12 and P-12 are, would make two people of each one."""
+    for table, key in keys:
+        if not any(_overlap(table, key, *other) for other in keys if other[0] is not table):
+            raise InputError(
+                f"In {table.title}, {key!r} has no value in common with the person's key in the "
+                "other tables. Spell the keys alike or, if the people are others, give the table "
+                "by itself."
+            )
+
+
+def _nothing_in_common(one: Keys, other: Keys, choices: Choices) -> InputError:
+    """The refusal of two tables that are not linked, with the columns that seem to link them."""
+    cause = f"{other.title} has no key in common with {one.title}."
+    advice = "If each has the person's key under a name of its own, set person = true for both"
+    on_page, short = KEYS_ON_PAGE, ""
+    if pair := _likely_pair(one, other):
+        cause += f" {pair[1]!r} in the first seems to be {pair[0]!r} in the second."
+        advice = "If both are the person's key, set person = true for both"
+        on_page = "If both are the person's key, say so under Columns to link them."
+        if _partner(one, pair[0], other, choices) == pair[1]:
+            short = f", or give --person {shlex.quote(pair[0])}"
+    return InputError(
+        f"{cause} {advice} under [columns.NAME] in a --schema file{short}. If a table is about no "
+        "person, set public = true for it under [tables.NAME].",
+        on_page=f"{cause} {on_page}",
+    )
+
+
+def _partner(one: Keys, key: str, other: Keys, choices: Choices) -> str | None:
+    """The other table's only column that is named after a person, if it has the key's values."""
+    named = [name for name in named_after_people(other) if name not in choices.not_persons]
+    if declared_in(other, choices) or len(named) != 1 or set(named_after_people(one)) - {key}:
+        return None
+    return named[0] if _overlap(one, key, other, named[0]) > 0.9 else None
+
+
+def named_after_people(table: Keys) -> list[str]:
+    spelt = {name: headings.words(name) for name in table.readings}
+    return [
+        name
+        for name, words in spelt.items()
+        if any(pattern.search(words) for pattern in _NAMES) and not headings.QUANTITY.search(words)
+    ]
+
+
+def _overlap(one: Keys, key: str, other: Keys, column: str) -> float:
+    """The share of the values of either column that the other has too, whichever is larger."""
+    return max(share_among(one(key), other(column)), share_among(other(column), one(key)))
+
+
+def _likely_pair(one: Keys, other: Keys) -> tuple[str, str] | None:
+    """Small numbers are among anybody's keys, so half of each column must be in the other, unless
+    both are named after a person."""
+    ranks, named = {}, {*named_after_people(one), *named_after_people(other)}
+    own, theirs = (
+        {n: t.is_named_as_key(n) for n, r in t.readings.items() if r.column.kind in _KINDS}
+        for t in (one, other)
+    )
+    for key, column in ((a, b) for a in own for b in theirs if own[a] or theirs[b]):
+        shared = min(share_among(one(key), other(column)), share_among(other(column), one(key)))
+        if shared > (0 if {key, column} <= named else 0.5):
+            ranks[key, column] = len({key, column} & named), shared
+    return max(ranks, key=lambda pair: ranks[pair], default=None)

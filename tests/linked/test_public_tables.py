@@ -1,0 +1,164 @@
+"""Only a table that is about nobody is passed through. Keys of two names can be linked."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hospital import dates
+from polars import col as c
+
+import sosie
+
+PEOPLE, VISITS = 120, 400
+KEYS = {
+    "from one": np.arange(1, PEOPLE + 1),
+    "in a run": np.arange(5000, 5000 + PEOPLE),
+    "scattered": np.random.default_rng(0).choice(10**6, PEOPLE, replace=False),
+    "text": np.array([f"AB-{n:04}" for n in range(PEOPLE)]),
+}
+PUBLIC = {"tables": {"other": {"public": True}}}
+
+
+def study(keys, **codes):
+    rng = np.random.default_rng(1)
+    patients = {"sex": rng.choice(["F", "M"], PEOPLE), "age": rng.integers(20, 90, PEOPLE)}
+    visits = {
+        "visit_id": 70_000 + np.arange(VISITS),
+        "patient_id": rng.choice(keys, VISITS),
+        "seen": dates(rng.integers(18_000, 19_000, VISITS)),
+    }
+    visits |= {name: rng.choice(values, VISITS) for name, values in codes.items()}
+    patients = pl.DataFrame({"patient_id": keys, **patients})
+    return {"patients": patients, "visits": pl.DataFrame(visits)}
+
+
+def refusal(tables, schema=PUBLIC):
+    with pytest.raises(sosie.InputError) as caught:
+        sosie.inspect(tables, schema=schema)
+    assert "--" not in (caught.value.on_page or "")
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("keys", KEYS.values(), ids=KEYS)
+@pytest.mark.parametrize("name", ["Patient no", "who", "id"])
+@pytest.mark.parametrize("rows", ["all", "some", "repeated"])
+def test_a_table_that_holds_the_peoples_keys_is_not_public(keys, name, rows):
+    rng = np.random.default_rng(2)
+    held = {"all": keys, "some": keys[20:26], "repeated": rng.choice(keys, 300)}[rows]
+    other = pl.DataFrame({name: held, "result": rng.normal(size=len(held))})
+    assert f"public, but {name!r}" in refusal(study(keys) | {"other": other})
+
+
+def test_nor_is_one_that_holds_the_keys_of_their_rows_or_has_a_list_for_a_front():
+    tables = study(KEYS["from one"], drug_id=np.arange(1, 41))
+    rng, drugs = np.random.default_rng(2), pl.select(drug_id=pl.int_range(1, 41))
+    for key, name in (("visit_id", "visits"), ("patient_id", "patients")):
+        other = drugs.with_columns(first=rng.choice(tables[name][key], 40))
+        assert f"values of {key!r} in {name!r}" in refusal(tables | {"other": other})
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"name": ["Anna Weber", "John Smith", "Maria Silva", "Luca Rossi"]},
+        {"surname": ["Okafor", "Tanaka", "Nowak", "Haddad"]},
+        {"reach": [f"{name}@example.org" for name in "abcd"]},
+        {"reach": [f"+44 20 7946 095{n}" for n in range(4)]},
+        {"born": dates([100, 2000, 5000, 7000])},
+        {"sex": ["F", "M", "M", "F"], "age": [31, 45, 52, 67]},
+    ],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_nor_is_one_with_people_of_its_own(columns):
+    other = pl.DataFrame({"room": ["a", "b", "c", "d"], **columns})
+    assert f"public, but {next(iter(columns))!r}" in refusal(study(KEYS["text"]) | {"other": other})
+
+
+def test_nor_is_the_list_in_which_the_people_are_looked_up_or_a_key_with_a_prefix():
+    tables = study(KEYS["in a run"])
+    listed = tables["patients"].select(id="patient_id", grade=c("age") % 3)
+    schema = {"tables": {"patients": {"public": True}}}
+    assert "key of the people" in refusal(tables | {"patients": listed}, schema)
+    other = tables["visits"].select("seen", who="P-0" + c("patient_id").cast(str))
+    assert "public, but 'who'" in refusal(tables | {"other": other})
+
+
+def things(count, key):
+    rng = np.random.default_rng(3)
+    return pl.DataFrame(
+        {
+            key: np.arange(1, count + 1),
+            "name": [f"thing {n}" for n in range(count)],
+            "floor": rng.integers(1, 5, count),
+            "beds": rng.integers(8, 50, count),
+            "dose": rng.choice([5, 10, 20, 50, 100, 500], count),
+        }
+    )
+
+
+@pytest.mark.parametrize("keys", KEYS.values(), ids=KEYS)
+@pytest.mark.parametrize(
+    ("other", "column"),
+    [
+        (things(8, "id"), "ward"),
+        (things(30, "id"), "other_id"),
+        (things(PEOPLE, "drug_id"), "drug_id"),
+        (things(500, "drug_id"), "drug_id"),
+        (
+            pl.DataFrame({"sex": ["F", "M"]})
+            .join(pl.select(age=pl.int_range(0, 101)), how="cross")
+            .with_columns(rate=c("age") / 999),
+            "ward",
+        ),
+    ],
+    ids=["wards", "by its table's name", "as many as people", "more", "life table"],
+)
+def test_a_lookup_table_is_passed_through_even_with_ids_from_one(keys, other, column):
+    tables = study(keys, **{column: np.arange(1, min(len(other), 20) + 1)})
+    assert list(sosie.inspect(tables | {"other": other}, schema=PUBLIC).source.public) == ["other"]
+
+
+def test_numbers_that_are_keys_by_chance_can_be_denied():
+    tables = study(KEYS["from one"]) | {"other": things(PEOPLE, "rank")}
+    assert "person = false for 'rank'" in refusal(tables)
+    schema = PUBLIC | {"columns": {"rank": {"person": False}}}
+    assert sosie.inspect(tables, schema=schema).source.public
+
+
+def test_keys_beyond_chance_cannot_be_denied():
+    tables = study(KEYS["scattered"]) | {"other": pl.DataFrame({"who": KEYS["scattered"][:9]})}
+    assert "holds values" in refusal(tables, PUBLIC | {"columns": {"who": {"person": False}}})
+
+
+def renamed(keys, name):
+    tables = study(keys)
+    return tables | {"visits": tables["visits"].rename({"patient_id": name})}
+
+
+def both(*names):
+    return {"columns": {name: {"person": True} for name in names}}
+
+
+@pytest.mark.parametrize("keys", [KEYS["from one"], KEYS["text"]], ids=["numbers", "text"])
+@pytest.mark.parametrize("name", ["Patient no", "who"])
+def test_keys_of_different_names_are_linked_as_the_refusal_says(keys, name):
+    tables = renamed(keys, name)
+    said = refusal(tables, None)
+    assert f"{name!r} in the first seems to be 'patient_id'" in said and "person = true" in said
+    ways = [{"schema": both("patient_id", name)}]
+    ways += [{"person": "patient_id"}, {"person": name}] * (name != "who")
+    assert ("--person patient_id" in said) == (name != "who")
+    for way in ways:
+        out = sosie.synthesize(tables, audit=False, **way).table
+        assert out["visits"].columns == [name, "seen"]
+        assert out["visits"][name].str.starts_with("SYN-").all()
+        assert set(out["visits"][name]) <= set(out["patients"]["patient_id"])
+
+
+def test_two_tables_of_rows_share_their_people_under_two_names():
+    visits = study(KEYS["in a run"])["visits"].drop("visit_id")
+    labs = visits.reverse().select(who="patient_id", value=pl.int_range(VISITS) % 17 / 3)
+    schema = both("patient_id", "who")
+    found = sosie.inspect({"visits": visits, "labs": labs}, schema=schema)
+    assert found.source.table.rows == visits["patient_id"].n_unique()
+    apart = {"visits": visits, "labs": labs.with_columns(who="P" + c("who").cast(str))}
+    assert "no value in common" in refusal(apart, schema)
