@@ -330,9 +330,11 @@ def test_everybody_who_is_counted_is_in_the_table_though_some_have_no_time(is_bl
     out = release.table
     assert out["patient_id"].n_unique() == release.to_dict()["people"] == 300
     assert out.select((c("day").diff().over("patient_id") > 0).all()).item()
-    assert out["day"].null_count() == pytest.approx(100 * is_blank, rel=0.1)
-    assert out["day"].is_null().equals(out["state"].is_null())
-    assert ("left_out" in [note.code for note in release.notes]) != is_blank
+    assert out["day"].null_count() == pytest.approx(
+        100 if is_blank else 25, abs=10 if is_blank else 18
+    )
+    assert out["state"].null_count() == out["day"].null_count() * is_blank
+    assert "left_out" not in [note.code for note in release.notes]
 
 
 def test_no_rule_says_that_one_table_mostly_has_more_rows_than_another(reference):

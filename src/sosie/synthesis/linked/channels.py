@@ -1,12 +1,12 @@
 """What is drawn for each column of a level's rows: its value, or its step from another."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.stats.levels import FEW_LEVELS
 from sosie.synthesis.linked.timeline import Ruler, Timeline
@@ -38,6 +38,7 @@ TICKED = (Base.ORIGIN, Base.LAST_TICK, Base.OWN_TICK)
 class Rows:
     """Rows at one place in their histories, or real ones at any: what a channel is read from.
 
+    `previous` has each column's last known value in the history, if there is one.
     `end` is the last tick allowed, in the last row of a history, and is missing in the others.
     """
 
@@ -50,7 +51,7 @@ class Rows:
 
 @dataclass(frozen=True, repr=False)
 class Channel:
-    """Column j in some of the rows: the first ones or the later ones, as `in_first` says, or
+    """Column j in some of the rows: up to its first value or after it, as `in_first` says, or
     those in which the column `only[0]` has one of the labels `only[1]`.
 
     It is missing wherever the column that it `needs` is, as all tests of one sample are.
@@ -68,7 +69,7 @@ class Channel:
         if self.only:
             own, codes = rows.values[self.only[0]], self.only[1]
             return np.asarray(np.isin(own, codes) | (np.isnan(own) & np.isnan(codes).any()))
-        return (rows.is_first == self.in_first) | (self.in_first is None)
+        return (np.isnan(rows.previous[self.j]) == self.in_first) | (self.in_first is None)
 
     def start(self, rows: Rows, timeline: Timeline | None) -> Floats:
         if self.base is Base.PREVIOUS:
@@ -120,31 +121,44 @@ class Channel:
 
 
 def plan_channels(
-    table: Table, level: Level, person: Ints, timeline: Timeline | None, rng: np.random.Generator
+    table: Table,
+    level: Level,
+    person: Ints,
+    timeline: Timeline | None,
+    marks: Mapping[int, int],
+    rng: np.random.Generator,
 ) -> tuple[list[Channel], dict[int, float]]:
-    """The channels in the order of drawing, the time first; and the slope of each column, such as
-    an age, that only follows the time from its first value."""
-    channels, slopes = [], {}
+    """The channels in the order of drawing, the time and its `marks` first; and the slope of each
+    column, such as an age, that only follows the time from its first value."""
+    marked, slopes = list(marks.values()), {}
+    missing = np.isnan(table.values)
+    channels = [
+        Channel(j, needs=_needed(missing, j, marked[:n], person)) for n, j in enumerate(marked)
+    ]
     timed = timeline.clock.columns if timeline else ()
     if timed:
         channels += [Channel(timed[0], Base.ORIGIN, True), Channel(timed[0], Base.LAST_TICK, False)]
         channels += [Channel(j, Base.OWN_TICK) for j in timed[1:]]
-    order = [j for j in drawing_order(table, rng) if j not in timed] if table.columns else []
+    own = table.select(range(len(table.columns) - len(marked)))
+    order = [j for j in drawing_order(own, rng) if j not in timed] if own.columns else []
     # A cell's main part comes before its others, and a label before the number that it scales.
     order.sort(key=lambda j: (j in level.scaled_by, bool(table.columns[j].part_of)))
     time = table.values[timed[0]] if timed else None
-    missing = np.isnan(table.values)
+    dated = np.asarray(~missing[marked].any(axis=0))
     for place, j in enumerate(order):
         column, values = table.columns[j], table.values[j]
-        plain = Channel(j, needs=_needed(missing, j, order[:place], person))
+        plain = Channel(j, needs=_needed(missing, j, [*marked, *order[:place]], person))
+        trails = time is not None and _trails(column, values, table.columns[timed[0]], time)
         if column.is_label:
             channels.append(plain)
-        elif time is not None and (slope := _slope(column, values, time, level.position)):
+        elif time is not None and (slope := _slope(column, values, time, level.owner, dated)):
             channels.append(Channel(j, in_first=True))
             slopes[j] = slope
-        elif _rises(values, level.position, person):
+        elif (not trails or not missing[j].any()) and _rises(
+            column, values, level.position, person
+        ):
             channels += [Channel(j, in_first=True), Channel(j, Base.PREVIOUS, False)]
-        elif time is not None and _trails(column, values, table.columns[timed[0]], time):
+        elif trails:
             channels.append(Channel(j, Base.TIME))
         elif j in level.scaled_by:
             channels += _by_label(Channel(j), level.scaled_by[j], table, person)
@@ -173,10 +187,13 @@ def _by_label(channel: Channel, by: int, table: Table, person: Ints) -> Iterator
         yield replace(channel, only=(by, rest))
 
 
-def _slope(column: Column, values: Floats, time: Floats, position: Ints) -> float | None:
+def _slope(column: Column, values: Floats, time: Floats, owner: Ints, dated: Bools) -> float | None:
+    if np.isnan(values).any():
+        return None
+    values, time, position = values[dated], time[dated], among_equals(owner[dated])
     first, later = np.arange(len(position)) - position, position > 0
     rise, run = (values - values[first])[later], (time - time[first])[later]
-    if np.isnan(values).any() or not run.any():
+    if not run.any():
         return None
     slope = float(f"{rise @ run / (run @ run):.4g}")
     # Rounding excuses a step, but only in a column that moves by more than that.
@@ -187,11 +204,29 @@ def _slope(column: Column, values: Floats, time: Floats, position: Ints) -> floa
     return slope if misses.mean() <= STRAYS else None
 
 
-def _rises(values: Floats, position: Ints, person: Ints) -> bool:
-    later = position > 0
-    steps = (values - np.roll(values, 1))[later]
-    if np.isnan(values).any() or not len(steps) or (steps < 0).mean() > STRAYS:
+def last_known(values: Floats, position: Ints) -> Floats:
+    """For each column and row, the last value that an earlier row of the same history has.
+
+    >>> last_known(np.array([[3, np.nan, 5, 7]]), np.array([0, 1, 2, 0])).tolist()
+    [[nan, 3.0, 3.0, nan]]
+    """
+    rows = np.arange(len(position))
+    latest = np.maximum.accumulate(np.where(np.isnan(values), -1, rows), axis=1)
+    before = np.roll(latest, 1, axis=1)
+    is_own = (before >= rows - position) & (position > 0)
+    return np.where(is_own, np.take_along_axis(values, before, axis=1), np.nan)
+
+
+def _rises(column: Column, values: Floats, position: Ints, person: Ints) -> bool:
+    """A sparse measurement could well rise by chance, so one with gaps must do so plainly."""
+    steps = values - last_known(values[None], position)[0]
+    steps = steps[later := ~np.isnan(steps)]
+    if not len(steps) or (steps < 0).mean() > STRAYS:
         return False
+    if np.isnan(values).any():
+        is_plain = column.kind is Kind.DATE or (steps > 0).mean() > 0.5
+        if not is_plain or count_people(person[later], steps > 0) < FEW_PEOPLE:
+            return False
     is_fine = len(np.unique(values)) > FEW_LEVELS
     return count_people(person[later], steps < 0) < FEW_PEOPLE and (steps > 0).mean() > 0.5 * (
         not is_fine

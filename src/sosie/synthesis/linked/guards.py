@@ -20,19 +20,16 @@ from sosie.table.linked.study import Study, count_people, once_per_person
 
 
 def trim(study: Study, k: int) -> tuple[Study, list[Note]]:
-    """Without the rows that have no time, and with no history longer than the third-longest.
+    """Without blank rows, and with no history longer than the third-longest.
 
     First rows, and later ones, must each be those of k people.
     """
     notes = []
     for i in range(1, len(study.levels)):
         level = study.levels[i]
-        if level.clock and (lost := np.isnan(level.table.values[level.clock.time])).any():
-            name = level.table.columns[level.clock.time].name
-            if (lost & ~study.blanks(i)).any() or not has_blanks(study, i):
-                text = f"Left out the rows in which {name!r} is missing."
-                notes.append(Note("left_out", text, name))
-            study = study.take(~lost, i)
+        if level.clock:
+            study, more = _without_timeless(study, i, k)
+            notes += more
         position, longest = study.levels[i].position, np.zeros(study.people)
         np.maximum.at(longest, study.above(i), position + 1)
         if np.count_nonzero(longest > 1) >= k:
@@ -49,6 +46,21 @@ def trim(study: Study, k: int) -> tuple[Study, list[Note]]:
             notes.append(Note("shortened", text))
             study = study.take(position < most, i)
     return study, notes
+
+
+def _without_timeless(study: Study, i: int, k: int) -> tuple[Study, list[Note]]:
+    """Without blank rows, and without the clock if too few people have a time to learn it from."""
+    level, notes = study.levels[i], []
+    assert level.clock
+    name, blanks = level.table.columns[level.clock.time].name, study.blanks(i)
+    dated = ~np.isnan(level.table.values[level.clock.time])
+    if blanks.any() and not has_blanks(study, i):
+        notes.append(Note("left_out", f"Left out the few blank rows of {level.name!r}.", name))
+    if not dated[~blanks].all() and count_people(study.above(i), dated) < max(k, ENOUGH_PEOPLE):
+        text = f"Too few people have a value of {name!r} for it to order the rows."
+        notes.append(Note("no_time", text, name))
+        study = study.with_level(i, replace(level, clock=None))
+    return study.take(~blanks, i), notes
 
 
 def guard_rows(

@@ -43,7 +43,7 @@ class Ending:
     unit: float
 
     def spells(self, study: Study) -> Spells:
-        level = study.levels[1]
+        level = (study := _dated(study)).levels[1]
         assert level.clock
         times, is_last = level.table.values[level.clock.time], np.roll(level.position == 0, -1)
         stops = np.where(is_last, study.values(level.clock.ends[0], 1), np.roll(times, -1))
@@ -100,7 +100,7 @@ def fit_hazard(study: Study, k: int, budget: float, rng: np.random.Generator) ->
 def _find_ending(study: Study, k: int) -> Ending | None:
     """The value of k people or more that goes most plainly with an early end, and with a change
     from the first row to the last."""
-    level = study.levels[-1]
+    level = (study := _dated(study)).levels[-1]
     if len(study.levels) != 2 or not level.clock or not level.clock.ends or level.scaled_by:
         return None
     ends, firsts = study.values(level.clock.ends[0], 0), np.flatnonzero(level.position == 0)
@@ -131,6 +131,13 @@ def _find_ending(study: Study, k: int) -> Ending | None:
         return None
     kept = tuple(place for place in places if place != Place(0, found[0]))
     return Ending(*found, kept, tuple(signals[place] for place in kept), float(lasted.mean()))
+
+
+def _dated(study: Study) -> Study:
+    """Without the rows of the last level that have no time, and so start no spell."""
+    level = study.levels[-1]
+    lost = np.isnan(level.table.values[level.clock.time]) if level.clock else np.zeros(0, bool)
+    return study.take(~lost, len(study.levels) - 1) if lost.any() else study
 
 
 def _terms(study: Study, places: tuple[Place, ...], signals: tuple[Signal, ...]) -> Floats:

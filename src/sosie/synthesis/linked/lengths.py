@@ -15,6 +15,7 @@ from sosie.synthesis.linked.draws import Numbers, Past, fit_numbers
 from sosie.synthesis.linked.guards import fit_veil
 from sosie.synthesis.linked.leaves import Inputs, Singles
 from sosie.synthesis.linked.signals import Signal, coded_in, fit_context, fit_signal
+from sosie.synthesis.linked.undated import with_stand_ins
 from sosie.table.columns.precision import describe_numbers
 from sosie.table.columns.schema import Table
 from sosie.table.linked.profiles import with_counts
@@ -62,7 +63,7 @@ def fit_lengths(
         return None
     if np.isnan(ends).any() or not counts.min() or not np.ptp(counts) or not np.ptp(ends):
         return None
-    last = last_times(study, 1)
+    last = last_times(with_stand_ins(study, 1, k, rng), 1)
     if np.corrcoef(ends, counts)[0, 1] < CLOSE or not np.ptp(last):
         return None
     rate, signals = (

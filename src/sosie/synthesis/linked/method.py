@@ -18,6 +18,7 @@ from sosie.synthesis.linked.hazard import Hazard, fit_hazard
 from sosie.synthesis.linked.lengths import Lengths, fit_lengths, last_times
 from sosie.synthesis.linked.offers import choose_offers, plan_offers
 from sosie.synthesis.linked.rows import Drawn, RowModel, context_of, fit_rows, room_of
+from sosie.synthesis.linked.undated import has_ties, ties, with_stand_ins
 from sosie.synthesis.method import Fitted, Method, Synthetic
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
@@ -69,8 +70,9 @@ class Linked(Method):
             progress("Fitting histories", i - 1, len(self.row_rules))
             model = None
             if study.levels[i].table.rows:
-                last = last_times(study, i) if lengths else None
-                model, study = fit_rows(study, i, real.measures, rules, k, rng, last)
+                timed = with_stand_ins(study, i, k, rng)
+                last = last_times(timed, i) if lengths else None
+                model, study = fit_rows(study, i, real.measures, rules, k, rng, timed, last)
                 notes += model.notes
             models.append(model)
         needs = [_needs(real.study, study, i) for i in range(1, len(study.levels))]
@@ -87,11 +89,13 @@ class LinkedTrees(Linked):
 @dataclass(frozen=True, repr=False)
 class _Needs:
     """What a real row of a level always has: these columns `known` above it. And whether each row
-    of the parent level has one, or `has_blanks` in its place."""
+    of the parent level has one, or `has_blanks` in its place; and whether an owner's
+    rows may have one time."""
 
     known: list[Place]
     is_always: bool
     has_blanks: bool
+    has_ties: bool
 
 
 def _needs(whole: Study, study: Study, i: int) -> _Needs:
@@ -100,7 +104,9 @@ def _needs(whole: Study, study: Study, i: int) -> _Needs:
     missing = {place: np.isnan(study.values(place, parent)) for place in study.places(parent)}
     known = [place for place, own in missing.items() if own.any() and (own != has_rows).all()]
     is_always, blanks = has_rows.all() or whole.counts(i).all(), has_blanks(whole, i)
-    return _Needs(known, bool(is_always and has_rows.any() and not blanks), blanks)
+    return _Needs(
+        known, bool(is_always and has_rows.any() and not blanks), blanks, has_ties(study, i)
+    )
 
 
 @dataclass(frozen=True, repr=False)
@@ -190,6 +196,8 @@ class FittedLinked:
             study = study.with_level(i, _own(level, rows.table, rows.owner))
             faults[""][study.above(parent)[needs.is_always & (study.counts(i) == 0)]] = True
             faults[""][study.above(i)[_numbered_twice(study.levels[i])]] = True
+            if model and model.marks and not needs.has_ties:
+                faults[""][study.above(i)[ties(study.levels[i])]] = True
             for rule, broken in zip(model.rules.checks if model else (), rows.broken, strict=True):
                 faults.setdefault(rule.text, np.zeros(people, bool))[study.above(i)[broken]] = True
         return study, faults

@@ -11,17 +11,18 @@ from sosie.notes import Note
 from sosie.rules import Rule
 from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.parallel import in_threads
-from sosie.synthesis.linked.channels import TICKED, Base, Channel, Rows, plan_channels
+from sosie.synthesis.linked.channels import TICKED, Base, Channel, Rows, last_known, plan_channels
 from sosie.synthesis.linked.draws import Draws, Past, fit_classes, fit_numbers
 from sosie.synthesis.linked.guards import Veil, fit_veil, guard_rows, with_table
 from sosie.synthesis.linked.leaves import Inputs
 from sosie.synthesis.linked.row_rules import RowRules, fit_row_rules
 from sosie.synthesis.linked.signals import fit_context, fit_signal
 from sosie.synthesis.linked.timeline import Timeline, fit_timeline
+from sosie.synthesis.linked.undated import as_shown, marks_of
 from sosie.synthesis.linked.walk import Track, Walk, Walkers, still_going
 from sosie.table.columns.schema import Column, Table
 from sosie.table.linked.profiles import Measure, Summary, with_counts
-from sosie.table.linked.study import Study, count_people
+from sosie.table.linked.study import Study, count_people, side_by_side
 
 TRIES = 10
 """So often a time without room, or a row that breaks a rule, is drawn again."""
@@ -48,6 +49,7 @@ class RowModel:
     """`draws[t]` has the model of track t for first rows, and that for later ones.
 
     The first `width` columns are the level's own. `limits` are those of the computed ones.
+    The last are the `marks` of the times that some rows lack, by the place of each time.
     """
 
     columns: tuple[Column, ...]
@@ -57,6 +59,7 @@ class RowModel:
     slopes: dict[int, float]
     rules: RowRules
     limits: dict[int, tuple[float, float]]
+    marks: dict[int, int]
     notes: tuple[Note, ...]
 
     def sample(
@@ -84,7 +87,9 @@ class RowModel:
                 part.values[:, again], part.features[:, again] = redrawn.values, redrawn.features
             values[:, rows], broken[:, rows] = part.values, faults
             self.walk.leave(part, position)
-        return Drawn(Table(self.columns, values), np.repeat(np.arange(len(counts)), counts), broken)
+        shown = Table(self.columns, as_shown(values, self.marks))
+        shown = shown.select(range(len(self.columns) - len(self.marks)))
+        return Drawn(shown, np.repeat(np.arange(len(counts)), counts), broken)
 
     def _draw_row(
         self, walkers: Walkers, position: int, phases: dict[int, Floats], rng: np.random.Generator
@@ -109,10 +114,11 @@ class RowModel:
                 passed = values[line.clock.time] - walkers.first[line.clock.time]
                 values[j] = self.columns[j].snap(walkers.first[j] + self.slopes[j] * passed)
             self.walk.note(walkers, t, position)
-        joined = self.rules.complete(walkers.above, values[: self.width])
+        joined = self.rules.complete(walkers.above, as_shown(values, self.marks)[: self.width])
         broken = self.rules.broken(joined)
         if self.rules.steps:
-            values[: self.width] = joined[len(walkers.above) :]
+            computed = list(self.limits)
+            values[computed] = joined[len(walkers.above) :][computed]
             for t, track in enumerate(self.walk.tracks):
                 if track.channel.j in self.limits:
                     self.walk.note(walkers, t, position)
@@ -200,22 +206,29 @@ def fit_rows(
     rules: Sequence[Rule],
     k: int,
     rng: np.random.Generator,
+    timed: Study,
     last: Floats | None,
 ) -> tuple[RowModel, Study]:
     """The model of level i, and the study with that level's rare labels taken out.
 
-    `last` has the time of each history's last row, if new histories will be given theirs.
+    `timed` is the study with stand-ins for that level's missing times. `last` has the time of each
+    history's last row, if new histories will be given theirs.
     """
     person = study.above(i)
-    guarded, notes = guard_rows(study.levels[i].table, person, k, rng)
-    study = with_table(study, i, guarded)
-    level, table = study.levels[i], with_counts(study, i)
+    guarded, notes = guard_rows(timed.levels[i].table, person, k, rng)
+    study, marked = with_table(study, i, guarded), marks_of(study.levels[i])
+    level, table, marks = study.levels[i], with_counts(study, i), {}
+    for j, own in marked.items():
+        mark, more = guard_rows(own, person, k, rng)
+        marks[j], table, notes = len(table.columns), side_by_side(table, mark), notes + more
     timeline = fit_timeline(study, i, k, rng, is_aimed=last is not None)
+    shown = as_shown(table.values, marks)[: len(guarded.columns)]
+    study = with_table(study, i, Table(guarded.columns, shown))
     room, is_first = room_of(study, level.parent, timeline, last), level.position == 0
-    channels, slopes = plan_channels(table, level, person, timeline, rng)
+    channels, slopes = plan_channels(table, level, person, timeline, marks, rng)
     values = table.values.copy()
     end = np.where(np.roll(is_first, -1), room[2, level.owner], np.nan)
-    real = Rows(values, np.roll(values, 1, axis=1), room[0, level.owner], is_first, end)
+    real = Rows(values, last_known(values, level.position), room[0, level.owner], is_first, end)
     context = context_of(study, i, [with_counts(study, a) for a in range(i)], measures)
     tracks, veils, targets = [], [], []
     for channel in channels:
@@ -270,7 +283,7 @@ def fit_rows(
         if not table.columns[j].is_label:
             limits[j] = fit_veil(table.columns[j], values[j], person, k, rng).curve.limits
     made = RowModel(
-        table.columns, len(guarded.columns), walk, draws, slopes, row_rules, limits, tuple(notes)
+        table.columns, len(shown), walk, draws, slopes, row_rules, limits, marks, tuple(notes)
     )
     return made, study
 

@@ -69,7 +69,7 @@ class Timeline:
     def room(self, study: Study, parent: int, last: Floats | None) -> Floats:
         """For each row of the parent level: its origin, its first tick allowed, its end, and its
         last tick allowed. That is the end, unless the time of the `last` row is given."""
-        start, end = _bounds(study, parent, self.clock, self.ruler)
+        start, end = bounds_of(study, parent, self.clock, self.ruler)
         low = np.maximum(start, self.span[0])
         end = np.where(self.fills & np.isfinite(end), end, np.minimum(end, self.span[1]))
         high = end if last is None else np.minimum(np.maximum(self.ruler.ticks(last), low), end)
@@ -82,40 +82,53 @@ class Timeline:
         return np.maximum(spare // sum(self.least), 0)
 
 
+def fit_ruler(
+    study: Study, i: int, k: int, rng: np.random.Generator
+) -> tuple[Ruler, tuple[float, float]]:
+    """The ruler of a level's known times, and the first and last ticks that may show."""
+    level = study.levels[i]
+    assert level.clock
+    times = level.table.values[list(level.clock.columns)].ravel()
+    column = min((level.table.columns[j] for j in level.clock.columns), key=lambda c: c.step)
+    everybody = np.tile(study.above(i), len(level.clock.columns))
+    levels, people = holders_of(times, everybody)
+    waves = levels[people >= draw_floors(rng, len(levels), k)]
+    on_waves = np.isin(times[~np.isnan(times)], waves).mean()
+    veil = fit_veil(column, times, everybody, k, rng)
+    limits = np.array(veil.curve.limits)
+    unit = veil.curve.column.step or FINEST * (np.ptp(limits) or 1)
+    are_waves = len(waves) <= MOST_WAVES and on_waves >= ON_WAVES
+    ruler = Ruler(veil.curve.column, unit, waves if are_waves else None)
+    first, last = ruler.ticks(limits)
+    return ruler, (first, last)
+
+
 def fit_timeline(
     study: Study, i: int, k: int, rng: np.random.Generator, *, is_aimed: bool
 ) -> Timeline | None:
     level, person = study.levels[i], study.above(i)
     if (clock := level.clock) is None:
         return None
+    ruler, span = fit_ruler(study, i, k, rng)
     times = level.table.values[list(clock.columns)]
-    column = min((level.table.columns[j] for j in clock.columns), key=lambda c: c.step)
-    everybody = np.tile(person, len(times))
-    levels, people = holders_of(times.ravel(), everybody)
-    waves = levels[people >= draw_floors(rng, len(levels), k)]
-    are_waves = len(waves) <= MOST_WAVES and np.isin(times, waves).mean() >= ON_WAVES
-    veil = fit_veil(column, times.ravel(), everybody, k, rng)
-    limits = np.array(veil.curve.limits)
-    unit = veil.curve.column.step or FINEST * (np.ptp(limits) or 1)
-    ruler = Ruler(veil.curve.column, unit, waves if are_waves else None)
     ticks, later = ruler.ticks(times), level.position > 0
     waits = (ticks[0] - np.roll(ticks[-1], 1))[later]
     steps = [(waits, person[later]), *((length, person) for length in np.diff(ticks, axis=0))]
-    least = tuple(int(_never(step <= 0, whose)) for step, whose in steps)
-    start, end = _bounds(study, level.parent, clock, ruler)
+    least = tuple(int(never(step <= 0, whose)) for step, whose in steps)
+    start, end = bounds_of(study, level.parent, clock, ruler)
     first, is_last = ticks[0, ~later], np.r_[~later[1:], True]
     start, end = start[level.owner[~later]], end[level.owner[is_last]]
-    span = ruler.ticks(limits)
+    arrivals = ticks[0, later][waits > 0]
     return Timeline(
         clock,
         ruler,
         least,
-        (span[0], span[1]),
+        span,
         bool((first - np.maximum(start, span[0])).std() < 0.8 * first.std()),
         bool(np.mean(ticks[-1, is_last] == end) >= 0.95),
         is_aimed,
         max(float(np.diff(ticks[0])[later[1:]].mean()), 1) if later.any() else 1,
-        None if are_waves else _landmark(ticks[0, later][waits > 0], person[later][waits > 0], k),
+        None if ruler.waves is not None else _landmark(arrivals, person[later][waits > 0], k),
     )
 
 
@@ -127,11 +140,13 @@ def _landmark(ticks: Floats, person: Ints, k: int) -> float | None:
     return float(levels[people.argmax()]) if most >= max(k, 5 * second) else None
 
 
-def _never(rows: Bools, person: Ints) -> bool:
+def never(rows: Bools, person: Ints) -> bool:
+    """Whether such rows are so rare that no new row should be one."""
     return count_people(person, rows) < FEW_PEOPLE and rows.sum() <= 0.02 * len(rows)
 
 
-def _bounds(study: Study, parent: int, clock: Clock, ruler: Ruler) -> tuple[Floats, Floats]:
+def bounds_of(study: Study, parent: int, clock: Clock, ruler: Ruler) -> tuple[Floats, Floats]:
+    """For each row of the parent level, the first and the last tick of its follow-up."""
     start = np.full(len(study.levels[parent].owner), -np.inf)
     end = -start
     for place in clock.starts:

@@ -125,7 +125,8 @@ class Walk:
         features = np.zeros((self._starts[-1], size), np.float32)
         signals = [signal(values) for signal, values in zip(self.context, context, strict=True)]
         features[: self._starts[0]] = np.vstack(signals)
-        values, previous, first = np.zeros((3, width, size))
+        values, first = np.zeros((2, width, size))
+        previous = np.full((width, size), np.nan)
         seen, known = np.zeros((2, tracks, size), np.int64)
         last = np.full((tracks, size), np.nan)
         for t, track in enumerate(self.tracks):
@@ -194,7 +195,7 @@ class Walk:
             np.copyto(walkers.last[t], values, where=is_known)
             if track.classes is not None and len(track.classes) <= MOST_CLASSES:
                 walkers.seen[t] |= is_known << level_of(track.classes, values).clip(0)
-        walkers.previous[:] = walkers.values
+        np.copyto(walkers.previous, walkers.values, where=~np.isnan(walkers.values))
         if not position:
             walkers.first[:] = walkers.values
 

@@ -26,7 +26,7 @@ from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
 from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
 from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
 from sosie.table.linked.study import Place, Study
-from sosie.table.linked.timing import with_timing
+from sosie.table.linked.timing import why_no_time, with_timing
 from sosie.table.source import (
     MIN_ROWS,
     Source,
@@ -278,7 +278,7 @@ def _as_source(
     forms = dict.fromkeys(table.names, ColumnForm(pl.Float64()))
     left_out: dict[str, Column] = {}
     for member in members:
-        notes += describe_member(member, study, bool(given))
+        notes += describe_member(member, study, choices, bool(given))
         notes += (n for n in member.source.notes if n.column not in member.keys)
         left_out |= {c.name: c for c in member.source.schema.left_out if c.name not in member.keys}
     notes += (
@@ -303,7 +303,9 @@ def _as_source(
     )
 
 
-def describe_member(member: Member, study: Study, is_one_of_several: bool) -> list[Note]:
+def describe_member(
+    member: Member, study: Study, choices: Choices, is_one_of_several: bool
+) -> list[Note]:
     """What was found of a table's person, link, time and end."""
     person = [name for name, level in member.keys.items() if level == 0]
     if member.links:
@@ -331,7 +333,8 @@ def describe_member(member: Member, study: Study, is_one_of_several: bool) -> li
                 said += f", never {word} {_and([study.column(p).name for p in places], 'or')}"
         said += "."
     elif member.level:
-        said += " No column is a time."
+        reason = why_no_time(study.levels[member.level], choices)
+        said += f" No column is a time, so rows keep the order of the file: {reason}."
     return [Note("linked", f"{member.title}: {said}" if is_one_of_several else said)]
 
 

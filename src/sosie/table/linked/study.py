@@ -60,7 +60,8 @@ class Level:
 class Study:
     """The first level holds the people, and every other comes after its parent.
 
-    Once `in_order`, the rows of each level are sorted by their owner, then by time.
+    Once `in_order`, the rows of each level are sorted by their owner, then by time. A row
+    without a time keeps its place among its owner's.
     """
 
     levels: tuple[Level, ...]
@@ -140,8 +141,16 @@ class Study:
         study = self
         for i in range(1, len(self.levels)):
             level = study.levels[i]
-            times = [level.table.values[j] for j in level.clock.columns] if level.clock else []
-            study = study.take(np.lexsort([*reversed(times), level.owner]), i)
+            order = np.argsort(level.owner, kind="stable")
+            if level.clock:
+                times = level.table.values[list(level.clock.columns)]
+                start = np.where(np.isnan(times[0]), times[-1], times[0])
+                is_dated = ~np.isnan(start[order])
+                rows = order[is_dated]
+                order[is_dated] = rows[
+                    np.lexsort([times[-1, rows], start[rows], level.owner[rows]])
+                ]
+            study = study.take(order, i)
         return study
 
     def followed_by(self, other: "Study") -> "Study":

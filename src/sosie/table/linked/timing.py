@@ -12,11 +12,10 @@ from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Column, Kind
-from sosie.table.linked.study import Clock, Level, Place, Study
+from sosie.table.linked.study import Clock, Level, Place, Study, count_people
 
 STRAYS = 0.01
 """The share of exceptions that real records may have."""
-MOST_MISSING = 0.05
 _NAMED = re.compile(
     r"time|date|\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
     r"|session|t?start|t?stop|jours?|mois|annee|tag|jahr|monat|dia|mes|ano|anno)\b"
@@ -45,19 +44,49 @@ def _filled(study: Study, i: int) -> Level:
     return (study.take(~blanks, i) if blanks.any() else study).levels[i]
 
 
+def why_no_time(level: Level, choices: Choices) -> str:
+    """The reason why none of a level's columns orders its rows."""
+    for column in (column for column in level.table.columns if not column.part_of):
+        if choices.columns.get(column.name, Choice()).time is False:
+            return f"the schema rules out {column.name!r}"
+    for column in (column for column in level.table.columns if _is_named(column)):
+        if column.is_label:
+            return f"{column.owner!r} holds labels, and no dates or numbers"
+        if not column.part_of:
+            return f"too few people have two different values of {column.name!r}"
+    return "no date varies within a person, and no number rises there or is named like a time"
+
+
+def _is_named(column: Column) -> bool:
+    return column.kind is Kind.DATE or bool(_NAMED.search(headings.words(column.name)))
+
+
 def _time(level: Level, choices: Choices) -> int | None:
-    same, ranks = level.owner[1:] == level.owner[:-1], {}
+    """A column is judged by the rows that have it, but one that most rows have comes first."""
+    ranks = {}
     for j, (column, values) in enumerate(zip(level.table.columns, level.table.values, strict=True)):
-        said = choices.columns.get(column.name, Choice()).time
-        steps = np.diff(values)[same]
-        steps = steps[~np.isnan(steps)]
+        said, known = choices.columns.get(column.name, Choice()).time, ~np.isnan(values)
+        owner = level.owner[known]
+        same = owner[1:] == owner[:-1]
+        steps = np.diff(values[known])[same]
         if column.is_label or column.part_of or said is False or not len(steps):
             continue
-        is_date = column.kind is Kind.DATE
-        is_named = is_date or bool(_NAMED.search(headings.words(column.name)))
+        is_named = _is_named(column)
         rises = (steps < 0).mean() <= STRAYS and (steps > 0).mean() >= (0.05 if is_named else 0.5)
-        if said or ((rises or is_named) and np.isnan(values).mean() <= MOST_MISSING):
-            ranks[j] = bool(said), rises and is_named, is_date, rises, len(np.unique(values))
+        # The few values of a sparse column could be in order by chance.
+        is_full = known.mean() > 0.5
+        shows = steps.any() and (is_full or count_people(owner[1:][same], steps != 0) >= FEW_PEOPLE)
+        if said or ((rises or is_named) and shows):
+            plain, is_date = rises and is_named, column.kind is Kind.DATE
+            ranks[j] = (
+                bool(said),
+                plain and is_full,
+                plain,
+                is_date,
+                is_full,
+                rises,
+                len(np.unique(values)),
+            )
     return max(ranks, key=lambda j: ranks[j], default=None)
 
 
@@ -65,17 +94,16 @@ def _interval(level: Level, time: int) -> Clock:
     """With the other end of each row's interval, if the intervals follow each other."""
     table, same = level.table, level.owner[1:] == level.owner[:-1]
     for j, column in enumerate(table.columns):
-        if (
-            j == time
-            or not _are_alike(column, table.columns[time])
-            or np.isnan(table.values[j]).any()
-        ):
+        if j == time or not _are_alike(column, table.columns[time]):
             continue
         for start, stop in ((time, j), (j, time)):
             lengths = table.values[stop] - table.values[start]
             waits = (table.values[start][1:] - table.values[stop][:-1])[same]
+            lengths, waits = lengths[~np.isnan(lengths)], waits[~np.isnan(waits)]
+            if len(waits) < FEW_PEOPLE or 2 * len(lengths) <= table.rows:
+                continue
             is_sound = max((lengths < 0).mean(), (waits < 0).mean()) <= STRAYS
-            if is_sound and len(waits) >= FEW_PEOPLE and (lengths > 0).mean() > 0.5:
+            if is_sound and (lengths > 0).mean() > 0.5:
                 return Clock(start, stop)
     return Clock(time)
 
