@@ -33,7 +33,7 @@ class Workbench(Server):
 
     @property
     def files(self):
-        return [path for path in self.temporary.rglob("*") if path.is_file()]
+        return [path for path in self.temporary.glob("*/**/*") if path.is_file()]
 
     def get(self, path, headers=None):
         return self.request("GET", self.root + path, None, headers)

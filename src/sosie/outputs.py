@@ -5,12 +5,14 @@ import io
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from sosie.errors import InputError
+from sosie.system.rights import copy_rights, create_for_owner
+from sosie.system.stopping import cleaning_up, despite_stops
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,16 @@ def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path | Non
 def write_in_folder(folder: Path, outputs: Sequence[Output]) -> None:
     """As `write_outputs`. A folder that had to be made is not left empty."""
     is_new = not folder.exists()
-    with suppress(OSError):
-        folder.mkdir()
-    try:
-        write_outputs(outputs)
-    except InputError:
+
+    def remove_if_empty() -> None:
         if is_new:
             with suppress(OSError):
                 folder.rmdir()
-        raise
+
+    with cleaning_up(remove_if_empty):
+        with suppress(OSError):
+            folder.mkdir()
+        write_outputs(outputs)
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] = ()) -> None:
@@ -91,44 +94,59 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
 
 def write_outputs(outputs: Sequence[Output]) -> None:
     """Write each file beside its place, then move them all in. A link is written through."""
-    drafts = [_target(o.path).with_name(f".sosie-{secrets.token_hex(8)}.part") for o in outputs]
+    drafts = {_target(o.path).with_name(f".sosie-{secrets.token_hex(8)}.part"): o for o in outputs}
+    begun: set[Path] = set()
+
+    def move_in() -> None:
+        for draft, output in drafts.items():
+            with _writing(output):
+                # After an interruption, those that were moved already are passed over.
+                if draft not in begun or draft.exists():
+                    begun.add(draft)
+                    draft.replace(_target(output.path))
+
+    def discard() -> None:
+        for draft in drafts:
+            with suppress(OSError):
+                draft.unlink()
+
+    with cleaning_up(discard):
+        for draft, output in drafts.items():
+            with _writing(output):
+                _write_draft(draft, output)
+        despite_stops(move_in)
+
+
+def _write_draft(draft: Path, output: Output) -> None:
+    target = _target(output.path)
+    replaces = target.exists()
+    if replaces:
+        # Windows moves no file that is open, as in Excel. This fails before any other is replaced.
+        target.rename(target)
+    if replaces or output.private:
+        create_for_owner(draft)
+    else:
+        draft.touch(exist_ok=False)
+    with draft.open("r+b") as file, output.open() as content:
+        shutil.copyfileobj(content, file)
+        file.flush()
+        os.fsync(file.fileno())
+    if replaces:
+        copy_rights(target, draft, owner_only=output.private)
+
+
+@contextmanager
+def _writing(output: Output) -> Iterator[None]:
     try:
-        for output, draft in zip(outputs, drafts, strict=True):
-            old = output.path.stat() if output.path.exists() else None
-            draft.touch(mode=0o600 if output.private or old else 0o666, exist_ok=False)
-            with draft.open("wb") as file:
-                with output.open() as content:
-                    shutil.copyfileobj(content, file)
-                file.flush()
-                os.fsync(file.fileno())
-            if old:
-                _keep_permissions(draft, old, output.private)
-        for output, draft in zip(outputs, drafts, strict=True):
-            draft.replace(_target(output.path))
+        yield
     except OSError as error:
         raise InputError(
             f"Cannot write {str(output.path)!r}: {error.strerror}. Write elsewhere."
         ) from None
-    finally:
-        for draft in drafts:
-            draft.unlink(missing_ok=True)
 
 
 def _target(path: Path) -> Path:
     return Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114
-
-
-def _keep_permissions(draft: Path, old: os.stat_result, private: bool) -> None:
-    mode = old.st_mode & (0o600 if private else 0o777)
-    if draft.stat().st_gid != old.st_gid:
-        try:
-            os.chown(draft, -1, old.st_gid)
-        except OSError:
-            # What the old file allowed its group must not go to another group.
-            mode &= ~0o070
-    # Some file systems have no permissions to set.
-    with suppress(OSError):
-        draft.chmod(mode)
 
 
 def _same_file(one: Path, other: Path) -> bool:

@@ -181,7 +181,7 @@ def test_local_workers_keep_real_rows_private_and_remove_them_even_when_stopped(
             # A terminal signals the workers too.
             (os.kill if stop is signal.SIGTERM else os.killpg)(run.pid, stop)
         errors = run.communicate(timeout=120)[1]
-    assert (run.returncode, "Traceback" in errors) == (130 if stop else 0, False), errors
+    assert (run.returncode, "Traceback" in errors) == (128 + stop if stop else 0, False), errors
     assert not list(scratch.iterdir())
     assert (tmp_path / "out.csv").exists() == (stop is None)
 

@@ -2,6 +2,8 @@ import gzip
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -12,8 +14,10 @@ from written import saved, texts
 
 import sosie
 from sosie.errors import InputError
-from sosie.table import encode, load, to_frame
+from sosie.table import ReadOptions, encode, load, to_frame
 from sosie.table.columns import limits
+from sosie.table.files import rds_read, rds_write
+from sosie.table.files.spss_stata_read import YEARS_1_TO_9999
 
 SAMPLES = Path(__file__).with_name("samples")
 VISITS = {
@@ -98,6 +102,26 @@ def test_a_data_table_with_times_on_the_local_clock(tmp_path, monkeypatch):
         "local": ["1969-12-31 19:00:00", "1969-12-31 20:00:00"],
     }
     assert as_r_holds_it(path)[1]["class"] == ["data.table", "data.frame"]
+
+
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_local_times_of_any_year_are_read_as_r_shows_them(monkeypatch, platform):
+    """Lisbon had the time of Paris from 1967 to 1976. Windows has no `localtime` before 1970."""
+    shown = [
+        datetime(year, month, 1) for year, month in ((1965, 7), (1968, 1), (2020, 1), (2020, 7))
+    ]
+    lisbon = ZoneInfo("Europe/Lisbon")
+    seconds = [moment.replace(tzinfo=lisbon).timestamp() for moment in shown]
+    about = {"class": rds_write._texts("POSIXct", "POSIXt"), "tzone": rds_write._texts("")}
+    born = rds_write._vector(pl.Series([*seconds, None, *map(float, YEARS_1_TO_9999)]), about)
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", lisbon.key if platform == "linux" else "UTC")
+        time.tzset()
+        patch.setattr("tzlocal.get_localzone", lambda: lisbon)
+        patch.setattr(rds_read, "sys", SimpleNamespace(platform=platform))
+        read = rds_read._variable("born", rds_read._Vector(born, "utf-8"), ReadOptions(), raw=True)
+    time.tzset()
+    assert read.series.to_list() == [*shown, None, None, None]
 
 
 def test_a_tibble_from_haven_keeps_its_codes_and_labels(tmp_path):

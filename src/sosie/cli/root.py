@@ -13,6 +13,7 @@ from sosie.cli.output import StdoutError, guarded_streams
 from sosie.cli.tables import audit, inspect, risk, synthesize, tune
 from sosie.cli.workbench import workbench
 from sosie.errors import SosieError
+from sosie.system.temporary import remove_abandoned
 
 _HELP = {"help_option_names": ["-h", "--help"]}
 
@@ -80,6 +81,7 @@ def _root(
     if version or context.invoked_subcommand is None:
         typer.echo(f"sosie {__version__}" if version else context.get_help())
         raise typer.Exit
+    remove_abandoned()
 
 
 def run(arguments: Sequence[str] | None) -> int:

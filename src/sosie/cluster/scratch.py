@@ -1,21 +1,38 @@
 """The folder through which tasks hand each other real rows: its owner's alone, and temporary."""
 
+import io
 import secrets
-import signal
-import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sosie.errors import InputError
+from sosie.system.rights import create_for_owner
+from sosie.system.temporary import temporary_folder
 
-STOPS = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP", "SIGQUIT")]
+
+class _Watched(io.RawIOBase):
+    """A file that remembers a failed write. It shows no descriptor, since NumPy and polars would
+    write to that themselves, and may then drop the error or raise one of their own."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.error: OSError | None = None
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, content: Any) -> int:
+        try:
+            return self._file.write(content)
+        except OSError as error:
+            self.error = error
+            raise
 
 
 @dataclass(frozen=True)
@@ -26,9 +43,14 @@ class Scratch:
     def writing(self, name: str) -> Iterator[IO[bytes]]:
         """The file appears whole, so a task that was killed can simply be run again."""
         draft = self.folder / f"{secrets.token_hex(8)}.part"
-        draft.touch(mode=0o600)
-        with draft.open("wb") as file:
-            yield file
+        create_for_owner(draft)
+        with draft.open("r+b") as file:
+            watched = _Watched(file)
+            try:
+                yield cast(IO[bytes], watched)
+            finally:
+                if watched.error:
+                    raise watched.error
         draft.replace(self.folder / name)
 
     def save(self, name: str, array: NDArray[Any]) -> None:
@@ -45,31 +67,10 @@ class Scratch:
 
 
 @contextmanager
-def _stops_as_ctrl_c() -> Iterator[None]:
-    """Left alone, a request to stop or a closed terminal would end Python without cleaning up."""
-    is_main = threading.current_thread() is threading.main_thread()
-    stops = [s for s in STOPS if is_main and signal.getsignal(s) == signal.SIG_DFL]
-
-    def interrupt(*_: object) -> None:
-        # A closing terminal often sends its signal twice.
-        for stop in stops:
-            signal.signal(stop, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    try:
-        for stop in stops:
-            signal.signal(stop, interrupt)
-        yield
-    finally:
-        for stop in stops:
-            signal.signal(stop, signal.SIG_DFL)
-
-
-@contextmanager
 def scratch_in(parent: Path | None) -> Iterator[Scratch]:
     try:
-        with _stops_as_ctrl_c(), tempfile.TemporaryDirectory(prefix="sosie-", dir=parent) as folder:
-            yield Scratch(Path(folder).resolve())
+        with temporary_folder("blocks", parent) as folder:
+            yield Scratch(folder)
     except OSError as error:
         raise InputError(
             f"Cannot work in the scratch folder: {error.strerror or error}. Give --scratch a "

@@ -60,7 +60,7 @@ def open_engine(
     )
     with (
         scratch_in(options.scratch) as scratch,
-        connect(options.scheduler, scratch, progress) as workers,
+        connect(options.scheduler, scratch, progress, settings.block_cells) as workers,
     ):
         try:
             scan = scan_table(settings, scratch, workers)

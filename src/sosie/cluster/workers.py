@@ -2,26 +2,37 @@
 
 import ctypes
 import logging
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from dask import config as dask_config
-from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed import Client, KilledWorker, LocalCluster, as_completed, system
 
 from sosie.cluster.scratch import Scratch
 from sosie.errors import InputError, SosieError
 from sosie.options import Progress
 from sosie.stats.parallel import cores, keep_to_one_core, single_threaded_algebra
+from sosie.synthesis.blocks import BLOCK_CELLS
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
+WORKER_BYTES = 2**30
+"""For a block of the usual size. A worker was measured at 0.4 GiB; the rest is for the system."""
+
+_LOCAL_SETTINGS: dict[str, Any] = {
+    # Dask would have workers hand back each freed array at once, and pay for its pages again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # These pages show logs and errors to every user of the machine, without the run's key.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -46,7 +57,8 @@ class Workers:
                 self.progress(stage, len(results), len(futures))
         except KilledWorker:
             raise InputError(
-                "Workers keep dying on one block, probably for lack of memory. Give them more."
+                "Workers keep dying on one block, probably for lack of memory. "
+                "Close other programs, or use machines with more."
             ) from None
         finally:
             self.client.cancel(futures)
@@ -54,10 +66,12 @@ class Workers:
 
 
 @contextmanager
-def connect(scheduler: str | None, scratch: Scratch, progress: Progress) -> Iterator[Workers]:
+def connect(
+    scheduler: str | None, scratch: Scratch, progress: Progress, block_cells: int = BLOCK_CELLS
+) -> Iterator[Workers]:
     with ExitStack() as stack:
         with _deaf_to_the_terminal():
-            cluster = scheduler or stack.enter_context(_local_cluster(scratch))
+            cluster = scheduler or stack.enter_context(_local_cluster(scratch, block_cells))
         try:
             client = stack.enter_context(
                 Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -74,7 +88,7 @@ def connect(scheduler: str | None, scratch: Scratch, progress: Progress) -> Iter
 @contextmanager
 def _deaf_to_the_terminal() -> Iterator[None]:
     """Processes started here inherit the mask. Their parent stops them, without a traceback."""
-    if os.name != "posix":
+    if sys.platform == "win32":
         yield
         return
     signals = {signal.SIGINT, signal.SIGHUP}
@@ -95,12 +109,21 @@ def hand_back_memory() -> None:
             ctypes.CDLL(None).malloc_trim(0)
 
 
-def _local_cluster(scratch: Scratch) -> LocalCluster:
-    # Dask would have workers hand back each freed array at once, and pay for its pages again.
-    with dask_config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}):
+def local_workers(block_cells: int) -> int:
+    """One for each core, as far as memory goes. This process, which audits, needs a share too."""
+    share = WORKER_BYTES * max(1, block_cells / BLOCK_CELLS)
+    return max(1, min(cores(), int(system.MEMORY_LIMIT / share) - 1))
+
+
+def _local_cluster(scratch: Scratch, block_cells: int) -> LocalCluster:
+    with dask_config.set(_LOCAL_SETTINGS):
         return LocalCluster(
-            n_workers=cores(),
+            n_workers=local_workers(block_cells),
             threads_per_worker=1,
+            # Dask holds no rows that it could put on disk, so a worker that it paused would hang.
+            memory_limit=0,
+            # Also for a worker that is started later, in place of one that died.
+            config=deepcopy(dask_config.config),
             host="127.0.0.1",
             # A scheduler runs whatever it is sent, so other users of the machine must be kept out.
             security=True,

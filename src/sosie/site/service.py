@@ -14,6 +14,7 @@ from sosie.site.refusals import check_text
 from sosie.site.review import Review
 from sosie.site.submissions import Submissions
 from sosie.site.tables import Tables
+from sosie.system.rights import create_for_owner, restrict_to_owner
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,10 @@ def create_site(path: Path) -> str:
     try:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{str(path)!r} exists and is not an empty folder. Choose another.")
-        path.mkdir(mode=0o700, exist_ok=True)
-        path.chmod(0o700)
+        if path.exists():
+            restrict_to_owner(path)
+        else:
+            create_for_owner(path, folder=True)
         return _furnish(Folder(path))
     except OSError as error:
         raise InputError(
@@ -67,7 +70,7 @@ def create_site(path: Path) -> str:
 
 def _furnish(folder: Folder) -> str:
     for name in (layout.TABLES, layout.DRAFTS):
-        (folder.path / name).mkdir(mode=0o700)
+        create_for_owner(folder.path / name, folder=True)
     private, public = signing.new_key_files()
     folder.write(layout.PRIVATE_KEY, private)
     folder.write(layout.PUBLIC_KEY, public)

@@ -1,12 +1,14 @@
 """SQLite files that are private, durable and carry their format's version."""
 
 import sqlite3
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from sosie.errors import InputError
+from sosie.system.rights import create_for_owner, restrict_to_owner
 
 _BUSY_SECONDS = 30
 # No write-ahead log: it would list the writes in their order.
@@ -33,7 +35,8 @@ def open_database(path: Path, kind: Format, *, create: bool) -> Iterator[sqlite3
     with ExitStack() as stack:
         try:
             if create and not path.exists():
-                path.touch(mode=0o600)
+                with suppress(FileExistsError):
+                    create_for_owner(path.resolve())
             path.stat()
             database = sqlite3.connect(
                 database_uri(path.resolve()),
@@ -86,8 +89,10 @@ def _prepare(database: sqlite3.Connection, path: Path, kind: Format, create: boo
             )
         for pragma in (*_PRAGMAS, "temp_store=MEMORY"):
             database.execute(f"PRAGMA {pragma}")
+        if sys.platform == "win32":
+            _keep_own_journal(database, path)
         if create:
-            path.chmod(0o600)
+            restrict_to_owner(path)
         if version < kind.version:
             _migrate(database, kind)
         if blank:
@@ -98,6 +103,14 @@ def _prepare(database: sqlite3.Connection, path: Path, kind: Format, create: boo
                 database.execute(f"PRAGMA user_version={kind.version}")
     except sqlite3.DatabaseError as error:
         raise _unusable(path, kind, error) from None
+
+
+def _keep_own_journal(database: sqlite3.Connection, path: Path) -> None:
+    """The journal holds rows during a write. On Windows, SQLite would make each with the rights
+    of the folder, so it is given one that it empties instead of deleting it."""
+    database.execute("PRAGMA journal_mode=TRUNCATE")
+    with suppress(FileExistsError, PermissionError):
+        create_for_owner(Path(f"{path.resolve()}-journal"))
 
 
 def _migrate(database: sqlite3.Connection, kind: Format) -> None:

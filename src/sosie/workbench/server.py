@@ -1,13 +1,9 @@
 """Start the workbench on this machine, and leave nothing behind when it stops."""
 
 import secrets
-import signal
-import tempfile
 import threading
 import webbrowser
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -17,6 +13,8 @@ from starlette.types import ASGIApp
 
 from sosie.errors import InputError
 from sosie.options import whole_number
+from sosie.system.stopping import Stopped, cleaning_up
+from sosie.system.temporary import temporary_folder
 from sosie.web.guard import CallLimits, Guard, quiet_application, refusal
 from sosie.web.listening import listen, run
 from sosie.workbench.actions import Actions
@@ -34,13 +32,17 @@ def serve(port: int, seed: int | None, *, opens_browser: bool) -> None:
     whole_number("seed", seed, 0)
     secret = secrets.token_urlsafe(24)
     with (
-        suppress(KeyboardInterrupt),
-        _stopping_gently(),
+        suppress(KeyboardInterrupt, Stopped),
         listen("127.0.0.1", port, None, None) as listener,
-        tempfile.TemporaryDirectory(prefix="sosie-workbench-") as home,
-        closing(Workers(Path(home), seed)) as workers,
+        ExitStack() as stack,
     ):
-        app = build_app(Session(Path(home), workers), f"/{secret}")
+        try:
+            home = stack.enter_context(temporary_folder("workbench"))
+            workers = Workers(home, seed)
+        except OSError as error:
+            raise InputError(_no_room(error)) from None
+        stack.enter_context(cleaning_up(workers.close))
+        app = build_app(Session(home, workers), f"/{secret}")
         gate = Gate(app, listener.bound.getsockname()[1], secret)
         print(
             f"The workbench is at {listener.url}{secret}/\n"
@@ -80,36 +82,10 @@ def build_app(session: Session, root: str) -> ASGIApp:
 
 
 async def _refuse(_: Request, error: Exception) -> Response:
-    why = str(error)
-    if isinstance(error, OSError):
-        why = f"Cannot write to the temporary folder: {error.strerror}. Make room, and try again."
+    why = _no_room(error) if isinstance(error, OSError) else str(error)
     # Closing the connection spares us the rest of a refused upload.
     return refusal(413 if isinstance(error, TooLargeError) else 400, why, {"connection": "close"})
 
 
-@contextmanager
-def _stopping_gently() -> Iterator[None]:
-    """Ctrl-C, a request to stop and a closed terminal all end the server, and then unwind.
-
-    The server catches the first two while it runs, and raises them again when it has ended.
-    """
-
-    def unwind(*_: object) -> None:
-        # No second signal may cut the cleaning short.
-        for stop in handlers:
-            signal.signal(stop, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    def pass_on(*_: object) -> None:
-        signal.raise_signal(signal.SIGTERM)
-
-    handlers = {signal.SIGINT: unwind, signal.SIGTERM: unwind}
-    for stop in signal.Signals:
-        if stop.name in ("SIGHUP", "SIGQUIT") and signal.getsignal(stop) == signal.SIG_DFL:
-            handlers[stop] = pass_on
-    earlier = {stop: signal.signal(stop, handler) for stop, handler in handlers.items()}
-    try:
-        yield
-    finally:
-        for stop, handler in earlier.items():
-            signal.signal(stop, handler)
+def _no_room(error: OSError) -> str:
+    return f"Cannot write to the temporary folder: {error.strerror}. Make room, and try again."

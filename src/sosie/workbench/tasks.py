@@ -2,17 +2,18 @@
 
 import os
 import pickle
+import secrets
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from sosie.system.rights import create_for_owner
 from sosie.workbench.exchange import CANCELLED, Failure, Outcome, Request, Result, Step
 
 OUT_OF_MEMORY = Failure(
@@ -56,15 +57,18 @@ class Worker:
     """A child process, with a folder for the temporary files of whatever it runs."""
 
     def __init__(self, home: Path) -> None:
-        self._temporary = tempfile.mkdtemp(prefix="worker-", dir=home)
+        self._temporary = home / f"worker-{secrets.token_hex(8)}"
+        create_for_owner(self._temporary, folder=True)
         # It stands among uploads, none of which may be imported as a module.
-        environment = os.environ | {"PYTHONSAFEPATH": "1", "TMPDIR": self._temporary}
+        environment = os.environ | {"PYTHONSAFEPATH": "1", "TMPDIR": str(self._temporary)}
         self.process = subprocess.Popen(
             [sys.executable, "-m", "sosie.workbench.worker", home],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
+            # Ctrl-C is for the server alone. Windows ignores the first of these two.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             umask=0o077 if os.name == "posix" else -1,
         )
 

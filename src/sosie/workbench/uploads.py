@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 from sosie.errors import InputError
+from sosie.system.rights import create_for_owner
 from sosie.terminal import inert
 
 LIMIT_BYTES = 200_000_000
@@ -35,8 +36,8 @@ class Uploads:
         if len(name.encode()) > LONGEST_NAME:
             raise InputError(f"The file's name has over {LONGEST_NAME} bytes. Shorten it.")
         file = self._home / f"upload-{secrets.token_hex(8)}" / name
-        file.parent.mkdir(mode=0o700)
-        file.touch(mode=0o600)
+        create_for_owner(file.parent, folder=True)
+        create_for_owner(file)
         return file
 
     async def receive(self, name: str, announced: int, chunks: AsyncIterator[bytes]) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import shutil
 import sys
 import threading
 import traceback
@@ -13,6 +12,8 @@ from typing import IO
 
 from sosie.errors import InputError, SosieError
 from sosie.options import Progress
+from sosie.system.rights import create_for_owner
+from sosie.system.temporary import remove
 from sosie.workbench.exchange import Failure, Request, Result, Step
 from sosie.workbench.inputs import lay_out
 from sosie.workbench.reading import read
@@ -25,7 +26,7 @@ _RUNS = {"synthesize": run_synthesis, "audit": run_audit, "risk": run_risk}
 def answer(request: Request, folder: Path, seed: int | None, progress: Progress) -> Result:
     """The work is done in `folder`, so that messages and commands name files as the user does."""
     try:
-        folder.mkdir(mode=0o700)
+        create_for_owner(folder, folder=True)
         with chdir(folder):
             inputs = lay_out(request)
             if request.command == "inspect":
@@ -55,7 +56,7 @@ def main(home: Path) -> None:
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
                 waiting.put(pickle.load(requests))
-        shutil.rmtree(home, ignore_errors=True)
+        remove(home)
         kill_group(os.getpid())
 
     def reply(message: Step | Result) -> None:

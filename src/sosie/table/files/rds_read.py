@@ -5,8 +5,10 @@ rule for dates, times or labels, so the vectors are converted here. Row names ar
 """
 
 import struct
+import sys
 import warnings
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 import numpy as np
@@ -247,11 +249,34 @@ def _typed(name: str, series: pl.Series, vector: _Vector) -> pl.Series:
 
 def _zoned(name: str, moments: pl.Series, zone: str | None) -> pl.Series:
     if not zone:
-        import pandas as pd
-
-        # R shows times without a zone on the clock of the machine that reads them.
-        local = pd.DatetimeIndex(moments.to_numpy(), tz="UTC").tz_convert("tzlocal()")
-        return pl.Series(local.tz_localize(None).to_numpy()).cast(pl.Datetime("us"))
+        return _on_local_clock(moments)
     if not knows_zone(zone):
         raise unknown_zone(name)
     return moments.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+
+
+def _on_local_clock(moments: pl.Series) -> pl.Series:
+    """R shows times without a zone on the clock of the machine that reads them."""
+    zone, start = _local_zone(), datetime(1970, 1, 1, tzinfo=UTC)
+    # Python's calendar ends with these years, and looks a day to either side of a local time.
+    first, last = YEARS_1_TO_9999[0] + 2 * int(DAY), YEARS_1_TO_9999[1] - 2 * int(DAY)
+    seconds = moments.dt.epoch("s").clip(first, last)
+    held = seconds.drop_nulls().unique()
+    offsets = [(start + timedelta(seconds=s)).astimezone(zone).utcoffset() for s in held]
+    shifts = pl.Series(offsets, dtype=pl.Duration("us"))
+    return moments + seconds.replace_strict(held, shifts, default=None, return_dtype=shifts.dtype)
+
+
+def _local_zone() -> tzinfo | None:
+    """None leaves it to the system. That of Windows refuses all times before 1970."""
+    if sys.platform != "win32":
+        return None
+    from tzlocal import get_localzone
+
+    try:
+        return get_localzone()
+    except LookupError:
+        raise InputError(
+            "The R file has times on this computer's clock, whose zone is not known. "
+            "Set the variable TZ to one such as Europe/Paris."
+        ) from None

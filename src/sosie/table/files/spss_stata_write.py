@@ -1,12 +1,12 @@
 """Write SPSS and Stata files, with value labels for the values that the rows hold and no other."""
 
+import errno
 import re
+import struct
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import polars as pl
 
 from sosie.arrays import Floats
 from sosie.errors import InputError
+from sosie.system.temporary import temporary_folder
 from sosie.table.columns.date_spelling import MONTH, DateSpelling, month_starts
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.schema import DAY, Column, Table
@@ -53,8 +54,8 @@ def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> 
     else:
         write = partial(pyreadstat.write_dta, version=_STATA_14, missing_user_values=missing)
     try:
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "table")
+        with temporary_folder("table") as folder:
+            path = folder / "table"
             write(
                 pl.DataFrame({name: s.series for name, s in stored.items()}),
                 path,
@@ -63,7 +64,10 @@ def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> 
                 variable_value_labels={name: s.labels for name, s in stored.items() if s.labels},
                 variable_format={name: s.shown for name, s in stored.items() if s.shown},
             )
-            return _undated(path.read_bytes(), package)
+            content = path.read_bytes()
+        if not _is_whole(content, package):
+            raise OSError(errno.ENOSPC, "The file is cut short.")
+        return _undated(content, package)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OSError) as error:
         # ReadStat's errors have no code, only a text.
         if isinstance(error, OSError) or str(error) == "Unable to write data":
@@ -104,6 +108,21 @@ def _with_missing_codes(
     series = pl.Series(cells, dtype=pl.Float64 if package is SPSS else pl.Object)
     labels = {**stored.labels, **{code: word for word, code in codes.items()}}
     return Stored(series, stored.shown, labels, list(codes.values()))
+
+
+def _is_whole(content: bytes, package: Package) -> bool:
+    """Whether the file is as long as its header says. ReadStat ignores a write that fails."""
+    try:
+        if package is SPSS:
+            # The rows, of 8 bytes a cell, follow the record 999, which ends the dictionary.
+            cells, _, _, rows = struct.unpack_from("=4i", content, 68)
+            first_row = len(content) - 8 * cells * rows
+            return first_row > 0 and content.endswith(struct.pack("=2i", 999, 0), 0, first_row)
+        # The last of the 14 places in the map is the end of the file.
+        places = struct.unpack_from("=14Q", content.partition(b"</header><map>")[2][:112])
+    except struct.error:
+        return False
+    return places[-1] == len(content)
 
 
 def _undated(content: bytes, package: Package) -> bytes:

@@ -1,0 +1,1 @@
+"""What depends on the operating system: access rights, stopping, and temporary folders."""
