@@ -105,3 +105,36 @@ def test_reference_tables(reference, file, names):
     assert [column.name for column in source.schema.left_out] == names
     for column, values in zip(source.table.columns, source.table.values, strict=True):
         np.testing.assert_array_equal(column.snap(values), values)
+
+
+SHARED_LABELS = {
+    "faiths": "Christian (Catholic),Christian (Protestant),Christian (Mormon),Christian (Other),"
+    "Atheist,Muslim,Jewish,Hindu",
+    "towns": "Nancy,Florence,Charlotte,Jackson,Sofia,Lyon,Porto,Leeds,Bonn,Gent,Turin",
+    "brands": "Hugo Boss,Michael Kors,Louis Vuitton,Marc Jacobs,Nike,Adidas,Zara,Gucci",
+    "schools": "George Washington High,Thomas Jefferson Elementary,John Adams Academy,"
+    "James Madison High,Rosa Parks Elementary",
+}
+FULL_NAMES = (
+    "Jessica Okafor,Tariq Smith,Ysé Martin,Peter Nowak,Oyin Bello,Wei Xu,Anna Oomen,Kofi Ata"
+)
+FIRST_NAMES = "Aisha,Ebony,Jill,Laurie,Tanisha,Emily,Anne,Kareem,Leroy,Brett,Todd,Sarah"
+
+
+@pytest.mark.parametrize("kind", SHARED_LABELS)
+def test_labels_that_many_people_share_are_no_names(kind):
+    assert left_out("x", pick(SHARED_LABELS[kind])) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "stays"), [("school", True), ("school nurse", False), ("x", False)]
+)
+def test_full_names_are_left_out_unless_they_are_said_to_name_things(name, stays):
+    assert (left_out(name, pick(FULL_NAMES)) == []) == stays
+
+
+def test_a_name_with_many_rows_but_one_person_is_left_out():
+    person = draw(0, 12)
+    table = pl.DataFrame({"patient_id": person, "x": np.array(FIRST_NAMES.split(","))[person]})
+    assert load_every_row(table.with_columns(y=1), ReadOptions(), Choices()).table.names == ("y",)
+    assert left_out("seen by", pick(FIRST_NAMES)) == ["seen by"]

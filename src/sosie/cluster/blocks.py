@@ -130,12 +130,16 @@ class Block:
 
 @dataclass(frozen=True, repr=False)
 class Recoded:
-    """A block in the whole table's terms: its label i of column j is `labels[j][codes[j][i]]`."""
+    """A block in the whole table's terms: its label i of column j is `labels[j][codes[j][i]]`.
+
+    If not all its columns may be released, `kept` has those that may.
+    """
 
     block: Block
     labels: dict[int, tuple[str, ...]]
     codes: dict[int, Ints]
     rows: int
+    kept: list[int] | None = None
 
     def people(self) -> Table:
         table = self.block.people()
@@ -144,7 +148,8 @@ class Recoded:
             columns[j] = replace(columns[j], labels=self.labels[j])
             slots = np.nan_to_num(table.values[j], nan=-1).astype(np.int64)
             table.values[j] = np.append(codes, np.nan)[slots]
-        return Table(tuple(columns), table.values)
+        table = Table(tuple(columns), table.values)
+        return table if self.kept is None else table.select(self.kept)
 
 
 def list_numbers(recoded: Recoded) -> dict[str, Levels]:

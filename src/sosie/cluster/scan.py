@@ -11,6 +11,7 @@ import polars as pl
 from sosie.arrays import Ints
 from sosie.cluster.blocks import Block, Deal, Reader, Recoded
 from sosie.cluster.chunks import cut_input
+from sosie.cluster.identifiers import without_identifying
 from sosie.cluster.keys import KeyLists
 from sosie.cluster.repeats import find_across_blocks
 from sosie.cluster.scratch import Scratch
@@ -65,7 +66,6 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
             break
         options = replace(options, like=wider)
     histories = find_across_blocks(deal, rows, given, settings.choices, reader.options, workers)
-    scratch.remove("dealt-*")
 
     repeated = [
         name
@@ -82,7 +82,11 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
     sample = first.head(SAMPLE_ROWS)
     repeats = [repeats_note(repeated, dropped)] if dropped else []
     notes = (*skipped.notes, *_reading_notes(source, recoded), *repeats)
-    return Scan(replace(source, table=sample, notes=notes), recoded, counts)
+    source = replace(source, table=sample, notes=notes)
+    source = without_identifying(source, counts, deal, options, settings.choices, workers)
+    scratch.remove("dealt-*")
+    kept = [sample.names.index(name) for name in require_columns(source).table.names]
+    return Scan(source, [replace(b, kept=kept) for b in recoded], [counts[j] for j in kept])
 
 
 def _reader(deal: Deal, source: Source, options: ReadOptions) -> Reader:

@@ -1,6 +1,6 @@
 """Decide what each column is for, and hand the methods a table of people."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -14,9 +14,10 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.phrases import listed
 from sosie.table.columns.choices import Choice, Choices, Role
+from sosie.table.columns.details import find_details
 from sosie.table.columns.form import ColumnForm, Form, Library, Reading
 from sosie.table.columns.histories import Histories
-from sosie.table.columns.identifiers import Sign, find_sign
+from sosie.table.columns.identifiers import Sign, find_sign, stands
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.parts import check_part_names, showable_parts
 from sosie.table.columns.persons import (
@@ -26,6 +27,7 @@ from sosie.table.columns.persons import (
     find_persons,
     refuse_many_repeats,
 )
+from sosie.table.columns.references import Key, find_references
 from sosie.table.columns.schema import Column, Kind, Schema, Table
 from sosie.table.columns.weights import check_survey_weight, looks_like_survey_weight, suggestion
 from sosie.table.files.read import Input, read_input
@@ -57,6 +59,17 @@ class Source:
     positions: Ints = field(repr=False)
     first: Ints = field(repr=False)
     histories: Histories | None = None
+
+    @property
+    def identifying(self) -> tuple[str, ...]:
+        """The identifiers, and the kept columns of which a few cells name somebody."""
+        return (*self.identifiers, *(c.name for c in self.schema.kept if c.reason))
+
+    @property
+    def keys(self) -> list[Key]:
+        """The values of each identifier that is left out."""
+        real = (r for r in self.left_out if r.column.name in self.identifiers)
+        return [Key.of(r.column, r.values) for r in real]
 
 
 def load(
@@ -150,6 +163,8 @@ def _assemble(
 ) -> Source:
     columns, kept, left_out, roles, notes = [], [], [], {}, [*given.notes]
     first = persons.first(len(given.readings[0].values))
+    own = {r.column.name: r.values for r in given.readings}
+    signs = {name: sign for name, sign in signs.items() if stands(sign, own[name], first)}
     for reading in given.readings:
         name = reading.column.name
         choice, sign = choices.columns.get(name, Choice()), signs.get(name)
@@ -171,7 +186,7 @@ def _assemble(
             notes.append(suggestion(name))
     values = np.array([r.values for r in kept]).reshape(len(kept), len(first))
     table = Table(tuple(r.column for r in kept), values)
-    return Source(
+    source = Source(
         Schema(tuple(columns), choices.rules),
         table,
         Form({r.column.name: r.form for r in kept}, given.separator, given.origin),
@@ -184,6 +199,64 @@ def _assemble(
         np.arange(table.rows),
         first,
         persons.histories,
+    )
+    source = leave_out(source, find_details(table, source.form), choices)
+    return leave_out(source, find_references(source.table, source.keys), choices)
+
+
+def without_references(sources: Sequence[Source], choices: Choices) -> list[Source]:
+    """Linked tables, less the columns that hold the values of another table's identifier."""
+    keys = [source.keys for source in sources]
+    found = []
+    for i, source in enumerate(sources):
+        others = [key for own in (*keys[:i], *keys[i + 1 :]) for key in own]
+        found.append(leave_out(source, find_references(source.table, others), choices))
+    return found
+
+
+def leave_out(source: Source, signs: Mapping[str, Sign], choices: Choices) -> Source:
+    """Act on signs that only the whole table shows, unless the schema gives the column a role."""
+    for name, sign in signs.items():
+        if name in source.identifiers:
+            continue
+        asked = choices.columns.get(name, Choice()).role
+        notes = [n for n in source.notes if (n.column, n.code) != (name, "role")]
+        if sign.is_stray:
+            said = f"Kept {name!r}, but found {sign.reason}, which are too rare to be shown."
+            source = _with_reason(source, name, sign.reason)
+            source = replace(source, notes=(*notes, Note("role", said, name)))
+            continue
+        source = _with_reason(source, name, "") if asked else _without(source, name, sign.reason)
+        notes = notes if asked else [note for note in notes if note.column != name]
+        source = replace(
+            source,
+            notes=(*notes, *_notes(name, asked or Role.DROP, sign)),
+            identifiers=(*source.identifiers, name),
+        )
+    return source
+
+
+def _with_reason(source: Source, name: str, reason: str) -> Source:
+    columns = (replace(c, reason=reason) if c.name == name else c for c in source.schema.columns)
+    return replace(source, schema=replace(source.schema, columns=tuple(columns)))
+
+
+def _without(source: Source, name: str, reason: str) -> Source:
+    table, forms = source.table, dict(source.form.columns)
+    main, *parts = (
+        Reading(column, values, forms.pop(column.name))
+        for column, values in zip(table.columns, table.values, strict=True)
+        if column.owner == name
+    )
+    gone = Column(name, Kind.IDENTIFIER, main.column.has_missing, reason=reason)
+    columns = (gone if c.name == name else c for c in source.schema.columns if c.part_of != name)
+    return replace(
+        source,
+        schema=replace(source.schema, columns=tuple(columns)),
+        table=table.select([j for j, column in enumerate(table.columns) if column.owner != name]),
+        form=replace(source.form, columns=forms),
+        left_out=(*source.left_out, replace(main, parts=tuple(parts))),
+        roles={**source.roles, name: Role.DROP},
     )
 
 

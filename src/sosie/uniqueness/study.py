@@ -60,7 +60,7 @@ def study_risk(
     described = describe(people, given) if given else None
     others, rng = asked.other_columns(table, people, source), np.random.default_rng(seed)
     found = assess(
-        how, people, others, source.identifiers, size, described, rng, progress, _weights(source)
+        how, people, others, source.identifying, size, described, rng, progress, _weights(source)
     )
     notes += _identifier_notes(source, people.names) + sized + assumptions(found.exposure, source)
     if given:

@@ -81,6 +81,38 @@ DESCRIPTION = re.compile(
     r"|post ?code|postal|postleitzahl|wohnort|gemeinde|gemeente|woonplaats|municip|localid|diagnos"
     r"|disease|procedure|occupa|ocupa|profes|profiss|medicat|medicament|medikament|medicijn|farmac"
 )
+CODES = re.compile(
+    rf"{DESCRIPTION.pattern}|code|\b(fips|geoid|tract|loinc|rxnorm|ean|gtin|upc|isbn|sku|version)\b"
+)
+"""Long numbers under such a name stand for things."""
+THING = re.compile(
+    r"\b(religion|faith|denomination|confession|konfession|religiao|religione|geloof|school|schule"
+    r"|ecole|escuela|scuola|escola|college|university|hospital|hopital|clinic|site|cent(er|re|ro)"
+    r"|ward|team|club|party|store|shop|firm|company|employer|make|model|marque|marke|marca|merk"
+    r"|product|state|province|village|borough|neighbou?rhood|place|birthplace|location|residence"
+    r"|station|breed|variety|language|ethnicity)( (name|of birth))?$"
+)
+"""What may be named after a person, and is none."""
+_KIN = "mother|father|parent|spouse|partner|wife|husband|sibling|mere|pere|mutter|vater|madre|padre"
+SOMEBODY = re.compile(
+    rf"\b({_WHO}|{_KIN}|kin|contact|doctor|dr|gp|physician|surgeon|consultant|clinician|nurse"
+    r"|therapist|provider|medecin|medic[oi]|arzt|huisarts|teacher|manager|supervisor|interviewer"
+    r"|enqueteur|author|owner|staff|who|by)s?\b"
+)
+RELATIVE = re.compile(
+    r"^(reports? ?to|referr(ed by|er)|(line )?manager|supervisor|boss)$"
+    rf"|\b({_KIN}|manager|mgr|supervisor|boss|referrer)( s|s)? ?({_ID}|{_NUMBER})$"
+)
+"""Somebody else in the same table."""
+BEFORE_A_PHONE = (
+    r"call(ed)?|ring|rang|(tele|cell)?phoned?|t[eé]l|mob(ile)?|cell|fax|sms|whatsapp|contact"
+    r"|r?appeler|t[eé]l[eé](phone|foo?n\w*)|portable|anrufen|handy|llamar|m[oó]vil|chiamare|ligar"
+    r"|bellen|tlf"
+)
+BEFORE_A_NUMBER = (
+    rf"({_NATIONAL}|iban|acct|account|konto|compte)( ?({_NUMBER}|id))?"
+    rf"|({_WHO}|{_FILE}|hospital|policy|card|licen[cs]e|insurance) ?({_ID}|number|no|nr|n°|#)"
+)
 _CODE_LIST = re.compile(
     r"(\b(zip|plz|cp|cap|cep|insee|fips|icd|isco|isic|naics|nace|cpt|drg|snomed|postal|postale)"
     r"|zipcode|post ?code|postleitzahl)( code)?$"

@@ -1,6 +1,6 @@
 """Weigh one column's name and values for signs that it is an identifier."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -16,20 +16,17 @@ URL = r"(?i)^(https?://|www\.)\S+$"
 IP_ADDRESS = r"(?i)^((\d{1,3}\.){3}\d{1,3}|([0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4})$"
 ACCOUNT = r"^([A-Z]{2}\d\d( ?[A-Z0-9]){11,30}|\d{4}([ -]?\d){11,15})$"
 UUID = r"(?i)^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}[0-9a-f]*$"
-NATIONAL_NUMBER = "^({})$".format(
-    "|".join(
-        [
-            r"\d{3}-\d\d-\d{4}",  # United States
-            r"[A-Z]{2}( ?\d\d){3} ?[A-D]",  # United Kingdom
-            r"[12] ?\d\d ?[01]\d ?\d[\dAB] ?\d{3} ?\d{3}( ?\d\d)?",  # France
-            r"[\dXYZ]\d{7}-?[A-Z]",  # Spain
-            r"[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]",  # Italy
-            r"\d{3}\.\d{3}\.\d{3}-\d\d",  # Brazil
-            r"\d\d\.\d\d\.\d\d-\d{3}\.\d\d",  # Belgium
-            r"756\.\d{4}\.\d{4}\.\d\d",  # Switzerland
-        ]
-    )
+NATIONAL_FORMS = (
+    r"\d{3}-\d\d-\d{4}",  # United States
+    r"[A-Z]{2}( ?\d\d){3} ?[A-D]",  # United Kingdom
+    r"[12] ?\d\d ?[01]\d ?\d[\dAB] ?\d{3} ?\d{3}( ?\d\d)?",  # France
+    r"[\dXYZ]\d{7}-?[A-Z]",  # Spain
+    r"[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]",  # Italy
+    r"\d{3}\.\d{3}\.\d{3}-\d\d",  # Brazil
+    r"\d\d\.\d\d\.\d\d-\d{3}\.\d\d",  # Belgium
+    r"756\.\d{4}\.\d{4}\.\d\d",  # Switzerland
 )
+NATIONAL_NUMBER = f"^({'|'.join(NATIONAL_FORMS)})$"
 PHONE = r"^([+(0]([ ()./-]{0,2}\d){8,14}|\d{3}[ .-]\d{3}[ .-]\d{3,4})( ?(x|ext\.?) ?\d+)?$"
 _WAY = (
     r"\b(street|st|road|rd|avenue|ave?|lane|ln|drive|way|close|court|place|square|terrace|crescent"
@@ -62,8 +59,15 @@ class Points(Enum):
 
 @dataclass(frozen=True)
 class Sign:
+    """A sign that `needs_few` holds only if few people share each value, however many rows do.
+
+    One that `is_stray` lies in a few cells, which no method shows, so the column can stay.
+    """
+
     reason: str
     points: Points
+    needs_few: bool = False
+    is_stray: bool = False
 
 
 _SHAPES = (
@@ -96,7 +100,16 @@ def find_sign(column: Column, values: Floats) -> Sign | None:
     if headings.BARE_KEY.search(heading):
         return Sign(sign.reason, Points.SURELY)
     shared = headings.GROUP.search(heading) or headings.DESCRIPTION.search(heading)
-    return Sign(sign.reason, Points.PERHAPS) if shared else sign
+    return replace(sign, points=Points.PERHAPS) if shared else sign
+
+
+def stands(sign: Sign, values: Floats, person: Ints) -> bool:
+    """Whether a sign still holds, now that each row's person is known."""
+    if not sign.needs_few:
+        return True
+    known = ~np.isnan(values)
+    held = np.unique(np.stack([values[known], person[known]]), axis=1)[0]
+    return _mostly_rare(np.unique(held, return_counts=True)[1])
 
 
 def sample_labels(column: Column) -> pl.Series:
@@ -139,8 +152,11 @@ def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign
         if len(held) >= least and not is_drug_code and mostly(labels, shape):
             return sign
     named = len(held) >= 3 and headings.NAME.search(heading)
-    if not _describes(heading) and (named or are_personal_names(labels)):
+    if not _describes(heading) and named:
         return Sign("personal names", Points.PERHAPS)
+    if not (_describes(heading) or headings.THING.search(heading)) and are_personal_names(labels):
+        is_plain = headings.SOMEBODY.search(heading) or _can_only_be_names(labels)
+        return Sign("personal names", Points.PERHAPS, needs_few=not is_plain)
     if len(held) < FEW_PEOPLE or _describes(heading) or mostly(labels, POSTCODE):
         return None
     if _mostly_rare(counts) and mostly(labels, UUID):
@@ -286,7 +302,9 @@ weber weiss williams wilson wit wolf wood wright yilmaz young zhang zimmermann
 _COMMON = sorted({*_FIRST.split(), *_LAST.split()})
 _NAMED_AFTER = (
     r"\b(sainte?|sankt|sint|s[at]|san|sant[ao]|sao|port|fort|lake|mount|county|city|hospital|hopital"
-    r"|clinic|clinique|centre|center|school|college|lycee|university|disease|syndrome|maladie)\b"
+    r"|clinic|clinique|centre|center|school|college|lycee|university|disease|syndrome|maladie"
+    r"|academy|elementary|primary|secondary|high|institute|ecole|escuela|liceo|gymnasium|church"
+    r"|street|road|avenue|ltd|inc|gmbh|company)\b"
 )
 _LEAST = 4
 _PLAIN_WORDS = {"max", "mark", "jan", "sem", "bas", "ward", "li", "hall", "blanc", "lange"}
@@ -325,9 +343,23 @@ def reads_as_a_person(names: pl.Series) -> bool:
 
 def are_personal_names(labels: pl.Series) -> bool:
     """Some towns and brands are also names, but not one in four."""
+    known = _known_names(labels)
+    named = known.filter(known.list.len() > 0)
+    return named.list.first().n_unique() >= _LEAST and len(named) * 4 >= len(labels)
+
+
+def _can_only_be_names(labels: pl.Series) -> bool:
+    """A short list of towns or brands has its Nancy and its Hugo Boss, but has others too."""
+    known = _known_names(labels)
+    whole = known.list.len() == labels.str.count_matches(r"\p{L}{2,}")
+    full = labels.str.contains(r"^\pL[\pL'’.-]*(,? [\pL'’.-]+){1,3}$")
+    is_long = known.list.first().drop_nulls().n_unique() >= FEW_PEOPLE
+    return bool(is_long or whole.sum() * 2 >= len(labels) or full.sum() >= 0.9 * (len(labels) - 1))
+
+
+def _known_names(labels: pl.Series) -> pl.Series:
+    """The common first names and surnames in each label that could be a person's name."""
     plain = labels.str.normalize("NFD").str.replace_all(r"\p{M}", "").str.to_lowercase()
-    parts = plain.str.extract_all(r"\p{L}+")
-    known = parts.list.eval(pl.element().is_in(_COMMON)).list.any()
-    could_be = (parts.list.len() <= 5) & ~plain.str.contains(rf"\d|{_NAMED_AFTER}")
-    found = int((known & could_be).sum())
-    return found >= _LEAST and found * 4 >= len(labels)
+    parts = plain.set(plain.str.contains(rf"\d|{_NAMED_AFTER}"), "").str.extract_all(r"\p{L}+")
+    is_known = pl.element().is_in(_COMMON) & (pl.element().len() <= 5)
+    return parts.list.eval(pl.element().filter(is_known))

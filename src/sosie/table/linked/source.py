@@ -35,6 +35,7 @@ from sosie.table.source import (
     one_row_each,
     repeats_note,
     require_columns,
+    without_references,
 )
 
 MOST_CELLS = 30_000_000
@@ -243,7 +244,8 @@ def _with_roles(
             said = _for(choices, keys[member.name])
             source = assign_roles_by(read[member.name], said, own, study.above(member.level))
         found.append(replace(member, source=source, keys=own))
-    return found
+    sources = without_references([member.source for member in found], choices)
+    return [replace(member, source=own) for member, own in zip(found, sources, strict=True)]
 
 
 def _as_source(

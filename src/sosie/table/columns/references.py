@@ -1,0 +1,187 @@
+"""Find the columns whose values are an identifier's, as a manager's number is an employee's."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from scipy.special import bdtrc, kolmogorov
+
+from sosie.arrays import Bools, Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table.columns import headings
+from sosie.table.columns.fillers import without_fillers
+from sosie.table.columns.identifiers import Points, Sign
+from sosie.table.columns.schema import Column, Kind, Table
+
+_SAMPLE = 500
+_BY_CHANCE = 1e-5
+"""A table of 100 columns and a key then loses a column by chance once in 1,000 times."""
+_NEARLY_ALL = 0.9
+_ASIDE = np.arange(1, 7)
+"""By so many steps values are moved, to see how many would match anyway."""
+_END_GAPS = 4
+"""Of evenly scattered values, the outermost lies within so many usual gaps of the end 98 times
+in 100."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Values:
+    """Different values, as sorted whole `numbers` and as other `words` in lower case."""
+
+    numbers: Floats
+    words: pl.Series
+
+    @classmethod
+    def of(cls, column: Column, values: Floats) -> "Values":
+        held = np.unique(values[~np.isnan(values)])
+        if not column.is_label:
+            is_whole = column.kind is not Kind.DATE and (held == held.round()).all()
+            return cls(held if is_whole else held[:0], pl.Series(dtype=pl.String))
+        texts = pl.Series(column.labels, dtype=pl.String).gather(held.astype(np.int64))
+        is_number = texts.str.contains(r"^[0-9]{1,15}(\.0)?$")
+        numbers = np.unique(texts.filter(is_number).cast(pl.Float64).to_numpy())
+        return cls(numbers, texts.filter(~is_number).str.to_lowercase())
+
+    @classmethod
+    def joined(cls, parts: Sequence["Values"]) -> "Values":
+        numbers = np.unique(np.concatenate([part.numbers for part in parts]))
+        return cls(numbers, pl.concat([part.words for part in parts]).unique())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Key:
+    """An identifier's `values`, or those that matter. It has `size` numbers, `low` to `high`."""
+
+    name: str
+    values: Values
+    step: float
+    size: int
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, column: Column, values: Floats) -> "Key":
+        _, level, rows = np.unique(values, return_inverse=True, return_counts=True)
+        # What over a tenth of the rows hold is a stock phrase, or stands for nobody.
+        is_stock = (rows >= FEW_PEOPLE) & (rows * FEW_PEOPLE > len(values))
+        own = Values.of(column, np.where(is_stock[level], np.nan, without_fillers(column, values)))
+        low, high = own.numbers.min(initial=np.inf), own.numbers.max(initial=-np.inf)
+        return cls(column.name, own, column.step or 1, len(own.numbers), low, high)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Key"]) -> "Key":
+        """The key of a table, from those of its blocks."""
+        return replace(
+            parts[0],
+            values=Values.joined([part.values for part in parts]),
+            size=sum(part.size for part in parts),
+            low=min(part.low for part in parts),
+            high=max(part.high for part in parts),
+        )
+
+    @property
+    def filled(self) -> float:
+        """The share of its range that the key's numbers take up."""
+        return min(self.size * self.step / (self.high - self.low + self.step), 1)
+
+    def among(self, wanted: Values) -> "Key":
+        numbers, words = self.values.numbers, self.values.words
+        numbers = numbers[np.isin(numbers, wanted.numbers)]
+        return replace(
+            self, values=Values(numbers, words.filter(words.is_in(wanted.words.implode())))
+        )
+
+    def holds(self, numbers: Floats) -> Bools:
+        own = np.append(self.values.numbers, np.inf)
+        return np.asarray(own[np.searchsorted(own, numbers)] == numbers)
+
+
+def find_references(table: Table, keys: Sequence[Key]) -> dict[str, Sign]:
+    """The sign of each user's column whose values are drawn from those of one of the `keys`."""
+    signs = {}
+    for column, values in zip(table.columns, table.values, strict=True) if keys else ():
+        own = _sample(column, values)
+        for key in keys:
+            if _share_words(own.words, key) or _share_numbers(column, values, own.numbers, key):
+                signs[column.owner] = Sign(f"its values are those of {key.name!r}", Points.NEVER)
+                break
+    return signs
+
+
+def looked_up(table: Table, steps: Iterable[float]) -> Values:
+    """All that `find_references` asks of keys with these steps, which may be too large to hold."""
+    samples = [_sample(c, values) for c, values in zip(table.columns, table.values, strict=True)]
+    moved = [
+        replace(own, numbers=_moved(own.numbers, step).ravel())
+        for step in set(steps)
+        for own in samples
+    ]
+    return Values.joined([*samples, *moved])
+
+
+def _sample(column: Column, values: Floats) -> Values:
+    own = Values.of(column, without_fillers(column, values))
+    count = len(own.numbers)
+    places = np.linspace(0, count - 1, min(count, _SAMPLE)).astype(np.int64)
+    return Values(own.numbers[places], own.words.gather_every(1 + len(own.words) // _SAMPLE))
+
+
+def _share_words(words: pl.Series, key: Key) -> bool:
+    """Towns and counties share a name by chance, which codes do not."""
+    if not len(words) or not len(key.values.words):
+        return False
+    shared = words.filter(words.is_in(key.values.words.implode()))
+    codes = int(shared.str.contains(r"[\d@]").sum())
+    if codes >= FEW_PEOPLE or 2 * codes >= len(words):
+        return True
+    return len(shared) > 2 and len(shared) >= _NEARLY_ALL * (len(words) - 1)
+
+
+def _moved(numbers: Floats, step: float) -> Floats:
+    """The numbers a little lower and a little higher, by direction and distance."""
+    return numbers + step * np.stack([-_ASIDE, _ASIDE])[..., None]
+
+
+def _share_numbers(column: Column, values: Floats, numbers: Floats, key: Key) -> bool:
+    if key.size < FEW_PEOPLE or not (found := numbers[key.holds(numbers)]).size:
+        return False
+    share = len(found) / len(numbers)
+    chance = max(
+        key.holds(_moved(numbers, key.step)).mean(axis=(1, 2)).max(),
+        share * key.filled,
+        # Any list of numbers may well start with 1 and 2.
+        np.mean(1 / (1 + np.abs(found))),
+    )
+    is_beyond_chance = bdtrc(len(found) - 1, len(numbers), chance) < _BY_CHANCE
+    if is_beyond_chance and (2 * share > 1 + chance or share > 10 * chance):
+        return True
+    # The head of a firm may report to 0.
+    if len(found) < len(numbers) - (numbers[0] <= 0):
+        return False
+    rows = int(np.sum(~np.isnan(values)))
+    return chance < 0.01 or _lie_as_keys_do(column.name, found, rows, key)
+
+
+def _lie_as_keys_do(name: str, numbers: Floats, rows: int, key: Key) -> bool:
+    """Where a key counts up without gaps, an age matches it too. Only the range can tell then."""
+    heading = headings.words(name)
+    if headings.RELATIVE.search(heading):
+        return len(numbers) > 2
+    if any(p.search(heading) for p in (headings.QUANTITY, headings.AGE, headings.WAVE)):
+        return False
+    span = key.high - key.low
+    if key.filled < 0.25 and len(numbers) >= FEW_PEOPLE and np.ptp(numbers) > span / 2:
+        # The key runs in stretches, as by site, and a measure would fall between them.
+        return True
+    if span < key.low / 2:
+        # Only years fall by chance within a range that is so narrow for its size.
+        return not (numbers[0] >= 1900 and numbers[-1] <= 2100)
+    if len(numbers) < FEW_PEOPLE or 2 * len(numbers) > key.size:
+        return False
+    if numbers[0] == key.low >= 100 and rows >= FEW_PEOPLE * len(numbers):
+        return True
+    places, count = (numbers - key.low) / span, len(numbers)
+    uneven = np.abs(places - (np.arange(count) + 0.5) / count).max() + 0.5 / count
+    reaches_ends = max(places[0], 1 - places[-1]) < _END_GAPS / count
+    return bool(reaches_ends and kolmogorov(uneven * count**0.5) > 0.01)
