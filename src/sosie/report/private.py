@@ -13,11 +13,11 @@ from sosie.phrases import quoted
 from sosie.report.codebook import Codebook
 from sosie.report.stamp import Stamp
 from sosie.report.wording import percent
-from sosie.synthesis.private.cells import NUMBER, Notation
 from sosie.synthesis.private.guarantee import Guarantee
 from sosie.synthesis.private.method import Model, spell
 from sosie.synthesis.private.views import Grouping, gathered
 from sosie.table.columns.choices import Choice, Role
+from sosie.table.columns.notations import NUMBER, Notation
 from sosie.table.columns.schema import POOLED, Kind
 
 MOST_RANGES = 10
@@ -160,7 +160,7 @@ def model_notes(model: Model) -> tuple[Note, ...]:
         notes.append(Note("ragged", text))
     notes += _loss_notes(model)
     for column in model.columns:
-        if header.columns[column.name].kind is None and (share := _between_codes(column)) > MUCH:
+        if _choice(model, column).kind is None and (share := _between_codes(column)) > MUCH:
             text = (
                 f"If {column.name!r} holds codes, only its commonest are real: about "
                 f"{percent(share)} of the rows have a number drawn at random within a range. "
@@ -174,8 +174,8 @@ def _loss_notes(model: Model) -> list[Note]:
     """What did not come through. The noise is blamed only where less of it could have helped."""
     notes, lost, is_noise = [], [], False
     for column in model.columns:
-        name, share = column.name, _unplaced(column, model.people)
-        misfit = _misfit(model.header.columns[name], column, share)
+        name, share = column.name, _unplaced(column, model)
+        misfit = _misfit(_choice(model, column), column, share)
         if misfit:
             notes.append(Note("undeclared", f"In {name!r}, {misfit}", name))
         elif _is_constant(column, model.people):
@@ -194,6 +194,11 @@ def _loss_notes(model: Model) -> list[Note]:
         text = f"Came out empty or with one value, since too few people share any other: {names}."
         notes.insert(0, Note("lost", text))
     return notes + [Note("too_little", _advice(model))] * bool(lost or is_noise)
+
+
+def _choice(model: Model, column: Grouping) -> Choice:
+    """The schema says nothing of a further piece."""
+    return Choice() if column.margin.part_of else model.header.columns[column.name]
 
 
 def _misfit(choice: Choice, column: Grouping, unplaced: float) -> str:
@@ -241,12 +246,13 @@ def _is_lost(column: Grouping) -> bool:
     return values == 0 or (values == 1 and (len(bins) == 1 or "" in bins.words))
 
 
-def _unplaced(column: Grouping, people: int) -> float:
+def _unplaced(column: Grouping, model: Model) -> float:
     """The share of people who were pooled or given another's value, if it exceeds the noise."""
-    margin = column.margin
+    margin, people = column.margin, model.people
     is_own = np.r_[[True] * margin.bins.ranges, [word != POOLED for word in margin.bins.words]]
     rest = people - margin.counts[is_own.astype(bool)].sum()
-    return min(rest / people, 1) if rest > 2 * math.sqrt(margin.variances.sum()) else 0.0
+    noise = math.sqrt(margin.variances.sum() + model.guarantee.rows_sigma**2)
+    return min(rest / people, 1) if rest > 2 * noise else 0.0
 
 
 def _between_codes(column: Grouping) -> float:
@@ -257,7 +263,8 @@ def _between_codes(column: Grouping) -> float:
     bins = column.margin.bins
     is_single = bins.low == bins.high
     common = bins.low[is_single]
-    if bins.notation != Notation(NUMBER) or len(common) < 2 or 0 in common:
+    is_measure = column.margin.shape or column.margin.part_of or bins.notation != Notation(NUMBER)
+    if is_measure or len(common) < 2 or 0 in common:
         return 0.0
     are_codes = np.mean((common > 100) & (common % 50 > 0)) > 0.6 and np.median(np.diff(common)) > 5
     return float(column.shares[: bins.ranges][~is_single].sum()) if are_codes else 0.0
@@ -273,7 +280,9 @@ def _shares(column: Grouping, people: int) -> list[Share]:
         at = np.flatnonzero(parts == part)
         if at[0] < ranges:
             ends = np.array([bins.low[at[0]], bins.high[at[-1]]]) * bins.notation.step
-            value = " to ".join(dict.fromkeys(spell(bins, ends)))
+            spelt, shape = spell(bins, ends), column.margin.shape
+            spelt = shape.join([spelt]) if shape and len(shape.pieces) == 1 else spelt
+            value = " to ".join(dict.fromkeys(spelt.fill_null(POOLED)))
         else:
             value = "other labels" if len(at) > 1 else bins.words[at[0] - ranges] or "missing"
         margin = 1.96 * math.sqrt(column.margin.variances[at].sum()) / people

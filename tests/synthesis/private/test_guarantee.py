@@ -21,10 +21,12 @@ import sosie
 from sosie.synthesis.private import curator, relations
 from sosie.synthesis.private.bins import Bins
 from sosie.synthesis.private.budget import Budget
-from sosie.synthesis.private.cells import NUMBER, Cells, Conventions, date_families
 from sosie.synthesis.private.curator import Curator
 from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import Choices
+from sosie.table.columns.dates import month_words
+from sosie.table.columns.masks import masks_of, shape_of_masks
+from sosie.table.columns.notations import DATES, NUMBER, Notation, Texts
 from sosie.table.files.raw import read_raw
 
 
@@ -43,6 +45,8 @@ def generated(seed):
         lambda: np.datetime64("2020-01-01") + rng.integers(900, size=rows),
         lambda: np.arange(rows).astype(str).astype(object) + "x",
         lambda: np.zeros(rows),
+        lambda: [f"{a}x{b}x{c}" for a, b, c in rng.integers(1, 999, (rows, 3))],
+        lambda: [f"{a} mars {b + 1990}" for a, b in rng.integers(1, 29, (rows, 2))],
     ]
     chosen = rng.integers(len(makers), size=45 if seed == 0 else rng.integers(1, 7))
     table = pl.DataFrame({f"c{j}": list(map(str, makers[i]())) for j, i in enumerate(chosen)})
@@ -86,6 +90,9 @@ def test_the_curator_refuses_to_overspend_and_draws_from_the_system():
     holder.common_values("age", [""], holder.left / 2)
     with pytest.raises(KeyError):
         holder.common_values("age", [""], holder.left / 2)
+    holder.common_masks("age", [], Bins(), holder.left / 2)
+    with pytest.raises(KeyError):
+        holder.common_masks("age", [], Bins(), holder.left / 2)
     holder.count_rows(holder.left)
     with pytest.raises(ValueError, match="budget"):
         holder.count_bins("sex", Bins(("M",)), Fraction(1, 10**12), "values")
@@ -95,7 +102,8 @@ def test_the_curator_refuses_to_overspend_and_draws_from_the_system():
 def test_a_value_that_one_person_makes_eligible_shows_within_delta(cost):
     table, z = people(30), np.arange(-3_000, 3_001)
     chances = np.exp(-float(cost) * z**2)
-    shown = chances[10 + z >= open_curator(table).threshold(cost)].sum() / chances.sum()
+    thresholds = [open_curator(table).threshold(cost, kind) for kind in ("values", "masks")]
+    shown = sum(chances[10 + z >= least].sum() for least in thresholds) / chances.sum()
     assert shown <= 0.1 * 1e-7 / table.width
 
 
@@ -103,6 +111,14 @@ def test_nine_people_are_no_candidate_however_lucky_the_noise(monkeypatch):
     monkeypatch.setattr(curator, "discrete_gaussian", lambda *_: 10**6)
     holder = open_curator(pl.DataFrame({"job": ["z"] * 10 + ["b"] * 9 + ["a"] * 10}))
     assert list(holder.common_values("job", [], holder.left)) == ["a", "z"]
+
+
+def test_nine_peoples_unit_is_no_candidate_and_ten_must_pass_the_threshold(monkeypatch):
+    cells = [f"{n} {unit}" for unit, people in (("kg", 10), ("st", 9)) for n in range(people)]
+    for luck, shown in ((10**6, ["# kg"]), (0, [])):
+        monkeypatch.setattr(curator, "discrete_gaussian", lambda *_, luck=luck: luck)
+        holder = open_curator(pl.DataFrame({"weight": cells}))
+        assert list(holder.common_masks("weight", [], Bins(), holder.left)) == shown
 
 
 class Replay:
@@ -186,6 +202,36 @@ def test_one_odd_row_of_a_file_reaches_nothing_but_one_count(replay, odd):
     header, body = base().write_csv().encode().split(b"\n", 1)
     assert replay.compare(header + b"\n" + body, header + b"\n" + odd + body) == 1
     assert len(replay.first) > 25
+
+
+def shaped():
+    rng = np.random.default_rng(0)
+    months = ("janvier", "février", "mars", "août")
+    return pl.DataFrame(
+        {
+            "bp": [f"{a}/{b}" for a, b in rng.integers(60, 170, (900, 2))],
+            "weight": [f"{n} {'kg' if n % 3 else 'lb'}" for n in rng.integers(40, 900, 900)],
+            "fee": [f"CHF {n / 100:.2f}" for n in rng.integers(100, 90_000, 900)],
+            "lap": [f"{a}:{b}:{c}" for a, b, c in rng.integers(10, 60, (900, 3))],
+            "seen": [f"{a} {months[b % 4]} 20{b}" for a, b in rng.integers(10, 28, (900, 2))],
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        ("999/1", "7000.125 kg", "CHF 1e300", "99999:59:59.5", "1 août 1515"),
+        ("120/80/60", "12 stone", "$5", "3 days 01:00:00", "3. März 2020 14:01"),
+        ("120", "<40", "CHF 1.234,5", "9:30", "02/28/2020"),
+        ("", "#\0 kg", "CHF", "PT1H", "31 février 2021"),
+    ],
+)
+def test_one_odd_person_among_cells_with_a_shape_reaches_nothing_but_one_count(replay, odd):
+    table = shaped()
+    person = pl.DataFrame([odd], schema=table.columns, orient="row")
+    assert replay.compare(table, person.vstack(table)) == 1
+    assert b"(other)" not in (made := (replay.folder / "out.csv").read_bytes()) and b" lb," in made
 
 
 def test_types_and_categories_of_a_frame_reach_nothing(replay):
@@ -347,25 +393,58 @@ def test_a_person_with_several_rows_counts_once_only_by_their_key(replay, option
     assert replay.compare(table, thrice.vstack(table), **options) == most
 
 
-TEXTS = st.lists(
-    st.sampled_from(
-        ["1,234", "1.234", "3,5", "03/04/2020", "4/24/20", "007", "$5", "1e999", "9:30 PM"]
+ODD_TEXTS = [
+    *("1,234", "1.234", "3,5", "007", "$5", "(5)", "1e+05", "1e999", "∞", "<0.5", "90+", "", "\0"),
+    *("03/04/2020", "4/24/20", "9:30 PM", "Mon, 15 février 2021 8h30", "01MAR2020", "04032021"),
+    *("202103", "2021-7", "9999-12-31", "0000-00-00", "88 kg", "5 lb", "128/79", "20-24", "٣/٤"),
+    *("31:07:45", "-99999 days 99999:59", "PT1H45M", "P", "2021-Q3", "48.857, 2.352", "9" * 400),
+]
+MASKS = [["# kg"], ["# kg", "# lb"], ["#/#"], ["#:#:#"], ["PT#H#M"], ["2000-Q#"], ["#.#0, #.#0"]]
+
+
+@pytest.fixture(scope="module")
+def shapes():
+    found = [shape_of_masks(dict.fromkeys(masks, 1))[0] for masks in MASKS]
+    assert len(set(found) - {None}) == len(MASKS)
+    return found
+
+
+def readings(texts, shapes):
+    """All that the curator ever makes of each text."""
+    texts = Texts(texts)
+    pieces = [texts.unmarked, *(piece for shape in shapes for piece in texts.cut(shape))]
+    return [
+        texts.ballots((*DATES, NUMBER)),
+        masks_of(texts).to_list(),
+        month_words(texts.texts).to_list(),
+        *(texts.values(Notation(f, 1, way)) for f in (*DATES, NUMBER) for way in (False, True)),
+        *(piece.texts.to_list() for piece in pieces),
+        *(piece.ballots([NUMBER]) for piece in pieces),
+        *(piece.values(Notation(NUMBER)) for piece in pieces),
+    ]
+
+
+def check_alone(texts, shapes):
+    together = readings(texts, shapes)
+    for i, text in enumerate(texts):
+        np.testing.assert_equal([r[i] for r in together], [r[0] for r in readings([text], shapes)])
+
+
+def test_no_odd_cell_bears_on_how_another_is_read(shapes):
+    check_alone(ODD_TEXTS, shapes)
+    assert not any(map(len, readings([], shapes)))
+
+
+@settings(max_examples=8)
+@given(
+    st.lists(
+        st.from_regex(r"[-0-9.,:/ eTPHk]{0,12}", fullmatch=True) | st.text(max_size=4),
+        min_size=2,
+        max_size=3,
     )
-    | st.from_regex(r"[-0-9.,:/ eT]{0,12}", fullmatch=True)
-    | st.text(max_size=4),
-    min_size=2,
-    max_size=4,
 )
-
-
-@settings(max_examples=10)
-@given(TEXTS, st.sampled_from([None, ".", ","]))
-def test_no_cell_bears_on_how_another_is_read(texts, decimal):
-    families, conventions = (*date_families(None), NUMBER), Conventions(decimal)
-    together, alone = Cells(texts, conventions), Cells(texts[:1], conventions)
-    assert together.notations(families)[0] == alone.notations(families)[0]
-    for family in families:
-        np.testing.assert_equal(together.values(family)[0], alone.values(family)[0])
+def test_no_cell_bears_on_how_another_is_read(shapes, texts):
+    check_alone(texts, shapes)
 
 
 @settings(max_examples=60)

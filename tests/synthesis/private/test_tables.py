@@ -51,11 +51,18 @@ def test_kinds_and_relations_are_kept(real, made):
     assert retired["job"][0] < 0.15 and retired["job"][1] > 0.75
 
 
-def test_no_code_is_invented_no_date_is_far_out_and_a_long_tail_keeps_its_mean(real, made):
+def test_no_code_is_invented_and_no_date_is_far_out(real, made):
     assert set(made["postcode"]) == {"75001", "75020", "13008", "(other)"}
     assert real["seen"].min() - made["seen"].min() < datetime.timedelta(60)
     assert made["seen"].max() - real["seen"].max() < datetime.timedelta(60)
-    assert made["income"].mean() == pytest.approx(real["income"].mean(), rel=0.07)
+
+
+def test_a_long_tail_keeps_its_mean(real, monkeypatch):
+    """One run's mean varies by 2.5%, so many are averaged."""
+    monkeypatch.setattr(relations, "SWEEPS", (1, 1))
+    runs = (sosie.synthesize(real, epsilon=1, seed=seed).table for seed in range(16))
+    mean = np.mean([made["income"].mean() for made in runs])
+    assert mean == pytest.approx(real["income"].mean(), rel=0.07)
 
 
 def test_nothing_is_invented_beyond_a_narrow_column_or_up_to_its_code_for_no_answer(real):

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.synthesis.private.cells import NUMBER, Cells, Notation, tidy
+from sosie.table.columns.notations import NUMBER, Notation, Texts, shortened
 from sosie.table.columns.schema import POOLED
+from sosie.table.columns.shapes import Shape
 
 NOWHERE = -1
 MOST_TICKS = 10**18
@@ -50,12 +51,14 @@ class Bins:
         whole = np.round(steps) if self.notation.family == NUMBER else np.floor(steps + 1e-6)
         return whole.astype(np.int64).clip(*self.limits)
 
-    def place(self, cells: Cells) -> Ints:
+    def place(self, cells: Texts) -> Ints:
         """The one bin of each cell, which depends on no other cell."""
         other = self.ranges + self.words.index(POOLED) if POOLED in self.words else self.fallback
         places = np.full(len(cells.texts), other)
         if self.ranges:
-            values = cells.values(self.notation.family)
+            # A bound such as 90+ that is too rare for a word of its own is better off as 90.
+            is_last_resort = self.fallback != NOWHERE and POOLED not in self.words
+            values = (cells.unmarked if is_last_resort else cells).values(self.notation)
             ticks = self.ticks(values)
             if self.fallback == NOWHERE:
                 at = self.high.searchsorted(ticks).clip(max=self.ranges - 1)
@@ -64,7 +67,7 @@ class Bins:
                 at = ((self.high[:-1] + self.low[1:]) // 2).searchsorted(ticks)
             places = np.where(np.isnan(values), places, at)
         if self.words:
-            words = tidy(pl.Series(self.words, dtype=pl.String))
+            words = shortened(pl.Series(self.words, dtype=pl.String))
             # Each match overrules those before it, so `aa` is not given to `AA` if both are words.
             matches = [(words, cells.plain), (words, cells.texts)]
             if self.are_declared:
@@ -80,7 +83,8 @@ class Bins:
 class Margin:
     """A column's bins, with an estimate of the people in each and its variance.
 
-    `least` is about the number of people that a value needs in order to show.
+    `least` is about the number of people that a value needs in order to show. A column that was
+    cut has a margin for each piece: the first has the `shape`, and the others are `part_of` it.
     """
 
     name: str
@@ -88,6 +92,8 @@ class Margin:
     counts: Floats
     variances: Floats
     least: int = 0
+    shape: Shape | None = None
+    part_of: str = ""
 
     def draw(self, places: Ints, rng: np.random.Generator) -> Floats:
         """A value within each range, likelier towards its denser neighbour. NaN for a word."""

@@ -17,21 +17,26 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.synthesis.private.bins import NOWHERE, Bins
 from sosie.synthesis.private.budget import Budget, sigma_for
-from sosie.synthesis.private.cells import WORD, Cells, Conventions, tidy
 from sosie.synthesis.private.crossing import Corners, Groups, Tables, View, cross_all, cross_two
 from sosie.synthesis.private.header import read_header
 from sosie.synthesis.private.noise import discrete_gaussian, exponential_choice
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.choices import Choices
+from sosie.table.columns.dates import MONTH_NAMES, month_words
+from sosie.table.columns.masks import masks_of
+from sosie.table.columns.notations import WORD, Texts, shortened
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.shapes import Shape
 from sosie.table.files.raw import read_raw
 
 _RATE_STEPS = 2**20
+_LISTS = {"values": 0.9, "masks": 0.1}
+"""The two lists of texts that a column may show once each, and their shares of its delta."""
 
 
 class Curator:
-    """`header`, `conventions`, `left` and `spent` are public. Columns are known by their names."""
+    """`header`, `options`, `left` and `spent` are public. Columns are known by their names."""
 
     def __init__(
         self,
@@ -45,7 +50,7 @@ class Curator:
         self.header = read_header(
             list(raw.columns), choices, options.kinds, raw.separator, raw.library
         )
-        self.conventions = Conventions(options.decimal, options.date_order, raw.separator)
+        self.options = options
         self.left = budget.rho
         self.spent: dict[str, Fraction] = {}
         self._delta = budget.rare_value_delta / len(self.header.kept)
@@ -54,11 +59,11 @@ class Curator:
         if self.header.key:
             rows, self._keys = self._first_rows(raw.columns[self.header.key])
         self._ragged = raw.ragged[rows]
-        self._cells: dict[str, tuple[Cells, Ints]] = {}
+        self._cells: dict[str, tuple[Texts, Ints]] = {}
         for name in self.header.kept:
             texts, codes = _distinct(raw.columns.pop(name).filter(rows))
-            self._cells[name] = Cells(texts, self.conventions), codes
-        self._unlisted = set(self._cells)
+            self._cells[name] = Texts(texts), codes
+        self._unlisted = {(name, kind) for name in self._cells for kind in _LISTS}
         self._groups: dict[str, Groups] = {}
         self._sizes: dict[str, int] = {}
         self._crossed: tuple[tuple[str, ...], Ints] | None = None
@@ -71,35 +76,42 @@ class Curator:
         """The rows that fit the header, and those that do not."""
         return self._noisy(np.bincount(self._ragged, minlength=2), cost, "rows")
 
-    def threshold(self, cost: Fraction) -> int:
-        """The noisy count from which `common_values` shows a value that nobody proposed."""
-        return FEW_PEOPLE + 1 + math.ceil(-NormalDist().inv_cdf(self._delta) * sigma_for(cost))
+    def threshold(self, cost: Fraction, kind: str = "values") -> int:
+        """The noisy count from which a text shows that nobody proposed."""
+        sigmas = -NormalDist().inv_cdf(_LISTS[kind] * self._delta)
+        return FEW_PEOPLE + 1 + math.ceil(sigmas * sigma_for(cost))
 
     def common_values(self, name: str, proposed: Sequence[str], cost: Fraction) -> dict[str, float]:
         """The counts of all `proposed` texts, and of any other that passes the threshold."""
-        self._unlisted.remove(name)  # Delta pays for one such list for each column.
         cells, codes = self._cells[name]
-        is_label = self.header.columns[name].kind is Kind.LABEL
-        held = pl.DataFrame(
-            {
-                "text": cells.texts if is_label else cells.plain,
-                "people": np.bincount(codes, minlength=len(cells.texts)),
-            }
-        )
-        is_proposed = pl.col("text").is_in(pl.Series(proposed, dtype=pl.String).implode())
-        held = held.group_by("text").sum().filter(is_proposed | (pl.col("people") >= FEW_PEOPLE))
-        true = dict.fromkeys(proposed, 0) | dict(held.rows())
-        texts, least = sorted(true), self.threshold(cost)
-        noisy = self._noisy(np.array([true[text] for text in texts]), cost, "values")
-        return {t: n for t, n in zip(texts, noisy, strict=True) if n >= least or t in proposed}
+        texts = cells.texts if self.header.columns[name].kind is Kind.LABEL else cells.plain
+        return self._list(name, "values", texts, codes, proposed, cost)
+
+    def common_masks(
+        self, name: str, proposed: Sequence[str], known: Bins, cost: Fraction
+    ) -> dict[str, float]:
+        """The same for masks, such as `# kg`, among the cells outside `known`."""
+        cells, codes = self._outside(name, known)
+        return self._list(name, "masks", masks_of(cells), codes, proposed, cost)
 
     def count_notations(
         self, name: str, families: Sequence[str], known: Bins, cost: Fraction
     ) -> Floats:
-        """The votes for each of `NOTATIONS`, and for words, of the cells outside `known`."""
+        """The votes for each of `BALLOTS`, `SHAPED` and `WORD`, of the cells outside `known`."""
+        cells, codes = self._outside(name, known)
+        return self._noisy(_tally(cells.ballots(families)[codes], WORD + 1), cost, "ranges")
+
+    def count_months(self, name: str, known: Bins, cost: Fraction) -> Floats:
+        """The cells outside `known` with each of `MONTH_NAMES`."""
+        cells, codes = self._outside(name, known)
+        places = Bins(MONTH_NAMES).place(Texts(month_words(cells.texts)))
+        return self._noisy(_tally(places[codes], len(MONTH_NAMES)), cost, "ranges")
+
+    def cut(self, name: str, shape: Shape) -> None:
+        """From now on, each piece of the shape is a column. This tells nothing."""
         cells, codes = self._cells[name]
-        votes = np.where(known.place(cells) == NOWHERE, cells.notations(families), NOWHERE)
-        return self._noisy(_tally(votes[codes], WORD + 1), cost, "ranges")
+        for piece, texts in zip(shape.pieces, cells.cut(shape), strict=True):
+            self._cells[name + piece.ending] = texts, codes
 
     def count_bins(self, name: str, bins: Bins, cost: Fraction, step: str) -> Floats:
         cells, codes = self._cells[name]
@@ -126,6 +138,29 @@ class Curator:
         scores = expected - 2 * corners.counts(self._crossing(corners.names))
         return self._choose(scores, cost, "corners")
 
+    def _outside(self, name: str, known: Bins) -> tuple[Texts, Ints]:
+        cells, codes = self._cells[name]
+        return cells, codes[known.place(cells)[codes] == NOWHERE]
+
+    def _list(
+        self,
+        name: str,
+        kind: str,
+        texts: pl.Series,
+        codes: Ints,
+        proposed: Sequence[str],
+        cost: Fraction,
+    ) -> dict[str, float]:
+        self._unlisted.remove((name, kind))  # Delta pays for one such list.
+        held = pl.DataFrame({"text": texts, "people": np.bincount(codes, minlength=len(texts))})
+        is_proposed = pl.col("text").is_in(pl.Series(proposed, dtype=pl.String).implode())
+        held = held.group_by("text").sum().filter(is_proposed | (pl.col("people") >= FEW_PEOPLE))
+        true = dict.fromkeys(proposed, 0) | dict(held.rows())
+        listed, least = sorted(true), self.threshold(cost, kind)
+        step = "values" if kind == "values" else "ranges"
+        noisy = self._noisy(np.array([true[text] for text in listed]), cost, step)
+        return {t: n for t, n in zip(listed, noisy, strict=True) if n >= least or t in proposed}
+
     def _noisy(self, counts: Ints, cost: Fraction, step: str) -> Floats:
         self._pay(cost, step)
         variance = 1 / (2 * cost)
@@ -151,7 +186,7 @@ class Curator:
 
     def _first_rows(self, column: pl.Series) -> tuple[Bools, int]:
         """The first row with each key and every row without one, and the number of keys."""
-        keys = Cells(tidy(column), self.conventions).plain.str.to_lowercase()
+        keys = Texts(shortened(column)).plain.str.to_lowercase()
         is_missing = keys.is_in(MISSING_WORDS)
         rows = keys.is_first_distinct() | is_missing
         return rows.to_numpy(), keys.filter(~is_missing).n_unique()
@@ -160,7 +195,7 @@ class Curator:
 def _distinct(column: pl.Series) -> tuple[pl.Series, Ints]:
     """Tidy texts, some of which may be equal, and each row's position among them."""
     texts = column.unique().sort()
-    return tidy(texts), column.cast(pl.Enum(texts)).to_physical().to_numpy()
+    return shortened(texts), column.cast(pl.Enum(texts)).to_physical().to_numpy()
 
 
 def _tally(places: Ints, size: int) -> Ints:

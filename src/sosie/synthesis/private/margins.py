@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import compress, pairwise
 
@@ -15,23 +15,17 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.synthesis.private.bins import MOST_TICKS, Bins, Margin
 from sosie.synthesis.private.budget import sigma_for
-from sosie.synthesis.private.cells import (
-    CLOCK,
-    ISO,
-    NOTATIONS,
-    NUMBER,
-    WORD,
-    Cells,
-    Notation,
-    date_families,
-)
 from sosie.synthesis.private.curator import Curator
+from sosie.synthesis.private.election import Common, Election, currency_of, floor
 from sosie.table.columns.choices import Bound, Choice
+from sosie.table.columns.notations import CLOCK, NUMBER, Notation
+from sosie.table.columns.periods import Periods
 from sosie.table.columns.schema import DAY, POOLED, Kind
+from sosie.table.columns.shapes import Plain, Shape, Units
 
 VALUES_SHARE = Fraction(20, 100)
 RANGES_SHARE = Fraction(12, 100)
-"""For three passes over every column that needs ranges. There are six at most."""
+"""For three passes over every column that needs ranges. There are eight at most."""
 MOST_SPLITS = 4
 MOST_PARTS = 32
 FINEST = 64
@@ -43,17 +37,6 @@ _CODES = tuple(map(str, range(SMALL_CODES)))
 _YEAR = 365.2425 * DAY
 
 
-@dataclass(frozen=True)
-class _Common:
-    """The values that survived, their noisy counts, and the noise on each."""
-
-    name: str
-    counts: dict[str, float]
-    sigma: float
-    is_whole: bool
-    """Whether they account for everybody, as far as the noise can tell."""
-
-
 def find_margins(curator: Curator, people: int, people_sigma: float, rho: Fraction) -> list[Margin]:
     names = curator.header.kept
     cost = VALUES_SHARE * rho / len(names)
@@ -61,27 +44,28 @@ def find_margins(curator: Curator, people: int, people_sigma: float, rho: Fracti
     for name in names:
         # A word that several columns have shown, such as N for no answer, is likely in the next.
         shared = [word for word, columns in seen.most_common(MOST_SHARED) if columns > 1]
-        if (labels := curator.header.columns[name].labels) is not None:
-            found.append(_declared(curator, name, labels, cost))
+        if (choice := curator.header.columns[name]).labels is not None:
+            found.append(_declared(curator, name, choice, cost, "values"))
             continue
         counts, sigma = _common_values(curator, name, ["", *shared], cost)
         seen.update(text for text in counts if text and text not in _CODES)
         doubt = math.sqrt(people_sigma**2 + len(counts) * sigma**2)
         is_whole = bool(counts) and people - sum(counts.values()) < 2.5 * doubt
-        found.append(_Common(name, counts, sigma, is_whole))
+        found.append(Common(name, choice, counts, sigma, is_whole))
     unfinished = sum(not common.is_whole for common in found)
     each_pass = min(cost, RANGES_SHARE * rho / (3 * max(unfinished, 1)))
     least = curator.threshold(cost)
-    return [replace(_margin(curator, c, each_pass, people), least=least) for c in found]
+    return [replace(m, least=least) for c in found for m in _margins(curator, c, each_pass, people)]
 
 
-def _declared(curator: Curator, name: str, labels: tuple[str, ...], cost: Fraction) -> _Common:
+def _declared(curator: Curator, name: str, choice: Choice, cost: Fraction, step: str) -> Common:
+    labels = choice.labels or ()
     words, sigma = tuple(dict.fromkeys([*labels, ""])), sigma_for(cost)
-    noisy = curator.count_bins(name, Bins(words, are_declared=True), cost, "values")
+    noisy = curator.count_bins(name, Bins(words, are_declared=True), cost, step)
     counts = dict(zip(words, noisy, strict=True))
-    if "" not in labels and counts[""] < _floor(4, sigma):
+    if "" not in labels and counts[""] < floor(4, sigma):
         del counts[""]
-    return _Common(name, counts, sigma, True)
+    return Common(name, choice, counts, sigma, True)
 
 
 def _common_values(
@@ -98,102 +82,92 @@ def _common_values(
         words, small = [word for word in words if not re.search("[0-9]", word)], ()
     proposed, sigma = (*words, *small), sigma_for(cost)
     noisy = curator.common_values(name, proposed, cost)
-    sure = [text for text, n in noisy.items() if text not in proposed or n >= _floor(4, sigma)]
+    sure = [text for text, n in noisy.items() if text not in proposed or n >= floor(4, sigma)]
     codes = [int(text) for text in sure if text in small]
     near = _CODES[max(min(codes) - 1, 0) : max(codes) + 4] if codes else ()
     doubts = [(text, 1.5) for text in near] + [(word, 2.5) for word in words]
-    if any(_floor(least, sigma) <= noisy[text] < 4 * sigma for text, least in doubts):
+    if any(floor(least, sigma) <= noisy[text] < 4 * sigma for text, least in doubts):
         texts = tuple(dict.fromkeys([*sure, *near, *words]))
         again = curator.count_bins(name, Bins(texts), cost, "values")
         noisy = {text: (noisy[text] + n) / 2 for text, n in zip(texts, again, strict=True)}
         sigma /= math.sqrt(2)
     sure += compress(near, _likely_codes(np.array([noisy[text] for text in near]), sigma))
-    sure += [word for word in words if noisy[word] >= _floor(4, sigma)]
+    sure += [word for word in words if noisy[word] >= floor(4, sigma)]
     return {text: noisy[text] for text in sure}, sigma
 
 
 def _likely_codes(counts: Floats, sigma: float) -> Bools:
     """Codes run on from one another, so each sure neighbour lowers the evidence that one needs."""
-    sure = counts >= _floor(3, sigma)
+    sure = counts >= floor(3, sigma)
     padded = np.pad(sure, 1).astype(np.int64)
-    needed = np.array([_floor(sigmas, sigma) for sigmas in (3, 2.3, 1)])
+    needed = np.array([floor(sigmas, sigma) for sigmas in (3, 2.3, 1)])
     return sure | (counts >= needed[padded[:-2] + padded[2:]])
 
 
-def _floor(sigmas: float, sigma: float) -> float:
-    return max(sigmas * sigma, FEW_PEOPLE)
+def _margins(curator: Curator, common: Common, cost: Fraction, people: int) -> list[Margin]:
+    """The column's margin or, if its cells have a shape, one for each piece."""
+    election = Election(curator, common, cost)
+    if (shape := election.shape()) is None:
+        return [_margin(curator, common, election, cost, people)]
+    unit = currency_of(shape)
+    shape = Plain(Kind.NUMBER) if unit else shape
+    curator.cut(common.name, shape)
+    cost /= len(shape.pieces)
+    kind = common.choice.kind or Kind.NUMBER
+    main = replace(common, choice=replace(common.choice, kind=kind), shape=shape)
+    if len(shape.pieces) > 1:
+        # The people with 120/80 are not all those with 120, so the pieces are counted afresh.
+        are_words = np.isnan(main.texts.values(Notation(NUMBER)))
+        main = replace(main, counts=dict(compress(main.counts.items(), are_words)))
+    margin = _margin(curator, main, Election(curator, main, cost, unit), cost, people)
+    parts = (_part(curator, main.name + p.ending, shape, cost, people) for p in shape.pieces[1:])
+    return [
+        replace(margin, shape=None if unit else shape),
+        *(replace(part, part_of=main.name) for part in parts),
+    ]
 
 
-def _margin(curator: Curator, common: _Common, cost: Fraction, people: int) -> Margin:
-    name, sigma = common.name, sigma_for(cost)
-    choice = curator.header.columns[name]
-    families = _families(choice, curator)
-    cells = Cells(list(common.counts), curator.conventions)
-    counts = np.array(list(common.counts.values()))
-    votes = np.zeros(WORD + 1)
-    if not common.is_whole:
-        votes = curator.count_notations(name, families, Bins(tuple(common.counts)), cost)
-    others, has_rest = votes[WORD], votes[:WORD].max() >= _floor(4, sigma)
-    votes[votes < _floor(3.5 if has_rest else 4, sigma)] = 0
-    np.add.at(votes, cells.notations(families), np.maximum(counts, 1))
+def _part(curator: Curator, name: str, shape: Shape, cost: Fraction, people: int) -> Margin:
+    """A further piece. It is empty where the main piece is a word."""
+    if isinstance(shape, Units):
+        common = _declared(curator, name, Choice(Kind.LABEL, labels=shape.names), cost, "ranges")
+    else:
+        low, high = (1, 53) if isinstance(shape, Periods) else (None, None)
+        common = Common(name, Choice(Kind.NUMBER, min=low, max=high), {}, 0, is_whole=False)
+    return _margin(curator, common, Election(curator, common, cost), cost, people, rest="")
+
+
+def _margin(
+    curator: Curator,
+    common: Common,
+    election: Election,
+    cost: Fraction,
+    people: int,
+    rest: str = POOLED,
+) -> Margin:
+    """`rest` is the word for the rare texts that are no numbers or dates."""
+    choice, notation, variance = common.choice, election.notation(), sigma_for(cost) ** 2
     is_bounded = choice.min is not None and choice.max is not None
-    notation = _elected(votes[:WORD], choice, families)
-    margin = _listed(common, cells, notation, choice)
-    if others >= _floor(4, sigma):
-        margin = _with_word(margin, POOLED, others, sigma**2)
-    if notation and not common.is_whole and (has_rest or is_bounded or margin.bins.ranges):
+    margin = _listed(common, notation)
+    if election.others:
+        margin = _with_word(margin, rest, election.others, variance)
+    has_ranges = election.has_rest or is_bounded or margin.bins.ranges
+    if notation and has_ranges and not common.is_whole:
         margin = _with_ranges(curator, margin, notation, cost, people, is_bounded)
     if not len(margin.bins):
-        margin = _with_word(margin, "", 0, sigma**2)
+        margin = _with_word(margin, "", 0, variance)
     fallback, are_declared = int(margin.counts.argmax()), choice.labels is not None
     return replace(margin, bins=replace(margin.bins, fallback=fallback, are_declared=are_declared))
 
 
-def _families(choice: Choice, curator: Curator) -> tuple[str, ...]:
-    """What the column's cells may be read as, besides words."""
-    dates, bound = date_families(curator.conventions.date_order), _bound(choice)
-    if choice.kind is Kind.LABEL:
-        return ()
-    if choice.labels is not None:
-        are_whole = all(re.fullmatch("0|-?[1-9][0-9]*|", label) for label in choice.labels)
-        return (NUMBER,) if are_whole else ()
-    if choice.kind is Kind.DATE or isinstance(bound, datetime.date):
-        return dates
-    return (NUMBER,) if choice.kind or bound is not None else (*dates, NUMBER)
-
-
-def _bound(choice: Choice) -> Bound | None:
-    return choice.max if choice.min is None else choice.min
-
-
-def _elected(votes: Floats, choice: Choice, families: tuple[str, ...]) -> Notation | None:
-    """The finest notation with votes, in the family and unit that has most."""
-    totals: dict[tuple[str, tuple[str, str]], float] = {}
-    voted = [NOTATIONS[i] for i in np.argsort(-votes) if votes[i] > 0]
-    voted = [notation for notation in voted if notation.family in families]
-    for notation in voted:
-        kin = notation.family, notation.unit
-        totals[kin] = totals.get(kin, 0) + votes[NOTATIONS.index(notation)]
-    if not totals:
-        if _bound(choice) is None:
-            return None
-        if NUMBER not in families:
-            return Notation(ISO, DAY)
-        whole = all(isinstance(bound, int | None) for bound in (choice.min, choice.max))
-        return Notation(NUMBER, 1.0 if choice.kind is Kind.WHOLE or whole else 0.01)
-    winner = max(totals, key=totals.__getitem__)
-    finest = min((n for n in voted if (n.family, n.unit) == winner), key=lambda n: n.step)
-    return replace(finest, step=1.0) if choice.kind is Kind.WHOLE else finest
-
-
-def _listed(common: _Common, cells: Cells, notation: Notation | None, choice: Choice) -> Margin:
+def _listed(common: Common, notation: Notation | None) -> Margin:
     """The common values as bins. Numbers that are spelt in several ways become one."""
-    counts, variance = np.array(list(common.counts.values())), common.sigma**2
+    counts, variance = common.people, common.sigma**2
     if notation is None:
         bins = Bins(tuple(common.counts))
         return Margin(common.name, bins, counts, np.full(len(counts), variance))
-    bins = Bins(notation=notation, limits=_limits(choice, notation))
-    values = cells.values(notation.family)
+    bins = Bins(notation=notation, limits=_limits(common.choice, notation))
+    values = common.texts.values(notation)
     is_word = np.isnan(values)
     ticks, at = np.unique(bins.ticks(values[~is_word]), return_inverse=True)
     words = tuple(text for text, word in zip(common.counts, is_word, strict=True) if word)
@@ -303,7 +277,7 @@ def _trimmed(margin: Margin, heaps: Ints, sure: float, likely: float) -> Margin:
             np.convolve(x[: len(kept)], np.ones(3), "valid") for x in (counts, margin.variances)
         )
         best = int(people.argmax())
-        if people[best] > _floor(sure - 0.5, variance[best] ** 0.5):
+        if people[best] > floor(sure - 0.5, variance[best] ** 0.5):
             kept[best : best + 3] = evidence[best : best + 3] > 1.5
     for order in (np.arange(len(kept)), np.arange(len(kept))[::-1]):
         for i in range(1, len(order)):
@@ -329,7 +303,7 @@ def _only(margin: Margin, ranges: Bools) -> Margin:
 def _split(margin: Margin, people: int, sigma: float) -> tuple[Ints, Ints] | None:
     """The ranges, cut at round steps, or None if none is coarse enough to pay for a pass."""
     low, high, counts = margin.bins.low, margin.bins.high, margin.counts[: margin.bins.ranges]
-    wide, least = np.flatnonzero(high > low), _floor(5, sigma)
+    wide, least = np.flatnonzero(high > low), floor(5, sigma)
     if not len(wide):
         return None
     is_end = np.isin(np.arange(len(low)), wide[[0, -1]])

@@ -13,9 +13,8 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.options import Progress, silent
 from sosie.synthesis.method import Fitted, Method, Synthetic
-from sosie.synthesis.private.bins import Bins
+from sosie.synthesis.private.bins import Bins, Margin
 from sosie.synthesis.private.budget import Budget, sigma_for
-from sosie.synthesis.private.cells import NUMBER
 from sosie.synthesis.private.crossing import Groups
 from sosie.synthesis.private.curator import Curator
 from sosie.synthesis.private.guarantee import Guarantee
@@ -25,12 +24,14 @@ from sosie.synthesis.private.relations import fit_records
 from sosie.synthesis.private.views import Grouping
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns import headings
-from sosie.table.columns.cells import MISSING_WORDS
+from sosie.table.columns.cells import MISSING_WORDS, code_labels, distinct
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm
+from sosie.table.columns.notations import NUMBER, Texts
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
+from sosie.table.columns.shapes import Plain, Units
 from sosie.table.columns.typed import write_text
 
 ROWS_SHARE = Fraction(1, 100)
@@ -52,18 +53,25 @@ class Model:
 
     @property
     def forms(self) -> dict[str, ColumnForm]:
-        return {column.name: _form(column.margin.bins) for column in self.columns}
+        return {c.name: _form(c.margin) for c in self.columns if not c.margin.part_of}
 
     def sample(self, rows: int, rng: np.random.Generator) -> Synthetic:
         """Records are used again if they are too few, with new values within their groups."""
         size = len(self.records)
         chosen = rng.permutation(rng.permutation(size)[np.arange(rows) % size])
-        columns, values = [], np.empty((len(self.columns), rows))
+        drawn = []
         for j, grouping in enumerate(self.columns):
             margin, places = grouping.margin, grouping.bins_of(self.records[chosen, j], rng)
-            column, values[j] = _column(margin.name, margin.bins, places, margin.draw(places, rng))
-            columns.append(column)
-        return Synthetic(Table(tuple(columns), values).tidied(), None)
+            drawn.append(_Drawn(margin, places, margin.draw(places, rng)))
+        columns, values = zip(
+            *(
+                _column(main, [part for part in drawn if part.margin.part_of == main.name], rng)
+                for main in drawn
+                if not main.margin.part_of
+            ),
+            strict=True,
+        )
+        return Synthetic(Table(columns, np.stack(values)).tidied(), None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,10 +111,10 @@ def learn(
     rng = np.random.default_rng(seed)
     records, pairs_sigma = fit_records(curator, columns, people, rng, progress)
     header = curator.header
-    if not choices.columns and (_are_named_by_values(columns) or _are_spelt_as_values(columns)):
+    if not choices.columns and _lack_a_header(tuple(c for c in columns if not c.margin.part_of)):
         names = {name: f"column {j}" for j, name in enumerate(header.columns, start=1)}
         header = header.renamed(names)
-        columns = tuple(replace(c, margin=replace(c.margin, name=names[c.name])) for c in columns)
+        columns = tuple(replace(c, margin=_renamed(c.margin, names)) for c in columns)
     guarantee = Guarantee(
         budget.epsilon,
         budget.delta,
@@ -164,6 +172,28 @@ def _check_guessed_key(curator: Curator, rho: Fraction) -> None:
         )
 
 
+def _renamed(margin: Margin, names: dict[str, str]) -> Margin:
+    owner = margin.part_of or margin.name
+    name = names[owner] + margin.name.removeprefix(owner)
+    return replace(margin, name=name, part_of=margin.part_of and names[owner])
+
+
+def _lack_a_header(columns: tuple[Grouping, ...]) -> bool:
+    """Whether the names are likelier a person's cells, by the noisy bins."""
+    return (
+        any(_is_named_by_a_measure(column.margin) for column in columns)
+        or _are_named_by_values(columns)
+        or _are_spelt_as_values(columns)
+    )
+
+
+def _is_named_by_a_measure(margin: Margin) -> bool:
+    """As `88 kg` above weights. Bare digits were let through as the number of a column or year."""
+    name = Texts([margin.name.strip()]).cut(margin.shape or Plain(Kind.NUMBER))[0]
+    is_value = not np.isnan(name.values(margin.bins.notation)[0])
+    return bool(margin.bins.ranges) and is_value and not margin.name.strip().isdecimal()
+
+
 def _are_named_by_values(columns: tuple[Grouping, ...]) -> bool:
     """Whether half of the columns of labels are named as one of their labels, as without a header.
 
@@ -209,14 +239,16 @@ def _is_heading(column: Grouping) -> bool:
     return any(pattern.search(headings.words(column.name)) for pattern in known)
 
 
-def _is_measure(bins: Bins) -> bool:
+def _is_measure(margin: Margin) -> bool:
     """Whether all values are numbers, or dates, but for one way of saying that there is none."""
+    bins = margin.bins
     blank = all(w.lower() in MISSING_WORDS and not w.startswith("-") for w in bins.words)
-    return bool(bins.ranges) and blank and len(bins.words) < 2
+    return bool(bins.ranges) and blank and len(bins.words) < 2 and margin.shape is None
 
 
-def _form(bins: Bins) -> ColumnForm:
-    if not _is_measure(bins):
+def _form(margin: Margin) -> ColumnForm:
+    bins = margin.bins
+    if not _is_measure(margin):
         is_flag = not bins.ranges and set(bins.words) - {""} == {"true", "false"}
         return ColumnForm(pl.Boolean() if is_flag else pl.String())
     spelling = bins.notation.spelling
@@ -240,16 +272,43 @@ def spell(bins: Bins, values: Floats) -> pl.Series:
     return write_text(measure_of("", bins), values, ColumnForm(pl.String(), bins.notation.spelling))
 
 
-def _column(name: str, bins: Bins, places: Ints, values: Floats) -> tuple[Column, Floats]:
-    """Numbers among words become labels."""
-    if _is_measure(bins):
-        column = measure_of(name, bins)
-        return column, column.snap(values)
-    held, codes = np.unique(values[places < bins.ranges], return_inverse=True)
-    texts = [*(spell(bins, held) if len(held) else ()), *bins.words]
-    labels = sorted(set(texts) - {""})
-    known = {label: float(code) for code, label in enumerate(labels)}
-    at = places - bins.ranges + len(held)
-    at[places < bins.ranges] = codes
-    coded = np.array([known.get(text, np.nan) for text in texts])
-    return Column(name, Kind.LABEL, labels=tuple(labels)), coded[at]
+@dataclass(frozen=True, eq=False, repr=False)
+class _Drawn:
+    """Each row's bin in one margin, and its value if that is a range."""
+
+    margin: Margin
+    places: Ints
+    values: Floats
+
+    @property
+    def name(self) -> str:
+        return self.margin.name
+
+    @property
+    def texts(self) -> pl.Series:
+        """Each row's word, or else its value as it is written."""
+        bins = self.margin.bins
+        words = pl.Series([*[None] * bins.ranges, *bins.words], dtype=pl.String).gather(self.places)
+        return words.fill_null(spell(bins, self.values)) if bins.ranges else words
+
+
+def _column(main: _Drawn, parts: list[_Drawn], rng: np.random.Generator) -> tuple[Column, Floats]:
+    """Numbers among words become labels, and so do pieces that are joined."""
+    if _is_measure(main.margin):
+        column = measure_of(main.name, main.margin.bins)
+        return column, column.snap(main.values)
+    texts, is_value = main.texts, pl.Series(~np.isnan(main.values))
+    if shape := main.margin.shape:
+        may_be_bare = isinstance(shape, Units) and "" in shape.names
+        others = (part.texts if may_be_bare else _filled(part.texts, rng) for part in parts)
+        joined = shape.join([texts.set(~is_value, None), *others]).fill_null(POOLED)
+        texts = joined.zip_with(is_value, texts)
+    return code_labels(main.name, *distinct(texts))
+
+
+def _filled(texts: pl.Series, rng: np.random.Generator) -> pl.Series:
+    """Noise can leave a piece empty beside a main piece that is not. It then gets another row's."""
+    held = texts.filter(texts != "")
+    if held.is_empty():
+        return texts.clear(len(texts))
+    return texts.zip_with(texts != "", held.gather(rng.integers(len(held), size=len(texts))))

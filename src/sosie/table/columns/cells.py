@@ -84,11 +84,14 @@ def distinct(text: pl.Series) -> tuple[pl.Series, Ints]:
     return texts, text.cast(pl.Enum(texts)).to_physical().to_numpy().astype(np.int64)
 
 
+def tidy(texts: pl.Series) -> pl.Series:
+    return texts.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
+
+
 def gather(name: str, texts: pl.Series, codes: Ints, lines: Ints | None) -> Cells:
     """Merge the `texts` that differ only by surrounding spaces or by Unicode form."""
     check_cell_length(name, int(texts.str.len_bytes().to_numpy().max()))
-    tidy = texts.str.strip_chars().str.replace_all("[\u00a0\u202f]", " ").str.normalize("NFC")
-    texts, merged = distinct(tidy)
+    texts, merged = distinct(tidy(texts))
     codes = merged[codes]
     present = ~texts.str.to_lowercase().is_in(MISSING_WORDS).to_numpy()
     return Cells(name, texts, codes, np.bincount(codes, minlength=len(texts)), present, lines)

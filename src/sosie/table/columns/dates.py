@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,13 @@ _SPELLINGS = [
     )
 ]
 _NUMBERS = {name.rstrip("."): n for names in _SPELLINGS for n, name in enumerate(names, start=1)}
+MONTH_SPELLINGS = tuple(
+    tuple(map(case, names))
+    for names in _SPELLINGS
+    for case in (str.capitalize, str.lower, str.upper)
+)
+MONTH_NAMES = tuple(sorted({name for names in MONTH_SPELLINGS for name in names}))
+MONTH_WORD = r"\p{L}{3,12}\.?"
 
 
 def month_numbers(names: pl.Series) -> pl.Series:
@@ -61,16 +69,11 @@ def month_numbers(names: pl.Series) -> pl.Series:
 def month_names(seen: pl.Series) -> tuple[str, ...]:
     """All twelve names, in the language, length and letter case of those `seen`."""
     words = set(seen.drop_nulls().unique())
-    choices = [
-        tuple(map(case, names))
-        for names in _SPELLINGS
-        for case in (str.capitalize, str.lower, str.upper)
-    ]
-    return max(choices, key=lambda names: len(words.intersection(names)))
+    return max(MONTH_SPELLINGS, key=lambda names: len(words.intersection(names)))
 
 
-# Three fields and what lies between them; `_read_days` works out which field is which.
-_FIELD = r"[0-9]{1,4}|\p{L}{3,12}\.?"
+# Three fields and what lies between them; `_Days` works out which field is which.
+_FIELD = rf"[0-9]{{1,4}}|{MONTH_WORD}"
 _DATE = (
     rf"(?<a>{_FIELD})(?:st|nd|rd|th|er)?(?<ab>[-/. 年]|[.년] | de )(?<b>{_FIELD})"
     r"(?:st|nd|rd|th)?(?<bc>[-/. 月]|[,.월] | de )(?<c>[0-9]{1,4})(?<end>[日일])?"
@@ -80,7 +83,8 @@ _CLOCK = (
     r"(?::(?<second>[0-5][0-9])(?:[.,](?<fraction>[0-9]{1,9}))?)?(?<half>\s?[AaPp][Mm])?"
     r"(?<zone> ?(?:Z|UTC|GMT|Uhr|uur|hrs|[-+][0-9]{2}(?::?[0-9]{2})?))?"
 )
-_MOMENT = rf"^(?:{_DATE})?(?:(?<join>^|T|,? +| à | at ){_CLOCK})?$"
+_JOIN = "T|,? +| à | at "
+_MOMENT = rf"^(?:{_DATE})?(?:(?<join>^|{_JOIN}){_CLOCK})?$"
 COMPACT = r"^(1[5-9][0-9]{2}|2[01][0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])$"
 _PACKED = r"^([0-9]{1,2})(\p{L}{3})([0-9]{2}|[0-9]{4})$"
 _WEEKDAY = r"^(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(day)?(,? )"
@@ -105,6 +109,43 @@ class Dates:
     seconds: Floats
     spelling: DateSpelling
     notes: tuple[Note, ...]
+
+
+def each_day(words: pl.Series) -> tuple[Floats, Floats]:
+    """Each word alone, in seconds on its own clock: with the day first, and with the month first.
+
+    Like the three functions below, it gives NaN for a word that it cannot read.
+    """
+    words = words.str.replace(_WEEKDAY, "").str.replace(_PACKED, "$1-$2-$3")
+    fits, seconds = words.str.contains(_MOMENT).to_numpy(), np.full((2, len(words)), np.nan)
+    parts = words.filter(fits).str.extract_groups(_MOMENT).struct.unnest()
+    days, clock = _Days(parts, FIRST_SHORT_YEAR), _read_clock(parts, dated=True)
+    seconds[:, fits] = [days.read(order) * DAY + clock for order in get_args(DateOrder)]
+    return seconds[0], seconds[1]
+
+
+def each_time(words: pl.Series) -> Floats:
+    return _read_clock(words.str.extract_groups(f"^{_CLOCK}$").struct.unnest(), dated=False)
+
+
+def each_month(words: pl.Series) -> Floats:
+    """`1850.3` is left to be a number."""
+    forms = [_month_fields(words, form)[1] for form in _MONTH_FORMS]
+    return np.where(words.str.contains(r"^[0-9]{4}\.").to_numpy(), np.nan, np.fmax.reduce(forms))
+
+
+def each_in_digits(words: pl.Series, pattern: str) -> Floats:
+    return _digit_seconds(digit_fields(words, pattern), FIRST_SHORT_YEAR)
+
+
+def day_part(words: pl.Series) -> pl.Series:
+    """Dates without their weekday and their time."""
+    return words.str.replace(_WEEKDAY, "").str.replace(f"(?:{_JOIN}){_CLOCK}$", "")
+
+
+def month_words(words: pl.Series) -> pl.Series:
+    """The word in each date that names its month, or "" if there is none."""
+    return day_part(words).str.extract(MONTH_WORD, 0).fill_null("")
 
 
 def read_dates(
@@ -216,18 +257,23 @@ def _read_digits(
         pattern = pattern if order == "day-first" else pattern.replace("%d%m", "%m%d")
     fields = digit_fields(cells.words, pattern)
     first_year = like.first_year if like else _first_year(cells.name, fields["year"])
-    if "%d" in pattern:
-        days = _days(fields["year"], fields["month"], fields["day"], first_year)
-        seconds = days * DAY + digit_clock(fields)
-    else:
+    seconds = _digit_seconds(fields, first_year)
+    if "%d" not in pattern:
         year, month = (fields[x].cast(pl.Float64).to_numpy() for x in ("year", "month"))
         if not declared and np.array_equal(month, (year + 1) % 100):
             return None
-        seconds = ((year - 1970) * 12 + month - 1) * MONTH
     if cells.words.filter(~np.isnan(seconds)).str.len_bytes().n_unique() > 1:
         pattern = "%-" + pattern[1:]
     notes = (_short_years(cells.name, first_year),) * ("%y" in pattern)
     return Dates(seconds, DateSpelling(pattern + ending, (), first_year), notes)
+
+
+def _digit_seconds(fields: pl.DataFrame, first_year: int) -> Floats:
+    if "day" in fields.columns:
+        days = _days(fields["year"], fields["month"], fields["day"], first_year)
+        return days * DAY + digit_clock(fields)
+    year, month = (fields[x].cast(pl.Float64).to_numpy() for x in ("year", "month"))
+    return ((year - 1970) * 12 + month - 1) * MONTH
 
 
 def _read_digit_times(
@@ -258,11 +304,9 @@ def _read_months(words: pl.Series, weights: Ints, declared: bool) -> Dates | Non
     for form, pattern in _MONTH_FORMS.items():
         if weights[words.str.contains(pattern).to_numpy()].sum() <= too_few:
             continue
-        parts = words.str.extract_groups(pattern).struct.unnest()
-        named = "%B" in form
-        year = _whole(parts["year"])
-        month = _whole(month_numbers(parts["month"]) if named else parts["month"])
-        valid = (month >= 1) & (month <= 12)
+        parts, seconds = _month_fields(words, form)
+        valid, named = ~np.isnan(seconds), "%B" in form
+        year, month = _whole(parts["year"]), _whole(parts["month"])
         school_years = form.startswith("%Y") and (month == (year + 1) % 100)[valid].all()
         if weights[valid].sum() <= too_few or (school_years and too_few):
             continue
@@ -274,24 +318,57 @@ def _read_months(words: pl.Series, weights: Ints, declared: bool) -> Dates | Non
                 continue
             shown = shown.replace("%m", "%-m")
         spelling = DateSpelling(shown, month_names(parts["month"]) if named else ())
-        seconds = np.where(valid, ((year - 1970) * 12 + month - 1) * MONTH, np.nan)
         return Dates(seconds, spelling, ())
     return None
+
+
+def _month_fields(words: pl.Series, form: str) -> tuple[pl.DataFrame, Floats]:
+    """The fields of each word under one of `_MONTH_FORMS`, and its value."""
+    parts = words.str.extract_groups(_MONTH_FORMS[form]).struct.unnest()
+    month = _whole(month_numbers(parts["month"]) if "%B" in form else parts["month"])
+    seconds = ((_whole(parts["year"]) - 1970) * 12 + month - 1) * MONTH
+    return parts, np.where((month >= 1) & (month <= 12), seconds, np.nan)
+
+
+class _Days:
+    """The days since 1970 that each word's three fields make, in each of `_ORDERS`.
+
+    A word `is_open` if neither a long year nor a month's name shows its order.
+    """
+
+    def __init__(self, parts: pl.DataFrame, first_year: int) -> None:
+        self.readings = {
+            key: _days(parts[y], parts[m], parts[d], first_year)
+            for key, (y, m, d) in _ORDERS.items()
+        }
+        self._year_first = (parts["a"].str.contains(r"^\d{4}$")).fill_null(False).to_numpy()
+        self._named_first, named_second = (
+            parts[f].str.contains(r"^\D").fill_null(False).to_numpy() for f in "ab"
+        )
+        self.is_open = ~(self._year_first | self._named_first | named_second)
+        # "1.2.10" is a version or a section, not a date.
+        short = (parts["c"].str.len_bytes() < 4) & (parts["b"].str.len_bytes() < 2)
+        version = ((parts["ab"] == ".") & short).fill_null(False).to_numpy()
+        # Nor is "March 16-20" a date of 2020.
+        span = ((parts["ab"] == " ") & (parts["bc"] == "-")).fill_null(False).to_numpy()
+        self._is_no_date = span | (version & self.is_open)
+
+    def orders(self, order: DateOrder | None) -> Ints:
+        """Each word's position in `_ORDERS`, if the open ones have this order."""
+        month_first = self._named_first | (self.is_open & (order == "month-first"))
+        return np.where(self._year_first, 0, 1 + month_first)
+
+    def read(self, order: DateOrder | None) -> Floats:
+        days = np.choose(self.orders(order), list(self.readings.values()))
+        return np.where(self._is_no_date, np.nan, days)
 
 
 def _read_days(
     cells: Cells, parts: pl.DataFrame, order: DateOrder | None, first_year: int
 ) -> tuple[Floats, pl.Series]:
     """Days since 1970, and each word's layout: a key of `_ORDERS`, then its separator."""
-    readings = {
-        key: _days(parts[y], parts[m], parts[d], first_year) for key, (y, m, d) in _ORDERS.items()
-    }
-    year_first = (parts["a"].str.contains(r"^\d{4}$")).fill_null(False).to_numpy()
-    named_first, named_second = (
-        parts[f].str.contains(r"^\D").fill_null(False).to_numpy() for f in "ab"
-    )
-    open_ = ~(year_first | named_first | named_second)
-    dmy, mdy = readings["dmy"], readings["mdy"]
+    days = _Days(parts, first_year)
+    open_, dmy, mdy = days.is_open, days.readings["dmy"], days.readings["mdy"]
     only_dmy = open_ & np.isnan(mdy) & ~np.isnan(dmy)
     only_mdy = open_ & np.isnan(dmy) & ~np.isnan(mdy)
     for slips, others in ((only_dmy, only_mdy), (only_mdy, only_dmy)):
@@ -307,20 +384,8 @@ def _read_days(
         order = "day-first" if only_dmy.any() else "month-first"
     if order is None and (unclear := open_ & ~np.isnan(dmy) & (dmy != mdy)).any():
         raise _order_unknown(cells, unclear)
-    month_first = named_first | (open_ & (order == "month-first"))
-    choice = np.where(year_first, 0, 1 + month_first)
-    layouts = pl.Series(list(_ORDERS)).gather(choice) + parts["ab"].fill_null("")
-    # "1.2.10" is a version or a section, not a date.
-    version = parts.select(
-        (pl.col("ab") == ".")
-        & (pl.col("c").str.len_bytes() < 4)
-        & (pl.col("b").str.len_bytes() < 2)
-    )
-    days = np.choose(choice, list(readings.values()))
-    # Nor is "March 16-20" a date of 2020.
-    span = ((parts["ab"] == " ") & (parts["bc"] == "-")).fill_null(False).to_numpy()
-    days[span] = np.nan
-    return np.where(version.to_series().fill_null(False).to_numpy() & open_, np.nan, days), layouts
+    layouts = pl.Series(list(_ORDERS)).gather(days.orders(order)) + parts["ab"].fill_null("")
+    return days.read(order), layouts
 
 
 def _days(year: pl.Series, month: pl.Series, day: pl.Series, first_year: int) -> Floats:

@@ -25,6 +25,7 @@ from sosie.table.columns.periods import find_day_of_year, find_periods
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.shapes import (
     LETTERED,
+    LONGEST_SCALE,
     Plain,
     Shape,
     find_lettered,
@@ -41,8 +42,6 @@ from sosie.table.columns.simple import (
 )
 from sosie.table.columns.ticks import find_ticks
 
-_LONGEST_SCALE = 12
-"""Up to this many numbers beside words are a scale, such as 1, 2, 3, "4 or more"."""
 _CODE = r"^\pL{1,3}[-.]?[0-9][\w.]*$|^[0-9]+\pL[0-9]*$"
 _SAMPLE = 2_000
 
@@ -158,7 +157,7 @@ def _as_plain(
         dates = read_dates(cells, options, declared=kind is Kind.DATE)
         if dates and not np.isnan(dates.seconds).any():
             return as_dates(cells, dates)
-        if len(cells.words) > _LONGEST_SCALE and (dates or cells.mostly(COMPACT)):
+        if len(cells.words) > LONGEST_SCALE and (dates or cells.mostly(COMPACT)):
             return None
     if figures is None or odd_numbers(cells, figures).any():
         return None
@@ -169,7 +168,7 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
     """The shapes that the cells may have, the likeliest first."""
     name, kind = cells.name, options.kinds.get(cells.name)
     cuts = _may_cut(name, options)
-    if kind is None and (len(cells.words) <= _LONGEST_SCALE or named_as_identifier(name)):
+    if kind is None and (len(cells.words) <= LONGEST_SCALE or named_as_identifier(name)):
         return
     # Where no list is rare, labels keep them all as they are.
     has_rare = kind is None and cells.counts.min() < 2 * FEW_PEOPLE
@@ -177,7 +176,7 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
     if listed and (ticks := find_ticks(cells, declared=kind is not None)):
         yield ticks
     values = cells.with_digits()
-    if kind is Kind.OPTIONS or len(values.words) <= (0 if kind else _LONGEST_SCALE):
+    if kind is Kind.OPTIONS or len(values.words) <= (0 if kind else LONGEST_SCALE):
         return
     numeric, dated = kind is not Kind.DATE, kind in (None, Kind.DATE)
     if cuts and numeric and (duration := find_duration(values, declared=kind is not None)):
@@ -220,7 +219,7 @@ def _periods(cells: Cells, options: ReadOptions) -> Shape | None:
 
 def _is_frail_scale(cells: Cells, figures: Figures | None) -> bool:
     """A short scale with words, of which labels would pool some numbers or keep a typing error."""
-    if figures is None or not 2 < figures.readable.sum() <= _LONGEST_SCALE:
+    if figures is None or not 2 < figures.readable.sum() <= LONGEST_SCALE:
         return False
     numbers, words = cells.weights[figures.readable], cells.weights[~figures.readable]
     if len(words) >= len(numbers) or named_as_identifier(cells.name) or named_as_code(cells.name):
@@ -250,7 +249,7 @@ def _among_codes(cells: Cells) -> bool:
 def _is_mostly(cells: Cells, fits: Bools, *, declared: bool) -> bool:
     """A common word may fill most rows, but most of what varies must have the shape."""
     words, common = cells.present & ~fits, cells.counts >= FEW_PEOPLE
-    varied = fits.sum() > max(_LONGEST_SCALE, (words & common).sum())
+    varied = fits.sum() > max(LONGEST_SCALE, (words & common).sum())
     return bool(
         cells.counts[fits].sum() > cells.counts[words & ~common].sum() and (declared or varied)
     )
@@ -273,7 +272,7 @@ def _fit_whole(cells: Cells, fits: Bools, shape: Shape, kind: Kind | None) -> bo
 def _as_mixed_labels(cells: Cells, figures: Figures | None) -> Reading:
     reading = as_labels(cells)
     if figures is None or (
-        figures.readable.sum() <= _LONGEST_SCALE
+        figures.readable.sum() <= LONGEST_SCALE
         and cells.weights[~figures.readable].sum() * 2 >= cells.weights.sum()
     ):
         return reading

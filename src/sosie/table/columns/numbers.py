@@ -73,6 +73,15 @@ class Figures:
     def readable(self) -> Bools:
         return ~(np.isnan(self.point) & np.isnan(self.comma))
 
+    @property
+    def has_unit(self) -> Bools:
+        return (_units(self.parts) != "").to_numpy()
+
+
+def are_codes(words: pl.Series) -> Bools:
+    """The words that would lose digits as numbers, each judged alone."""
+    return words.str.contains(f"{_ZERO_LED}|{_TOO_LONG}").to_numpy()
+
 
 def holds_codes(cells: Cells) -> bool:
     """Whether digits would be lost by reading the words as numbers, as with `007`."""
@@ -94,6 +103,11 @@ def find_figures(cells: Cells) -> Figures:
         if not words.str.contains(".", literal=True).any():
             return Figures(parts, point, point)
         return Figures(parts, point, np.copysign(_read(parts["digits"], ","), point))
+    return read_figures(words)
+
+
+def read_figures(words: pl.Series) -> Figures:
+    """Each word alone."""
     parts = words.str.extract_groups(_PARTS).struct.unnest()
     marks = parts.select(pl.concat_str("open", "sign", "inner", "close", ignore_nulls=True))
     signs = {"": 1.0, "+": 1.0, "-": -1.0, "−": -1.0, "()": -1.0}

@@ -19,6 +19,9 @@ from sosie.table.columns.dates import MONTH_ALONE, YEAR_ALONE
 from sosie.table.columns.identifiers import STREET
 from sosie.table.columns.schema import Kind
 
+LONGEST_SCALE = 12
+"""Up to this many numbers beside words are a scale, such as 1, 2, 3, "4 or more"."""
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -137,9 +140,11 @@ _KNOWN_UNIT = (
     r"^([kcmµμund]?(g|m|l|L|s|mol)|km/h|mph|lbs?|oz|ft|in|min|h|hrs?|k?cal|k?[JW]|kWh|mmHg|bpm"
     r"|IU|UI|°[CF]?|%|‰|m[²2³3]|ha|[kK]|[KMG]B)\.?(/.+)?$"
 )
-_ANY_UNIT = r"^([x×*] ?10\^?\d+/\pL+|[\pL°%‰/'\x22\p{Sc}][\pL\p{Sc}°%²³/^.·() ]{0,23}(/\S+|[23])?)$"
+ANY_UNIT = r"^([x×*] ?10\^?\d+/\pL+|[\pL°%‰/'\x22\p{Sc}][\pL\p{Sc}°%²³/^.·() ]{0,23}(/\S+|[23])?)$"
 _ABOUT = r"(?i:c|ca|circa|app?rox|about|around|env|environ|etwa|ong|ongeveer|unos)\.?"
-_MARKED = rf"^([<>≤≥~≈]=?|{_ABOUT}) ?#$|^# ?[*+†?]$"
+_MARK_BEFORE, _MARK_AFTER = rf"^([<>≤≥~≈]=?|{_ABOUT}) ?", r" ?[*+†?]$"
+_MARKED = f"{_MARK_BEFORE}#$|^#{_MARK_AFTER}"
+_BAND = r"^([0-9.]+) ?(?:[-–]|to|à|bis|al?|tot) ?([0-9.]+)[^0-9]*$"
 LETTERED = "^[0-9]+([A-F])$"
 _MOST_UNITS = 8
 
@@ -159,7 +164,7 @@ class Units(Shape):
         return "a number with a unit"
 
     def cut(self, texts: pl.Series) -> list[pl.Series]:
-        before, number, after = _around_number(texts)
+        before, number, after = around_number(texts)
         names = {"".join(name.lower().split()): name for name in self._spellings}
         bare = {"": ""}
         unit = _fold(before + after).replace_strict(bare | names, default=None)
@@ -177,11 +182,27 @@ class Units(Shape):
         return unit.replace_strict(before, default="") + number + pooled
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """What the second piece may hold."""
+        return tuple(self._spellings)
+
+    @property
     def _spellings(self) -> dict[str, tuple[str, str]]:
         return {"".join(sides).strip(): sides for sides in self.units}
 
 
-def _around_number(texts: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+def are_bands(texts: pl.Series) -> pl.Series:
+    """The texts that run from one number up to another, as `20-24` does."""
+    low, high = texts.str.extract_groups(_BAND).struct.unnest().cast(pl.Float64, strict=False)
+    return (low < high).fill_null(False)
+
+
+def unmarked(texts: pl.Series) -> pl.Series:
+    """Without the marks of a bound or a guess, as in `<0.6`, `90+` or `ca. 40`."""
+    return texts.str.replace(f"{_MARK_BEFORE}|{_MARK_AFTER}", "")
+
+
+def around_number(texts: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
     before, number, after = texts.str.extract_groups(_MEASURE).struct.unnest()
     return before, number, after.fill_null("")
 
@@ -191,7 +212,7 @@ def _fold(texts: pl.Series) -> pl.Series:
 
 
 def find_units(cells: Cells) -> Units | None:
-    before, number, after = _around_number(cells.words)
+    before, number, after = around_number(cells.words)
     rows = pl.DataFrame(
         {"before": before, "number": number, "after": after, "rows": cells.weights}
     ).with_columns(unit=_fold(before + after), text=cells.words)
@@ -234,7 +255,7 @@ def _is_unit(before: str, after: str, cells: pl.DataFrame, *, several: bool) -> 
         return False
     if not after or _is(after, _MONEY) or _is(after, _KNOWN_UNIT):
         return True
-    if not _is(after, _ANY_UNIT) or cells["text"].str.contains(STREET).any():
+    if not _is(after, ANY_UNIT) or cells["text"].str.contains(STREET).any():
         return False
     lengths = numbers.str.len_bytes()
     serial = lengths.n_unique() == 1 and lengths[0] >= 4
@@ -285,7 +306,7 @@ def find_several_numbers(cells: Cells) -> SeveralNumbers | None:
     start, *marks = usual.split("\0")
     if start or len(marks) not in (2, 3) or not all(_is(mark, _BETWEEN) for mark in marks[:-1]):
         return None
-    if marks[-1] and not _is(marks[-1], _ANY_UNIT + "|^[″”’]+$|^''$"):
+    if marks[-1] and not _is(marks[-1], ANY_UNIT + "|^[″”’]+$|^''$"):
         return None
     pieces = SeveralNumbers(tuple(marks), False).cut(cells.words)
     fits = pieces[0].is_not_null().to_numpy()

@@ -1,0 +1,146 @@
+"""Cells as people write them come through the noise, and mean what they mean by default."""
+
+import datetime
+import io
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import sosie
+from sosie.synthesis.private import relations
+from sosie.synthesis.private.bins import Bins
+from sosie.table import ReadOptions, load
+from sosie.table.columns.notations import Texts
+
+ROWS = 3_000
+FRENCH = "janvier février mars avril mai juin juillet août septembre octobre novembre décembre"
+DANISH = "januar februar marts april maj juni juli august september oktober november december"
+
+
+def day(n):
+    return datetime.date(2018, 1, 1) + datetime.timedelta(int(n))
+
+
+def month(n, names):
+    return names.split()[day(n).month - 1]
+
+
+WRITTEN = {
+    "unit": (lambda a, b: f"{50 + a % 60} kg", r"\d+ kg"),
+    "unit with a digit": (lambda a, b: f"{18 + a / 100:.1f} kg/m2", r"\d+(\.\d)? kg/m2"),
+    "unit before": (lambda a, b: f"Fr. {a}", r"Fr\. \d+"),
+    "currency": (lambda a, b: f"CHF {a + b % 100 / 100:.2f}", r"CHF \d+\.\d\d"),
+    "euros": (lambda a, b: f"{a},{b % 100:02} €", r"\d+,\d\d €"),
+    "two units": (lambda a, b: f"{a} mg" if b % 3 else f"{a} ml", r"\d+ m[gl]"),
+    "guesses": (lambda a, b: f"{a}" if b % 3 else f"ca. {a}", r"(ca\. )?\d+"),
+    "bound": (lambda a, b: "<0.5" if b % 5 == 0 else f"{1 + a / 10:.1f}", r"<0\.5|\d+(\.\d)?"),
+    "pair": (lambda a, b: f"{100 + a % 70}/{60 + b % 40}", r"\d+/\d+"),
+    "pair or word": (
+        lambda a, b: f"{a % 70}/{b % 40} mmHg" if a > 250 else "no",
+        r"no|\d+/\d+ mmHg",
+    ),
+    "feet": (lambda a, b: f"{4 + a % 3}'{b % 12}\"", "\\d'\\d+\""),
+    "three": (lambda a, b: f"{a % 50}x{b % 50}x{(a + b) % 47}", r"\d+x\d+x\d+"),
+    "duration": (lambda a, b: f"{a % 40}:{b % 60:02}:{a % 59:02}", r"\d+:[0-5]\d:[0-5]\d"),
+    "iso duration": (lambda a, b: f"PT{1 + a % 9}H{1 + b % 59}M", r"PT(\d+H)?(\d+M)?"),
+    "week": (lambda a, b: f"{2000 + a % 20}-W{1 + b % 52:02}", r"\d{4}-W[0-5]\d"),
+    "place": (lambda a, b: f"48.{a:03}1, 2.{b:03}1", r"4\d(\.\d+)?, \d(\.\d+)?"),
+    "french": (
+        lambda a, b: f"{day(a).day} {month(a, FRENCH)} {day(a).year}",
+        rf"\d+ ({FRENCH.replace(' ', '|')}) 20\d\d",
+    ),
+    "danish": (
+        lambda a, b: f"{day(a).day}. {month(a, DANISH)} {day(a).year}",
+        rf"\d+\. ({DANISH.replace(' ', '|')}) 20\d\d",
+    ),
+    "month first": (lambda a, b: f"{day(a):%m/%d/%y}", r"[01]\d/[0-3]\d/[12]\d"),
+    "digits": (lambda a, b: f"{day(a):%d%m%Y}", r"[0-3]\d[01]\d20\d\d"),
+    "months": (lambda a, b: f"{day(a * 9):%b %Y}", r"[A-Z][a-z]{2} 20\d\d"),
+    "commas in doubt": (lambda a, b: f"{1 + a / 1_000:g}".replace(".", ","), r"\d(,\d+)?"),
+}
+
+
+@pytest.fixture(autouse=True)
+def quick_fit(monkeypatch):
+    monkeypatch.setattr(relations, "SWEEPS", (1, 4))
+
+
+def column(write):
+    pairs = np.random.default_rng(0).integers(1, 1_000, (ROWS, 2)).tolist()
+    return pl.DataFrame({"x": [write(a, b) for a, b in pairs]})
+
+
+def written(table, **options):
+    release = sosie.synthesize(table, epsilon=3, seed=0, **options)
+    content = release._as_files(Path("out.csv"))[0].content
+    return pl.read_csv(io.BytesIO(content), infer_schema=False)["x"], content
+
+
+@pytest.mark.parametrize(("write", "pattern"), WRITTEN.values(), ids=WRITTEN)
+def test_a_column_comes_back_in_its_spelling_and_with_its_values(write, pattern):
+    table = column(write)
+    texts, content = written(table)
+    assert texts.str.contains(f"^(?:{pattern})$").all()
+    real, made = (load(file).table for file in (table.write_csv().encode(), content))
+    assert made.names == real.names
+    for kind, true, drawn in zip(real.columns, real.values, made.values, strict=True):
+        if kind.is_label:
+            true, drawn = np.nan_to_num(true, nan=-1), np.nan_to_num(drawn, nan=-1)
+        assert abs(np.nanmean(drawn) - np.nanmean(true)) < 0.2 * np.nanstd(true)
+        assert np.nanstd(drawn) == pytest.approx(np.nanstd(true), rel=0.2)
+
+
+def test_the_pieces_of_a_cell_keep_their_relation_and_are_reported_by_name():
+    release = sosie.synthesize(column(lambda a, b: f"{a}/{a // 2 + b % 50}"), epsilon=3)
+    first, second = release.table["x"].str.split_exact("/", 1).struct.unnest().cast(pl.Int64)
+    assert np.corrcoef(first, second)[0, 1] > 0.8
+    assert release.table.columns == ["x"] and "x (second number)" in release.to_html()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda a, b: f"Ward {a}",
+        lambda a, b: f"AB-{a}{b}",
+        lambda a, b: f"{a} High Street",
+        lambda a, b: f"{a * 5}-{a * 5 + 4}" if b % 4 else f"{a}+",
+        lambda a, b: f"{a:05}",
+    ],
+)
+def test_codes_and_bands_are_not_invented(write):
+    assert set(written(column(write))[0]) == {"(other)"}
+
+
+def test_a_short_scale_with_a_unit_keeps_its_labels():
+    doses = ["0.50 mg", "1.0 mg", "2 mg", "3 or more"]
+    assert set(written(column(lambda a, b: doses[a % 4]))[0]) == set(doses)
+
+
+def test_a_bound_that_is_too_rare_to_show_is_read_as_its_number():
+    bins = Bins(low=np.array([20, 50, 80]), high=np.array([49, 79, 89]), fallback=1)
+    assert bins.place(Texts(["90+", "<18", "?"])).tolist() == [2, 0, 1]
+
+
+def test_bounds_in_the_schema_apply_to_the_main_number_and_labels_are_not_cut():
+    table = column(WRITTEN["unit"][0])
+    texts, _ = written(table, schema={"columns": {"x": {"min": 60, "max": 90}}})
+    assert texts.str.strip_suffix(" kg").cast(pl.Int64).is_between(60, 90).all()
+    texts, _ = written(column(WRITTEN["pair"][0]), schema={"columns": {"x": {"kind": "label"}}})
+    assert set(texts) == {"(other)"}
+
+
+def test_the_options_settle_what_no_cell_shows():
+    table = column(lambda a, b: f"{1 + a % 12:02}/{1 + b % 3:02}/2021")
+    for order, last in (("day-first", 3), ("month-first", 12)):
+        made = sosie.synthesize(table, epsilon=9, seed=0, read=ReadOptions(date_order=order)).table
+        assert made["x"].dt.month().quantile(0.98) == last
+
+
+def test_a_first_person_with_such_a_cell_names_no_column():
+    rows = (
+        column(WRITTEN["unit"][0]).with_columns(job=pl.lit("nurse")).write_csv(include_header=False)
+    )
+    made = sosie.synthesize(f"143 kg,verger\n{rows}".encode(), epsilon=3).table
+    assert made.columns == ["column 1", "column 2"]
