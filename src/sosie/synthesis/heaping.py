@@ -15,6 +15,8 @@ MIN_Z = (3.0, 5.0)
 PROBES = 5_000
 DIGITS = 9
 MIN_GAPS = 6
+TOLERANCES = (0.3, 0.1, 0.02, 0.004, 0.001, 0.0002)
+"""In turn, how far off its grid a value may lie to help measure a converted unit."""
 SINGLE, DOUBLE = 1e-7, 1e-14
 """Off every grid, a round value may have this relative error: a real one, and a made one."""
 
@@ -86,18 +88,32 @@ def _candidates(column: Column, ordered: Floats) -> list[float]:
     top = int(np.log10(np.abs(ordered).max()))
     units = [m * 10.0**e for e in range(top - DIGITS, top + 1) for m in (1, 2, 5)]
     levels, held = np.unique(ordered, return_counts=True)
-    gaps = np.diff(levels[held > 1])
-    sizes, counts = np.unique(np.log(gaps).round(2), return_counts=True)
-    if counts.max(initial=0) >= MIN_GAPS:
-        unit = gaps[np.abs(np.log(gaps) - sizes[counts.argmax()]) < 0.03].mean()
-        for tolerance in (0.3, 0.1, 0.02):
-            turns = (ordered / unit).round()
-            on = np.abs(ordered / unit - turns) < tolerance
-            unit = ordered[on] @ turns[on] / (turns[on] @ turns[on]) if turns[on].any() else unit
-        if unit > 3 * column.step and not np.isclose(units, unit, rtol=0.01, atol=0).any():
-            units.append(float(unit))
+    gaps = np.sort(np.diff(levels[held > 1]))
+    # Once rounded, equal gaps may differ by a step: an ounce is 28 or 29 whole grams.
+    found = (_commonest_step(column, ordered, gaps, slack) for slack in (0, 1.01 * column.step))
+    converted = [
+        unit
+        for unit in found
+        if unit > 3 * column.step and not np.isclose(units, unit, rtol=0.01, atol=0).any()
+    ]
+    if converted:
+        units.append(max(converted, key=lambda u: int(_divides(column, u, ordered, SINGLE).sum())))
     finest = 1.5 * column.step or 100 * SINGLE * np.abs(ordered).max()
     return sorted(unit for unit in units if finest < unit < reach)
+
+
+def _commonest_step(column: Column, ordered: Floats, gaps: Floats, slack: float) -> float:
+    """The unit that the commonest of these sorted `gaps` suggest, or 0 if too few are alike."""
+    alike = np.searchsorted(gaps, gaps + np.maximum(0.03 * gaps, slack)) - np.arange(len(gaps))
+    if alike.max(initial=0) < MIN_GAPS:
+        return 0.0
+    unit = gaps[alike.argmax() :][: alike.max()].mean()
+    # Values that lie near the grid by chance bias the unit, until only rounding is tolerated.
+    for tolerance in np.maximum(TOLERANCES, min(column.step / unit, 0.02)):
+        turns = (ordered / unit).round()
+        on = np.abs(ordered / unit - turns) < tolerance
+        unit = ordered[on] @ turns[on] / (turns[on] @ turns[on]) if turns[on].any() else unit
+    return float(unit)
 
 
 def _divides(column: Column, unit: float, values: Floats, error: float) -> Bools:
