@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 from made_up import people, synthetic
+from rates import most_false_alarms
 
 import sosie
 from sosie.attacks import linkage
 from sosie.attacks.evidence import search_release, with_holdout
+from sosie.attacks.rare_values import lone_values
 from sosie.attacks.verdict import judge
 from sosie.options import Context
 from sosie.table import load
@@ -152,9 +154,15 @@ def test_the_largest_real_values_in_fresh_rows(holdout):
 
 def test_evenly_spread_numbers_do_not_seem_copied():
     """Such a release has few twins of its own, which must not make chance look smaller."""
-    for seed in range(4):
-        real = people(300, seed)
-        assert not failed(judged(synthetic(real, seed), real, None))
+    failures = suspects = 0
+    for seed in range(40):
+        made = synthetic(real := people(300, seed), seed)
+        failures += bool(failed(judged(made, real, None)))
+        true, shown = map(load(pl.concat([real, made])).table.take, np.arange(600).reshape(2, -1))
+        suspects += any(count.chance < 0.1 for count in lone_values(true, shown, of_labels=False))
+    assert failures <= most_false_alarms(40)
+    # Failures are too rare to show a p-value that is ten times too small.
+    assert suspects <= most_false_alarms(40, rate=0.1)
 
 
 @pytest.mark.parametrize(

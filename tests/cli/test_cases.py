@@ -3,9 +3,11 @@
 import importlib
 import json
 import subprocess
+from functools import cache, partial
 from types import SimpleNamespace
 
 import pytest
+from rates import holds_but_for_false_alarms, most_false_alarms
 
 
 @pytest.mark.parametrize("folder", ["cases", "field_cases"])
@@ -27,13 +29,21 @@ def test_every_case_holds(run, reference, monkeypatch, folder):
 
 
 def test_every_written_case_reads_back_into_an_audit_and_a_report(run, reference, tmp_path):
-    written = 0
+    @cache
+    def is_cleared(source, seed):
+        report = tmp_path / f"{source.parent.name}-{seed}.html"
+        assert run("synthesize", source, "-o", "out.csv", "--no-audit", "--seed", seed).code == 0
+        done = run("audit", source, "out.csv", "--report", report, "--seed", seed)
+        assert done.code in (0, 3) and report.exists(), (source.parent.name, done)
+        return done.code == 0
+
+    sources = []
     for path in sorted((reference.parent / "cases").glob("*/expect.json")):
         expect = json.loads(path.read_text(encoding="utf-8"))
         if expect["exit"] == 0:
-            source, report = path.parent / expect["input"], tmp_path / f"{path.parent.name}.html"
-            run("synthesize", source, "-o", "out.csv", "--no-audit", "--seed", 2)
-            done = run("audit", source, "out.csv", "--report", report, "--seed", 2)
-            assert (done.code, report.exists()) == (0, True), (path.parent.name, done)
-            written += 1
-    assert written >= 20
+            sources.append(path.parent / expect["input"])
+    assert len(sources) >= 20
+    alarms = [source for source in sources if not is_cleared(source, 0)]
+    assert len(alarms) <= most_false_alarms(len(sources)), alarms
+    for source in alarms:
+        assert holds_but_for_false_alarms(partial(is_cleared, source)), source

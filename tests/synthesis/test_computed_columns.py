@@ -34,8 +34,9 @@ def loans(seed):
 
 @pytest.mark.parametrize("is_stored", [True, False])
 def test_the_effect_of_a_ratio_is_kept_whether_or_not_it_has_a_column(is_stored):
+    """One table's gap varies by .4 to .5 around .2 to .3, so the limit needs many to be sure."""
     share, found = (pl.col("loan") / pl.col("price")).alias("share"), []
-    for seed in range(3):
+    for seed in range(16 if is_stored else 40):
         real = loans(seed).with_columns(share.round(5)) if is_stored else loans(seed)
         found.append(gaps(real, synthetic(real, seed), "risk", [share, "age"]))
     assert np.abs(np.mean(found, axis=0)).max() < 0.6
