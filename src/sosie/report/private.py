@@ -252,7 +252,7 @@ def _unplaced(column: Grouping, model: Model) -> float:
     is_own = np.r_[[True] * margin.bins.ranges, [word != POOLED for word in margin.bins.words]]
     rest = people - margin.counts[is_own.astype(bool)].sum()
     noise = math.sqrt(margin.variances.sum() + model.guarantee.rows_sigma**2)
-    return min(rest / people, 1) if rest > 2 * noise else 0.0
+    return min(rest / people, 1) if rest > 3 * noise else 0.0
 
 
 def _between_codes(column: Grouping) -> float:

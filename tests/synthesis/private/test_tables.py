@@ -223,7 +223,7 @@ def test_a_marked_title_is_skipped(title, save):
 
 
 @pytest.mark.parametrize("save", [str.encode, as_workbook])
-@pytest.mark.parametrize("line", ["Our patients", "# Ward 3, May"])
+@pytest.mark.parametrize("line", ["Our patients", "# Ward 3, May", "Person,,Stay,,"])
 def test_what_may_be_a_title_or_a_header_is_refused_before_any_count(line, save, monkeypatch):
     monkeypatch.delattr(curator.Curator, "_noisy")
     file, name = save(f"{line}\njob,age\nnurse,31\n"), line.split(",")[0]

@@ -31,8 +31,9 @@ from sosie.table.columns.shapes import (
     find_units,
 )
 
+_USUAL_UNITS = ("{}", "${}", "£{}", "€{}", "{}€", "{} €", "{}%", "{} %")
 USUAL_MASKS = (
-    *(unit.format(n) for unit in ("{}", "${}", "£{}", "€{}", "{} €", "{}%") for n in ("#", "#.#")),
+    *(unit.format(number) for unit in _USUAL_UNITS for number in ("#", "#.#")),
     *("#/#/2000", "#.#.2000", "#-#-2000", "#/#/#", "#.#.#", "2000/#/#", "2000-#", "#/2000"),
     *("#-Jan-2000", "#-Jan-#", "# Jan 2000", "#Jan2000", "Jan #, 2000"),
 )

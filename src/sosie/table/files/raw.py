@@ -139,8 +139,9 @@ def _count_titles(lines: Iterable[list[str]], named: Collection[str]) -> int:
     for count, line in enumerate(islice(lines, _MOST_TITLE_LINES)):
         cells = [cell.strip() for cell in line if cell.strip()]
         if any(cell in named for cell in (*line, *cells)) or len(cells) > 1:
-            may_be_comment = cells[0].startswith("# ") and not named
-            if may_be_comment or (count and not (is_marked or follows_gap)):
+            # A comment may hold a separator, and the names of groups of columns leave gaps.
+            is_odd = cells[0].startswith("# ") or 3 * len(cells) <= 2 * len(_trimmed(line))
+            if (is_odd and not named) or (count and not (is_marked or follows_gap)):
                 break
             return count
         if not count:
@@ -154,6 +155,12 @@ def _count_titles(lines: Iterable[list[str]], named: Collection[str]) -> int:
         "sure. Remove all that is above the header or, if the first line is the header, name one "
         "of its columns in a schema."
     )
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    """From the first filled cell to the last."""
+    filled = [j for j, cell in enumerate(cells) if cell.strip()]
+    return cells[filled[0] : filled[-1] + 1] if filled else []
 
 
 def _records(lines: list[str], separator: str) -> Iterator[list[str]]:
@@ -230,8 +237,8 @@ def _read_workbook(content: bytes, sheet: str | None, mark: str, named: Collecti
     spelt = ([_spelt(cell, mark) for cell in row] for row in grid.rows)
     rows = dropwhile(lambda row: not any(map(str.strip, row)), spelt)
     top = list(islice(rows, _MOST_TITLE_LINES)) or [[]]
-    # How wide the sheet is depends on every row, so only filled cells and named columns count.
-    header, *below = top[_count_titles((list(filter(None, row)) for row in top), named) :]
+    # How wide the sheet is depends on every row, so only named columns count.
+    header, *below = top[_count_titles(map(_trimmed, top), named) :]
     kept = [j for j, name in enumerate(header) if name.strip()]
     # Cells beside a lone name make their row ragged, which gives away a title of one word.
     beside = slice(kept[0] + 1, None) if len(kept) == 1 else slice(0)
