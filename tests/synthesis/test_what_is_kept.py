@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 from made_up import people, synthetic
 
+from sosie.stats.levels import count_values
 from sosie.synthesis.avatar import Avatar
+from sosie.synthesis.codes import Nature, nature_of
 from sosie.synthesis.curve import fit_curve
 from sosie.table import Table, load
 from sosie.table.columns.precision import describe_numbers
@@ -56,6 +58,44 @@ def test_a_measure_is_not_taken_for_codes(rows):
         made, values = shown(values.round()), values.round()
         assert np.abs(made - values).mean() < 0.08 * values.std()
         assert len(np.unique(made)) > 0.7 * len(np.unique(values))
+
+
+def _heaped(rng, unit, share, rows):
+    exact = rng.lognormal(3.2, 0.45, rows)
+    return np.where(rng.random(rows) < share, (exact / unit).round() * unit, exact.round())
+
+
+def _prices(rng):
+    tens = rng.lognormal(5.3, 0.25, 6000).round()
+    return 10 * tens + rng.choice([0, 4, 5, 9], 6000, p=[0.1, 0.05, 0.45, 0.4])
+
+
+MEASURES = {
+    "sizes in fives": lambda rng: np.r_[_heaped(rng, 5, 0.4, 680), 80, 100, 100, 120],
+    "days in weeks": lambda rng: _heaped(rng, 7, 0.5, 700),
+    "prices": _prices,
+    "ages at four visits each": lambda rng: np.repeat(rng.normal(35, 13, 110).round().clip(11), 4),
+    "every fifth year": lambda rng: rng.choice(np.arange(1950, 2020, 5), 170),
+}
+
+
+def natures(make):
+    samples = (make(np.random.default_rng(seed)).astype(float) for seed in range(200))
+    return [nature_of(describe_numbers("x", values), count_values(values)) for values in samples]
+
+
+@pytest.mark.parametrize("kind", MEASURES)
+def test_heaps_and_holes_make_no_codes_of_a_measure(kind):
+    assert natures(MEASURES[kind]).count(Nature.CODES) < 10
+
+
+def test_codes_are_told_in_nearly_every_sample():
+    shares = 1 / np.arange(1, 41)
+
+    def codes(rng):
+        return rng.choice(rng.choice(900, 40, replace=False) + 100, 600, p=shares / shares.sum())
+
+    assert natures(codes).count(Nature.CODES) > 180
 
 
 def test_a_scale_in_tens_stays_in_tens():

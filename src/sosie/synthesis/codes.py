@@ -4,17 +4,23 @@ from enum import Enum, auto
 
 import numpy as np
 
-from sosie.arrays import Bools
+from sosie.arrays import Floats
+from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.stats.levels import FEW_LEVELS, Levels
 from sosie.table.columns.schema import Column, Kind
 
-JITTER = 0.15
+COMMON = (FEW_PEOPLE + ENOUGH_PEOPLE) // 2
+"""The middle of the floors that decide which values stay."""
 MAX_ALONE = 0.025
 MAX_RARE = 0.4
 MIN_EMPTY = 0.1
 MAX_RARE_CODES = 0.7
 MIN_RARE_CODES = 0.08
 MAX_CODES_ALONE = 1 / 3
+FULL = 0.85
+"""Ages, sizes and years take nearly every step around their middle, however unevenly."""
+SURE = 2.5
+"""In standard errors. One list of codes in 160 goes so far by chance."""
 
 
 class Nature(Enum):
@@ -26,31 +32,31 @@ class Nature(Enum):
     """Only certain values occur, and their order means little."""
 
 
-def nature_of(column: Column, levels: Levels, stays: Bools, rng: np.random.Generator) -> Nature:
-    """`stays` marks the common values. The limits are blurred, so that nobody tips them."""
+def nature_of(column: Column, levels: Levels) -> Nature:
+    """It depends on the values alone, so that every run treats a column in the same way."""
     values, counts = levels
-    if not stays.any():
-        return Nature.MEASURE
-    blur = rng.uniform(1 - JITTER, 1 + JITTER)
+    common = counts >= COMMON
+    if not common.any():
+        return Nature.SCALE if len(values) <= FEW_LEVELS else Nature.MEASURE
     # A mass of zeros says nothing about the other values.
     people = max(counts.sum() - counts.max(), 1)
-    rare, alone = counts[~stays].sum() / people, np.sum(counts == 1) / people
-    first, last = np.flatnonzero(stays)[[0, -1]]
+    rare, alone = counts[~common].sum() / people, np.sum(counts == 1) / people
+    first, last = np.flatnonzero(common)[[0, -1]]
     inside = (values[last] - values[first]) / column.step + 1 if column.step else np.inf
     empty = 1 - (last - first + 1) / inside
-    is_closed = alone < MAX_ALONE * blur and rare < MAX_RARE * blur and empty > MIN_EMPTY * blur
+    is_closed = alone < MAX_ALONE and rare < MAX_RARE and empty > MIN_EMPTY
     is_sparse = (
-        len(values) * column.step < (values[-1] - values[0]) * blur / 5
-        and alone < MAX_CODES_ALONE * blur * rare
-        and rare < MAX_RARE_CODES * blur
+        len(values) * column.step < (values[-1] - values[0]) / 5
+        and alone < MAX_CODES_ALONE * rare
+        and rare < MAX_RARE_CODES
     )
-    if (is_closed or is_sparse) and rare > MIN_RARE_CODES * blur and _like_codes(column, levels):
+    if (is_closed or is_sparse) and rare > MIN_RARE_CODES and _like_codes(column, levels):
         return Nature.CODES
     return Nature.SCALE if is_closed or len(values) <= FEW_LEVELS else Nature.MEASURE
 
 
 def _like_codes(column: Column, levels: Levels) -> bool:
-    """Whole, short or equally long, no rounder than chance, and without a peak or a slope."""
+    """Whole, short or equally long, with uneven holes, and without heaps, a peak or a slope."""
     values, counts = levels
     if column.kind is Kind.DATE or column.decimals or len(values) <= FEW_LEVELS:
         return False
@@ -58,5 +64,15 @@ def _like_codes(column: Column, levels: Levels) -> bool:
     is_short = low >= 0 and (high < 1000 or len(str(int(low))) >= len(str(int(high))))
     sizes = np.log(counts) - np.log(counts).mean()
     is_smooth = sizes[1:] @ sizes[:-1] > 0.4 * (sizes @ sizes)
-    is_heaped = counts[values % (5 * column.step) == 0].sum() > 0.6 * counts.sum()
-    return bool(is_short and not is_smooth and not is_heaped)
+    is_round = values % (5 * column.step) == 0
+    is_heaped = counts[is_round].sum() > 0.6 * counts.sum() or _goes_with(sizes, 1.0 * is_round)
+    middle = values[len(values) // 4 : len(values) - len(values) // 4]
+    is_full = (len(middle) - 1) * np.diff(middle).min() > FULL * np.ptp(middle)
+    has_peak = _goes_with(sizes, -np.abs(np.linspace(-1, 1, len(values))))
+    return bool(is_short and not (is_smooth or is_heaped or is_full or has_peak))
+
+
+def _goes_with(sizes: Floats, trait: Floats) -> bool:
+    """Whether values with more of the trait are clearly commoner. `sizes` have a mean of 0."""
+    trait = trait - trait.mean()
+    return bool(sizes @ trait > SURE * np.sqrt((sizes @ sizes) * (trait @ trait) / len(sizes)))

@@ -129,7 +129,7 @@ def fit_curve(
     # A code such as 999 then either stays, or is few enough to count as far out.
     floors[:1] = floors[-1:] = floor
     stays = counts >= floors
-    nature = nature_of(column, whole, stays, rng)
+    nature = nature_of(column, whole)
     if nature is Nature.MEASURE:
         stays &= ~_blends_in(column, whole, CROWD * k)
     run = np.cumsum(stays)
