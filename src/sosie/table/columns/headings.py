@@ -221,6 +221,21 @@ def named_as_identifier(name: str) -> bool:
     return any(p.search(heading) for p in patterns) and not QUANTITY.search(heading)
 
 
+def is_familiar(name: str) -> bool:
+    """Whether the text is a heading that many tables have, and no likely value of a cell.
+
+    >>> [is_familiar(text) for text in ("Sex", "town", "nurse", "Lyme disease")]
+    [True, True, False, False]
+    """
+    heading = words(name)
+    patterns = (PERSON_ID, PERSON_NUMBER, KEY, NAME, ANY_NAME, CONTACT, AGE, BIRTH, THING, _PLAIN)
+    return "_" in name.strip("_") or any(p.fullmatch(heading) for p in (*patterns, DESCRIPTION))
+
+
+_PLAIN = re.compile(
+    r"sexe?|gender|group|arm|status|type|outcome|diagnosis|occupation|treatment|category|class"
+    r"|date|visit|q|v|x|var|item|col(umn)?|question|answer"
+)
 _DIGITS = r"^[0-9]{3,9}$"
 
 

@@ -10,7 +10,8 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS
-from sosie.table.columns.identifiers import EMAIL
+from sosie.table.columns.headings import is_familiar
+from sosie.table.columns.identifiers import EMAIL, reads_as_a_person
 from sosie.table.columns.limits import check_names, check_width
 from sosie.table.files.delimited import Records, restore
 
@@ -310,6 +311,10 @@ def _check_widths(records: Records, body: Ints, width: int) -> None:
 FIGURE = r"^\s*[-+]?\p{Sc}?[0-9][0-9 .,:/TZ+-]*[%\p{Sc}]?\s*$"
 """Looks like a number or a date, in any spelling."""
 
+_UNIT = (
+    r"(?i)^[\[(].*[\])]$|\pL/\pL{1,4}[²2³3]?$|\d/[µμumd]?l$|^1/\pL|\bdd\b|yyyy"
+    r"|^(in )?([kcmµμund]?[gml]|mmhg|bpm|lbs?|min|h|kcal|%|°[cf]|\p{Sc}|eur|usd|years?|yrs|days)$"
+)
 _SAMPLE_ROWS = 50
 _YEARS = range(1900, 2101)
 
@@ -325,14 +330,15 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
     figures_above_figures = figures.any() and named_by_figure[figures].all()
     if not figures_above_figures:
         _check_repeated_header(names, columns, lines)
-    if figures_above_figures or like_data.mean() > 0.5 or header.str.contains(EMAIL).any():
+    is_a_row = figures_above_figures or like_data.mean() > 0.5 or header.str.contains(EMAIL).any()
+    if is_a_row or _is_like_the_rows(header, columns, figures, like_data):
         raise _RowError(
-            f"Line {line} looks like a person's values, not like column names. "
-            "Add a header row, with a word in each name.",
+            f"Line {line} looks like a person's values, not like column names. Add a header "
+            "row, with a word in each name. If it is one, give each column a name in capital letters.",
             named=False,
         )
     worded = sum(_word_above_figures(columns[j]) for j in np.flatnonzero(figures))
-    if worded > max(1, figures.sum() / 2) or (worded and _holds_units_only(columns)):
+    if worded > max(1, figures.sum() / 2) or _holds_units_only(columns, figures):
         raise _RowError(
             f"Line {lines[0]} looks like units or a second row of column names. "
             "Keep one header row, with a name for each column.",
@@ -340,13 +346,51 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
         )
 
 
-def _holds_units_only(columns: list[pl.Series]) -> bool:
-    """Whether the first of many rows has no figure, and shares no text with the others."""
-    return (
-        len(columns[0]) >= _SAMPLE_ROWS / 2
-        and len(columns) > 2
-        and all(not cells[0].strip() or _word_above_figures(cells) for cells in columns)
-    )
+def _is_like_the_rows(
+    header: pl.Series, columns: list[pl.Series], figures: Bools, like_data: Bools
+) -> bool:
+    """Whether no name is what only a header has, and the names are written as their cells are.
+
+    A header has a word above figures, or a familiar heading, and writes its names in one way.
+    """
+    blank = header.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS).to_numpy()
+    named = np.flatnonzero(~blank & ~like_data).tolist()
+    if figures[named].any() or any(is_familiar(header[j]) for j in named):
+        return False
+    if len(header) < 2 or len(columns[0]) < _LEAST_TERMS or numbering(header.to_list()).any():
+        return False
+    own = _spelling(header)
+    alike = {j: (_spelling(columns[j].head(_SAMPLE_ROWS)) == own[j]).mean() for j in named}
+    # Anybody's cell may be an abbreviation, such as HIV.
+    if any(not alike[j] and own[j] != "AA" for j in named) or set(own) == {"AA"}:
+        return False
+    has_digits = any("0" in own[j] for j in named)
+    has_two_cases = {"Aa", "a"} <= set(own.gather(named))
+    return bool(like_data.any() or has_digits or has_two_cases or reads_as_a_person(header))
+
+
+def _spelling(cells: pl.Series) -> pl.Series:
+    """How each text starts, as `AA`, `Aa` or `a`; or, if it has digits, all but their values."""
+    text = pl.first().str.strip_chars()
+    coded = pl.when(text.str.contains(r"\d")).then(text.str.replace_all(r"\d+", "0"))
+    starts = {r"^\p{Lu}\P{Ll}*$": "AA", r"^\p{Lu}": "Aa", r"^\p{Ll}": "a", "": ""}
+    ways = (pl.when(text.str.contains(start)).then(pl.lit(way)) for start, way in starts.items())
+    return cells.to_frame().select(pl.coalesce(coded, *ways)).to_series()
+
+
+def _holds_units_only(columns: list[pl.Series], figures: Bools) -> bool:
+    """Whether the first row has a word above figures, no figure, and no label of other rows."""
+    first = pl.Series([cells[0] for cells in columns]).str.strip_chars()
+    filled = np.flatnonzero(~first.str.to_lowercase().is_in(MISSING_WORDS).to_numpy()).tolist()
+    if not figures[filled].any() or first.str.contains(FIGURE).any():
+        return False
+    if any((columns[j] == columns[j][0]).sum() > 1 for j in filled):
+        return False
+    # In a small table, it may be somebody whose one number is "refused" or "<5".
+    is_large = len(columns[0]) >= _SAMPLE_ROWS / 2 and len(columns) > 2
+    measured = [j for j in filled if figures[j]]
+    is_unit = first.gather(measured).str.contains(_UNIT).any()
+    return is_unit or (is_large and all(_word_above_figures(columns[j]) for j in filled))
 
 
 def _check_repeated_header(names: list[str], columns: list[pl.Series], lines: Ints) -> None:

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from sosie.errors import InputError
+from sosie.table import load
+
+_rng = np.random.default_rng(0)
+CELLS = {
+    "town": ["Leeds", "York", "Hull"],
+    "job": ["nurse", "clerk", "driver"],
+    "illness": ["asthma", "diabetes", "COPD"],
+    "code": [f"P{n:04}" for n in range(500)],
+    "bp": [f"{n}/80" for n in range(110, 150)],
+    "number": [str(n) for n in range(20, 90)],
+}
+
+
+def saved(kinds, *top, rows=60):
+    columns = [_rng.choice(CELLS[kind], rows) for kind in kinds.split()]
+    return "\n".join([*top, *map(",".join, zip(*columns, strict=True))]).encode()
+
+
+@pytest.mark.parametrize(
+    ("kinds", "first"),
+    [
+        ("town job illness", "Kettlewell,vicar,HIV"),
+        ("job job illness", "vicar,nurse,gout"),
+        ("code job", "P9999,vicar"),
+        ("town number number", "Kettlewell,NA,41"),
+        ("town number number", "Kettlewell,,41"),
+    ],
+)
+def test_a_first_person_is_not_taken_for_the_header(kinds, first):
+    with pytest.raises(InputError, match="Line 1 looks like a person"):
+        load(saved(kinds, first))
+
+
+@pytest.mark.parametrize(
+    ("kinds", "header"),
+    [
+        ("town job illness", "home,work,illness"),
+        ("town job illness", "Home,Work,HIV"),
+        ("town job illness", "Town,job,illness"),
+        ("town job illness", "KETTLEWELL,VICAR,HIV"),
+        ("town job number", "Home,nurse,years"),
+        ("code job", "P1,P2"),
+    ],
+)
+def test_a_header_is_one(kinds, header):
+    assert [c.name for c in load(saved(kinds, header)).schema.columns] == header.split(",")
+
+
+@pytest.mark.parametrize("rows", [12, 60])
+@pytest.mark.parametrize("units", [",-,$", ",,kg", "-,n/a,10^9/L", ",(1-5),", "text,,mg/dL"])
+def test_a_row_of_units_is_refused_however_sparse(units, rows):
+    with pytest.raises(InputError, match="Line 2 looks like units"):
+        load(saved("town number number", "a,b,c", units, rows=rows))
+
+
+@pytest.mark.parametrize("first", ["Leeds,,refused", "Ripon,41,refused", "Ripon,,", ",NA,<5"])
+def test_a_first_person_with_gaps_and_words_is_a_person(first):
+    assert load(saved("town number number", "a,b,c", first)).table.rows == 61
