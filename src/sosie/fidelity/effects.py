@@ -18,7 +18,7 @@ from sosie.errors import InputError
 from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, lower_k
 from sosie.notes import Advice, Change
 from sosie.phrases import listed
-from sosie.stats.formulas import parse_formula, spell_name
+from sosie.stats.formulas import in_one_unit, parse_formula, spell_name
 from sosie.stats.intervals import Z95
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.table.columns.schema import Kind, Table
@@ -317,7 +317,7 @@ def _formula(real: Table, terms: Terms, effects: list[Effect]) -> str | None:
         outcome = spell_name(real.names[terms.owner[effects[0].y]])
         text = f"{outcome} ~ {' + '.join(dict.fromkeys(parts))}"
         try:
-            fit_safely(parse_formula(text, real.columns), real)
+            fit_safely(in_one_unit(parse_formula(text, real.columns), real.columns), real)
         except InputError:
             continue
         return text

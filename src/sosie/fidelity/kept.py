@@ -1,19 +1,18 @@
 """A model on the real and the synthetic table, in figures that may leave with the release."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import chdtrc
 
 from sosie.disclosure.floors import ENOUGH_PEOPLE
-from sosie.disclosure.outliers import clip_outliers
 from sosie.errors import InputError
 from sosie.fidelity.effects import LEAST_CHANGE, add_keep, how_changed
 from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, worst
-from sosie.stats.design import INTERCEPT, Coding, make_sample
+from sosie.stats.design import INTERCEPT, Coding, clip_factor, make_sample
 from sosie.stats.formulas import Formula, Transform
 from sosie.stats.intervals import Z95, Estimate
-from sosie.stats.levels import holders
+from sosie.stats.levels import count_values, holders
 from sosie.stats.regression import fit_sample
 from sosie.stats.safe_coefficients import SafeFit, fit_safely
 from sosie.table.columns.schema import Table
@@ -40,7 +39,8 @@ class KeptModel:
     """`kind` is linear, logistic, poisson or cox. `error` is the mean difference, in real standard
     errors.
 
-    Terms that rest on fewer than ten people are left out.
+    Terms that rest on fewer than ten people are left out. `units` has the unit into which each
+    column that mixes several was brought.
     """
 
     formula: str
@@ -48,6 +48,11 @@ class KeptModel:
     terms: tuple[KeptTerm, ...]
     error: float
     verdict: Grade
+    units: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return self.formula + "".join(f", with {x} in {unit}" for x, unit in self.units.items())
 
 
 def judge_model(
@@ -77,8 +82,8 @@ def judge_model(
         if (verdict := _grade(term.real.value, made, own * real.rows**0.5, z)) is not Grade.GOOD:
             kind, how = how_changed(term.real.value, made, own)
             faults.append(fault(kind, verdict, f"the effect of {term.name} is {how}"))
-    family = model.coding.family
-    return KeptModel(formula.text, family.value, (*terms.values(),), error, worst(faults)), faults
+    family, shown = model.coding.family.value, tuple(terms.values())
+    return KeptModel(formula.text, family, shown, error, worst(faults), formula.units), faults
 
 
 def _compare(model: SafeFit, synthetic: Table) -> tuple[dict[int, KeptTerm], float]:
@@ -138,9 +143,8 @@ def _clipped(formula: Formula, synthetic: Table) -> Table:
     values = synthetic.values.copy()
     for factor in (formula.outcome, *formula.factors):
         cells = values[synthetic.names.index(factor.column)]
-        known = ~np.isnan(cells)
-        if factor.transform is not Transform.LEVELS and len(np.unique(cells[known])) > 2:
-            cells[known] = clip_outliers(cells[known])
+        if factor.transform is not Transform.LEVELS and len(count_values(cells).values) > 2:
+            cells[:] = clip_factor(synthetic, factor)
     return Table(synthetic.columns, values)
 
 

@@ -22,7 +22,7 @@ from sosie.outputs import check_folder, check_outputs
 from sosie.release.counted import counted
 from sosie.report.stamp import Stamp
 from sosie.rules import Rule, find_rules
-from sosie.stats.formulas import Formula, parse_formula
+from sosie.stats.formulas import Formula, in_one_unit, parse_formula
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.classic import Classic
@@ -211,7 +211,7 @@ def _kept(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
 
 def _parsed(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
     given = [texts] if isinstance(texts, str) else texts
-    return tuple(parse_formula(text, real.columns) for text in given)
+    return tuple(in_one_unit(parse_formula(text, real.columns), real.columns) for text in given)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ def usefulness_summary(usefulness: Usefulness) -> str:
         for doubt in usefulness.doubts:
             lines += [f"  In doubt, as it may be chance: {doubt.text}", f"    {doubt.remedy}"]
     lines += [
-        f"  {word} {model.formula}: {model.verdict}, "
+        f"  {word} {model.title}: {model.verdict}, "
         f"within {model.error:g} standard errors on average."
         for word, models in (("Kept", usefulness.kept), ("Checked", usefulness.checked))
         for model in models

@@ -9,6 +9,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.formulas import COMPARISONS, Condition, Factor, Formula, Term, Transform, refuse
 from sosie.stats.likelihoods import Family, Sample
 from sosie.table.columns.schema import DAY, Column, Kind, Table
@@ -51,7 +52,7 @@ def fit_coding(
     Raises `InputError` if no model can be set up.
     """
     for factor in (formula.outcome, *formula.inputs):
-        if factor.transform is Transform.LOG and np.any(_cells(real, factor.column) <= 0):
+        if factor.transform is Transform.LOG and np.any(read_numbers(real, factor) <= 0):
             refuse(formula.text, f"needs {factor.column!r} to be above 0 throughout. Drop log().")
     levels = _common_levels(formula, real, floor, by_size)
     for factor, held in levels.items():
@@ -108,10 +109,28 @@ def _are_events(formula: Formula, status: Floats, event: float) -> Bools:
 
 def read_factor(table: Table, factor: Factor) -> Floats:
     """A factor's values, with NaN where it has none. Dates count in days."""
-    cells = _cells(table, factor.column)
+    cells = read_numbers(table, factor)
     if factor.transform is Transform.LOG:
         return np.asarray(np.log(np.where(cells > 0, cells, np.nan)))
     return cells / DAY if _column(table, factor.column).kind is Kind.DATE else cells**factor.power
+
+
+def read_numbers(table: Table, factor: Factor) -> Floats:
+    """A factor's column, in one unit."""
+    if factor.conversion:
+        return factor.conversion.apply(table, factor.column)
+    return _cells(table, factor.column)
+
+
+def clip_factor(table: Table, factor: Factor) -> Floats:
+    """A factor's column without its extremes, each cell still in its own unit."""
+    cells = read_numbers(table, factor).copy()
+    known = ~np.isnan(cells)
+    cells[known] = clip_outliers(cells[known])
+    if not factor.conversion:
+        return cells
+    scale, shift = factor.conversion.by_row(table, factor.column)
+    return np.asarray((cells - shift) / scale)
 
 
 def _cells(table: Table, name: str) -> Floats:
@@ -176,6 +195,8 @@ def _family(formula: Formula, real: Table, floor: int) -> tuple[Family, float]:
 def _named_event(formula: Formula, condition: Condition, real: Table, floor: int) -> float:
     name = formula.event or formula.outcome.column
     cells, labels, event = _cells(real, name), _column(real, name).labels, condition.value
+    if formula.event is None:
+        cells = read_numbers(real, formula.outcome)
     if isinstance(event, str):
         folded = {label.casefold(): code for code, label in enumerate(labels)}
         event = labels.index(event) if event in labels else folded.get(event.casefold(), -1)

@@ -3,13 +3,14 @@
 import operator
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import combinations
 from typing import NoReturn
 
 from sosie.errors import InputError, did_you_mean
 from sosie.stats.likelihoods import Family
+from sosie.stats.units import UNIT, Conversion, MixedUnitsError, find_conversion
 from sosie.table.columns.schema import Column, Kind
 
 MAX_LENGTH = 1_000
@@ -42,9 +43,12 @@ class Transform(Enum):
 
 @dataclass(frozen=True)
 class Factor:
+    """A column that mixes units has a `conversion` into one of them."""
+
     column: str
     transform: Transform
     power: int = 1
+    conversion: Conversion | None = None
 
 
 Term = tuple[Factor, ...]
@@ -91,6 +95,11 @@ class Formula:
         event = () if self.event is None else (self.event,)
         predictors = (factor.column for factor in self.inputs)
         return tuple(dict.fromkeys((self.outcome.column, *event, *predictors)))
+
+    @property
+    def units(self) -> dict[str, str]:
+        """The unit into which each column that mixes several is brought."""
+        return {f.column: f.conversion.unit for f in (self.outcome, *self.inputs) if f.conversion}
 
 
 class FormulaError(InputError):
@@ -151,6 +160,35 @@ def parse_formula(text: str, columns: Sequence[Column], *, plain: bool = False) 
         if factor.column in (outcome.column, event):
             refuse(text, f"has {factor.column!r} on both sides. Drop it on the right.")
     return formula
+
+
+def in_one_unit(formula: Formula, columns: Sequence[Column]) -> Formula:
+    """The formula with each column that mixes units brought into one, or `InputError`.
+
+    In an interaction with its own units, a column stays as it is, since each has its own slope.
+    """
+    labels = {column.name: column.labels for column in columns if column.part_of}
+
+    def converted(factor: Factor, term: Term = ()) -> Factor:
+        part = factor.column + UNIT
+        if any(other.column == part for other in term):
+            return factor
+        try:
+            return replace(factor, conversion=find_conversion(labels.get(part, ())))
+        except MixedUnitsError:
+            refuse(
+                formula.text,
+                f"takes {factor.column!r}, whose cells are in several units that cannot be "
+                "converted. Give that column in one unit or, on the right, fit a slope for each: "
+                f"{spell_name(part)} + {spell_name(factor.column)}:{spell_name(part)}.",
+            )
+
+    return replace(
+        formula,
+        outcome=converted(formula.outcome),
+        terms=tuple(tuple(converted(factor, term) for factor in term) for term in formula.terms),
+        offset=formula.offset and converted(formula.offset),
+    )
 
 
 def _check_family(formula: Formula) -> None:

@@ -8,8 +8,7 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.influence import is_spread, thin_cells
-from sosie.disclosure.outliers import clip_outliers
-from sosie.stats.design import Coding, fit_coding, make_sample, read_factor
+from sosie.stats.design import Coding, clip_factor, fit_coding, make_sample, read_factor
 from sosie.stats.formulas import Formula, Transform, refuse
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.likelihoods import Family, Sample, row_scores
@@ -65,9 +64,8 @@ def _clipped(coding: Coding, people: Table) -> Table:
     formula, values = coding.formula, people.values.copy()
     is_number = coding.family is Family.COX or np.isnan(coding.event)
     factors = (*formula.inputs, *([formula.outcome] if is_number else []))
-    for name in {f.column for f in factors if f.transform is not Transform.LEVELS}:
-        j = people.names.index(name)
-        values[j] = clip_outliers(values[j])
+    for factor in (f for f in factors if f.transform is not Transform.LEVELS):
+        values[people.names.index(factor.column)] = clip_factor(people, factor)
     return Table(people.columns, values)
 
 
