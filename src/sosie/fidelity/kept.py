@@ -82,8 +82,8 @@ def judge_model(
         if (verdict := _grade(term.real.value, made, own * real.rows**0.5, z)) is not Grade.GOOD:
             kind, how = how_changed(term.real.value, made, own)
             faults.append(fault(kind, verdict, f"the effect of {term.name} is {how}"))
-    family, shown = model.coding.family.value, tuple(terms.values())
-    return KeptModel(formula.text, family, shown, error, worst(faults), formula.units), faults
+    name, shown = model.coding.family.value, tuple(terms.values())
+    return KeptModel(formula.text, name, shown, error, worst(faults), formula.units), faults
 
 
 def _compare(model: SafeFit, synthetic: Table) -> tuple[dict[int, KeptTerm], float]:

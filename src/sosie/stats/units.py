@@ -66,7 +66,7 @@ class Conversion:
     def by_row(self, table: Table, name: str) -> tuple[Floats, Floats]:
         """Each row's scale and shift. A number without a known unit has none, and gets NaN."""
         j, known = table.names.index(name + UNIT), {label: rest for label, *rest in self.steps}
-        steps = [known.get(label, [np.nan, np.nan]) for label in (*table.columns[j].labels, None)]
+        steps = [known.get(label, [np.nan, np.nan]) for label in (*table.columns[j].labels, "")]
         scale, shift = np.array(steps)[np.nan_to_num(table.values[j], nan=-1).astype(np.int64)].T
         return scale, shift
 

@@ -334,7 +334,7 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
     if is_a_row or _is_like_the_rows(header, columns, figures, like_data):
         raise _RowError(
             f"Line {line} looks like a person's values, not like column names. Add a header "
-            "row, with a word in each name. If it is one, give each column a name in capital letters.",
+            "row, with a word in each name. If it is one, name each column in capital letters.",
             named=False,
         )
     worded = sum(_word_above_figures(columns[j]) for j in np.flatnonzero(figures))
