@@ -68,6 +68,7 @@ ORDINARY = [
     "batch 20210304",
     "I10 E11.9 J45.909",
     "250.00 401.9 272.4",
+    "NDC 0002-3227-30",
     "NCT01234567",
     "rs123456789",
     "ENSG00000139618",
@@ -123,6 +124,12 @@ def test_a_label_with_digits_stays(text):
 )
 def test_a_list_of_long_codes_stays(name, codes):
     assert left_out(table(name=name, rest=[*codes, "none"])) == []
+
+
+@pytest.mark.parametrize("name", ["diagnosis", "town", "drug_code"])
+@pytest.mark.parametrize("rest", [STOCK, [f"0002-3227-3{i}" for i in range(6)]])
+def test_no_heading_hides_a_detail(name, rest):
+    assert left_out(table(*["son 07700 900123"] * 18, name=name, rest=rest)) == [name]
 
 
 def test_a_few_phone_numbers_that_fill_a_column_are_left_out():

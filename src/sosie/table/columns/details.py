@@ -62,6 +62,7 @@ _NO_ONES = "|".join(
         r"\b[0-3]\d [01]\d (19|20)\d\d\b",  # A date with spaces
         r"\b\d\d?:\d\d(:\d\d)?|\b[0-2]\d[03]0-[0-2]\d[03]0\b",  # A time, or opening hours
         r"(?i:\bchr\w{1,2}:[\d-]+)",  # A place in the genome
+        r"(?i:\b(ndc|snomed( ct)?|sct|isbn|ean|gtin|lot|batch)\W{0,3}\d[\d-]+)",  # A thing's code
         r"\b[1-9][\d.,']*( \d{3})* ?[05]0[01] ?[-/] ?[1-9][\d .,']*[0459][09][09]\b",  # A band
         r"\b[1-9]\d{0,2}(([ .,']?\d{3})*[ .,']?000[ .,']?000|([ .,']?999){2,})\b",  # A round sum
         r"\b(19|20)\d\d(\W{1,3}(19|20)\d\d)+\b",  # Years
@@ -109,10 +110,14 @@ def details_in(name: str, texts: pl.Series, *, coded: bool = False) -> Iterator[
     tests += [(kind, figures.str.contains(shape)) for kind, shape in _ANNOUNCED]
     heading = headings.words(name)
     is_long = figures.str.contains(_NINE_DIGITS)
-    if not headings.CODES.search(heading) or headings.CONTACT.search(heading):
-        tests.append(("phone numbers", is_long & figures.str.contains(_DIALLED)))
-        if not coded or headings.CONTACT.search(heading):
-            tests.append(("identifying numbers", is_long & figures.str.contains(_LONG)))
+    coded = coded and not headings.CONTACT.search(heading)
+    # Drugs and tracts have codes that start with 0, as phone numbers do, but without spaces.
+    may_be_code = figures.str.contains(r"\d \d").not_() & bool(
+        coded and headings.CODES.search(heading)
+    )
+    tests.append(("phone numbers", is_long & figures.str.contains(_DIALLED) & ~may_be_code))
+    if not coded:
+        tests.append(("identifying numbers", is_long & figures.str.contains(_LONG)))
     first = pl.coalesce(pl.when(test).then(pl.lit(kind)) for kind, test in tests)
     kinds = texts.gather(places).to_frame().select(first).to_series()
     for kind in kinds.drop_nulls().unique().sort():
@@ -128,7 +133,7 @@ def find_details(table: Table, form: Form, counts: Sequence[Ints] = ()) -> dict[
     """
     signs: dict[str, Sign] = {}
     for name, texts, rows in _texts(table, form, counts):
-        found = dict(details_in(name, texts, coded=_are_codes(texts, rows)))
+        found = dict(details_in(name, texts, coded=_are_codes(name, texts, rows)))
         if found and (name not in signs or signs[name].is_stray):
             holders = rows[np.any([*found.values()], axis=0)]
             kind = max(found, key=lambda kind: rows[found[kind]].sum())
@@ -159,12 +164,15 @@ def _texts(
             yield column.owner, pl.Series(column.labels, dtype=pl.String).gather(held), rows
 
 
-def _are_codes(texts: pl.Series, rows: Ints) -> bool:
+def _are_codes(name: str, texts: pl.Series, rows: Ints) -> bool:
     """Whether nearly every row has a long number, as in a list of drugs, and many share each.
 
-    The commonest text without one is set aside, as a filler.
+    Under a name such as `drug`, most rows are enough. The commonest text without a number is set
+    aside, as a filler.
     """
     numbered = texts.str.contains(r"\d{4}").to_numpy()
     others = rows[~numbered].sum() - rows[~numbered].max(initial=0)
+    if headings.CODES.search(headings.words(name)):
+        return bool(rows[numbered].sum() > max(others, 1) and numbered.sum() > 2)
     shared = numbered & (rows >= FEW_PEOPLE)
     return bool(shared.sum() > 2 and rows[numbered].sum() * (1 - _CODED) >= others)
