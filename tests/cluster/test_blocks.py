@@ -112,6 +112,15 @@ def test_people_who_repeat_without_a_key_are_found_across_blocks(in_blocks):
         in_blocks(visits(6000, 2).drop("who"))
 
 
+@pytest.mark.parametrize("rows", [20, 200])
+def test_one_person_with_many_rows_is_found_across_blocks(in_blocks, rows):
+    own = REAL.head(1).with_columns(job=pl.lit("pope"))[[0] * rows]
+    result, made = in_blocks(pl.concat([REAL, own.with_columns(REAL["pressure"].head(rows))]))
+    assert "pope" not in made["job"]
+    assert made.height in (5999, 6000)
+    assert any(note.code == "people_repeat" for note in result.notes)
+
+
 def test_a_folder_of_parquet_keeps_its_types_and_rules_and_is_audited(
     in_blocks, tmp_path, monkeypatch
 ):

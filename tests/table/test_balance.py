@@ -27,7 +27,7 @@ PANEL = waves([0, 0, 0, 0])
 def test_the_same_people_in_each_wave_are_counted_once():
     found = load_every_row(PANEL.sample(fraction=1, shuffle=True, seed=0), ReadOptions(), Choices())
     assert np.unique(found.first, return_counts=True)[1].tolist() == [4] * 120
-    assert (set(found.repeated), found.histories.wave) == ({"sex", "job", "smoker"}, "year")
+    assert set(found.repeated) == {"sex", "job", "smoker"}
 
 
 def test_their_order_tells_people_of_the_same_traits_apart():

@@ -32,7 +32,7 @@ def test_visits_are_found_without_a_key(count, each):
     table = visits(count, each, seed=each)
     source = read(table.drop("who"))
     assert same_people(source.first, table["who"]) > 0.98
-    assert (source.histories.key, source.histories.wave) == (None, "seen")
+    assert source.histories.key is None
     assert {"height", "income"} <= set(source.histories.columns)
 
 
@@ -61,7 +61,7 @@ def panel(count=60, waves=5, seed=0):
 def test_a_key_under_any_name_is_unique_together_with_a_wave(key, wave):
     table = panel().with_columns(nr=key).rename({"year": wave}).sample(300, shuffle=True, seed=0)
     source = read(table)
-    assert (source.histories.key, source.histories.wave, source.persons) == ("nr", wave, ("nr",))
+    assert (source.histories.key, source.persons) == ("nr", ("nr",))
     assert same_people(source.first, table["nr"]) == 1
     assert "nr" not in source.table.names
 
@@ -156,12 +156,86 @@ def test_lookups_and_computed_columns_are_no_sign(seed):
 
 @pytest.mark.parametrize("towns", [15, 60, 250])
 @pytest.mark.parametrize("other", ["x", "seen"])
-def test_columns_that_merely_determine_each_other_are_no_people(towns, other):
+def test_the_coordinates_of_a_town_are_no_sign(towns, other):
     rng = np.random.default_rng(towns)
     town, (north, east) = rng.integers(towns, size=400), rng.uniform(14, 54, (2, towns)).round(4)
-    table = pl.DataFrame({"a": north[town], "b": east[town], "c": (north * 7 % 1)[town]})
+    table = pl.DataFrame({"lat": north[town], "lon": east[town], "c": (north * 7 % 1)[town]})
     others = {"x": rng.normal(size=400), "seen": rng.integers(900, size=400).astype("M8[D]")}
     assert not read(table.with_columns(pl.Series(other, others[other]))).repeated
+
+
+def payments(count, each, columns, seed=0):
+    """Shuffled rows with neither a key nor a time, under headings that say nothing."""
+    rng = np.random.default_rng(seed)
+    who = rng.permutation(np.arange(count).repeat(rng.integers(each, 2 * each, count)))
+    owners = people(count, seed).with_columns(
+        born=np.datetime64("1950-01-01") + rng.integers(18_000, size=count),
+        balance=rng.lognormal(7, 1, count).round(2),
+        postcode=np.array([f"LS{n} 4AB" for n in range(count)]),
+    )
+    table = owners.select(columns)[who].with_columns(
+        amount=rng.lognormal(3, 1, len(who)).round(2), how=rng.choice(["card", "cash"], len(who))
+    )
+    return table.rename(dict(zip(columns, "abcd", strict=False))), who
+
+
+@pytest.mark.parametrize(("count", "each"), [(6, 100), (25, 20), (70, 25), (400, 8)])
+@pytest.mark.parametrize(
+    "columns",
+    [["born", "balance"], ["born", "job", "income", "weight"], ["postcode", "born", "balance"]],
+)
+def test_rows_that_share_rare_values_count_as_one_whatever_they_are(count, each, columns):
+    table, who = payments(count, each, columns)
+    assert same_people(read(table).first, who) > 0.98
+
+
+def test_people_who_repeat_without_a_key_are_not_released_whole():
+    table, _ = payments(70, 25, ["born", "job", "income", "weight"])
+    made = sosie.synthesize(table, audit=False, seed=0).table
+    assert made.join(table, on=list("abcd"), how="semi").is_empty()
+
+
+def test_a_handful_of_people_with_many_rows_are_refused():
+    with pytest.raises(sosie.InputError, match=r"has 6 people.*person = false"):
+        sosie.synthesize(payments(6, 100, ["born", "balance"])[0], audit=False)
+
+
+def test_the_two_people_of_a_home_are_told_apart():
+    rng = np.random.default_rng(0)
+    who = rng.permutation(np.arange(120).repeat(15))
+    homes = people(60, 1).select("income", "weight")[np.arange(120) // 2]
+    table = people(120).select("age", "sex").with_columns(homes)[who]
+    assert same_people(read(table.with_columns(x=rng.normal(size=1800))).first, who) > 0.9
+
+
+def pupils(seed=0):
+    """A third of the schools take only girls, and a third only boys."""
+    rng = np.random.default_rng(seed)
+    school = rng.integers(60, size=3000)
+    mean, fee = rng.normal(0, 0.4, 60).round(5), rng.integers(2000, 9000, 60)
+    return pl.DataFrame(
+        {
+            "school": school + 1,
+            "mean": mean[school],
+            "fee": fee[school],
+            "sex": np.where(rng.random(3000) < school % 3 / 2, "F", "M"),
+            "race": rng.choice(["a", "b", "c"], 3000),
+            "score": rng.normal(mean[school]).round(2),
+        }
+    )
+
+
+@pytest.mark.parametrize("without", [("school", "race"), ("school", "sex"), ("sex", "race")])
+def test_pupils_who_share_their_schools_figures_stay_people(without):
+    assert not read(pupils().drop(without)).repeated
+
+
+def test_a_product_and_its_price_are_no_person():
+    rng = np.random.default_rng(0)
+    item, prices = rng.integers(60, size=3000), rng.lognormal(3, 1, 60).round(2)
+    names = np.array([a + b for a in "abcdef" for b in "klmnopqrst"])
+    table = pl.DataFrame({"a": names[item], "b": prices[item], "c": rng.normal(size=3000)})
+    assert not read(table).repeated
 
 
 def test_codes_that_meet_by_chance_are_no_people_but_serial_numbers_are():

@@ -4,6 +4,7 @@ Dealing makes each block a sample of the table, however that was sorted.
 """
 
 import io
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,12 +18,13 @@ from sosie.cluster.keys import KeyLists
 from sosie.cluster.scratch import Scratch
 from sosie.notes import Note
 from sosie.stats.folds import deal
-from sosie.stats.levels import Levels
+from sosie.stats.levels import Levels, merge_levels
 from sosie.synthesis.combinations import common_answers, count_pairs
 from sosie.synthesis.method import Method
 from sosie.synthesis.totals import TableTotals, count_levels, count_numbers
 from sosie.table import Column, Form, ReadOptions, Table
 from sosie.table.columns.fillers import without_fillers
+from sosie.table.columns.frequent import FrequentPerson
 from sosie.table.files.layout import Skipped
 from sosie.table.files.write import PARQUET, encode_csv, typed_columns
 
@@ -133,6 +135,7 @@ class Recoded:
     """A block in the whole table's terms: its label i of column j is `labels[j][codes[j][i]]`.
 
     If not all its columns may be released, `kept` has those that may.
+    The rows of the people `left_out` are no part of it.
     """
 
     block: Block
@@ -140,6 +143,7 @@ class Recoded:
     codes: dict[int, Ints]
     rows: int
     kept: list[int] | None = None
+    left_out: tuple[FrequentPerson, ...] = ()
 
     def people(self) -> Table:
         table = self.block.people()
@@ -149,11 +153,23 @@ class Recoded:
             slots = np.nan_to_num(table.values[j], nan=-1).astype(np.int64)
             table.values[j] = np.append(codes, np.nan)[slots]
         table = Table(tuple(columns), table.values)
-        return table if self.kept is None else table.select(self.kept)
+        table = table if self.kept is None else table.select(self.kept)
+        for person in self.left_out:
+            table = table.take(~person.has(table.values))
+        return table
+
+    def count(self) -> list[Ints]:
+        return count_levels(self.people())
 
 
 def list_numbers(recoded: Recoded) -> dict[str, Levels]:
     return count_numbers(recoded.people())
+
+
+def merge_numbers(listed: Sequence[Mapping[str, Levels]]) -> dict[str, Levels]:
+    """The whole table's values of each column that every block could list."""
+    names = [name for name in listed[0] if all(name in part for part in listed)]
+    return {name: merge_levels(part[name] for part in listed) for name in names}
 
 
 def count_answers(totals: TableTotals, recoded: Recoded) -> Floats:

@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sosie.cluster.blocks import count_answers, list_numbers, synthesize_block
+from sosie.cluster.blocks import count_answers, list_numbers, merge_numbers, synthesize_block
 from sosie.cluster.scan import Scan
 from sosie.cluster.scratch import Scratch
 from sosie.cluster.workers import Workers, hand_back_memory
 from sosie.release.engine import Product
-from sosie.stats.levels import merge_levels
 from sosie.synthesis.blocks import merged_notes, share_out
 from sosie.synthesis.method import Method, Synthetic
 from sosie.synthesis.totals import TableTotals, draw_seed
@@ -64,12 +63,7 @@ class InBlocks:
     def _totals(self, rng: np.random.Generator) -> TableTotals:
         """Copies need none: other blocks never saw a block's people, and match them by chance."""
         blocks, stage = self.scan.blocks, "Counting values"
-        listed = self.workers.run(stage, list_numbers, blocks)
-        numbers = {
-            name: merge_levels(part[name] for part in listed)
-            for name in listed[0]
-            if all(name in part for part in listed)
-        }
+        numbers = merge_numbers(self.workers.run(stage, list_numbers, blocks))
         totals = TableTotals(self.scan.counts, draw_seed(rng), numbers)
         together = self.workers.run(stage, partial(count_answers, totals), blocks)
         return replace(totals, together=np.sum(together, axis=0))

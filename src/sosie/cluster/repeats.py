@@ -4,29 +4,29 @@ A random block seldom holds two rows of one person. So for each fine column, the
 of its values are fetched from every block, and searched together as a table in memory is.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Ints
-from sosie.cluster.blocks import Deal
+from sosie.arrays import Floats, Ints
+from sosie.cluster.blocks import Deal, Recoded, list_numbers, merge_numbers
 from sosie.cluster.workers import Workers
-from sosie.table import ReadOptions
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table import ReadOptions, Table
 from sosie.table.columns.choices import Choices
-from sosie.table.columns.histories import (
-    SAMPLE_ROWS,
-    Histories,
-    choose_anchors,
-    find_histories,
-    sampled_share,
-)
+from sosie.table.columns.form import Reading
+from sosie.table.columns.frequent import FrequentPerson, find_frequent
+from sosie.table.columns.groupings import SAMPLE_ROWS, choose_anchors, sampled_share
+from sosie.table.columns.histories import Histories, find_histories
 from sosie.table.columns.traits import find_traits
 from sosie.table.files.read import Input
 
 MAX_ANCHORS = 12
 LEAST_ROWS = 1_000
+ROWS_OF_A_VALUE = 25
+"""Where so many are expected, fewer than ten are found twice in 10,000 times."""
 
 Piece = tuple[pl.DataFrame, Ints]
 
@@ -64,3 +64,51 @@ def _fetch(deal: Deal, shares: Mapping[str, float], most: int, block: int) -> di
         taken = taken[counts[value] <= most]
         pieces[name] = frame[taken], lines[taken]
     return pieces
+
+
+def find_frequent_across_blocks(
+    blocks: Sequence[Recoded],
+    counts: Sequence[Ints],
+    not_persons: Collection[str],
+    workers: Workers,
+) -> list[FrequentPerson]:
+    """Search each block, and then the rows of the values too rare for any block to have ten."""
+    stage, first = "Finding people who repeat", blocks[0].people()
+    numbers, rare = merge_numbers(workers.run(stage, list_numbers, blocks)), {}
+    for j, column in enumerate(first.columns):
+        if column.is_label:
+            held, sizes = np.arange(len(column.labels), dtype=np.float64), counts[j][:-1]
+        elif column.name in numbers:
+            held, sizes = numbers[column.name].values, numbers[column.name].counts
+        else:
+            continue
+        is_rare = (sizes >= FEW_PEOPLE) & (sizes < ROWS_OF_A_VALUE * len(blocks))
+        if is_rare.any() and len(blocks) > 1:
+            rare[j] = held[is_rare], ROWS_OF_A_VALUE / sizes[is_rare]
+    found, pieces = zip(
+        *workers.run(stage, partial(_search, rare, not_persons), blocks), strict=True
+    )
+    people = [person for own in found for person in own]
+    if rare:
+        # The first block shows what is usual among strangers.
+        gathered = Table(first.columns, np.hstack([first.values, *pieces[1:]]))
+        people += _frequent_in(gathered, blocks[0], not_persons)
+    return list(dict.fromkeys(people))
+
+
+def _search(
+    rare: Mapping[int, tuple[Floats, Floats]], not_persons: Collection[str], block: Recoded
+) -> tuple[list[FrequentPerson], Floats]:
+    """`rare` has, by column, sorted values and the share of each one's rows to hand back."""
+    table = block.people()
+    luck, wanted = np.random.default_rng(block.block.number).random(table.rows), False
+    for j, (held, shares) in rare.items():
+        at = np.minimum(np.searchsorted(held, table.values[j]), len(held) - 1)
+        wanted |= (held[at] == table.values[j]) & (luck < shares[at])
+    return _frequent_in(table, block, not_persons), table.values[:, np.flatnonzero(wanted)]
+
+
+def _frequent_in(table: Table, like: Recoded, not_persons: Collection[str]) -> list[FrequentPerson]:
+    forms = like.block.form.columns
+    cells = zip(table.columns, table.values, strict=True)
+    return find_frequent(find_traits([Reading(c, x, forms[c.name]) for c, x in cells]), not_persons)

@@ -13,7 +13,7 @@ from sosie.cluster.blocks import Block, Deal, Reader, Recoded
 from sosie.cluster.chunks import cut_input
 from sosie.cluster.identifiers import without_identifying
 from sosie.cluster.keys import KeyLists
-from sosie.cluster.repeats import find_across_blocks
+from sosie.cluster.repeats import find_across_blocks, find_frequent_across_blocks
 from sosie.cluster.scratch import Scratch
 from sosie.cluster.workers import Workers
 from sosie.errors import InputError
@@ -22,7 +22,9 @@ from sosie.table import Kind, ReadOptions, Source
 from sosie.table.columns.cells import Cells, distinct, merge_letter_case
 from sosie.table.columns.choices import Choices
 from sosie.table.columns.form import ColumnForm
-from sosie.table.columns.histories import are_many
+from sosie.table.columns.frequent import FrequentPerson, telling_columns
+from sosie.table.columns.groupings import are_many
+from sosie.table.columns.histories import NAMED
 from sosie.table.columns.parts import widened
 from sosie.table.columns.persons import people_repeat
 from sosie.table.columns.simple import case_note
@@ -73,11 +75,15 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
         if sum(workers.run("Finding people who repeat", lists.mark_repeats, range(deal.blocks)))
     ]
     recoded, counts = _in_common_terms(blocks, workers.run("Counting labels", Block.count, blocks))
+    if histories and not are_many(rows - sum(block.rows for block in recoded), rows):
+        raise people_repeat(histories.shown_by)
+    not_persons = settings.choices.not_persons
+    if frequent := find_frequent_across_blocks(recoded, counts, not_persons, workers):
+        recoded, counts = _without(frequent, recoded, workers)
+        repeated += [source.table.columns[j].owner for j in telling_columns(frequent)[:NAMED]]
     dropped = rows - sum(block.rows for block in recoded)
     if are_many(dropped, rows):
         raise people_repeat(repeated)
-    if histories:
-        raise people_repeat(histories.shown_by)
     first = recoded[0].people()
     sample = first.head(SAMPLE_ROWS)
     repeats = [repeats_note(repeated, dropped)] if dropped else []
@@ -87,6 +93,15 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
     scratch.remove("dealt-*")
     kept = [sample.names.index(name) for name in require_columns(source).table.names]
     return Scan(source, [replace(b, kept=kept) for b in recoded], [counts[j] for j in kept])
+
+
+def _without(
+    people: list[FrequentPerson], blocks: list[Recoded], workers: Workers
+) -> tuple[list[Recoded], list[Ints]]:
+    blocks = [replace(block, left_out=tuple(people)) for block in blocks]
+    tallies = workers.run("Counting labels", Recoded.count, blocks)
+    blocks = [replace(b, rows=int(own[0].sum())) for b, own in zip(blocks, tallies, strict=True)]
+    return blocks, [np.sum(held, axis=0) for held in zip(*tallies, strict=True)]
 
 
 def _reader(deal: Deal, source: Source, options: ReadOptions) -> Reader:

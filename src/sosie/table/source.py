@@ -146,8 +146,9 @@ def one_row_each(whole: Source) -> Source:
 def repeats_note(names: Iterable[str], dropped: int) -> Note:
     return Note(
         "people_repeat",
-        f"People repeat, by {listed(map(repr, names))}: kept the first row of each, "
-        f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows.",
+        f"People repeat, by {listed(map(repr, names))}: kept at most one row of each, "
+        f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows. "
+        "If they are different people, set person = false for a column named here in a schema.",
     )
 
 

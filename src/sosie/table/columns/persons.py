@@ -12,13 +12,14 @@ from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import Reading
+from sosie.table.columns.frequent import FrequentPerson, find_frequent, telling_columns
 from sosie.table.columns.histories import (
     Histories,
-    are_strangers,
     find_histories,
     too_many_repeats,
 )
 from sosie.table.columns.identifiers import Points, Sign
+from sosie.table.columns.matched import are_strangers
 from sosie.table.columns.traits import Traits, find_traits
 
 BY_VALUES = Sign("a code whose rows look like one person's", Points.SURELY)
@@ -82,10 +83,28 @@ def find_persons(
     found = Persons(keys, tuple(shared), None)
     if not search or too_many_repeats(found.first(len(readings[0].values))):
         return found
-    histories = find_histories(traits, [name for name, said in declared.items() if not said])
+    not_persons = [name for name, said in declared.items() if not said]
+    histories = find_histories(traits, not_persons)
     if histories and (key := histories.key):
         keys = {key: without_fillers(named[key].column, named[key].values)} | keys
+    elif frequent := find_frequent(traits, not_persons):
+        histories = _with_frequent(Persons(keys, found.shared, histories), frequent, readings)
     return Persons(keys, found.shared, histories)
+
+
+def _with_frequent(
+    others: Persons, frequent: Sequence[FrequentPerson], readings: Sequence[Reading]
+) -> Histories:
+    table = [reading.values for reading in readings]
+    first, owner = others.first(len(table[0])), np.full(len(table[0]), np.nan)
+    for number, person in enumerate(frequent):
+        owner[person.has(table)] = number
+    if others.histories:
+        # Among visits, two look-alikes have rows enough to pass for one frequent person.
+        owner[np.bincount(first)[first] > 1] = np.nan
+    first = first_rows([first.astype(np.float64), owner], len(owner))
+    names = tuple(readings[j].column.name for j in telling_columns(frequent))
+    return Histories(first, None, others.histories.columns if others.histories else names)
 
 
 def numbers_within(values: Floats, group: Floats | Ints) -> bool:

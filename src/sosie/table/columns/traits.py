@@ -1,7 +1,7 @@
 """Compare pairs of rows, and tell from their sex and age whether they can be one person."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,19 +17,31 @@ m f h w v male female man woman men women homme femme masculin féminin männlic
 hombre mujer masculino femenino feminino maschio femmina uomo donna homem mulher vrouw
 """
 _SEXES = frozenset(_SEX_WORDS.split())
+_BACKGROUND = re.compile(
+    r"^(years? (of )?)?(ed|edu|educ|education|schooling|race|ethnic(ity)?|black|hispanic|minority"
+    r"|nationality|nationalite|diplome|bildung|opleiding|educacion|istruzione|escolaridade"
+    r"|height|taille|grosse|altezza|estatura|altura)"
+    r"( (level|group|years|cm))?$"
+)
 _SAMPLE = 50_000
 MAX_PAIRS = 2_000
 _ALIKE, _UNLIKE = 0.8, 0.35
+_HEAPING = 5
+"""People round to fives, even where a column has whole numbers."""
 
 Pairs = tuple[Ints, Ints]
 
 
 @dataclass(frozen=True)
 class Likeness:
-    """How alike the rows of a value are: 0 as strangers, 1 identical, None if nothing tells."""
+    """How alike the rows of a value are: 0 as strangers, 1 identical, None if nothing tells.
+
+    Their `background`, such as schooling, decides only where sex and age cannot.
+    """
 
     sex: float | None
     age: float | None
+    background: float | None
 
     @property
     def refutes(self) -> bool:
@@ -37,6 +49,8 @@ class Likeness:
 
     @property
     def allows(self) -> bool:
+        if self.sex is None and self.age is None:
+            return self.background is None or self.background >= _UNLIKE
         return all(x is None or x >= _ALIKE for x in (self.sex, self.age))
 
     @property
@@ -70,6 +84,16 @@ class Comparison:
         distances = np.minimum(np.abs(self.steps) / self.scale[:, None], 1)
         return np.asarray(np.nansum(distances, axis=1) / np.maximum(self.known, 1))
 
+    @cached_property
+    def shifted(self) -> Floats:
+        """By column, the share of the known pairs that differ by the commonest step other than 0.
+
+        An age at a fixed date is always one less for those who were born a year later.
+        """
+        steps = (own[np.abs(own) > 0] for own in self.steps)
+        most = [np.unique(own, return_counts=True)[1].max(initial=0) for own in steps]
+        return np.asarray(most / np.maximum(self.known, 1))
+
     def agree_on(self, columns: Bools) -> float:
         """The share of pairs that differ in none of these columns."""
         return float(1 - (np.abs(self.steps[columns]) > 0).any(axis=0).mean())
@@ -87,8 +111,16 @@ class Traits:
     @cached_property
     def weights(self) -> list[int]:
         """Survey weights are no evidence: strangers of one sex, age and place share them."""
-        names = (headings.words(reading.column.name) for reading in self.readings)
-        return [j for j, name in enumerate(names) if headings.SURVEY_WEIGHT.search(name)]
+        return [j for j in range(len(self.readings)) if self.is_named(j, headings.SURVEY_WEIGHT)]
+
+    @cached_property
+    def backgrounds(self) -> list[int]:
+        """The columns of schooling, origin and height, which also stay with a person."""
+        return [j for j in range(len(self.readings)) if self.is_named(j, _BACKGROUND)]
+
+    def is_named(self, j: int, *patterns: re.Pattern[str]) -> bool:
+        heading = headings.words(self.readings[j].column.name)
+        return any(pattern.search(heading) for pattern in patterns)
 
     @cached_property
     def strangers(self) -> Comparison:
@@ -100,6 +132,32 @@ class Traits:
         ]
         return Comparison(steps, np.array(scale))
 
+    @cached_property
+    def _signs(self) -> Floats:
+        return np.nan_to_num(np.sign(self.strangers.steps))
+
+    def moves_with(self, j: int) -> Bools:
+        """The columns that rise or fall with column j in nine pairs of strangers in ten."""
+        signs = self._signs
+        return np.asarray(np.abs(signs @ signs[j]) >= 0.8 * np.abs(signs) @ np.abs(signs[j]))
+
+    @cached_property
+    def rarity(self) -> Floats:
+        """By column, the bits of surprise that two strangers have the same value."""
+        return np.asarray(-np.log2(np.maximum(self.strangers.equal, 1 / MAX_PAIRS)))
+
+    @cached_property
+    def sparsity(self) -> Floats:
+        """By column, the bits by which a measure ties more often than rounding would make it.
+
+        Seventy incomes in whole euros, each on forty rows, leave nearly all of their grid unused.
+        """
+        steps = np.array([np.inf if r.column.is_label else r.column.step for r in self.readings])
+        # Two normal values tie with a chance of 0.27 steps over their median distance.
+        by_rounding = np.maximum(_HEAPING * 0.27 * steps / self.strangers.scale, 2.0**-52)
+        bits = np.maximum(-np.log2(by_rounding) - self.rarity, 0)
+        return np.where(self.strangers.equal < 0.5, bits, 0)
+
     def compare(self, pairs: Pairs) -> Comparison:
         return Comparison(self._steps(pairs), self.strangers.scale)
 
@@ -109,12 +167,15 @@ class Traits:
         same = values[rows[1:]] == values[rows[:-1]]
         return rows[1:][same], rows[:-1][same]
 
-    def likeness(self, pairs: Pairs) -> Likeness:
-        best = (
-            max((x for j in places if (x := self._agreement(j, pairs)) is not None), default=None)
-            for places in (self.sexes, self.ages)
+    def likeness(self, pairs: Pairs, given: Collection[int] = ()) -> Likeness:
+        """The pairs were chosen to agree in the `given` columns, which therefore show nothing."""
+        sexes, ages, backgrounds = (
+            [x for j in own if j not in given and (x := self._agreement(j, pairs)) is not None]
+            for own in (self.sexes, self.ages, self.backgrounds)
         )
-        return Likeness(*best)
+        return Likeness(
+            max(sexes, default=None), max(ages, default=None), min(backgrounds, default=None)
+        )
 
     def _steps(self, pairs: Pairs) -> Floats:
         return np.stack([r.values[pairs[0]] - r.values[pairs[1]] for r in self.readings])
@@ -133,7 +194,7 @@ def find_traits(readings: Sequence[Reading]) -> Traits:
     for j, reading in enumerate(readings):
         heading, labels = headings.words(reading.column.name), reading.column.labels
         spelt = 2 <= len(labels) <= 4 and sum(x.lower() in _SEXES for x in labels) >= 2
-        if spelt or headings.SEX.search(heading):
+        if spelt or headings.SEX.search(heading) or heading in _SEXES - {*"mfhwv"}:
             sexes[j] = heading
         elif headings.AGE.search(heading) or (headings.BIRTH.search(heading) and not labels):
             ages[j] = heading

@@ -11,7 +11,8 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choices
-from sosie.table.columns.histories import are_many
+from sosie.table.columns.groupings import are_many
+from sosie.table.columns.histories import too_many_repeats
 from sosie.table.columns.identifiers import find_sign
 from sosie.table.columns.persons import find_persons, numbers_within
 from sosie.table.files.read import Input
@@ -41,7 +42,7 @@ def refuse_spread(
     declared = {name: said for name, said in declared.items() if name not in member.keys}
     persons = find_persons(given.readings, signs, declared, search=search)
     found = dict(persons.keys)
-    if persons.histories:
+    if persons.histories and too_many_repeats(persons.histories.first):
         found[persons.histories.shown_by[0]] = persons.histories.first.astype(np.float64)
     for name, values in found.items():
         if _is_spread(values, unit) and not numbers_within(values, unit):

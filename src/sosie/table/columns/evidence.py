@@ -1,0 +1,91 @@
+"""Score how strongly the rows of each group belong together.
+
+The weights were chosen on public tables and on made-up ones, as `docs/figures.md` describes.
+"""
+
+import numpy as np
+
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table.columns import headings
+from sosie.table.columns.groupings import Grouping
+from sosie.table.columns.matched import are_matched_sets
+from sosie.table.columns.traits import Traits
+
+ENOUGH = 7
+"""Points. No one sign has so many, unless the groups are large and share rare values."""
+RARE = 5.0
+"""Bits. Shared values count in full if one near miss in 2**5 would have them too."""
+ONE_COLUMN, ONE_LABEL = 4.0, 3.0
+"""The most bits from one column, since a product has its price and a diagnosis its chapter."""
+SHARED = (headings.GROUP, headings.DESCRIPTION, headings.PLACE, headings.MATCHED)
+
+
+def belong_together(groups: Grouping) -> bool:
+    """Whether each group must count as one person, be it a person, a home or an account."""
+    return points(groups) >= ENOUGH and not are_plainly_different(groups)
+
+
+def are_plainly_different(groups: Grouping) -> bool:
+    """A group's rows differ in sex or age, are a school's or a site's, or are a matched set."""
+    names = np.flatnonzero(groups.values_per_group >= 0.95).tolist()
+    likeness = groups.likeness
+    is_shared = not likeness.confirms and any(is_institution(groups.traits, j) for j in names)
+    return is_shared or not likeness.allows or are_matched_sets(groups)
+
+
+def is_institution(traits: Traits, j: int) -> bool:
+    """Whether the heading names a school, a hospital or the like, whose people are strangers."""
+    return traits.is_named(j, headings.GROUP) and not traits.is_named(j, headings.HOUSEHOLD)
+
+
+def points(groups: Grouping) -> float:
+    """The bits that a group's rows share, and points for each sign that they are one person's."""
+    traits, bits = groups.traits, shared_bits(groups)
+    size = np.median(groups.sizes[groups.group])
+    # Shared values weigh more where they would pass a floor alone, or are most of a row.
+    most = 0.6 if size > 1 else 0.9
+    is_weighty = size * bits >= FEW_PEOPLE * RARE or groups.steady.mean() >= most
+    own = groups.steady & groups.free
+    own[list(groups.by if bits else ())] = True
+    keeps_age = groups.likeness.age is not None and groups.free[traits.ages].any()
+    sex, age = own[traits.sexes].any(), own[traits.ages].any() or keeps_age
+    are_places = any(traits.is_named(j, headings.PLACE, headings.DESCRIPTION) for j in groups.fine)
+    # Rows that were grouped as a number counts up cannot share it, so it must also be a time.
+    is_counter = groups.in_order is not None and not bits and not groups.times
+    wave = groups.has_wave and not are_places and not is_counter
+    # A measure that is seldom the same twice stays close. Formulas and schools also do that.
+    close = (groups.within.equal <= 0.1) & (groups.within.apart <= 0.5 * groups.near.apart)
+    level = (close & groups.free).any() and (sex or age or wave)
+    key = groups.has_key and not _is_a_name(traits, groups.by[0])
+    # Any rows of one label may have different dates, so that counts only beside another sign.
+    time = groups.times and (sex or age or wave or bits >= RARE)
+    signs = ((wave, 5), (level, 5), (sex, 2), (age, 2), (key, 2), (time, 2))
+    return min(bits, RARE) * (1.5 if is_weighty else 1) + sum(n for seen, n in signs if seen)
+
+
+def shared_bits(groups: Grouping) -> float:
+    """How rare the values are that a group's rows share, beyond the one that grouped them."""
+    traits, anchor, shared = groups.traits, groups.by[0], groups.steady & groups.free
+    for j in groups.fine:
+        # Another name for the same thing, as a code has, is no second value.
+        shared[j] &= not (traits.readings[j].column.is_label or _is_a_name(traits, j))
+    telling: list[int] = []
+    for j in sorted(np.flatnonzero(shared).tolist(), key=lambda j: -traits.rarity[j]):
+        if not traits.moves_with(j)[telling].any():
+            telling.append(j)
+    sparsity = np.where(groups.values_per_group > 0.5, traits.sparsity, 0)
+    chance = max(groups.near.agree_on(shared), traits.strangers.agree_on(shared), 2.0**-52)
+    together = sparsity[telling].sum() - np.log2(chance)
+    is_label = np.array([reading.column.is_label for reading in traits.readings])
+    each = np.minimum(traits.rarity + sparsity, np.where(is_label, ONE_LABEL, ONE_COLUMN))
+    # A district and its region are together no rarer than the district, so they count once.
+    together -= ((traits.rarity - each) * is_label)[telling].max(initial=0)
+    bits = min(together, each[telling].sum())
+    if telling and len(groups.by) == 1 and not groups.has_key and not _is_a_name(traits, anchor):
+        bits += min(sparsity[anchor], ONE_COLUMN)
+    return float(bits + groups.bits)
+
+
+def _is_a_name(traits: Traits, j: int) -> bool:
+    """Whether the heading names a place, a group or a day, which strangers share."""
+    return j not in traits.ages and traits.is_named(j, *SHARED, headings.WAVE)

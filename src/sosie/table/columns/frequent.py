@@ -1,0 +1,182 @@
+"""Find single people with many rows, in a table whose other rows show no repeats.
+
+Ten rows would carry a rare diagnosis or an exact income past every floor. So the rows that share
+a value are one person if they agree in so much else that strangers would not.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table.columns import headings
+from sosie.table.columns.evidence import ONE_COLUMN, is_institution
+from sosie.table.columns.groupings import CERTAIN, STEADY, by_values
+from sosie.table.columns.traits import Traits
+
+MOSTLY = 0.75
+"""The share of a value's rows that must be one person's. The rest have it by chance."""
+COARSE = 0.1
+"""A column is coarse if so many pairs of strangers agree in it: about ten labels or fewer."""
+LEAST_BITS = 1.5
+"""More than a sex alone gives, which a label such as `prostate cancer` settles."""
+
+
+@dataclass(frozen=True, repr=False)
+class FrequentPerson:
+    """The `values` that all of somebody's rows have in the `columns`, the telling one first."""
+
+    columns: tuple[int, ...]
+    values: tuple[float, ...]
+
+    def has(self, table: Floats | Sequence[Floats]) -> Bools:
+        """Which rows are this person's. A cell may be empty, but not the first column's."""
+        found = table[self.columns[0]] == self.values[0]
+        for j, value in zip(self.columns[1:], self.values[1:], strict=True):
+            found[found] = ~(np.abs(table[j][found] - value) > 0)
+        return np.asarray(found)
+
+
+def find_frequent(traits: Traits, not_persons: Collection[str]) -> list[FrequentPerson]:
+    """Look at the rows of every value that ten rows have, from the finest column down."""
+    search, found = _Search(traits), []
+    taken = np.zeros(len(traits.shuffled), bool)
+    for j in np.argsort(-traits.rarity, kind="stable").tolist():
+        if j in traits.weights or traits.is_named(j, headings.PLACE):
+            continue
+        for rows in search.likely_rows(j):
+            if not taken[rows].all() and (person := search.person_in(j, rows)):
+                taken[rows] = True
+                found.append(person)
+    denied = {j for j, r in enumerate(traits.readings) if r.column.name in not_persons}
+    return [person for person in found if denied.isdisjoint(person.columns)]
+
+
+def telling_columns(people: Sequence[FrequentPerson]) -> list[int]:
+    """The columns that show these people, with the one that shows each best before the rest."""
+    columns = [*(p.columns[0] for p in people), *(j for p in people for j in p.columns)]
+    return list(dict.fromkeys(columns))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Search:
+    traits: Traits
+
+    @cached_property
+    def _sample(self) -> Floats:
+        """Each column's values in up to 20,000 rows, sorted."""
+        return np.sort(self._cells(self.traits.shuffled[:20_000]), axis=1)
+
+    @cached_property
+    def _is_label(self) -> Bools:
+        return np.array([reading.column.is_label for reading in self.traits.readings])
+
+    @cached_property
+    def _determined(self) -> dict[int, Bools]:
+        return {}
+
+    def _cells(self, rows: Ints) -> Floats:
+        return np.stack([reading.values[rows] for reading in self.traits.readings])
+
+    def _shares(self, values: Floats) -> Floats:
+        """How common each value is in its column, where `values` has a line for each column."""
+        counts = [
+            np.searchsorted(known, own, "right") - np.searchsorted(known, own)
+            for known, own in zip(self._sample, values, strict=True)
+        ]
+        return np.maximum(counts, 1) / self._sample.shape[1]
+
+    def _may_tell(self, j: int) -> Bools:
+        """The columns that column j does not settle for most rows, as a code settles its name."""
+        if j not in self._determined:
+            traits, found = self.traits, self.traits.moves_with(j)
+            if groups := next(by_values(traits, j), None):
+                # It must hold for most values, and not only for those with the most rows.
+                starts = (groups.sizes.cumsum() - groups.sizes)[groups.sizes > 1]
+                firsts = traits.compare((groups.rows[starts], groups.rows[starts + 1]))
+                equal = np.minimum(firsts.equal, groups.within.equal)
+                found |= 1 - equal <= (1 - traits.strangers.equal) / 2
+            found[[j, *traits.weights]] = True
+            self._determined[j] = found
+        return ~self._determined[j]
+
+    def likely_rows(self, j: int) -> Iterator[Ints]:
+        """The rows of each value, unless ten of them already show that they are strangers."""
+        values = self.traits.readings[j].values
+        held, sizes = np.unique(values, return_counts=True)
+        # A 0 is nobody's own, and goes with the zeros of other columns.
+        wanted = (sizes >= FEW_PEOPLE) & ~np.isnan(held) & ((held != 0) | self._is_label[j])
+        wanted &= sizes <= MOSTLY * len(values)
+        if not wanted.any():
+            return
+        order, starts, sizes = np.argsort(values), (sizes.cumsum() - sizes)[wanted], sizes[wanted]
+        spaced = starts[:, None] + sizes[:, None] * np.arange(FEW_PEOPLE) // FEW_PEOPLE
+        cells = self._cells(order[spaced])
+        usual = _usual(cells)
+        agree = (np.abs(cells - usual[..., None]) > 0).mean(axis=2) <= 1 - MOSTLY + 0.05
+        bits = np.where(agree & ~np.isnan(usual), -np.log2(self._shares(usual)), 0)
+        bits[j] = 0
+        likely = agree[self.traits.sexes].all(axis=0) & (bits.sum(axis=0) >= LEAST_BITS)
+        if likely.any():
+            likely &= bits[self._may_tell(j)].sum(axis=0) >= LEAST_BITS
+        for start, size in zip(starts[likely], sizes[likely], strict=True):
+            yield order[start : start + size]
+
+    def person_in(self, j: int, rows: Ints) -> FrequentPerson | None:
+        """Rows are one person if they share two rare values, or agree in every coarse column."""
+        traits, cells = self.traits, self._cells(rows[:: 1 + len(rows) // 1000])
+        usual = _usual(cells)
+        shares, is_known = self._shares(usual), ~np.isnan(usual)
+        differs = np.abs(cells - usual[:, None]) > 0
+        steady = is_known & (differs.mean(axis=1) <= (1 - MOSTLY) * (1 - shares))
+        is_own = ~differs[steady].any(axis=0)
+        own = rows[:: 1 + len(rows) // 1000][is_own]
+        telling = steady & self._may_tell(j)
+        if len(own) < FEW_PEOPLE or telling.sum() < 2 or differs[traits.sexes][:, is_own].any():
+            return None
+        if not traits.likeness((own[1:], own[:-1]), (j,)).allows:
+            return None
+        # All the pupils of a girls' school agree in whatever describes it.
+        alone = np.flatnonzero(steady & (MOSTLY * shares <= shares[j])).tolist()
+        if any(is_institution(traits, k) for k in alone):
+            return None
+        each = np.minimum(-np.log2(shares), ONE_COLUMN)
+        own_bits = self._bits(j, usual, each, telling & ((usual != 0) | self._is_label))
+        # One age, where the label does not settle it, is itself a sign of one person.
+        own_bits += (each * telling)[traits.ages].max(initial=0) / 2
+        bits = self._bits(j, usual, each, telling)
+        coarse = is_known & self._may_tell(j) & (traits.strangers.equal >= COARSE) & (shares < 0.9)
+        needed = 0.5 if self._has_wave(cells[:, is_own]) else STEADY
+        agrees = is_own.mean() >= STEADY and steady[coarse].sum() >= needed * max(coarse.sum(), 1)
+        is_rare_label = shares[j] <= 1 - MOSTLY and agrees and bits >= LEAST_BITS
+        # Among all the values of all the columns, chance must not be expected to do that once.
+        is_clear = (len(own) - 1) * bits >= np.log2(len(traits.shuffled) * len(usual))
+        if not (is_clear and (own_bits >= 2 * ONE_COLUMN or is_rare_label)):
+            return None
+        columns = [j, *sorted(np.flatnonzero(telling).tolist(), key=lambda k: shares[k])]
+        return FrequentPerson(tuple(columns), tuple(usual[columns].tolist()))
+
+    def _bits(self, j: int, usual: Floats, each: Floats, columns: Bools) -> float:
+        """How seldom a row without the value in column j has the usual ones in these columns."""
+        rows, readings = self.traits.shuffled[:20_000], self.traits.readings
+        rows = others = rows[readings[j].values[rows] != usual[j]]
+        for k in np.flatnonzero(columns).tolist():
+            rows = rows[readings[k].values[rows] == usual[k]]
+        together = -np.log2(len(rows) / len(others)) if len(rows) else np.inf
+        return float(min(together, each[columns].sum()))
+
+    def _has_wave(self, cells: Floats) -> bool:
+        """Whether a column never has a value twice, though strangers' rows surely would."""
+        pairs = cells.shape[1] * (cells.shape[1] - 1) / 2
+        differ = (np.diff(np.sort(cells, axis=1), axis=1) > 0).all(axis=1)
+        return bool((differ & (pairs * self.traits.strangers.equal >= CERTAIN / 2)).any())
+
+
+def _usual(cells: Floats) -> Floats:
+    """Along the last axis, the majority's value if there is one. NaN if too many are empty."""
+    known = (~np.isnan(cells)).sum(axis=-1, keepdims=True)
+    middle = np.take_along_axis(np.sort(cells, axis=-1), known // 2, axis=-1)
+    return np.where(known >= MOSTLY * cells.shape[-1], middle, np.nan)[..., 0]
