@@ -153,10 +153,9 @@ class Recoded:
             slots = np.nan_to_num(table.values[j], nan=-1).astype(np.int64)
             table.values[j] = np.append(codes, np.nan)[slots]
         table = Table(tuple(columns), table.values)
-        table = table if self.kept is None else table.select(self.kept)
         for person in self.left_out:
             table = table.take(~person.has(table.values))
-        return table
+        return table if self.kept is None else table.select(self.kept)
 
     def count(self) -> list[Ints]:
         return count_levels(self.people())

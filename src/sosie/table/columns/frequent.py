@@ -95,9 +95,7 @@ class _Search:
             traits, found = self.traits, self.traits.moves_with(j)
             if groups := next(by_values(traits, j), None):
                 # It must hold for most values, and not only for those with the most rows.
-                starts = (groups.sizes.cumsum() - groups.sizes)[groups.sizes > 1]
-                firsts = traits.compare((groups.rows[starts], groups.rows[starts + 1]))
-                equal = np.minimum(firsts.equal, groups.within.equal)
+                equal = np.minimum(groups.evenly.equal, groups.within.equal)
                 found |= 1 - equal <= (1 - traits.strangers.equal) / 2
             found[[j, *traits.weights]] = True
             self._determined[j] = found

@@ -135,7 +135,7 @@ class Grouping:
 
     The groups were made from the columns `by`. If they were split from coarser groups, the
     splitting columns agreed 2**`bits` times as often as chance has it, and the `inherited` ones
-    were steady already. If the order of the rows made them, `in_order` has every row's group.
+    were steady or waves already. If the order of the rows made them, `in_order` has every row's group.
     """
 
     traits: Traits
@@ -172,6 +172,15 @@ class Grouping:
         return self.traits.compare(self.pairs)
 
     @cached_property
+    def evenly(self) -> Comparison:
+        """As `within`, but with ten pairs from each group, whatever its size."""
+        chosen = np.flatnonzero(self.sizes > 1)
+        chosen = chosen[:: 1 + FEW_PEOPLE * len(chosen) // MAX_PAIRS, None]
+        starts = (np.cumsum(self.sizes) - self.sizes)[chosen]
+        one = (starts + np.arange(FEW_PEOPLE) % (self.sizes[chosen] - 1)).ravel()
+        return self.traits.compare((self.rows[one], self.rows[one + 1]))
+
+    @cached_property
     def near(self) -> Comparison:
         one = self._paired[0]
         following = (self.group[one] + 1) % len(self.sizes)
@@ -201,7 +210,8 @@ class Grouping:
         """The columns in which a group's rows are equal far less often than chance has it."""
         chance = np.minimum(self.traits.strangers.equal, self.near.equal)
         avoided = (self.within.known * chance >= CERTAIN) & (self.within.equal <= chance / 8)
-        return [j for j in np.flatnonzero(avoided).tolist() if j not in self.traits.sexes]
+        avoided[[*self.traits.sexes, *self.inherited]] = False
+        return np.flatnonzero(avoided).tolist()
 
     @cached_property
     def times(self) -> list[int]:
@@ -263,5 +273,5 @@ class Grouping:
         bits = np.log2(np.maximum(seen / chance, 1))
         j = int(np.argmax(beyond * seen * bits))
         finer = _group(self.traits, self.rows, (*self.by, j))
-        inherited = tuple(np.flatnonzero(self.steady).tolist())
+        inherited = (*np.flatnonzero(self.steady).tolist(), *self.waves)
         return replace(finer, bits=self.bits + float(bits[j]), inherited=inherited)
