@@ -3,7 +3,8 @@
 import csv
 import shlex
 import threading
-from contextlib import chdir
+import tomllib
+from contextlib import chdir, contextmanager
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -13,8 +14,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 from browser import chromium
-from hospital import DRUGS, hospital
+from hospital import DRUGS, hospital, visits
 from made_up import people
+from workbenches import workbench
 
 from sosie.cli import main
 
@@ -30,8 +32,8 @@ def browser():
         yield running
 
 
-@pytest.fixture
-def page(browser, server):
+@contextmanager
+def opened(browser, server):
     """On a phone. It may log no error, and fetch nothing from elsewhere."""
     faults = []
     with browser.new_context(viewport={"width": 360, "height": 740}) as context:
@@ -45,6 +47,12 @@ def page(browser, server):
         page.goto(server.url)
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def page(browser, server):
+    with opened(browser, server) as own:
+        yield own
 
 
 def arrive(page, name):
@@ -94,7 +102,7 @@ def test_from_a_file_to_a_table_and_its_command(page, tmp_path):
     page.select_option("#outcome", label=ODD)
     page.click("#run")
     assert "tick at least one" in page.wait_for_selector("#alert").text_content()
-    page.get_by_label("age", exact=True).check()
+    page.get_by_role("checkbox", name="age").check()
     page.reload()
     page.go_back()
     arrive(page, "columns")
@@ -206,6 +214,104 @@ def test_linked_tables_and_a_schema_can_be_dropped_in(page):
     page.click("#continue")
     arrive(page, "synthesize")
     assert page.locator("[value=epsilon]").count() == 0 and page.is_visible("[value=partner]")
+
+
+def test_two_keys_link_their_tables_and_no_tick_hands_real_visits_on(page):
+    tables = hospital(40)
+    stays = tables["stays"].select("nights", "admitted", who="patient_id")
+    give(page, "tables", {"patients.csv": tables["patients"], "stays.csv": stays})
+    assert "'who' in the first seems to be 'patient_id'" in page.text_content("#failure")
+    page.get_by_label("stays: It is about nobody").check()
+    page.wait_for_selector("#failure >> text=cannot be handed on")
+    page.get_by_label("stays: It is about nobody").uncheck()
+    page.wait_for_selector("#failure >> text=no key in common")
+    for name in ("patient_id", "who"):
+        page.get_by_label(name, exact=True).select_option("true")
+    arrive(page, "columns")
+    assert "a row of 'patients', by 'who'" in page.text_content("main")
+
+
+def test_the_tick_of_a_table_about_nobody_can_be_taken_back(page):
+    give(page, "tables", {"patients.csv": hospital(40)["patients"], "drugs.csv": DRUGS})
+    page.get_by_label("drugs: It is about nobody").check()
+    arrive(page, "columns")
+    page.get_by_label("drugs: It is about nobody").uncheck()
+    arrive(page, "reading")
+    page.reload()
+    assert not page.get_by_label("drugs: It is about nobody").is_checked()
+    assert page.locator("#continue").count() == 0
+
+
+def to_private_form(page, tables):
+    page.click(".brand")
+    give(page, "tables", tables)
+    page.click("#continue")
+    page.check("[value=epsilon]")
+    arrive(page, "synthesize")
+
+
+def test_a_private_run_takes_nothing_from_the_rows_and_its_epsilon_is_remembered(page, tmp_path):
+    real = visits(300).select(
+        "sex", who=pl.format("p{}@example.org", "patient_id"), student=pl.col("day") % 2
+    )
+    to_private_form(page, {"once.csv": real})
+    assert page.locator("[name=leave_out]").count() == 3
+    assert page.locator("[name=leave_out]:checked").count() == 0
+    assert "guess “student” by its name" in page.text_content("#person :checked")
+    page.select_option("#person", label="No column is a person’s key")
+    page.fill("#epsilon", "1,5")
+    page.click("#run")
+    arrive(page, "result")
+    assert pl.read_csv(fetch(page, "table", tmp_path)).columns == real.columns
+    schema = tomllib.loads(fetch(page, "schema", tmp_path).read_text())
+    assert schema["columns"] == {"student": {"person": False}}
+
+    page.click(".brand")
+    page.get_by_label("Remove once.csv").click()
+    page.wait_for_selector("text=once.csv", state="detached")
+    for name, spent in (("twice.csv", "1.5"), ("thrice.csv", "2.5")):
+        to_private_form(page, {name: real})
+        assert f"so far: {spent}." in page.text_content("#not-covered")
+        page.select_option("#person", "who")
+        page.click("#run")
+        arrive(page, "result")
+        assert "--person who" in page.text_content("#command")
+    to_private_form(page, {"other.csv": real.head(900)})
+    assert "so far" not in page.text_content("#not-covered")
+
+
+def test_a_weak_proof_keeps_its_warning_and_a_failed_table_is_withdrawn(browser, tmp_path):
+    real = people(600).select("sex", "job", "smoker")
+    # Without a seed, or there would be no proof.
+    with workbench(tmp_path, "--no-browser") as server, opened(browser, server) as page:
+        to_private_form(page, {"real.csv": real})
+        page.fill("#epsilon", "20")
+        page.click("#run")
+        arrive(page, "result")
+        assert page.is_visible("#guarantee.check") and page.is_visible("#get-table")
+        page.click("#audit-own")
+        page.wait_for_selector("#safe")
+        # One audit in twenty may fail by chance, which is no green box either.
+        assert page.is_visible("#safe.fail") or "promises little" in page.text_content(
+            "#safe.check"
+        )
+        assert "higher epsilon" not in page.text_content("main")
+
+        # No epsilon is sure to fail, so the table's file is made a copy of people.
+        leaky = people(600).select("sex", "job", "smoker", "age", "height", "income")
+        to_private_form(page, {"leaky.csv": leaky})
+        page.click("#run")
+        arrive(page, "result")
+        made = page.url
+        leaky.write_csv(next(tmp_path.rglob("leaky_synthetic.csv")))
+        page.click("#audit-own")
+        page.wait_for_selector("#safe.fail")
+        page.goto(made)
+        assert page.is_visible("#safe.fail") and page.locator(".pass, #get-table").count() == 0
+        run = made.removeprefix(server.url)
+        assert [server.get(f"/{run}/download/{kind}")[0] for kind in ("table", "codebook")] == [
+            404
+        ] * 2
 
 
 def test_a_run_outlives_its_page_and_can_be_cancelled_or_die(page, server):

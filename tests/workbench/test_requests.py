@@ -19,7 +19,7 @@ from sosie.fidelity.faults import lower_k
 from sosie.options import silent
 from sosie.table.columns.weights import suggestion
 from sosie.workbench import worker
-from sosie.workbench.exchange import Request
+from sosie.workbench.exchange import Proof, Request
 from sosie.workbench.tasks import CRASHED, OUT_OF_MEMORY
 
 
@@ -82,10 +82,13 @@ def test_a_chart_counts_people_and_not_their_rows(files, answer):
     assert {label for label, _ in reading.columns[2].chart.bars} == {"well", "ill"}
 
 
-def test_the_key_proposed_for_a_proof_is_the_one_by_which_people_repeat(files, answer):
-    for table, key in ((visits(40), "patient_id"), (people(40), None)):
-        real = files(table=table.with_row_index("rownames", 1))
-        assert answer(Request("inspect", {"real": real})).person == key
+def test_the_keys_offered_for_a_proof_depend_on_names_and_not_on_rows(files, answer):
+    for table, keys in (
+        (visits(40), ("patient_id",)),
+        (visits(40).rename({"patient_id": "x"}), ()),
+    ):
+        for rows in (table, table.gather_every(4)):
+            assert answer(Request("inspect", {"real": files(table=rows)})).named_keys == keys
 
 
 def test_linked_tables_come_back_as_one_file_and_are_audited_as_folders(files, answer, tmp_path):
@@ -131,12 +134,13 @@ def test_a_private_table_that_pooled_a_code_can_be_audited(files, answer, pooled
 def test_a_proof_stands_beside_an_audit_that_cannot_pass_but_not_beside_a_leak(files, answer):
     real, made = people(200)[:, :4].iter_slices(100)
     request = Request("audit", {"real": files(real=real), "synthetic": files(made=made)})
-    plain, proved = answer(request), answer(replace(request, proof=1.0))
+    proof = Proof(1.0, "row", promises_little=False)
+    plain, proved = answer(request), answer(replace(request, proof=proof))
     assert "Safe: unclear" in plain.answer and "--holdout" not in plain.answer
     assert "Safe: epsilon 1" in proved.answer and proved.verdict == "useful: good"
     assert plain.offers and not proved.offers
     leaky = {**request.files, "synthetic": files(made=real)}
-    assert "Safe: fail" in answer(replace(request, files=leaky, proof=1.0)).answer
+    assert "Safe: fail" in answer(replace(request, files=leaky, proof=proof)).answer
 
 
 def test_refusals_and_notes_speak_of_the_page(files, answer):

@@ -68,6 +68,7 @@ class Actions:
         keys: dict[str, object] = dict.fromkeys(table.wanted.schema.get(part, {}).get(name, ()))
         if key := form.get("key"):
             keys = {key: _VALUES.get(value, value)}
+        table.advised -= {(name, key) for key in keys}
         self._session.read_again(table, table.wanted.corrected(part, name, keys))
         return await _once_read(table)
 
@@ -82,6 +83,7 @@ class Actions:
         files = self._session.uploads.claim(form.getlist("upload"))
         table.uploads += files
         schema = read_schema(files) if files else {}
+        table.advised.clear()
         self._session.read_again(table, replace(table.wanted, schema=schema))
         return await _once_read(table)
 

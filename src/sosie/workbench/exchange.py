@@ -13,11 +13,20 @@ SCHEMA = "schema.toml"
 
 
 @dataclass(frozen=True)
+class Proof:
+    """A guarantee that holds. `unit` is what it protects, as in "per row"."""
+
+    epsilon: float
+    unit: str
+    promises_little: bool
+
+
+@dataclass(frozen=True)
 class Request:
     """One command. `files` has the `real` tables and, for an audit, `synthetic` and `holdout`.
 
     `schema` has the keys of a schema file, `read` the fields of `ReadOptions`, and `options` the
-    other arguments of the command's function. `proof` is the epsilon of the audited table, if the
+    other arguments of the command's function. `proof` is that of the audited table, if the
     workbench made that itself.
     """
 
@@ -26,7 +35,7 @@ class Request:
     schema: Mapping[str, Any] = field(default_factory=dict)
     read: Mapping[str, Any] = field(default_factory=dict)
     options: Mapping[str, Any] = field(default_factory=dict)
-    proof: float | None = None
+    proof: Proof | None = None
 
     def corrected(self, part: str, name: str, keys: Mapping[str, object]) -> "Request":
         """With these keys set for one of the schema's `columns` or `tables`. None removes a key.
@@ -41,6 +50,14 @@ class Request:
         }
         schema = {**self.schema, part: {name: entry for name, entry in entries.items() if entry}}
         return replace(self, schema={key: value for key, value in schema.items() if value != {}})
+
+    def undoes(self, other: "Request") -> bool:
+        """Whether it only takes corrections of the other back."""
+        return self.read == other.read and all(
+            entry.items() <= other.schema.get(part, {}).get(name, {}).items()
+            for part in ("columns", "tables")
+            for name, entry in self.schema.get(part, {}).items()
+        )
 
 
 @dataclass(frozen=True)
@@ -107,8 +124,9 @@ class Menus:
 class Reading:
     """A table as it was understood, and what its forms can offer.
 
-    `tables` is empty for a single one. `person` is the key by which people repeat, if any do,
-    and `known` those that an outsider seems able to know.
+    `tables` is empty for a single one. `named_keys` are the columns that a run with epsilon would
+    take for a key by their names, the likeliest first, and `known` those that
+    an outsider seems able to know.
     """
 
     columns: tuple[ColumnView, ...]
@@ -120,7 +138,7 @@ class Reading:
     kinds: tuple[str, ...]
     roles: tuple[str, ...]
     menus: Menus
-    person: str | None
+    named_keys: tuple[str, ...]
     known: tuple[str, ...]
 
     @property
@@ -148,7 +166,6 @@ class Outcome:
 
     `files` names what can be downloaded from the run's folder, by its kind, and `inputs` what
     `command` expects to find. `figures` are those that two runs are compared by.
-    `proof` is the epsilon of a guarantee that holds.
     """
 
     answer: str
@@ -163,7 +180,8 @@ class Outcome:
     offers: tuple[Offer, ...] = ()
     tables: tuple[Path, ...] = ()
     is_withheld: bool = False
-    proof: float | None = None
+    has_failed: bool = False
+    proof: Proof | None = None
 
 
 Result = Reading | Outcome | Failure

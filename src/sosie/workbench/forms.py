@@ -9,6 +9,9 @@ from starlette.datastructures import QueryParams
 from sosie.errors import InputError
 from sosie.workbench.exchange import Command
 
+NO_KEY = "%none"
+"""Says that no column is a person's key. No name is encoded like this."""
+
 
 def options_for(command: Command, form: QueryParams) -> dict[str, Any]:
     """Names and formulas come percent-encoded, since a browser would change their line ends."""
@@ -18,7 +21,8 @@ def options_for(command: Command, form: QueryParams) -> dict[str, Any]:
         if not options["known"]:
             raise InputError("Tick at least one column that an outsider could know.")
     elif form.get("protection") == "epsilon" and command == "synthesize":
-        options = {"epsilon": _epsilon(form), "person": _one(form, "person")}
+        person = None if form.get("person") == NO_KEY else _one(form, "person")
+        options = {"epsilon": _epsilon(form), "person": person}
     else:
         keep = tuple(dict.fromkeys([*_every(form, "kept"), *_analysis(form)]))
         options = {"context": _text(form, "context"), "keep": keep or None}
@@ -30,9 +34,14 @@ def options_for(command: Command, form: QueryParams) -> dict[str, Any]:
 
 
 def corrections(form: QueryParams) -> dict[str, dict[str, object]]:
-    """A run with epsilon cannot tell an identifier by its values, so the user names those."""
-    names = _every(form, "leave_out") if form.get("protection") == "epsilon" else ()
-    return {name: {"role": "drop"} for name in names}
+    """A run with epsilon goes by names alone, so the user names identifiers and denies keys."""
+    if form.get("protection") != "epsilon":
+        return {}
+    denied = _every(form, "named_key") if form.get("person") == NO_KEY else ()
+    found: dict[str, dict[str, object]] = {name: {"person": False} for name in denied}
+    for name in _every(form, "leave_out"):
+        found.setdefault(name, {})["role"] = "drop"
+    return found
 
 
 def _analysis(form: QueryParams) -> list[str]:
@@ -56,7 +65,7 @@ def _analysis(form: QueryParams) -> list[str]:
 
 def _epsilon(form: QueryParams) -> float:
     try:
-        return float(form.get("epsilon", ""))
+        return float(form.get("epsilon", "").replace(",", "."))
     except ValueError:
         raise InputError("Give epsilon as a number, such as 1.") from None
 

@@ -9,6 +9,7 @@ from sosie.report.pages import render
 from sosie.web.guard import HEADERS, page_policy
 from sosie.workbench import uploads
 from sosie.workbench.exchange import Command, Failure, Outcome
+from sosie.workbench.forms import NO_KEY
 from sosie.workbench.session import Run, Session, Table
 
 _REPORT_POLICY = f"{HEADERS['content-security-policy']}; style-src 'unsafe-inline'; img-src data:"
@@ -42,6 +43,8 @@ class Pages:
         run = find_run(self._session, number)
         # The task's own thread may end it at any moment, so its result is read once.
         result = run.task.result
+        if isinstance(result, Failure) and not run.table.reading:
+            return self.page("columns", table=run.table)
         if isinstance(result, Failure):
             return self._form(run.table, run.request.command, run, result)
         if isinstance(result, Outcome):
@@ -64,7 +67,9 @@ class Pages:
         script = _asset("workbench/workbench.js")
         style = (report_style or _asset("style.css")) + _asset("workbench/workbench.css")
         common = {"root": self._root, "running": self._session.running, "uploads": uploads}
-        values = {"table": None, "run": None, **common, **values}
+        values = {"table": None, "run": None, "NO_KEY": NO_KEY, **common, **values}
+        if isinstance(table := values["table"], Table):
+            values["spent"] = self._session.spent_on(table)
         html = render(f"workbench/{name}.html", script=script, style=style, **values)
         return HTMLResponse(html, status, {"content-security-policy": page_policy(script, style)})
 
@@ -77,9 +82,9 @@ class Pages:
     def _file(self, number: int, kind: str) -> tuple[Run, str]:
         """Only what a finished run lists can be fetched."""
         run = find_run(self._session, number)
-        if not run.outcome or kind not in run.outcome.files:
+        if kind not in run.files:
             raise HTTPException(404)
-        return run, run.outcome.files[kind]
+        return run, run.files[kind]
 
 
 def find_table(session: Session, number: int) -> Table:

@@ -15,8 +15,9 @@ from sosie.report.rules import in_sentences
 from sosie.report.wording import count
 from sosie.stats.formulas import parse_formula, spell_name
 from sosie.stats.levels import is_categorical
+from sosie.synthesis.private.header import named_keys
 from sosie.table import Column, Kind, Source, Table
-from sosie.table.columns.choices import KINDS, Choices, Role
+from sosie.table.columns.choices import KINDS, Choice, Choices, Role, read_choices
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.profiles import with_counts
 from sosie.table.linked.source import LinkedSource
@@ -36,7 +37,7 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
     except InputError as error:
         names = () if error.question else _names(several.values() or [Given.of(real, lenient)])
         return Failure(error.on_page or str(error), error.question, tuple(several), names)
-    source = found.source
+    source, said = found.source, read_choices(SCHEMA).columns
     charts = {
         (name, column.name): _chart(people, j)
         for name, people in _one_row_each(source)
@@ -54,7 +55,7 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
         kinds=tuple(map(str, KINDS)),
         roles=tuple(map(str, Role)),
         menus=_menus(own),
-        person=_repeated_key(source),
+        named_keys=tuple(named_keys({c.name: said.get(c.name, Choice()) for c in found.columns})),
         known=() if is_linked else _known(source),
     )
 
@@ -106,13 +107,6 @@ def _chart(people: Table, j: int) -> Chart | None:
         (bar.label, bar.real) for bar in bars if bar.real and bar.label != cells.names[-1]
     )
     return Chart(shown, cells.ordered) if shown else None
-
-
-def _repeated_key(source: Source) -> str | None:
-    """A row's own number may pass for a person's too, but would protect each row apart."""
-    if isinstance(source, LinkedSource):
-        return next((key for key, level in source.members[0].keys.items() if level == 0), None)
-    return next((key for key in source.repeated if key in source.persons), None)
 
 
 def _known(source: Source) -> tuple[str, ...]:

@@ -20,8 +20,9 @@ from sosie.report.audit import Audit
 from sosie.report.next_step import Words
 from sosie.report.pages import render
 from sosie.report.wording import RECIPIENTS, count, figure, share_of
+from sosie.synthesis.private.guarantee import LARGE_EPSILON, Guarantee
 from sosie.table.linked.inputs import Given
-from sosie.workbench.exchange import SCHEMA, Offer, Outcome, Request
+from sosie.workbench.exchange import SCHEMA, Offer, Outcome, Proof, Request
 from sosie.workbench.inputs import Inputs
 
 REPORT, CODEBOOK, FOLDER = Path("report.html"), Path("codebook.html"), Path("synthetic")
@@ -29,7 +30,13 @@ MOST_OFFERS = 5
 _PAGES = {"report": REPORT.name, "schema": SCHEMA}
 _HIGHER_EPSILON = Offer(
     "If these faults matter, make the table again with fewer columns or a higher epsilon.",
-    "A higher epsilon protects less, and each run spends its own.",
+    f"A higher epsilon protects less, and above {LARGE_EPSILON} it promises little. "
+    "Each run spends its own.",
+    None,
+)
+_LOWER_EPSILON = Offer(
+    f"Before you share it, make the table again with an epsilon of at most {LARGE_EPSILON}.",
+    "Fewer columns leave more for each. Each run spends its own epsilon.",
     None,
 )
 
@@ -64,8 +71,8 @@ def run_synthesis(
         outcome = _audited(release.audit, request, inputs, command)
     else:
         assert release.guarantee
-        proof = release.guarantee.epsilon if release.guarantee.holds else None
-        safe = f"epsilon {proof:g}" if proof else "no proof"
+        proof = _proof(release.guarantee)
+        safe = f"epsilon {proof.epsilon:g}" if proof else "no proof"
         figures = {"Safe": safe, "Useful": "not judged", **_settings(request)}
         outcome = replace(_from_report(safe, command, inputs, figures), proof=proof)
     tables = sorted(output.iterdir()) if output.is_dir() else [output]
@@ -132,7 +139,7 @@ def _audited(
     """An audit that has no holdout cannot pass, which takes nothing from a proof. A fail does."""
     usefulness, membership = found.usefulness, found.privacy.attacks.get("membership")
     proof = request.proof if found.verdict is Verdict.UNCLEAR else None
-    safe = f"epsilon {proof:g}" if proof else str(found.verdict)
+    safe = f"epsilon {proof.epsilon:g}" if proof else str(found.verdict)
     figures = {
         "Safe": safe,
         "Useful": str(usefulness.verdict),
@@ -146,7 +153,9 @@ def _audited(
         **_settings(request),
     }
     offers = [_offer(step.advice, f"Price: {step.price}.") for step in found.next_steps]
-    if proof:
+    if proof and proof.promises_little:
+        offers = [_LOWER_EPSILON]
+    elif proof:
         offers = [_HIGHER_EPSILON] if usefulness.faults else []
     elif request.command == "synthesize" and not is_withheld:
         offers += list(_remedies(found))[:MOST_OFFERS]
@@ -160,7 +169,13 @@ def _audited(
         notes=found.notes,
         offers=tuple(offers),
         is_withheld=is_withheld,
+        has_failed=found.verdict is Verdict.FAIL,
     )
+
+
+def _proof(guarantee: Guarantee) -> Proof | None:
+    unit = f"value of “{guarantee.key}”" if guarantee.unit == "key" else guarantee.unit
+    return Proof(guarantee.epsilon, unit, guarantee.promises_little) if guarantee.holds else None
 
 
 def _remedies(found: Audit) -> Iterator[Offer]:

@@ -1,7 +1,10 @@
 """What the workbench remembers while it runs: the tables that are open, and their runs."""
 
+import filecmp
+import hashlib
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -12,6 +15,7 @@ from sosie.documents import read_toml
 from sosie.errors import InputError, Question
 from sosie.example.clinic import clinic_csv
 from sosie.notes import Change
+from sosie.options import Context
 from sosie.workbench.exchange import Command, Failure, Outcome, Reading, Request
 from sosie.workbench.tasks import Task, Workers
 from sosie.workbench.uploads import Uploads, remove
@@ -22,18 +26,22 @@ class Table:
     """One table, or several linked ones. `settled` is the request that gave `reading`.
 
     `attempt` is a reading under way. If it is refused, `failure` says why, and what was settled
-    stays. `beside` holds the files for an audit, and `asked` the reader's questions so far.
+    stays, unless corrections were only taken back. `beside` holds the files for an audit, `asked`
+    the reader's questions so far, and `advised` the keys of columns that an audit's advice set.
+    `digest` is the same whenever the same files are opened.
     """
 
     number: int
     settled: Request
     attempt: Task | None
     uploads: list[Path]
+    digest: bytes
     is_example: bool = False
     reading: Reading | None = None
     failure: Failure | None = None
     beside: dict[str, tuple[Path, ...]] = field(default_factory=dict)
     asked: dict[str, Question] = field(default_factory=dict)
+    advised: set[tuple[str, str]] = field(default_factory=set)
     runs: list["Run"] = field(default_factory=list)
 
     @property
@@ -50,9 +58,13 @@ class Table:
         return sum(run.request.options.get("epsilon", 0) for run in self.runs if run.outcome)
 
     def maker_of(self, files: Mapping[str, tuple[Path, ...]]) -> "Run | None":
-        """The run that made the synthetic table among these files, if one did."""
-        made = files.get("synthetic")
-        return next((r for r in self.runs if made and r.outcome and r.outcome.tables == made), None)
+        """The run that made the synthetic table among these files, even if it was dropped in."""
+        given = files.get("synthetic", ())
+        for run in self.runs:
+            made = run.outcome.tables if run.outcome else ()
+            if given and len(given) == len(made) and all(map(_are_alike, given, made)):
+                return run
+        return None
 
     def put_beside(self, role: str, files: tuple[Path, ...]) -> None:
         """What they replace is deleted, unless a run that could be repeated has used it."""
@@ -72,6 +84,8 @@ class Table:
             self.asked |= {question.option: question for question in result.questions}
         elif self.failure and self.failure.question:
             self.asked[self.failure.question.option] = self.failure.question
+        if self.failure and self.attempt.request.undoes(self.settled):
+            self.reading = None
         if not (self.failure and self.reading):
             self.settled = self.attempt.request
         self.attempt = None
@@ -80,9 +94,12 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """`maker` is the run whose table this one audits."""
+
     number: int
     table: Table
     task: Task
+    maker: "Run | None" = None
 
     @property
     def request(self) -> Request:
@@ -95,6 +112,24 @@ class Run:
     @property
     def failure(self) -> Failure | None:
         return self.task.result if isinstance(self.task.result, Failure) else None
+
+    @property
+    def failed_by(self) -> "Run | None":
+        """An audit that its table failed since, for its recipients or for more trusted ones."""
+        audits = (run for run in self.table.runs if run.maker is self)
+        failed = (run for run in audits if run.outcome and run.outcome.has_failed)
+        return next((run for run in failed if run.trust >= self.trust), None)
+
+    @property
+    def trust(self) -> int:
+        """The contexts are listed from the strictest."""
+        return list(Context).index(self.request.options.get("context", Context.OPEN))
+
+    @property
+    def files(self) -> Mapping[str, str]:
+        """What can be downloaded. The pages that vouch for a table are withdrawn with it."""
+        files = self.outcome.files if self.outcome else {}
+        return {"schema": files["schema"]} if self.failed_by else files
 
     @property
     def before(self) -> "Run | None":
@@ -111,11 +146,17 @@ class Session:
         self.uploads, self._workers = Uploads(home), workers
         self.tables: dict[int, Table] = {}
         self.runs: dict[int, Run] = {}
+        self._spent_on_closed: dict[bytes, float] = defaultdict(float)
         self._table_numbers, self._run_numbers = count(1), count(1)
 
     @property
     def running(self) -> Run | None:
         return next((run for run in self.runs.values() if not run.task.result), None)
+
+    def spent_on(self, table: Table) -> float:
+        """The epsilon of every run on this file, however often it was opened or removed."""
+        alike = (other for other in self.tables.values() if other.digest == table.digest)
+        return self._spent_on_closed[table.digest] + sum(other.epsilon_spent for other in alike)
 
     def open(self, files: Sequence[Path]) -> Table:
         """A schema may be among the files."""
@@ -128,7 +169,8 @@ class Session:
         except InputError:
             remove(files)
             raise
-        table = Table(next(self._table_numbers), request, self._workers.start(request), [*files])
+        task = self._workers.start(request)
+        table = Table(next(self._table_numbers), request, task, [*files], _digest(real))
         self.tables[table.number] = table
         return table
 
@@ -146,6 +188,7 @@ class Session:
             self._workers.cancel(task)
             shutil.rmtree(task.folder, ignore_errors=True)
         remove(table.uploads)
+        self._spent_on_closed[table.digest] += table.epsilon_spent
         self.runs = {number: run for number, run in self.runs.items() if run.table is not table}
         del self.tables[table.number]
 
@@ -175,20 +218,24 @@ class Session:
     ) -> Run:
         """With the table's corrections as they are now, to which those in `columns` are added.
 
+        A run with epsilon undoes those that advice made, since it came from the real rows.
         A second click gets the first one's run.
         """
-        wanted = table.wanted
+        wanted, undone = table.wanted, table.advised.copy() if "epsilon" in options else set()
+        for name, key in undone:
+            wanted = wanted.corrected("columns", name, {key: None})
         for name, keys in columns.items():
             wanted = wanted.corrected("columns", name, keys)
         request = Request(command, {**wanted.files, **beside}, wanted.schema, wanted.read, options)
-        if (maker := table.maker_of(beside)) and maker.outcome:
+        if (maker := table.maker_of(beside)) and maker.outcome and not maker.failed_by:
             request = replace(request, proof=maker.outcome.proof)
         if running := self.running:
             if running.request == request:
                 return running
             raise InputError(f"Run {running.number} is under way. Wait for it, or cancel it.")
-        run = Run(next(self._run_numbers), table, self._workers.start(request))
+        run = Run(next(self._run_numbers), table, self._workers.start(request), maker)
         self.runs[run.number] = run
+        table.advised -= undone
         table.runs.append(run)
         if wanted != table.wanted:
             self.read_again(table, wanted)
@@ -199,10 +246,26 @@ class Session:
         if change.keep:
             options["keep"] = tuple(dict.fromkeys([*options.get("keep", ()), change.keep]))
         given = {name: value for name, value in options.items() if value is not None}
-        return self.start(run.table, run.request.command, given, run.request.files, change.columns)
+        started = self.start(
+            run.table, run.request.command, given, run.request.files, change.columns
+        )
+        run.table.advised |= {(name, key) for name, keys in change.columns.items() for key in keys}
+        return started
 
     def cancel(self, run: Run) -> None:
         self._workers.cancel(run.task)
+
+
+def _digest(files: Sequence[Path]) -> bytes:
+    digests = []
+    for file in files:
+        with file.open("rb") as content:
+            digests.append(hashlib.file_digest(content, "sha256").digest())
+    return b"".join(sorted(digests))
+
+
+def _are_alike(one: Path, other: Path) -> bool:
+    return one == other or filecmp.cmp(one, other, shallow=False)
 
 
 def read_schema(files: Sequence[Path]) -> dict[str, Any]:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+LARGE_EPSILON = 3
+"""Above it, one person can make a result over twenty times as likely."""
+
 
 @dataclass(frozen=True)
 class Guarantee:
@@ -26,6 +29,10 @@ class Guarantee:
     @property
     def unit(self) -> str:
         return "person" if self.person else "key" if self.key else "row"
+
+    @property
+    def promises_little(self) -> bool:
+        return self.epsilon > LARGE_EPSILON
 
     @property
     def rho(self) -> Fraction:

@@ -65,17 +65,7 @@ def read_header(
         n: replace(c, role=Role.KEEP) for n, c in given.items() if c.role is Role.SURVEY_WEIGHT
     }
     declared = [name for name in names if given[name].person]
-    named = [
-        name
-        for pattern in _KEYS
-        for name in names
-        if pattern.search(heading := headings.words(name))
-        and not headings.QUANTITY.search(heading)
-        and given[name].person is None
-        and given[name].role is not Role.KEEP
-    ]
-    # One person may have several samples, cases or rows, so a key named after people comes first.
-    key = choices.person or next(iter(declared + sorted(named, key=_names_a_record)), None)
+    key = choices.person or next(iter(declared + named_keys(given)), None)
     columns, reasons = {}, {}
     for name, choice in given.items():
         reason = ""
@@ -97,6 +87,21 @@ def read_header(
             "Give a table with columns that describe people."
         )
     return Header(columns, key, reasons, separator, library)
+
+
+def named_keys(columns: Mapping[str, Choice]) -> list[str]:
+    """The columns whose names suggest a person's key, the likeliest first."""
+    named = [
+        name
+        for pattern in _KEYS
+        for name, choice in columns.items()
+        if pattern.search(heading := headings.words(name))
+        and not headings.QUANTITY.search(heading)
+        and choice.person is None
+        and choice.role is not Role.KEEP
+    ]
+    # One person may have several samples, cases or rows, so a key named after people comes first.
+    return sorted(dict.fromkeys(named), key=_names_a_record)
 
 
 def _names_an_identifier(name: str) -> bool:
