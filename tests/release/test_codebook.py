@@ -2,15 +2,19 @@ import datetime
 import html
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pyreadstat
 import pytest
+from hospital import DRUGS, hospital
 from made_up import people
 
 import sosie
+from sosie.attacks.findings import Privacy, Verdict
 from sosie.fidelity.contents import list_contents, widening
+from sosie.options import Context
 from sosie.table import load
 
 c = pl.col
@@ -114,7 +118,67 @@ def test_a_withheld_table_has_no_codebook(tmp_path):
     with pytest.raises(sosie.AuditFailedError):
         sosie.synthesize_file(REAL, tmp_path / "out.csv", method="classic", k=2, seed=0, **files)
     assert [path.name for path in tmp_path.iterdir()] == ["report"]
-    assert "Multiply" not in words(files["report"])
+    assert "Multiply" not in words(files["report"]) and "to be sent" not in words(files["report"])
+
+
+def test_the_report_of_a_failed_audit_is_not_for_a_recipient(folder):
+    real = people(200)[:, :4]
+    page = sosie.audit(real, real, seed=0).to_html()
+    assert "failed the audit" in page and "to be sent" not in page and "Multiply" not in page
+    assert "to be sent along" in words(folder / "report")
+
+
+def first_line(page):
+    return html.unescape(re.search(r"<main>\s*<section[^>]*>\s*<h2>(.*?)</h2>", page)[1])
+
+
+def codebook_of(tmp_path, table, output="shared.csv", **options):
+    release = sosie.synthesize(table, **options)
+    release.save(tmp_path / output, codebook=tmp_path / "codebook.html")
+    return (tmp_path / "codebook.html").read_text("utf-8")
+
+
+def test_the_first_line_lets_only_a_table_that_passed_for_anyone_be_published():
+    real = people(100)[:, :3]
+    audit = sosie.audit(real, people(100, 1)[:, :3], seed=0)
+    for context in Context:
+        for verdict in (Verdict.PASS, Verdict.UNCLEAR):
+            page = audit.codebook.to_html(audit.usefulness, Privacy(verdict, context, {}, {}, ()))
+            line, is_free = first_line(page), (verdict, context) == (Verdict.PASS, Context.OPEN)
+            assert ("may be published" in line) == is_free != line.startswith("Do not publish")
+            assert ("not passed" in line) == (verdict is Verdict.UNCLEAR)
+            assert ('class="verdict pass"' in page) == is_free and "no legal finding" in page
+            assert f"Usefulness: {audit.usefulness.verdict}<" in page
+    unguarded = replace(audit.codebook, is_guarded=False).to_html(audit.usefulness, None)
+    assert "Do not publish" in first_line(unguarded)
+    assert "no guards" in unguarded.partition("</section>")[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "options", "said"),
+    [
+        ("patient_id", {"epsilon": 1, "person": "patient_id"}, "may be published"),
+        (
+            "patient_id",
+            {"epsilon": 1},
+            "only if its sender confirms that each real person has one v",
+        ),
+        ("place", {"epsilon": 1}, "only if its sender confirms that each real person has one row"),
+        ("patient_id", {"epsilon": 20, "person": "patient_id"}, "Do not publish"),
+        ("patient_id", {"epsilon": 1, "person": "patient_id", "seed": 0}, "Do not publish"),
+    ],
+)
+def test_the_first_line_of_a_private_table_follows_its_proof(tmp_path, key, options, said):
+    page = codebook_of(tmp_path, people(2000).select("sex", "job").with_row_index(key), **options)
+    assert said in first_line(page)
+
+
+def test_the_codebook_of_linked_tables_names_those_that_are_real(tmp_path):
+    schema = {"tables": {"drugs": {"public": True}}}
+    page = codebook_of(tmp_path, hospital(60) | {"drugs": DRUGS}, "out", schema=schema, audit=False)
+    assert "not audited" in first_line(page)
+    text = words(tmp_path / "codebook.html")
+    assert "Real and unchanged: drugs.csv." in text and "This table is synthetic" not in text
 
 
 def test_repeated_copies_bring_no_rare_label_and_no_extreme():

@@ -39,6 +39,14 @@ class Codebook:
     def widening(self) -> float:
         return widening(self.rows, self.people)
 
+    @property
+    def passed_through(self) -> list[str]:
+        """The files of the tables that were declared public, and so are real."""
+        source = self.source
+        if not isinstance(source, LinkedSource):
+            return []
+        return [source.given[name].file_name for name in source.public]
+
     @cached_property
     def columns(self) -> tuple[Contents, ...]:
         source, made = self.source, self.sample
