@@ -100,6 +100,7 @@ def things(count, key):
     ("other", "column"),
     [
         (things(8, "id"), "ward"),
+        (things(12, "ward_id").drop("name"), "unit"),
         (things(30, "id"), "other_id"),
         (things(PEOPLE, "drug_id"), "drug_id"),
         (things(500, "drug_id"), "drug_id"),
@@ -110,7 +111,14 @@ def things(count, key):
             "ward",
         ),
     ],
-    ids=["wards", "by its table's name", "as many as people", "more", "life table"],
+    ids=[
+        "wards",
+        "by its values",
+        "by its table's name",
+        "as many as people",
+        "more",
+        "life table",
+    ],
 )
 def test_a_lookup_table_is_passed_through_even_with_ids_from_one(keys, other, column):
     tables = study(keys, **{column: np.arange(1, min(len(other), 20) + 1)})
@@ -152,6 +160,18 @@ def test_keys_of_different_names_are_linked_as_the_refusal_says(keys, name):
         assert out["visits"].columns == [name, "seen"]
         assert out["visits"][name].str.starts_with("SYN-").all()
         assert set(out["visits"][name]) <= set(out["patients"]["patient_id"])
+
+
+def test_the_peoples_id_is_not_the_id_of_their_visits():
+    patients, visits = renamed(KEYS["from one"], "who").values()
+    tables = {
+        "patients": patients.rename({"patient_id": "id"}),
+        "visits": visits.with_columns(visit_id=pl.int_range(1, VISITS + 1)).rename(
+            {"visit_id": "id"}
+        ),
+    }
+    notes = sosie.inspect(tables, schema=both("id", "who")).notes
+    assert any("a row of 'patients', by 'who'" in note for note in notes)
 
 
 def test_two_tables_of_rows_share_their_people_under_two_names():

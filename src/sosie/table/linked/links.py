@@ -104,8 +104,12 @@ def links_to(name: str, tables: Mapping[str, Keys]) -> list[Link]:
 
 
 def declared_in(table: Keys, choices: Choices) -> list[str]:
-    """The table's columns that the user has declared to be a person's key."""
-    return [name for name in table.readings if choices.columns.get(name, Choice()).person]
+    """The table's columns that the user has declared to be a person's key.
+
+    An entry for `id` holds in every table, but beside another key it is the rows' own number.
+    """
+    names = [name for name in table.readings if choices.columns.get(name, Choice()).person]
+    return [name for name in names if not is_bare(name)] or names
 
 
 def share_among(values: pl.Series, others: pl.Series) -> float:

@@ -78,7 +78,7 @@ def refuse_references(
 ) -> None:
     """Refuse a public table that holds the keys of people or of their rows, under any name."""
     looked_up = {link.keys[0] for other in keys.values() for link in _look_ups(name, own, other)}
-    is_list = bool(looked_up) or _lists_things(own)
+    is_list = bool(looked_up) or _lists_things(own) or _is_used(own, members, keys)
     for column in (column for column in own.readings if column not in looked_up):
         held = own(column).drop_nulls().unique()
         is_denied = column in choices.not_persons
@@ -136,11 +136,15 @@ def _personal(reading: Reading) -> str | None:
 
 
 def _traits_of_people(own: Keys) -> tuple[str, ...]:
-    """A sex and an age, unless every pair of them has as many rows, as in a life table."""
+    """A sex and an age, unless each age has as many rows for each sex, as in a life table."""
     names, traits = list(own.readings), find_traits(list(own.readings.values()))
     for sex, age in ((names[i], names[j]) for i in traits.sexes for j in traits.ages):
-        counts = own(sex, age).value_counts()["count"]
-        if counts.n_unique() > 1 or len(counts) < own(sex).n_unique() * own(age).n_unique():
+        rows = (
+            pl.DataFrame({"sex": own(sex), "age": own(age)})
+            .group_by("sex")
+            .agg(pl.col("age").sort())
+        )
+        if len(rows) == 1 or rows["age"].n_unique() > 1:
             return sex, age
     return ()
 
@@ -150,6 +154,17 @@ def _lists_things(own: Keys) -> bool:
     columns = [reading.column for reading in own.readings.values()]
     has_names = any(column.is_label and own.could_be_key(column.name) for column in columns)
     return has_names and all(column.kind is not Kind.DATE for column in columns)
+
+
+def _is_used(own: Keys, members: Sequence[Member], keys: Mapping[str, Keys]) -> bool:
+    """Whether a column that describes the people has just the values of one of the table's keys."""
+    used = [
+        keys[member.name](name)
+        for member in members
+        for name in keys[member.name].readings.keys() & set(member.source.table.names)
+    ]
+    ids = [own(name) for name in own.readings if own.could_be_key(name)]
+    return any(min(share_among(a, b), share_among(b, a)) >= MOST for a in ids for b in used)
 
 
 def _identifying(member: Member, keys: Keys) -> list[str]:
