@@ -44,6 +44,17 @@ def test_local_workers_show_no_page_and_are_never_paused(monkeypatch, tmp_path):
             assert [status(port, page) for page in pages] == [404] * 4
 
 
+def test_a_disk_too_full_to_start_the_workers_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr(workers, "cores", lambda: 1)
+    with (
+        scratch_in(tmp_path) as scratch,
+        pytest.raises(InputError, match="File too large"),
+        room_for(100),
+        workers.connect(None, scratch, silent),
+    ):
+        pass
+
+
 def save_array(scratch):
     scratch.save("piece", np.arange(100))
 

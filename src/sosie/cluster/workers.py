@@ -70,8 +70,17 @@ def connect(
     scheduler: str | None, scratch: Scratch, progress: Progress, block_cells: int = BLOCK_CELLS
 ) -> Iterator[Workers]:
     with ExitStack() as stack:
-        with _deaf_to_the_terminal():
-            cluster = scheduler or stack.enter_context(_local_cluster(scratch, block_cells))
+        try:
+            with _deaf_to_the_terminal():
+                cluster = scheduler or stack.enter_context(_local_cluster(scratch, block_cells))
+        except RuntimeError as error:
+            if not isinstance(cause := error.__cause__, OSError):
+                raise
+            # Dask puts the run's key in the system's temporary folder for a moment.
+            raise InputError(
+                f"Cannot start the workers: {cause.strerror or cause}. Make room in the temporary "
+                "folder, or set TMPDIR to another."
+            ) from None
         try:
             client = stack.enter_context(
                 Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
