@@ -45,9 +45,17 @@ def test_the_next_folder_takes_the_place_of_an_abandoned_one(tmp_path, abandoned
 
 
 def test_any_command_removes_an_abandoned_folder(tmp_path, abandoned, monkeypatch, clinic):
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     assert main(["inspect", str(clinic)]) == 0
     assert not list(tmp_path.iterdir())
+
+
+def test_real_rows_go_nowhere_but_to_the_folder_that_tmpdir_names(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "not mounted"))
+    with pytest.raises(FileNotFoundError), temporary_folder("test"):
+        pass
+    assert main(["workbench", "--no-browser"]) == 2
+    assert "TMPDIR" in capsys.readouterr().err
 
 
 def test_the_folders_of_living_runs_and_the_users_own_stay(tmp_path, other_run):

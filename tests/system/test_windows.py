@@ -106,6 +106,17 @@ def test_a_site_its_key_and_its_database_with_the_journal_are_closed(system, tmp
     assert {system.rights_of(site / name) for name in names} == {FILE}
 
 
+def test_a_worker_joins_a_job_that_ends_with_it(system):
+    asked = []
+    system.CreateJobObjectW = lambda *_: 8
+    system.SetInformationJobObject = lambda job, kind, limits, size: (
+        not asked.append((job.value, kind, bytes(limits._obj)[16:20], size))
+    )
+    system.AssignProcessToJobObject = lambda job, process: not asked.append(job.value)
+    windows.end_children_with_this_process()
+    assert asked == [(8, 9, (0x2000).to_bytes(4, "little"), 144), 8]
+
+
 def test_closing_the_console_removes_the_real_rows_at_once(system, tmp_path):
     ctrl_c = 0
     with temporary_folder("test", tmp_path) as folder:

@@ -23,24 +23,21 @@ from sosie.system.rights import create_for_owner
 from sosie.system.stopping import cleaning_up
 
 _PATIENCE = 2
-"""Seconds. Windows deletes no file that a dying worker has open, and gives a closed console 5."""
+"""Seconds, of the five that Windows gives a closed console. A dying worker may still add a file,
+or have one open, which Windows then does not delete."""
 
 
 @contextmanager
 def temporary_folder(purpose: str, parent: Path | None = None) -> Iterator[Path]:
     """A new folder in `parent`, which is the system's temporary folder by default."""
-    parent = Path(os.path.realpath(parent or tempfile.gettempdir()))
+    parent = Path(os.path.realpath(parent or _usual_parent()))
     remove_abandoned(parent)
     folder, held = parent / f"sosie-{purpose}-{secrets.token_hex(8)}", ExitStack()
 
     def clean() -> None:
         held.close()
-        deadline = time.monotonic() + _PATIENCE
-        while not remove(folder):
-            if time.monotonic() > deadline:
-                warnings.warn(f"Could not remove {str(folder)!r}. Delete it.", stacklevel=1)
-                break
-            time.sleep(0.05)
+        if not remove(folder):
+            warnings.warn(f"Could not remove {str(folder)!r}. Delete it.", stacklevel=1)
 
     with cleaning_up(clean):
         create_for_owner(_lock_of(folder))
@@ -52,12 +49,17 @@ def temporary_folder(purpose: str, parent: Path | None = None) -> Iterator[Path]
         yield folder
 
 
-def remove(folder: Path) -> bool:
+def remove(folder: Path, *, patient: bool = True) -> bool:
     """Whether the folder is gone. If not, its lock file stays, so that a later run tries again."""
-    # This follows no link, neither in the folder nor in its place.
-    shutil.rmtree(folder, ignore_errors=True)
-    if os.path.lexists(folder):
-        return False
+    deadline = time.monotonic() + _PATIENCE * patient
+    while True:
+        # This follows no link, neither in the folder nor in its place.
+        shutil.rmtree(folder, ignore_errors=True)
+        if not os.path.lexists(folder):
+            break
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.05)
     with suppress(OSError):
         _lock_of(folder).unlink()
     return True
@@ -66,11 +68,16 @@ def remove(folder: Path) -> bool:
 def remove_abandoned(parent: Path | None = None) -> None:
     """Remove what this user's dead runs on this machine left in `parent`."""
     with suppress(OSError):
-        for lock in Path(parent or tempfile.gettempdir()).glob(".sosie-*.lock"):
+        for lock in Path(parent or _usual_parent()).glob(".sosie-*.lock"):
             folder = lock.with_name(lock.stem.removeprefix("."))
             with suppress(OSError):
                 if _is_abandoned(folder):
-                    remove(folder)
+                    remove(folder, patient=False)
+
+
+def _usual_parent() -> str:
+    """Python would quietly pass over an unusable TMPDIR, such as a locked encrypted disk."""
+    return os.environ.get("TMPDIR") or tempfile.gettempdir()
 
 
 def _is_abandoned(folder: Path) -> bool:

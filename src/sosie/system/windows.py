@@ -12,6 +12,7 @@ CTRL_CLOSE_EVENT, CTRL_LOGOFF_EVENT, CTRL_SHUTDOWN_EVENT = 2, 5, 6
 CREATE_NEW, INVALID_HANDLE_VALUE = 1, -1
 DACL_SECURITY_INFORMATION, PROTECTED_DACL_SECURITY_INFORMATION = 4, 0x8000_0000
 SDDL_REVISION_1, SE_FILE_OBJECT, TOKEN_QUERY, TOKEN_USER = 1, 1, 8, 1
+JOB_OBJECT_EXTENDED_LIMIT_INFORMATION, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE = 9, 0x2000
 _THIS_PROCESS = c_void_p(-1)
 _LARGEST_DESCRIPTOR = 2**17
 """In bytes. Its list of rights has 64 kB at most."""
@@ -22,6 +23,12 @@ _ctypes: Any = ctypes
 
 class _SecurityAttributes(ctypes.Structure):
     _fields_ = (("length", c_uint), ("descriptor", c_void_p), ("is_inherited", c_int))
+
+
+class _JobLimits(ctypes.Structure):
+    """JOBOBJECT_EXTENDED_LIMIT_INFORMATION of 64-bit Windows, of which only the flags are used."""
+
+    _fields_ = (("times", c_uint * 4), ("flags", c_uint), ("rest", c_uint * 31))
 
 
 def create_for_owner(path: Path, *, folder: bool) -> None:
@@ -89,6 +96,15 @@ def before_console_closes(clean: Callable[[], None]) -> Iterator[None]:
         yield
     finally:
         _library("kernel32").SetConsoleCtrlHandler(handler, False)
+
+
+def end_children_with_this_process() -> None:
+    """They join its job, which Windows ends when the only handle closes: when this process dies."""
+    kernel, limits = _library("kernel32"), _JobLimits(flags=JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
+    _check(handle := kernel.CreateJobObjectW(None, None))
+    job, kind = c_void_p(handle), JOB_OBJECT_EXTENDED_LIMIT_INFORMATION
+    _check(kernel.SetInformationJobObject(job, kind, byref(limits), ctypes.sizeof(limits)))
+    _check(kernel.AssignProcessToJobObject(job, _THIS_PROCESS))
 
 
 @cache

@@ -88,4 +88,7 @@ async def _refuse(_: Request, error: Exception) -> Response:
 
 
 def _no_room(error: OSError) -> str:
-    return f"Cannot write to the temporary folder: {error.strerror}. Make room, and try again."
+    return (
+        f"Cannot write to the temporary folder: {error.strerror}. "
+        "Make room, or start again with TMPDIR set to another folder."
+    )

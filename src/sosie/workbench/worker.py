@@ -12,6 +12,7 @@ from typing import IO
 
 from sosie.errors import InputError, SosieError
 from sosie.options import Progress
+from sosie.system import windows
 from sosie.system.rights import create_for_owner
 from sosie.system.temporary import remove
 from sosie.workbench.exchange import Failure, Request, Result, Step
@@ -48,6 +49,10 @@ def answer(request: Request, folder: Path, seed: int | None, progress: Progress)
 
 
 def main(home: Path) -> None:
+    if sys.platform == "win32":
+        # It has no group to be killed with. The work can go on where jobs are not allowed.
+        with suppress(OSError):
+            windows.end_children_with_this_process()
     requests, replies = _own_streams()
     waiting: SimpleQueue[tuple[Request, Path, int | None]] = SimpleQueue()
 

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 import numpy as np
@@ -54,7 +56,8 @@ def encode_labelled(table: Table, form: Form, package: Package, remark: str) -> 
     else:
         write = partial(pyreadstat.write_dta, version=_STATA_14, missing_user_values=missing)
     try:
-        with temporary_folder("table") as folder:
+        # No real row goes here, so any folder that Python finds will do.
+        with temporary_folder("table", Path(gettempdir())) as folder:
             path = folder / "table"
             write(
                 pl.DataFrame({name: s.series for name, s in stored.items()}),
