@@ -82,9 +82,9 @@ def connect(
                 "folder, or set TMPDIR to another."
             ) from None
         try:
-            client = stack.enter_context(
-                Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
-            )
+            # Our own scheduler is known to be there, however busy the machine is.
+            seconds = CONNECT_SECONDS if scheduler else WORKER_SECONDS
+            client = stack.enter_context(Client(cluster, timeout=seconds, set_as_default=False))
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except (OSError, ValueError):
             raise InputError(

@@ -65,7 +65,8 @@ def main(home: Path) -> None:
         kill_group(os.getpid())
 
     def reply(message: Step | Result) -> None:
-        with suppress(BrokenPipeError):
+        # The server is gone. Windows reports a broken pipe as an invalid argument.
+        with suppress(OSError):
             replies.write(pickle.dumps(message))
             replies.flush()
 
