@@ -123,7 +123,8 @@ FIRST_NAMES = "Aisha,Ebony,Jill,Laurie,Tanisha,Emily,Anne,Kareem,Leroy,Brett,Tod
 
 @pytest.mark.parametrize("kind", SHARED_LABELS)
 def test_labels_that_many_people_share_are_no_names(kind):
-    assert left_out("x", pick(SHARED_LABELS[kind])) == []
+    ages = np.random.default_rng(1).integers(18, 90, ROWS)
+    assert load(pl.DataFrame({"x": pick(SHARED_LABELS[kind]), "age": ages})).identifiers == ()
 
 
 @pytest.mark.parametrize(
@@ -133,8 +134,16 @@ def test_full_names_are_left_out_unless_they_are_said_to_name_things(name, stays
     assert (left_out(name, pick(FULL_NAMES)) == []) == stays
 
 
-def test_a_name_with_many_rows_but_one_person_is_left_out():
+@pytest.mark.parametrize("shown_by", ["patient_id", "age", "nothing"])
+def test_a_name_with_many_rows_but_one_person_is_left_out(shown_by):
     person = draw(0, 12)
-    table = pl.DataFrame({"patient_id": person, "x": np.array(FIRST_NAMES.split(","))[person]})
-    assert load_every_row(table.with_columns(y=1), ReadOptions(), Choices()).table.names == ("y",)
-    assert left_out("seen by", pick(FIRST_NAMES)) == ["seen by"]
+    table = pl.DataFrame({"x": np.array(FIRST_NAMES.split(","))[person], "y": 1})
+    if shown_by != "nothing":
+        table = table.with_columns(pl.Series(shown_by, 20 + 3 * person))
+    assert "x" in load_every_row(table, ReadOptions(), Choices()).identifiers
+
+
+def test_names_that_many_people_share_are_left_out_under_a_heading_for_somebody():
+    ages = np.random.default_rng(1).integers(18, 90, ROWS)
+    table = pl.DataFrame({"seen by": pick(FIRST_NAMES), "age": ages})
+    assert load(table).identifiers == ("seen by",)

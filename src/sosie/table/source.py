@@ -16,6 +16,7 @@ from sosie.phrases import listed
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.details import find_details
 from sosie.table.columns.form import ColumnForm, Form, Library, Reading
+from sosie.table.columns.headings import named_as_age
 from sosie.table.columns.histories import Histories
 from sosie.table.columns.identifiers import Sign, find_sign, stands
 from sosie.table.columns.options import ReadOptions
@@ -165,7 +166,9 @@ def _assemble(
     columns, kept, left_out, roles, notes = [], [], [], {}, [*given.notes]
     first = persons.first(len(given.readings[0].values))
     own = {r.column.name: r.values for r in given.readings}
-    signs = {name: sign for name, sign in signs.items() if stands(sign, own[name], first)}
+    # Without a key or an age, the rows that share a name may be one person's, and not show it.
+    if persons.keys or any(map(named_as_age, own)):
+        signs = {name: sign for name, sign in signs.items() if stands(sign, own[name], first)}
     for reading in given.readings:
         name = reading.column.name
         choice, sign = choices.columns.get(name, Choice()), signs.get(name)

@@ -211,6 +211,10 @@ def named_as_date(name: str) -> bool:
     return bool(_DATE.search(words(name)) or BIRTH.search(words(name)))
 
 
+def named_as_age(name: str) -> bool:
+    return bool(AGE.search(words(name)) or BIRTH.search(words(name)))
+
+
 def named_as_day(name: str) -> bool:
     return bool(DAY_OF_MONTH.search(words(name)))
 
