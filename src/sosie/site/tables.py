@@ -71,7 +71,7 @@ def unpack(content: bytes) -> tuple[Table, People]:
     for facts, held in zip(header.get("measures", ()), words[width:].view("<i8"), strict=False):
         limits = tuple(Limit(text, *map(float, ends)) for text, *ends in facts["limits"])
         measures[facts["column"]] = Measure(
-            limits, held, facts["has_words"], tuple(facts["rival_units"])
+            limits, held, facts["has_words"], tuple(facts["rival_units"]), facts["unit"]
         )
     table = Measured(columns, values, measures) if "measures" in header else Table(columns, values)
     return table, words[width + len(measures) :].ravel()

@@ -130,6 +130,20 @@ def test_a_natural_bound_on_a_column_with_limits_is_not_flagged():
     assert not rehearse(where=where("age", ">=", 18)).flags
 
 
+def test_kilograms_and_pounds_count_in_one_unit():
+    weights = WARD["weight"].clone().scatter(np.flatnonzero(KG > 100), ">220 lb")
+    table = WARD.with_columns(weights)
+    model = rehearse(analysis="linear", outcome="sbp", predictors=["weight"]).result
+    assert model["coefficients"]["weight"]["value"] == pytest.approx(0.5, abs=0.08)
+    assert "every number counts in kg" in model["notes"][0]
+    summary = rehearse(table, analysis="summary", of="weight").result
+    assert summary["cells"][0]["mean"] == pytest.approx(KG.mean(), abs=1)
+    (heavy,) = rehearse(table, where=where("weight", ">", 89.5)).result["cells"]
+    assert heavy["people"] == pytest.approx(np.sum(KG > 89.5), abs=NOISE)
+    with pytest.raises(InputError, match="'>220 lb', which does not tell"):
+        rehearse(table, where=where("weight", ">", 110))
+
+
 def test_units_that_cannot_be_converted_are_taken_one_at_a_time():
     fees = {"analysis": "summary", "of": "fee"}
     for keys in (fees, {"where": where("fee", ">", 100)}):

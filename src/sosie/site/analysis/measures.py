@@ -12,6 +12,7 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.site.analysis.limits import Limit, read_limit
+from sosie.stats.units import UNIT, Conversion, MixedUnitsError, find_conversion
 from sosie.table import Column, Kind, ReadOptions, Source, Table
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.form import ColumnForm
@@ -20,7 +21,6 @@ from sosie.table.columns.options import DecimalMark
 from sosie.table.columns.parts import WORD
 from sosie.table.files.read import read_input
 
-UNIT = " (unit)"
 Labels = tuple[tuple[str, ...], Ints]
 """Some texts, and each person's place among them or -1."""
 
@@ -29,14 +29,15 @@ Labels = tuple[tuple[str, ...], Ints]
 class Measure:
     """`held` is each person's place in `limits`, or -1. Whoever has a limit has no number.
 
-    `has_words` only if ten people have a word that is no limit. The numbers are in the
-    `rival_units`, if there are several.
+    `has_words` only if ten people have a word that is no limit. Several units were either brought
+    into one `unit`, or are `rival_units` that cannot be.
     """
 
     limits: tuple[Limit, ...]
     held: Ints
     has_words: bool = False
     rival_units: tuple[str, ...] = ()
+    unit: str = ""
 
     def each(self, end: Literal["low", "high", "number"], numbers: Floats) -> Floats:
         """The `numbers`, and this end of the limit for those who have one."""
@@ -95,7 +96,7 @@ def measured(
     as_written: Callable[[str], Labels] | None = None,
 ) -> Measured:
     """`forms` say how the columns were written, and `as_written` gives a column's own cells."""
-    values, measures = table.values.copy(), {}
+    columns, values, measures = list(table.columns), table.values.copy(), {}
     for j, column in enumerate(table.columns):
         if column.is_label or not (form := forms.get(column.name)):
             continue
@@ -105,9 +106,11 @@ def measured(
         elif not words[0] and form.layout and form.layout.word:
             words = (form.layout.word,), np.zeros(table.rows, np.int64)
         values[j], found = _measure(table, j, form, words)
-        if found.limits or found.has_words or found.rival_units:
+        if found.limits or found.has_words or found.rival_units or found.unit:
             measures[column.name] = found
-    return Measured(table.columns, values, measures)
+        if found.unit:
+            columns[j] = replace(column, kind=Kind.NUMBER, step=0.0)
+    return Measured(tuple(columns), values, measures)
 
 
 def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Floats, Measure]:
@@ -124,16 +127,33 @@ def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Flo
         numbers, which = np.unique(values[own], return_inverse=True)
         word[own], values[own] = len(texts) + which, np.nan
         texts += [_signed(label, number, form) for number in numbers]
+    rivals: tuple[str, ...] = ()
+    try:
+        conversion = find_conversion(units)
+    except MixedUnitsError:
+        conversion, rivals = None, tuple(units)
+    if conversion:
+        values, column = conversion.apply(table, column.name), replace(column, kind=Kind.NUMBER)
     limits: list[Limit] = []
     places = np.full(len(texts) + 1, -1)
     for place in np.unique(word[word >= 0]).tolist():
-        if found := _limit(texts[place], column, form):
+        found = _limit(texts[place], column, form)
+        if found and (limit := _converted(*found, conversion) if conversion else found[0]):
             places[place] = len(limits)
-            limits.append(found[0])
+            limits.append(limit)
     is_word = np.array([*(text.lower() not in MISSING_WORDS for text in texts), False])
     has_words = bool(np.sum(is_word[word] & (places[word] < 0)) >= FEW_PEOPLE)
-    rivals = tuple(units) if len(units) > 1 else ()
-    return values, Measure(tuple(limits), places[word], has_words, rivals)
+    one = conversion.unit if conversion else ""
+    return values, Measure(tuple(limits), places[word], has_words, rivals, one)
+
+
+def _converted(limit: Limit, unit: str, conversion: Conversion) -> Limit | None:
+    """None if it has none of the column's units."""
+    for label, scale, shift in conversion.steps:
+        if label.casefold() == unit.casefold():
+            numbers = limit.low, limit.high, limit.number
+            return Limit(limit.text, *(number * scale + shift for number in numbers))
+    return None
 
 
 def _part(table: Table, name: str) -> Labels:

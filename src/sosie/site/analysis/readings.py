@@ -4,10 +4,11 @@ import numpy as np
 
 from sosie.arrays import Bools
 from sosie.errors import InputError
-from sosie.site.analysis.measures import UNIT, Measure, Measured, measure_of
+from sosie.site.analysis.measures import Measure, Measured, measure_of
 from sosie.site.analysis.models import read_model
 from sosie.site.analysis.requests import MISSING_TESTS, Request
 from sosie.site.analysis.selection import bands, find_column, verdicts
+from sosie.stats.units import UNIT
 from sosie.table import Table
 from sosie.table.columns.parts import WORD
 
@@ -66,7 +67,10 @@ def reading_notes(request: Request, table: Table) -> list[str]:
             said.append(f"{limit} counts as its number, so the figures understate the spread")
         if limit and name in predictors:
             said.append(f"{limit} gives no number, so those people are left out of the model")
-        if measure.has_words and name in (figured, *predictors, *compared):
+        is_used = name in (figured, *predictors, *compared)
+        if measure.unit and is_used:
+            said.append(f"every number counts in {measure.unit}, and one without a unit as missing")
+        if measure.has_words and is_used:
             said.append("a word counts as a missing value")
         notes += [f"In {name}, {text}." for text in said]
     return notes
