@@ -42,12 +42,20 @@ def test_a_rare_label_whose_rows_agree_in_all_else_is_one_person(steady, varying
     assert load(with_one_person(table, 24, varying, diagnosis="Fabry")).table.rows == 2001
 
 
-@pytest.mark.parametrize("rows", [12, 60, 400])
+@pytest.mark.parametrize("rows", [12, 60, 400, 900])
 def test_one_persons_values_do_not_show_however_many_rows_have_them(rows):
     table = patients(2000).drop("sex", "age", "month")
     values = {"diagnosis": "Fabry", "income": 43_217.0}
     table = with_one_person(table, rows, ["pressure", "smoker", "arm"], **values)
     assert synthetic(table).filter((c("diagnosis") == "Fabry") | (c("income") == 43_217)).is_empty()
+
+
+@pytest.mark.parametrize(("holders", "rows"), [(2, 20), (3, 8)])
+def test_a_label_of_a_few_people_with_many_rows_is_hidden(holders, rows):
+    table = patients(2000).select("diagnosis", "sex", "age", "job", "arm", "pressure")
+    own = table.head(holders)[np.arange(holders).repeat(rows)]
+    own = own.with_columns(table["pressure"].tail(len(own)), diagnosis=pl.lit("Fabry"))
+    assert "Fabry" not in synthetic(pl.concat([table, own]))["diagnosis"]
 
 
 def test_the_note_names_a_way_out_that_works():

@@ -154,14 +154,13 @@ def test_lookups_and_computed_columns_are_no_sign(seed):
     assert not read(table.drop("age", "sex", "square")).repeated
 
 
-@pytest.mark.parametrize("towns", [15, 60, 250])
-@pytest.mark.parametrize("other", ["x", "seen"])
-def test_the_coordinates_of_a_town_are_no_sign(towns, other):
-    rng = np.random.default_rng(towns)
-    town, (north, east) = rng.integers(towns, size=400), rng.uniform(14, 54, (2, towns)).round(4)
-    table = pl.DataFrame({"lat": north[town], "lon": east[town], "c": (north * 7 % 1)[town]})
-    others = {"x": rng.normal(size=400), "seen": rng.integers(900, size=400).astype("M8[D]")}
-    assert not read(table.with_columns(pl.Series(other, others[other]))).repeated
+@pytest.mark.parametrize("places", [15, 60])
+def test_coordinates_are_a_homes_unless_the_people_there_differ(places):
+    rng = np.random.default_rng(places)
+    place, (north, east) = rng.integers(places, size=900), rng.uniform(14, 54, (2, places)).round(4)
+    table = people(900).with_columns(lat=north[place], lon=east[place])
+    assert not read(table).repeated
+    assert same_people(read(table.select("lat", "lon", "income")).first, place) == 1
 
 
 def payments(count, each, columns, seed=0):
@@ -193,6 +192,55 @@ def test_people_who_repeat_without_a_key_are_not_released_whole():
     table, _ = payments(70, 25, ["born", "job", "income", "weight"])
     made = sosie.synthesize(table, audit=False, seed=0).table
     assert made.join(table, on=list("abcd"), how="semi").is_empty()
+
+
+OWN = ["born", "job", "balance"]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"), [("genre", ["a", "b", "c", "d", "e", "f"]), ("priority", ["H", "M", "L"])]
+)
+def test_a_column_that_only_sounds_like_a_sex_shows_no_strangers(name, labels):
+    table, who = payments(70, 25, OWN)
+    column = pl.Series(name, np.random.default_rng(0).choice(labels, len(who)))
+    assert same_people(read(table.with_columns(column)).first, who) > 0.98
+
+
+def test_one_date_of_birth_outweighs_the_sex_of_somebody_else():
+    table, who = payments(70, 25, OWN)
+    table = table.rename({"a": "birth_date"}).with_columns(people(len(who))["sex"])
+    assert same_people(read(table).first, who) > 0.98
+
+
+def test_people_are_found_above_a_key_of_their_orders():
+    table, who = payments(70, 15, OWN)
+    lines = np.arange(len(who)).repeat(3)
+    table = table[lines].with_columns(order_id=lines + 70_000, amount=np.arange(len(lines)) % 97)
+    assert same_people(read(table).first, who[lines]) > 0.98
+
+
+def test_people_are_found_among_many_finer_columns():
+    table, who = payments(70, 25, OWN)
+    noise = np.random.default_rng(0).normal(50, 10, (len(who), 30)).round(1)
+    assert same_people(read(table.hstack(pl.DataFrame(noise))).first, who) > 0.98
+
+
+@pytest.mark.parametrize(("share", "wrong"), [(0.3, None), (0.04, c("c") + pl.int_range(pl.len()))])
+def test_gaps_and_slips_do_not_make_many_people_of_one(share, wrong):
+    table, who = payments(40, 60, OWN)
+    hit = pl.Series(np.random.default_rng(0).random(len(who)) < share)
+    table = table.with_columns(c=pl.when(hit).then(wrong).otherwise("c"))
+    table = table.with_columns(a=pl.when(hit.reverse()).then(None).otherwise("a"))
+    first = read(table).first
+    assert max(len(set(first[who == person])) for person in range(40)) < 5
+    assert len(set(first)) >= 40
+
+
+def test_a_pay_scale_is_no_person():
+    rng = np.random.default_rng(0)
+    grade, step, pay = rng.integers(12, size=2000), rng.integers(7, size=2000), rng.random((12, 7))
+    table = pl.DataFrame({"a": grade, "b": step, "c": (pay[grade, step] * 5000).round(2)})
+    assert not read(table.with_columns(d=rng.normal(size=2000))).repeated
 
 
 def test_a_handful_of_people_with_many_rows_are_refused():

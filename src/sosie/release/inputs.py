@@ -19,10 +19,10 @@ from sosie.phrases import listed, quoted
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import ColumnForm, Reading
+from sosie.table.columns.histories import first_rows
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.persons import (
     count_repeats,
-    first_rows,
     refuse_many_repeats,
 )
 from sosie.table.columns.schema import POOLED, Column, Kind, Table

@@ -7,8 +7,9 @@ import numpy as np
 
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.table.columns import headings
-from sosie.table.columns.groupings import Grouping
+from sosie.table.columns.groupings import CERTAIN, Grouping
 from sosie.table.columns.matched import are_matched_sets
+from sosie.table.columns.schema import Kind
 from sosie.table.columns.traits import Traits
 
 ENOUGH = 7
@@ -26,11 +27,26 @@ def belong_together(groups: Grouping) -> bool:
 
 
 def are_plainly_different(groups: Grouping) -> bool:
-    """A group's rows differ in sex or age, are a school's or a site's, or are a matched set."""
+    """A group's rows differ in sex or age, or are a school's, a stratum's or a matched set."""
+    traits, likeness = groups.traits, groups.likeness
     names = np.flatnonzero(groups.values_per_group >= 0.95).tolist()
-    likeness = groups.likeness
-    is_shared = not likeness.confirms and any(is_institution(groups.traits, j) for j in names)
-    return is_shared or not likeness.allows or are_matched_sets(groups)
+    if not likeness.confirms and any(is_institution(traits, j) for j in names):
+        return True
+    # The sex that differs may be a patient's or a calf's, where the date of birth is the same.
+    is_one = likeness.allows or (groups.steady & groups.free)[traits.births].any()
+    return not is_one or _fill_a_grid(groups) or are_matched_sets(groups)
+
+
+def _fill_a_grid(groups: Grouping) -> bool:
+    """Whether each group has a cell of coarse columns to itself, where people would often meet.
+
+    A pay scale gives one pay to each grade and step, and a survey one weight to each stratum.
+    """
+    coarse = np.flatnonzero(groups.steady & (groups.values_per_group <= 0.5)).tolist()
+    rows, count = groups.rows[groups.sizes.cumsum() - 1], len(groups.sizes)
+    cells = np.nan_to_num([groups.traits.readings[j].values[rows] for j in coarse], nan=np.inf)
+    expected = count * (count - 1) / 2 * groups.traits.strangers.equal[coarse].prod()
+    return bool(coarse) and expected >= CERTAIN and np.unique(cells, axis=1).shape[1] == count
 
 
 def is_institution(traits: Traits, j: int) -> bool:
@@ -87,5 +103,9 @@ def shared_bits(groups: Grouping) -> float:
 
 
 def _is_a_name(traits: Traits, j: int) -> bool:
-    """Whether the heading names a place, a group or a day, which strangers share."""
-    return j not in traits.ages and traits.is_named(j, *SHARED, headings.WAVE)
+    """Whether the heading names a place, a group or a day, which strangers share.
+
+    A figure with decimals names nothing: a latitude may well be that of a home.
+    """
+    is_measure = j in traits.ages or traits.readings[j].column.kind is Kind.NUMBER
+    return not is_measure and traits.is_named(j, *SHARED, headings.WAVE)

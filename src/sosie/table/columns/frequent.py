@@ -21,6 +21,8 @@ MOSTLY = 0.75
 """The share of a value's rows that must be one person's. The rest have it by chance."""
 COARSE = 0.1
 """A column is coarse if so many pairs of strangers agree in it: about ten labels or fewer."""
+CROWDED = 3
+"""Rows that tie so many times as often as strangers may be those of a few people."""
 LEAST_BITS = 1.5
 """More than a sex alone gives, which a label such as `prostate cancer` settles."""
 
@@ -45,12 +47,10 @@ def find_frequent(traits: Traits, not_persons: Collection[str]) -> list[Frequent
     search, found = _Search(traits), []
     taken = np.zeros(len(traits.shuffled), bool)
     for j in np.argsort(-traits.rarity, kind="stable").tolist():
-        if j in traits.weights or traits.is_named(j, headings.PLACE):
-            continue
-        for rows in search.likely_rows(j):
-            if not taken[rows].all() and (person := search.person_in(j, rows)):
+        for rows in () if j in traits.weights else search.likely_rows(j):
+            if not taken[rows].all() and (people := search.people_in(j, rows)):
                 taken[rows] = True
-                found.append(person)
+                found += people
     denied = {j for j, r in enumerate(traits.readings) if r.column.name in not_persons}
     return [person for person in found if denied.isdisjoint(person.columns)]
 
@@ -120,31 +120,65 @@ class _Search:
         likely = agree[self.traits.sexes].all(axis=0) & (bits.sum(axis=0) >= LEAST_BITS)
         if likely.any():
             likely &= bits[self._may_tell(j)].sum(axis=0) >= LEAST_BITS
+        if self._is_label[j]:
+            likely |= self._crowding(j, cells).max(axis=0) >= CROWDED
         for start, size in zip(starts[likely], sizes[likely], strict=True):
-            yield order[start : start + size]
+            yield order[start : start + size][:: 1 + size // 1000]
 
-    def person_in(self, j: int, rows: Ints) -> FrequentPerson | None:
-        """Rows are one person if they share two rare values, or agree in every coarse column."""
-        traits, cells = self.traits, self._cells(rows[:: 1 + len(rows) // 1000])
+    def _crowding(self, j: int, cells: Floats) -> Floats:
+        """How many times as often as strangers' these rows tie, by column and by value of j."""
+        count = cells.shape[2]
+        ties = sum((cells[..., n:] == cells[..., :-n]).sum(axis=2) for n in range(1, count))
+        expected = np.maximum(self.traits.strangers.equal * count * (count - 1) / 2, 2)
+        return ties * (self._may_tell(j) / expected)[:, None]
+
+    def people_in(self, j: int, rows: Ints) -> list[FrequentPerson]:
+        """The one person behind a value, or the few behind a label, whom some column tells apart."""
+        if person := self._person_in(j, rows):
+            return [person]
+        crowding = self._crowding(j, self._cells(rows[None, :: 1 + len(rows) // 40]))[:, 0]
+        if not self._is_label[j] or crowding.max() < CROWDED:
+            return []
+        values = self.traits.readings[k := int(crowding.argmax())].values[rows]
+        parts = [rows[values == value] for value in np.unique(values[~np.isnan(values)])]
+        if len(parts) >= 2 * FEW_PEOPLE:
+            return []
+        found = [(len(own), p) for own in parts if (p := self._person_in(j, own, k))]
+        return [p for _, p in found] if 2 * sum(n for n, _ in found) > len(rows) else []
+
+    def _person_in(self, j: int, rows: Ints, given: int | None = None) -> FrequentPerson | None:
+        """Rows are one person if they share two rare values, or agree in every coarse column.
+
+        They were chosen to agree in column j, and in the `given` one.
+        """
+        if len(rows) < (least := FEW_PEOPLE if given is None else 3):
+            return None
+        traits, cells = self.traits, self._cells(rows)
         usual = _usual(cells)
         shares, is_known = self._shares(usual), ~np.isnan(usual)
         differs = np.abs(cells - usual[:, None]) > 0
         steady = is_known & (differs.mean(axis=1) <= (1 - MOSTLY) * (1 - shares))
         is_own = ~differs[steady].any(axis=0)
-        own = rows[:: 1 + len(rows) // 1000][is_own]
-        telling = steady & self._may_tell(j)
-        if len(own) < FEW_PEOPLE or telling.sum() < 2 or differs[traits.sexes][:, is_own].any():
+        own, telling = rows[is_own], steady & self._may_tell(j)
+        columns = [j, *sorted(np.flatnonzero(telling).tolist(), key=lambda k: shares[k])]
+        telling[[] if given is None else given] = False
+        if len(own) < least or telling.sum() < 2 or differs[traits.sexes][:, is_own].any():
             return None
-        if not traits.likeness((own[1:], own[:-1]), (j,)).allows:
-            return None
+        likeness = traits.likeness((own[1:], own[:-1]), (j,))
         # All the pupils of a girls' school agree in whatever describes it.
         alone = np.flatnonzero(steady & (MOSTLY * shares <= shares[j])).tolist()
-        if any(is_institution(traits, k) for k in alone):
+        is_shared = traits.is_named(j, headings.PLACE) or any(
+            is_institution(traits, k) for k in alone
+        )
+        if not likeness.allows or (is_shared and not likeness.confirms):
             return None
-        each = np.minimum(-np.log2(shares), ONE_COLUMN)
+        # A person with very many rows makes their own values common, though the column is fine.
+        others = np.maximum(shares - shares[j], 2.0 ** -(traits.rarity + traits.sparsity))
+        each = np.minimum(-np.log2(np.minimum(shares, others)), ONE_COLUMN)
         own_bits = self._bits(j, usual, each, telling & ((usual != 0) | self._is_label))
         # One age, where the label does not settle it, is itself a sign of one person.
         own_bits += (each * telling)[traits.ages].max(initial=0) / 2
+        own_bits += min(traits.sparsity[j], ONE_COLUMN) / 4
         bits = self._bits(j, usual, each, telling)
         coarse = is_known & self._may_tell(j) & (traits.strangers.equal >= COARSE) & (shares < 0.9)
         needed = 0.5 if self._has_wave(cells[:, is_own]) else STEADY
@@ -154,7 +188,6 @@ class _Search:
         is_clear = (len(own) - 1) * bits >= np.log2(len(traits.shuffled) * len(usual))
         if not (is_clear and (own_bits >= 2 * ONE_COLUMN or is_rare_label)):
             return None
-        columns = [j, *sorted(np.flatnonzero(telling).tolist(), key=lambda k: shares[k])]
         return FrequentPerson(tuple(columns), tuple(usual[columns].tolist()))
 
     def _bits(self, j: int, usual: Floats, each: Floats, columns: Bools) -> float:

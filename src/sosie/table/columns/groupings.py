@@ -35,7 +35,7 @@ def are_many(repeats: int, rows: int) -> bool:
 
 
 def choose_anchors(traits: Traits, *, repeating: bool, most: int = MAX_ANCHORS) -> list[int]:
-    """The columns to group by first: codes, and then the others, each from the finest down."""
+    """The columns to group by first: codes and measures that tie far too often, then the finest."""
     rows, found = traits.shuffled[:SAMPLE_ROWS], []
     for j, reading in enumerate(traits.readings):
         if j in traits.weights:
@@ -45,9 +45,9 @@ def choose_anchors(traits: Traits, *, repeating: bool, most: int = MAX_ANCHORS) 
         # A sample holds both rows of a pair less often than the table does.
         repeats = (counts.sum() - len(counts)) * len(reading.values) // len(rows)
         if len(counts) >= LEAST_GROUPS and (not repeating or are_many(2 * repeats, len(rows))):
-            found.append((-len(counts), j, is_code(traits, j)))
-    codes = [j for _, j, coded in sorted(found) if coded][: most // 2]
-    return [*codes, *(j for _, j, _ in sorted(found) if j not in codes)][:most]
+            found.append((-len(counts), j, traits.sparsity[j] > 0 or is_code(traits, j)))
+    likely = [j for _, j, is_likely in sorted(found) if is_likely][: most // 2]
+    return [*likely, *(j for _, j, _ in sorted(found) if j not in likely)][:most]
 
 
 def sampled_share(rows: int, values: int, wanted: int, most: int) -> float:
@@ -135,7 +135,7 @@ class Grouping:
 
     The groups were made from the columns `by`. If they were split from coarser groups, the
     splitting columns agreed 2**`bits` times as often as chance has it, and the `inherited` ones
-    were steady or waves already. If the order of the rows made them, `in_order` has every row's group.
+    were steady or waves already. If the order of the rows made them, `in_order` has every row's.
     """
 
     traits: Traits

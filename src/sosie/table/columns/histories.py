@@ -5,11 +5,12 @@ are a person, a home or an account. They stay different people only if that is p
 in sex or age, or are a case and its controls.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
+import polars as pl
 
 from sosie.arrays import Floats, Ints
 from sosie.table.columns.balance import find_panel
@@ -81,26 +82,57 @@ def _histories(groups: Grouping) -> Histories:
     every = {*groups.by, *np.flatnonzero(groups.steady).tolist()}
     key = anchor.column.name if groups.has_key else None
     if groups.in_order is not None:
-        keys = [groups.in_order.astype(np.float64)]
+        first = first_rows([groups.in_order], len(anchor.values))
     elif key:
-        keys = [without_fillers(anchor.column, anchor.values)]
+        first = first_rows([without_fillers(anchor.column, anchor.values)], len(anchor.values))
     else:
-        # A value that is recorded at the first visit alone must not split a person.
-        whole = groups.within.known >= 0.98 * len(groups.pairs[0])
-        always = (traits.readings[j].values for j in every if whole[j] or j in groups.by)
-        keys = [without_commonest(anchor.values), *(np.nan_to_num(x, nan=np.inf) for x in always)]
+        first = _by_profile(groups, sorted(every))
     # That a household is no person says nothing about the people who repeat within it.
     own = {j for j in every if not traits.is_named(j, *SHARED)} or every
     finest = sorted(own, key=lambda j: traits.strangers.equal[j])
-    return Histories(
-        _first_of_equals(keys), key, tuple(traits.readings[j].column.name for j in finest)
-    )
+    return Histories(first, key, tuple(traits.readings[j].column.name for j in finest))
 
 
-def _first_of_equals(keys: Sequence[Floats]) -> Ints:
-    """For each row, the first that equals it in every key. A missing value equals nothing."""
-    order = np.lexsort(keys)
-    starts = np.r_[True, np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0)]
-    first = np.empty_like(order)
-    first[order] = order[starts][np.cumsum(starts) - 1]
-    return first
+def _by_profile(groups: Grouping, columns: list[int]) -> Ints:
+    """Rows with the same values in these columns are one person, despite gaps and typing errors.
+
+    Each such profile joins the commonest one with its value in a column, if the two differ in at
+    most one column and agree in more than two strangers among all the people would.
+    """
+    traits = groups.traits
+    cells = np.stack([traits.readings[j].values for j in columns])
+    profile = pl.DataFrame(cells, orient="col").select(pl.struct(pl.all()).rank("dense"))
+    own = profile.to_series().to_numpy().astype(np.int64)
+    # Where most rows lack the anchor, they are not gaps in the histories of the others.
+    lacking = np.isnan(without_commonest(traits.readings[groups.by[0]].values))
+    if lacking.mean() > 0.5 and len(groups.fine) < 2:
+        own = np.where(lacking, -1 - np.arange(len(own)), own)
+    _, rows, own, sizes = np.unique(own, True, True, True)
+    cells, order = cells[:, rows], np.argsort(-sizes, kind="stable")
+    bits = (traits.rarity + traits.sparsity)[columns]
+    # Two people of one home differ in little more than their age.
+    slips = np.where(np.isin(columns, [*traits.sexes, *groups.by[1:]]), 2, 1)
+    people, links = len(groups.sizes) * len(own) / len(groups.rows), []
+    for values in cells:
+        values = without_commonest(values)
+        _, at, value = np.unique(values[order], return_index=True, return_inverse=True)
+        commonest = order[at][value][np.argsort(order)]
+        steps = np.abs(cells - cells[:, commonest])
+        joins = (bits @ (steps == 0) >= np.log2(people) + 3) & (slips @ (steps > 0) <= 1)
+        links.append(np.where(joins & ~np.isnan(values), commonest, np.nan))
+    return first_rows([first_rows(links, len(rows))[own]], len(own))
+
+
+def first_rows(keys: Iterable[Floats | Ints], rows: int) -> Ints:
+    """For each row, the first row of its person. Sharing any one key makes two rows one person."""
+    groups = [np.unique(key, return_inverse=True, equal_nan=False)[1] for key in keys]
+    first = np.arange(rows)
+    while True:
+        before = first
+        for group in groups:
+            least = np.full(rows, rows)
+            np.minimum.at(least, group, first)
+            first = least[group]
+        first = first[first]
+        if np.array_equal(first, before):
+            return first

@@ -1,7 +1,7 @@
 """Find the columns that tell people apart, and the rows that are one person."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from sosie.table.columns.frequent import FrequentPerson, find_frequent, telling_
 from sosie.table.columns.histories import (
     Histories,
     find_histories,
+    first_rows,
     too_many_repeats,
 )
 from sosie.table.columns.identifiers import Points, Sign
@@ -81,15 +82,31 @@ def find_persons(
             shared.append(name)
             del keys[name]
     found = Persons(keys, tuple(shared), None)
-    if not search or too_many_repeats(found.first(len(readings[0].values))):
-        return found
     not_persons = [name for name, said in declared.items() if not said]
+    if not search:
+        return found
+    if too_many_repeats(first := found.first(len(readings[0].values))):
+        is_sure = any(n in declared or signs[n].points is Points.SURELY for n in found.repeated)
+        return found if is_sure else _above_key(found, first, readings, not_persons)
     histories = find_histories(traits, not_persons)
     if histories and (key := histories.key):
         keys = {key: without_fillers(named[key].column, named[key].values)} | keys
     elif frequent := find_frequent(traits, not_persons):
         histories = _with_frequent(Persons(keys, found.shared, histories), frequent, readings)
     return Persons(keys, found.shared, histories)
+
+
+def _above_key(
+    found: Persons, first: Ints, readings: Sequence[Reading], not_persons: Sequence[str]
+) -> Persons:
+    """A key that is not named as a person's may number orders, of which one person has many."""
+    rows, unit = np.unique(first, return_inverse=True)
+    once = [replace(r, values=r.values[rows]) for r in readings if r.column.name not in found.keys]
+    above = find_histories(find_traits(once), not_persons) if once else None
+    if above is None:
+        return found
+    keys = {r.column.name: r.values for r in readings if r.column.name == above.key}
+    return Persons(keys, found.shared, replace(above, first=rows[above.first][unit]))
 
 
 def _with_frequent(
@@ -128,21 +145,6 @@ def numbers_within(values: Floats, group: Floats | Ints) -> bool:
 def count_repeats(values: Floats) -> int:
     known = values[~np.isnan(values)]
     return len(known) - len(np.unique(known))
-
-
-def first_rows(keys: Iterable[Floats], rows: int) -> Ints:
-    """For each row, the first row of its person. Sharing any one key makes two rows one person."""
-    groups = [np.unique(key, return_inverse=True, equal_nan=False)[1] for key in keys]
-    first = np.arange(rows)
-    while True:
-        before = first
-        for group in groups:
-            least = np.full(rows, rows)
-            np.minimum.at(least, group, first)
-            first = least[group]
-        first = first[first]
-        if np.array_equal(first, before):
-            return first
 
 
 def refuse_many_repeats(first: Ints, names: Sequence[str], role: str = "table") -> None:

@@ -11,12 +11,14 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.table.columns import headings
 from sosie.table.columns.form import Reading
+from sosie.table.columns.schema import Kind
 
-_SEX_WORDS = """
-m f h w v male female man woman men women homme femme masculin féminin männlich weiblich mann frau
-hombre mujer masculino femenino feminino maschio femmina uomo donna homem mulher vrouw
+_WORDS = """
+male female man woman men women boy girl homme femme masculin féminin garçon fille männlich weiblich
+mann frau hombre mujer masculino femenino feminino maschio femmina uomo donna homem mulher vrouw
 """
-_SEXES = frozenset(_SEX_WORDS.split())
+_SEX_WORDS = frozenset(_WORDS.split())
+_SEX_LETTERS = ({"m", "f"}, {"h", "f"}, {"m", "w"}, {"m", "v"}, {"h", "m"})
 _BACKGROUND = re.compile(
     r"^(years? (of )?)?(ed|edu|educ|education|schooling|race|ethnic(ity)?|black|hispanic|minority"
     r"|nationality|nationalite|diplome|bildung|opleiding|educacion|istruzione|escolaridade"
@@ -118,6 +120,10 @@ class Traits:
         """The columns of schooling, origin and height, which also stay with a person."""
         return [j for j in range(len(self.readings)) if self.is_named(j, _BACKGROUND)]
 
+    @cached_property
+    def births(self) -> list[int]:
+        return [j for j in self.ages if self.readings[j].column.kind is Kind.DATE]
+
     def is_named(self, j: int, *patterns: re.Pattern[str]) -> bool:
         heading = headings.words(self.readings[j].column.name)
         return any(pattern.search(heading) for pattern in patterns)
@@ -193,8 +199,7 @@ def find_traits(readings: Sequence[Reading]) -> Traits:
     sexes, ages = {}, {}
     for j, reading in enumerate(readings):
         heading, labels = headings.words(reading.column.name), reading.column.labels
-        spelt = 2 <= len(labels) <= 4 and sum(x.lower() in _SEXES for x in labels) >= 2
-        if spelt or headings.SEX.search(heading) or heading in _SEXES - {*"mfhwv"}:
+        if _is_sex(reading, heading):
             sexes[j] = heading
         elif headings.AGE.search(heading) or (headings.BIRTH.search(heading) and not labels):
             ages[j] = heading
@@ -202,6 +207,21 @@ def find_traits(readings: Sequence[Reading]) -> Traits:
     # to be generic, not secret.
     shuffled = np.random.default_rng(0).permutation(len(readings[0].values))
     return Traits(readings, _own(sexes), _own(ages), shuffled)
+
+
+def _is_sex(reading: Reading, heading: str) -> bool:
+    """A film's `genre` has too many values, and a priority of H, M or L a third common one."""
+    values, labels = reading.values[:: 1 + len(reading.values) // _SAMPLE], reading.column.labels
+    is_named = bool(headings.SEX.search(heading)) or heading.removeprefix("is ") in _SEX_WORDS
+    if not (is_named or labels):
+        return False
+    held, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    commonest = np.argsort(-counts)[:2]
+    spelt = {labels[int(code)].lower() for code in held[commonest]} if labels else set()
+    share = counts[commonest].sum() / max(counts.sum(), 1)
+    if len(spelt) == 2 and spelt <= _SEX_WORDS:
+        return True
+    return bool(share >= (0.6 if is_named else 0.9)) and (is_named or spelt in _SEX_LETTERS)
 
 
 _OTHERS = re.compile(rf"\b(head|chef|spouse|partner|conjoint)\b|{headings.GROUP.pattern}")

@@ -13,9 +13,8 @@ from sosie.notes import Note
 from sosie.phrases import listed
 from sosie.table.columns.choices import Choices
 from sosie.table.columns.form import ColumnForm, Form
-from sosie.table.columns.histories import too_many_repeats
+from sosie.table.columns.histories import first_rows, too_many_repeats
 from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.persons import first_rows
 from sosie.table.columns.schema import Column, Schema
 from sosie.table.files.read import Input, read_input
 from sosie.table.linked.inputs import Given, several_tables
