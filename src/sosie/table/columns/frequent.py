@@ -133,7 +133,7 @@ class _Search:
         return ties * (self._may_tell(j) / expected)[:, None]
 
     def people_in(self, j: int, rows: Ints) -> list[FrequentPerson]:
-        """The one person behind a value, or the few behind a label, whom some column tells apart."""
+        """The one person behind a value, or the few behind a label, told apart by one column."""
         if person := self._person_in(j, rows):
             return [person]
         crowding = self._crowding(j, self._cells(rows[None, :: 1 + len(rows) // 40]))[:, 0]

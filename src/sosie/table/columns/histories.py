@@ -111,7 +111,8 @@ def _by_profile(groups: Grouping, columns: list[int]) -> Ints:
     cells, order = cells[:, rows], np.argsort(-sizes, kind="stable")
     bits = (traits.rarity + traits.sparsity)[columns]
     # Two people of one home differ in little more than their age.
-    slips = np.where(np.isin(columns, [*traits.sexes, *groups.by[1:]]), 2, 1)
+    exact = {*traits.sexes, *traits.ages, *groups.by[1:]}.difference(traits.births)
+    slips = np.array([2 if j in exact else 1 for j in columns])
     people, links = len(groups.sizes) * len(own) / len(groups.rows), []
     for values in cells:
         values = without_commonest(values)
