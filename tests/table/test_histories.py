@@ -212,6 +212,11 @@ def test_one_date_of_birth_outweighs_the_sex_of_somebody_else():
     assert same_people(read(table).first, who) > 0.98
 
 
+def test_one_sex_outweighs_the_age_of_somebody_else():
+    table, who = payments(70, 25, ["born", "balance", "sex"])
+    assert same_people(read(table.with_columns(people(len(who))["age"])).first, who) > 0.98
+
+
 def test_people_are_found_above_a_key_of_their_orders():
     table, who = payments(70, 15, OWN)
     lines = np.arange(len(who)).repeat(3)
@@ -234,6 +239,20 @@ def test_gaps_and_slips_do_not_make_many_people_of_one(share, wrong):
     first = read(table).first
     assert max(len(set(first[who == person])) for person in range(40)) < 5
     assert len(set(first)) >= 40
+
+
+def answers(rows, seed=0):
+    """Twelve items of four levels, which go together as those of one scale do."""
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(size=(rows, 1)) * 0.5 + rng.normal(size=(rows, 12))
+    return pl.DataFrame(np.digitize(scores, [-0.7, 0, 0.7]))
+
+
+@pytest.mark.parametrize("count", [120, 600])
+def test_people_are_found_by_a_pattern_of_many_coarse_answers(count):
+    table, who = payments(count, 10, ["smoker"])
+    assert same_people(read(answers(count)[who].hstack(table)).first, who) > 0.9
+    assert not read(answers(len(who)).hstack(table)).repeated
 
 
 def test_a_pay_scale_is_no_person():

@@ -32,8 +32,8 @@ def are_plainly_different(groups: Grouping) -> bool:
     names = np.flatnonzero(groups.values_per_group >= 0.95).tolist()
     if not likeness.confirms and any(is_institution(traits, j) for j in names):
         return True
-    # The sex that differs may be a patient's or a calf's, where the date of birth is the same.
-    is_one = likeness.allows or (groups.steady & groups.free)[traits.births].any()
+    # What differs may be a patient's or a calf's, where a sex or a date of birth stays the same.
+    is_one = likeness.allows or (groups.steady & groups.free)[[*traits.births, *traits.sexes]].any()
     return not is_one or _fill_a_grid(groups) or are_matched_sets(groups)
 
 

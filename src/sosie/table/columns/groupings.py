@@ -84,7 +84,7 @@ def by_values(traits: Traits, anchor: int) -> Iterator["Grouping"]:
         for _ in range(2):
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
         rows = rows[mixed / 2.0**64 < share]
-    groups: Grouping | None = _group(traits, rows, (anchor,))
+    groups: Grouping | None = group_by(traits, rows, (anchor,))
     while groups and groups.are_enough():
         yield groups
         groups = groups.refined()
@@ -121,7 +121,7 @@ def without_commonest(values: Floats) -> Floats:
     return np.where(values == held[counts.argmax()], np.nan, values)
 
 
-def _group(traits: Traits, rows: Ints, by: tuple[int, ...]) -> "Grouping":
+def group_by(traits: Traits, rows: Ints, by: tuple[int, ...]) -> "Grouping":
     """Neighbouring groups differ in the anchor, `by[0]`, and if possible in nothing else."""
     keys = np.nan_to_num(np.stack([traits.readings[j].values[rows] for j in by]), nan=np.inf)
     order = np.lexsort(keys)
@@ -272,6 +272,6 @@ class Grouping:
             return None
         bits = np.log2(np.maximum(seen / chance, 1))
         j = int(np.argmax(beyond * seen * bits))
-        finer = _group(self.traits, self.rows, (*self.by, j))
+        finer = group_by(self.traits, self.rows, (*self.by, j))
         inherited = (*np.flatnonzero(self.steady).tolist(), *self.waves)
         return replace(finer, bits=self.bits + float(bits[j]), inherited=inherited)

@@ -24,6 +24,7 @@ from sosie.table.columns.groupings import (
     choose_anchors,
     without_commonest,
 )
+from sosie.table.columns.patterns import by_pattern
 from sosie.table.columns.traits import Traits
 
 NAMED = 4
@@ -69,8 +70,8 @@ def _candidates(traits: Traits, anchor: str | None) -> Iterator[Histories]:
     """Groups with a key come first, and then those that share the most."""
     names = [reading.column.name for reading in traits.readings]
     anchors = choose_anchors(traits, repeating=True) if anchor is None else [names.index(anchor)]
-    in_order = by_order(traits, anchors) if anchor is None else ()
-    found = filter(belong_together, chain(*(by_values(traits, j) for j in anchors), in_order))
+    others = chain(by_order(traits, anchors), by_pattern(traits)) if anchor is None else ()
+    found = filter(belong_together, chain(*(by_values(traits, j) for j in anchors), others))
     yield from map(_histories, sorted(found, key=lambda g: (not g.has_key, -shared_bits(g))))
     if panel := find_panel(traits):
         yield Histories(panel.first, None, tuple(names[j] for j in panel.steady))
