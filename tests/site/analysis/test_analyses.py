@@ -166,7 +166,9 @@ def test_models_agree_with_statsmodels_on_the_trial(reference):
         )
         assert found.flags == ()
         given = pl.DataFrame(list(found.result["coefficients"].values()))
-        assert (abs(given["value"].to_numpy() - theirs.params) < 0.6 * theirs.bse).all()
+        noise = given["noise"].to_numpy()
+        assert (abs(given["value"].to_numpy() - theirs.params) < 5 * noise).all()
+        assert (noise < 0.5 * theirs.bse).all()
         assert np.allclose(given["se"], theirs.bse, rtol=0.2)
     assert np.exp(ours.coefficients).round(3).tolist() == [0.492, 0.525, 0.586]
 

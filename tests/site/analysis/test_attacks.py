@@ -102,7 +102,7 @@ def test_a_median_is_nobodys_value():
 @pytest.mark.parametrize("people", [60, 600])
 @pytest.mark.parametrize("analysis", ["summary", "linear", "logistic", "survival"])
 def test_intervals_keep_their_coverage(analysis, people):
-    rng, runs, covered = np.random.default_rng(people), 200, []
+    rng, runs, covered = np.random.default_rng(people), 400, []
     first = pl.DataFrame({name: rng.normal(size=people) for name in ("x", "y", "event")})
     keys = {"of": "y"} if analysis == "summary" else {"outcome": "y", "predictors": ["x"]}
     question = asked(
@@ -120,7 +120,7 @@ def test_intervals_keep_their_coverage(analysis, people):
         result = analyse(replace(question, table=table)).result
         figure = result["cells"][0] if analysis == "summary" else result["coefficients"]["x"]
         covered.append(figure["low"] <= 0.5 <= figure["high"])
-    # Three standard errors of a share of 200.
+    # Four standard errors of a share of 400.
     assert 0.905 <= np.mean(covered) <= 0.995
 
 
