@@ -383,6 +383,13 @@ def test_pairs_that_were_never_counted_carry_less_chance_than_a_sample(monkeypat
     assert scatter(made) < 0.85 * scatter(table)
 
 
+@pytest.mark.parametrize(("width", "groups"), [(1, 90), (5, 48)])
+def test_each_year_of_age_keeps_a_group_and_as_many_ranges_do_not(width, groups):
+    low = np.arange(90) * width
+    margin = Margin("x", Bins(low=low, high=low + width - 1), np.full(90, 99.0), np.ones(90))
+    assert Grouping.of(margin, 90 * 99).size == groups
+
+
 def test_columns_of_ticks_keep_their_names():
     ticks = pl.DataFrame({name: [name, "", name] * 300 for name in ("Tea", "Coffee")})
     assert sosie.synthesize(ticks, epsilon=5, seed=0).table.columns == ["Tea", "Coffee"]

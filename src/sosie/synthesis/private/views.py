@@ -10,6 +10,8 @@ from sosie.synthesis.private.crossing import Groups, View
 
 MOST_GROUPS = 48
 """Of ranges, and as many of words. A record holds a group in one byte."""
+MOST_SINGLES = 100
+"""Up to so many single values, as ages in years are, keep a group each: a rule may start at any."""
 COARSER = (27, 9, 3, 1)
 FEW_GROUPS = 10
 FEWEST_SMOOTHED = 6
@@ -26,8 +28,10 @@ class Grouping:
 
     @classmethod
     def of(cls, margin: Margin, people: int) -> "Grouping":
-        shares = _shares(margin, people)
-        return cls(margin, shares, gathered(shares, margin.bins.ranges, MOST_GROUPS))
+        shares, bins = _shares(margin, people), margin.bins
+        are_single = bins.ranges <= MOST_SINGLES and 2 * np.sum(bins.low == bins.high) > bins.ranges
+        most = max(bins.ranges * bool(are_single), MOST_GROUPS)
+        return cls(margin, shares, gathered(shares, bins.ranges, most))
 
     @property
     def name(self) -> str:
