@@ -178,12 +178,12 @@ def test_reload_retry_and_second_tab_draw_and_count_once(browser, server, survey
         fill(other, OPPOSITE)
         fill(page, ONE)
         page.click("#draw")
-        drawn, shown = page.evaluate("kept()"), page.inner_text("#review")
+        drawn, shown = page.evaluate("kept()"), page.inner_text("#review dl")
         other.wait_for_selector("#review")
         other.evaluate("scramble()")
         page.reload()
         assert page.evaluate("kept()") == drawn
-        assert page.inner_text("#review") == other.inner_text("#review") == shown
+        assert page.inner_text("#review dl") == other.inner_text("#review dl") == shown
         assert other.evaluate(LEFT) == []
 
         page.route("**/reports", lambda route: (route.fetch(), route.abort()))
@@ -351,6 +351,47 @@ def test_a_double_click_does_not_skip_the_review(browser):
         page.wait_for_selector("#thanks")
 
 
+@pytest.mark.parametrize("blank", [0, 2])
+def test_a_double_tap_chooses_what_was_under_the_finger(browser, blank):
+    def middle(selector):
+        box = page.locator(selector).bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    with asked(browser, *[YES_NO] * 3) as page:
+        page.clock.install(time=0)
+        page.clock.pause_at(3600)
+        fill(page, [None if i == blank else 0 for i in range(3)])
+        page.press("#draw", "Enter")
+        page.clock.run_for(1000)
+        page.mouse.click(*middle("#answer"))
+        # Wherever the second tap falls after the page has jumped, it chooses nothing.
+        page.mouse.click(*middle(f"#q{blank}-0"))
+        assert page.evaluate("blanks()") == [blank]
+        page.clock.run_for(1000)
+        yes = middle(f"#q{blank}-1")
+        for _ in range(2):
+            page.mouse.click(*yes)
+            assert middle(f"#q{blank}-1") == yes
+        assert page.evaluate("questions.map(truthOf)") == [int(i == blank) for i in range(3)]
+        assert page.is_hidden(f"#q{blank}-blank")
+
+
+def test_whoever_comes_next_is_not_told_that_they_have_answered(browser):
+    with asked(browser, INCOME, {"kind": "number", "low": 3, "high": 12, "step": 0.5}) as page:
+        assert "From -1,000,000 to 1,000,000." in page.inner_text("#q0-hint")
+        assert "From 3 to 12." in page.inner_text("#q1-hint")
+        assert "à 1\u202f000\u202f000." in page.text_content("#q0-hint")
+        fill(page, ("1,000,000", "12"))
+        page.press("#draw", "Enter")
+        assert page.is_visible("#review") and page.is_hidden("#earlier")
+        page.reload()
+        assert "somebody else" in page.inner_text("#earlier:visible")
+        send(page)
+        page.reload()
+        assert "private window" in page.inner_text("#answered:visible")
+        assert page.is_hidden("#thanks")
+
+
 def test_a_frozen_server_and_a_changed_survey_are_told(browser):
     waiting = []
     with asked(browser, *[YES_NO] * 9, reply=lambda route: waiting.append(route)) as page:
@@ -370,6 +411,9 @@ def test_a_frozen_server_and_a_changed_survey_are_told(browser):
         page.evaluate("old => { Object.assign(localStorage, old); }", old)
         page.reload()
         assert sorted(page.evaluate("Object.keys(localStorage)")) == list(old)[1:]
+        assert "could not be sent" in page.inner_text("#changed:visible")
+        page.press("#reload", "Enter")
+        page.wait_for_selector("#ask")
 
 
 def test_a_failure_is_not_shown_once_another_tab_has_sent(browser):

@@ -8,6 +8,7 @@ import tomllib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from importlib.resources import files
 from pathlib import Path
 
@@ -128,5 +129,15 @@ def _asset(name: str) -> str:
 
 
 def _phrase(wording: str, language: str, numbers: dict[str, str]) -> str:
-    mark = "," if language == "fr" else "."
-    return wording.format_map({key: n.replace(".", mark) for key, n in numbers.items()})
+    return wording.format_map({key: _spelt(n, language) for key, n in numbers.items()})
+
+
+def _spelt(number: str, language: str) -> str:
+    """As people write it, and may type it. Four digits stay together, since they may be a year.
+
+    >>> [_spelt(n, "en") for n in ("200000", "12.0", "1940", "0.50")], _spelt("2.5", "fr")
+    (['200,000', '12', '1940', '0.5'], '2,5')
+    """
+    value = Decimal(number).normalize()
+    text = f"{value:,f}" if abs(value) >= 10_000 else f"{value:f}"
+    return text.replace(",", "\u202f").replace(".", ",") if language == "fr" else text

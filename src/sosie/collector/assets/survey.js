@@ -90,9 +90,13 @@ function isBlank(i) {
 }
 
 // Name these questions above the button that skips them, or put that list away.
-function listBlanks(blanks) {
+function listBlanks(blanks, keepsRoom = true) {
   questions.forEach((_, i) => {
-    byId(`blank${i}`).hidden = byId(`q${i}-blank`).hidden = !blanks.includes(i);
+    const [banner, isListed] = [byId(`q${i}-blank`), blanks.includes(i)];
+    byId(`blank${i}`).hidden = !isListed;
+    // A banner leaves its room empty, or the options would move under the finger that chose one.
+    banner.hidden = !isListed && (banner.hidden || !keepsRoom);
+    banner.classList.toggle("gone", !isListed);
   });
   byId("blanks").hidden = !blanks.length;
   byId("draw").hidden = blanks.length > 0;
@@ -107,7 +111,7 @@ function erase() {
       blame(field, "");
     }
   }
-  listBlanks([]);
+  listBlanks([], false);
 }
 
 const kept = () => JSON.parse(localStorage.getItem(KEY));
@@ -121,11 +125,11 @@ function tell(key) {
 }
 
 // The second half of a double click or tap must not press whatever has moved under the finger.
-function moveTo(heading) {
+function moveTo(place, focused = place) {
   root.classList.add("settling");
   setTimeout(() => root.classList.remove("settling"), DOUBLE_CLICK_MS);
-  heading.focus();
-  heading.scrollIntoView();
+  focused.focus();
+  place.scrollIntoView();
 }
 
 // One draw for good, kept before it is shown: several draws would average out to the truth.
@@ -145,13 +149,12 @@ function scramble() {
   show();
 }
 
-function goTo(i) {
-  byId(`q${i}`).querySelector("input").focus();
-  byId(`q${i}`).scrollIntoView();
-}
+const goTo = (i) => moveTo(byId(`q${i}`), byId(`q${i}`).querySelector("input"));
 
 let isSending = false;
 let hasChanged = false;
+// Whatever the page finds on arrival may be the doing of somebody else who uses this device.
+let found = null;
 
 async function send() {
   const { id, reports } = kept() ?? {};
@@ -184,7 +187,9 @@ function forgetOldReports() {
   for (const key of Object.keys(localStorage)) {
     if (key === KEY || !/^sosie-[0-9a-f]{32}$/.test(key)) continue;
     const { reports, page = location.pathname } = JSON.parse(localStorage.getItem(key));
-    if (reports && page === location.pathname) localStorage.removeItem(key);
+    if (!reports || page !== location.pathname) continue;
+    localStorage.removeItem(key);
+    hasChanged = !kept();
   }
 }
 
@@ -204,7 +209,10 @@ function spell(question, i, report) {
 
 function show() {
   const state = kept();
-  const step = hasChanged ? "changed" : !state ? "ask" : state.sent ? "thanks" : "review";
+  const end = found?.sent ? "answered" : "thanks";
+  const step = hasChanged ? "changed" : !state ? "ask" : state.sent ? end : "review";
+  byId("earlier").hidden = !found;
+  document.body.style.minHeight = "";
   if (state) erase();
   if (step === "review") {
     const reports = new Map(Object.entries(state.reports));
@@ -255,6 +263,10 @@ byId("ask").oninput = ({ target }) => {
   if (!byId("blanks").hidden) listBlanks(blanks());
   tell(null);
 };
+// A page that grows shorter scrolls by itself when its end is in view.
+byId("ask").onpointerdown = () => {
+  document.body.style.minHeight = `${document.body.offsetHeight}px`;
+};
 addEventListener("storage", (event) => event.key === KEY && guarded(show)());
 
 // True answers are never saved. So the page asks before it is left, and comes back at its top,
@@ -266,6 +278,7 @@ addEventListener("pageshow", (event) => guarded(() => {
   localStorage.setItem("sosie-probe", "1");
   localStorage.removeItem("sosie-probe");
   if (!event.persisted) forgetOldReports();
+  found = kept();
   const [arrival] = performance.getEntriesByType("navigation");
   byId("emptied").hidden = !event.persisted && !document.wasDiscarded && arrival?.type === "navigate";
   scrollTo(0, 0);
