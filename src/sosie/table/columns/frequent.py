@@ -68,7 +68,7 @@ class _Search:
     @cached_property
     def _sample(self) -> Floats:
         """Each column's values in up to 20,000 rows, sorted."""
-        return np.sort(self._cells(self.traits.shuffled[:20_000]), axis=1)
+        return np.sort(self.traits.cells[:, self.traits.shuffled[:20_000]], axis=1)
 
     @cached_property
     def _is_label(self) -> Bools:
@@ -77,9 +77,6 @@ class _Search:
     @cached_property
     def _determined(self) -> dict[int, Bools]:
         return {}
-
-    def _cells(self, rows: Ints) -> Floats:
-        return np.stack([reading.values[rows] for reading in self.traits.readings])
 
     def _shares(self, values: Floats) -> Floats:
         """How common each value is in its column, where `values` has a line for each column."""
@@ -112,14 +109,19 @@ class _Search:
             return
         order, starts, sizes = np.argsort(values), (sizes.cumsum() - sizes)[wanted], sizes[wanted]
         spaced = starts[:, None] + sizes[:, None] * np.arange(FEW_PEOPLE) // FEW_PEOPLE
-        cells = self._cells(order[spaced])
+        cells = self.traits.cells[:, order[spaced]]
         usual = _usual(cells)
-        agree = (np.abs(cells - usual[..., None]) > 0).mean(axis=2) <= 1 - MOSTLY + 0.05
-        bits = np.where(agree & ~np.isnan(usual), -np.log2(self._shares(usual)), 0)
-        bits[j] = 0
-        likely = agree[self.traits.sexes].all(axis=0) & (bits.sum(axis=0) >= LEAST_BITS)
+        shares, known = self._shares(usual), ~np.isnan(usual)
+        known[j] = False
+        # Ten rows are a rough guide, so each limit is looser here than in `_person_in`.
+        differing = (np.abs(cells - usual[..., None]) > 0).mean(axis=2)
+        agree = known & (differing <= (1 - shares) / 3)
+        coarse = known & (self.traits.strangers.equal >= COARSE)[:, None] & (shares < STEADY)
+        is_alike = 5 * (agree & coarse).sum(axis=0) >= 2 * np.maximum(coarse.sum(axis=0), 1)
+        bits, least = agree * -np.log2(shares), np.where(is_alike, LEAST_BITS, ONE_COLUMN)
+        likely = (differing[self.traits.sexes] <= 0.3).all(axis=0) & (bits.sum(axis=0) >= least)
         if likely.any():
-            likely &= bits[self._may_tell(j)].sum(axis=0) >= LEAST_BITS
+            likely &= bits[self._may_tell(j)].sum(axis=0) >= least
         if self._is_label[j]:
             likely |= self._crowding(j, cells).max(axis=0) >= CROWDED
         for start, size in zip(starts[likely], sizes[likely], strict=True):
@@ -136,8 +138,10 @@ class _Search:
         """The one person behind a value, or the few behind a label, told apart by one column."""
         if person := self._person_in(j, rows):
             return [person]
-        crowding = self._crowding(j, self._cells(rows[None, :: 1 + len(rows) // 40]))[:, 0]
-        if not self._is_label[j] or crowding.max() < CROWDED:
+        if not self._is_label[j]:
+            return []
+        crowding = self._crowding(j, self.traits.cells[:, rows[None, :: 1 + len(rows) // 40]])[:, 0]
+        if crowding.max() < CROWDED:
             return []
         values = self.traits.readings[k := int(crowding.argmax())].values[rows]
         parts = [rows[values == value] for value in np.unique(values[~np.isnan(values)])]
@@ -153,10 +157,12 @@ class _Search:
         """
         if len(rows) < (least := FEW_PEOPLE if given is None else 3):
             return None
-        traits, cells = self.traits, self._cells(rows)
+        traits, cells = self.traits, self.traits.cells[:, rows]
         usual = _usual(cells)
-        shares, is_known = self._shares(usual), ~np.isnan(usual)
-        differs = np.abs(cells - usual[:, None]) > 0
+        differs, is_known = np.abs(cells - usual[:, None]) > 0, ~np.isnan(usual)
+        if np.sum(is_known & (differs.mean(axis=1) <= 1 - MOSTLY)) < 3:
+            return None
+        shares = self._shares(usual)
         steady = is_known & (differs.mean(axis=1) <= (1 - MOSTLY) * (1 - shares))
         is_own = ~differs[steady].any(axis=0)
         own, telling = rows[is_own], steady & self._may_tell(j)
@@ -180,7 +186,9 @@ class _Search:
         own_bits += (each * telling)[traits.ages].max(initial=0) / 2
         own_bits += min(traits.sparsity[j], ONE_COLUMN) / 4
         bits = self._bits(j, usual, each, telling)
-        coarse = is_known & self._may_tell(j) & (traits.strangers.equal >= COARSE) & (shares < 0.9)
+        coarse = (
+            is_known & self._may_tell(j) & (traits.strangers.equal >= COARSE) & (shares < STEADY)
+        )
         needed = 0.5 if self._has_wave(cells[:, is_own]) else STEADY
         agrees = is_own.mean() >= STEADY and steady[coarse].sum() >= needed * max(coarse.sum(), 1)
         is_rare_label = shares[j] <= 1 - MOSTLY and agrees and bits >= LEAST_BITS

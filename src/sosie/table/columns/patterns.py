@@ -26,7 +26,7 @@ def by_pattern(traits: Traits) -> Iterator[Grouping]:
     rows = traits.shuffled[:MOST_ROWS]
     if traits.rarity[coarse].sum() < 2 * RARE or len(rows) < 2 * TRIED_ROWS:
         return
-    cells = np.stack([traits.readings[j].values[rows] for j in coarse.tolist()])
+    cells = traits.cells[np.ix_(coarse, rows)]
     np.nan_to_num(cells, copy=False, nan=np.inf)
     by = coarse[_settled(cells, traits.rarity[coarse])].tolist()
     by.sort(key=lambda j: -traits.rarity[j])

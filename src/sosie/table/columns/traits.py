@@ -111,6 +111,11 @@ class Traits:
     shuffled: Ints
 
     @cached_property
+    def cells(self) -> Floats:
+        """The values, with a line for each column."""
+        return np.stack([reading.values for reading in self.readings])
+
+    @cached_property
     def weights(self) -> list[int]:
         """Survey weights are no evidence: strangers of one sex, age and place share them."""
         return [j for j in range(len(self.readings)) if self.is_named(j, headings.SURVEY_WEIGHT)]
@@ -184,7 +189,7 @@ class Traits:
         )
 
     def _steps(self, pairs: Pairs) -> Floats:
-        return np.stack([r.values[pairs[0]] - r.values[pairs[1]] for r in self.readings])
+        return self.cells.take(pairs[0], axis=1) - self.cells.take(pairs[1], axis=1)
 
     def _agreement(self, j: int, pairs: Pairs) -> float | None:
         reading, rows = self.readings[j], self.shuffled[:_SAMPLE]
