@@ -62,3 +62,11 @@ def test_scorers_lines_become_tables(script, tmp_path, monkeypatch):
     assert scores.SECTIONS["survey"]().endswith(
         "| 1.00 | 0.03 |\n\n10 of the scorer's 11 checks hold."
     )
+
+
+def test_a_comparison_calls_clear_only_what_holds_across_tables(script):
+    base = {f"t{n}": [{"steady": 1.0, "lucky": 1.0}] * 2 for n in range(10)}
+    new = {f"t{n}": [{"steady": 0.9 + n / 1000, "lucky": 1.0 - (n == 3)}] * 2 for n in range(10)}
+    steady, lucky = script("compare").differences(base, new).splitlines()[2:]
+    assert steady.endswith("| yes |")
+    assert lucky == "| lucky | t3 (-1.000) | 1.000 | 0.900 | -0.100 ± 0.100 |  |"
