@@ -43,6 +43,16 @@ DETAILS = [
     "vive en Calle Mayor, 12",
     "post to PO Box 123",
     "from 192.168.10.21",
+    "j.doe(at)example.org",
+    "follow @anna_w92",
+    "Dr Smith to ring Mrs Anna Weber re result",
+    "Mrs Okonkwo informed",
+    "Frau Özdemir anrufen",
+    "Mme Dubois prévenue",
+    "son Peter is carer",
+    "Anna Weber has the key",
+    "WEBER, Anna",
+    "Dr Wrona",
 ]
 ORDINARY = [
     "500-1000 mg",
@@ -90,6 +100,12 @@ ORDINARY = [
     "10 20 30 40 50",
     "Chrome/120.0.6099.109",
     "http://snomed.info/sct",
+    "Dr review needed",
+    "MR Angiography",
+    "Miss appointment twice",
+    "sent to St Mary Hospital",
+    "Charles Bonnet syndrome",
+    "lives in Sofia",
 ]
 
 
@@ -130,6 +146,27 @@ def test_a_list_of_long_codes_stays(name, codes):
 @pytest.mark.parametrize("rest", [STOCK, [f"0002-3227-3{i}" for i in range(6)]])
 def test_no_heading_hides_a_detail(name, rest):
     assert left_out(table(*["son 07700 900123"] * 18, name=name, rest=rest)) == [name]
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "stays"),
+    [
+        ("x", "Dr Pepper,Sprite,Fanta", True),
+        ("brand", "Dr Martens,Marc Jacobs,Nike", True),
+        ("x", "Dr Smith,Self,Hospital", False),
+        ("x", "Anna Weber,Peter Smith,Locum,Unassigned,Agency", False),
+        ("seen_by", "Thandiwe Dlamini,Eero Virtanen,Rajesh Iyer,Xiaoling Zhou,Locum", False),
+        ("seen_by", "General Practitioner,Community Nurse,Social Services,Self Referral", True),
+    ],
+)
+def test_names_are_told_from_brands_and_roles(name, labels, stays):
+    assert (left_out(table(name=name, rest=labels.split(","))) == []) == stays
+
+
+def test_remarks_are_free_text_however_many_rows_hold_stock_phrases():
+    remarks = [f"felt {a} since {b}" for a in ("ill", "well", "low", "sick") for b in "ABCDEFG"]
+    assert left_out(table(*remarks, name="notes")) == ["notes"]
+    assert left_out(table(*remarks[:3], name="notes")) == []
 
 
 def test_a_few_phone_numbers_that_fill_a_column_are_left_out():

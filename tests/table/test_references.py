@@ -59,6 +59,30 @@ def test_so_are_mothers_of_whom_most_are_not_in_the_table():
     assert "x" in reasons(id=KEYS["scattered"], x=drawn(mothers, 40))
 
 
+@pytest.mark.parametrize("different", [5, 30, 400])
+@pytest.mark.parametrize("kind", ["from 1", "from 1001"])
+@pytest.mark.parametrize("name", ["mother", "duplicate_of", "approved_by", "assigned to"])
+def test_under_a_heading_for_somebody_fewer_signs_are_enough(name, kind, different):
+    assert name in reasons(id=KEYS[kind], **{name: drawn(KEYS[kind], different)})
+
+
+def test_but_a_trait_under_such_a_heading_stays():
+    traits = {"mother": MEASURES["d"], "father": MEASURES["a"] + 120, "spouse": MEASURES["c"]}
+    answers = np.array([1, 2, 3, 99])[_row % 4]
+    assert [*reasons(id=_row + 1, paid_by=answers, **traits)] == ["id"]
+
+
+def test_the_zeros_of_a_key_give_a_reference_away():
+    assert "x" in reasons(id=KEYS["padded"], x=drawn(KEYS["padded"], 4))
+
+
+@pytest.mark.parametrize("cell", ["twin of {}", "#{}", "{} (acting)"])
+@pytest.mark.parametrize("keys", [KEYS["scattered"], [f"P-{n:05}" for n in _row]])
+def test_a_key_inside_a_text_is_found(cell, keys):
+    assert "x" in reasons(id=keys, x=[cell.format(key) for key in drawn(keys, 4)])
+    assert "x" not in reasons(id=keys, x=[cell.format(12345 + n % 4) for n in _row])
+
+
 def test_the_first_row_numbers_are_told_from_a_count_by_their_name_alone():
     assert [*reasons(id=_row + 1, reports_to=MEASURES["d"], d=MEASURES["d"])] == [
         "id",

@@ -1,4 +1,4 @@
-"""Find contact details and identifying numbers inside the cells of a column of text.
+"""Find names, contact details and identifying numbers inside the cells of a column of text.
 
 One such cell names somebody, whatever the other cells are and however many rows share it.
 """
@@ -12,7 +12,7 @@ from sosie.arrays import Bools, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.table.columns import headings
 from sosie.table.columns.form import Form
-from sosie.table.columns.identifiers import NATIONAL_FORMS, Points, Sign
+from sosie.table.columns.identifiers import NATIONAL_FORMS, Points, Sign, naming_somebody
 from sosie.table.columns.parts import join_parts
 from sosie.table.columns.schema import Table
 
@@ -43,8 +43,9 @@ _NO_STREET = (
 """A count, as in `4 Wheel Drive`, and the ordinary words that end like a street."""
 
 _SPELT_AS = (
-    ("email addresses", r"[\w.+-]+@([\w-]+\.)+\pL{2}"),
+    ("email addresses", r"[\w.+-]+(@| ?[(\[]at[)\]] ?)([\w-]+\.)+\pL{2}"),
     ("web addresses", r"(?i)\b(facebook|instagram|linkedin|twitter|tiktok)\.com/\S"),
+    ("user names", r"(^|\s)@\pL+[._\d]\w"),
     ("national numbers", _alone(*NATIONAL_FORMS)),
     (
         "account or card numbers",
@@ -86,7 +87,7 @@ _LONG = _alone(
     r"\d{2,3}(\.\d{1,3}){3}",
 )
 _NINE_DIGITS = r"\d([ ./-]{0,3}\d){8}"
-_WORTH_A_LOOK = r"@|\.com/|(\d\D*){5}|\d.* .* \pL|\pL{3}.*\pL{3}\W+\d"
+_WORTH_A_LOOK = r"@|\Wat[)\]]|\.com/|(\d\D*){5}|\d.* .* \pL|\pL{3}.*\pL{3}\W+\d"
 _CODED = 0.9
 
 
@@ -134,6 +135,8 @@ def find_details(table: Table, form: Form, counts: Sequence[Ints] = ()) -> dict[
     signs: dict[str, Sign] = {}
     for name, texts, rows in _texts(table, form, counts):
         found = dict(details_in(name, texts, coded=_are_codes(name, texts, rows)))
+        if (named := naming_somebody(name, texts)).any():
+            found["personal names"] = named
         if found and (name not in signs or signs[name].is_stray):
             holders = rows[np.any([*found.values()], axis=0)]
             kind = max(found, key=lambda kind: rows[found[kind]].sum())

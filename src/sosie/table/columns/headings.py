@@ -94,13 +94,17 @@ THING = re.compile(
 )
 """What may be named after a person, and is none."""
 _KIN = "mother|father|parent|spouse|partner|wife|husband|sibling|mere|pere|mutter|vater|madre|padre"
-SOMEBODY = re.compile(
-    rf"\b({_WHO}|{_KIN}|kin|contact|doctor|dr|gp|physician|surgeon|consultant|clinician|nurse"
-    r"|therapist|provider|medecin|medic[oi]|arzt|huisarts|teacher|manager|supervisor|interviewer"
-    r"|enqueteur|author|owner|staff|who|by)s?\b"
+_ROLE = (
+    f"{_WHO}|{_KIN}|kin|contact|doctor|dr|gp|physician|surgeon|consultant|clinician|nurse"
+    r"|therapist|provider|medecin|medic[oi]|\w*arzt|huisarts|teacher|manager|supervisor|interviewer"
+    r"|enqueteur|author|owner|staff|who|by|\w*worker|mentor|vorgesetzter?|responsable|jefe|sire|dam"
 )
+SOMEBODY = re.compile(rf"\b({_ROLE})s?\b")
+WHO = re.compile(rf"\b({_ROLE}|\w+ of|\w+ed to)( s)?( (name|{_ID}|{_NUMBER}))?$")
+"""Each cell stands for a person, as under `mother` or `seen by`, and not under `mother's job`."""
 RELATIVE = re.compile(
     r"^(reports? ?to|referr(ed by|er)|(line )?manager|supervisor|boss)$"
+    r"|^(vorgesetzter?|responsable|jefe|mentor|(duplicate|twin|child) of)$"
     rf"|\b({_KIN}|manager|mgr|supervisor|boss|referrer)( s|s)? ?({_ID}|{_NUMBER})$"
 )
 """Somebody else in the same table."""

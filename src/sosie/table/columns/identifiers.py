@@ -1,12 +1,13 @@
 """Weigh one column's name and values for signs that it is an identifier."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.table.columns import headings
 from sosie.table.columns.schema import Column, Kind
@@ -152,7 +153,7 @@ def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign
         if len(held) >= least and not is_drug_code and mostly(labels, shape):
             return sign
     named = len(held) >= 3 and headings.NAME.search(heading)
-    if not _describes(heading) and named:
+    if not _describes(heading) and (named or _are_spelt_as_names(heading, labels)):
         return Sign("personal names", Points.PERHAPS)
     if not (_describes(heading) or headings.THING.search(heading)) and are_personal_names(labels):
         is_plain = headings.SOMEBODY.search(heading) or _can_only_be_names(labels)
@@ -189,7 +190,7 @@ def _expected_repeats(spacing: Floats) -> float:
 def _is_free_text(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
     labels = sample_labels(column)
     if headings.REMARK.search(heading) and mostly(labels, r"\pL\s+\S"):
-        return _mostly_rare(counts)
+        return _mostly_rare(counts) or np.sum(counts == 1) * 2 >= max(len(counts), 2 * FEW_PEOPLE)
     if not mostly(labels, SENTENCE) or not mostly(labels, r"\pL{3}"):
         return False
     if mostly(labels, STREET):
@@ -308,6 +309,15 @@ _NAMED_AFTER = (
 )
 _LEAST = 4
 _PLAIN_WORDS = {"max", "mark", "jan", "sem", "bas", "ward", "li", "hall", "blanc", "lange"}
+_WORD = r"\p{Lu}[\pL'’.-]*"
+_GIVEN, _FAMILY = (
+    "|".join(f"{n.title()}|{n.upper()}" for n in names.split() if n not in _PLAIN_WORDS)
+    for names in (_FIRST, _LAST)
+)
+_TITLE = r"\b(Mrs?|Ms|Mx|Miss|Dr|Dra|Prof|Frau|Herrn?|Mme|Mlle|Sra?|Sig|Dott|Mevr|Dhr|Pani?)\.? "
+_TITLED = rf"{_TITLE}(\p{{Lu}}\.? )?(O'|Mc)?\p{{Lu}}\pL{{2}}"
+_NAMED = rf"\b(({_GIVEN}) ({_FAMILY})|({_FAMILY}), ({_GIVEN})|\p{{Ll}}{{2,}} ({_GIVEN}))\b"
+_EPONYM = r"\b(in|de|van|near|from|sign|test|scale|score|procedure|prize|award|day)\b"
 _ANSWERS = (
     ("male", "female", "man", "woman", "homme", "femme", "männlich", "weiblich", "hombre", "mujer"),
     ("yes", "true", "false", "oui", "non", "ja", "nein", "sí"),
@@ -355,6 +365,46 @@ def _can_only_be_names(labels: pl.Series) -> bool:
     full = labels.str.contains(r"^\pL[\pL'’.-]*(,? [\pL'’.-]+){1,3}$")
     is_long = known.list.first().drop_nulls().n_unique() >= FEW_PEOPLE
     return bool(is_long or whole.sum() * 2 >= len(labels) or full.sum() >= 0.9 * (len(labels) - 1))
+
+
+def _are_spelt_as_names(heading: str, labels: pl.Series) -> bool:
+    """Names from any country: under `seen by`, several capitalised words that seldom recur.
+
+    Roles and places are written so too, but their words recur, or are those of headings.
+    """
+    if not headings.WHO.search(heading):
+        return False
+    full = labels.filter(labels.str.contains(rf"^{_WORD}(,? {_WORD}){{1,3}}$"))
+    if len(full) < max(_LEAST, 0.75 * len(labels)):
+        return False
+    words = headings.words(" ".join(full)).split()
+    patterns = (headings.SOMEBODY, headings.GROUP, headings.THING, re.compile(_NAMED_AFTER))
+    is_ordinary = any(pattern.fullmatch(word) for pattern in patterns for word in set(words))
+    return not is_ordinary and len(set(words)) >= 0.75 * len(words)
+
+
+def naming_somebody(name: str, texts: pl.Series) -> Bools:
+    """The texts that hold a person's name: after a title, in full, or in a sentence.
+
+    >>> texts = ["Mrs Okafor told", "ask for Anna", "see Anna Weber", "St Mary ward", "Dr review"]
+    >>> naming_somebody("outcome", pl.Series(texts)).tolist()
+    [True, True, True, False, False]
+    """
+    texts = texts.str.normalize("NFD").str.replace_all(r"\p{M}", "")
+
+    def having(shape: str) -> Bools:
+        return texts.str.contains(shape).fill_null(value=False).to_numpy()
+
+    named = having(_TITLED) | (having(_NAMED) & ~having(f"(?i){_NAMED_AFTER}|{_EPONYM}"))
+    heading = headings.words(name)
+    if not named.any() or headings.WHO.search(heading):
+        return named
+    in_sentence = having(r"(^|\s)\p{Ll}{2}")
+    # Schools and brands are named as people are, and any list may have its one Dr Pepper.
+    if _describes(heading) or headings.THING.search(heading):
+        return named & in_sentence
+    stands_out = named.sum() > 1 or in_sentence.mean() > 0.5
+    return named if stands_out else named & (in_sentence | having(rf"{_TITLE}({_FAMILY})\b"))
 
 
 def _known_names(labels: pl.Series) -> pl.Series:

@@ -20,6 +20,10 @@ _BY_CHANCE = 1e-5
 _NEARLY_ALL = 0.9
 _ASIDE = np.arange(1, 7)
 """By so many steps values are moved, to see how many would match anyway."""
+_LONG_CODE = r"^(\d{5,}|\pL[\w-]+\d{3}\w*)$"
+"""Doses and years have up to four digits."""
+_WIDEST_TRAIT = 100
+"""A parent's age, height or schooling spans no more than this."""
 _END_GAPS = 4
 """Of evenly scattered values, the outermost lies within so many usual gaps of the end 98 times
 in 100."""
@@ -38,7 +42,10 @@ class Values:
         if not column.is_label:
             is_whole = column.kind is not Kind.DATE and (held == held.round()).all()
             return cls(held if is_whole else held[:0], pl.Series(dtype=pl.String))
-        texts = pl.Series(column.labels, dtype=pl.String).gather(held.astype(np.int64))
+        return cls.written(pl.Series(column.labels, dtype=pl.String).gather(held.astype(np.int64)))
+
+    @classmethod
+    def written(cls, texts: pl.Series) -> "Values":
         is_number = texts.str.contains(r"^[0-9]{1,15}(\.0)?$")
         numbers = np.unique(texts.filter(is_number).cast(pl.Float64).to_numpy())
         return cls(numbers, texts.filter(~is_number).str.to_lowercase())
@@ -51,7 +58,10 @@ class Values:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Key:
-    """An identifier's `values`, or those that matter. It has `size` numbers, `low` to `high`."""
+    """An identifier's `values`, or those that matter. It has `size` numbers, `low` to `high`.
+
+    They are filled with zeros to a width of `padding`, unless that is 0.
+    """
 
     name: str
     values: Values
@@ -59,6 +69,7 @@ class Key:
     size: int
     low: float
     high: float
+    padding: int
 
     @classmethod
     def of(cls, column: Column, values: Floats) -> "Key":
@@ -67,7 +78,9 @@ class Key:
         is_stock = (rows >= FEW_PEOPLE) & (rows * FEW_PEOPLE > len(values))
         own = Values.of(column, np.where(is_stock[level], np.nan, without_fillers(column, values)))
         low, high = own.numbers.min(initial=np.inf), own.numbers.max(initial=-np.inf)
-        return cls(column.name, own, column.step or 1, len(own.numbers), low, high)
+        return cls(
+            column.name, own, column.step or 1, len(own.numbers), low, high, _padding(column)
+        )
 
     @classmethod
     def joined(cls, parts: Sequence["Key"]) -> "Key":
@@ -121,10 +134,25 @@ def looked_up(table: Table, steps: Iterable[float]) -> Values:
 
 
 def _sample(column: Column, values: Floats) -> Values:
-    own = Values.of(column, without_fillers(column, values))
+    values = without_fillers(column, values)
+    own = Values.joined([Values.of(column, values), _mentioned(column, values)])
+    own = replace(own, words=own.words.sort())
     count = len(own.numbers)
     places = np.linspace(0, count - 1, min(count, _SAMPLE)).astype(np.int64)
     return Values(own.numbers[places], own.words.gather_every(1 + len(own.words) // _SAMPLE))
+
+
+def _mentioned(column: Column, values: Floats) -> Values:
+    """The long codes inside texts that rows share, as in `twin of P-00412` or `48213; 48377`."""
+    held, rows = np.unique(values[~np.isnan(values) & column.is_label], return_counts=True)
+    texts = pl.Series(column.labels, dtype=pl.String).gather(held[rows > 1].astype(np.int64))
+    words = texts.str.extract_all(r"\w+([.-]\w+)*").explode().drop_nulls()
+    return Values.written(words.filter(words.str.contains(_LONG_CODE)))
+
+
+def _padding(column: Column) -> int:
+    labels = pl.Series(column.labels, dtype=pl.String)
+    return max(labels.filter(labels.str.contains(r"^0\d+$")).str.len_chars(), default=0)
 
 
 def _share_words(words: pl.Series, key: Key) -> bool:
@@ -134,6 +162,8 @@ def _share_words(words: pl.Series, key: Key) -> bool:
     shared = words.filter(words.is_in(key.values.words.implode()))
     codes = int(shared.str.contains(r"[\d@]").sum())
     if codes >= FEW_PEOPLE or 2 * codes >= len(words):
+        return True
+    if 2 * shared.str.contains(_LONG_CODE).sum() > words.str.contains(_LONG_CODE).sum():
         return True
     return len(shared) > 2 and len(shared) >= _NEARLY_ALL * (len(words) - 1)
 
@@ -160,15 +190,17 @@ def _share_numbers(column: Column, values: Floats, numbers: Floats, key: Key) ->
     if len(found) < len(numbers) - (numbers[0] <= 0):
         return False
     rows = int(np.sum(~np.isnan(values)))
-    return chance < 0.01 or _lie_as_keys_do(column.name, found, rows, key)
+    return chance < 0.01 or _lie_as_keys_do(column, found, rows, key)
 
 
-def _lie_as_keys_do(name: str, numbers: Floats, rows: int, key: Key) -> bool:
+def _lie_as_keys_do(column: Column, numbers: Floats, rows: int, key: Key) -> bool:
     """Where a key counts up without gaps, an age matches it too. Only the range can tell then."""
-    heading = headings.words(name)
+    heading = headings.words(column.name)
     if headings.RELATIVE.search(heading):
         return len(numbers) > 2
-    if any(p.search(heading) for p in (headings.QUANTITY, headings.AGE, headings.WAVE)):
+    is_named = headings.WHO.search(heading) or _padding(column) == key.padding > 3
+    measures = (headings.AGE, headings.WAVE, *([] if is_named else [headings.QUANTITY]))
+    if any(pattern.search(heading) for pattern in measures):
         return False
     span = key.high - key.low
     if key.filled < 0.25 and len(numbers) >= FEW_PEOPLE and np.ptp(numbers) > span / 2:
@@ -177,7 +209,13 @@ def _lie_as_keys_do(name: str, numbers: Floats, rows: int, key: Key) -> bool:
     if span < key.low / 2:
         # Only years fall by chance within a range that is so narrow for its size.
         return not (numbers[0] >= 1900 and numbers[-1] <= 2100)
-    if len(numbers) < FEW_PEOPLE or 2 * len(numbers) > key.size:
+    if is_named:
+        # A list of answers starts with 1 and 2, and may end with 999.
+        if len(numbers) < FEW_PEOPLE and (len(numbers) < 3 or numbers[1] <= 2):
+            return False
+        if np.ptp(numbers[:-1]) > _WIDEST_TRAIT:
+            return True
+    elif len(numbers) < FEW_PEOPLE or 2 * len(numbers) > key.size:
         return False
     if numbers[0] == key.low >= 100 and rows >= FEW_PEOPLE * len(numbers):
         return True
