@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from sosie.errors import InputError
@@ -55,6 +56,21 @@ def test_a_header_is_one(kinds, header):
 def test_a_row_of_units_is_refused_however_sparse(units, rows):
     with pytest.raises(InputError, match="Line 2 looks like units"):
         load(saved("town number number", "a,b,c", units, rows=rows))
+
+
+@pytest.mark.parametrize(
+    "second", ["V1,V2,V3", "Q1,Q2a,Q2b", ",18-90,3.9-5.5", ",years,kg", ",-,-"]
+)
+def test_a_second_header_is_refused_in_a_file_and_in_a_frame_read_from_it(second):
+    content = saved("town number number", "a,b,c", second)
+    for given in (content, pl.read_csv(content)):
+        with pytest.raises(InputError, match="looks like units"):
+            load(given)
+
+
+def test_somebody_who_refused_most_measures_is_a_person():
+    content = saved("town number number number", "a,b,c,d", "Leeds,41,refused,refused")
+    assert load(content).table.rows == load(pl.read_csv(content)).table.rows == 61
 
 
 @pytest.mark.parametrize("first", ["Leeds,,refused", "Ripon,41,refused", "Ripon,,", ",NA,<5"])

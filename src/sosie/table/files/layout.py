@@ -315,7 +315,13 @@ _UNIT = (
     r"(?i)^[\[(].*[\])]$|\pL/\pL{1,4}[²2³3]?$|\d/[µμumd]?l$|^1/\pL|\bdd\b|yyyy"
     r"|^(in )?([kcmµμund]?[gml]|mmhg|bpm|lbs?|min|h|kcal|%|°[cf]|\p{Sc}|eur|usd|years?|yrs|days)$"
 )
+SECOND_HEADER = (
+    "looks like units or a second row of column names. "
+    "Keep one header row, with a name for each column."
+)
+_NUMBER = r"^[-+]?[0-9.,]+$"
 _SAMPLE_ROWS = 50
+ROWS_FOR_LABELS = 10_000
 _YEARS = range(1900, 2101)
 
 
@@ -337,13 +343,8 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
             "row, with a word in each name. If it is one, name each column in capital letters.",
             named=False,
         )
-    worded = sum(_word_above_figures(columns[j]) for j in np.flatnonzero(figures))
-    if worded > max(1, figures.sum() / 2) or _holds_units_only(columns, figures):
-        raise _RowError(
-            f"Line {lines[0]} looks like units or a second row of column names. "
-            "Keep one header row, with a name for each column.",
-            lines[:1],
-        )
+    if is_second_header(columns):
+        raise _RowError(f"Line {lines[0]} {SECOND_HEADER}", lines[:1])
 
 
 def _is_like_the_rows(
@@ -378,19 +379,39 @@ def _spelling(cells: pl.Series) -> pl.Series:
     return cells.to_frame().select(pl.coalesce(coded, *ways)).to_series()
 
 
-def _holds_units_only(columns: list[pl.Series], figures: Bools) -> bool:
-    """Whether the first row has a word above figures, no figure, and no label of other rows."""
+def is_second_header(columns: list[pl.Series]) -> bool:
+    """Whether the first row of these texts holds units, codes or further names, and no person."""
+    columns = [cells.head(ROWS_FOR_LABELS) for cells in columns]
     first = pl.Series([cells[0] for cells in columns]).str.strip_chars()
-    filled = np.flatnonzero(~first.str.to_lowercase().is_in(MISSING_WORDS).to_numpy()).tolist()
-    if not figures[filled].any() or first.str.contains(FIGURE).any():
-        return False
-    if any((columns[j] == columns[j][0]).sum() > 1 for j in filled):
+    figures = np.array([_mostly_figures(cells.head(_SAMPLE_ROWS)) for cells in columns])
+    filled = ~first.str.to_lowercase().is_in(MISSING_WORDS).to_numpy()
+    if not filled.any():
+        # A dash stands for "no unit", unless it is how the table writes a missing value.
+        filled = first.str.contains(r"^\p{Pd}+$").to_numpy()
+    shared = filled & [(cells == cells[0]).sum() > 1 for cells in columns]
+    has_unit = first.filter(figures & filled).str.contains(_UNIT).any()
+    worded = sum(_word_above_figures(columns[j]) for j in np.flatnonzero(figures))
+    # Somebody who refused every measure still has a number and a sex.
+    is_somebody = (shared & ~figures).any() and first.str.contains(FIGURE).any() and not has_unit
+    if worded > max(1, figures.sum() / 2) and not is_somebody:
+        return True
+    measured = [columns[j] for j in np.flatnonzero(figures & filled)]
+    if shared.any() or first.str.contains(_NUMBER).any() or not all(map(_is_spelt_apart, measured)):
         return False
     # In a small table, it may be somebody whose one number is "refused" or "<5".
-    is_large = len(columns[0]) >= _SAMPLE_ROWS / 2 and len(columns) > 2
-    measured = [j for j in filled if figures[j]]
-    is_unit = first.gather(measured).str.contains(_UNIT).any()
-    return is_unit or (is_large and all(_word_above_figures(columns[j]) for j in filled))
+    if has_unit or len(columns[0]) < _SAMPLE_ROWS / 2 or len(columns) < 3:
+        return has_unit
+    # Where everybody else picks from a few answers, a text of its own is a sign too.
+    answers = [columns[j].filter(columns[j] != "") for j in np.flatnonzero(filled & ~figures)]
+    closed = sum(cells.is_unique().sum() == 1 and cells.n_unique() > 2 for cells in answers)
+    only_words = all(_word_above_figures(columns[j]) for j in np.flatnonzero(filled))
+    return len(measured) + closed > 1 or (bool(measured) and only_words)
+
+
+def _is_spelt_apart(cells: pl.Series) -> bool:
+    """Whether the first cell is a word, or a range or code such as no other row has."""
+    spelt = _spelling(cells)
+    return _word_above_figures(cells) or (spelt == spelt[0]).sum() == 1
 
 
 def _check_repeated_header(names: list[str], columns: list[pl.Series], lines: Ints) -> None:

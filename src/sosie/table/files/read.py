@@ -23,7 +23,13 @@ from sosie.table.files.category_order import hide_row_order
 from sosie.table.files.delimited import find_separator, open_text, restore, tokenize
 from sosie.table.files.formats import PACKAGES, find_format, read_file, unpack_r
 from sosie.table.files.frames import is_ranked, take_apart
-from sosie.table.files.layout import Sheet, find_table
+from sosie.table.files.layout import (
+    ROWS_FOR_LABELS,
+    SECOND_HEADER,
+    Sheet,
+    find_table,
+    is_second_header,
+)
 from sosie.table.files.missing_codes import with_reasons
 from sosie.table.files.parquet import read_parquet
 from sosie.table.files.spss_stata_read import Variable, read_labelled
@@ -111,6 +117,9 @@ def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -
         raise InputError("The table has no rows. Give a table with rows.")
     check_names(names)
     named = dict(zip(names, columns, strict=True))
+    # With `lines`, the frame is a block from anywhere in its table.
+    if lines is None:
+        _check_first_row(columns)
     texts = [
         gather(name, *distinct(column.fill_null("")), lines)
         for name, column in named.items()
@@ -128,6 +137,14 @@ def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -
             form = replace(readings[j].form, labelling=Labelling(ordered=True))
             readings[j] = replace(readings[j], form=form)
     return Input(hide_row_order(readings), ",", origin, [])
+
+
+def _check_first_row(columns: list[pl.Series]) -> None:
+    """A library that reads a file with a row of units makes text of the numbers below them."""
+    plain = [c for c in columns if c.dtype in (pl.String, pl.Categorical) or c.dtype.is_numeric()]
+    texts = [c.head(ROWS_FOR_LABELS).alias("").cast(pl.String).fill_null("") for c in plain]
+    if any(column.dtype == pl.String for column in plain) and is_second_header(texts):
+        raise InputError(f"The first row {SECOND_HEADER}")
 
 
 def _read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
