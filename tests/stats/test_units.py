@@ -25,7 +25,7 @@ def mixed(first, second, scale, shift=0):
 
 def slopes(text, frame):
     table = load(frame).table
-    formula = in_one_unit(parse_formula(text, table.columns), table.columns)
+    formula = in_one_unit(parse_formula(text, table.columns), table)
     return fit_safely(formula, table).fit.coefficients[1:]
 
 
@@ -42,6 +42,30 @@ def slopes(text, frame):
 )
 def test_a_model_is_fitted_in_one_unit(units):
     assert slopes("y ~ x", mixed(*units)) == pytest.approx([0.5], abs=0.03)
+
+
+def apart(frame, name):
+    cells = frame["x"].str.split(" ").list
+    return frame.select(x=cells.first().cast(float), **{name: cells.last()}, y="y")
+
+
+@pytest.mark.parametrize("name", ["x_unit", "Einheit", "unit x"])
+def test_units_in_a_column_of_their_own_count_too(name):
+    frame = apart(mixed("kg", "lb", 2.20462), name)
+    assert slopes("y ~ x", frame) == pytest.approx([0.5], abs=0.03)
+
+
+def test_so_do_currencies_but_not_wards():
+    with pytest.raises(InputError, match="x:currency"):
+        slopes("y ~ x", apart(mixed("EUR", "SEK", 11), "currency"))
+    wards = apart(mixed("ICU", "Surgery", 1), "unit")
+    assert slopes("y ~ x", wards) == pytest.approx([0.5], abs=0.03)
+
+
+def test_bare_numbers_are_refused_if_they_lie_apart_from_those_with_a_unit():
+    with pytest.raises(InputError, match="without a unit"):
+        slopes("y ~ x", mixed("", "lb", 2.20462))
+    assert slopes("y ~ x", mixed("", "kg", 1)) == pytest.approx([0.5], abs=0.03)
 
 
 def test_an_outcome_is_converted_too():

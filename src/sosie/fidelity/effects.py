@@ -317,7 +317,7 @@ def _formula(real: Table, terms: Terms, effects: list[Effect]) -> str | None:
         outcome = spell_name(real.names[terms.owner[effects[0].y]])
         text = f"{outcome} ~ {' + '.join(dict.fromkeys(parts))}"
         try:
-            fit_safely(in_one_unit(parse_formula(text, real.columns), real.columns), real)
+            fit_safely(in_one_unit(parse_formula(text, real.columns), real), real)
         except InputError:
             continue
         return text

@@ -211,7 +211,7 @@ def _kept(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
 
 def _parsed(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
     given = [texts] if isinstance(texts, str) else texts
-    return tuple(in_one_unit(parse_formula(text, real.columns), real.columns) for text in given)
+    return tuple(in_one_unit(parse_formula(text, real.columns), real) for text in given)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,14 @@ from typing import NoReturn
 
 from sosie.errors import InputError, did_you_mean
 from sosie.stats.likelihoods import Family
-from sosie.stats.units import UNIT, Conversion, MixedUnitsError, find_conversion
-from sosie.table.columns.schema import Column, Kind
+from sosie.stats.units import (
+    Conversion,
+    MixedUnitsError,
+    find_conversion,
+    has_unnamed_unit,
+    units_of,
+)
+from sosie.table.columns.schema import Column, Kind, Table
 
 MAX_LENGTH = 1_000
 MAX_TERMS = 30
@@ -162,19 +168,18 @@ def parse_formula(text: str, columns: Sequence[Column], *, plain: bool = False) 
     return formula
 
 
-def in_one_unit(formula: Formula, columns: Sequence[Column]) -> Formula:
+def in_one_unit(formula: Formula, real: Table) -> Formula:
     """The formula with each column that mixes units brought into one, or `InputError`.
 
     In an interaction with its own units, a column stays as it is, since each has its own slope.
     """
-    labels = {column.name: column.labels for column in columns if column.part_of}
 
     def converted(factor: Factor, term: Term = ()) -> Factor:
-        part = factor.column + UNIT
-        if any(other.column == part for other in term):
+        part = units_of(real, factor.column)
+        if part is None or any(other.column == part for other in term):
             return factor
         try:
-            return replace(factor, conversion=find_conversion(labels.get(part, ())))
+            conversion = find_conversion(real.columns[real.names.index(part)].labels)
         except MixedUnitsError:
             refuse(
                 formula.text,
@@ -182,6 +187,13 @@ def in_one_unit(formula: Formula, columns: Sequence[Column]) -> Formula:
                 "converted. Give that column in one unit or, on the right, fit a slope for each: "
                 f"{spell_name(part)} + {spell_name(factor.column)}:{spell_name(part)}.",
             )
+        if not conversion and has_unnamed_unit(real, factor.column, part):
+            refuse(
+                formula.text,
+                f"takes {factor.column!r}, whose numbers without a unit seem to be in another "
+                "one than the rest. Give each number its unit.",
+            )
+        return replace(factor, conversion=conversion and replace(conversion, holder=part))
 
     return replace(
         formula,

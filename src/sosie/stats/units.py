@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sosie.arrays import Floats
+from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table.columns.headings import words
 from sosie.table.columns.schema import POOLED, Table
 
 UNIT = " (unit)"
@@ -24,7 +26,7 @@ _SIZES = {
         "ng": 1e-12,
         "lbs?|pounds?": 0.45359237,
         "oz|ounces?": 0.45359237 / 16,
-        "stones?": 0.45359237 * 14,
+        "st|stones?": 0.45359237 * 14,
     },
     "length": {
         "cm": 0.01,
@@ -51,6 +53,8 @@ _SIZES = {
     "temperature": {"° ?c": 1.0, "° ?f": 5 / 9},
 }
 _FREEZING = 32
+_CURRENCY = "currency|wahrung|devise|moneda|moeda|valuta"
+_UNIT_HEADING = re.compile(rf"\b(units?|uom|einheit|unite|unidade?|unita|eenheid|{_CURRENCY})\b")
 _MARK = r"(?i)[<>≤≥~≈=*+†?]+|(ca?|circa|app?rox|about|around|env|environ|etwa|ong|ongeveer|unos)\.?"
 """What the reader takes for a unit, but leaves the number's scale alone."""
 
@@ -62,10 +66,13 @@ class Conversion:
     unit: str
     steps: tuple[tuple[str, float, float], ...]
     """Each unit of the column, with its scale and its shift."""
+    holder: str = field(default="", repr=False)
+    """The column that has the units, by default the part that was split off the cells."""
 
     def by_row(self, table: Table, name: str) -> tuple[Floats, Floats]:
         """Each row's scale and shift. A number without a known unit has none, and gets NaN."""
-        j, known = table.names.index(name + UNIT), {label: rest for label, *rest in self.steps}
+        j = table.names.index(self.holder or name + UNIT)
+        known = {label: rest for label, *rest in self.steps}
         steps = [known.get(label, [np.nan, np.nan]) for label in (*table.columns[j].labels, "")]
         scale, shift = np.array(steps)[np.nan_to_num(table.values[j], nan=-1).astype(np.int64)].T
         return scale, shift
@@ -87,7 +94,7 @@ def find_conversion(labels: Iterable[str]) -> Conversion | None:
     Conversion(unit='kg', steps=(('kg', 1.0, 0.0), ('lb', 0.45359237, 0.0)))
     >>> find_conversion(["tablet", "tablets", "ca."])
     """
-    units = [x for x in labels if x != POOLED and not re.fullmatch(f"{_MARK}|[A-F]", x)]
+    units = [label for label in labels if _is_unit(label)]
     if len({unit.lower().rstrip(".").removesuffix("s") for unit in units}) < 2:
         return None
     sized = sorted((*_size(unit), unit) for unit in units)
@@ -102,6 +109,44 @@ def find_conversion(labels: Iterable[str]) -> Conversion | None:
         for _, _, size, label in sized
     )
     return Conversion(unit, tuple(steps))
+
+
+def units_of(table: Table, name: str) -> str | None:
+    """The column with the units of a column of numbers: a part of it, or one such as `dose_unit`.
+
+    A plain `unit` or `currency` belongs to the column before it, unless it lists wards or the like.
+    """
+    own = table.columns[place := table.names.index(name)]
+    if name + UNIT in table.names:
+        return name + UNIT
+    for j, column in enumerate(table.columns if not own.is_label else ()):
+        whose, named = _UNIT_HEADING.subn("", words(column.name))
+        if not named or not column.is_label or column.part_of:
+            continue
+        if whose.strip() and f"{words(name)} ".startswith(f"{whose.strip()} "):
+            if j == place + 1 or whose.strip() == words(name):
+                return column.name
+        elif j == place + 1 and not whose.strip():
+            known = sum(not _size(label)[0][0].startswith("?") for label in column.labels)
+            if known > 1 or re.search(_CURRENCY, words(column.name)):
+                return column.name
+    return None
+
+
+def has_unnamed_unit(table: Table, name: str, holder: str) -> bool:
+    """Whether the bare numbers lie apart from those with a unit, as `70` does from `154 lb`."""
+    numbers, units = (table.values[table.names.index(own)] for own in (name, holder))
+    labels = table.columns[table.names.index(holder)].labels
+    has_unit = np.isin(units, np.flatnonzero([_is_unit(label) for label in labels]))
+    groups = [numbers[rows & ~np.isnan(numbers)] for rows in (has_unit, np.isnan(units))]
+    if min(map(len, groups)) < FEW_PEOPLE:
+        return False
+    lower, upper = np.array([np.quantile(group, [0.25, 0.75]) for group in groups]).T
+    return bool(lower.max() > upper.min())
+
+
+def _is_unit(label: str) -> bool:
+    return label != POOLED and not re.fullmatch(f"{_MARK}|[A-F]", label)
 
 
 def _size(unit: str) -> tuple[tuple[str, ...], tuple[int, ...], float]:
