@@ -4,7 +4,9 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 from made_up import people
+from rates import most_false_alarms
 
+from sosie.fidelity.detection import detect
 from sosie.fidelity.utility import measure_utility
 from sosie.table import Column, Kind, Table, load
 
@@ -19,10 +21,17 @@ def measure(real, synthetic, holdout=None):
     return measure_utility(real, synthetic, holdout, np.random.default_rng(0))
 
 
+def test_the_interval_of_detection_holds_one_half_for_fresh_people():
+    table, rng, misses = load(people(9000)).table, np.random.default_rng(0), 0
+    for _ in range(30):
+        auc = detect(*map(table.take, rng.choice(9000, (3, 300), replace=False)), rng).auc
+        misses += not auc.low < 0.5 < auc.high
+    assert misses <= most_false_alarms(30)
+
+
 def test_fresh_people_are_as_good_as_the_real_ones(thirds):
     utility = measure(*thirds)
     assert utility.hellinger < 0.06
-    assert utility.detection.auc.low < 0.5 < utility.detection.auc.high
     assert len(utility.prediction) == 3
     for target in utility.prediction:
         assert target.unseen

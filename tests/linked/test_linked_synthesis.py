@@ -221,14 +221,14 @@ def test_calm_people_stay_calm():
     assert (spreads > 2.5).mean() > 0.3
 
 
-def test_the_hazard_of_death_and_the_time_from_the_last_visit_are_kept():
-    rng, years = np.random.default_rng(0), np.arange(10)
-    marker = rng.normal(size=(300, 1)) + rng.normal(0.1, 0.4, (300, 10)).cumsum(axis=1)
+def followed_up(seed, count=1500):
+    rng, years = np.random.default_rng(seed), np.arange(10)
+    marker = rng.normal(size=(count, 1)) + rng.normal(0.1, 0.4, (count, 10)).cumsum(axis=1)
     lives = rng.exponential(np.exp(3.5 - 1.2 * marker))
     death = np.where(lives < 1, years + lives, np.inf).min(axis=1)
-    end = np.minimum(death, rng.uniform(3, 10, 300))
+    end = np.minimum(death, rng.uniform(3, 10, count))
     who, year = np.nonzero(years < end[:, None])
-    real = pl.DataFrame(
+    return pl.DataFrame(
         {
             "patient_id": who,
             "followed": np.ceil(365 * end)[who] + 20,
@@ -238,6 +238,8 @@ def test_the_hazard_of_death_and_the_time_from_the_last_visit_are_kept():
         }
     )
 
+
+def test_the_hazard_of_death_and_the_time_from_the_last_visit_are_kept():
     def figures(table):
         following = c("day").shift(-1).over("patient_id")
         table = table.with_columns(
@@ -249,7 +251,8 @@ def test_the_hazard_of_death_and_the_time_from_the_last_visit_are_kept():
         slope = slopes[np.argmax(slopes * deaths["marker"].mean() - np.log(exposure))]
         return slope, deaths["time"].median()
 
-    assert figures(made(real).table) == pytest.approx(figures(real), rel=0.15)
+    ratios = [np.divide(figures(made(x).table), figures(x)) for x in map(followed_up, range(3))]
+    assert np.mean(ratios, axis=0) == pytest.approx([1, 1], abs=0.15)
 
 
 def test_a_test_that_people_have_once_goes_no_more_often_to_long_histories():

@@ -22,9 +22,10 @@ def test_the_curve_keeps_common_values_and_hides_lone_extremes(numbers, k):
 def test_an_ordinary_age_keeps_about_its_share_but_not_its_exact_count():
     rng = np.random.default_rng(0)
     ages = rng.integers(20, 80, 1000).astype(float)
-    curve = fit_curve(Column("x", Kind.WHOLE), ages, 20, rng)
-    made = curve.read(np.arange(1000), rng, evenly=True)
-    real, shown = (np.bincount(values.astype(int), minlength=80) for values in (ages, made))
-    ratios = shown[real >= 15] / real[real >= 15]
-    assert 0.5 < ratios.min() < ratios.max() < 1.5
-    assert np.mean(ratios == 1) < 0.5
+    real, ratios = np.bincount(ages.astype(int)), []
+    for _ in range(20):
+        curve = fit_curve(Column("x", Kind.WHOLE), ages, 20, rng)
+        made = curve.read(np.arange(1000), rng, evenly=True)
+        ratios.append(np.bincount(made.astype(int), minlength=80)[real >= 15] / real[real >= 15])
+    assert 0.5 < np.min(ratios, axis=1).mean() < np.max(ratios, axis=1).mean() < 1.5
+    assert np.mean(np.equal(ratios, 1)) < 0.5

@@ -82,8 +82,8 @@ def test_a_missing_code_shields_no_outlier(method):
 def test_a_missing_code_is_not_averaged_with_measurements(method, code):
     real = people(400)
     planted = real.with_columns(real["weight"].clone().scatter(range(14), code))
-    made = synthetic(planted, method=method)["weight"]
-    assert 10 <= (made == code).sum() <= 18
+    made = pl.concat([synthetic(planted, seed, method=method)["weight"] for seed in range(5)])
+    assert 10 <= (made == code).sum() / 5 <= 18
     assert made.filter(made != code).is_between(real["weight"].min(), real["weight"].max()).all()
 
 

@@ -55,9 +55,10 @@ def test_no_code_is_invented_and_none_swells(count, span, seed):
 def test_a_measure_is_not_taken_for_codes(rows):
     rng = np.random.default_rng(0)
     for values in (rng.normal(130, 18, rows), rng.uniform(18, 90, rows), rng.gamma(1, 40, rows)):
-        made, values = shown(values.round()), values.round()
+        values = values.round()
+        made = np.array([shown(values, seed=seed) for seed in range(6000 // rows)])
         assert np.abs(made - values).mean() < 0.08 * values.std()
-        assert len(np.unique(made)) > 0.7 * len(np.unique(values))
+        assert min(len(np.unique(each)) for each in made) > 0.7 * len(np.unique(values))
 
 
 def _heaped(rng, unit, share, rows):
