@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from made_up import people
+from rates import holds_but_for_false_alarms
 
 import sosie
 from sosie.synthesis.avatar import FittedAvatar
@@ -35,21 +36,31 @@ def test_the_audit_changes_nothing_in_a_table_that_it_accepts():
     assert audited.table.equals(bare.table)
 
 
+def outcome(table, seed, **options):
+    """The verdict and its k, also of a table that is withheld."""
+    try:
+        audit = sosie.synthesize(table, seed=seed, **options).audit
+    except sosie.AuditFailedError as failure:
+        audit = failure.audit
+    return audit.verdict, audit.settings["k"]
+
+
 def test_the_census_passes_for_anyone(reference):
-    release = sosie.synthesize(reference / "adult.csv", seed=0)
-    assert (release.audit.verdict, release.k) == ("pass", 20)
+    census = reference / "adult.csv"
+    assert holds_but_for_false_alarms(lambda seed: outcome(census, seed) == ("pass", 20))
 
 
 def test_the_trial_still_passes_when_steered(reference):
-    release = sosie.synthesize(reference / "actg175.csv", keep="Surv(days, cens) ~ C(arms)", seed=0)
-    assert (release.audit.verdict, release.k) == ("pass", 20)
-    assert release.audit.kept[0].error <= 0.5
+    trial, keep = reference / "actg175.csv", "Surv(days, cens) ~ C(arms)"
+    assert holds_but_for_false_alarms(lambda seed: outcome(trial, seed, keep=keep) == ("pass", 20))
+    releases = (sosie.synthesize(trial, keep=keep, seed=seed, audit=False) for seed in range(6))
+    assert np.mean([release.usefulness.kept[0].error for release in releases]) <= 0.5
 
 
 def test_a_coarse_table_is_not_withheld_for_chance_matches():
     rng = np.random.default_rng(0)
     real = pl.DataFrame(rng.geometric(0.3, (4000, 3)).clip(1, 10))
-    assert sosie.synthesize(real, k=20, seed=0).audit.verdict != "fail"
+    assert holds_but_for_false_alarms(lambda seed: outcome(real, seed, k=20)[0] != "fail")
 
 
 @pytest.mark.parametrize("columns", [["*"], ["empty"], ["^a$", "empty", "same", "*", "gappy"]])

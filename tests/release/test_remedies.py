@@ -78,7 +78,7 @@ def test_a_repair_leaves_members_as_close_as_controls_and_no_further():
     workshop = Workshop(population_of(members, rng), 1000, Context.OPEN, rng, rng, silent)
     method = workshop.first_recipe(Leaky(20)).whole
     strong = np.zeros(2)
-    for _ in range(8):
+    for _ in range(24):
         made = method.fit(members, rng).sample(1000, rng).table
         leads = link(as_records(TABLE.take(np.arange(2000)), made), rng).lead
         strong += (leads > np.quantile(leads, 0.97)).reshape(2, -1).sum(axis=1)
