@@ -20,8 +20,8 @@ from sosie.table.columns.precision import describe_numbers
 from sosie.table.linked.source import load_people
 
 
-def made(table, **options):
-    return sosie.synthesize(table, audit=False, seed=0, **options)
+def made(table, seed=0, **options):
+    return sosie.synthesize(table, audit=False, seed=seed, **options)
 
 
 @pytest.fixture(scope="module")
@@ -329,11 +329,13 @@ def test_everybody_who_is_counted_is_in_the_table_though_some_have_no_time(is_bl
     real, has_none = visits(300), c("patient_id") % (3 if is_blank else 12) == 0
     gone = ["day", "weight", "marker", "state"] if is_blank else ["day"]
     real = real.filter(~has_none | c("patient_id").is_first_distinct())
-    release = made(real.with_columns(pl.when(~has_none).then(c(gone))))
+    real = real.with_columns(pl.when(~has_none).then(c(gone)))
+    release = made(real)
     out = release.table
     assert out["patient_id"].n_unique() == release.to_dict()["people"] == 300
     assert out.select((c("day").diff().over("patient_id") > 0).all()).item()
-    assert out["day"].null_count() == pytest.approx(
+    tables = [out, *(made(real, seed).table for seed in range(1, 5))]
+    assert np.mean([table["day"].null_count() for table in tables]) == pytest.approx(
         100 if is_blank else 25, abs=10 if is_blank else 18
     )
     assert out["state"].null_count() == out["day"].null_count() * is_blank

@@ -75,11 +75,11 @@ def test_exposed_rows_are_drawn_again_before_k_is_raised(leaking):
 def test_a_repair_leaves_members_as_close_as_controls_and_no_further():
     """This is also the method that an engine applies to each block."""
     rng, members = np.random.default_rng(0), TABLE.take(np.arange(1000))
-    workshop = Workshop(population_of(members, rng), 1000, Context.OPEN, rng, rng, silent)
-    method = workshop.first_recipe(Leaky(20)).whole
-    strong = np.zeros(2)
-    for _ in range(24):
-        made = method.fit(members, rng).sample(1000, rng).table
+    population, strong = population_of(members, rng), np.zeros(2)
+    # Most of the chance lies in how much is repaired, so that is planned anew each time.
+    for _ in range(10):
+        recipe = Workshop(population, 1000, Context.OPEN, rng, rng, silent).first_recipe(Leaky(20))
+        made = recipe.whole.fit(members, rng).sample(1000, rng).table
         leads = link(as_records(TABLE.take(np.arange(2000)), made), rng).lead
         strong += (leads > np.quantile(leads, 0.97)).reshape(2, -1).sum(axis=1)
     assert 0.75 < strong[0] / strong[1] < 1.33

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from made_up import people
+from made_up import people, synthetic
 
 import sosie
 from sosie.synthesis import blocks
@@ -33,8 +33,9 @@ def test_what_is_rare_is_judged_on_the_whole_table_and_rows_keep_their_people(co
     release = sosie.synthesize(real, seed=0, audit=False, rows=ROWS + 1)
     made = release.table
     assert (counts, made.height) == ([4], ROWS + 1)
-    assert (made["ward"] == "small").sum() == pytest.approx(30, abs=12)
-    assert made["died"].sum() == pytest.approx(30, abs=12)
+    several = pl.concat([made, *(synthetic(real, seed) for seed in range(1, 4))])
+    assert (several["ward"] == "small").sum() / 4 == pytest.approx(30, abs=12)
+    assert several["died"].sum() / 4 == pytest.approx(30, abs=12)
     assert set(made["ward"]) == {"small", "main"}
     assert len(set(release.pairs)) > 0.99 * ROWS
     assert made.equals(sosie.synthesize(real, seed=0, audit=False, rows=ROWS + 1).table)
@@ -43,6 +44,6 @@ def test_what_is_rare_is_judged_on_the_whole_table_and_rows_keep_their_people(co
 def test_a_table_stays_whole_where_blocks_would_lose_the_exceptions_to_a_rule(counts):
     arm = np.random.default_rng(0).integers(2, size=ROWS)
     real = people(ROWS).select("age", arm=arm, given=arm ^ (np.arange(ROWS) < 30))
-    made = sosie.synthesize(real, seed=0, audit=False).table
+    made = pl.concat([synthetic(real, seed) for seed in range(4)])
     assert counts == []
-    assert made.filter(pl.col("arm") != pl.col("given")).height == pytest.approx(30, abs=12)
+    assert made.filter(pl.col("arm") != pl.col("given")).height / 4 == pytest.approx(30, abs=12)

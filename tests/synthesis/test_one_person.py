@@ -82,7 +82,7 @@ def test_the_largest_value_shown_does_not_give_away_one_of_the_largest_real_ones
 def test_the_count_of_a_label_is_right_on_average_but_seldom_exact():
     real = people(200).select("height", ill=pl.Series(["yes"] * 30 + ["no"] * 170))
     counts = np.array(
-        [(synthetic(real, s, method="trees")["ill"] == "yes").sum() for s in range(40)]
+        [(synthetic(real, s, method="trees")["ill"] == "yes").sum() for s in range(70)]
     )
     assert counts.mean() == pytest.approx(30, abs=1)
     assert 1.2 < counts.std() < 3

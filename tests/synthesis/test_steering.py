@@ -34,7 +34,7 @@ def test_kept_models_come_close_but_not_exactly(method):
         "smoker ~ pressure + outdoors",
         "Surv(pressure, smoker) ~ job + height",
     ]
-    steered = [made(texts, seed, method) for seed in range(4)]
+    steered = [made(texts, seed, method) for seed in range(10)]
     plain = [made([], seed, method, steering=0) for seed in range(4)]
     for text in texts:
         near, far = (
@@ -53,7 +53,7 @@ def test_kept_models_come_close_but_not_exactly(method):
     ],
 )
 def test_powers_named_events_and_counts_are_steered(text):
-    near = np.abs([errors(text, made([text], seed))[-2:] for seed in range(3)])
+    near = np.abs([errors(text, made([text], seed))[-2:] for seed in range(12)])
     assert near.mean() < 0.4
 
 

@@ -47,7 +47,7 @@ def test_the_weight_of_a_few_people_does_not_show(real):
 
 
 def test_no_total_is_exact():
-    totals = [reweighed(RAKED, seed).sum() for seed in range(8)]
+    totals = [reweighed(RAKED, seed).sum() for seed in range(14)]
     assert np.std(totals) > 3 * RAKED["w"].mean()
     assert np.mean(totals) == pytest.approx(RAKED["w"].sum(), rel=0.015)
 

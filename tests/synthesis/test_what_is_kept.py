@@ -128,7 +128,8 @@ def test_single_precision_and_the_heaping_in_it_survive():
     rng = np.random.default_rng(0)
     exact = rng.normal(0.4, 0.3, 400)
     ratio = np.where(rng.random(400) < 0.7, exact.round(2), exact).astype(np.float32).astype(float)
-    made = synthetic(people(400).select("age", ratio=ratio))["ratio"].to_numpy()
+    real = people(400).select("age", ratio=ratio)
+    made = np.concatenate([synthetic(real, seed)["ratio"] for seed in range(3)])
     assert (made.astype(np.float32) == made).all()
     assert np.mean(np.abs(made - made.round(2)) < 1e-7) == pytest.approx(0.7, abs=0.1)
 
@@ -248,7 +249,7 @@ def test_scores_that_often_tie_keep_their_own_heaps():
     real = people(700).select(
         "age", verbal=verbal, sums=np.where(rng.random(700) < 0.2, verbal, other)
     )
-    made = synthetic(real)
+    made = pl.concat([synthetic(real, seed) for seed in range(6)])
     for share in (pl.col("sums") == pl.col("verbal"), pl.col("sums") % 100 == 0):
         assert made.select(share.mean()).item() == pytest.approx(
             real.select(share.mean()).item(), abs=0.05
