@@ -391,3 +391,11 @@ def test_a_site_hands_out_whole_cells_and_answers_on_their_parts(tmp_path):
     assert pl.read_csv(standin, infer_schema=False).columns == ["edad", "Größe", "sexe"]
     asked = {"table": "t", "analysis": "summary", "of": "Größe", "by": ["edad (word)"]}
     assert "NS/NC" in str(sosie.rehearse(asked, standin).result)
+
+
+@pytest.mark.parametrize("name", ["day", "study_day", "days_to_relapse", "time_of_day"])
+def test_a_count_of_days_is_no_time_of_day_whatever_its_digits(name):
+    days = [100 * hundreds + rest for hundreds in range(8) for rest in range(60)] * 2
+    columns = sosie.inspect(pl.DataFrame({name: days})).source.table.columns
+    is_count = [(column.name, column.kind) for column in columns] == [(name, Kind.WHOLE)]
+    assert is_count == (name != "time_of_day")

@@ -11,6 +11,7 @@ import polars as pl
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.table.columns import headings
 from sosie.table.columns.cells import Cells
 from sosie.table.columns.headings import named_as_code, named_as_date, named_as_identifier
 
@@ -76,6 +77,10 @@ def digit_clock(fields: pl.DataFrame) -> Floats:
     return seconds
 
 
+_COUNTS_DAYS = re.compile(
+    r"^(?!.*(time|hour|heure|hora|zeit)).*\b((day|week|month|jour|semaine|dia|tage?)s?$|days|weeks)"
+)
+"""A heading such as `study day` or `days to relapse`, but not `time of day`."""
 _TIMES = {
     "%H%M": r"^[0-9]{1,4}$",
     "%H.%M": r"^[0-9]{1,2}\.[0-9]{2}$",
@@ -106,6 +111,8 @@ def digit_times(cells: Cells, like: str, *, declared: bool) -> tuple[Floats, str
 def _are_times(name: str, pattern: str, hour: Floats, minute: Floats, rows: Ints) -> bool:
     """Times spread over several hours and through each, and unlike serial numbers they repeat."""
     if len(rows) <= 12 or named_as_identifier(name) or named_as_code(name):
+        return False
+    if _COUNTS_DAYS.search(headings.words(name)):
         return False
     hours = np.bincount(hour.astype(np.int64), rows) / rows.sum()
     quarters = np.bincount(minute.astype(np.int64) // 15, rows, 4) / rows.sum()
