@@ -127,8 +127,8 @@ def test_a_lookup_table_is_passed_through_even_with_ids_from_one(keys, other, co
 
 def test_numbers_that_are_keys_by_chance_can_be_denied():
     tables = study(KEYS["from one"]) | {"other": things(PEOPLE, "rank")}
-    assert "person = false for 'rank'" in refusal(tables)
-    schema = PUBLIC | {"columns": {"rank": {"person": False}}}
+    assert "person = false for 'rank' and 'name'" in refusal(tables)
+    schema = PUBLIC | {"columns": {name: {"person": False} for name in ("rank", "name")}}
     assert sosie.inspect(tables, schema=schema).source.public
 
 
@@ -182,3 +182,98 @@ def test_two_tables_of_rows_share_their_people_under_two_names():
     assert found.source.table.rows == visits["patient_id"].n_unique()
     apart = {"visits": visits, "labs": labs.with_columns(who="P" + c("who").cast(str))}
     assert "no value in common" in refusal(apart, schema)
+
+
+SPELT = KEYS | {"by site": np.array([f"{n % 4 + 1:02}-{n // 4 + 1:03}" for n in range(PEOPLE)])}
+
+
+@pytest.mark.parametrize("keys", SPELT.values(), ids=SPELT)
+@pytest.mark.parametrize(
+    "spell",
+    ["TR21-{}".format, "scan_{}_v2.dcm".format, "{} withdrew".format, lambda k: k.replace("-", "")],
+    ids=["prefix", "file", "remark", "no dash"],
+)
+def test_keys_are_found_inside_other_text(keys, spell):
+    other = pl.DataFrame({"about": [spell(str(key)) for key in keys[::4]], "grade": "high"})
+    assert "public, but 'about'" in refusal(study(keys) | {"other": other})
+
+
+@pytest.mark.parametrize("keys", SPELT.values(), ids=SPELT)
+def test_a_column_for_each_person_is_found_and_not_quoted(keys):
+    levels = {f"S_{key}": [0.5, 1.5, 2.5] for key in keys[::4]}
+    tables = study(keys) | {"other": pl.DataFrame({"gene": ["a", "b", "c"], **levels})}
+    said = refusal(tables)
+    assert "its headings" in said and "S_" not in said
+    schema = PUBLIC | {"columns": {next(iter(levels)): {"person": False}}}
+    assert sosie.inspect(tables, schema=schema).source.public
+
+
+def test_a_register_that_goes_on_past_the_people_is_not_public():
+    other = pl.select(who=pl.int_range(5100, 5400), result=pl.int_range(300) % 2)
+    assert "public, but 'who'" in refusal(study(KEYS["in a run"]) | {"other": other})
+
+
+NAMES = [f"{a}{b}" for a in "abcdef" for b in "klmnopqrst"]
+
+
+@pytest.mark.parametrize("keys", KEYS.values(), ids=KEYS)
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"item": NAMES, "density": np.arange(60) * 1.25 + 1},
+        {"item": NAMES, "strength": [5, 10, 15, 20, 25, 50, 75, 100, 110, 120] * 6},
+        {"item": NAMES, "branches": [*range(1, 57), 70, 85, 101, 119]},
+        {"code": [f"{letter}{n:02}" for letter in "EIJ" for n in range(1, 100)]},
+        {"date": dates(18_000 + np.arange(200)), "week": np.arange(200) // 7 + 1},
+        {"item": NAMES, **{f"week_{n}": [0.5] * 60 for n in range(1, 13)}},
+    ],
+    ids=["decimals", "round", "skewed", "codes", "calendar", "numbered headings"],
+)
+def test_a_lists_measures_and_codes_are_no_keys(keys, columns):
+    tables = study(keys) | {"other": pl.DataFrame(columns)}
+    assert sosie.inspect(tables, schema=PUBLIC).source.public
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"who": np.arange(1, 190, 5)}, {"participant": np.arange(1, 31), "tube": NAMES[:30]}],
+    ids=["partly", "the first few"],
+)
+def test_some_of_the_keys_from_one_are_enough(columns):
+    other = pl.DataFrame(columns).with_columns(result=pl.int_range(pl.len()) % 2)
+    said = refusal(study(KEYS["from one"]) | {"other": other})
+    assert f"public, but {next(iter(columns))!r}" in said
+
+
+@pytest.mark.parametrize("name", ["who", "subject"])
+@pytest.mark.parametrize("rows", [VISITS, 80])
+def test_tables_that_each_number_their_rows_are_not_linked_by_that(name, rows):
+    patients, visits = renamed(KEYS["from one"], name).values()
+    tables = {
+        "cohort": patients.rename({"patient_id": "id"}),
+        "visits": visits.head(rows).drop("visit_id").with_columns(id=pl.int_range(1, rows + 1)),
+    }
+    assert f"{name!r} in the second seems to be 'id'" in refusal(tables, None)
+    notes = sosie.inspect(tables, schema=both("id", name)).notes
+    assert any(f"a row of 'cohort', by {name!r}" in note for note in notes)
+
+
+def test_two_tables_of_the_same_people_are_linked_by_their_id():
+    cohort = study(KEYS["from one"])["patients"].rename({"patient_id": "id"})
+    later = cohort.head(100).select("id", weight=55 + c("id") * 7 % 50)
+    notes = sosie.inspect({"cohort": cohort, "later": later}).notes
+    assert any("a row of 'cohort', by 'id'" in note for note in notes)
+
+
+@pytest.mark.parametrize(("top", "schema"), [("patients", None), ("all", both("id", "patient_id"))])
+def test_three_tables_with_an_id_each_hang_as_their_other_columns_say(top, schema):
+    patients, visits = study(KEYS["from one"]).values()
+    row = pl.int_range(700)
+    tables = {
+        top: patients.rename({"patient_id": "id"}),
+        "visits": visits.drop("visit_id").with_columns(id=pl.int_range(1, VISITS + 1)),
+        "labs": pl.select(id=row + 1, visit_id=row * 7 % VISITS + 1, value=row % 17 / 3),
+    }
+    said = " ".join(sosie.inspect(tables, schema=schema).notes)
+    assert f"a row of {top!r}, by 'patient_id'" in said
+    assert "a row of 'visits', by 'visit_id'" in said

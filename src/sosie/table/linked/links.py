@@ -73,6 +73,7 @@ class Link:
 def find_links(tables: Mapping[str, Keys], choices: Choices) -> dict[str, list[Link]]:
     """Each table's links, the one to its parent first. Parents come before their children."""
     links = {name: list(_links_of(name, tables, choices)) for name in tables}
+    links = _without_upside_down(links, choices)
     _drop_mutual(links, tables)
     try:
         graph = {name: [link.parent for link in own] for name, own in links.items()}
@@ -80,9 +81,14 @@ def find_links(tables: Mapping[str, Keys], choices: Choices) -> dict[str, list[L
     except CycleError as error:
         child, parent = error.args[1][1], error.args[1][0]
         column = next(link.columns[0] for link in links[child] if link.parent == parent)
-        raise InputError(
+        cause = (
             f"The tables refer to each other in a cycle, through {column!r} in "
-            f"{tables[child].title}. Remove one of the columns that link them."
+            f"{tables[child].title}."
+        )
+        raise InputError(
+            f"{cause} Give each table's parent, link and key under [tables.NAME] in a --schema "
+            "file, or remove a column that points the wrong way.",
+            on_page=f"{cause} Remove one of the columns that link them.",
         ) from None
     lineages: dict[str, list[str]] = {}
     for name in order:
@@ -161,7 +167,7 @@ def _links_of(name: str, tables: Mapping[str, Keys], choices: Choices) -> Iterat
         pairs = [*_declared_pairs(child, parent, choices), *pairs]
         found += [Link(other, (column,), (key,)) for column, key in pairs[:1]]
     # A table that names its parents has a bare `id` for its own rows.
-    own = declared_in(child, choices)
+    own = [key for key in declared_in(child, choices) if child.repeats(key)]
     named = [link for link in found if link.columns[0] in own or not is_bare(link.columns[0])]
     yield from named or found
 
@@ -218,6 +224,27 @@ def is_bare(name: str) -> bool:
 
 def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _without_upside_down(
+    links: Mapping[str, list[Link]], choices: Choices
+) -> dict[str, list[Link]]:
+    """A table does not hang from one that surer links put below it, though both have an `id`."""
+
+    def sureness(name: str, link: Link) -> int:
+        if choices.tables.get(name, TableChoice()).parent:
+            return 2
+        column = link.columns[0]
+        return 0 if is_bare(column) else 1 + _may_refer(column, link.parent, link.keys[0])
+
+    def is_upside_down(name: str, link: Link) -> bool:
+        above, least = [link.parent], sureness(name, link)
+        for each in above:
+            surer = {up.parent for up in links[each] if sureness(each, up) > least}
+            above.extend(surer - set(above))
+        return name in above
+
+    return {n: [link for link in own if not is_upside_down(n, link)] for n, own in links.items()}
 
 
 def _drop_mutual(links: dict[str, list[Link]], tables: Mapping[str, Keys]) -> None:

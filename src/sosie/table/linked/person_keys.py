@@ -4,11 +4,13 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Kind
-from sosie.table.linked.links import KEYS_ON_PAGE, Keys, declared_in, share_among
+from sosie.table.linked.key_values import MOST, Values, range_alike
+from sosie.table.linked.links import KEYS_ON_PAGE, Keys, Link, declared_in, is_bare, share_among
 
 _NAMES = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON)
 _KINDS = (Kind.LABEL, Kind.WHOLE)
@@ -42,6 +44,53 @@ def person_in_each(tables: Mapping[str, Keys], choices: Choices) -> dict[str, st
         apart = (other for other in others if not _share_a_key(first, other, choices))
         raise _nothing_in_common(first, next(apart, others[0]), choices)
     return dict.fromkeys(tables, _widest(first, found))
+
+
+def refuse_row_numbers(
+    tables: Mapping[str, Keys], links: Mapping[str, list[Link]], choices: Choices
+) -> None:
+    """A database gives each table an `id` from 1. They agree, but another column is the link."""
+    for name, own in links.items():
+        if not own or (name in choices.tables and choices.tables[name].parent):
+            continue
+        ends = [(tables[name], own[0].columns[0]), (tables[own[0].parent], own[0].keys[0])]
+        if not all(is_bare(key) and table.could_be_key(key) for table, key in ends):
+            continue
+        for (one, key), (other, its_key) in (ends, ends[::-1]):
+            are_alike = one.rows == other.rows and share_among(one(key), other(its_key)) == 1
+            for column in other.readings:
+                if _refers(other, column, one, key, choices, by_name=are_alike):
+                    cause = (
+                        f"{one.title} and {other.title} both have {key!r}, but {column!r} in the "
+                        f"second seems to be {key!r} in the first."
+                    )
+                    raise InputError(
+                        f"{cause} If both are the person's key, set person = true for both under "
+                        f"[columns.NAME] in a --schema file. If {key!r} links the tables, set "
+                        f"person = false for {column!r}.",
+                        on_page=f"{cause} {KEYS_ON_PAGE}",
+                    )
+
+
+def _refers(
+    table: Keys, column: str, parent: Keys, key: str, choices: Choices, *, by_name: bool
+) -> bool:
+    """Whether a column holds the keys, and is named after a person or ranges as the keys do."""
+    if column in parent.readings or column in choices.not_persons or is_bare(column):
+        return False
+    if is_amount(column) or table.readings[column].column.kind not in _KINDS:
+        return False
+    if share_among(table(column), parent(key)) < MOST:
+        return False
+    if column in (*named_after_people(table), *declared_in(table, choices)):
+        return True
+    held, real = (Values(texts).serial for texts in (table(column), parent(key)))
+    return not by_name and min(len(held), len(real)) >= FEW_PEOPLE and range_alike(held, real)
+
+
+def is_amount(name: str) -> bool:
+    heading = headings.words(name)
+    return any(pattern.search(heading) for pattern in (headings.QUANTITY, headings.AGE))
 
 
 def _widest(table: Keys, keys: Sequence[str]) -> str:

@@ -5,26 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from scipy.special import bdtrc
 
 from sosie.arrays import Floats
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
+from sosie.phrases import listed
 from sosie.table.columns import headings, identifiers
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.form import Reading
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.traits import find_traits
+from sosie.table.linked.key_values import MOST, Values, are_keys, drawn_from, mention_keys
 from sosie.table.linked.layout import Member
 from sosie.table.linked.links import Keys, Link, declared_in, is_bare, links_to, share_among
-from sosie.table.linked.person_keys import named_after_people
-
-MOST = 0.9
-"""The share of its values from which a column is made of another's, as for a link."""
-BEYOND_CHANCE = 1e-6
-"""Thousands of pairs of columns may be compared, and a refusal on this ground is final."""
-PLAUSIBLE = 0.01
-"""The chance down to which numbers may be a draw of keys. The schema can deny that they are."""
+from sosie.table.linked.person_keys import is_amount, named_after_people
 
 _PERSONAL = {
     "email addresses": identifiers.EMAIL,
@@ -79,23 +73,52 @@ def refuse_references(
     """Refuse a public table that holds the keys of people or of their rows, under any name."""
     looked_up = {link.keys[0] for other in keys.values() for link in _look_ups(name, own, other)}
     is_list = bool(looked_up) or _lists_things(own) or _is_used(own, members, keys)
+    real = {
+        f"{key!r} in {member.title}": Values(keys[member.name](key))
+        for member in members
+        for key in _identifying(member, keys[member.name])
+    }
+    named = named_after_people(own)
+    doubts: dict[str, str] = {}
     for column in (column for column in own.readings if column not in looked_up):
-        held = own(column).drop_nulls().unique()
-        is_denied = column in choices.not_persons
-        for member in members:
-            theirs = keys[member.name]
-            for key in _identifying(member, theirs):
-                whose = f"{key!r} in {member.title}"
-                real = theirs(key).drop_nulls().unique()
-                if _are_keys(held, real):
-                    raise _refusal(own, f"{column!r} holds values of {whose}")
-                if not is_denied and _may_be_keys(own.readings[column], held, real, is_list):
-                    raise _refusal(
-                        own,
-                        f"{column!r} seems to hold values of {whose}",
-                        "If they agree only by chance, say that it is no person's key",
-                        f" (person = false for {column!r})",
-                    )
+        held, reading = Values(own(column)), own.readings[column]
+        for whose, theirs in real.items():
+            if are_keys(held, theirs):
+                raise _refusal(own, f"{column!r} holds values of {whose}")
+            if column in choices.not_persons or reading.column.kind is Kind.DATE:
+                continue
+            found = drawn_from(held, theirs, is_list=is_list and column not in named)
+            drawn = [] if _measures(reading) else list(found)
+            if looked_up and reading.column.is_label:
+                # "Ward 1" to "Ward 40" only number the rows of their list.
+                drawn = [n for n in drawn if n[0] > 1 or not len(n) == np.ptp(n) + 1 == own.rows]
+            if drawn or mention_keys(held, theirs):
+                doubts.setdefault(column, f"{column!r} seems to hold values of {whose}")
+    if doubts:
+        raise _doubt(own, next(iter(doubts.values())), listed(map(repr, doubts), "and"))
+    _refuse_headings(own, real, choices)
+
+
+def _measures(reading: Reading) -> bool:
+    has_fractions = not reading.column.is_label and bool((reading.values % 1 > 0).any())
+    return has_fractions or is_amount(reading.column.name)
+
+
+def _refuse_headings(own: Keys, real: Mapping[str, Values], choices: Choices) -> None:
+    """A table may have a column for each person, as one of genes does."""
+    names = [name for name in own.readings if any(map(str.isdigit, name))]
+    if len(names) < 3 or any(name in choices.not_persons for name in names):
+        return
+    held = Values(pl.Series(names))
+    for whose, theirs in real.items():
+        if mention_keys(held, theirs) or list(drawn_from(held, theirs, is_list=True)):
+            # The heading is not quoted, since it may be somebody's key.
+            raise _doubt(own, f"its headings seem to be values of {whose}", "one of them")
+
+
+def _doubt(own: Keys, cause: str, where: str) -> InputError:
+    way = "If they agree only by chance, say that it is no person's key"
+    return _refusal(own, cause, way, f" (person = false for {where})")
 
 
 def _look_ups(name: str, own: Keys, other: Keys) -> list[Link]:
@@ -150,10 +173,17 @@ def _traits_of_people(own: Keys) -> tuple[str, ...]:
 
 
 def _lists_things(own: Keys) -> bool:
-    """Whether each row has a name of its own, and none a date, as an event would."""
-    columns = [reading.column for reading in own.readings.values()]
-    has_names = any(column.is_label and own.could_be_key(column.name) for column in columns)
-    return has_names and all(column.kind is not Kind.DATE for column in columns)
+    """Whether each row has a name of its own and no date, as an event would, or is a calendar's."""
+    dates = [r.values for r in own.readings.values() if r.column.kind is Kind.DATE]
+    if dates:
+        return own.rows > FEW_PEOPLE and any(map(_are_regular, dates))
+    return any(r.column.is_label and own.could_be_key(n) for n, r in own.readings.items())
+
+
+def _are_regular(dates: Floats) -> bool:
+    """One for each day, week or month."""
+    steps = np.diff(np.sort(dates))
+    return bool(steps.min() > 0 and steps.min() >= MOST * steps.max())
 
 
 def _is_used(own: Keys, members: Sequence[Member], keys: Mapping[str, Keys]) -> bool:
@@ -171,52 +201,3 @@ def _identifying(member: Member, keys: Keys) -> list[str]:
     """The columns of which a value stands for one person, or for one of their rows."""
     of_rows = (name for name in member.source.identifiers if keys.could_be_key(name))
     return list(dict.fromkeys([*member.keys, *member.source.persons, *of_rows]))
-
-
-def _are_keys(held: pl.Series, keys: pl.Series) -> bool:
-    """Whether more of the distinct values are keys than chance explains.
-
-    A number is a key by chance as often as keys lie on the column's grid, between its ends.
-    """
-    hits = int(held.is_in(keys.implode()).sum())
-    numbers, real = _numbers(held), _numbers(keys)
-    if len(numbers) < len(held) / 2:
-        # One or two shared words may be fillers, such as "unknown".
-        return hits >= min(3, len(held) / 2) and hits > 0
-    if len(numbers) < 2:
-        return False
-    step, span = np.gcd.reduce(np.diff(numbers).astype(np.int64)), np.ptp(numbers)
-    on_grid = (real >= numbers[0]) & (real <= numbers[-1]) & ((real - numbers[0]) % step == 0)
-    # Keys may come in dense runs, and a few large values must not make them seem sparse.
-    places = np.unique((real[on_grid] - numbers[0]) / step)
-    density = max(len(places) / (span / step + 1), _crowding(places))
-    return bool(bdtrc(min(hits, len(numbers)) - 1, len(numbers), density) < BEYOND_CHANCE)
-
-
-def _crowding(places: Floats) -> float:
-    """The share of places taken, at the usual distance from one to the next."""
-    return 1 / float(np.median(np.diff(places))) if len(places) > 1 else 0.0
-
-
-def _may_be_keys(reading: Reading, held: pl.Series, keys: pl.Series, is_list: bool) -> bool:
-    """Where people are numbered from 1, any small number is somebody's.
-
-    So in a list of things it takes numbers that range as widely as a draw of the keys would, and
-    in any other table more than the first few.
-    """
-    if not is_list:
-        # Another system may write 12 as P-0012.
-        held, keys = (texts.str.extract(r"^\D*0*(\d+)$") for texts in (held, keys))
-    heading, numbers, real = headings.words(reading.column.name), _numbers(held), _numbers(keys)
-    is_amount = any(pattern.search(heading) for pattern in (headings.QUANTITY, headings.AGE))
-    is_amount = is_amount or reading.column.kind is Kind.DATE
-    if is_amount or not len(numbers) or len(real) < 2 or share_among(held, keys) < MOST:
-        return False
-    reach = float(np.ptp(numbers) / np.ptp(real))
-    is_draw = reach >= MOST or (reach > 0.5 and reach ** len(numbers) > PLAUSIBLE)
-    return is_draw or (not is_list and bool(numbers[-1] > FEW_PEOPLE))
-
-
-def _numbers(texts: pl.Series) -> Floats:
-    """Those that are whole numbers, ascending."""
-    return np.unique(texts.cast(pl.Int64, strict=False).drop_nulls().to_numpy().astype(float))

@@ -20,7 +20,7 @@ from sosie.table.files.read import Input, read_input
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, find_places, skeleton
 from sosie.table.linked.links import Keys, Link, find_links
-from sosie.table.linked.person_keys import person_in_each, with_partners
+from sosie.table.linked.person_keys import person_in_each, refuse_row_numbers, with_partners
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
 from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
 from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
@@ -122,6 +122,7 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
         refuse_people(name, each_list, keys, choices)
     choices = with_partners(keys, choices)
     links, codes = find_links(keys, choices), codes_of_public(lists, keys, choices)
+    refuse_row_numbers(keys, links, choices)
     for name in read:
         if own := codes.keys() & keys[name].readings.keys():
             wider = {**choices.columns, **{n: codes[n] for n in own}}
