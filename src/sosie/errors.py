@@ -14,11 +14,15 @@ class SosieError(Exception):
 
 @dataclass(frozen=True)
 class Question:
-    """What a file does not tell. `answers` names each value that the reading `option` may get."""
+    """What a file does not tell. `answers` names each value that the reading `option` may get.
+
+    If it is about one `table` among several, the option is a key of that table in the schema.
+    """
 
     text: str
     option: str
     answers: Mapping[str, str]
+    table: str | None = None
 
 
 class InputError(SosieError, ValueError):
@@ -48,7 +52,7 @@ class KindError(InputError):
     """
 
     def __init__(self, refusal: str, by_schema: str) -> None:
-        super().__init__(refusal, by_schema)
+        super().__init__(refusal, by_schema, on_page=f"{refusal}, or choose another kind for it.")
         self.refusal, self.by_schema = refusal, by_schema
 
     def __str__(self) -> str:

@@ -62,7 +62,7 @@ def test_a_heavy_column_leads_the_projection(table):
 @pytest.mark.parametrize(
     ("schema", "named"),
     [
-        ({"version": 2, "new": 1}, "version 2"),
+        ({"version": 3, "new": 1}, "version 3"),
         ({"colums": {}}, "'colums'"),
         ({"rules": "low <= high"}, "'rules'"),
         ({"rules": ["low <= top"]}, "top"),

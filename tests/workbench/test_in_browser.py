@@ -69,6 +69,16 @@ def give(page, field, tables):
     page.set_input_files(f"#{field}", files)
 
 
+def drop(page, texts):
+    """Onto the page, and into none of its boxes."""
+    script = """texts => {
+        const dataTransfer = new DataTransfer();
+        for (const name in texts) dataTransfer.items.add(new File([texts[name]], name));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+    }"""
+    page.evaluate(script, texts)
+
+
 def fetch(page, kind, folder):
     with page.expect_download() as download:
         page.click(f"#get-{kind}")
@@ -129,7 +139,7 @@ def test_from_a_file_to_a_table_and_its_command(page, tmp_path):
 
     page.click("#read-report")
     page.wait_for_selector("#verdict")
-    page.go_back()
+    page.click("#back a")
     page.click("#change")
     page.check("[value=epsilon]")
     assert page.is_visible("#not-covered") and not page.is_visible("#model")
@@ -170,6 +180,8 @@ def test_a_withheld_table_is_nowhere_and_the_advice_takes_one_click(page, server
     before, now = zip(*(compared(page, name) for name in ("For", "k", "Corrected")), strict=True)
     assert before == ("anyone", "2", "nothing") != now
     assert page.is_visible("#get-table") == (compared(page, "Safe")[1] == "pass")
+    page.goto(server.url + run)
+    assert "k = 2 real people" in page.text_content("#k")
 
     page.click(".brand")
     page.get_by_label("Remove leaky.csv").click()
@@ -192,27 +204,56 @@ def test_the_page_asks_what_the_file_does_not_tell(page, tmp_path):
     page.wait_for_selector("text=Written DD/MM/YYYY")
     arrive(page, "columns")
 
+    tables, paths = hospital(40), [tmp_path / f"{n}.xlsx" for n in ("patients", "stays")]
+    paths.append(tmp_path / "prescriptions.xlsx")
+    for path in paths:
+        with xlsxwriter.Workbook(path) as book:
+            if path.stem != "prescriptions":
+                DRUGS.write_excel(book, "legend")
+            tables[path.stem].write_excel(book, f"all {path.stem}")
+    page.click(".brand")
+    page.set_input_files("#tables", paths)
+    for sheet in ("all patients", "all stays"):
+        page.get_by_role("button", name=sheet).click()
+    arrive(page, "columns")
+    assert "in 3 tables" in page.text_content(".heading")
+
+
+def test_rows_that_share_a_number_by_chance_are_parted_with_one_click(page):
+    numbers = pl.Series("Sample id", 1000 + 7 * (np.arange(100) % 85))
+    give(page, "tables", {"first.csv": people(30)})
+    arrive(page, "columns")
+    drop(page, {"samples.csv": people(100).select("height", "job", numbers).write_csv()})
+    assert "“Sample id” were taken for one person" in page.text_content("#repeated")
+    assert "in a schema" not in page.text_content("main")
+    page.click("#repeated button")
+    page.wait_for_selector(".heading >> text=100 people")
+    assert page.locator("#repeated").count() == 0
+
 
 def test_linked_tables_and_a_schema_can_be_dropped_in(page):
     tables = hospital(40) | {"drugs": DRUGS}
     texts = {f"{name}.csv": table.write_csv() for name, table in tables.items()}
-    texts["mine.toml"] = '[columns.dose]\nrole = "drop"\n'
-    drop = """texts => {
-        const dataTransfer = new DataTransfer();
-        for (const name in texts) dataTransfer.items.add(new File([texts[name]], name));
-        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
-    }"""
-    page.evaluate(drop, texts)
+    texts["mine.toml"] = '[columns.dose]\nrole = "drop"\n[columns.sex]\nrole = "drop"\n'
+    drop(page, texts)
     assert "drugs.csv" in page.text_content("#failure")
     assert "patient_id" in page.locator("#persons label").all_text_contents()
     page.get_by_label("drugs: It is about nobody").check()
     arrive(page, "columns")
     assert page.get_by_label("Use: dose").input_value() == "drop"
-    page.get_by_label("Undo the corrections of dose").click()
-    page.wait_for_selector("main:not([data-busy]):not(:has(.corrected))")
-    assert page.get_by_label("Use: dose").input_value() == "keep"
+    patients, stays = (
+        page.locator(f".sheet:has(h2:text-is('{n}'))") for n in ("patients", "stays")
+    )
+    patients.get_by_label("Undo the corrections of sex").click()
+    patients.locator(".corrected").wait_for(state="detached")
+    arrive(page, "columns")
+    assert patients.get_by_label("Use: sex").input_value() == "keep"
+    assert "sex" not in patients.locator(".out h3").all_text_contents()
+    assert "sex" in stays.locator(".out h3").all_text_contents()
     page.click("#continue")
     arrive(page, "synthesize")
+    drop(page, {"late.csv": "a"})
+    assert "under Columns" in page.text_content("#alert")
     assert page.locator("[value=epsilon]").count() == 0 and page.is_visible("[value=partner]")
 
 
@@ -278,6 +319,7 @@ def test_a_private_run_takes_nothing_from_the_rows_and_its_epsilon_is_remembered
         assert "--person who" in page.text_content("#command")
     to_private_form(page, {"other.csv": real.head(900)})
     assert "so far" not in page.text_content("#not-covered")
+    assert "Spent on other files" in page.text_content("#not-covered")
 
 
 def test_a_weak_proof_keeps_its_warning_and_a_failed_table_is_withdrawn(browser, tmp_path):
@@ -304,7 +346,13 @@ def test_a_weak_proof_keeps_its_warning_and_a_failed_table_is_withdrawn(browser,
         arrive(page, "result")
         made = page.url
         leaky.write_csv(next(tmp_path.rglob("leaky_synthetic.csv")))
-        page.click("#audit-own")
+        # Both files come back under other names.
+        page.click(".brand")
+        give(page, "tables", {"again.csv": leaky})
+        page.click("nav >> text=Audit")
+        give(page, "synthetic", {"mine.csv": leaky})
+        page.wait_for_selector(".given")
+        page.click("#run")
         page.wait_for_selector("#safe.fail")
         page.goto(made)
         assert page.is_visible("#safe.fail") and page.locator(".pass, #get-table").count() == 0

@@ -15,11 +15,15 @@ def session(tmp_path):
     workers.close()
 
 
-def test_a_private_run_keeps_the_users_corrections_and_not_those_of_an_audit(session):
+def test_advice_holds_only_in_the_runs_that_follow_from_it_and_never_with_epsilon(session):
     people(50).write_csv(file := session.uploads.place("real.csv"))
     table, drop = session.open([file]), {"role": "drop"}
     session.cancel(first := session.start(table, "synthesize", {}, {}, {"job": drop}))
     session.cancel(advised := session.again(first, Change("", columns={"income": drop})))
     assert advised.request.schema == {"columns": {"job": drop, "income": drop}}
-    private = session.start(table, "synthesize", {"epsilon": 1.0}, {}, {})
+    session.cancel(other := session.again(first, Change("", {"k": 10})))
+    assert other.request.schema == {"columns": {"job": drop}}
+    session.cancel(further := session.again(advised, Change("", {"k": 10})))
+    assert further.request.schema == advised.request.schema
+    private = session.start(table, "synthesize", {"epsilon": 1.0}, {}, {}, advised.advice)
     assert private.request.schema == {"columns": {"job": drop}}

@@ -44,6 +44,7 @@ from sosie.report.stamp import file_name
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Synthetic
 from sosie.table import ReadOptions, Source, Table
+from sosie.table.columns.choices import Choices
 from sosie.table.linked.inputs import paths_in
 from sosie.table.linked.source import LinkedSource, load_any
 from sosie.table.linked.writing import as_files
@@ -60,7 +61,7 @@ def audit_release(
     choices, rng = job.choices, np.random.default_rng(job.seed)
     options = choices.applied_to(job.read or ReadOptions())
     source, places = audited_rows(load_any(job.table, options, choices))
-    release, controls, notes = _beside(source, synthetic, holdout, options)
+    release, controls, notes = _beside(source, synthetic, holdout, options, choices)
     made = release.table.in_terms_of(controls) if controls else release.table
     real = source.table.in_terms_of(made)
     job.formulas(real)
@@ -100,14 +101,16 @@ def audit_release(
 
 
 def _beside(
-    source: Source, synthetic: object, holdout: object, options: ReadOptions
+    source: Source, synthetic: object, holdout: object, options: ReadOptions, choices: Choices
 ) -> tuple[Aligned, Table | None, tuple[Note, ...]]:
     """The release and the controls in the original's terms, and the notes so far."""
     role, controls, notes = "synthetic table", None, source.notes
     if isinstance(source, LinkedSource):
-        release = load_study_beside(source, source.table, synthetic, role, options)
+        release = load_study_beside(source, source.table, synthetic, role, options, choices)
         if holdout is not None:
-            controls = load_study_beside(source, release.table, holdout, "holdout", options).table
+            controls = load_study_beside(
+                source, release.table, holdout, "holdout", options, choices
+            ).table
         return release, controls, notes
     release = load_beside(source, source.table.columns, synthetic, role, options)
     if holdout is not None:

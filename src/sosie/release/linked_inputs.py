@@ -10,6 +10,7 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.release.inputs import Aligned, align, read_like, take_column
 from sosie.table import ReadOptions, Table
+from sosie.table.columns.choices import Choices
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, filled, in_codes_of, skeleton
 from sosie.table.linked.links import Keys
@@ -19,7 +20,12 @@ from sosie.table.linked.study import Study
 
 
 def load_study_beside(
-    original: LinkedSource, like: Table, other: object, role: str, options: ReadOptions
+    original: LinkedSource,
+    like: Table,
+    other: object,
+    role: str,
+    options: ReadOptions,
+    choices: Choices,
 ) -> Aligned:
     """`like` is the original's table, or one already aligned with it.
 
@@ -33,7 +39,7 @@ def load_study_beside(
     for member in original.members:
         own = given[member.name]
         where = f"{role}'s {own.title}" if original.given else role
-        readings = read_like(member.source, own.table, where, own.options)
+        readings = read_like(member.source, own.table, where, own.options_under(choices))
         named = {name: take_column(dict(readings), name) for name in _key_columns(member)}
         if lacking := [name for name, reading in named.items() if reading is None]:
             raise InputError(f"The {where} lacks {lacking[0]!r}. Give it the original's columns.")

@@ -20,7 +20,7 @@ from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.result import Result
 from sosie.report.rules import in_sentences
 from sosie.rules import Rule
-from sosie.table.columns.choices import VERSION, Choice, Choices, Role
+from sosie.table.columns.choices import Choice, Choices, Role, version_for
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.parts import is_missing
@@ -31,10 +31,10 @@ from sosie.terminal import aligned, printable
 
 FAULTS = ("unreadable", "not_as_declared")
 """The codes of notes on what any other command would refuse."""
-_INTRODUCTION = f"""\
+_INTRODUCTION = """\
 # A schema for sosie. Edit it, and give it back with --schema.
 # Remove any line or column to leave that matter to sosie.
-version = {VERSION}
+version = {version}
 
 # Rules that the synthetic rows obey. Add or remove lines; without this key, they are discovered.
 rules = [
@@ -145,7 +145,9 @@ def schema_text(columns: Sequence[Description], rules: Sequence[Rule], choices: 
         name: {k: v for k, v in asdict(own).items() if v} for name, own in choices.tables.items()
     }
     more = f"\n{tomli_w.dumps({'tables': said})}" if said else ""
-    return "".join([_INTRODUCTION, *lines, _LEGEND, *entries, more])
+    return "".join(
+        [_INTRODUCTION.format(version=version_for(said)), *lines, _LEGEND, *entries, more]
+    )
 
 
 def _keys(column: Description, declared: Choice) -> dict[str, object]:

@@ -17,9 +17,8 @@ def describe_study(source: LinkedSource, choices: Choices) -> Iterator[Descripti
     ends = {place for _, clock in clocks for place in clock.ends}
     for member in source.members:
         places = dict(zip(member.source.table.names, member.places, strict=True))
-        for column in describe(
-            one_row_each(member.source), choices.not_persons, choices.kept_whole
-        ):
+        said = choices.of(member.name)
+        for column in describe(one_row_each(member.source), said.not_persons, said.kept_whole):
             own = replace(column, table=member.name if source.given else None)
             if (level := member.keys.get(column.name)) is not None:
                 whose = f"a row of {study.levels[level].name}" if level else "the person"

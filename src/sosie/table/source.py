@@ -145,12 +145,13 @@ def one_row_each(whole: Source) -> Source:
 
 
 def repeats_note(names: Iterable[str], dropped: int) -> Note:
-    return Note(
-        "people_repeat",
+    said = (
         f"People repeat, by {listed(map(repr, names))}: kept at most one row of each, "
         f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows. "
-        "If they are different people, set person = false for a column named here in a schema.",
+        "If they are different people,"
     )
+    way = "set person = false for a column named here in a schema."
+    return Note("people_repeat", f"{said} {way}", on_page=f"{said} say so under Columns.")
 
 
 def require_rows(table: Table, role: str = "table") -> None:
@@ -208,13 +209,13 @@ def _assemble(
     return leave_out(source, find_references(source.table, source.keys), choices)
 
 
-def without_references(sources: Sequence[Source], choices: Choices) -> list[Source]:
+def without_references(sources: Sequence[Source], choices: Sequence[Choices]) -> list[Source]:
     """Linked tables, less the columns that hold the values of another table's identifier."""
     keys = [source.keys for source in sources]
     found = []
     for i, source in enumerate(sources):
         others = [key for own in (*keys[:i], *keys[i + 1 :]) for key in own]
-        found.append(leave_out(source, find_references(source.table, others), choices))
+        found.append(leave_out(source, find_references(source.table, others), choices[i]))
     return found
 
 

@@ -11,7 +11,7 @@ from starlette.datastructures import QueryParams
 
 from sosie.errors import InputError
 from sosie.notes import Change
-from sosie.workbench.exchange import Command
+from sosie.workbench.exchange import Command, column_entry
 from sosie.workbench.forms import corrections, options_for
 from sosie.workbench.pages import find_run, find_table
 from sosie.workbench.session import Run, Session, Table, read_schema
@@ -61,20 +61,23 @@ class Actions:
         return {"next": "/"}
 
     async def correct(self, number: int, form: Form) -> Next:
-        """One key of one column or table or, without a key, undo all of its keys."""
+        """One key of a table or of some of its columns. Without a key, undo all of theirs."""
         table = find_table(self._session, number)
-        part = "tables" if "table" in form else "columns"
-        name, value = unquote(form.get("table", form.get("column", ""))), form.get("value", "")
-        keys: dict[str, object] = dict.fromkeys(table.wanted.schema.get(part, {}).get(name, ()))
-        if key := form.get("key"):
-            keys = {key: _VALUES.get(value, value)}
-        table.advised -= {(name, key) for key in keys}
-        self._session.read_again(table, table.wanted.corrected(part, name, keys))
+        wanted, holder, entries = table.wanted, unquote(form.get("table", "")), []
+        for name in map(unquote, form.getlist("column")):
+            wanted = wanted.apart(name, table.holding(name))
+            entries.append(column_entry(holder, name))
+        key, value = form.get("key"), form.get("value", "")
+        for entry in entries or [("tables", holder)]:
+            keys = {key: _VALUES.get(value, value)} if key else dict.fromkeys(wanted.entry(entry))
+            wanted = wanted.corrected(entry, keys)
+        self._session.read_again(table, wanted)
         return await _once_read(table)
 
     async def answer(self, number: int, form: Form) -> Next:
         table = find_table(self._session, number)
-        self._session.answer(table, form.get("option", ""), unquote(form.get("value", "")))
+        about, value = (unquote(form.get(field, "")) for field in ("table", "value"))
+        self._session.answer(table, form.get("option", ""), about or None, value)
         return await _once_read(table)
 
     async def take_schema(self, number: int, form: Form) -> Next:
@@ -83,7 +86,6 @@ class Actions:
         files = self._session.uploads.claim(form.getlist("upload"))
         table.uploads += files
         schema = read_schema(files) if files else {}
-        table.advised.clear()
         self._session.read_again(table, replace(table.wanted, schema=schema))
         return await _once_read(table)
 
@@ -102,7 +104,9 @@ class Actions:
         if command == "audit" and not beside.get("synthetic"):
             raise InputError("Give the synthetic table first.")
         options = options_for(command, form)
-        return _to(self._session.start(table, command, options, beside, corrections(form)))
+        earlier = {f"{r.number}.{i}": c for r in table.runs for i, c in enumerate(r.advice)}
+        advice = [earlier[ticked] for ticked in form.getlist("advice") if ticked in earlier]
+        return _to(self._session.start(table, command, options, beside, corrections(form), advice))
 
     async def cancel(self, number: int) -> Next:
         self._session.cancel(find_run(self._session, number))
@@ -119,8 +123,9 @@ class Actions:
         run = find_run(self._session, number)
         if not run.failure or not (question := run.failure.question):
             raise HTTPException(404)
-        run.table.asked[question.option] = question
-        self._session.answer(run.table, question.option, unquote(form.get("value", "")))
+        run.table.ask(question)
+        value = unquote(form.get("value", ""))
+        self._session.answer(run.table, question.option, question.table, value)
         return _to(self._session.again(run, Change("")))
 
     async def audit_own(self, number: int) -> Next:

@@ -1,6 +1,6 @@
 """What the server asks of a worker, and what it gets back. No real row comes back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +10,13 @@ from sosie.notes import Change, Note
 
 Command = Literal["inspect", "synthesize", "audit", "risk"]
 SCHEMA = "schema.toml"
+Entry = tuple[str, ...]
+"""The way to an entry of the schema, as in `("tables", "visits", "columns", "status")`."""
+
+
+def column_entry(table: str | None, name: str) -> Entry:
+    """In this table alone or, without one, wherever the column is."""
+    return ("tables", table, "columns", name) if table else ("columns", name)
 
 
 @dataclass(frozen=True)
@@ -37,27 +44,52 @@ class Request:
     options: Mapping[str, Any] = field(default_factory=dict)
     proof: Proof | None = None
 
-    def corrected(self, part: str, name: str, keys: Mapping[str, object]) -> "Request":
-        """With these keys set for one of the schema's `columns` or `tables`. None removes a key.
+    def entry(self, entry: Entry) -> Mapping[str, Any]:
+        found = self.schema
+        for step in entry:
+            found = found.get(step, {})
+        return found
 
-        >>> first = Request("inspect", {}).corrected("columns", "age", {"role": "drop"})
-        >>> first.schema, first.corrected("columns", "age", {"role": None}).schema
+    def said_of(self, table: str | None, name: str) -> dict[str, Any]:
+        """The corrections that hold for a column."""
+        return {**self.entry(column_entry(None, name)), **self.entry(column_entry(table, name))}
+
+    def corrected(self, entry: Entry, keys: Mapping[str, object]) -> "Request":
+        """With these keys set in the entry. None removes a key.
+
+        >>> first = Request("inspect", {}).corrected(("columns", "age"), {"role": "drop"})
+        >>> first.schema, first.corrected(("columns", "age"), {"role": None}).schema
         ({'columns': {'age': {'role': 'drop'}}}, {})
         """
-        entries = dict(self.schema.get(part, {}))
-        entries[name] = {
-            k: v for k, v in {**entries.get(name, {}), **keys}.items() if v is not None
-        }
-        schema = {**self.schema, part: {name: entry for name, entry in entries.items() if entry}}
-        return replace(self, schema={key: value for key, value in schema.items() if value != {}})
+        return replace(self, schema=_with(self.schema, entry, keys))
+
+    def apart(self, name: str, tables: Sequence[str]) -> "Request":
+        """The same, but what is said of a name in every table is said in each of these instead."""
+        request, everywhere = self, column_entry(None, name)
+        for table in tables:
+            request = request.corrected(column_entry(table, name), self.said_of(table, name))
+        return request.corrected(
+            everywhere, dict.fromkeys(self.entry(everywhere) if tables else ())
+        )
 
     def undoes(self, other: "Request") -> bool:
         """Whether it only takes corrections of the other back."""
+        theirs = list(_leaves(other.schema))
         return self.read == other.read and all(
-            entry.items() <= other.schema.get(part, {}).get(name, {}).items()
-            for part in ("columns", "tables")
-            for name, entry in self.schema.get(part, {}).items()
+            leaf in theirs or leaf[2:] in theirs for leaf in _leaves(self.schema)
         )
+
+
+def _with(part: Mapping[str, Any], entry: Entry, keys: Mapping[str, object]) -> dict[str, Any]:
+    changes = {entry[0]: _with(part.get(entry[0], {}), entry[1:], keys)} if entry else keys
+    return {key: value for key, value in {**part, **changes}.items() if value not in (None, {})}
+
+
+def _leaves(part: Mapping[str, Any]) -> Iterator[tuple[object, ...]]:
+    """Each value, after the way to it."""
+    for key, value in part.items():
+        rests = _leaves(value) if isinstance(value, Mapping) else [(value,)]
+        yield from ((key, *rest) for rest in rests)
 
 
 @dataclass(frozen=True)
@@ -74,13 +106,13 @@ class Failure:
     """Why there is no result.
 
     Where the files can be read but not understood, `tables` and `columns` name what they hold,
-    so that a correction can be made.
+    so that a correction can be made. Each column comes after its table, if there are several.
     """
 
     text: str
     question: Question | None = None
     tables: tuple[str, ...] = ()
-    columns: tuple[str, ...] = ()
+    columns: tuple[tuple[str | None, str], ...] = ()
     is_refusal: bool = True
 
 
@@ -125,8 +157,8 @@ class Reading:
     """A table as it was understood, and what its forms can offer.
 
     `tables` is empty for a single one. `named_keys` are the columns that a run with epsilon would
-    take for a key by their names, the likeliest first, and `known` those that
-    an outsider seems able to know.
+    take for a key by their names, the likeliest first, `repeated` those by which several rows of
+    a single table were taken for one person, and `known` those that an outsider seems able to know.
     """
 
     columns: tuple[ColumnView, ...]
@@ -139,6 +171,7 @@ class Reading:
     roles: tuple[str, ...]
     menus: Menus
     named_keys: tuple[str, ...]
+    repeated: tuple[str, ...]
     known: tuple[str, ...]
 
     @property

@@ -8,7 +8,7 @@ import tomli_w
 
 from sosie.report.next_step import Words
 from sosie.table import ReadOptions
-from sosie.table.columns.choices import VERSION
+from sosie.table.columns.choices import version_for
 from sosie.workbench.exchange import SCHEMA, Request
 
 _INTRODUCTION = """\
@@ -52,6 +52,6 @@ def lay_out(request: Request) -> Inputs:
         for path, file in zip(paths[role], files, strict=True):
             path.hardlink_to(file)
         taken |= names
-    schema = tomli_w.dumps({"version": VERSION, **request.schema})
+    schema = tomli_w.dumps({**request.schema, "version": version_for(request.entry(("tables",)))})
     Path(SCHEMA).write_text(_INTRODUCTION + schema, "utf-8")
     return Inputs(paths, ReadOptions(**request.read))

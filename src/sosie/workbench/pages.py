@@ -52,9 +52,12 @@ class Pages:
         return self.page("progress", table=run.table, run=run)
 
     async def report(self, number: int) -> Response:
+        """The file as it is downloaded, under a line that leads back."""
         run, name = self._file(number, "report")
+        back = render("workbench/back.html", number=number)
+        html = (run.task.folder / name).read_text("utf-8").replace("<body>", f"<body>{back}", 1)
         headers = {"content-security-policy": _REPORT_POLICY}
-        return FileResponse(run.task.folder / name, headers=headers, media_type="text/html")
+        return HTMLResponse(html, headers=headers)
 
     async def download(self, number: int, kind: str) -> Response:
         run, name = self._file(number, kind)
@@ -69,7 +72,7 @@ class Pages:
         common = {"root": self._root, "running": self._session.running, "uploads": uploads}
         values = {"table": None, "run": None, "NO_KEY": NO_KEY, **common, **values}
         if isinstance(table := values["table"], Table):
-            values["spent"] = self._session.spent_on(table)
+            values["spent_beside"] = self._session.spent_beside(table)
         html = render(f"workbench/{name}.html", script=script, style=style, **values)
         return HTMLResponse(html, status, {"content-security-policy": page_policy(script, style)})
 

@@ -17,7 +17,7 @@ from sosie.stats.formulas import parse_formula, spell_name
 from sosie.stats.levels import is_categorical
 from sosie.synthesis.private.header import named_keys
 from sosie.table import Column, Kind, Source, Table
-from sosie.table.columns.choices import KINDS, Choice, Choices, Role, read_choices
+from sosie.table.columns.choices import KINDS, Choice, Role, read_choices
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.profiles import with_counts
 from sosie.table.linked.source import LinkedSource
@@ -35,7 +35,9 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
     try:
         found = inspect(real, schema=SCHEMA, read=inputs.read, seed=seed)
     except InputError as error:
-        names = () if error.question else _names(several.values() or [Given.of(real, lenient)])
+        names = (
+            () if error.question else _names(several.items() or [(None, Given.of(real, lenient))])
+        )
         return Failure(error.on_page or str(error), error.question, tuple(several), names)
     source, said = found.source, read_choices(SCHEMA).columns
     charts = {
@@ -56,17 +58,18 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
         roles=tuple(map(str, Role)),
         menus=_menus(own),
         named_keys=tuple(named_keys({c.name: said.get(c.name, Choice()) for c in found.columns})),
+        repeated=() if several else _repeated(source),
         known=() if is_linked else _known(source),
     )
 
 
-def _names(tables: Iterable[Given]) -> tuple[str, ...]:
+def _names(tables: Iterable[tuple[str | None, Given]]) -> tuple[tuple[str | None, str], ...]:
     """Of the columns of those tables that can be read."""
-    names: list[str] = []
-    for table in tables:
+    names: list[tuple[str | None, str]] = []
+    for name, table in tables:
         with suppress(InputError):
-            names += (reading.column.name for reading in table.read(Choices()).readings)
-    return tuple(dict.fromkeys(names))
+            names += ((name, r.column.name) for r in table.read(read_choices(SCHEMA)).readings)
+    return tuple(names)
 
 
 def _view(column: Description, source: Source, chart: Chart | None) -> ColumnView:
@@ -82,6 +85,13 @@ def _view(column: Description, source: Source, chart: Chart | None) -> ColumnVie
         bool(column.parts) or column.whole,
         chart,
     )
+
+
+def _repeated(source: Source) -> tuple[str, ...]:
+    """The columns of a single table by which several rows were taken for one person."""
+    if not isinstance(source, LinkedSource):
+        return source.repeated
+    return source.members[0].groups[0] if source.members[0].groups else ()
 
 
 def _one_row_each(source: Source) -> Iterator[tuple[str | None, Table]]:

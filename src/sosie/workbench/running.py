@@ -193,7 +193,10 @@ def _offer(advice: str, detail: str) -> Offer:
 
 
 def _settings(request: Request) -> dict[str, str]:
-    corrected = [name for part in ("tables", "columns") for name in request.schema.get(part, ())]
+    corrected = [*request.entry(("columns",))]
+    for table, own in request.entry(("tables",)).items():
+        corrected += [table] if own.keys() - {"columns"} else []
+        corrected += (f"{name} in {table}" for name in own.get("columns", ()))
     return {
         "Analyses that must hold": "; ".join(request.options.get("keep", ())) or "none",
         "Corrected": ", ".join(corrected) or "nothing",

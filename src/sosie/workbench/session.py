@@ -1,6 +1,5 @@
 """What the workbench remembers while it runs: the tables that are open, and their runs."""
 
-import filecmp
 import hashlib
 import os
 import shutil
@@ -16,7 +15,7 @@ from sosie.errors import InputError, Question
 from sosie.example.clinic import clinic_csv
 from sosie.notes import Change
 from sosie.options import Context
-from sosie.workbench.exchange import Command, Failure, Outcome, Reading, Request
+from sosie.workbench.exchange import Command, Failure, Outcome, Reading, Request, column_entry
 from sosie.workbench.tasks import Task, Workers
 from sosie.workbench.uploads import Uploads, remove
 
@@ -26,22 +25,21 @@ class Table:
     """One table, or several linked ones. `settled` is the request that gave `reading`.
 
     `attempt` is a reading under way. If it is refused, `failure` says why, and what was settled
-    stays, unless corrections were only taken back. `beside` holds the files for an audit, `asked`
-    the reader's questions so far, and `advised` the keys of columns that an audit's advice set.
-    `digest` is the same whenever the same files are opened.
+    stays, unless corrections were only taken back. `beside` holds the files for an audit, and
+    `asked` the reader's questions so far, by their option and table. `openings` has a table for
+    each time that the same files were opened, under any name, even if it was removed since.
     """
 
     number: int
     settled: Request
     attempt: Task | None
     uploads: list[Path]
-    digest: bytes
+    openings: list["Table"]
     is_example: bool = False
     reading: Reading | None = None
     failure: Failure | None = None
     beside: dict[str, tuple[Path, ...]] = field(default_factory=dict)
-    asked: dict[str, Question] = field(default_factory=dict)
-    advised: set[tuple[str, str]] = field(default_factory=set)
+    asked: dict[tuple[str, str | None], Question] = field(default_factory=dict)
     runs: list["Run"] = field(default_factory=list)
 
     @property
@@ -54,17 +52,28 @@ class Table:
         return self.attempt.request if self.attempt else self.settled
 
     @property
-    def epsilon_spent(self) -> float:
-        return sum(run.request.options.get("epsilon", 0) for run in self.runs if run.outcome)
+    def every_run(self) -> list["Run"]:
+        """On these files, however often they were opened."""
+        return [run for table in self.openings for run in table.runs]
 
-    def maker_of(self, files: Mapping[str, tuple[Path, ...]]) -> "Run | None":
-        """The run that made the synthetic table among these files, even if it was dropped in."""
-        given = files.get("synthetic", ())
-        for run in self.runs:
-            made = run.outcome.tables if run.outcome else ()
-            if given and len(given) == len(made) and all(map(_are_alike, given, made)):
-                return run
-        return None
+    @property
+    def epsilon_spent(self) -> float:
+        return sum(run.request.options.get("epsilon", 0) for run in self.every_run if run.outcome)
+
+    def holding(self, name: str) -> list[str]:
+        """Those of several tables that have a column of this name."""
+        known = [(c.table, c.name) for c in self.reading.columns] if self.reading else []
+        known = known or [*(self.failure.columns if self.failure else ())]
+        return [table for table, column in known if table and column == name]
+
+    def ask(self, question: Question) -> None:
+        self.asked[question.option, question.table] = question
+
+    def maker_of(self, audited: bytes) -> "Run | None":
+        """The run that made the synthetic table with this digest, even if it was dropped in."""
+        made = ((run, run.outcome.tables) for run in self.every_run if run.outcome)
+        kept = ((run, files) for run, files in made if files and files[0].exists())
+        return next((run for run, files in kept if _digest(files) == audited), None)
 
     def put_beside(self, role: str, files: tuple[Path, ...]) -> None:
         """What they replace is deleted, unless a run that could be repeated has used it."""
@@ -81,9 +90,10 @@ class Table:
         self.failure = result if isinstance(result, Failure) else None
         if isinstance(result, Reading):
             self.reading = result
-            self.asked |= {question.option: question for question in result.questions}
+            for question in result.questions:
+                self.ask(question)
         elif self.failure and self.failure.question:
-            self.asked[self.failure.question.option] = self.failure.question
+            self.ask(self.failure.question)
         if self.failure and self.attempt.request.undoes(self.settled):
             self.reading = None
         if not (self.failure and self.reading):
@@ -94,12 +104,18 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`maker` is the run whose table this one audits."""
+    """`corrected` holds the user's corrections at its start, and `advice` the changes to columns
+    that it follows besides. `audited` is the digest of the synthetic table that it audits, and
+    `maker` the run that made that table.
+    """
 
     number: int
     table: Table
     task: Task
-    maker: "Run | None" = None
+    corrected: Request
+    advice: tuple[Change, ...]
+    audited: bytes
+    maker: "Run | None"
 
     @property
     def request(self) -> Request:
@@ -115,9 +131,14 @@ class Run:
 
     @property
     def failed_by(self) -> "Run | None":
-        """An audit that its table failed since, for its recipients or for more trusted ones."""
-        audits = (run for run in self.table.runs if run.maker is self)
-        failed = (run for run in audits if run.outcome and run.outcome.has_failed)
+        """An audit that the table which it made or audited has failed since, for its recipients
+        or for more trusted ones.
+        """
+        if not self.outcome or self.outcome.has_failed:
+            return None
+        audits = (run for run in self.table.every_run if run.audited and run.number > self.number)
+        own = (run for run in audits if run.maker is self or run.audited == self.audited)
+        failed = (run for run in own if run.outcome and run.outcome.has_failed)
         return next((run for run in failed if run.trust >= self.trust), None)
 
     @property
@@ -146,17 +167,17 @@ class Session:
         self.uploads, self._workers = Uploads(home), workers
         self.tables: dict[int, Table] = {}
         self.runs: dict[int, Run] = {}
-        self._spent_on_closed: dict[bytes, float] = defaultdict(float)
+        self._openings: dict[bytes, list[Table]] = defaultdict(list)
         self._table_numbers, self._run_numbers = count(1), count(1)
 
     @property
     def running(self) -> Run | None:
         return next((run for run in self.runs.values() if not run.task.result), None)
 
-    def spent_on(self, table: Table) -> float:
-        """The epsilon of every run on this file, however often it was opened or removed."""
-        alike = (other for other in self.tables.values() if other.digest == table.digest)
-        return self._spent_on_closed[table.digest] + sum(other.epsilon_spent for other in alike)
+    def spent_beside(self, table: Table) -> float:
+        """The epsilon of the runs on other files, which may be the same table saved anew."""
+        others = (own for own in self._openings.values() if own is not table.openings)
+        return sum(own[0].epsilon_spent for own in others)
 
     def open(self, files: Sequence[Path]) -> Table:
         """A schema may be among the files."""
@@ -169,8 +190,9 @@ class Session:
         except InputError:
             remove(files)
             raise
-        task = self._workers.start(request)
-        table = Table(next(self._table_numbers), request, task, [*files], _digest(real))
+        task, openings = self._workers.start(request), self._openings[_digest(real)]
+        table = Table(next(self._table_numbers), request, task, [*files], openings)
+        openings.append(table)
         self.tables[table.number] = table
         return table
 
@@ -188,7 +210,7 @@ class Session:
             self._workers.cancel(task)
             shutil.rmtree(task.folder, ignore_errors=True)
         remove(table.uploads)
-        self._spent_on_closed[table.digest] += table.epsilon_spent
+        table.reading = None
         self.runs = {number: run for number, run in self.runs.items() if run.table is not table}
         del self.tables[table.number]
 
@@ -199,14 +221,21 @@ class Session:
             self._workers.cancel(table.attempt)
         table.attempt = self._workers.start(request)
 
-    def answer(self, table: Table, option: str, value: str) -> None:
-        question, wanted = table.asked.get(option), table.wanted
+    def answer(self, table: Table, option: str, about: str | None, value: str) -> None:
+        """`about` names the table that the question is about, if it is one among several."""
+        question, wanted = table.asked.get((option, about)), table.wanted
         if not question or value not in question.answers:
             raise InputError("That was not asked. Load the page again.")
         # Another sheet has other columns, to which the corrections do not apply.
-        is_other_table = option == "sheet" and wanted.read.get(option, value) != value
-        schema = {} if is_other_table else wanted.schema
-        self.read_again(table, replace(wanted, schema=schema, read={**wanted.read, option: value}))
+        if about:
+            is_same = wanted.entry(("tables", about)).get(option, value) == value
+            keys = {option: value} | ({} if is_same else {"columns": None})
+            wanted = wanted.corrected(("tables", about), keys)
+        else:
+            is_other_table = option == "sheet" and wanted.read.get(option, value) != value
+            schema = {} if is_other_table else wanted.schema
+            wanted = replace(wanted, schema=schema, read={**wanted.read, option: value})
+        self.read_again(table, wanted)
 
     def start(
         self,
@@ -215,27 +244,31 @@ class Session:
         options: Mapping[str, Any],
         beside: Mapping[str, tuple[Path, ...]],
         columns: Mapping[str, Mapping[str, object]],
+        advice: Sequence[Change] = (),
     ) -> Run:
         """With the table's corrections as they are now, to which those in `columns` are added.
 
-        A run with epsilon undoes those that advice made, since it came from the real rows.
+        `advice` holds for this run alone, and never with epsilon, as it came from the real rows.
         A second click gets the first one's run.
         """
-        wanted, undone = table.wanted, table.advised.copy() if "epsilon" in options else set()
-        for name, key in undone:
-            wanted = wanted.corrected("columns", name, {key: None})
+        wanted, advice = table.wanted, () if "epsilon" in options else tuple(advice)
         for name, keys in columns.items():
-            wanted = wanted.corrected("columns", name, keys)
+            wanted = wanted.corrected(column_entry(None, name), keys)
         request = Request(command, {**wanted.files, **beside}, wanted.schema, wanted.read, options)
-        if (maker := table.maker_of(beside)) and maker.outcome and not maker.failed_by:
+        for name, keys in (item for change in advice for item in change.columns.items()):
+            for holder in table.holding(name) or [""]:
+                request = request.corrected(column_entry(holder, name), keys)
+        audited = _digest(beside.get("synthetic", ()))
+        maker = table.maker_of(audited) if audited else None
+        if maker and maker.outcome and not maker.failed_by:
             request = replace(request, proof=maker.outcome.proof)
         if running := self.running:
             if running.request == request:
                 return running
             raise InputError(f"Run {running.number} is under way. Wait for it, or cancel it.")
-        run = Run(next(self._run_numbers), table, self._workers.start(request), maker)
+        task = self._workers.start(request)
+        run = Run(next(self._run_numbers), table, task, wanted, advice, audited, maker)
         self.runs[run.number] = run
-        table.advised -= undone
         table.runs.append(run)
         if wanted != table.wanted:
             self.read_again(table, wanted)
@@ -246,11 +279,8 @@ class Session:
         if change.keep:
             options["keep"] = tuple(dict.fromkeys([*options.get("keep", ()), change.keep]))
         given = {name: value for name, value in options.items() if value is not None}
-        started = self.start(
-            run.table, run.request.command, given, run.request.files, change.columns
-        )
-        run.table.advised |= {(name, key) for name, keys in change.columns.items() for key in keys}
-        return started
+        advice = (*run.advice, change) if change.columns else run.advice
+        return self.start(run.table, run.request.command, given, run.request.files, {}, advice)
 
     def cancel(self, run: Run) -> None:
         self._workers.cancel(run.task)
@@ -262,10 +292,6 @@ def _digest(files: Sequence[Path]) -> bytes:
         with file.open("rb") as content:
             digests.append(hashlib.file_digest(content, "sha256").digest())
     return b"".join(sorted(digests))
-
-
-def _are_alike(one: Path, other: Path) -> bool:
-    return one == other or filecmp.cmp(one, other, shallow=False)
 
 
 def read_schema(files: Sequence[Path]) -> dict[str, Any]:

@@ -12,8 +12,8 @@ from sosie.terminal import inert
 LIMIT_BYTES = 200_000_000
 LIMIT = f"{LIMIT_BYTES // 10**6} MB"
 TOO_LARGE = (
-    f"The workbench takes files of up to {LIMIT}. Give a part of the people, or use the command "
-    "sosie synthesize, which takes larger tables."
+    f"The workbench takes files of up to {LIMIT}. Give a part of the people, or fewer columns. "
+    "For larger tables, sosie has a command line."
 )
 LONGEST_NAME = 200
 

@@ -22,6 +22,9 @@ from sosie.workbench.running import run_audit, run_risk, run_synthesis
 from sosie.workbench.tasks import CRASHED, OUT_OF_MEMORY, kill_group
 
 _RUNS = {"synthesize": run_synthesis, "audit": run_audit, "risk": run_risk}
+_SEVERAL_SHEETS = Failure(
+    "A workbook that you gave here has several sheets. Save its table in a file of its own."
+)
 
 
 def answer(request: Request, folder: Path, seed: int | None, progress: Progress) -> Result:
@@ -34,6 +37,8 @@ def answer(request: Request, folder: Path, seed: int | None, progress: Progress)
                 return read(inputs, seed)
             return _RUNS[request.command](request, inputs, seed, progress)
     except InputError as error:
+        if error.question and error.question.option == "sheet" and _has_its_sheet(request):
+            return _SEVERAL_SHEETS
         return Failure(error.on_page or str(error), error.question)
     except SosieError as error:
         return Failure(str(error))
@@ -46,6 +51,12 @@ def answer(request: Request, folder: Path, seed: int | None, progress: Progress)
         # Where it went wrong, but not the message, which may quote a person's value.
         print(*traceback.format_tb(error.__traceback__), type(error).__name__, file=sys.stderr)
         return CRASHED
+
+
+def _has_its_sheet(request: Request) -> bool:
+    """Whether an answer about another workbook would change which sheet is the real table."""
+    is_chosen = "sheet" in request.read or len(request.files["real"]) > 1
+    return request.command == "audit" and is_chosen
 
 
 def main(home: Path) -> None:

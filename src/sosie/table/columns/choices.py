@@ -1,4 +1,4 @@
-"""Read what a user decided in a schema file. Every later release must open version 1."""
+"""Read what a user decided in a schema file. Every later release must open each version."""
 
 import datetime
 import os
@@ -13,7 +13,8 @@ from sosie.errors import InputError, did_you_mean
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
 
-VERSION = 1
+VERSION = 2
+"""The newest version. It added the `columns` and the `sheet` of one table among several."""
 KINDS = (Kind.NUMBER, Kind.WHOLE, Kind.DATE, Kind.LABEL, Kind.OPTIONS)
 WEIGHTS = (0.01, 100)
 
@@ -49,12 +50,17 @@ class Choice:
 
 @dataclass(frozen=True)
 class TableChoice:
-    """About one of several tables. Its `link` columns hold the `key` of its `parent`."""
+    """About one of several tables. Its `link` columns hold the `key` of its `parent`.
+
+    `columns` has the fields of `Choice` that hold for a column in this table alone.
+    """
 
     parent: str | None = None
     link: tuple[str, ...] = ()
     key: tuple[str, ...] = ()
     public: bool = False
+    sheet: str | None = None
+    columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,17 @@ class Choices:
     person: str | None = None
     """The column that `--person` names."""
     tables: Mapping[str, TableChoice] = field(default_factory=dict)
+
+    def of(self, table: str) -> "Choices":
+        """What holds in one of several tables: its own keys, and else those for every table.
+
+        >>> said = read_choices({"tables": {"visits": {"columns": {"age": {"time": True}}}}})
+        >>> said.of("visits").columns["age"].time, said.of("patients").columns
+        (True, {})
+        """
+        own = self.tables.get(table, TableChoice()).columns
+        merged = {n: replace(self.columns.get(n, Choice()), **keys) for n, keys in own.items()}
+        return replace(self, columns={**self.columns, **merged}, tables={})
 
     def with_person(self, name: str | None) -> "Choices":
         if name is None:
@@ -85,11 +102,21 @@ class Choices:
         return [name for name, choice in self.columns.items() if choice.parts is False]
 
     def check_names(self, names: Collection[str]) -> None:
+        for table in (table for table, own in self.tables.items() if own.columns):
+            raise InputError(
+                f"The schema has columns under table {table!r}, but a single table was given. "
+                "Give all the tables, or move those entries to [columns.NAME]."
+            )
         for name in self.columns:
             if name not in names:
                 advice = did_you_mean(name, names, "Correct or remove it.")
                 where = "--person" if name == self.person else "The schema"
                 raise InputError(f"{where} names column {name!r}, which the table lacks. {advice}")
+
+
+def version_for(tables: Mapping[str, Mapping[str, object]]) -> int:
+    """The oldest version that can hold these entries of `tables`, so that most releases open it."""
+    return VERSION if any(own.keys() & {"columns", "sheet"} for own in tables.values()) else 1
 
 
 def read_choices(schema: SchemaInput) -> Choices:

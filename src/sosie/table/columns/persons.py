@@ -153,10 +153,15 @@ def refuse_many_repeats(first: Ints, names: Sequence[str], role: str = "table") 
 
 
 def people_repeat(names: Sequence[str], role: str = "table") -> InputError:
-    return PeopleRepeatError(
+    cause = (
         f"People repeat in the {role}, by {listed(map(repr, names))}: a tenth of the "
         "rows or more are not a person's first, so one person could stand behind a value "
-        f"alone. {way_out(names)}"
+        "alone."
+    )
+    return PeopleRepeatError(
+        f"{cause} {way_out(names)}",
+        on_page=f"{cause} Give one row per person or, if the rows are different people, say so "
+        "under Columns.",
     )
 
 

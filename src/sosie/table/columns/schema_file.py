@@ -24,6 +24,8 @@ class _TableKeys(Shape):
     link: str | list[str] = Field([], description="the name of a column, or a list of names")
     key: str | list[str] = Field([], description="the name of a column, or a list of names")
     public: bool = Field(False, description="true or false")
+    sheet: str | None = Field(None, description="the name of a sheet")
+    columns: Mapping[Any, Any] = Field({}, description="a table for each column")
 
 
 class _ColumnKeys(Shape):
@@ -45,29 +47,24 @@ class _ColumnKeys(Shape):
 
 def check_schema(content: Mapping[str, Any]) -> Choices:
     top = _SchemaKeys.read(check_version(content, "The schema", VERSION), "The schema")
-    columns = {}
-    for name, entry in top.columns.items():
-        where = f"Column {str(name)!r} in the schema"
-        if isinstance(entry, Mapping) and "rules" in entry:
-            raise key_error(where, "rules", "does not apply here. Put it above the first column.")
-        keys = _ColumnKeys.read(entry, where)
-        kind, role = Kind(keys.kind) if keys.kind else None, Role(keys.role) if keys.role else None
-        _check_bounds(keys, kind, where)
-        labels = None if keys.labels is None else tuple(map(_label, keys.labels))
-        columns[str(name)] = Choice(
-            kind,
-            role,
-            keys.person,
-            keys.weight,
-            keys.parts,
-            labels,
-            keys.min,
-            keys.max,
-            keys.time,
-            keys.end,
-        )
+    columns = {
+        str(name): Choice(**_column(entry, f"Column {str(name)!r} in the schema"))
+        for name, entry in top.columns.items()
+    }
     tables = {str(name): _table(str(name), entry) for name, entry in top.tables.items()}
     return Choices(columns, None if top.rules is None else tuple(top.rules), tables=tables)
+
+
+def _column(entry: Any, where: str) -> dict[str, Any]:
+    """The fields of `Choice` that the entry sets."""
+    if isinstance(entry, Mapping) and "rules" in entry:
+        raise key_error(where, "rules", "does not apply here. Put it above the first column.")
+    keys = _ColumnKeys.read(entry, where)
+    kind, role = Kind(keys.kind) if keys.kind else None, Role(keys.role) if keys.role else None
+    _check_bounds(keys, kind, where)
+    labels = None if keys.labels is None else tuple(map(_label, keys.labels))
+    fields = keys.model_dump(exclude_unset=True) | {"kind": kind, "role": role, "labels": labels}
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _table(name: str, entry: Any) -> TableChoice:
@@ -78,7 +75,11 @@ def _table(name: str, entry: Any) -> TableChoice:
         raise key_error(where, "link", "and parent go together. Give both, or neither.")
     if key and len(key) != len(link):
         raise key_error(where, "key", "must name as many columns as link does. Correct it.")
-    return TableChoice(keys.parent, link, key, keys.public)
+    columns = {
+        str(column): _column(own, f"Column {str(column)!r} of table {name!r} in the schema")
+        for column, own in keys.columns.items()
+    }
+    return TableChoice(keys.parent, link, key, keys.public, keys.sheet, columns)
 
 
 def _label(value: str | float) -> str:

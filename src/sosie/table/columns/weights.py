@@ -44,5 +44,7 @@ def check_survey_weight(reading: Reading) -> None:
     if reading.column.kind not in _NUMBERS or np.any(values < 0) or not np.any(values > 0):
         raise InputError(
             f"Column {reading.column.name!r} cannot be a survey weight: it must hold numbers, "
-            "none of them below 0 and some above. Correct it, or change its role in the schema."
+            "none of them below 0 and some above. Correct it, or change its role in the schema.",
+            on_page=f"{reading.column.name!r} cannot be the survey weight: that takes numbers, "
+            "none of them below 0 and some above.",
         )

@@ -26,7 +26,6 @@ from sosie.table.columns.precision import EXACT
 from sosie.table.files.delimited import Records, restore
 from sosie.table.files.layout import find_table
 from sosie.table.files.sheet_spans import Outline, check_xlsb_sheet, inspect_ods
-from sosie.table.files.workbook_write import SHEET
 from sosie.table.files.xlsx_markup import inspect_sheet, refuse_uncomputed
 
 _DAMAGE = (
@@ -77,8 +76,8 @@ def sheet_names(content: bytes) -> list[str]:
     return [grid.name for grid in _grids(content, None, raw=True)[0]]
 
 
-def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid], int]:
-    """The sheets that may be meant, and how many hidden ones were passed over."""
+def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid], list[Note]]:
+    """The sheets that may be meant, and the notes for a user who gets the first."""
     import python_calamine as calamine
 
     try:
@@ -91,9 +90,8 @@ def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid
         sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
         names = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
         hidden = len(sheets) - len(names)
-        # An audit has one --sheet for two files, and it is not meant for a release of ours.
-        if wanted is not None and names != [SHEET]:
-            names, hidden = [_named([s.name for s in sheets], wanted)], 0
+        if named := wanted is not None and _named([s.name for s in sheets], wanted):
+            names, hidden = [named], 0
         opened = (_grid(book, archive, name, outlines.get(name), raw) for name in names)
         grids = [grid for grid in opened if grid.rows]
     except (calamine.CalamineError, pl.exceptions.PolarsError, *_DAMAGE):
@@ -103,7 +101,13 @@ def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid
         ) from None
     if not grids:
         raise InputError("The sheet is empty. Give a table with a header and rows.")
-    return grids, hidden
+    name, notes = grids[0].name, []
+    if hidden:
+        notes.append(Note("hidden_sheets", f"Read the sheet {name!r}, not the hidden ones."))
+    if wanted is not None and not named:
+        # One --sheet serves all the files of a command, and is not meant for those with no choice.
+        notes.append(Note("only_sheet", f"Read the only sheet, {name!r}: none is {wanted!r}."))
+    return grids, notes
 
 
 def open_sheet(
@@ -112,30 +116,28 @@ def open_sheet(
     """With `raw`, a formula that was never computed is read as it was saved, and a row with a
     date beyond reading as empty. Otherwise both are refused.
     """
-    grids, hidden = _grids(content, wanted, raw=raw)
+    grids, notes = _grids(content, wanted, raw=raw)
     if len(grids) > 1:
         listed = _listed([grid.name for grid in grids])
+        cause = "has several sheets" if wanted is None else f"has no sheet {wanted!r}, but others"
         answers = {grid.name: grid.name for grid in grids}
         answers[EVERY_SHEET] = "All of them, as linked tables"
         raise InputError(
-            f"The workbook has several sheets ({listed}). Choose one with --sheet or, to "
+            f"The workbook {cause} ({listed}). Choose one with --sheet or, to "
             "synthesize them as linked tables, give --sheet '*'.",
             question=Question("Which sheet of the workbook holds the table?", "sheet", answers),
         )
-    note = Note("hidden_sheets", f"Read the sheet {grids[0].name!r}, not the hidden ones.")
-    return grids[0], [note] if hidden else []
+    return grids[0], notes
 
 
 def _listed(names: list[str]) -> str:
     return ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
 
 
-def _named(names: list[str], wanted: str) -> str:
+def _named(names: list[str], wanted: str) -> str | None:
     choices = {str(position): name for position, name in enumerate(names, start=1)}
     choices |= {name.strip().casefold(): name for name in names} | {name: name for name in names}
-    if name := choices.get(wanted) or choices.get(wanted.strip().casefold()):
-        return name
-    raise InputError(f"There is no sheet {wanted!r}. Give --sheet one of {_listed(names)}.")
+    return choices.get(wanted) or choices.get(wanted.strip().casefold())
 
 
 def _grid(

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sosie.errors import InputError
-from sosie.table.columns.choices import Choices
+from sosie.errors import InputError, Question
+from sosie.table.columns.choices import Choices, TableChoice
 from sosie.table.columns.options import EVERY_SHEET, ReadOptions
 from sosie.table.files.formats import find_format, read_file
 from sosie.table.files.read import Input, read_input
@@ -36,11 +36,30 @@ class Given:
             suffix = _READ_ONLY.get(suffix.lower(), ".csv")
         return Given(name, table, options, name + suffix, repr(path.name))
 
+    def options_under(self, choices: Choices) -> ReadOptions:
+        sheet = choices.tables.get(self.name, TableChoice()).sheet or self.options.sheet
+        return choices.of(self.name).applied_to(replace(self.options, sheet=sheet))
+
     def read(self, choices: Choices) -> Input:
         try:
-            return read_input(self.table, choices.applied_to(self.options))
+            return read_input(self.table, self.options_under(choices))
         except InputError as error:
+            if error.question and error.question.option == "sheet":
+                raise self._which_sheet(error.question) from None
             raise error.within(self.title) from None
+
+    def _which_sheet(self, question: Question) -> InputError:
+        """Among several files, each workbook holds one table."""
+        sheets = {name: name for name in question.answers if name != EVERY_SHEET}
+        listed = ", ".join(map(repr, [*sheets][:8]))
+        return InputError(
+            f"The workbook {self.title} has several sheets ({listed}). "
+            "Choose one with --sheet or, if the workbooks need different ones, with "
+            'sheet = "NAME" for each under [tables.NAME] in a --schema file.',
+            question=Question(
+                f"Which sheet of {self.title} holds its table?", "sheet", sheets, self.name
+            ),
+        )
 
 
 def are_several(source: object, options: ReadOptions | None) -> bool:

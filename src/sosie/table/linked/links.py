@@ -28,7 +28,8 @@ KEYS_ON_PAGE = (
 class Keys:
     """The columns of one table as keys: texts that are equal however each file spells them."""
 
-    def __init__(self, title: str, readings: Sequence[Reading]) -> None:
+    def __init__(self, title: str, readings: Sequence[Reading], name: str = "") -> None:
+        self.name = name
         self.title, self.readings = title, {r.column.name: r for r in readings}
         self._texts: dict[str, pl.Series] = {}
 
@@ -114,7 +115,8 @@ def declared_in(table: Keys, choices: Choices) -> list[str]:
 
     An entry for `id` holds in every table, but beside another key it is the rows' own number.
     """
-    names = [name for name in table.readings if choices.columns.get(name, Choice()).person]
+    said = choices.of(table.name).columns
+    names = [name for name in table.readings if said.get(name, Choice()).person]
     return [name for name in names if not is_bare(name)] or names
 
 
@@ -280,7 +282,7 @@ def _by_two_columns(
 ) -> Iterator[Link]:
     """A link to a sibling whose rows are numbered within each parent, as a person's stays are."""
     child = tables[name]
-    if name in choices.tables:
+    if choices.tables.get(name, TableChoice()).parent:
         return
     own = _upward(child, links[name], choices)
     for other, sibling in tables.items():
@@ -304,7 +306,8 @@ def _upward(table: Keys, links: Sequence[Link], choices: Choices) -> Link | None
     """The link to the table's parent. Without one, that to the people, who have no table."""
     if links:
         return links[0]
-    names = [name for name in table.readings if name not in choices.not_persons]
+    denied = choices.of(table.name).not_persons
+    names = [name for name in table.readings if name not in denied]
     found = declared_in(table, choices) or [
         n for n in names if headings.PERSON_ID.search(headings.words(n)) or is_bare(n)
     ]

@@ -32,14 +32,17 @@ def person_in_each(tables: Mapping[str, Keys], choices: Choices) -> dict[str, st
     first, *others = tables.values()
     shared = [name for name in first.readings if all(name in other.readings for other in others)]
     declared = {name: declared_in(table, choices) for name, table in tables.items()}
-    found = [name for name in declared_in(first, choices) if name in shared]
+    found = [
+        name
+        for name in shared
+        if any(declared.values()) and all(name in own for own in declared.values() if own)
+    ]
     if not found and all(declared.values()):
         keys = {name: _widest(tables[name], own) for name, own in declared.items()}
         _require_overlap([(tables[name], key) for name, key in keys.items()])
         return keys
-    found = found or [
-        n for n in shared if n not in choices.not_persons and first.is_named_as_key(n)
-    ]
+    denied = {column for name in tables for column in choices.of(name).not_persons}
+    found = found or [n for n in shared if n not in denied and first.is_named_as_key(n)]
     if not found:
         apart = (other for other in others if not _share_a_key(first, other, choices))
         raise _nothing_in_common(first, next(apart, others[0]), choices)
@@ -133,7 +136,7 @@ def _nothing_in_common(one: Keys, other: Keys, choices: Choices) -> InputError:
 
 def _partner(one: Keys, key: str, other: Keys, choices: Choices) -> str | None:
     """The other table's only column that is named after a person, if it has the key's values."""
-    named = [name for name in named_after_people(other) if name not in choices.not_persons]
+    named = [n for n in named_after_people(other) if n not in choices.of(other.name).not_persons]
     if declared_in(other, choices) or len(named) != 1 or set(named_after_people(one)) - {key}:
         return None
     return named[0] if _overlap(one, key, other, named[0]) > 0.9 else None

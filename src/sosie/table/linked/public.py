@@ -47,7 +47,7 @@ def refuse_people(name: str, own: Keys, keys: Mapping[str, Keys], choices: Choic
     """Refuse a public table that is linked to the others by name, or holds people of its own."""
     tied = [link.columns[0] for link in links_to(name, {name: own, **keys})]
     for column in own.readings:
-        heading, said = headings.words(column), choices.columns.get(column, Choice())
+        heading, said = headings.words(column), choices.of(name).columns.get(column, Choice())
         # An `id` that never repeats may number the table's own rows.
         is_tied = column in tied and (not is_bare(column) or own.repeats(column))
         if is_tied or said.person or headings.PERSON_ID.search(heading):
@@ -78,7 +78,7 @@ def refuse_references(
         for member in members
         for key in _identifying(member, keys[member.name])
     }
-    named = named_after_people(own)
+    named, choices = named_after_people(own), choices.of(name)
     doubts: dict[str, str] = {}
     for column in (column for column in own.readings if column not in looked_up):
         held, reading = Values(own(column)), own.readings[column]

@@ -11,7 +11,7 @@ from sosie.arrays import Ints
 from sosie.errors import InputError, did_you_mean
 from sosie.notes import Note
 from sosie.phrases import listed
-from sosie.table.columns.choices import Choices
+from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.histories import first_rows, too_many_repeats
 from sosie.table.columns.options import ReadOptions
@@ -25,7 +25,7 @@ from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
 from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
 from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
 from sosie.table.linked.study import Place, Study
-from sosie.table.linked.timing import why_no_time, with_timing
+from sosie.table.linked.timing import check_declared, why_no_time, with_timing
 from sosie.table.source import (
     MIN_ROWS,
     Source,
@@ -108,16 +108,17 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
         advice = did_you_mean(name, given, "Correct or remove it.")
         raise InputError(f"The schema names table {name!r}, which was not given. {advice}")
     is_public = {name for name, choice in choices.tables.items() if choice.public}
-    public = {name: given[name].read(Choices()) for name in given if name in is_public}
+    as_it_is = Choices(tables={n: replace(own, columns={}) for n, own in choices.tables.items()})
+    public = {name: given[name].read(as_it_is) for name in given if name in is_public}
     read: dict[str, Input] = {}
     for name in (name for name in given if name not in public):
         read[name] = given[name].read(choices)
         check_size(sum(len(r.values) for each in read.values() for r in each.readings))
     if not read:
         raise InputError("The schema makes every table public. Give a table about people.")
-    choices.check_names([r.column.name for each in (read | public).values() for r in each.readings])
-    keys = {name: Keys(given[name].title, each.readings) for name, each in read.items()}
-    lists = {name: Keys(given[name].title, each.readings) for name, each in public.items()}
+    keys = {name: Keys(given[name].title, each.readings, name) for name, each in read.items()}
+    lists = {name: Keys(given[name].title, each.readings, name) for name, each in public.items()}
+    _check_names(choices, keys | lists)
     for name, each_list in lists.items():
         refuse_people(name, each_list, keys, choices)
     choices = with_partners(keys, choices)
@@ -144,6 +145,15 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
     return found
 
 
+def _check_names(choices: Choices, tables: Mapping[str, Keys]) -> None:
+    replace(choices, tables={}).check_names([n for own in tables.values() for n in own.readings])
+    for name, own in tables.items():
+        try:
+            Choices(tables=choices.tables).of(name).check_names(own.readings)
+        except InputError as error:
+            raise error.within(own.title) from None
+
+
 def _smallest_first(links: Mapping[str, list[Link]], keys: Mapping[str, Keys]) -> list[str]:
     """The tables that hang from another, each after its parent."""
     done = [name for name, own in links.items() if not own]
@@ -155,8 +165,9 @@ def _smallest_first(links: Mapping[str, list[Link]], keys: Mapping[str, Keys]) -
 
 def _for(choices: Choices, keys: Keys, person: str | None = None) -> Choices:
     """What the schema says of this table's columns."""
-    columns = {name: choice for name, choice in choices.columns.items() if name in keys.readings}
-    return replace(choices, columns=columns).with_person(person)
+    own = choices.of(keys.name)
+    columns = {name: choice for name, choice in own.columns.items() if name in keys.readings}
+    return replace(own, columns=columns).with_person(person)
 
 
 def _tops(
@@ -167,7 +178,7 @@ def _tops(
 ) -> tuple[list[Member], Ints | None]:
     """The tables that hang from no other, and the people of the rows if there is only one."""
     names = [name for name in keys if not links[name]]
-    declared = [name for name, choice in choices.columns.items() if choice.person]
+    declared = [n for table in keys for n, said in choices.of(table).columns.items() if said.person]
     if len(names) == 1:
         (name,) = names
         referred = [k.keys[0] for own in links.values() for k in own if k.parent == name]
@@ -244,7 +255,7 @@ def _with_roles(
             said = _for(choices, keys[member.name])
             source = assign_roles_by(read[member.name], said, own, study.above(member.level))
         found.append(replace(member, source=source, keys=own))
-    sources = without_references([member.source for member in found], choices)
+    sources = without_references([m.source for m in found], [choices.of(m.name) for m in found])
     return [replace(member, source=own) for member, own in zip(found, sources, strict=True)]
 
 
@@ -259,7 +270,9 @@ def _as_source(
         for key in member.keys.keys() & set(member.source.table.names):
             raise InputError(
                 f"The schema keeps {key!r}, but it is the key of {member.title}, and keys are made "
-                'up. Give it role = "invent", or person = false if its rows are different people.'
+                'up. Give it role = "invent", or person = false if its rows are different people.',
+                on_page=f"{key!r} is the key of {member.title}, and keys are always made up. If "
+                "its rows are different people, say so first, under More.",
             )
     members, study = find_places(members, study)
     top, notes = members[0], []
@@ -272,7 +285,10 @@ def _as_source(
             raise InputError(
                 f"Over {MOST_COLUMNS} columns of {level.name!r} vary within a person. Give fewer."
             )
-    study = with_timing(study, choices)
+    said = _by_place(members, choices)
+    study = with_timing(study, said)
+    for member in members:
+        check_declared(study, choices.of(member.name))
     if top.level == 0 and top.source.repeated:
         study = study.take(np.unique(top.source.first))
         notes.append(repeats_note(top.source.repeated, top.source.table.rows - study.people))
@@ -280,7 +296,7 @@ def _as_source(
     forms = dict.fromkeys(table.names, ColumnForm(pl.Float64()))
     left_out: dict[str, Column] = {}
     for member in members:
-        notes += describe_member(member, study, choices, bool(given))
+        notes += describe_member(member, study, choices.of(member.name), bool(given))
         notes += (n for n in member.source.notes if n.column not in member.keys)
         left_out |= {c.name: c for c in member.source.schema.left_out if c.name not in member.keys}
     notes += (
@@ -305,11 +321,22 @@ def _as_source(
     )
 
 
+def _by_place(members: Sequence[Member], choices: Choices) -> dict[Place, Choice]:
+    """What each table's schema says of its columns, wherever in the study they came to lie."""
+    found = {}
+    for member in members:
+        said = choices.of(member.name).columns
+        for name, place in zip(member.source.table.names, member.places, strict=True):
+            if name in said and (said[name].time, said[name].end) != (None, None):
+                found[place] = said[name]
+    return found
+
+
 def describe_member(
     member: Member, study: Study, choices: Choices, is_one_of_several: bool
 ) -> list[Note]:
     """What was found of a table's person, link, time and end."""
-    person = [name for name, level in member.keys.items() if level == 0]
+    person, doubt = [name for name, level in member.keys.items() if level == 0], ""
     if member.links:
         link = member.links[0]
         said = f"Each row belongs to a row of {link.parent!r}, by {_and(link.columns)}."
@@ -317,13 +344,14 @@ def describe_member(
         said = "Each row is one person" + (f", by {person[0]!r}." if person else ".")
     elif person:
         said = f"Rows with the same {person[0]!r} are protected as one person."
-        said += "" if is_one_of_several else " If they are not, set person = false in a schema."
+        doubt = "" if is_one_of_several else " If they are not, set person = false in a schema."
     else:
         said = (
             f"Rows that agree in {_and(member.groups[0][:4])} are protected as one person. The "
-            "result has no key either: a person's rows follow each other. If they are different "
-            "people, set person = false for those columns in a schema."
+            "result has no key either: a person's rows follow each other."
         )
+        doubt = " If they are different people, set person = false for those columns in a schema."
+    before, said = f"{member.title}: {said}" if is_one_of_several else said, ""
     if member.keys:
         said += f" The values of {_and(list(member.keys))} are made up."
     clock = study.levels[member.level].clock
@@ -337,7 +365,8 @@ def describe_member(
     elif member.level:
         reason = why_no_time(study.levels[member.level], choices)
         said += f" No column is a time, so rows keep the order of the file: {reason}."
-    return [Note("linked", f"{member.title}: {said}" if is_one_of_several else said)]
+    on_page = doubt and " If they are different people, say so under Columns."
+    return [Note("linked", before + doubt + said, on_page=before + on_page + said)]
 
 
 def _and(names: Sequence[str], word: str = "and") -> str:

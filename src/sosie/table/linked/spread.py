@@ -66,7 +66,8 @@ def refuse_things(members: Sequence[Member], study: Study, choices: Choices) -> 
     So the unit must show that it is a person or a household, unless the user has named it.
     """
     keys = [name for each in members for name, level in each.keys.items() if level == 0]
-    said = any(name in choices.columns and choices.columns[name].person for name in keys)
+    own_choices = [choices.of(member.name).columns for member in members]
+    said = any(name in own and own[name].person for own in own_choices for name in keys)
     if said or not keys or not any(level.position.any() for level in study.levels[1:]):
         return
     top = members[0]

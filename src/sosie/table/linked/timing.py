@@ -1,7 +1,7 @@
 """Find what orders each level's rows, what bounds them, and which label scales which number."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -23,20 +23,18 @@ _NAMED = re.compile(
 _DEATH = re.compile(r"death|\b(died|dod|deces|tod|muerte|morte|obito)\b|sterbe|overlijden")
 
 
-def with_timing(study: Study, choices: Choices) -> Study:
+def with_timing(study: Study, choices: Mapping[Place, Choice]) -> Study:
     """The study in order, with each level's clock and scales."""
     study = study.in_order()
     for i in range(1, len(study.levels)):
         level = replace(study.levels[i], scaled_by=dict(_scales(study.levels[i])))
-        time = _time(_filled(study, i), choices)
+        time = _time(_filled(study, i), i, choices)
         study = study.with_level(i, replace(level, clock=None if time is None else Clock(time)))
         if time is not None:
             study = study.in_order()
             clock = _bounded(study, i, _interval(_filled(study, i), time), choices)
             study = study.with_level(i, replace(study.levels[i], clock=clock))
-    study = study.in_order()
-    _check_declared(study, choices)
-    return study
+    return study.in_order()
 
 
 def _filled(study: Study, i: int) -> Level:
@@ -61,11 +59,11 @@ def _is_named(column: Column) -> bool:
     return column.kind is Kind.DATE or bool(_NAMED.search(headings.words(column.name)))
 
 
-def _time(level: Level, choices: Choices) -> int | None:
+def _time(level: Level, i: int, choices: Mapping[Place, Choice]) -> int | None:
     """A column is judged by the rows that have it, but one that most rows have comes first."""
     ranks = {}
     for j, (column, values) in enumerate(zip(level.table.columns, level.table.values, strict=True)):
-        said, known = choices.columns.get(column.name, Choice()).time, ~np.isnan(values)
+        said, known = choices.get(Place(i, j), Choice()).time, ~np.isnan(values)
         owner = level.owner[known]
         same = owner[1:] == owner[:-1]
         steps = np.diff(values[known])[same]
@@ -108,7 +106,7 @@ def _interval(level: Level, time: int) -> Clock:
     return Clock(time)
 
 
-def _bounded(study: Study, i: int, clock: Clock, choices: Choices) -> Clock:
+def _bounded(study: Study, i: int, clock: Clock, choices: Mapping[Place, Choice]) -> Clock:
     level, starts, ends = study.levels[i], [], []
     owners, begins = np.unique(level.owner, return_index=True)
     first = np.fmin.reduceat(level.table.values[clock.time], begins)
@@ -117,7 +115,7 @@ def _bounded(study: Study, i: int, clock: Clock, choices: Choices) -> Clock:
         column = study.column(place)
         if _are_alike(column, level.table.columns[clock.time]):
             bound = study.values(place, level.parent)[owners]
-            said = choices.columns.get(column.name, Choice()).end
+            said = choices.get(place, Choice()).end
             is_time = column.kind is Kind.DATE or bool(_DEATH.search(headings.words(column.name)))
             if said or (said is None and _stays_under(last, bound, is_time=is_time)):
                 ends.append(place)
@@ -178,7 +176,8 @@ def _are_apart(values: Floats, groups: Ints) -> bool:
     return len(common) > 1 and bool(spans[:, 0].max() > spans[:, 1].min())
 
 
-def _check_declared(study: Study, choices: Choices) -> None:
+def check_declared(study: Study, choices: Choices) -> None:
+    """Refuse a declared time or end that could not be taken for one."""
     clocks = [(i, level.clock) for i, level in enumerate(study.levels) if level.clock]
     times = {study.column(Place(i, j)).name for i, clock in clocks for j in clock.columns}
     ends = {study.column(place).name for _, clock in clocks for place in clock.ends}
@@ -186,10 +185,14 @@ def _check_declared(study: Study, choices: Choices) -> None:
         if choice.time and name not in times:
             raise InputError(
                 f"The schema makes {name!r} the time, but that must be the one number or date "
-                "that orders a person's rows. Remove time = true, or correct the column's kind."
+                "that orders a person's rows. Remove time = true, or correct the column's kind.",
+                on_page=f"Only a number or a date can order a person's rows, and only one in each "
+                f"table. Correct the kind of {name!r} first, or take that choice back.",
             )
         if choice.end and name not in ends:
             raise InputError(
                 f"The schema makes {name!r} the end of follow-up, but that must be the same in all "
-                "of a person's rows, and of the time's kind. Remove end = true, or correct it."
+                "of a person's rows, and of the time's kind. Remove end = true, or correct it.",
+                on_page=f"To end the follow-up, {name!r} must be the same in all of a person's "
+                "rows, and of the time's kind. Correct its kind first, or take that choice back.",
             )

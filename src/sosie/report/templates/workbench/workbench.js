@@ -177,13 +177,21 @@ document.addEventListener("click", async (event) => {
   if (event.target === alertBox) say("");
 });
 
-// A file dropped beside its place must not replace the page.
+// A file dropped beside its place must not replace the page, nor be lost without a word.
+function dropElsewhere(files) {
+  const isSchema = files.length === 1 && /\.toml$/i.test(files[0].name);
+  const form = (isSchema && document.getElementById("schema")?.form) || document.getElementById("elsewhere");
+  if (!form) return say(document.querySelector(".drop") ? "Drop the file on one of the dashed boxes." : "To open a table, drop it on the first page, or under Columns.");
+  if (confirm(form.dataset.confirm ?? "Let this schema take the place of your corrections?")) upload(form, files);
+}
+
 for (const name of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(name, (event) => {
     event.preventDefault();
     const form = event.target.closest?.(".drop") || document.querySelector(".drop.main");
     form?.classList.toggle("over", name === "dragover");
-    if (form && name === "drop") upload(form, [...event.dataTransfer.files]);
+    const files = name === "drop" ? [...event.dataTransfer.files] : [];
+    if (files.length) form ? upload(form, files) : dropElsewhere(files);
   });
 }
 
