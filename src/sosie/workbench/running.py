@@ -13,6 +13,7 @@ from sosie.errors import InputError
 from sosie.notes import Advice
 from sosie.options import Progress
 from sosie.outputs import write_outputs
+from sosie.phrases import listed
 from sosie.release.advice import command_words
 from sosie.release.job import Job
 from sosie.release.result import AuditFailedError
@@ -183,7 +184,9 @@ def _remedies(found: Audit) -> Iterator[Offer]:
     faults = found.usefulness.faults
     for remedy in dict.fromkeys(fault.remedy for fault in faults):
         names = dict.fromkeys(name for f in faults if f.remedy == remedy for name in f.columns)
-        yield _offer(remedy, f"For what came out wrong in {', '.join(names)}." if names else "")
+        yield _offer(
+            remedy, f"For what came out wrong in {listed(map(repr, names))}." if names else ""
+        )
 
 
 def _offer(advice: str, detail: str) -> Offer:
