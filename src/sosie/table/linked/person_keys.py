@@ -79,7 +79,7 @@ def _refers(
     table: Keys, column: str, parent: Keys, key: str, choices: Choices, *, by_name: bool
 ) -> bool:
     """Whether a column holds the keys, and is named after a person or ranges as the keys do."""
-    if column in parent.readings or column in choices.not_persons or is_bare(column):
+    if column in parent.readings or column in choices.of(table.name).not_persons or is_bare(column):
         return False
     if is_amount(column) or table.readings[column].column.kind not in _KINDS:
         return False
