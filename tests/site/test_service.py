@@ -1,5 +1,6 @@
 """The site without a server: its folder, decisions, certificates and log."""
 
+import errno
 import json
 import re
 import shutil
@@ -62,6 +63,21 @@ def test_the_folder_is_private_and_holds_no_secret_or_identifier(small):
     everything = b"".join(p.read_bytes() for p in paths if p.is_file())
     for text in (small.secret, *small.tokens.values(), "@example.org"):
         assert text.encode() not in everything
+
+
+@pytest.mark.parametrize("existed", [False, True])
+def test_a_site_that_cannot_be_finished_leaves_nothing_behind(tmp_path, monkeypatch, existed):
+    def fill_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "site"
+    if existed:
+        path.mkdir()
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="No space left"):
+        patch.setattr("sosie.site.log.start", fill_disk)
+        sosie.create_site(path)
+    assert list(tmp_path.rglob("*")) == [path] * existed
+    assert sosie.create_site(path)
 
 
 def test_a_folder_that_is_in_use_open_or_newer_is_refused(small):

@@ -1,6 +1,9 @@
 """Create or open a site, and reach its parts."""
 
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,15 +60,33 @@ def create_site(path: Path) -> str:
     try:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{str(path)!r} exists and is not an empty folder. Choose another.")
-        if path.exists():
-            restrict_to_owner(path)
-        else:
-            create_for_owner(path, folder=True)
-        return _furnish(Folder(path))
+        with _whole_or_not_at_all(path):
+            return _furnish(Folder(path))
     except OSError as error:
         raise InputError(
             f"Cannot create the site {str(path)!r}: {error.strerror}. Choose another place."
         ) from None
+
+
+@contextmanager
+def _whole_or_not_at_all(path: Path) -> Iterator[None]:
+    """A private, empty folder. After a failure it is as it was found: empty, or not there."""
+    if existed := path.exists():
+        restrict_to_owner(path)
+    else:
+        create_for_owner(path, folder=True)
+    try:
+        yield
+    except FileExistsError:
+        # Somebody else is making a site here.
+        raise
+    except BaseException:
+        with suppress(OSError):
+            for each in path.iterdir():
+                shutil.rmtree(each) if each.is_dir() else each.unlink()
+            if not existed:
+                path.rmdir()
+        raise
 
 
 def _furnish(folder: Folder) -> str:
