@@ -131,7 +131,7 @@ def find_subjects(asked: Asked) -> Subjects | None:
         names,
         asked.passes,
         summed,
-        values,
+        values.copy(),  # A view would keep the model's copy of the whole table in memory.
         weights,
         floor,
         frozenset(splits),
