@@ -4,6 +4,8 @@ It holds made-up patients, and its key, secret and token guard nothing else.
 """
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,12 @@ def test_old_certificates_rerun_to_their_own_results(steward):
         assert sosie.verify_result(STORED / name, STORED / "site" / "site.pub")["method"] == 3
         assert steward.rerun(STORED / name).exact
     steward.check([STORED / name for name in APPROVED])
+
+
+def test_a_waiting_request_that_a_limit_cannot_decide_is_flagged(steward, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "site" / "site.sqlite")) as database, database:
+        database.execute("UPDATE requests SET request = replace(request, '80', '95')")
+    assert "'90+', which does not tell" in steward.queue()[0].flags[0]
 
 
 def test_a_new_result_on_the_old_table_counts_its_limits(steward):

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from sosie.disclosure.noise import Noise, People
+from sosie.errors import InputError
 from sosie.site import signing
 from sosie.site.analysis import Asked, Thresholds, analyse, parse_request, read_thresholds
 from sosie.site.analysis.asked import METHOD
 from sosie.site.analysis.ledger import Finding, Search, compare_pairs, consult_ledger
+from sosie.site.analysis.readings import check_readings
 from sosie.site.analysis.results import has_figures
 from sosie.site.analysis.subjects import Subjects, find_subjects
 from sosie.site.certificates import method_of, software
@@ -106,9 +108,17 @@ class Drafts:
         table, keys = _real(self._tables, version)
         noise = site_noise(self._folder, version)
         found = analyse(Asked(submission.request, table, keys, self._thresholds, noise))
+        flags = [*self._misreadings(submission), *found.flags]
         return Draft(
-            found.result, [*found.flags], [], METHOD, self._thresholds.to_dict(), self._software, []
+            found.result, flags, [], METHOD, self._thresholds.to_dict(), self._software, []
         )
+
+    def _misreadings(self, submission: Submission) -> Iterator[str]:
+        """A request may have waited since before the site refused such ones."""
+        try:
+            check_readings(submission.request, self._tables.standin(self._version(submission)))
+        except InputError as error:
+            yield f"Its figures would mislead, so reject it and pass this on. {error}"
 
     @cached_property
     def _without_figures(self) -> set[str]:

@@ -50,7 +50,7 @@ _SIZES = {
     },
     "energy": {"kcal": 4.184, "kj": 1.0},
     "pressure": {"mmhg": 0.133322387415, "kpa": 1.0},
-    "temperature": {"° ?c": 1.0, "° ?f": 5 / 9},
+    "temperature": {"°? ?c": 1.0, "°? ?f": 5 / 9},
 }
 _FREEZING = 32
 _CURRENCY = "currency|wahrung|devise|moneda|moeda|valuta"
@@ -94,7 +94,10 @@ def find_conversion(labels: Iterable[str]) -> Conversion | None:
     Conversion(unit='kg', steps=(('kg', 1.0, 0.0), ('lb', 0.45359237, 0.0)))
     >>> find_conversion(["tablet", "tablets", "ca."])
     """
-    units = [label for label in labels if _is_unit(label)]
+    units = [label for label in labels if label != POOLED]
+    # A letter as in 12B is no unit, but C and F alone are those of temperature.
+    if {unit.upper() for unit in units} != {"C", "F"}:
+        units = [*filter(_is_unit, units)]
     if len({unit.lower().rstrip(".").removesuffix("s") for unit in units}) < 2:
         return None
     sized = sorted((*_size(unit), unit) for unit in units)

@@ -44,6 +44,8 @@ def rehearse(table=WARD, **keys):
     ("text", "decimal", "low", "high"),
     [
         ("90+", ".", 90, math.inf),
+        ("90 plus", ".", 90, math.inf),
+        ("Aged 90 and over", ".", 90, math.inf),
         ("90+ years", ".", 90, math.inf),
         ("90 years or older", ".", 90, math.inf),
         ("90 ans et plus", ",", 90, math.inf),
@@ -151,6 +153,47 @@ def test_units_that_cannot_be_converted_are_taken_one_at_a_time():
             rehearse(**keys)
     assert len(rehearse(**fees, by="fee (unit)").result["cells"]) == 2
     assert rehearse(**fees, where=where("fee (unit)", "==", "EUR")).result["cells"][0]["mean"]
+
+
+def test_numbers_without_a_unit_are_refused_only_if_they_seem_to_have_another():
+    summary = {"analysis": "summary", "of": "weight"}
+    mixed = WARD.with_columns(pl.col("weight").str.strip_suffix(" kg"))
+    with pytest.raises(InputError, match="mixes lb and numbers without a unit"):
+        rehearse(mixed, **summary)
+    bare = rehearse(mixed, **summary, where=[{"column": "weight (unit)", "op": "is missing"}])
+    alike = WARD.with_columns(
+        weight=pl.Series([f"{kg:.0f}" + " kg" * (i % 2) for i, kg in enumerate(KG)])
+    )
+    for found in (bare, rehearse(alike, **summary)):
+        assert found.result["cells"][0]["mean"] == pytest.approx(KG.mean(), abs=2)
+
+
+def test_units_in_a_column_of_their_own_are_heeded_too():
+    table = pl.DataFrame(
+        {
+            "weight": np.where(IN_POUNDS, KG / 0.45359237, KG).round(),
+            "weight_unit": np.where(IN_POUNDS, "lb", "kg"),
+            "fee": SCORE,
+            "currency": np.where(CUT_OFF, "USD", "EUR"),
+        }
+    )
+    found = rehearse(table, analysis="summary", of="weight")
+    assert found.result["cells"][0]["mean"] == pytest.approx(KG.mean(), abs=1)
+    with pytest.raises(InputError, match="filter on 'currency'"):
+        rehearse(table, analysis="summary", of="fee")
+    assert len(rehearse(table, analysis="summary", of="fee", by="currency").result["cells"]) == 2
+
+
+def test_degrees_are_converted_without_their_sign_too():
+    cells = [f"{kg * 1.8 + 32:.1f} F" if i % 3 else f"{kg:.1f} C" for i, kg in enumerate(KG)]
+    found = rehearse(WARD.with_columns(heat=pl.Series(cells)), analysis="summary", of="heat")
+    assert found.result["cells"][0]["mean"] == pytest.approx(KG.mean(), abs=1)
+
+
+@pytest.mark.parametrize(("word", "is_said"), [("none", True), ("ND", True), ("NA", False)])
+def test_a_result_says_that_a_word_which_may_mean_zero_counts_as_missing(word, is_said):
+    table = WARD.with_columns(visits=pl.Series(np.where(CUT_OFF, word, SCORE.astype(str))))
+    assert ("notes" in rehearse(table, where=where("visits", "<", 300)).result) == is_said
 
 
 def test_a_few_limits_count_at_a_site_and_are_never_mentioned(tmp_path):

@@ -16,7 +16,7 @@ _BEFORE = {
     ">": r">|over|above|(?:more|greater|older) than|plus de|über|mehr als|más de",
     "<": r"<|under|below|(?:less|fewer|younger) than|moins de|unter|weniger als|menos de",
 }
-_AFTER = {">=": rf"\+|{_AND} (?:{_MORE})", "<=": rf"{_AND} (?:{_LESS})"}
+_AFTER = {">=": rf"\+|plus|{_AND} (?:{_MORE})", "<=": rf"{_AND} (?:{_LESS})"}
 _AMOUNT = rf"(?P<currency>[$€£¥]?) ?(?P<number>{_NUMBER})"
 _UNIT = r"(?P<unit>[^\d\s+]\S*)?"
 _SPELLINGS = [
@@ -47,8 +47,9 @@ def read_limit(text: str, decimal: DecimalMark, *, whole: bool) -> tuple[Limit, 
     [90.0, 90.0, 90.0]
     >>> read_limit("Refused", ".", whole=True)
     """
+    plain = re.sub(r"(?i)^age[ds]? ", "", " ".join(text.split()))
     for op, pattern in _SPELLINGS:
-        if not (found := re.fullmatch(pattern, " ".join(text.split()), re.IGNORECASE)):
+        if not (found := re.fullmatch(pattern, plain, re.IGNORECASE)):
             continue
         try:
             number = _number(found["number"], decimal)

@@ -8,18 +8,28 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.site.analysis.limits import Limit, read_limit
-from sosie.stats.units import UNIT, Conversion, MixedUnitsError, find_conversion
+from sosie.stats.units import (
+    Conversion,
+    MixedUnitsError,
+    find_conversion,
+    has_unnamed_unit,
+    units_of,
+)
 from sosie.table import Column, Kind, ReadOptions, Source, Table
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.options import DecimalMark
 from sosie.table.columns.parts import WORD
+from sosie.table.columns.simple import zeros_notes
 from sosie.table.files.read import read_input
+
+NO_UNIT = "numbers without a unit"
 
 Labels = tuple[tuple[str, ...], Ints]
 """Some texts, and each person's place among them or -1."""
@@ -116,7 +126,8 @@ def measured(
 def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Floats, Measure]:
     column, values = table.columns[j], table.values[j].copy()
     texts, word = list(words[0]), np.where(np.isnan(values), words[1], -1)
-    labels, unit = _part(table, column.name + UNIT)
+    holder = units_of(table, column.name) or ""
+    labels, unit = _part(table, holder)
     units = []
     for place, label in enumerate(labels):
         # Where limits are many and varied, the reader takes their sign for a unit.
@@ -132,8 +143,11 @@ def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Flo
         conversion = find_conversion(units)
     except MixedUnitsError:
         conversion, rivals = None, tuple(units)
+    if holder and not (conversion or rivals) and has_unnamed_unit(table, column.name, holder):
+        rivals = *units, NO_UNIT
     if conversion:
-        values, column = conversion.apply(table, column.name), replace(column, kind=Kind.NUMBER)
+        values = replace(conversion, holder=holder).apply(table, column.name)
+        column = replace(column, kind=Kind.NUMBER)
     limits: list[Limit] = []
     places = np.full(len(texts) + 1, -1)
     for place in np.unique(word[word >= 0]).tolist():
@@ -143,6 +157,9 @@ def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Flo
             limits.append(limit)
     is_word = np.array([*(text.lower() not in MISSING_WORDS for text in texts), False])
     has_words = bool(np.sum(is_word[word] & (places[word] < 0)) >= FEW_PEOPLE)
+    # "none" and "ND" are read as missing, but may mean zero.
+    if zeros_notes(pl.Series([form.missing_word]), column.name):
+        has_words |= bool(np.sum(np.isnan(values) & (places[word] < 0)) >= FEW_PEOPLE)
     one = conversion.unit if conversion else ""
     return values, Measure(tuple(limits), places[word], has_words, rivals, one)
 

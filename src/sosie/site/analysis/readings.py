@@ -4,11 +4,11 @@ import numpy as np
 
 from sosie.arrays import Bools
 from sosie.errors import InputError
-from sosie.site.analysis.measures import Measure, Measured, measure_of
+from sosie.site.analysis.measures import NO_UNIT, Measure, Measured, measure_of
 from sosie.site.analysis.models import read_model
 from sosie.site.analysis.requests import MISSING_TESTS, Request
 from sosie.site.analysis.selection import bands, find_column, verdicts
-from sosie.stats.units import UNIT
+from sosie.stats.units import UNIT, units_of
 from sosie.table import Table
 from sosie.table.columns.parts import WORD
 
@@ -24,8 +24,9 @@ def check_readings(request: Request, standin: Table) -> None:
         _require_decided(standin, name, possible & (first != last), "which band they are in")
     figured, predictors, compared = _uses(request, standin)
     for name in (figured, *predictors, *compared):
-        if (measure := measure_of(standin, name)) and name + UNIT not in (*request.by, *predictors):
-            _require_one_unit(request, standin, name, measure)
+        holder = (measure := measure_of(standin, name)) and units_of(standin, name)
+        if measure and holder and holder not in (*request.by, *predictors):
+            _require_one_unit(request, standin, name, holder, measure)
 
 
 def _require_decided(standin: Table, name: str, undecided: Bools, what: str) -> None:
@@ -39,18 +40,20 @@ def _require_decided(standin: Table, name: str, undecided: Bools, what: str) -> 
         )
 
 
-def _require_one_unit(request: Request, standin: Table, name: str, measure: Measure) -> None:
+def _require_one_unit(
+    request: Request, standin: Table, name: str, holder: str, measure: Measure
+) -> None:
     if not measure.rival_units:
         return
-    j, chosen = find_column(standin, name + UNIT), np.ones(standin.rows, bool)
+    j, chosen = find_column(standin, holder), np.ones(standin.rows, bool)
     for each in request.where:
-        chosen &= verdicts(standin, each)[0] | (each.column != name + UNIT)
+        chosen &= verdicts(standin, each)[0] | (each.column != holder)
     labels, codes = standin.columns[j].labels, standin.values[j][chosen]
-    held = {labels[int(code)] for code in np.unique(codes[~np.isnan(codes)])}
+    held = {NO_UNIT if np.isnan(code) else labels[int(code)] for code in np.unique(codes)}
     if len(units := sorted(held.intersection(measure.rival_units))) > 1:
         raise InputError(
             f"Column {name!r} mixes {' and '.join(units)}, which cannot be converted. "
-            f"Choose one with a filter on {name + UNIT!r}, or group by that column."
+            f"Choose one with a filter on {holder!r}, or group by that column."
         )
 
 
