@@ -29,21 +29,28 @@ class InputError(SosieError, ValueError):
     """The input is refused. The message is one line: the cause, then the way out.
 
     Where the way out is to answer a `question`, a page can ask it. Where it names an option of
-    the command line, `on_page` says the same to somebody who has menus.
+    the command line, `on_page` says the same to somebody who has menus. A refusal that rests on
+    noisy counts has spent `epsilon`.
     """
 
     exit_code = 2
 
     def __init__(
-        self, *message: str, question: Question | None = None, on_page: str | None = None
+        self,
+        *message: str,
+        question: Question | None = None,
+        on_page: str | None = None,
+        epsilon: float = 0,
     ) -> None:
         super().__init__(*message)
-        self.question, self.on_page = question, on_page
+        self.question, self.on_page, self.epsilon = question, on_page, epsilon
 
     def within(self, table: str) -> "InputError":
         """The same refusal, said of one table among several."""
         on_page = self.on_page and f"In {table}: {self.on_page}"
-        return InputError(f"In {table}: {self}", question=self.question, on_page=on_page)
+        return InputError(
+            f"In {table}: {self}", question=self.question, on_page=on_page, epsilon=self.epsilon
+        )
 
 
 class KindError(InputError):

@@ -176,7 +176,13 @@ def _loss_notes(model: Model) -> list[Note]:
     for column in model.columns:
         name, share = column.name, _unplaced(column, model)
         misfit = _misfit(_choice(model, column), column, share)
-        if misfit:
+        if details := column.margin.details:
+            text = (
+                f"In {name!r}, common values that look like {details} were treated as rare ones, "
+                "and do not show. If they are public, list the column's labels in a schema."
+            )
+            notes.append(Note("details", text, name))
+        elif misfit:
             notes.append(Note("undeclared", f"In {name!r}, {misfit}", name))
         elif _is_constant(column, model.people):
             text = f"In {name!r}, everybody has the same value, as far as noisy counts can tell."

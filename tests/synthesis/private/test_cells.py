@@ -31,6 +31,8 @@ WRITTEN = {
     "unit": (lambda a, b: f"{50 + a % 60} kg", r"\d+ kg"),
     "unit with a digit": (lambda a, b: f"{18 + a / 100:.1f} kg/m2", r"\d+(\.\d)? kg/m2"),
     "unit before": (lambda a, b: f"Fr. {a}", r"Fr\. \d+"),
+    "signed": (lambda a, b: f"{a / 10 - 40:+.1f} kg", r"'?-?\d+(\.\d)? kg"),
+    "fractions": (lambda a, b: f"{a % 60 / 10} x {b % 50 / 10} cm", r"[\d.]+ x [\d.]+ cm"),
     "currency": (lambda a, b: f"CHF {a + b % 100 / 100:.2f}", r"CHF \d+\.\d\d"),
     "euros": (lambda a, b: f"{a},{b % 100:02} €", r"\d+,\d\d €"),
     "two units": (lambda a, b: f"{a} mg" if b % 3 else f"{a} ml", r"\d+ m[gl]"),
@@ -113,9 +115,55 @@ def test_codes_and_bands_are_not_invented(write):
     assert set(written(column(write))[0]) == {"(other)"}
 
 
-def test_a_short_scale_with_a_unit_keeps_its_labels():
-    doses = ["0.50 mg", "1.0 mg", "2 mg", "3 or more"]
+@pytest.mark.parametrize(
+    "doses", [["0.50 mg", "1.0 mg", "2 mg", "3 or more"], ["1:20", "1:40", "1:80", "1:160"]]
+)
+def test_a_short_scale_keeps_its_labels(doses):
     assert set(written(column(lambda a, b: doses[a % 4]))[0]) == set(doses)
+
+
+@pytest.mark.parametrize(
+    "detail",
+    [
+        "ring 0113 496 0123",
+        "+44 20 7946 0958",
+        "ann@example.org",
+        "10 Linden Way",
+        "ask Mrs Smith",
+        "see 612345678",
+        "612345678",
+    ],
+)
+def test_a_contact_detail_does_not_show_however_many_share_it(detail):
+    table = column(lambda a, b: ("went home", "stayed", detail)[a % 3])
+    release = sosie.synthesize(table, epsilon=3)
+    made = release.table["x"]
+    assert {"went home", "stayed"} < set(made) and (made == detail).mean() < 0.01
+    assert not made.str.contains("Linden|496 0|7946 0|@").any()
+    assert detail not in release.to_html() + release._codebook_page()
+    assert [note.code for note in release.notes if note.code != "codes"] == ["details"]
+    schema = {"columns": {"x": {"labels": ["went home", "stayed", detail]}}}
+    assert detail in sosie.synthesize(table, epsilon=3, schema=schema).table["x"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("drug", ["00093104801", "00378180010", "68180051301"]),
+        ("x", ["314529007", "428251008", "162864005"]),
+        ("x", ["Branch 314529007", "Branch 428251008", "Branch 162864005"]),
+        ("industry_code", ["314529007", "428251008"]),
+    ],
+)
+def test_long_codes_are_no_contact_details(name, values):
+    release = sosie.synthesize(pl.DataFrame({name: values * 1_000}), epsilon=3)
+    assert set(release.table[name].cast(pl.String)) >= set(values) and not release.notes
+
+
+def test_declared_labels_take_cells_with_other_spaces_dashes_and_apostrophes():
+    bins = Bins(("North East", "18-24", "Don't know", "Straße", "a b", "ab"), are_declared=True)
+    cells = Texts(["NORTH  EAST", "18 – 24", "don’t know", "STRASSE", "a b", "ab", "North"])
+    assert bins.place(cells).tolist() == [0, 1, 2, 3, 4, 5, -1]
 
 
 def test_a_bound_that_is_too_rare_to_show_is_read_as_its_number():

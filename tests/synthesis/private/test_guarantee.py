@@ -379,6 +379,17 @@ def test_a_guessed_key_is_counted_once_however_many_rows_it_has(replay):
     )
 
 
+def test_a_person_of_many_odd_rows_below_a_title_moves_each_count_once(replay):
+    table = base().with_columns(patient_id=pl.int_range(900))
+    header, body = table.write_csv().encode().split(b"\n", 1)
+    top, odd = b"# Exported\n" + header + b"\n", b"x,1,2,3,new,more\nNurse,1,1500,,NEW \n" * 150
+    assert replay.compare(top + body, top + odd + body) == 1
+
+
+def test_the_mark_at_the_end_of_a_file_reads_alike_wherever_it_stands():
+    assert cells_of(b"a,b\nx,y\x1a") == cells_of(b"a,b\nx,y\x1a\nv,w")[:1] == [("x", "y")]
+
+
 @pytest.mark.parametrize("odd", [b"Lighthouse keeper\n", b"# x\n", b"\n", b"a,b,c,d,e,f\n"])
 def test_the_first_row_does_not_decide_where_a_title_ends(replay, odd):
     header, body = base().write_csv().encode().split(b"\n", 1)

@@ -16,6 +16,7 @@ import sosie
 from sosie.cli import main
 from sosie.synthesis.private import curator, relations
 from sosie.synthesis.private.bins import Bins, Margin
+from sosie.synthesis.private.budget import Budget, largest_rho
 from sosie.synthesis.private.header import read_header
 from sosie.synthesis.private.views import Grouping
 from sosie.table import ReadOptions
@@ -233,14 +234,34 @@ def test_what_may_be_a_title_or_a_header_is_refused_before_any_count(line, save,
 
 
 @pytest.mark.parametrize("save", [str.encode, as_workbook])
-def test_a_title_of_one_word_is_refused_from_the_first_count_and_one_column_is_not(real, save):
-    table = real.select("job", "age").head(1_000)
-    with pytest.raises(sosie.InputError, match=r"above the header.* 5% of the budget"):
-        sosie.synthesize(save("Patients\n" + table.write_csv()), epsilon=3)
+@pytest.mark.parametrize("title", ["Patients\n", "Ward:,East,\n"])
+def test_an_unmarked_title_is_refused_from_the_first_count_and_one_column_is_not(real, save, title):
+    table = real.select("job", "age", "smoker").head(1_000)
+    file = save(title + table.write_csv())
+    with pytest.raises(sosie.InputError, match=r"epsilon of 0\.6.*above the header") as refusal:
+        sosie.synthesize(file, epsilon=3)
+    assert largest_rho(refusal.value.epsilon, 1e-7) >= Budget(3).rho * 5 / 100
+    with pytest.raises(sosie.InputError, match="a title stands above") as refusal:
+        sosie.synthesize(file, epsilon=3, person="job")
+    assert refusal.value.epsilon == 0
     release = sosie.synthesize(save(table.select("job").write_csv()), epsilon=3)
     assert release.table.columns == ["job"]
     with pytest.raises(sosie.InputError, match="real rows"):
         release.usefulness  # noqa: B018
+
+
+@pytest.mark.parametrize("save", [str.encode, as_workbook])
+@pytest.mark.parametrize("top", ["# of visits\n", "Main job\nnurse\n\n"])
+def test_a_person_below_a_name_that_looks_like_a_title_is_not_released_as_the_header(save, top):
+    with pytest.raises(sosie.InputError, match="too few rows have several cells") as refusal:
+        sosie.synthesize(save(f"{top}verger,retired\n" + "nurse\n" * 60), epsilon=1)
+    assert refusal.value.epsilon == 0.13
+    titled = save(f"{top}job,sector\n" + "nurse,public\n" * 600)
+    assert sosie.synthesize(titled, epsilon=1).table.columns == ["job", "sector"]
+
+
+def test_a_lone_name_after_unnamed_columns_is_no_title():
+    assert list(read_raw(b",,job\nx,y,verger\n", ReadOptions()).columns) == ["job"]
 
 
 def test_a_row_of_units_leaves_no_trace(real):
@@ -263,6 +284,7 @@ def test_a_guessed_key_with_few_values_is_refused_with_a_way_out(name, values):
     table = pl.DataFrame({name: [*values] * (1_200 // len(values)), "arm": ["a", "b", "b"] * 400})
     with pytest.raises(sosie.InputError, match="--person") as refusal:
         sosie.synthesize(table, epsilon=5, seed=0)
+    assert f"an epsilon of {refusal.value.epsilon}." in refusal.value.on_page
     schema = tomllib.loads(str(refusal.value).partition("the line: ")[2])
     release = sosie.synthesize(table, epsilon=5, schema=schema)
     assert release.table.height > 1_100 and release.guarantee.unit == "row"

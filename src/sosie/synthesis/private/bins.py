@@ -18,6 +18,12 @@ def _no_ticks() -> Ints:
     return np.zeros(0, np.int64)
 
 
+def _folded(texts: pl.Series) -> pl.Series:
+    """By way of capitals, in which `ß` is `SS`."""
+    bare = texts.str.to_uppercase().str.to_lowercase().str.replace_all(r"\s", "")
+    return bare.str.replace_all(r"\p{Pd}", "-").str.replace_all("[‘’`´]", "'")
+
+
 @dataclass(frozen=True, eq=False)
 class Bins:
     """Ranges in ascending order, then words. Range i holds `low[i]` to `high[i]` steps.
@@ -25,7 +31,7 @@ class Bins:
     Numbers are first clipped to `limits`. Once there is a `fallback`, a number outside every range
     goes to the nearest, and any other cell without a bin goes to the fallback. Until then, such
     cells are `NOWHERE`. Words that `are_declared` also take the cells that differ from them only
-    in letter case.
+    in letter case, spaces, or the form of a dash or an apostrophe.
     """
 
     words: tuple[str, ...] = ()
@@ -71,7 +77,7 @@ class Bins:
             # Each match overrules those before it, so `aa` is not given to `AA` if both are words.
             matches = [(words, cells.plain), (words, cells.texts)]
             if self.are_declared:
-                matches.insert(0, (words.str.to_lowercase(), cells.texts.str.to_lowercase()))
+                matches.insert(0, (_folded(words), _folded(cells.texts)))
             for spelt, texts in matches:
                 known = {word: i for i, word in enumerate(spelt, start=self.ranges)}
                 at = texts.replace_strict(known, default=NOWHERE, return_dtype=pl.Int64).to_numpy()
@@ -85,6 +91,7 @@ class Margin:
 
     `least` is about the number of people that a value needs in order to show. A column that was
     cut has a margin for each piece: the first has the `shape`, and the others are `part_of` it.
+    `details` is the kind of contact detail that was struck from its common values.
     """
 
     name: str
@@ -94,6 +101,7 @@ class Margin:
     least: int = 0
     shape: Shape | None = None
     part_of: str = ""
+    details: str = ""
 
     def draw(self, places: Ints, rng: np.random.Generator) -> Floats:
         """A value within each range, likelier towards its denser neighbour. NaN for a word."""

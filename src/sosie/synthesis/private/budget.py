@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from numbers import Real
 
 import numpy as np
 
+from sosie.arrays import Floats
 from sosie.errors import InputError
 
 DEFAULT_DELTA = 1e-7
@@ -14,6 +16,7 @@ EPSILONS = (0.01, 100)
 DELTAS = (1e-20, 0.001)
 RARE_VALUE_SHARE = 0.1
 """The part of delta for the chance that a value shows which one person has made eligible."""
+_ORDERS = 1 + np.geomspace(0.01, 1e5, 4_000)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,17 @@ class Budget:
     def rare_value_delta(self) -> float:
         return RARE_VALUE_SHARE * self.delta
 
+    def epsilon_of(self, rho: Fraction) -> float:
+        """What a part of rho costs at this delta, rounded up to two digits.
+
+        It is far more than the same part of epsilon:
+
+        >>> Budget(1).epsilon_of(Budget(1).rho / 50)
+        0.13
+        """
+        epsilon = float((float(rho) * _ORDERS - _slack(self.delta)).min())
+        return float(Context(2, ROUND_CEILING).create_decimal(max(epsilon, 0)))
+
 
 def largest_rho(epsilon: float, delta: float) -> Fraction:
     """A rho for which rho-zCDP implies (epsilon, delta)-DP, within 0.01% of the largest.
@@ -46,9 +60,13 @@ def largest_rho(epsilon: float, delta: float) -> Fraction:
     Every order gives a valid one (Canonne, Kamath and Steinke 2020, corollary 13), and rounding
     down covers the error of the floats.
     """
-    orders = 1 + np.geomspace(0.01, 1e5, 4_000)
-    rhos = (epsilon + np.log(delta * orders) / (orders - 1) - np.log1p(-1 / orders)) / orders
+    rhos = (epsilon + _slack(delta)) / _ORDERS
     return Fraction(math.floor(rhos.max() * 2**40) - 1, 2**40)
+
+
+def _slack(delta: float) -> Floats:
+    """For each order, rho times the order, less epsilon."""
+    return np.log(delta * _ORDERS) / (_ORDERS - 1) - np.log1p(-1 / _ORDERS)
 
 
 def sigma_for(cost: Fraction) -> float:

@@ -23,6 +23,7 @@ from sosie.synthesis.private.noise import discrete_gaussian, exponential_choice
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.choices import Choices
 from sosie.table.columns.dates import MONTH_NAMES, month_words
+from sosie.table.columns.details import details_among, details_in
 from sosie.table.columns.masks import masks_of
 from sosie.table.columns.notations import WORD, Texts, shortened
 from sosie.table.columns.options import ReadOptions
@@ -36,7 +37,10 @@ _LISTS = {"values": 0.9, "masks": 0.1}
 
 
 class Curator:
-    """`header`, `options`, `left` and `spent` are public. Columns are known by their names."""
+    """Attributes without an underscore are public. Columns are known by their names.
+
+    `details` says of a column what kind of contact detail was struck from its common values.
+    """
 
     def __init__(
         self,
@@ -50,7 +54,8 @@ class Curator:
         self.header = read_header(
             list(raw.columns), choices, options.kinds, raw.separator, raw.library
         )
-        self.options = options
+        self.options, self.has_title = options, raw.has_title
+        self.details: dict[str, str] = {}
         self.left = budget.rho
         self.spent: dict[str, Fraction] = {}
         self._delta = budget.rare_value_delta / len(self.header.kept)
@@ -59,6 +64,8 @@ class Curator:
         if self.header.key:
             rows, self._keys = self._first_rows(raw.columns[self.header.key])
         self._ragged = raw.ragged[rows]
+        filled = sum((column != "").to_numpy().astype(np.int64) for column in raw.columns.values())
+        self._wide_rows = np.count_nonzero(rows & (filled > 1))
         self._cells: dict[str, tuple[Texts, Ints]] = {}
         for name in self.header.kept:
             texts, codes = _distinct(raw.columns.pop(name).filter(rows))
@@ -72,6 +79,10 @@ class Curator:
         """The different values of the key."""
         return float(self._noisy(np.array([self._keys]), cost, "rows")[0])
 
+    def count_wide_rows(self, cost: Fraction) -> float:
+        """The rows with more than one filled cell."""
+        return float(self._noisy(np.array([self._wide_rows]), cost, "rows")[0])
+
     def count_rows(self, cost: Fraction) -> Floats:
         """The rows that fit the header, and those that do not."""
         return self._noisy(np.bincount(self._ragged, minlength=2), cost, "rows")
@@ -82,17 +93,36 @@ class Curator:
         return FEW_PEOPLE + 1 + math.ceil(sigmas * sigma_for(cost))
 
     def common_values(self, name: str, proposed: Sequence[str], cost: Fraction) -> dict[str, float]:
-        """The counts of all `proposed` texts, and of any other that passes the threshold."""
+        """The counts of all `proposed` texts, and of any other that passes the threshold.
+
+        A contact detail is struck out, however many share it. Its cells are then like rare ones.
+        """
         cells, codes = self._cells[name]
-        texts = cells.texts if self.header.columns[name].kind is Kind.LABEL else cells.plain
-        return self._list(name, "values", texts, codes, proposed, cost)
+        is_label = self.header.columns[name].kind is Kind.LABEL
+        texts = cells.texts if is_label else cells.plain
+        noisy = self._list(name, "values", texts, codes, proposed, cost)
+        shown = pl.Series([text for text in noisy if text not in proposed], dtype=pl.String)
+        people = np.array([noisy[text] for text in shown], np.int64)
+        for kind, held in details_among(name, shown, people, coded=is_label).items():
+            self.details[name] = kind
+            for text in shown.filter(held):
+                noisy.pop(text, None)
+        return noisy
 
     def common_masks(
         self, name: str, proposed: Sequence[str], known: Bins, cost: Fraction
     ) -> dict[str, float]:
-        """The same for masks, such as `# kg`, among the cells outside `known`."""
+        """The same for masks, such as `# kg`, among the cells outside `known`.
+
+        That of an address is struck out, or its street would pass for a unit.
+        """
         cells, codes = self._outside(name, known)
-        return self._list(name, "masks", masks_of(cells), codes, proposed, cost)
+        noisy = self._list(name, "masks", masks_of(cells), codes, proposed, cost)
+        masks = pl.Series(list(noisy), dtype=pl.String)
+        for _, held in details_in(name, masks.str.replace_all("#", "11"), coded=True):
+            for mask in masks.filter(held):
+                del noisy[mask]
+        return noisy
 
     def count_notations(
         self, name: str, families: Sequence[str], known: Bins, cost: Fraction

@@ -89,7 +89,9 @@ class Election:
         self.has_rest = bool(votes[:SHAPED].any())
         """Whether there are people with a rare number or date."""
         self._has_shaped_rest = bool(votes[SHAPED])
-        np.add.at(votes, common.texts.ballots(self._families), np.maximum(common.people, 1))
+        ballots = common.texts.ballots(self._families)
+        self._shaped = np.count_nonzero(ballots == SHAPED)
+        np.add.at(votes, ballots, np.maximum(common.people, 1))
         counted = zip(BALLOTS, votes[:SHAPED], strict=True)
         self._votes = {ballot: n for ballot, n in counted if n and ballot.family in self._families}
         self._totals = Counter[str]()
@@ -102,8 +104,7 @@ class Election:
         Common values alone are cut only where that loses nothing: into one piece, and if they are
         too many for a scale.
         """
-        common = self._common
-        shaped = np.count_nonzero(common.texts.ballots(self._families) == SHAPED)
+        common, shaped = self._common, self._shaped
         if common.choice.labels is not None or not (shaped or self._has_shaped_rest):
             return None
         shape, people = shape_of_masks(self._masks)
@@ -122,6 +123,9 @@ class Election:
         if not self._votes:
             return _declared_notation(choice)
         family = self._totals.most_common(1)[0][0]
+        if family != NUMBER and self._shaped and not self.has_rest:
+            # Beside `1:160`, the value `1:20` is no time of day. As labels, both keep their texts.
+            return None
         votes = {ballot: n for ballot, n in self._votes.items() if ballot.family == family}
         is_second = self._is_second(family, votes)
         if family != NUMBER:

@@ -57,7 +57,12 @@ def read_header(
             "The first row looks like a person's values, and a header is released as it is. "
             "Add a header row or, if this is one, name any of its columns in a schema."
         )
-    choices.check_names(names)
+    try:
+        choices.check_names(names)
+    except InputError as error:
+        if choices.columns.keys() & names:
+            raise
+        raise InputError(f"{error} If a title stands above the header, remove that.") from None
     given = {name: choices.columns.get(name, Choice()) for name in names}
     given = {name: replace(c, kind=c.kind or kinds.get(name)) for name, c in given.items()}
     # A survey weight is a number like any other here: its totals would need noise of their own.

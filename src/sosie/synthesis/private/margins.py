@@ -55,7 +55,8 @@ def find_margins(curator: Curator, people: int, people_sigma: float, rho: Fracti
     unfinished = sum(not common.is_whole for common in found)
     each_pass = min(cost, RANGES_SHARE * rho / (3 * max(unfinished, 1)))
     least = curator.threshold(cost)
-    return [replace(m, least=least) for c in found for m in _margins(curator, c, each_pass, people)]
+    margins = (m for common in found for m in _margins(curator, common, each_pass, people))
+    return [replace(m, least=least, details=curator.details.get(m.name, "")) for m in margins]
 
 
 def _declared(curator: Curator, name: str, choice: Choice, cost: Fraction, step: str) -> Common:

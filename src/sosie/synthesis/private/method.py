@@ -35,7 +35,8 @@ from sosie.table.columns.shapes import Plain, Units
 from sosie.table.columns.typed import write_text
 
 ROWS_SHARE = Fraction(1, 100)
-KEYS_SHARE = Fraction(2, 100)
+GUESS_SHARE = Fraction(2, 100)
+"""For the count that bears out a guessed key, and for the one that bears out a title."""
 MOST_CATEGORIES = 100
 """So few values may be answers, ranks in a household or sites, and as people give no table."""
 
@@ -105,8 +106,9 @@ def learn(
     """Spend the whole budget on a file or a frame."""
     curator, rho = Curator(table, options, choices, budget, seed), budget.rho
     progress("Counting values", 0, 1)
-    _check_guessed_key(curator, rho)
-    people, ragged, sigma = _count_people(curator, rho)
+    _check_title(curator, budget)
+    _check_guessed_key(curator, budget)
+    people, ragged, sigma = _count_people(curator, budget)
     columns = tuple(Grouping.of(m, people) for m in find_margins(curator, people, sigma, rho))
     rng = np.random.default_rng(seed)
     records, pairs_sigma = fit_records(curator, columns, people, rng, progress)
@@ -131,9 +133,9 @@ def learn(
     return Model(header, guarantee, people, ragged, columns, records)
 
 
-def _count_people(curator: Curator, rho: Fraction) -> tuple[int, int, float]:
+def _count_people(curator: Curator, budget: Budget) -> tuple[int, int, float]:
     """The noisy number of people, how many of them have ragged rows, and the noise."""
-    cost = ROWS_SHARE * rho
+    cost = ROWS_SHARE * budget.rho
     counts = curator.count_rows(cost)
     if counts[0] < 20 * sigma_for(cost):
         counts = (counts + 4 * curator.count_rows(4 * cost)) / 5
@@ -142,34 +144,60 @@ def _count_people(curator: Curator, rho: Fraction) -> tuple[int, int, float]:
     if ragged < max(4 * sigma, FEW_PEOPLE):
         return max(fitting, 1), 0, sigma
     if ragged > fitting:
-        raise InputError(
-            "By a noisy count, most rows have more or fewer cells than the header. Remove all that "
-            "is above the header, and give each row a cell for each name. "
-            f"Counting spent {float(1 - curator.left / rho):.0%} of the budget."
+        raise _refusal(
+            curator,
+            budget,
+            "Most rows have more or fewer cells than the header has names",
+            "Remove all that is above the header, name each column, and give each row all cells.",
         )
     return max(fitting + ragged, 1), ragged, math.sqrt(2) * sigma
 
 
-def _check_guessed_key(curator: Curator, rho: Fraction) -> None:
+def _check_title(curator: Curator, budget: Budget) -> None:
+    """Refuse to go on below a title, unless many rows surely have several cells.
+
+    Otherwise it may have been the name of the only column, and the header is then a person.
+    """
+    cost = GUESS_SHARE * budget.rho
+    if curator.has_title and curator.count_wide_rows(cost) < FEW_PEOPLE + 4 * sigma_for(cost):
+        raise _refusal(
+            curator,
+            budget,
+            "The file seems to start with a title, but too few rows have several cells to be sure",
+            "Remove all that is above the header or, if the first line is the header, name its "
+            "column in a schema.",
+        )
+
+
+def _check_guessed_key(curator: Curator, budget: Budget) -> None:
     """Refuse a key that nobody confirmed, unless it surely has many values.
 
     A few values may be a category, of which one row each would be left, or a few people with many
     rows, whom a guarantee per row would not protect. No private count can tell which.
     """
-    key, cost = curator.header.key, KEYS_SHARE * rho
+    key, cost = curator.header.key, GUESS_SHARE * budget.rho
     if key is None or curator.header.person:
         return
     if curator.count_keys(cost) < MOST_CATEGORIES + 4 * sigma_for(cost):
-        cause = (
-            f"Column {key!r} is named like a person's key, but may have too few values for one, "
-            f"by a noisy count that spent {float(KEYS_SHARE):.0%} of the budget."
-        )
-        raise InputError(
-            f"{cause} If it is the key, name it with --person. If not, give a --schema with "
+        raise _refusal(
+            curator,
+            budget,
+            f"Column {key!r} is named like a person's key, but may have too few values for one",
+            "If it is the key, name it with --person. If not, give a --schema with "
             f"the line: columns.{json.dumps(key, ensure_ascii=False)}.person = false",
-            on_page=f"{cause} If it is the key, choose it as each person’s key. If not, give the "
-            "column the role “keep”.",
+            on_page="If it is the key, choose it as each person’s key. If not, give the column "
+            "the role “keep”.",
         )
+
+
+def _refusal(
+    curator: Curator, budget: Budget, cause: str, way_out: str, on_page: str | None = None
+) -> InputError:
+    """A refusal that rests on noisy counts says what they cost."""
+    epsilon = budget.epsilon_of(budget.rho - curator.left)
+    cause += f", by noisy counts that spent an epsilon of {epsilon:g}."
+    on_page = on_page and f"{cause} {on_page}"
+    return InputError(f"{cause} {way_out}", on_page=on_page, epsilon=epsilon)
 
 
 def _renamed(margin: Margin, names: dict[str, str]) -> Margin:

@@ -127,6 +127,16 @@ def details_in(name: str, texts: pl.Series, *, coded: bool = False) -> Iterator[
         yield kind, held
 
 
+def details_among(
+    name: str, texts: pl.Series, rows: Ints, *, coded: bool = False
+) -> dict[str, Bools]:
+    """The same with names, for texts that so many `rows` hold, which may show them to be codes."""
+    found = dict(details_in(name, texts, coded=coded or _are_codes(name, texts, rows)))
+    if (named := naming_somebody(name, texts)).any():
+        found["personal names"] = named
+    return found
+
+
 def find_details(table: Table, form: Form, counts: Sequence[Ints] = ()) -> dict[str, Sign]:
     """The sign of each user's column that holds details.
 
@@ -134,9 +144,7 @@ def find_details(table: Table, form: Form, counts: Sequence[Ints] = ()) -> dict[
     """
     signs: dict[str, Sign] = {}
     for name, texts, rows in _texts(table, form, counts):
-        found = dict(details_in(name, texts, coded=_are_codes(name, texts, rows)))
-        if (named := naming_somebody(name, texts)).any():
-            found["personal names"] = named
+        found = details_among(name, texts, rows)
         if found and (name not in signs or signs[name].is_stray):
             holders = rows[np.any([*found.values()], axis=0)]
             kind = max(found, key=lambda kind: rows[found[kind]].sum())

@@ -112,4 +112,6 @@ def _stand_in(masks: Mapping[str, float]) -> Cells:
 def _example(mask: str, i: int) -> str:
     """Numbers from 10 to 49 pass for minutes and weeks. The first goes with several others."""
     places = count()
-    return re.sub("#", lambda _: str(10 + (i if next(places) else i // 2)), mask)
+    return re.sub(
+        "#([.,]#)?", lambda m: m[0].replace("#", str(10 + (i if next(places) else i // 2))), mask
+    )

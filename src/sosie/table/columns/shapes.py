@@ -131,7 +131,7 @@ def find_partial_dates(cells: Cells) -> PartialDates | None:
     return PartialDates(tuple(coarser)) if coarser else None
 
 
-_MEASURE = r"^([^0-9]*?)([-−]?[0-9](?:[0-9.,'’ ]*[0-9])?)([^0-9].*)?$"
+_MEASURE = r"^([^0-9]*?)([-+−]?[0-9](?:[0-9.,'’ ]*[0-9])?)([^0-9].*)?$"
 _MONEY = (
     r"(?i)^(\p{L}{0,3}\p{Sc}|eur|usd|gbp|chf|cad|aud|nzd|sek|nok|dkk|pln|czk|huf|ron|brl|mxn|inr"
     r"|jpy|cny|zar|kes|ngn|xof|mad|kr|s?fr|rs|rp|rm|ksh|zł|kč)\.?$"

@@ -57,12 +57,16 @@ _WESTERN = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Raw:
-    """Columns of text, with "" for no value. `ragged` marks the rows that were cut or padded."""
+    """Columns of text, with "" for no value. `ragged` marks the rows that were cut or padded.
+
+    It `has_title` if lines above the header were skipped.
+    """
 
     columns: dict[str, pl.Series]
     ragged: Bools
     separator: str = ","
     library: Library = "polars"
+    has_title: bool = False
 
 
 def read_raw(source: object, options: ReadOptions, named: Collection[str] = ()) -> Raw:
@@ -103,7 +107,7 @@ def _decoded(content: bytes, encoding: str | None) -> str:
 
 
 def _read_text(text: str, mark: str, named: Collection[str]) -> Raw:
-    lines = io.StringIO(text.rstrip("\x1a"), newline=None).readlines()
+    lines = io.StringIO(text.replace("\x1a", ""), newline=None).readlines()
     lines = list(dropwhile(lambda line: not line.strip(f"{SEPARATORS} \n"), lines))
     declared = re.fullmatch(f'"?sep=([{SEPARATORS}])"?\n', "".join(lines[:1]))
     lines = lines[bool(declared) :] or [""]
@@ -118,13 +122,14 @@ def _read_text(text: str, mark: str, named: Collection[str]) -> Raw:
         limit = csv.field_size_limit(2**31 - 1)
         try:
             top = (next(csv.reader([line], delimiter=separator_of(line)), []) for line in lines)
-            del lines[: _count_titles(top, named)]
+            titles = _count_titles(top, named)
+            del lines[:titles]
             first = lines[0]
             separator = separator_of(first)
             records = _records(lines, separator)
             header = next(records, [])
             _check_quotes(header, first, separator)
-            return _read_rows(header, records, separator)
+            return replace(_read_rows(header, records, separator), has_title=titles > 0)
         finally:
             csv.field_size_limit(limit)
 
@@ -145,15 +150,16 @@ def _count_titles(lines: Iterable[list[str]], named: Collection[str]) -> int:
                 break
             return count
         if not count:
-            is_marked = len(line) > 2 or "".join(cells).startswith("#")
+            is_padded = len(line) > 2 and not line[-1].strip()
+            is_marked = is_padded or "".join(cells).startswith("#")
             # An open quote leaves the line break in the cell: the name goes on in the next line.
             if "".join(line).endswith("\n") or not (is_marked or " " in "".join(cells)):
                 return 0
         follows_gap = not cells
     raise InputError(
         "The file seems to start with a title or a comment, and the rows cannot be read to make "
-        "sure. Remove all that is above the header or, if the first line is the header, name one "
-        "of its columns in a schema."
+        "sure. No epsilon was spent. Remove all that is above the header or, if the first line is "
+        "the header, name one of its columns in a schema."
     )
 
 
@@ -195,7 +201,10 @@ def _check_quotes(header: list[str], line: str, separator: str) -> None:
 
 
 def _read_rows(header: Sequence[str], rows: Iterable[list[str]], separator: str) -> Raw:
-    """Columns without a name are left out, and so are rows without a cell."""
+    """Columns without a name are left out, and so are rows without a cell.
+
+    A cell beyond the last name makes its row ragged, which gives away a title with few cells.
+    """
     names = header_names(pl.Series(header, dtype=pl.String))
     named = {j: name for j, name in enumerate(names) if name}
     _check_header(list(named.values()))
@@ -204,7 +213,7 @@ def _read_rows(header: Sequence[str], rows: Iterable[list[str]], separator: str)
     def fitted() -> Iterator[list[str]]:
         for row in rows:
             if row == [""] or any(map(str.strip, row)):
-                ragged.append(len(row) < width or any(map(str.strip, row[len(names) :])))
+                ragged.append(len(row) < width or any(map(str.strip, row[width:])))
                 yield row if len(row) == width else (row + [""] * width)[:width]
 
     batches: dict[int, list[pl.Series]] = {j: [pl.Series(dtype=pl.String)] for j in named}
@@ -238,14 +247,14 @@ def _read_workbook(content: bytes, sheet: str | None, mark: str, named: Collecti
     rows = dropwhile(lambda row: not any(map(str.strip, row)), spelt)
     top = list(islice(rows, _MOST_TITLE_LINES)) or [[]]
     # How wide the sheet is depends on every row, so only named columns count.
-    header, *below = top[_count_titles(map(_trimmed, top), named) :]
+    titles = _count_titles(map(_trimmed, top), named)
+    header, *below = top[titles:]
     kept = [j for j, name in enumerate(header) if name.strip()]
-    # Cells beside a lone name make their row ragged, which gives away a title of one word.
-    beside = slice(kept[0] + 1, None) if len(kept) == 1 else slice(0)
+    beside = slice(max(kept, default=0) + 1, None)
     body = (
         cells + row[beside] for row in chain(below, rows) if any(cells := [row[j] for j in kept])
     )
-    return _read_rows([header[j] for j in kept], body, ",")
+    return replace(_read_rows([header[j] for j in kept], body, ","), has_title=titles > 0)
 
 
 def _read_frame(frame: Any, mark: str) -> Raw:
