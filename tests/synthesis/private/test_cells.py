@@ -138,10 +138,9 @@ def test_a_contact_detail_does_not_show_however_many_share_it(detail):
     table = column(lambda a, b: ("went home", "stayed", detail)[a % 3])
     release = sosie.synthesize(table, epsilon=3)
     made = release.table["x"]
-    assert {"went home", "stayed"} < set(made) and (made == detail).mean() < 0.01
-    assert not made.str.contains("Linden|496 0|7946 0|@").any()
+    assert set(made) == {"went home", "stayed", "(other)"}
     assert detail not in release.to_html() + release._codebook_page()
-    assert [note.code for note in release.notes if note.code != "codes"] == ["details"]
+    assert [note.code for note in release.notes] == ["details"]
     schema = {"columns": {"x": {"labels": ["went home", "stayed", detail]}}}
     assert detail in sosie.synthesize(table, epsilon=3, schema=schema).table["x"]
 
@@ -158,6 +157,16 @@ def test_a_contact_detail_does_not_show_however_many_share_it(detail):
 def test_long_codes_are_no_contact_details(name, values):
     release = sosie.synthesize(pl.DataFrame({name: values * 1_000}), epsilon=3)
     assert set(release.table[name].cast(pl.String)) >= set(values) and not release.notes
+
+
+def test_a_long_amount_that_many_share_stays_a_number():
+    table = column(lambda a, b: 331_002_651 if a % 3 else a * b * 999)
+    made = sosie.synthesize(table, epsilon=3).table["x"]
+    assert made.dtype == pl.Int64 and made.median() == pytest.approx(331_002_651, rel=0.01)
+
+
+def test_a_street_does_not_pass_for_a_unit():
+    assert set(written(column(lambda a, b: f"{a} Linden Way"))[0]) == {"(other)"}
 
 
 def test_declared_labels_take_cells_with_other_spaces_dashes_and_apostrophes():

@@ -27,7 +27,7 @@ from sosie.table.columns.details import details_among, details_in
 from sosie.table.columns.masks import masks_of
 from sosie.table.columns.notations import WORD, Texts, shortened
 from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.schema import Kind
+from sosie.table.columns.schema import POOLED, Kind
 from sosie.table.columns.shapes import Shape
 from sosie.table.files.raw import read_raw
 
@@ -103,11 +103,15 @@ class Curator:
         noisy = self._list(name, "values", texts, codes, proposed, cost)
         shown = pl.Series([text for text in noisy if text not in proposed], dtype=pl.String)
         people = np.array([noisy[text] for text in shown], np.int64)
+        struck: list[str] = []
         for kind, held in details_among(name, shown, people, coded=is_label).items():
             self.details[name] = kind
-            for text in shown.filter(held):
-                noisy.pop(text, None)
-        return noisy
+            struck += shown.filter(held).to_list()
+        are_words = ~shown.str.contains("[0-9]") & ~shown.str.to_lowercase().is_in(MISSING_WORDS)
+        if struck and are_words.any():
+            # Among words a long number is no amount, and its range would show its first digits.
+            self._cells[name] = Texts(cells.texts.set(texts.is_in(struck), POOLED)), codes
+        return {text: n for text, n in noisy.items() if text not in struck}
 
     def common_masks(
         self, name: str, proposed: Sequence[str], known: Bins, cost: Fraction
