@@ -1,5 +1,6 @@
-from datetime import date
+from datetime import date, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -27,6 +28,24 @@ def test_declared_numbers_are_neither_codes_nor_dates(read_column, kind):
 def test_a_cell_of_another_kind_is_refused(read_column, kind, cells):
     with pytest.raises(InputError, match=r"'x' is declared.*line 3"):
         read_column(cells, kinds={"x": kind})
+
+
+@pytest.mark.parametrize("first", [40_300, 42_000, 43_000])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.String])
+def test_day_numbers_are_dates_once_they_are_declared(first, dtype):
+    numbers = pl.Series("visit date", [*range(first, first + 700, 7), None])
+    frame = numbers.cast(dtype).to_frame()
+    assert load(frame).schema.columns[0].kind is not Kind.DATE
+    source = load(frame, ReadOptions(kinds={"visit date": Kind.DATE}))
+    expected = [n and date(1899, 12, 30) + timedelta(n) for n in numbers]
+    assert to_frame(source.table, source.form)["visit date"].cast(pl.Date).to_list() == expected
+
+
+def test_short_months_keep_their_order_and_spelling(read_column):
+    cells = ["Nov-99", "Dec-99", "Jan-00", "Feb-00"]
+    source = read_column(cells, kinds={"x": Kind.DATE})
+    assert np.diff(source.table.values[0]).tolist() == [source.table.columns[0].step] * 3
+    assert to_frame(source.table, source.form)["x"].to_list() == cells
 
 
 def test_typed_columns_take_a_declared_kind_and_keep_their_type():

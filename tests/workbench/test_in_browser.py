@@ -197,6 +197,8 @@ def test_the_page_asks_what_the_file_does_not_tell(page, tmp_path):
         people(60).with_columns(seen=pl.Series(days)).write_excel(book, "second")
     page.set_input_files("#tables", path)
     page.get_by_role("button", name="second").click()
+    page.get_by_role("button", name="The day").dispatch_event("click", {"detail": 2})
+    assert page.locator("[aria-busy]").count() == 0
     page.get_by_role("button", name="The month").click()
     page.wait_for_selector("text=Written MM/DD/YYYY")
     page.click("#answers summary")
@@ -219,16 +221,21 @@ def test_the_page_asks_what_the_file_does_not_tell(page, tmp_path):
     assert "in 3 tables" in page.text_content(".heading")
 
 
-def test_rows_that_share_a_number_by_chance_are_parted_with_one_click(page):
+def test_a_chance_key_and_day_numbers_are_corrected_on_the_page(page):
     numbers = pl.Series("Sample id", 1000 + 7 * (np.arange(100) % 85))
     give(page, "tables", {"first.csv": people(30)})
     arrive(page, "columns")
-    drop(page, {"samples.csv": people(100).select("height", "job", numbers).write_csv()})
+    seen = pl.Series("seen", np.random.default_rng(0).integers(43_000, 44_500, 100))
+    drop(page, {"samples.csv": people(100).select("height", "job", numbers, seen).write_csv()})
     assert "“Sample id” were taken for one person" in page.text_content("#repeated")
     assert "in a schema" not in page.text_content("main")
     page.click("#repeated button")
     page.wait_for_selector(".heading >> text=100 people")
     assert page.locator("#repeated").count() == 0
+    page.get_by_label("Kind: seen").select_option("date")
+    page.wait_for_selector("text=Written YYYY-MM-DD")
+    page.get_by_label("Kind: job").select_option("date")
+    assert "choose another kind" in page.text_content("em.fail")
 
 
 def test_linked_tables_and_a_schema_can_be_dropped_in(page):

@@ -31,7 +31,9 @@ class DateSpelling:
 
     @property
     def monthly(self) -> bool:
-        return "%Y" in self.pattern and "%d" not in self.pattern and "%-d" not in self.pattern
+        return (
+            "%y" in self.pattern.lower() and "%d" not in self.pattern and "%-d" not in self.pattern
+        )
 
     @property
     def dtype(self) -> pl.DataType:

@@ -14,7 +14,7 @@ from sosie.errors import InputError, Question
 from sosie.notes import Note
 from sosie.table.columns import headings
 from sosie.table.columns.cells import Cells, commonest
-from sosie.table.columns.date_spelling import FIRST_SHORT_YEAR, MONTH, DateSpelling
+from sosie.table.columns.date_spelling import FIRST_SHORT_YEAR, MONTH, DateSpelling, microseconds
 from sosie.table.columns.digit_dates import digit_clock, digit_fields, digit_patterns, digit_times
 from sosie.table.columns.options import DateOrder, ReadOptions
 from sosie.table.columns.schema import DAY
@@ -99,6 +99,10 @@ MONTH_ALONE = (
     rf"{YEAR_ALONE}[-/M]?(?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])[-/.]{YEAR_ALONE}"
     rf"|\p{{L}}{{3,10}}\.?[-/ ]{YEAR_ALONE}"
 )
+_SHORT_MONTH = rf"^({MONTH_WORD}[-/ ])([0-9]{{2}})$"
+_DAY_NUMBER = r"^[0-9]{5}(?:[.,][0-9]+)?$"
+_EXCEL_1970 = 25_569
+"""The number of 1 January 1970 in a spreadsheet. Those of five digits run from 1927 to 2173."""
 _ORDERS = {"ymd": ("a", "b", "c"), "dmy": ("c", "b", "a"), "mdy": ("c", "a", "b")}
 
 
@@ -138,6 +142,17 @@ def each_in_digits(words: pl.Series, pattern: str) -> Floats:
     return _digit_seconds(digit_fields(words, pattern), FIRST_SHORT_YEAR)
 
 
+def spelt_out(words: pl.Series) -> pl.Series:
+    """With a spreadsheet's day numbers and short months in full. Each word is read alone.
+
+    >>> spelt_out(pl.Series(["44197", "44197.5", "Jan-21", "none"])).to_list()
+    ['2021-01-01', '2021-01-01 12:00:00', 'Jan-2021', 'none']
+    """
+    moments = microseconds(_day_numbers(words)).cast(pl.Datetime("us"))
+    days = moments.dt.strftime("%Y-%m-%d %H:%M:%S").str.strip_suffix(" 00:00:00")
+    return days.fill_null(_with_century(words, FIRST_SHORT_YEAR))
+
+
 def day_part(words: pl.Series) -> pl.Series:
     """Dates without their weekday and their time."""
     return words.str.replace(_WEEKDAY, "").str.replace(f"(?:{_JOIN}){_CLOCK}$", "")
@@ -165,7 +180,48 @@ def read_dates(
     if months and cells.weights[~np.isnan(months.seconds)].sum() * 2 > cells.weights.sum():
         return months
     moments = _read_moments(cells, order, first_year, declared)
-    return moments or _read_digits(cells, order, like, declared) or months
+    found = moments or _read_digits(cells, order, like, declared) or months
+    if found or not declared:
+        return found
+    return _read_short_months(cells, first_year) or _read_day_numbers(cells)
+
+
+def _read_short_months(cells: Cells, first_year: int | None) -> Dates | None:
+    """`Jan-21`, as a spreadsheet saves a month. Only its user can say that 21 is no day."""
+    years = cells.words.str.extract(_SHORT_MONTH, 2).drop_nulls()
+    first_year = first_year or _first_year(cells.name, years)
+    months = _read_months(_with_century(cells.words, first_year), cells.weights, True)
+    if months is None:
+        return None
+    pattern = months.spelling.pattern.replace("%Y", "%y")
+    spelling = replace(months.spelling, pattern=pattern, first_year=first_year)
+    return Dates(months.seconds, spelling, (_short_years(cells.name, first_year),))
+
+
+def _with_century(words: pl.Series, first_year: int) -> pl.Series:
+    month, short = words.str.extract_groups(_SHORT_MONTH).struct.unnest()
+    year = first_year + (short.cast(pl.Int64) - first_year) % 100
+    return (month + year.cast(pl.String)).zip_with(
+        month_numbers(month.str.head(-1)).is_not_null(), words
+    )
+
+
+def _read_day_numbers(cells: Cells) -> Dates | None:
+    seconds = _day_numbers(cells.words)
+    if np.isnan(seconds).all():
+        return None
+    pattern = "%Y-%m-%d" + " %H:%M:%S" * bool(np.nanmax(seconds % DAY))
+    said = (
+        f"Column {cells.name!r} holds a spreadsheet's day numbers, read with 44197 as "
+        "1 January 2021. They are written as dates."
+    )
+    return Dates(seconds, DateSpelling(pattern), (Note("day_numbers", said, cells.name),))
+
+
+def _day_numbers(words: pl.Series) -> Floats:
+    """In whole seconds. A fraction is the time of day."""
+    numbers = words.str.extract(_DAY_NUMBER, 0).str.replace(",", ".").cast(pl.Float64)
+    return np.round((numbers.to_numpy() - _EXCEL_1970) * DAY)
 
 
 def _read_moments(

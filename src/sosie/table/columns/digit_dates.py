@@ -49,6 +49,9 @@ def digit_patterns(cells: Cells, *, declared: bool) -> list[str]:
     for pattern in _PATTERNS.get(length) or _PATTERNS.get(length + 1, ()):
         if "%y" in pattern and not named:
             continue
+        # With the day or the month first, some would have six digits. 42015 is a day's number.
+        if pattern.endswith("%y") and not sample.str.contains("^[0-9]{6}$").any():
+            continue
         fields = digit_fields(sample, pattern).drop_nulls()
         if len(fields) < 0.9 * len(sample):
             continue

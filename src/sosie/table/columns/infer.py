@@ -71,11 +71,12 @@ def despite(error: InputError, cells: Cells, options: ReadOptions) -> Reading:
             f"{error} Until then the kind is ignored.",
             cells.name,
             error.question,
+            error.on_page and f"{error.on_page} Until then the kind is ignored.",
         )
         return replace(reading, notes=(note, *reading.notes))
-    note = Note(
-        "unreadable", f"{error} Until then it is taken as labels.", cells.name, error.question
-    )
+    then = "Until then it is taken as labels."
+    on_page = error.on_page and f"{error.on_page} {then}"
+    note = Note("unreadable", f"{error} {then}", cells.name, error.question, on_page)
     return replace(as_labels(cells), notes=(note,))
 
 

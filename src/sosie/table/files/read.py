@@ -177,5 +177,8 @@ def as_declared(reading: Reading, options: ReadOptions) -> Reading:
     if not column.is_label:
         options = replace(options, decimal=".")
     (again,) = infer([gather(column.name, *distinct(text), None)], ",", options)
-    keeps_type = form.dtype.is_integer() or (form.dtype == pl.Float64 and kind is not Kind.DATE)
+    are_days = any(note.code == "day_numbers" for note in again.notes)
+    keeps_type = (form.dtype.is_integer() and not are_days) or (
+        form.dtype == pl.Float64 and kind is not Kind.DATE
+    )
     return replace(again, form=replace(again.form, dtype=form.dtype)) if keeps_type else again

@@ -161,6 +161,8 @@ document.addEventListener("change", ({ target }) => {
 });
 
 document.addEventListener("click", async (event) => {
+  // The second half of a double click must not answer a question that took the first one's place.
+  if (event.detail > 1 && event.target.closest("button")) return event.preventDefault();
   const link = event.target.closest("a[href]:not([download])");
   if (link && (pending || choices.size)) {
     // A correction that was just made must reach the server before the page is left.
