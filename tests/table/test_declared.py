@@ -37,8 +37,8 @@ def test_day_numbers_are_dates_once_they_are_declared(first, dtype):
     frame = numbers.cast(dtype).to_frame()
     assert load(frame).schema.columns[0].kind is not Kind.DATE
     source = load(frame, ReadOptions(kinds={"visit date": Kind.DATE}))
-    expected = [n and date(1899, 12, 30) + timedelta(n) for n in numbers]
-    assert to_frame(source.table, source.form)["visit date"].cast(pl.Date).to_list() == expected
+    expected = [n and str(date(1899, 12, 30) + timedelta(n)) for n in numbers]
+    assert to_frame(source.table, source.form)["visit date"].cast(pl.String).to_list() == expected
 
 
 def test_short_months_keep_their_order_and_spelling(read_column):

@@ -175,13 +175,22 @@ def test_a_withheld_table_is_nowhere_and_the_advice_takes_one_click(page, server
     (folder,) = (path.parent for path in server.temporary.glob("*/task-*/leaky.csv"))
     assert {path.name for path in folder.iterdir()} == {"leaky.csv", "schema.toml", "report.html"}
 
-    page.locator("#advice button").first.click()
+    page.locator("#advice li", has_text="Leave out").locator("button").click()
     page.wait_for_selector("#comparison")
     before, now = zip(*(compared(page, name) for name in ("For", "k", "Corrected")), strict=True)
     assert before == ("anyone", "2", "nothing") != now
     assert page.is_visible("#get-table") == (compared(page, "Safe")[1] == "pass")
+    assert "Leave out" in page.text_content("#followed")
+    page.click("#change")
+    assert page.is_checked("[name=advice]")
     page.goto(server.url + run)
     assert "k = 2 real people" in page.text_content("#k")
+    page.click("#change")
+    arrive(page, "synthesize")
+    assert page.locator("[name=advice]").count() == 0
+    page.click("nav >> text=Columns")
+    arrive(page, "columns")
+    assert page.locator(".corrected, .out").count() == 0
 
     page.click(".brand")
     page.get_by_label("Remove leaky.csv").click()

@@ -27,3 +27,10 @@ def test_advice_holds_only_in_the_runs_that_follow_from_it_and_never_with_epsilo
     assert further.request.schema == advised.request.schema
     private = session.start(table, "synthesize", {"epsilon": 1.0}, {}, {}, advised.advice)
     assert private.request.schema == {"columns": {"job": drop}}
+
+
+def test_a_refusal_that_spent_epsilon_is_counted(session):
+    people(100).rename({"smoker": "student"}).write_csv(file := session.uploads.place("real.csv"))
+    table = session.open([file])
+    (run := session.start(table, "synthesize", {"epsilon": 1.0}, {}, {})).task.ended.wait()
+    assert run.failure and 0 < table.epsilon_spent < 1

@@ -107,6 +107,7 @@ class Failure:
 
     Where the files can be read but not understood, `tables` and `columns` name what they hold,
     so that a correction can be made. Each column comes after its table, if there are several.
+    A refusal that rests on noisy counts has spent `epsilon`.
     """
 
     text: str
@@ -114,6 +115,7 @@ class Failure:
     tables: tuple[str, ...] = ()
     columns: tuple[tuple[str | None, str], ...] = ()
     is_refusal: bool = True
+    epsilon: float = 0
 
 
 CANCELLED = Failure("The run was cancelled. Nothing of it was kept.", is_refusal=False)

@@ -15,7 +15,15 @@ from sosie.errors import InputError, Question
 from sosie.example.clinic import clinic_csv
 from sosie.notes import Change
 from sosie.options import Context
-from sosie.workbench.exchange import Command, Failure, Outcome, Reading, Request, column_entry
+from sosie.workbench.exchange import (
+    Command,
+    Entry,
+    Failure,
+    Outcome,
+    Reading,
+    Request,
+    column_entry,
+)
 from sosie.workbench.tasks import Task, Workers
 from sosie.workbench.uploads import Uploads, remove
 
@@ -58,13 +66,19 @@ class Table:
 
     @property
     def epsilon_spent(self) -> float:
-        return sum(run.request.options.get("epsilon", 0) for run in self.every_run if run.outcome)
+        return sum(run.epsilon_spent for run in self.every_run)
 
     def holding(self, name: str) -> list[str]:
         """Those of several tables that have a column of this name."""
         known = [(c.table, c.name) for c in self.reading.columns] if self.reading else []
         known = known or [*(self.failure.columns if self.failure else ())]
         return [table for table, column in known if table and column == name]
+
+    def entries_for(self, name: str) -> list[Entry]:
+        """The columns that advice means by a name. Where two clash, one has its table in front."""
+        columns = self.reading.columns if self.reading else ()
+        meant = (c for c in columns if name in (c.name, f"{c.table}: {c.name}"))
+        return [column_entry(c.table, c.name) for c in meant] or [column_entry(None, name)]
 
     def ask(self, question: Question) -> None:
         self.asked[question.option, question.table] = question
@@ -128,6 +142,12 @@ class Run:
     @property
     def failure(self) -> Failure | None:
         return self.task.result if isinstance(self.task.result, Failure) else None
+
+    @property
+    def epsilon_spent(self) -> float:
+        if self.outcome:
+            return float(self.request.options.get("epsilon", 0))
+        return self.failure.epsilon if self.failure else 0
 
     @property
     def failed_by(self) -> "Run | None":
@@ -256,8 +276,8 @@ class Session:
             wanted = wanted.corrected(column_entry(None, name), keys)
         request = Request(command, {**wanted.files, **beside}, wanted.schema, wanted.read, options)
         for name, keys in (item for change in advice for item in change.columns.items()):
-            for holder in table.holding(name) or [""]:
-                request = request.corrected(column_entry(holder, name), keys)
+            for entry in table.entries_for(name):
+                request = request.corrected(entry, keys)
         audited = _digest(beside.get("synthetic", ()))
         maker = table.maker_of(audited) if audited else None
         if maker and maker.outcome and not maker.failed_by:

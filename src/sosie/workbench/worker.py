@@ -39,7 +39,7 @@ def answer(request: Request, folder: Path, seed: int | None, progress: Progress)
     except InputError as error:
         if error.question and error.question.option == "sheet" and _has_its_sheet(request):
             return _SEVERAL_SHEETS
-        return Failure(error.on_page or str(error), error.question)
+        return Failure(error.on_page or str(error), error.question, epsilon=error.epsilon)
     except SosieError as error:
         return Failure(str(error))
     except MemoryError:

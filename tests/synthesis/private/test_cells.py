@@ -201,3 +201,12 @@ def test_a_first_person_with_such_a_cell_names_no_column():
     )
     made = sosie.synthesize(f"143 kg,verger\n{rows}".encode(), epsilon=3).table
     assert made.columns == ["column 1", "column 2"]
+
+
+def test_a_spreadsheets_dates_are_read_once_they_are_declared():
+    days = np.random.default_rng(0).integers(700, size=ROWS)
+    real = pl.DataFrame({"seen": 43_101 + days, "month": [f"{day(n):%b-%y}" for n in days]})
+    schema = {"columns": {name: {"kind": "date"} for name in real.columns}}
+    made = sosie.synthesize(real, epsilon=3, schema=schema).table
+    for name in real.columns:
+        assert made[name].cast(pl.String).str.contains("201[89]").sum() > 0.8 * ROWS

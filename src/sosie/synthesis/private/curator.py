@@ -22,7 +22,7 @@ from sosie.synthesis.private.header import read_header
 from sosie.synthesis.private.noise import discrete_gaussian, exponential_choice
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.choices import Choices
-from sosie.table.columns.dates import MONTH_NAMES, month_words
+from sosie.table.columns.dates import MONTH_NAMES, month_words, spelt_out
 from sosie.table.columns.details import details_among, details_in
 from sosie.table.columns.masks import masks_of
 from sosie.table.columns.notations import WORD, Texts, shortened
@@ -69,7 +69,8 @@ class Curator:
         self._cells: dict[str, tuple[Texts, Ints]] = {}
         for name in self.header.kept:
             texts, codes = _distinct(raw.columns.pop(name).filter(rows))
-            self._cells[name] = Texts(texts), codes
+            is_date = self.header.columns[name].kind is Kind.DATE
+            self._cells[name] = Texts(spelt_out(texts) if is_date else texts), codes
         self._unlisted = {(name, kind) for name in self._cells for kind in _LISTS}
         self._groups: dict[str, Groups] = {}
         self._sizes: dict[str, int] = {}

@@ -185,8 +185,8 @@ def _check_guessed_key(curator: Curator, budget: Budget) -> None:
             f"Column {key!r} is named like a person's key, but may have too few values for one",
             "If it is the key, name it with --person. If not, give a --schema with "
             f"the line: columns.{json.dumps(key, ensure_ascii=False)}.person = false",
-            on_page="If it is the key, choose it as each person’s key. If not, give the column "
-            "the role “keep”.",
+            on_page="If it is the key, choose it as each person’s key. If not, choose there "
+            "“No column is a person’s key”.",
         )
 
 

@@ -139,7 +139,8 @@ def read_records(file: TextIO, size: int, separator: str) -> str:
 
 def tokenize(text: str, separator: str, first_line: int = 1) -> Records:
     if "\0" in text:
-        raise InputError("The file is not text. Save it as CSV in UTF-8, or give --encoding.")
+        cause = "The file is not text. Save it as CSV in UTF-8"
+        raise InputError(f"{cause}, or give --encoding.", on_page=f"{cause}.")
     if first_line == 1 and (declared := _DECLARATION.match(text)):
         text = text[declared.end() :]
     text = text.removeprefix("\ufeff").rstrip("\x1a").removesuffix("\n")

@@ -146,7 +146,8 @@ def read_rds(
         raise
     except UnicodeError:
         raise InputError(
-            "The R file has text in an encoding that it does not name. Give --encoding."
+            "The R file has text in an encoding that it does not name. Give --encoding.",
+            on_page="The R file has text in an encoding that it does not name. Save it in UTF-8.",
         ) from None
     except (NotImplementedError, RecursionError):
         raise InputError(

@@ -72,7 +72,8 @@ def open_labelled(
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError):
         raise InputError(
             f"The {package.name} file is damaged, or its text is in another encoding. "
-            "Save it again, or give --encoding."
+            "Save it again, or give --encoding.",
+            on_page=f"The {package.name} file cannot be read. Save it again, in Unicode.",
         ) from None
     return frame, meta, labels, coded
 
