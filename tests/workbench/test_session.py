@@ -4,6 +4,7 @@ import pytest
 from made_up import people
 
 from sosie.notes import Change
+from sosie.workbench.exchange import Outcome
 from sosie.workbench.session import Session
 from sosie.workbench.tasks import Workers
 
@@ -34,3 +35,16 @@ def test_a_refusal_that_spent_epsilon_is_counted(session):
     table = session.open([file])
     (run := session.start(table, "synthesize", {"epsilon": 1.0}, {}, {})).task.ended.wait()
     assert run.failure and 0 < table.epsilon_spent < 1
+
+
+def test_a_failed_audit_withdraws_the_earlier_passes_of_that_table_alone(session):
+    def audit(synthetic, verdict):
+        (file := session.uploads.place("made.csv")).write_text(synthetic)
+        session.cancel(run := session.start(table, "audit", {}, {"synthetic": (file,)}, {}))
+        run.task.result = Outcome("", verdict, "", (), {}, {}, has_failed=verdict == "fail")
+        return run
+
+    people(50).write_csv(real := session.uploads.place("real.csv"))
+    table = session.open([real])
+    same, other, failed = audit("a", "pass"), audit("b", "pass"), audit("a", "fail")
+    assert (same.failed_by, other.failed_by, failed.failed_by) == (failed, None, None)

@@ -100,7 +100,7 @@ MONTH_ALONE = (
     rf"|\p{{L}}{{3,10}}\.?[-/ ]{YEAR_ALONE}"
 )
 _SHORT_MONTH = rf"^({MONTH_WORD}[-/ ])([0-9]{{2}})$"
-_DAY_NUMBER = r"^[0-9]{5}(?:[.,][0-9]+)?$"
+_DAY_NUMBER = r"^[1-9][0-9]{4}(?:[.,][0-9]+)?$"
 _EXCEL_1970 = 25_569
 """The number of 1 January 1970 in a spreadsheet. Those of five digits run from 1927 to 2173."""
 _ORDERS = {"ymd": ("a", "b", "c"), "dmy": ("c", "b", "a"), "mdy": ("c", "a", "b")}
