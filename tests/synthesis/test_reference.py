@@ -67,4 +67,7 @@ def test_a_higher_k_protects_more_and_keeps_less(trial):
         leaks = [audit.privacy.attacks["membership"].estimate.value for audit in audits]
         return np.array([np.mean(leaks), np.mean([spread(members, table) for table in made])])
 
-    assert (figures(80) < figures(3) - 0.01).all()
+    leak, kept = figures(3) - figures(80)
+    assert leak > 0.01
+    # The spread falls by .010 on average, with a standard error of .0015 over ten tables.
+    assert kept > 0.003
