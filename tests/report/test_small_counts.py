@@ -153,6 +153,18 @@ def test_every_form_of_a_counted_risk_is_alike_for_a_few_unique_people():
     assert "<11% of the 96 people" in result(1).summary()
 
 
+@pytest.mark.parametrize("rows", [150, 850, 2000])
+def test_the_finding_does_not_count_a_few_unique_people(rows):
+    def finding(few):
+        table = pl.DataFrame({"age": [30] * (rows - few) + [*range(60, 60 + 3 * few, 3)]})
+        return sosie.risk(table, known="age", population=rows, seed=0).to_dict()["answer"][
+            "finding"
+        ]
+
+    assert finding(1) == finding(2) == finding(9)
+    assert (finding(0), finding(10)) == ("few", "singled_out")
+
+
 def test_the_difference_between_two_shares_does_not_count_a_few_people():
     def shares(few):
         age = [*range(100, 140), *np.repeat(range(200, 200 + few), 2), *[30] * (160 - 2 * few)]

@@ -56,7 +56,7 @@ class Assessment:
     `unique_rows` are expected to be unique in the population, and `crowds` counts the rows in each
     band of `CROWDS`, by how many people a match could be. `singles_out` says that the known columns
     single out ten of the table's people or one in a hundred, and `notable_further` names the
-    further columns that add so many. These two are decided before any rounding.
+    further columns that add so many.
     """
 
     exposure: Exposure
@@ -118,7 +118,6 @@ def assess(
     exposure = _exposure(model, people, population, scores)
     rows, share, unique = people.rows, scores.population.value, round(scores.uniqueness.sum())
     crowds = np.histogram(np.round(1 / scores.correctness.clip(1e-12)), [*CROWDS, np.inf])[0]
-    least = min(NOTABLE, FEW_PEOPLE / rows)
     return Assessment(
         exposure,
         scores,
@@ -129,9 +128,17 @@ def assess(
         identifiers,
         public_count(unique, rows),
         dict(zip(CROWDS, shown_bands(crowds.tolist()), strict=True)),
-        unique >= FEW_PEOPLE or share >= NOTABLE,
-        tuple(lever.column for lever in levers.further if lever.uniqueness - share >= least),
+        unique >= FEW_PEOPLE or _is_notable(share, rows),
+        tuple(
+            lever.column for lever in levers.further if _is_notable(lever.uniqueness - share, rows)
+        ),
     )
+
+
+def _is_notable(share: float, rows: int) -> bool:
+    """Ten rows, or one in a hundred. One to nine all count as nine, or this would tell them."""
+    count = FEW_PEOPLE - 1 if is_few(round(share * rows)) else 0
+    return max(share, count / rows) >= min(NOTABLE, FEW_PEOPLE / rows)
 
 
 def _exposure(model: Model, people: Table, population: int, scores: Scores) -> Exposure:
