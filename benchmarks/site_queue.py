@@ -16,7 +16,7 @@ EACH = 50
 
 
 def overlapping() -> list[dict]:
-    """Summaries of ranges of age, most of which the ledger flags."""
+    """Summaries of ranges of age, most of which are flagged."""
     summary = {"table": "clinic", "analysis": "summary", "of": "cost", "by": ["sex", "region"]}
     return [
         summary

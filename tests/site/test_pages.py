@@ -122,7 +122,7 @@ def shown(site, steward, name):
 
 def test_nothing_opens_without_a_login(running, admit):
     name, stranger = admit().submit(), Browser(running[1])
-    private = "/steward/history", f"/steward/requests/{name}"
+    private = "/steward/history", "/steward/budget", f"/steward/requests/{name}"
     for path in ("/tables/wards", "/tables/wards/standin.csv", f"/requests/{name}", *private):
         assert stranger.get(path)[0] == 401
     assert name not in stranger.get("/")[1] + stranger.get("/steward")[1]
@@ -203,7 +203,7 @@ def test_nothing_real_shows_before_approval(site, admit, steward):
     shown(site, steward, name)
     assert list(map(researcher.get, paths)) == before and before[-1][0] == 409
     status, rehearsal = researcher.follow("/tables/wards", **COUNT | {"do": "rehearse"})
-    assert status == 200 and re.search(r">1[45]\d<", rehearsal) and "carries noise" in rehearsal
+    assert status == 200 and re.search(r">1[2-7]\d<", rehearsal) and "carries noise" in rehearsal
     assert REAL_ONLY not in rehearsal + str(before)
     assert REAL_ONLY in steward.get(f"/steward/requests/{name}")[1]
 
@@ -225,6 +225,16 @@ def test_approval_takes_the_flags_of_that_moment_and_a_reason(site, admit, stewa
     for file in ("", "/result.json", "/result.csv", "/certificate.json", "/certificate.html"):
         status, text = researcher.get(f"/requests/{first}{file}")
         assert status == 200 and "For the log." not in text
+
+
+def test_costs_show_in_a_rehearsal_and_to_the_steward(site, admit, steward):
+    researcher = admit()
+    rehearsal = researcher.follow("/tables/wards", **COUNT | {"do": "rehearse"})[1]
+    assert re.search(r"cost about [\d.]+% of the budget for ward", rehearsal)
+    name = researcher.submit(column0="age", op0="<", value0="200")
+    site.review.queue()
+    assert "of that for age" in steward.get(f"/steward/requests/{name}")[1]
+    assert re.search(r"ward</th><td[^>]*>\d+%", steward.get("/steward/budget")[1])
 
 
 def test_markup_stays_text(site, admit, steward):

@@ -83,7 +83,7 @@ def test_a_site_that_cannot_be_finished_leaves_nothing_behind(tmp_path, monkeypa
 def test_a_folder_that_is_in_use_open_or_newer_is_refused(small):
     with pytest.raises(InputError, match="not an empty folder"):
         sosie.create_site(small.path)
-    edit(small, "PRAGMA user_version=3")
+    edit(small, "PRAGMA user_version=4")
     with pytest.raises(FolderError, match="Upgrade"):
         sosie.open_site(small.path)
     small.path.chmod(0o755)

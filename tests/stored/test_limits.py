@@ -41,3 +41,10 @@ def test_a_new_result_on_the_old_table_counts_its_limits(steward):
     # Of the 231 people aged 80 or more, 115 are "90+".
     assert entry.result["cells"][0]["people"] == pytest.approx(231, abs=50)
     assert "'90+'" in entry.result["notes"][0]
+
+
+def test_its_past_releases_are_charged_once(steward):
+    (statement,) = steward.budget()
+    assert all(0.5 < left < 1 for name, left in statement.left.items() if "(unit)" not in name)
+    assert not statement.warnings and steward.budget() == [statement]
+    assert [entry["action"] for entry in steward.check()].count("charge") == len(APPROVED)

@@ -12,7 +12,6 @@ import polars as pl
 import pytest
 
 import sosie
-from sosie.disclosure.noise import COUNT_NOISE
 from sosie.site.service import open_site
 
 STORED = Path(__file__).with_name("version_1")
@@ -61,7 +60,7 @@ def test_the_waiting_request_can_still_be_approved(stored):
     # The stored draft is exact. Its two counts now carry noise: four SDs of their sum.
     assert result["version"] == 2 and all(cell["noise"] for cell in result["cells"])
     total = sum(cell["people"] for cell in result["cells"])
-    assert total == pytest.approx(420, abs=4 * COUNT_NOISE * 2**0.5)
+    assert total == pytest.approx(420, abs=4 * 420**0.5 / 2)
 
 
 def test_released_exact_results_stay_in_the_ledger_and_the_history(stored):
@@ -75,6 +74,14 @@ def test_released_exact_results_stay_in_the_ledger_and_the_history(stored):
     assert ACCESS["requests"]["model"] in " ".join(steward.queue()[-1].flags)
     assert all(record.decided for record in steward.history("approved"))
     assert len(steward.history("approved")) == 3
+
+
+def test_exact_results_are_charged_and_the_steward_is_told_that_they_are_not_covered(stored):
+    steward = sosie.open_site(stored / "site")
+    (statement,) = steward.budget()
+    assert "pressure" in statement.exact and "does not cover them" in statement.warnings[0]
+    assert all(0.5 < statement.left[name] < 1 for name in statement.exact)
+    assert [entry["action"] for entry in steward.check()].count("charge") == 3
 
 
 def test_the_schema_keeps_every_choice(stored, clinic):

@@ -24,10 +24,11 @@ def steward(tmp_path):
 
 
 @pytest.mark.parametrize("name", APPROVED)
-def test_a_result_verifies_and_gets_the_same_noise_again(steward, name):
+def test_a_result_of_the_unreleased_second_method_verifies_but_is_not_rerun(steward, name):
     certificate = sosie.verify_result(STORED / name, STORED / "site" / "site.pub")
     assert certificate["institution"] == "Example Institute"
-    assert steward.rerun(STORED / name).exact
+    with pytest.raises(sosie.WithheldError, match="method 2"):
+        steward.rerun(STORED / name)
 
 
 def test_the_site_keeps_its_log_and_its_requests(steward):

@@ -23,6 +23,7 @@ from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import SchemaInput, read_choices
 
 if TYPE_CHECKING:
+    from sosie.site.budget import Statement
     from sosie.site.history import Record
     from sosie.site.integrity import Rerun
     from sosie.site.review import Entry
@@ -88,9 +89,19 @@ class Steward:
 
         name_site(self._site, institution)
 
-    def approve(self, request: str, why: str = "") -> None:
-        """A flagged result takes a reason, which is logged and not shown to the researcher."""
+    def approve(self, request: str, why: str = "") -> "Record":
+        """A flagged result takes a reason, which is logged and not shown to the researcher.
+
+        The record has a `warning` if the result overdrew the budget.
+        """
+        from sosie.site.history import find_record
+
         self._site.review.approve(request, why)
+        return find_record(self._site.folder, request)[0]
+
+    def budget(self) -> list["Statement"]:
+        """For each table, what is left of each column's budget."""
+        return self._site.review.budget().statements()
 
     def reject(self, request: str, why: str) -> None:
         """The researcher reads `why`."""

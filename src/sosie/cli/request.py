@@ -113,14 +113,15 @@ def rehearse(
       outcome = "systolic"
       predictors = ["age", "treatment"]
     """
-    from sosie.site.analysis import result_lines
+    from sosie.site.analysis import describe_costs, read_thresholds, result_lines
 
     check_outputs([json], [request, table, schema])
     analysis = sosie.rehearse(request, table, schema=schema, read=read)
     if json:
         write_outputs([Output(json, (dumps(analysis.result, indent=2) + "\n").encode())])
-    lines = [*result_lines(analysis.result), *(f"Flag: {flag}" for flag in analysis.flags)]
-    show_lines(lines)
+    costs = describe_costs(analysis.costs, read_thresholds({}).budget)
+    lines = [*result_lines(analysis.result), f"At the site it would cost about {costs}."]
+    show_lines([*lines, *(f"Flag: {flag}" for flag in analysis.flags)])
 
 
 def verify(

@@ -1,6 +1,7 @@
 """`sosie site`: the steward's commands."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -160,6 +161,23 @@ def queue(folder: Folder, json: flags.Json = None) -> None:
     print("\n\n".join(blocks) or "Nothing is waiting.")
 
 
+def budget(folder: Folder, json: flags.Json = None) -> None:
+    """Show what is left of each column's budget.
+
+    \b
+    Example:
+      sosie site budget hospital
+    """
+    site = sosie.open_site(folder)
+    check_outputs([json], folder.iterdir())
+    statements = site.budget()
+    if json:
+        text = dumps([asdict(each) for each in statements], indent=2) + "\n"
+        write_outputs([Output(json, text.encode(), private=True)])
+    blocks = ("\n  ".join(map(printable, each.lines())) for each in statements)
+    print("\n\n".join(blocks) or "The site has no table.")
+
+
 def history(
     folder: Folder,
     search: Annotated[
@@ -193,8 +211,8 @@ def approve(
     Example:
       sosie site approve hospital 3f9c2a7d1b0e8c44
     """
-    sosie.open_site(folder).approve(request, why)
-    print(f"Approved {request}.")
+    record = sosie.open_site(folder).approve(request, why)
+    print(printable(f"Approved {request}. {record.warning}".strip()))
 
 
 def reject(
@@ -227,6 +245,8 @@ def _lines(entry: "Entry") -> Iterator[str]:
     yield from _heading(entry.submission)
     if entry.result is not None:
         yield from (f"  {line}" for line in result_lines(entry.result))
+    if entry.price:
+        yield entry.price.describe()
     yield from [f"Flag: {flag}" for flag in entry.flags] or ["No flags."]
 
 
@@ -287,6 +307,7 @@ COMMANDS = (
     revoke,
     serve,
     queue,
+    budget,
     approve,
     reject,
     history,

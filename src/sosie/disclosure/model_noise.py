@@ -3,14 +3,26 @@
 Each person's term in the estimating equations gets a draw, scaled by the root of their leverage.
 The mean of a category of m people thus moves by one contribution over m, as in a summary. The
 draws belong to the people, so another order of terms or another reference level gets the same.
+Where people are many, the draws are raised to a share of the standard error.
 """
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.noise import CLIP, SIZE, Figure, Noise, People, as_figure, large_contribution
+from sosie.disclosure.noise import (
+    CLIP,
+    ESTIMATE_NOISE,
+    SIZE,
+    Figure,
+    Noise,
+    People,
+    as_figure,
+    half_gap,
+    large_contribution,
+)
 
 _CLIPPING_ROUNDS = 20
 _MAX_SWAY = 0.4
@@ -24,6 +36,7 @@ class Fitted:
     `covariance` is the inverse of the information. A score is the person's term in the
     estimating equations, and a pull is that term at a typical residual, so that the pulls'
     squares add up to the information. One person's residual is taken to be up to `bound`.
+    `gap` is half the least step of the outcome, in typical residuals.
     """
 
     coefficients: Floats = field(repr=False)
@@ -32,6 +45,16 @@ class Fitted:
     pulls: Floats = field(repr=False)
     bound: Floats | float = field(repr=False)
     dispersion: float = 1.0
+    gap: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Blur:
+    """A model's noise. Each person's draw moves the estimating equations by their pull times their
+    scale, and another the logarithms of the variances by their row of `sways`."""
+
+    scales: Floats = field(repr=False)
+    sways: Floats = field(repr=False)
 
 
 def clipped_linear(design: Floats, outcome: Floats, covariance: Floats, noise: Noise) -> Fitted:
@@ -45,27 +68,34 @@ def clipped_linear(design: Floats, outcome: Floats, covariance: Floats, noise: N
     residuals = clipped - design @ coefficients
     dispersion = float(residuals @ residuals) / (len(design) - design.shape[1])
     scores, bound = design * residuals[:, None], noise.coarse("bound", large)
-    return Fitted(coefficients, covariance, scores, design, bound, dispersion)
+    gap = half_gap(outcome) / math.sqrt(dispersion) if dispersion else 0.0
+    return Fitted(coefficients, covariance, scores, design, bound, dispersion, gap)
 
 
 def noisy_coefficients(
     fit: Fitted, people: People, noise: Noise, reach: float, sign: float = 1
-) -> list[Figure]:
+) -> tuple[list[Figure], Blur]:
     """`noise` is about the people and their outcome. `sign` is -1 if that was swapped there."""
     moves, place = fit.pulls @ fit.covariance, np.argsort(np.argsort(people))
     leverages = np.maximum((moves * fit.pulls).sum(axis=1), 0)
     # Leverages tell one model from another however it is written. Two models that differ in one
     # person must not share their draws, which would cancel.
     model = f"{np.cos(place) @ leverages:.6g}"
-    moves *= (SIZE * fit.bound * np.sqrt(leverages))[:, None]
+    share = noise.share(len(people) / moves.shape[1], ESTIMATE_NOISE * max(1, fit.gap))
+    scales = np.maximum(SIZE * fit.bound * np.sqrt(leverages), share * math.sqrt(fit.dispersion))
+    moves *= scales[:, None]
     values = fit.coefficients + sign * noise.normals(f"model {model}", len(place))[place] @ moves
     # A standard error tells the size of a group, and its spread, so it gets noise too.
     squares = (fit.scores @ fit.covariance) ** 2
-    sways = SIZE * (squares / squares.sum(axis=0)) ** 1.5
+    parts = squares / squares.sum(axis=0)
+    sways = SIZE * parts**1.5
+    wanted = noise.share(len(people)) * np.linalg.norm(parts, axis=0)
+    sways *= np.maximum(wanted / np.linalg.norm(sways, axis=0), 1)
     sways /= np.maximum(np.linalg.norm(sways, axis=0) / _MAX_SWAY, 1)
     logs = noise.normals(f"errors {model}", len(place))[place] @ sways
     # An error that is as often too small as too large would cover less than 95%.
     factors = np.exp(logs + (sways**2).sum(axis=0))
     errors = np.sqrt(fit.dispersion * np.diag(fit.covariance) * factors)
     sizes = np.sqrt((moves**2).sum(axis=0) * factors)
-    return [as_figure(*each, reach) for each in zip(values, errors, sizes, strict=True)]
+    figures = [as_figure(*each, reach) for each in zip(values, errors, sizes, strict=True)]
+    return figures, Blur(scales, sways)

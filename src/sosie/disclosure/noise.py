@@ -1,9 +1,13 @@
-"""Noise of about one person's contribution, which asking again cannot average away.
+"""Noise of at least one person's contribution, which asking again cannot average away.
 
 It has two layers. The first follows from a secret, the people and their values, so that every
 wording of a question gets the same. The second follows from the wording too, so that two equal
 answers do not show that a filter changed nobody. The first is the cell key method of Thompson,
 Broadfoot and Elazar (2013).
+
+A figure's *cost* is the square of what one person moves it by, over its noise. The move is that of
+a change in their value by its spread, or by half the step to the next value if that is more.
+In a count it is a whole person, since counts of small groups are the best way to a diagnosis.
 
 Certified results are computed again from this, so any change needs a new method of the site.
 """
@@ -25,22 +29,43 @@ People = NDArray[np.uint64]
 """A number for each person, which stays theirs in every version of a table."""
 
 COUNT_NOISE = 2
-"""The standard deviation of the noise in a count."""
+"""The least standard deviation of the noise in a count."""
 SIZE = 1.25
-"""The standard deviation of any other noise, in large contributions."""
+"""The least standard deviation of any other noise, in large contributions."""
 CLIP = 3
 """Nobody counts for more than so many large contributions."""
+ESTIMATE_NOISE = 6
+"""The noise in the total behind a mean or a coefficient, in spreads. It is the most with which a
+simple model on 5,000 people stays within 0.4 standard errors 99 times in 100."""
+TALLY_NOISE = 12
+"""The same for a count, in people. A count then costs a quarter of what a mean does."""
+LEAST_SHARE, MOST_SHARE = 0.1, 0.5
+"""Both lie between these shares of the standard error, which widen an interval by 0.5% and by 12%.
+Spreads and quantiles, which only describe, always get the most."""
+HALF_STEP = 0.25
+"""The square of half a step: the spread of a yes or no, and so of being in a group or not."""
 _LAYERS = 0.8, 0.6
 _WINDOW = np.arange(-4, 5)
 
 
 @dataclass(frozen=True)
 class Noise:
-    """The draws for one `wording` of a question, about one `subject`."""
+    """The draws for one `wording` of a question, about one `subject`.
+
+    Unless it `grows` with the standard error, it stays at about one person's contribution.
+    """
 
     secret: bytes = field(repr=False)
     wording: bytes = b""
     subject: bytes = field(default=b"", repr=False)
+    grows: bool = True
+
+    def share(self, people: float, size: float = math.inf) -> float:
+        """The share of a standard error that comes nearest to `size` spreads in a total."""
+        return min(max(size / math.sqrt(people), LEAST_SHARE), MOST_SHARE) * self.grows
+
+    def of_count(self, people: int) -> float:
+        return max(COUNT_NOISE, self.share(people, TALLY_NOISE) * math.sqrt(people))
 
     def worded(self, *words: object) -> "Noise":
         return replace(self, wording=_digest(self.wording, json.dumps(words).encode()))
@@ -61,15 +86,19 @@ class Noise:
     def normal(self, figure: str) -> float:
         return float(self.normals(figure, 1)[0])
 
+    def uniform(self, figure: str) -> float:
+        """From 0 to 1, with the first layer alone."""
+        return float(self._uniforms(figure, 1)[0])
+
     def floor(self, least: int) -> int:
         """From `least` to four more. With a fixed floor, one person would decide what shows."""
-        return least + int(self._uniforms("floor", 1)[0] * (ENOUGH_PEOPLE - FEW_PEOPLE))
+        return least + int(self.uniform("floor") * (ENOUGH_PEOPLE - FEW_PEOPLE))
 
     def coarse(self, figure: str, size: float) -> float:
         """One of the two powers of √2 around `size`, the nearer one more often."""
         if size <= 0:
             return 0.0
-        return float(2 ** (math.floor(2 * math.log2(size) + self._uniforms(figure, 1)[0]) / 2))
+        return float(2 ** (math.floor(2 * math.log2(size) + self.uniform(figure)) / 2))
 
     def _uniforms(self, figure: str, count: int, wording: bytes = b"") -> Floats:
         # NumPy does not promise its generators' streams from one release to the next.
@@ -124,30 +153,57 @@ def large_contribution(deviations: Floats) -> float:
     return float(max(ordered[-rank], 0.8 * ordered[-3]))
 
 
-def noisy_count(people: People, noise: Noise, least: int) -> int:
-    return max(least, round(len(people) + COUNT_NOISE * noise.about(people).normal("count")))
+def half_gap(values: Floats) -> float:
+    """Half the least step between two values.
+
+    >>> half_gap(np.array([0.0, 1, 1, 0]))
+    0.5
+    """
+    return float(np.diff(np.unique(values)).min()) / 2
 
 
-def noisy_moments(values: Floats, count: int, noise: Noise, reach: float) -> tuple[Figure, float]:
-    """The mean and the SD. `count` is the noisy one, which the size of the noise shows."""
+def noisy_count(people: People, noise: Noise, least: int) -> tuple[int, float]:
+    """The count, and the cost of a whole person in it."""
+    size = noise.of_count(len(people))
+    return max(least, round(len(people) + size * noise.about(people).normal("count"))), size**-2
+
+
+def noisy_moments(
+    values: Floats, count: int, noise: Noise, reach: float
+) -> tuple[Figure, float, float]:
+    """The mean, the SD and their cost. `count` is the noisy one, which the noise's size shows."""
     centre = np.quantile(values, 0.5, method="lower")
     large = large_contribution(values - centre)
     clipped = np.clip(values, centre - CLIP * large, centre + CLIP * large)
     bound, spread = noise.coarse("bound", large), float(clipped.std(ddof=1))
-    of_mean, of_log_sd = SIZE * bound / count, SIZE * (bound / spread) ** 2 / (2 * count)
+    # The variance of a squared deviation, over four; and no less than for normal values.
+    tails = max(float(np.var(((clipped - clipped.mean()) / spread) ** 2)), 2) / 4
+    of_log_sd = max(
+        SIZE * (bound / spread) ** 2 / (2 * count), noise.share(count) * math.sqrt(tails / count)
+    )
     sd = to_noise(spread * math.exp(of_log_sd * noise.normal("sd")), spread * of_log_sd)
+    error, gap = sd / math.sqrt(count), half_gap(values)
+    share = noise.share(count, ESTIMATE_NOISE * max(1, gap / (sd or spread)))
+    of_mean = max(SIZE * bound / count, share * error)
     mean = clipped.mean() + of_mean * noise.normal("mean")
-    return as_figure(mean, sd / math.sqrt(count), of_mean, reach), sd
+    move = max(spread, gap) / len(values)
+    cost = (move / of_mean) ** 2 + max(tails, 1) * (move / spread / of_log_sd) ** 2
+    return as_figure(mean, error, of_mean, reach), sd, cost
 
 
-def noisy_quantile(ordered: Floats, share: float, noise: Noise) -> float:
-    """The mean of nine neighbours around a noisy rank, with noise as large as their spacing."""
-    rank = share * (len(ordered) - 1) + COUNT_NOISE * noise.normal(f"rank {share}")
-    margin = len(_WINDOW) - 2
+def noisy_quantile(ordered: Floats, share: float, noise: Noise) -> tuple[float, float]:
+    """The mean of nine neighbours around a noisy rank, with noise as large as their spacing.
+
+    Its cost follows: a person moves it by a rank if they change sides.
+    """
+    sides = share * (1 - share)
+    of_rank = max(COUNT_NOISE, noise.share(len(ordered)) * math.sqrt(sides * len(ordered)))
+    rank = share * (len(ordered) - 1) + of_rank * noise.normal(f"rank {share}")
+    margin, cost = len(_WINDOW) - 2, sides / of_rank**2
     rank = min(max(rank, margin), len(ordered) - 1 - margin)
     near = np.interp(rank + _WINDOW, np.arange(len(ordered)), ordered)
     if near[0] == near[-1]:
-        return float(near[0])
+        return float(near[0]), cost
     size = SIZE * noise.coarse(f"spacing {share}", (near[-1] - near[0]) / (len(near) - 1))
     value = to_noise(near.mean() + size * noise.normal(f"quantile {share}"), size)
-    return max(value, 0.0) if near[0] >= 0 else value
+    return max(value, 0.0) if near[0] >= 0 else value, cost

@@ -22,6 +22,7 @@ class Thresholds:
     min_freedom: int
     max_leverage: float
     max_influence: float
+    budget: float
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -12,9 +12,9 @@ import numpy as np
 from sosie.disclosure.noise import Noise, People
 from sosie.errors import InputError
 from sosie.site import signing
-from sosie.site.analysis import Asked, Thresholds, analyse, parse_request, read_thresholds
+from sosie.site.analysis import Asked, Request, Thresholds, analyse, parse_request, read_thresholds
 from sosie.site.analysis.asked import METHOD
-from sosie.site.analysis.ledger import Finding, Search, compare_pairs, consult_ledger
+from sosie.site.analysis.ledger import Finding, consult_ledger
 from sosie.site.analysis.readings import check_readings
 from sosie.site.analysis.results import has_figures
 from sosie.site.analysis.subjects import Subjects, find_subjects
@@ -36,15 +36,29 @@ class Draft:
     result: dict[str, Any] = field(repr=False)
     own_flags: list[str] = field(repr=False)
     findings: list[Finding] = field(repr=False)
+    costs: dict[str, float] = field(repr=False)
     method: int
     thresholds: dict[str, Any]
     software: dict[str, str]
     compared: list[str]
 
 
-def site_noise(folder: Folder, version: Version) -> Noise:
-    """Each version has its own second layer, so equal answers do not show that nobody changed."""
-    return Noise(signing.derive_secret(folder.key, "noise")).worded(version.fingerprint)
+def site_noise(folder: Folder, version: Version, method: int = METHOD) -> Noise:
+    """Each version has its own second layer, so equal answers do not show that nobody changed.
+
+    Each method has its own draws: the same ones at two sizes would give the exact figure.
+    """
+    is_third = method in (2, 3)
+    secret = signing.derive_secret(folder.key, "noise" if is_third else "noise 4")
+    return Noise(secret, grows=not is_third).worded(version.fingerprint)
+
+
+def ask(
+    tables: Tables, version: Version, request: Request, thresholds: Thresholds, method: int
+) -> Asked:
+    """The request on the real table. The first method, which had no noise, gets today's."""
+    noise = site_noise(tables.folder, version, method)
+    return Asked(request, *_real(tables, version, method), thresholds, noise, method)
 
 
 def released(database: sqlite3.Connection) -> int:
@@ -67,23 +81,20 @@ class Drafts:
         self._versions = {(each.name, each.version): each for each in versions}
         self._stored: dict[str, Draft | None] = {}
 
-    def current(self, submission: Submission, *, thorough: bool = True) -> Draft:
-        """A decision on another request only takes findings away, or adds a rival.
-
-        Unless `thorough`, a new rival is compared in pairs only, and only if nothing is flagged.
-        """
+    def current(self, submission: Submission) -> Draft:
+        """A decision on another request only takes findings away, or adds a rival."""
         stored = self.stored(submission.id)
         draft = stored or self._compute(submission)
         rivals = list(self._rivals(submission)) if has_figures(draft.result) else []
-        standing, compared = set(rivals), set(draft.compared)
-        news = [name for name in rivals if name not in compared]
+        standing = set(rivals)
         findings = [each for each in draft.findings if standing.issuperset(each.requests)]
-        if not stored or (news and thorough) or (draft.findings and not findings):
-            findings = self._consult(submission, rivals, consult_ledger)
-            return self._store(submission.id, replace(draft, findings=findings, compared=rivals))
-        if news and not findings:
-            findings = self._consult(submission, news, compare_pairs)
-        return replace(draft, findings=findings)
+        # The search stops at its first findings. If those are gone, there may be others.
+        compared = set() if draft.findings and not findings else set(draft.compared)
+        news = [name for name in rivals if name not in compared]
+        if stored and not news:
+            return replace(draft, findings=findings)
+        findings += self._consult(submission, news)
+        return self._store(submission.id, replace(draft, findings=findings, compared=rivals))
 
     def stored(self, name: str) -> Draft | None:
         """None if there is none, or if it was made with other checks or software."""
@@ -104,14 +115,11 @@ class Drafts:
         return draft
 
     def _compute(self, submission: Submission) -> Draft:
-        version = self._version(submission)
-        table, keys = _real(self._tables, version)
-        noise = site_noise(self._folder, version)
-        found = analyse(Asked(submission.request, table, keys, self._thresholds, noise))
+        version, limits = self._version(submission), self._thresholds
+        found = analyse(ask(self._tables, version, submission.request, limits, METHOD))
         flags = [*self._misreadings(submission), *found.flags]
-        return Draft(
-            found.result, flags, [], METHOD, self._thresholds.to_dict(), self._software, []
-        )
+        made = METHOD, limits.to_dict(), self._software
+        return Draft(found.result, flags, [], dict(found.costs), *made, [])
 
     def _misreadings(self, submission: Submission) -> Iterator[str]:
         """A request may have waited since before the site refused such ones."""
@@ -135,17 +143,17 @@ class Drafts:
             if (is_ahead or other.status is Status.APPROVED) and name not in self._without_figures:
                 yield name
 
-    def _consult(self, submission: Submission, rivals: list[str], search: Search) -> list[Finding]:
+    def _consult(self, submission: Submission, rivals: list[str]) -> list[Finding]:
         own, version, earlier = self._subjects(submission), self._version(submission), {}
         for other in (self.live[name] for name in rivals):
-            if not _share_people(self._tables, version, self._version(other)):
+            if not share_people(self._tables, version, self._version(other)):
                 continue
             asked = other.request, self._version(other), self._terms(other)
             if asked == (submission.request, version, self._terms(submission)):
                 continue
             if subjects := self._subjects(other):
                 earlier[other.id] = subjects
-        return search(own, earlier) if own else []
+        return consult_ledger(own, earlier) if own else []
 
     def _subjects(self, submission: Submission) -> Subjects | None:
         version, request = self._version(submission), json.dumps(submission.request.to_dict())
@@ -157,7 +165,7 @@ class Drafts:
         """The thresholds and the method of its result."""
         if submission.id not in self._signed:
             return self._thresholds, METHOD
-        return _certified_terms(self._signed[submission.id][1])
+        return certified_terms(self._signed[submission.id][1])
 
     def _version(self, submission: Submission) -> Version:
         return self._versions[submission.request.table, submission.version]
@@ -174,19 +182,17 @@ _cached_real = lru_cache(maxsize=4)(Tables.real)
 def _subjects(
     tables: Tables, version: Version, request: str, thresholds: Thresholds, method: int
 ) -> Subjects | None:
-    noise = site_noise(tables.folder, version) if method > 1 else None
-    table, keys = _real(tables, version, method)
-    asked = Asked(parse_request(json.loads(request)), table, keys, thresholds, noise, method)
+    asked = ask(tables, version, parse_request(json.loads(request)), thresholds, method)
     return find_subjects(asked)
 
 
 @lru_cache(maxsize=4096)
-def _certified_terms(signed: bytes) -> tuple[Thresholds, int]:
+def certified_terms(signed: bytes) -> tuple[Thresholds, int]:
     certificate = json.loads(signed)
     return read_thresholds(certificate["thresholds"]), method_of(certificate)
 
 
 @lru_cache(maxsize=4096)
-def _share_people(tables: Tables, one: Version, other: Version) -> bool:
+def share_people(tables: Tables, one: Version, other: Version) -> bool:
     """Without this, one request on a large table would slow those on every unrelated one."""
     return one == other or bool(np.isin(_real(tables, one)[1], _real(tables, other)[1]).any())

@@ -20,10 +20,11 @@ DATABASE, PRIVATE_KEY, PUBLIC_KEY, CHECKS = "site.sqlite", "site.key", "site.pub
 TABLES, DRAFTS = "tables", "drafts"
 
 _INSTITUTION = "CREATE TABLE institution (name TEXT NOT NULL)"
+_CHARGES = "CREATE TABLE charges (id TEXT PRIMARY KEY, costs TEXT NOT NULL)"
 FORMAT = Format(
     "site",
     application_id=0x536F5369,
-    version=2,
+    version=3,
     tables=(
         "CREATE TABLE steward (secret_hash TEXT NOT NULL)",
         """CREATE TABLE researchers (
@@ -40,8 +41,9 @@ FORMAT = Format(
         "CREATE TABLE log (position INTEGER PRIMARY KEY, entry BLOB NOT NULL)",
         "CREATE TABLE log_head (entries INTEGER NOT NULL, hash TEXT NOT NULL, signature TEXT)",
         _INSTITUTION,
+        _CHARGES,
     ),
-    migrations=((_INSTITUTION,),),
+    migrations=((_INSTITUTION,), (_CHARGES,)),
 )
 
 

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from sosie.site.budget import no_longer_holds
 from sosie.site.folder import Folder
 from sosie.site.refusals import NotFoundError
 from sosie.site.submissions import Submission, select
@@ -12,16 +13,25 @@ from sosie.terminal import printable
 
 @dataclass(frozen=True)
 class Record:
-    """`why` is the steward's reason for either decision, and `flags` were raised at approval."""
+    """`why` is the steward's reason for either decision, and `flags` were raised at approval.
+
+    `overdrawn` are the columns whose budget the approval exceeded.
+    """
 
     submission: Submission
     decided: str
     why: str
     flags: tuple[str, ...] = field(repr=False)
+    overdrawn: tuple[str, ...] = ()
+
+    @property
+    def warning(self) -> str:
+        """Empty unless it overdrew."""
+        return no_longer_holds(self.overdrawn)
 
     def to_dict(self) -> dict[str, Any]:
         decision = {"decided": self.decided, "why": self.why, "flags": list(self.flags)}
-        return self.submission.to_dict() | decision
+        return self.submission.to_dict() | decision | {"overdrawn": list(self.overdrawn)}
 
     def mentions(self, word: str) -> bool:
         asked = self.submission
@@ -56,7 +66,13 @@ def _records(folder: Folder, condition: str, *values: str) -> list[Record]:
         )
         decisions = {(entry := json.loads(content))["id"]: entry for (content,) in rows}
     return [
-        Record(each, made.get("time", ""), made.get("why", ""), tuple(made.get("flags", ())))
+        Record(
+            each,
+            made.get("time", ""),
+            made.get("why", ""),
+            tuple(made.get("flags", ())),
+            tuple(made.get("overdrawn", ())),
+        )
         for each in submissions
         for made in [decisions.get(each.id, {})]
     ]

@@ -43,6 +43,7 @@ def check_site(site: Site, anchors: Iterable[bytes] = ()) -> Entries:
             _check_grants(database, entries)
             _check_requests(database, entries)
             _check_name(database, entries)
+            _check_charges(database, entries)
         except ValueError:
             raise _differs("requests or researchers") from None
         released = database.execute(
@@ -75,10 +76,15 @@ def rerun(site: Site, content: bytes) -> Rerun:
         raise WithheldError("Not reproduced: the stored table is not the certified one.")
     request = parse_request(certificate["request"])
     method = certificates.method_of(certificate)
-    noise = site_noise(site.folder, version) if method > 1 else None
+    if method == 2:
+        raise WithheldError(
+            "Not reproduced: the result is of method 2, which no release of sosie had. It still "
+            "verifies. Ask for it again to get one that can be rerun."
+        )
+    noise = site_noise(site.folder, version, method)
     thresholds = read_thresholds(certificate["thresholds"])
     asked = Asked(request, *site.tables.real(version, method), thresholds, noise, method)
-    result = analyse(asked).result if noise else exact_result(asked)
+    result = analyse(asked).result if method > 1 else exact_result(asked)
     exact = signing.digest(signing.readable(result)) == certificate["result_sha256"]
     same = exact or same_result(result, _released(site, certificate))
     with site.folder.writing() as database:
@@ -128,6 +134,13 @@ def _check_name(database: sqlite3.Connection, entries: Entries) -> None:
     logged = [e["institution"] for e in entries if e["action"] == "name"]
     if logged[-1:] != [name for (name,) in database.execute("SELECT name FROM institution")]:
         raise _differs("names")
+
+
+def _check_charges(database: sqlite3.Connection, entries: Entries) -> None:
+    logged = {e["id"]: e["costs"] for e in entries if "costs" in e}
+    rows = database.execute("SELECT id, costs FROM charges")
+    if logged != {name: json.loads(costs) for name, costs in rows}:
+        raise _differs("charges")
 
 
 def _check_anchor(certificate: dict[str, Any], entries: Entries) -> None:

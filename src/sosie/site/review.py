@@ -7,6 +7,7 @@ from typing import Any
 
 from sosie.site import log, signing
 from sosie.site.access import admissions
+from sosie.site.budget import Budget, Price, charge
 from sosie.site.certificates import Certified, certify
 from sosie.site.drafts import Draft, Drafts, released
 from sosie.site.folder import Folder
@@ -49,6 +50,7 @@ class Entry:
     result: dict[str, Any] | None = field(repr=False)
     raised: tuple[Flag, ...] = field(repr=False)
     is_admitted: bool = True
+    price: Price | None = field(default=None, repr=False)
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -60,13 +62,17 @@ class Entry:
         return signing.digest(signing.canonical([self.result, self.flags]))
 
     def to_dict(self) -> dict[str, Any]:
-        return self.submission.to_dict() | {"result": self.result, "flags": list(self.flags)}
+        found = {"result": self.result, "flags": list(self.flags)}
+        return self.submission.to_dict() | found | {"budget": self.price and self.price.to_dict()}
 
 
 @dataclass(frozen=True)
 class Review:
     folder: Folder
     tables: Tables
+
+    def budget(self) -> Budget:
+        return Budget(self.folder, self.tables)
 
     def waiting(self) -> list[Submission]:
         with self.folder.reading() as database:
@@ -75,9 +81,10 @@ class Review:
     def queue(self, *, wait: bool = True, part: slice = slice(None)) -> list[Entry]:
         """Oldest first. Without `wait`, a first computation is left to the server's workers."""
         drafts, admitted = Drafts(self.folder, self.tables), self._admitted()
+        budget = self.budget()
         waiting = [each for each in drafts.live.values() if each.status is Status.WAITING]
         return [
-            _attempt(drafts, each, admitted, thorough=False)
+            _attempt(drafts, budget, each, admitted)
             if wait or self.folder.has_draft(each.id)
             else Entry(each, None, (Flag("It is not computed yet. Look again shortly."),))
             for each in waiting[part]
@@ -86,7 +93,7 @@ class Review:
     def entry(self, submission: Submission) -> Entry:
         """A waiting request as `approve` would judge it now."""
         drafts = Drafts(self.folder, self.tables)
-        return _attempt(drafts, submission, self._admitted(), thorough=True)
+        return _attempt(drafts, self.budget(), submission, self._admitted())
 
     def approve(self, name: str, why: str = "", *, seen: str | None = None) -> Certified:
         """A flagged result takes a reason, which goes to the log and not to the researcher."""
@@ -97,7 +104,7 @@ class Review:
             # Computed before taking the lock, which would keep researchers waiting.
             drafts = Drafts(self.folder, self.tables)
             draft = drafts.current(submission)
-            entry = _entry(drafts, submission, draft, self._admitted())
+            entry = _entry(drafts, self.budget(), submission, draft, self._admitted())
             _check_consent(entry, why, seen)
             facts = self._facts(submission, draft)
             with self.folder.writing() as database:
@@ -144,10 +151,17 @@ class Review:
         self, database: sqlite3.Connection, facts: dict[str, Any], entry: Entry, why: str
     ) -> Certified:
         key, result = self.folder.key, signing.readable(entry.result)
-        details = {"why": why, "flags": entry.flags, "result_sha256": signing.digest(result)}
+        details: dict[str, Any] = {
+            "why": why,
+            "flags": entry.flags,
+            "result_sha256": signing.digest(result),
+        }
         # The hash of this entry is published, and must confirm no guess at the flags.
         details |= {"salt": token_hex(), **_about(entry.submission)}
+        assert entry.price
+        details |= {"costs": entry.price.costs, "overdrawn": entry.price.overdrawn}
         head = log.append(database, key, "approve", **details)
+        charge(database, facts["id"], entry.price.costs)
         certified = certify(key, facts | {"log": asdict(head)}, result)
         database.execute(
             "UPDATE requests SET status = 'approved', result = ?, certificate = ? WHERE id = ?",
@@ -161,24 +175,33 @@ def _about(asked: Submission) -> dict[str, str]:
 
 
 def _attempt(
-    drafts: Drafts, submission: Submission, admitted: set[tuple[str, str]], *, thorough: bool
+    drafts: Drafts,
+    budget: Budget,
+    submission: Submission,
+    admitted: set[tuple[str, str]],
 ) -> Entry:
     try:
-        draft = drafts.current(submission, thorough=thorough)
+        draft = drafts.current(submission)
+        return _entry(drafts, budget, submission, draft, admitted)
     except Exception as error:
         # One request that fails must not hide the queue. The text could quote real values.
         why = f"It cannot be computed ({type(error).__name__}). Run sosie site check."
         return Entry(submission, None, (Flag(why),))
-    return _entry(drafts, submission, draft, admitted)
 
 
 def _entry(
-    drafts: Drafts, submission: Submission, draft: Draft, admitted: set[tuple[str, str]]
+    drafts: Drafts,
+    budget: Budget,
+    submission: Submission,
+    draft: Draft,
+    admitted: set[tuple[str, str]],
 ) -> Entry:
     is_admitted = (submission.researcher, submission.request.table) in admitted
     flags = [Flag(text) for text in [_NO_ACCESS] * (not is_admitted) + draft.own_flags]
     flags += [Flag(f.text, tuple(drafts.live[n] for n in f.requests)) for f in draft.findings]
-    return Entry(submission, draft.result, tuple(flags), is_admitted)
+    price = budget.price(submission, draft)
+    flags += [Flag(price.flag)] if price.overdrawn else []
+    return Entry(submission, draft.result, tuple(flags), is_admitted, price)
 
 
 def _undecided(database: sqlite3.Connection, name: str) -> Submission:

@@ -94,8 +94,8 @@ def _unfollowed(site: Site, version: Version, keys: People) -> list[Note]:
         return []
     text = (
         f"Most people cannot be found again in version {version.version - 1}, so the ledger does "
-        "not see what results of both versions give away together. If they are the same people, "
-        "keep one identifier in every version."
+        "not compare results of the two versions. The budget carries over all the same. If they "
+        "are the same people, keep one identifier in every version."
     )
     return [Note("unfollowed", text)]
 

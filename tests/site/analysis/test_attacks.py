@@ -124,16 +124,24 @@ def test_intervals_keep_their_coverage(analysis, people):
     assert 0.905 <= np.mean(covered) <= 0.995
 
 
-@pytest.mark.parametrize("last", range(3))
-def test_the_ledger_sees_three_results_in_any_order(last):
-    def three(low, high):
-        parts = [TEAM, TEAM + where("days", "<", low), TEAM + where("days", ">", high)]
-        return [mean("debt", each) for each in (parts.pop(last), *parts)]
+def test_three_results_that_leave_one_person_give_a_worse_guess_than_the_mean():
+    target = MIDDLE.row(3, named=True)
+    before, after = (TEAM + where("days", op, target["days"]) for op in "<>")
 
-    day = MIDDLE["days"][3]
-    (found,) = findings(*three(day, day))
-    assert found.requests == ["0", "1"] and "their debt" in found.text
-    assert not findings(*three(day + 0.001, day))
+    def guess(secret):
+        parts = zip((60, -28, -31), (TEAM, before, after), strict=True)
+        return sum(n * cell(mean("debt", each, secret=secret))["mean"] for n, each in parts)
+
+    misses = np.array([guess(secret) for secret in range(30)]) - target["debt"]
+    assert abs(misses.mean()) < misses.std() and misses.std() > 1.5 * STAFF["debt"].std()
+
+
+def test_small_groups_that_differ_by_a_fifth_are_no_pair():
+    def youngest(people):
+        return mean("debt", where("days", "<", float(STAFF["days"].sort()[people])))
+
+    assert findings(youngest(18), youngest(16)) and findings(youngest(100), youngest(92))
+    assert not findings(youngest(40), youngest(32))
 
 
 def test_a_long_tail_is_not_clipped_away():
@@ -145,49 +153,15 @@ def test_a_long_tail_is_not_clipped_away():
     assert np.mean(ratios) > 0.9
 
 
-def test_the_ledger_finds_three_among_hundreds():
-    day = MIDDLE["days"][3]
-    others = [
-        asked(SOURCE, by="team", where=where(column, ">", float(STAFF[column].quantile(share))))
-        for column in ("debt", "pay")
-        for share in np.linspace(0.1, 0.5, 12)
-    ]
-    others = [
-        each for each in others if all(not c["suppressed"] for c in analyse(each).result["cells"])
-    ]
-    parts = (TEAM + where("days", op, day) for op in "<>")
-    new, *earlier = (asked(SOURCE, where=each) for each in (*parts, TEAM))
-    assert 10 * len(others) > 200
-    assert findings(new, *others, *earlier)
-
-
-def test_the_ledger_sees_two_models_whose_predictors_differ_in_one_person():
-    source = load(STAFF.with_columns(near=STAFF["days"].clone().scatter(5, 20_000)))
-    days, near, pay = (
-        asked(source, analysis="linear", outcome="debt", predictors=[name])
-        for name in ("days", "near", "pay")
-    )
-    assert findings(near, days)
-    assert not findings(pay, days)
-
-
-def test_the_ledger_sees_related_columns():
-    assert "total follows from pay" in findings(mean("total", TEAM), mean("pay", TEAM))[0].text
-    assert findings(mean("total", [], by="team"), mean("pay", TEAM))
-    assert not findings(mean("total", []), mean("pay", []))
-    assert not findings(mean("debt", TEAM), mean("pay", TEAM))
-    source = load(
-        STAFF.with_columns(yearly=12 * pl.col("pay"), rest=pl.col("total") - pl.col("debt"))
-    )
-    assert not findings(mean("yearly", TEAM, source), mean("pay", TEAM, source))
-    assert findings(*(mean(column, TEAM, source) for column in ("rest", "pay", "debt")))
-
-
-def test_the_ledger_sees_a_correction_and_does_not_tell_whose():
-    raised = load(STAFF.with_columns(STAFF["pay"].clone().scatter(3, PAY[3] + 4200)))
-    for team in (TEAM, where("team", "==", "T1")):
-        assert "other version" in findings(mean("pay", team, raised), mean("pay", team))[0].text
-    assert not findings(mean("debt", TEAM, raised), mean("debt", TEAM))
+def test_related_columns_and_versions_give_a_bonus_away_only_through_noise():
+    raised = load(STAFF.with_columns(pay=pl.col("total")))
+    for column, source in (("total", SOURCE), ("pay", raised)):
+        guesses = [
+            cell(mean(column, TEAM, source, secret=s))["mean"]
+            - cell(mean("pay", TEAM, secret=s))["mean"]
+            for s in range(40)
+        ]
+        assert 60 * np.std(guesses) > 3 * BONUS[0]
 
 
 @pytest.mark.parametrize("ill", [0, 1])
@@ -200,7 +174,6 @@ def test_flags_are_the_same_for_an_ill_person_and_a_well_one(ill):
     assert not analyse(count()).flags
     assert analyse(count("!=")).flags
     assert findings(count("<="), count("<"))
-    assert findings(count(">"), count("<"), count())
     before = where("days", "<", day)
     for split in (asked(SOURCE, by="ill", where=before), mean("ill", before)):
         until = asked(SOURCE, where=where("ill", "==", 1) + where("days", "<=", day))
@@ -224,26 +197,23 @@ def test_no_fixed_size_decides_whether_a_cell_is_shown():
 
 
 def test_the_list_of_bands_does_not_tell_whether_anybody_lies_beyond_a_filter():
-    def bands(limit, **terms):
+    def bands(limit):
         question = asked(SOURCE, by="pay", cuts={"pay": [10**6]}, where=where("pay", "<", limit))
-        return [each["levels"] for each in analyse(replace(question, **terms)).result["cells"]]
+        return [each["levels"] for each in analyse(question).result["cells"]]
 
     richest = int(PAY.max())
     assert bands(richest) == bands(richest + 1)
-    # Results that were certified with the earlier list must still rerun.
-    assert bands(richest + 1, method=2) == [["under 1000000"], ["1000000 and over"]]
 
 
 @pytest.mark.parametrize(("figure", "enough"), [("median", 20), ("q1", 40)])
 def test_a_quantile_does_not_tell_the_exact_size_of_a_group(figure, enough):
-    def given(people, **terms):
+    def given(people):
         young = where("days", "<", float(STAFF["days"].sort()[people]))
         questions = (mean("pay", young, secret=secret) for secret in range(60))
-        return np.mean([cell(replace(each, **terms))[figure] is not None for each in questions])
+        return np.mean([cell(each)[figure] is not None for each in questions])
 
     assert given(enough - 1) == 0 and given(enough) < 0.15
-    assert given(enough, method=2) > 0.35
-    assert given(enough + 12) == 1
+    assert given(enough + 30) == 1
 
 
 def test_a_filter_that_aims_at_one_person_is_flagged_beside_a_wide_one_and_whether_it_hits():
@@ -262,4 +232,3 @@ def test_a_group_without_events_gives_no_cox_model_of_its_censoring():
     assert analyse(asked(source, **model)).result["event_value"] == "2"
     spared = asked(source, where=TEAM, **model)
     assert "withheld" in analyse(spared).result
-    assert analyse(replace(spared, method=2)).result["event_value"] == "1"

@@ -6,7 +6,7 @@ The same code runs on the stand-in and on the real table.
 from sosie.disclosure.suppression import Thresholds
 from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.requests import Request, parse_request
-from sosie.site.analysis.results import Analysis, result_lines, same_result
+from sosie.site.analysis.results import Analysis, describe_costs, result_lines, same_result
 from sosie.site.analysis.running import analyse, check_request
 from sosie.site.analysis.subjects import person_keys
 from sosie.site.analysis.thresholds import DEFAULT_CHECKS, read_thresholds
@@ -19,6 +19,7 @@ __all__ = [
     "Thresholds",
     "analyse",
     "check_request",
+    "describe_costs",
     "parse_request",
     "person_keys",
     "read_thresholds",

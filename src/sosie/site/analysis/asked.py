@@ -15,15 +15,14 @@ from sosie.table import Table
 METHOD = 4
 """How results are computed. A certificate names its method, and is rerun by that one.
 
-The first was exact. The second let the true counts decide which bands and quartiles are given,
-and the filters which code is a Cox model's event. The third took a limit such as `90+` for a
-missing value, and numbers in several units as they stood.
+The first was exact, and the second was never released. The third had less noise, took a limit such
+as `90+` for a missing value and numbers in several units as they stood, and failed on log(0).
 """
 
 
 @dataclass(frozen=True, eq=False)
 class Asked:
-    """`keys` are the table's people. A result of the first `method` has no `noise`."""
+    """`keys` are the table's people. Without `noise`, no figures can be computed but exact ones."""
 
     request: Request
     table: Table
@@ -37,6 +36,10 @@ class Asked:
         """Nobody in a stand-in is real, so its noise needs no secret."""
         keys = np.arange(standin.rows, dtype=np.uint64)
         return cls(request, standin, keys, thresholds, Noise(b"rehearsal"))
+
+    @property
+    def draws_floors(self) -> bool:
+        return self.noise is not None and self.method > 1
 
     @cached_property
     def passes(self) -> dict[str, Bools]:
@@ -56,7 +59,7 @@ class Asked:
 
     def limits(self, people: Bools | Ints) -> Thresholds:
         """The thresholds with the floor that is drawn for these people."""
-        if self.noise is None:
+        if self.noise is None or not self.draws_floors:
             return self.thresholds
         floor = self.noise.about(self.keys[people]).floor(self.thresholds.min_people)
         return replace(self.thresholds, min_people=floor)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.noise import COUNT_NOISE, Noise, noisy_count, noisy_moments, noisy_quantile
+from sosie.disclosure.noise import HALF_STEP, Noise, noisy_count, noisy_moments, noisy_quantile
 from sosie.disclosure.suppression import protect, why_disclosive
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
@@ -92,15 +92,21 @@ def cross(asked: Asked) -> Crossing:
 
 def tabulate(asked: Asked) -> Analysis:
     request, found, least, cells = asked.request, cross(asked), asked.thresholds.min_people, []
+    of_value, of_presence = [0.0], [0.0]
     for levels, rows, shown in zip(product(*found.levels), found.rows, found.shown, strict=True):
         cell: dict[str, Any] = {"levels": list(levels), "suppressed": not shown, "people": None}
         cell |= dict.fromkeys(_SUMMARY if request.of else ())
         if shown:
             noise = asked.worded(request.of, sorted(zip(request.by, levels, strict=True)))
             people, values = asked.keys[rows], found.values[rows]
-            cell["people"] = count = noisy_count(people, noise, least)
+            count, of_count = noisy_count(people, noise, least)
+            figures: dict[str, float] = {}
+            cost = 0.0
             if request.of:
-                cell |= _summary(asked, np.sort(values), count, noise.about(people, values))
+                figures, cost = _summary(asked, np.sort(values), count, noise.about(people, values))
+            cell |= {"people": count} | figures
+            of_value.append(cost + HALF_STEP * of_count)
+            of_presence.append(HALF_STEP * cost + of_count)
         cells.append(cell)
     causes = Counter(filter(None, found.problems))
     flags = [
@@ -117,7 +123,12 @@ def tabulate(asked: Asked) -> Analysis:
             "known."
         )
     result = {"by": list(request.by), "cells": cells} | ({"of": request.of} if request.of else {})
-    return Analysis(result, tuple(flags))
+    # Another value takes a person out of the result, or from one cell to another.
+    costs = dict.fromkeys(asked.passes, max(of_presence))
+    costs |= dict.fromkeys(request.by, sum(sorted(of_presence)[-2:]))
+    if request.of:
+        costs[request.of] = costs.get(request.of, 0) + max(of_value)
+    return Analysis(result, tuple(flags), costs if any(found.shown) else {})
 
 
 def _axis(asked: Asked, name: str) -> tuple[list[str], Ints]:
@@ -146,7 +157,7 @@ def _axis(asked: Asked, name: str) -> tuple[list[str], Ints]:
         ]
         # Without a filter all bands are listed, however few people are in one. The list must not
         # tell whether a filter leaves anybody out, or `income < 900000` would find the richest.
-        lists_all = name not in asked.passes if asked.method > 2 else possible.all()
+        lists_all = name not in asked.passes if asked.method > 1 else possible.all()
         sizes = np.bincount(level[possible & ~missing], minlength=len(names))
         named = np.flatnonzero((sizes >= limits.min_people) | lists_all)
         labels = [names[i] for i in named]
@@ -166,16 +177,20 @@ def _axis(asked: Asked, name: str) -> tuple[list[str], Ints]:
     return labels, position
 
 
-def _summary(asked: Asked, ordered: Floats, count: int, noise: Noise) -> dict[str, float]:
-    """A quantile is given only with enough people on each side, or it would be an extreme.
+def _summary(
+    asked: Asked, ordered: Floats, count: int, noise: Noise
+) -> tuple[dict[str, float], float]:
+    """The figures and their cost.
 
-    The noisy count decides that, with room for its noise. If the true one did, a median would
-    tell 20 people from 19.
+    A quantile is given only with enough people on each side, or it would be an extreme. The noisy
+    count decides that, with room for its noise. If the true one did, a median would tell 20 people
+    from 19.
     """
-    mean, sd = noisy_moments(ordered, count, noise, float(stdtrit(count - 1, 0.975)))
-    room = 2 * COUNT_NOISE if asked.method > 2 else 0
+    mean, sd, cost = noisy_moments(ordered, count, noise, float(stdtrit(count - 1, 0.975)))
+    room = 2 * noise.of_count(count) if asked.method > 1 else 0
     people, least = min(count - room, len(ordered)), asked.thresholds.min_people
     given = {name: s for name, s in QUANTILES.items() if min(s, 1 - s) * people >= least}
-    quantiles = sorted(noisy_quantile(ordered, share, noise) for share in given.values())
+    drawn = [noisy_quantile(ordered, share, noise) for share in given.values()]
+    quantiles, cost = sorted(value for value, _ in drawn), cost + sum(each for _, each in drawn)
     figures = vars(mean) | {"mean": mean.value, "sd": sd} | dict(zip(given, quantiles, strict=True))
-    return {key: figures[key] for key in _SUMMARY if key in figures}
+    return {key: figures[key] for key in _SUMMARY if key in figures}, cost

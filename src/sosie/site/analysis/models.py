@@ -1,5 +1,6 @@
 """Linear, logistic and Cox models, withheld where a coefficient would rest on a few people."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from sosie.arrays import Ints
+from sosie.arrays import Floats, Ints
 from sosie.disclosure.differencing import Grouping
 from sosie.disclosure.influence import heavy_people
-from sosie.disclosure.model_noise import Fitted, clipped_linear, noisy_coefficients
-from sosie.disclosure.noise import Figure, Noise, noisy_count
+from sosie.disclosure.model_costs import Weights
+from sosie.disclosure.model_noise import Blur, Fitted, clipped_linear, noisy_coefficients
+from sosie.disclosure.noise import HALF_STEP, Figure, Noise, noisy_count
 from sosie.disclosure.suppression import why_disclosive, why_few_outcomes
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
@@ -129,12 +131,22 @@ def _level(table: Table, name: str, value: Value) -> float:
     return float(held[0])
 
 
-def prepare(asked: Asked) -> Prepared:
+def logged(formula: Formula) -> list[str]:
+    """The columns whose logarithm it takes."""
+    factors = formula.outcome, *formula.factors
+    return list(dict.fromkeys(f.column for f in factors if f.transform is Transform.LOG))
+
+
+def prepare(asked: Asked, no_log: float = np.nan) -> Prepared:
+    """A value that has no logarithm becomes `no_log`. A failure would show that somebody has it."""
     request, chosen = asked.request, asked.chosen()
     formula, table = read_model(request, asked.table)
+    for name in logged(formula) if asked.method > 3 else ():
+        values = table.values[find_column(table, name)]
+        values[values <= 0] = no_log
     references = {name: _level(table, name, level) for name, level in request.reference.items()}
     # A rare category is left out like an empty one. To withhold the model would tell them apart.
-    floor = asked.limits(chosen).min_people if asked.noise else 1
+    floor = asked.limits(chosen).min_people if asked.draws_floors else 1
     with _without_formula():
         coding = fit_coding(formula, table.take(chosen), floor, references=references)
     firsts = {factor.column: levels[0] for factor, levels in coding.levels.items()}
@@ -150,7 +162,7 @@ def prepare(asked: Asked) -> Prepared:
     if family is Family.LOGISTIC and coding.family is not family:
         raise InputError("A logistic model needs an outcome with two values. Ask for a linear one.")
     coding = replace(coding, family=family)
-    if formula.event and asked.method > 2 and _is_coded_1_2(table, formula.event):
+    if formula.event and asked.method > 1 and _is_coded_1_2(table, formula.event):
         # Where the filters leave only the censored, their 1 must not pass for the event.
         coding = replace(coding, event=2.0)
     complete = make_sample(coding, table)[1]
@@ -199,14 +211,48 @@ def fit_model(asked: Asked) -> Analysis:
         flags[-1] += " No figure would be released, so suggest a simpler model or a wider group."
         return Analysis({"withheld": WITHHELD}, tuple(flags))
     noise, least = asked.worded(sorted(coding.formula.names)), asked.thresholds.min_people
-    figures = _figures(prepared, fit, asked, noise)
+    fitted, figures, blur = _figures(prepared, fit, asked, noise)
+    count, of_count = noisy_count(asked.keys[prepared.rows], noise, least)
     result = {
-        "people": noisy_count(asked.keys[prepared.rows], noise, least),
+        "people": count,
         "scale": SCALES[coding.family],
         **_meaning(prepared, asked),
         "coefficients": dict(zip(coding.names, map(asdict, figures), strict=True)),
     }
-    return Analysis(result, tuple(_rare_levels(prepared, asked)))
+    costs = _costs(prepared, Weights(fitted, blur, _typical(prepared.sample, fitted)), asked)
+    for name in costs:
+        costs[name] += of_count * (1 if name in asked.passes else HALF_STEP)
+    return Analysis(result, tuple(_rare_levels(prepared, asked)), costs)
+
+
+def _typical(sample: Sample, fitted: Fitted) -> Floats:
+    """Each person's term in the estimating equations at a typical residual, whatever their own."""
+    if sample.family is Family.COX:
+        return np.asarray(
+            (sample.design - sample.design.mean(axis=0)) * sample.events.mean() ** 0.5
+        )
+    return np.asarray(fitted.pulls * fitted.dispersion**0.5)
+
+
+def _costs(prepared: Prepared, weights: Weights, asked: Asked) -> dict[str, float]:
+    coding, sample, formula = prepared.coding, prepared.sample, prepared.coding.formula
+    residual = weights.heaviest(weights.typical)
+    if sample.family is Family.LINEAR:
+        residual += weights.of_dispersion()
+    costs = defaultdict(float, dict.fromkeys(asked.passes, HALF_STEP * residual))
+    if sample.family is Family.LINEAR:
+        costs[formula.outcome.column] += residual * max(1, weights.fit.gap) ** 2
+    elif formula.event:
+        costs[formula.outcome.column] += residual
+        costs[formula.event] += residual * weights.fit.gap**2
+    else:
+        costs[formula.outcome.column] += HALF_STEP * weights.heaviest(sample.design)
+    for name in dict.fromkeys(factor.column for factor in formula.factors):
+        terms = np.array([any(f.column == name for f, _ in parts) for parts in coding.products])
+        in_steps = is_categorical(prepared.table, find_column(prepared.table, name))
+        in_steps |= any(factor.column == name for factor in coding.levels)
+        costs[name] += weights.of_predictor(terms, in_steps=in_steps)
+    return dict(costs)
 
 
 def _fits_all_but_few(sample: Sample, fit: Fit, asked: Asked) -> bool:
@@ -218,14 +264,16 @@ def _fits_all_but_few(sample: Sample, fit: Fit, asked: Asked) -> bool:
     return clipped.dispersion < (1 - asked.thresholds.max_influence) * fit.dispersion
 
 
-def _figures(prepared: Prepared, fit: Fit, asked: Asked, noise: Noise) -> list[Figure]:
+def _figures(
+    prepared: Prepared, fit: Fit, asked: Asked, noise: Noise
+) -> tuple[Fitted, list[Figure], Blur]:
     sample, people, sign = prepared.sample, asked.keys[prepared.rows], 1
     if sample.family is Family.LINEAR:
         noise = noise.about(people, sample.outcome)
         fitted = clipped_linear(
             sample.design, sample.outcome, fit.covariance / fit.dispersion, noise
         )
-        return noisy_coefficients(fitted, people, noise, fit.reach)
+        return fitted, *noisy_coefficients(fitted, people, noise, fit.reach)
     scores = row_scores(sample, fit.coefficients, sample)
     if sample.family is Family.LOGISTIC:
         # Choosing the other value as the event must not draw new noise.
@@ -234,11 +282,14 @@ def _figures(prepared: Prepared, fit: Fit, asked: Asked, noise: Noise) -> list[F
         chances = expit(sample.design @ fit.coefficients)
         spreads = np.sqrt(np.maximum(chances * (1 - chances), 1e-12))
         pulls, bound = sample.design * spreads[:, None], 1 / spreads
+        variance = np.mean(spreads**2)
     else:
         noise = noise.about(people, sample.outcome, sample.events.astype(np.float64))
         pulls, bound = scores, np.ones(len(people))
-    fitted = Fitted(fit.coefficients, fit.covariance, scores, pulls, bound)
-    return noisy_coefficients(fitted, people, noise, fit.reach, sign)
+        variance = sample.events.mean()
+    gap = float(HALF_STEP / variance) ** 0.5
+    fitted = Fitted(fit.coefficients, fit.covariance, scores, pulls, bound, gap=gap)
+    return fitted, *noisy_coefficients(fitted, people, noise, fit.reach, sign)
 
 
 def _meaning(prepared: Prepared, asked: Asked) -> dict[str, Any]:

@@ -1,11 +1,11 @@
-"""What a request does with limits, words and units: refuse what is ambiguous, and say the rest."""
+"""What a request does with limits, words, units and log(0): refuse it, or say what was done."""
 
 import numpy as np
 
 from sosie.arrays import Bools
 from sosie.errors import InputError
-from sosie.site.analysis.measures import NO_UNIT, Measure, Measured, measure_of
-from sosie.site.analysis.models import read_model
+from sosie.site.analysis.measures import NO_UNIT, Measure, Measured, at_limits, measure_of
+from sosie.site.analysis.models import logged, read_model
 from sosie.site.analysis.requests import MISSING_TESTS, Request
 from sosie.site.analysis.selection import bands, find_column, verdicts
 from sosie.stats.units import UNIT, units_of
@@ -27,6 +27,16 @@ def check_readings(request: Request, standin: Table) -> None:
         holder = (measure := measure_of(standin, name)) and units_of(standin, name)
         if measure and holder and holder not in (*request.by, *predictors):
             _require_one_unit(request, standin, name, holder, measure)
+    for name in _logged(request, standin):
+        if np.any(at_limits(standin, find_column(standin, name))[possible] <= 0):
+            raise InputError(
+                f"The model takes log({name}), and some people have 0 or less. Drop log(), or "
+                f"leave them out with the filter {name} > 0."
+            )
+
+
+def _logged(request: Request, table: Table) -> list[str]:
+    return logged(read_model(request, table)[0]) if request.is_model else []
 
 
 def _require_decided(standin: Table, name: str, undecided: Bools, what: str) -> None:
@@ -59,10 +69,9 @@ def _require_one_unit(
 
 def reading_notes(request: Request, table: Table) -> list[str]:
     """They follow from the whole table, and so do not tell whether the request meets such cells."""
-    if not isinstance(table, Measured):
-        return []
-    notes, (figured, predictors, compared) = [], _uses(request, table)
-    for name, measure in table.measures.items():
+    notes = [f"Anybody whose {name} is 0 or less is left out." for name in _logged(request, table)]
+    figured, predictors, compared = _uses(request, table)
+    for name, measure in table.measures.items() if isinstance(table, Measured) else ():
         limit, said = measure.describe_limits(), []
         if limit and name in compared:
             said.append(f"{limit} is compared and grouped wherever it decides the matter")

@@ -1,13 +1,13 @@
 """The result of a request, and what the steward is told about it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from sosie.disclosure.noise import COUNT_NOISE
 from sosie.table.files.delimited import disarm
 from sosie.terminal import aligned
 
@@ -15,8 +15,13 @@ DIGITS = 6
 VERSION = 2
 UNANSWERED = "The request could not be computed on the people that it selects."
 NOISE = (
+    "Every figure carries noise, and is rounded to match. For a count, its standard deviation is "
+    "half the count's square root up to 576 people, then 12, and a tenth of the root above 14,400. "
+    "One or two far-out values may be pulled in. Standard errors and intervals include the noise."
+)
+THIRD_NOISE = (
     "Every figure carries noise of about one person's largest contribution, and is rounded to "
-    f"match. For a count, its standard deviation is {COUNT_NOISE}. One or two far-out values may "
+    "match. For a count, its standard deviation is 2. One or two far-out values may "
     "be pulled in. Standard errors and intervals include the noise."
 )
 _SUPPRESSED = (
@@ -28,10 +33,14 @@ _HEADINGS = {"value": "coefficient", "se": "standard error", "low": "95% from", 
 
 @dataclass(frozen=True)
 class Analysis:
-    """`result` is what the researcher gets once it is approved; `flags` are for the steward."""
+    """`result` is what the researcher gets once it is approved; `flags` are for the steward.
+
+    `costs` gives for each column the most that the figures cost anybody.
+    """
 
     result: dict[str, Any]
     flags: tuple[str, ...]
+    costs: Mapping[str, float] = field(default_factory=dict)
 
 
 def has_figures(result: dict[str, Any]) -> bool:
@@ -114,3 +123,16 @@ def result_notes(result: dict[str, Any]) -> list[str]:
 def result_lines(result: dict[str, Any]) -> list[str]:
     rows = result_table(result)
     return [*aligned(rows), *result_notes(result)] if rows else [result["withheld"]]
+
+
+def describe_costs(costs: Mapping[str, float], budget: float) -> str:
+    """
+    >>> describe_costs({"sex": 0.001, "pay": 0.06}, 3)
+    '2.0% of the budget for pay, under 0.1% of that for sex'
+    """
+    shares = [
+        (f"{share:.1%}" if (share := costs[name] / budget) >= 0.001 else "under 0.1%", name)
+        for name in sorted(costs, key=lambda name: -costs[name])
+    ]
+    parts = (f"{s} of {'that' if i else 'the budget'} for {n}" for i, (s, n) in enumerate(shares))
+    return ", ".join(parts) or "nothing"

@@ -14,7 +14,14 @@ from sosie.site.analysis.cells import check_groups, tabulate
 from sosie.site.analysis.measures import at_limits, ends
 from sosie.site.analysis.readings import check_readings, reading_notes
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Request
-from sosie.site.analysis.results import NOISE, UNANSWERED, VERSION, Analysis, has_figures
+from sosie.site.analysis.results import (
+    NOISE,
+    THIRD_NOISE,
+    UNANSWERED,
+    VERSION,
+    Analysis,
+    has_figures,
+)
 from sosie.site.analysis.selection import check_filter, find_column, select
 from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
@@ -38,10 +45,10 @@ def analyse(asked: Asked) -> Analysis:
         found = Analysis({"withheld": UNANSWERED}, (f"It cannot be computed. {error}",))
     result = {"version": VERSION, "analysis": asked.request.analysis} | found.result
     if has_figures(result):
-        if notes := reading_notes(asked.request, asked.table):
+        if asked.method > 3 and (notes := reading_notes(asked.request, asked.table)):
             result["notes"] = notes
-        result["noise"] = NOISE
-    return Analysis(result, (*_narrow_filters(asked), *found.flags))
+        result["noise"] = NOISE if asked.method > 3 else THIRD_NOISE
+    return Analysis(result, (*_narrow_filters(asked), *found.flags), found.costs)
 
 
 def _narrow_filters(asked: Asked) -> Iterator[str]:

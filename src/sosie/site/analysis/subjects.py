@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
-from scipy import sparse
 
 from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.disclosure.differencing import Grouping
@@ -19,7 +18,6 @@ from sosie.site.analysis.cells import cross
 from sosie.site.analysis.measures import at_limits
 from sosie.site.analysis.selection import find_column
 from sosie.stats.levels import row_keys
-from sosie.stats.regression import standard_basis
 from sosie.table import Column, Source
 
 
@@ -29,8 +27,7 @@ class Subjects:
 
     `groupings` come before the filters, which `passes` holds by column, and `names` are those of
     the first one's groups. In each group the result gives the total of `values`, which are those
-    of the column `summed`. A model also gives their totals weighted by each row of `weights`.
-    `splits` are the columns by whose values it tells people apart.
+    of the column `summed`. `splits` are the columns by whose values it tells people apart.
     """
 
     keys: People = field(repr=False)
@@ -39,7 +36,6 @@ class Subjects:
     passes: dict[str, Bools] = field(repr=False)
     summed: str
     values: Floats = field(repr=False)
-    weights: Floats = field(repr=False)
     floor: int
     splits: frozenset[str]
 
@@ -56,15 +52,6 @@ class Subjects:
         return self.cells + [cells.among(self.values == v) for v in solved for cells in self.cells]
 
     @cached_property
-    def counts(self) -> sparse.csr_array:
-        return sparse.vstack([grouping.sums() for grouping in self.counted], format="csr")
-
-    @cached_property
-    def totals(self) -> sparse.csr_array:
-        rows = [*(cells.sums() for cells in self.cells), sparse.csr_array(self.weights)]
-        return sparse.vstack(rows, format="csr")
-
-    @cached_property
     def usual(self) -> set[float]:
         """Zero and the commonest value, if many have them. Such people hide nobody in a total."""
         held, holders = np.unique(self.values[~np.isnan(self.values)], return_counts=True)
@@ -76,7 +63,7 @@ class Subjects:
         if column not in self.passes:
             return self
         passes = {name: passing for name, passing in self.passes.items() if name != column}
-        return replace(self, passes=passes, weights=self.weights[:0])
+        return replace(self, passes=passes)
 
     def placed(self, places: Ints, everyone: People) -> "Subjects":
         """Among more people, or in another order."""
@@ -92,26 +79,21 @@ class Subjects:
             groupings=[Grouping(spread(g.cell, -1), g.shown) for g in self.groupings],
             passes={name: spread(passing, False) for name, passing in self.passes.items()},
             values=spread(self.values, np.nan),
-            weights=spread(self.weights, 0),
         )
 
 
 def find_subjects(asked: Asked) -> Subjects | None:
     """None if it cannot have figures. Whether a model is withheld takes a fit, and is not asked."""
     request, table = asked.request, asked.table
-    weights = np.zeros((0, table.rows))
     try:
         if request.is_model:
-            prepared = models.prepare(asked)
-            sample, formula, table = prepared.sample, prepared.coding.formula, prepared.table
+            # As if everybody had a logarithm, or a flag would show that somebody has 0.
+            prepared = models.prepare(asked, no_log=1)
+            formula, table = prepared.coding.formula, prepared.table
             if len(prepared.rows) < asked.thresholds.min_people:
                 return None
             groupings, names = list(prepared.groupings.values()), ["the whole group"]
             summed, splits = formula.event or formula.outcome.column, formula.names
-            design = sample.design @ standard_basis(sample)
-            is_graded = [len(np.unique(term)) > 2 for term in design.T]
-            weights = np.zeros((sum(is_graded), table.rows))
-            weights[:, prepared.rows] = design.T[is_graded]
         else:
             found, summed, splits = cross(asked), request.of, (*request.by, request.of)
             groupings = [Grouping(found.cell, found.shown)]
@@ -132,7 +114,6 @@ def find_subjects(asked: Asked) -> Subjects | None:
         asked.passes,
         summed,
         values.copy(),  # A view would keep the model's copy of the whole table in memory.
-        weights,
         floor,
         frozenset(splits),
     )

@@ -28,6 +28,7 @@ class _ChecksKeys(Shape):
     min_freedom: _People
     max_leverage: _Share
     max_influence: _Share
+    budget: Annotated[int | float, Field(gt=0, le=1e6, description="a number above 0, up to 10^6")]
 
 
 def read_thresholds(given: Mapping[str, Any]) -> Thresholds:

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from sosie.errors import InputError
 from sosie.site.access import Researcher
-from sosie.site.analysis import Asked, analyse, check_request, parse_request
+from sosie.site.analysis import Asked, analyse, check_request, describe_costs, parse_request
 from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS
 from sosie.site.analysis.results import result_csv
 from sosie.site.analysis.selection import list_levels
@@ -70,7 +70,9 @@ class ResearcherPages:
                     self._site.submissions.require_room(visit.who)
                     return self._filled(visit)
                 asked = Asked.on_standin(request, standin, self._site.folder.thresholds())
-                return self._filled(visit, request=request, rehearsal=analyse(asked))
+                found = analyse(asked)
+                costs = describe_costs(found.costs, asked.thresholds.budget)
+                return self._filled(visit, request=request, rehearsal=found, costs=costs)
         except InputError as error:
             status = error.status if isinstance(error, RefusedError) else 400
             problem = "Nothing was submitted. " * (show != "rehearsal") + str(error)

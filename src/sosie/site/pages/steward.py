@@ -1,4 +1,4 @@
-"""The steward's pages: the queue, the history, and each request with its decision."""
+"""The steward's pages: the queue, the history, the budget, and each request with its decision."""
 
 from starlette.applications import Starlette
 from starlette.responses import Response
@@ -30,6 +30,7 @@ class StewardPages:
         door = Door(app, self._site.access, "steward", _HOME, self._identify)
         door.add("GET", "", self._queue)
         door.add("GET", "/history", self._history)
+        door.add("GET", "/budget", self._budget)
         door.add("GET", "/requests/{id}", self._request)
         door.add("POST", "/requests/{id}/approve", self._approve, form="/requests/{id}")
         door.add("POST", "/requests/{id}/reject", self._reject, form="/requests/{id}")
@@ -52,6 +53,9 @@ class StewardPages:
         return visit.show(
             "history", records=records[part], part=part, total=total, fields=visit.fields
         )
+
+    def _budget(self, visit: Visit[None]) -> Response:
+        return visit.show("budget", statements=self._site.review.budget().statements())
 
     def _request(self, visit: Visit[None]) -> Response:
         record, result = find_record(self._site.folder, visit.path["id"])
