@@ -88,11 +88,20 @@ def pay_of_ill(site: Site, knows: bool) -> Clue:
     return (people * (cell["mean"] - MEAN) - rest) / (site.pay[0] - MEAN), 1
 
 
+def spread_of_ill(site: Site, knows: bool) -> Clue:
+    if not (cell := site.ask(others := site.others(), ILL, of="pay")):
+        return None
+    ill = site.pay[others][site.ill[others] == 1]
+    rest, people = (ill.var(ddof=1), len(ill)) if knows else (SPREAD**2, cell["people"])
+    return people * (cell["sd"] ** 2 - rest) / ((site.pay[0] - MEAN) ** 2 - rest), 1
+
+
 SERIES: dict[str, tuple[Callable[[Site, bool], Clue], float | None]] = {
     "Pay, from its means in groups of 40": (pay_total, None),
     "A diagnosis, from counts of the ill in such groups": (count_of_ill, None),
     "A diagnosis, from its share in such groups": (share_of_ill, None),
-    "The same of somebody paid 4 spreads above the mean, from the pay of the ill": (pay_of_ill, 4),
+    "That of somebody paid 4 spreads out, from the mean pay of the ill": (pay_of_ill, 4),
+    "The same, from the SD of that pay": (spread_of_ill, 4),
 }
 
 

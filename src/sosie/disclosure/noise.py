@@ -1,4 +1,4 @@
-"""Noise of at least one person's contribution, which asking again cannot average away.
+"""Noise of about one person's contribution, which asking again cannot average away.
 
 It has two layers. The first follows from a secret, the people and their values, so that every
 wording of a question gets the same. The second follows from the wording too, so that two equal
