@@ -262,9 +262,11 @@ def test_a_pay_scale_is_no_person():
     assert not read(table.with_columns(d=rng.normal(size=2000))).repeated
 
 
-def test_a_handful_of_people_with_many_rows_are_refused():
-    with pytest.raises(sosie.InputError, match=r"has 6 people.*person = false"):
-        sosie.synthesize(payments(6, 100, ["born", "balance"])[0], audit=False)
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("count", "more"), [(3, ["income"]), (6, ["income", "weight"])])
+def test_a_handful_of_people_with_many_rows_are_refused(count, more, seed):
+    with pytest.raises(sosie.InputError, match=rf"has {count} people.*person = false"):
+        sosie.synthesize(payments(count, 100, ["born", "balance", *more], seed)[0], audit=False)
 
 
 def test_the_two_people_of_a_home_are_told_apart():

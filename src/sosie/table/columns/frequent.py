@@ -14,7 +14,7 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.table.columns import headings
 from sosie.table.columns.evidence import ONE_COLUMN, is_institution
-from sosie.table.columns.groupings import CERTAIN, STEADY, by_values
+from sosie.table.columns.groupings import CERTAIN, LEAST_GROUPS, STEADY, by_values
 from sosie.table.columns.traits import Traits
 
 MOSTLY = 0.75
@@ -89,7 +89,10 @@ class _Search:
     def _may_tell(self, j: int) -> Bools:
         """The columns that column j does not settle for most rows, as a code settles its name."""
         if j not in self._determined:
-            traits, found = self.traits, self.traits.moves_with(j)
+            traits = self.traits
+            # The incomes of three people may well rise with their ages.
+            are_few = (traits.sparsity > 0) & (traits.strangers.equal > 1 / LEAST_GROUPS)
+            found = traits.moves_with(j) & ~are_few
             if groups := next(by_values(traits, j), None):
                 # It must hold for most values, and not only for those with the most rows.
                 equal = np.minimum(groups.evenly.equal, groups.within.equal)
