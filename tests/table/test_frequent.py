@@ -58,6 +58,12 @@ def test_a_label_of_a_few_people_with_many_rows_is_hidden(holders, rows):
     assert "Fabry" not in synthetic(pl.concat([table, own]))["diagnosis"]
 
 
+def test_two_fine_values_show_one_person():
+    balance = np.random.default_rng(0).lognormal(7, 1, 2000).round(2)
+    table = patients(2000).select("income", "pressure", "arm", balance=balance)
+    assert load(with_one_person(table, 30, ["pressure", "arm"])).table.rows == 2000
+
+
 def test_the_note_names_a_way_out_that_works():
     table = with_one_person(patients(500), 24, ["pressure"], diagnosis="Fabry")
     note = next(n for n in sosie.synthesize(table, audit=False).notes if n.code == "people_repeat")

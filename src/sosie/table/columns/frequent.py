@@ -163,7 +163,7 @@ class _Search:
         traits, cells = self.traits, self.traits.cells[:, rows]
         usual = _usual(cells)
         differs, is_known = np.abs(cells - usual[:, None]) > 0, ~np.isnan(usual)
-        if np.sum(is_known & (differs.mean(axis=1) <= 1 - MOSTLY)) < 3:
+        if np.sum(is_known & (differs.mean(axis=1) <= 1 - MOSTLY)) < 2:
             return None
         shares = self._shares(usual)
         steady = is_known & (differs.mean(axis=1) <= (1 - MOSTLY) * (1 - shares))
@@ -171,7 +171,7 @@ class _Search:
         own, telling = rows[is_own], steady & self._may_tell(j)
         columns = [j, *sorted(np.flatnonzero(telling).tolist(), key=lambda k: shares[k])]
         telling[[] if given is None else given] = False
-        if len(own) < least or telling.sum() < 2 or differs[traits.sexes][:, is_own].any():
+        if len(own) < least or differs[traits.sexes][:, is_own].any():
             return None
         likeness = traits.likeness((own[1:], own[:-1]), (j,))
         # All the pupils of a girls' school agree in whatever describes it.
@@ -187,14 +187,19 @@ class _Search:
         own_bits = self._bits(j, usual, each, telling & ((usual != 0) | self._is_label))
         # One age, where the label does not settle it, is itself a sign of one person.
         own_bits += (each * telling)[traits.ages].max(initial=0) / 2
-        own_bits += min(traits.sparsity[j], ONE_COLUMN) / 4
+        # Two fine values that are both shared are enough, as a date of birth and an income are.
+        is_fine = ~self._is_label & (traits.rarity + traits.sparsity >= 2 * ONE_COLUMN)
+        is_pair = is_fine[j] and (is_fine & telling & (usual != 0)).any()
+        own_bits += ONE_COLUMN if is_pair else min(traits.sparsity[j], ONE_COLUMN) / 4
         bits = self._bits(j, usual, each, telling)
         coarse = (
             is_known & self._may_tell(j) & (traits.strangers.equal >= COARSE) & (shares < STEADY)
         )
         needed = 0.5 if self._has_wave(cells[:, is_own]) else STEADY
         agrees = is_own.mean() >= STEADY and steady[coarse].sum() >= needed * max(coarse.sum(), 1)
-        is_rare_label = shares[j] <= 1 - MOSTLY and agrees and bits >= LEAST_BITS
+        is_rare_label = (
+            shares[j] <= 1 - MOSTLY and agrees and bits >= LEAST_BITS and telling.sum() > 1
+        )
         # Among all the values of all the columns, chance must not be expected to do that once.
         is_clear = (len(own) - 1) * bits >= np.log2(len(traits.shuffled) * len(usual))
         if not (is_clear and (own_bits >= 2 * ONE_COLUMN or is_rare_label)):
