@@ -99,6 +99,15 @@ def test_codes_are_told_in_nearly_every_sample():
     assert natures(codes).count(Nature.CODES) > 180
 
 
+def test_codes_that_fill_their_range_are_told_by_their_uneven_counts():
+    def states(rng):
+        shares = rng.lognormal(0, 1.3, 50)
+        numbers = rng.choice(56, 50, replace=False) + 1
+        return rng.choice(numbers, 900, p=shares / shares.sum())
+
+    assert natures(states).count(Nature.CODES) > 135
+
+
 def test_a_scale_in_tens_stays_in_tens():
     scores = np.repeat(
         [10, 20, 30, 40, 50, 60, 70, 75, 80, 85, 90, 99], [1, 7, 14, 16, 14, 27, 23, 2, 24, 1, 7, 1]

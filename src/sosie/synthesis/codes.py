@@ -18,7 +18,9 @@ MAX_RARE_CODES = 0.7
 MIN_RARE_CODES = 0.08
 MAX_CODES_ALONE = 1 / 3
 FULL = 0.85
-"""Ages, sizes and years take nearly every step around their middle, however unevenly."""
+"""Ages, sizes and years take nearly every step around their middle."""
+UNEVEN = 2.0
+"""In standard errors. By chance, half of the neighbouring counts differ by under 0.7."""
 SURE = 2.5
 """In standard errors. One list of codes in 160 goes so far by chance."""
 
@@ -56,7 +58,7 @@ def nature_of(column: Column, levels: Levels) -> Nature:
 
 
 def _like_codes(column: Column, levels: Levels) -> bool:
-    """Whole, short or equally long, with uneven holes, and without heaps, a peak or a slope."""
+    """Whole, short or equally long, uneven, and without heaps, a peak or a slope."""
     values, counts = levels
     if column.kind is Kind.DATE or column.decimals or len(values) <= FEW_LEVELS:
         return False
@@ -66,8 +68,10 @@ def _like_codes(column: Column, levels: Levels) -> bool:
     is_smooth = sizes[1:] @ sizes[:-1] > 0.4 * (sizes @ sizes)
     is_round = values % (5 * column.step) == 0
     is_heaped = counts[is_round].sum() > 0.6 * counts.sum() or _goes_with(sizes, 1.0 * is_round)
-    middle = values[len(values) // 4 : len(values) - len(values) // 4]
+    middle, held = (x[len(x) // 4 : len(x) - len(x) // 4] for x in levels)
     is_full = (len(middle) - 1) * np.diff(middle).min() > FULL * np.ptp(middle)
+    # The numbers of a country's states are full too, but neighbours differ far beyond chance.
+    is_full &= np.median(np.abs(np.diff(held)) / np.sqrt(held[1:] + held[:-1])) < UNEVEN
     has_peak = _goes_with(sizes, -np.abs(np.linspace(-1, 1, len(values))))
     return bool(is_short and not (is_smooth or is_heaped or is_full or has_peak))
 
