@@ -101,15 +101,16 @@ def _by_profile(groups: Grouping, columns: list[int]) -> Ints:
     most one column and agree in more than two strangers among all the people would.
     """
     traits = groups.traits
-    cells = np.stack([traits.readings[j].values for j in columns])
+    cells = traits.cells[columns]
     profile = pl.DataFrame(cells, orient="col").select(pl.struct(pl.all()).rank("dense"))
     own = profile.to_series().to_numpy().astype(np.int64)
     # Where most rows lack the anchor, they are not gaps in the histories of the others.
     lacking = np.isnan(without_commonest(traits.readings[groups.by[0]].values))
     if lacking.mean() > 0.5 and len(groups.fine) < 2:
         own = np.where(lacking, -1 - np.arange(len(own)), own)
-    _, rows, own, sizes = np.unique(own, True, True, True)
+    _, rows, own, sizes = np.unique(own, return_index=True, return_inverse=True, return_counts=True)
     cells, order = cells[:, rows], np.argsort(-sizes, kind="stable")
+    place = np.argsort(order)
     bits = (traits.rarity + traits.sparsity)[columns]
     # Two people of one home differ in little more than their age.
     exact = {*traits.sexes, *traits.ages, *groups.by[1:]}.difference(traits.births)
@@ -118,7 +119,7 @@ def _by_profile(groups: Grouping, columns: list[int]) -> Ints:
     for values in cells:
         values = without_commonest(values)
         _, at, value = np.unique(values[order], return_index=True, return_inverse=True)
-        commonest = order[at][value][np.argsort(order)]
+        commonest = order[at][value][place]
         steps = np.abs(cells - cells[:, commonest])
         joins = (bits @ (steps == 0) >= np.log2(people) + 3) & (slips @ (steps > 0) <= 1)
         links.append(np.where(joins & ~np.isnan(values), commonest, np.nan))
