@@ -118,7 +118,8 @@ def test_one_person_with_many_rows_is_found_across_blocks(in_blocks, rows):
     result, made = in_blocks(pl.concat([REAL, own.with_columns(REAL["pressure"].head(rows))]))
     assert "pope" not in made["job"]
     assert made.height in (5999, 6000)
-    assert any(note.code == "people_repeat" for note in result.notes)
+    (note,) = (note for note in result.notes if note.code == "people_repeat")
+    assert not any(character.isdigit() for character in note)
 
 
 def test_a_folder_of_parquet_keeps_its_types_and_rules_and_is_audited(

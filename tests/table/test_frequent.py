@@ -68,6 +68,7 @@ def test_the_note_names_a_way_out_that_works():
     table = with_one_person(patients(500), 24, ["pressure"], diagnosis="Fabry")
     note = next(n for n in sosie.synthesize(table, audit=False).notes if n.code == "people_repeat")
     assert "person = false" in note and "Fabry" not in note
+    assert not any(character.isdigit() for character in note)
     for name in load(table).repeated:
         schema = {"columns": {name: {"person": False}}}
         assert len(sosie.synthesize(table, audit=False, schema=schema).table) == 524

@@ -23,12 +23,13 @@ class KeyLists:
         self.scratch.save(f"{self.name}-lines-{block}", lines[order])
 
     def mark_repeats(self, part: int) -> int:
-        """Note the lines whose key an earlier line has, and count them."""
+        """Note the lines whose key an earlier line has, and count the keys that repeat."""
         keys, lines = self._range(part)
         order = np.lexsort((lines, keys))
-        later = lines[order][1:][np.diff(keys[order]) == 0]
+        is_later = np.diff(keys[order]) == 0
+        later = lines[order][1:][is_later]
         self.scratch.save(f"{self.name}-later-{part}", np.sort(later))
-        return len(later)
+        return len(np.unique(keys[order][1:][is_later]))
 
     def repeats(self, block: int) -> Ints:
         """The block's lines that `mark_repeats` noted."""

@@ -69,11 +69,11 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
         options = replace(options, like=wider)
     histories = find_across_blocks(deal, rows, given, settings.choices, reader.options, workers)
 
-    repeated = [
-        name
+    repeaters = {
+        name: sum(workers.run("Finding people who repeat", lists.mark_repeats, range(deal.blocks)))
         for name, lists in reader.persons.items()
-        if sum(workers.run("Finding people who repeat", lists.mark_repeats, range(deal.blocks)))
-    ]
+    }
+    repeated = [name for name, people in repeaters.items() if people]
     recoded, counts = _in_common_terms(blocks, workers.run("Counting labels", Block.count, blocks))
     if histories and not are_many(rows - sum(block.rows for block in recoded), rows):
         raise people_repeat(histories.shown_by)
@@ -86,7 +86,8 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
         raise people_repeat(repeated)
     first = recoded[0].people()
     sample = first.head(SAMPLE_ROWS)
-    repeats = [repeats_note(repeated, dropped)] if dropped else []
+    most = max(repeaters.values(), default=0)
+    repeats = [repeats_note(repeated, dropped, most)] if dropped else []
     notes = (*skipped.notes, *_reading_notes(source, recoded), *repeats)
     source = replace(source, table=sample, notes=notes)
     source = without_identifying(source, counts, deal, options, settings.choices, workers)

@@ -138,17 +138,22 @@ def one_row_each(whole: Source) -> Source:
     table = whole.table.take(positions).tidied()
     kept = dict(zip(table.names, table.columns, strict=True))
     schema = replace(whole.schema, columns=tuple(kept.get(c.name, c) for c in whole.schema.columns))
-    note = repeats_note(whole.repeated, whole.table.rows - table.rows)
+    note = repeats_note(whole.repeated, whole.table.rows - table.rows, count_repeaters(whole.first))
     return replace(
         whole, schema=schema, table=table, positions=positions, notes=(*whole.notes, note)
     )
 
 
-def repeats_note(names: Iterable[str], dropped: int) -> Note:
+def count_repeaters(first: Ints) -> int:
+    return int(np.sum(np.bincount(first) > 1))
+
+
+def repeats_note(names: Iterable[str], dropped: int, repeaters: int) -> Note:
+    """The rows are counted only if ten people have them, or that would be somebody's visits."""
+    rows = f"{dropped:,} rows" if repeaters >= FEW_PEOPLE else "their other rows"
     said = (
         f"People repeat, by {listed(map(repr, names))}: kept at most one row of each, "
-        f"and dropped {f'{dropped:,}' if dropped >= FEW_PEOPLE else f'under {FEW_PEOPLE}'} rows. "
-        "If they are different people,"
+        f"and dropped {rows}. If they are different people,"
     )
     way = "set person = false for a column named here in a schema."
     return Note("people_repeat", f"{said} {way}", on_page=f"{said} say so under Columns.")

@@ -31,6 +31,7 @@ from sosie.table.source import (
     Source,
     assign_roles,
     assign_roles_by,
+    count_repeaters,
     one_row_each,
     repeats_note,
     require_columns,
@@ -291,7 +292,8 @@ def _as_source(
         check_declared(study, choices.of(member.name))
     if top.level == 0 and top.source.repeated:
         study = study.take(np.unique(top.source.first))
-        notes.append(repeats_note(top.source.repeated, top.source.table.rows - study.people))
+        dropped = top.source.table.rows - study.people
+        notes.append(repeats_note(top.source.repeated, dropped, count_repeaters(top.source.first)))
     table = make_profiles(study, choose_measures(study))
     forms = dict.fromkeys(table.names, ColumnForm(pl.Float64()))
     left_out: dict[str, Column] = {}
