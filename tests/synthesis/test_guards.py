@@ -100,7 +100,8 @@ def test_no_postcode_is_invented(method, dtype):
     codes = rng.choice(rng.integers(10_000, 99_999, 40), 600)
     real = people(600).with_columns(home_zip=pl.Series(codes).cast(dtype))
     made = synthetic(real, method=method)["home_zip"].cast(pl.String)
-    assert set(made) <= {*map(str, codes), "(other)"}
+    families = {f"{str(code)[:length]}*" for code in codes for length in range(1, 5)}
+    assert set(made) <= {*map(str, codes), *families, "(other)"}
 
 
 def test_one_persons_time_of_day_does_not_show(method):

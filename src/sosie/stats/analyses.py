@@ -23,7 +23,7 @@ from sosie.stats.formulas import (
     spell_name,
 )
 from sosie.stats.safe_coefficients import fit_safely
-from sosie.table.columns.schema import POOLED, Column, Table
+from sosie.table.columns.schema import Column, Table
 from sosie.table.linked.profiles import Profiles, common_labels
 from sosie.table.linked.study import Study
 
@@ -124,7 +124,7 @@ def _about(column: Column, labels: list[str], pattern: Formula) -> Iterator[Form
     if len(column.labels) == 2:
         labels = sorted(labels, key=lambda label: (label.casefold() in YES, label))[1:]
     for label in labels:
-        if label != POOLED:
+        if label not in column.pooled:
             yield replace(
                 model, text=f'{name} == "{label}"{rest}', condition=Condition("==", label)
             )

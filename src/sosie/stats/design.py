@@ -13,7 +13,7 @@ from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.formulas import COMPARISONS, Condition, Factor, Formula, Term, Transform, refuse
 from sosie.stats.likelihoods import Family, Sample
 from sosie.stats.model_rows import Rows, count_holders, person_of
-from sosie.table.columns.schema import DAY, POOLED, Column, Kind, Table
+from sosie.table.columns.schema import DAY, Column, Kind, Table
 from sosie.table.linked.study import count_people
 
 INTERCEPT = "intercept"
@@ -126,9 +126,9 @@ def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
 
 def _groups(table: Table, name: str, complete: Bools) -> Ints:
     """Those whose small groups were pooled under one label do not make a large one."""
-    cells, labels = _cells(table, name)[complete], _column(table, name).labels
-    if POOLED in labels:
-        cells = np.where(cells == labels.index(POOLED), -1 - person_of(table)[complete], cells)
+    cells, column = _cells(table, name)[complete], _column(table, name)
+    pooled = np.flatnonzero(np.isin(column.labels, list(column.pooled)))
+    cells = np.where(np.isin(cells, pooled), -1 - person_of(table)[complete], cells)
     return np.unique(cells, return_inverse=True)[1]
 
 

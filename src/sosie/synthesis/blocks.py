@@ -16,7 +16,7 @@ from sosie.stats.levels import Levels, merge_levels
 from sosie.stats.parallel import in_threads
 from sosie.synthesis.checks.combinations import common_answers, count_pairs
 from sosie.synthesis.method import Fitted, Method, Synthetic, merged
-from sosie.synthesis.totals import TableTotals, count_levels, count_numbers, draw_seed
+from sosie.synthesis.totals import TableTotals, count_levels, count_numbers, draw_seed, sum_keys
 from sosie.table import Table
 
 LARGE_CELLS = 6_000_000
@@ -70,11 +70,13 @@ def plan_blocks(
     Copies need no totals: other blocks never saw a block's people, and match them by chance.
     """
     totals = TableTotals(counts, draw_seed(rng), list_numbers(blocks, "Counting values", run))
-    pairs = np.sum(run("Counting values", partial(_count_pairs, totals), blocks), axis=0)
+    jobs = [(block, draw_seed(rng)) for block in blocks]
+    counted = run("Counting values", partial(_count_pairs_and_keys, totals), jobs)
+    pairs, *keys = (np.sum(each, axis=0) for each in zip(*counted, strict=True))
     places = np.array_split(np.arange(len(blocks)), max(len(blocks) // together, 1))
     groups: list[Sequence[Block]] = [[blocks[i] for i in own] for own in places]
     seeds = [draw_seed(rng) for _ in groups]
-    return BlockPlan(method, groups, seeds, replace(totals, together=pairs), run)
+    return BlockPlan(method, groups, seeds, replace(totals, together=pairs, keys=keys), run)
 
 
 def list_numbers(blocks: Sequence[Block], stage: str, run: Run) -> dict[str, Levels]:
@@ -153,9 +155,10 @@ def _list_numbers(block: Block) -> dict[str, Levels]:
     return count_numbers(block.people())
 
 
-def _count_pairs(totals: TableTotals, block: Block) -> Floats:
-    people = block.people()
-    return count_pairs(people, common_answers(people, totals, in_blocks=True))
+def _count_pairs_and_keys(totals: TableTotals, job: tuple[Block, int]) -> list[Floats | Ints]:
+    people, rng = job[0].people(), np.random.default_rng(job[1])
+    pairs = count_pairs(people, common_answers(people, totals, in_blocks=True))
+    return [pairs, *sum_keys(people, rng)]
 
 
 def _make(

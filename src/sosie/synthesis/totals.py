@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.holders import draw_keys
 from sosie.stats.levels import Levels, count_values
 from sosie.table.columns.schema import Column, Table
 
@@ -15,12 +16,14 @@ MAX_VALUES = 5_000
 @dataclass(frozen=True, repr=False)
 class TableTotals:
     """`counts` are the table's `count_levels`. For a table in blocks, `numbers` has the values of
-    each column with few enough to list, and `together` the sum of the blocks' `count_pairs`."""
+    each column with few enough to list, and `together` the sum of the blocks' `count_pairs`.
+    `keys` are the sum of their `sum_keys`."""
 
     counts: list[Ints]
     seed: int
     numbers: dict[str, Levels] = field(default_factory=dict)
     together: Floats | None = None
+    keys: list[Ints] | None = None
 
     def generator(self, *purpose: str) -> np.random.Generator:
         """The same draws in every block. Otherwise many blocks would average the noise away."""
@@ -31,14 +34,17 @@ def draw_seed(rng: np.random.Generator) -> int:
     return int.from_bytes(rng.bytes(16))
 
 
-def count_levels(table: Table) -> list[Ints]:
+def count_levels(table: Table, weights: Ints | None = None) -> list[Ints]:
     """By column, the holders of each label (for numbers, of any value); then the missing."""
     return [
-        np.bincount(
-            slots(column, values), minlength=(len(column.labels) if column.is_label else 1) + 1
-        )
-        for column, values in zip(table.columns, table.values, strict=True)
+        np.bincount(slots(c, values), weights, (len(c.labels) if c.is_label else 1) + 1).astype(int)
+        for c, values in zip(table.columns, table.values, strict=True)
     ]
+
+
+def sum_keys(table: Table, rng: np.random.Generator) -> list[Ints]:
+    """The same with a random key for each row, from which the labels get their floors."""
+    return count_levels(table, draw_keys(table.rows, rng))
 
 
 def slots(column: Column, values: Floats) -> Ints:

@@ -14,6 +14,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.phrases import listed
 from sosie.table.columns.choices import Choice, Choices, Role
+from sosie.table.columns.codes import with_codes
 from sosie.table.columns.details import find_details
 from sosie.table.columns.form import ColumnForm, Form, Library, Reading
 from sosie.table.columns.headings import named_as_age
@@ -184,7 +185,8 @@ def _assemble(
             columns.append(replace(reading.column, weight=choice.weight, is_survey_weight=True))
             kept.append(replace(reading, column=columns[-1]))
         elif role is Role.KEEP:
-            for part in showable_parts(reading, first):
+            read = reading if choice.kind else with_codes(reading, given.readings, first)
+            for part in showable_parts(read, first):
                 columns.append(replace(part.column, weight=choice.weight))
                 kept.append(replace(part, column=columns[-1]))
         else:

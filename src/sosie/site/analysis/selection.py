@@ -12,7 +12,7 @@ from sosie.site.analysis.measures import ends
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
 from sosie.stats.levels import is_categorical
 from sosie.table import Column, Kind, Table
-from sosie.table.columns.schema import DAY, POOLED
+from sosie.table.columns.schema import DAY
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _LISTED = 10
@@ -43,9 +43,10 @@ def check_filter(standin: Table, given: Filter) -> None:
     column = standin.columns[find_column(standin, given.column)]
     if not given.values and given.op not in MISSING_TESTS:
         raise InputError(f"The filter on {column.name!r} lists no value. Give one or more.")
-    labels = [label for label in column.labels if label != POOLED]
+    pooled = column.pooled
+    labels = [label for label in column.labels if label not in pooled]
     for text in map(str, given.values):
-        if column.is_label and (text == POOLED or not _label_codes(column, text)):
+        if column.is_label and (text in pooled or not _label_codes(column, text)):
             listed = ", ".join(labels[:_LISTED]) + (" and more" if labels[_LISTED:] else "")
             hint = did_you_mean(text, labels, f"The stand-in has {listed}.")
             raise InputError(f"Column {column.name!r} has no label {text!r} to ask for. {hint}")
@@ -81,7 +82,7 @@ def list_levels(standin: Table) -> dict[str, list[str]]:
         column.name: [
             level
             for value in np.unique(values[~np.isnan(values)])
-            if (level := spell(column, value)) != POOLED
+            if (level := spell(column, value)) not in column.pooled
         ]
         for j, (column, values) in enumerate(zip(standin.columns, standin.values, strict=True))
         if column.kind is not Kind.DATE and is_categorical(standin, j)

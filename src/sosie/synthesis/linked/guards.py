@@ -6,6 +6,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE, draw_floors
+from sosie.disclosure.holders import Holders, draw_keys
 from sosie.disclosure.outliers import clip_outliers
 from sosie.notes import Note
 from sosie.stats.levels import count_values
@@ -68,12 +69,10 @@ def guard_rows(
 ) -> tuple[Table, list[Note]]:
     """Without the labels, and the missing values, that too few people have."""
     columns, values, notes = list(table.columns), table.values.copy(), []
+    keys = draw_keys(person.max(initial=0) + 1, rng)
     for j, column in enumerate(table.columns):
-        size = (len(column.labels) if column.is_label else 1) + 1
-        pairs = once_per_person(slots(column, values[j]).astype(float), person)[0]
-        held = np.bincount(pairs.astype(np.int64), minlength=size)
-        floors = draw_floors(rng, size + 1, k)
-        columns[j], said = pool_rare(column, values[j], held, floors, rng, person)
+        holders = Holders.of_rows(slots(column, values[j]), person, keys)
+        columns[j], said = pool_rare(column, values[j], holders, k, rng)
         notes += said
     return Table(tuple(columns), values), notes
 

@@ -3,13 +3,16 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats
+from sosie.disclosure.families import pool_labels
 from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.disclosure.holders import Holders
 from sosie.disclosure.rounding import to_tens
 from sosie.notes import Note
 from sosie.stats.levels import Levels, count_values, merge_levels
-from sosie.synthesis.totals import TableTotals, slots
+from sosie.synthesis.totals import TableTotals, slots, sum_keys
 from sosie.table.columns.precision import likely_grids
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
 
@@ -29,6 +32,7 @@ class Guarded:
 def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) -> Guarded:
     columns, values = list(real.columns), real.values.copy()
     numbers, notes = dict(totals.numbers), []
+    keys = totals.keys or sum_keys(real, totals.generator("keys"))
     for j, (column, held) in enumerate(zip(real.columns, totals.counts, strict=True)):
         name, shared = column.name, totals.generator("floors", column.name)
         if not column.is_label:
@@ -41,8 +45,9 @@ def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) ->
                 notes.append(Note("rounded", text, column.owner))
                 if name in numbers:
                     numbers[name] = merge_levels([Levels(on_grid, levels.counts)])
-        floors = draw_floors(shared, len(held) + 1, k)
-        columns[j], said = pool_rare(columns[j], values[j], held, floors, rng)
+        columns[j], said = pool_rare(
+            columns[j], values[j], Holders.of_totals(held, keys[j]), k, rng
+        )
         notes += said
     return Guarded(Table(tuple(columns), values), replace(totals, numbers=numbers), tuple(notes))
 
@@ -65,37 +70,41 @@ def common_grid(column: Column, levels: Levels, floor: int) -> Column:
 
 
 def pool_rare(
-    column: Column,
-    cells: Floats,
-    held: Ints,
-    floors: Ints,
-    rng: np.random.Generator,
-    person: Ints | None = None,
+    column: Column, cells: Floats, holders: Holders, k: int, rng: np.random.Generator
 ) -> tuple[Column, list[Note]]:
     """Change `cells` so that no label, nor being missing or known, is rarer than its floor.
 
-    Rare labels become one pooled label, which has the last floor. Where that is still too rare,
-    its holders are given the value of somebody else, drawn at random. Where people have several
-    rows, `person` says whose each is.
+    A rare code becomes its family, and other rare labels become one pooled label. Where that is
+    still too rare, its holders are given the value of somebody else, drawn at random.
     """
-    is_rare, name, notes = held < floors[:-1], column.owner, []
-    hidden, missing = is_rare[slots(column, cells)], np.isnan(cells)
-    rare = int(held[:-1][is_rare[:-1]].sum())
-    if person is not None:
-        rare = len(np.unique(person[hidden & ~missing]))
-    unit = "rows" if person is None else "people"
-    if column.is_label and rare >= floors[-1]:
-        column = replace(column, labels=tuple(dict.fromkeys((*column.labels, POOLED))))
-        cells[hidden & ~missing] = column.labels.index(POOLED)
-        hidden &= missing
-        rows = f"about {to_tens(rare):,}" if rare >= FEW_PEOPLE else "a few"
-        text = f"Pooled labels too rare to show in {name!r} as {POOLED}: {rows} {unit}."
+    name, size = column.owner, len(column.labels) if column.is_label else 1
+    held, is_common = holders.count(np.arange(size + 1), k)
+    is_rare = ~is_common & (held > 0)
+    if not is_rare.any():
+        return column, []
+    slot, left = slots(column, cells), np.append(is_rare[:-1], False)
+    people, notes = holders.count(left - 1, k)[0][0], []
+    said = f"about {to_tens(people):,}" if people >= FEW_PEOPLE else "a few"
+    labels = pl.Series(column.labels, dtype=pl.String).extend_constant(None, 2)[: size + 1]
+    wider = pool_labels(labels.set(pl.Series(~left), None), holders, k)
+    if added := wider.drop_nulls().unique().sort().to_list():
+        column = replace(column, labels=tuple(dict.fromkeys((*column.labels, *added))))
+        places = wider.cast(pl.Enum(column.labels)).to_physical().cast(pl.Float64).to_numpy()
+        cells[left[slot]] = places[slot[left[slot]]]
+        given = POOLED if added == [POOLED] else f"their starred beginnings, or else {POOLED}"
+        text = f"Pooled labels too rare to show in {name!r} as {given}: {said} {holders.unit}."
         notes.append(Note("pooled", text, name))
-    elif rare:
-        text = f"Replaced values too rare to show in {name!r}: a few {unit}."
+    elif people:
+        text = f"Replaced values too rare to show in {name!r}: {said} {holders.unit}."
         notes.append(Note("replaced", text, name))
-    if is_rare[-1] and held[-1]:
+    if is_rare[-1]:
         notes.append(Note("filled", f"Filled in the few missing values of {name!r}.", name))
-    if hidden.any():
-        cells[hidden] = np.nan if hidden.all() else rng.choice(cells[~hidden], hidden.sum())
+    hidden = (is_rare & wider.is_null().to_numpy())[slot]
+    # The last few join a family if there is one. Beside common codes, their pooled names would
+    # tell them apart.
+    in_families = left[slot] & ~hidden
+    for rows, donors in ((hidden, ~hidden), (hidden & left[slot], in_families)):
+        if rows.any() and donors.any():
+            cells[rows] = rng.choice(cells[donors], rows.sum())
+    cells[:] = np.nan if hidden.all() else cells
     return column, notes

@@ -76,7 +76,7 @@ GROUP = re.compile(
 )
 DESCRIPTION = re.compile(
     r"\b(zip|zipcode|plz|cp|cap|cep|town|city|ville|commune|ort|stadt|ciudad|citta|comune|cidade"
-    r"|stad|county|country|pays|region|district|icd|cim|dx|atc|ndc|snomed|job|title|metier|beruf"
+    r"|stad|county|country|pays|region|district|icd|cim|dx|atc|ndc|snomed|concept|job|title|metier|beruf"
     r"|beroep|drug|brand|species)\b"
     r"|post ?code|postal|postleitzahl|wohnort|gemeinde|gemeente|woonplaats|municip|localid|diagnos"
     r"|disease|procedure|occupa|ocupa|profes|profiss|medicat|medicament|medikament|medicijn|farmac"
@@ -132,6 +132,11 @@ QUANTITY = re.compile(
     r"\b(count|amount|bill|cost|price|minutes|calls|score|total|of|income|salary|wage|revenue?"
     r"|salaire|montant|nb|nombre de|anzahl|betrag|\w*einkommen|gehalt|ingresos?|salario|importe"
     r"|reddito|renda|rendimento|inkomen|aantal|bedrag)\b"
+)
+_MEASURE = re.compile(
+    r"\b(pop|size|distance|km|miles|area|fees?|tax|rate|pay|dose|mean|median|height|length|altitude|elevation"
+    r"|enrol+ment|beds|gdp|taille|prix|preis|precio|prezzo|preco|prijs)\b|population|habitant"
+    r"|einwohner|inwoners|abitanti"
 )
 MOMENT = re.compile(r"time|date|epoch|\b(at|ts)$")
 WAVE = re.compile(
@@ -217,6 +222,16 @@ def named_as_date(name: str) -> bool:
 
 def named_as_age(name: str) -> bool:
     return bool(AGE.search(words(name)) or BIRTH.search(words(name)))
+
+
+def named_as_measure(name: str) -> bool:
+    """
+    >>> [named_as_measure(name) for name in ("town_population", "BASE_COST", "cost_code")]
+    [True, True, False]
+    """
+    heading = words(name)
+    is_measure = any(p.search(heading) for p in (QUANTITY, _MEASURE, WAVE, AGE, WEIGHT))
+    return is_measure and not re.search(r"(code|\bid|\bcd)$", heading)
 
 
 def named_as_day(name: str) -> bool:

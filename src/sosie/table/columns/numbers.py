@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Bools, Floats
+from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError, KindError, Question
 from sosie.table.columns.cells import Cells, commonest
+from sosie.table.columns.headings import may_be_code
 from sosie.table.columns.options import DecimalMark
 from sosie.table.columns.schema import Column
 
@@ -20,6 +21,7 @@ _PARTS = (
 )
 _PLAIN = r"^-?[0-9]+(\.[0-9]+)?$"
 _ZERO_LED = r"^0[0-9][0-9 ]*$"
+_DECIMAL = r"^[0-9]+[.,][0-9]*[1-9][0-9]*$"
 _TOO_LONG = r"^(\+[0-9 ]{8,}|-?[0-9]{17,}|-?9[0-9]{15})$"
 _INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 _MANY = 12
@@ -84,14 +86,30 @@ def are_codes(words: pl.Series) -> Bools:
 
 
 def holds_codes(cells: Cells) -> bool:
-    """Whether digits would be lost by reading the words as numbers, as with `007`."""
+    """Whether digits would be lost by reading the words as numbers, as with `007` or `250.00`."""
     words = cells.words
-    zero_led = cells.weights[words.str.contains(_ZERO_LED).to_numpy()].sum()
+    if words.str.contains(_TOO_LONG).any():
+        return True
+    if 10 * cells.count(_DECIMAL) >= cells.weights.sum():
+        # Weights are padded to 064.5, and diagnoses to 038.9. Only weights have close neighbours.
+        if not (cells.count("^0[0-9]") or may_be_code(cells.name)):
+            return False
+        wholes = words.str.extract("^([0-9]+)").cast(pl.Float64).fill_null(0).to_numpy()
+        values, level = np.unique(wholes, return_inverse=True)
+        counts = np.bincount(level, cells.weights).astype(np.int64)
+        return len(values) > _MANY and stand_alone(values, counts)
+    zero_led = cells.count(_ZERO_LED)
     # A rare "08" among numbers of several lengths is a way of typing, not a code.
     typed = zero_led < min(FEW_PEOPLE, cells.weights.sum() / 10)
-    if zero_led and not (typed and words.str.len_bytes().n_unique() > 1):
-        return True
-    return bool(words.str.contains(_TOO_LONG).any())
+    return bool(zero_led and not (typed and words.str.len_bytes().n_unique() > 1))
+
+
+def stand_alone(values: Floats, counts: Ints) -> bool:
+    """Whether most people share their whole number with thrice as many others as the four numbers
+    beside it have on average. In a measure, near values are about as common."""
+    below = np.r_[0, np.cumsum(counts)]
+    near = below[np.searchsorted(values, values + 2.5)] - below[np.searchsorted(values, values - 2)]
+    return bool(2 * counts[counts - 1 > 3 * (near - counts) / 4].sum() > counts.sum())
 
 
 def find_figures(cells: Cells) -> Figures:

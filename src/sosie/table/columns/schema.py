@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.families import POOLED as POOLED
+from sosie.disclosure.families import STAR
 
 DAY = 86_400.0
-POOLED = "(other)"
-"""The label that stands for all those that are too rare to show."""
 
 
 class Kind(StrEnum):
@@ -56,6 +56,13 @@ class Column:
     @property
     def is_label(self) -> bool:
         return self.kind is Kind.LABEL
+
+    @property
+    def pooled(self) -> set[str]:
+        """The labels that stand for several rare ones. Among grades, `A*` is no family of codes."""
+        starred = {label for label in self.labels if label.endswith(STAR)}
+        are_codes = starred and any(map(str.isdigit, "".join(self.labels)))
+        return {POOLED, *(starred if are_codes else ())}
 
     @property
     def owner(self) -> str:

@@ -152,7 +152,12 @@ def _labels(column: Column, values: Floats, form: ColumnForm, package: Package) 
     too_long = any(len(label.encode()) > _VALUE_LABEL_BYTES[package] for label in held)
     if form.dtype == pl.String or too_long or not held:
         return Stored(text.fill_null(""))
-    typed = write_typed(column, values, form).dtype
+    series = write_typed(column, values, form)
+    if form.dtype.is_numeric():
+        # Numbering codes afresh would invent others. With a family among them, they are text.
+        is_text = series.dtype == pl.String
+        return Stored(series.fill_null("") if is_text else series.cast(pl.Float64))
+    typed = series.dtype
     order = list(typed.categories) if isinstance(typed, pl.Enum) else held
     given = {label: code for code, label in form.labelling.labels.items()}
     kept = {label: given[label] for label in order if label in given}

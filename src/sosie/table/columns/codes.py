@@ -1,0 +1,117 @@
+"""Tell numbers that name things from numbers that measure them.
+
+A number between two codes means nothing, so a column of long codes is read as labels.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.notes import Note
+from sosie.table.columns import headings
+from sosie.table.columns.cells import code_labels, distinct
+from sosie.table.columns.form import Form, Origin, Reading
+from sosie.table.columns.numbers import stand_alone
+from sosie.table.columns.parts import join_parts
+from sosie.table.columns.schema import Kind, Table
+from sosie.table.columns.shapes import Plain
+from sosie.table.columns.typed import write_text
+
+LONG = 100
+"""Shorter numbers are too often answers or counts. They stay numbers."""
+YEARS = (1800, 2100)
+WIDE, LONG_TAIL = 1_000, 8
+"""Codes of many lengths, as SNOMED's, span over three digits, and a common one has so many times
+the people of the median one. In public tables, amounts that an area shares reach about four."""
+CLUMPED, EVIDENCE = 0.5, 7
+"""In nats. Clumps must beat a bell by so much for each value, as long tails of amounts do not, and
+either shape by so much in all, as 30 values from a bell do about once in 50 times."""
+SURE = 2.5
+"""In standard errors. One list of codes in 160 goes so far by chance."""
+PAIRED = 0.9
+"""A few codes have two names, and a few names two codes."""
+
+
+def with_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> Reading:
+    """The reading as labels, if its numbers are codes of which some are too rare to show."""
+    column, form, name = reading.column, reading.form, reading.column.name
+    if column.kind is not Kind.WHOLE or (form.layout and not isinstance(form.layout.shape, Plain)):
+        return reading
+    if not _are_codes(reading, others, person):
+        return reading
+    parts = reading.simple
+    table = Table(tuple(p.column for p in parts), np.stack([p.values for p in parts]))
+    table, joined = join_parts(
+        table, Form({p.column.name: p.form for p in parts}, ",", Origin("polars", {}))
+    )
+    texts = write_text(table.columns[0], table.values[0], joined.columns[name]).fill_null("")
+    said = f"Read the numbers of {name!r} as codes."
+    way = ' If they are amounts, give it kind = "whole number" in a schema.'
+    note = Note("codes", said + way, name, on_page=f"{said} If not, say so under Columns.")
+    form = replace(joined.columns[name], spelling=None, beneath=None)
+    return Reading(*code_labels(name, *distinct(texts)), form, (note,))
+
+
+def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> bool:
+    name, known = reading.column.name, ~np.isnan(reading.values)
+    if headings.named_as_measure(name) or reading.values[known].max(initial=0) < LONG:
+        return False
+    values, level = np.unique(reading.values[known], return_inverse=True)
+    counts = np.bincount(np.unique(level * len(person) + person[known]) // len(person))
+    if len(values) <= FEW_PEOPLE or counts[counts < ENOUGH_PEOPLE].sum() < FEW_PEOPLE:
+        return False
+    # The commonest value may be a zero, or stand for "none".
+    usual = np.arange(len(values)) != counts.argmax()
+    values, counts = values[usual], counts[usual]
+    if np.median(values) < LONG or values[1] < 0:
+        return False
+    if YEARS[0] <= values[1] and values[-2] <= YEARS[1]:
+        return False
+    is_named = headings.may_be_code(name)
+    if not is_named and are_amounts(values, counts):
+        return False
+    if any(_pairs_with(other, level, known) for other in others if other.column.is_label):
+        return True
+    is_wide = values[-2] > WIDE * values[1] and counts.max() >= LONG_TAIL * np.median(counts)
+    signs = is_named, stand_alone(values, counts), is_wide or _are_scattered(values)
+    return sum(signs) >= 2
+
+
+def are_amounts(values: Floats, counts: Ints) -> bool:
+    """Whether most values are round, or round ones or those near the middle clearly commoner."""
+    sizes, is_round = np.log(counts) - np.log(counts).mean(), values % 5 == 0
+    traits = np.array([is_round, -np.abs(np.linspace(-1, 1, len(values)))], float)
+    traits -= traits.mean(axis=1, keepdims=True)
+    errors = np.sqrt((sizes @ sizes) * (traits**2).sum(axis=1) / len(values))
+    return bool(is_round.mean() > 0.6 or (traits @ sizes > SURE * errors).any())
+
+
+def _are_scattered(values: Floats) -> bool:
+    """Whether the values lie evenly at random, or in clumps with wide gaps between them.
+
+    Amounts thin out towards their ends, or go in steps. Two at each end may mean "no answer".
+    """
+    values = values[2:-2]
+    gaps, logs = np.diff(values), np.log(values)
+    # Between random points, the median ratio of two gaps in a row is 3.
+    if np.median(np.abs(np.diff(np.log(gaps)))) < np.log(1.5) and np.median(gaps) > 1:
+        return False
+    # Each is an entropy: the lower, the better that shape describes the values or their logarithms.
+    spread = min(np.log(values.std()), np.log(logs.std()) + logs.mean())
+    bell = spread + (np.log(2 * np.pi) + 1) / 2
+    even = min(np.log(np.ptp(values)), np.log(np.ptp(logs)) + logs.mean())
+    clumps = np.log(gaps * len(values)).mean() + np.euler_gamma
+    return bool(len(values) * (bell - min(even, clumps + CLUMPED)) > EVIDENCE)
+
+
+def _pairs_with(label: Reading, level: Ints, known: Bools) -> bool:
+    """Whether the numbers repeat, and go one to one with these labels."""
+    names, size = label.values[known], level.max() + 1
+    if len(label.column.labels) < PAIRED * size or 2 * size > len(level):
+        return False
+    pairs = np.unique((names * size + level)[~np.isnan(names)])
+    matched = min(len(np.unique(side)) for side in np.divmod(pairs, size))
+    return bool(matched >= PAIRED * max(len(pairs), size))
