@@ -43,6 +43,7 @@ AMOUNTS = {
     "ounces in grams": lambda rng: rng.integers(50, 150, 600) * 28.35,
     "even readings": lambda rng: 2 * rng.normal(65, 9, 300).round(),
     "round fees": lambda rng: skewed(rng, 50 * scattered(rng, 2, 200, 80), 900),
+    "mostly nothing": lambda rng: np.r_[np.zeros(5000), CODES["a long tail"](rng)],
     "squares": lambda rng: rng.integers(18, 80, 500) ** 2,
     "evenly spread": lambda rng: rng.integers(100, 3000, 2000),
 }

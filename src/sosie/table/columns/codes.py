@@ -65,6 +65,7 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
         return False
     # The commonest value may be a zero, or stand for "none".
     usual = np.arange(len(values)) != counts.argmax()
+    is_gain = values[counts.argmax()] == 0 and 2 * counts.max() > counts.sum()
     values, counts = values[usual], counts[usual]
     if np.median(values) < LONG or values[1] < 0:
         return False
@@ -77,7 +78,8 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
         return True
     is_wide = values[-2] > WIDE * values[1] and counts.max() >= LONG_TAIL * np.median(counts)
     signs = is_named, stand_alone(values, counts), is_wide or _are_scattered(values)
-    return sum(signs) >= 2
+    # Where most people have 0, as of a capital gain, the values alone are not enough.
+    return sum(signs) >= 2 and (is_named or not is_gain)
 
 
 def are_amounts(values: Floats, counts: Ints) -> bool:
