@@ -76,7 +76,6 @@ def test_the_schema_corrects_the_link_the_time_and_the_end(run, tables):
         ),
         ("patients", lambda t: t.vstack(t), "In 'patients.csv', the key 'patient_id' is rep"),
         ("stays", lambda t: t.drop("patient_id"), "'stays.csv' has no key in common with"),
-        ("patients", lambda t: t.with_columns(stay_id=pl.lit(100_000)), "cycle, through '"),
     ],
 )
 def test_broken_links_are_refused(refused, tables, name, change, said):
@@ -180,12 +179,6 @@ def test_members_numbered_within_their_household_are_different_people(run):
     ).write_csv("households.csv")
     for words in (("--person", "household_id", "-o", "out.csv"), ("households.csv", "-o", "out")):
         assert "Made 100 synthetic people" in run("synthesize", "members.csv", *words, *QUICK).out
-
-
-def test_a_patient_who_names_their_first_stay_makes_a_cycle(refused, tables):
-    first = tables["stays"].group_by("patient_id").agg(c("stay_id").min())
-    tables["patients"].join(first, "patient_id").write_csv("patients.csv")
-    assert "cycle, through '" in refused("synthesize", *FILES[:2], "-o", "out")
 
 
 def test_a_few_deaths_long_after_the_last_row_still_end_the_follow_up(run):

@@ -43,7 +43,7 @@ def _meanings(source: Source) -> dict[str, list[str]]:
     if isinstance(source, LinkedSource):
         for member in source.members:
             left_out += member.source.schema.left_out
-            for column, place in zip(member.source.table.columns, member.places, strict=True):
+            for column, place in member.placed:
                 found.setdefault(column.owner, []).append(source.table.study.column(place).owner)
     return {column.name: [column.name] for column in left_out} | found
 

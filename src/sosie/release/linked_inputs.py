@@ -11,6 +11,8 @@ from sosie.errors import InputError
 from sosie.release.inputs import Aligned, align, read_like, take_column
 from sosie.table import ReadOptions, Table
 from sosie.table.columns.choices import Choices
+from sosie.table.columns.form import Reading
+from sosie.table.columns.schema import Kind
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, filled, in_codes_of, skeleton
 from sosie.table.linked.links import Keys
@@ -51,14 +53,18 @@ def load_study_beside(
             for name, r in named.items()
             if r and name in member.keys
         }
+        for name in {each.name for each in member.sequences} - set(member.source.table.names):
+            _pass_over_numbers(readings, name, member)
         aligned = align(member.source, member.table(like.study).columns, readings, where)
         tables.append(aligned.table)
         unknown += aligned.unknown
         identifiers += aligned.identifiers
         rare_texts += aligned.rare_texts
-    study = filled(original.members, skeleton(original.members, keys, None), tables)
-    for member, table in zip(original.members, tables, strict=True):
+    members, study = skeleton(original.members, keys, None)
+    study = filled(members, study, tables)
+    for member, table in zip(members, tables, strict=True):
         seen = member.table(study)
+        seen = seen.take(member.as_given(np.arange(seen.rows)))
         for j, column in enumerate(table.columns):
             values = in_codes_of(seen.columns[j], column, table.values[j])
             if differs(values, seen.values[j]).sum() >= FEW_PEOPLE:
@@ -68,9 +74,19 @@ def load_study_beside(
                     "Give it one value there."
                 )
     levels = zip(study.levels, like.study.levels, strict=True)
-    study = Study(tuple(replace(real, table=own.table, owner=own.owner) for own, real in levels))
+    # Its totals are judged as they stand, whatever its rows add up to.
+    study = Study(tuple(replace(b, table=a.table, owner=a.owner, totals=()) for a, b in levels))
     made = make_profiles(study.in_order(), like.measures)
     return Aligned(made, tuple(unknown), tuple(identifiers), rare_texts)
+
+
+def _pass_over_numbers(readings: dict[str, Reading], name: str, member: Member) -> None:
+    """Take out a sequence number that was set aside, unless it holds more than small numbers."""
+    (real,) = (r.values for r in member.source.left_out if r.column.name == name)
+    if own := take_column(readings, name):
+        is_small = np.fmax.reduce(own.values) <= max(real.max(), len(own.values))
+        if own.column.kind is not Kind.WHOLE or not is_small:
+            readings[name] = own
 
 
 def _key_columns(member: Member) -> list[str]:

@@ -65,7 +65,7 @@ class Codebook:
         found, rng = [], np.random.default_rng(0)
         for member in source.members:
             real, own = (
-                member.table(study).take(one_row_per_person(study.above(member.level), rng))
+                member.table(study).take(one_row_per_person(member.above(study), rng))
                 for study in (source.table.study, made.study)
             )
             prefix = f"{member.name}: " if source.given else ""

@@ -16,11 +16,12 @@ def describe_study(source: LinkedSource, choices: Choices) -> Iterator[Descripti
     times = {Place(i, clock.time) for i, clock in clocks}
     ends = {place for _, clock in clocks for place in clock.ends}
     for member in source.members:
-        places = dict(zip(member.source.table.names, member.places, strict=True))
+        places = {column.name: place for column, place in reversed(member.placed)}
         said = choices.of(member.name)
         for column in describe(one_row_each(member.source), said.not_persons, said.kept_whole):
             own = replace(column, table=member.name if source.given else None)
-            if (level := member.keys.get(column.name)) is not None:
+            if column.name in member.keys:
+                level = member.keys[column.name][0]
                 whose = f"a row of {study.levels[level].name}" if level else "the person"
                 person = None if level and column.name not in member.source.persons else True
                 person = person if not (level and member.links) else None

@@ -1,6 +1,6 @@
 """Decide what each column is for, and hand the methods a table of people."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Ints
+from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.phrases import listed
+from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.codes import with_codes
 from sosie.table.columns.details import find_details
 from sosie.table.columns.form import ColumnForm, Form, Library, Reading
-from sosie.table.columns.headings import named_as_age
 from sosie.table.columns.histories import Histories
-from sosie.table.columns.identifiers import Sign, find_sign, stands
+from sosie.table.columns.identifiers import Points, Sign, find_sign, stands
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.parts import check_part_names, showable_parts
 from sosie.table.columns.persons import (
@@ -35,6 +35,9 @@ from sosie.table.columns.weights import check_survey_weight, looks_like_survey_w
 from sosie.table.files.read import Input, read_input
 
 MIN_ROWS = 20
+MOST_ALONE = 0.95
+"""So many of a key's values are one person's, slips apart. Common codes keep a list far lower."""
+_OWN_KEY = Sign("named like a key, and each value is one person's", Points.NEVER)
 _DEFAULTS = ReadOptions()
 _NO_CHOICES = Choices()
 
@@ -113,6 +116,7 @@ def assign_roles(given: Input, choices: Choices, *, search: bool = True) -> Sour
     signs = {r.column.name: s for r in read if (s := find_sign(r.column, r.values))}
     weights = [name for name, c in choices.columns.items() if c.role is Role.SURVEY_WEIGHT]
     signs = {name: sign for name, sign in signs.items() if name not in weights}
+    signs |= dict(_namesakes(given.readings, signs))
     declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
     persons = find_persons(given.readings, signs, declared, search=search)
     signs |= dict.fromkeys(persons.shared, SHARED)
@@ -123,13 +127,38 @@ def assign_roles(given: Input, choices: Choices, *, search: bool = True) -> Sour
     return _assemble(given, choices, signs, persons)
 
 
+def _namesakes(
+    readings: Sequence[Reading], signs: Mapping[str, Sign]
+) -> Iterator[tuple[str, Sign]]:
+    """What only looks like a key shows nobody twice, if no two such rows have one date of birth."""
+    dates = (r for r in readings if r.column.kind is Kind.DATE)
+    born = next((r for r in dates if headings.BIRTH.search(headings.words(r.column.name))), None)
+    for reading in readings:
+        sign = signs.get(reading.column.name)
+        if born and sign and sign.points is Points.LIKELY:
+            rows = pl.DataFrame({"key": reading.values, "born": born.values}).drop_nans("key")
+            shared = rows.filter(pl.col("key").is_duplicated())
+            if len(shared) and len(shared.drop_nans().unique()) == len(shared):
+                yield reading.column.name, replace(sign, points=Points.PERHAPS)
+
+
 def assign_roles_by(given: Input, choices: Choices, keys: Iterable[str], person: Ints) -> Source:
     """For one of several linked tables, whose `keys` have shown each row's person."""
     check_part_names(given.readings)
     signs = {r.column.name: s for r in given.readings if (s := find_sign(r.column, r.values))}
     linking = dict.fromkeys(keys, replace(BY_VALUES, reason="it links the tables"))
+    signs = {r.column.name: _OWN_KEY for r in given.readings if _is_own_key(r, person)} | signs
     persons = Persons(dict.fromkeys(linking, person.astype(np.float64)), (), None)
     return _assemble(given, choices, signs | linking, persons)
+
+
+def _is_own_key(reading: Reading, person: Ints) -> bool:
+    """Whether it numbers stays or samples, say, whose table is not given, on however many rows."""
+    if not headings.KEY.search(headings.words(reading.column.name)):
+        return False
+    rows = pl.DataFrame({"key": reading.values, "person": person}).drop_nans().unique()
+    alone = rows["key"].is_unique()
+    return alone.sum() >= max(FEW_PEOPLE, MOST_ALONE * len(rows))
 
 
 def one_row_each(whole: Source) -> Source:
@@ -174,7 +203,7 @@ def _assemble(
     first = persons.first(len(given.readings[0].values))
     own = {r.column.name: r.values for r in given.readings}
     # Without a key or an age, the rows that share a name may be one person's, and not show it.
-    if persons.keys or any(map(named_as_age, own)):
+    if persons.keys or any(map(headings.named_as_age, own)):
         signs = {name: sign for name, sign in signs.items() if stands(sign, own[name], first)}
     for reading in given.readings:
         name = reading.column.name
@@ -248,6 +277,11 @@ def leave_out(source: Source, signs: Mapping[str, Sign], choices: Choices) -> So
     return source
 
 
+def set_aside(source: Source, name: str, reason: str) -> Source:
+    """Without a column that is handed over all the same, since it is computed at the end."""
+    return replace(_without(source, name, reason), roles=source.roles)
+
+
 def _with_reason(source: Source, name: str, reason: str) -> Source:
     columns = (replace(c, reason=reason) if c.name == name else c for c in source.schema.columns)
     return replace(source, schema=replace(source.schema, columns=tuple(columns)))
@@ -297,25 +331,32 @@ def _notes(name: str, role: Role, sign: Sign | None) -> list[Note]:
 
 
 def with_invented(
-    made: Table, source: Source, keys: Mapping[str, Ints] | None = None
+    made: Table,
+    source: Source,
+    keys: Mapping[str, Ints] | None = None,
+    numbers: Mapping[str, Floats] | None = None,
 ) -> tuple[Table, Form]:
     """The table to hand over, and its form. Synthetic rows are numbered in their own order.
 
-    `keys` has each row's number, from 0, in the columns whose values several rows share.
+    `keys` has each row's number, from 0, in the columns whose values several rows share, or -1
+    for an empty cell. `numbers` has the values of the columns that are computed at the end.
     """
-    form, keys = source.form, keys or {}
+    form, keys, numbers = source.form, keys or {}, numbers or {}
     asked = {name for name, role in source.roles.items() if role is Role.INVENT} | keys.keys()
-    real = [r.column for r in source.left_out if r.column.name in asked]
-    if not real:
+    if not (asked or numbers):
         return made, form
     columns = {c.name: (c, values) for c, values in zip(made.columns, made.values, strict=True)}
     forms, types = dict(form.columns), dict(form.origin.columns)
-    for column in real:
+    real = {reading.column.name: reading for reading in source.left_out}
+    for name, values in numbers.items():
+        columns[name] = Column(name, Kind.WHOLE, bool(np.isnan(values).any())), values
+        forms[name] = forms.get(name) or real[name].form
+    for column in (reading.column for name, reading in real.items() if name in asked):
         own = keys.get(column.name, np.arange(made.rows))
-        numbers = pl.int_range(1, own.max(initial=0) + 2, eager=True).cast(pl.String).str.zfill(6)
-        labels = tuple((_unused_prefix(column) + numbers).to_list())
-        invented = Column(column.name, Kind.LABEL, labels=labels)
-        columns[column.name] = invented, own.astype(np.float64)
+        serial = pl.int_range(1, own.max(initial=0) + 2, eager=True).cast(pl.String).str.zfill(6)
+        labels = tuple((_unused_prefix(column) + serial).to_list())
+        invented = Column(column.name, Kind.LABEL, bool((own < 0).any()), labels=labels)
+        columns[column.name] = invented, np.where(own < 0, np.nan, own)
         forms[column.name] = ColumnForm(pl.String())
         if column.name in types:
             # The real column's type may list its categories, which are the real identifiers.

@@ -101,7 +101,7 @@ def _one_row_each(source: Source) -> Iterator[tuple[str | None, Table]]:
         return
     study = source.table.study
     for member in source.members:
-        person = study.above(member.level)
+        person = member.above(study)
         order = np.random.default_rng(0).permutation(len(person))
         rows = order[np.unique(person[order], return_index=True)[1]]
         yield member.name if source.given else None, member.table(study).take(rows)

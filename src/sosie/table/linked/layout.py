@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,89 +10,178 @@ import polars as pl
 from sosie.arrays import Floats, Ints, differs
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
-from sosie.table.columns.form import Form
 from sosie.table.columns.schema import Column, Table
 from sosie.table.linked.links import Keys, Link, rows_in_parent
-from sosie.table.linked.study import Level, Place, Study, count_people, side_by_side
-from sosie.table.source import Source, with_invented
+from sosie.table.linked.study import Level, Place, Study, are_slips, count_people, side_by_side
+from sosie.table.source import Source
 
-RARE_CHANGE = 0.05
+
+class Part(NamedTuple):
+    """The `rows` of a table that make one `level`, under the level `parent`."""
+
+    level: int
+    parent: int
+    rows: Ints
+    places: tuple[Place, ...] = ()
+    """Of each column of the table."""
+
+
+class Numbering(NamedTuple):
+    """The column `name` counts from `start`, anew for each row of the levels `within` and, if
+    `kind` names a column, for each of its labels. It follows the order of the rows if it
+    `is_timed`, and else that of the numbers that were drawn."""
+
+    name: str
+    start: int
+    within: tuple[int, ...]
+    kind: str | None = None
+    is_timed: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Member:
-    """One of the user's tables. Its rows are those of `level`.
+    """One of the user's tables.
 
-    It hangs from another table by the first of `links`. Or else `groups` has, from the people
-    down, the columns whose values make each level above it. `keys` gives the level that each key
-    column numbers, and `places` where each column of `source.table` is kept.
+    A row hangs from another table by the first of `links` that it has, so the table may have
+    several `parts`, such as the tests within a stay and those outside any. Or else `groups` has,
+    from the people down, the columns whose values make each level above it. `keys` gives the
+    levels that each key column numbers.
     """
 
     name: str
     title: str
     source: Source
-    level: int
     links: tuple[Link, ...] = ()
     groups: tuple[tuple[str, ...], ...] = ()
-    keys: Mapping[str, int] = field(default_factory=dict)
-    places: tuple[Place, ...] = ()
+    keys: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    parts: tuple[Part, ...] = ()
+    sequences: tuple[Numbering, ...] = ()
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        return tuple(part.level for part in self.parts)
+
+    @property
+    def person_keys(self) -> list[str]:
+        return [name for name, levels in self.keys.items() if levels == (0,)]
+
+    @property
+    def placed(self) -> list[tuple[Column, Place]]:
+        """Each kept column, with each place where it is kept."""
+        columns = self.source.table.columns
+        return [pair for part in self.parts for pair in zip(columns, part.places, strict=True)]
+
+    def above(self, study: Study, levels: Sequence[int] = (0,)) -> Ints:
+        """For each row of `table`, its row among those of these levels, or -1. By default, its
+        person."""
+        starts = np.cumsum([0, *(len(study.levels[i].owner) for i in levels)])
+        found = [np.full(len(study.levels[own].owner), -1) for own in self.levels]
+        for rows, own in zip(found, self.levels, strict=True):
+            for i in set(levels) & set(study.lineage(own)):
+                rows[:] = starts[levels.index(i)] + study.above(own, i)
+        return np.concatenate(found)
+
+    def as_given(self, values: Ints) -> Ints:
+        """From the order of a skeleton's `table` into that of the user's."""
+        return values[np.argsort(np.concatenate([part.rows for part in self.parts]))]
 
     def table(self, study: Study) -> Table:
-        """The kept columns, as the user has them."""
-        pairs = zip(self.source.table.columns, self.places, strict=True)
-        columns = tuple(replace(own, labels=study.column(place).labels) for own, place in pairs)
-        values = np.array([study.values(place, self.level) for place in self.places])
-        return Table(columns, values.reshape(len(columns), len(study.above(self.level))))
+        """The kept columns, as the user has them, with the rows of one part after another."""
+        columns, values = [], []
+        for j, own in enumerate(self.source.table.columns):
+            kept = [
+                (study.column(p.places[j]), study.values(p.places[j], p.level)) for p in self.parts
+            ]
+            labels = tuple(dict.fromkeys(label for each, _ in kept for label in each.labels))
+            columns.append(column := replace(own, labels=labels))
+            values.append(np.concatenate([in_codes_of(column, *pair) for pair in kept]))
+        return Table(tuple(columns), np.array(values).reshape(len(columns), len(self.above(study))))
 
-    def with_keys(self, study: Study) -> tuple[Table, Form]:
-        """The table to hand over, with made-up keys."""
-        numbers = {name: study.above(self.level, level) for name, level in self.keys.items()}
-        return with_invented(self.table(study), self.source, numbers)
 
+def skeleton(
+    members: Sequence[Member], keys: Mapping[str, Keys], first: Ints | None
+) -> tuple[list[Member], Study]:
+    """The members with the rows of their parts, and the levels, with no columns yet.
 
-def skeleton(members: Sequence[Member], keys: Mapping[str, Keys], first: Ints | None) -> Study:
-    """The levels, with no columns yet and in the order of the tables' rows.
-
-    `first`, if given, has the first row of the person of each row of the first table.
+    Members that already have parts keep their levels. `first`, if given, has the first row of the
+    person of each row of the first table.
     """
-    levels: dict[int, Level] = {}
+    levels: list[Level] = []
+    found: dict[str, Member] = {}
 
-    def add(i: int, name: str, parent: int, owner: Ints) -> None:
-        levels[i] = Level(name, Table((), np.empty((0, len(owner)))), parent, owner)
+    def add(name: str, parent: int, owner: Ints) -> int:
+        levels.append(Level(name, Table((), np.empty((0, len(owner)))), parent, owner))
+        return len(levels) - 1
 
-    tops = [member for member in members if member.groups]
-    if tops:
+    tops = [member for member in members if not member.links]
+    if tops[0].groups:
         person = _numbered([(keys[m.name], m.groups[0]) for m in tops]) if first is None else first
         person = np.unique(person, return_inverse=True)[1]
-        add(0, "people", 0, np.arange(person.max() + 1))
-        ends = np.cumsum([keys[member.name].rows for member in tops])
-        for member, owner in zip(tops, np.split(person, ends[:-1]), strict=True):
-            if len(member.groups) > 1:
-                inner = _numbered([(keys[member.name], member.groups[1])])
-                _, rows, inner = np.unique(inner, return_index=True, return_inverse=True)
-                add(1, member.groups[1][0], 0, owner[rows])
-                add(member.level, member.name, 1, inner)
-            else:
-                add(member.level, member.name, 0, owner)
-    by_name = {member.name: member for member in members}
-    for member in members:
-        own = keys[member.name]
-        if member.links:
-            link = member.links[0]
-            owner = rows_in_parent(own, link, keys[link.parent])
-            add(member.level, member.name, by_name[link.parent].level, owner)
-        elif not member.groups:
-            add(0, member.name, 0, np.arange(own.rows))
-    study = Study(tuple(levels[i] for i in range(len(levels))))
-    for member in members:
-        for link in member.links[1:]:
-            rows = rows_in_parent(keys[member.name], link, keys[link.parent])
-            if (rows != study.above(member.level, by_name[link.parent].level)).any():
-                raise InputError(
-                    f"In {member.title}, {link.columns[0]!r} and {member.links[0].columns[-1]!r} "
-                    "point to different people in some rows. Correct those rows."
-                )
-    return study
+        add("people", 0, np.arange(person.max() + 1))
+    else:
+        person = np.arange(keys[tops[0].name].rows)
+    ends = np.cumsum([keys[member.name].rows for member in tops])
+    for member, owner in zip(tops, np.split(person, ends[:-1]), strict=True):
+        parent = 0
+        if len(member.groups) > 1:
+            inner = _numbered([(keys[member.name], member.groups[1])])
+            _, rows, inner = np.unique(inner, return_index=True, return_inverse=True)
+            parent, owner = add(member.groups[1][0], 0, owner[rows]), inner
+        places = member.parts[0].places if member.parts else ()
+        part = Part(add(member.name, parent, owner), parent, np.arange(len(owner)), places)
+        found[member.name] = replace(member, parts=(part,))
+    for member in members[len(tops) :]:
+        above, owner = _owners(member, keys, found)
+        places_under = {part.parent: part.places for part in member.parts}
+        parts: list[Part] = []
+        for parent in places_under or np.unique(above)[::-1].tolist():
+            rows = np.flatnonzero(above == parent)
+            name = f"{member.name} under {levels[parent].name}" if parts else member.name
+            level = add(name, parent, owner[rows])
+            parts.append(Part(level, parent, rows, places_under.get(parent, ())))
+        found[member.name] = replace(member, parts=tuple(parts))
+        _refuse_conflicts(found[member.name], keys, found, Study(tuple(levels)))
+    return list(found.values()), Study(tuple(levels))
+
+
+def _owners(
+    member: Member, keys: Mapping[str, Keys], members: Mapping[str, Member]
+) -> tuple[Ints, Ints]:
+    """For each row, the level of the nearest row that it refers to, and that row."""
+    own = keys[member.name]
+    level, owner = np.full(own.rows, -1), np.full(own.rows, -1)
+    allowed = {part.parent for part in member.parts}
+    for link in member.links:
+        rows = rows_in_parent(own, link, keys[link.parent])
+        for part in members[link.parent].parts:
+            if part.level in allowed or not allowed:
+                here = (level < 0) & np.isin(rows, part.rows)
+                level[here], owner[here] = part.level, np.searchsorted(part.rows, rows[here])
+    if (level < 0).any():
+        parent = keys[link.parent].title
+        raise InputError(
+            f"In {own.title}, {link.columns[-1]!r} is empty or not in {parent} in row "
+            f"{level.argmin() + 1:,} below the header. Add the missing rows to {parent}, or "
+            "remove the orphans."
+        )
+    return level, owner
+
+
+def _refuse_conflicts(
+    member: Member, keys: Mapping[str, Keys], members: Mapping[str, Member], study: Study
+) -> None:
+    """The patient of a test must be the patient of its stay."""
+    own = keys[member.name]
+    for link in member.links[1:]:
+        parent = members[link.parent]
+        implied = member.as_given(member.above(study, parent.levels))
+        rows = np.concatenate([part.rows for part in parent.parts])[implied]
+        is_said = own(*link.columns).is_not_null().to_numpy() & (implied >= 0)
+        if (rows != rows_in_parent(own, link, keys[link.parent]))[is_said].any():
+            raise InputError(
+                f"In {member.title}, {link.columns[0]!r} and {member.links[0].columns[-1]!r} "
+                "point to different people in some rows. Correct those rows."
+            )
 
 
 def _numbered(parts: list[tuple[Keys, tuple[str, ...]]]) -> Ints:
@@ -111,23 +201,30 @@ def find_places(members: Sequence[Member], study: Study) -> tuple[list[Member], 
     """Keep each column in the highest level in whose rows it does not vary."""
     placed = []
     for member in members:
-        table, places = member.source.table, dict[int, Place]()
-        for owner in dict.fromkeys(column.owner for column in table.columns):
-            parts = [j for j, column in enumerate(table.columns) if column.owner == owner]
-            cell = table.select(parts)
-            if (same := _same_above(study, member.level, cell)) is None:
-                home = _home(study, member.level, cell.values)
-                same = [
-                    Place(home, len(study.levels[home].table.columns) + n)
-                    for n in range(len(parts))
-                ]
-                study = _with_columns(study, member, home, cell)
-            places |= dict(zip(parts, same, strict=True))
-        placed.append(replace(member, places=tuple(places[j] for j in sorted(places))))
+        parts = []
+        for part in member.parts:
+            study, places = _place(study, part.level, member.source.table.take(part.rows))
+            parts.append(part._replace(places=places))
+        placed.append(replace(member, parts=tuple(parts)))
     for i, level in enumerate(study.levels):
-        keys = dict.fromkeys(key for m in members for key, own in m.keys.items() if own == i)
+        keys = dict.fromkeys(key for m in members for key, own in m.keys.items() if i in own)
         study = study.with_level(i, replace(level, keys=tuple(keys)))
     return placed, _with_numbering(placed, study)
+
+
+def _place(study: Study, i: int, table: Table) -> tuple[Study, tuple[Place, ...]]:
+    """The study with a table of the rows of level i, and where its columns went."""
+    places = dict[int, Place]()
+    for owner in dict.fromkeys(column.owner for column in table.columns):
+        parts = [j for j, column in enumerate(table.columns) if column.owner == owner]
+        cell = table.select(parts)
+        if (same := _same_above(study, i, cell)) is None:
+            home = _home(study, i, cell.values)
+            width = len(study.levels[home].table.columns)
+            same = [Place(home, width + n) for n in range(len(parts))]
+            study = _with_columns(study, i, home, cell)
+        places |= dict(zip(parts, same, strict=True))
+    return study, tuple(places[j] for j in sorted(places))
 
 
 def _with_numbering(members: Sequence[Member], study: Study) -> Study:
@@ -135,20 +232,20 @@ def _with_numbering(members: Sequence[Member], study: Study) -> Study:
     by_name = {member.name: member for member in members}
     for link in (member.links[0] for member in members if member.links):
         parent = by_name[link.parent]
-        pairs = zip(parent.source.table.columns, parent.places, strict=True)
-        own = tuple(p.column for c, p in pairs if c.owner in link.keys and p.level == parent.level)
-        if own:
-            level = replace(study.levels[parent.level], numbered_by=own)
-            study = study.with_level(parent.level, level)
+        for i in parent.levels:
+            if own := [p.column for c, p in parent.placed if c.owner in link.keys and p.level == i]:
+                study = study.with_level(i, replace(study.levels[i], numbered_by=tuple(own)))
     return study
 
 
 def filled(members: Sequence[Member], study: Study, tables: Sequence[Table]) -> Study:
     """A skeleton with the values of other tables, in the places that the members' own have."""
     for member, table in zip(members, tables, strict=True):
-        for j, place in sorted(enumerate(member.places), key=lambda pair: pair[1]):
-            if place.column == len(study.levels[place.level].table.columns):
-                study = _with_columns(study, member, place.level, table.select([j]))
+        for part in member.parts:
+            for j, place in sorted(enumerate(part.places), key=lambda pair: pair[1]):
+                if place.column == len(study.levels[place.level].table.columns):
+                    cell = table.select([j]).take(part.rows)
+                    study = _with_columns(study, part.level, place.level, cell)
     return study
 
 
@@ -169,7 +266,7 @@ def _same_above(study: Study, i: int, cell: Table) -> list[Place] | None:
 
 def in_codes_of(wanted: Column, column: Column, values: Floats) -> Floats:
     """The values under another column's list of labels; -1 for a label that it lacks."""
-    if not column.is_label:
+    if not column.is_label or column.labels == wanted.labels:
         return values
     codes = {label: code for code, label in enumerate(wanted.labels)}
     recoded = np.array([*(codes.get(label, -1) for label in column.labels), np.nan])
@@ -179,27 +276,31 @@ def in_codes_of(wanted: Column, column: Column, values: Floats) -> Floats:
 def _home(study: Study, i: int, values: Floats) -> int:
     """A few people's slips do not make a column vary: their first value counts."""
     person, home = study.above(i), i
+    usual = np.sort(values, axis=1)[:, [values.shape[1] // 2]]
+    is_constant = count_people(person, differs(values, usual).sum(axis=0) > 0) < FEW_PEOPLE
     for ancestor in reversed(study.lineage(i)[:-1]):
         _, first, group = np.unique(
             study.above(i, ancestor), return_index=True, return_inverse=True
         )
         changed = count_people(person, differs(values, values[:, first[group]]).sum(axis=0) > 0)
         several = count_people(person, first[group] != np.arange(len(group)))
-        if changed >= FEW_PEOPLE or changed > RARE_CHANGE * several:
+        if not are_slips(changed, several) or (home != i and several < FEW_PEOPLE):
             break
-        if home != i and several < FEW_PEOPLE:
+        if is_constant and len(first) < len(study.levels[ancestor].owner):
+            # Up there, a column that is the same for nearly all would only repeat who has rows.
             break
         home = ancestor
     return home
 
 
-def _with_columns(study: Study, member: Member, home: int, cell: Table) -> Study:
+def _with_columns(study: Study, i: int, home: int, cell: Table) -> Study:
     level = study.levels[home]
-    rows, first = np.unique(study.above(member.level, home), return_index=True)
+    rows, first = np.unique(study.above(i, home), return_index=True)
     values = np.full((len(cell.columns), len(level.owner)), np.nan)
     values[:, rows] = cell.values[:, first]
-    taken = {study.column(place).name for place in study.places(home)}
-    prefix = "" if taken.isdisjoint(cell.names) else f"{member.name}: "
+    below = (j for j in range(len(study.levels)) if home in study.lineage(j))
+    taken = {study.column(place).name for j in below for place in study.places(j)}
+    prefix = "" if taken.isdisjoint(cell.names) else f"{study.levels[i].name}: "
     columns = tuple(
         replace(
             column,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 import polars as pl
@@ -18,11 +17,13 @@ from sosie.table.columns.identifiers import find_sign
 from sosie.table.columns.parts import join_parts
 from sosie.table.columns.schema import Kind, Table
 from sosie.table.columns.typed import write_text
+from sosie.table.linked.key_values import MOST
 
 KEYS_ON_PAGE = (
     "Under Columns, say which column is a person's key and which is not, or tick a table that is "
     "about nobody."
 )
+_PERSON_NAMES = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON)
 
 
 class Keys:
@@ -46,6 +47,10 @@ class Keys:
     def repeats(self, *names: str) -> int:
         known = self(*names).drop_nulls()
         return len(known) - known.n_unique()
+
+    @cached_property
+    def named_after_people(self) -> list[str]:
+        return [name for name in self.readings if names_a_person(name)]
 
     def is_named_as_key(self, name: str) -> bool:
         reading = self.readings[name]
@@ -71,43 +76,32 @@ class Link:
     keys: tuple[str, ...]
 
 
-def find_links(tables: Mapping[str, Keys], choices: Choices) -> dict[str, list[Link]]:
-    """Each table's links, the one to its parent first. Parents come before their children."""
-    links = {name: list(_links_of(name, tables, choices)) for name in tables}
-    links = _without_upside_down(links, choices)
-    _drop_mutual(links, tables)
-    try:
-        graph = {name: [link.parent for link in own] for name, own in links.items()}
-        order = list(TopologicalSorter(graph).static_order())
-    except CycleError as error:
-        child, parent = error.args[1][1], error.args[1][0]
-        column = next(link.columns[0] for link in links[child] if link.parent == parent)
-        cause = (
-            f"The tables refer to each other in a cycle, through {column!r} in "
-            f"{tables[child].title}."
-        )
-        raise InputError(
-            f"{cause} Give each table's parent, link and key under [tables.NAME] in a --schema "
-            "file, or remove a column that points the wrong way.",
-            on_page=f"{cause} Remove one of the columns that link them.",
-        ) from None
-    lineages: dict[str, list[str]] = {}
-    for name in order:
-        own = sorted(links[name], key=lambda link: -len(lineages[link.parent]))
-        lineages[name] = [*lineages[own[0].parent], name] if own else [name]
-        for other in own[1:]:
-            if other.parent not in lineages[name] and other.columns != own[0].columns:
-                raise _two_parents(tables, name, own[0], other)
-        links[name] = own
-    for name in order:
+Links = dict[str, list[Link]]
+"""By the name of the table that has them."""
+
+
+def find_links(tables: Mapping[str, Keys], choices: Choices) -> Links:
+    """Each table's links, the one to its nearest parent first.
+
+    The surest are taken first. One that would close a loop is only a reference, as a patient's
+    first stay is.
+    """
+    links: Links = {name: [] for name in tables}
+    found = [(name, link) for name in tables for link in links_of(name, tables, choices)]
+    for name, link in sorted(found, key=lambda pair: _doubts(pair[0], pair[1], tables, choices)):
+        if name not in _above(link.parent, links):
+            if not _pairs_strangers(name, link, links, tables, choices):
+                links[name].append(link)
+        elif _is_declared(name, choices):
+            raise InputError(
+                f"The schema makes the tables hang from each other in a cycle, through {name!r}. "
+                "Correct its parent."
+            )
+    for name in sorted(tables, key=lambda name: len(_above(name, links))):
+        links[name] = _in_one_line(name, links, tables)
+    for name in tables:
         links[name] = [*_by_two_columns(name, links, tables, choices), *links[name]]
-    graph = {name: [link.parent for link in own] for name, own in links.items()}
-    return {name: links[name] for name in TopologicalSorter(graph).static_order()}
-
-
-def links_to(name: str, tables: Mapping[str, Keys]) -> list[Link]:
-    """What one table refers to, by names and values alone."""
-    return list(_links_of(name, tables, Choices()))
+    return links
 
 
 def declared_in(table: Keys, choices: Choices) -> list[str]:
@@ -122,56 +116,47 @@ def declared_in(table: Keys, choices: Choices) -> list[str]:
 
 def share_among(values: pl.Series, others: pl.Series) -> float:
     """The share of the distinct values that are among the others."""
-    distinct = values.drop_nulls().unique()
-    return int(distinct.is_in(others.implode()).sum()) / max(len(distinct), 1)
+    return _share_of_rows(values.unique(), others)
+
+
+def _share_of_rows(values: pl.Series, others: pl.Series) -> float:
+    return int(values.is_in(others.implode()).sum()) / max(values.count(), 1)
 
 
 def rows_in_parent(child: Keys, link: Link, parent: Keys) -> Ints:
-    """For each row of the child, the row that it refers to."""
+    """For each row of the child, the row that it refers to, or -1 if there is none."""
     keys, held = parent(*link.keys), child(*link.columns)
     if parent.repeats(*link.keys) or keys.null_count():
         fault = "missing in some rows" if keys.null_count() else "repeated"
         raise InputError(
             f"In {parent.title}, the key {link.keys[-1]!r} is {fault}. Give each row its own."
         )
-    rows = held.replace_strict(keys, np.arange(len(keys)), default=None, return_dtype=pl.Int64)
-    if rows.null_count():
-        raise InputError(
-            f"In {child.title}, {link.columns[-1]!r} is empty or not in {parent.title} in row "
-            f"{rows.is_null().arg_true()[0] + 1:,} below the header. Add the missing rows to "
-            f"{parent.title}, or remove the orphans."
-        )
+    rows = held.replace_strict(keys, np.arange(len(keys)), default=-1, return_dtype=pl.Int64)
     return rows.to_numpy()
 
 
-def _links_of(name: str, tables: Mapping[str, Keys], choices: Choices) -> Iterator[Link]:
-    child, said = tables[name], choices.tables.get(name, TableChoice())
-    if said.parent:
-        yield _declared(name, said, tables)
-        return
+def links_of(name: str, tables: Mapping[str, Keys], choices: Choices) -> list[Link]:
+    """All that one table may refer to, each judged by itself."""
+    child = tables[name]
+    if _is_declared(name, choices):
+        return [_declared(name, choices.tables[name], tables)]
     found = []
     for other, parent in tables.items():
-        pairs = [
-            (column, key)
-            for column in child.readings
-            for key in parent.readings
-            if other != name and _may_refer(column, other, key) and parent.could_be_key(key)
-        ]
-        pairs = [(c, k) for c, k in pairs if _is_link(child, c, parent, k)]
-        # `patient_id` says more than an `id` that both tables have.
-        pairs.sort(
-            key=lambda pair: (
-                _plain(pair[0]) == _plain(pair[1]),
-                not parent.is_named_as_key(pair[1]),
-                _has_orphans(child(pair[0]), parent(pair[1])),
-            )
-        )
-        pairs = [*_declared_pairs(child, parent, choices), *pairs]
-        found += [Link(other, (column,), (key,)) for column, key in pairs[:1]]
+        pairs = _declared_pairs(child, parent, choices)[:1]
+        for column in child.readings:
+            keys = [key for key in parent.readings if _may_refer(column, other, key)]
+            keys = [key for key in keys if _is_link(child, column, parent, key)]
+            keys.sort(key=lambda key: (-share_among(child(column), parent(key)), key != column))
+            pairs += [(column, key) for key in keys[:1]]
+        found += [Link(other, (column,), (key,)) for column, key in pairs if other != name]
     # A table that names its parents has a bare `id` for its own rows.
     own = [key for key in declared_in(child, choices) if child.repeats(key)]
     named = [link for link in found if link.columns[0] in own or not is_bare(link.columns[0])]
-    yield from named or found
+    return named or found
+
+
+def _is_declared(name: str, choices: Choices) -> bool:
+    return bool(choices.tables.get(name, TableChoice()).parent)
 
 
 def _declared_pairs(child: Keys, parent: Keys, choices: Choices) -> list[tuple[str, str]]:
@@ -198,15 +183,11 @@ def _declared(name: str, said: TableChoice, tables: Mapping[str, Keys]) -> Link:
 
 
 def _is_link(child: Keys, column: str, parent: Keys, key: str) -> bool:
-    """A column named as a key on both sides is a link even if its rows are all orphans."""
-    if parent.is_named_as_key(key) and child.is_named_as_key(column):
-        return True
-    held = child(column).drop_nulls()
-    return 10 * int(held.is_in(parent(key).implode()).sum()) > 9 * len(held)
-
-
-def _has_orphans(held: pl.Series, keys: pl.Series) -> bool:
-    return not held.drop_nulls().is_in(keys.implode()).all()
+    """A column named as a key on both sides may be a link even if its rows are all orphans."""
+    if child is parent or not parent.could_be_key(key) or not child(column).count():
+        return False
+    are_named = parent.is_named_as_key(key) and child.is_named_as_key(column)
+    return are_named or _share_of_rows(child(column), parent(key)) > MOST
 
 
 def _may_refer(column: str, table: str, key: str) -> bool:
@@ -224,65 +205,101 @@ def is_bare(name: str) -> bool:
     return bool(headings.BARE_KEY.search(headings.words(name)))
 
 
+def names_a_person(name: str) -> bool:
+    words = headings.words(name)
+    return any(p.search(words) for p in _PERSON_NAMES) and not headings.QUANTITY.search(words)
+
+
+def named_as_sequence(name: str) -> bool:
+    """
+    >>> [named_as_sequence(name) for name in ("AESEQ", "seq_num", "Sequence", "sequelae")]
+    [True, True, True, False]
+    """
+    return any(word.endswith(("seq", "sequence")) for word in headings.words(name).split())
+
+
 def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _without_upside_down(
-    links: Mapping[str, list[Link]], choices: Choices
-) -> dict[str, list[Link]]:
-    """A table does not hang from one that surer links put below it, though both have an `id`."""
+def _doubts(
+    name: str, link: Link, tables: Mapping[str, Keys], choices: Choices
+) -> tuple[float, ...]:
+    """What speaks against a link, the weightiest first."""
+    child, parent = tables[name], tables[link.parent]
+    column, key = link.columns[0], link.keys[0]
+    numbered = [own for own in tables.values() if key in own.readings and not own.repeats(key)]
+    return (
+        not _is_declared(name, choices),
+        len(numbered) * _may_number_rows(child, link, parent, choices),
+        not parent.is_named_as_key(key),
+        not are_many(child.repeats(column), child.rows),
+        parent.repeats(key) > 0,
+        -share_among(child(column), parent(key)),
+        not names_a_person(link.parent.removesuffix("s")),
+        not _may_refer(column, link.parent, "id"),
+        list(tables).index(link.parent),
+    )
 
-    def sureness(name: str, link: Link) -> int:
-        if choices.tables.get(name, TableChoice()).parent:
-            return 2
-        column = link.columns[0]
-        return 0 if is_bare(column) else 1 + _may_refer(column, link.parent, link.keys[0])
 
-    def is_upside_down(name: str, link: Link) -> bool:
-        above, least = [link.parent], sureness(name, link)
-        for each in above:
-            surer = {up.parent for up in links[each] if sureness(each, up) > least}
-            above.extend(surer - set(above))
-        return name in above
-
-    return {n: [link for link in own if not is_upside_down(n, link)] for n, own in links.items()}
+def _may_number_rows(child: Keys, link: Link, parent: Keys, choices: Choices) -> bool:
+    """Whether both have a value for each row under one heading, which is not a person's key."""
+    key = link.keys[0]
+    is_personal = names_a_person(key) or (key in declared_in(child, choices) and not is_bare(key))
+    is_own = link.columns == link.keys and not (child.repeats(key) or parent.repeats(key))
+    return is_own and not (is_personal or _is_declared(child.name, choices))
 
 
-def _drop_mutual(links: dict[str, list[Link]], tables: Mapping[str, Keys]) -> None:
-    """Of two tables with one row for each key, the one with more keys, or the first, is parent."""
-    names = list(tables)
+def _pairs_strangers(
+    name: str, link: Link, links: Links, tables: Mapping[str, Keys], choices: Choices
+) -> bool:
+    """Whether the link only joins row 1 to row 1, by what surer keys say of those rows."""
+    child, parent = tables[name], tables[link.parent]
+    if not _may_number_rows(child, link, parent, choices):
+        return False
+    shared = [([n], [n]) for n in child.named_after_people if n in parent.readings]
+    theirs = {each.parent: [*each.columns] for each in links[link.parent]}
+    shared += [([*k.columns], theirs[k.parent]) for k in links[name] if k.parent in theirs]
+    if not shared:
+        return not _above(name, links).isdisjoint(_above(link.parent, links))
+    pairs = ((child(*link.columns, *own), parent(*link.keys, *other)) for own, other in shared)
+    return any(_share_of_rows(*pair) <= MOST for pair in pairs)
 
-    def rank(name: str, columns: tuple[str, ...]) -> tuple[int, int]:
-        return tables[name](*columns).n_unique(), -names.index(name)
 
-    def is_upward(name: str, link: Link) -> bool:
-        back = [other for other in links[link.parent] if other.parent == name]
-        if Link(name, link.keys, link.columns) in back:
-            # The first table keeps its place if the other only adds a few orphans.
-            (own, own_place), (other, place) = (
-                rank(name, link.columns),
-                rank(link.parent, link.keys),
-            )
-            return other > own if are_many(abs(other - own), max(own, other)) else place > own_place
-        return not (back and is_bare(link.columns[0]))
+def _above(name: str, links: Links) -> set[str]:
+    """The table, and all from which it hangs."""
+    found = [name]
+    for each in found:
+        found.extend({link.parent for link in links[each]} - set(found))
+    return set(found)
 
-    kept = {name: [link for link in own if is_upward(name, link)] for name, own in links.items()}
-    for name, own in kept.items():
-        # Tables that all hold the people's key hang from the people, not from each other.
-        links[name] = [
-            link
-            for link in own
-            if not any(other.columns == link.keys for other in kept[link.parent])
-        ] or own
+
+def _in_one_line(name: str, links: Links, tables: Mapping[str, Keys]) -> list[Link]:
+    """The links to one parent and to tables above it, upwards. Any other is only a reference."""
+    found = {
+        k: share_among(tables[name](*k.columns), tables[k.parent](*k.keys)) for k in links[name]
+    }
+    own = [link for link in found if found[link]] or links[name]
+    # Tables that all hold the people's key hang from the people, not from each other.
+    by_column: dict[tuple[str, ...], Link] = {}
+    for link in sorted(own, key=lambda link: (-found[link], len(_above(link.parent, links)))):
+        by_column.setdefault(link.columns, link)
+    by_parent: dict[str, Link] = {}
+    for link in sorted(by_column.values(), key=lambda link: -len(_above(link.parent, links))):
+        by_parent.setdefault(link.parent, link)
+    own = list(by_parent.values())
+    for other in own[1:]:
+        if _above(other.parent, links).isdisjoint(_above(own[0].parent, links)):
+            raise _two_parents(tables, name, own[0], other)
+    return [link for link in own if link.parent in _above(own[0].parent, links)]
 
 
 def _by_two_columns(
-    name: str, links: Mapping[str, list[Link]], tables: Mapping[str, Keys], choices: Choices
+    name: str, links: Links, tables: Mapping[str, Keys], choices: Choices
 ) -> Iterator[Link]:
     """A link to a sibling whose rows are numbered within each parent, as a person's stays are."""
     child = tables[name]
-    if choices.tables.get(name, TableChoice()).parent:
+    if _is_declared(name, choices):
         return
     own = _upward(child, links[name], choices)
     for other, sibling in tables.items():
@@ -295,9 +312,9 @@ def _by_two_columns(
         for column in (c for c in child.readings if c in sibling.readings and c not in own.columns):
             link = Link(other, (*own.columns, column), (*theirs.columns, column))
             if sibling.repeats(*theirs.columns) and not sibling.repeats(*link.keys):
-                keys = sibling(*link.keys)
-                found = child(*link.columns).is_in(keys.implode()).fill_null(False)
-                if found.all() and not keys.null_count():
+                keys, held = sibling(*link.keys), child(*link.columns)
+                is_own = named_as_sequence(column) and not child.repeats(*link.columns)
+                if _share_of_rows(held, keys) == 1 and not (keys.null_count() or is_own):
                     yield link
                     return
 

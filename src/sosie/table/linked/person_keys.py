@@ -10,9 +10,8 @@ from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Kind
 from sosie.table.linked.key_values import MOST, Values, range_alike
-from sosie.table.linked.links import KEYS_ON_PAGE, Keys, Link, declared_in, is_bare, share_among
+from sosie.table.linked.links import KEYS_ON_PAGE, Keys, Links, declared_in, is_bare, share_among
 
-_NAMES = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON)
 _KINDS = (Kind.LABEL, Kind.WHOLE)
 
 
@@ -49,9 +48,7 @@ def person_in_each(tables: Mapping[str, Keys], choices: Choices) -> dict[str, st
     return dict.fromkeys(tables, _widest(first, found))
 
 
-def refuse_row_numbers(
-    tables: Mapping[str, Keys], links: Mapping[str, list[Link]], choices: Choices
-) -> None:
+def refuse_row_numbers(tables: Mapping[str, Keys], links: Links, choices: Choices) -> None:
     """A database gives each table an `id` from 1. They agree, but another column is the link."""
     for name, own in links.items():
         if not own or (name in choices.tables and choices.tables[name].parent):
@@ -85,7 +82,7 @@ def _refers(
         return False
     if share_among(table(column), parent(key)) < MOST:
         return False
-    if column in (*named_after_people(table), *declared_in(table, choices)):
+    if column in (*table.named_after_people, *declared_in(table, choices)):
         return True
     held, real = (Values(texts).serial for texts in (table(column), parent(key)))
     return not by_name and min(len(held), len(real)) >= FEW_PEOPLE and range_alike(held, real)
@@ -102,7 +99,7 @@ def _widest(table: Keys, keys: Sequence[str]) -> str:
 
 def _share_a_key(one: Keys, other: Keys, choices: Choices) -> bool:
     are_declared = declared_in(one, choices) and declared_in(other, choices)
-    return bool(are_declared) or any(n in other.readings for n in named_after_people(one))
+    return bool(are_declared) or any(n in other.readings for n in one.named_after_people)
 
 
 def _require_overlap(keys: Sequence[tuple[Keys, str]]) -> None:
@@ -136,19 +133,10 @@ def _nothing_in_common(one: Keys, other: Keys, choices: Choices) -> InputError:
 
 def _partner(one: Keys, key: str, other: Keys, choices: Choices) -> str | None:
     """The other table's only column that is named after a person, if it has the key's values."""
-    named = [n for n in named_after_people(other) if n not in choices.of(other.name).not_persons]
-    if declared_in(other, choices) or len(named) != 1 or set(named_after_people(one)) - {key}:
+    named = [n for n in other.named_after_people if n not in choices.of(other.name).not_persons]
+    if declared_in(other, choices) or len(named) != 1 or set(one.named_after_people) - {key}:
         return None
     return named[0] if _overlap(one, key, other, named[0]) > 0.9 else None
-
-
-def named_after_people(table: Keys) -> list[str]:
-    spelt = {name: headings.words(name) for name in table.readings}
-    return [
-        name
-        for name, words in spelt.items()
-        if any(pattern.search(words) for pattern in _NAMES) and not headings.QUANTITY.search(words)
-    ]
 
 
 def _overlap(one: Keys, key: str, other: Keys, column: str) -> float:
@@ -159,7 +147,7 @@ def _overlap(one: Keys, key: str, other: Keys, column: str) -> float:
 def _likely_pair(one: Keys, other: Keys) -> tuple[str, str] | None:
     """Small numbers are among anybody's keys, so half of each column must be in the other, unless
     both are named after a person."""
-    ranks, named = {}, {*named_after_people(one), *named_after_people(other)}
+    ranks, named = {}, {*one.named_after_people, *other.named_after_people}
     own, theirs = (
         {n: t.is_named_as_key(n) for n, r in t.readings.items() if r.column.kind in _KINDS}
         for t in (one, other)

@@ -5,10 +5,11 @@ from enum import StrEnum
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.linked.study import Place, Study, holders_of, side_by_side
+from sosie.table.linked.totals import with_totals
 
 MOST_LABELS = 12
 MOST_MEASURES = 100
@@ -149,6 +150,8 @@ def _within(study: Study, level: str) -> str:
 
 
 def make_profiles(study: Study, measures: tuple[Measure, ...]) -> Profiles:
+    """The totals that the levels name are computed first, so that these are what is judged."""
+    study = with_totals(study)
     people = with_counts(study, 0)
     columns, values = list(people.columns), list(people.values)
     for i, level in enumerate(study.levels):
@@ -184,6 +187,8 @@ def _measures(study: Study, i: int) -> list[Measure]:
     for j, (column, values) in enumerate(zip(table.columns, table.values, strict=True)):
         name = f"{level.name}: {column.name}" if len(study.levels) > 2 else column.name
         place = Place(i, j)
+        if not differs(values, values[:1]).any():
+            continue
         if column.is_label:
             codes = common_labels(values, person)[: 1 if len(column.labels) == 2 else None]
             for code in codes:

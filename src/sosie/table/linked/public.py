@@ -17,8 +17,8 @@ from sosie.table.columns.schema import Kind
 from sosie.table.columns.traits import find_traits
 from sosie.table.linked.key_values import MOST, Values, are_keys, drawn_from, mention_keys
 from sosie.table.linked.layout import Member
-from sosie.table.linked.links import Keys, Link, declared_in, is_bare, links_to, share_among
-from sosie.table.linked.person_keys import is_amount, named_after_people
+from sosie.table.linked.links import Keys, Link, declared_in, is_bare, links_of, share_among
+from sosie.table.linked.person_keys import is_amount
 
 _PERSONAL = {
     "email addresses": identifiers.EMAIL,
@@ -45,7 +45,7 @@ def codes_of_public(
 
 def refuse_people(name: str, own: Keys, keys: Mapping[str, Keys], choices: Choices) -> None:
     """Refuse a public table that is linked to the others by name, or holds people of its own."""
-    tied = [link.columns[0] for link in links_to(name, {name: own, **keys})]
+    tied = [link.columns[0] for link in links_of(name, {name: own, **keys}, Choices())]
     for column in own.readings:
         heading, said = headings.words(column), choices.of(name).columns.get(column, Choice())
         # An `id` that never repeats may number the table's own rows.
@@ -54,7 +54,7 @@ def refuse_people(name: str, own: Keys, keys: Mapping[str, Keys], choices: Choic
             raise _refusal(own, f"{column!r} ties its rows to people")
     for other in keys.values():
         for link in _look_ups(name, own, other):
-            if link.columns[0] in (*named_after_people(other), *declared_in(other, choices)):
+            if link.columns[0] in (*other.named_after_people, *declared_in(other, choices)):
                 cause = f"{link.keys[0]!r} is the key of the people in {other.title}"
                 raise _refusal(own, cause)
     for column, reading in own.readings.items():
@@ -78,7 +78,7 @@ def refuse_references(
         for member in members
         for key in _identifying(member, keys[member.name])
     }
-    named, choices = named_after_people(own), choices.of(name)
+    named, choices = own.named_after_people, choices.of(name)
     doubts: dict[str, str] = {}
     for column in (column for column in own.readings if column not in looked_up):
         held, reading = Values(own(column)), own.readings[column]
@@ -123,7 +123,8 @@ def _doubt(own: Keys, cause: str, where: str) -> InputError:
 
 def _look_ups(name: str, own: Keys, other: Keys) -> list[Link]:
     """How another table refers to a public one. A bare `id` that both have is no reference."""
-    return [link for link in links_to("", {name: own, "": other}) if not is_bare(link.columns[0])]
+    links = links_of("", {name: own, "": other}, Choices())
+    return [link for link in links if not is_bare(link.columns[0])][:1]
 
 
 def _refusal(own: Keys, cause: str, other_way: str = "", in_schema: str = "") -> InputError:

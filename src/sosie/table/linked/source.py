@@ -19,13 +19,15 @@ from sosie.table.columns.schema import Column, Schema
 from sosie.table.files.read import Input, read_input
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, find_places, skeleton
-from sosie.table.linked.links import Keys, Link, find_links
+from sosie.table.linked.links import Keys, Links, find_links
 from sosie.table.linked.person_keys import person_in_each, refuse_row_numbers, with_partners
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
 from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
+from sosie.table.linked.sequences import with_sequences
 from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
 from sosie.table.linked.study import Place, Study
 from sosie.table.linked.timing import check_declared, why_no_time, with_timing
+from sosie.table.linked.totals import find_totals
 from sosie.table.source import (
     MIN_ROWS,
     Source,
@@ -79,7 +81,7 @@ def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:
     name = Given.of(source, options).name if isinstance(source, str | os.PathLike) else "table"
     keys = Keys("the table", read.readings)
     member, first = _top(name, keys, whole)
-    study = skeleton([member], {name: keys}, first)
+    members, study = skeleton([member], {name: keys}, first)
     if study.people < MIN_ROWS and not options.lenient:
         cause = (
             f"By {_and(member.groups[0][:4])}, the table has {study.people} people, which is too "
@@ -91,7 +93,7 @@ def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:
             "set person = false for it in a --schema file.",
             on_page=f"{cause} Or say under Columns which column is a person's key, and which not.",
         )
-    return _as_source([member], study, choices, {}, {})
+    return _as_source(members, study, choices, {}, {})
 
 
 def check_size(cells: int) -> None:
@@ -132,10 +134,8 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
     said, choices = choices, replace(choices, columns={**choices.columns, **codes})
     members, first = _tops(read, keys, links, choices)
     for name in _smallest_first(links, keys):
-        level = max(member.level for member in members) + 1
-        source = members[0].source
-        members.append(Member(name, keys[name].title, source, level, tuple(links[name])))
-    study = skeleton(members, keys, first)
+        members.append(Member(name, keys[name].title, members[0].source, tuple(links[name])))
+    members, study = skeleton(members, keys, first)
     members = _with_roles(members, study, read, keys, choices)
     for member in members:
         refuse_spread(member, read[member.name], _for(choices, keys[member.name]), members, study)
@@ -155,7 +155,7 @@ def _check_names(choices: Choices, tables: Mapping[str, Keys]) -> None:
             raise error.within(own.title) from None
 
 
-def _smallest_first(links: Mapping[str, list[Link]], keys: Mapping[str, Keys]) -> list[str]:
+def _smallest_first(links: Links, keys: Mapping[str, Keys]) -> list[str]:
     """The tables that hang from another, each after its parent."""
     done = [name for name, own in links.items() if not own]
     tops = len(done)
@@ -174,7 +174,7 @@ def _for(choices: Choices, keys: Keys, person: str | None = None) -> Choices:
 def _tops(
     read: Mapping[str, Input],
     keys: Mapping[str, Keys],
-    links: Mapping[str, list[Link]],
+    links: Links,
     choices: Choices,
 ) -> tuple[list[Member], Ints | None]:
     """The tables that hang from no other, and the people of the rows if there is only one."""
@@ -192,39 +192,39 @@ def _tops(
         member, first = _top(name, keys[name], assign_roles(read[name], own))
         return [member], first
     person, members = person_in_each({name: keys[name] for name in names}, choices), []
-    for level, name in enumerate(sorted(names, key=lambda name: keys[name].rows), start=1):
+    for name in sorted(names, key=lambda name: keys[name].rows):
         key = person[name]
         source = assign_roles(read[name], _for(choices, keys[name], key), search=False)
-        members.append(Member(name, keys[name].title, source, level, (), ((key,),), {key: 0}))
+        members.append(Member(name, keys[name].title, source, (), ((key,),), {key: (0,)}))
     return members, None
 
 
-def _linking(links: Mapping[str, list[Link]]) -> set[str]:
+def _linking(links: Links) -> set[str]:
     return {column for own in links.values() for link in own for column in link.columns}
 
 
 def _top(name: str, keys: Keys, source: Source) -> tuple[Member, Ints | None]:
     """A table of people; or of rows, under the people and perhaps a finer key within them."""
     if not too_many_repeats(source.first):
-        return Member(name, keys.title, source, 0), None
+        return Member(name, keys.title, source), None
     repeated = [key for key in source.repeated if key in source.persons]
     sizes = {key: keys(key).drop_nulls().n_unique() for key in repeated}
     widest, finest = (pick(sizes, key=lambda key: sizes[key], default="") for pick in (min, max))
     if not widest:
         assert source.histories
-        return Member(name, keys.title, source, 1, (), (source.histories.columns,)), source.first
+        return Member(name, keys.title, source, (), (source.histories.columns,)), source.first
     if keys(widest).null_count():
         # Left to the key alone, which refuses it.
-        return Member(name, keys.title, source, 1, (), ((widest,),)), None
+        return Member(name, keys.title, source, (), ((widest,),)), None
     first = first_rows(
         [source.first.astype(float), keys(widest).rank("dense").to_numpy()], keys.rows
     )
     people = len(np.unique(first))
     is_nested = not keys(finest).null_count() and too_many_repeats(_firsts(keys(finest)))
     if is_nested and sizes[finest] > people and finest != widest:
-        numbered = {widest: 0, finest: 1}
-        return Member(name, keys.title, source, 2, (), ((widest,), (finest,)), numbered), first
-    return Member(name, keys.title, source, 1, (), ((widest,),), {widest: 0}), first
+        numbered = {widest: (0,), finest: (1,)}
+        return Member(name, keys.title, source, (), ((widest,), (finest,)), numbered), first
+    return Member(name, keys.title, source, (), ((widest,),), {widest: (0,)}), first
 
 
 def _firsts(key: pl.Series) -> Ints:
@@ -240,21 +240,21 @@ def _with_roles(
 ) -> list[Member]:
     """Each table's key columns and, now that its people are known, the roles of the others."""
     numbered = {member.name: dict(member.keys) for member in members}
-    levels = {member.name: member.level for member in members}
+    levels = {member.name: member.levels for member in members}
     for member in members:
         for link in member.links:
             for column, key in zip(link.columns, link.keys, strict=True):
                 # The number of a visit within its person is a value like any other.
                 is_key = key in numbered[link.parent] or keys[link.parent].is_named_as_key(key)
                 if is_key or len(link.keys) == 1:
-                    level = numbered[link.parent].setdefault(key, levels[link.parent])
-                    numbered[member.name][column] = level
+                    theirs = numbered[link.parent].setdefault(key, levels[link.parent])
+                    numbered[member.name][column] = theirs
     found = []
     for member in members:
         own, source = numbered[member.name], member.source
         if member.links or not own.keys() <= set(source.identifiers):
-            said = _for(choices, keys[member.name])
-            source = assign_roles_by(read[member.name], said, own, study.above(member.level))
+            said, person = _for(choices, keys[member.name]), member.as_given(member.above(study))
+            source = assign_roles_by(read[member.name], said, own, person)
         found.append(replace(member, source=source, keys=own))
     sources = without_references([m.source for m in found], [choices.of(m.name) for m in found])
     return [replace(member, source=own) for member, own in zip(found, sources, strict=True)]
@@ -275,9 +275,11 @@ def _as_source(
                 on_page=f"{key!r} is the key of {member.title}, and keys are always made up. If "
                 "its rows are different people, say so first, under More.",
             )
+    linking = {name for m in members for link in m.links for name in (*link.columns, *link.keys)}
+    members = [with_sequences(m, study, linking, choices.of(m.name)) for m in members]
     members, study = find_places(members, study)
     top, notes = members[0], []
-    if len(members) > 1 and top.groups and not study.levels[top.level].table.columns:
+    if len(members) > 1 and top.groups and not study.levels[top.levels[0]].table.columns:
         raise InputError(
             f"In {top.title}, the key {top.groups[0][0]!r} is repeated. Give each row its own."
         )
@@ -290,17 +292,20 @@ def _as_source(
     study = with_timing(study, said)
     for member in members:
         check_declared(study, choices.of(member.name))
-    if top.level == 0 and top.source.repeated:
+    if top.levels == (0,) and top.source.repeated:
         study = study.take(np.unique(top.source.first))
         dropped = top.source.table.rows - study.people
         notes.append(repeats_note(top.source.repeated, dropped, count_repeaters(top.source.first)))
     table = make_profiles(study, choose_measures(study))
+    # Only now, so that the real totals stay as they are.
+    table = replace(table, study=(study := find_totals(members, study)))
     forms = dict.fromkeys(table.names, ColumnForm(pl.Float64()))
     left_out: dict[str, Column] = {}
     for member in members:
         notes += describe_member(member, study, choices.of(member.name), bool(given))
         notes += (n for n in member.source.notes if n.column not in member.keys)
-        left_out |= {c.name: c for c in member.source.schema.left_out if c.name not in member.keys}
+        made_up = {*member.keys, *(each.name for each in member.sequences)}
+        left_out |= {c.name: c for c in member.source.schema.left_out if c.name not in made_up}
     notes += (
         Note("public", f"Passed {given[name].title} through unchanged, as the schema asks.")
         for name in public
@@ -328,7 +333,7 @@ def _by_place(members: Sequence[Member], choices: Choices) -> dict[Place, Choice
     found = {}
     for member in members:
         said = choices.of(member.name).columns
-        for name, place in zip(member.source.table.names, member.places, strict=True):
+        for name, place in ((column.name, place) for column, place in member.placed):
             if name in said and (said[name].time, said[name].end) != (None, None):
                 found[place] = said[name]
     return found
@@ -338,10 +343,10 @@ def describe_member(
     member: Member, study: Study, choices: Choices, is_one_of_several: bool
 ) -> list[Note]:
     """What was found of a table's person, link, time and end."""
-    person, doubt = [name for name, level in member.keys.items() if level == 0], ""
+    person, doubt, i = member.person_keys, "", member.levels[0]
     if member.links:
-        link = member.links[0]
-        said = f"Each row belongs to a row of {link.parent!r}, by {_and(link.columns)}."
+        ways = [f"a row of {link.parent!r}, by {_and(link.columns)}" for link in member.links]
+        said = f"Each row belongs to {', or else to '.join(ways[: len(member.parts)])}."
     elif not member.groups:
         said = "Each row is one person" + (f", by {person[0]!r}." if person else ".")
     elif person:
@@ -356,16 +361,21 @@ def describe_member(
     before, said = f"{member.title}: {said}" if is_one_of_several else said, ""
     if member.keys:
         said += f" The values of {_and(list(member.keys))} are made up."
-    clock = study.levels[member.level].clock
+    if member.sequences:
+        said += f" The rows are numbered anew in {_and([s.name for s in member.sequences])}."
+    totals = {Place(n, t.column) for n, level in enumerate(study.levels) for t in level.totals}
+    if names := list(dict.fromkeys(c.name for c, place in member.placed if place in totals)):
+        said += f" The values of {_and(names)} are added up from the new rows."
+    clock = study.levels[i].clock
     if clock:
-        times = [study.column(Place(member.level, j)).name for j in clock.columns]
+        times = [study.column(Place(i, j)).name for j in clock.columns]
         said += f" The time is {' to '.join(map(repr, times))}"
         for word, places in (("before", clock.starts), ("after", clock.ends)):
             if places:
                 said += f", never {word} {_and([study.column(p).name for p in places], 'or')}"
         said += "."
-    elif member.level:
-        reason = why_no_time(study.levels[member.level], choices)
+    elif study.levels[i].position.any():
+        reason = why_no_time(study.levels[i], choices)
         said += f" No column is a time, so rows keep the order of the file: {reason}."
     on_page = doubt and " If they are different people, say so under Columns."
     return [Note("linked", before + doubt + said, on_page=before + on_page + said)]

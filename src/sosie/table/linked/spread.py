@@ -28,10 +28,10 @@ def refuse_spread(
     member: Member, given: Input, choices: Choices, members: Sequence[Member], study: Study
 ) -> None:
     """A person whose rows lie under many of the protected units would count as many people."""
-    if not member.level:
+    if member.levels == (0,):
         return
-    unit = study.above(member.level)
-    keys = [name for each in members for name, level in each.keys.items() if level == 0]
+    unit = member.as_given(member.above(study))
+    keys = [name for each in members for name in each.person_keys]
     # Under a key that names a person, the values need not be searched for another.
     search = not _any_is([*map(headings.words, keys)], *_NAMES_A_PERSON, headings.BARE_KEY)
     others = [r for r in given.readings if r.column.name not in member.keys]
@@ -65,13 +65,13 @@ def refuse_things(members: Sequence[Member], study: Study, choices: Choices) -> 
 
     So the unit must show that it is a person or a household, unless the user has named it.
     """
-    keys = [name for each in members for name, level in each.keys.items() if level == 0]
+    keys = [name for each in members for name in each.person_keys]
     own_choices = [choices.of(member.name).columns for member in members]
     said = any(name in own and own[name].person for own in own_choices for name in keys)
     if said or not keys or not any(level.position.any() for level in study.levels[1:]):
         return
     top = members[0]
-    names = [headings.words(name) for name in (*keys, *([top.name] if top.level == 0 else []))]
+    names = [headings.words(name) for name in (*keys, *([top.name] if top.levels == (0,) else []))]
     names += [name.removesuffix("s") for name in names]
     if _any_is(names, *_NAMES_A_PERSON, headings.HOUSEHOLD):
         return

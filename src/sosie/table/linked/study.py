@@ -2,12 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, among_equals
+from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.table.columns.schema import Column, Table
+
+if TYPE_CHECKING:
+    from sosie.table.linked.totals import Total
+
+RARE_CHANGE = 0.05
+"""The share of exceptions beyond which a small table no longer shows a pattern."""
 
 
 class Place(NamedTuple):
@@ -40,7 +47,8 @@ class Level:
 
     `scaled_by` gives, for a number such as a result, the label that says what it measures. The
     tables below tell an owner's rows apart by the columns `numbered_by`. `keys` are the user's
-    columns that number its rows, which no table here holds.
+    columns that number its rows, which no table here holds. `totals` are computed from the rows
+    below it.
     """
 
     name: str
@@ -51,6 +59,7 @@ class Level:
     scaled_by: dict[int, int] = field(default_factory=dict)
     numbered_by: tuple[int, ...] = ()
     keys: tuple[str, ...] = ()
+    totals: tuple["Total", ...] = ()
 
     @cached_property
     def position(self) -> Ints:
@@ -175,6 +184,11 @@ def side_by_side(*tables: Table) -> Table:
 def count_people(person: Ints, rows: Bools) -> int:
     """How many people have one of these rows."""
     return int(np.count_nonzero(np.bincount(person[rows])))
+
+
+def are_slips(exceptions: int, people: int) -> bool:
+    """Whether so few of the people depart from a pattern that a release could not show it."""
+    return exceptions < FEW_PEOPLE and exceptions <= RARE_CHANGE * people
 
 
 def once_per_person(values: Floats, person: Ints) -> tuple[Floats, Ints]:

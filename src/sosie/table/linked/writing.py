@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sosie.arrays import Ints
 from sosie.outputs import Output
 from sosie.table.columns.form import Form
 from sosie.table.columns.schema import Table
@@ -13,7 +14,9 @@ from sosie.table.files.read import Input
 from sosie.table.files.write import SYNTHETIC, encode, to_frame
 from sosie.table.linked.layout import Member
 from sosie.table.linked.profiles import Profiles
+from sosie.table.linked.sequences import numbers_of
 from sosie.table.linked.source import LinkedSource
+from sosie.table.linked.study import Place, Study
 from sosie.table.source import Source, with_invented
 from sosie.table.syntheses import Syntheses
 
@@ -56,8 +59,27 @@ def _flat(made: Table, source: Source, syntheses: Syntheses | None) -> tuple[Tab
 
 
 def _linked(made: Profiles, member: Member, syntheses: Syntheses | None) -> tuple[Table, Form]:
-    own = member.with_keys(made.study)
-    return syntheses.numbered(*own, made.study.above(member.level)) if syntheses else own
+    """The table to hand over, with made-up keys and its rows numbered."""
+    study, table = made.study, member.table(made.study)
+    order = _in_order(member, study, table)
+    table, person = table.take(order), member.above(study)[order]
+    keys = {name: member.above(study, levels)[order] for name, levels in member.keys.items()}
+    numbers = {
+        each.name: numbers_of(each, table, person, member.above(study, each.within)[order])
+        for each in member.sequences
+    }
+    own = with_invented(table, member.source, keys, numbers)
+    return syntheses.numbered(*own, person) if syntheses else own
+
+
+def _in_order(member: Member, study: Study, table: Table) -> Ints:
+    """The rows of several parts are merged by person and time."""
+    main, *others = member.parts
+    if not others:
+        return np.arange(table.rows)
+    clock = study.levels[main.level].clock
+    is_time = [bool(clock and place == Place(main.level, clock.time)) for place in main.places]
+    return np.lexsort([*table.values[is_time], member.above(study)])
 
 
 def _as_given(given: Input) -> tuple[Table, Form]:
