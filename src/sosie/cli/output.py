@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppres
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from sosie.notes import Note
+from sosie.notes import in_brief
 from sosie.options import Progress, silent
 from sosie.outputs import Output, write_outputs
 from sosie.terminal import inert, printable
@@ -25,14 +25,7 @@ def finish(result: "Result", json: Path | None, report: Path | None, *files: Out
 
 
 def show_notes(notes: Iterable[str]) -> None:
-    """Nearly every measure has its ends cut, so those notes share one line."""
-    lines = list(notes)
-    cuts = [note for note in lines if isinstance(note, Note) and note.code == "cut"]
-    if len(cuts) > 1:
-        names = ", ".join(dict.fromkeys(repr(note.column) for note in cuts))
-        lines = [line for line in lines if line not in cuts]
-        lines.append(f"Cut the few most extreme values of {names}.")
-    for note in lines:
+    for note in in_brief(notes):
         print(note, file=sys.stderr)
 
 

@@ -158,7 +158,10 @@ class Release(Result):
             self.settings, self.product.spent, self._source, self.real_rows_risk
         )
         figures |= usefulness_figures(self._asked_for) if self._asked_for else {}
-        return figures | {"standard_error_factor": self._codebook.widening}
+        return figures | {
+            "standard_error_factor": self._codebook.widening,
+            "notes": list(self.notes),
+        }
 
     def to_html(self) -> str:
         if self.audit is None:

@@ -92,6 +92,7 @@ class Audit(Result):
             **usefulness_figures(self.usefulness),
             "standard_error_factor": self.codebook and self.codebook.widening,
             **release_figures(self.settings, self.spent, self._source, self.real_rows_risk),
+            "notes": list(self.notes),
             "sha256": self.sha256,
             "version": __version__,
         }

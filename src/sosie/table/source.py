@@ -318,7 +318,9 @@ def _notes(name: str, role: Role, sign: Sign | None) -> list[Note]:
         ]
     if role is Role.DROP:
         why = f"an identifier: {sign.reason}" if sign else "as the schema asks"
-        return [Note("role", f"Left out {name!r}, {why}.", name)]
+        note = Note("role", f"Left out {name!r}, {why}.", name)
+        note.kind = "identifier" if sign else note.kind
+        return [note]
     if sign:
         return [
             Note(

@@ -17,6 +17,7 @@ from sosie.table.columns.histories import first_rows, too_many_repeats
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Column, Schema
 from sosie.table.files.read import Input, read_input
+from sosie.table.linked.description import describe_member
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, find_places, skeleton
 from sosie.table.linked.links import Keys, Links, find_links
@@ -26,7 +27,7 @@ from sosie.table.linked.public import codes_of_public, refuse_people, refuse_ref
 from sosie.table.linked.sequences import with_sequences
 from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
 from sosie.table.linked.study import Place, Study
-from sosie.table.linked.timing import check_declared, why_no_time, with_timing
+from sosie.table.linked.timing import check_declared, with_timing
 from sosie.table.linked.totals import find_totals
 from sosie.table.source import (
     MIN_ROWS,
@@ -84,8 +85,8 @@ def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:
     members, study = skeleton([member], {name: keys}, first)
     if study.people < MIN_ROWS and not options.lenient:
         cause = (
-            f"By {_and(member.groups[0][:4])}, the table has {study.people} people, which is too "
-            f"few. Give at least {MIN_ROWS}."
+            f"By {listed(map(repr, member.groups[0][:4]))}, the table has {study.people} people, "
+            f"which is too few. Give at least {MIN_ROWS}."
         )
         raise InputError(
             f"{cause} If that only numbers the members of a group, such as "
@@ -301,8 +302,9 @@ def _as_source(
     table = replace(table, study=(study := find_totals(members, study)))
     forms = dict.fromkeys(table.names, ColumnForm(pl.Float64()))
     left_out: dict[str, Column] = {}
-    for member in members:
-        notes += describe_member(member, study, choices.of(member.name), bool(given))
+    for n, member in enumerate(members):
+        before = members[:n] if given else None
+        notes.append(describe_member(member, study, choices.of(member.name), before))
         notes += (n for n in member.source.notes if n.column not in member.keys)
         made_up = {*member.keys, *(each.name for each in member.sequences)}
         left_out |= {c.name: c for c in member.source.schema.left_out if c.name not in made_up}
@@ -337,49 +339,3 @@ def _by_place(members: Sequence[Member], choices: Choices) -> dict[Place, Choice
             if name in said and (said[name].time, said[name].end) != (None, None):
                 found[place] = said[name]
     return found
-
-
-def describe_member(
-    member: Member, study: Study, choices: Choices, is_one_of_several: bool
-) -> list[Note]:
-    """What was found of a table's person, link, time and end."""
-    person, doubt, i = member.person_keys, "", member.levels[0]
-    if member.links:
-        ways = [f"a row of {link.parent!r}, by {_and(link.columns)}" for link in member.links]
-        said = f"Each row belongs to {', or else to '.join(ways[: len(member.parts)])}."
-    elif not member.groups:
-        said = "Each row is one person" + (f", by {person[0]!r}." if person else ".")
-    elif person:
-        said = f"Rows with the same {person[0]!r} are protected as one person."
-        doubt = "" if is_one_of_several else " If they are not, set person = false in a schema."
-    else:
-        said = (
-            f"Rows that agree in {_and(member.groups[0][:4])} are protected as one person. The "
-            "result has no key either: a person's rows follow each other."
-        )
-        doubt = " If they are different people, set person = false for those columns in a schema."
-    before, said = f"{member.title}: {said}" if is_one_of_several else said, ""
-    if member.keys:
-        said += f" The values of {_and(list(member.keys))} are made up."
-    if member.sequences:
-        said += f" The rows are numbered anew in {_and([s.name for s in member.sequences])}."
-    totals = {Place(n, t.column) for n, level in enumerate(study.levels) for t in level.totals}
-    if names := list(dict.fromkeys(c.name for c, place in member.placed if place in totals)):
-        said += f" The values of {_and(names)} are added up from the new rows."
-    clock = study.levels[i].clock
-    if clock:
-        times = [study.column(Place(i, j)).name for j in clock.columns]
-        said += f" The time is {' to '.join(map(repr, times))}"
-        for word, places in (("before", clock.starts), ("after", clock.ends)):
-            if places:
-                said += f", never {word} {_and([study.column(p).name for p in places], 'or')}"
-        said += "."
-    elif study.levels[i].position.any():
-        reason = why_no_time(study.levels[i], choices)
-        said += f" No column is a time, so rows keep the order of the file: {reason}."
-    on_page = doubt and " If they are different people, say so under Columns."
-    return [Note("linked", before + doubt + said, on_page=before + on_page + said)]
-
-
-def _and(names: Sequence[str], word: str = "and") -> str:
-    return listed(map(repr, names), word)
