@@ -78,6 +78,11 @@ def test_a_number_that_goes_with_a_name_is_a_code_unless_the_schema_says_otherwi
     assert load(table.select("x")).table.columns[0].kind is Kind.WHOLE
 
 
+def test_a_code_that_is_spelt_as_a_national_number_by_chance_stays(read_column):
+    codes = [*CODES["of many lengths"](np.random.default_rng(0)), *[155_101_000_119_108] * 30]
+    assert read_column([f"{code:.0f}" for code in codes]).table.columns[0].labels
+
+
 def test_codes_keep_the_words_among_them(read_column):
     cells = [*map(str, CODES["a long tail"](np.random.default_rng(0))), *["refused"] * 40]
     assert set(read_column(cells).table.columns[0].labels) == set(cells)

@@ -14,7 +14,7 @@ LONGEST = 7
 """In letters and digits. The usual lists of diagnoses, drugs, jobs and places go no deeper."""
 _SPELLING = r"^([0-9A-Z][0-9A-Z ./-]{1,18}[0-9A-Z]|[a-z][0-9a-z./-]{1,18}[0-9a-z])$"
 """Three to twenty characters. In small letters, `5mg` and `1 to 4` are no codes."""
-_WORD_OR_BAND = r"^\D*$|\pL{4}|^\d{1,3} ?- ?\d{1,3}$"
+_WORD_OR_BAND = r"^\D*$|\pL{4}|^(\d{1,3} ?[-/] ?\d{1,3}|\d{4}-\d{4}|\d{5,}-\d{5,})$"
 
 
 def spelt_as_codes(labels: pl.Series) -> pl.Series:

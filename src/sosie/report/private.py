@@ -161,7 +161,13 @@ def model_notes(model: Model) -> tuple[Note, ...]:
         notes.append(Note("ragged", text))
     notes += _loss_notes(model)
     for column in model.columns:
-        if _choice(model, column).kind is None and (share := _between_codes(column)) > MUCH:
+        if column.margin.are_codes:
+            text = (
+                f"Read the numbers of {column.name!r} as codes. If they are amounts, give it "
+                'kind = "whole number" in a schema.'
+            )
+            notes.append(Note("codes", text, column.name))
+        elif _choice(model, column).kind is None and (share := _between_codes(column)) > MUCH:
             text = (
                 f"If {column.name!r} holds codes, only its commonest are real: about "
                 f"{percent(share)} of the rows have a number drawn at random within a range. "

@@ -105,14 +105,20 @@ def test_the_pieces_of_a_cell_keep_their_relation_and_are_reported_by_name():
     "write",
     [
         lambda a, b: f"Ward {a}",
-        lambda a, b: f"AB-{a}{b}",
         lambda a, b: f"{a} High Street",
         lambda a, b: f"{a * 5}-{a * 5 + 4}" if b % 4 else f"{a}+",
-        lambda a, b: f"{a:05}",
     ],
 )
-def test_codes_and_bands_are_not_invented(write):
+def test_words_and_bands_are_not_invented(write):
     assert set(written(column(write))[0]) == {"(other)"}
+
+
+@pytest.mark.parametrize("write", [lambda a, b: f"AB-{a}{b}", lambda a, b: f"{a:05}"])
+def test_rare_codes_show_as_families_that_exist(write):
+    real = column(write)
+    families = set(written(real)[0]) - {"(other)"}
+    assert families and all(family.endswith("*") for family in families)
+    assert all(real["x"].str.starts_with(family[:-1]).sum() >= 10 for family in families)
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,8 @@ def test_the_noise_that_is_drawn_adds_up_to_the_budget(seed, monkeypatch):
         tables.append([])
         answer = noisy(self, counts, cost, step)
         assert (answer - counts).tolist() == [z for _, z in tables[-1]]
+        # A list without a candidate draws nothing, and is paid for all the same.
+        tables[-1] = tables[-1] or [(1 / (2 * cost), 0)]
         return answer
 
     def drawn(variance, source):
@@ -102,7 +104,8 @@ def test_the_curator_refuses_to_overspend_and_draws_from_the_system():
 def test_a_value_that_one_person_makes_eligible_shows_within_delta(cost):
     table, z = people(30), np.arange(-3_000, 3_001)
     chances = np.exp(-float(cost) * z**2)
-    thresholds = [open_curator(table).threshold(cost, kind) for kind in ("values", "masks")]
+    kinds = "values", "masks", *curator.FAMILY_LISTS
+    thresholds = [open_curator(table).threshold(cost, kind) for kind in kinds]
     shown = sum(chances[10 + z >= least].sum() for least in thresholds) / chances.sum()
     assert shown <= 0.1 * 1e-7 / table.width
 
@@ -119,6 +122,15 @@ def test_nine_peoples_unit_is_no_candidate_and_ten_must_pass_the_threshold(monke
         monkeypatch.setattr(curator, "discrete_gaussian", lambda *_, luck=luck: luck)
         holder = open_curator(pl.DataFrame({"weight": cells}))
         assert list(holder.common_masks("weight", [], Bins(), holder.left)) == shown
+
+
+def test_a_family_is_a_candidate_only_by_the_people_who_are_left_over(monkeypatch):
+    monkeypatch.setattr(curator, "discrete_gaussian", lambda *_: 10**6)
+    codes = ["E11.9"] * 500 + ["E11.2"] + ["I10.1", "I10.2"] * 5 + ["I21.4"] * 9
+    holder = open_curator(pl.DataFrame({"x": codes}))
+    assert list(holder.common_families("x", Bins(("E11.9",)), holder.left / 5)) == ["I10*"]
+    with pytest.raises(KeyError):
+        holder.common_families("x", Bins(), holder.left / 5)
 
 
 class Replay:
@@ -232,6 +244,18 @@ def test_one_odd_person_among_cells_with_a_shape_reaches_nothing_but_one_count(r
     person = pl.DataFrame([odd], schema=table.columns, orient="row")
     assert replay.compare(table, person.vstack(table)) == 1
     assert b"(other)" not in (made := (replay.folder / "out.csv").read_bytes()) and b" lb," in made
+
+
+@pytest.mark.parametrize("odd", [("E10.1", "1007"), ("E1", "1008"), ("Z99.99*", "1e300")])
+def test_one_odd_code_reaches_nothing_but_one_count_of_each_answer(replay, odd):
+    row = np.arange(1_200)
+    table = pl.DataFrame(
+        {"a": [f"E{10 + n % 20}.{n % 401}" for n in row], "b": (1_007 + row % 240 * 37).astype(str)}
+    )
+    person = pl.DataFrame([odd], schema=table.columns, orient="row")
+    assert replay.compare(table, person.vstack(table)) == 1
+    made = pl.read_csv(replay.folder / "out.csv", infer_schema=False)
+    assert all(column.str.ends_with("*").mean() > 0.5 for column in made)
 
 
 def test_types_and_categories_of_a_frame_reach_nothing(replay):

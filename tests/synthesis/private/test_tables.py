@@ -373,6 +373,26 @@ def test_one_common_label_gives_a_first_row_away_unless_another_is_a_usual_headi
     assert ("Quux" in made.columns) == is_kept
 
 
+@pytest.mark.parametrize("power", [0, 1])
+def test_long_codes_are_told_from_amounts_and_rare_ones_keep_their_family(power):
+    rng, shares = np.random.default_rng(0), np.arange(1.0, 301) ** -power
+    book = 10_000 + rng.choice(800_000, 300, replace=False)
+    table = pl.DataFrame(
+        {
+            "a": rng.choice(book, 6_000, p=shares / shares.sum()),
+            "b": (rng.normal(118, 20, 6_000).round() * 28.35).astype(int),
+            "c": rng.integers(10_000, 800_000, 6_000),
+        }
+    )
+    release = sosie.synthesize(table, epsilon=3, seed=0)
+    made = release.table
+    families = {f"{str(code)[:length]}*" for code in book for length in range(1, 5)}
+    assert set(made["a"]) <= {*map(str, book), *families, "(other)"}
+    assert made["a"].str.ends_with("*").mean() > 0.2
+    assert made["b"].dtype == made["c"].dtype == pl.Int64
+    assert [note.column for note in release.notes if note.startswith("Read the")] == ["a"]
+
+
 def test_long_numbers_that_may_be_codes_are_named_and_heaped_amounts_are_not():
     rng = np.random.default_rng(0)
     rest, is_common = rng.integers(1_000, 9_000, 3_000), rng.random(3_000) < 0.5

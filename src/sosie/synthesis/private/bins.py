@@ -1,6 +1,6 @@
 """The values that a column may take. Bins come from the schema and noisy counts, and are public."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -92,6 +92,7 @@ class Margin:
     `least` is about the number of people that a value needs in order to show. A column that was
     cut has a margin for each piece: the first has the `shape`, and the others are `part_of` it.
     `details` is the kind of contact detail that was struck from its common values.
+    Numbers that noisy counts showed to be codes, and so became words, `are_codes`.
     """
 
     name: str
@@ -102,6 +103,14 @@ class Margin:
     shape: Shape | None = None
     part_of: str = ""
     details: str = ""
+    are_codes: bool = False
+
+    def with_word(self, word: str, count: float, variance: float) -> "Margin":
+        if word in self.bins.words:
+            return self
+        bins = replace(self.bins, words=(*self.bins.words, word))
+        counts, variances = np.r_[self.counts, count], np.r_[self.variances, variance]
+        return replace(self, bins=bins, counts=counts, variances=variances)
 
     def draw(self, places: Ints, rng: np.random.Generator) -> Floats:
         """A value within each range, likelier towards its denser neighbour. NaN for a word."""

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.families import fall_back
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.synthesis.private.bins import NOWHERE, Bins
 from sosie.synthesis.private.budget import Budget, sigma_for
@@ -25,15 +26,17 @@ from sosie.table.columns.choices import Choices
 from sosie.table.columns.dates import MONTH_NAMES, month_words, spelt_out
 from sosie.table.columns.details import details_among, details_in
 from sosie.table.columns.masks import masks_of
-from sosie.table.columns.notations import WORD, Texts, shortened
+from sosie.table.columns.notations import WORD, Notation, Texts, shortened
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import POOLED, Kind
 from sosie.table.columns.shapes import Shape
 from sosie.table.files.raw import read_raw
 
 _RATE_STEPS = 2**20
-_LISTS = {"values": 0.9, "masks": 0.1}
-"""The two lists of texts that a column may show once each, and their shares of its delta."""
+FAMILY_LISTS = tuple(f"families of {length}" for length in (4, 3, 2, 1))
+"""Longer beginnings are seldom shared by the hundreds of people that the noise asks for."""
+_LISTS = {"values": 0.9, "masks": 0.06} | dict.fromkeys(FAMILY_LISTS, 0.01)
+"""The lists of texts that a column may show once each, and their shares of its delta."""
 
 
 class Curator:
@@ -129,6 +132,33 @@ class Curator:
                 del noisy[mask]
         return noisy
 
+    def common_families(self, name: str, known: Bins, cost: Fraction) -> dict[str, float]:
+        """The same for the families of the codes outside `known`, at this cost for each length.
+
+        From now on, a code whose family passed is read as that family.
+        """
+        (cells, codes), lists = self._cells[name], iter(FAMILY_LISTS)
+        noisy: dict[str, float] = {}
+
+        def showable(offered: pl.Series) -> dict[str, float]:
+            noisy.update(passed := self._list(name, next(lists), offered, codes, (), cost))
+            return passed
+
+        rare = cells.plain.set(pl.Series(known.place(cells) != NOWHERE), None)
+        families = fall_back(rare, len(FAMILY_LISTS), showable)
+        self._cells[name] = Texts(families.fill_null(cells.texts)), codes
+        return noisy
+
+    def count_repeats(self, name: str, notation: Notation, cost: Fraction) -> Floats:
+        """The different numbers, then their further holders: round or square ones, and others."""
+        cells, codes = self._cells[name]
+        values = cells.values(notation)[codes]
+        values, people = np.unique(values[~np.isnan(values)], return_counts=True)
+        is_round = (values % 5 == 0) | (np.sqrt(np.abs(values)) % 1 == 0)
+        sides = is_round, ~is_round
+        counts = [held[side].sum() for held in (people > 0, people - 1) for side in sides]
+        return self._noisy(np.array(counts), cost, "ranges")
+
     def count_notations(
         self, name: str, families: Sequence[str], known: Bins, cost: Fraction
     ) -> Floats:
@@ -189,10 +219,11 @@ class Curator:
         self._unlisted.remove((name, kind))  # Delta pays for one such list.
         held = pl.DataFrame({"text": texts, "people": np.bincount(codes, minlength=len(texts))})
         is_proposed = pl.col("text").is_in(pl.Series(proposed, dtype=pl.String).implode())
-        held = held.group_by("text").sum().filter(is_proposed | (pl.col("people") >= FEW_PEOPLE))
+        held = held.drop_nulls().group_by("text").sum()
+        held = held.filter(is_proposed | (pl.col("people") >= FEW_PEOPLE))
         true = dict.fromkeys(proposed, 0) | dict(held.rows())
         listed, least = sorted(true), self.threshold(cost, kind)
-        step = "values" if kind == "values" else "ranges"
+        step = "ranges" if kind == "masks" else "values"
         noisy = self._noisy(np.array([true[text] for text in listed]), cost, step)
         return {t: n for t, n in zip(listed, noisy, strict=True) if n >= least or t in proposed}
 

@@ -15,6 +15,7 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.synthesis.private.bins import MOST_TICKS, Bins, Margin
 from sosie.synthesis.private.budget import sigma_for
+from sosie.synthesis.private.codes import as_codes, with_families
 from sosie.synthesis.private.curator import Curator
 from sosie.synthesis.private.election import Common, Election, currency_of, floor
 from sosie.table.columns.choices import Bound, Choice
@@ -26,6 +27,8 @@ from sosie.table.columns.shapes import Plain, Shape, Units
 VALUES_SHARE = Fraction(20, 100)
 RANGES_SHARE = Fraction(12, 100)
 """For three passes over every column that needs ranges. There are eight at most."""
+FAMILIES_SHARE = Fraction(12, 100)
+"""At most, for all columns of codes together."""
 MOST_SPLITS = 4
 MOST_PARTS = 32
 FINEST = 64
@@ -55,7 +58,8 @@ def find_margins(curator: Curator, people: int, people_sigma: float, rho: Fracti
     unfinished = sum(not common.is_whole for common in found)
     each_pass = min(cost, RANGES_SHARE * rho / (3 * max(unfinished, 1)))
     least = curator.threshold(cost)
-    margins = (m for common in found for m in _margins(curator, common, each_pass, people))
+    margins = [m for common in found for m in _margins(curator, common, each_pass, people)]
+    margins = with_families(curator, margins, least, FAMILIES_SHARE * rho, cost)
     return [replace(m, least=least, details=curator.details.get(m.name, "")) for m in margins]
 
 
@@ -109,7 +113,8 @@ def _margins(curator: Curator, common: Common, cost: Fraction, people: int) -> l
     """The column's margin or, if its cells have a shape, one for each piece."""
     election = Election(curator, common, cost)
     if (shape := election.shape()) is None:
-        return [_margin(curator, common, election, cost, people)]
+        margin = _margin(curator, common, election, cost, people)
+        return [as_codes(curator, common, margin, cost) or margin]
     unit = currency_of(shape)
     shape = Plain(Kind.NUMBER) if unit else shape
     curator.cut(common.name, shape)
@@ -151,12 +156,12 @@ def _margin(
     is_bounded = choice.min is not None and choice.max is not None
     margin = _listed(common, notation)
     if election.others:
-        margin = _with_word(margin, rest, election.others, variance)
+        margin = margin.with_word(rest, election.others, variance)
     has_ranges = election.has_rest or is_bounded or margin.bins.ranges
     if notation and has_ranges and not common.is_whole:
         margin = _with_ranges(curator, margin, notation, cost, people, is_bounded)
     if not len(margin.bins):
-        margin = _with_word(margin, "", 0, variance)
+        margin = margin.with_word("", 0, variance)
     fallback, are_declared = int(margin.counts.argmax()), choice.labels is not None
     return replace(margin, bins=replace(margin.bins, fallback=fallback, are_declared=are_declared))
 
@@ -190,14 +195,6 @@ def _limits(choice: Choice, notation: Notation) -> tuple[int, int]:
 
     low = math.ceil(steps(choice.min, -MOST_TICKS))
     return low, max(math.floor(steps(choice.max, MOST_TICKS)), low)
-
-
-def _with_word(margin: Margin, word: str, count: float, variance: float) -> Margin:
-    if word in margin.bins.words:
-        return margin
-    bins = replace(margin.bins, words=(*margin.bins.words, word))
-    counts, variances = np.r_[margin.counts, count], np.r_[margin.variances, variance]
-    return replace(margin, bins=bins, counts=counts, variances=variances)
 
 
 def _with_ranges(

@@ -105,13 +105,15 @@ def details_in(name: str, texts: pl.Series, *, coded: bool = False) -> Iterator[
         return
     text = pl.first().str.replace_all(r"\s+", " ").str.replace_all(r"\p{Pd}", "-")
     figures = text.str.replace_all(_NO_ONES, "_")
-    tests = [(kind, text.str.contains(shape)) for kind, shape in _SPELT_AS]
+    heading = headings.words(name)
+    coded = coded and not headings.CONTACT.search(heading)
+    # Among long codes, one of 13 or 15 bare digits is spelt as a national number by chance.
+    spelt = text.str.replace(r"^\d+$", "") if coded else text
+    tests = [(kind, spelt.str.contains(shape)) for kind, shape in _SPELT_AS]
     places_only = text.str.replace_all(_NO_STREET, "_")
     tests += [("street addresses", places_only.str.contains(shape)) for shape in _ADDRESSES]
     tests += [(kind, figures.str.contains(shape)) for kind, shape in _ANNOUNCED]
-    heading = headings.words(name)
     is_long = figures.str.contains(_NINE_DIGITS)
-    coded = coded and not headings.CONTACT.search(heading)
     # Drugs and tracts have codes that start with 0, as phone numbers do, but without spaces.
     may_be_code = figures.str.contains(r"\d \d").not_() & bool(
         coded and headings.CODES.search(heading)
