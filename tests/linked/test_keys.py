@@ -122,6 +122,15 @@ def test_rows_may_hang_from_a_table_whose_own_link_may_be_empty():
     assert len(both) == len(out["refunds"]) and 40 < both["booking_id"].null_count() < 200
 
 
+def test_the_people_need_no_table_for_that():
+    tables = garage()
+    out = made({"bookings": tables["bookings"], "charges": tables["charges"].drop("job_id")})
+    charges, bookings = out["charges"], out["bookings"]
+    assert charges["booking_id"].is_null().mean() == pytest.approx(0.2, abs=0.07)
+    assert set(charges["customer_id"]) <= set(bookings["customer_id"])
+    assert charges.drop_nulls().join(bookings, ["customer_id", "booking_id"], how="anti").is_empty()
+
+
 def test_a_row_without_any_link_or_with_two_people_is_refused():
     tables = garage()
     charges = tables["charges"]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from sosie.notes import Note
 from sosie.phrases import listed
 from sosie.table.columns.choices import Choices
+from sosie.table.columns.schema import Kind
 from sosie.table.linked.layout import Member
 from sosie.table.linked.study import Place, Study
 from sosie.table.linked.timing import why_no_time
@@ -19,7 +20,7 @@ def describe_member(
     """`before` has the tables that come before it, if it is one of several."""
     rows, doubt = _rows(member, before is not None)
     rows = rows if before is None else f"{member.title}: {rows}"
-    rest = "".join([*_computed(member, study), _time(study, member.levels[0], choices)])
+    rest = "".join([*_computed(member, study), _time(member, study, choices)])
     on_page = doubt and " If they are different people, say so under Columns."
     note = Note("linked", rows + doubt + rest, on_page=rows + on_page + rest)
     if before is not None:
@@ -33,7 +34,10 @@ def _rows(member: Member, is_one_of_several: bool) -> tuple[str, str]:
     """Whose the rows are, and what to do if that is wrong."""
     person = member.person_keys
     if member.links:
-        ways = [f"a row of {link.parent!r}, by {_and(link.columns)}" for link in member.links]
+        owners = (
+            ("a person" if k.to_person else f"a row of {k.parent!r}", k) for k in member.links
+        )
+        ways = [f"{owner}, by {_and(link.columns)}" for owner, link in owners]
         return f"Each row belongs to {', or else to '.join(ways[: len(member.parts)])}.", ""
     if not member.groups:
         return "Each row is one person" + (f", by {person[0]!r}." if person else "."), ""
@@ -58,9 +62,13 @@ def _computed(member: Member, study: Study) -> Iterator[str]:
         yield f" The values of {_and(names)} are added up from the new rows, cut short if extreme."
 
 
-def _time(study: Study, i: int, choices: Choices) -> str:
-    level = study.levels[i]
+def _time(member: Member, study: Study, choices: Choices) -> str:
+    level = study.levels[member.levels[0]]
     if not level.clock:
+        if any(
+            c.kind is Kind.DATE and place.level == level.parent != 0 for c, place in member.placed
+        ):
+            return " Those of one row there have the same date."
         reason = why_no_time(level, choices)
         said = f" No column is a time, so rows keep the order of the file: {reason}."
         return said if level.position.any() else ""

@@ -131,8 +131,11 @@ def skeleton(
         part = Part(add(member.name, parent, owner), parent, np.arange(len(owner)), places)
         found[member.name] = replace(member, parts=(part,))
     for member in members[len(tops) :]:
-        above, owner = _owners(member, keys, found)
+        named = [
+            _named_by(member, link, keys, found, Study(tuple(levels))) for link in member.links
+        ]
         places_under = {part.parent: part.places for part in member.parts}
+        above, owner = _nearest(member, named, keys)
         parts: list[Part] = []
         for parent in places_under or np.unique(above)[::-1].tolist():
             rows = np.flatnonzero(above == parent)
@@ -140,48 +143,55 @@ def skeleton(
             level = add(name, parent, owner[rows])
             parts.append(Part(level, parent, rows, places_under.get(parent, ())))
         found[member.name] = replace(member, parts=tuple(parts))
-        _refuse_conflicts(found[member.name], keys, found, Study(tuple(levels)))
+        _refuse_conflicts(found[member.name], named, Study(tuple(levels)))
     return list(found.values()), Study(tuple(levels))
 
 
-def _owners(
-    member: Member, keys: Mapping[str, Keys], members: Mapping[str, Member]
+_Named = dict[int, Ints]
+"""By level, the row there that each row of a table names, or -1."""
+
+
+def _named_by(
+    member: Member, link: Link, keys: Mapping[str, Keys], found: Mapping[str, Member], study: Study
+) -> _Named:
+    rows, parent = rows_in_parent(keys[member.name], link, keys[link.parent]), found[link.parent]
+    if link.to_person:
+        return {0: np.where(rows < 0, -1, parent.above(study)[rows])}
+    return {
+        part.level: np.where(np.isin(rows, part.rows), np.searchsorted(part.rows, rows), -1)
+        for part in parent.parts
+    }
+
+
+def _nearest(
+    member: Member, named: Sequence[_Named], keys: Mapping[str, Keys]
 ) -> tuple[Ints, Ints]:
-    """For each row, the level of the nearest row that it refers to, and that row."""
-    own = keys[member.name]
-    level, owner = np.full(own.rows, -1), np.full(own.rows, -1)
-    allowed = {part.parent for part in member.parts}
-    for link in member.links:
-        rows = rows_in_parent(own, link, keys[link.parent])
-        for part in members[link.parent].parts:
-            if part.level in allowed or not allowed:
-                here = (level < 0) & np.isin(rows, part.rows)
-                level[here], owner[here] = part.level, np.searchsorted(part.rows, rows[here])
+    """For each row, the level of the nearest row that it names, and that row."""
+    level, owner = np.full((2, keys[member.name].rows), -1)
+    for i, rows in (pair for each in named for pair in each.items()):
+        if not member.parts or any(part.parent == i for part in member.parts):
+            here = (level < 0) & (rows >= 0)
+            level[here], owner[here] = i, rows[here]
     if (level < 0).any():
-        parent = keys[link.parent].title
+        column, parent = member.links[-1].columns[-1], keys[member.links[-1].parent].title
         raise InputError(
-            f"In {own.title}, {link.columns[-1]!r} is empty or not in {parent} in row "
+            f"In {member.title}, {column!r} is empty or not in {parent} in row "
             f"{level.argmin() + 1:,} below the header. Add the missing rows to {parent}, or "
             "remove the orphans."
         )
     return level, owner
 
 
-def _refuse_conflicts(
-    member: Member, keys: Mapping[str, Keys], members: Mapping[str, Member], study: Study
-) -> None:
+def _refuse_conflicts(member: Member, named: Sequence[_Named], study: Study) -> None:
     """The patient of a test must be the patient of its stay."""
-    own = keys[member.name]
-    for link in member.links[1:]:
-        parent = members[link.parent]
-        implied = member.as_given(member.above(study, parent.levels))
-        rows = np.concatenate([part.rows for part in parent.parts])[implied]
-        is_said = own(*link.columns).is_not_null().to_numpy() & (implied >= 0)
-        if (rows != rows_in_parent(own, link, keys[link.parent]))[is_said].any():
-            raise InputError(
-                f"In {member.title}, {link.columns[0]!r} and {member.links[0].columns[-1]!r} "
-                "point to different people in some rows. Correct those rows."
-            )
+    for link, each in zip(member.links, named, strict=True):
+        for i, rows in each.items():
+            implied = member.as_given(member.above(study, (i,)))
+            if ((rows != implied) & (rows >= 0) & (implied >= 0)).any():
+                raise InputError(
+                    f"In {member.title}, {link.columns[0]!r} and {member.links[0].columns[-1]!r} "
+                    "point to different people in some rows. Correct those rows."
+                )
 
 
 def _numbered(parts: list[tuple[Keys, tuple[str, ...]]]) -> Ints:

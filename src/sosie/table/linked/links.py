@@ -69,11 +69,15 @@ class Keys:
 
 @dataclass(frozen=True)
 class Link:
-    """The `columns` of a table hold the values of the `keys` of its `parent`."""
+    """The `columns` of a table hold the values of the `keys` of its `parent`.
+
+    One that leads `to_person` names only the person, of whom the parent may have several rows.
+    """
 
     parent: str
     columns: tuple[str, ...]
     keys: tuple[str, ...]
+    to_person: bool = False
 
 
 Links = dict[str, list[Link]]
@@ -126,13 +130,13 @@ def _share_of_rows(values: pl.Series, others: pl.Series) -> float:
 def rows_in_parent(child: Keys, link: Link, parent: Keys) -> Ints:
     """For each row of the child, the row that it refers to, or -1 if there is none."""
     keys, held = parent(*link.keys), child(*link.columns)
-    if parent.repeats(*link.keys) or keys.null_count():
+    if keys.null_count() or (parent.repeats(*link.keys) and not link.to_person):
         fault = "missing in some rows" if keys.null_count() else "repeated"
         raise InputError(
             f"In {parent.title}, the key {link.keys[-1]!r} is {fault}. Give each row its own."
         )
-    rows = held.replace_strict(keys, np.arange(len(keys)), default=-1, return_dtype=pl.Int64)
-    return rows.to_numpy()
+    first = keys.arg_unique()
+    return held.replace_strict(keys[first], first, default=-1, return_dtype=pl.Int64).to_numpy()
 
 
 def links_of(name: str, tables: Mapping[str, Keys], choices: Choices) -> list[Link]:
@@ -276,13 +280,15 @@ def _above(name: str, links: Links) -> set[str]:
 
 def _in_one_line(name: str, links: Links, tables: Mapping[str, Keys]) -> list[Link]:
     """The links to one parent and to tables above it, upwards. Any other is only a reference."""
-    found = {
-        k: share_among(tables[name](*k.columns), tables[k.parent](*k.keys)) for k in links[name]
-    }
+    found, repeats = {}, {}
+    for link in links[name]:
+        keys = tables[link.parent](*link.keys)
+        found[link] = tables[name](*link.columns).is_in(keys.implode()).sum()
+        repeats[link] = tables[link.parent].repeats(*link.keys) > 0
     own = [link for link in found if found[link]] or links[name]
     # Tables that all hold the people's key hang from the people, not from each other.
     by_column: dict[tuple[str, ...], Link] = {}
-    for link in sorted(own, key=lambda link: (-found[link], len(_above(link.parent, links)))):
+    for link in sorted(own, key=lambda k: (repeats[k], -found[k], len(_above(k.parent, links)))):
         by_column.setdefault(link.columns, link)
     by_parent: dict[str, Link] = {}
     for link in sorted(by_column.values(), key=lambda link: -len(_above(link.parent, links))):

@@ -20,7 +20,7 @@ from sosie.table.files.read import Input, read_input
 from sosie.table.linked.description import describe_member
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, find_places, skeleton
-from sosie.table.linked.links import Keys, Links, find_links
+from sosie.table.linked.links import Keys, Link, Links, find_links, is_bare
 from sosie.table.linked.person_keys import person_in_each, refuse_row_numbers, with_partners
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
 from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
@@ -134,8 +134,7 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
             read[name] = given[name].read(replace(choices, columns=wider))
     said, choices = choices, replace(choices, columns={**choices.columns, **codes})
     members, first = _tops(read, keys, links, choices)
-    for name in _smallest_first(links, keys):
-        members.append(Member(name, keys[name].title, members[0].source, tuple(links[name])))
+    members += _below(members, links, keys)
     members, study = skeleton(members, keys, first)
     members = _with_roles(members, study, read, keys, choices)
     for member in members:
@@ -156,13 +155,16 @@ def _check_names(choices: Choices, tables: Mapping[str, Keys]) -> None:
             raise error.within(own.title) from None
 
 
-def _smallest_first(links: Links, keys: Mapping[str, Keys]) -> list[str]:
-    """The tables that hang from another, each after its parent."""
-    done = [name for name, own in links.items() if not own]
-    tops = len(done)
+def _below(tops: Sequence[Member], links: Links, keys: Mapping[str, Keys]) -> list[Member]:
+    """The tables that hang from another, the smallest first, but each after its parent."""
+    # Where the people have no table, a row may still name its person.
+    to_person = [Link(top.name, (k,), (k,), True) for top in tops for k in top.person_keys]
+    done = {top.name: top for top in tops}
     while ready := [n for n, own in links.items() if n not in done and own[0].parent in done]:
-        done.append(min(ready, key=lambda name: keys[name].rows))
-    return done[tops:]
+        own = keys[min(ready, key=lambda name: keys[name].rows)]
+        held = [k for k in to_person if k.keys[0] in own.readings and not is_bare(k.keys[0])]
+        done[own.name] = Member(own.name, own.title, tops[0].source, (*links[own.name], *held))
+    return [*done.values()][len(tops) :]
 
 
 def _for(choices: Choices, keys: Keys, person: str | None = None) -> Choices:
@@ -185,7 +187,8 @@ def _tops(
         (name,) = names
         referred = [k.keys[0] for own in links.values() for k in own if k.parent == name]
         own = _for(choices, keys[name], referred[0] if referred else None)
-        if stray := set(declared) - keys[name].readings.keys() - _linking(links):
+        linking = {column for each in links.values() for link in each for column in link.columns}
+        if stray := set(declared) - keys[name].readings.keys() - linking:
             raise InputError(
                 f"{stray.pop()!r} cannot be the person: {keys[name].title}, from which the other "
                 "tables hang, lacks it. Add the column there."
@@ -198,10 +201,6 @@ def _tops(
         source = assign_roles(read[name], _for(choices, keys[name], key), search=False)
         members.append(Member(name, keys[name].title, source, (), ((key,),), {key: (0,)}))
     return members, None
-
-
-def _linking(links: Links) -> set[str]:
-    return {column for own in links.values() for link in own for column in link.columns}
 
 
 def _top(name: str, keys: Keys, source: Source) -> tuple[Member, Ints | None]:

@@ -17,11 +17,9 @@ from sosie.table.columns.identifiers import find_sign
 from sosie.table.columns.persons import find_persons, numbers_within
 from sosie.table.files.read import Input
 from sosie.table.linked.layout import Member
-from sosie.table.linked.links import KEYS_ON_PAGE, is_bare
+from sosie.table.linked.links import KEYS_ON_PAGE, is_bare, names_a_person
 from sosie.table.linked.study import Study, holders_of
 from sosie.table.source import Source
-
-_NAMES_A_PERSON = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON)
 
 
 def refuse_spread(
@@ -33,7 +31,7 @@ def refuse_spread(
     unit = member.as_given(member.above(study))
     keys = [name for each in members for name in each.person_keys]
     # Under a key that names a person, the values need not be searched for another.
-    search = not _any_is([*map(headings.words, keys)], *_NAMES_A_PERSON, headings.BARE_KEY)
+    search = not any(names_a_person(key) or is_bare(key) for key in keys)
     others = [r for r in given.readings if r.column.name not in member.keys]
     signs = {r.column.name: s for r in others if (s := find_sign(r.column, r.values))}
     declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
@@ -73,7 +71,7 @@ def refuse_things(members: Sequence[Member], study: Study, choices: Choices) -> 
     top = members[0]
     names = [headings.words(name) for name in (*keys, *([top.name] if top.levels == (0,) else []))]
     names += [name.removesuffix("s") for name in names]
-    if _any_is(names, *_NAMES_A_PERSON, headings.HOUSEHOLD):
+    if any(map(names_a_person, names)) or _any_is(names, headings.HOUSEHOLD):
         return
     own = [headings.words(name) for name in study.levels[0].table.names]
     is_likely = all(map(is_bare, keys)) or _any_is(own, headings.SEX, headings.AGE, headings.BIRTH)

@@ -63,7 +63,7 @@ def find_totals(members: Sequence[Member], study: Study) -> Study:
             is_off = np.abs(table.values[:, :FIRST_LOOK] - sums[:FIRST_LOOK]) > slack
             for j in np.flatnonzero(is_number & (is_off.mean(axis=1) < 0.5)).tolist():
                 values, added = table.values[j], _sum(terms, study, i, count=True)
-                shows = ~np.isnan(values) & (added > 1)
+                shows = (np.abs(values) > 0) & (added > 1)
                 wrong = count_people(person, np.abs(values - sums) > slack[j])
                 people = count_people(person, shows)
                 if people >= FEW_PEOPLE and are_slips(wrong, people) and np.nanstd(values):
