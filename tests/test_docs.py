@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from command_line import COMMANDS, parse
+from rates import holds_but_for_false_alarms
 from typer import TyperException
 
 from sosie.cli import main
@@ -15,6 +16,7 @@ from sosie.cli import main
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 WORKED = ROOT / "docs" / "example.md"
+TRIAL = ROOT / "docs" / "trial.md"
 FENCED = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -54,7 +56,7 @@ def test_shell_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for words in examples(page):
         parse(words)
-        if runs_alone(words) and page != WORKED:
+        if runs_alone(words) and page not in (WORKED, TRIAL):
             assert main(unaudited(words)) == 0, words
 
 
@@ -80,6 +82,16 @@ def test_the_worked_example(tmp_path, monkeypatch, capsys):
     assert real["ratios"][:2].round(2).tolist() == stated[:, 3:].tolist()
     assert synthetic["ratios"][:2] == pytest.approx(stated[:, :3], abs=0.08)
     assert (synthetic["ratios"][:2, 2] < 1).all()
+
+
+def test_the_trial_goes_from_its_files_to_a_release(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    blocks = dict(FENCED.findall(TRIAL.read_text("utf-8")))
+    write, inspect, synthesize = examples(TRIAL)
+    assert main(write) == main(inspect) == 0
+    assert OutputChecker().check_output(f"{blocks['text']}...", capsys.readouterr().err, ELLIPSIS)
+    assert holds_but_for_false_alarms(lambda seed: main([*synthesize, "--seed", str(seed)]) == 0)
+    exec(blocks["python"], {})
 
 
 def test_a_wrong_example_is_noticed():

@@ -1,1 +1,1 @@
-"""A made-up table and a made-up survey, to try sosie on."""
+"""A made-up table, trial and survey, to try sosie on."""
