@@ -181,12 +181,13 @@ def test_each_form_of_a_person_counts_its_own_rows():
     assert made(real).select((c("instance") == number).all()).item()
 
 
-def test_the_numbers_of_items_and_of_visits_with_gaps_are_values():
+def test_the_numbers_of_items_treatments_and_visits_with_gaps_are_values():
     rng, who = np.random.default_rng(0), np.arange(100).repeat(6)
     item = rng.permuted(np.tile(np.arange(1, 7), (100, 1)), axis=1).ravel()
     tests = pl.DataFrame({"person_id": who, "time": np.arange(600) % 6 * 20, "item": item})
     missed = visits(200).with_columns(wave=ROW.over("patient_id")).filter(ROW % 17 > 0)
-    for table in (tests, missed):
+    dropouts = tests.filter((c("person_id") % 4 > 0) | (c("time") < 50))
+    for table in (tests, dropouts, missed):
         assert not sosie.inspect(table, schema={"rules": []}).source.members[0].sequences
 
 

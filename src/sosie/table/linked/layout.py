@@ -34,8 +34,8 @@ class Numbering(NamedTuple):
     name: str
     start: int
     within: tuple[int, ...]
-    kind: str | None = None
-    is_timed: bool = False
+    kind: str | None
+    is_timed: bool
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,7 +1,8 @@
 """The columns that number a person's rows from 1. The new rows are numbered as they are written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,10 @@ from sosie.table.source import set_aside
 
 MOST_KINDS = 50
 """Of the rows of one table, such as the forms of a study. It bounds the search."""
+MOST_SKIPPERS = 0.1
+"""Of the people with few rows. By chance, at least half would have a gap in their numbers."""
+FIRST_LOOK = 200
+"""The rows of so many people rule out nearly every column, at little cost."""
 
 
 def with_sequences(member: Member, study: Study, linking: set[str], choices: Choices) -> Member:
@@ -28,34 +33,35 @@ def with_sequences(member: Member, study: Study, linking: set[str], choices: Cho
     """
     table, source, found = member.source.table, member.source, []
     person = member.as_given(member.above(study))
+    first = np.flatnonzero(person < FIRST_LOOK)
+
+    @cache
+    def groups(within: tuple[int, ...], kind: str | None) -> Ints:
+        return _groups(table, person, member.as_given(member.above(study, within)), kind)
+
     for j, column in enumerate(table.columns):
         name, values = column.name, table.values[j]
         if column.kind is not Kind.WHOLE or name in linking or source.form.columns[name].layout:
             continue
         is_named, lowest = named_as_sequence(name), np.fmin.reduce(values)
-        for own in _ways(member, table, name, lowest) if is_named or lowest in (0, 1) else ():
-            group = _groups(own, table, person, member.as_given(member.above(study, own.within)))
-            rows = pl.DataFrame({"group": group, "number": values}).fill_nan(None)
-            counted = rows.select(pl.col("number").count().over("group"))[:, 0].to_numpy()
-            several = count_people(person, counted > 1)
-            distinct = rows.select(pl.col("number").drop_nulls().n_unique().over("group"))
-            repeaters = count_people(person, distinct[:, 0].to_numpy() < counted)
-            if several < FEW_PEOPLE or repeaters > RARE_CHANGE * several:
-                continue
-            skippers = count_people(person, np.abs(_ranks(values, group) + own.start - values) > 0)
-            # Where all have as many rows, the numbers may be those of a questionnaire's items.
-            varies = count_people(person, (counted > 0) & (counted != counted.max())) >= FEW_PEOPLE
-            if not (is_named or (varies and 2 * skippers < several)):
-                break
-            follows = list(_times_follow(table, j, group))
-            is_used = choices.columns.get(name, Choice()).time or name in str(choices.rules)
-            says_nothing = bool(follows) and (is_named or not any(follows))
-            if is_aside := says_nothing and not (is_used or column.has_missing):
-                source = set_aside(source, name, "a sequence number; the new rows get their own")
-            elif not (is_named or are_slips(skippers, several)):
-                break
-            found.append(own._replace(is_timed=is_aside or any(follows)))
-            break
+        ways = _ways(member) if is_named or lowest in (0, 1) else ()
+        ways = (way for way in ways if _tells_apart(values[first], groups(*way)[first]))
+        if (way := next(ways, None)) is None or not _tells_apart(values, group := groups(*way)):
+            continue
+        start, sizes = int(lowest != 0), np.bincount(group, ~np.isnan(values))[group]
+        skippers = count_people(person, np.abs(_ranks(values, group) + start - values) > 0)
+        # Items and treatments are numbered too, but whoever misses some has gaps among them.
+        short = count_people(person, (sizes > 0) & (sizes < sizes.max()))
+        counts_up = sizes.max() > 2 and short >= FEW_PEOPLE and skippers <= MOST_SKIPPERS * short
+        if count_people(person, sizes > 1) < FEW_PEOPLE or not (is_named or counts_up):
+            continue
+        follows = list(_times_follow(table, j, group))
+        is_needed = choices.columns.get(name, Choice()).time or name in str(choices.rules)
+        says_nothing = bool(follows) and (is_named or not any(follows))
+        if is_aside := says_nothing and not (is_needed or column.has_missing):
+            source = set_aside(source, name, "a sequence number; the new rows get their own")
+        if is_aside or is_named or are_slips(skippers, short):
+            found.append(Numbering(name, start, *way, is_timed=is_aside or any(follows)))
     return replace(member, source=source, sequences=tuple(found))
 
 
@@ -63,21 +69,25 @@ def numbers_of(own: Numbering, table: Table, person: Ints, owner: Ints) -> Float
     """The numbers of new rows, each of which has its `owner` among the levels `own.within`."""
     drawn = dict(zip(table.names, table.values, strict=True)).get(own.name, np.zeros(table.rows))
     drawn = 0 * drawn if own.is_timed else drawn
-    return own.start + _ranks(drawn, _groups(own, table, person, owner))
+    return own.start + _ranks(drawn, _groups(table, person, owner, own.kind))
 
 
-def _ways(member: Member, table: Table, name: str, lowest: float) -> Iterator[Numbering]:
+def _ways(member: Member) -> Iterable[tuple[tuple[int, ...], str | None]]:
     """Within the person, each table above, and then each kind of row, such as each form."""
-    units = list(dict.fromkeys([(0,), *sorted(member.keys.values())]))
-    kinds = [c.name for c in table.columns if 1 < len(c.labels) <= MOST_KINDS]
-    start = int(lowest != 0)
-    yield from (Numbering(name, start, unit) for unit in units if unit != member.levels)
-    yield from (Numbering(name, start, (0,), kind) for kind in kinds)
+    units = [unit for unit in sorted({(0,), *member.keys.values()}) if unit != member.levels]
+    kinds = [c.name for c in member.source.table.columns if 1 < len(c.labels) <= MOST_KINDS]
+    return [*((unit, None) for unit in units), *(((0,), kind) for kind in kinds if units)]
 
 
-def _groups(own: Numbering, table: Table, person: Ints, owner: Ints) -> Ints:
-    kind = table.values[table.names.index(own.kind)] if own.kind else owner
-    return pl.DataFrame([person, owner, kind]).to_struct().rank("dense").to_numpy()
+def _groups(table: Table, person: Ints, owner: Ints, kind: str | None) -> Ints:
+    label = table.values[table.names.index(kind)] if kind else owner
+    return pl.DataFrame([person, owner, label]).to_struct().rank("dense").to_numpy()
+
+
+def _tells_apart(values: Floats, group: Ints) -> bool:
+    """Whether the rows of a group have different values, slips apart."""
+    rows = pl.DataFrame({"group": group, "number": values}).drop_nans()
+    return len(rows) - rows.n_unique() <= RARE_CHANGE * (len(rows) - rows["group"].n_unique())
 
 
 def _ranks(values: Floats, group: Ints) -> Floats:
