@@ -9,8 +9,9 @@ from made_up import people, synthetic
 
 from sosie.stats.levels import count_values
 from sosie.synthesis.avatar import Trees
-from sosie.synthesis.marginals.codes import Nature, nature_of
 from sosie.synthesis.marginals.curve import fit_curve
+from sosie.synthesis.marginals.grids import find_grids
+from sosie.synthesis.marginals.rare import Nature, nature_of
 from sosie.table import load
 from sosie.table.columns.precision import describe_numbers
 
@@ -83,8 +84,11 @@ MEASURES = {
 
 
 def natures(make):
-    samples = (make(np.random.default_rng(seed)).astype(float) for seed in range(200))
-    return [nature_of(describe_numbers("x", values), count_values(values)) for values in samples]
+    def nature(rng):
+        levels = count_values(values := make(rng).astype(float))
+        return nature_of(levels, find_grids(describe_numbers("x", values), levels, 12, rng))
+
+    return [nature(np.random.default_rng(seed)) for seed in range(200)]
 
 
 @pytest.mark.parametrize("kind", MEASURES)

@@ -26,7 +26,7 @@ from sosie.stats.levels import count_values, holders, is_categorical, level_of
 from sosie.synthesis.checks.combinations import hide_lone_pairs
 from sosie.synthesis.checks.strata import weight_ranges
 from sosie.synthesis.generator.proportions import near_products
-from sosie.synthesis.marginals.last_digits import LastDigits, fit_last_digits
+from sosie.synthesis.marginals.grids import LastDigits, fit_last_digits
 from sosie.table.columns.schema import Kind, Table
 
 

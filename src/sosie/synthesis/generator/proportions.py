@@ -16,8 +16,8 @@ from sosie.rules.rule import Derivation, Phrase, Recoding
 from sosie.rules.sparse_fit import pursue, simple_powers, standardise
 from sosie.rules.support import draw_floor
 from sosie.stats.levels import FEW_LEVELS, count_values, holders
-from sosie.synthesis.marginals.heaping import fit_heaping
-from sosie.table.columns.precision import describe_numbers
+from sosie.synthesis.marginals.grids import find_grids
+from sosie.table.columns.precision import MOST_DECIMALS, describe_numbers
 from sosie.table.columns.schema import Column, Kind, Table
 
 SEARCH_ROWS = 1_000
@@ -107,13 +107,11 @@ def _without_heaps(column: Column, values: Floats, rng: np.random.Generator) -> 
     ordered = np.sort(values[values > 0])
     if holders(ordered).max() >= max(draw_floor(rng), len(ordered) / 100):
         return None
-    heaping = fit_heaping(column, ordered, rng)
-    if heaping is None:
-        return column
+    grids = find_grids(column, count_values(ordered), draw_floor(rng), rng)
+    units = grids.steps[grids.roundest(ordered)]
     # Cents that were stored in single precision lie on no grid, and are heaped at every cent.
-    if not column.step and np.mean(heaping.roundness >= 0) >= ON_GRID:
-        column = replace(column, step=float(heaping.units[0]), decimals=heaping.decimals)
-    units = np.append(heaping.units, 0)[heaping.roundness]
+    if not column.step and np.mean(units > 0) >= ON_GRID:
+        column = replace(column, step=float(units[units > 0].min()), decimals=MOST_DECIMALS)
     is_round = units > np.maximum(column.step, FINE * ordered)
     return column if is_round.mean() < MOST_ROUND else None
 

@@ -1,4 +1,4 @@
-"""Hide single values: a rare number is read off a curve through noisy averages of k people."""
+"""Hide single values: a rare number is read off a quantile curve through averages of k people."""
 
 from dataclasses import dataclass
 
@@ -9,18 +9,13 @@ from sosie.disclosure.floors import draw_floors
 from sosie.disclosure.outliers import noisy_top
 from sosie.notes import Note
 from sosie.stats.levels import Levels, count_values, level_of
-from sosie.synthesis.marginals.codes import Nature, nature_of
-from sosie.synthesis.marginals.heaping import Heaping, fit_heaping
-from sosie.synthesis.marginals.runs import NARROW_STEPS, plan_runs, stand_ins
+from sosie.synthesis.marginals.grids import Grids, find_grids
+from sosie.synthesis.marginals.rare import NARROW_STEPS, Nature, nature_of, on_curve, stand_ins
 from sosie.table.columns.schema import Column
 
-MAX_MOVE = 20
-"""Rounding moves a value by at most so many ranks."""
+WINDOW, MAX_MOVE = 50, 20
+"""In ranks. A value is made as round as that of a random person so near, and moves no further."""
 EDGE = 1e-6
-TAIL_GROUPS = 2
-BESIDE = 2
-CROWD = 2
-"""A value of so many times k people always keeps its count."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,8 +23,8 @@ class Curve:
     """What stands in for each real person's value.
 
     Their `level` is an index into `shown`, which has two values to show, and into `spans`, which
-    has their first rank on the curve and how many share it, or 0 if they are not on it. `runs` has
-    the rank at which each run starts, and `steps` its anchor and step, as in `Runs`.
+    has their first rank on the curve and how many share it, or 0 if they are not on it. Each
+    interval between common values `starts` at a rank, and each rank has its roundest `grid`.
     """
 
     column: Column
@@ -38,164 +33,131 @@ class Curve:
     spans: Ints
     knots: Floats
     heights: Floats
-    runs: Ints
-    steps: Floats
-    heaping: Heaping | None
+    starts: Ints
+    grids: Grids
+    grid: Ints
     notes: tuple[Note, ...]
 
     def read(self, donors: Ints, rng: np.random.Generator, *, evenly: bool = False) -> Floats:
         """The value that stands in for each donor's own.
 
-        `evenly` spreads a whole column's donors over each run in their order, since leaves that
-        got too many or too few rows would otherwise change the column's spread.
+        `evenly` spreads a whole column's donors over each interval in their order, since leaves
+        that got too many or too few rows would otherwise change the column's spread.
         """
         level = self.level[donors]
-        values, on_curve = self.shown[0, level], np.flatnonzero(self.spans[1, level])
+        values, rows = self.shown[0, level], np.flatnonzero(self.spans[1, level])
         either = np.flatnonzero((self.shown[0] < self.shown[1])[level])
         values[either] = self.shown[rng.integers(2, size=len(either)), level[either]]
-        if not len(on_curve):
+        if not len(rows):
             return values
-        first, count = self.spans[:, level[on_curve]]
-        ranks = first + count * rng.uniform(EDGE, 1 - EDGE, len(on_curve))
-        run = np.searchsorted(self.runs, ranks)
+        first, count = self.spans[:, level[rows]]
+        ranks = first + count * rng.uniform(EDGE, 1 - EDGE, len(rows))
+        after = np.searchsorted(self.starts, ranks)
+        start, stop = self.starts[after - 1] + EDGE, self.starts[after] - EDGE
         if evenly:
-            sizes, order = np.bincount(run), np.argsort(ranks)
-            places = np.empty(len(ranks))
-            places[order] = np.arange(len(ranks)) + rng.uniform(EDGE, 1 - EDGE, len(ranks))
-            shares = (places - np.cumsum(sizes)[run - 1]) / sizes[run]
-            ranks = self.runs[run - 1] + EDGE + shares * (np.diff(self.runs)[run - 1] - 2 * EDGE)
-        read = np.interp(ranks, self.knots, self.heights)
-        if self.heaping:
-            near = np.clip(
-                [ranks - MAX_MOVE, ranks + MAX_MOVE],
-                self.runs[run - 1] + EDGE,
-                self.runs[run] - EDGE,
-            )
-            bounds = self.column.snap(np.interp(near, self.knots, self.heights))
-            read = self.heaping.apply(read, ranks, bounds, rng)
-        values[on_curve] = self.column.snap(self._on_steps(read, run - 1))
+            sizes, places = np.bincount(after), np.empty(len(rows))
+            places[np.argsort(ranks)] = np.arange(len(rows)) + rng.random(len(rows))
+            ranks = start + (places - np.cumsum(sizes)[after - 1]) / sizes[after] * (stop - start)
+        near = rng.uniform(*np.clip([ranks - WINDOW, ranks + WINDOW], 0, len(self.grid) - EDGE))
+        places = np.clip([ranks, ranks - MAX_MOVE, ranks + MAX_MOVE], start, stop)
+        read, *bounds = np.interp(places, self.knots, self.heights)
+        values[rows] = self.grids.round(read, self.grid[near.astype(np.int64)], bounds)
         return values
-
-    def _on_steps(self, read: Floats, run: Ints) -> Floats:
-        if not self.steps[1].any():
-            return read
-        anchor, step = self.steps[:, run]
-        even = anchor + step * np.round((read - anchor) / np.where(step > 0, step, 1))
-        # Heaping knows a converted unit better than the steps from one rounded value do.
-        is_near = np.abs(even - read) <= np.minimum(2 * self.column.step, step / 10)
-        return np.where((step == 0) | (is_near & bool(self.heaping)), read, even)
 
     @property
     def limits(self) -> tuple[float, float]:
         """The least and the greatest value that can be read."""
-        run = np.searchsorted(self.runs, self.knots) - 1
         kept = self.shown[:, :-1][:, self.spans[1, :-1] == 0]
-        values = np.r_[kept.ravel(), self._on_steps(self.heights, run)]
+        values = np.r_[kept.ravel(), self.grids.nearest(self.heights)]
         return (values.min(), values.max()) if len(values) else (0.0, 0.0)
 
 
 def fit_curve(
     column: Column, values: Floats, k: int, rng: np.random.Generator, whole: Levels | None = None
 ) -> Curve:
-    """Common values stay. A run of rare ones is averaged, or joins the common ones beside it.
+    """Common values stay. The rare ones between two of them are averaged, or join them.
 
     If `values` are one block of a table, `whole` are that table's.
     """
-    is_known = ~np.isnan(values)
-    if whole is None or not np.isin(values[is_known], whole.values).all():
+    if whole is None or not np.isin(values[~np.isnan(values)], whole.values).all():
         whole = count_values(values)
     levels, counts = whole
-    level = level_of(np.append(levels, np.nan), values)
     floor, floors = int(draw_floors(rng, 1, k)[0]), draw_floors(rng, len(levels), k)
     # A code such as 999 then either stays, or is few enough to count as far out.
     floors[:1] = floors[-1:] = floor
-    stays = counts >= floors
-    nature = nature_of(column, whole)
-    if nature is Nature.MEASURE:
-        stays &= ~_blends_in(column, whole, CROWD * k)
-    run = np.cumsum(stays)
-    around = np.r_[-np.inf, levels[stays], np.inf]
-    plan = plan_runs(column, whole, stays, nature, floor)
-    averaged = ~stays & plan.averaged[run]
-    sizes = counts * averaged
+    grids = find_grids(column, whole, floor, rng)
+    nature, step = nature_of(whole, grids), grids.steps[0]
+    stays = (counts >= floors) & ~((nature is Nature.MEASURE) & _blends_in(whole, step, 2 * k))
+    interval, around = np.cumsum(stays), np.r_[-np.inf, levels[stays], np.inf]
+    sizes = counts * (~stays & on_curve(whole, stays, nature, grids, floor)[interval])
     ordered = np.repeat(levels, sizes)
-    used, people = np.unique(np.repeat(run, sizes), return_counts=True)
-    runs = np.r_[0, np.cumsum(people)]
-    knots, heights = np.empty(0), np.empty(0)
+    used, people = np.unique(np.repeat(interval, sizes), return_counts=True)
+    starts, knots, heights = np.r_[0, np.cumsum(people)], np.empty(0), np.empty(0)
     if len(ordered):
-        ends = _ends(column, ordered, runs, around[used], around[used + 1], floor, rng)
-        knots, heights = _through_averages(ordered, runs, ends, k, rng)
-        heights = _short_of_extremes(whole, stays, heights, np.maximum(plan.steps, column.step))
+        ends = _ends(ordered, starts, around[[used, used + 1]], step, floor, rng)
+        knots, heights = _through_averages(ordered, starts, ends, k, rng)
+        # Rounding must not land on a minimum or maximum that few people hold.
+        low, high = levels[0] + step * ~stays[0], levels[-1] - step * ~stays[-1]
+        heights = np.clip(heights, low, high) if low <= high else heights
     return Curve(
         column,
-        level,
-        np.pad(
-            column.snap(stand_ins(whole, stays, nature)), [(0, 0), (0, 1)], constant_values=np.nan
-        ),
-        np.pad([np.cumsum(sizes) - sizes, sizes], [(0, 0), (0, 1)]),
+        level_of(np.append(levels, np.nan), values),
+        np.c_[column.snap(stand_ins(whole, stays, nature)), [np.nan, np.nan]],
+        np.c_[np.stack([np.cumsum(sizes) - sizes, sizes]), [0, 0]],
         knots,
         heights,
-        runs,
-        np.stack([plan.anchors, plan.steps])[:, used],
-        fit_heaping(column, ordered, rng),
-        _notes(column.owner, stays, averaged, nature),
+        starts,
+        grids,
+        np.repeat(grids.roundest(levels), sizes),
+        _notes(column.owner, stays, sizes, nature),
     )
 
 
-def _blends_in(column: Column, whole: Levels, most: int) -> Bools:
-    """The values of fewer than `most` people that are about as common as those beside them.
+def _blends_in(whole: Levels, step: float, most: int) -> Bools:
+    """The values of fewer than `most` people that are about as common as the four beside them.
 
     The curve gives such a value about its share anyway. Its exact count is an accident of the
     sample, and a column full of those would show who is in it.
     """
-    values, counts = whole
-    reach, below = (BESIDE + 0.5) * column.step, np.r_[0, np.cumsum(counts)]
-    lower = below[:-1] - below[np.searchsorted(values, values - reach)]
-    upper = below[np.searchsorted(values, values + reach, side="right")] - below[1:]
-    usual = (lower + upper) / (2 * BESIDE)
+    (values, counts), below = whole, np.r_[0, np.cumsum(whole.counts)]
+    lower = below[:-1] - below[np.searchsorted(values, values - 2.5 * step)]
+    upper = below[np.searchsorted(values, values + 2.5 * step, side="right")] - below[1:]
+    usual = (lower + upper) / 4
     is_usual = counts < np.minimum(2 * usual, usual + 2.5 * np.sqrt(usual))
     return np.asarray(is_usual & (counts < most) & (lower > 0) & (upper > 0))
 
 
 def _ends(
-    column: Column,
-    ordered: Floats,
-    runs: Ints,
-    below: Floats,
-    above: Floats,
-    floor: int,
-    rng: np.random.Generator,
+    ordered: Floats, starts: Ints, around: Floats, step: float, floor: int, rng: np.random.Generator
 ) -> Floats:
-    """Where each run starts and stops, given the common values `below` and `above` it.
+    """Where each interval's curve starts and stops, given the two common values `around` it.
 
     A slope towards a far one (zero, a code such as 999) would invent values where nobody is.
     """
-    starts, stops, people = runs[:-1], runs[1:], len(ordered)
+    (below, above), starts, stops, people = around, starts[:-1], starts[1:], len(ordered)
     high = noisy_top(ordered, starts, stops, floor, rng)
     low = -noisy_top(-ordered[::-1], people - stops, people - starts, floor, rng)
-    inner = np.minimum(floor, stops - starts) - 1
-    near = NARROW_STEPS * column.step
-    is_few = stops - starts < floor
-    joins_below = low - below <= np.maximum(near, ordered[starts + inner] - low)
-    joins_above = above - high <= np.maximum(near, high - ordered[stops - 1 - inner])
-    low = np.where(joins_below | (is_few & np.isfinite(below)), below + 0.51 * column.step, low)
-    high = np.where(joins_above | (is_few & np.isfinite(above)), above - 0.51 * column.step, high)
+    inner, is_few = np.minimum(floor, stops - starts) - 1, stops - starts < floor
+    joins_below = low - below <= np.maximum(NARROW_STEPS * step, ordered[starts + inner] - low)
+    joins_above = above - high <= np.maximum(NARROW_STEPS * step, high - ordered[stops - 1 - inner])
+    low = np.where(joins_below | (is_few & np.isfinite(below)), below + 0.51 * step, low)
+    high = np.where(joins_above | (is_few & np.isfinite(above)), above - 0.51 * step, high)
     return np.sort([low, high], axis=0)
 
 
 def _through_averages(
-    ordered: Floats, runs: Ints, ends: Floats, k: int, rng: np.random.Generator
+    ordered: Floats, starts: Ints, ends: Floats, k: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """The knots and heights of a curve that keeps the mean of each k people, give or take one."""
-    sizes = np.diff(runs)
-    # The two groups at each end of a run hold k people, for its tails. Those between them hold
-    # twice as many, as they would show more of the sample's accidents than of the population.
+    # The two groups at each end of an interval hold k people, for its tails. Those between them
+    # hold twice as many, as they would show more of the sample's accidents than of the population.
+    sizes = np.diff(starts)
     parts = np.maximum(sizes // k, 1)
-    groups = parts - np.maximum(parts - 2 * TAIL_GROUPS, 0) // 2
-    run = np.repeat(np.arange(len(sizes)), groups)
-    place = np.arange(len(run)) - (np.cumsum(groups) - groups)[run]
-    cuts = (at + np.clip(at - TAIL_GROUPS, 0, (parts - groups)[run]) for at in (place, place + 1))
-    first, last = (runs[run] + at * sizes[run] // parts[run] for at in cuts)
+    groups = parts - np.maximum(parts - 4, 0) // 2
+    own = np.repeat(np.arange(len(sizes)), groups)
+    place = np.arange(len(own)) - (np.cumsum(groups) - groups)[own]
+    cuts = (at + np.clip(at - 2, 0, (parts - groups)[own]) for at in (place, place + 1))
+    first, last = (starts[own] + at * sizes[own] // parts[own] for at in cuts)
     clipped = np.clip(ordered, *np.repeat(ends, sizes, axis=1))
 
     def noisy_mean(start: Ints, stop: Ints, spread: Floats) -> Floats:
@@ -206,7 +168,7 @@ def _through_averages(
     inner = np.flatnonzero(place > 0)
     start, stop = first[inner] - max(k // 4, 1), first[inner] + max(k // 4, 1)
     borders = noisy_mean(start, stop, clipped[stop - 1] - clipped[start])
-    low, high = ends[:, run]
+    low, high = ends[:, own]
     low[inner] = high[inner - 1] = np.sort(np.clip(borders, low[inner], high[inner]))
     # Each group bends once, as far as gives it its mean. That keeps a long tail long.
     mean = noisy_mean(first, last, high - low)
@@ -217,21 +179,9 @@ def _through_averages(
     return np.column_stack(knots).ravel(), np.column_stack(heights).ravel()
 
 
-def _short_of_extremes(whole: Levels, stays: Bools, heights: Floats, steps: Floats) -> Floats:
-    """Keep rounding from landing on a minimum or maximum that few people hold."""
-    low = whole.values[0] + steps[0] * (not stays[0])
-    high = whole.values[-1] - steps[-1] * (not stays[-1])
-    return np.clip(heights, low, high) if low <= high else heights
-
-
-def _notes(name: str, stays: Bools, averaged: Bools, nature: Nature) -> tuple[Note, ...]:
-    notes = []
-    if nature is not Nature.MEASURE and (~stays & ~averaged).any():
-        given = "common codes" if nature is Nature.CODES else "the nearest common ones"
-        text = f"Replaced values too rare to show in {name!r} by {given}."
-        notes.append(Note("replaced", text, name))
-    elif len(stays) and not stays[[0, -1]].all():
-        ends = {(False, False): "smallest and largest", (False, True): "smallest"}
-        which = ends.get((bool(stays[0]), bool(stays[-1])), "largest")
-        notes.append(Note("cut", f"Cut the few {which} values of {name!r}.", name))
-    return tuple(notes)
+def _notes(name: str, stays: Bools, on_the_curve: Ints, nature: Nature) -> tuple[Note, ...]:
+    if nature is not Nature.MEASURE and (~stays & (on_the_curve == 0)).any():
+        text = f"Replaced values too rare to show in {name!r} by common ones."
+        return (Note("replaced", text, name),)
+    cut = [end for end, at in (("smallest", stays[:1]), ("largest", stays[-1:])) if not at.all()]
+    return (Note("cut", f"Cut the few {' and '.join(cut)} values of {name!r}.", name),) * bool(cut)

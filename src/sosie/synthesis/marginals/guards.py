@@ -16,9 +16,6 @@ from sosie.synthesis.totals import TableTotals, slots, sum_keys
 from sosie.table.columns.precision import likely_grids
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
 
-ODD_SHARE = 0.1
-MIN_ROUND_VALUES = 5
-
 
 @dataclass(frozen=True)
 class Guarded:
@@ -33,7 +30,7 @@ def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) ->
     columns, values = list(real.columns), real.values.copy()
     numbers, notes = dict(totals.numbers), []
     keys = totals.keys or sum_keys(real, totals.generator("keys"))
-    for j, (column, held) in enumerate(zip(real.columns, totals.counts, strict=True)):
+    for j, column in enumerate(real.columns):
         name, shared = column.name, totals.generator("floors", column.name)
         if not column.is_label:
             levels = numbers.get(name) or count_values(values[j])
@@ -45,25 +42,24 @@ def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) ->
                 notes.append(Note("rounded", text, column.owner))
                 if name in numbers:
                     numbers[name] = merge_levels([Levels(on_grid, levels.counts)])
-        columns[j], said = pool_rare(
-            columns[j], values[j], Holders.of_totals(held, keys[j]), k, rng
-        )
+        holders = Holders.of_totals(totals.counts[j], keys[j])
+        columns[j], said = pool_rare(columns[j], values[j], holders, k, rng)
         notes += said
     return Guarded(Table(tuple(columns), values), replace(totals, numbers=numbers), tuple(notes))
 
 
 def common_grid(column: Column, levels: Levels, floor: int) -> Column:
-    """The column on the coarsest grid that all but a few people are on.
+    """The column on the coarsest grid that all but a few people, and under a tenth, are on.
 
     Otherwise one income of 43,217 among thousands would take every row off the grid.
     """
     values, counts = levels
-    few = min(floor, ODD_SHARE * counts[values != 0].sum())
+    few = min(floor, counts[values != 0].sum() / 10)
     every = 1 + len(values) // 100
     for coarse in likely_grids(column, values[::every], counts[::every], few):
         odd = coarse.snap(values) != values
-        # That two or three values share a divisor makes no grid.
-        is_plain = coarse.step * 10**coarse.decimals == 1 or np.sum(~odd) >= MIN_ROUND_VALUES
+        # That under five values share a divisor makes no grid.
+        is_plain = coarse.step * 10**coarse.decimals == 1 or np.sum(~odd) >= 5
         if counts[odd].sum() < few and (is_plain or coarse.kind is Kind.DATE):
             return coarse
     return column

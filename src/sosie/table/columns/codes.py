@@ -83,12 +83,14 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
 
 
 def are_amounts(values: Floats, counts: Ints) -> bool:
-    """Whether most values are round, or round ones or those near the middle clearly commoner."""
+    """Whether most people have round values, or those or the middle ones are clearly commoner."""
     sizes, is_round = np.log(counts) - np.log(counts).mean(), values % 5 == 0
     traits = np.array([is_round, -np.abs(np.linspace(-1, 1, len(values)))], float)
     traits -= traits.mean(axis=1, keepdims=True)
     errors = np.sqrt((sizes @ sizes) * (traits**2).sum(axis=1) / len(values))
-    return bool(is_round.mean() > 0.6 or (traits @ sizes > SURE * errors).any())
+    return bool(
+        np.average(is_round, weights=counts) > 0.6 or (traits @ sizes > SURE * errors).any()
+    )
 
 
 def _are_scattered(values: Floats) -> bool:
