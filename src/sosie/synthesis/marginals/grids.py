@@ -68,7 +68,7 @@ def find_grids(column: Column, levels: Levels, floor: int, rng: np.random.Genera
     if even := _even_steps(levels.values[levels.counts > 1], slack):
         off = np.sum(_distance(rare, *even) > slack)
         grids = [even] if off <= max(min(floor - 1, len(rare) / 5), len(rare) / 20) else grids
-        tried += [even] * int(even[1] > 6 * slack)
+        tried.append(even)
     finest = 1.5 * grids[0][1] or 100 * slack
     for origin, step in sorted((g for g in tried if finest < g[1] < reach), key=lambda g: g[1]):
         # Given the finer grids: half of the multiples of 5 are multiples of 10 by chance.
@@ -78,7 +78,8 @@ def find_grids(column: Column, levels: Levels, floor: int, rng: np.random.Genera
         found, expected = np.sum(_distance(among, origin, step) <= slack), chance * len(among)
         if found > max(2 * least + 4, expected + least * np.sqrt(expected * (1 - chance))):
             grids.append((origin, step))
-    return Grids(column, *np.transpose(grids), slack)
+    origins, steps = np.transpose(grids)
+    return Grids(column, origins, steps, slack)
 
 
 def _even_steps(values: Floats, slack: float) -> tuple[float, float] | None:
@@ -88,8 +89,10 @@ def _even_steps(values: Floats, slack: float) -> tuple[float, float] | None:
     gaps = np.sort(np.diff(values))
     reach = gaps + np.where(gaps > 8 * slack, 2, 0.1) * slack
     alike = np.searchsorted(gaps, reach) - np.arange(len(gaps))
-    if alike.max(initial=0) < 3 or gaps[best := alike.argmax()] < 3 * slack:
+    if alike.max(initial=0) < 3 or gaps[alike.argmax()] < 3 * slack:
         return None
+    # Where points are empty, a multiple of the step may be commoner than the step.
+    best = np.argmax((alike >= max(3, alike.max() / 2)) & (gaps >= 3 * slack))
     usual = values[1:][(np.diff(values) >= gaps[best]) & (np.diff(values) < reach[best])]
     origin, step = usual[len(usual) // 2], gaps[best:][: alike[best]].mean()
     # A small error of the step adds up far from the origin, so the fit reaches out in stages.

@@ -74,7 +74,7 @@ def on_curve(levels: Levels, stays: Bools, nature: Nature, grids: Grids, floor: 
         low, high = _quantiles(own, 0.25, 0.75)
         step = grids.steps[np.sort(grids.roundest(np.repeat(*own)))[own.counts.sum() // 5]]
         taken = np.sum((low <= own.values) & (own.values <= high))
-        move = np.average(np.abs(own.values - common[max(i - 1, 0)]), weights=own.counts)
+        move = np.average(np.abs(own.values - common[max(int(i) - 1, 0)]), weights=own.counts)
         is_long = np.isinf(width[i]) and (move > spread / 2 or distinct[i] >= 2 * floor)
         curved[i] = is_long or 2 * taken * step > (high - low or 3 * step)
     return np.asarray(curved)
