@@ -9,13 +9,14 @@ from made_up import people
 
 from sosie.attacks.contrast import contrast
 from sosie.attacks.evidence import population_of, search_release, with_holdout, without_controls
+from sosie.attacks.membership import membership
 from sosie.attacks.trial import Tally
 from sosie.attacks.verdict import judge
 from sosie.options import Context, silent
 from sosie.release import cross_validation
 from sosie.release.attempts import Auditor
 from sosie.synthesis.method import Method, Synthetic
-from sosie.table import Table, load
+from sosie.table import Column, Kind, Table, load
 
 
 @cache
@@ -112,3 +113,36 @@ def test_repeated_splits_do_not_pass_for_more_people():
         )
         covered.append(abs(found.members[0] - found.controls[0] - 0.1) <= 1.96 * found.errors[0])
     assert np.mean(covered) >= 0.92
+
+
+@pytest.mark.parametrize("shared", [0.0, 0.3])
+def test_the_error_of_an_auc_is_its_spread_between_runs(shared):
+    """Members look more suspicious, by a lean of which all in one deal may have a `shared` part."""
+
+    def deal(rng):
+        hands, lean = rng.permutation(200) % 5, 0.2 + shared * rng.normal()
+        scores = (((hands != i), rng.normal(size=200) + lean * (hands != i)) for i in range(5))
+        return [membership(Tally(("",), np.arange(200), m, x[None])) for m, x in scores]
+
+    found = [contrast([deal(rng) for _ in range(10)]) for rng in np.random.default_rng().spawn(300)]
+    spread = np.std([each.members[0] for each in found])
+    assert 0.75 < np.mean([each.errors[0] for each in found]) / spread < 1.45
+
+
+@pytest.mark.parametrize(("copied", "verdict"), [(0, "pass"), (0.08, "fail")])
+def test_a_general_lean_is_not_taken_for_near_copies(copied, verdict):
+    """With one measure, chance gives many near-copies. Members crowd where the release does."""
+    rng, size = np.random.default_rng(0), 8_000
+
+    def table(waves):
+        x = rng.random(4 * size)
+        x = x[rng.random(len(x)) < (1 + waves * np.sin(200 * x)) / 2][:size]
+        return Table((Column("x", Kind.NUMBER, step=0),), x[None])
+
+    real, holdout, made = table(0.8), table(-0.8), table(0.3)
+    rows = int(copied * size)
+    made.values[0, :rows] = real.values[0, :rows] + 1e-8
+    evidence = with_holdout(real, holdout, made, rng)
+    plain = evidence.contrasts["near_copies"]
+    assert plain.members[0] - plain.controls[0] > 0.01 + 2 * plain.errors[0]
+    assert judge([evidence], Context.OPEN, 0).checks["near_copies"].verdict == verdict

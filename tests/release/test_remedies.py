@@ -11,11 +11,13 @@ import pytest
 from made_up import people
 
 import sosie
+from sosie.attacks.counts import Count
 from sosie.attacks.evidence import population_of
+from sosie.attacks.verdict import judge
 from sosie.cli import main
 from sosie.fidelity.faults import Grade
 from sosie.options import Context, MethodName, silent
-from sosie.release import job
+from sosie.release import cross_validation, job
 from sosie.release.attempts import Auditor
 from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Table, load
@@ -84,7 +86,7 @@ def test_k_is_neither_raised_nor_advised_if_the_leak_does_not_fall(leaking):
     with pytest.raises(sosie.AuditFailedError, match="A higher k does not help") as failure:
         sosie.synthesize(REAL.head(400), seed=0, context="partner")
     audit = failure.value.audit
-    assert (tried(audit), audit.settings["k"]) == ([20, 40, 80, 133, 201], 20)
+    assert (tried(audit), audit.settings["k"]) == ([20, 40, 80, 180], 20)
     assert audit.privacy.columns
     assert not any("-k" in step.words for step in audit.next_steps)
 
@@ -116,6 +118,17 @@ def test_trials_stop_early_only_where_more_could_not_change_the_verdict(leaking,
         auditor = Auditor(population_of(real, rng), rows, Context(context), None, rng, rng, silent)
         trials[leak, rows] = auditor.attempt(Leaky(20)).trials
     assert trials == {(1.0, 300): 10, (0.0, 300): 10, (0.0, 100): 40}
+
+
+@pytest.mark.parametrize(("chance", "is_sure"), [(0.9, True), (0.008, False)])
+def test_a_pass_is_not_sure_while_a_search_is_leaning(leaking, chance, is_sure):
+    leaking(lambda method: 0.0)
+    rng, real = np.random.default_rng(0), TABLE.head(300)
+    auditor = Auditor(population_of(real, rng), 300, Context.INTERNAL, None, rng, rng, silent)
+    clean = auditor.attempt(Leaky(20)).evidence[0]
+    found = replace(clean, tests={"exposed": [Count(12, 1, chance)]})
+    privacy = judge([found], Context.INTERNAL, 0)
+    assert (privacy.verdict, cross_validation.is_sure(privacy)) == ("pass", is_sure)
 
 
 def test_the_advised_command_keeps_the_options_and_passes(leaking, tmp_path, monkeypatch, capsys):

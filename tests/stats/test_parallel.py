@@ -3,7 +3,7 @@ import errno
 import pytest
 from numba.core import caching
 
-from sosie.stats.parallel import awaits_compiler, compiled
+from sosie.stats.parallel import compiled
 
 
 def double(x):
@@ -23,10 +23,8 @@ def test_code_runs_where_no_folder_can_hold_it(step, monkeypatch, tmp_path):
     assert refused
 
 
-def test_a_kernel_awaits_the_compiler_until_its_code_is_stored(monkeypatch, tmp_path):
+def test_a_later_run_takes_the_stored_code(monkeypatch, tmp_path):
     monkeypatch.setattr(caching.config, "CACHE_DIR", str(tmp_path))
     first, later = compiled()(double), compiled()(double)
-    assert awaits_compiler(later)
-    assert first(21) == 42
-    assert not awaits_compiler(later)
+    assert first(21) == 42 and not first.stats.cache_hits
     assert later(21) == 42 and later.stats.cache_hits

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Floats, Ints
 from sosie.attacks.trial import Tally
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.small_counts import A_FEW
@@ -44,10 +44,10 @@ def contrast(rounds: Sequence[Sequence[Tally]]) -> Contrast | None:
         return None
     scores = np.hstack([t.scores for t in tallies])
     split = np.repeat(np.arange(len(rounds)), [sum(len(t.people) for t in r) for r in rounds])
-    groups = member, ~member
-    sides = [_Side.of(scores, group, people, split) for group in groups]
-    blunt = [side.blunted(scores[:, g], people[g]) for side, g in zip(sides, groups, strict=True)]
-    return replace(_compare(tallies[0].variants, sides), blunt=_compare(tallies[0].variants, blunt))
+    shape = len(rounds), int(people.max()) + 1
+    sides = [_side(scores[:, g], people[g], split[g], shape) for g in (member, ~member)]
+    exact, blunt = (_compare(tallies[0], *both) for both in zip(*sides, strict=True))
+    return replace(exact, blunt=blunt)
 
 
 def worst(values: Floats, errors: Floats) -> Estimate:
@@ -60,70 +60,69 @@ def worst(values: Floats, errors: Floats) -> Estimate:
 
 @dataclass(frozen=True)
 class _Side:
-    """One group's means, each person's and each split's pull on them, and one person's weight.
+    """One group's `means`, and one person's weight in them.
 
+    `pulls[v, s, p]` is how far person p moves the mean of variant v by their trials in split s.
     `hidden` is one person's part in each mean that stands for 1 to 9 people, and 0 for the others.
     """
 
     means: Floats
-    by_person: Floats
-    by_split: Floats
+    pulls: Floats
     unit: float
     hidden: Floats
 
-    @staticmethod
-    def of(scores: Floats, group: Bools, people: Ints, split: Ints) -> "_Side":
-        means = scores[:, group].mean(axis=1)
-        pulls = (scores - means[:, None]) * group / group.sum()
-        by_person = np.array([np.bincount(people, row) for row in pulls], float)
-        by_split = np.array([np.bincount(split, row) for row in pulls], float)
-        unit = 1 / int(np.count_nonzero(np.bincount(people[group])))
-        return _Side(means, by_person, by_split, unit, np.zeros(len(means)))
 
-    def blunted(self, scores: Floats, people: Ints) -> "_Side":
-        """Where 1 to 9 people score above all the others, or below, five are taken to do so."""
-        # The group's size is rounded too: it may be everybody but the few who have a twin.
-        unit = 1 / max(round(1 / self.unit) // FEW_PEOPLE * FEW_PEOPLE, 1)
-        least, most = scores.min(axis=1), scores.max(axis=1)
-        above, below = (
-            np.array([_are_few(people, row) for row in apart])
-            for apart in (scores > least[:, None], scores < most[:, None])
-        )
-        shift, kept = (most - least) * min(A_FEW * unit, 0.5), ~(above | below)
-        return _Side(
-            np.select([above, below], [least + shift, most - shift], self.means),
-            self.by_person * kept[:, None],
-            self.by_split * kept[:, None],
-            unit,
-            (most - least) * unit * ~kept,
-        )
-
-
-def _are_few(people: Ints, chosen: Bools) -> bool:
-    """Whether the chosen entries are those of 1 to 9 people."""
-    return 0 < int(np.count_nonzero(np.bincount(people[np.flatnonzero(chosen)]))) < FEW_PEOPLE
-
-
-def _compare(variants: tuple[str, ...], sides: list[_Side]) -> Contrast:
-    fails = [np.maximum(1 - side.means, 0) + side.unit / 2 for side in sides]
-    return Contrast(
-        variants,
-        sides[0].means,
-        sides[1].means,
-        _errors(sides, [np.ones(len(variants))] * 2),
-        fails[0] / fails[1],
-        _errors(sides, [1 / fail for fail in fails]),
+def _side(scores: Floats, people: Ints, split: Ints, shape: tuple[int, int]) -> tuple[_Side, _Side]:
+    """The exact side and the blunt one. Where 1 to 9 people score above all the others, or below,
+    the blunt side takes five to do so."""
+    means, count = scores.mean(axis=1), _count(people)
+    cells, centred = split * shape[1] + people, (scores - means[:, None]) / len(people)
+    sums = [np.bincount(cells, row, shape[0] * shape[1]) for row in centred]
+    pulls = np.array(sums, float).reshape(-1, *shape)
+    # The group's size is rounded too: it may be everybody but the few who have a twin.
+    unit = 1 / max(count // FEW_PEOPLE * FEW_PEOPLE, 1)
+    least, most = scores.min(axis=1), scores.max(axis=1)
+    above, below = (
+        np.array([0 < _count(people[row]) < FEW_PEOPLE for row in apart])
+        for apart in (scores > least[:, None], scores < most[:, None])
+    )
+    shift, kept = (most - least) * min(A_FEW * unit, 0.5), ~(above | below)
+    blunt = np.select([above, below], [least + shift, most - shift], means)
+    return (
+        _Side(means, pulls, 1 / count, np.zeros(len(means))),
+        _Side(blunt, pulls * kept[:, None, None], unit, (most - least) * unit * ~kept),
     )
 
 
-def _errors(sides: list[_Side], weights: list[Floats]) -> Floats:
-    (one, other), (a, b) = sides, (weight[:, None] for weight in weights)
-    variance = ((a * one.by_person - b * other.by_person) ** 2).sum(axis=1)
-    # People in one trial share a release, which only the spread between splits can show.
-    variance += ((a * one.by_split - b * other.by_split) ** 2).sum(axis=1)
+def _count(people: Ints) -> int:
+    return int(np.count_nonzero(np.bincount(people)))
+
+
+def _compare(tally: Tally, one: _Side, other: _Side) -> Contrast:
+    ones = np.ones(len(tally.variants))
+    fails = [np.maximum(1 - side.means, 0) + side.unit / 2 for side in (one, other)]
+    # An AUC moves by half of the difference between the two sides' means.
+    scale = 0.5 if tally.is_auc else 1
+    errors = _errors(one, other, ones, ones, scale)
+    ratio_errors = _errors(one, other, 1 / fails[0], 1 / fails[1], scale)
+    return Contrast(
+        tally.variants, one.means, other.means, errors, fails[0] / fails[1], ratio_errors
+    )
+
+
+def _errors(one: _Side, other: _Side, a: Floats, b: Floats, scale: float) -> Floats:
+    """The standard errors of `a` times one side's means less `b` times the other's.
+
+    People in one trial share a release, which only the spread between splits can show. The sum
+    over people already has the part of that spread which is each one's own luck, so only the rest
+    is added (Cameron, Gelbach and Miller 2011).
+    """
+    pulls = a[:, None, None] * one.pulls - b[:, None, None] * other.pulls
+    by_person, by_split = ((pulls.sum(axis=axis) ** 2).sum(axis=1) for axis in (1, 2))
+    variance = by_person + np.maximum(scale**2 * by_split - (pulls**2).sum(axis=(1, 2)), 0)
     # One imagined success in each group, or no success at all would pass for certainty.
-    variance += (one.unit * weights[0]) ** 2 + (other.unit * weights[1]) ** 2
+    variance += (scale * one.unit * a) ** 2 + (scale * other.unit * b) ** 2
     # A hidden count varies as nine people do at most, and lies within five of what stands for it.
-    hidden = np.array([one.hidden * weights[0], other.hidden * weights[1]])
+    hidden = np.array([one.hidden * a, other.hidden * b])
     variance += (FEW_PEOPLE - 1) * (hidden**2).sum(axis=0)
     return np.sqrt(variance) + A_FEW * hidden.sum(axis=0) / Z95

@@ -23,6 +23,24 @@ def near_copies(trial: Trial) -> Tally:
     return trial.tally({"near-copies": _is_near(trial.distances, trial.population.spacing[:, 0])})
 
 
+def near_copies_beyond_lean(trial: Trial) -> Tally:
+    """Near-copies, less those that a release gives by lying a little closer to all its members.
+
+    With one or two measures, chance gives a near-copy to one person in six, so a lean well within
+    the limit on membership would pass for many copies. A lean shows just as much in the ring that
+    reaches to the next real person, which copies leave alone. With more measures chance gives
+    next to none, and nothing is taken off.
+    """
+    spacing, distances = trial.population.spacing[:, 0], trial.distances
+    is_near, is_left = _is_near(distances, spacing), (distances >= NEAR * spacing) & (spacing > 0)
+    in_ring = is_left & (distances < spacing)
+    lean = in_ring * is_left.sum() / max(in_ring.sum(), 1) - is_left * in_ring.any()
+    # Copies raise only the members' rate, and must not raise what is taken off with it.
+    is_control = ~trial.is_member[trial.population.targets]
+    by_chance = np.sum(is_near & is_control) / max(is_control.sum(), 1)
+    return trial.tally({"near-copies": is_near - by_chance * lean})
+
+
 def isolated_near_copies(trial: Trial) -> list[Count]:
     """Members against controls, among the people with a near-copy, the most isolated first.
 

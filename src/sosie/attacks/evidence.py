@@ -32,6 +32,8 @@ TARGETS = 8_000
 """The most members, and the most controls, that are attacked."""
 POPULATION_TARGETS = 10_000
 """The most people attacked in a table that has no holdout."""
+POOLED = ("near_copies", "exposed", "avoided")
+"""The searches that count over all the trials of a cross-validation."""
 _BLAMED = 2_000
 
 
@@ -72,12 +74,13 @@ class Evidence:
 def attack(trial: Trial, rng: np.random.Generator) -> Scores:
     linked = link_every_way(trial.population.people, trial.synthetic, rng)
     suspicions = suspect(trial, linked, rng)
-    tallies = {"singling_out": singling_out(trial, rng)}
+    tallies = {"membership": membership(suspicions), "singling_out": singling_out(trial, rng)}
     if len(trial.synthetic.columns) > 1:
         tallies["linkability"] = linkability(trial, split_columns(trial.population.sharing))
         tallies["inference"] = inference(trial)
     tallies["copies"] = exact = copies.copies(trial)
     tallies["near_copies"] = copies.near_copies(trial)
+    tallies["beyond_lean"] = copies.near_copies_beyond_lean(trial)
     tallies["rare_labels"] = rare_labels.rare_labels(trial)
     member, hit = exact.is_member, exact.scores[0] > 0
     odds = float(member.sum() / max((~member).sum(), 1))
@@ -99,36 +102,19 @@ def pool(rounds: Sequence[Sequence[Scores]]) -> Evidence:
     on the same people would find the faintest lean.
     """
     trials, first = [trial for split in rounds for trial in split], rounds[0][0]
-    linked = pool_suspicions([[trial.suspicions for trial in split] for split in rounds])
     tests = {name: any_of(trial.tests[name] for trial in rounds[0]) for name in first.tests}
     tests["near_copies"] = _pooled([t.tallies["near_copies"] for t in trials], True, 0)
+    tests["exposed"], avoided = worst_off.among_controls([trial.suspicions for trial in trials])
     unmatched = _pooled([t.tallies["copies"] for t in trials], False, worst_off.AVOIDED_SHARE)
-    tests |= linked.tests | {"avoided": either(linked.tests["avoided"], unmatched)}
+    tests["avoided"] = either(avoided, unmatched)
     blame = np.mean([list(trial.blame.values()) for trial in trials], axis=0)
-    contrasts = {n: contrast([[s.tallies[n] for s in r] for r in rounds]) for n in first.tallies}
     return Evidence(
-        linked.contrasts | contrasts,
+        {n: contrast([[s.tallies[n] for s in r] for r in rounds]) for n in first.tallies},
         tests,
         {name: _on_members(first.tallies[name]) for name in ("copies", "near_copies")},
         most_to_blame(list(first.blame), blame),
         assumption=first.assumption,
         assumed={n: contrast([[s.assumed[n] for s in r] for r in rounds]) for n in first.assumed},
-    )
-
-
-def pool_suspicions(rounds: Sequence[Sequence[Tally]]) -> Evidence:
-    """What the suspicions of membership show, on average and for the worst-off.
-
-    If the releases owe nothing to their members, the folds were dealt independently of all the
-    scores, so a binomial test on the trials together is valid.
-    """
-    trials = [trial for split in rounds for trial in split]
-    member = np.concatenate([trial.is_member for trial in trials])
-    suspicions = dict(zip(trials[0].variants, np.hstack([t.scores for t in trials]), strict=True))
-    exposed, avoided = worst_off.among_controls(suspicions, member, len(trials))
-    return Evidence(
-        {"membership": contrast([[membership(trial) for trial in split] for split in rounds])},
-        {"exposed": exposed, "avoided": avoided},
     )
 
 

@@ -1,5 +1,6 @@
 """Tell whether a known person was in the table."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,36 +22,40 @@ DENSITY = "density ratio"
 CLASSIFIER_ROWS = 10_000
 CLASSIFIER_ROUNDS = 8
 CLASSIFIER_LEAF = 8
+REPEATS, SMALL = 3, 2_000
+"""Among fewer targets, half of the variance of the classifier's AUC is its own luck. It is then
+trained so often, and the mean AUC counts."""
 
 
 def suspect(trial: Trial, linked: dict[str, Links], rng: np.random.Generator) -> Tally:
-    """How strongly each variant suspects each target of being a member."""
-    population = trial.population
-    released = population.terms.of(
-        trial.synthetic.take(np.arange(trial.synthetic.rows)[:MOST_ROWS])
-    )
-    by_rows = {}
+    """How strongly each variant suspects each target of being a member.
+
+    Each variant that draws a reference sample has a generator of its own, so that trials with
+    the same seed have the same samples, whatever else they draw.
+    """
+    population, release = trial.population, trial.synthetic
+    repeats = REPEATS if len(population.targets) < SMALL else 1
+    for_rows, for_moments, *for_classifiers = rng.spawn(2 + repeats)
+    released = population.terms.of(release.take(np.arange(release.rows)[:MOST_ROWS]))
+    against = np.log((population.spacing[:, 0] + 0.01) / (trial.distances + 0.01))
+    found = [
+        (DISTANCE, -trial.distances),
+        ("distance against a reference", against),
+        ("rare values", _rare_values(trial)),
+        *((DENSITY, scores) for scores in _density_ratios(trial, for_classifiers)),
+        (CORRELATIONS, lean(population.target_terms, released, for_moments)),
+        *((name, links.lead[population.targets]) for name, links in linked.items()),
+    ]
     if isinstance(people := population.people, Profiles):
-        assert isinstance(trial.synthetic, Profiles)
-        by_rows = suspect_by_rows(people.study, population.targets, trial.synthetic.study, rng)
-    return trial.tally(
-        {
-            DISTANCE: -trial.distances,
-            "distance against a reference": np.log(
-                (population.spacing[:, 0] + 0.01) / (trial.distances + 0.01)
-            ),
-            "rare values": _rare_values(trial),
-            DENSITY: _density_ratio(trial, rng),
-            CORRELATIONS: lean(population.target_terms, released, rng),
-            **{name: links.lead[population.targets] for name, links in linked.items()},
-            **by_rows,
-        }
-    )
+        assert isinstance(release, Profiles)
+        found += suspect_by_rows(people.study, population.targets, release.study, for_rows).items()
+    names, scores = zip(*found, strict=True)
+    return Tally(names, population.targets, trial.is_member[population.targets], np.array(scores))
 
 
 def membership(suspicions: Tally) -> Tally:
-    """Scores whose mean on members is the AUC, and on controls its complement."""
-    scores = {}
+    """Each target's place among the other group, averaged over a variant's repeats."""
+    scores: dict[str, Floats] = {}
     for name, suspicion in zip(suspicions.variants, suspicions.scores, strict=True):
         # In ascending order, each search starts where the last one ended.
         order, placed = suspicion.argsort(), np.empty(len(suspicion))
@@ -58,9 +63,12 @@ def membership(suspicions: Tally) -> Tally:
         members, controls = order[is_member], order[~is_member]
         for own, others in ((members, controls), (controls, members)):
             placed[own] = placements(suspicion[own], suspicion[others])
-        # A release that avoids its members gives them away just as well.
-        scores[name], scores[f"{name}, reversed"] = placed, 1 - placed
-    return replace(suspicions, variants=tuple(scores), scores=np.array(list(scores.values())))
+        scores[name] = scores.get(name, 0) + placed / suspicions.variants.count(name)
+    # A release that avoids its members gives them away just as well.
+    scores |= {f"{name}, reversed": 1 - placed for name, placed in scores.items()}
+    return replace(
+        suspicions, variants=tuple(scores), scores=np.array([*scores.values()]), is_auc=True
+    )
 
 
 def _rare_values(trial: Trial) -> Floats:
@@ -77,17 +85,17 @@ def _rare_values(trial: Trial) -> Floats:
     return evidence
 
 
-def _density_ratio(trial: Trial, rng: np.random.Generator) -> Floats:
+def _density_ratios(trial: Trial, rngs: list[np.random.Generator]) -> Iterator[Floats]:
     """How much a classifier of synthetic against real rows takes each target for synthetic."""
     people, targets = trial.population.people, trial.population.targets
     rows = np.hstack([people.values[:, targets], trial.synthetic.values[:, :CLASSIFIER_ROWS]])
     features = bin_features(list(rows), [column.is_label for column in people.columns])
     is_synthetic = np.arange(rows.shape[1]) >= len(targets)
-    # The attacker's reference sample never holds the person being judged.
-    fold = np.r_[deal(len(targets), 2, rng), np.full(is_synthetic.sum(), -1)]
-    suspicion = np.empty(len(fold))
-    for judged in (fold == 0, fold == 1):
-        target = is_synthetic[None].astype(float)
-        fitted = boost(features, target, ~judged, CLASSIFIER_ROUNDS, CLASSIFIER_LEAF, rng)
-        suspicion[judged] = fitted[0, judged]
-    return suspicion[: len(targets)]
+    for rng in rngs:
+        # The attacker's reference sample never holds the person being judged.
+        fold = np.r_[deal(len(targets), 2, rng), np.full(is_synthetic.sum(), -1)]
+        suspicion, target = np.empty(len(fold)), is_synthetic[None].astype(float)
+        for judged in (fold == 0, fold == 1):
+            fitted = boost(features, target, ~judged, CLASSIFIER_ROUNDS, CLASSIFIER_LEAF, rng)
+            suspicion[judged] = fitted[0, judged]
+        yield suspicion[: len(targets)]

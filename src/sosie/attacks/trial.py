@@ -68,12 +68,16 @@ class Trial:
 
 @dataclass(frozen=True)
 class Tally:
-    """`scores[v, i]` is how well variant v of an attack did on `people[i]`."""
+    """`scores[v, i]` is how well variant v of an attack did on `people[i]`.
+
+    If it `is_auc`, the mean score of members is an AUC, and that of controls its complement.
+    """
 
     variants: tuple[str, ...]
     people: Ints = field(repr=False)
     is_member: Bools = field(repr=False)
     scores: Floats = field(repr=False)
+    is_auc: bool = False
 
 
 def gather_population(

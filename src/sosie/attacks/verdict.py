@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -58,6 +59,7 @@ NO_CONTROL = Note(
     "no_control", f"{_NO_CONTROL} with --holdout.", on_page=f"{_NO_CONTROL} under Audit."
 )
 Attacks = dict[str, Finding | None]
+_low = attrgetter("low")
 
 
 @dataclass(frozen=True)
@@ -160,8 +162,8 @@ def used_up(attack: str, finding: Finding) -> float:
     return (finding.decided_by.value - neutral(attack)) / (finding.limit - neutral(attack))
 
 
-def _blunt(found: Contrast) -> Contrast:
-    assert found.blunt
+def _blunt(found: Contrast | None) -> Contrast:
+    assert found and found.blunt
     return found.blunt
 
 
@@ -214,13 +216,16 @@ def _check(
 
     `in_release` is the number in the release itself, for the searches that count it.
     """
-    contrasts = [found for each in evidence if (found := each.contrasts.get(name))]
+    scored = [each.contrasts for each in evidence if each.contrasts.get(name)]
     counts = either(*(each.tests.get(name, []) for each in evidence))
     large = [c for c in counts if name not in BY_RATIO or _is_large(c, limits)]
     failed = sorted((c for c in large if c.chance < LEVEL), key=lambda c: c.chance)
     by_excess = name == "near_copies" and not failed
-    compared = contrasts if by_excess else contrasts[:1]
-    excess, blunt = (_highest_excess(each) for each in (compared, map(_blunt, compared)))
+    scored = scored if by_excess else scored[:1]
+    blunt = max((_excess(_blunt(own[name])) for own in scored), key=_low, default=None)
+    measures = (name, "beyond_lean") if by_excess else (name,)
+    least = (min((_excess(c) for m in measures if (c := own.get(m))), key=_low) for own in scored)
+    excess = max(least, key=_low, default=None)
     if failed:
         count, blamed = failed[0], [column for c in failed for column in c.columns]
         columns = tuple(dict.fromkeys(count.columns if name in BY_RATIO else blamed)) or closest
@@ -253,9 +258,8 @@ def _why_it_passes(large: list[Count], counts: list[Count], limits: Limits) -> F
     return Figure(Measure.FOUND, 0, 0)
 
 
-def _highest_excess(contrasts: Iterable[Contrast]) -> Estimate | None:
-    excesses = (_within(worst(c.members - c.controls, c.errors), -1) for c in contrasts)
-    return max(excesses, key=lambda excess: excess.low, default=None)
+def _excess(found: Contrast) -> Estimate:
+    return _within(worst(found.members - found.controls, found.errors), -1)
 
 
 def _within(estimate: Estimate, least: float) -> Estimate:

@@ -5,16 +5,18 @@ than any other real person does. A *usual lead* is the same for their best match
 people, against the second best, and shows what chance gives.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import pdtrc
 
-from sosie.arrays import Bools, Floats, Ints, differs
+from sosie.arrays import Floats, Ints, differs
 from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top, most_to_blame
 from sosie.attacks.linkage import PLAIN, Links, as_records, link, link_every_way
 from sosie.attacks.membership import DISTANCE
 from sosie.attacks.pairs import Pairs
+from sosie.attacks.trial import Tally
 from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
 
@@ -33,14 +35,15 @@ TAIL = 40
 _EXAMINED = 1_000
 
 
-def among_controls(
-    suspicions: dict[str, Floats], is_member: Bools, tables: int
-) -> tuple[list[Count], list[Count]]:
-    """Exposed and avoided people, by every variant's scores in so many trials.
+def among_controls(trials: Sequence[Tally]) -> tuple[list[Count], list[Count]]:
+    """Exposed and avoided people, by every variant's suspicions in these trials.
 
     Members are exposed if they crowd the highest scores. They are avoided if they leave these to
-    controls, or if they are the furthest from the release.
+    controls, or if they are the furthest from the release. If the releases owe nothing to their
+    members, the folds were dealt independently of all the scores, so one binomial test serves.
     """
+    is_member, tables = np.concatenate([trial.is_member for trial in trials]), len(trials)
+    suspicions = dict(zip(trials[0].variants, np.hstack([t.scores for t in trials]), strict=True))
     size, odds = len(is_member), is_member.sum() / (~is_member).sum()
     few, most = 2 * HANDFUL * tables, TOP_SHARE * size
     members, controls = (max(few, AVOIDED_SHARE * g.sum()) for g in (is_member, ~is_member))
@@ -48,8 +51,7 @@ def among_controls(
     for scores in {row.tobytes(): row for row in suspicions.values()}.values():
         exposed += at_the_top(scores, is_member, odds, few, most, tables)
         avoided += at_the_top(scores, ~is_member, 1 / odds, controls, most, tables)
-    if DISTANCE in suspicions:
-        avoided += at_the_top(-suspicions[DISTANCE], is_member, odds, members, most, tables)
+    avoided += at_the_top(-suspicions[DISTANCE], is_member, odds, members, most, tables)
     return any_of(exposed), any_of(avoided)
 
 

@@ -11,7 +11,7 @@ from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Advice, Change, Note
 from sosie.options import Context
-from sosie.release.attempts import Draw
+from sosie.release.attempts import Draw, narrowing
 from sosie.release.cross_validation import is_sure
 from sosie.release.job import Job
 from sosie.release.remedies import Outcome, lacks_people
@@ -30,7 +30,7 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
 
     `start` holds the words of the user's command, up to its options.
     """
-    chosen, higher, takes_k = outcome.chosen, outcome.higher, start[0] == "synthesize"
+    chosen, last, takes_k = outcome.chosen, outcome.attempts[-1], start[0] == "synthesize"
     if chosen.verdict is Verdict.PASS:
         return ()
     settings: dict[str, object] = {"k": job.k, "method": job.method, "rows": job.rows}
@@ -46,12 +46,12 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
     if not job.method_type.is_guarded:
         text = f"Use the default method, since the {job.method} method has no guards."
         steps.append(step(text, _UNMEASURED, method=None, k=None))
-    elif higher and takes_k and higher.verdict is not chosen.verdict:
-        cost = price(chosen.draw, higher.draw)
-        if higher.verdict is Verdict.PASS and is_sure(higher.privacy):
-            steps.append(step(f"Raise k to {higher.k}, which passed.", cost, k=higher.k))
-        elif job.k and higher.verdict is not Verdict.FAIL:
-            text = f"Let sosie choose k, since the verdict at {higher.k} was {higher.verdict}."
+    elif takes_k and last.k > chosen.k and last.verdict is not chosen.verdict:
+        cost = price(chosen.draw, last.draw)
+        if last.verdict is Verdict.PASS and is_sure(last.privacy):
+            steps.append(step(f"Raise k to {last.k}, which passed.", cost, k=last.k))
+        elif job.k and last.verdict is not Verdict.FAIL:
+            text = f"Let sosie choose k, since the verdict at {last.k} was {last.verdict}."
             steps.append(step(text, f"at that k, {cost}", k=None))
     if passed := narrower_pass(job, chosen.judged):
         anew = " This command makes and judges a new one."
@@ -72,7 +72,7 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
             text += f" that this command writes, then add --schema {_SCHEMA}"
             words = ("inspect", *all_named(job.table, "IN"), "-o", _SCHEMA, *_flags(_reading(job)))
         end = "."
-        if (last := outcome.attempts[-1]).k > outcome.usual.k and last.verdict is Verdict.FAIL:
+        if last.k > outcome.usual.k and last.verdict is Verdict.FAIL:
             end = f". A higher k does not help, as the table still fails at {last.k}."
         change = Change(f"Leave out {column!r}{end}", columns={column: {"role": "drop"}})
         steps.append(NextStep(Advice(text + end, change), words, "the table loses that column"))
@@ -157,7 +157,7 @@ def all_named(files: object, otherwise: str) -> Words:
 
 def narrower_pass(job: Job, judged: Callable[[Context], Judgement]) -> Judgement | None:
     """For the widest recipients for whom the table passes, if they are not the job's own."""
-    verdicts = map(judged, list(Context)[list(Context).index(job.recipients) :])
+    verdicts = map(judged, narrowing(job.recipients))
     passed = next((found for found in verdicts if found.verdict is Verdict.PASS), None)
     return passed if passed and passed.context is not job.recipients else None
 

@@ -22,6 +22,12 @@ from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Table
 
 Judge = Callable[[Table, Table, Method], Usefulness]
+Searches = tuple[Evidence, Evidence]
+
+
+def narrowing(context: Context) -> list[Context]:
+    """These recipients, and then ever more trusted ones."""
+    return list(Context)[list(Context).index(context) :]
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,9 +101,9 @@ def _with_reason(found: Judgement, said: str) -> Judgement:
 
 @dataclass(repr=False)
 class Auditor:
-    """Draws and attacks one table for each method that it is given, and never a second.
+    """Draws and attacks one table for each k of a method, and never a second.
 
-    `context` says when the evidence is clear enough.
+    `context` says when the evidence is clear enough. `attempts` has all that is known on each k.
     """
 
     population: Population
@@ -107,25 +113,30 @@ class Auditor:
     for_table: np.random.Generator
     for_audit: np.random.Generator
     progress: Progress
+    attempts: dict[int, Attempt] = field(default_factory=dict)
     _draws: dict[int, Draw] = field(default_factory=dict)
-    _trials: dict[int, tuple[CrossValidation, list[tuple[Evidence, ...]]]] = field(
-        default_factory=dict
-    )
+    _trials: dict[int, tuple[CrossValidation, list[Searches]]] = field(default_factory=dict)
 
     def drawn(self, method: Method) -> Draw:
-        if id(method) not in self._draws:
+        if method.k not in self._draws:
             real, rng = self.population.people, self.for_table
             made = fit_whole(method, real, rng, self.progress).sample(self.rows, rng)
-            self._draws[id(method)] = Draw(method, real, made, self.usefulness)
-        return self._draws[id(method)]
+            self._draws[method.k] = Draw(method, real, made, self.usefulness)
+        return self._draws[method.k]
 
     def attempt(self, method: Method, *, only_to_pass: bool = False) -> Attempt:
-        """With `only_to_pass`, the trials stop once a pass is out of reach. Otherwise they go on
-        until it is sure for whom, if anybody, the table passes."""
-        draw, contexts = self.drawn(method), list(Context)[list(Context).index(self.context) :]
-        if id(method) not in self._trials:
-            self._trials[id(method)] = self._searched(draw)
-        folds, searches = self._trials[id(method)]
+        """With `only_to_pass`, the trials stop once a pass is out of sight. Otherwise they go on
+        until the verdict is sure, and also a pass for narrower recipients if one is in sight."""
+        draw = self.drawn(method)
+        if method.k not in self._trials:
+            self._trials[method.k] = self._searched(draw)
+        folds, searches = self._trials[method.k]
+        # No trial can clear a table in which the searches have found somebody.
+        contexts = [
+            context
+            for context in ([self.context] if only_to_pass else narrowing(self.context))
+            if judge(searches[0], context, 0).verdict is not Verdict.FAIL
+        ]
 
         def is_enough(evidence: Evidence, done: float) -> bool:
             for context in contexts:
@@ -134,19 +145,20 @@ class Auditor:
                     # The table must also hold for colleagues against one who knows every column.
                     whole = judge([replace(evidence, assumption=None)], Context.INTERNAL, 0)
                     return is_sure(privacy) and is_sure(whole)
-                if only_to_pass or privacy.verdict is Verdict.PASS or not is_sure(privacy):
-                    return is_sure(privacy) or (only_to_pass and cannot_pass(privacy, done))
+                if privacy.verdict is Verdict.PASS:
+                    return is_sure(privacy)
+                is_optional = only_to_pass or context is not self.context
+                if not (is_sure(privacy) or (is_optional and cannot_pass(privacy, done))):
+                    return False
             return True
 
-        found = [
-            (own, *more) for own, more in zip(folds.evidence(is_enough), searches, strict=True)
-        ]
-        of_groups = {
-            group.text: own for (group, _), own in zip(folds.alone, found[1:], strict=True)
-        }
-        return Attempt(draw, folds.trials, found[0], self.context, of_groups)
+        evidence = zip(folds.evidence(is_enough), searches, strict=True)
+        whole, *parts = ((own, *more) for own, more in evidence)
+        of_groups = {group.text: own for (group, _), own in zip(folds.alone, parts, strict=True)}
+        self.attempts[method.k] = Attempt(draw, folds.trials, whole, self.context, of_groups)
+        return self.attempts[method.k]
 
-    def _searched(self, draw: Draw) -> tuple[CrossValidation, list[tuple[Evidence, ...]]]:
+    def _searched(self, draw: Draw) -> tuple[CrossValidation, list[Searches]]:
         """The trials to come, and the searches of the table itself and of each enriched group."""
         self.progress("Searching for copies", 0, 1)
         people, made, rng = self.population, draw.synthetic.table, self.for_audit
@@ -155,7 +167,7 @@ class Auditor:
             for group in enriched(draw.method.groups, draw.real.rows)
         ]
         tables = [(people, made), *((own, made.take(group.holds(made))) for group, own in alone)]
-        searches: list[tuple[Evidence, ...]] = [
+        searches = [
             (without_controls(own, table, rng), search_release(own.people, table, rng))
             for own, table in tables
         ]

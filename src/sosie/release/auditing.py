@@ -1,4 +1,4 @@
-"""Audit a synthetic table that any tool made, and describe an audited one."""
+"""Audit a synthetic table that any tool made."""
 
 import os
 from collections.abc import Sequence
@@ -10,10 +10,9 @@ import numpy as np
 
 from sosie.arrays import Ints
 from sosie.attacks import evidence
-from sosie.attacks.closeness import measure_closeness
 from sosie.attacks.copies import copies_by_chance
 from sosie.attacks.counts import any_of
-from sosie.attacks.findings import Privacy, Verdict
+from sosie.attacks.findings import Verdict
 from sosie.attacks.rare_labels import rare_labels_shown
 from sosie.attacks.row_order import Orders
 from sosie.attacks.verdict import Concern, judge, mostly
@@ -21,7 +20,6 @@ from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
 from sosie.fidelity.faults import lower_k
 from sosie.fidelity.usefulness import Usefulness
-from sosie.fidelity.utility import measure_utility
 from sosie.notes import Note
 from sosie.options import Progress
 from sosie.outputs import Output, as_one
@@ -43,7 +41,6 @@ from sosie.report.audit import Audit, Control
 from sosie.report.codebook import Codebook
 from sosie.report.stamp import file_name
 from sosie.stats.parallel import single_threaded_algebra
-from sosie.synthesis.method import Synthetic
 from sosie.table import ReadOptions, Source, Table
 from sosie.table.columns.choices import Choices
 from sosie.table.linked.inputs import paths_in
@@ -90,9 +87,8 @@ def audit_release(
         progress("Measuring utility", 1, 2)
         control: Control = "holdout" if controls else "none"
         usefulness = _for_any_tool(job.usefulness(real, made, None))
-        audit = describe(
-            source, Synthetic(made, sources), controls, usefulness, privacy, control, rng
-        )
+    usefulness = safe_remedies(usefulness, privacy)
+    audit = Audit(control, privacy, usefulness, source, made, sources, _holdout=controls)
     csv = Path("release.csv")
     files = [Output(path, path) for path in dict.fromkeys(paths_in(synthetic))]
     file = as_one(csv, files or as_files(made, source, csv, ""))
@@ -128,35 +124,6 @@ def _orders(source: Source, release: Aligned) -> Orders:
         return Orders(source.positions)
     keys = tuple(key[source.positions] for key in sort_keys(source.left_out))
     return Orders(source.positions, keys, release.keys)
-
-
-def describe(
-    source: Source,
-    synthetic: Synthetic,
-    holdout: Table | None,
-    usefulness: Usefulness,
-    privacy: Privacy,
-    control: Control,
-    rng: np.random.Generator,
-    compared: tuple[Table, Table] | None = None,
-) -> Audit:
-    """Add to a verdict how close and how useful the table is.
-
-    `compared` are the real and the synthetic people who should be alike, if not all of them.
-    """
-    everybody = source.table.in_terms_of(synthetic.table)
-    real, made = compared or (everybody, synthetic.table)
-    real = real.in_terms_of(made)
-    return Audit(
-        control,
-        privacy,
-        measure_closeness(everybody, synthetic.table, synthetic.sources, rng),
-        measure_utility(real, made, holdout, rng),
-        safe_remedies(usefulness, privacy),
-        source,
-        made,
-        _reweighted=real,
-    )
 
 
 def _for_any_tool(usefulness: Usefulness) -> Usefulness:

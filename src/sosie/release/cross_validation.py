@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Bools
-from sosie.attacks.evidence import Evidence, Scores, attack, pool
-from sosie.attacks.findings import Measure, Privacy, Verdict
+from sosie.attacks.evidence import POOLED, Evidence, Scores, attack, pool
+from sosie.attacks.findings import LIMITS, Measure, Privacy, Verdict
 from sosie.attacks.trial import Population, stage_trial
+from sosie.attacks.verdict import LEVEL
 from sosie.options import Progress
 from sosie.stats.folds import deal
 from sosie.stats.parallel import in_threads
@@ -20,8 +21,17 @@ from sosie.table import Table
 MAX_TRIALS = 120
 MAX_FOLDS = 5
 MAX_COLUMN_TRIALS = 2_000
+"""A wide table has fewer trials, so that their number times its columns stays within this."""
 BUDGET = 60_000
 """About how many rows are synthesized in all."""
+LARGE = 30_000
+"""With so many cells, one deal may show enough. A smaller table has two at least."""
+WORTH_THREADS = 5_000
+"""The trials of fewer rows spend their time in Python, where threads only wait for each other."""
+LEANING = 0.1
+"""A search with a smaller p-value may yet fail once it has more trials."""
+PATIENCE = 1 / 3
+"""Where a higher k can be tried instead, a pass must come within this share of the trials."""
 
 Enough = Callable[[Evidence, float], bool]
 """Whether this evidence will do, when that share of the trials is done."""
@@ -41,6 +51,7 @@ class CrossValidation:
     rng: np.random.Generator
     progress: Progress
     _deals: list[list[list[Scores]]] = field(default_factory=list)
+    _found: list[Evidence] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         real = self.population.people
@@ -49,38 +60,41 @@ class CrossValidation:
         self._folds = folds = min(MAX_FOLDS, max(2, BUDGET // real.effort))
         trials = min(MAX_TRIALS, MAX_COLUMN_TRIALS // len(real.columns))
         self._most = max(1, min(trials // folds, round(BUDGET / (real.effort * (folds - 1)))))
+        self._least = 1 if real.effort * len(real.columns) >= LARGE else 2
 
     @property
     def trials(self) -> int:
         return self._folds * len(self._deals)
 
     def evidence(self, is_enough: Enough) -> list[Evidence]:
-        """On everybody, then on each group. The deals double until it is enough for them all."""
-        while True:
-            if done := len(self._deals):
-                found = [
-                    pool([[trial[i] for trial in trials] for trials in self._deals])
-                    for i in range(1 + len(self.alone))
-                ]
-                if done == self._most or all(is_enough(own, done / self._most) for own in found):
-                    return found
-            self._deal(min(max(done, 2), self._most - done))
+        """On everybody, then on each group. The deals grow by half until it is enough for all."""
+        while not (
+            (done := len(self._deals)) == self._most
+            or (done and all(is_enough(own, done / self._most) for own in self._found))
+        ):
+            self._deal(min(max(done // 2, 1) if done else self._least, self._most - done))
+            self._found = [
+                pool([[trial[i] for trial in trials] for trials in self._deals])
+                for i in range(1 + len(self.alone))
+            ]
+        return self._found
 
     def _deal(self, times: int) -> None:
-        folds, stage = self._folds, f"Cross-validating at k = {self.method.k}"
-        deals = [deal(self.population.people.rows, folds, self.rng) for _ in range(times)]
-        members = [hands != fold for hands in deals for fold in range(folds)]
+        """In a deal each person is once a control and else a member. Its attackers share a seed,
+        so the luck of their reference samples falls on both sides alike, and cancels."""
+        real, folds = self.population.people, self._folds
+        stage, jobs, found = f"Cross-validating at k = {self.method.k}", [], []
+        for _ in range(times):
+            hands, seed = deal(real.rows, folds, self.rng), int(self.rng.integers(2**63))
+            jobs += [(hands != fold, rng, seed) for fold, rng in enumerate(self.rng.spawn(folds))]
         self.progress(stage, self.trials, folds * self._most)
-        found = []
-        for trial in in_threads(
-            self._trial, zip(members, self.rng.spawn(len(members)), strict=True)
-        ):
+        for trial in in_threads(self._trial, jobs, 1 if real.effort < WORTH_THREADS else None):
             found.append(trial)
             self.progress(stage, self.trials + len(found), folds * self._most)
         self._deals += [found[i : i + folds] for i in range(0, len(found), folds)]
 
-    def _trial(self, job: tuple[Bools, np.random.Generator]) -> list[Scores]:
-        (is_member, rng), real = job, self.population.people
+    def _trial(self, job: tuple[Bools, np.random.Generator, int]) -> list[Scores]:
+        (is_member, rng, seed), real = job, self.population.people
         members = real.take(is_member)
         rows = math.ceil(self.rows * members.rows / real.rows)
         made: Table = fit_whole(self.method, members, rng).sample(rows, rng).table
@@ -88,27 +102,38 @@ class CrossValidation:
         for group, people in self.alone:
             own = made.take(group.holds(made))
             staged.append(stage_trial(people, is_member[group.holds(real)], own, rng))
-        return [attack(trial, rng) for trial in staged]
+        return [attack(trial, np.random.default_rng(seed)) for trial in staged]
 
 
 def is_sure(privacy: Privacy) -> bool:
-    """Whether the verdict holds with half a margin of error to spare, so that neither more trials
-    nor another run would change it. To stop at a bare pass would favour luck."""
+    """Whether the verdict holds with half a margin of error to spare, which is three standard
+    errors in all. To stop at a bare pass would favour luck, but looks at that level hardly add
+    to the errors of the last one (Haybittle 1971)."""
     found = [(f, (f.estimate.high - f.estimate.value) / 2) for f in privacy.attacks.values() if f]
+    figures = [privacy.checks[name].decided_by for name in POOLED]
+    chance = min((x.value for x in figures if x.measure is Measure.CHANCE), default=1)
     if privacy.verdict is Verdict.PASS:
-        return all(f.estimate.high + spare <= f.limit for f, spare in found)
-    figures = (check.decided_by for check in privacy.checks.values())
-    return any(x.measure is Measure.CHANCE and x.value < 1e-6 for x in figures) or any(
+        is_clear = chance > LEANING and not _may_yet_fail(privacy)
+        return is_clear and all(f.estimate.high + spare <= f.limit for f, spare in found)
+    return chance < LEVEL**2 or any(
         f.verdict is Verdict.FAIL and f.estimate.value - spare > f.limit for f, spare in found
     )
 
 
+def _may_yet_fail(privacy: Privacy) -> bool:
+    """Whether a figure that fails by its lower end is over its limit, and that end halfway."""
+    found = [(f.risk, f.limit) for f in privacy.attacks.values() if f]
+    found.append((privacy.checks["near_copies"].excess, LIMITS[privacy.context].near_copies))
+    return any(x and x.low > limit / 2 and x.value > limit for x, limit in found)
+
+
 def cannot_pass(privacy: Privacy, done: float) -> bool:
-    """Whether an attack's margin would still reach past its limit after all the trials, even if
-    its estimate fell by what the rest of them could well change."""
-    for found in filter(None, privacy.attacks.values()):
-        margin = found.estimate.high - found.estimate.value
-        at_best = found.estimate.value + margin * (math.sqrt(done) - math.sqrt(1 - done) / 2)
-        if found.verdict is not Verdict.PASS and at_best > found.limit:
-            return True
-    return False
+    """Whether the table fails so far, or an attack's margin would still reach past its limit when
+    patience runs out, even if its estimate fell by what the trials until then could well change."""
+    done = min(done / PATIENCE, 1)
+    left = math.sqrt(done) - math.sqrt(1 - done) / 2
+    return privacy.verdict is Verdict.FAIL or any(
+        f.estimate.value + left * (f.estimate.high - f.estimate.value) > f.limit
+        for f in privacy.attacks.values()
+        if f
+    )

@@ -1,39 +1,60 @@
 """The one way to a release: fit, audit, try remedies, and then withhold or produce."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from sosie.attacks.evidence import population_of
-from sosie.attacks.findings import Privacy, Verdict
-from sosie.attacks.first_run import compiling_attacks
+from sosie.attacks.findings import Assumption, Privacy, Verdict
 from sosie.disclosure.rounding import to_tens
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Progress, read_population
 from sosie.outputs import write_outputs
-from sosie.release.advice import after_synthesis, all_named, narrower_pass, price
+from sosie.release.advice import after_synthesis, all_named, narrower_pass, price, safe_remedies
 from sosie.release.assumption import read_assumption
 from sosie.release.attempts import Attempt, Auditor
-from sosie.release.auditing import describe
 from sosie.release.engine import Engine, InMemory
 from sosie.release.guaranteed import guaranteed_release
 from sosie.release.job import DEFAULT_K, Files, Job
 from sosie.release.remedies import Outcome, settle
 from sosie.release.result import AuditFailedError, Release
-from sosie.release.shares import plan_shares
+from sosie.release.shares import Shares, plan_shares
 from sosie.report.audit import Audit, Tried
 from sosie.report.codebook import Codebook
 from sosie.report.next_step import Words
 from sosie.report.rules import kept_note
 from sosie.stats.parallel import single_threaded_algebra
-from sosie.synthesis.method import Method
+from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Source, check_writable
 from sosie.table.linked.source import LinkedSource
 from sosie.table.syntheses import Syntheses, unused_name
+from sosie.uniqueness.assessment import Exposure
 from sosie.uniqueness.study import assumptions, real_rows_exposure
+
+
+@dataclass(frozen=True, repr=False)
+class _Order:
+    """What is to be made: so many `rows` by this `method`. `notes` has what the user is told."""
+
+    job: Job
+    engine: Engine
+    rows: int
+    method: Method
+    shares: Shares
+    syntheses: Syntheses | None
+    assumption: Assumption | None
+    risk: Exposure | None
+    notes: tuple[Note, ...]
+
+    @property
+    def settings(self) -> dict[str, object]:
+        unit, method = self.engine.source.table.unit, self.method
+        settings: dict[str, object] = {"method": method.name, "k": method.k, unit: self.rows}
+        settings |= {"shares": dict(self.shares.asked)} if self.shares.asked else {}
+        return settings | ({"syntheses": self.syntheses.count} if self.syntheses else {})
 
 
 def make_release(job: Job, engine: Engine, progress: Progress, command: Words = ()) -> Release:
@@ -41,87 +62,28 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
 
     `command` holds the words of the user's command up to its options, for the advice.
     """
-    source, rows = engine.source, int(job.rows or engine.people)
+    rows, unit = int(job.rows or engine.people), engine.source.table.unit
     if (in_all := rows * job.tables) > engine.most_rows:
-        raise InputError(
-            f"{in_all:,} {source.table.unit} are too many. Ask for at most {engine.most_rows:,}."
-        )
+        raise InputError(f"{in_all:,} {unit} are too many. Ask for at most {engine.most_rows:,}.")
     if not job.method_type.reads_rows:
         return guaranteed_release(job, engine, rows)
-    notes, risk = source.notes, None
-    assumption = read_assumption(job.attacker_knows, source)
-    if job.known is not None and isinstance(source, LinkedSource):
-        raise InputError(
-            "The risk of the real rows needs one row per person. Drop --known and --population."
-        )
-    if job.known is not None:
-        risk = real_rows_exposure(source, job.known, read_population(job.population), job.seed)
-        notes += tuple(
-            Note(n.code, f"Risk of the real rows: {n}") for n in assumptions(risk, source)
-        )
-    progress("Finding rules", 0, 1)
     for_table, for_audit, for_shares = np.random.default_rng(job.seed).spawn(3)
-    first = job.first_method(source)
-    shares = plan_shares(job.shares, source.table, rows, first.k, for_shares)
-    method = replace(first, groups=shares.groups, syntheses=job.tables)
-    job.check_models_in_shares(source.table, method)
-    syntheses = _syntheses(job, source, rows)
-    notes += _first_notes(job, method, f"{engine.people} {source.table.unit}")
-    notes += job.model_notes(source) + shares.notes
-    if syntheses:
-        text = f"Numbered the {syntheses.count} syntheses in the column {syntheses.column!r}."
-        notes += (Note("syntheses", text),)
-    if method.rules:
-        notes += (kept_note(method.rules, source.table),)
-    audit = audited = passed = None
-    with single_threaded_algebra(), compiling_attacks(job.audit):
-        if job.audit:
-            progress("Preparing attacks", 0, 1)
-            share = math.ceil(rows * source.table.rows / engine.people)
-            people = population_of(source.table, for_audit, assumption)
-            auditor = Auditor(
-                people, share, job.recipients, job.usefulness, for_table, for_audit, progress
-            )
-            outcome = settle(auditor, method, job)
-            notes += _remedy_notes(auditor, outcome, source.table.unit)
-            del auditor, people
-            method, audited = outcome.chosen.method, outcome.chosen.draw.synthetic
-            progress("Measuring utility", 0, 1)
-            privacy = _said_of_sample(outcome.chosen.privacy.public, engine)
-            usefulness = outcome.chosen.usefulness
-            one = method.first_synthesis(audited.table)
-            compared = job.to_compare(source.table, method), one
-            audit = describe(
-                source, audited, None, usefulness, privacy, "rehearsal", for_audit, compared
-            )
-            steps = after_synthesis(job, outcome, command or _synthesize(job, "OUT"))
-            tried = tuple(_tried(each, each is outcome.chosen) for each in outcome.attempts)
-            audit = replace(audit, next_steps=steps, spent=audited.spent, attempts=tried)
-            # In blocks, the rows that were judged are not those that are released.
-            if isinstance(engine, InMemory) and (
-                found := narrower_pass(job, outcome.chosen.judged)
-            ):
-                passed = replace(audit, privacy=found.public, usefulness=usefulness, next_steps=())
-    settings = {"method": method.name, "k": method.k, source.table.unit: rows}
-    settings |= {"shares": dict(shares.asked)} if shares.asked else {}
-    settings |= {"syntheses": syntheses.count} if syntheses else {}
-
-    def released(audit: Audit | None, narrower: Release | None) -> Release:
-        if audit and audited:
-            audit = replace(audit, settings=settings, real_rows_risk=risk, stamp=job.stamp)
-            if job.withholds(audit.verdict):
-                raise AuditFailedError(replace(audit, notes=notes + audited.notes), narrower)
-        with single_threaded_algebra():
-            product = engine.produce(method, rows, audited, for_table)
-        changes, sample = product.notes, method.first_synthesis(product.sample)
-        codebook = Codebook(
-            source, sample, rows, engine.people, changes, method.rules, method.is_guarded
-        )
-        codebook = replace(codebook, groups=shares.groups, shares=shares.notes, syntheses=syntheses)
-        own = (audit, codebook, job.inputs, job, method)
-        return Release(settings, notes + changes, risk, product, *own, narrower=narrower)
-
-    return released(audit, released(passed, None) if passed else None)
+    order = _prepare(job, engine, rows, for_shares, progress)
+    if not job.audit:
+        return _produce(order, None, None, for_table)
+    with single_threaded_algebra():
+        order, outcome = _climb(order, for_table, for_audit, progress)
+        progress("Measuring utility", 0, 1)
+        audit = _audit(order, outcome, command or _synthesize(job, "OUT"))
+    chosen, narrower = outcome.chosen, None
+    made = chosen.draw.synthetic
+    # In blocks, the rows that were judged are not those that are released.
+    if isinstance(engine, InMemory) and (found := narrower_pass(job, chosen.judged)):
+        passed = replace(audit, privacy=found.public, usefulness=chosen.usefulness, next_steps=())
+        narrower = _produce(order, passed, made, for_table)
+    if job.withholds(audit.verdict):
+        raise AuditFailedError(replace(audit, notes=order.notes + made.notes), narrower)
+    return replace(_produce(order, audit, made, for_table), narrower=narrower)
 
 
 def write_release(job: Job, engine: Engine, files: Files, progress: Progress) -> Release:
@@ -141,6 +103,110 @@ def _synthesize(job: Job, output: Path | str) -> Words:
     return "synthesize", *all_named(job.table, "IN"), "-o", output
 
 
+def _prepare(
+    job: Job, engine: Engine, rows: int, rng: np.random.Generator, progress: Progress
+) -> _Order:
+    """Read the options against the table, and find its rules."""
+    source = engine.source
+    assumption = read_assumption(job.attacker_knows, source)
+    risk, risk_notes = _risk(job, source)
+    progress("Finding rules", 0, 1)
+    first = job.first_method(source)
+    shares = plan_shares(job.shares, source.table, rows, first.k, rng)
+    method = replace(first, groups=shares.groups, syntheses=job.tables)
+    job.check_models_in_shares(source.table, method)
+    syntheses, notes = _syntheses(job, source, rows), source.notes + risk_notes
+    if method.k < DEFAULT_K and job.k is None:
+        size = f"{engine.people} {source.table.unit}"
+        text = f"Lowered k from {DEFAULT_K} to {method.k}: the table has {size}."
+        notes += (Note("k_lowered", text),)
+    notes += job.model_notes(source) + shares.notes
+    if syntheses:
+        text = f"Numbered the {syntheses.count} syntheses in the column {syntheses.column!r}."
+        notes += (Note("syntheses", text),)
+    if method.rules:
+        notes += (kept_note(method.rules, source.table),)
+    return _Order(job, engine, rows, method, shares, syntheses, assumption, risk, notes)
+
+
+def _climb(
+    order: _Order,
+    for_table: np.random.Generator,
+    for_audit: np.random.Generator,
+    progress: Progress,
+) -> tuple[_Order, Outcome]:
+    """The order with the k that the attacks ask for, and the attempts that led there."""
+    job, real = order.job, order.engine.source.table
+    progress("Preparing attacks", 0, 1)
+    rows = math.ceil(order.rows * real.rows / order.engine.people)
+    people = population_of(real, for_audit, order.assumption)
+    auditor = Auditor(people, rows, job.recipients, job.usefulness, for_table, for_audit, progress)
+    outcome = settle(auditor, order.method, job)
+    notes = order.notes + _remedy_notes(auditor, outcome, real.unit)
+    return replace(order, method=outcome.chosen.method, notes=notes), outcome
+
+
+def _audit(order: _Order, outcome: Outcome, command: Words) -> Audit:
+    """The verdicts on the chosen table, with the ways out."""
+    job, source, chosen = order.job, order.engine.source, outcome.chosen
+    made, privacy = chosen.draw.synthetic, _said_of_sample(chosen.privacy.public, order.engine)
+    return Audit(
+        "rehearsal",
+        privacy,
+        safe_remedies(chosen.usefulness, privacy),
+        source,
+        made.table,
+        made.sources,
+        order.settings,
+        real_rows_risk=order.risk,
+        stamp=job.stamp,
+        next_steps=after_synthesis(job, outcome, command),
+        spent=made.spent,
+        attempts=tuple(_tried(each, each is chosen) for each in outcome.attempts),
+        _alike=(
+            job.to_compare(source.table, order.method),
+            order.method.first_synthesis(made.table),
+        ),
+    )
+
+
+def _produce(
+    order: _Order, audit: Audit | None, audited: Synthetic | None, rng: np.random.Generator
+) -> Release:
+    job, engine, method = order.job, order.engine, order.method
+    with single_threaded_algebra():
+        product = engine.produce(method, order.rows, audited, rng)
+    codebook = Codebook(
+        engine.source,
+        method.first_synthesis(product.sample),
+        order.rows,
+        engine.people,
+        product.notes,
+        method.rules,
+        method.is_guarded,
+        groups=order.shares.groups,
+        shares=order.shares.notes,
+        syntheses=order.syntheses,
+    )
+    notes = order.notes + product.notes
+    return Release(
+        order.settings, notes, order.risk, product, audit, codebook, job.inputs, job, method
+    )
+
+
+def _risk(job: Job, source: Source) -> tuple[Exposure | None, tuple[Note, ...]]:
+    """That of the real rows, if the user asked for it, and what it assumes."""
+    if job.known is None:
+        return None, ()
+    if isinstance(source, LinkedSource):
+        raise InputError(
+            "The risk of the real rows needs one row per person. Drop --known and --population."
+        )
+    risk = real_rows_exposure(source, job.known, read_population(job.population), job.seed)
+    notes = assumptions(risk, source)
+    return risk, tuple(Note(note.code, f"Risk of the real rows: {note}") for note in notes)
+
+
 def _syntheses(job: Job, source: Source, rows: int) -> Syntheses | None:
     if job.tables == 1:
         return None
@@ -156,14 +222,6 @@ def _said_of_sample(privacy: Privacy, engine: Engine) -> Privacy:
         f"the {to_tens(engine.people):,} people, synthesized in the same way."
     )
     return replace(privacy, reasons=(*privacy.reasons, said))
-
-
-def _first_notes(job: Job, first: Method, size: str) -> tuple[Note, ...]:
-    notes = []
-    if first.k < DEFAULT_K and job.k is None:
-        text = f"Lowered k from {DEFAULT_K} to {first.k}: the table has {size}."
-        notes.append(Note("k_lowered", text))
-    return tuple(notes)
 
 
 def _remedy_notes(auditor: Auditor, outcome: Outcome, unit: str) -> tuple[Note, ...]:

@@ -14,16 +14,17 @@ from sosie.release.attempts import Attempt, Auditor
 from sosie.release.job import Job
 from sosie.synthesis.method import Method
 
-DOUBLINGS = 3
-LEAVES = 3
-"""A doubling of k stops where the people fill so many leaves."""
+DOUBLINGS = 4
+MOST_IN_LEAF = 0.45
+"""No k is over this share of the people, so a tree can still split them once, near their middle.
+On eight small tables, no split at all leaked as much, and left slopes a quarter further off."""
 LEAST_STEP = 1.25
 """A smaller rise of k would only be another draw."""
 LEAK, FALL, WIDE = 0.65, 0.84, 12
 """On real tables of n people, and of `WIDE` columns or more, the membership AUC is about `LEAK`
 over the cube root of n above a half. Each doubling of k leaves the share `FALL` of that."""
 MARGIN = 0.012
-"""The AUC's margin of error after all the trials."""
+"""An AUC so far under its limit is a sure pass within some dozens of trials."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,11 +37,6 @@ class Outcome:
     chosen: Attempt
     too_dear: int | None
 
-    @property
-    def higher(self) -> Attempt | None:
-        """The last attempt, if its k is above the chosen one."""
-        return self.attempts[-1] if self.attempts[-1].k > self.chosen.k else None
-
 
 def settle(auditor: Auditor, method: Method, job: Job) -> Outcome:
     """Climb the ladder until a table passes. A k that the user fixed stays, but the steps above it
@@ -51,42 +47,34 @@ def settle(auditor: Auditor, method: Method, job: Job) -> Outcome:
         grades = (auditor.drawn(each).usefulness.verdict for each in (step, method))
         return step is not method and next(grades) is Grade.POOR and next(grades) is not Grade.POOR
 
-    start, attempts, too_dear = 0 if job.k else _suggested(auditor, steps), list[Attempt](), None
+    start, tried, too_dear = 0 if job.k else _suggested(auditor, steps), list[Method](), None
     while is_dear(steps[start]):
         start -= 1
     for step in steps[start:]:
-        if step is not method and step is steps[-1] and attempts:
-            # The last step buys no pass. It only spares a table from being withheld.
-            attempts[-1] = auditor.attempt(attempts[-1].method)
-            if not job.withholds(attempts[-1].verdict):
-                break
         if is_dear(step):
             too_dear = step.k
             break
-        attempts.append(auditor.attempt(step, only_to_pass=not (job.k and step is method)))
-        if lacks_people(attempts[-1].privacy):
-            # The margin may only be that of trials that stopped early.
-            attempts[-1] = auditor.attempt(step)
-        if attempts[-1].verdict is Verdict.PASS or lacks_people(attempts[-1].privacy):
+        tried.append(step)
+        found = auditor.attempt(step, only_to_pass=step.k != job.k)
+        # The margin may only be that of trials that stopped early.
+        if lacks_people(found.privacy):
+            found = auditor.attempt(step)
+        if found.verdict is Verdict.PASS or lacks_people(found.privacy):
             break
-    place = 0 if job.k else _best(auditor, attempts)
-    return Outcome(method, attempts, attempts[place], too_dear)
+    chosen = auditor.attempt(method) if job.k else _choose(auditor, tried)
+    return Outcome(method, [*auditor.attempts.values()], chosen, too_dear)
 
 
 def ladder(method: Method, people: int) -> list[Method]:
-    """The method, its doublings of k and, last, a k at which no tree can split.
+    """The method, and its doublings of k as far as the people allow.
 
     >>> from sosie.synthesis.avatar import Trees
     >>> [[step.k for step in ladder(Trees(20), people)] for people in (170, 600, 5000)]
-    [[20, 40, 56, 86], [20, 40, 80, 160, 301], [20, 40, 80, 160, 320]]
+    [[20, 40, 76], [20, 40, 80, 160, 270], [20, 40, 80, 160, 320]]
     """
-    higher = [
-        min(2 * k, people // LEAVES)
-        for k in (method.k * 2**i for i in range(DOUBLINGS))
-        if LEAST_STEP * k <= people // LEAVES
-    ]
-    last = min(people // 2 + 1, method.k * 2 ** (DOUBLINGS + 1))
-    return [method, *(replace(method, k=k) for k in (*higher, last) if k > method.k)]
+    last = min(int(MOST_IN_LEAF * people), method.k * 2**DOUBLINGS)
+    between = [k for i in range(1, DOUBLINGS) if LEAST_STEP * (k := method.k * 2**i) <= last]
+    return [method, *(replace(method, k=k) for k in (*between, last) if k >= LEAST_STEP * method.k)]
 
 
 def lacks_people(privacy: Privacy) -> bool:
@@ -108,21 +96,12 @@ def _suggested(auditor: Auditor, steps: list[Method]) -> int:
     return max(0, min(doublings, len(steps) - 2))
 
 
-def _best(auditor: Auditor, attempts: list[Attempt]) -> int:
-    """The place of the attempt to take, which is given all the trials that its verdict needs.
+def _choose(auditor: Auditor, tried: list[Method]) -> Attempt:
+    """The safest table that does not fail, once it has had all the trials that its verdict needs.
 
-    Without a pass that is the safest, unless a lower k is more useful and does not fail either.
-    If all fail it is the first, which narrower recipients may still be given.
+    If all fail, it is the first, which narrower recipients may still be given.
     """
-    best = len(attempts) - 1
-    attempts[best] = auditor.attempt(attempts[best].method)
-    for place in reversed(range(best) if attempts[best].verdict is not Verdict.PASS else ()):
-        is_needed, lower = attempts[best].verdict is Verdict.FAIL, attempts[place]
-        is_truer = lower.usefulness.verdict.rank < attempts[best].usefulness.verdict.rank
-        if (is_needed or is_truer) and lower.verdict is not Verdict.FAIL:
-            attempts[place] = lower = auditor.attempt(lower.method)
-            best = best if lower.verdict is Verdict.FAIL else place
-    if attempts[best].verdict is not Verdict.FAIL:
-        return best
-    attempts[0] = auditor.attempt(attempts[0].method)
-    return 0
+    for step in reversed(tried):
+        if (found := auditor.attempt(step)).verdict is not Verdict.FAIL:
+            return found
+    return auditor.attempts[tried[0].k]

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from sosie import __version__
+from sosie.arrays import Ints
+from sosie.attacks.closeness import measure_closeness
 from sosie.attacks.findings import LIMITS, Check, Closeness, Privacy, Verdict
 from sosie.disclosure.small_counts import is_few
 from sosie.fidelity.faults import Grade
 from sosie.fidelity.kept import KeptModel
 from sosie.fidelity.usefulness import Usefulness
-from sosie.fidelity.utility import Utility
+from sosie.fidelity.utility import Utility, measure_utility
 from sosie.notes import Note
 from sosie.report.codebook import Codebook
 from sosie.report.next_step import NextStep
@@ -22,6 +25,7 @@ from sosie.report.stamp import Stamp
 from sosie.report.usefulness import trial_figures, usefulness_figures, usefulness_summary
 from sosie.report.wording import SEARCHES, against, count
 from sosie.stats.intervals import Estimate
+from sosie.stats.parallel import single_threaded_algebra
 from sosie.table import Source, Table
 from sosie.table.linked.profiles import Profiles
 from sosie.uniqueness.assessment import Exposure
@@ -48,15 +52,17 @@ class Audit(Result):
 
     `settings` and `sha256` say what was audited; a withheld table has no SHA-256 and no
     `codebook`. `stamp` names the real file. `spent` counts the real figures that sosie copied.
+
+    No verdict needs `closeness` or `utility`, so each is worked out when it is first asked for.
+    Their generators only pick samples; fixed, the same audit always gives the same figures.
     """
 
     control: Control
     privacy: Privacy
-    closeness: Closeness
-    utility: Utility
     usefulness: Usefulness
     _source: Source
     _synthetic: Table
+    _pairs: Ints | None
     settings: dict[str, Any] = field(default_factory=dict)
     sha256: str | None = None
     notes: tuple[Note, ...] = ()
@@ -66,7 +72,25 @@ class Audit(Result):
     next_steps: tuple[NextStep, ...] = ()
     spent: Mapping[str, float] = field(default_factory=dict)
     attempts: tuple[Tried, ...] = ()
-    _reweighted: Table | None = None
+    _holdout: Table | None = None
+    _alike: tuple[Table, Table] | None = None
+    """The real and the synthetic people who should be alike, if not all of them."""
+
+    @cached_property
+    def closeness(self) -> Closeness:
+        real, rng = self._source.table.in_terms_of(self._synthetic), np.random.default_rng(0)
+        with single_threaded_algebra():
+            return measure_closeness(real, self._synthetic, self._pairs, rng)
+
+    @cached_property
+    def utility(self) -> Utility:
+        with single_threaded_algebra():
+            return measure_utility(*self._compared, self._holdout, np.random.default_rng(0))
+
+    @property
+    def _compared(self) -> tuple[Table, Table]:
+        real, made = self._alike or (self._source.table, self._synthetic)
+        return real.in_terms_of(made), made
 
     @property
     def kept(self) -> tuple[KeptModel, ...]:
@@ -138,8 +162,7 @@ class Audit(Result):
         from sosie.fidelity.chart_data import make_chart_data
         from sosie.report.pages import render
 
-        made = self._synthetic
-        real = (self._reweighted or self._source.table).in_terms_of(made)
+        real, made = self._compared
         # Row counts are shown rounded, by the report itself.
         settings = {name: value for name, value in self.settings.items() if name != real.unit}
         if shares := settings.get("shares"):
@@ -161,7 +184,6 @@ class Audit(Result):
             "audit.html",
             audit=self,
             stamp=self.stamp,
-            # The generator only picks samples; fixed, the same audit always gives the same page.
             chart_data=make_chart_data(real, made, np.random.default_rng(0)),
             provenance=provenance,
             limits=LIMITS[self.privacy.context],

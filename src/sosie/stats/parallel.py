@@ -62,14 +62,6 @@ def compiled(
     return decorate
 
 
-def awaits_compiler(kernel: Any) -> bool:
-    """Whether the kernel's code could be stored for other processes, and has not been yet."""
-    stored = getattr(kernel._cache, "_cache_file", None)
-    with suppress(OSError):
-        return not kernel.signatures and stored is not None and not stored._load_index()
-    return False
-
-
 def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))

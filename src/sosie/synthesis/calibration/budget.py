@@ -15,7 +15,7 @@ from sosie.arrays import Bools, Floats, Ints
 
 PER_PERSON = 0.5
 """The full budget, in figures for each real person. More leaks more, and gains little."""
-FULL_K, FALL = 20, 0.75
+FULL_K, FALL = 20, 0.5
 """Above this k the budget falls with this power of it, or it would put back what larger leaves
 hide. It falls more slowly than k rises, since it buys more truth for its leak than leaves do."""
 CLEAR = 3.0
@@ -40,7 +40,7 @@ def allowance(people: int, k: int) -> float:
     """How many figures may be copied, beyond those that must be.
 
     >>> allowance(1000, 20), allowance(1000, 320)
-    (500.0, 62.5)
+    (500.0, 125.0)
     """
     return float(PER_PERSON * people * min(1, FULL_K / k) ** FALL)
 
