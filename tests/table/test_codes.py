@@ -65,6 +65,7 @@ def test_an_amount_that_a_persons_rows_repeat_is_no_code():
 
 def test_a_heading_settles_what_the_values_leave_open():
     assert share_read_as_codes(lambda rng: rng.choice(nested(rng), 2000), "occupation") > 0.9
+    assert share_read_as_codes(lambda rng: rng.integers(301, 330, 300), "CLINICID") == 1
     assert share_read_as_codes(CODES["a long tail"], "town_population") == 0
 
 
@@ -94,6 +95,14 @@ def test_padded_results_among_decimals_are_measures(read_column, widths):
     pulses = [f"{n:0{widths[n % 2]}}" for n in rng.normal(75, 12, 300).astype(int)]
     cells = [*pulses, *(f"{t:05.1f}" for t in rng.normal(98, 1, 200))]
     assert read_column(cells).table.values[0].tolist() == [*map(float, cells)]
+
+
+def test_padded_pressures_may_be_heaped_and_the_weights_beside_them_whole(read_column):
+    rng = np.random.default_rng(0)
+    unit = rng.choice([2, 10], 600, p=[0.3, 0.7])
+    cells = [f"{n:03.0f}" for n in (rng.normal(100, 25, 600) / unit).round() * unit]
+    cells += [f"{n:.0f}.0" for n in rng.normal(160, 25, 200)]
+    assert not read_column(cells).table.columns[0].is_label
 
 
 def test_padded_diagnoses_among_decimals_are_codes(read_column):

@@ -71,6 +71,8 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
         return False
     if YEARS[0] <= values[1] and values[-2] <= YEARS[1]:
         return False
+    if headings.names_a_code_surely(name):
+        return True
     is_named = headings.may_be_code(name)
     if not is_named and are_amounts(values, counts):
         return False

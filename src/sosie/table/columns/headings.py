@@ -234,6 +234,16 @@ def named_as_measure(name: str) -> bool:
     return is_measure and not re.search(r"(code|\bid|\bcd)$", heading)
 
 
+def names_a_code_surely(name: str) -> bool:
+    """
+    >>> [names_a_code_surely(name) for name in ("SITEID", "reason_code", "visit_id", "site")]
+    [True, True, False, False]
+    """
+    stem, ending = re.subn(r" ?(code|id)$", "", heading := words(name))
+    is_thing = heading.endswith("code") or GROUP.search(stem) or DESCRIPTION.search(stem)
+    return bool(ending and is_thing)
+
+
 def named_as_day(name: str) -> bool:
     return bool(DAY_OF_MONTH.search(words(name)))
 

@@ -21,7 +21,7 @@ _PARTS = (
 )
 _PLAIN = r"^-?[0-9]+(\.[0-9]+)?$"
 _ZERO_LED = r"^0[0-9][0-9 ]*$"
-_DECIMAL = r"^[0-9]+[.,][0-9]*[1-9][0-9]*$"
+_DECIMAL = r"^[0-9]+[.,][0-9]+$"
 _TOO_LONG = r"^(\+[0-9 ]{8,}|-?[0-9]{17,}|-?9[0-9]{15})$"
 _INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
 _MANY = 12
@@ -106,10 +106,11 @@ def holds_codes(cells: Cells) -> bool:
 
 def stand_alone(values: Floats, counts: Ints) -> bool:
     """Whether most people share their whole number with thrice as many others as the four numbers
-    beside it have on average. In a measure, near values are about as common."""
+    beside it have on average. In a measure, near values are about as common, round ones aside."""
     below = np.r_[0, np.cumsum(counts)]
     near = below[np.searchsorted(values, values + 2.5)] - below[np.searchsorted(values, values - 2)]
-    return bool(2 * counts[counts - 1 > 3 * (near - counts) / 4].sum() > counts.sum())
+    people = counts * (values % 5 > 0)
+    return bool(2 * people[counts - 1 > 3 * (near - counts) / 4].sum() > people.sum())
 
 
 def find_figures(cells: Cells) -> Figures:

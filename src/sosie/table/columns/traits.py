@@ -191,9 +191,13 @@ class Traits:
     def _steps(self, pairs: Pairs) -> Floats:
         return self.cells.take(pairs[0], axis=1) - self.cells.take(pairs[1], axis=1)
 
+    @cached_property
+    def _strangers_apart(self) -> dict[int, Floats]:
+        rows, columns = self.shuffled[:_SAMPLE], (*self.sexes, *self.ages, *self.backgrounds)
+        return {j: _apart(self.readings[j], rows[1:], rows[:-1]) for j in columns}
+
     def _agreement(self, j: int, pairs: Pairs) -> float | None:
-        reading, rows = self.readings[j], self.shuffled[:_SAMPLE]
-        within, strangers = _apart(reading, *pairs), _apart(reading, rows[1:], rows[:-1])
+        within, strangers = _apart(self.readings[j], *pairs), self._strangers_apart[j]
         # Strangers would differ in too few of these pairs for their agreement to mean anything.
         if not len(strangers) or len(within) * (strangers > 0).mean() < FEW_PEOPLE / 2:
             return None
