@@ -8,19 +8,21 @@ request is released, whatever other checks say, until one would overdraw.
 
 import argparse
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import tee
 
 import numpy as np
+from scipy.special import ndtr
 
-from sosie.disclosure.noise import Noise
+from sosie.disclosure.sums import FINE_SHARE, USUAL_SHARE
 from sosie.site.analysis import Asked, analyse, parse_request, read_thresholds
-from sosie.site.analysis.accounts import Charge, fullest, payers
+from sosie.site.analysis.accounts import Charge, by_column, spent
+from sosie.site.budget import FINE_PART
 from sosie.table import Column, Kind, Table
 
 PEOPLE, REQUESTS, MOST_STUDIES = 5000, 30, 40
-BUDGETS = 3, 8, 12
-MEAN_LIMIT = 0.95
-"""A site draws each column's limit from the top tenth of the budget."""
+BUDGETS = 2, 4, 8
 GROUPS = {
     "sex": (0.5, 0.5),
     "smoker": (0.75, 0.25),
@@ -87,44 +89,49 @@ def study(rng: np.random.Generator) -> list[dict]:
     return [{"table": "t", "where": cohort} | keys for keys in requests]
 
 
-def spending(rng: np.random.Generator) -> Iterator[dict[str, float]]:
-    """After each request, the fullest account of its people in each of its columns."""
-    table, noise, limits = made_up(rng), Noise(rng.bytes(32)), read_thresholds({})
-    keys, charges, seen = np.arange(PEOPLE, dtype=np.uint64), defaultdict(list), set()
-    for _ in range(MOST_STUDIES):
+def priced(rng: np.random.Generator) -> Iterator[tuple[int, Asked, list[Mapping[str, float]]]]:
+    """Each new request with its study and its costs, which follow from the stand-in alone."""
+    standin, seen = made_up(rng), set()
+    for done in range(MOST_STUDIES):
         for request in map(parse_request, study(rng)):
-            totals = {}
             if (text := request.describe()) not in seen:
                 seen.add(text)
-                for name, cost in analyse(Asked(request, table, keys, limits, noise)).costs.items():
-                    among = payers(request.where, name)
-                    totals[name] = fullest(charges[name], among, table.columns) + cost
-                    charges[name].append(Charge(cost, among))
-            yield totals
+                asked = Asked.on_standin(request, standin, read_thresholds({}))
+                shares = FINE_SHARE, USUAL_SHARE
+                yield done, asked, [analyse(replace(asked, share=s)).costs for s in shares]
 
 
-def served(rng: np.random.Generator) -> dict[int, tuple[int, str]]:
-    """For each budget, the whole studies before the first overdraft, and its column."""
-    found = {}
-    for done, totals in enumerate(spending(rng)):
-        for budget in BUDGETS:
-            if over := [name for name, total in totals.items() if total > MEAN_LIMIT * budget]:
-                found.setdefault(budget, (done // REQUESTS, over[0]))
-        if len(found) == len(BUDGETS):
-            break
-    return dict.fromkeys(BUDGETS, (MOST_STUDIES, "none")) | found
+def served(requests: Iterator, budget: float) -> tuple[int, str]:
+    """The whole studies before the first overdraft, and its column."""
+    charges: dict[str, list[Charge]] = defaultdict(list)
+    for done, asked, answers in requests:
+        where, columns = asked.request.where, by_column(answers[0])
+        own = [name for name in charges if name.split()[0] in columns]
+        before = {n: spent(charges[n], n.split()[0], where, asked.standin.columns) for n in own}
+        for costs in answers:
+            totals = by_column(Counter(before) + Counter(costs))
+            if max(totals.values(), default=0) <= FINE_PART * budget:
+                break
+        if over := [name for name, total in totals.items() if total > budget]:
+            return done, over[0]
+        for name, cost in costs.items():
+            charges[name].append(Charge(cost, where))
+    return MOST_STUDIES, "none"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=11)
-    runs = [served(np.random.default_rng(run)) for run in range(parser.parse_args().runs)]
-    print("| `budget` | Least error, in spreads | Studies: median | Range | Most often drained |")
+    runs = []
+    for run in range(parser.parse_args().runs):
+        copies = tee(priced(np.random.default_rng(run)), len(BUDGETS))
+        runs.append({b: served(each, b) for b, each in zip(BUDGETS, copies, strict=True)})
+    print("| `budget` | Best guess at a yes or no | Studies: median | Range | Most often drained |")
     print("|--:|--:|--:|--:|---|")
     for budget in BUDGETS:
         studies, columns = zip(*(run[budget] for run in runs), strict=True)
         print(
-            f"| {budget} | {(1 + budget) ** -0.5:.2f} | {np.median(studies):g} "
+            f"| {budget} | {ndtr(budget**0.5 / 2):.0%} | {np.median(studies):g} "
             f"| {min(studies)} to {max(studies)} | {Counter(columns).most_common(1)[0][0]} |"
         )
 

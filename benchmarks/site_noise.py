@@ -1,4 +1,7 @@
-"""How far does a site's noise move an estimate, and do its intervals still cover the truth?"""
+"""How far does a site's noise move an estimate, and do its intervals still cover the truth?
+
+The stand-in is another sample of the same population, and so knows nothing of the table's own.
+"""
 
 from dataclasses import replace
 
@@ -6,12 +9,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sosie.disclosure.noise import Noise
+from sosie.disclosure.sums import FINE_SHARE, USUAL_SHARE
 from sosie.site.analysis import Asked, analyse, parse_request, read_thresholds
-from sosie.site.analysis.exact import exact_result
+from sosie.site.analysis.earlier import earlier_result
 from sosie.site.analysis.results import has_figures
 from sosie.table import Column, Kind, Table
 
-RUNS, SIZES, SLOPE = 400, (100, 5000), 0.5
+RUNS, SLOPE = 400, 0.5
+SIZES = (100, USUAL_SHARE), (5000, USUAL_SHARE), (5000, FINE_SHARE)
 NAMES = ("x", "other", "normal", "skewed", "long", "yes", "time", "event")
 TERMS = {"predictors": ["x", "other"]}
 ESTIMATES = {
@@ -43,30 +48,32 @@ def estimate(result: dict) -> dict:
     if "coefficients" in result:
         return result["coefficients"]["x"]
     (cell,) = result["cells"]
-    return {"value": cell["mean"], "se": cell["sd"] / cell["people"] ** 0.5} | cell
+    return {"value": cell["mean"], "se": (cell["sd"] or 0) / cell["people"] ** 0.5} | cell
 
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    print("| Estimate | People | Typical shift | Shifts under 0.4 | Coverage | Without noise |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Estimate | People | Noise | Shift | Shifts under 0.4 | Coverage | Without noise |")
+    print("|---|--:|---|--:|--:|--:|--:|")
     for name, (keys, truth) in ESTIMATES.items():
         request = parse_request({"table": "t", **keys})
-        for people in SIZES:
+        for people, share in SIZES:
             shifts, covered, plain = [], [], []
             for _ in range(RUNS):
                 asked = Asked.on_standin(request, made_up(people, rng), read_thresholds({}))
-                result = analyse(replace(asked, noise=Noise(rng.bytes(32)))).result
-                if not has_figures(result):
+                asked = replace(asked, table=made_up(people, rng), noise=Noise(rng.bytes(32)))
+                result = analyse(replace(asked, share=share)).result
+                plainly = earlier_result(replace(asked, method=1))
+                if not (has_figures(result) and has_figures(plainly)):
                     continue
-                noisy = estimate(result)
-                exact = estimate(exact_result(replace(asked, noise=None)))
+                noisy, exact = estimate(result), estimate(plainly)
                 shifts.append(abs(noisy["value"] - exact["value"]) / exact["se"])
                 covered.append(noisy["low"] <= truth <= noisy["high"])
                 plain.append(abs(exact["value"] - truth) <= stdtrit(people, 0.975) * exact["se"])
             typical, small = np.sqrt(np.mean(np.square(shifts))), np.mean(np.less(shifts, 0.4))
             shares = " | ".join(f"{x:.1%}" for x in (small, np.mean(covered), np.mean(plain)))
-            print(f"| {name} | {people:,} | {typical:.2f} | {shares} |")
+            kind = "fine" if share == FINE_SHARE else "usual"
+            print(f"| {name} | {people:,} | {kind} | {typical:.2f} | {shares} |")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ from itertools import combinations, product
 from pathlib import Path
 
 import sosie
-from sosie.site import drafts
 from sosie.site.service import open_site
 
 CLINIC = Path(__file__).parents[1] / "examples" / "clinic.csv"
@@ -16,7 +15,7 @@ EACH = 50
 
 
 def overlapping() -> list[dict]:
-    """Summaries of ranges of age, most of which are flagged."""
+    """Summaries of ranges of age that overlap."""
     summary = {"table": "clinic", "analysis": "summary", "of": "cost", "by": ["sex", "region"]}
     return [
         summary
@@ -42,8 +41,6 @@ def unflagged() -> list[dict]:
 
 
 def seconds(*steps: Callable[[], object]) -> str:
-    # As in a command, which starts with nothing in memory.
-    drafts._subjects.cache_clear()
     start = time.process_time()
     for step in steps:
         step()

@@ -1,145 +1,86 @@
-"""What do series of ordinary requests learn about one person before the budget stops them?
+"""What does a series of requests that spends the whole budget tell about one person's diagnosis?
 
-python benchmarks/site_series.py [--targets N]
-
-The researcher can pick any group of the 2,000 people, by their dates of birth. Flagged results are
-not released. The ledger is left out, so the budget alone ends each series.
+The attacker weighs all that a result shows in the best linear way: its figures, and which of them
+are left out. One who `knows` every other value repeats the request in new words, and one who does
+not puts new people around the target. Flags follow from the stand-in, and so tell nothing.
 """
 
-import argparse
-from collections import defaultdict
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from sosie.disclosure.noise import Noise
 from sosie.site.analysis import Asked, analyse, parse_request, read_thresholds
+from sosie.site.analysis.accounts import by_column
 from sosie.table import Column, Kind, Table
 
-PEOPLE, GROUP, MEAN, SPREAD = 2000, 40, 40_000, 10_000
-COLUMNS = tuple(Column(name, Kind.WHOLE) for name in ("born", "ill", "pay"))
-LIMITS = read_thresholds({})
-ILL = {"column": "ill", "op": "==", "value": 1}
-
-
-class OverdrawnError(Exception):
-    pass
-
-
-class Site:
-    """Half of the people are ill. The target is the first, and their pay is `far` spreads out."""
-
-    def __init__(self, rng: np.random.Generator, far: float | None) -> None:
-        self.rng, self.noise = rng, Noise(rng.bytes(32))
-        self.ill, self.pay = rng.integers(2, size=PEOPLE), rng.normal(MEAN, SPREAD, PEOPLE).round()
-        if far:
-            self.pay[0] = MEAN + far * SPREAD
-        self.table = Table(COLUMNS, np.array([np.arange(PEOPLE), self.ill, self.pay], float))
-        self.spent: dict[str, float] = defaultdict(float)
-
-    def others(self) -> np.ndarray:
-        return self.rng.choice(np.arange(1, PEOPLE), GROUP - 1, replace=False)
-
-    def ask(self, group: np.ndarray, *more: dict, **keys: str) -> dict | None:
-        where = [{"column": "born", "op": "in", "value": [0, *group.tolist()]}, *more]
-        request = parse_request({"table": "t", "analysis": "summary", "where": where} | keys)
-        people = np.arange(PEOPLE, dtype=np.uint64)
-        found = analyse(Asked(request, self.table, people, LIMITS, self.noise))
-        if found.flags:
-            return None
-        for name, cost in found.costs.items():
-            self.spent[name] += cost
-        if max(self.spent.values()) > LIMITS.budget:
-            raise OverdrawnError
-        return found.result["cells"][0]
-
-
-Clue = tuple[float, float] | None
-"""An estimate of the target's value, in spreads from the mean or from 0 to 1, and its variance."""
-
-
-def pay_total(site: Site, knows: bool) -> Clue:
-    if not (cell := site.ask(others := site.others(), of="pay")):
-        return None
-    rest = site.pay[others].sum() if knows else MEAN * len(others)
-    variance = (GROUP * cell["noise"] / SPREAD) ** 2 + (not knows) * len(others)
-    return (GROUP * cell["mean"] - rest - MEAN) / SPREAD, variance
-
-
-def count_of_ill(site: Site, knows: bool) -> Clue:
-    if not (cell := site.ask(others := site.others(), ILL, analysis="table")):
-        return None
-    return cell["people"] - (site.ill[others].sum() if knows else len(others) * site.ill.mean()), 1
-
-
-def share_of_ill(site: Site, knows: bool) -> Clue:
-    if not (cell := site.ask(others := site.others(), of="ill")):
-        return None
-    rest = site.ill[others].sum() if knows else len(others) * site.ill.mean()
-    return GROUP * cell["mean"] - rest, 1
-
-
-def pay_of_ill(site: Site, knows: bool) -> Clue:
-    if not (cell := site.ask(others := site.others(), ILL, of="pay")):
-        return None
-    ill = site.pay[others][site.ill[others] == 1]
-    rest = (ill - MEAN).sum() if knows else 0
-    people = len(ill) + 0.5 if knows else cell["people"]
-    return (people * (cell["mean"] - MEAN) - rest) / (site.pay[0] - MEAN), 1
-
-
-def spread_of_ill(site: Site, knows: bool) -> Clue:
-    if not (cell := site.ask(others := site.others(), ILL, of="pay")):
-        return None
-    ill = site.pay[others][site.ill[others] == 1]
-    rest, people = (ill.var(ddof=1), len(ill)) if knows else (SPREAD**2, cell["people"])
-    return people * (cell["sd"] ** 2 - rest) / ((site.pay[0] - MEAN) ** 2 - rest), 1
-
-
-SERIES: dict[str, tuple[Callable[[Site, bool], Clue], float | None]] = {
-    "Pay, from its means in groups of 40": (pay_total, None),
-    "A diagnosis, from counts of the ill in such groups": (count_of_ill, None),
-    "A diagnosis, from its share in such groups": (share_of_ill, None),
-    "That of somebody paid 4 spreads out, from the mean pay of the ill": (pay_of_ill, 4),
-    "The same, from the SD of that pay": (spread_of_ill, 4),
+RUNS, LIMITS = 300, read_thresholds({})
+COLUMNS = tuple(Column(name, Kind.WHOLE) for name in ("ill", "pay", "days", "left", "age"))
+ILL = {"where": [{"column": "ill", "op": "==", "value": 1}]}
+SUMMARY = {"analysis": "summary", "of": "pay", "by": ["ill"]}
+LINEAR = {"analysis": "linear", "outcome": "pay", "predictors": ["ill", "age"]}
+LOGISTIC = {"analysis": "logistic", "outcome": "ill", "predictors": ["pay"]}
+COX = {"analysis": "survival", "outcome": "days", "event": "left", "predictors": ["ill", "pay"]}
+CASES = {
+    "Counts of the ill and the well": ({"analysis": "table", "by": ["ill"]}, 200, [0]),
+    "A count of the ill that may be suppressed": ({"analysis": "table"} | ILL, 32, [0]),
+    "The share of the ill": ({"analysis": "summary", "of": "ill"}, 40, [0]),
+    "Pay by diagnosis": (SUMMARY, 40, [0]),
+    "The same, with the target 4 spreads out": (SUMMARY, 40, [4]),
+    "The same, 7 spreads out": (SUMMARY, 40, [7]),
+    "The same, beside two ill people as far out": (SUMMARY, 40, [4, 4, 4]),
+    "The same with quartiles, 4 spreads out": (SUMMARY, 200, [4]),
+    "The same in a large group": (SUMMARY, 2000, [4]),
+    "The pay of the ill, 4 spreads out": (SUMMARY | {"by": []} | ILL, 200, [4]),
+    "A linear model of pay, 4 spreads out": (LINEAR, 200, [4]),
+    "A logistic model on pay, 4 spreads out": (LOGISTIC, 200, [4]),
+    "A Cox model on both, 4 spreads out": (COX, 200, [4]),
 }
 
 
-def clues(site: Site, step: Callable[[Site, bool], Clue], knows: bool) -> np.ndarray:
-    found = []
-    try:
-        while True:
-            found += filter(None, [step(site, knows)])
-    except OverdrawnError:
-        return np.array(found).T
+def made_up(people: int, rng: np.random.Generator) -> np.ndarray:
+    pay, days = rng.normal(40_000, 10_000, people), rng.exponential(1000, people)
+    left, age = rng.random(people) < 0.7, rng.uniform(20, 65, people)
+    return np.array([np.arange(people) % 2, pay, days, left, age]).round()
 
 
-def outcome(name: str, knows: bool, targets: int) -> tuple[float, str]:
-    (step, far), rng, lengths, scores = SERIES[name], np.random.default_rng(0), [], []
-    for _ in range(targets):
-        values, variances = clues(site := Site(rng, far), step, knows)
-        lengths.append(len(values))
-        if step is pay_total:
-            guess = np.sum(values / variances) / (1 + np.sum(1 / variances))
-            scores.append((guess - (site.pay[0] - MEAN) / SPREAD) ** 2)
-        else:
-            scores.append((values.mean() > 0.5) == site.ill[0])
-    score = np.mean(scores)
-    said = f"off by {score**0.5:.2f} spreads" if step is pay_total else f"{score:.0%} right"
-    return float(np.median(lengths)), said
+def shown(result: dict) -> dict:
+    rows = result.get("cells") or result.get("coefficients", {}).values()
+    numbers = {(i, key): x for i, row in enumerate(rows) for key, x in row.items()}
+    return {k: x for k, x in numbers.items() if type(x) in (int, float)} | {
+        0: result.get("people", 0)
+    }
+
+
+def attack(keys: dict, people: int, far: list[int], *, knows: bool) -> tuple[int, float]:
+    rng, request = np.random.default_rng(0), parse_request({"table": "t", **keys})
+    asked = Asked.on_standin(request, Table(COLUMNS, made_up(people, rng)), LIMITS)
+    real, seen = made_up(people, rng), []
+    for run in range(2 * RUNS):
+        real = real if knows or run % 2 else made_up(people, rng)
+        real[0, : len(far)], real[1, : len(far)] = 1, 40_000 + 10_000 * np.array(far)
+        # Each pair of runs has the same draws, which shows their difference more exactly.
+        real[0, 0], noise = run % 2, Noise(str(run // 2).encode())
+        found = analyse(replace(asked, table=Table(COLUMNS, real.copy()), noise=noise))
+        seen.append(shown(found.result))
+    names = list(dict.fromkeys(name for each in seen for name in each))
+    figures = np.array([[each.get(name, np.nan) for name in names] for each in seen], float)
+    figures = np.c_[np.nan_to_num(figures - np.nanmean(figures, axis=0)), np.isnan(figures)]
+    figures /= np.maximum(figures.std(axis=0), 1e-12)
+    moves, inverse = figures[1::2] - figures[::2], np.linalg.pinv(np.cov(figures[::2].T), 1e-3)
+    # Two halves, so that chance does not pass for a difference.
+    squared = max(moves[::2].mean(axis=0) @ inverse @ moves[1::2].mean(axis=0), 0)
+    length = int(LIMITS.budget / by_column(found.costs)["ill"])
+    return length, ndtr(np.sqrt(length * squared) / 2)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--targets", type=int, default=200)
-    targets = parser.parse_args().targets
-    print(
-        "| What is sought | Requests released | Knowing nobody else's value | Knowing all others |"
-    )
-    print("|---|--:|--:|--:|")
-    for name in SERIES:
-        (length, blind), (_, knowing) = (outcome(name, knows, targets) for knows in (False, True))
-        print(f"| {name} | {length:.0f} | {blind} | {knowing} |")
+    print("| Request | People | Results | Knowing nobody else's values | Knowing them all |")
+    print("|---|--:|--:|--:|--:|")
+    for name, case in CASES.items():
+        (length, blind), (_, knowing) = (attack(*case, knows=knows) for knows in (False, True))
+        print(f"| {name} | {case[1]:,} | {length} | {blind:.0%} | {knowing:.0%} |")
 
 
 if __name__ == "__main__":

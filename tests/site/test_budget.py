@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from datetime import date
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -91,31 +91,57 @@ def test_models_of_one_team_among_others_stop_while_its_total_is_uncertain(tmp_p
     given = [desk.ask(**model, where=where("team", "in", [TEAMS[0], *rest])) for rest in series]
     for result in filter(None, given):
         precision += (SIZE * result["coefficients"]["intercept"]["noise"]) ** -2
-    assert all(given[:3]) and not all(given[:-10])
-    # Whoever knows the other 39 must still be wrong about the last by a third of the spread.
+    assert all(given[:2]) and not all(given[:-10])
+    # Whoever knows the other 39 must still be wrong about the last by 1 / √(1 + 4) spreads.
     spread = table.values[3, :SIZE].std()
-    assert (precision + spread**-2) ** -0.5 > spread / 3
+    assert (precision + spread**-2) ** -0.5 > spread / 5**0.5
 
 
 def test_a_series_on_somebody_far_out_ends_soon_and_leaves_the_columns_to_others(tmp_path):
     table = staff()
     table.values[3, 1] = 90_000
     desk, rng = Desk(tmp_path / "site", table), np.random.default_rng(0)
-    groups = ([1, *rng.choice(PEOPLE, 59, replace=False).tolist()] for _ in range(25))
+    groups = ([1, *rng.choice(PEOPLE, 99, replace=False).tolist()] for _ in range(12))
     given = [desk.ask(of="pay", by="ill", where=where("born", "in", each)) for each in groups]
-    assert any(given[:3]) and sum(map(bool, given)) < 12
-    assert desk.left()["ill through pay"] < 0.4 < desk.left()["ill"]
+    assert given[0] and sum(map(bool, given)) < 6
+    assert desk.left()["ill"] < 0.4
     assert desk.ask(of="born", by="ill") and desk.ask(of="pay")
+
+
+def test_flags_and_prices_are_the_same_for_an_ill_person_and_a_well_one(tmp_path):
+    """Whoever knew twenty people to be well could once learn a diagnosis from a rejection."""
+
+    def seen(ill):
+        table = staff()
+        table.values[2, :20], table.values[2:, 20] = 0, (ill, 90_000)
+        desk, told = Desk(tmp_path / str(ill), table), []
+        for first, keys in product((0, 20, 21), ({"analysis": "table"}, {"of": "pay"})):
+            name = desk.submit(**keys, where=where("ill", "==", 1) + where("born", ">=", first))
+            (entry,) = desk.site.review.queue()
+            told.append((entry.flags, entry.price, entry.terms))
+            desk.site.review.approve(name, "Checked")
+        return told
+
+    assert seen(0) == seen(1)
+
+
+def test_fine_noise_is_given_until_a_fifth_of_the_budget_is_spent_and_reruns(tmp_path):
+    desk, noises = Desk(tmp_path / "site", staff(), budget=100), []
+    for turn in (0, 1, 2, 3, 4, 0):
+        name = desk.submit(of="pay", by="born", cuts={"born": [240 + turn]})
+        certified = desk.site.review.approve(name)
+        noises.append(json.loads(certified.result)["cells"][0]["noise"])
+        (path := tmp_path / "certificate.json").write_bytes(certified.certificate)
+        assert desk.steward.rerun(path).exact
+    assert noises[-1] == noises[0] < noises[-2] / 4
 
 
 def test_a_drained_team_is_flagged_for_everybody_and_other_teams_and_columns_are_not(desk):
     keys = desk.drain(where("team", "==", "t00"))
     assert "pay" in desk.price(who="bob", **keys).overdrawn
-    # Only whether somebody far out belongs to that team is at stake in another.
-    assert set(desk.price(of="pay", where=where("team", "==", "t01")).overdrawn) <= {
-        "team through pay"
-    }
-    assert desk.ask(of="born", where=where("team", "==", "t00"))
+    # Only whether somebody belongs to that team is at stake in another.
+    assert "pay" not in desk.price(of="pay", where=where("team", "==", "t01")).overdrawn
+    assert desk.ask(of="ill")
     assert desk.left()["pay"] < 0.5 < desk.left()["ill"]
 
 
@@ -141,7 +167,7 @@ def test_what_is_left_does_not_tell_whether_somebody_is_in_two_results(desk):
         costs.append(desk.price(of="pay", where=filters).costs["pay"])
         desk.site.review.approve(desk.submit(of="pay", where=filters), "Checked")
     # The target is ill, so nobody is in both. Somebody could be, and that account counts.
-    assert sum(costs) <= 3 * (1 - desk.left()["pay"]) <= sum(costs) / 0.9
+    assert 3 * (1 - desk.left()["pay"]) == pytest.approx(sum(costs))
 
 
 def test_an_approval_over_the_flag_is_told_of_the_bound_and_charged(desk, capsys):
@@ -153,7 +179,7 @@ def test_an_approval_over_the_flag_is_told_of_the_bound_and_charged(desk, capsys
     assert "no longer holds" in capsys.readouterr().out
     assert desk.left()["pay"] < 0 and desk.steward.history()[0].overdrawn[0] == "pay"
     assert main(["site", "budget", str(desk.path)]) == 0
-    assert re.search("The budget for pay.* is overdrawn", capsys.readouterr().out)
+    assert re.search("The budget for .*pay.* is overdrawn", capsys.readouterr().out)
 
 
 def test_only_a_new_answer_that_is_released_costs_anything(desk):
@@ -169,9 +195,17 @@ def test_a_new_version_in_which_nobody_is_found_again_resets_nothing(desk, renam
     left = desk.left()["pay"]
     columns = (*COLUMNS[:3], Column(renamed, Kind.WHOLE))
     desk.add(replace(staff(), columns=columns), first_key=10**6)
-    assert desk.left()[renamed] == pytest.approx(left, abs=0.12)
+    assert desk.left()[renamed] == pytest.approx(left)
     assert desk.left()["ill"] == 1
-    assert desk.price(of=renamed, by="team").left[f"team through {renamed}"] < 0.9
+    assert desk.price(of=renamed, by="team").left["team"] < 0.9
+
+
+def test_a_number_that_a_new_version_drops_has_still_told_what_it_did(desk):
+    assert desk.ask(of="pay", by="ill")
+    left = desk.left()["ill"]
+    table = staff().select([0, 1, 2])
+    desk.site.tables.add("staff", table, np.arange(PEOPLE, dtype=np.uint64), table, b"", {})
+    assert desk.left()["ill"] == pytest.approx(left) and left < 0.95
 
 
 def test_another_table_shares_the_accounts_only_if_it_shares_people(desk):

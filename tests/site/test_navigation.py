@@ -218,7 +218,7 @@ def test_the_history_is_filtered_exactly_and_lists_stand_ins(running, trial):
     )
 
 
-def test_a_flag_names_its_group_and_cause_and_no_figure_is_out_of_sight(trial):
+def test_a_missing_value_is_no_flag_a_flag_names_its_group_and_no_figure_is_out_of_sight(trial):
     _, page, remote = trial
     by = {"table": "trial", "by": ["region", "sex", "employment"]}
     model = {"table": "trial", "analysis": "logistic", "outcome": "died"}
@@ -236,8 +236,7 @@ def test_a_flag_names_its_group_and_cause_and_no_figure_is_out_of_sight(trial):
             page.set_viewport_size({"width": width, "height": 700})
             for result in page.get_by_role("region", name="Result").all():
                 assert result.evaluate("r => r.scrollWidth <= r.clientWidth")
-    assert all("The cause is a missing value of crp_mg/L." in text for text in texts[1:3])
-    assert "the group 'Northumberland and Tyneside, female, self-employed'" in texts[1]
+    assert "NO FLAG" in texts[1] and "NO FLAG" in texts[2]
     assert "In the category where sex is male, too few" in texts[3]
     for name in names:
         remote.withdraw(name)

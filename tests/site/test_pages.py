@@ -78,7 +78,7 @@ def wards(*labels):
 def running(tmp_path_factory):
     path = tmp_path_factory.mktemp("pages") / "site"
     secret, site = create_site(path), open_site(path)
-    for name in ("wards", "ledger", "other"):
+    for name in ("wards", "drained", "other"):
         real, keys = wards("east", MARKUP, REAL_ONLY), np.arange(300, dtype=np.uint64)
         site.tables.add(name, real, keys, wards("east", MARKUP), b"ward,age\n", {})
     with serving("site", "serve", path) as server:
@@ -100,7 +100,7 @@ def admit(running, site):
     def signed_in(purpose="Study"):
         browser = Browser(running[1])
         browser.name = f"researcher-{secrets.token_hex(4)}"
-        browser.token = site.access.admit(browser.name, ["wards", "ledger"], date.max, purpose)
+        browser.token = site.access.admit(browser.name, ["wards", "drained"], date.max, purpose)
         return browser.sign_in(browser.token)
 
     yield signed_in
@@ -207,19 +207,24 @@ def test_nothing_real_shows_before_approval(site, admit, steward):
     status, rehearsal = researcher.follow("/tables/wards", **COUNT | {"do": "rehearse"})
     assert status == 200 and re.search(r">1[2-7]\d<", rehearsal) and "carries noise" in rehearsal
     assert REAL_ONLY not in rehearsal + str(before)
-    assert REAL_ONLY in steward.get(f"/steward/requests/{name}")[1]
+    assert REAL_ONLY not in steward.get(f"/steward/requests/{name}")[1]
 
 
 def test_approval_takes_the_flags_of_that_moment_and_a_reason(site, admit, steward):
     researcher = admit()
-    first = researcher.submit("ledger")
-    second = researcher.submit("ledger", column0="age", op0=">=", value0="3")
+    first = researcher.submit("drained")
     seen, path = shown(site, steward, first), f"/steward/requests/{first}/approve"
-    site.review.approve(second, "Checked.")
+    for age in range(100):
+        other = researcher.submit(
+            "drained", column0="age", op0="==", value0="7", column1="age", op1=">", value1=str(-age)
+        )
+        site.review.approve(other, "Checked.")
+        if site.review.queue()[0].flags:
+            break
     for stale in (seen, ""):
         text = steward.follow(path, approval="Fine.", seen=stale)[1]
         assert "have changed" in text and ">Fine.</textarea>" in text
-    assert f'href="/steward/requests/{second}"' in text
+    assert "would overdraw the budget for ward" in text
     seen = shown(site, steward, first)
     assert "needs a reason" in steward.follow(path, approval=" ", seen=seen)[1]
     assert waiting(site) == [first]

@@ -27,6 +27,7 @@ from sosie.site.submissions import MAX_WAITING
 
 VERSION_1 = Path(__file__).with_name("version_1")
 OLDER = BY_SEX | {"where": [{"column": "age", "op": ">", "value": 40}]}
+AIMED = BY_SEX | {"where": [{"column": "weight", "op": "!=", "value": 71.37}]}
 
 
 @pytest.fixture
@@ -49,12 +50,6 @@ def submit(site, small):
 def edit(small, statement):
     with closing(sqlite3.connect(small.path / "site.sqlite")) as database, database:
         assert database.execute(statement).rowcount
-
-
-def without_a_few():
-    """Alone it raises no flag."""
-    assert 0 < (staff()["age"] == 41).sum() < 10
-    return OLDER | {"where": [{"column": "age", "op": ">", "value": 41}]}
 
 
 def test_the_folder_is_private_and_holds_no_secret_or_identifier(small):
@@ -141,7 +136,7 @@ def test_an_identifier_cannot_be_requested_even_if_kept(site, small):
 
 def test_a_flagged_result_takes_a_reason_that_stays_on_the_site(site, small, submit):
     submit(OLDER)
-    second = submit(without_a_few(), "bob")
+    second = submit(AIMED, "bob")
     assert [bool(entry.flags) for entry in site.review.queue()] == [False, True]
     with pytest.raises(InputError, match="flagged"):
         site.review.approve(second)
@@ -150,53 +145,33 @@ def test_a_flagged_result_takes_a_reason_that_stays_on_the_site(site, small, sub
     assert small.steward.check()[-1]["why"] == "Agreed with the board"
 
 
-def test_the_ledger_is_consulted_again_at_approval(site, submit):
-    first, second = submit(OLDER), submit(without_a_few(), "bob")
+def test_the_budget_is_consulted_again_at_approval(site, small, submit):
+    first, second = submit(OLDER), submit(BY_SEX, "bob")
+    costs = [entry.price.costs["sex"] for entry in site.review.queue()]
+    (small.path / "checks.toml").write_text(f"budget = {0.99 * sum(costs)}")
     shown = site.review.queue()[0]
-    site.review.approve(second, "The first will be rejected")
+    assert not shown.flags
+    site.review.approve(second)
     with pytest.raises(InputError, match="flagged"):
         site.review.approve(first)
     with pytest.raises(InputError, match="changed"):
         site.review.approve(first, "Fine", seen=shown.seen)
 
 
-def test_the_ledger_follows_people_into_the_next_version(site, small, submit):
-    site.review.approve(submit(BY_SEX))
-    small.steward.add("staff", staff().head(-1), context="internal")
-    submit(BY_SEX, "bob")
-    small.tokens["cy"] = small.admit("cy", "other")
-    submit(BY_SEX | {"table": "other"}, "cy")
-    assert [bool(entry.flags) for entry in site.review.queue()] == [True, False]
-
-
-def test_a_rejected_request_leaves_the_ledger_and_stays_rejected(site, submit):
-    first, _ = submit(OLDER), submit(without_a_few(), "bob")
-    assert site.review.queue()[1].flags
-    site.review.reject(first, "Off topic")
-    assert not site.review.queue()[0].flags
+def test_a_rejected_request_stays_rejected(site, submit):
+    site.review.reject(name := submit(OLDER), "Off topic")
     with pytest.raises(InputError, match="already rejected"):
-        site.review.approve(first)
+        site.review.approve(name)
 
 
 def test_a_decision_computes_no_other_request_again(site, submit, monkeypatch):
-    names = [submit(each) for each in (MODEL, BY_SEX, OLDER, without_a_few())]
+    names = [submit(each) for each in (MODEL, BY_SEX, OLDER, AIMED)]
     site.review.queue()
-    for step in ("analyse", "consult_ledger"):
-        monkeypatch.setattr(f"sosie.site.drafts.{step}", None)
+    monkeypatch.setattr("sosie.site.drafts.analyse", None)
     site.review.reject(names[0], "Off topic")
     site.review.approve(names[1])
     first, second = site.review.queue()
-    assert not first.flags
-    assert f"request {names[2]} (ada, waiting: A count of people by sex" in second.flags[0]
-
-
-def test_a_result_without_figures_flags_nothing(site, small, submit):
-    # Leverages add up to the number of coefficients, so among 420 people one is above this.
-    (small.path / "checks.toml").write_text("max_leverage = 0.001")
-    submit(MODEL | {"where": OLDER["where"]})
-    submit(without_a_few())
-    withheld, later = site.review.queue()
-    assert "withheld" in withheld.result and not later.flags
+    assert not first.flags and "leaves out few or none" in second.flags[0]
 
 
 def test_the_same_request_gets_the_same_answer_on_this_site_only(site, small, submit):
@@ -265,15 +240,6 @@ def test_a_purpose_cannot_steer_the_terminal(site, small, submit, capsys):
     submit(BY_SEX, "eve")
     assert main(["site", "queue", str(small.path)]) == 0
     assert r"Purpose: x\x1b[2J\nNo flags.\u202e" in capsys.readouterr().out
-
-
-def test_the_steward_is_told_when_a_new_version_has_nobody_of_the_last(small):
-    def is_told(table):
-        notes = small.steward.add("staff", table, context="internal").notes
-        return any(note.code == "unfollowed" for note in notes)
-
-    assert not is_told(staff()[1:])
-    assert is_told(staff().select("age", "sex"))
 
 
 def test_rerun_uses_the_certified_version_and_checks(site, small, submit, tmp_path):

@@ -38,5 +38,6 @@ def test_a_new_result_on_the_old_table_counts_its_limits(steward):
 def test_its_past_releases_are_charged_once(steward):
     (statement,) = steward.budget()
     assert all(0.5 < left < 1 for name, left in statement.left.items() if "(unit)" not in name)
-    assert not statement.warnings and steward.budget() == [statement]
+    assert not statement.exact and "earlier kind of noise" in statement.warnings[0]
+    assert steward.budget() == [statement]
     assert [entry["action"] for entry in steward.check()].count("charge") == len(APPROVED)

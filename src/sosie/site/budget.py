@@ -5,32 +5,35 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import product, starmap
 from typing import Any
 
-from sosie.disclosure.noise import Noise
+import numpy as np
+
 from sosie.phrases import listed
 from sosie.site import log, signing
-from sosie.site.analysis import Request, analyse, describe_costs
-from sosie.site.analysis.accounts import Charge, account_names, fullest, payers
+from sosie.site.analysis import Asked, Request, analyse, describe_costs, read_thresholds
+from sosie.site.analysis.accounts import Charge, by_column, spent, through
 from sosie.site.analysis.asked import METHOD
 from sosie.site.analysis.models import read_model
 from sosie.site.analysis.requests import Filter
 from sosie.site.analysis.results import has_figures
-from sosie.site.drafts import Draft, ask, certified_terms, share_people
+from sosie.site.certificates import method_of
+from sosie.site.drafts import Answer, Draft
 from sosie.site.folder import Folder
 from sosie.site.submissions import Submission, select
 from sosie.site.tables import Tables, Version
 from sosie.terminal import aligned
 
-_MARGIN = 0.1
-"""A column's limit is drawn from the top tenth of the budget. That is several requests' worth, so
-a researcher cannot bring it within reach of a cost that depends on one person."""
+FINE_PART = 0.2
+"""Results get fine noise while that spends no more than this part of any column's budget. It pays
+for the first few estimates on a large table, and leaves most of the studies that a table serves."""
 
 
 @dataclass(frozen=True)
 class Price:
-    """What a result `costs` in each column, and the share that it would leave its people."""
+    """What a result `costs` in each account, and the share that it would leave in each column."""
 
     costs: dict[str, float]
     left: dict[str, float]
@@ -65,12 +68,14 @@ class Price:
 class Statement:
     """The share of each column's budget that is `left` in its fullest account, or under 0.
 
-    `exact` are the columns of results that were released without noise.
+    The bound does not cover earlier methods. `exact` are the columns of results that were released
+    without noise, and `earlier` those of results with less than today's guarantee.
     """
 
     table: str
     left: dict[str, float]
     exact: list[str]
+    earlier: list[str]
 
     @property
     def rows(self) -> list[list[str]]:
@@ -85,6 +90,11 @@ class Statement:
             said.append(
                 f"Exact results on {listed(self.exact)} were released before the site added noise. "
                 "They are charged as if they had it, and the bound does not cover them."
+            )
+        if self.earlier:
+            said.append(
+                f"Results on {listed(self.earlier)} were released with an earlier kind of noise. "
+                "They are charged, but the bound does not cover them."
             )
         return [text for text in said if text]
 
@@ -125,16 +135,18 @@ class Budget:
         self._folder, self._tables = folder, tables
         self._budget = folder.thresholds().budget
 
-    def price(self, submission: Submission, draft: Draft) -> Price:
+    def choose(self, submission: Submission, draft: Draft) -> tuple[Answer, Price]:
         """An answer that was released before tells nothing new, and is free."""
         request, version = submission.request, self._version(submission)
-        answer = _answer(submission, signing.readable(draft.result))
         earlier = self._releases.get((version, METHOD), {})
-        costs, left = {} if answer in earlier else draft.costs, {}
-        for name, cost in costs.items():
-            spent = self._spent(version, name, payers(request.where, name))
-            left[name] = 1 - (spent + cost) / self._limit(name)
-        return Price(costs, left, self._budget)
+        for answer in draft.answers:
+            if _question(request, draft.terms | {"noise_share": answer.share}) in earlier:
+                return answer, Price({}, {}, self._budget)
+        for answer in draft.answers:
+            left = self._left(version, list(by_column(answer.costs)), request.where, answer.costs)
+            if min(left.values(), default=1) >= 1 - FINE_PART:
+                break
+        return answer, Price(answer.costs, left, self._budget)
 
     def statements(self) -> list[Statement]:
         with self._folder.reading() as database:
@@ -143,55 +155,72 @@ class Budget:
 
     def _statement(self, version: Version) -> Statement:
         names = self._tables.standin(version).names
-        charged = {n for own in self._releases.values() for r in own.values() for n in r.costs}
-        pairs = sorted(charged.difference(names) & self._accounts(version))
-        left = {n: 1 - self._spent(version, n, ()) / self._limit(n) for n in (*names, *pairs)}
-        exact = [n for n in names if any(how == 1 for _, how, _ in self._charges(version, n))]
-        return Statement(version.name, left, exact)
+        methods = {name: {how for _, how, _ in self._charges(version, name)} for name in names}
+        exact = [name for name in names if 1 in methods[name]]
+        earlier = [name for name in names if methods[name] - {1, METHOD}]
+        return Statement(version.name, self._left(version, names, (), {}), exact, earlier)
 
-    def _limit(self, column: str) -> float:
-        secret = signing.derive_secret(self._folder.key, "budget")
-        return self._budget * (1 - _MARGIN * Noise(secret).uniform(column))
+    def _left(
+        self,
+        version: Version,
+        columns: Sequence[str],
+        where: Sequence[Filter],
+        costs: Mapping[str, float],
+    ) -> dict[str, float]:
+        """After these `costs`, for whoever could pass the filters and is far out in one number."""
+        # A number that a later version dropped has still told what it did.
+        versions = {version, *(other for other, _ in self._releases)}
+        numbers = {name for each in versions for name in self._tables.standin(each).names}
+        totals = {
+            name: costs.get(name, 0) + self._spent(version, column, number, where)
+            for column in columns
+            for number, name in (("", column), *((n, through(column, n)) for n in numbers))
+        }
+        return {name: 1 - total / self._budget for name, total in by_column(totals).items()}
 
-    def _spent(self, version: Version, column: str, among: Sequence[Filter]) -> float:
+    def _spent(self, version: Version, column: str, number: str, among: Sequence[Filter]) -> float:
         """In another version anybody may have had any values, so its fullest account counts."""
         return sum(
-            fullest(
+            spent(
                 charges,
+                column,
                 among if (other, method) == (version, METHOD) else (),
                 self._tables.standin(other).columns,
             )
-            for other, method, charges in self._charges(version, column)
+            for other, method, charges in self._charges(version, column, number)
         )
 
     def _charges(
-        self, version: Version, column: str
+        self, version: Version, column: str, number: str = ""
     ) -> Iterator[tuple[Version, int, list[Charge]]]:
         """Those on any version of the table, and on other tables that have some of its people."""
         for (other, method), releases in self._releases.items():
             names = self._same_columns(version, other, column)
+            if number:
+                names = set(
+                    starmap(through, product(names, self._same_columns(version, other, number)))
+                )
+            if not names & self._charged[other, method]:
+                continue
             charges = [
-                Charge(each.costs[name], payers(each.request.where, name))
+                Charge(max(each.costs.get(name, 0) for name in names), each.request.where)
                 for each in releases.values()
-                if (name := max(names & each.costs.keys(), key=each.costs.__getitem__, default=""))
+                if names & each.costs.keys()
             ]
-            if charges and (
-                other.name == version.name or share_people(self._tables, version, other)
-            ):
+            if other.name == version.name or _share_people(self._tables, version, other):
                 yield other, method, charges
 
     def _same_columns(self, version: Version, other: Version, column: str) -> set[str]:
         """A column that another version lacks may be any of those that only that one has."""
-        ours, theirs = self._accounts(version), self._accounts(other)
-        if column in theirs or other.name != version.name:
-            return {column}
-        gone, columns = theirs - ours, set(self._tables.standin(other).names)
-        return set(
-            gone & columns if column in self._tables.standin(version).names else gone - columns
-        )
+        ours, theirs = (set(self._tables.standin(each).names) for each in (version, other))
+        return {column} if column in theirs or other.name != version.name else theirs - ours
 
-    def _accounts(self, version: Version) -> frozenset[str]:
-        return account_names(tuple(self._tables.standin(version).names))
+    @cached_property
+    def _charged(self) -> dict[tuple[Version, int], set[str]]:
+        return {
+            key: {name for each in releases.values() for name in each.costs}
+            for key, releases in self._releases.items()
+        }
 
     def _version(self, submission: Submission) -> Version:
         return self._versions[submission.request.table, submission.version]
@@ -215,21 +244,25 @@ class Budget:
         releases: dict[tuple[Version, int], dict[str, _Release]] = defaultdict(dict)
         for each in approved:
             result, signed, stored = rows[each.id]
-            costs = json.loads(stored) if stored else self._charge_late(each, result, signed)
+            terms = json.loads(signed)
+            costs = json.loads(stored) if stored else self._charge_late(each, result, terms)
             if costs:
-                own = releases[self._version(each), certified_terms(signed)[1]]
-                own[_answer(each, result)] = _Release(each.request, costs)
+                own = releases[self._version(each), method_of(terms)]
+                own[_question(each.request, terms)] = _Release(each.request, costs)
         return releases
 
-    def _charge_late(self, old: Submission, result: bytes, signed: bytes) -> dict[str, float]:
+    def _charge_late(
+        self, old: Submission, result: bytes, terms: dict[str, Any]
+    ) -> dict[str, float]:
+        """As if it had today's usual noise."""
         costs: dict[str, float] = {}
         if has_figures(json.loads(result)):
-            asked = ask(self._tables, self._version(old), old.request, *certified_terms(signed))
-            # No earlier method hid those who are far out, so their accounts start afresh.
-            costs = {n: cost for n, cost in analyse(asked).costs.items() if n in asked.table.names}
+            standin = self._tables.standin(self._version(old))
+            asked = Asked.on_standin(old.request, standin, read_thresholds(terms["thresholds"]))
+            costs = dict(analyse(asked).costs)
             if not costs and old.request.is_model:
                 # No noise of today would do for it. It costs what noise of one spread does.
-                costs = dict.fromkeys(read_model(old.request, asked.table)[0].names, 1.0)
+                costs = dict.fromkeys(read_model(old.request, standin)[0].names, 1.0)
         with self._folder.writing() as database:
             if not database.execute("SELECT 1 FROM charges WHERE id = ?", (old.id,)).fetchone():
                 log.append(database, self._folder.key, "charge", id=old.id, costs=costs)
@@ -237,5 +270,12 @@ class Budget:
         return costs
 
 
-def _answer(submission: Submission, result: bytes) -> str:
-    return signing.digest(signing.canonical(submission.request.to_dict()) + result)
+def _question(request: Request, terms: Mapping[str, Any]) -> str:
+    """What the draws of an answer follow from, within one version and method."""
+    asked = request.to_dict(), terms["thresholds"], terms.get("noise_share")
+    return signing.digest(signing.canonical(asked))
+
+
+@lru_cache(maxsize=4096)
+def _share_people(tables: Tables, one: Version, other: Version) -> bool:
+    return bool(np.isin(tables.real(one)[1], tables.real(other)[1]).any())

@@ -3,16 +3,18 @@
 import json
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from sosie.disclosure.earlier_noise import LayeredNoise
+from sosie.disclosure.noise import Noise
 from sosie.errors import InputError, WithheldError
 from sosie.site import certificates, log, signing
-from sosie.site.analysis import Asked, analyse, parse_request, read_thresholds, same_result
+from sosie.site.analysis import analyse, parse_request, read_thresholds, same_result
 from sosie.site.analysis.asked import METHOD
-from sosie.site.analysis.exact import exact_result
+from sosie.site.analysis.earlier import earlier_result
 from sosie.site.certificates import Certified
-from sosie.site.drafts import site_noise
+from sosie.site.drafts import ask
 from sosie.site.refusals import FolderError
 from sosie.site.service import Site
 from sosie.site.tables import Version
@@ -79,10 +81,14 @@ def rerun(site: Site, content: bytes) -> Rerun:
     method = certificates.method_of(certificates.require_released(certificate))
     if method > METHOD:
         raise InputError(f"The result is of method {method}, which is too new. Upgrade sosie.")
-    noise = site_noise(site.folder, version, method)
-    thresholds = read_thresholds(certificate["thresholds"])
-    asked = Asked(request, *site.tables.real(version, method), thresholds, noise, method)
-    result = analyse(asked).result if method > 1 else exact_result(asked)
+    asked = ask(site.tables, version, request, read_thresholds(certificate["thresholds"]))
+    # Read afresh, which checks the table against its fingerprint.
+    table, keys = site.tables.real(version, method)
+    asked = replace(asked, table=table, keys=keys, method=method)
+    if method == METHOD:
+        result = analyse(replace(asked, share=certificate["noise_share"])).result
+    else:
+        result = earlier_result(replace(asked, noise=_earlier_noise(site, version, method)))
     exact = signing.digest(signing.readable(result)) == certificate["result_sha256"]
     same = exact or same_result(result, _released(site, certificate))
     with site.folder.writing() as database:
@@ -93,6 +99,12 @@ def rerun(site: Site, content: bytes) -> Rerun:
             "that the certificate names under software, and try again."
         )
     return Rerun(certificate, certificates.software(), exact)
+
+
+def _earlier_noise(site: Site, version: Version, method: int) -> Noise:
+    secret = signing.derive_secret(site.folder.key, "noise" if method == 3 else f"noise {method}")
+    layered = LayeredNoise(secret, grows=method > 3, covers_far_out=method > 4)
+    return layered.worded(version.fingerprint) if method > 1 else Noise(b"none was added")
 
 
 def _released(site: Site, certificate: dict[str, Any]) -> dict[str, Any]:

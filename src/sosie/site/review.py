@@ -9,14 +9,13 @@ from sosie.site import log, signing
 from sosie.site.access import admissions
 from sosie.site.budget import Budget, Price, charge
 from sosie.site.certificates import Certified, certify
-from sosie.site.drafts import Draft, Drafts, released
+from sosie.site.drafts import current_draft
 from sosie.site.folder import Folder
 from sosie.site.refusals import NotFoundError, RefusedError, check_text
 from sosie.site.submissions import Status, Submission, select
 from sosie.site.tables import Tables
 from sosie.terminal import printable
 
-_NAMED = 5
 _NO_ACCESS = (
     "The researcher's access to this table has ended, so it cannot be approved. "
     "Reject it, or admit them again."
@@ -24,37 +23,19 @@ _NO_ACCESS = (
 
 
 @dataclass(frozen=True)
-class Flag:
-    """What could be worked out, and what to do; from this result together with the `others`."""
-
-    text: str
-    others: tuple[Submission, ...] = ()
-
-    def __str__(self) -> str:
-        named = [
-            f"request {other.id} ({other.researcher}, {other.status}: {other.request.describe()})"
-            for other in self.others[:_NAMED]
-        ]
-        named += [f"{len(self.others) - _NAMED} more"] * (len(self.others) > _NAMED)
-        return f"Together with {' and '.join(named)}: {self.text}" if named else self.text
-
-
-@dataclass(frozen=True)
 class Entry:
     """A waiting request, for the steward's eyes only.
 
     `result` is None while it is not computed, or if it cannot be; `flags` then says which.
+    `terms` say for the certificate how it was computed.
     """
 
     submission: Submission
     result: dict[str, Any] | None = field(repr=False)
-    raised: tuple[Flag, ...] = field(repr=False)
+    flags: tuple[str, ...] = field(repr=False)
     is_admitted: bool = True
     price: Price | None = field(default=None, repr=False)
-
-    @property
-    def flags(self) -> tuple[str, ...]:
-        return tuple(map(str, self.raised))
+    terms: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def seen(self) -> str:
@@ -80,36 +61,37 @@ class Review:
 
     def queue(self, *, wait: bool = True, part: slice = slice(None)) -> list[Entry]:
         """Oldest first. Without `wait`, a first computation is left to the server's workers."""
-        drafts, admitted = Drafts(self.folder, self.tables), self._admitted()
         budget = self.budget()
-        waiting = [each for each in drafts.live.values() if each.status is Status.WAITING]
         return [
-            _attempt(drafts, budget, each, admitted)
+            self.entry(each, budget)
             if wait or self.folder.has_draft(each.id)
-            else Entry(each, None, (Flag("It is not computed yet. Look again shortly."),))
-            for each in waiting[part]
+            else Entry(each, None, ("It is not computed yet. Look again shortly.",))
+            for each in self.waiting()[part]
         ]
 
-    def entry(self, submission: Submission) -> Entry:
+    def entry(self, submission: Submission, budget: Budget | None = None) -> Entry:
         """A waiting request as `approve` would judge it now."""
-        drafts = Drafts(self.folder, self.tables)
-        return _attempt(drafts, self.budget(), submission, self._admitted())
+        budget = budget or self.budget()
+        try:
+            return self._judged(submission, budget)
+        except Exception as error:
+            # One request that fails must not hide the queue. The text could quote real values.
+            why = f"It cannot be computed ({type(error).__name__}). Run sosie site check."
+            return Entry(submission, None, (why,))
 
     def approve(self, name: str, why: str = "", *, seen: str | None = None) -> Certified:
         """A flagged result takes a reason, which goes to the log and not to the researcher."""
         why = check_text(why, "reason") if why.strip() else ""
         while True:
             with self.folder.reading() as database:
-                submission = _undecided(database, name)
+                submission, released = _undecided(database, name), _released(database)
             # Computed before taking the lock, which would keep researchers waiting.
-            drafts = Drafts(self.folder, self.tables)
-            draft = drafts.current(submission)
-            entry = _entry(drafts, self.budget(), submission, draft, self._admitted())
+            entry = self._judged(submission, self.budget())
             _check_consent(entry, why, seen)
-            facts = self._facts(submission, draft)
+            facts = self._facts(entry)
             with self.folder.writing() as database:
                 _undecided(database, name)
-                if released(database) != drafts.released:
+                if _released(database) != released:
                     continue
                 certified = self._release(database, facts, entry, why)
             self.folder.discard_draft(name)
@@ -126,12 +108,19 @@ class Review:
             log.append(database, self.folder.key, "reject", why=why, **about)
         self.folder.discard_draft(name)
 
-    def _admitted(self) -> set[tuple[str, str]]:
+    def _judged(self, submission: Submission, budget: Budget) -> Entry:
         with self.folder.reading() as database:
-            return admissions(database)
+            is_admitted = (submission.researcher, submission.request.table) in admissions(database)
+        draft = current_draft(self.tables, submission)
+        answer, price = budget.choose(submission, draft)
+        flags = (
+            [_NO_ACCESS] * (not is_admitted) + draft.flags + [price.flag] * bool(price.overdrawn)
+        )
+        terms = draft.terms | {"noise_share": answer.share}
+        return Entry(submission, answer.result, tuple(flags), is_admitted, price, terms)
 
-    def _facts(self, submission: Submission, draft: Draft) -> dict[str, Any]:
-        request = submission.request
+    def _facts(self, entry: Entry) -> dict[str, Any]:
+        submission, request = entry.submission, entry.submission.request
         return {
             "id": submission.id,
             "institution": self.folder.institution(),
@@ -140,9 +129,7 @@ class Review:
             "request": request.to_dict(),
             "description": request.describe(),
             "table": self.tables.version(request.table, submission.version).to_dict(),
-            "software": draft.software,
-            "thresholds": draft.thresholds,
-            "method": draft.method,
+            **entry.terms,
             "submitted": submission.submitted,
             "released": log.now(),
         }
@@ -174,34 +161,8 @@ def _about(asked: Submission) -> dict[str, str]:
     return {"id": asked.id, "researcher": asked.researcher, "description": asked.request.describe()}
 
 
-def _attempt(
-    drafts: Drafts,
-    budget: Budget,
-    submission: Submission,
-    admitted: set[tuple[str, str]],
-) -> Entry:
-    try:
-        draft = drafts.current(submission)
-        return _entry(drafts, budget, submission, draft, admitted)
-    except Exception as error:
-        # One request that fails must not hide the queue. The text could quote real values.
-        why = f"It cannot be computed ({type(error).__name__}). Run sosie site check."
-        return Entry(submission, None, (Flag(why),))
-
-
-def _entry(
-    drafts: Drafts,
-    budget: Budget,
-    submission: Submission,
-    draft: Draft,
-    admitted: set[tuple[str, str]],
-) -> Entry:
-    is_admitted = (submission.researcher, submission.request.table) in admitted
-    flags = [Flag(text) for text in [_NO_ACCESS] * (not is_admitted) + draft.own_flags]
-    flags += [Flag(f.text, tuple(drafts.live[n] for n in f.requests)) for f in draft.findings]
-    price = budget.price(submission, draft)
-    flags += [Flag(price.flag)] if price.overdrawn else []
-    return Entry(submission, draft.result, tuple(flags), is_admitted, price)
+def _released(database: sqlite3.Connection) -> int:
+    return database.execute("SELECT count(*) FROM requests WHERE status = 'approved'").fetchone()[0]
 
 
 def _undecided(database: sqlite3.Connection, name: str) -> Submission:

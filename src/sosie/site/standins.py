@@ -4,9 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from sosie.disclosure.noise import People
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Context, Progress
@@ -17,11 +14,10 @@ from sosie.release.job import Job
 from sosie.release.pipeline import make_release
 from sosie.release.result import Release
 from sosie.report.result import Result
-from sosie.site.analysis import person_keys
 from sosie.site.analysis.measures import measured, measured_source
+from sosie.site.people import person_keys
 from sosie.site.refusals import check_name
 from sosie.site.service import Site
-from sosie.site.tables import Version
 from sosie.table import ReadOptions, Source, Table, encode, load
 from sosie.table.columns.choices import SchemaInput
 
@@ -68,7 +64,7 @@ def add_table(
     path = Path("standin.csv")
     csv = encode(standin, source.form, path)
     keys = person_keys(source)
-    stored = measured_source(source, real, table, read)
+    stored = measured_source(source, real, table, read, standin)
     version = site.tables.add(
         name, stored, keys, measured(standin, source.form.columns), csv, audit
     )
@@ -81,23 +77,8 @@ def add_table(
         for column in source.table.names
         if column not in real.names
     ]
-    notes = (*release.notes, *dropped, *_unfollowed(site, version, keys))
+    notes = (*release.notes, *dropped)
     return Added(name, version.version, notes, release.stored_as(Output(path, csv)))
-
-
-def _unfollowed(site: Site, version: Version, keys: People) -> list[Note]:
-    """Without an identifier, a further column is enough to make strangers of everybody."""
-    if version.version == 1:
-        return []
-    _, earlier = site.tables.real(site.tables.version(version.name, version.version - 1))
-    if 2 * np.isin(keys, earlier).sum() >= min(len(keys), len(earlier)):
-        return []
-    text = (
-        f"Most people cannot be found again in version {version.version - 1}, so the ledger does "
-        "not compare results of the two versions. The budget carries over all the same. If they "
-        "are the same people, keep one identifier in every version."
-    )
-    return [Note("unfollowed", text)]
 
 
 _ROWS_STEP = 100

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from sosie.site.drafts import Drafts
+from sosie.site.drafts import current_draft
 from sosie.site.service import open_site
 from sosie.site.submissions import select
 
@@ -21,7 +21,7 @@ def work(path: Path) -> None:
             with site.folder.reading() as database:
                 found = select(database, "id = ? AND status = 'waiting'", line.strip())
             for submission in found:
-                Drafts(site.folder, site.tables).current(submission)
+                current_draft(site.tables, submission)
         print(flush=True)
 
 

@@ -1,16 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.api as sm
-from asking import asked, findings, request, where
+from asking import asked, request, where
 from hypothesis import given
 from hypothesis import strategies as st
 from made_up import people
 from scipy.optimize import linprog
 
 from sosie import InputError
-from sosie.disclosure.suppression import protect
+from sosie.disclosure.noise import Noise
+from sosie.disclosure.sums import FINE_SHARE
+from sosie.disclosure.suppression import protect, why_disclosive
 from sosie.site.analysis import (
     analyse,
     check_request,
@@ -18,7 +22,7 @@ from sosie.site.analysis import (
     read_thresholds,
 )
 from sosie.site.analysis.models import prepare
-from sosie.site.analysis.results import result_csv, result_lines
+from sosie.site.analysis.results import has_figures, result_csv, result_lines
 from sosie.stats.regression import fit_sample
 from sosie.table import load
 
@@ -46,11 +50,11 @@ def test_counts_and_summaries_are_those_of_plain_code_but_for_noise():
     own = REAL.filter(pl.col("age").is_between(40, 59), sex="M", smoker="no")["weight"]
     cell = found.result["cells"][4]
     assert cell["levels"] == ["M", "40 to under 60"]
-    assert cell["people"] == pytest.approx(len(own), abs=8)
+    assert cell["people"] == pytest.approx(len(own), abs=3 * len(own) ** 0.5)
     assert [cell[k] for k in ("mean", "sd", "median")] == pytest.approx(
-        [own.mean(), own.std(), own.median()], abs=4 * cell["noise"]
+        [own.mean(), own.std(), own.median()], abs=6 * own.std() / len(own) ** 0.5
     )
-    assert cell["noise"] < cell["se"] / 2
+    assert cell["noise"] < 0.8 * cell["se"]
     assert not {"min", "max"} & cell.keys()
 
 
@@ -71,29 +75,44 @@ def test_a_one_person_filter_is_flagged_and_shows_nothing(keys):
 def test_a_rare_label_is_never_named():
     rare = REAL.with_columns(REAL["job"].clone().scatter([1, 2], "bishop"))
     for found in (run(rare, by="job"), run(rare, **LINEAR | {"predictors": ["job"]})):
-        assert found.flags
+        assert has_figures(found.result)
         assert "bishop" not in str(found)
 
 
+def test_two_huge_amounts_that_the_standin_lacks_change_hardly_a_figure():
+    planted = REAL.with_columns(REAL["income"].clone().scatter([0, 1], [6e8, 6e8]))
+    clean, cell = (
+        run(each, standin=REAL, analysis="summary", of="income").result["cells"][0]
+        for each in (REAL, planted)
+    )
+    assert cell["mean"] == pytest.approx(clean["mean"], abs=clean["noise"])
+    assert (cell["sd"], cell["noise"]) == pytest.approx((clean["sd"], clean["noise"]), rel=0.1)
+
+
+@pytest.mark.parametrize(("ill", "is_shown"), [(0, False), (1, False), (300, True), (1000, False)])
+def test_a_share_is_suppressed_if_nearly_everybody_has_one_value(ill, is_shown):
+    real, standin = (with_column("ill", np.arange(1000) < count) for count in (ill, 30))
+    question = asked(standin, analysis="summary", of="ill")
+    table = replace(question.table, values=question.table.values.copy())
+    table.values[table.names.index("ill")] = real["ill"]
+    noises = (Noise(bytes([secret])) for secret in range(40))
+    shown = [has_figures(analyse(replace(question, table=table, noise=n)).result) for n in noises]
+    assert np.mean(shown) == pytest.approx(int(is_shown), abs=0.2)
+
+
 @pytest.mark.parametrize(
-    ("amounts", "cause"),
-    [([6e8, 6e8], "two people hold"), (None, "same value")],
+    ("values", "limits", "cause"),
+    [
+        ([6e8, 6e8, *range(50)], {}, "two people hold"),
+        ([1, *[0] * 50], {}, "same value"),
+        ([9e8, *range(50)], {"max_two_largest": 1}, "estimated within 10%"),
+        ([0] * 50 + [1] * 47 + [2] * 3, {}, "three values"),
+        ([5e3, *range(1000, 1050)], {}, "variance"),
+    ],
 )
-def test_a_cell_that_gives_an_amount_away_is_suppressed(amounts, cause):
-    planted = (
-        REAL.with_columns(REAL["income"].clone().scatter([0, 1], amounts)) if amounts else REAL
-    )
-    found = run(planted, analysis="summary", of="income" if amounts else "lone")
-    assert cause in found.flags[0]
-    assert found.result["cells"][0]["mean"] is None
-
-
-def test_the_p_percent_rule_holds_where_dominance_is_allowed():
-    planted = REAL.with_columns(REAL["income"].clone().scatter(0, 9e8))
-    found = analyse(
-        asked(planted, read_thresholds({"max_two_largest": 1}), analysis="summary", of="income")
-    )
-    assert "estimated within 10%" in found.flags[0]
+def test_a_group_that_gives_an_amount_away_is_found(values, limits, cause):
+    assert cause in why_disclosive(np.array(values, float), read_thresholds(limits))
+    assert why_disclosive(np.arange(50.0), read_thresholds(limits)) is None
 
 
 @given(st.integers(0, 9999), st.lists(st.integers(2, 4), min_size=1, max_size=3))
@@ -150,6 +169,8 @@ def test_models_agree_with_statsmodels_on_the_trial(reference):
         sm.add_constant(trial[["age", "cd40"]]),
         np.column_stack([trial.arms == a for a in (1, 2, 3)]) * 1.0,
     )
+    # A stand-in whose own fit is off by a standard error or so.
+    halved = load(trial.sample(frac=0.5, random_state=0))
     references = [
         ({"analysis": "linear", "outcome": "cd420"}, sm.OLS(trial.cd420, x).fit()),
         ({"analysis": "logistic", "outcome": "cens"}, sm.Logit(trial.cens, x).fit(disp=0)),
@@ -159,41 +180,18 @@ def test_models_agree_with_statsmodels_on_the_trial(reference):
         ),
     ]
     for keys, theirs in references:
-        model = asked(table, **{"predictors": ["age", "cd40"]} | keys)
-        ours, found = fit_sample(prepare(model).sample), analyse(model)
+        model = asked(table, standin=halved, **{"predictors": ["age", "cd40"]} | keys)
+        ours, found = fit_sample(prepare(model).sample), analyse(replace(model, share=FINE_SHARE))
         assert np.allclose(
             [ours.coefficients, ours.errors], [theirs.params, theirs.bse], rtol=0, atol=1e-6
         )
         assert found.flags == ()
         given = pl.DataFrame(list(found.result["coefficients"].values()))
         noise = given["noise"].to_numpy()
-        assert (abs(given["value"].to_numpy() - theirs.params) < 5 * noise).all()
+        assert (abs(given["value"].to_numpy() - theirs.params) < theirs.bse).all()
         assert (noise < 0.5 * theirs.bse).all()
         assert np.allclose(given["se"], theirs.bse, rtol=0.2)
     assert np.exp(ours.coefficients).round(3).tolist() == [0.492, 0.525, 0.586]
-
-
-def flagged(new, old, new_frame=REAL, old_frame=REAL):
-    return bool(findings(asked(new_frame, **new), asked(old_frame, **old)))
-
-
-def test_the_ledger_sees_one_person_between_two_results():
-    over, but_one = where("age", ">", 50), where("age", ">", 50) + where("lone", "==", 0)
-    assert flagged({"where": over}, {"where": but_one})
-    assert flagged(LINEAR | {"where": over}, {"by": "job", "where": but_one})
-    assert flagged(
-        {"by": "sex"}, {"where": where("sex", "==", REAL["sex"][0]) + where("lone", "==", 0)}
-    )
-    assert not flagged({"by": "sex"}, {"by": "sex"})
-    assert not flagged({"by": ["sex", "smoker"]}, LINEAR)
-    assert not flagged({"where": over}, {"where": where("age", ">", 55)})
-
-
-@pytest.mark.parametrize("frame", [REAL, REAL.drop("patient_id")])
-def test_the_ledger_follows_people_into_a_newer_version(frame):
-    shuffled = frame.sample(fraction=1, shuffle=True, seed=0)
-    assert flagged({"by": "sex"}, {"by": "sex"}, shuffled, frame[1:])
-    assert not flagged({"by": "sex"}, {"by": "sex"}, shuffled, frame)
 
 
 @pytest.mark.parametrize(
@@ -247,33 +245,6 @@ def with_column(name, values):
     return REAL.with_columns(pl.Series(name, values, dtype=pl.Float64))
 
 
-@pytest.mark.parametrize(
-    "keys", [{"analysis": "summary", "of": "dose"}, LINEAR | {"predictors": ["dose"]}]
-)
-def test_a_few_missing_values_are_flagged_like_a_filter_that_leaves_them_out(keys):
-    dose = REAL["weight"].clone().alias("dose")
-    assert (
-        "Missing values"
-        in run(REAL.with_columns(dose.clone().scatter([1, 2], None)), **keys).flags[0]
-    )
-    assert run(REAL.with_columns(dose.scatter(range(50), None)), **keys).flags == ()
-
-
-@pytest.mark.parametrize(
-    ("values", "cause"),
-    [
-        ([0] * 500 + [1] * 497 + [2] * 3, "three values"),
-        (REAL["income"].clone().scatter(7, 5e6), "variance"),
-    ],
-)
-def test_a_mean_and_sd_that_spell_out_a_few_people_are_suppressed(values, cause):
-    found = run(with_column("x", values), analysis="summary", of="x")
-    assert cause in found.flags[0]
-    assert found.result["cells"][0]["sd"] is None
-    clean = with_column("x", [0] * 500 + [1] * 480 + [2] * 20)
-    assert run(clean, analysis="summary", of="x").flags == ()
-
-
 def test_a_cox_coefficient_rests_on_few_people_wherever_its_zero_is():
     frame = with_column("year", [2018, 2019, 2018, 2019, 2019] + [2020] * 995)
     frame = frame.with_columns(died=pl.lit(1) - (pl.int_range(1000) % 7 == 6))
@@ -288,36 +259,9 @@ def test_no_sum_of_coefficients_rests_on_few_people():
     assert "withheld" in run(frame, **LINEAR | {"predictors": ["dose", "log(dose)"]}).result
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [
-        {"analysis": "logistic", "outcome": "ill", "predictors": ["sex"]},
-        {"analysis": "linear", "outcome": "ill", "predictors": ["sex"]},
-        {"analysis": "summary", "of": "ill", "by": "sex"},
-    ],
-)
-def test_the_ledger_counts_the_people_with_each_of_a_few_values(keys):
-    frame = with_column("ill", np.arange(1000) % 3 == 0)
-    ill = where("ill", "==", 1)
-    assert flagged(keys, {"by": "sex", "where": ill + where("lone", "==", 0)}, frame, frame)
-    assert not flagged(keys, {"by": "sex", "where": ill}, frame, frame)
-    assert not flagged(keys, {"by": "sex"}, frame, frame)
-
-
 def test_a_flag_on_a_model_names_the_category():
     alike = REAL.with_columns(pressure=pl.when(sex="M").then(120).otherwise("pressure"))
     assert "In the category where sex is M, all" in run(alike, **LINEAR).flags[0]
-    but_one = where("sex", "==", REAL["sex"][0]) + where("lone", "==", 0)
-    (found,) = findings(asked(REAL, **LINEAR), asked(REAL, where=but_one))
-    assert "missing" not in found.text and "So release it" in found.text
-
-
-def test_the_ledger_sees_one_amount_among_many_zeros():
-    frame = with_column("gain", np.r_[77, np.zeros(300), 1000.5 + np.arange(699)])
-    gains = {"analysis": "summary", "of": "gain"}
-    assert flagged(gains, gains | {"where": where("gain", ">", 100)}, frame, frame)
-    assert not flagged(gains, gains | {"where": where("gain", ">", 1050)}, frame, frame)
-    assert not flagged(gains, gains | {"by": "sex"}, frame, frame)
 
 
 def test_a_model_says_what_it_models_and_the_researcher_can_choose():
@@ -329,8 +273,9 @@ def test_a_model_says_what_it_models_and_the_researcher_can_choose():
     )
     assert (usual["event_value"], usual["reference"]) == ("survived", {"sex": "F"})
     assert (chosen["event_value"], chosen["reference"]) == ("died", {"sex": "M"})
-    # Two changes of sign, and no new noise.
-    assert usual["coefficients"]["sex[M]"] == chosen["coefficients"]["sex[F]"]
+    # Two changes of sign.
+    one, other = usual["coefficients"]["sex[M]"], chosen["coefficients"]["sex[F]"]
+    assert one["value"] == pytest.approx(other["value"], abs=6 * one["noise"])
     assert "It models the odds that end is died." in result_lines(chosen)
     cox = model | {"analysis": "survival", "outcome": "weight", "event": "end"}
     lines = result_lines(run(frame, **cox, event_value="died").result)

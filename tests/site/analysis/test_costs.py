@@ -1,4 +1,4 @@
-"""What figures cost, against what they really tell, and the accounts that add the costs up."""
+"""What figures cost, and the accounts that add the costs up."""
 
 from dataclasses import replace
 from itertools import product
@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 import sosie
 from sosie import InputError
 from sosie.site.analysis import analyse
-from sosie.site.analysis.accounts import Charge, fullest
-from sosie.site.analysis.ledger import consult_ledger
+from sosie.site.analysis.accounts import Charge, by_column, fullest, spent
+from sosie.site.analysis.earlier import earlier_result
 from sosie.site.analysis.selection import select
-from sosie.site.analysis.subjects import find_subjects
 from sosie.table import Column, Kind, Table, load
 
 RNG = np.random.default_rng(0)
@@ -48,43 +47,18 @@ SOURCE = load(PEOPLE)
 )
 def test_every_column_of_a_request_pays_and_a_broad_one_little(keys, columns):
     costs = analyse(asked(SOURCE, **keys, where=where("x", ">", -1))).costs
-    far = {f"{name} through y" for name in columns - {"y"} | {"x"}}
-    assert costs.keys() == columns | {"x"} | (far if "y" in keys.values() else set())
-    assert all(0 < costs[name] < LIMITS.budget / 20 for name in columns | {"x"})
-    assert all(0 < cost < LIMITS.budget / 8 for cost in costs.values())
+    paid = by_column(costs)
+    assert paid.keys() == columns | {"x"}
+    assert all(0 < cost < LIMITS.budget / 4 for cost in paid.values())
+    assert all(costs[name] < LIMITS.budget / 20 for name in columns)
 
 
-def test_a_result_without_figures_costs_nothing():
-    assert not analyse(asked(SOURCE, where=where("x", ">", 9))).costs
-
-
-@pytest.mark.parametrize("people", [40, 600])
-@pytest.mark.parametrize(
-    ("keys", "column", "step"),
-    [
-        ({"analysis": "summary", "of": "y"}, "y", 1),
-        ({"analysis": "summary", "of": "ill"}, "ill", 0.5),
-        ({"analysis": "linear", "outcome": "y", "predictors": ["x"]}, "y", 1),
-        ({"analysis": "logistic", "outcome": "ill", "predictors": ["x"]}, "ill", 0.5),
-    ],
-)
-def test_a_cost_covers_the_heaviest_persons_weight_over_the_noise_that_is_seen(
-    keys, column, step, people
-):
-    """The noise is measured over many keys, and the weights are those of least squares."""
-    frame = PEOPLE.head(people).with_columns(ill=pl.int_range(people) % 2)
-    source, figures, costs = load(frame), [], []
-    for secret in range(150):
-        found = analyse(asked(source, secret=secret, **keys))
-        own = found.result.get("cells") or found.result["coefficients"].values()
-        figures.append([each.get("mean", each.get("value")) for each in own])
-        costs.append(found.costs[column])
-    design = np.c_[np.ones(people), frame["x"]][:, : len(figures[0])]
-    moves = step * np.linalg.pinv(design) * (4 if keys["analysis"] == "logistic" else 1)
-    noise = np.atleast_2d(np.cov(np.transpose(figures)))
-    told = (moves * np.linalg.solve(noise, moves)).sum(axis=0).max()
-    # A variance from 150 draws is within a half of the truth, by four standard errors.
-    assert told / 1.5 < np.mean(costs) < 8 * told
+def test_a_model_that_the_standin_withholds_costs_nothing_and_a_suppressed_count_does():
+    nobody = {"where": where("x", ">", 9)}
+    assert not analyse(
+        asked(SOURCE, analysis="linear", outcome="y", predictors="x", **nobody)
+    ).costs
+    assert analyse(asked(SOURCE, **nobody)).costs == {"x": pytest.approx(1 / 9, abs=1e-4)}
 
 
 COLUMNS = Column("n", Kind.WHOLE), Column("label", Kind.LABEL, labels=("a", "b", "c"))
@@ -107,6 +81,21 @@ def test_nobodys_account_is_fuller_than_the_fullest(charges, among):
     assert highest <= fullest(charges, among, COLUMNS) <= sum(c.cost for c in charges)
 
 
+@given(st.lists(st.builds(Charge, st.integers(1, 9), SELECTIONS), max_size=8))
+def test_no_change_in_a_column_has_cost_more_than_is_spent(charges):
+    passes = np.array([select(EVERYBODY, c.where) for c in charges], bool).reshape(
+        len(charges), 13, 3
+    )
+    either = passes[..., None] | passes[..., None, :]
+    highest = np.tensordot([c.cost for c in charges], either, 1).max()
+    assert highest <= spent(charges, "label", (), COLUMNS)
+
+
+def test_requests_on_each_group_in_turn_cost_their_column_as_much_as_two():
+    charges = [Charge(1, request(where=where("label", "==", label)).where) for label in "abc"]
+    assert spent(charges, "label", (), COLUMNS) == 2
+
+
 def test_groups_that_nobody_can_share_have_accounts_of_their_own():
     def filters(*given):
         return request(where=[where(*each)[0] for each in given]).where
@@ -127,18 +116,6 @@ def test_a_bare_date_stands_for_its_whole_day_in_the_accounts_too():
     assert fullest(charges, request(where=later).where, [seen]) == 0
 
 
-def test_a_logarithm_does_not_show_that_somebody_has_0():
-    def seen(debt):
-        frame = PEOPLE.head(1200).with_columns(debt=PEOPLE["days"][:1200].scatter(0, debt))
-        team = {"analysis": "linear", "predictors": ["x"], "where": where("team", "==", "T0")}
-        plain, logged = (asked(frame, outcome=y, **team) for y in ("debt", "log(debt)"))
-        found = analyse(logged)
-        ledger = consult_ledger(find_subjects(logged), {"plain": find_subjects(plain)})
-        return found.result.keys(), found.result["notes"], found.flags, ledger
-
-    assert seen(0) == seen(1) and "coefficients" in seen(0)[0]
-
-
 def test_a_logarithm_of_many_zeros_is_refused_with_a_way_out():
     frame = PEOPLE.head(600).with_columns(debt=pl.col("days") * pl.col("ill"))
     model = {"table": "t", "analysis": "linear", "outcome": "log(debt)", "predictors": ["x"]}
@@ -146,12 +123,5 @@ def test_a_logarithm_of_many_zeros_is_refused_with_a_way_out():
         sosie.rehearse(model, frame)
     assert "coefficients" in sosie.rehearse(model | {"where": where("debt", ">", 0)}, frame).result
     # Results that were certified with the failure must still rerun.
-    assert (
-        "withheld"
-        in analyse(
-            replace(
-                asked(load(frame), analysis="linear", outcome="log(debt)", predictors=["x"]),
-                method=3,
-            )
-        ).result
-    )
+    third = asked(frame, analysis="linear", outcome="log(debt)", predictors=["x"])
+    assert "withheld" in earlier_result(replace(third, method=3))

@@ -8,7 +8,6 @@ from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.requests import Request, parse_request
 from sosie.site.analysis.results import Analysis, describe_costs, result_lines, same_result
 from sosie.site.analysis.running import analyse, check_request
-from sosie.site.analysis.subjects import person_keys
 from sosie.site.analysis.thresholds import DEFAULT_CHECKS, read_thresholds
 
 __all__ = [
@@ -21,7 +20,6 @@ __all__ = [
     "check_request",
     "describe_costs",
     "parse_request",
-    "person_keys",
     "read_thresholds",
     "result_lines",
     "same_result",

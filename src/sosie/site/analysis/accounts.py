@@ -7,10 +7,9 @@ on that day is ill. So the accounts are those of every person there could be, an
 filters alone. No real person's account is fuller.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import permutations, starmap
 
 import numpy as np
 
@@ -30,25 +29,49 @@ class Charge:
 
 
 def through(column: str, number: str) -> str:
-    """The account for what figures of a `number` tell about the `column` of somebody far out in it.
+    """The account for what somebody far out in a `number` pays in a `column`, beyond the usual.
 
     Were it the column's own, everybody would pay as if they were far out in every number.
     """
     return f"{column} through {number}"
 
 
-@lru_cache(maxsize=8)
-def account_names(columns: tuple[str, ...]) -> frozenset[str]:
-    return frozenset((*columns, *starmap(through, permutations(columns, 2))))
+def presence_costs(column: str, number: str, usual: float, most: float) -> dict[str, float]:
+    """For a column that decides what somebody adds to the figures of a `number`, if any."""
+    if number in ("", column):
+        return {column: most}
+    return {column: usual, through(column, number): max(most - usual, 0)}
 
 
-def payers(where: Sequence[Filter], account: str) -> tuple[Filter, ...]:
-    """A filter tells about its own column also for those whom it leaves out."""
-    return tuple(
-        each
-        for each in where
-        if account != each.column and not account.startswith(through(each.column, ""))
-    )
+def by_column(costs: Mapping[str, float]) -> dict[str, float]:
+    """What somebody pays in each column who is far out in the number that makes it most.
+
+    >>> by_column({"ill": 1, "ill through pay": 2, "ill through age": 1, "pay": 1})
+    {'ill': 3, 'pay': 1}
+    """
+    far = {
+        column: {name: x for name, x in costs.items() if name.startswith(through(column, ""))}
+        for column in costs
+    }
+    pairs = {name for own in far.values() for name in own}
+    return {c: costs[c] + max(far[c].values(), default=0) for c in costs if c not in pairs}
+
+
+def spent(
+    charges: Sequence[Charge], column: str, among: Sequence[Filter], columns: Sequence[Column]
+) -> float:
+    """The most that a change in the `column` can have cost anybody who could pass the filters.
+
+    A filter tells about its own column also for those whom it leaves out. But only the results that
+    hold somebody with their old value, or with their new one, can differ.
+    """
+
+    def others(where: Sequence[Filter]) -> tuple[Filter, ...]:
+        return tuple(each for each in where if each.column != column)
+
+    whatever = [replace(charge, where=others(charge.where)) for charge in charges]
+    most = fullest(whatever, others(among), columns)
+    return most if whatever == charges else min(most, 2 * fullest(charges, others(among), columns))
 
 
 def fullest(charges: Sequence[Charge], among: Sequence[Filter], columns: Sequence[Column]) -> float:

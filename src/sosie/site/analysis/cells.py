@@ -1,202 +1,180 @@
-"""Tables of counts, and summaries of a number by group."""
+"""Tables of counts, and summaries of a number by group, from sums planned on the stand-in."""
 
-from collections import Counter
+import math
 from dataclasses import dataclass
-from itertools import pairwise, product
-from math import prod
+from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
-from sosie.arrays import Floats, Ints
-from sosie.disclosure.noise import HALF_STEP, Noise, noisy_count, noisy_moments, noisy_quantile
-from sosie.disclosure.suppression import protect, why_disclosive
+from sosie.arrays import Floats
+from sosie.disclosure.noise import Noise, as_figure, to_noise
+from sosie.disclosure.sums import SQUARES_SHARE, Sum, limit_of
+from sosie.disclosure.suppression import SOLVABLE, protect
 from sosie.errors import InputError
-from sosie.site.analysis.accounts import through
+from sosie.site.analysis.accounts import presence_costs
 from sosie.site.analysis.asked import Asked
-from sosie.site.analysis.measures import at_limits, ends, measure_of
-from sosie.site.analysis.results import Analysis
-from sosie.site.analysis.selection import bands, find_column, spell
-from sosie.table import Kind
-from sosie.table.columns.schema import POOLED
+from sosie.site.analysis.groups import cross
+from sosie.site.analysis.results import QUANTILES, SUMMARY, Analysis
 
-MAX_CELLS = 2_000
-QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
-_SUMMARY = ("mean", "sd", *QUANTILES, "se", "low", "high", "noise")
+_TRUSTED = 100
+"""The stand-in shows how far out the values of so many people go. A smaller cell gets no less room
+than the whole column."""
+_EDGES = 0.1, 0.3, 0.5, 0.7, 0.9
+"""People are counted between these quantiles of the stand-in, with each quartile inside a bin."""
+_CROWDED = 0.25
+"""No quantile is placed in a bin that holds this much more of the people than in the stand-in."""
+_DOUBT = 0.5
+"""The share by which the stand-in's variance may be off. With more noise, no SD is given."""
 
 
-@dataclass(frozen=True)
-class Crossing:
-    """`cell` is each person's cell before the filters, or -1, and `values` what is summarised.
+@dataclass(frozen=True, eq=False)
+class _Summary:
+    """How a cell is summarised. The stand-in has `column` as a whole, and `like` for this cell.
 
-    For each cell, `rows` are its people and `problems` says why it is unsafe.
+    `step` is the change in a value that is paid for: the spread, or the least gap if that is more.
     """
 
-    levels: list[list[str]]
-    cell: Ints
-    values: Floats
-    rows: list[Ints]
-    shown: tuple[bool, ...]
-    problems: list[str | None]
-    unlisted: bool
+    column: Floats
+    like: Floats
+    step: float
+    deviations: Sum
+    squares: Sum
+    bins: Sum | None
 
-
-def check_groups(asked: Asked) -> None:
-    cross(asked)
-    request, table = asked.request, asked.table
-    for name in request.by:
-        labels, level = _axis(asked, name)
-        is_pooled = level == labels.index(POOLED) if POOLED in labels else level < 0
-        j = find_column(table, name)
-        if not table.columns[j].is_label and 2 * is_pooled.sum() > np.sum(
-            ~np.isnan(table.values[j])
-        ):
-            raise InputError(
-                f"Column {name!r} has too many different values to group by. Cut it into bands."
-            )
-
-
-def cross(asked: Asked) -> Crossing:
-    request, table, least = asked.request, asked.table, asked.thresholds.min_people
-    values = np.zeros(table.rows)
-    if request.of:
-        j = find_column(table, request.of)
-        if table.columns[j].kind not in (Kind.NUMBER, Kind.WHOLE):
-            raise InputError(
-                f"A summary needs numbers, and {request.of!r} has none. Ask for a table."
-            )
-        values = at_limits(table, j)
-    axes = [_axis(asked, name) for name in request.by]
-    shape = tuple(len(labels) for labels, _ in axes)
-    if not 0 < prod(shape) <= MAX_CELLS:
-        raise InputError(
-            f"A table must have 1 to {MAX_CELLS:,} cells. Use fewer bands, or other columns."
+    @classmethod
+    def planned(cls, asked: Asked, own: Floats, column: Floats, gap: float) -> "_Summary":
+        least = asked.thresholds.min_people
+        like = own if len(own) >= least and np.ptp(own) else column
+        limit = limit_of(like - like.mean())
+        if len(own) < _TRUSTED:
+            limit = max(limit, limit_of(column - column.mean()))
+        limit = max(min(limit, np.abs(column - like.mean()).max()), gap)
+        rows = (own - like.mean())[:, None]
+        return cls(
+            column,
+            like,
+            max(like.std(), gap),
+            Sum.planned(rows, limit, asked.share),
+            Sum.planned(rows, limit, SQUARES_SHARE, squares=True),
+            Sum.of_people(len(own)) if len(own) >= 2 * least else None,
         )
-    cell, listed, unlisted = np.zeros(table.rows, np.int64), ~np.isnan(values), False
-    for name, (labels, level) in zip(request.by, axes, strict=True):
-        cell, listed = cell * len(labels) + level, listed & (level >= 0)
-        # In the whole table, or the flag would tell whether such a person passes the filters.
-        unlisted |= bool(np.any((level < 0) & asked.passes.get(name, True)))
-    people = np.flatnonzero(listed & asked.chosen())
-    counts = np.bincount(cell[people], minlength=prod(shape))
-    rows = np.split(people[np.argsort(cell[people], kind="stable")], np.cumsum(counts)[:-1])
-    problems = [
-        why_disclosive(values[own], limits) if request.of or len(own) < limits.min_people else None
-        for own, limits in zip(rows, map(asked.limits, rows), strict=True)
-    ]
-    unsafe = np.array([problem is not None for problem in problems])
-    shown = ~protect(counts.reshape(shape), unsafe.reshape(shape), least).ravel()
-    levels, cell = [labels for labels, _ in axes], np.where(listed, cell, -1).astype(np.int16)
-    return Crossing(levels, cell, values, rows, tuple(shown.tolist()), problems, unlisted)
+
+    def costs(self) -> tuple[float, float, float]:
+        """Those of a usual person's presence, of anybody's, and of a step in anybody's value."""
+        sums, in_bin = (self.deviations, self.squares), self.bins.most if self.bins else 0
+        usual = sum(each.costs(self._rows(self.like)).mean() for each in sums)
+        step = self.step / self.deviations.bound
+        change = step**2 * self.deviations.most + min(2 * step, 1) ** 2 * self.squares.most
+        return usual + in_bin, sum(each.most for each in sums) + in_bin, change + 2 * in_bin
+
+    def figures(self, values: Floats, people: Sum, count: float, noise: Noise) -> dict[str, Any]:
+        """Each moment is the stand-in's, plus what the values that are pulled in differ by."""
+        rows, like, spread = self._rows(values), self._rows(self.like), self.like.std()
+        first, second = (
+            each.noisy(rows, noise, name).item() / count - each.total(like).item() / len(like)
+            for name, each in (("mean", self.deviations), ("sd", self.squares))
+        )
+        variance, doubt = spread**2 + second - first**2, _DOUBT * spread**2 * count
+        steady = self.squares.tempered(np.array(variance), np.array(spread**2), doubt).item()
+        steady = max(steady, min(self.squares.noise / count, _DOUBT * spread**2))
+        mean = np.clip(self.like.mean() + first, self.column.min(), self.column.max())
+        of_mean = math.hypot(self.deviations.noise, first * people.noise) / count
+        # Noise in the SD costs degrees of freedom.
+        reach = float(stdtrit(count / (1 + SQUARES_SHARE**2), 0.975))
+        figure = as_figure(mean, math.sqrt(steady / count), of_mean, reach)
+        found = vars(figure) | {"mean": figure.value}
+        if variance > 0 and self.squares.noise <= doubt:
+            found["sd"] = to_noise(math.sqrt(variance), self.squares.noise / count / spread / 2)
+        return found
+
+    def quantiles(self, values: Floats, count: float, least: int, noise: Noise) -> dict[str, float]:
+        """The people are counted in bins, within which the stand-in gives the shape."""
+        if not self.bins:
+            return {}
+        edges = np.unique(np.quantile(self.like, _EDGES, method="inverted_cdf"))
+        real, expected = (
+            np.bincount(np.searchsorted(edges, each), minlength=len(edges) + 1)
+            for each in (values, self.like)
+        )
+        drawn = real + self.bins.noise * noise.normals("bins", len(real))
+        shares = np.maximum(drawn, 1e-9) * (expected > 0)
+        shares, expected = shares / max(shares.sum(), count), expected / expected.sum()
+        shares += expected * (1 - shares.sum())
+        ends, places, found = np.r_[0, shares.cumsum()], np.r_[0, expected.cumsum()], {}
+        for name, share in QUANTILES.items():
+            is_placed = (shares - expected)[np.searchsorted(ends, share) - 1] < _CROWDED
+            if is_placed and self.bins.is_enough(count, math.ceil(least / min(share, 1 - share))):
+                place = min(np.interp(share, ends, places), 1)
+                value = float(np.quantile(self.like, place, method="inverted_cdf"))
+                found[name] = to_noise(value, self.like.std() / math.sqrt(count) / 4)
+        return found
+
+    def _rows(self, values: Floats) -> Floats:
+        return np.asarray(values - self.like.mean())[:, None]
 
 
 def tabulate(asked: Asked) -> Analysis:
-    request, found, least, cells = asked.request, cross(asked), asked.thresholds.min_people, []
-    of_value, of_presence, of_far = [0.0], [0.0], [0.0]
-    for levels, rows, shown in zip(product(*found.levels), found.rows, found.shown, strict=True):
-        cell: dict[str, Any] = {"levels": list(levels), "suppressed": not shown, "people": None}
-        cell |= dict.fromkeys(_SUMMARY if request.of else ())
-        if shown:
-            noise = asked.worded(request.of, sorted(zip(request.by, levels, strict=True)))
-            people, values = asked.keys[rows], found.values[rows]
-            count, of_count = noisy_count(people, noise, least)
-            figures: dict[str, float] = {}
-            cost = far = 0.0
-            if request.of:
-                own = noise.about(people, values)
-                figures, cost, far = _summary(asked, np.sort(values), count, own)
-            cell |= {"people": count} | figures
-            of_value.append(cost + HALF_STEP * of_count)
-            of_presence.append(HALF_STEP * cost + of_count)
-            of_far.append(far)
+    request, least, expected = asked.request, asked.thresholds.min_people, cross(asked.public)
+    found, people = cross(asked, expected), [Sum.of_people(len(rows)) for rows in expected.rows]
+    # Filters on other columns are left aside: the stand-in may not have kept their effect.
+    column = expected.values[asked.public.passes.get(request.of, True) & ~np.isnan(expected.values)]
+    held = np.unique(column)
+    if request.of and len(held) < 2:
+        raise InputError(f"All the chosen people have the same {request.of}. Ask for a table.")
+    gap = np.diff(held).min(initial=np.inf)
+    cells, unsafe = [], []
+    costs = np.array([[each.most] * 3 for each in people]) * [1, 1, 0]
+    for i, (rows, counted) in enumerate(zip(found.rows, people, strict=True)):
+        noise, values = asked.draws.worded(i), found.values[rows]
+        count = counted.count(len(rows), noise)
+        cell: dict[str, Any] = {"people": round(count)}
+        is_safe = counted.is_enough(count, least)
+        if request.of:
+            summary = _Summary.planned(asked, expected.values[expected.rows[i]], column, gap)
+            costs[i] += summary.costs()
+        if request.of and is_safe:
+            cell |= summary.figures(values, counted, count, noise)
+            cell |= summary.quantiles(values, count, least, noise)
+            # With so few values, a mean at an end shows that nearly everybody has that one.
+            room = np.abs(held[[0, -1]] - cell["mean"]).min() - 2 * cell["noise"]
+            is_safe = len(held) > SOLVABLE or room * count >= least * gap
         cells.append(cell)
-    causes = Counter(filter(None, found.problems))
-    flags = [
-        f"Suppressed {n} of {len(cells)} cells, each because {why}." for why, n in causes.items()
+        unsafe.append(not is_safe)
+    shape, keys = expected.shape, ("people", *(SUMMARY if request.of else ()))
+    counts = [max(cell["people"], 0) for cell in cells]
+    hidden = protect(np.reshape(counts, shape), np.reshape(unsafe, shape), least)
+    listed = [
+        {"levels": [*levels], "suppressed": bool(hide)}
+        | {k: None if hide else cell.get(k) for k in keys}
+        for levels, cell, hide in zip(product(*expected.levels), cells, hidden.flat, strict=True)
     ]
-    if further := found.shown.count(False) - causes.total():
-        flags.append(f"Suppressed {further} more, so that totals do not give those away.")
-    if causes:
-        flags[-1] += asked.advice(
-            " Release the rest, unless it is telling that a group is so small or so alike.",
-            " Fewer or wider groups would avoid that.",
-        )
-    if found.unlisted:
-        flags.append(
-            "A few people of the table have a rare label or a missing value, and fit in no cell. "
-            + asked.if_left_out
-        )
-    result = {"by": list(request.by), "cells": cells} | ({"of": request.of} if request.of else {})
+    result = {"by": list(request.by), "cells": listed} | ({"of": request.of} if request.of else {})
+    has_gaps = bool(np.isnan(expected.values).any())
+    flags = _small_cells(asked, [len(rows) for rows in expected.rows])
+    return Analysis(result, flags, _costs(asked, costs, has_gaps=has_gaps))
+
+
+def _costs(asked: Asked, cells: Floats, *, has_gaps: bool) -> dict[str, float]:
+    """From the three costs of each cell. A suppressed one pays too, as that tells something."""
+    request, falling = asked.request, np.sort(cells, axis=0)[::-1]
+    costs = {request.of: float(falling[0, 1 if has_gaps else 2 :].max())} if request.of else {}
     # Another value takes a person out of the result, or from one cell to another.
-    moved = dict.fromkeys(asked.passes, 1) | dict.fromkeys(request.by, 2)
-    costs = {name: sum(sorted(of_presence)[-count:]) for name, count in moved.items()}
-    if request.of:
-        costs[request.of] = costs.get(request.of, 0) + max(of_value)
-        for name in sorted(moved.keys() - {request.of}):
-            costs[through(name, request.of)] = sum(sorted(of_far)[-moved[name] :])
-    return Analysis(result, tuple(flags), costs if any(found.shown) else {})
+    for name, moved in (dict.fromkeys(asked.passes, 1) | dict.fromkeys(request.by, 2)).items():
+        usual, most, _ = falling[:moved].sum(axis=0).tolist()
+        costs |= presence_costs(name, request.of, usual, max(most, costs.get(name, 0)))
+    return costs
 
 
-def _axis(asked: Asked, name: str) -> tuple[list[str], Ints]:
-    """The labels of a column's levels, and each person's level, or -1 for one too rare to name.
-
-    Levels are the whole table's, less those that a filter on this very column rules out, so
-    that the list does not tell which are empty among the chosen people.
-    """
-    request, table, limits = asked.request, asked.table, asked.thresholds
-    j = find_column(table, name)
-    column, values = table.columns[j], table.values[j]
-    possible, missing = (
-        asked.passes.get(name, np.ones(table.rows, bool)),
-        np.isnan(ends(table, j)[0]),
+def _small_cells(asked: Asked, sizes: list[int]) -> tuple[str, ...]:
+    small = sum(size < asked.thresholds.min_people for size in sizes)
+    advice = asked.advice(
+        "Release the rest, unless it is telling that a group is so small.",
+        "Fewer or wider groups would avoid that.",
     )
-    if name in request.cuts:
-        if column.is_label:
-            raise InputError(f"Column {name!r} holds labels, which cannot be cut into bands.")
-        cuts, level, last = bands(table, j, request.cuts[name])
-        missing |= level != last
-        starts = [spell(column, cut) for cut in cuts]
-        names = [
-            f"under {starts[0]}",
-            *(f"{a} to under {b}" for a, b in pairwise(starts)),
-            f"{starts[-1]} and over",
-        ]
-        # Without a filter all bands are listed, however few people are in one. The list must not
-        # tell whether a filter leaves anybody out, or `income < 900000` would find the richest.
-        lists_all = name not in asked.passes if asked.method > 1 else possible.all()
-        sizes = np.bincount(level[possible & ~missing], minlength=len(names))
-        named = np.flatnonzero((sizes >= limits.min_people) | lists_all)
-        labels = [names[i] for i in named]
-    else:
-        held, level = np.unique(values, return_inverse=True)
-        texts: list[str] = []
-        if measure := measure_of(table, name):
-            texts = [limit.text for limit in measure.limits]
-            level = np.where(measure.held < 0, level, len(held) + measure.held)
-        named = np.flatnonzero(np.bincount(level[possible & ~missing]) >= limits.min_people)
-        labels = [spell(column, held[i]) if i < len(held) else texts[i - len(held)] for i in named]
-    position = np.where(np.isin(level, named) & ~missing, np.searchsorted(named, level), -1)
-    for label, rest in ((POOLED, (position < 0) & ~missing), ("(missing)", missing)):
-        if np.sum(rest & possible) >= limits.min_people:
-            position[rest] = len(labels)
-            labels.append(label)
-    return labels, position
-
-
-def _summary(
-    asked: Asked, ordered: Floats, count: int, noise: Noise
-) -> tuple[dict[str, float], float, float]:
-    """The figures, their cost, and that of the presence of somebody far out.
-
-    A quantile is given only with enough people on each side, or it would be an extreme. The noisy
-    count decides that, with room for its noise. If the true one did, a median would tell 20 people
-    from 19.
-    """
-    mean, sd, cost, far = noisy_moments(ordered, count, noise)
-    room = 2 * noise.of_count(count) if asked.method > 1 else 0
-    people, least = min(count - room, len(ordered)), asked.thresholds.min_people
-    given = {name: s for name, s in QUANTILES.items() if min(s, 1 - s) * people >= least}
-    drawn = [noisy_quantile(ordered, share, noise) for share in given.values()]
-    quantiles, cost = sorted(value for value, _ in drawn), cost + sum(each for _, each in drawn)
-    figures = vars(mean) | {"mean": mean.value, "sd": sd} | dict(zip(given, quantiles, strict=True))
-    return {key: figures[key] for key in _SUMMARY if key in figures}, cost, far
+    said = (
+        f"In the stand-in, too few people are in {small} of {len(sizes)} cells. Such cells are "
+        f"suppressed, with more so that totals do not give them away. {advice}"
+    )
+    return (said,) if small else ()

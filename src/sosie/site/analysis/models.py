@@ -1,35 +1,27 @@
-"""Linear, logistic and Cox models, withheld where a coefficient would rest on a few people."""
+"""Read a linear, logistic or Cox model, and check whether a coefficient rests on a few people."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from sosie.arrays import Floats, Ints
-from sosie.disclosure.differencing import WHOLE_GROUP, Grouping
+from sosie.arrays import Ints
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.disclosure.influence import heavy_people
-from sosie.disclosure.model_costs import Weights
-from sosie.disclosure.model_noise import Blur, Fitted, clipped_linear, noisy_coefficients
-from sosie.disclosure.noise import HALF_STEP, Figure, Noise, noisy_count
 from sosie.disclosure.suppression import why_disclosive, why_few_outcomes
 from sosie.errors import InputError
 from sosie.phrases import listed
-from sosie.site.analysis.accounts import through
 from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.measures import at_limits
 from sosie.site.analysis.requests import Filter, Request, Value
-from sosie.site.analysis.results import Analysis
 from sosie.site.analysis.selection import check_filter, find_column, select, spell
 from sosie.site.analysis.terms import as_formula, check_terms
 from sosie.stats.design import YES, Coding, fit_coding, make_sample, read_factor
 from sosie.stats.formulas import Formula, FormulaError, Transform, parse_formula
-from sosie.stats.levels import FEW_LEVELS, count_values, holders, is_categorical, row_keys
-from sosie.stats.likelihoods import Family, Sample, row_scores
+from sosie.stats.levels import FEW_LEVELS, count_values, is_categorical, row_keys
+from sosie.stats.likelihoods import Family, Sample
 from sosie.stats.regression import Fit, fit_sample, standard_basis
 from sosie.table import Column, Kind, Table
 
@@ -44,16 +36,12 @@ _FAMILIES = {"linear": Family.LINEAR, "logistic": Family.LOGISTIC, "survival": F
 
 @dataclass(frozen=True)
 class Prepared:
-    """`rows` are the people of `table` who are in `sample`.
-
-    `groupings` hold all who could be, but for the filters, split by each categorical term.
-    """
+    """`rows` are the people of `table` who are in `sample`."""
 
     table: Table
     coding: Coding
     sample: Sample
     rows: Ints
-    groupings: list[Grouping]
 
 
 @contextmanager
@@ -143,16 +131,14 @@ def logged(formula: Formula) -> list[str]:
     return list(dict.fromkeys(f.column for f in factors if f.transform is Transform.LOG))
 
 
-def prepare(asked: Asked, no_log: float = np.nan) -> Prepared:
-    """A value that has no logarithm becomes `no_log`. A failure would show that somebody has it."""
+def prepare(asked: Asked) -> Prepared:
     request, chosen = asked.request, asked.chosen()
     formula, table = read_model(request, asked.table)
     for name in logged(formula) if asked.method > 3 else ():
         values = table.values[find_column(table, name)]
-        values[values <= 0] = no_log
+        values[values <= 0] = np.nan
     references = {name: _level(table, name, level) for name, level in request.reference.items()}
-    # A rare category is left out like an empty one. To withhold the model would tell them apart.
-    floor = asked.limits(chosen).min_people if asked.draws_floors else 1
+    floor = asked.limits(chosen).min_people if asked.method > 1 else 1
     for factor in (each for each in formula.factors if each.transform is Transform.LEVELS):
         if np.sum(count_values(read_factor(table, factor)[chosen]).counts >= floor) < 2:
             raise InputError(
@@ -177,22 +163,22 @@ def prepare(asked: Asked, no_log: float = np.nan) -> Prepared:
     if formula.event and asked.method > 1 and _is_coded_1_2(table, formula.event):
         # Where the filters leave only the censored, their 1 must not pass for the event.
         coding = replace(coding, event=2.0)
-    complete = make_sample(coding, table)[1]
-    rows = np.flatnonzero(complete & chosen)
-    groupings = [Grouping(complete.astype(np.int64) - 1, (True,), (WHOLE_GROUP,))]
-    for term in formula.terms:
-        values = {factor: read_factor(table, factor) for factor in term}
-        coded = {
-            f: v for f, v in values.items() if f in coding.levels or len(np.unique(v[rows])) <= 2
-        }
+    rows = np.flatnonzero(make_sample(coding, table)[1] & chosen)
+    return Prepared(table, coding, make_sample(coding, table.take(rows))[0], rows)
+
+
+def _groupings(prepared: Prepared) -> Iterator[tuple[Ints, list[str]]]:
+    """Each person's group, and the groups' names: all together, and by each categorical term."""
+    table, coding = prepared.table, prepared.coding
+    yield np.zeros(len(prepared.rows), np.int64), ["the whole group"]
+    for term in coding.formula.terms:
+        values = {factor: read_factor(table, factor)[prepared.rows] for factor in term}
+        coded = {f: v for f, v in values.items() if f in coding.levels or len(np.unique(v)) <= 2}
         if coded:
             keys = row_keys(np.array([*coded.values()]))
-            held, firsts = np.unique(keys[rows], return_index=True)
-            cell = np.where(complete & np.isin(keys, held), np.searchsorted(held, keys), -1)
+            _, firsts, group = np.unique(keys, return_index=True, return_inverse=True)
             columns = [find_column(table, factor.column) for factor in coded]
-            names = tuple(_category(table, columns, row) for row in rows[firsts])
-            groupings.append(Grouping(cell, (True,) * len(held), names))
-    return Prepared(table, coding, make_sample(coding, table.take(rows))[0], rows, groupings)
+            yield group, [_category(table, columns, row) for row in prepared.rows[firsts]]
 
 
 def _category(table: Table, columns: list[int], row: int) -> str:
@@ -227,118 +213,20 @@ def checked_fit(prepared: Prepared, asked: Asked) -> tuple[Fit, list[str]]:
     return fit, flags
 
 
-def fit_model(asked: Asked) -> Analysis:
-    prepared = prepare(asked)
-    coding, (fit, flags) = prepared.coding, checked_fit(prepared, asked)
-    if not flags and fit.family is Family.LINEAR and _fits_all_but_few(prepared.sample, fit, asked):
-        flags.append("The predictors give the outcome exactly, or for all but a few people.")
-    if flags:
-        flags[-1] += asked.advice(
-            " No figure would be released, so suggest a simpler model or a wider group.",
-            " Try a simpler model or a wider group.",
-        )
-        return Analysis({"withheld": WITHHELD}, tuple(flags))
-    noise, least = asked.worded(sorted(coding.formula.names)), asked.thresholds.min_people
-    fitted, figures, blur = _figures(prepared, fit, asked, noise)
-    count, of_count = noisy_count(asked.keys[prepared.rows], noise, least)
-    result = {
-        "people": count,
-        "scale": SCALES[coding.family],
-        **_meaning(prepared, asked),
-        "coefficients": dict(zip(coding.names, map(asdict, figures), strict=True)),
-    }
-    weights = Weights(fitted, blur, _typical(prepared.sample, fitted))
-    costs = _costs(prepared, weights, asked)
-    for name in costs:
-        costs[name] += of_count * (1 if name in asked.passes else HALF_STEP)
-    if fit.family is Family.LINEAR:
-        outcome, *predictors = coding.formula.names
-        cells = (grouping.cell[prepared.rows] for grouping in prepared.groupings)
-        far = weights.of_far(cell == level for cell in cells for level in np.unique(cell))
-        for name in sorted(costs.keys() - {outcome}):
-            # Another category takes a person out of one group and into another.
-            moved = 2 if name in predictors and _in_steps(prepared, name) else 1
-            costs[through(name, outcome)] = moved * far
-    return Analysis(result, tuple(_rare_levels(prepared, asked)), costs)
+def is_exact(sample: Sample, fit: Fit) -> bool:
+    return fit.family is Family.LINEAR and bool(fit.dispersion <= 1e-12 * sample.outcome.var())
 
 
-def _typical(sample: Sample, fitted: Fitted) -> Floats:
-    """Each person's term in the estimating equations at a typical residual, whatever their own."""
-    if sample.family is Family.COX:
-        return np.asarray(
-            (sample.design - sample.design.mean(axis=0)) * sample.events.mean() ** 0.5
-        )
-    return np.asarray(fitted.pulls * fitted.dispersion**0.5)
-
-
-def _costs(prepared: Prepared, weights: Weights, asked: Asked) -> dict[str, float]:
-    coding, sample, formula = prepared.coding, prepared.sample, prepared.coding.formula
-    residual = weights.heaviest(weights.typical)
-    if sample.family is Family.LINEAR:
-        residual += weights.of_dispersion()
-    costs = defaultdict(float, dict.fromkeys(asked.passes, HALF_STEP * residual))
-    if sample.family is Family.LINEAR:
-        costs[formula.outcome.column] += residual * max(1, weights.fit.gap) ** 2
-    elif formula.event:
-        costs[formula.outcome.column] += residual
-        costs[formula.event] += residual * weights.fit.gap**2
-    else:
-        costs[formula.outcome.column] += HALF_STEP * weights.heaviest(sample.design)
-    for name in dict.fromkeys(factor.column for factor in formula.factors):
-        terms = np.array([any(f.column == name for f, _ in parts) for parts in coding.products])
-        costs[name] += weights.of_predictor(terms, in_steps=_in_steps(prepared, name))
-    return dict(costs)
-
-
-def _in_steps(prepared: Prepared, name: str) -> bool:
-    is_factor = any(factor.column == name for factor in prepared.coding.levels)
-    return is_factor or is_categorical(prepared.table, find_column(prepared.table, name))
-
-
-def _fits_all_but_few(sample: Sample, fit: Fit, asked: Asked) -> bool:
-    """The standard errors would then measure those few."""
-    if fit.dispersion <= 1e-12 * sample.outcome.var():
-        return True
-    unit = fit.covariance / fit.dispersion
-    clipped = clipped_linear(sample.design, sample.outcome, unit, asked.worded())
-    return clipped.dispersion < (1 - asked.thresholds.max_influence) * fit.dispersion
-
-
-def _figures(
-    prepared: Prepared, fit: Fit, asked: Asked, noise: Noise
-) -> tuple[Fitted, list[Figure], Blur]:
-    sample, people, sign = prepared.sample, asked.keys[prepared.rows], 1
-    if sample.family is Family.LINEAR:
-        noise = noise.about(people, sample.outcome)
-        fitted = clipped_linear(
-            sample.design, sample.outcome, fit.covariance / fit.dispersion, noise
-        )
-        return fitted, *noisy_coefficients(fitted, people, noise, noise.reach(fit.freedom))
-    scores = row_scores(sample, fit.coefficients, sample)
-    if sample.family is Family.LOGISTIC:
-        # Choosing the other value as the event must not draw new noise.
-        swapped = sample.events[people.argmin()]
-        noise, sign = noise.about(people, 1.0 * (sample.events != swapped)), -1 if swapped else 1
-        chances = expit(sample.design @ fit.coefficients)
-        spreads = np.sqrt(np.maximum(chances * (1 - chances), 1e-12))
-        pulls, bound = sample.design * spreads[:, None], 1 / spreads
-        variance = np.mean(spreads**2)
-    else:
-        noise = noise.about(people, sample.outcome, sample.events.astype(np.float64))
-        pulls, bound = scores, np.ones(len(people))
-        variance = sample.events.mean()
-    gap = float(HALF_STEP / variance) ** 0.5
-    fitted = Fitted(fit.coefficients, fit.covariance, scores, pulls, bound, gap=gap)
-    return fitted, *noisy_coefficients(fitted, people, noise, fit.reach, sign)
-
-
-def _meaning(prepared: Prepared, asked: Asked) -> dict[str, Any]:
+def meaning(prepared: Prepared, asked: Asked) -> dict[str, Any]:
     """What is modelled, and what each coefficient is measured against."""
     coding, table, chosen = prepared.coding, asked.table, asked.request.event_value
     formula, columns = coding.formula, dict(zip(table.names, table.columns, strict=True))
     outcome = formula.outcome.column
     is_log = formula.outcome.transform is Transform.LOG
-    said: dict[str, Any] = {"outcome": f"log({outcome})" if is_log else outcome}
+    said: dict[str, Any] = {
+        "scale": SCALES[coding.family],
+        "outcome": f"log({outcome})" if is_log else outcome,
+    }
     if coding.family is not Family.LINEAR:
         name = formula.event or outcome
         event = coding.event if chosen is None else _level(table, name, chosen)
@@ -354,9 +242,8 @@ def _meaning(prepared: Prepared, asked: Asked) -> dict[str, Any]:
 def _thin_groups(prepared: Prepared, asked: Asked) -> Iterator[str]:
     """A model with a level's indicator tells that level's mean, so each is checked like a cell."""
     sample = prepared.sample
-    for grouping in prepared.groupings:
-        group = grouping.cell[prepared.rows]
-        for level, name in enumerate(grouping.names):
+    for group, names in _groupings(prepared):
+        for level, name in enumerate(names):
             events, limits = (
                 sample.events[group == level],
                 asked.limits(prepared.rows[group == level]),
@@ -368,15 +255,3 @@ def _thin_groups(prepared: Prepared, asked: Asked) -> Iterator[str]:
             if problem:
                 yield f"In {name}, {problem}."
                 break
-
-
-def _rare_levels(prepared: Prepared, asked: Asked) -> Iterator[str]:
-    """In the whole table, or the flag would tell whether such a person passes the filters."""
-    for factor in prepared.coding.levels:
-        values = read_factor(prepared.table, factor)
-        values = values[~np.isnan(values) & asked.passes.get(factor.column, True)]
-        if 0 < np.sum(holders(values) < asked.thresholds.min_people) < asked.thresholds.min_people:
-            yield (
-                f"A few people of the table have a rare value of {factor.column}, and are left "
-                f"out. {asked.if_left_out}"
-            )

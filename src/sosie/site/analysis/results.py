@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from sosie.site.analysis.accounts import by_column
 from sosie.stats.design import INTERCEPT
 from sosie.table.files.delimited import disarm
 from sosie.terminal import aligned
@@ -17,24 +18,16 @@ VERSION = 2
 UNANSWERED = "The request could not be computed on the people that it selects."
 NOISE = (
     "Every figure carries noise, and is rounded to match. For a count, its standard deviation is "
-    "half the count's square root up to 576 people, then 12, and a tenth of the root above 14,400. "
-    "One or two far-out values may be pulled in. Standard errors and intervals include the noise."
+    "about 0.7 of the count's square root, and at least 3. Standard errors and intervals include "
+    "the noise. Far-out values are pulled in, and the stand-in supplies what lies beyond the limit."
 )
-PULLED_IN = (
-    "A value is far out if it lies beyond where the largest of its group would be expected. In a "
-    "long tail, pulling it in lowers the mean and the SD a little. The noise in an SD is about 25% "
-    "among 20 people, 10% among 100 and 3% among 1,000, and more in a long tail."
-)
-THIRD_NOISE = (
-    "Every figure carries noise of about one person's largest contribution, and is rounded to "
-    "match. For a count, its standard deviation is 2. One or two far-out values may "
-    "be pulled in. Standard errors and intervals include the noise."
-)
+QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
+SUMMARY = ("mean", "sd", *QUANTILES, "se", "low", "high", "noise")
 _SUPPRESSED = (
     "A suppressed cell has no figures, because it rests on too few people or would give away one "
     "that does. It need not be small or empty."
 )
-_FEW_FOR_QUANTILE = "A dash stands for a quartile or median that has too few people on one side."
+_FEW_FOR_QUANTILE = "A dash stands for an SD, quartile or median that too few people stand behind."
 _NOISE_COLUMN = "Under “noise” is the standard deviation of what was added to each coefficient."
 _RATIOS = {"logistic": "odds ratio", "survival": "hazard ratio"}
 _LISTED_COSTS = 4
@@ -45,7 +38,7 @@ _HEADINGS = {"value": "coefficient", "se": "standard error", "low": "95% from", 
 class Analysis:
     """`result` is what the researcher gets once it is approved; `flags` are for the steward.
 
-    `costs` gives for each column the most that the figures cost anybody.
+    `costs` are by account. They and the flags follow from the request and the stand-in alone.
     """
 
     result: dict[str, Any]
@@ -145,7 +138,7 @@ def result_notes(result: dict[str, Any]) -> list[str]:
     cells = result.get("cells", ())
     if any(cell["suppressed"] for cell in cells):
         notes.append(_SUPPRESSED)
-    if any(cell.get("q1", 0) is None and not cell["suppressed"] for cell in cells):
+    if any(None in cell.values() and not cell["suppressed"] for cell in cells):
         notes.append(_FEW_FOR_QUANTILE)
     if "coefficients" in result and "noise" in result:
         notes.append(_NOISE_COLUMN)
@@ -159,9 +152,10 @@ def result_lines(result: dict[str, Any]) -> list[str]:
 
 def describe_costs(costs: Mapping[str, float], budget: float) -> str:
     """
-    >>> describe_costs({"sex": 0.001, "pay": 0.06}, 3)
+    >>> describe_costs({"sex": 0.001, "sex through pay": 0.001, "pay": 0.06}, 3)
     '2.0% of the budget for pay, under 0.1% of that for sex'
     """
+    costs = by_column(costs)
     names = sorted(costs, key=lambda name: -costs[name])
     shares = [
         (f"{share:.1%}" if (share := costs[name] / budget) >= 0.001 else "under 0.1%", name)

@@ -1,99 +1,98 @@
 """Check a request on the stand-in, and answer it on any table."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
 from sosie.arrays import Bools
+from sosie.disclosure.sums import LEAST_COUNT_NOISE, Sum
 from sosie.errors import InputError
-from sosie.phrases import listed
-from sosie.site.analysis import models
 from sosie.site.analysis.asked import Asked
-from sosie.site.analysis.cells import check_groups, tabulate
-from sosie.site.analysis.measures import at_limits, ends
+from sosie.site.analysis.cells import tabulate
+from sosie.site.analysis.fitting import fit_model
+from sosie.site.analysis.groups import check_groups
+from sosie.site.analysis.measures import ends
+from sosie.site.analysis.models import check_model
 from sosie.site.analysis.readings import check_readings, reading_notes
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Request
-from sosie.site.analysis.results import (
-    NOISE,
-    PULLED_IN,
-    THIRD_NOISE,
-    UNANSWERED,
-    VERSION,
-    Analysis,
-    has_figures,
-)
+from sosie.site.analysis.results import NOISE, UNANSWERED, VERSION, Analysis, has_figures
 from sosie.site.analysis.selection import check_filter, find_column, select
 from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
+
+_NEARLY_ALL = (
+    "A filter seems to leave out few or none of the people who pass the others, so the figures "
+    "would show that nearly all of them share a trait. Ask again without it."
+)
 
 
 def check_request(request: Request, standin: Table) -> None:
     """Refuse what cannot be asked. Never give it the real table: its errors would tell of it."""
     for each in request.where:
         check_filter(standin, each)
-    # Without the filters and floors, as the real table may have more people than the stand-in.
     asked = Asked.on_standin(replace(request, where=()), standin, read_thresholds({}))
-    (models.check_model if request.is_model else check_groups)(replace(asked, noise=None))
+    (check_model if request.is_model else check_groups)(asked)
     check_readings(request, standin)
 
 
 def analyse(asked: Asked) -> Analysis:
-    """Whatever goes wrong with the data is told to the steward alone, as a flag."""
+    """The real table enters the result through noisy sums alone, and the rest not at all."""
+    request, public = asked.request, asked.public
     try:
-        found = (models.fit_model if asked.request.is_model else tabulate)(asked)
+        found = (fit_model if request.is_model else tabulate)(asked)
     except InputError as error:
-        found = Analysis({"withheld": UNANSWERED}, (f"It cannot be computed. {error}",))
-    result = {"version": VERSION, "analysis": asked.request.analysis} | found.result
+        found = Analysis({"withheld": UNANSWERED}, (f"The stand-in cannot answer it. {error}",))
+    result, costs = found.result, dict(found.costs)
+    for name, left_out in _checks_of_filters(public) if costs else ():
+        count = left_out.count(_left_out(asked, name), asked.draws, f"left out by {name}")
+        if count < asked.thresholds.min_people:
+            result = {"withheld": _NEARLY_ALL}
+        for each in asked.passes:
+            costs[each] += left_out.most
     if has_figures(result):
-        if asked.method > 3 and (notes := reading_notes(asked.request, asked.table)):
-            result["notes"] = notes
-        pulls_in = asked.method > 4 and (asked.request.of or asked.request.analysis == "linear")
-        said = NOISE if asked.method > 3 else THIRD_NOISE
-        result["noise"] = f"{said} {PULLED_IN}" if pulls_in else said
-    return Analysis(result, (*_narrow_filters(asked), *found.flags), found.costs)
+        notes = reading_notes(request, public.table)
+        result = result | ({"notes": notes} if notes else {}) | {"noise": NOISE}
+    head = {"version": VERSION, "analysis": request.analysis}
+    return Analysis(head | result, (*_narrow_filters(public), *found.flags), costs)
+
+
+def _left_out(asked: Asked, name: str) -> int:
+    """How many pass all filters but those on one column."""
+    return int(np.sum(asked.chosen(but=name) & ~asked.passes[name]))
+
+
+def _checks_of_filters(public: Asked) -> Iterator[tuple[str, Sum]]:
+    """The stand-in may miss that a whole team is ill, so what it does not flag is counted too.
+
+    The noise is a sixth of the count that is expected, which thus hardly ever fails by chance.
+    """
+    for name in public.passes:
+        if (expected := _left_out(public, name)) >= public.thresholds.min_people:
+            yield name, Sum(1, max(expected / 6, LEAST_COUNT_NOISE))
 
 
 def _narrow_filters(asked: Asked) -> Iterator[str]:
-    """A filter that leaves out nobody is flagged like one that leaves out one person. Otherwise
-    the flag would tell whether that person passes the other filters."""
-    chosen = asked.chosen()
-    floor = asked.limits(chosen).min_people
-    if chosen.sum() < floor:
-        yield "The filters select too few people, or nobody. Ask for a wider group."
+    floor = asked.thresholds.min_people
+    if asked.chosen().sum() < floor:
+        yield "The filters select too few people of the stand-in, or nobody. Ask for a wider group."
         return
-    for name, passing in asked.passes.items():
+    for name in asked.passes:
         own = [each for each in asked.request.where if each.column == name]
         busy = [each for each in own if not _is_idle(asked.table, each, floor)]
-        if busy and np.sum(asked.chosen(but=name) & ~passing) < floor:
+        if busy and _left_out(asked, name) < floor:
             others = "who pass the other filters" if len(asked.passes) > 1 else "in the table"
             yield _narrow(own, others)
         # Beside `pay > 20000`, which leaves out many, `pay != 45312` still aims at one person.
         elif aimed := [each for each in busy if _is_aimed(asked.table, each, floor)]:
             yield _narrow(aimed, f"who have a value for {name}")
-    with suppress(InputError):
-        request, table = asked.request, asked.table
-        names: tuple[str, ...] = (request.of,)
-        if request.is_model:
-            formula, table = models.read_model(request, table)
-            names = formula.names
-        values = np.array([at_limits(table, find_column(table, name)) for name in names if name])
-        if 0 < np.isnan(values).any(axis=0).sum() < asked.thresholds.min_people:
-            lacking = listed(compress(filter(None, names), np.isnan(values).any(axis=1)))
-            yield (
-                f"Missing values of {lacking} leave out a few people of the table. "
-                + asked.if_left_out
-            )
 
 
 def _narrow(filters: list[Filter], others: str) -> str:
     return (
-        f"The filter {' and '.join(map(str, filters))} leaves out few or none of the people "
-        f"{others}. Beside their number, it would show that nearly all of them share this "
-        "trait, and tell about the few who do not. Ask for the request without this "
-        "filter, unless the trait is common knowledge."
+        f"The filter {' and '.join(map(str, filters))} leaves out few or none of the stand-in's "
+        f"people {others}. It aims at those few, or would show that nearly all share this trait. "
+        "Ask for the request without this filter, unless the trait is common knowledge."
     )
 
 
