@@ -27,6 +27,16 @@ def test_a_format_with_metadata_says_that_it_is_synthetic(release, suffix, tmp_p
     assert "Synthetic data made by sosie, not records of real people." in REMARKS[suffix](path)
 
 
+def test_risk_takes_no_table_with_invented_identifiers_for_real_people():
+    real = people(60).with_columns(patient_id=pl.int_range(1000, 1060))
+    made = sosie.synthesize(
+        real, schema={"columns": {"patient_id": {"role": "invent"}}}, audit=False
+    )
+    with pytest.raises(sosie.InputError, match="says that it is a synthetic table"):
+        sosie.risk(made.table.write_csv().encode(), known="age", population=60)
+    assert sosie.risk(real, known="age", population=60).answer.finding != "few"
+
+
 @pytest.mark.parametrize("suffix", [*REMARKS, "rds"])
 def test_risk_takes_no_marked_table_for_real_people(release, suffix, tmp_path):
     release.save(marked := tmp_path / f"shared.{suffix}")

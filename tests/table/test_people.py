@@ -69,6 +69,20 @@ def test_gaps_and_fillers_are_not_one_person(filler, keys):
     assert (source.table.rows, source.repeated) == (400, ())
 
 
+@pytest.mark.parametrize(
+    ("name", "are_alike", "repeated"),
+    [("Sample id", False, False), ("Sample id", True, True), ("patient_id", False, True)],
+)
+def test_a_sample_number_that_strangers_share_by_chance_is_no_person(name, are_alike, repeated):
+    rng = np.random.default_rng(0)
+    numbers = rng.integers(1000, 2550, 500)
+    whose = numbers if are_alike else np.arange(500)
+    sex, age = rng.choice(["F", "M"], 2550)[whose], rng.integers(18, 90, 2550)[whose]
+    table = pl.DataFrame({name: numbers, "sex": sex, "age": age, "crp": rng.random(500).round(3)})
+    source = load_every_row(table, ReadOptions(), Choices())
+    assert bool(source.repeated) == repeated and name in source.identifiers
+
+
 def test_a_few_repeats_are_dropped_and_pairs_still_count_the_inputs_rows():
     rows = np.sort(np.r_[np.arange(200), np.arange(15)])
     release = sosie.synthesize(

@@ -311,6 +311,32 @@ def test_a_chance_key_and_day_numbers_are_corrected_on_the_page(page):
     assert "choose another kind" in page.text_content("em.fail")
 
 
+def test_a_sample_number_that_strangers_share_by_chance_costs_no_row(page):
+    numbers = pl.Series("Sample id", np.random.default_rng(0).integers(1000, 2550, 500))
+    give(page, "tables", {"samples.csv": people(500).select("age", "sex", "height", numbers)})
+    arrive(page, "columns")
+    assert "500 people" in page.text_content(".heading") and not page.locator("#repeated").count()
+    assert page.get_by_label("Use: Sample id").input_value() == "drop"
+
+
+def test_risk_knows_a_csv_that_was_made_here(page, tmp_path):
+    give(page, "tables", {"real.csv": people(300).select("age", "sex", "height")})
+    arrive(page, "columns")
+    page.press("#continue", "Enter")
+    page.check("[value=internal]")
+    page.click("#run")
+    arrive(page, "result")
+    with page.expect_download() as download:
+        page.click("#get-table")
+    download.value.save_as(made := tmp_path / "renamed.csv")
+    page.click(".brand")
+    page.set_input_files("#tables", made)
+    page.click("nav >> text=Risk")
+    page.fill("#population", "5000")
+    page.press("#population", "Enter")
+    assert "synthetic table that run" in page.wait_for_selector("#alert").text_content()
+
+
 def test_linked_tables_and_a_schema_can_be_dropped_in(page):
     tables = hospital(40) | {"drugs": DRUGS}
     texts = {f"{name}.csv": table.write_csv() for name, table in tables.items()}

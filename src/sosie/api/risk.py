@@ -7,7 +7,7 @@ from sosie.report.stamp import Stamp
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import SchemaInput, read_choices
 from sosie.table.files.mark import is_marked_synthetic
-from sosie.table.source import load_every_row
+from sosie.table.source import has_invented_keys, load_every_row
 from sosie.uniqueness.known import Names, Person
 from sosie.uniqueness.study import study_risk
 
@@ -33,10 +33,11 @@ def risk(
     how, size = choose(Model, model), None if population is None else read_population(population)
     whole_number("seed", seed, 0)
     source = load_every_row(sample, read or ReadOptions(), read_choices(schema))
-    if is_marked_synthetic(sample):
+    if is_marked_synthetic(sample) or has_invented_keys(source):
         raise InputError(
             "The file says that it is a synthetic table. A row that is unique there is nobody's, "
             "so whether it may go out is for an audit to say: see its report, or audit it beside "
-            "the real table. If it holds real people after all, save it as CSV."
+            "the real table. If it holds real people after all, save it as CSV, without any "
+            "column of numbers such as SYN-000001."
         )
     return Risk(*study_risk(source, size, known, person, how, seed, progress), Stamp.of(sample))

@@ -368,6 +368,12 @@ def with_invented(
     return table, replace(form, columns=forms, origin=replace(form.origin, columns=types))
 
 
+def has_invented_keys(source: Source) -> bool:
+    """Whether an identifier holds nothing but the numbers that sosie invents."""
+    columns = (reading.column for reading in source.left_out if reading.column.labels)
+    return any(pl.Series(c.labels).str.contains(r"^SYN\d*-\d{6,}$").all() for c in columns)
+
+
 def _unused_prefix(real: Column) -> str:
     texts = pl.Series(real.labels, dtype=pl.String).str.to_uppercase()
     prefixes = (f"SYN{n if n > 1 else ''}-" for n in count(1))

@@ -294,6 +294,11 @@ class Session:
         for name, keys in (item for change in advice for item in change.columns.items()):
             for entry in table.entries_for(name):
                 request = request.corrected(entry, keys)
+        if command == "risk" and (made := self._maker_of(table)):
+            raise InputError(
+                f"This is the synthetic table that run {made.number} made, so a row that is unique "
+                "in it is nobody's. That run's result says whether it may go out."
+            )
         audited = _digest(beside.get("synthetic", ()))
         maker = table.maker_of(audited) if audited else None
         if maker and maker.outcome and not maker.failed_by:
@@ -309,6 +314,11 @@ class Session:
         if wanted != table.wanted:
             self.read_again(table, wanted)
         return run
+
+    def _maker_of(self, table: Table) -> Run | None:
+        """A CSV file has no mark, but one that was made here is known again."""
+        digest = _digest(table.settled.files["real"])
+        return next(filter(None, (each.maker_of(digest) for each in self.tables.values())), None)
 
     def follow(self, run: Run, offer: Offer) -> Run:
         assert offer.change

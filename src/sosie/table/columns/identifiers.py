@@ -90,7 +90,9 @@ def find_sign(column: Column, values: Floats) -> Sign | None:
         return None
     heading = headings.words(column.name)
     if _names_a_person(column, heading, held, counts):
-        return Sign("named like a person's number", Points.SURELY)
+        # Laboratories and registries draw their numbers, and may give one twice.
+        by_chance = headings.RECORD.search(heading) and _meet_by_chance(column, held, counts)
+        return Sign("named like a person's number", Points.LIKELY if by_chance else Points.SURELY)
     if column.is_label:
         sign = _text_sign(column, heading, held, counts)
     else:
@@ -167,17 +169,20 @@ def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign
     alone = np.count_nonzero(rest == 1)
     if alone >= (0.5 if alone >= 50 else 0.8) * rest.sum() and alone * 10 >= counts.sum():
         coded = mostly(labels, CODE) and not headings.CONTACT.search(heading)
-        points = Points.LIKELY if coded and not _meet_by_chance(column, counts) else Points.PERHAPS
+        by_chance = _meet_by_chance(column, held, counts)
+        points = Points.LIKELY if coded and not by_chance else Points.PERHAPS
         return Sign("a different text for most rows", points)
     return None
 
 
-def _meet_by_chance(column: Column, counts: Ints) -> bool:
-    """Whether codes of digits are scattered, and repeat no more than freely drawn ones would."""
-    numbers = pl.Series(column.labels, dtype=pl.String).cast(pl.Int64, strict=False).drop_nulls()
-    if len(numbers) < 0.9 * len(column.labels):
-        return False
-    spacing = np.diff(numbers.sort().to_numpy())
+def _meet_by_chance(column: Column, held: Floats, counts: Ints) -> bool:
+    """Whether numbers are scattered, and repeat no more than freely drawn ones would."""
+    if column.is_label:
+        numbers = pl.Series(column.labels, dtype=pl.String).cast(pl.Int64, strict=False)
+        held = numbers.drop_nulls().sort().to_numpy()
+        if len(held) < 0.9 * len(column.labels):
+            return False
+    spacing = np.diff(held)
     repeats = counts.sum() - len(counts)
     return bool(np.mean(spacing == 1) < 0.6 and 0 < repeats <= 2 * _expected_repeats(spacing))
 
