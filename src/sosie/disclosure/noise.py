@@ -28,7 +28,9 @@ class Noise:
     wording: bytes = b""
 
     def worded(self, *words: object) -> Self:
-        return replace(self, wording=digest(self.wording, json.dumps(words).encode()))
+        return replace(
+            self, wording=digest(self.wording, json.dumps(words, sort_keys=True).encode())
+        )
 
     def normals(self, figure: str, count: int) -> Floats:
         return np.asarray(ndtri(self._uniforms(count, self.wording, figure.encode())))

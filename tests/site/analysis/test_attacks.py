@@ -77,6 +77,7 @@ def told(keys, column, one, other):
         (LINEAR | {"predictors": ["days"]} | ILL, 200, FAR),
         (LOGISTIC, 200, FURTHER),
         (COX, 200, FAR),
+        (COX, 200, 1e8),
     ],
 )
 def test_a_result_tells_no_more_about_a_diagnosis_than_it_costs(keys, people, pay):
@@ -150,12 +151,18 @@ def test_the_noisy_count_decides_whether_a_cell_is_shown(people, low, high):
     assert low <= np.mean([has_figures(a.result) for a in answers(ILL, real, 200)]) <= high
 
 
-def test_a_filter_that_aims_at_one_person_is_flagged_beside_a_wide_one():
-    def flags(*more):
-        keys = {"where": [*where("pay", ">", 95_000), *more]}
-        return answers(keys, staff(600, 0), 1)[0].flags
+def test_a_filter_that_aims_at_one_person_is_flagged_and_a_natural_bound_is_not():
+    def flags(*given):
+        return answers({"where": where("pay", *given)}, staff(600, 0), 1)[0].flags
 
-    for aimed in (("!=", 100_000.5), ("<", 10**6)):
-        (flag,) = flags(*where("pay", *aimed))
-        assert f"pay {aimed[0]} {aimed[1]} leaves out few or none" in flag
-    assert not flags(*where("pay", "<", 110_000)) and not flags(*where("pay", ">", 0))
+    assert "pay != 100000.5 leaves out few or none" in flags("!=", 100_000.5)[0]
+    assert flags("<", 125_000) and not flags("<", 110_000) and not flags(">", 0)
+
+
+def test_a_request_that_is_free_for_being_the_same_gets_the_same_draws():
+    keys, levels = LINEAR | {"predictors": ["C(ill)", "C(team)"]}, [("ill", 1), ("team", 2)]
+    one, other = (
+        answers(keys | {"reference": dict(each)}, staff(200, 0), 1)[0].result
+        for each in (levels, levels[::-1])
+    )
+    assert one == other and has_figures(one)

@@ -36,12 +36,11 @@ class Asked:
     share: float = USUAL_SHARE
     method: int = METHOD
     keys: People = field(default_factory=lambda: np.zeros(0, np.uint64), repr=False)
-    is_rehearsal: bool = False
 
     @classmethod
     def on_standin(cls, request: Request, standin: Table, thresholds: Thresholds) -> "Asked":
         """Nobody in a stand-in is real, so its noise needs no secret."""
-        return cls(request, standin, standin, thresholds, Noise(b"rehearsal"), is_rehearsal=True)
+        return cls(request, standin, standin, thresholds, Noise(b"rehearsal"))
 
     @cached_property
     def public(self) -> "Asked":
@@ -52,10 +51,6 @@ class Asked:
     def draws(self) -> Noise:
         """They differ wherever the noise's size may: one draw at two sizes would cancel."""
         return self.noise.worded(self.request.to_dict(), self.thresholds.to_dict(), self.share)
-
-    def advice(self, steward: str, researcher: str) -> str:
-        """The end of a flag, for whoever reads it."""
-        return researcher if self.is_rehearsal else steward
 
     @cached_property
     def passes(self) -> dict[str, Bools]:

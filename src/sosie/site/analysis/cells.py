@@ -152,8 +152,7 @@ def tabulate(asked: Asked) -> Analysis:
     ]
     result = {"by": list(request.by), "cells": listed} | ({"of": request.of} if request.of else {})
     has_gaps = bool(np.isnan(expected.values).any())
-    flags = _small_cells(asked, [len(rows) for rows in expected.rows])
-    return Analysis(result, flags, _costs(asked, costs, has_gaps=has_gaps))
+    return Analysis(result, (), _costs(asked, costs, has_gaps=has_gaps))
 
 
 def _costs(asked: Asked, cells: Floats, *, has_gaps: bool) -> dict[str, float]:
@@ -165,16 +164,3 @@ def _costs(asked: Asked, cells: Floats, *, has_gaps: bool) -> dict[str, float]:
         usual, most, _ = falling[:moved].sum(axis=0).tolist()
         costs |= presence_costs(name, request.of, usual, max(most, costs.get(name, 0)))
     return costs
-
-
-def _small_cells(asked: Asked, sizes: list[int]) -> tuple[str, ...]:
-    small = sum(size < asked.thresholds.min_people for size in sizes)
-    advice = asked.advice(
-        "Release the rest, unless it is telling that a group is so small.",
-        "Fewer or wider groups would avoid that.",
-    )
-    said = (
-        f"In the stand-in, too few people are in {small} of {len(sizes)} cells. Such cells are "
-        f"suppressed, with more so that totals do not give them away. {advice}"
-    )
-    return (said,) if small else ()

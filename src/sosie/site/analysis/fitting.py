@@ -79,8 +79,10 @@ class _Plan:
         weights = reach / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), reach)
         x = x * weights
         if sample.family is Family.COX:
+            # Otherwise one person far out would fill the risk sets of all the others.
+            sample = replace(sample, design=(sample.design - self.centre) * weights + self.centre)
             scores = row_scores(sample, at, among or sample) @ basis if len(x) else x
-            return [scores * weights, x * sample.events[:, None]]
+            return [scores, x * sample.events[:, None]]
         if sample.family is Family.LOGISTIC:
             chances = expit(predicted)[:, None]
             return [x * (sample.events[:, None] - chances), x * np.sqrt(chances * (1 - chances))]
@@ -160,9 +162,7 @@ def fit_model(asked: Asked) -> Analysis:
     if not flags and models.is_exact(prepared.sample, fit):
         flags.append("The predictors give the outcome exactly.")
     if flags:
-        flags[-1] += " The stand-in shows this, so no figure is given. " + asked.advice(
-            "Suggest a simpler model or a wider group.", "Try a simpler model or a wider group."
-        )
+        flags[-1] += " The stand-in shows this. A simpler model or a wider group may avoid it."
         return Analysis({"withheld": models.WITHHELD}, tuple(flags))
     plan, people = _Plan(prepared.sample, fit, asked.share), Sum.of_people(len(prepared.rows))
     table = _coded_like(models.read_model(asked.request, asked.table)[1], prepared.table)

@@ -5,19 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosie.arrays import Bools
 from sosie.disclosure.sums import LEAST_COUNT_NOISE, Sum
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.cells import tabulate
 from sosie.site.analysis.fitting import fit_model
 from sosie.site.analysis.groups import check_groups
-from sosie.site.analysis.measures import ends
 from sosie.site.analysis.models import check_model
 from sosie.site.analysis.readings import check_readings, reading_notes
-from sosie.site.analysis.requests import MISSING_TESTS, Filter, Request
+from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import NOISE, UNANSWERED, VERSION, Analysis, has_figures
-from sosie.site.analysis.selection import check_filter, find_column, select
+from sosie.site.analysis.selection import check_filter, find_column
 from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
 
@@ -77,43 +75,14 @@ def _narrow_filters(asked: Asked) -> Iterator[str]:
     if asked.chosen().sum() < floor:
         yield "The filters select too few people of the stand-in, or nobody. Ask for a wider group."
         return
-    for name in asked.passes:
+    for name, passing in asked.passes.items():
         own = [each for each in asked.request.where if each.column == name]
-        busy = [each for each in own if not _is_idle(asked.table, each, floor)]
-        if busy and _left_out(asked, name) < floor:
-            others = "who pass the other filters" if len(asked.passes) > 1 else "in the table"
-            yield _narrow(own, others)
-        # Beside `pay > 20000`, which leaves out many, `pay != 45312` still aims at one person.
-        elif aimed := [each for each in busy if _is_aimed(asked.table, each, floor)]:
-            yield _narrow(aimed, f"who have a value for {name}")
-
-
-def _narrow(filters: list[Filter], others: str) -> str:
-    return (
-        f"The filter {' and '.join(map(str, filters))} leaves out few or none of the stand-in's "
-        f"people {others}. It aims at those few, or would show that nearly all share this trait. "
-        "Ask for the request without this filter, unless the trait is common knowledge."
-    )
-
-
-def _is_aimed(table: Table, given: Filter, floor: int) -> bool:
-    """Whether it leaves out few or none of the people who have a value, and is no natural bound."""
-    known = ~np.isnan(ends(table, find_column(table, given.column))[0])
-    left_out = np.sum(known & ~select(table, [given]))
-    return bool(left_out < floor) and not _is_idle(table, given, floor, among=known)
-
-
-def _is_idle(table: Table, given: Filter, floor: int, among: Bools | slice = slice(None)) -> bool:
-    """Whether everybody passes a filter that, like age >= 18, probes for nobody in particular.
-
-    A bound beyond a thin end of a column does: it asks how far out the last person is.
-    """
-    if not select(table, [given])[among].all():
-        return False
-    j = find_column(table, given.column)
-    if given.op in MISSING_TESTS or table.columns[j].is_label:
-        return True
-    low, high = ends(table, j)
-    values = (low if given.op[0] == ">" else high)[among]
-    end = {">": values.min(initial=np.inf), "<": values.max(initial=-np.inf)}.get(given.op[0])
-    return end is not None and (given.values == (0,) or bool(np.sum(values == end) >= floor))
+        # Among adults, `age >= 18` is harmless. `born != 1970-03-08` means somebody real.
+        is_label = asked.table.columns[find_column(asked.table, name)].is_label
+        is_aimed = not is_label and any(each.op in ("!=", "not in") for each in own)
+        if _left_out(asked, name) < floor and (is_aimed or not passing.all()):
+            yield (
+                f"The filter {' and '.join(map(str, own))} leaves out few or none of the chosen "
+                "people in the stand-in. It aims at those few, or would show that nearly all share "
+                "this trait. Ask for the request without it, unless the trait is common knowledge."
+            )
