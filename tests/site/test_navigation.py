@@ -263,7 +263,7 @@ def test_a_reference_level_stays_with_its_column_in_a_new_version(running, trial
     assert "with 'male' as the reference for sex" in page.inner_text("main")
 
 
-def test_a_rehearsal_explains_its_figures_and_advises_the_researcher(trial):
+def test_a_rehearsal_explains_its_figures(trial):
     page = trial[0]
     for keys, ratio in (
         ({"analysis": "logistic", "outcome": "died"}, "odds"),
@@ -283,5 +283,5 @@ def test_a_rehearsal_explains_its_figures_and_advises_the_researcher(trial):
         show="rehearsal",
     )
     text = page.inner_text("main")
-    assert "A dash stands for" in text and "wider groups would avoid" in text
+    assert "A dash stands for" in text and "A suppressed cell has no figures" in text
     assert "Release" not in text

@@ -78,8 +78,11 @@ def wards(*labels):
 def running(tmp_path_factory):
     path = tmp_path_factory.mktemp("pages") / "site"
     secret, site = create_site(path), open_site(path)
-    for name in ("wards", "drained", "other"):
-        real, keys = wards("east", MARKUP, REAL_ONLY), np.arange(300, dtype=np.uint64)
+    for place, name in enumerate(("wards", "drained", "other")):
+        real, keys = (
+            wards("east", MARKUP, REAL_ONLY),
+            1000 * place + np.arange(300, dtype=np.uint64),
+        )
         site.tables.add(name, real, keys, wards("east", MARKUP), b"ward,age\n", {})
     with serving("site", "serve", path) as server:
         yield site, server, secret

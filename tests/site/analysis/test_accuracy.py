@@ -51,7 +51,7 @@ def summaries(real, standin, runs=60, share=FINE_SHARE, **keys):
     question = replace(
         asked(real, standin=standin, analysis="summary", of="y", **keys), share=share
     )
-    noises = (Noise(bytes([run])) for run in range(runs))
+    noises = (Noise(bytes([run])).worded(real["y"].sum()) for run in range(runs))
     return pl.DataFrame([analyse(replace(question, noise=n)).result["cells"][0] for n in noises])
 
 

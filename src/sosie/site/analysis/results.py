@@ -25,7 +25,7 @@ QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 SUMMARY = ("mean", "sd", *QUANTILES, "se", "low", "high", "noise")
 _SUPPRESSED = (
     "A suppressed cell has no figures, because it rests on too few people or would give away one "
-    "that does. It need not be small or empty."
+    "that does. It need not be small or empty. Fewer or wider groups may avoid it."
 )
 _FEW_FOR_QUANTILE = "A dash stands for an SD, quartile or median that too few people stand behind."
 _NOISE_COLUMN = "Under “noise” is the standard deviation of what was added to each coefficient."
