@@ -250,13 +250,24 @@ def test_a_column_that_became_constant_or_empty_is_a_fault(rest, word):
     assert not faults(2)
 
 
-@pytest.mark.parametrize(("count", "verdict"), [(300, "poor"), (800, "check")])
-def test_rare_codes_may_not_give_way_to_invented_ones(count, verdict):
+@pytest.mark.parametrize("count", [300, 800])
+def test_long_codes_may_not_give_way_to_invented_ones(count):
     rng = np.random.default_rng(0)
     codes = rng.choice(np.arange(1000, 10_000), count, replace=False)
     real, fresh = (REAL.with_columns(trade=rng.choice(codes, ROWS)) for _ in range(2))
     assert "trade" not in judged(real, fresh).columns
     (fault,) = judged(real, real.with_columns(trade=rng.integers(1000, 10_000, ROWS))).faults
+    assert (fault.kind, fault.verdict) == ("values_invented", "poor")
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(300, "poor"), (800, "check")])
+def test_codes_that_taper_as_amounts_do_may_not_give_way_either(count, verdict):
+    rng = np.random.default_rng(0)
+    codes = rng.normal(50_000, 10_000, count).astype(int)
+    real, fresh = (REAL.with_columns(trade=rng.choice(codes, ROWS)) for _ in range(2))
+    assert "trade" not in judged(real, fresh).columns
+    drawn = real["trade"].shuffle(0) + rng.integers(-50, 50, ROWS)
+    (fault,) = judged(real, real.with_columns(trade=drawn)).faults
     assert (fault.kind, fault.verdict) == ("values_invented", verdict)
     assert 'kind = "label"' in fault.remedy
 

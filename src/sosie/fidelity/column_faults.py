@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from sosie.arrays import Floats
+from sosie.disclosure.families import spelt_as_codes
 from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
 from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.cells import is_unticked, spell
@@ -48,6 +50,11 @@ def _invented(t: Tally) -> Iterator[Gap]:
     alone = np.sum(t.real == 1)
     few = ENOUGH_PEOPLE if t.column.is_label else 3 if alone < 0.025 * t.n else FEW_PEOPLE
     rare, new = t.real[t.real < few].sum(), t.made[t.real == 0].sum()
+    if t.column.is_label:
+        # A family or a word may stand for rare codes, but a code that nobody has may not.
+        labels = pl.Series(t.column.labels, dtype=pl.String).gather(t.levels.astype(np.int64))
+        codes = t.made[(t.real == 0) & spelt_as_codes(labels).to_numpy()].sum()
+        yield Gap(rise(alone, t.n, codes, t.m), 1, codes / t.m - alone / t.n, made=codes)
     is_sure = t.column.is_label or rare < t.n / 4
     if is_sure or (_may_be_codes(t) and not t.column.is_survey_weight):
         # Rare codes must be hidden too, but that excuses no column of codes that nobody has.

@@ -278,7 +278,9 @@ def _recode_labels(column: Column, reading: Reading) -> tuple[Column, Floats] | 
             labels.append(text)
         codes.append(code)
     values = np.array(codes, np.float64)[level]
-    if not reading.column.is_label and np.mean(values >= len(column.labels)) > 0.5:
+    # Among numeric codes, unknown numbers are invented codes, and no other kind of value.
+    are_numbers = 2 * sum(isinstance(key, float) for key in loose) > len(loose)
+    if not (reading.column.is_label or are_numbers) and np.mean(values >= len(column.labels)) > 0.5:
         return None
     return replace(column, labels=tuple(labels)), values
 
