@@ -76,6 +76,7 @@ def test_a_number_that_goes_with_a_name_is_a_code_unless_the_schema_says_otherwi
     assert load(table).table.columns[0].kind is Kind.LABEL
     assert ("codes", "x") in [(note.code, note.column) for note in load(table).notes]
     assert load(table, choices=declared).table.columns[0].kind is Kind.WHOLE
+    assert load(table.with_columns(pl.col("x") * 50)).table.columns[0].kind is Kind.WHOLE
     assert load(table.select("x")).table.columns[0].kind is Kind.WHOLE
 
 

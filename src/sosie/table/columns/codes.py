@@ -74,10 +74,11 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
     if headings.names_a_code_surely(name):
         return True
     is_named = headings.may_be_code(name)
+    if any(_pairs_with(other, level, known) for other in others if other.column.is_label):
+        # A fee goes with its treatment too, but is round.
+        return is_named or bool(np.mean(values % 5 == 0) < 0.5)
     if not is_named and are_amounts(values, counts):
         return False
-    if any(_pairs_with(other, level, known) for other in others if other.column.is_label):
-        return True
     is_wide = values[-2] > WIDE * values[1] and counts.max() >= LONG_TAIL * np.median(counts)
     signs = is_named, stand_alone(values, counts), is_wide or _are_scattered(values)
     # Where most people have 0, as of a capital gain, the values alone are not enough.
