@@ -272,6 +272,14 @@ def test_codes_that_taper_as_amounts_do_may_not_give_way_either(count, verdict):
     assert 'kind = "label"' in fault.remedy
 
 
+@pytest.mark.parametrize(("each", "verdict"), [(11, "good"), (14, "good"), (40, "poor")])
+def test_rare_levels_at_the_end_of_a_scale_may_join_the_next(each, verdict):
+    row = np.arange(ROWS)
+    years = np.where(row < 2 * each, row // each, 2 + row % 5) * 1.5
+    real, made = (REAL.with_columns(years=x) for x in (years, years.clip(3)))
+    assert judged(real, made).verdict == verdict
+
+
 def test_a_column_that_is_mostly_pooled_is_named():
     towns = [f"town{i // 6}" if i % 5 else "Paris" for i in range(ROWS)]
     made = REAL.with_columns(town=np.where(NOISE > 0.85, "Paris", "(other)"))
@@ -304,8 +312,7 @@ def test_a_few_rows_cannot_be_called_good():
     assert judged(REAL, REAL[-10:]).verdict == "check"
 
 
-def test_the_cost_ranks_tables_and_the_phrase_quotes_it():
+def test_the_phrase_quotes_the_error_and_the_columns():
     whole, broken = judged(REAL, REAL), judged(REAL, REAL.with_columns(shuffled("treated")))
-    assert whole.cost < broken.cost
     assert str(whole).startswith("good (effects off by")
     assert "'depth'" in str(broken)

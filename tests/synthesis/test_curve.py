@@ -29,3 +29,10 @@ def test_an_ordinary_age_keeps_about_its_share_but_not_its_exact_count():
         ratios.append(np.bincount(made.astype(int), minlength=80)[real >= 15] / real[real >= 15])
     assert 0.5 < np.min(ratios, axis=1).mean() < np.max(ratios, axis=1).mean() < 1.5
     assert np.mean(np.equal(ratios, 1)) < 0.5
+
+
+def test_a_high_k_keeps_the_last_common_value_before_a_steep_tail():
+    counts = [30, 90, 160, 140, 80, 55, 37, 9, 8, 2, 2, 2, 1, 1]
+    values, rng = np.repeat(np.arange(14.0), counts), np.random.default_rng()
+    shown = fit_curve(Column("x", Kind.WHOLE), values, 160, rng).read(np.arange(len(values)), rng)
+    assert (shown[values == 6] == 6).all()

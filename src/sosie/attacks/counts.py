@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats
-from sosie.stats.exact import binomial_tail
+from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.exact import binomial_tail, fisher_tail
 
 HANDFUL = 5
 MOST_NAMED = 5
@@ -62,6 +62,14 @@ def against(found: int, others: int, odds: float, tables: int = 1) -> Count:
     """
     chance = binomial_tail(found, found + others, odds / (1 + odds))
     return Count(found / tables, others * odds / tables, chance, odds=odds)
+
+
+def favoured(group: Bools, is_hit: Bools, strata: Ints | None = None) -> Count:
+    """Fisher's test that the group has more than its share of the hits, within the strata."""
+    strata = np.zeros(len(group), np.int64) if strata is None else strata
+    chance = fisher_tail((group[strata == n], is_hit[strata == n]) for n in np.unique(strata))
+    odds = float(group.sum() / max((~group).sum(), 1))
+    return Count(int(is_hit[group].sum()), odds * int(is_hit[~group].sum()), chance, odds=odds)
 
 
 def at_the_top(

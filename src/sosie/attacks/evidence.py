@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.attacks import copies, rare_labels, worst_off
+from sosie.attacks import copies, worst_off
 from sosie.attacks.contrast import Contrast, contrast
-from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, most_to_blame
+from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, favoured, most_to_blame
 from sosie.attacks.disguises import undisguised
 from sosie.attacks.extremes import extremes
 from sosie.attacks.findings import Assumption
@@ -16,14 +16,13 @@ from sosie.attacks.histories import search_histories
 from sosie.attacks.linkage import Links, link_every_way
 from sosie.attacks.membership import membership, suspect
 from sosie.attacks.near_values import near_values
-from sosie.attacks.nearest_rows import inference, linkability, split_columns
-from sosie.attacks.outsider import attack_as_outsider
+from sosie.attacks.nearest_rows import inference, inference_from, linkability
+from sosie.attacks.rare_labels import rare_labels
 from sosie.attacks.rare_values import lone_pairs, lone_values
 from sosie.attacks.row_order import AS_GIVEN, Orders, row_order
 from sosie.attacks.singling_out import singling_out
 from sosie.attacks.some_columns import in_some_columns
 from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
-from sosie.stats.exact import fisher_tail
 from sosie.stats.parallel import side_by_side
 from sosie.table.columns.schema import Table
 from sosie.table.linked.profiles import Profiles
@@ -72,27 +71,35 @@ class Evidence:
 
 
 def attack(trial: Trial, rng: np.random.Generator) -> Scores:
-    linked = link_every_way(trial.population.people, trial.synthetic, rng)
-    suspicions = suspect(trial, linked, rng)
-    tallies = {"membership": membership(suspicions), "singling_out": singling_out(trial, rng)}
+    population, (tallies, suspicions, linked) = trial.population, _recognise(trial, rng)
     if len(trial.synthetic.columns) > 1:
-        tallies["linkability"] = linkability(trial, split_columns(trial.population.sharing))
         tallies["inference"] = inference(trial)
     tallies["copies"] = exact = copies.copies(trial)
     tallies["near_copies"] = copies.near_copies(trial)
     tallies["beyond_lean"] = copies.near_copies_beyond_lean(trial)
-    tallies["rare_labels"] = rare_labels.rare_labels(trial)
-    member, hit = exact.is_member, exact.scores[0] > 0
-    odds = float(member.sum() / max((~member).sum(), 1))
-    found, expected = int(hit[member].sum()), odds * int(hit[~member].sum())
-    tests = {
-        "copies": Count(found, expected, fisher_tail([(member, hit)]), odds=odds),
-        "rare_labels": rare_labels.rare_labels_by_chance(trial),
-    }
-    blame = _blame(list(linked.values()), suspicions).tolist()
-    blamed = dict(zip(trial.synthetic.names, blame, strict=True))
-    assumption, assumed = trial.population.assumption, attack_as_outsider(trial, rng)
-    return Scores(tallies, suspicions, tests, blamed, assumption, assumed)
+    tallies["rare_labels"], by_chance = rare_labels(trial)
+    tests = {"copies": favoured(exact.is_member, exact.scores[0] > 0), "rare_labels": by_chance}
+    blame = dict(zip(trial.synthetic.names, _blame(linked, suspicions).tolist(), strict=True))
+    assumed = {}
+    if population.assumption and population.as_assumed:
+        known = population.assumption.places(population.people.names)
+        seen = stage_trial(
+            population.as_assumed, trial.is_member, trial.synthetic.select(known), rng
+        )
+        assumed = _recognise(seen, rng)[0] | {"inference": inference_from(trial, np.array(known))}
+    return Scores(tallies, suspicions, tests, blame, population.assumption, assumed)
+
+
+def _recognise(
+    trial: Trial, rng: np.random.Generator
+) -> tuple[dict[str, Tally], Tally, list[Links]]:
+    """The tallies of the attacks that need no hidden column, and what membership rests on."""
+    linked = link_every_way(trial.population.people, trial.synthetic, rng)
+    suspicions = suspect(trial, linked, rng)
+    tallies = {"membership": membership(suspicions), "singling_out": singling_out(trial, rng)}
+    if len(trial.synthetic.columns) > 1:
+        tallies["linkability"] = linkability(trial)
+    return tallies, suspicions, [*linked.values()]
 
 
 def pool(rounds: Sequence[Sequence[Scores]]) -> Evidence:

@@ -1,5 +1,6 @@
 """What the attacks found, and the limits that it is held to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -120,6 +121,9 @@ class Assumption:
 
     def __str__(self) -> str:
         return f"an attacker who knows only {listed(map(repr, self.knows))}"
+
+    def places(self, names: Sequence[str]) -> list[int]:
+        return [names.index(name) for name in self.columns]
 
     @property
     def warning(self) -> str:

@@ -1,13 +1,14 @@
 """Look for labels that few real people hold."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sosie.arrays import Bools, Ints
-from sosie.attacks.counts import Count
+from sosie.attacks.counts import Count, favoured
 from sosie.attacks.histories import rare_labels_in_rows
 from sosie.attacks.trial import Tally, Trial
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.stats.exact import fisher_tail
 from sosie.stats.levels import holders
 from sosie.table.columns.schema import Table
 from sosie.table.linked.profiles import Profiles
@@ -25,24 +26,16 @@ def rare_labels_shown(real: Table, synthetic: Table, floor: int) -> dict[str, in
     return {name: count for name, count in counts.items() if count}
 
 
-def rare_labels(trial: Trial) -> Tally:
-    """Whether each rare label is released, counted on one of its holders."""
-    people, _, shown = _one_sided_labels(trial)
-    return trial.tally({"rare labels": shown}, people)
-
-
-def rare_labels_by_chance(trial: Trial) -> Count:
-    """How much members' labels are favoured, among labels equally rare."""
+def rare_labels(trial: Trial) -> tuple[Tally, Count]:
+    """Whether each rare label is released, counted on one of its holders; and how much members'
+    labels are favoured, among labels equally rare."""
     people, sizes, shown = _one_sided_labels(trial)
-    member = trial.is_member[people]
-    chance = fisher_tail((member[sizes == n], shown[sizes == n]) for n in np.unique(sizes))
-    odds = float(member.sum() / max((~member).sum(), 1))
-    found, expected = int(shown[member].sum()), odds * int(shown[~member].sum())
-    if not found:
-        return Count(found, expected, chance, odds=odds)
-    members = trial.population.people.take(trial.is_member)
-    columns = tuple(rare_labels_shown(members, trial.synthetic, FEW_PEOPLE))
-    return Count(found, expected, chance, columns, odds=odds)
+    count = favoured(trial.is_member[people], shown, sizes)
+    if count.found:
+        members = trial.population.people.take(trial.is_member)
+        columns = rare_labels_shown(members, trial.synthetic, FEW_PEOPLE)
+        count = replace(count, columns=tuple(columns))
+    return trial.tally({"rare labels": shown}, people), count
 
 
 def _one_sided_labels(trial: Trial) -> tuple[Ints, Ints, Bools]:

@@ -20,7 +20,8 @@ class Population:
 
     Nothing here depends on who is a member, so on fresh people every attack scores the two
     groups alike. `spacing` holds each target's distances to the two nearest other people, and
-    `sharing[j]` how many people hold each person's value of column j.
+    `sharing[j]` how many people hold each person's value of column j. `as_assumed` has the same
+    people in those columns alone that the attacker of the `assumption` knows.
     """
 
     people: Table
@@ -33,20 +34,8 @@ class Population:
     is_unique: Bools
     terms: Terms
     target_terms: Floats
-    outsider: "Outsider | None" = None
-
-    @property
-    def assumption(self) -> Assumption | None:
-        return self.outsider.assumption if self.outsider else None
-
-
-@dataclass(frozen=True, repr=False)
-class Outsider:
-    """The attacker of an assumption, who sees the same people in these `columns` alone."""
-
-    assumption: Assumption
-    columns: Ints
-    population: Population
+    assumption: Assumption | None = None
+    as_assumed: "Population | None" = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,10 +73,8 @@ def gather_population(
     people: Table, targets: Ints, assumption: Assumption | None = None
 ) -> Population:
     if assumption:
-        known = [people.names.index(name) for name in assumption.columns]
-        seen = gather_population(people.select(known), targets)
-        outsider = Outsider(assumption, np.array(known), seen)
-        return replace(gather_population(people, targets), outsider=outsider)
+        seen = gather_population(people.select(assumption.places(people.names)), targets)
+        return replace(gather_population(people, targets), assumption=assumption, as_assumed=seen)
     space, keys = fit_space(people), row_keys(people.values)
     everyone = space.place(people)
     points = np.ascontiguousarray(everyone[:, targets])

@@ -110,10 +110,14 @@ def _shares(t: Tally) -> Iterator[Gap]:
 
 
 def _tails(t: Tally) -> Iterator[Gap]:
-    """Only tails of fifteen people or more count: the most extreme few must be hidden."""
+    """Only tails of fifteen people or more count: the most extreme few must be hidden.
+
+    Among a few levels no other value can stand in for theirs, so fifteen are needed besides them.
+    """
     for end, step in (("upper", -1), ("lower", 1)):
         true, made = t.real[::step].cumsum(), t.made[::step].cumsum()
-        tail = (true >= max(ENOUGH_PEOPLE, 0.005 * t.n)) & (true <= 0.3 * t.n)
+        hidden = true[true < ENOUGH_PEOPLE].max(initial=0) * (t.holds == "level")
+        tail = (true >= max(ENOUGH_PEOPLE + hidden, 0.005 * t.n)) & (true <= 0.3 * t.n)
         if (short := tail * (true / t.n - 4 * made / t.m)).max() > 0:
             i = short.argmax()
             # Nested tails move together, so at each end they count as a few comparisons.

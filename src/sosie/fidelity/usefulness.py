@@ -53,11 +53,6 @@ class Usefulness:
         """Those with a fault."""
         return tuple(dict.fromkeys(name for fault in self.faults for name in fault.columns))
 
-    @property
-    def cost(self) -> tuple[int, int, float]:
-        """Sorts tables that were made from the same people, the most useful first."""
-        return self.verdict.rank, sum(f.verdict.rank for f in self.faults), self.error or 0.0
-
     def __str__(self) -> str:
         """A phrase for a sentence, such as "check (faults in 'age'; effects off by ...)"."""
         parts, names = [], self.columns

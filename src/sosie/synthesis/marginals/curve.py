@@ -117,14 +117,15 @@ def _blends_in(whole: Levels, step: float, most: int) -> Bools:
     """The values of fewer than `most` people that are about as common as the four beside them.
 
     The curve gives such a value about its share anyway. Its exact count is an accident of the
-    sample, and a column full of those would show who is in it.
+    sample, and a column full of those would show who is in it. Where the two values on
+    one side have fewer people together, a steep tail starts, over which the curve would spread it.
     """
     (values, counts), below = whole, np.r_[0, np.cumsum(whole.counts)]
     lower = below[:-1] - below[np.searchsorted(values, values - 2.5 * step)]
     upper = below[np.searchsorted(values, values + 2.5 * step, side="right")] - below[1:]
     usual = (lower + upper) / 4
     is_usual = counts < np.minimum(2 * usual, usual + 2.5 * np.sqrt(usual))
-    return np.asarray(is_usual & (counts < most) & (lower > 0) & (upper > 0))
+    return np.asarray(is_usual & (counts < most) & (counts < np.minimum(lower, upper)))
 
 
 def _ends(
