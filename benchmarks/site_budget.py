@@ -15,7 +15,7 @@ from itertools import tee
 import numpy as np
 from scipy.special import ndtr
 
-from sosie.disclosure.sums import FINE_SHARE, USUAL_SHARE
+from sosie.disclosure.sums import FINE_SHARE
 from sosie.site.analysis import Asked, analyse, parse_request, read_thresholds
 from sosie.site.analysis.accounts import Charge, by_column, spent
 from sosie.site.budget import FINE_PART
@@ -89,29 +89,29 @@ def study(rng: np.random.Generator) -> list[dict]:
     return [{"table": "t", "where": cohort} | keys for keys in requests]
 
 
-def priced(rng: np.random.Generator) -> Iterator[tuple[int, Asked, list[Mapping[str, float]]]]:
-    """Each new request with its study and its costs, which follow from the stand-in alone."""
+def priced(rng: np.random.Generator) -> Iterator[tuple[int, Asked, Mapping[str, float]]]:
+    """Each new request with its study and usual costs, which follow from the stand-in alone."""
     standin, seen = made_up(rng), set()
     for done in range(MOST_STUDIES):
         for request in map(parse_request, study(rng)):
             if (text := request.describe()) not in seen:
                 seen.add(text)
                 asked = Asked.on_standin(request, standin, read_thresholds({}))
-                shares = FINE_SHARE, USUAL_SHARE
-                yield done, asked, [analyse(replace(asked, share=s)).costs for s in shares]
+                yield done, asked, analyse(asked).costs
 
 
 def served(requests: Iterator, budget: float) -> tuple[int, str]:
     """The whole studies before the first overdraft, and its column."""
     charges: dict[str, list[Charge]] = defaultdict(list)
-    for done, asked, answers in requests:
-        where, columns = asked.request.where, by_column(answers[0])
+    for done, asked, costs in requests:
+        where, columns = asked.request.where, by_column(costs)
         own = [name for name in charges if name.split()[0] in columns]
         before = {n: spent(charges[n], n.split()[0], where, asked.standin.columns) for n in own}
-        for costs in answers:
-            totals = by_column(Counter(before) + Counter(costs))
-            if max(totals.values(), default=0) <= FINE_PART * budget:
-                break
+        totals = by_column(Counter(before) + Counter(costs))
+        if max(totals.values(), default=0) <= FINE_PART * budget:
+            fine = analyse(replace(asked, share=FINE_SHARE)).costs
+            if max(by_column(Counter(before) + Counter(fine)).values()) <= FINE_PART * budget:
+                costs = fine
         if over := [name for name, total in totals.items() if total > budget]:
             return done, over[0]
         for name, cost in costs.items():
@@ -121,7 +121,7 @@ def served(requests: Iterator, budget: float) -> tuple[int, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=11)
+    parser.add_argument("--runs", type=int, default=7)
     runs = []
     for run in range(parser.parse_args().runs):
         copies = tee(priced(np.random.default_rng(run)), len(BUDGETS))

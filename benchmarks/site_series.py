@@ -32,6 +32,7 @@ CASES = {
     "The same, beside two ill people as far out": (SUMMARY, 40, [4, 4, 4]),
     "The same with quartiles, 4 spreads out": (SUMMARY, 200, [4]),
     "The same in a large group": (SUMMARY, 2000, [4]),
+    "The same in 200 people, far out in four numbers": (SUMMARY, 200, [4], 4),
     "The pay of the ill, 4 spreads out": (SUMMARY | {"by": []} | ILL, 200, [4]),
     "A linear model of pay, 4 spreads out": (LINEAR, 200, [4]),
     "A logistic model on pay, 4 spreads out": (LOGISTIC, 200, [4]),
@@ -53,12 +54,15 @@ def shown(result: dict) -> dict:
     }
 
 
-def attack(keys: dict, people: int, far: list[int], *, knows: bool) -> tuple[int, float]:
+def attack(
+    keys: dict, people: int, far: list[int], numbers: int = 1, *, knows: bool
+) -> tuple[int, float]:
     rng, request = np.random.default_rng(0), parse_request({"table": "t", **keys})
     asked = Asked.on_standin(request, Table(COLUMNS, made_up(people, rng)), LIMITS)
     real, seen = made_up(people, rng), []
     for run in range(2 * RUNS):
-        real = real if knows or run % 2 else made_up(people, rng)
+        if not knows and run % 2 == 0:
+            real = np.r_[[rng.integers(2, size=people)], made_up(people, rng)[1:]]
         real[0, : len(far)], real[1, : len(far)] = 1, 40_000 + 10_000 * np.array(far)
         # Each pair of runs has the same draws, which shows their difference more exactly.
         real[0, 0], noise = run % 2, Noise(str(run // 2).encode())
@@ -71,7 +75,14 @@ def attack(keys: dict, people: int, far: list[int], *, knows: bool) -> tuple[int
     moves, inverse = figures[1::2] - figures[::2], np.linalg.pinv(np.cov(figures[::2].T), 1e-3)
     # Two halves, so that chance does not pass for a difference.
     squared = max(moves[::2].mean(axis=0) @ inverse @ moves[1::2].mean(axis=0), 0)
-    length = int(LIMITS.budget / by_column(found.costs)["ill"])
+    # A series takes the numbers in turn, each of which is like pay.
+    costs = {
+        f"{name} {i}": cost / numbers
+        for name, cost in found.costs.items()
+        if "through" in name
+        for i in range(numbers)
+    }
+    length = int(LIMITS.budget / by_column(costs | {"ill": found.costs["ill"]})["ill"])
     return length, ndtr(np.sqrt(length * squared) / 2)
 
 

@@ -108,6 +108,23 @@ def test_a_series_on_somebody_far_out_ends_soon_and_leaves_the_columns_to_others
     assert desk.ask(of="born", by="ill") and desk.ask(of="pay")
 
 
+def test_somebody_far_out_in_many_numbers_pays_at_most_twice_the_budget(tmp_path):
+    names, rng = "abcdefgh", np.random.default_rng(0)
+    columns = (*COLUMNS[1:3], *(Column(name, Kind.NUMBER, step=0) for name in names))
+    table = Table(columns, np.r_[staff().values[1:3], rng.normal(size=(len(names), PEOPLE))])
+    desk, paid = Desk(tmp_path / "site", staff()), []
+    desk.site.tables.add("wide", table, np.arange(PEOPLE, dtype=np.uint64), table, b"", {})
+    for turn, name in product(range(7), names):
+        keys = {"table": "wide", "of": name, "by": "ill", "where": where("born", ">=", -turn)}
+        desk.submit(**keys)
+        (entry,) = desk.site.review.queue()
+        if "ill" in entry.price.overdrawn:
+            break
+        desk.site.review.approve(entry.submission.id, "Checked")
+        paid.append(entry.price.costs["ill"] + entry.price.costs[f"ill through {name}"])
+    assert "ill" in entry.price.overdrawn and 4 < sum(paid) <= 2 * 4
+
+
 def test_flags_and_prices_are_the_same_for_an_ill_person_and_a_well_one(tmp_path):
     """Whoever knew twenty people to be well could once learn a diagnosis from a rejection."""
 

@@ -30,7 +30,7 @@ def test_the_site_keeps_its_log_and_its_requests(steward):
     assert statuses == ["approved", "withdrawn", *["approved"] * len(APPROVED)]
 
 
-@pytest.mark.parametrize("method", [3, 5])
+@pytest.mark.parametrize("method", [3, 5, 6])
 def test_a_result_of_a_later_method_is_computed_again_exactly(copy_of, method):
     stored = copy_of(STORED.with_name(f"method_{method}"))
     steward = sosie.open_site(stored / "site")

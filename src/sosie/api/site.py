@@ -180,7 +180,7 @@ def rehearse(
     """Run a request on a stand-in with the site's own code, under the default checks."""
     asked = read_request(request)
     source = load(table, read or ReadOptions(), read_choices(schema))
-    standin = measured_source(source, source.table, table, read or ReadOptions(), source.table)
+    standin = measured_source(source, source.table, table, read or ReadOptions())
     check_request(asked, standin)
     return analyse(Asked.on_standin(asked, standin, read_thresholds({})))
 

@@ -167,7 +167,7 @@ class Budget:
         where: Sequence[Filter],
         costs: Mapping[str, float],
     ) -> dict[str, float]:
-        """After these `costs`, for whoever could pass the filters and is far out in one number."""
+        """After these `costs`, for whoever could pass the filters."""
         # A number that a later version dropped has still told what it did.
         versions = {version, *(other for other, _ in self._releases)}
         numbers = {name for each in versions for name in self._tables.standin(each).names}

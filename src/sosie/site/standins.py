@@ -64,7 +64,7 @@ def add_table(
     path = Path("standin.csv")
     csv = encode(standin, source.form, path)
     keys = person_keys(source)
-    stored = measured_source(source, real, table, read, standin)
+    stored = measured_source(source, real, table, read)
     version = site.tables.add(
         name, stored, keys, measured(standin, source.form.columns), csv, audit
     )

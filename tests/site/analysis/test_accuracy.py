@@ -88,6 +88,17 @@ def test_labels_are_matched_by_their_text():
     assert [cell["mean"] for cell in cells] == pytest.approx([1.75, 5.75, 9.75], abs=0.3)
 
 
+def test_rare_labels_count_where_the_standin_pools_them():
+    codes = [("E11.9", f"E66.{i % 40}", f"{chr(70 + i % 20)}10.{i % 7}")[i % 3] for i in range(900)]
+    real = pl.DataFrame({"code": codes, "y": np.tile([1, 5, 9], 300) + np.arange(900) % 7 / 4})
+    standin = real.with_columns(code=pl.Series(["E11.9", "E66*", "(other)"] * 300))
+    model = {"outcome": "y", "predictors": ["code"], "reference": {"code": "E11.9"}}
+    found = analyse(asked(real, standin=standin, analysis="linear", **model)).result
+    assert found["people"] == pytest.approx(900, abs=90)
+    cells = analyse(asked(real, standin=standin, by="code")).result["cells"]
+    assert [cell["people"] for cell in cells] == pytest.approx([300] * 3, abs=50)
+
+
 def test_a_group_without_events_gives_no_cox_model_of_its_censoring():
     rng, team = np.random.default_rng(0), np.arange(600) % 6
     status = 1 + (rng.random(600) < 0.6) * (team > 0)

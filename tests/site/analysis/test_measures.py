@@ -12,9 +12,7 @@ from sites import small_site
 import sosie
 from sosie import InputError
 from sosie.site.analysis.limits import read_limit
-from sosie.site.analysis.measures import measured_source
 from sosie.site.service import open_site
-from sosie.table import ReadOptions, load
 
 RNG = np.random.default_rng(0)
 AGE, CRP = RNG.integers(65, 101, 1000), RNG.lognormal(0.5, 1.2, 1000).round(1)
@@ -132,14 +130,6 @@ def test_a_summary_counts_a_limit_as_its_number_and_a_predictor_leaves_it_out():
 
 def test_a_natural_bound_on_a_column_with_limits_is_not_flagged():
     assert not rehearse(where=where("age", ">=", 18)).flags
-
-
-def test_a_few_kilograms_count_in_the_pounds_that_the_standin_shows():
-    weights = [f"{kg:.0f} kg" if i < 30 else f"{kg / 0.45359237:.0f} lb" for i, kg in enumerate(KG)]
-    source = load(frame := WARD.with_columns(weight=pl.Series(weights)))
-    standin = source.table.take(np.arange(30, 1000)).tidied()
-    real = measured_source(source, source.table, frame, ReadOptions(), standin)
-    assert real.values[real.names.index("weight")] == pytest.approx(KG / 0.45359237, abs=1.2)
 
 
 def test_kilograms_and_pounds_count_in_one_unit():

@@ -44,17 +44,24 @@ def presence_costs(column: str, number: str, usual: float, most: float) -> dict[
 
 
 def by_column(costs: Mapping[str, float]) -> dict[str, float]:
-    """What somebody pays in each column who is far out in the number that makes it most.
+    """What somebody pays in each column who is far out in the number that makes it most; or, if
+    that is more, half of what somebody pays who is far out in all of them.
 
     >>> by_column({"ill": 1, "ill through pay": 2, "ill through age": 1, "pay": 1})
     {'ill': 3, 'pay': 1}
+    >>> by_column({"ill": 1} | {f"ill through {number}": 2 for number in "abcd"})
+    {'ill': 4.5}
     """
     far = {
         column: {name: x for name, x in costs.items() if name.startswith(through(column, ""))}
         for column in costs
     }
     pairs = {name for own in far.values() for name in own}
-    return {c: costs[c] + max(far[c].values(), default=0) for c in costs if c not in pairs}
+    return {
+        name: max(own + max(far[name].values(), default=0), (own + sum(far[name].values())) / 2)
+        for name, own in costs.items()
+        if name not in pairs
+    }
 
 
 def spent(

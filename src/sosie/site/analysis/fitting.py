@@ -21,7 +21,7 @@ from sosie.site.analysis.accounts import presence_costs, through
 from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.models import Prepared
 from sosie.site.analysis.results import Analysis
-from sosie.site.analysis.selection import find_column
+from sosie.site.analysis.selection import find_column, places_among
 from sosie.stats.design import make_sample
 from sosie.stats.likelihoods import Family, Sample, row_scores
 from sosie.stats.regression import Fit, standard_basis
@@ -183,15 +183,15 @@ def fit_model(asked: Asked) -> Analysis:
 
 
 def _coded_like(table: Table, standin: Table) -> Table:
-    """A label that the stand-in lacks becomes a missing value."""
+    """A label that the stand-in lacks, and has no pool for, becomes a missing value."""
     values = np.array([table.values[find_column(table, name)] for name in standin.names])
     for column, row in zip(standin.columns, values, strict=True):
         if column.is_label:
-            codes = {label: code for code, label in enumerate(column.labels)}
             own = table.columns[find_column(table, column.name)].labels
-            row[:] = np.array([*(codes.get(label, np.nan) for label in own), np.nan])[
-                np.nan_to_num(row, nan=-1).astype(np.int64)
+            codes = np.r_[places_among(column.labels, own), -1][
+                np.nan_to_num(row, nan=-1).astype(int)
             ]
+            row[:] = np.where(codes < 0, np.nan, codes)
     return Table(standin.columns, values)
 
 

@@ -10,7 +10,7 @@ from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.measures import at_limits, ends, measure_of
-from sosie.site.analysis.selection import bands, find_column, spell
+from sosie.site.analysis.selection import bands, find_column, places_among, spell
 from sosie.table import Kind
 from sosie.table.columns.schema import POOLED
 
@@ -76,10 +76,12 @@ def cross(asked: Asked, like: Crossing | None = None) -> Crossing:
 
 
 def _onto(asked: Asked, name: str, labels: list[str]) -> tuple[list[str], Ints]:
-    """Each person's place among these labels. Whoever has another is pooled, if any are."""
+    """Each person's place among these labels."""
     own, level = _axis(replace(asked, thresholds=replace(asked.thresholds, min_people=1)), name)
-    places = {_MISSING: -1, POOLED: -1} | {label: i for i, label in enumerate(labels)}
-    return labels, np.array([*(places.get(label, places[POOLED]) for label in own), -1])[level]
+    places = places_among(labels, own)
+    if _MISSING in own and _MISSING not in labels:
+        places[own.index(_MISSING)] = -1
+    return labels, np.r_[places, -1][level]
 
 
 def _axis(asked: Asked, name: str) -> tuple[list[str], Ints]:

@@ -86,10 +86,8 @@ def at_limits(table: Table, j: int) -> Floats:
     return found.each("number", table.values[j]) if found else table.values[j]
 
 
-def measured_source(
-    source: Source, table: Table, given: object, read: ReadOptions, standin: Table
-) -> Measured:
-    """`table` holds columns of `source`, which was loaded from `given`, in the `standin`'s units.
+def measured_source(source: Source, table: Table, given: object, read: ReadOptions) -> Measured:
+    """`table` holds columns of `source`, which was loaded from `given`.
 
     The reader drops a column's words if they are few. If a limit is among them, it is read again.
     """
@@ -99,14 +97,13 @@ def measured_source(
         (own,) = (r for r in read_input(given, options).readings if r.column.name == name)
         return own.column.labels, _places(own.values[source.positions])
 
-    return measured(table, source.form.columns, as_written, standin)
+    return measured(table, source.form.columns, as_written)
 
 
 def measured(
     table: Table,
     forms: Mapping[str, ColumnForm],
     as_written: Callable[[str], Labels] | None = None,
-    standin: Table | None = None,
 ) -> Measured:
     """`forms` say how the columns were written, and `as_written` gives a column's own cells."""
     columns, values, measures = list(table.columns), table.values.copy(), {}
@@ -118,7 +115,7 @@ def measured(
             words = as_written(column.name)
         elif not words[0] and form.layout and form.layout.word:
             words = (form.layout.word,), np.zeros(table.rows, np.int64)
-        values[j], found = _measure(table, j, form, words, standin or table)
+        values[j], found = _measure(table, j, form, words)
         if found.limits or found.has_words or found.rival_units or found.unit:
             measures[column.name] = found
         if found.unit:
@@ -126,9 +123,7 @@ def measured(
     return Measured(tuple(columns), values, measures)
 
 
-def _measure(
-    table: Table, j: int, form: ColumnForm, words: Labels, standin: Table
-) -> tuple[Floats, Measure]:
+def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Floats, Measure]:
     column, values = table.columns[j], table.values[j].copy()
     texts, word = list(words[0]), np.where(np.isnan(values), words[1], -1)
     holder = units_of(table, column.name) or ""
@@ -151,7 +146,6 @@ def _measure(
     if holder and not (conversion or rivals) and has_unnamed_unit(table, column.name, holder):
         rivals = *units, NO_UNIT
     if conversion:
-        conversion = _into_one_of(conversion, _part(standin, holder)[0])
         values = replace(conversion, holder=holder).apply(table, column.name)
         column = replace(column, kind=Kind.NUMBER)
     limits: list[Limit] = []
@@ -168,15 +162,6 @@ def _measure(
         has_words |= bool(np.sum(np.isnan(values) & (places[word] < 0)) >= FEW_PEOPLE)
     one = conversion.unit if conversion else ""
     return values, Measure(tuple(limits), places[word], has_words, rivals, one)
-
-
-def _into_one_of(conversion: Conversion, units: tuple[str, ...]) -> Conversion:
-    """A few weights in kg must not turn a table into kg whose stand-in shows only lb."""
-    unit, size, zero = min(conversion.steps, key=lambda step: step[0] not in units)
-    steps = (
-        (label, scale / size, (shift - zero) / size) for label, scale, shift in conversion.steps
-    )
-    return Conversion(unit, tuple(steps))
 
 
 def _converted(limit: Limit, unit: str, conversion: Conversion) -> Limit | None:

@@ -18,7 +18,8 @@ VERSION = 2
 UNANSWERED = "The request could not be computed on the people that it selects."
 NOISE = (
     "Every figure carries noise, and is rounded to match. For a count, its standard deviation is "
-    "about 0.7 of the count's square root, and at least 3. Standard errors and intervals include "
+    "about 0.7 of the count's square root, and at least 3. For an SD, quartile or median it is up "
+    "to twice the standard error, or more among few people. Standard errors and intervals include "
     "the noise. Far-out values are pulled in, and the stand-in supplies what lies beyond the limit."
 )
 QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}

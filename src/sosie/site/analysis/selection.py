@@ -1,12 +1,13 @@
 """Which people a request is about."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.families import POOLED, STAR
 from sosie.errors import InputError, did_you_mean
 from sosie.site.analysis.measures import ends
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
@@ -126,6 +127,21 @@ def bands(table: Table, j: int, cuts: Iterable[Value]) -> tuple[Floats, Ints, In
     starts = np.unique([as_number(table.columns[j], cut) for cut in cuts])
     first, last = (np.searchsorted(starts, end, side="right") for end in ends(table, j))
     return starts, first, last
+
+
+def places_among(shown: Sequence[str], labels: Iterable[str]) -> Ints:
+    """Where the stand-in has each label: as itself, in its family, or pooled; or else -1.
+
+    >>> places_among(["E11.9", "E*", "E11*", "(other)"], ["E11.9", "E11.2", "E66", "I10"]).tolist()
+    [0, 2, 1, 3]
+    """
+    places = {label: place for place, label in enumerate(shown)}
+
+    def place(label: str) -> int:
+        families = (label[:length] + STAR for length in range(len(label) - 1, 0, -1))
+        return next((places[each] for each in (label, *families, POOLED) if each in places), -1)
+
+    return np.array([*map(place, labels)], np.int64)
 
 
 def _label_codes(column: Column, text: str) -> list[float]:
