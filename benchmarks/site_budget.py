@@ -108,7 +108,7 @@ def served(requests: Iterator, budget: float) -> tuple[int, str]:
         own = [name for name in charges if name.split()[0] in columns]
         before = {n: spent(charges[n], n.split()[0], where, asked.standin.columns) for n in own}
         totals = by_column(Counter(before) + Counter(costs))
-        if max(totals.values(), default=0) <= FINE_PART * budget:
+        if totals and max(totals.values()) <= FINE_PART * budget:
             fine = analyse(replace(asked, share=FINE_SHARE)).costs
             if max(by_column(Counter(before) + Counter(fine)).values()) <= FINE_PART * budget:
                 costs = fine

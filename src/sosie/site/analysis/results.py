@@ -17,10 +17,8 @@ DIGITS = 6
 VERSION = 2
 UNANSWERED = "The request could not be computed on the people that it selects."
 NOISE = (
-    "Every figure carries noise, and is rounded to match. For a count, its standard deviation is "
-    "about 0.7 of the count's square root, and at least 3. For an SD, quartile or median it is up "
-    "to twice the standard error, or more among few people. Standard errors and intervals include "
-    "the noise. Far-out values are pulled in, and the stand-in supplies what lies beyond the limit."
+    "Every figure carries noise: 0.7 of its root in a count, and about two standard errors in an "
+    "SD or quantile. Standard errors and intervals include it. Far-out values are pulled in."
 )
 QUANTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 SUMMARY = ("mean", "sd", *QUANTILES, "se", "low", "high", "noise")
