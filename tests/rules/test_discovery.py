@@ -5,8 +5,7 @@ from ruled import CASES, ruled, unruled
 
 from sosie import InputError
 from sosie.rules import find_rules
-from sosie.rules.ranges import Ranges
-from sosie.rules.walls import Wall
+from sosie.rules.bounds import LinearBound, Ranges
 from sosie.table import load
 
 
@@ -24,7 +23,7 @@ def test_a_planted_rule_is_found_and_reads_back(name, errors):
     for rule, read in zip(found, again, strict=True):
         assert read.text == rule.text
         # Bounds are blurred anew, so the few people at their ends may change sides.
-        blurred = 8 * isinstance(rule, Ranges | Wall)
+        blurred = 8 * isinstance(rule, Ranges | LinearBound)
         assert np.sum(rule.broken(table.values) != read.broken(table.values)) <= blurred
 
 

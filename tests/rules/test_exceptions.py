@@ -6,7 +6,8 @@ from ruled import c
 import sosie
 from sosie.disclosure.bounds import ceiling, highest, inner_range
 from sosie.rules import find_rules
-from sosie.rules.follows import fit_follows
+from sosie.rules.keys import column_key
+from sosie.rules.lookups import fit_lookup
 from sosie.table import load
 
 
@@ -53,6 +54,15 @@ def test_a_few_exceptions_do_not_show(kind):
     assert made(real).filter(breaks).is_empty()
 
 
+def test_nobodys_own_miss_shows():
+    real, breaks = with_exceptions("formula", 0)
+    misses = np.random.default_rng(1).choice(np.arange(20, 400), 18, replace=False)
+    real = real.with_columns(y=c("y") + np.r_[misses, np.zeros(982, int)])
+    shown = [made(real, seed).filter(breaks).select(c("y") - c("a") - c("b")) for seed in range(3)]
+    assert pl.concat(shown).height > 25
+    assert np.isin(pl.concat(shown), misses).mean() < 0.35
+
+
 def test_a_declared_rule_has_exceptions_only_if_it_says_so():
     real, breaks = with_exceptions("tight order", 36)
     strict, lenient = (
@@ -95,7 +105,7 @@ def test_the_threshold_is_drawn_from_ten_to_fourteen():
 def test_no_bound_is_an_exact_function_of_a_few_values():
     values = np.random.default_rng(0).lognormal(3, 1, 500)
     table = load(pl.DataFrame({"x": values, "band": np.where(values > 20, "high", "low")})).table
-    bands = fit_follows(table, 1, 0, 10)
+    bands = fit_lookup(table, 1, column_key(table, 0), 10)
     bounds = np.array(
         [
             [

@@ -1,4 +1,4 @@
-"""Relations that are found by their shape: groups of columns, curves, walls and ranges."""
+"""Relations that are found by their shape: groups of columns, curves, bounds and ranges."""
 
 import numpy as np
 import polars as pl
@@ -105,7 +105,7 @@ def test_a_numeric_code_is_looked_up(rng):
     )
 
 
-def test_a_wall_is_kept(rng):
+def test_a_linear_bound_is_kept(rng):
     real = with_age(rng, {"luck": rng.random(800)})
     real = real.with_columns(worked=((c("age") - 15) * c("luck")).floor()).drop("luck")
     assert kept(real, "age bounds worked").filter(c("worked") > c("age") - 15).is_empty()

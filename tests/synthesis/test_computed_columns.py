@@ -6,7 +6,7 @@ import pytest
 from made_up import synthetic
 
 from sosie.rules import find_rules
-from sosie.synthesis.generator.proportions import near_products
+from sosie.rules.residuals import near_products
 from sosie.table import load
 
 ROWS = 1_500
@@ -92,9 +92,9 @@ def test_a_near_product_stays_exact_for_those_for_whom_it_is():
 def test_only_a_tight_product_without_heaps_is_drawn_as_a_ratio():
     def found(frame):
         products = near_products(load(frame).table, [], np.random.default_rng(0))
-        return [(product.j, product.powers) for product in products]
+        return [(*product.results, product.reads) for product in products]
 
-    assert found(bills(0.01)) == [(2, {0: 1, 1: 1})]
+    assert found(bills(0.01)) == [(2, (0, 1))]
     assert found(bills(0.3)) == []
     is_guessed, total = pl.int_range(ROWS) % 2 == 0, pl.col("total")
     heaped = bills(0.01).with_columns(pl.when(is_guessed).then(total.round()).otherwise(total))

@@ -7,7 +7,7 @@ from made_up import people, synthetic
 
 import sosie
 from sosie.stats.levels import one_cell_apart
-from sosie.synthesis.checks.combinations import thin_pairs
+from sosie.synthesis.checks.combinations import hide_lone_pairs, thin_pairs
 from sosie.synthesis.marginals.curve import fit_curve
 from sosie.synthesis.marginals.guards import guard
 from sosie.synthesis.totals import TableTotals, count_levels
@@ -56,6 +56,16 @@ def test_a_thin_pair_does_not_show_without_a_rule():
     release = sosie.synthesize(real, seed=0, audit=False, schema={"rules": []})
     assert release.table.filter(sex="M", pregnant=1).is_empty()
     assert ("combination", "sex") in [(note.code, note.column) for note in release.notes]
+
+
+def test_a_lone_pair_of_two_rare_labels_is_gone_before_the_trees_learn_and_counts_stay():
+    row = np.arange(600)
+    columns = tuple(Column(name, Kind.LABEL, labels=("common", "rare")) for name in "ab")
+    for shared, left in ((1, 0), (5, 5)):
+        real = Table(columns, 1.0 * np.array([row < 20, (row >= 20 - shared) & (row < 40)]))
+        hidden = hide_lone_pairs(real, np.random.default_rng(0)).values
+        assert hidden.all(axis=0).sum() == left
+        assert np.array_equal(hidden.sum(axis=1), real.values.sum(axis=1))
 
 
 def test_the_corner_of_two_correlated_scales_is_not_left_out():

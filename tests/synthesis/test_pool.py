@@ -8,9 +8,8 @@ import pytest
 from made_up import synthetic
 
 from sosie.errors import InputError
-from sosie.rules.rule import Phrase
+from sosie.rules.rule import Check, Phrase
 from sosie.synthesis.avatar import Trees
-from sosie.synthesis.checks.combinations import LeftOut
 from sosie.synthesis.checks.soundness import Drawn
 from sosie.table import load
 
@@ -96,7 +95,7 @@ def test_a_lookup_on_values_too_rare_to_show_does_not_empty_a_label():
 def test_a_group_that_drawing_again_would_empty_is_kept():
     """The rule is checked on the last column that is drawn, whose other values obey it."""
     fitted = Trees(20).fit(REAL, rng := np.random.default_rng(0))
-    rule = LeftOut("nobody dies", Phrase(), (0, 0), ((1.0, 1.0),))
+    rule = Check("nobody dies", Phrase(), (0,), lambda values: values[0] == 1)
     plan = replace(fitted.generator.plan, rules=[rule])
     run = replace(fitted, generator=replace(fitted.generator, plan=plan)).sample(ROWS, rng)
     assert run.table.values[0].sum() == pytest.approx(60, abs=12)

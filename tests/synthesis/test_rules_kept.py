@@ -8,8 +8,7 @@ from ruled import CASES, c, ruled
 
 from sosie import InputError
 from sosie.rules import find_rules
-from sosie.rules.ranges import Ranges
-from sosie.rules.walls import Wall
+from sosie.rules.bounds import LinearBound, Ranges
 from sosie.table import load
 
 
@@ -95,7 +94,7 @@ def test_any_table_is_refused_in_one_line_or_keeps_its_schema_and_rules(seed, ro
     assert made.schema == real.select(made.columns).schema
     both = load(pl.concat([real.select(made.columns), made])).table
     for rule in find_rules(both.take(np.arange(rows)), None, seed):
-        if rule.has_exceptions or isinstance(rule, Ranges | Wall):
+        if rule.has_exceptions or isinstance(rule, Ranges | LinearBound):
             continue
         pooled = [made[both.names[j]].cast(str).eq_missing("(other)") for j in rule.columns]
         assert not (rule.broken(both.values[:, rows:]) & ~np.any(pooled, axis=0)).any(), rule

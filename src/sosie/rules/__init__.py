@@ -1,8 +1,10 @@
 """Rules that a table's rows obey: discovered, or read from one line of text each."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from sosie.rules.calendar import discover_calendar
+from sosie.arrays import Ints
 from sosie.rules.discovery import discover_rules
 from sosie.rules.parsing import parse_rules
 from sosie.rules.parts import goes_without_saying, without_counts
@@ -16,11 +18,16 @@ _STREAM = 1
 
 
 def find_rules(
-    table: Table, declared: tuple[str, ...] | None, seed: int | None = None
+    table: Table,
+    declared: tuple[str, ...] | None,
+    seed: int | None = None,
+    person: Ints | None = None,
+    accepts: Callable[[Rule], bool] = lambda _: True,
 ) -> tuple[Rule, ...]:
-    """Exactly the `declared` rules or, for None, those that the table shows."""
+    """Exactly the `declared` rules or, for None, those that the table shows and the caller
+    `accepts`. Where people have several rows, `person` says whose each is."""
     rng = np.random.default_rng(None if seed is None else [seed, _STREAM])
     if declared is not None:
         return parse_rules(table, declared, rng)
-    found = discover_rules(without_counts(table), rng)
-    return *(r for r in found if not goes_without_saying(table, r)), *discover_calendar(table, rng)
+    found = discover_rules(without_counts(table), person, accepts, rng)
+    return tuple(rule for rule in found if not goes_without_saying(table, rule) and accepts(rule))

@@ -1,179 +1,187 @@
-"""Discover sums, differences, products, ratios and ages."""
+"""Propose formulas: sums, products, logarithms, parts of dates and the time between two."""
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import permutations, product
+from itertools import permutations
 
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.rules.computed import Computed, fit_computed
-from sosie.rules.expressions import completed_years, parse_expression, unit_of
-from sosie.rules.rule import Derivation, in_order, spell
-from sosie.rules.sparse_fit import exact_sums, pursue, simple_powers, standardise
+from sosie.rules.computed import Computed, fit_computed, make_computed
+from sosie.rules.expressions import DATE_PARTS, completed_years, parse_expression, unit_of
+from sosie.rules.rule import Derivation, fitting, spell
+from sosie.rules.score import best_first, bits
+from sosie.rules.sparse_fit import pursue, simple_powers, standardise
 from sosie.rules.support import draw_floor, is_supported
-from sosie.table.columns.precision import LONG
+from sosie.table.columns.date_spelling import MONTH
 from sosie.table.columns.schema import DAY, Kind, Table
 
 SEARCH_CELLS = 150_000
 SEARCH_ROWS = 2_000
 SCREEN_ROWS = 500
 PROBES = 100
-MIN_LEVELS = 4
 ERROR_SHARE = 0.03
 """Several columns take part, and a typing error in any of them breaks the row."""
 MAX_DATES = 20
 MAX_PASSES = 3
-RICHER = 1.5
 YEAR = 365.25
+Terms = dict[int, float]
+_LOGARITHMS = ("log({})", "log10({})", "log({} + 1)", "log10({} + 1)")
+_SIGNS = {"1": "", "-1": "-"}
+_SPANS = {
+    1 / 24: ("24 * ({b} - {a})", "floor(24 * ({b} - {a}))"),
+    1: ("{days}", "study_day({a}, {b})", "floor({b} - {a})", "floor({b} - {a}) + 1"),
+    7: ("({days}) / 7", "floor(({days}) / 7)", "floor(({days}) / 7) + 1"),
+    YEAR: (
+        *("age({a}, {b})", "floor(({days}) / 365.25)", "floor(({days}) / 365)"),
+        *("({days}) / 365.25", "year({b}) - year({a})"),
+    ),
+}
+"""By the days in a unit, the ways in which people count the time from one date to another."""
 
-_Rank = tuple[float, bool, int, float, int]
 
-
-def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Computed]:
-    """Where one relation can be solved for several columns, the truest and plainest comes first."""
+def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Derivation]:
+    """A total explains its parts so well that it hides how they came about, so the search is
+    repeated without the columns that it has explained."""
     numeric = [j for j, column in enumerate(table.columns) if not column.is_label]
-    found: list[tuple[_Rank, Computed]] = []
+    found = best_first(_functions(table, numeric, rng), table)
+    yield from found
+    done = [rule for rule in fitting(found) if len(rule.columns) == 2]
     for _ in range(MAX_PASSES):
-        fresh = sorted(_search(table, numeric, rng), key=lambda pair: pair[0])
-        found += fresh
-        # A total explains its parts so well that it hides how they came about: look without it.
-        plain: list[Derivation] = []
-        for (_, from_finer, negative, _, _), rule in fresh:
-            if not (from_finer or negative) and in_order([*plain, rule]) is not None:
-                plain.append(rule)
-        if not plain:
-            break
-        numeric = [j for j in numeric if all(rule.columns[0] != j for rule in plain)]
-    return (rule for _, rule in sorted(found, key=lambda pair: pair[0]))
+        numeric = [j for j in numeric if all(rule.columns[0] != j for rule in done)]
+        found = best_first(_search(table, numeric, rng), table)
+        yield from found
+        if all(len(rule.columns) == 2 for rule in found):
+            return
+        done = fitting(found)
 
 
-def discover_sums(table: Table, numeric: list[int], rng: np.random.Generator) -> Iterator[Computed]:
-    """The columns that are a weighted sum of any number of those listed before them."""
-    few = table.head(SEARCH_ROWS)
+def _functions(table: Table, numeric: list[int], rng: np.random.Generator) -> Iterator[Computed]:
+    """The columns that lie near one of the `_usual_functions`, and then fit a spelling of it."""
+    few = table.head(SCREEN_ROWS)
     plain = np.array([few.values[j] / unit_of(few, j) for j in numeric]).reshape(-1, few.rows)
-    for place, slopes in exact_sums(plain):
-        j, terms = numeric[place], dict(sorted((numeric[i], slope) for i, slope in slopes.items()))
-        if rule := _best_that_holds(table, j, _sums(few, j, terms), draw_floor(rng)):
-            yield rule
+    by_column = dict(zip(numeric, plain, strict=True))
+    for reads, values, slack, texts in _usual_functions(few, by_column):
+        rows = np.flatnonzero(np.isfinite(values))[:PROBES]
+        if not len(rows) or values[rows].std() <= slack:
+            continue
+        misses = np.abs(plain[:, rows] - values[rows])
+        is_near = (misses <= slack).sum(axis=1) > 0.8 * (~np.isnan(misses)).sum(axis=1)
+        for j in (numeric[i] for i in np.flatnonzero(is_near) if numeric[i] not in reads):
+            yield from best_that_holds(table, j, texts, floor := draw_floor(rng))
+            # A date may follow from the other instead, as a birth that is set by the age.
+            if texts[0].startswith("age(") and len(reads) == 2:
+                end, age = spell(table.names[reads[1]]), spell(table.names[j])
+                birth = f"date(year({end}) - {age}, month({end}), day({end}))"
+                yield from best_that_holds(table, reads[0], [birth], floor, may_be_loose=False)
+            for i, solved in _solved(few, j, {reads[0]: -1, reads[1]: 1}) if slack == 2 else ():
+                yield from best_that_holds(table, i, spell_sums(few, i, solved), floor)
 
 
-def discover_logarithms(table: Table, rng: np.random.Generator) -> Iterator[Computed]:
-    """The columns that are a logarithm of another, wherever that is above 0."""
-    numeric = [j for j, column in enumerate(table.columns) if not column.is_label]
-    few = table.values[numeric, :SCREEN_ROWS]
-    for form in ("log({})", "log10({})", "log({} + 1)", "log10({} + 1)"):
-        for source, values in zip(numeric, few, strict=True):
-            rows = np.flatnonzero(values > 0)[:PROBES]
-            if len(np.unique(values[rows])) < MIN_LEVELS:
-                continue
-            text = form.format(spell(table.names[source]))
-            logs = (np.log10 if "10" in form else np.log)(values[rows] + ("+" in form))
-            is_near = np.abs(few[:, rows] - logs) <= 0.06
-            is_known = ~np.isnan(few[:, rows])
-            for i in np.flatnonzero(is_near.sum(axis=1) > 0.8 * is_known.sum(axis=1)):
-                if numeric[i] != source and (
-                    rule := _best_that_holds(table, numeric[i], [text], draw_floor(rng))
-                ):
-                    yield rule
+def _usual_functions(
+    table: Table, plain: dict[int, Floats]
+) -> Iterator[tuple[tuple[int, ...], Floats, float, list[str]]]:
+    """The columns that each reads, its values, how far its spellings differ, and those."""
+    names = [*map(spell, table.names)]
+    dates = [j for j in plain if table.columns[j].kind is Kind.DATE][:MAX_DATES]
+    days = {j: f"floor({names[j]})" if table.columns[j].step < DAY else names[j] for j in dates}
+    for j in (j for j in plain if j not in dates and len(np.unique(plain[j])) > 3):
+        positive = np.where(plain[j] > 0, plain[j], np.nan)
+        for form in _LOGARITHMS:
+            logs = (np.log10 if "10" in form else np.log)(positive + ("+" in form))
+            yield (j,), logs, 0.06, [form.format(names[j])]
+    for j in (j for j in dates if table.columns[j].step != MONTH):
+        yield (j,), np.floor(plain[j]), 0, [days[j]]
+        for name, part in DATE_PARTS.items():
+            yield (j,), part(plain[j]), 0, [f"{name}({names[j]})"]
+        for i in (i for i in plain if table.columns[i].kind is Kind.WHOLE):
+            if day := _fixed_day(plain[i], plain[j]):
+                words = {"a": names[j], "b": day, "days": f"{day} - {days[j]}"}
+                yield (j,), plain[i], 0, [form.format(**words) for form in _SPANS[YEAR]]
+    for a, b in permutations(dates, 2):
+        words = {"a": names[a], "b": names[b], "days": f"{days[b]} - {days[a]}"}
+        for unit, forms in _SPANS.items():
+            texts = [form.format(**words) for form in forms]
+            yield (a, b), (plain[b] - plain[a]) / unit, 2 if unit == 1 else 1.1, texts
 
 
-def _search(
-    table: Table, numeric: list[int], rng: np.random.Generator
-) -> list[tuple[_Rank, Computed]]:
+def _search(table: Table, numeric: list[int], rng: np.random.Generator) -> Iterator[Computed]:
+    """Each column as a weighted sum of others, or else as a product."""
     if len(numeric) < 2:
-        return []
-    few = table.take(
-        np.arange(min(table.rows, SEARCH_ROWS, max(400, SEARCH_CELLS // len(numeric))))
-    )
+        return
+    few = table.head(min(SEARCH_ROWS, max(400, SEARCH_CELLS // len(numeric))))
     plain = np.array([few.values[j] / unit_of(few, j) for j in numeric])
     is_number = np.array([[few.columns[j].kind is not Kind.DATE] for j in numeric])
     logs = np.log(np.where((plain > 0) & is_number, plain, np.nan))
-    searches = ((standardise(plain), _sums), (standardise(logs), _products))
-    found = []
+    searches = ((standardise(plain), spell_sums), (standardise(logs), _spell_products))
     for place, j in enumerate(numeric):
         if len(np.unique(plain[place][~np.isnan(plain[place])])) < 3:
             continue
         floor = draw_floor(rng)
-        if rule := _best_that_holds(table, j, _ages(few, j), floor):
-            found.append(((-2.0, False, 0, 0.0, -j), rule))
         for scores, spellings in searches:
             terms = {numeric[i]: slope for i, slope in pursue(scores, place).items()}
-            if terms and (rule := _best_that_holds(table, j, spellings(few, j, terms), floor)):
-                found.append((_rank(table, rule, terms), rule))
-                for i in terms.keys() & _finer_parents(table, rule):
-                    solved = {
-                        h: -slope / terms[i]
-                        for h, slope in sorted({**terms, j: -1}.items())
-                        if h != i
-                    }
-                    if other := _best_that_holds(table, i, spellings(few, i, solved), floor):
-                        found.append((_rank(table, other, solved), other))
+            if terms and (found := best_that_holds(table, j, spellings(few, j, terms), floor)):
+                yield from found
+                for i, solved in _solved(few, j, terms):
+                    yield from best_that_holds(table, i, spellings(few, i, solved), floor)
                 break
-    return found
 
 
-def _rank(table: Table, rule: Computed, terms: dict[int, float]) -> _Rank:
-    j = rule.columns[0]
-    exact = round(1 - float(rule.broken(table.values).mean()), 1)
-    from_finer = bool(_finer_parents(table, rule))
-    negative = sum(slope < 0 for slope in terms.values())
-    # Of shares of a whole, the largest best absorbs the others' noise.
-    size = float(np.nanmean(table.values[j])) / unit_of(table, j) if negative == len(terms) else 0.0
-    return -exact, from_finer, negative, -size, -j
+def _solved(table: Table, j: int, terms: Terms) -> Iterator[tuple[int, Terms]]:
+    """The same relation, for each of the terms that has more bits than column j."""
+    sizes = {i: bits(table.columns[i], table.values[i]).mean() for i in (j, *terms)}
+    for i in (i for i in terms if sizes[i] > sizes[j]):
+        yield i, {h: -slope / terms[i] for h, slope in sorted({**terms, j: -1}.items()) if h != i}
 
 
-def _finer_parents(table: Table, rule: Computed) -> list[int]:
-    """Those with long decimals or far more values. They were computed from the result, whose own
-    values would be lost if it were computed from them."""
-    own, *parents = rule.columns
-    levels = {j: len(np.unique(table.values[j, :SEARCH_ROWS])) for j in rule.columns}
-    return [
-        i
-        for i in parents
-        if table.columns[own].decimals < LONG <= table.columns[i].decimals
-        or levels[i] > RICHER * levels[own]
-    ]
-
-
-def _best_that_holds(table: Table, j: int, texts: Iterable[str], floor: int) -> Computed | None:
-    """The spelling that the fewest rows break; the earliest of those that tie."""
-    rules = [fit_computed(table, j, text, floor) for text in dict.fromkeys(texts)]
-    for loose in (False, True):
+def best_that_holds(
+    table: Table, j: int, texts: Iterable[str], floor: int, may_be_loose: bool = True
+) -> list[Computed]:
+    """The spelling that the fewest rows break, if any holds; the earliest of those that tie."""
+    rules = []
+    for text in dict.fromkeys(texts):
+        rules.append(rule := make_computed(table, j, text))
+        if _errors_if_supported(rule, table, False, floor) == 0:
+            return [fit_computed(table, j, text, floor)]
+    for loose in (False, True)[: 1 + may_be_loose]:
         errors = [_errors_if_supported(rule, table, loose, floor) for rule in rules]
         if min(errors, default=np.inf) < np.inf:
-            return rules[int(np.argmin(errors))]
-    return None
+            return [fit_computed(table, j, rules[int(np.argmin(errors))].formula, floor)]
+    return []
 
 
 def _errors_if_supported(rule: Computed, table: Table, loose: bool, floor: int) -> float:
     """`loose` allows for parents that were rounded after the result was computed."""
     own = table.values[rule.columns[0]]
-    misses = np.abs(rule.expression(table.values) * rule.unit - own)
-    allowed, checked = rule.rounding(own), ~np.isnan(misses)
+    checked, leeway = ~np.isnan(rule.exact(table.values) + own), np.zeros(table.rows)
     if not checked.any():
         return np.inf
     if loose:
-        allowed = allowed + rule.inherited_rounding(table)
+        leeway = rule.inherited_rounding(table)
         low, high = np.quantile(own[checked], [0.16, 0.84])
-        if not np.median(allowed[checked]) <= 0.05 * (high - low):
+        if not np.median((leeway + rule.rounding(own))[checked]) <= 0.05 * (high - low):
             return np.inf
     expected = checked.sum() - np.unique(own[checked], return_counts=True)[1].max()
-    errors = float(np.sum(misses > allowed))
+    errors = float(np.sum(rule.broken(table.values, leeway) & checked))
     holds = is_supported(errors, int(checked.sum()), expected, floor, ERROR_SHARE)
     return errors if holds else np.inf
 
 
-def _sums(table: Table, j: int, terms: dict[int, float]) -> Iterator[str]:
+def spell_sums(table: Table, j: int, terms: Terms) -> Iterator[str]:
     """Spellings of the relation, the roundest first."""
     own, step = table.values[j] / unit_of(table, j), table.columns[j].step / unit_of(table, j)
-    fractions = [
+    names = {i: spell(table.names[i]) for i in terms}
+    for i in (i for i in terms if table.columns[i].kind is table.columns[j].kind is Kind.DATE):
+        # Dates have no zero, so a fraction of one means nothing. A day takes a time's day.
+        terms = {**terms, i: round(terms[i])}
+        names[i] = f"floor({names[i]})" if table.columns[i].step < DAY == step * DAY else names[i]
+    whole, fractions = (
         [str(Fraction(s).limit_denominator(most)) for s in terms.values()] for most in (1, 60)
-    ]
-    decimals = [[f"{s:.{digits}g}" for s in terms.values()] for digits in (3, 4, 6, 9)]
-    for slopes in dict.fromkeys(map(tuple, fractions + decimals)):
+    )
+    short, *long = ([f"{s:.{digits}g}" for s in terms.values()] for digits in (3, 4, 6, 9))
+    for slopes in dict.fromkeys(map(tuple, [whole, short, long[0], fractions, *long[1:]])):
         ordered = sorted(zip(slopes, terms, strict=True), key=lambda term: term[0][0] == "-")
-        parts = [_times(slope, table.names[i]) for slope, i in ordered if slope != "0"]
+        parts = [_SIGNS.get(s, f"{s} * ") + names[i] for s, i in ordered if s != "0"]
         if not parts:
             continue
         text = " + ".join(parts).replace("+ -", "- ")
@@ -186,28 +194,21 @@ def _sums(table: Table, j: int, terms: dict[int, float]) -> Iterator[str]:
                     yield f"{text} {'-' if constant < 0 else '+'} {abs(constant):.12g}"
 
 
-def _times(slope: str, name: str) -> str:
-    return {"1": "", "-1": "-"}.get(slope, f"{slope} * ") + spell(name)
-
-
 def _rare_parts(table: Table, j: int, rest: Floats, step: float) -> str:
     """A part that is nearly always zero looks like a few errors, until it explains them."""
-    missed = np.abs(rest) > step / 2
-    if not 2 < missed.sum() < 0.2 * table.rows:
+    if not 2 < np.sum(missed := np.abs(rest) > step / 2) < 0.2 * table.rows:
         return ""
-    text = ""
-    for i, values in enumerate(table.values):
-        held = np.nan_to_num(values) != 0
-        if i != j and not table.columns[i].is_label and np.sum(held & ~missed) < held.sum() / 4:
-            for sign, word in ((1, "+"), (-1, "-")):
-                if np.sum(held & (np.abs(rest - sign * values) <= step / 2)) > max(
-                    2, held.sum() / 2
-                ):
-                    text += f" {word} {spell(table.names[i])}"
-    return text
+    held = np.abs(table.values) > 0
+    is_rare = (held & ~missed).sum(axis=1) < held.sum(axis=1) / 4
+    return "".join(
+        f" {word} {spell(table.names[i])}"
+        for i in np.flatnonzero(is_rare & [not column.is_label for column in table.columns])
+        for word, own in (("+", table.values[i]), ("-", -table.values[i]))
+        if i != j and np.sum(held[i] & (abs(rest - own) <= step / 2)) > max(2, held[i].sum() / 2)
+    )
 
 
-def _products(table: Table, j: int, terms: dict[int, float]) -> Iterator[str]:
+def _spell_products(table: Table, j: int, terms: Terms) -> Iterator[str]:
     if not (powers := simple_powers(terms)):
         return
     text = "".join(
@@ -222,37 +223,13 @@ def _products(table: Table, j: int, terms: dict[int, float]) -> Iterator[str]:
             yield f"{float(f'{np.nanmedian(ratios):.{digits}g}'):.12g}{text}".removeprefix("1 * ")
 
 
-def _ages(table: Table, j: int) -> Iterator[str]:
-    """The ways in which people compute an age, from two dates or from one and a fixed day."""
-    if table.columns[j].kind is not Kind.WHOLE:
-        return
-    own = table.values[j]
-    dates = [i for i, column in enumerate(table.columns) if column.kind is Kind.DATE][:MAX_DATES]
-    days = {spell(table.names[i]): table.values[i] / DAY for i in dates}
-    spans = [
-        (a, b) for a, b in permutations(days, 2) if _mostly_near(own, (days[b] - days[a]) / YEAR)
-    ]
-    spans += [(a, day) for a in days if (day := _fixed_day(own, days[a]))]
-    forms: tuple[str, ...] = (
-        "age({0}, {1})",
-        "floor(({1} - {0}) / 365.25)",
-        "floor(({1} - {0}) / 365)",
-    )
-    forms += ("({1} - {0}) / 365.25", "year({1}) - year({0})")
-    yield from (form.format(*span) for span, form in product(spans, forms))
-
-
-def _mostly_near(own: Floats, years: Floats) -> bool:
-    misses = np.abs(own - years)
-    return bool(np.sum(misses < 1.1) > 0.9 * np.sum(~np.isnan(misses)) > 0 and np.nanstd(own) > 1)
-
-
 def _fixed_day(own: Floats, births: Floats) -> str:
     """The day on which the ages were taken: a month's first or last if one fits as well."""
     ends = births + (own + 0.5) * YEAR
-    if np.isnan(ends).all() or not _mostly_near(own, (np.nanmedian(ends) - births) / YEAR):
+    ends = ends[~np.isnan(ends)]
+    if not len(ends) or np.nanstd(own) <= 1 or np.mean(abs(ends - np.median(ends)) < YEAR) < 0.9:
         return ""
-    days = np.round(np.nanmedian(ends)) + np.arange(-60.0, 61)
+    days = np.round(np.median(ends)) + np.arange(-60.0, 61)
     fits = (completed_years(births, days[:, None]) == own).sum(axis=1)
     best = days[fits == fits.max()].astype("M8[D]")
     edges = best[(best - 1).astype("M8[M]") != (best + 1).astype("M8[M]")]

@@ -6,8 +6,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, differs
-from sosie.rules.expressions import Expression, parse_expression, unit_of
+from sosie.arrays import Bools, Floats
+from sosie.rules.expressions import NAME, Expression, parse_expression, unit_of
 from sosie.rules.rule import Derivation, Phrase, spell
 from sosie.rules.support import strays
 from sosie.table.columns.precision import LONG
@@ -15,15 +15,16 @@ from sosie.table.columns.schema import Column, Table
 
 AGREEMENT = 0.9
 PROBES = 500
-SINGLE_MAX = 1e38
+SUBTRACTION = 1.5
+"""Bits a row. A difference may fall below 0, so a total is better computed than its largest part,
+which has about as many bits."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Computed(Derivation):
     """`on_missing` says what a missing parent does to the result in the real table. Near zero,
     a long number may be off by `slack`, since its terms and constants have only seven digits.
-    `via_single` says that it was held in single precision before it was rounded. `otherwise`
-    is what the table has where the formula gives nothing, as for the logarithm of 0."""
+    `otherwise` is what the table has where the formula gives nothing, as for the logarithm of 0."""
 
     target: Column
     unit: float
@@ -32,32 +33,27 @@ class Computed(Derivation):
     expression: Expression
     on_missing: Literal["missing", "zero", "nothing"]
     slack: float
-    via_single: bool = False
     otherwise: float = np.nan
 
-    def decide(self, values: Floats) -> tuple[Floats, Bools]:
+    def exact(self, values: Floats) -> Floats:
         parents = values[list(self.columns[1:])]
         if self.on_missing == "zero":
             filled = np.where(np.isnan(parents).all(axis=0), np.nan, np.nan_to_num(parents))
             parents = filled if self.target.has_missing else np.nan_to_num(parents)
         exact = self.expression(dict(zip(self.columns[1:], parents, strict=True))) * self.unit
-        if not np.isnan(self.otherwise):
-            exact = np.where(
-                np.isnan(exact) & ~np.isnan(parents).any(axis=0), self.otherwise, exact
-            )
-        if self.via_single:
-            exact = exact.clip(-SINGLE_MAX, SINGLE_MAX).astype(np.float32).astype(float)
+        return np.where(np.isnan(exact) & ~np.isnan(parents).any(axis=0), self.otherwise, exact)
+
+    def decide(self, values: Floats) -> tuple[Floats, Bools]:
+        exact = self.exact(values)
         return self.target.snap(exact), ~np.isnan(exact) | (self.on_missing != "nothing")
 
-    def broken(self, values: Floats) -> Bools:
-        own, given = values[self.columns[0]], self.apply(values)
-        return differs(own, given) & ~(np.abs(own - given) <= self.rounding(own) + self.slack)
+    def broken(self, values: Floats, leeway: Floats | float = 0.0) -> Bools:
+        own = values[self.columns[0]]
+        is_near = np.abs(own - self.exact(values)) <= self.rounding(own) + self.slack + leeway
+        return super().broken(values) & ~is_near
 
     def exceptions(self, table: Table) -> Bools:
-        own = table.values[self.columns[0]]
-        misses = np.abs(self.decide(table.values)[0] - own)
-        near = misses <= self.rounding(own) + self.inherited_rounding(table)
-        return self.broken(table.values) & ~near
+        return self.broken(table.values, self.inherited_rounding(table))
 
     def allow_exceptions(self, table: Table, floor: int) -> Self:
         undefined = np.isnan(self.expression(table.values))
@@ -67,6 +63,11 @@ class Computed(Derivation):
 
     def refit(self, table: Table, rng: np.random.Generator) -> "Computed":
         return replace(self, target=table.columns[self.columns[0]])
+
+    def cost(self, table: Table) -> float:
+        subtracts = re.search(r"- ?([\d./]+ \* )?x", plain := re.sub(NAME, "x", self.formula))
+        is_risky = bool(subtracts) and not (table.values[self.columns[0]] / self.unit < 0).any()
+        return 4.0 * len(plain) + SUBTRACTION * table.rows * is_risky
 
     def rounding(self, own: Floats) -> Floats:
         """How far a value may lie from the exact result. Long decimals are only so accurate."""
@@ -92,13 +93,12 @@ class Computed(Derivation):
         return 1.05 * self.unit * np.sum(moves, axis=0)
 
 
-def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
+def make_computed(table: Table, j: int, text: str) -> Computed:
     """The rule that column j equals the expression in `text`."""
     expression, name = parse_expression(table, text), table.names[j]
     is_copy = [spell(table.names[i]) for i in expression.units] == [text.strip()]
-    sizes = np.abs(table.values[j, :PROBES])
-    sizes = sizes[sizes > 0]
-    rule = Computed(
+    sizes = np.abs(table.values[j, :PROBES]) * (table.columns[j].decimals >= LONG)
+    return Computed(
         f"{spell(name)} = {text.strip()}",
         Phrase("{} equals {}" if is_copy else "{} is computed as {}", name, text.strip()),
         (j, *expression.units),
@@ -109,12 +109,14 @@ def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
         is_copy,
         expression,
         "nothing",
-        3e-6 * float(np.median(sizes)) if len(sizes) and table.columns[j].decimals >= LONG else 0.0,
+        3e-6 * float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else 0.0,
     )
-    if rule.slack:
-        few, ways = table.values[:, :PROBES], (rule, replace(rule, via_single=True))
-        rule = max(ways, key=lambda way: np.count_nonzero(way.decide(few)[0] == few[j]))
-    is_undefined = np.isnan(expression(table.values))
+
+
+def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
+    """With what the table has where a term is missing or the formula gives nothing."""
+    rule = make_computed(table, j, text)
+    is_undefined = np.isnan(rule.expression(table.values))
     is_complete = ~np.isnan(table.values[list(rule.columns)]).any(axis=0)
     stored, counts = np.unique(table.values[j, is_undefined & is_complete], return_counts=True)
     if counts.max(initial=0) >= max(floor, AGREEMENT * counts.sum()):

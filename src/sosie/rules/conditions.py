@@ -12,8 +12,9 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.errors import InputError
 from sosie.rules.expressions import NAME, column_named, parse_expression
-from sosie.rules.rule import Derivation, Phrase, Rule, spell
-from sosie.table.columns.schema import Table
+from sosie.rules.rule import Check, Derivation, Phrase, Rule, spell
+from sosie.table.columns.precision import describe_numbers
+from sosie.table.columns.schema import Column, Kind, Table
 
 _QUOTED = r"'(?:[^']|'')*'|\"[^\"]*\""
 _LITERAL = re.compile(rf"`(?:[^`]|``)*`|{_QUOTED}")
@@ -35,15 +36,17 @@ class Condition:
     def __call__(self, values: Floats) -> Bools:
         return self.truth(values) == TRUE
 
+    def select(self, table: Table) -> Table:
+        """The rows that meet it, on their own grids: each test is rounded in its own way."""
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Statement(Rule):
-    """A condition that is never false."""
+        def on_grid(column: Column, own: Floats) -> Column:
+            found = describe_numbers("", own) if column.kind is Kind.NUMBER else column
+            is_coarser = found.decimals < column.decimals and not np.isnan(own).all()
+            grid = found if is_coarser else column
+            return replace(column, step=grid.step, decimals=grid.decimals)
 
-    condition: Condition
-
-    def broken(self, values: Floats) -> Bools:
-        return self.condition.truth(values) == FALSE
+        values = table.take(self(table.values)).values
+        return Table(tuple(map(on_grid, table.columns, values)), values)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,12 +60,13 @@ class Conditional(Rule):
         return self.rule.broken(values) & self.condition(values)
 
     def exceptions(self, table: Table) -> Bools:
-        found = self.condition(table.values)
-        found[found.copy()] = self.rule.exceptions(table.take(found))
-        return found
+        return self.rule.exceptions(table) & self.condition(table.values)
+
+    def groups(self, values: Floats) -> Floats:
+        return np.where(self.condition(values), self.rule.groups(values), -np.inf)
 
     def refit(self, table: Table, rng: np.random.Generator) -> Self:
-        inside = table.take(self.condition(table.values))
+        inside = self.condition.select(table)
         return replace(self, rule=self.rule.refit(inside, rng)) if inside.rows else self
 
 
@@ -80,18 +84,19 @@ def only_if(rule: Rule, condition: Condition) -> Conditional:
     phrase = Phrase("Where {}, {}", condition.text, str(rule.phrase))
     columns = tuple(dict.fromkeys(rule.columns + condition.columns))
     if isinstance(rule, Derivation) and rule.columns[0] not in condition.columns:
-        return ConditionalDerivation(
-            text, phrase, columns, rule.own_missing, rule, condition, is_partial=True
-        )
+        fields = text, phrase, columns, rule.own_missing, rule, condition
+        return ConditionalDerivation(*fields, is_partial=True)
     return Conditional(text, phrase, columns, rule, condition)
 
 
-def make_statement(condition: Condition) -> Statement:
-    return Statement(condition.text, Phrase("{}", condition.text), condition.columns, condition)
+def make_statement(condition: Condition) -> Check:
+    """A condition that is never false."""
+    phrase = Phrase("{}", condition.text)
+    return Check(condition.text, phrase, condition.columns, lambda v: condition.truth(v) == FALSE)
 
 
 def spell_group(table: Table, j: int, value: float) -> str:
-    """The condition for one of `states.Groups`."""
+    """The condition for a value, any known value (infinity) or a missing one (NaN)."""
     name, column = spell(table.names[j]), table.columns[j]
     if not np.isfinite(value):
         return f"{name} is {'missing' if np.isnan(value) else 'known'}"
@@ -100,19 +105,19 @@ def spell_group(table: Table, j: int, value: float) -> str:
     return f"{name} = {value:.15g}"
 
 
-def split_at_word(text: str, word: str) -> list[str]:
-    """The parts around a word that stands after a name or a value, outside quotes.
+def split_at(text: str, word: str) -> list[str]:
+    """The parts around a comma outside brackets, or a word after a name or a value.
 
-    >>> split_at_word("a = 'x or y' or b > 1", "or")
+    >>> split_at("a = 'x or y' or b > 1", "or")
     ["a = 'x or y'", 'b > 1']
     """
-    return _split(text, rf"(?<=[\w)])\s+{word}\s+")[::2]
+    return _split(text, r",(?![^()]*\))" if word == "," else rf"(?<=[\w)])\s+{word}\s+")[::2]
 
 
 def parse_condition(table: Table, text: str) -> Condition:
     """Comparisons, joined by `and` and, less tightly, by `or`."""
     for word, combine in (("or", np.maximum), ("and", np.minimum)):
-        if len(parts := split_at_word(text, word)) > 1:
+        if len(parts := split_at(text, word)) > 1:
             return _joined(text, [parse_condition(table, part) for part in parts], combine)
     if presence := _PRESENCE.fullmatch(text):
         j, wanted = column_named(table, presence[1]), presence[2] == "missing"
@@ -141,11 +146,11 @@ def _on_label(table: Table, text: str, name: str, sign: str, spelt: str) -> Cond
     if label not in table.columns[j].labels:
         raise InputError(f"column {table.names[j]!r} holds labels, and {label!r} is none of them")
     code = table.columns[j].labels.index(label)
-    return Condition(
-        text.strip(),
-        (j,),
-        lambda v: np.where(np.isnan(v[j]), UNKNOWN, (v[j] == code) == (sign != "!=")),
-    )
+
+    def truth(values: Floats) -> Floats:
+        return np.where(np.isnan(values[j]), UNKNOWN, (values[j] == code) == (sign != "!="))
+
+    return Condition(text.strip(), (j,), truth)
 
 
 def _comparison(table: Table, text: str) -> Condition:

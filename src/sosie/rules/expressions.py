@@ -4,8 +4,10 @@ import ast
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import polars as pl
 
 from sosie.arrays import Floats
 from sosie.errors import InputError
@@ -18,50 +20,43 @@ _TOKEN = re.compile(rf"\d+\.?\d*(?:[eE][-+]?\d+)?|(?P<name>{NAME})(?P<call>\s*\(
 Operands = Mapping[int, Floats]
 
 
-def _calendar(days: Floats) -> tuple[Floats, Floats]:
-    """The year, and a number that orders the days within it."""
-    dates = np.floor(np.nan_to_num(days).clip(-1e7, 1e7)).astype("M8[D]")
-    months = dates.astype("M8[M]")
-    years, month = np.divmod(months.astype(np.int64), 12)
-    return 1970 + years + 0 * days, month * 32.0 + (dates - months).astype(np.int64)
+def _part(name: str, days: Floats) -> Floats:
+    """As polars has it: Monday is 1, and weeks are those of ISO 8601."""
+    times = pl.Series(np.nan_to_num(days).clip(-1e7, 1e7).ravel() * DAY * 1e3 + 0.5).floor()
+    parts = getattr(times.cast(pl.Int64).cast(pl.Datetime("ms")).dt, name)()
+    return np.asarray(parts.to_numpy().reshape(days.shape) + 0 * days)
+
+
+_PART_NAMES = ("year", "quarter", "month", "weekday", "week", "day", "hour")
+DATE_PARTS = {name: partial(_part, name) for name in _PART_NAMES}
 
 
 def completed_years(start: Floats, end: Floats) -> Floats:
-    (first, opening), (last, closing) = _calendar(start), _calendar(end)
-    return last - first - (closing < opening)
+    opening, closing = (32 * _part("month", days) + _part("day", days) for days in (start, end))
+    return _part("year", end) - _part("year", start) - (closing < opening)
 
 
-def _weekday(days: Floats) -> Floats:
-    """From 1 for Monday to 7 for Sunday."""
-    return (np.floor(days) + 3) % 7 + 1
-
-
-def _week(days: Floats) -> Floats:
-    """The week of the year as in ISO 8601, where a week belongs to the year of its Thursday."""
-    thursday, one = np.floor(days) - _weekday(days) + 4, np.ones(1)
-    return (thursday - _day(_calendar(thursday)[0], one, one)) // 7 + 1
-
-
-DATE_PARTS: dict[str, Callable[[Floats], Floats]] = {
-    "year": lambda days: _calendar(days)[0],
-    "quarter": lambda days: _calendar(days)[1] // 96 + 1 + 0 * days,
-    "month": lambda days: _calendar(days)[1] // 32 + 1 + 0 * days,
-    "weekday": _weekday,
-    "week": _week,
-    "day": lambda days: _calendar(days)[1] % 32 + 1 + 0 * days,
-    "hour": lambda days: np.floor(days % 1 * 24 + 1e-6) % 24,
-}
-
-
-def _day(year: Floats, month: Floats, day: Floats) -> Floats:
+def day_of(year: Floats, month: Floats, day: Floats) -> Floats:
     months = np.nan_to_num((year - 1970) * 12 + month - 1).clip(-1e5, 1e5).astype("M8[M]")
     return months.astype("M8[D]").astype(np.int64) + day - 1
 
 
+def _floor(values: Floats) -> Floats:
+    """A whole number of hours, computed from days, may fall short in its last digits."""
+    return np.floor(values + 1e-7)
+
+
+def _study_day(start: Floats, day: Floats) -> Floats:
+    """The start is on day 1, and the day before it is day -1."""
+    days = _floor(day) - _floor(start)
+    return days + (days >= 0)
+
+
 _FUNCTIONS: dict[str, tuple[int, Callable[..., Floats]]] = {
     "age": (2, completed_years),
-    "date": (3, _day),
-    "floor": (1, np.floor),
+    "date": (3, day_of),
+    "study_day": (2, _study_day),
+    "floor": (1, _floor),
     "log": (1, np.log),
     "log10": (1, np.log10),
     "exp": (1, np.exp),

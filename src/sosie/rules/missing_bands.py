@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.rules.follows import Follows, discover_follows, fit_follows
+from sosie.rules.keys import column_key
+from sosie.rules.lookups import Lookup, discover_lookups, fit_lookup
 from sosie.rules.rule import Phrase, Rule, spell
+from sosie.rules.score import best_first
 from sosie.rules.support import MIN_SUPPORT, draw_floor
 from sosie.table.columns.schema import Column, Kind, Table
 
@@ -16,13 +18,14 @@ from sosie.table.columns.schema import Column, Kind, Table
 class MissingBands(Rule):
     """`bands` is about two rows of values: whether the column is missing, and the number."""
 
-    bands: Follows
+    bands: Lookup
 
     def broken(self, values: Floats) -> Bools:
-        return self.bands.broken(_pair(values, *self.columns))
+        own, number = values[list(self.columns)]
+        return self.bands.broken(np.stack([np.isnan(own), number]))
 
     def exceptions(self, table: Table) -> Bools:
-        return self.bands.wrong(_pair(table.values, *self.columns))
+        return self.bands.exceptions(_pair_table(table, *self.columns))
 
     def refit(self, table: Table, rng: np.random.Generator) -> "MissingBands":
         bands = replace(self.bands, has_exceptions=self.has_exceptions)
@@ -31,42 +34,30 @@ class MissingBands(Rule):
 
 def fit_missing_bands(table: Table, child: int, parent: int, floor: int) -> MissingBands:
     name, source = table.names[child], table.names[parent]
-    return MissingBands(
-        f"gaps of {spell(name)} follow {spell(source)}",
-        Phrase("{} decides who has a value in {}", source, name),
-        (child, parent),
-        fit_follows(_pair_table(table, child, parent), 0, 1, floor),
-    )
+    pair, text = _pair_table(table, child, parent), f"gaps of {spell(name)} follow {spell(source)}"
+    phrase = Phrase("{} decides who has a value in {}", source, name)
+    bands = fit_lookup(pair, 0, column_key(pair, 1), floor)
+    return MissingBands(text, phrase, (child, parent), bands)
 
 
 def discover_missing_bands(
     table: Table, explained: set[frozenset[int]], rng: np.random.Generator
 ) -> Iterator[MissingBands]:
-    missing = np.isnan(table.values)
-    incomplete = np.flatnonzero(missing.sum(axis=1) >= MIN_SUPPORT).tolist()
-    flags = tuple(Column(table.names[j], Kind.WHOLE) for j in incomplete)
-    wider, found = (
-        Table(flags + table.columns, np.vstack([missing[incomplete], table.values])),
-        set(),
-    )
-    for rule in discover_follows(wider, rng, children=len(incomplete)) if incomplete else ():
-        child, parent = incomplete[rule.columns[0]], rule.columns[1] - len(incomplete)
+    """Lookups for one more column each, which says who lacks a value."""
+    missing, width = np.isnan(table.values), len(table.columns)
+    left = dict(enumerate(np.flatnonzero(missing.sum(axis=1) >= MIN_SUPPORT).tolist(), width))
+    flags = tuple(Column(table.names[j], Kind.WHOLE) for j in left.values())
+    wider = Table(table.columns + flags, np.vstack([table.values, missing[[*left.values()]]]))
+    keys = [column_key(table, j) for j, column in enumerate(table.columns) if not column.is_label]
+    found = best_first(discover_lookups(wider, [*left], keys, rng) if left else (), wider)
+    for rule in sorted(found, key=lambda rule: rule.columns[0]):
+        flag, parent = rule.columns
         # A single band only says whether the parent is missing, which is an exclusion.
-        is_banded = rule.banded and np.sum(rule.lows < np.inf) > 1
-        if (
-            is_banded
-            and parent >= 0
-            and child not in found
-            and frozenset((child, parent)) not in explained
-        ):
-            found.add(child)
-            yield fit_missing_bands(table, child, parent, draw_floor(rng))
-
-
-def _pair(values: Floats, child: int, parent: int) -> Floats:
-    return np.stack([np.isnan(values[child]), values[parent]])
+        is_banded = isinstance(rule, Lookup) and rule.banded and np.sum(rule.lows < np.inf) > 1
+        if is_banded and flag in left and frozenset((left[flag], parent)) not in explained:
+            yield fit_missing_bands(table, left.pop(flag), parent, draw_floor(rng))
 
 
 def _pair_table(table: Table, child: int, parent: int) -> Table:
     columns = Column(table.names[child], Kind.WHOLE), table.columns[parent]
-    return Table(columns, _pair(table.values, child, parent))
+    return Table(columns, np.stack([np.isnan(table.values[child]), table.values[parent]]))

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, mid_ranks
+from sosie.arrays import Bools, Floats
 from sosie.disclosure.bounds import blurred_means
 from sosie.disclosure.outliers import clip_outliers
 from sosie.rules.rule import Derivation, Phrase, spell
-from sosie.rules.support import MIN_SUPPORT, draw_floor, least_support, strays
+from sosie.rules.sparse_fit import rank_correlations
+from sosie.rules.support import draw_floor, least_support, strays
 from sosie.table.columns.schema import Column, Kind, Table
 
 SCREEN_ROWS = 500
@@ -46,6 +47,10 @@ class Monotone(Derivation):
     def refit(self, table: Table, rng: np.random.Generator) -> "Monotone":
         return fit_monotone(table, self.columns[0], self.columns[1], self.sign, rng)
 
+    def cost(self, table: Table) -> float:
+        """A curve is only near its people, so it must lose to any exact formula or lookup."""
+        return 4.0 * table.rows
+
 
 def fit_monotone(
     table: Table, child: int, parent: int, sign: int, rng: np.random.Generator
@@ -72,51 +77,26 @@ def fit_monotone(
     order = np.argsort(knots)
     name, source, word = table.names[child], table.names[parent], "rises" if sign > 0 else "falls"
     missing = np.isnan(table.values[child]) & ~np.isnan(table.values[parent])
-    return Monotone(
-        f"{spell(name)} {word} with {spell(source)}",
-        Phrase(f"{{}} {word} along one curve with {{}}", name, source),
-        (child, parent),
-        bool(missing.sum() >= floor),
-        sign,
-        table.columns[child],
-        knots[order],
-        heights[order],
-    )
+    text = f"{spell(name)} {word} with {spell(source)}"
+    phrase = Phrase(f"{{}} {word} along one curve with {{}}", name, source)
+    curve = sign, table.columns[child], knots[order], heights[order]
+    return Monotone(text, phrase, (child, parent), bool(missing.sum() >= floor), *curve)
 
 
-def monotone_pairs(table: Table, rng: np.random.Generator) -> Iterator[tuple[int, int, int]]:
-    """Child, parent and sign. Of two columns that determine each other, the coarser grid leads."""
+def discover_monotone(table: Table, rng: np.random.Generator) -> Iterator[Monotone]:
     few = table.values[:, :SCREEN_ROWS]
-    numeric = [
-        j
-        for j in np.argsort([column.decimals for column in table.columns], kind="stable").tolist()
-        if not table.columns[j].is_label and len(np.unique(few[j])) >= MIN_LEVELS
-    ]
-    if len(numeric) < 2:
-        return
-    known = ~np.isnan(few[numeric])
-    ranks = np.array([_mid_ranks(few[j]) for j in numeric]) * known
-    both = np.maximum(1.0 * known @ known.T, 1)
-    sums = ranks @ known.T
-    spreads = np.maximum(ranks**2 @ known.T - sums**2 / both, 1e-9)
-    links = (ranks @ ranks.T - sums * sums.T / both) / np.sqrt(spreads * spreads.T)
-    for a, b in np.argwhere(np.triu((np.abs(links) > MIN_AGREEMENT) & (both >= MIN_SUPPORT), 1)):
+    numeric = [j for j, own in enumerate(few) if len(np.unique(own)) >= MIN_LEVELS]
+    numeric = [j for j in numeric if not table.columns[j].is_label]
+    links = rank_correlations(few[numeric])
+    for a, b in np.argwhere(np.abs(links) > MIN_AGREEMENT):
         # The end of a short visit rises with its start, but what matters is the time between them.
         if all(table.columns[numeric[i]].kind is Kind.DATE for i in (a, b)):
             continue
+        child, parent = numeric[a], numeric[b]
         sign, floor = int(np.sign(links[a, b])), draw_floor(rng)
-        for child, parent in ((numeric[b], numeric[a]), (numeric[a], numeric[b])):
-            if all(
-                _is_function(few_or_all, child, parent, sign, floor)
-                for few_or_all in (Table(table.columns, few), table)
-            ):
-                yield child, parent, sign
-                break
-
-
-def _mid_ranks(values: Floats) -> Floats:
-    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return mid_ranks(counts)[level]
+        tables = Table(table.columns, few), table
+        if all(_is_function(rows, child, parent, sign, floor) for rows in tables):
+            yield fit_monotone(table, child, parent, sign, rng)
 
 
 def _sorted_pair(table: Table, child: int, parent: int) -> Floats:

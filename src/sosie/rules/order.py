@@ -1,27 +1,21 @@
 """One date or number is never above another."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.rules.offsets import as_offset, looseness
+from sosie.rules.residuals import as_offset, looseness
 from sosie.rules.rule import Phrase, Recoding, Rule, spell
-from sosie.rules.support import (
-    MIN_SUPPORT,
-    MOST_ERRORS,
-    draw_floor,
-    is_supported,
-    strays,
-    tolerated,
-)
-from sosie.rules.ties import are_tied
+from sosie.rules.support import MIN_SUPPORT, draw_floor, is_supported, strays
+from sosie.rules.ties import are_tied, compare_columns
 from sosie.table.columns.date_spelling import MONTH, month_starts, months_of
 from sosie.table.columns.schema import Kind, Table
 
 MAX_ORDERS = 60
+MAX_DATES = 20
 SCREEN_ROWS = 1_000
 MIN_LEVELS = 4
 ERROR_SHARE = 0.04
@@ -31,32 +25,17 @@ TIGHT = {True: 0.8, False: 0.3}
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Order(Rule):
-    """With `grid`, the earlier is first rounded down to it: a time is compared by its day.
-
-    Months lie on an even grid of their own, so `from_month` and that grid go by the calendar.
-    """
+    """`start` gives the earlier column as it is compared with the later."""
 
     strict: bool
-    grid: float
-    from_month: bool
-
-    def start(self, values: Floats) -> Floats:
-        earlier = values[self.columns[0]]
-        if self.from_month:
-            return month_starts(earlier)
-        if self.grid == MONTH:
-            return months_of(earlier)
-        return np.floor(earlier / self.grid) * self.grid if self.grid else earlier
+    start: Callable[[Floats], Floats]
 
     def broken(self, values: Floats) -> Bools:
         start, later = self.start(values), values[self.columns[1]]
         return start >= later if self.strict else start > later
 
-    def looseness(self, table: Table) -> float:
-        return looseness(table.values[self.columns[1]], self.start(table.values))
-
     def is_reached(self, table: Table) -> bool:
-        """Whether people come close to its edge. If not, a wall may lie before it."""
+        """Whether people come close to its edge. If not, a bound may lie before it."""
         room = table.values[self.columns[1]] - self.start(table.values)
         near, usual = np.nanquantile(room, [0.05, 0.5])
         return bool(near <= usual / 4 or table.columns[self.columns[0]].kind is Kind.DATE)
@@ -66,8 +45,8 @@ class Order(Rule):
         column, own, start = table.columns[later], table.values[later], self.start(table.values)
         if np.sum(~np.isnan(own - start)) < MIN_SUPPORT:
             return None
-        is_tight = self.looseness(table) < TIGHT[column.kind is Kind.DATE]
-        if is_tight or are_tied(own, start, column.step, draw_floor(rng)):
+        is_tight = looseness(own, start) < TIGHT[column.kind is Kind.DATE]
+        if is_tight or are_tied(np.stack([own, start]), column.step, draw_floor(rng)):
             return as_offset(table, later, earlier, self.start, self.strict * column.step)
         return None
 
@@ -75,37 +54,48 @@ class Order(Rule):
 def make_order(table: Table, earlier: int, later: int, strict: bool = False) -> Order:
     first, last = table.columns[earlier], table.columns[later]
     is_date = first.kind is Kind.DATE
-    words = (("never after", "always before") if is_date else ("never above", "always below"))[
-        strict
-    ]
-    return Order(
-        f"{spell(first.name)} {'<' if strict else '<='} {spell(last.name)}",
-        Phrase(f"{{}} is {words} {{}}", first.name, last.name),
-        (earlier, later),
-        strict,
-        last.step if is_date and last.step > first.step else 0.0,
-        is_date and first.step == MONTH != last.step,
-    )
+    words = ("never after", "always before") if is_date else ("never above", "always below")
+
+    def start(values: Floats) -> Floats:
+        """A time is compared by its day. Months lie on an even grid, so they go by the calendar."""
+        if is_date and (first.step == MONTH) != (last.step == MONTH):
+            return (months_of if last.step == MONTH else month_starts)(values[earlier])
+        own, is_finer = values[earlier], is_date and last.step > first.step
+        return np.asarray(np.floor(own / last.step) * last.step if is_finer else own)
+
+    text = f"{spell(first.name)} {'<' if strict else '<='} {spell(last.name)}"
+    phrase = Phrase(f"{{}} is {words[strict]} {{}}", first.name, last.name)
+    return Order(text, phrase, (earlier, later), strict, start)
 
 
 def discover_orders(table: Table, rng: np.random.Generator) -> list[Order]:
     """The best supported, less those that two others imply."""
     found: dict[tuple[int, ...], tuple[float, Order]] = {}
-    for pair in _screen(table.head(SCREEN_ROWS)):
-        if pair[::-1] not in found and (judged := _judge(table, *pair, draw_floor(rng))):
+    above, _, both = compare_columns(few := table.head(SCREEN_ROWS), MIN_LEVELS)
+    is_likely = (both > 0) & (above <= 2 * ERROR_SHARE * few.rows + MIN_LEVELS)
+    for pair in map(tuple, np.argwhere(is_likely).tolist()):
+        if pair[::-1] not in found and (judged := _judge(table, pair[0], pair[1], draw_floor(rng))):
             found[pair] = judged
     whole = [j for j, values in enumerate(table.values) if not np.isnan(values).any()]
     # Two days in order with the month between them may still be in either order.
     steps = [column.step * (column.kind is Kind.DATE) for column in table.columns]
-    direct = [
-        judged
-        for (a, b), judged in found.items()
-        if not any(
-            (a, j) in found and (j, b) in found and steps[j] <= max(steps[a], steps[b])
-            for j in whole
-        )
-    ]
+
+    def is_direct(a: int, b: int) -> bool:
+        between = (j for j in whole if (a, j) in found and (j, b) in found)
+        return all(steps[j] > max(steps[a], steps[b]) for j in between)
+
+    direct = [judged for pair, judged in found.items() if is_direct(*pair)]
     return [rule for _, rule in sorted(direct, key=lambda judged: -judged[0])[:MAX_ORDERS]]
+
+
+def date_offsets(table: Table, ordered: set[frozenset[int]]) -> Iterator[Recoding]:
+    """Each date from each one to its left that it lies close to, though they are not `ordered`."""
+    dates = [j for j, column in enumerate(table.columns) if column.kind is Kind.DATE][:MAX_DATES]
+    for source, j in (pair for pair in combinations(dates, 2) if frozenset(pair) not in ordered):
+        own, start = table.values[j], make_order(table, source, j).start
+        is_tight = looseness(own, base := start(table.values)) < TIGHT[False]
+        if is_tight and np.sum(~np.isnan(own - base)) >= MIN_SUPPORT:
+            yield as_offset(table, j, source, start)
 
 
 def unlisted_orders(table: Table, rng: np.random.Generator) -> Iterator[Order]:
@@ -119,24 +109,6 @@ def unlisted_orders(table: Table, rng: np.random.Generator) -> Iterator[Order]:
         order = make_order(table, earlier, later)
         if order.broken(table.values).sum() <= strays(draw_floor(rng)):
             yield replace(order, text="", phrase=Phrase())
-
-
-def _screen(table: Table) -> Iterator[tuple[int, int]]:
-    for dates in (True, False):
-        group = [
-            j
-            for j, (column, values) in enumerate(zip(table.columns, table.values, strict=True))
-            if not column.is_label
-            and (column.kind is Kind.DATE) == dates
-            and len(np.unique(values[~np.isnan(values)])) >= MIN_LEVELS
-        ]
-        values = table.values[group]
-        lowest = np.fmin.reduce(values, axis=1)
-        grace = np.array([[table.columns[j].step * dates] for j in group]) * 0.999
-        for j, own in zip(group, values, strict=True):
-            above = np.count_nonzero(own > values + grace, axis=1)
-            likely = (above <= 1.5 * tolerated(table.rows, ERROR_SHARE)) & (np.nanmax(own) > lowest)
-            yield from ((j, group[i]) for i in np.flatnonzero(likely) if group[i] != j)
 
 
 def _judge(table: Table, earlier: int, later: int, floor: int) -> tuple[float, Order] | None:
@@ -153,21 +125,18 @@ def _judge(table: Table, earlier: int, later: int, floor: int) -> tuple[float, O
     is_date = table.columns[later].kind is Kind.DATE
     # Many exceptions keep their share, so to take them for such does little harm.
     hoped = expected * (2 if errors >= floor else 1)
-    if not (
-        is_supported(errors, len(room), hoped, floor, ERROR_SHARE)
-        or (
-            is_date
-            and errors <= min(strays(floor), expected / 5, MOST_ERRORS * len(room))
-            and expected >= floor / 2 + 1
-        )
-    ):
+    # Dates are more often in order than not, so fewer rows will do.
+    few = min(strays(floor), expected / 5, 2 * ERROR_SHARE * len(room))
+    is_plain = is_date and errors <= few and expected >= floor / 2 + 1
+    if not (is_plain or is_supported(errors, len(room), hoped, floor, ERROR_SHARE)):
         return None
     is_alike = is_date or table.columns[earlier].step == table.columns[later].step
     if _fades(room, strays(floor)) or (errors >= floor and not is_alike):
         return None
     step = max(table.columns[j].step for j in rule.columns)
     ties, next_to = np.sum(room == 0), np.sum((room > 0) & (room < 1.5 * step))
-    strict = ties <= strays(floor) and next_to >= floor * max(ties, 1)
+    is_alike &= table.columns[earlier].step == step
+    strict = is_alike and ties <= strays(floor) and next_to >= floor * max(ties, 1)
     return expected, make_order(table, earlier, later, bool(strict))
 
 

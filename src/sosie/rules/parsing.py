@@ -6,39 +6,32 @@ from collections.abc import Sequence
 import numpy as np
 
 from sosie.errors import InputError
+from sosie.rules.bounds import LinearBound, Ranges, fit_linear_bound, fit_ranges
 from sosie.rules.calendar import fit_open_times, make_valid_date
+from sosie.rules.choices import make_distinct, make_one_hot
 from sosie.rules.computed import Computed, fit_computed
-from sosie.rules.conditions import (
-    Conditional,
-    make_statement,
-    only_if,
-    parse_condition,
-    split_at_word,
-)
-from sosie.rules.date_parts import part_of
+from sosie.rules.conditions import Conditional, make_statement, only_if, parse_condition, split_at
 from sosie.rules.exclusions import Limits, fit_limits
 from sosie.rules.expressions import DATE_PARTS, NAME, column_named, parse_expression, unit_of
-from sosie.rules.follows import Follows, fit_follows
+from sosie.rules.keys import Key, column_key, comparison_key, part_key
+from sosie.rules.lookups import Lookup, fit_lookup
 from sosie.rules.missing_bands import MissingBands, fit_missing_bands
 from sosie.rules.monotone import fit_monotone
-from sosie.rules.one_hot import make_one_hot
 from sosie.rules.order import Order, make_order
-from sosie.rules.ranges import Ranges, fit_ranges
-from sosie.rules.ranks import make_distinct
 from sosie.rules.rule import Derivation, Rule, in_order
 from sosie.rules.support import draw_floor
-from sosie.rules.ties import Tie, make_tie
-from sosie.rules.walls import Wall, fit_wall
+from sosie.rules.ties import make_tie
 from sosie.table.columns.schema import Kind, Table
 
 MAX_LENGTH = 50_000
 MAX_RULES = 2_000
 MAX_BROKEN = 0.1
-_WORDS = r"follows|limits|bounds|often\s+equals|(?:rises|falls)\s+with"
+_WORDS = r"limits|bounds|often\s+equals|(?:rises|falls)\s+with"
 _PAIR = re.compile(rf"({NAME})\s*(<=|>=|<|>|\b(?:{_WORDS})\b)\s*({NAME})")
 _MISSING_BANDS = re.compile(rf"gaps of\s+({NAME})\s+follow\s+({NAME})")
 _RANGES = re.compile(rf"range of\s+({NAME})\s+follows\s+({NAME})")
-_DATE_PART = re.compile(rf"({NAME})\s+follows\s+({'|'.join(DATE_PARTS)})\s*\(\s*({NAME})\s*\)")
+_LOOKUP = re.compile(rf"({NAME})\s*\bfollows\b\s*(.+)", re.DOTALL)
+_DATE_PART = re.compile(rf"({'|'.join(DATE_PARTS)})\s*\(\s*({NAME})\s*\)")
 _LIST = rf"((?:(?:{NAME})\s*,\s*)+(?:{NAME}))"
 _ONE_HOT = re.compile(rf"at most one of\s+{_LIST}")
 _DISTINCT = re.compile(rf"{_LIST}\s+differ")
@@ -59,9 +52,8 @@ def parse_rules(table: Table, texts: Sequence[str], rng: np.random.Generator) ->
             if isinstance(rule, Derivation) and in_order(derivations) is None:
                 raise InputError("its column would be computed twice, or from itself")
         except InputError as error:
-            raise InputError(
-                f"Cannot keep the rule {text!r}: {error}. Correct or remove it."
-            ) from None
+            message = f"Cannot keep the rule {text!r}: {error}. Correct or remove it."
+            raise InputError(message) from None
     return tuple(rules)
 
 
@@ -70,28 +62,27 @@ def _parse(table: Table, text: str, rng: np.random.Generator) -> Rule:
     rule = _named_form(table, plain, rng) or _conditional(table, plain, rng)
     inner, bound = rule, table
     if isinstance(rule, Conditional):
-        inner, bound = rule.rule, table.take(rule.condition(table.values))
+        inner, bound = rule.rule, rule.condition.select(table)
     if _share_broken(inner, bound) > MAX_BROKEN:
         raise InputError("more than a tenth of the real rows break it")
     if plain == text:
         return rule
-    if not (
-        isinstance(inner, Computed) or isinstance(rule, Follows | Order | Limits | MissingBands)
-    ):
+    is_lenient = isinstance(rule, Lookup | Order | Limits | MissingBands)
+    if not (is_lenient or isinstance(inner, Computed)):
         raise InputError("a rule of this kind can have no exceptions")
     return rule.allow_exceptions(table, draw_floor(rng))
 
 
 def _conditional(table: Table, text: str, rng: np.random.Generator) -> Rule:
-    head, *conditions = split_at_word(text, "if")
+    head, *conditions = split_at(text, "if")
     if not conditions:
         return _equation(table, text, rng)
     condition = parse_condition(table, " and ".join(conditions))
-    inside = table.take(condition(table.values))
+    inside = condition.select(table)
     if not inside.rows:
         raise InputError("no real row meets its condition")
     rule = _named_form(inside, head, rng) or _equation(inside, head, rng)
-    if isinstance(rule, Tie):
+    if rule.phrase.template == "{} often equals {}":
         raise InputError("`often equals` takes no condition")
     return only_if(rule, condition)
 
@@ -105,33 +96,39 @@ def _named_form(table: Table, text: str, rng: np.random.Generator) -> Rule | Non
         a, b = (column_named(table, name) for name in found.groups())
         return fit_missing_bands(table, a, b, draw_floor(rng))
     if found := _CALENDAR.fullmatch(text):
-        return fit_open_times(table, column_named(table, found[1]), draw_floor(rng))
+        return fit_open_times(table, column_named(table, found[1]), draw_floor(rng))[0]
     if found := _VALID_DATE.fullmatch(text):
         return make_valid_date(table, *(column_named(table, name) for name in found.groups()))
     if found := _RANGES.fullmatch(text):
         a, b = (column_named(table, name) for name in found.groups())
         _require_numbers(table, a)
         return fit_ranges(table, a, b, rng)
-    if found := _DATE_PART.fullmatch(text):
-        a, b = column_named(table, found[1]), column_named(table, found[3])
-        if table.columns[b].kind is not Kind.DATE:
-            raise InputError(f"column {table.names[b]!r} holds no dates")
-        return fit_follows(table, a, b, draw_floor(rng), part_of(table.columns[b], found[2]))
+    if (found := _LOOKUP.fullmatch(text)) and len(split_at(text, "if")) == 1:
+        child, key = column_named(table, found[1]), _key(table, found[2].strip())
+        return fit_lookup(table, child, key, draw_floor(rng))
     for pattern, make in ((_ONE_HOT, make_one_hot), (_DISTINCT, make_distinct)):
         if found := pattern.fullmatch(text):
             return make(table, [column_named(table, name) for name in re.findall(NAME, found[1])])
     return None
 
 
+def _key(table: Table, text: str) -> Key:
+    if re.fullmatch(NAME, text):
+        return column_key(table, column_named(table, text))
+    if not (part := _DATE_PART.fullmatch(text)):
+        return comparison_key([parse_condition(table, each) for each in split_at(text, ",")])
+    if table.columns[j := column_named(table, part[2])].kind is not Kind.DATE:
+        raise InputError(f"column {table.names[j]!r} holds no dates")
+    return part_key(table, j, part[1])
+
+
 def _between(table: Table, a: int, word: str, b: int, rng: np.random.Generator) -> Rule:
-    if word == "follows":
-        return fit_follows(table, a, b, draw_floor(rng))
     if word == "limits":
-        return fit_limits(table, a, b, draw_floor(rng))
+        return fit_limits(table, a, b, rng)
     if word in ("bounds", "rises", "falls"):
         _require_numbers(table, a, b)
         if word == "bounds":
-            return fit_wall(table, a, b, rng)
+            return fit_linear_bound(table, a, b, rng)
         return fit_monotone(table, a, b, 1 if word == "rises" else -1, rng)
     has_labels = table.columns[a].is_label or table.columns[b].is_label
     if has_labels or unit_of(table, a) != unit_of(table, b):
@@ -143,7 +140,7 @@ def _between(table: Table, a: int, word: str, b: int, rng: np.random.Generator) 
 
 def _equation(table: Table, text: str, rng: np.random.Generator) -> Rule:
     """A formula for a column, or else any statement."""
-    is_single = all(len(split_at_word(text, word)) == 1 for word in ("and", "or"))
+    is_single = all(len(split_at(text, word)) == 1 for word in ("and", "or"))
     if is_single and (equation := _EQUATION.fullmatch(text)):
         j = column_named(table, equation[1])
         is_number = not table.columns[j].is_label
@@ -159,15 +156,13 @@ def _require_numbers(table: Table, *columns: int) -> None:
 
 
 def _share_broken(rule: Rule, table: Table) -> float:
-    if isinstance(rule, Ranges | Wall):
+    if isinstance(rule, Ranges | LinearBound):
         return 0.0
     broken = rule.broken(table.values)
-    if isinstance(rule, Follows) and (rule.part or table.columns[rule.columns[1]].is_label):
+    if isinstance(rule, Lookup) and not rule.key.is_number:
         broken |= rule.unlisted(table.values)
     if isinstance(rule, Computed):
-        own = table.values[rule.columns[0]]
-        misses = np.abs(rule.decide(table.values)[0] - own)
-        rounded = 2 * rule.rounding(own) + rule.inherited_rounding(table, even_if_whole=True)
+        leeway = rule.target.step + rule.inherited_rounding(table, even_if_whole=True)
         complete = ~np.isnan(table.values[list(rule.columns)]).any(axis=0)
-        broken = (broken & ~(misses <= rounded)) | (complete & np.isnan(misses))
+        broken = rule.broken(table.values, leeway) | complete & np.isnan(rule.exact(table.values))
     return float(broken.mean())

@@ -4,63 +4,49 @@ These follow from how the column was read, so they are neither listed nor declar
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.rules.order import Order
-from sosie.rules.rule import Derivation, Phrase, Rule, in_order
+from sosie.rules.rule import Check, Derivation, Phrase, Rule, Step, in_order
 from sosie.table.columns.schema import Table
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class _Filled(Rule):
-    """The parts that are filled together are as in real cells: a number or a word, never both."""
-
-    patterns: Ints
-
-    def broken(self, values: Floats) -> Bools:
-        return ~np.isin(_patterns(values, self.columns), self.patterns)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class _Count(Derivation):
-    def decide(self, values: Floats) -> tuple[Floats, Bools]:
-        return values[list(self.columns[1:])].sum(axis=0), np.ones(values.shape[1], bool)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class _Alone(Rule):
-    """An option such as "none of these" is ticked with no other. The second column counts ticks."""
-
-    def broken(self, values: Floats) -> Bools:
-        option, count = values[list(self.columns)]
-        return (option == 1) & (count > 1)
 
 
 def with_part_rules(table: Table, rules: Sequence[Rule], floor: int) -> list[Rule]:
     """`floor` is the fewest people behind a way of filling a cell."""
-    joined = [*rules]
-    for rule in _part_rules(table, floor):
-        steps = (r for r in (*joined, rule) if isinstance(r, Derivation))
-        if in_order(steps) is not None:
-            joined.append(rule)
-    return joined
+    steps, own = [r for r in rules if isinstance(r, Derivation)], _part_rules(table, floor)
+    return [*rules, *(r for r in own if not isinstance(r, Step) or in_order([*steps, r]))]
 
 
 def _part_rules(table: Table, floor: int) -> Iterator[Rule]:
     for owner in dict.fromkeys(column.part_of for column in table.columns if column.part_of):
         parts = tuple(j for j, column in enumerate(table.columns) if column.owner == owner)
         if table.columns[parts[-1]].is_option:
-            yield _Count("", Phrase(), parts, False)
+            yield Step("", Phrase(), parts, False, partial(_ticks, parts[1:]))
             for option in parts[1:]:
-                alone = _Alone("", Phrase(), (option, parts[0]))
-                if alone.broken(table.values).sum() < min(floor, table.values[option].sum() / 20):
-                    yield alone
+                # An option such as "none of these" is ticked with no other.
+                test = partial(_has_company, option, parts[0])
+                if test(table.values).sum() < min(floor, table.values[option].sum() / 20):
+                    yield Check("", Phrase(), (option, parts[0]), test)
         else:
+            # Parts are filled together as in real cells: a number or a word, never both.
             patterns, counts = np.unique(_patterns(table.values, parts), return_counts=True)
-            yield _Filled("", Phrase(), parts, patterns[counts >= min(floor, counts.max())])
+            common = patterns[counts >= min(floor, counts.max())]
+            yield Check("", Phrase(), parts, partial(_is_odd, parts, common))
+
+
+def _ticks(options: tuple[int, ...], values: Floats) -> tuple[Floats, Bools]:
+    return values[list(options)].sum(axis=0), np.ones(values.shape[1], bool)
+
+
+def _has_company(option: int, count: int, values: Floats) -> Bools:
+    return np.asarray((values[option] == 1) & (values[count] > 1))
+
+
+def _is_odd(parts: tuple[int, ...], common: Ints, values: Floats) -> Bools:
+    return ~np.isin(_patterns(values, parts), common)
 
 
 def _patterns(values: Floats, columns: tuple[int, ...]) -> Ints:

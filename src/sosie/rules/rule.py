@@ -2,17 +2,20 @@
 
 import keyword
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, differs
+from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.table.columns.schema import Column, Table
 
 WITH_EXCEPTIONS = ", with exceptions"
+Pairs = set[frozenset[int]]
+"""Of columns."""
 
 
 class Phrase(NamedTuple):
@@ -60,12 +63,30 @@ class Rule(ABC):
         """The rule as a synthesis applies it: learnt from `table`, and with blurred bounds."""
         return self
 
+    def groups(self, values: Floats) -> Floats:
+        """Where people have several rows, the rule learns from one of each person in each group."""
+        return np.zeros(values.shape[1])
+
     def recode(self, table: Table, floor: int, rng: np.random.Generator) -> "Recoding | None":
         """Columns that are better drawn than the rule's own, if there are any."""
         return None
 
     def __repr__(self) -> str:
         return f"Rule({self.text!r})"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Check(Rule):
+    """A rule that learns nothing more. `test` finds the rows that break it."""
+
+    test: Callable[[Floats], Bools]
+    recoder: Callable[[Table, int, np.random.Generator], "Recoding | None"] = lambda *_: None
+
+    def broken(self, values: Floats) -> Bools:
+        return self.test(values)
+
+    def recode(self, table: Table, floor: int, rng: np.random.Generator) -> "Recoding | None":
+        return self.recoder(table, floor, rng)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -88,17 +109,53 @@ class Derivation(Rule):
     def broken(self, values: Floats) -> Bools:
         return differs(self.apply(values), values[self.columns[0]])
 
+    def cost(self, table: Table) -> float:
+        """About how many bits it takes to state the rule and what it has learnt."""
+        return 8.0 * len(self.columns)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Step(Derivation):
+    """A derivation that no list shows."""
+
+    compute: Callable[[Floats], tuple[Floats, Bools]]
+
+    def decide(self, values: Floats) -> tuple[Floats, Bools]:
+        return self.compute(values)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Recoding:
-    """Columns to append to a table and draw, and the steps that lead back to the table's own."""
+    """Columns to append to a table and draw. `results` computes some of the table's own from them,
+    in the rows `where` it can. Both are given all values, and those of the appended columns."""
 
     columns: tuple[Column, ...]
     values: Floats
-    steps: Sequence[Derivation]
+    results: Mapping[int, Callable[[Floats, Floats], Floats]]
+    reads: tuple[int, ...] = ()
+    where: Callable[[Floats, Floats], Bools] = lambda values, _: np.ones(values.shape[1], bool)
+    is_partial: bool = False
 
-    def widen(self, table: Table) -> Table:
-        return Table((*table.columns, *self.columns), np.vstack([table.values, self.values]))
+    def steps(self, first: int) -> list[Step]:
+        """`first` is the place of the first appended column."""
+        added = list(range(first, first + len(self.columns)))
+
+        def step(j: int) -> Step:
+            def compute(values: Floats) -> tuple[Floats, Bools]:
+                return self.results[j](values, values[added]), self.where(values, values[added])
+
+            columns, is_partial = (j, *self.reads, *added), self.is_partial
+            return Step("", Phrase(), columns, is_partial, compute, is_partial=is_partial)
+
+        return [*map(step, self.results)]
+
+
+def once_each(table: Table, person: Ints | None, groups: Floats | Bools | float = 0.0) -> Table:
+    """The first row of each person in each of the groups, so that floors count people."""
+    if person is None:
+        return table
+    pairs = person + 1j * np.nan_to_num(groups, nan=np.finfo(float).max)
+    return table.take(np.sort(np.unique(pairs, return_index=True)[1]))
 
 
 def in_order(derivations: Iterable[Derivation]) -> list[Derivation] | None:
@@ -114,6 +171,30 @@ def in_order(derivations: Iterable[Derivation]) -> list[Derivation] | None:
     except CycleError:
         return None
     return [rule for j in order for rule in by_column.get(j, ())]
+
+
+def fitting(derivations: Iterable[Derivation]) -> list[Derivation]:
+    """In order, without each that does not fit with those before it."""
+    chosen: list[Derivation] = []
+    for rule in derivations:
+        chosen += [rule] * (in_order([*chosen, rule]) is not None)
+    return in_order(chosen) or []
+
+
+def pairs_in(rules: Iterable[Rule], most: int | None = None) -> Pairs:
+    """Among the first `most` columns of each rule. A formula says nothing of two of its terms."""
+    return {
+        frozenset(pair)
+        for rule in rules
+        for pair in combinations(rule.columns[:most], 2)
+        if not isinstance(rule, Derivation) or rule.columns[0] in pair
+    }
+
+
+def is_implied(rule: Rule, ruled: Pairs) -> bool:
+    """Whether the rule's two columns are `ruled` together, or each with the same third."""
+    one, other = ({i for pair in ruled if j in pair for i in pair} for j in rule.columns)
+    return bool(one & other)
 
 
 def spell(name: str) -> str:

@@ -1,12 +1,10 @@
 """Find the columns of which another is a linear function, despite some wrong rows."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.rules.support import MIN_SUPPORT
 
 MAX_TERMS = 60
@@ -15,17 +13,20 @@ MIN_T_SQUARED = 16
 MAX_UNEXPLAINED = 0.02
 MAX_LEFT = 0.15
 """Of a sum's variance, so much may be left before its wrong rows are set aside."""
-MAX_TRIES = 40
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Columns in standard units, with 0 wherever a value is missing or wildly out of range."""
+    """Columns in standard units, with 0 wherever a value is missing or wildly out of range.
+
+    `slopes[j]` are those of column j on all the others, which leave `unexplained[j]` of it.
+    """
 
     values: Floats
     known: Bools
     scales: Floats
-    promising: Bools
+    slopes: Floats
+    unexplained: Floats
 
 
 def standardise(columns: Floats) -> Scores:
@@ -35,44 +36,53 @@ def standardise(columns: Floats) -> Scores:
         if known[j].sum() < MIN_SUPPORT:
             known[j] = False
             continue
-        low, high = np.quantile(column[known[j]], [0.02, 0.98])
+        low, high = np.sort(column[known[j]])[[tail := known[j].sum() // 50, -1 - tail]]
         if high > low:
             known[j] &= np.abs(column - (low + high) / 2) <= 4 * (high - low)
         held = column[known[j]]
         scales[j] = held.std() or 1
         values[j, known[j]] = (held - held.mean()) / scales[j]
-    return Scores(values, known, scales, _promising(values, known))
+    return Scores(values, known, scales, *_full_fits(values, known))
 
 
-def _promising(values: Floats, known: Bools) -> Bools:
-    """The columns that all the others together explain well enough to be worth a search."""
-    terms = np.vstack([values, np.unique(known, axis=0)])
+def _full_fits(values: Floats, known: Bools) -> tuple[Floats, Floats]:
+    patterns = {row.tobytes(): row for row in known if row.any()}
+    terms = np.vstack([values, *patterns.values()])
     width, rows = terms.shape
     if rows < width + 5 * MIN_SUPPORT:
-        return np.ones(len(values), bool)
+        return np.zeros((len(values),) * 2), np.zeros(len(values))
     precision = np.linalg.inv(terms @ terms.T / rows + 1e-9 * np.eye(width))
-    misses = ((precision @ terms) / np.diag(precision)[:, None])[: len(values)] ** 2
+    weights = (precision / np.diag(precision)[:, None])[: len(values)]
     # A few slipped decimal points can be most of a column's variance.
     kept = rows - int(rows * TRIMMED / 2)
-    unexplained = rows / (rows - width) * np.sort(misses, axis=1)[:, :kept].mean(axis=1)
-    # Missing values hide as much of a relation as they are many.
-    least_known = known.mean(axis=1)[known.any(axis=1)].min(initial=1)
-    return 1 - unexplained > 0.7 * least_known
+    misses = np.partition((weights @ terms) ** 2, kept - 1, axis=1)[:, :kept]
+    return -weights[:, : len(values)], rows / (rows - width) * misses.mean(axis=1)
 
 
 def pursue(scores: Scores, target: int) -> dict[int, float]:
     """Coefficients by column, or nothing if the target is not explained almost wholly."""
-    chosen: list[int] = []
+    chosen, unexplained = list[int](), 1.0
     rows = trusted = np.flatnonzero(scores.known[target])
-    if len(rows) < MIN_SUPPORT or not scores.promising[target]:
+    # Missing values hide as much of a relation as they are many.
+    least_known = scores.known.mean(axis=1)[scores.known.any(axis=1)].min(initial=1)
+    if len(rows) < MIN_SUPPORT or 1 - scores.unexplained[target] <= 0.7 * least_known:
         return {}
     while len(chosen) < MAX_TERMS and (best := _next_term(scores, target, chosen, trusted)) >= 0:
         chosen.append(best)
         rows = rows[scores.known[best, rows]]
         if len(rows) < MIN_SUPPORT + len(chosen):
-            return {}
+            break
         slopes, trusted, unexplained = _trimmed_fit(scores, target, chosen, rows)
-    if not chosen or unexplained > MAX_UNEXPLAINED:
+    # In a long sum no part stands out, so all that are smaller than the total are tried at once.
+    sizes = np.abs(scores.slopes[target]) * (scores.scales < scores.scales[target])
+    parts = np.flatnonzero(sizes > 0.005).tolist()
+    rows = np.flatnonzero(scores.known[[target, *parts]].all(axis=0))
+    is_open = unexplained > 1e-4 and scores.unexplained[target] < MAX_LEFT
+    if is_open and len(chosen) < len(parts) < len(rows) / 2:
+        fit = _trimmed_fit(scores, target, parts, rows)
+        if fit[2] < 1e-4:
+            chosen, (slopes, trusted, unexplained) = parts, fit
+    if unexplained > MAX_UNEXPLAINED or len(slopes) < len(chosen):
         return {}
     # A column picked early, for its mere correlation, ends with no weight.
     noise = max(4 * np.sqrt(unexplained / len(trusted)), 1e-7)
@@ -80,6 +90,18 @@ def pursue(scores: Scores, target: int) -> dict[int, float]:
     rows = np.flatnonzero(scores.known[[target, *chosen]].all(axis=0))
     slopes = _trimmed_fit(scores, target, chosen, rows)[0] * scores.scales[target]
     return dict(sorted(zip(chosen, (slopes / scores.scales[chosen]).tolist(), strict=True)))
+
+
+def rank_correlations(columns: Floats) -> Floats:
+    """Spearman's, for each two columns that enough rows have; otherwise 0."""
+    known, ranks = ~np.isnan(columns), np.zeros(columns.shape)
+    for j, column in enumerate(columns):
+        _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+        ranks[j] = mid_ranks(counts)[level] * known[j]
+    both, sums = np.maximum(1.0 * known @ known.T, 1), ranks @ known.T
+    spreads = np.maximum(ranks**2 @ known.T - sums**2 / both, 1e-9)
+    links = (ranks @ ranks.T - sums * sums.T / both) / np.sqrt(spreads * spreads.T)
+    return np.where((both >= MIN_SUPPORT) & ~np.eye(len(both), dtype=bool), links, 0)
 
 
 def simple_powers(slopes: dict[int, float]) -> dict[int, float]:
@@ -90,62 +112,6 @@ def simple_powers(slopes: dict[int, float]) -> dict[int, float]:
     """
     powers = {i: round(2 * slope) / 2 for i, slope in slopes.items() if abs(slope) > 0.25}
     return {} if any(abs(slopes[i] - power) > 0.05 for i, power in powers.items()) else powers
-
-
-def exact_sums(columns: Floats) -> Iterator[tuple[int, dict[int, float]]]:
-    """Columns that those before them explain in nearly all rows, with their coefficients.
-
-    Unlike `pursue`, it finds sums in which no single part stands out.
-    """
-    known = ~np.isnan(columns)
-    usable, rows = np.zeros(len(columns), bool), np.ones(columns.shape[1], bool)
-    for j in np.argsort(-known.sum(axis=1), kind="stable"):
-        if np.sum(rows & known[j]) >= max(len(rows) / 3, usable.sum() + 2 * MIN_SUPPORT):
-            usable[j], rows = True, rows & known[j]
-    if usable.sum() < 3:
-        return
-    places = np.flatnonzero(usable & (np.ptp(columns[:, rows], axis=1) > 0))
-    values = columns[places][:, rows]
-    scales = values.std(axis=1)
-    values = (values - values.mean(axis=1, keepdims=True)) / scales[:, None]
-    left, basis, tries = values @ values.T / rows.sum(), list[int](), 0
-    constants: list[Floats] = []
-    for j in range(len(places)):
-        if left[j, j] < MAX_LEFT and basis and (tries := tries + 1) <= MAX_TRIES:
-            design = np.vstack([values[basis], np.ones(rows.sum())]).T
-            slopes, unexplained = _exact_fit(design, values[j])
-            if unexplained < 1e-4:
-                slopes[np.abs(slopes) <= max(np.sqrt(unexplained) / 2, 1e-6)] = 0
-                weights = np.zeros(len(columns))
-                weights[places[basis]] = slopes * scales[j] / scales[basis]
-                weights = reduce(_with_fewer_terms, constants, weights)
-                yield int(places[j]), {int(i): float(weights[i]) for i in np.flatnonzero(weights)}
-                constants.append(weights - (np.arange(len(columns)) == places[j]))
-                continue
-        if left[j, j] > 1e-9:
-            basis.append(j)
-            left -= np.outer(left[j], left[j]) / left[j, j]
-
-
-def _with_fewer_terms(weights: Floats, constant: Floats) -> Floats:
-    """Adding a sum that is the same for everybody changes nothing, and may cancel terms."""
-    shared = (weights != 0) & (constant != 0)
-    options = weights - np.r_[0, weights[shared] / constant[shared]][:, None] * constant
-    options[np.abs(options) <= 1e-5 * np.abs(weights)] = 0
-    return options[np.argmin(np.count_nonzero(options, axis=1))]
-
-
-def _exact_fit(design: Floats, goal: Floats) -> tuple[Floats, float]:
-    """Slopes on the rows that fit best, and the variance that is left in those."""
-    kept = np.ones(len(goal), bool)
-    for _ in range(4):
-        gram = design[kept].T @ design[kept] + 1e-9 * np.eye(design.shape[1])
-        slopes = np.linalg.solve(gram, design[kept].T @ goal[kept])
-        misses = np.abs(goal - design @ slopes)
-        kept = misses <= 2 * np.quantile(misses, 1 - TRIMMED) + 1e-6
-    return slopes[:-1].astype(float), float(
-        np.mean(misses[kept] ** 2) / max(goal[kept].var(), 1e-30)
-    )
 
 
 def _design(scores: Scores, chosen: list[int], rows: Ints) -> Floats:
@@ -174,10 +140,11 @@ def _trimmed_fit(
 ) -> tuple[Floats, Ints, float]:
     """Slopes, the rows that fit best, and the share of their variance that is left."""
     design, goal = _design(scores, chosen, rows), scores.values[target, rows]
-    kept = np.arange(len(rows))
+    kept, last = np.ones(len(rows), bool), int((1 - TRIMMED) * len(rows))
     for _ in range(3):
-        slopes = np.linalg.lstsq(design[kept], goal[kept])[0]
+        own = design[kept]
+        slopes = np.linalg.solve(own.T @ own + 1e-10 * np.eye(own.shape[1]), goal[kept] @ own)
         misses = np.abs(goal - design @ slopes)
         # Rows are only dropped for being far out, or a sum of small counts would lose its ends.
-        kept = np.flatnonzero(misses <= 2 * np.quantile(misses, 1 - TRIMMED) + 1e-12)
+        kept = misses <= 2 * np.partition(misses, last)[last] + 1e-9
     return slopes[:-1], rows[kept], float(np.mean(misses[kept] ** 2) / max(goal[kept].var(), 1e-30))

@@ -7,6 +7,8 @@ from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
 
 MIN_SUPPORT = 20
 """About so many rows must obey a rule that would be expected to break it, were it no rule."""
+SAMPLE = 20_000
+"""Rules are sought in so many rows."""
 MOST_ERRORS = 0.08
 """Under the tenth at which a declared rule is refused, so that each rule can be read back."""
 
@@ -32,12 +34,8 @@ def strays(floor: int) -> int:
     return 1 + (floor - FEW_PEOPLE) // 2
 
 
-def tolerated(rows: int, share: float) -> float:
-    """How many of so many rows may be exceptions, chance allowed for."""
-    return float(share * rows + 3 * np.sqrt(share * rows))
-
-
 def is_supported(errors: float, rows: int, expected: float, floor: int, share: float) -> bool:
-    """Whether so few `errors`, where no rule would give `expected`, make a rule."""
-    most = min(tolerated(rows, share), expected / 10) + strays(floor) - 1
+    """Whether so few `errors`, where no rule would give `expected`, make a rule. A `share`
+    of the rows may be exceptions, chance allowed for."""
+    most = min(share * rows + 3 * np.sqrt(share * rows), expected / 10) + strays(floor) - 1
     return expected >= least_support(floor) and errors <= min(most, MOST_ERRORS * rows)

@@ -14,7 +14,7 @@ from sosie.options import Progress, silent
 from sosie.stats.folds import deal
 from sosie.stats.levels import Levels, merge_levels
 from sosie.stats.parallel import in_threads
-from sosie.synthesis.checks.combinations import common_answers, count_pairs
+from sosie.synthesis.checks.combinations import shared_regions
 from sosie.synthesis.method import Fitted, Method, Synthetic, merged
 from sosie.synthesis.totals import TableTotals, count_levels, count_numbers, draw_seed, sum_keys
 from sosie.table import Table
@@ -157,7 +157,7 @@ def _list_numbers(block: Block) -> dict[str, Levels]:
 
 def _count_pairs_and_keys(totals: TableTotals, job: tuple[Block, int]) -> list[Floats | Ints]:
     people, rng = job[0].people(), np.random.default_rng(job[1])
-    pairs = count_pairs(people, common_answers(people, totals, in_blocks=True))
+    pairs = shared_regions(people, totals).count_pairs(people)
     return [pairs, *sum_keys(people, rng)]
 
 

@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FEW_PEOPLE
 from sosie.errors import InputError
-from sosie.rules import Derivation, Rule, find_rules, in_order
-from sosie.rules.parts import with_part_rules
+from sosie.rules import Derivation, Rule, find_rules
+from sosie.rules.exceptions import leniently
+from sosie.rules.learning import learn_rules
+from sosie.rules.rule import fitting
 from sosie.rules.support import draw_floor
-from sosie.table.columns.schema import Table
+from sosie.table.columns.schema import Kind, Table
 from sosie.table.linked.profiles import with_counts
-from sosie.table.linked.study import Study, count_people, one_row_per_person
+from sosie.table.linked.study import Study, count_people
 
-MOST_BROKEN = 0.02
+MOST_BROKEN = 0.04
 
 
 def find_study_rules(
@@ -29,15 +32,12 @@ def find_study_rules(
         person, first = study.above(i), len(table.columns) - len(study.levels[i].table.columns)
         if own is not None:
             found.append(find_rules(table, own, seed))
-        elif not i:
-            rules, width = find_rules(table, None, seed), len(study.levels[0].table.columns)
-            found.append(tuple(rule for rule in rules if not _is_accident(rule, width)))
-        elif first == len(table.columns) or len(np.unique(person)) < 2 * FEW_PEOPLE:
+        elif i and (first == len(table.columns) or len(np.unique(person)) < 2 * FEW_PEOPLE):
             found.append(())
         else:
-            rules = find_rules(table.take(one_row_per_person(person, rng)), None, seed)
-            rules = tuple(rule for rule in rules if max(rule.columns) >= first)
-            found.append(tuple(r for r in rules if _holds(r, table, person, draw_floor(rng))))
+            accepts = partial(_suits, study, i, table, draw_floor(rng))
+            rules = find_rules(table, None, seed, person if i else None, accepts)
+            found.append(tuple(rule for rule in rules if not i or max(rule.columns) >= first))
     return found
 
 
@@ -47,32 +47,33 @@ def _deal_out(
     """A declared rule is the people's if it can be; or else that of each level that obeys it."""
     dealt: list[list[str]] = [[] for _ in tables]
     for text in texts:
-        errors = []
         for own, table in zip(dealt, tables, strict=True):
             try:
                 find_rules(table, (text,), seed)
-            except InputError as error:
-                errors.append(error)
-                continue
-            own.append(text)
-            if own is dealt[0]:
-                break
-        if len(errors) == len(tables):
-            raise errors[-1]
+                own += [text] * (text not in dealt[0])
+            except InputError:
+                if table is tables[-1] and not any(text in each for each in dealt):
+                    raise
     return [tuple(own) for own in dealt]
 
 
-def _is_accident(rule: Rule, width: int) -> bool:
-    """That one table mostly has more of a person's rows than another says only that it is larger.
-
-    The numbers of rows come after the first `width` columns.
-    """
-    return min(rule.columns) >= width and rule.has_exceptions and not isinstance(rule, Derivation)
-
-
-def _holds(rule: Rule, table: Table, person: Ints, floor: int) -> bool:
-    broken = rule.broken(table.values)
-    return count_people(person, broken) < floor and broken.mean() <= MOST_BROKEN
+def _suits(study: Study, i: int, table: Table, floor: int, rule: Rule) -> bool:
+    level, is_derived = study.levels[i], isinstance(rule, Derivation)
+    if not i:
+        # That a table mostly has more of a person's rows than another only says that it is larger.
+        is_of_counts = min(rule.columns) >= len(level.table.columns)
+        return is_derived or not (is_of_counts and rule.has_exceptions)
+    first, j = len(table.columns) - len(level.table.columns), rule.columns[0]
+    if max(rule.columns) < first:
+        return True
+    # A row's dates, and the label that says what it measures, follow from no other kind of column.
+    kinds = [table.columns[h].kind for h in rule.columns]
+    is_drawn = kinds[0] is Kind.DATE or j - first in level.scaled_by.values()
+    if is_derived and (j < first or (is_drawn and len({*kinds}) > 1)):
+        return False
+    broken = rule.exceptions(table)
+    is_exact = count_people(study.above(i), broken) < floor
+    return (is_derived or is_exact) and broken.mean() <= MOST_BROKEN
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,24 +101,14 @@ class RowRules:
 def fit_row_rules(
     study: Study, i: int, rules: Sequence[Rule], k: int, rng: np.random.Generator
 ) -> RowRules:
-    """What a rule learns, such as a bound or a lookup, it learns from one row of each person."""
     table, person, level = study.joined(i), study.above(i), study.levels[i]
     first = len(table.columns) - len(level.table.columns)
-    people = table.take(one_row_per_person(person, rng))
-    refitted = [r.refit(people, rng) for r in with_part_rules(people, rules, min(k, FEW_PEOPLE))]
-    checks = [
-        rule
-        for rule in refitted
+    kept = [
+        leniently(rule, table, person, rng) if rule.has_exceptions else rule
+        for rule in learn_rules(table, person, rules, min(k, FEW_PEOPLE), rng)
         if max(rule.columns) >= first
-        and not rule.has_exceptions
-        and rule.broken(table.values).mean() <= (0.1 if rule.text else 0.5)
+        if rule.broken(table.values).mean() <= (0.1 if rule.text else 0.5)
     ]
-    timed = [first + j for j in level.clock.columns] if level.clock else []
-    steps = [
-        rule
-        for rule in checks
-        if isinstance(rule, Derivation)
-        and rule.columns[0] >= first
-        and rule.columns[0] not in timed
-    ]
-    return RowRules(in_order(steps) or [], checks)
+    drawn = [*range(first), *(first + j for j in (level.clock.columns if level.clock else ()))]
+    steps = (r for r in kept if isinstance(r, Derivation) and r.columns[0] not in drawn)
+    return RowRules(fitting(steps), [rule for rule in kept if not rule.has_exceptions])

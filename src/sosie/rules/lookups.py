@@ -1,16 +1,18 @@
-"""One column determines another: by its labels, by bands of its numbers, or by being missing."""
+"""A key determines a column: by its labels, by bands of its numbers, or by being missing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.disclosure.bounds import DEPTH, edge
-from sosie.rules.rule import Derivation, Phrase, spell
-from sosie.rules.support import draw_floor, is_supported
+from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.rules.keys import Key
+from sosie.rules.rule import Derivation, Phrase, once_each, spell
+from sosie.rules.support import draw_floor, is_supported, strays
+from sosie.stats.levels import count_values, holders
 from sosie.table.columns.schema import Table
 
 PURE = 0.8
@@ -19,32 +21,23 @@ ERROR_SHARE = 0.03
 MAX_BANDS = 8
 _MISSING = np.inf
 
-Pairs = NDArray[np.complex128]
-
-
-class Part(NamedTuple):
-    """A part of a date, such as its weekday."""
-
-    name: str
-    of: Callable[[Floats], Floats]
-
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Follows(Derivation):
-    """A parent from `lows[i]` to `highs[i]` gives `answers[i]`; a missing one counts as infinity.
+class Lookup(Derivation):
+    """A key from `lows[i]` to `highs[i]` gives `answers[i]`; a missing one counts as infinity.
 
     No real person lies between two bands, so nothing says which is right there: with `banded`
     such a row is broken. A label outside the list, such as the pooled one, decides nothing.
     `shared` holds, as band + value * 1j, the exceptions that many people have: those stay as
-    they are drawn. With `part`, the parent is a date, and only that part of it counts.
+    they are drawn.
     """
 
+    key: Key
     lows: Floats
     highs: Floats
     answers: Floats
     banded: bool
-    part: Part | None = None
-    shared: Pairs = field(default_factory=lambda: np.empty(0, complex))
+    shared: NDArray[np.complex128] = field(default_factory=lambda: np.empty(0, complex))
 
     def decide(self, values: Floats) -> tuple[Floats, Bools]:
         at, inside = self._locate(values)
@@ -52,40 +45,50 @@ class Follows(Derivation):
             inside &= ~np.isin(_pairs(at, values[self.columns[0]]), self.shared)
         return np.append(self.answers, np.nan)[at], inside
 
-    def wrong(self, values: Floats) -> Bools:
-        return differs(self.apply(values), values[self.columns[0]])
-
     def unlisted(self, values: Floats) -> Bools:
-        return ~self._locate(values)[1] & ~np.isnan(values[self.columns[1]])
+        return ~self._locate(values)[1] & ~np.isnan(self.key.of(values))
 
     def broken(self, values: Floats) -> Bools:
-        return self.wrong(values) | (self.banded and self.unlisted(values))
+        return super().broken(values) | (self.banded and self.unlisted(values))
 
     def exceptions(self, table: Table) -> Bools:
-        return self.wrong(table.values)
+        return super().broken(table.values)
 
-    def refit(self, table: Table, rng: np.random.Generator) -> "Follows":
-        floor, (child, parent) = draw_floor(rng), self.columns
-        rule = fit_follows(table, child, parent, floor, self.part, self.banded)
+    def refit(self, table: Table, rng: np.random.Generator) -> "Lookup":
+        floor, child = draw_floor(rng), self.columns[0]
+        rule = fit_lookup(table, child, self.key, floor, self.banded)
         if self.has_exceptions:
-            odd = table.values[:, rule.wrong(table.values)]
+            odd = table.values[:, rule.exceptions(table)]
             pairs, counts = np.unique(_pairs(rule._locate(odd)[0], odd[child]), return_counts=True)
             rule = replace(rule.excepted(), shared=pairs[counts >= floor])
+        if self.key.is_number and not rule.banded:
+            # A common value that only rare codes have would vanish with them, so it stays as drawn.
+            own, (levels, counts) = table.values[child], count_values(table.values[child])
+            is_sure = np.isin(levels, own[holders(self.key.of(table.values)) >= ENOUGH_PEOPLE])
+            left = levels[~is_sure & (counts >= ENOUGH_PEOPLE), None]
+            pairs = _pairs(np.arange(len(rule.lows)), left).ravel()
+            rule = replace(rule, shared=np.r_[rule.shared, pairs])
         return rule._blurred(table, rng) if rule.banded else rule
+
+    def groups(self, values: Floats) -> Floats:
+        return values[self.columns[0]] if self.key.is_number else self.key.of(values)
+
+    def cost(self, table: Table) -> float:
+        """Each number that it reads may take values that it has not seen, so a label is best."""
+        numbers = sum(not table.columns[j].is_label for j in self.key.columns)
+        return 8.0 * (len(self.columns) + len(self.lows)) + 0.1 * table.rows * numbers
 
     def _locate(self, values: Floats) -> tuple[Ints, Bools]:
         """Each row's band, and whether it lies in it."""
-        keys = _keys(values[self.columns[1]], self.part)
+        keys = _keys(self.key, values)
         at = np.searchsorted(self.highs, keys)
         return at, np.append(self.lows, np.nan)[at] <= keys
 
-    def _blurred(self, table: Table, rng: np.random.Generator) -> "Follows":
+    def _blurred(self, table: Table, rng: np.random.Generator) -> "Lookup":
         """With each band's ends a little inside it, since they are two people's values."""
         parent = np.sort(table.values[self.columns[1]])
-        starts, ends = (
-            np.searchsorted(parent, self.lows),
-            np.searchsorted(parent, self.highs, "right"),
-        )
+        starts = np.searchsorted(parent, self.lows)
+        ends = np.searchsorted(parent, self.highs, "right")
         bands = np.flatnonzero((ends > starts) & (self.lows < _MISSING))
         depth = np.minimum(np.arange(DEPTH), (ends - starts - 1)[bands, None] // 2)
         lows, highs = self.lows.copy(), self.highs.copy()
@@ -94,43 +97,31 @@ class Follows(Derivation):
         return replace(self, lows=lows, highs=highs)
 
 
-def fit_follows(
-    table: Table,
-    child: int,
-    parent: int,
-    floor: int,
-    part: Part | None = None,
-    banded: bool | None = None,
-) -> Follows:
-    """Unless `banded` says which, numbers are read as bands or as codes, whichever fits more."""
-    keys, own = _keys(table.values[parent], part), table.values[child]
-    levels, sizes, answers, pure = _majorities(keys, own)
-    name, source = table.names[child], table.names[parent]
+def fit_lookup(
+    table: Table, child: int, key: Key, floor: int, banded: bool | None = None, strict: bool = False
+) -> Lookup:
+    """Unless `banded` says which, numbers are read as bands or as codes, whichever fits more.
 
-    def make(has_bands: bool, listed: Bools, *bands: tuple[Floats, Floats, Floats]) -> Follows:
+    A minority is taken for errors, unless the key is `strict` or pooled: those had other labels.
+    """
+    own, name, columns = table.values[child], table.names[child], (child, *key.columns)
+    levels, sizes, answers, agreed, voters = _majorities(_keys(key, table.values), own)
+    parent = table.columns[key.columns[0]]
+    pooled = [parent.labels.index(label) for label in parent.pooled & {*parent.labels}]
+    is_mixed = (voters - agreed > strays(floor)) & (strict | np.isin(levels, pooled))
+    pure = (agreed >= PURE * voters) & ~is_mixed
+    text, phrase = f"{spell(name)} follows {key.text}", Phrase("{} determines {}", key.words, name)
+
+    def make(has_bands: bool, listed: Bools, *bands: tuple[Floats, Floats, Floats]) -> Lookup:
         parts = [*bands, (levels[listed], levels[listed], answers[listed])]
         lows, highs, results = (np.concatenate(each) for each in zip(*parts, strict=True))
-        rule = Follows(
-            f"{spell(name)} follows "
-            + (f"{part.name}({spell(source)})" if part else spell(source)),
-            Phrase(
-                f"The {part.name} of {{}} determines {{}}" if part else "{} determines {}",
-                source,
-                name,
-            ),
-            (child, parent),
-            False,
-            lows,
-            highs,
-            results,
-            has_bands and bool((lows != _MISSING).any()),
-            part,
-        )
+        has_bands = has_bands and bool((lows != _MISSING).any())
+        rule = Lookup(text, phrase, columns, False, key, lows, highs, results, has_bands)
         given, decided = rule.decide(table.values)
         stray_missing = np.sum(decided & np.isnan(own) & ~np.isnan(given))
         return replace(rule, own_missing=bool(stray_missing >= floor))
 
-    if part or table.columns[parent].is_label:
+    if not key.is_number:
         return make(False, pure)
     # Listed from fewer holders than any floor, so that each code that may show has its answer.
     codes = pure & (sizes >= floor / 2)
@@ -145,38 +136,38 @@ def fit_follows(
     if banded or sizes[codes].sum() < table.rows / 3:
         return by_bands
     by_codes = make(False, codes)
-    lost = by_bands.broken(table.values).sum() - np.sum(by_codes.wrong(table.values))
+    lost = by_bands.broken(table.values).sum() - np.sum(by_codes.exceptions(table))
     lost -= sizes[~pure].sum()
     is_erratic = len(by_bands.lows) > MAX_BANDS or lost > table.rows / 20
     return by_codes if lost >= floor and is_erratic else by_bands
 
 
-def discover_follows(
-    table: Table, rng: np.random.Generator, children: int | None = None
-) -> Iterator[Follows]:
-    """The surest first. Between two columns that determine each other, the label is the parent.
+def discover_lookups(
+    table: Table,
+    children: Sequence[int],
+    keys: Sequence[Key],
+    rng: np.random.Generator,
+    person: Ints | None = None,
+) -> Iterator[Lookup]:
+    """Where people have several rows, each counts once for each label, or each band's answer."""
+    for child, key in _screen(table.head(SCREEN_ROWS), children, keys):
+        groups = table.values[child] if key.is_number else key.of(table.values)
+        people = once_each(table, person, groups)
+        rule = fit_lookup(people, child, key, floor := draw_floor(rng))
+        if _holds(rule, people, floor):
+            yield rule
 
-    With `children`, only so many of the first columns are tried as the one that follows.
-    """
-    found = []
-    for child, parent in _screen(table.head(SCREEN_ROWS), children):
-        rule = fit_follows(table, child, parent, floor := draw_floor(rng))
-        if (errors := errors_if_supported(rule, table, floor)) is not None:
-            is_number = not table.columns[parent].is_label
-            found.append(((errors // floor, is_number, len(rule.lows), parent), rule))
-    return (rule for _, rule in sorted(found, key=lambda pair: pair[0]))
 
-
-def _pairs(bands: Ints, values: Floats) -> Pairs:
+def _pairs(bands: Ints, values: Floats) -> NDArray[np.complex128]:
     return bands + 1j * np.nan_to_num(values, nan=np.finfo(float).max)
 
 
-def _keys(values: Floats, part: Part | None) -> Floats:
-    return np.where(np.isnan(values), _MISSING, part.of(values) if part else values)
+def _keys(key: Key, values: Floats) -> Floats:
+    return np.fmin(key.of(values), _MISSING)
 
 
-def _majorities(keys: Floats, own: Floats) -> tuple[Floats, Ints, Floats, Bools]:
-    """For each key: its holders, their commonest value, and whether nearly all have it."""
+def _majorities(keys: Floats, own: Floats) -> tuple[Floats, Ints, Floats, Ints, Floats]:
+    """For each key: its holders, their commonest value, and how many of how many have it."""
     levels, level, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     choices, choice = np.unique(own, return_inverse=True)
     cells, counts = np.unique(level * len(choices) + choice, return_counts=True)
@@ -186,7 +177,7 @@ def _majorities(keys: Floats, own: Floats) -> tuple[Floats, Ints, Floats, Bools]
     votes = np.where(np.isnan(values) & (counts < PURE * sizes[owner]), 0, counts)
     winners = np.lexsort((votes, owner))[np.cumsum(np.bincount(owner)) - 1]
     voters = np.where(np.isnan(values[winners]), sizes, sizes - missing)
-    return levels, sizes, values[winners], counts[winners] >= PURE * voters
+    return levels, sizes, values[winners], counts[winners], voters
 
 
 def _bands(
@@ -205,44 +196,43 @@ def _bands(
     return lows, highs, answers[opens]
 
 
-def _screen(table: Table, first: int | None) -> Iterator[tuple[int, int]]:
-    """Pairs in which the child seldom changes between rows that are neighbours in the parent."""
-    codes = np.array([np.unique(v, return_inverse=True)[1] for v in table.values], np.int16)
-    shares = [np.bincount(row) / table.rows for row in codes]
-    children = np.flatnonzero([1 < len(share) <= table.rows / 3 for share in shares[:first]])
-    usual = np.array([1 - shares[j] @ shares[j] for j in children])
-    by_row, known = codes[children].T.copy(), ~np.isnan(table.values[children].T)
-    for parent, order in enumerate(np.argsort(codes, axis=1, kind="stable")):
+def _screen(table: Table, tried: Sequence[int], keys: Sequence[Key]) -> Iterator[tuple[int, Key]]:
+    """Pairs in which the child seldom changes between rows that are neighbours in the key."""
+    codes = {j: np.unique(table.values[j], return_inverse=True)[1] for j in tried}
+    children = np.array([j for j in tried if 0 < codes[j].max() < table.rows / 3], np.int64)
+    usual = np.array([1 - np.sum((np.bincount(codes[j]) / table.rows) ** 2) for j in children])
+    by_row = np.array([codes[j] for j in children], np.int16).reshape(-1, table.rows).T.copy()
+    known = ~np.isnan(table.values[children].T)
+    for key in keys:
+        order = np.argsort(own := _keys(key, table.values), kind="stable")
         pairs = np.stack([order[:-1], order[1:]])
-        tied = np.equal(*codes[parent, pairs])
-        if table.columns[parent].is_label or 2 * tied.sum() > table.rows:
+        tied = np.equal(*own[pairs])
+        if not key.is_number or 2 * tied.sum() > table.rows:
             pairs = pairs[:, tied]
         both = np.logical_and(*known[pairs])
         changes = np.count_nonzero(np.not_equal(*by_row[pairs]) & both, axis=0)
-
         likely = children[changes <= np.minimum(usual / 3, 0.12) * both.sum(axis=0)]
-        yield from ((int(child), parent) for child in likely if child != parent)
+        yield from ((int(child), key) for child in likely if child not in key.columns)
 
 
-def errors_if_supported(rule: Follows, table: Table, floor: int) -> int | None:
-    own, keys = table.values[rule.columns[0]], _keys(table.values[rule.columns[1]], rule.part)
+def _holds(rule: Lookup, table: Table, floor: int) -> bool:
+    own, keys = table.values[rule.columns[0]], _keys(rule.key, table.values)
     (answers, decided), broken = rule.decide(table.values), rule.broken(table.values)
     _, level, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     # A label held once or twice fits any rule, and a missing parent need decide nothing.
     telling = (rule.banded | (sizes[level] > 2)) & (decided | (keys != _MISSING))
-    if not (rule.banded or rule.part or table.columns[rule.columns[1]].is_label):
+    if rule.key.is_number and not rule.banded:
         telling &= sizes[level] >= floor
         if telling.mean() < 0.5:
-            return None
+            return False
     telling &= ~(rule.own_missing & np.isnan(own) & ~np.isnan(answers))
     if len(np.unique(own[telling & ~np.isnan(own)])) < 2:
-        return None
+        return False
     wrong = (broken | ~decided)[telling]
     _, value, counts = np.unique(own[telling], return_inverse=True, return_counts=True)
     # Errors that gather on one value or one key are a real group, which the rule would erase.
     for groups in (value, level[telling]):
         people, errors = np.bincount(groups), np.bincount(groups, wrong)
         if (errors > np.maximum(people / 4, floor - 1)).any():
-            return None
-    supported = is_supported(wrong.sum(), len(wrong), len(wrong) - counts.max(), floor, ERROR_SHARE)
-    return int(wrong.sum()) if supported else None
+            return False
+    return is_supported(wrong.sum(), len(wrong), len(wrong) - counts.max(), floor, ERROR_SHARE)

@@ -1,0 +1,82 @@
+"""Propose rules that have other constants in each group of rows, such as each test of a
+laboratory: a factor between two units, a fixed difference, or the limits of a flag."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sosie.arrays import Floats, Ints
+from sosie.rules.arithmetic import best_that_holds, spell_sums
+from sosie.rules.conditions import only_if, parse_condition, spell_group
+from sosie.rules.expressions import unit_of
+from sosie.rules.keys import column_key
+from sosie.rules.lookups import discover_lookups
+from sosie.rules.regions import separation
+from sosie.rules.rule import Derivation, once_each
+from sosie.rules.sparse_fit import rank_correlations
+from sosie.rules.support import MIN_SUPPORT, draw_floor
+from sosie.stats.levels import count_values, is_categorical
+from sosie.table.columns.schema import Table
+
+SCREEN_ROWS = 300
+MAX_GROUPINGS = 4
+MAX_GROUPS = 60
+PROBED = 3
+"""Pairs of columns are sought in so many of the largest groups, and then tried in all."""
+MIN_AGREEMENT = 0.95
+
+
+def discover_within_groups(
+    table: Table, person: Ints | None, free: Sequence[int], rng: np.random.Generator
+) -> Iterator[Derivation]:
+    """For the `free` columns. The groups are those that set some measure apart the most."""
+    few = table.head(4 * SCREEN_ROWS)
+    labels = [j for j in range(len(table.columns)) if is_categorical(few, j)]
+    measures = [j for j in range(len(table.columns)) if j not in labels]
+    scores = np.argsort(np.argsort(few.values[measures])).astype(float)
+    apart = {g: separation(scores, few.values[g]) / (few.rows**3 / 12) for g in labels if measures}
+    for g in sorted(apart, key=lambda g: -apart[g].max())[:MAX_GROUPINGS]:
+        levels, counts = count_values(table.values[g])
+        largest = levels[np.argsort(-counts, kind="stable")[: np.sum(counts >= MIN_SUPPORT)]]
+        pairs: set[tuple[int, int]] = set()
+        for level in largest[:PROBED]:
+            probe = table.take(np.flatnonzero(table.values[g] == level)[:SCREEN_ROWS])
+            close = np.argwhere(np.abs(rank_correlations(probe.values[measures])) > MIN_AGREEMENT)
+            pairs |= {(measures[a], measures[b]) for a, b in close if measures[a] in free}
+            # Limits differ by group only where the measure itself does.
+            if keys := [column_key(table, measures[i]) for i in np.flatnonzero(apart[g] > 0.5)]:
+                found = discover_lookups(probe, sorted({*labels} & {*free}), keys, rng)
+                pairs |= {(rule.columns[0], rule.columns[1]) for rule in found if rule.banded}
+        for level in largest[:MAX_GROUPS] if pairs else ():
+            condition = parse_condition(table, spell_group(table, g, level))
+            owner = None if person is None else person[condition(table.values)]
+            for rule in _inside(condition.select(table), owner, sorted(pairs), rng):
+                if isinstance(bound := only_if(rule, condition), Derivation):
+                    yield bound
+
+
+def _inside(
+    table: Table, person: Ints | None, pairs: list[tuple[int, int]], rng: np.random.Generator
+) -> Iterator[Derivation]:
+    people = once_each(table, person)
+    for j, source in pairs:
+        own, base = (people.values[i] / unit_of(table, i) for i in (j, source))
+        if table.columns[j].is_label or len(np.unique(own)) < 4:
+            found = discover_lookups(table, [j], [column_key(table, source)], rng, person)
+            yield from (rule for rule in found if np.sum(rule.lows < np.inf) > 1 and rule.banded)
+        elif slope := _slope(base, own, table.columns[j].step / unit_of(table, j)):
+            spellings = spell_sums(people, j, {source: slope})
+            yield from best_that_holds(people, j, spellings, draw_floor(rng))
+
+
+def _slope(x: Floats, y: Floats, step: float) -> float:
+    """Of the line on which most points lie within a step; 0 if there is none."""
+    order = np.argsort(x + 0 * y)[: np.sum(~np.isnan(x + y))]
+    x, y, half = x[order], y[order], len(order) // 2
+    runs, rises = (v[len(v) - half :] - v[:half] for v in (x, y))
+    if np.count_nonzero(runs) < MIN_SUPPORT / 2:
+        return 0.0
+    rest = y - np.median(rises[runs > 0] / runs[runs > 0]) * x
+    near = np.abs(rest - np.median(rest)) <= step + 1e-6 * np.abs(y)
+    is_line = near.mean() > 0.8 and np.ptp(x[near]) > 0
+    return float(np.polyfit(x[near] - x[near].mean(), y[near], 1)[0]) if is_line else 0.0
