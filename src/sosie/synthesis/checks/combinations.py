@@ -13,7 +13,7 @@ from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
 from sosie.notes import Note
 from sosie.rules.exclusions import Limits, limits_of
 from sosie.rules.regions import Regions, Scan, regions_in, regions_of
-from sosie.rules.rule import Rule, is_implied, pairs_in
+from sosie.rules.rule import Derivation, Rule, is_implied, pairs_in
 from sosie.stats.levels import Levels, count_values
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
@@ -76,9 +76,10 @@ def hide_lone_pairs(table: Table, rng: np.random.Generator) -> Table:
 
 def unexplained_notes(real: Table, thin: list[Limits], rules: Sequence[Rule]) -> list[Note]:
     """A note for each column that has a thin pair with a later one, and no rule with it.
-    An empty or nearly constant column has no combinations to speak of."""
+    An empty, nearly constant or computed column has no combinations of its own to speak of."""
     ruled, counts = pairs_in(rules), (count_values(own).counts for own in real.values)
     varies = np.array([own.sum() - own.max(initial=0) >= FEW_PEOPLE for own in counts])
+    varies[[r.columns[0] for r in rules if isinstance(r, Derivation) and not r.is_partial]] = False
     others: dict[str, dict[str, None]] = {}
     for rule in thin:
         one, other = (real.columns[j].owner for j in rule.columns)
