@@ -8,9 +8,8 @@ from polars import col as c
 
 import sosie
 from sosie.stats.trees import bin_features, fit_tree
-from sosie.synthesis.linked import draws, odds
-from sosie.synthesis.linked.guards import fit_veil
-from sosie.synthesis.linked.leaves import Inputs
+from sosie.synthesis.linked import donors
+from sosie.synthesis.linked.guards import fit_row_curve
 from sosie.synthesis.linked.method import Linked
 from sosie.synthesis.linked.row_rules import find_study_rules
 from sosie.table import ReadOptions
@@ -113,16 +112,17 @@ def test_a_tree_counts_people_where_it_is_told_them(is_label):
 
 
 def test_each_leaf_holds_k_people_and_nobody_fills_one(monkeypatch):
-    fit_leaves, seen = draws.fit_leaves, []
+    fit, seen = donors.fit_predictor, []
 
-    def watched(inputs, *others):
-        leaves = fit_leaves(inputs, *others)
-        rows = {"leaf": leaves.leaf, "who": inputs.person[leaves.rows], "share": leaves.weights}
+    def watched(*given):
+        tree = (predictor := fit(*given)).tree
+        leaf = np.searchsorted(tree.leaf_starts(), np.arange(len(tree.order)), side="right")
+        rows = {"leaf": leaf, "who": given[-1][tree.order], "share": np.diff(tree.reach)}
         shares = pl.DataFrame(rows).group_by("leaf", "who").sum()
         seen.extend(shares.group_by("leaf").agg(pl.len(), c("share").max()).rows())
-        return leaves
+        return predictor
 
-    monkeypatch.setattr(draws, "fit_leaves", watched)
+    monkeypatch.setattr(donors, "fit_predictor", watched)
     # Five people have most of the rows.
     real = visits(250).with_columns(rank=c("patient_id").rank("dense"))
     long = real.filter(c("rank") <= 5).join(pl.DataFrame({"n": range(60)}), how="cross")
@@ -138,7 +138,7 @@ def test_a_value_of_many_rows_and_few_people_is_hidden():
     rng = np.random.default_rng(0)
     values = np.r_[rng.normal(50, 5, 300).round(2), np.full(200, 777.0), np.full(15, 3.0)]
     person = np.r_[np.arange(300), np.arange(200) % 4, np.arange(15)]
-    shown = fit_veil(describe_numbers("x", values), values, person, 20, rng)(values, rng)
+    shown = fit_row_curve(describe_numbers("x", values), values, person, 20, rng)(values, rng)
     assert shown.max() < 70
     assert (shown[-15:] == 3).all()
 
@@ -289,17 +289,6 @@ def test_a_label_that_no_first_row_has_is_in_none():
     )
     out = made(real, rows=3000).table
     assert out.select(((c("state") == "new") == c("patient_id").is_first_distinct()).all()).item()
-
-
-def test_odds_that_are_fitted_on_a_part_of_the_rows_keep_a_rare_class(monkeypatch):
-    monkeypatch.setattr(odds, "MOST_WORK", 0)
-    monkeypatch.setattr(odds, "LEAST_ROWS", 400)
-    rng, own = np.random.default_rng(0), np.arange(20_000) % 2
-    own[rng.choice(20_000, 20, replace=False)] = 2
-    features, use = rng.normal(size=(1, 20_000)).astype(np.float32), np.ones(1, bool)
-    states = np.zeros((1, 3, 20_000), np.float32)
-    fitted = odds.fit_odds(Inputs(features, np.arange(20_000), use, ~use, ~use), own, states, 20)
-    assert fitted(features, states).sum(axis=1) == pytest.approx(np.bincount(own), rel=0.15)
 
 
 def test_the_choice_among_histories_takes_out_noise_and_keeps_the_spread():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,3 +37,13 @@ def test_a_high_k_keeps_the_last_common_value_before_a_steep_tail():
     values, rng = np.repeat(np.arange(14.0), counts), np.random.default_rng()
     shown = fit_curve(Column("x", Kind.WHOLE), values, 160, rng).read(np.arange(len(values)), rng)
     assert (shown[values == 6] == 6).all()
+
+
+@pytest.mark.parametrize("apart", [5, 30])
+def test_a_void_stays_empty_unless_too_few_people_lie_beyond_it(apart):
+    rng = np.random.default_rng(0)
+    values = np.r_[rng.uniform(0, 50, 300), rng.uniform(200, 230, apart)].round(2)
+    curve = fit_curve(Column("x", Kind.NUMBER, step=0.01, decimals=2), values, 20, rng)
+    shown = curve.read(np.arange(len(values)).repeat(10), rng)
+    assert len(curve.starts) == (3 if apart > 10 else 2)
+    assert apart < 10 or not ((shown > 60) & (shown < 190)).any()

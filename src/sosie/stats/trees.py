@@ -1,7 +1,7 @@
 """Regression trees on binned features, with a floor on the people in each leaf."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from sosie.stats.tree_kernels import END, FEATURE, LANES, LEAF, START, Codes, de
 
 MAX_BINS = 255
 MAX_LABELS = 65_535
+MOST_SHARE = 2
+"""In a leaf that must hold k people, nobody's rows are picked more than so many times in k."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,14 @@ class Features:
 
 @dataclass(frozen=True)
 class Tree:
+    """`order` lists the rows leaf by leaf. Where people have several, `reach` adds up their
+    chances of being picked, from 0."""
+
     nodes: Ints
     listed: Ints
     order: Ints
     nominal: Bools
+    reach: Floats | None = None
 
     def leaves(self, codes: Codes) -> Ints:
         """The leaf of each row, given its bins as in `Features.codes`."""
@@ -51,13 +57,41 @@ class Tree:
         return starts, self.nodes[leaves, END] - starts
 
     def any_of(self, leaves: Ints, rng: np.random.Generator) -> Ints:
-        """A random person of each of these leaves."""
+        """A random row of each of these leaves."""
         starts, sizes = self.spans(leaves)
-        return self.order[starts + (sizes * rng.random(sizes.shape)).astype(np.int64)]
+        if self.reach is None:
+            return self.order[starts + (sizes * rng.random(sizes.shape)).astype(np.int64)]
+        places = np.searchsorted(self.reach, self.reach[starts] + rng.random(sizes.shape)) - 1
+        return self.order[places.clip(starts, starts + sizes - 1)]
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A value between two `borders` is in that place's bin, from 1. A missing one is in bin 0."""
+
+    borders: Floats
+
+    @classmethod
+    def of(cls, values: Floats, nominal: bool) -> "Bins":
+        """One for each distinct value or, if there are too many, for each quantile."""
+        levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        borders, most = (levels[1:] + levels[:-1]) / 2, MAX_LABELS if nominal else MAX_BINS
+        if len(levels) > most:
+            quantiles = (mid_ranks(counts) / counts.sum() * most).astype(np.int64)
+            borders = borders[np.diff(quantiles) > 0]
+        return cls(borders)
+
+    @property
+    def width(self) -> int:
+        return len(self.borders) + 2
+
+    def __call__(self, values: Floats) -> Codes:
+        return ((np.searchsorted(self.borders, values) + 1) * ~np.isnan(values)).astype(np.uint16)
 
 
 def bin_features(columns: Sequence[Floats], nominal: Sequence[bool]) -> Features:
-    codes = np.stack([*in_threads(lambda job: _bins(*job), zip(columns, nominal, strict=True))])
+    jobs = zip(columns, nominal, strict=True)
+    codes = np.stack([*in_threads(lambda job: Bins.of(*job)(job[0]), jobs)])
     return Features(codes, codes.max(axis=1).astype(np.int64) + 1, np.array(nominal))
 
 
@@ -88,19 +122,25 @@ def fit_tree(
         wary,
         np.empty(0, np.int64) if person is None else person,
     )
-    return Tree(*parts, features.nominal)
+    tree = Tree(*parts, features.nominal)
+    return tree if person is None else replace(tree, reach=_reach(tree, person, min_leaf))
 
 
-def _bins(values: Floats, nominal: bool) -> Codes:
-    known = ~np.isnan(values)
-    levels, level, counts = np.unique(values[known], return_inverse=True, return_counts=True)
-    most = MAX_LABELS if nominal else MAX_BINS
-    if len(levels) > most:
-        middles = mid_ranks(counts) / len(level)
-        level = (middles * most).astype(np.int64)[level]
-    codes = np.zeros(len(values), np.uint16)
-    codes[known] = level + 1
-    return codes
+def _reach(tree: Tree, person: Ints, k: int) -> Floats:
+    """Each leaf's chances add up to 1, and no person's to more than `MOST_SHARE` in k."""
+    leaf = np.searchsorted(tree.leaf_starts(), np.arange(len(tree.order)), side="right") - 1
+    people = person.max() + 1
+    pairs, pair, rows = np.unique(
+        leaf * people + person[tree.order], return_inverse=True, return_counts=True
+    )
+    home, given = pairs // people, rows.astype(float)
+    # Capping some raises the shares of the others, so it is repeated until all fit.
+    for _ in range(40):
+        most = MOST_SHARE / k * np.bincount(home, given)[home]
+        if (given <= most * (1 + 1e-6)).all():
+            break
+        given = np.minimum(given, most)
+    return np.r_[0, np.cumsum((given / rows / np.bincount(home, given)[home])[pair])]
 
 
 RATE = 0.25

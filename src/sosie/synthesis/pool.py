@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Progress
@@ -17,15 +18,17 @@ from sosie.stats.levels import Keys
 from sosie.synthesis.calibration.choosing import best
 from sosie.synthesis.calibration.targets import Calibration
 from sosie.synthesis.checks.copies import forbidden_rows, surplus_copies
-from sosie.synthesis.checks.soundness import Drawn, admitted, is_short, lacking
+from sosie.synthesis.checks.soundness import Drawn, admitted, shortfall
 from sosie.synthesis.generator.blend import choose_sources
 from sosie.synthesis.method import Synthetic
 from sosie.table import Table
 
 LEAST_POOL = 1_000
+"""Fewer people take hardly less time to draw."""
 SPARE = 2
 """So many more people are drawn for each one wanted. Seven gain only 3% on regressions."""
 MOST_SPARE = 12_000
+"""More than these gain nothing measurable, and cost time."""
 LONG_SPARE = 0.3
 """A long table needs only a small tilt, so beyond `MOST_SPARE` this share is enough."""
 ROUNDS = 4
@@ -111,19 +114,21 @@ class Calibrated:
     ) -> tuple[Drawn, Floats, Ints]:
         """The people who may be released, each cell's share, and each one's place in `sources`."""
         cells, rows, near = self.calibration.cells, len(sources), sources[places]
-        pool = self.generator.draw(near, rng)
+        pool = more = self.generator.draw(near, rng)
         # A draw as large as the release shows how often chance repeats a row.
         forbidden = self._forbidden(pool.people.values[:, :rows], rng)
         pool, held = pool.barring(forbidden), cells.of(pool.people)
         shares = self.calibration.shares(held)
         for round_ in range(ROUNDS + 1):
-            if round_ < ROUNDS and is_short(pool, cells, held, shares, rows):
-                more, is_last = self.generator.draw(near, rng), False
-            elif lacking(pool, cells, held, shares, rows).any():
-                # Drawing a value again may be what empties its group, and no rule could give way.
-                more, is_last = self.generator.unmended().draw(near, rng), True
-            else:
+            short, lacking = shortfall(pool, cells, held, shares, rows)
+            # Drawing a value again may be what empties its group, and no rule could give way.
+            is_last = short <= 0 or round_ == ROUNDS
+            if is_last and not any(shares[lacking] * self.calibration.people >= ENOUGH_PEOPLE):
                 break
+            size = len(near) if is_last else max(2 * short * pool.people.rows, LEAST_POOL)
+            near = np.roll(near, -more.people.rows)
+            generator = self.generator.unmended() if is_last else self.generator
+            more = generator.draw(near[: int(size)], rng)
             pool = pool.followed_by(more.barring(forbidden))
             held = np.hstack([held, cells.of(more.people)])
             if is_last:

@@ -48,9 +48,8 @@ def cut_column(values: Floats, alone: float, band: float) -> Cut:
     counts = np.r_[counts, len(values) - counts.sum()]
     rare = counts * ~is_value
     bands = (np.cumsum(rare) - rare / 2) * max(rare.sum() // band, 1) // max(rare.sum(), 1)
-    places = np.unique(np.where(is_value, np.arange(-len(counts), 0), bands), return_inverse=True)[
-        1
-    ]
+    kinds = np.where(is_value, np.arange(-len(counts), 0), bands)
+    _, places = np.unique(kinds, return_inverse=True)
     is_common = np.bincount(places, counts) >= FEW_PEOPLE
     cells = np.where(is_common, np.cumsum(is_common), 0)[places]
     # A missing value sorts after infinity.

@@ -120,6 +120,14 @@ def _column_terms(j: int, values: Floats, is_label: bool) -> list[Term]:
     return found
 
 
+def score_terms(values: Floats, is_label: bool) -> list[Callable[[Floats], Floats]]:
+    """A number's normal score, or a flag for each common label but one."""
+    levels, counts = count_values(values)
+    if is_label or not len(levels):
+        return [term.read for term in _column_terms(0, values, True) if term.read is not np.isnan]
+    return [_line(levels, ndtri(mid_ranks(counts) / counts.sum()))]
+
+
 def _line(knots: Floats, heights: Floats) -> Callable[[Floats], Floats]:
     """A broken line, which is flat beyond its knots."""
     return lambda values: np.interp(values, knots, heights)

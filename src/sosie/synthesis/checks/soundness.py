@@ -46,19 +46,17 @@ class Drawn:
         return replace(self, barred=np.any([self.barred, *copies], axis=0))
 
 
-def is_short(pool: Drawn, cells: Cells, held: Ints, shares: Floats, rows: int) -> bool:
-    """Whether more people would help: too few are left in all, or in a cell that some are in."""
-    wanted, drawn, sound = shares * rows, cells.count(held), cells.count(held[:, pool.is_sound])
-    is_thinned = (sound < np.minimum(CHOICE * wanted, THINNED * drawn)) & (drawn >= wanted)
-    is_scarce = lacking(pool, cells, held, shares, rows) & (sound > SCARCE * wanted)
-    spare = min(CHOICE * rows, (rows + pool.people.rows) / 2)
-    return bool((is_thinned & cells.is_common | is_scarce).any() or pool.is_sound.sum() < spare)
-
-
-def lacking(pool: Drawn, cells: Cells, held: Ints, shares: Floats, rows: int) -> Bools:
-    """The common values of which the sound people have fewer than wanted, beyond chance."""
-    wanted = shares * rows
-    return cells.is_value & (cells.count(held[:, pool.is_sound]) < wanted - 2 * np.sqrt(wanted))
+def shortfall(
+    pool: Drawn, cells: Cells, held: Ints, shares: Floats, rows: int
+) -> tuple[float, Bools]:
+    """How many more pools would fill the whole, the cells that the checks thin, and the common
+    values; and the values that have fewer sound people than wanted, beyond chance."""
+    wanted, drawn, is_sound = shares * rows, cells.count(held), pool.is_sound
+    sound, least = cells.count(held[:, is_sound]), (wanted - 2 * np.sqrt(wanted)) * cells.is_value
+    is_thinned = cells.is_common & (sound < THINNED * drawn) & (drawn >= wanted)
+    needed = np.where(is_thinned, CHOICE * wanted, least * (sound > SCARCE * wanted))
+    needed = np.r_[needed, min(CHOICE * rows, (rows + pool.people.rows) / 2)]
+    return (needed / np.r_[sound, is_sound.sum()].clip(0.1)).max() - 1, sound < least
 
 
 def admitted(pool: Drawn, cells: Cells, held: Ints, shares: Floats, rows: int) -> Bools:

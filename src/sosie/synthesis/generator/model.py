@@ -1,6 +1,6 @@
 """Learn, for each column, how to find the k or more real people that a row resembles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,14 +13,16 @@ from sosie.stats.trees import Features, Tree, bin_features, fit_tree
 from sosie.synthesis.calibration.budget import FULL_K
 from sosie.synthesis.generator.slopes import BLEND, Slopes, fit_slopes
 from sosie.synthesis.generator.targets import drawing_order, tree_target
-from sosie.synthesis.generator.terms import Terms, make_terms
-from sosie.synthesis.generator.trend import Trend, add_terms, choose_terms, make_trend
+from sosie.synthesis.generator.terms import Terms, make_terms, most_telling
+from sosie.synthesis.generator.trend import Additive, Trend, add_terms, choose_terms, make_trend
 from sosie.synthesis.marginals.curve import Curve, fit_curve
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
 
 CURVE_GROUPS = 4
 """A raised k leaves a curve so many groups at least. With fewer, common values would be lost."""
+MOST_SPLITTING = 32
+"""So many features are offered to a tree. Its trends sum up all the others."""
 
 
 @dataclass(frozen=True)
@@ -84,13 +86,13 @@ def fit_model(
         target, column = tree_target(real, j, own), real.columns[j]
         earlier, others = order[: order.index(j)], [i for i in order if i != j]
         shared, whole = totals.generator("curve", column.name), totals.numbers.get(column.name)
-        first = _fit_predictor(features, terms, j, [*earlier, *coordinates], target, k)
+        first = _column_predictor(features, terms, j, [*earlier, *coordinates], target, k)
         curve = (
             None if column.is_label else fit_curve(column, real.values[j], smooth, shared, whole)
         )
         if not coordinates:
             return ColumnModel(None, first, curve)
-        again = _fit_predictor(features, terms, j, others, target, k)
+        again = _column_predictor(features, terms, j, others, target, k)
         return ColumnModel(first, again, curve)
 
     columns = []
@@ -100,20 +102,32 @@ def fit_model(
     return Model(real, features, order, columns)
 
 
-def _fit_predictor(
+def fit_predictor(
+    features: Features,
+    terms: Terms,
+    use: list[int],
+    sums: list[Additive],
+    target: Floats,
+    k: int,
+    person: Ints | None = None,
+) -> Predictor:
+    """From the features in `use` and these `sums` of them. `person` is as for `fit_tree`."""
+    codes, use = features.codes, most_telling(features, terms, use, target, MOST_SPLITTING)
+    trends = [
+        make_trend(own, codes) for own in sums if np.ptp(own.effects, 1).nonzero()[0].size > 1
+    ]
+    wider = features.with_ordered([trend.bins(codes) for trend in trends])
+    use = [*use, *range(len(codes), len(wider.codes))]
+    return Predictor(fit_tree(wider, use, target, k, person=person), trends)
+
+
+def _column_predictor(
     features: Features, terms: Terms, j: int, use: list[int], target: Floats, k: int
 ) -> Predictor:
     codes, found = features.codes, choose_terms(terms, use, target)
-    trends = [
-        make_trend(add_terms(terms, chosen, slopes), codes)
-        for chosen, slopes in found
-        if len(set(terms.owners[chosen])) > 1
-    ]
-    wider = features.with_ordered([trend.bins(codes) for trend in trends])
-    tree = fit_tree(wider, [*use, *range(len(codes), len(wider.codes))], target, k)
+    own = fit_predictor(features, terms, use, [add_terms(terms, *f) for f in found], target, k)
     if features.nominal[j] or features.widths[j] <= FEW_LEVELS + 1:
-        return Predictor(tree, trends)
-    leaves = tree.leaves(wider.codes.take(terms.people, axis=1))
-    return Predictor(
-        tree, trends, fit_slopes(terms, found[0][0], codes, codes[j], target[0], leaves, k)
-    )
+        return own
+    leaves = own.leaves(codes.take(terms.people, axis=1))
+    slopes = fit_slopes(terms, found[0][0], codes, codes[j], target[0], leaves, k)
+    return replace(own, slopes=slopes)

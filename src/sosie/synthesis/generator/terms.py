@@ -27,7 +27,8 @@ def make_terms(features: Features, k: int, rng: np.random.Generator) -> Terms:
     people = np.sort(rng.permutation(features.codes.shape[1])[:SAMPLE])
     owners, shapes, rows = [], [], []
     for f, codes in enumerate(features.codes):
-        for shape in _shapes(np.bincount(codes), bool(features.nominal[f]), k):
+        counts = np.bincount(codes, minlength=features.widths[f])
+        for shape in _shapes(counts, bool(features.nominal[f]), k):
             row = shape[codes[people]]
             if row.std() > 0:
                 owners.append(f)
@@ -37,12 +38,24 @@ def make_terms(features: Features, k: int, rng: np.random.Generator) -> Terms:
     return Terms(np.array(owners, np.int64), shapes, people, design, design @ design.T)
 
 
+def most_telling(
+    features: Features, terms: Terms, use: list[int], target: Floats, most: int
+) -> list[int]:
+    """The features in `use` that go most closely with `target`. A label of many values is always
+    among them, since its terms cover only the commonest."""
+    if len(use) <= most:
+        return use
+    sample, links = target[:, terms.people], np.zeros(len(features.codes))
+    np.maximum.at(links, terms.owners, np.linalg.norm(terms.design @ sample.T, axis=1))
+    links[features.nominal & (features.widths > FEW_LEVELS + 1)] = np.inf
+    return sorted(use, key=lambda f: -links[f])[: most + np.isinf(links[use]).sum()]
+
+
 def _shapes(counts: Ints, nominal: bool, k: int) -> list[Floats]:
     """Indicators of the commonest bins (for a measure, of being missing), and a normal score."""
     flagged = np.argsort(-counts)[:FEW_LEVELS] if nominal or len(counts) <= FEW_LEVELS + 1 else [0]
     shapes = [(np.arange(len(counts)) == b) * 1.0 for b in flagged if counts[b] >= k]
-    if not nominal and len(counts) > 3:
-        known = counts[1:]
-        middles = np.maximum(mid_ranks(known), 0.5) / known.sum()
+    if not nominal and len(counts) > 3 and (known := counts[1:]).any():
+        middles = mid_ranks(known).clip(0.5, known.sum() - 0.5) / known.sum()
         shapes.append(np.r_[0, ndtri(middles)])
     return shapes

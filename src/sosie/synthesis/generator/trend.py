@@ -12,11 +12,13 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.parallel import PART, compiled, in_parts
 from sosie.stats.tree_kernels import Codes
-from sosie.stats.trees import MAX_BINS
-from sosie.synthesis.generator.terms import Terms
+from sosie.stats.trees import MAX_BINS, Features
+from sosie.synthesis.generator.terms import Terms, most_telling
 
 MAX_TERMS = 20
 SCALE = 4_096
+MOST_IN_RIDGE = 64
+"""The work of a ridge grows with the cube of its features."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,23 @@ def choose_terms(terms: Terms, use: Sequence[int], target: Floats) -> list[tuple
     return found
 
 
+def ridge_trend(
+    features: Features, terms: Terms, use: list[int], target: Floats, penalty: float
+) -> Additive:
+    """Clear effects are taken in full, and a ridge then fits what they leave. A history's features
+    are many and alike, so selection alone would lose much. The mean is that of the `target`."""
+    chosen, slopes = choose_terms(terms, use, target[None])[0]
+    own = np.isin(terms.owners, most_telling(features, terms, use, target[None], MOST_IN_RIDGE))
+    left = terms.design[own] @ target[terms.people] - terms.gram[np.ix_(own, chosen)] @ slopes
+    shrunk = np.linalg.solve(terms.gram[np.ix_(own, own)] + penalty * np.eye(own.sum()), left)
+    found = add_terms(terms, np.r_[chosen, np.flatnonzero(own)], np.r_[slopes, shrunk])
+    found.effects[:1] += target.mean() - found(features.codes).mean()
+    return found
+
+
 def add_terms(terms: Terms, chosen: Ints, slopes: Floats) -> Additive:
     owners, place = np.unique(terms.owners[chosen], return_inverse=True)
-    effects = np.zeros((len(owners), max(len(terms.shapes[t]) for t in chosen)))
+    effects = np.zeros((len(owners), max((len(terms.shapes[t]) for t in chosen), default=1)))
     for t, i, slope in zip(chosen, place, slopes, strict=True):
         effects[i, : len(terms.shapes[t])] += slope * terms.shapes[t]
     return Additive(owners, effects)

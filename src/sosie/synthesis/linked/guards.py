@@ -78,7 +78,7 @@ def guard_rows(
 
 
 @dataclass(frozen=True, repr=False)
-class Veil:
+class RowCurve:
     """What stands in for a real row's number. `entries` are the values that the curve rests on."""
 
     curve: Curve
@@ -92,13 +92,13 @@ class Veil:
         return np.where(np.isnan(values), np.nan, self.curve.read(nearest, rng))
 
 
-def fit_veil(
+def fit_row_curve(
     column: Column, values: Floats, person: Ints, k: int, rng: np.random.Generator
-) -> Veil:
+) -> RowCurve:
     """A value stays if enough people hold it, and each average on the curve is of k people."""
     floor = int(draw_floors(rng, 1, k)[0])
     if count_people(person, ~np.isnan(values)) < floor:
-        return Veil(fit_curve(column, np.array([np.nan]), k, rng), np.empty(0))
+        return RowCurve(fit_curve(column, np.array([np.nan]), k, rng), np.empty(0))
     column = common_grid(column, count_values(_finest(column, values, person)), floor)
     entries, holders = once_per_person(column.snap(values), person)
     _, level, people = np.unique(entries, return_inverse=True, return_counts=True)
@@ -108,7 +108,7 @@ def fit_veil(
     upper = rare[len(rare) // 2 :][::-1]
     rare = np.r_[rare[: len(rare) // 2], upper[_far_apart(holders[upper], k)][::-1]]
     kept[rare[_far_apart(holders[rare], k)]] = True
-    return Veil(fit_curve(column, entries[kept], k, rng), entries[kept])
+    return RowCurve(fit_curve(column, entries[kept], k, rng), entries[kept])
 
 
 def _finest(column: Column, values: Floats, person: Ints) -> Floats:

@@ -4,8 +4,8 @@ Each value is drawn given how the history ends, and what every column loses ther
 of survival. No summary of a person's rows holds that.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,12 @@ from sosie.stats.likelihoods import Family, Sample
 from sosie.stats.regression import fit_sample
 from sosie.synthesis.calibration.statistic import People, Products, Statistic
 from sosie.synthesis.calibration.statistics import ASKED
-from sosie.synthesis.linked.signals import FEW_CODES, Signal, coded_in, fit_signal
+from sosie.synthesis.calibration.terms import score_terms
 from sosie.table.linked.profiles import Profiles
 from sosie.table.linked.study import Place, Study
 
+FEW_CODES = 5
+"""A column that says how a history ends has at most so many values."""
 EVENTS_PER_TERM = 3
 MOST_TERMS = 10
 CLEAR = 4
@@ -27,6 +29,9 @@ CLEAR = 4
 RIDGE = 1.0
 SHORTEST = 1e-4
 """A spell lasts at least this share of the usual follow-up, since its logarithm is taken."""
+
+
+Readers = list[tuple[Place, Callable[[Floats], Floats]]]
 
 
 class Spells(NamedTuple):
@@ -40,12 +45,11 @@ class Spells(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Ending:
-    """The event is the value `code` in the people's `column`. The `signals` are of `places`."""
+    """The event is the value `code` in the people's `column`. Each term reads one place."""
 
     column: int
     code: float
-    places: tuple[Place, ...]
-    signals: tuple[Signal, ...]
+    terms: Readers
     unit: float
 
     def spells(self, study: Study) -> Spells:
@@ -54,7 +58,7 @@ class Ending:
         times, is_last = level.table.values[level.clock.time], np.roll(level.position == 0, -1)
         stops = np.where(is_last, study.values(level.clock.ends[0], 1), np.roll(times, -1))
         return Spells(
-            np.vstack([np.ones(len(times)), _terms(study, self.places, self.signals)]),
+            np.vstack([np.ones(len(times)), _terms(study, self.terms)]),
             np.nan_to_num(stops - times).clip(0) / self.unit,
             is_last & (study.values(Place(0, self.column), 1) == self.code),
             level.owner,
@@ -98,13 +102,15 @@ def _find_ending(study: Study, k: int) -> Ending | None:
         return None
     ends, firsts = study.values(level.clock.ends[0], 0), np.flatnonzero(level.position == 0)
     places = [place for place in study.places(1) if place != level.clock.ends[0]]
-    signals = {p: fit_signal(study.values(p, p.level), study.column(p).is_label) for p in places}
-    # That a test was left out may foretell a death best, but is in nobody's model.
-    signals = {place: replace(signal, has_missing=False) for place, signal in signals.items()}
-    varying = tuple(p for p in places if p.level and p.column not in level.clock.columns)
+    readers = [
+        (p, read)
+        for p in places
+        for read in score_terms(study.values(p, p.level), study.column(p).is_label)
+    ]
+    varying = [(p, read) for p, read in readers if p.level and p.column not in level.clock.columns]
     if np.isnan(ends).any() or not varying or not len(firsts):
         return None
-    terms = _terms(study, varying, tuple(signals[place] for place in varying))
+    terms = _terms(study, varying)
     lasted = ends[level.owner[firsts]] - level.table.values[level.clock.time, firsts]
     if not np.ptp(lasted) or not lasted.mean() > 0:
         return None
@@ -122,8 +128,7 @@ def _find_ending(study: Study, k: int) -> Ending | None:
                 best, found = plainly, (j, float(code))
     if not found:
         return None
-    kept = tuple(place for place in places if place != Place(0, found[0]))
-    return Ending(*found, kept, tuple(signals[place] for place in kept), float(lasted.mean()))
+    return Ending(*found, [own for own in readers if own[0] != (0, found[0])], float(lasted.mean()))
 
 
 def _dated(study: Study) -> Study:
@@ -133,6 +138,5 @@ def _dated(study: Study) -> Study:
     return study.take(~lost, len(study.levels) - 1) if lost.any() else study
 
 
-def _terms(study: Study, places: tuple[Place, ...], signals: tuple[Signal, ...]) -> Floats:
-    rows = [signal(study.values(p, 1)) for p, signal in zip(places, signals, strict=True)]
-    return np.asarray(np.vstack(rows)[~coded_in(signals)], np.float64)
+def _terms(study: Study, readers: Readers) -> Floats:
+    return np.nan_to_num([read(study.values(place, 1)) for place, read in readers])

@@ -18,9 +18,8 @@ from sosie.synthesis.generator.drawing import FlatGenerator, without_extremes
 from sosie.synthesis.linked.blanks import has_blanks, with_blanks
 from sosie.synthesis.linked.guards import trim, with_table
 from sosie.synthesis.linked.hazard import hazard
-from sosie.synthesis.linked.rows import NewRows, RowModel, context_of, fit_rows, room_of
+from sosie.synthesis.linked.rows import RowModel, context_of, fit_rows
 from sosie.synthesis.linked.statistics import row_statistics
-from sosie.synthesis.linked.undated import has_ties, ties
 from sosie.synthesis.method import Fitted, Group, Method
 from sosie.synthesis.pool import Calibrated
 from sosie.synthesis.shares import in_shares
@@ -66,7 +65,7 @@ class Linked(Method):
         for i, rules in enumerate(self.row_rules, start=1):
             progress("Fitting histories", i - 1, len(self.row_rules))
             model = None
-            if study.levels[i].table.rows:
+            if with_counts(study, i).values.size:
                 model, study = fit_rows(study, i, real.measures, rules, k, rng)
                 notes += model.notes
             models.append(model)
@@ -117,13 +116,11 @@ class LinkedAvatar(Linked):
 @dataclass(frozen=True, repr=False)
 class _Needs:
     """What a real row of a level always has: these columns `known` above it. And whether each row
-    of the parent level has one, or `has_blanks` in its place; and whether an owner's
-    rows may have one time."""
+    of the parent level has one, or `has_blanks` in its place."""
 
     known: list[Place]
     is_always: bool
     has_blanks: bool
-    has_ties: bool
 
 
 def _needs(whole: Study, study: Study, i: int) -> _Needs:
@@ -132,9 +129,7 @@ def _needs(whole: Study, study: Study, i: int) -> _Needs:
     missing = {place: np.isnan(study.values(place, parent)) for place in study.places(parent)}
     known = [place for place, own in missing.items() if own.any() and (own != has_rows).all()]
     is_always, blanks = has_rows.all() or whole.counts(i).all(), has_blanks(whole, i)
-    return _Needs(
-        known, bool(is_always and has_rows.any() and not blanks), blanks, has_ties(study, i)
-    )
+    return _Needs(known, bool(is_always and has_rows.any() and not blanks), blanks)
 
 
 @dataclass(frozen=True, repr=False)
@@ -148,8 +143,8 @@ class HistoryGenerator:
 
     @property
     def rules(self) -> list[str]:
-        of_rows = (rule.text for model in self.models if model for rule in model.rules.checks)
-        return [*self.people.rules, *of_rows]
+        of_rows = ([*(r.text for r in model.rules.checks), ""] for model in self.models if model)
+        return sum(of_rows, self.people.rules)
 
     @property
     def originals(self) -> list[tuple[Table, Table]]:
@@ -192,20 +187,23 @@ class HistoryGenerator:
             counts = np.nan_to_num(wide[parent].values[place]).clip(0).astype(np.int64)
             for known in needs.known:
                 counts[np.isnan(study.values(known, parent))] = 0
-            rows = NewRows(
-                with_counts(real, i).take(counts[:0]), counts[:0], np.empty((0, 0), bool)
-            )
             if model:
                 context = context_of(study, i, wide, self.real.measures).values
-                room = room_of(study, parent, model.walk.timeline)
-                rows = model.sample(context, study.joined(parent).values, room, counts, rng)
-            wide.append(rows.table)
-            study = study.with_level(i, _own(level, rows.table, rows.owner))
+                rows, owner, faults = model.sample(
+                    context, study.joined(parent).values, counts, rng
+                )
+                broken += [
+                    np.bincount(study.above(parent)[owner], own, people) > 0 for own in faults
+                ]
+            else:
+                # Rows that hold nothing but their keys, or none at all.
+                columns = with_counts(real, i).columns
+                owner = np.arange(len(counts)).repeat(counts * (not columns))
+                rows = Table(columns, np.empty((len(columns), len(owner))))
+            wide.append(rows)
+            study = study.with_level(i, _own(level, rows, owner))
             barred[study.above(parent)[needs.is_always & (study.counts(i) == 0)]] = True
             barred[study.above(i)[_numbered_twice(study.levels[i])]] = True
-            if model and model.marks and not needs.has_ties:
-                barred[study.above(i)[ties(study.levels[i])]] = True
-            broken += [np.bincount(study.above(i), own, people) > 0 for own in rows.broken]
         return study, broken, barred
 
 

@@ -1,4 +1,4 @@
-"""Count a level's time in whole ticks, and say how much room each history has."""
+"""Count a level's time in whole ticks, and say how much room each row has."""
 
 from dataclasses import dataclass
 
@@ -6,144 +6,124 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
-from sosie.synthesis.linked.guards import fit_veil
+from sosie.synthesis.linked.anchors import Rows
+from sosie.synthesis.linked.guards import fit_row_curve
 from sosie.table.columns.schema import Column
-from sosie.table.linked.study import Clock, Study, count_people, holders_of
+from sosie.table.linked.study import Clock, Place, Study, count_people, holders_of
+from sosie.table.linked.timing import STRAYS
 
-ON_WAVES = 0.98
 MOST_WAVES = 200
+"""More common times than this are those of a dense calendar, and no schedule."""
 FINEST = 1e-9
-
-
-@dataclass(frozen=True, repr=False)
-class Ruler:
-    """A tick is one of the `waves`, if nearly all rows are at times that many people share."""
-
-    column: Column
-    unit: float
-    waves: Floats | None
-
-    def ticks(self, times: Floats) -> Floats:
-        if self.waves is None:
-            return np.round(times / self.unit)
-        return np.searchsorted((self.waves[1:] + self.waves[:-1]) / 2, times).astype(float)
-
-    def times(self, ticks: Floats) -> Floats:
-        if self.waves is None:
-            return self.column.snap(ticks * self.unit)
-        return self.waves[ticks.astype(np.int64).clip(0, len(self.waves) - 1)]
-
-    def bound(self, times: Floats, side: int) -> Floats:
-        """The last tick that is not after each time or, for side -1, the first not before it."""
-        ticks = self.ticks(np.nan_to_num(times))
-        ticks -= side * (side * (self.times(ticks) - times) > self.unit * 1e-6)
-        return np.where(np.isnan(times), side * np.inf, ticks)
+"""The tick of a time that lies on no grid, as a share of its span."""
 
 
 @dataclass(frozen=True, repr=False)
 class Timeline:
-    """`least` holds the fewest ticks before each of the clock's columns, from the one before it.
+    """A tick is one `unit` or, if nearly all rows are at times that many share, one of the `waves`.
 
-    No tick is outside `span`. The first is counted from the start, if `is_relative`; and the last
-    is the end itself, if it `fills` the follow-up. `pace` is the usual number of ticks in a row.
-    The `landmark` is a tick that many histories pass through, such as the day of entry.
+    No time is outside the `span`, or outside the columns above that are its `starts` and `ends`,
+    each with how far real rows may overstep it. `least` holds the fewest ticks before each of the
+    clock's columns, from the one before. Rows without a time take no room, so none is then kept.
     """
 
     clock: Clock
-    ruler: Ruler
-    least: tuple[int, ...]
+    column: Column
+    unit: float
+    waves: Floats | None
     span: tuple[float, float]
-    is_relative: bool
-    fills: bool
-    pace: float
-    landmark: float | None
+    starts: dict[int, float]
+    ends: dict[int, float]
+    least: tuple[int, ...]
+    keeps_room: bool
 
-    @property
-    def counts_back(self) -> bool:
-        """Whether a last row may be placed by the end, as a last test is by a death."""
-        is_free = self.ruler.waves is None and self.clock.stop is None
-        return is_free and bool(self.clock.ends) and not self.fills
+    def ticks(self, times: Floats, side: int = 0) -> Floats:
+        """The nearest; for `side` 1 the last that is not after, for -1 the first not before."""
+        if self.waves is None:
+            exact = times / self.unit
+        else:
+            around = np.r_[self.waves[0] - self.unit, self.waves, self.waves[-1] + self.unit]
+            exact = np.interp(times, around, np.arange(-1, len(around) - 1))
+        return np.asarray(np.round(exact - side * (0.5 - 1e-4)))
 
-    def room(self, study: Study, parent: int) -> Floats:
-        """For each row of the parent level: its origin, and its first and last ticks allowed."""
-        start, end = bounds_of(study, parent, self.clock, self.ruler)
-        low = np.maximum(start, self.span[0])
-        end = np.where(self.fills & np.isfinite(end), end, np.minimum(end, self.span[1]))
-        return np.array([low * self.is_relative, low, end])
+    def times(self, ticks: Floats) -> Floats:
+        if self.waves is None:
+            return self.column.snap(ticks * self.unit)
+        return np.interp(ticks, np.arange(len(self.waves)), self.waves)
 
-    def most_rows(self, room: Floats) -> Floats:
-        spare = room[2] - room[1] + self.least[0]
-        if not sum(self.least):
-            return np.where(spare < 0, 0, np.inf)
-        return np.maximum(spare // sum(self.least), 0)
+    def bounds(self, above: Floats) -> tuple[Floats, Floats]:
+        """The first and the last time allowed to the rows of each parent."""
+        low, high = (np.full(above.shape[1], time) for time in self.span)
+        for place, slack in self.starts.items():
+            low = np.fmax(low, above[place] - slack)
+        for place, slack in self.ends.items():
+            high = np.fmin(high, above[place] + slack)
+        return low, high
 
+    def most_rows(self, above: Floats) -> Floats:
+        low, high = self.bounds(above)
+        spare = self.ticks(high, 1) - self.ticks(low, -1) + self.least[0]
+        if sum(self.least) and self.keeps_room:
+            return np.maximum(spare // sum(self.least), 0)
+        return np.where(spare < self.least[0], 0, np.inf)
 
-def fit_ruler(
-    study: Study, i: int, k: int, rng: np.random.Generator
-) -> tuple[Ruler, tuple[float, float]]:
-    """The ruler of a level's known times, and the first and last ticks that may show."""
-    level = study.levels[i]
-    assert level.clock
-    times = level.table.values[list(level.clock.columns)].ravel()
-    column = min((level.table.columns[j] for j in level.clock.columns), key=lambda c: c.step)
-    everybody = np.tile(study.above(i), len(level.clock.columns))
-    levels, people = holders_of(times, everybody)
-    waves = levels[people >= draw_floors(rng, len(levels), k)]
-    on_waves = np.isin(times[~np.isnan(times)], waves).mean()
-    veil = fit_veil(column, times, everybody, k, rng)
-    limits = np.array(veil.curve.limits)
-    unit = veil.curve.column.step or FINEST * (np.ptp(limits) or 1)
-    are_waves = len(waves) <= MOST_WAVES and on_waves >= ON_WAVES
-    ruler = Ruler(veil.curve.column, unit, waves if are_waves else None)
-    first, last = ruler.ticks(limits)
-    return ruler, (first, last)
+    def room(self, rows: Rows, j: int) -> Floats:
+        """The first and last ticks for column j that keep the order and leave room for the rest."""
+        low, high = self.bounds(rows.above)
+        part = self.clock.columns.index(j)
+        before = np.fmax.reduce(rows.last[: len(self.least)])
+        low = np.fmax(self.ticks(low, -1), self.ticks(before) + self.least[0])
+        if part:
+            low = np.fmax(low, self.ticks(rows.values[self.clock.time]) + self.least[1])
+        needed = rows.left * sum(self.least) * self.keeps_room + sum(self.least[part + 1 :])
+        return np.array([low, self.ticks(high, 1) - needed])
+
+    def settle(
+        self, times: Floats, failed: Bools, room: Floats, left: Ints, rng: np.random.Generator
+    ) -> tuple[Floats, Bools]:
+        """The times on their ticks, with those that `failed` placed at random before the rows
+        `left`; and the rows that have no room, and may not go without a time."""
+        spare = room[1] - room[0] + 1
+        anywhere = room[0] + np.floor(spare * rng.beta(1, left + 1))
+        ticks, is_full = np.where(failed, anywhere, self.ticks(times)), failed & (spare <= 0)
+        ticks[is_full & (not self.keeps_room)] = np.nan
+        return self.times(ticks), is_full & self.keeps_room
 
 
 def fit_timeline(study: Study, i: int, k: int, rng: np.random.Generator) -> Timeline | None:
     level, person = study.levels[i], study.above(i)
     if (clock := level.clock) is None:
         return None
-    ruler, span = fit_ruler(study, i, k, rng)
     times = level.table.values[list(clock.columns)]
-    ticks, later = ruler.ticks(times), level.position > 0
-    waits = (ticks[0] - np.roll(ticks[-1], 1))[later]
-    steps = [(waits, person[later]), *((length, person) for length in np.diff(ticks, axis=0))]
-    least = tuple(int(never(step <= 0, whose)) for step, whose in steps)
-    start, end = bounds_of(study, level.parent, clock, ruler)
-    first, is_last = ticks[0, ~later], np.r_[~later[1:], True]
-    start, end = start[level.owner[~later]], end[level.owner[is_last]]
-    arrivals = ticks[0, later][waits > 0]
+    column = min((level.table.columns[j] for j in clock.columns), key=lambda c: c.step)
+    every, everybody = times.T.ravel(), person.repeat(len(times))
+    levels, people = holders_of(every, everybody)
+    waves = levels[people >= draw_floors(rng, len(levels), k)]
+    strays = np.mean(~np.isin(every[~np.isnan(every)], waves))
+    curve = fit_row_curve(column, every, everybody, k, rng).curve
+    unit = curve.column.step or FINEST * (np.ptp(curve.limits) or 1)
+    steps = np.diff(every, prepend=np.nan).reshape(-1, len(times)).T
+    steps[0, level.position == 0] = np.nan
+    places = study.places(level.parent)
+
+    def slack(place: Place, side: int) -> float:
+        """An end that is a day lasts until its midnight."""
+        return clock.slack.get(place, 0) + (side > 0) * max(study.column(place).step - unit, 0)
+
     return Timeline(
         clock,
-        ruler,
-        least,
-        span,
-        bool((first - np.maximum(start, span[0])).std() < 0.8 * first.std()),
-        bool(np.mean(ticks[-1, is_last] == end) >= 0.95),
-        max(float(np.diff(ticks[0])[later[1:]].mean()), 1) if later.any() else 1,
-        None if ruler.waves is not None else _landmark(arrivals, person[later][waits > 0], k),
+        curve.column,
+        unit,
+        waves if len(waves) <= MOST_WAVES and strays <= 2 * STRAYS else None,
+        curve.limits,
+        {places.index(place): slack(place, -1) for place in clock.starts},
+        {places.index(place): slack(place, 1) for place in clock.ends},
+        tuple(int(_always_later(own, person)) for own in steps),
+        not np.isnan(every).any(),
     )
 
 
-def _landmark(ticks: Floats, person: Ints, k: int) -> float | None:
-    levels, people = holders_of(ticks, person)
-    if len(levels) < 2:
-        return None
-    second, most = np.sort(people)[-2:]
-    return float(levels[people.argmax()]) if most >= max(k, 5 * second) else None
-
-
-def never(rows: Bools, person: Ints) -> bool:
-    """Whether such rows are so rare that no new row should be one."""
-    return count_people(person, rows) < FEW_PEOPLE and rows.sum() <= 0.02 * len(rows)
-
-
-def bounds_of(study: Study, parent: int, clock: Clock, ruler: Ruler) -> tuple[Floats, Floats]:
-    """For each row of the parent level, the first and the last tick of its follow-up."""
-    start = np.full(len(study.levels[parent].owner), -np.inf)
-    end = -start
-    for place in clock.starts:
-        start = np.maximum(start, ruler.bound(study.values(place, parent), -1))
-    for place in clock.ends:
-        end = np.minimum(end, ruler.bound(study.values(place, parent), 1))
-    return start, end
+def _always_later(steps: Floats, person: Ints) -> bool:
+    """Whether so few real rows are at the time before that no new row should be."""
+    is_rare = np.sum(steps <= 0) <= 2 * STRAYS * np.sum(~np.isnan(steps))
+    return bool(is_rare) and count_people(person, steps <= 0) < FEW_PEOPLE

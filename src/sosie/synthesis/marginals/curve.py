@@ -24,7 +24,7 @@ class Curve:
 
     Their `level` is an index into `shown`, which has two values to show, and into `spans`, which
     has their first rank on the curve and how many share it, or 0 if they are not on it. Each
-    interval between common values `starts` at a rank, and each rank has its roundest `grid`.
+    piece of the curve `starts` at a rank, and each rank has its roundest `grid`.
     """
 
     column: Column
@@ -90,10 +90,10 @@ def fit_curve(
     stays = (counts >= floors) & ~((nature is Nature.MEASURE) & _blends_in(whole, step, 2 * k))
     interval, around = np.cumsum(stays), np.r_[-np.inf, levels[stays], np.inf]
     sizes = counts * (~stays & on_curve(whole, stays, nature, grids, floor)[interval])
-    ordered = np.repeat(levels, sizes)
-    used, people = np.unique(np.repeat(interval, sizes), return_counts=True)
-    starts, knots, heights = np.r_[0, np.cumsum(people)], np.empty(0), np.empty(0)
+    ordered, own = np.repeat([levels, interval], sizes, axis=1)
+    starts, knots, heights = _pieces(ordered, own, floor), np.empty(0), np.empty(0)
     if len(ordered):
+        used = own[starts[:-1]].astype(np.int64)
         ends = _ends(ordered, starts, around[[used, used + 1]], step, floor, rng)
         knots, heights = _through_averages(ordered, starts, ends, k, rng)
         # Rounding must not land on a minimum or maximum that few people hold.
@@ -111,6 +111,17 @@ def fit_curve(
         np.repeat(grids.roundest(levels), sizes),
         _notes(column.owner, stays, sizes, nature),
     )
+
+
+def _pieces(ordered: Floats, interval: Floats, floor: int) -> Ints:
+    """The ranks at which a piece of the curve starts, and their number last. One starts with each
+    interval, and after a void: a tenth of the range, and more than `floor` people span on its two
+    sides together. Ages that are masked as 300 then leave no ages of 200."""
+    at = np.arange(floor, len(ordered) - floor + 1)
+    gaps, spans = ordered[at] - ordered[at - 1], ordered[at + floor - 1] - ordered[at - floor]
+    is_void = (2 * gaps > spans) & (10 * gaps > np.ptp(ordered) if len(at) else False)
+    voids = at[is_void & (interval[at - floor] == interval[at + floor - 1])]
+    return np.union1d(np.flatnonzero(np.diff(interval, prepend=-1, append=-2)), voids)
 
 
 def _blends_in(whole: Levels, step: float, most: int) -> Bools:

@@ -28,13 +28,15 @@ class Place(NamedTuple):
 class Clock:
     """The column that orders a parent's rows, and the one at which each row's interval stops.
 
-    No time is before any of `starts` or after any of `ends`, which are columns higher up.
+    No time is before any of `starts` or after any of `ends`, which are columns higher up, by more
+    than the `slack` that real rows take.
     """
 
     time: int
     stop: int | None = None
     starts: tuple[Place, ...] = ()
     ends: tuple[Place, ...] = ()
+    slack: dict[Place, float] = field(default_factory=dict)
 
     @property
     def columns(self) -> tuple[int, ...]:

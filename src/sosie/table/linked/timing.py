@@ -16,6 +16,8 @@ from sosie.table.linked.study import Clock, Level, Place, Study, count_people
 
 STRAYS = 0.01
 """The share of exceptions that real records may have."""
+NEAR = 0.02
+"""Two clocks of one hospital may differ by this share of the usual length of a history."""
 _NAMED = re.compile(
     r"time|date|\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
     r"|session|t?start|t?stop|jours?|mois|annee|tag|jahr|monat|dia|mes|ano|anno)\b"
@@ -111,17 +113,26 @@ def _bounded(study: Study, i: int, clock: Clock, choices: Mapping[Place, Choice]
     owners, begins = np.unique(level.owner, return_index=True)
     first = np.fmin.reduceat(level.table.values[clock.time], begins)
     last = np.fmax.reduceat(level.table.values[clock.columns[-1]], begins)
+    near, slack = NEAR * float(np.median(np.nan_to_num(last - first))), {}
     for place in study.places(level.parent):
         column = study.column(place)
         if _are_alike(column, level.table.columns[clock.time]):
             bound = study.values(place, level.parent)[owners]
             said = choices.get(place, Choice()).end
             is_time = column.kind is Kind.DATE or bool(_DEATH.search(headings.words(column.name)))
-            if said or (said is None and _stays_under(last, bound, is_time=is_time)):
+            # An end that is a day lasts until its midnight.
+            end = bound + max(column.step - level.table.columns[clock.time].step, 0)
+            if said or (said is None and _stays_under(last, end, is_time=is_time)):
                 ends.append(place)
             elif _stays_under(-first, -bound, is_time=column.kind is Kind.DATE):
                 starts.append(place)
-    return replace(clock, starts=tuple(starts), ends=tuple(ends))
+            elif said is None and column.kind is Kind.DATE:
+                for found, times, own in ((ends, last, end), (starts, -first, -bound)):
+                    if _stays_under(times, own + near, is_time=False):
+                        found.append(place)
+                        slack[place] = near
+                        break
+    return replace(clock, starts=tuple(starts), ends=tuple(ends), slack=slack)
 
 
 def _stays_under(times: Floats, bounds: Floats, *, is_time: bool) -> bool:

@@ -1,0 +1,154 @@
+"""Draw one channel of new rows from real ones, by the model of a flat table's column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+import numpy as np
+from scipy.special import ndtri
+
+from sosie.arrays import Bools, Floats, Ints, mid_ranks
+from sosie.stats.levels import is_categorical
+from sosie.stats.tree_kernels import Codes
+from sosie.stats.trees import Features
+from sosie.synthesis.generator.model import Predictor, fit_predictor
+from sosie.synthesis.generator.slopes import SPIKE
+from sosie.synthesis.generator.targets import tree_target
+from sosie.synthesis.generator.terms import SAMPLE, Terms, make_terms
+from sosie.synthesis.generator.trend import Additive, ridge_trend
+from sosie.synthesis.linked.guards import RowCurve
+from sosie.synthesis.linked.past import Coding
+from sosie.table.columns.schema import Table
+from sosie.table.linked.study import count_people
+
+SMALL_STUDY = 1_400
+"""Among more people than this, leaves of k hide long histories as well as they hide single rows."""
+FEW_LEAVES = 4
+"""Leaves do not grow so far that there would be fewer."""
+RIDGE, SPREAD_RIDGE = 7, 30
+"""In multiples of a leaf's people. A spread is measured far less exactly than a value."""
+MOST_SPREAD = 1.2
+"""No row's spread is further from the usual one than this, in logarithms."""
+
+
+@dataclass(frozen=True, repr=False)
+class Residuals:
+    """A measure's normal score is its `trend` plus a donor's `rest`, in units of the row's own
+    `spread`, so that a calm person stays calm with any donor. A spike has no rest, and is taken as
+    it is. The scores between two `borders` stand for that one of the `levels`."""
+
+    trend: Additive
+    spread: Additive
+    rest: Floats
+    levels: Floats
+    borders: Floats
+
+    def scale(self, codes: Codes) -> Floats:
+        return np.exp(self.spread(codes).clip(-MOST_SPREAD, MOST_SPREAD))
+
+    def scores(self, donors: Ints, codes: Codes) -> Floats:
+        return self.trend(codes) + self.scale(codes) * self.rest[donors]
+
+
+@dataclass(frozen=True, repr=False)
+class Donors:
+    """Real rows with their `values` of a channel. One value alone needs no `predictor`."""
+
+    values: Floats
+    predictor: Predictor | None = None
+    residuals: Residuals | None = None
+
+    def draw(self, codes: Codes, rng: np.random.Generator) -> Floats:
+        if not self.predictor:
+            return np.resize(np.r_[self.values, np.nan][:1], codes.shape[1])
+        donors = self.predictor.donors(self.predictor.leaves(codes), codes, rng)
+        if not (own := self.residuals):
+            return self.values[donors]
+        moved = own.levels[np.searchsorted(own.borders, own.scores(donors, codes))]
+        return np.where(np.isnan(own.rest[donors]), self.values[donors], moved)
+
+
+@dataclass(frozen=True, repr=False)
+class Channel:
+    """The donors up to a series' `first` value and after it, and the curve that hides numbers."""
+
+    first: Donors
+    later: Donors
+    curve: RowCurve | None
+
+    def draw(self, codes: Codes, rows: Ints, is_later: Bools, rng: np.random.Generator) -> Floats:
+        drawn = np.empty(len(rows))
+        for donors, own in ((self.first, ~is_later[rows]), (self.later, is_later[rows])):
+            if own.any():
+                drawn[own] = donors.draw(codes.take(rows[own], axis=1), rng)
+        return self.curve(drawn, rng) if self.curve else drawn
+
+
+class Learner:
+    """Fits the channels of one level, which all see the same `features` of its real rows."""
+
+    def __init__(
+        self, table: Table, coding: Coding, features: Features, person: Ints, k: int, seed: int
+    ) -> None:
+        self.table, self.coding, self.features, self.person = table, coding, features, person
+        self.k, self.seed = k, seed
+        # Most channels are known in the same rows, and share their terms.
+        self._design = lru_cache(4)(self._make_design)
+
+    def channel(
+        self, c: int, known: Sequence[int], rows: Bools, is_later: Bools, curve: RowCurve | None
+    ) -> Channel:
+        """Channel c in these `rows`, where the channels in `known` are drawn before it."""
+        people, parts = count_people(self.person, rows), (rows & ~is_later, rows & is_later)
+        use = [*known, *range(len(self.table.columns), len(self.features.codes))]
+        use *= people >= self.k
+        size = leaf_size(self.k, people, int(rows.sum()), self.person[-1] + 1)
+        if min(count_people(self.person, part) for part in parts) < self.k:
+            return Channel(shared := self._donors(c, use, rows, size), shared, curve)
+        first, later = (self._donors(c, use, part, size) for part in parts)
+        return Channel(first, later, curve)
+
+    def _make_design(self, rows: bytes) -> tuple[Features, Terms]:
+        codes = self.features.codes.compress(np.frombuffer(rows, bool), axis=1)
+        own = replace(self.features, codes=codes)
+        return own, make_terms(own, self.k, np.random.default_rng(self.seed))
+
+    def _donors(self, c: int, use: list[int], rows: Bools, size: int) -> Donors:
+        table, rng = self.table.select([c]).take(rows), np.random.default_rng([self.seed, c])
+        values, person = table.values[0], self.person[rows]
+        levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+        if len(levels) < 2:
+            return Donors(levels)
+        (features, terms), target = self._design(rows.tobytes()), tree_target(table, 0, rng)
+        codes, fit = features.codes, partial(ridge_trend, features, terms, use)
+        if is_categorical(table, 0) or not use:
+            sums = [fit(own, RIDGE * size) for own in target]
+            return Donors(values, fit_predictor(features, terms, use, sums, target, size, person))
+        # A spike takes no room on the scale, or rows that are drawn near it would swell it.
+        counts[is_spike := counts >= SPIKE * len(values)] = 1
+        scores = ndtri(mid_ranks(counts) / counts.sum())[level]
+        sums = [fit(own, RIDGE * size) for own in (scores, *target[1:])]
+        rest = scores - sums[0](codes)
+        sizes = np.log(np.abs(rest) + 0.1 * rest.std() + 1e-9)
+        spread = fit(sizes - sizes.mean(), SPREAD_RIDGE * size)
+        own = Residuals(sums[0], spread, rest, levels, levels)
+        own = replace(own, rest=np.where(is_spike[level], np.nan, rest / own.scale(codes)))
+        # The tree looks for what the sums missed: in the rests, in their sizes and in the spikes.
+        target = np.vstack([2 * np.nan_to_num([own.rest, np.abs(own.rest)]), target[1:]])
+        predictor = fit_predictor(features, terms, use, [*sums, own.spread], target, size, person)
+        # The borders are set on a trial draw, so that each level keeps its share.
+        trial = codes.take(np.resize(terms.people, SAMPLE), axis=1)
+        drawn = own.scores(predictor.donors(predictor.leaves(trial), trial, rng), trial)
+        borders = np.nanquantile(drawn, np.cumsum(counts)[:-1] / counts.sum())
+        return Donors(values, predictor, replace(own, borders=borders))
+
+
+def leaf_size(k: int, people: int, rows: int, everybody: int) -> int:
+    """At least k people. An attacker's evidence grows with the root of a person's rows, so in a
+    small study leaves grow with it too, as far as its `people` with these rows fill several.
+
+    >>> [leaf_size(20, people, 4 * people, people) for people in (80, 120, 300, 5000)]
+    [20, 30, 40, 20]
+    """
+    growth = np.sqrt(min(rows / max(people, 1), SMALL_STUDY / everybody))
+    return max(k, int(min(k * growth, people / FEW_LEAVES)))

@@ -1,0 +1,121 @@
+"""Draw one series of each new row: first its anchor, then its offset, until the value can be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.levels import FEW_LEVELS
+from sosie.stats.tree_kernels import Codes
+from sosie.stats.trees import Bins
+from sosie.synthesis.linked.anchors import Rows
+from sosie.synthesis.linked.donors import Channel, Learner
+from sosie.synthesis.linked.guards import fit_row_curve
+from sosie.synthesis.linked.series import Series
+from sosie.synthesis.linked.transitions import MOST_CLASSES, Transitions, fit_transitions
+from sosie.table.columns.precision import describe_numbers
+from sosie.table.linked.study import count_people
+
+TRIES = 10
+"""So often a value that cannot be, or a row that breaks a rule, is drawn again."""
+
+
+@dataclass(frozen=True, repr=False)
+class Step:
+    """The `chooser` draws one of the series' anchors, or none for a missing value. Each anchor but
+    a tie has its `offsets`. A sum of both must stay within the `limits` of what a column shows."""
+
+    series: Series
+    bins: Sequence[Bins]
+    chooser: Channel | None
+    offsets: Sequence[Channel | None]
+    limits: tuple[float, float]
+    transitions: Transitions | None
+
+    def draw(self, rows: Rows, codes: Codes, rng: np.random.Generator) -> Bools:
+        """Fill in the value and its channels. Returns the rows for which nothing was possible."""
+        series, line = self.series, self.series.timeline
+        room = line.room(rows, series.j) if line else np.outer(self.limits, np.ones(len(rows.left)))
+        values, chosen, failed = self._search(rows, codes, room, rng)
+        if line:
+            values, failed = line.settle(values, failed, room, rows.left, rng)
+        elif len(self.offsets) > 1 and not series.column.is_label:
+            values = series.column.snap(values)
+        rows.values[series.j], codes[series.s] = values, self.bins[series.s](values)
+        for c, own in enumerate(series.measure(rows, chosen), series.extra):
+            codes[c] = self.bins[c](own)
+        return failed
+
+    def _search(
+        self, rows: Rows, codes: Codes, room: Floats, rng: np.random.Generator
+    ) -> tuple[Floats, Floats, Bools]:
+        """Each row's value and anchor, and whether the last try was still no possible one."""
+        s, anchors, line = self.series.s, self.series.anchors, self.series.timeline
+        starts, is_later = np.array([a.read(rows) for a in anchors]), ~np.isnan(rows.last[s])
+        values, chosen = np.zeros((2, len(is_later)))
+        is_wrong, is_tie = np.ones(len(is_later), bool), [anchor.is_tie for anchor in anchors]
+        for attempt in range(TRIES):
+            if not len(todo := np.flatnonzero(is_wrong)):
+                break
+            # The anchor is kept for a while, or those that fit most easily would be too common.
+            if self.chooser and (not attempt or 3 * attempt > 2 * TRIES):
+                chosen[todo] = self.chooser.draw(codes, todo, is_later, rng)
+            values[todo], is_wrong[todo] = np.nan, False
+            for a, channel in enumerate(self.offsets):
+                at = todo[chosen[todo] == a]
+                values[at] = starts[a, at] + (
+                    channel.draw(codes, at, is_later, rng) if channel else 0
+                )
+                # A value that is no tie must not repeat one by chance.
+                repeats = (starts[is_tie][:, at] == values[at]).any(axis=0) & (not is_tie[a])
+                is_wrong[at] = np.isnan(starts[a, at]) | (repeats & (attempt < TRIES - 1))
+            ticks = line.ticks(values) if line else values
+            # A value that the row already shows elsewhere needs no limit.
+            is_shown = (starts[1:] == values).any(axis=0) & (not line)
+            is_wrong |= ((ticks < room[0]) | (ticks > room[1])) & ~is_shown
+            if self.transitions:
+                now, last = self.bins[s](values).astype(np.int64), codes[len(self.bins) + s]
+                is_wrong |= ~self.transitions.allow(now, last, rows.left == 0, rows.had[s])
+        return values, chosen, is_wrong
+
+
+def fit_step(
+    series: Series,
+    chosen: Floats,
+    real: Rows,
+    owner: Ints,
+    learner: Learner,
+    rng: np.random.Generator,
+) -> Step:
+    """`chosen` has each real row's anchor."""
+    s, column, person, k = series.s, series.column, learner.person, learner.k
+    known, channels = [*range(s), *range(len(real.last), series.extra)], learner.table.values
+    applies, is_later = series.applies(real.values), ~np.isnan(real.last[s])
+    has_choice, lending = series.has_choice, applies
+
+    def offsets_of(c: int, rows: Bools) -> Channel:
+        values, curve = np.where(rows, channels[c], np.nan), None
+        if not column.is_label:
+            grid = describe_numbers(column.owner, values) if c != s or series.only else column
+            curve = fit_row_curve(grid, values, person, k, rng)
+        return learner.channel(c, known, rows, is_later, curve)
+
+    plain = applies & ((chosen == 0) | (not has_choice))
+    if has_choice and count_people(person, plain) < k:
+        lending, plain = applies & ~plain, ~np.isnan(channels[s])
+    counted = [a for a, anchor in enumerate(series.anchors) if a and not anchor.is_tie]
+    offsets: list[Channel | None] = [offsets_of(s, plain)]
+    offsets += [offsets_of(series.extra + a, chosen == a) for a in counted]
+    offsets += [None] * (len(series.anchors) - len(offsets))
+    chooser = learner.channel(series.extra, known, lending, is_later, None) if has_choice else None
+    limits, transitions = (-np.inf, np.inf), None
+    if counted and not series.timeline:
+        limits = fit_row_curve(column, channels[s], person, k, rng).curve.limits
+    classes = MOST_CLASSES if column.is_label else FEW_LEVELS + 1
+    if learner.features.widths[s] <= classes and applies.any() and not series.timeline:
+        now, last = learner.features.codes[[s, len(channels) + s]][:, applies].astype(np.int64)
+        transitions = fit_transitions(
+            now, last, *(own[applies] for own in (real.left, owner, person))
+        )
+    return Step(series, learner.coding.channels, chooser, offsets, limits, transitions)
