@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FEW_PEOPLE
-from sosie.rules.regions import Scan, regions_in, states_of
+from sosie.rules.regions import Regions, Scan, regions_in
 from sosie.rules.rule import Phrase, Rule, spell
 from sosie.rules.support import draw_floor, strays
 from sosie.table.columns.schema import Table
@@ -19,17 +20,17 @@ SURE = 60
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Limits(Rule):
-    """`forbidden` has a row for each state of the first column, and a column for each state of
-    the second."""
+    """Nobody is in both regions of any of the `pairs`."""
 
-    levels: tuple[Floats, ...]
-    forbidden: Bools
+    regions: Regions
+    pairs: Ints
 
-    def states(self, values: Floats) -> tuple[Ints, ...]:
-        return tuple(map(states_of, self.levels, (values[j] for j in self.columns)))
+    def breaches(self, values: Floats) -> Iterator[Bools]:
+        holds = {i: self.regions.holds(i, values) for i in np.unique(self.pairs)}
+        return (holds[one] & holds[other] for one, other in self.pairs)
 
     def broken(self, values: Floats) -> Bools:
-        return self.forbidden[self.states(values)]
+        return reduce(np.logical_or, self.breaches(values), np.zeros(values.shape[1], bool))
 
 
 def _empty_cells(scan: Scan, floor: int) -> Bools:
@@ -39,18 +40,17 @@ def _empty_cells(scan: Scan, floor: int) -> Bools:
     return (expected >= FEW_PEOPLE) & (scan.seen <= most)
 
 
-def limits_of(scan: Scan, thin: Bools, a: int, b: int) -> Limits:
-    """The guard that leaves out the `thin` pairs of two columns."""
-    (rows, one), (columns, other) = scan.regions.states(a), scan.regions.states(b)
-    own = thin[np.ix_(scan.regions.owners == a, scan.regions.owners == b)]
-    return Limits("", Phrase(), (a, b), (rows, columns), 1.0 * one.T @ own @ other > 0)
+def limits_of(regions: Regions, pairs: Ints, a: int, b: int) -> Limits:
+    """The guard that leaves out those of the `pairs` that are in these two columns."""
+    is_own = (np.sort(regions.owners[pairs]) == sorted((a, b))).all(axis=1)
+    return Limits("", Phrase(), (a, b), regions, pairs[is_own])
 
 
-def fit_limits(table: Table, a: int, b: int, rng: np.random.Generator) -> Limits:
-    regions = regions_in(pair := table.select([a, b]))
-    scan = Scan(regions, table.rows, regions.count_pairs(pair))
-    rule = limits_of(scan, _empty_cells(scan, draw_floor(rng)), 0, 1)
-    return _listed(replace(rule, columns=(a, b)), table)
+def fit_limits(table: Table, a: int, b: int, floor: int) -> Limits:
+    regions = regions_in(table.select([a, b]))
+    regions = replace(regions, owners=np.array([a, b])[regions.owners])
+    empty = _empty_cells(Scan(regions, table.rows, regions.count_pairs(table)), floor)
+    return _listed(limits_of(regions, np.argwhere(empty), a, b), table)
 
 
 def discover_limits(
@@ -67,17 +67,18 @@ def discover_limits(
     # Each exception after the first takes away from the evidence.
     support = expected - np.maximum(scan.seen - 1, 0) * np.log1p(expected)
     support *= thin & (support >= by_chance) & (expected >= least)
+    pairs = np.argwhere(thin)
     for a, b in scan.emptiest(support, explained, MAX_RULES):
-        rule = limits_of(scan, thin, a, b)
-        counts = np.zeros(rule.forbidden.shape)
-        np.add.at(counts, rule.states(table.values[:, rule.broken(table.values)]), 1)
-        if (forbidden := rule.forbidden & (counts < floor)).any():
-            yield _listed(replace(rule, forbidden=forbidden), table)
+        rule = limits_of(scan.regions, pairs, a, b)
+        if any(holds := [rows.sum() < floor for rows in rule.breaches(table.values)]):
+            yield _listed(replace(rule, pairs=rule.pairs[holds]), table)
 
 
 def _listed(rule: Limits, table: Table) -> Limits:
     a, b = (table.names[j] for j in rule.columns)
-    with_first, with_second = rule.forbidden[-1, -2], rule.forbidden[-2, -1]
+    lows = rule.regions.lows[rule.pairs]
+    gaps = rule.pairs[np.isnan(lows) & np.isinf(lows[:, ::-1])]
+    with_first, with_second = np.isin(rule.columns, rule.regions.owners[gaps])
     phrase = Phrase("Some values of {} rule out some of {}", a, b)
     if with_first and with_second:
         phrase = Phrase("{} is missing in the same rows as {}", a, b)

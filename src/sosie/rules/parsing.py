@@ -124,7 +124,7 @@ def _key(table: Table, text: str) -> Key:
 
 def _between(table: Table, a: int, word: str, b: int, rng: np.random.Generator) -> Rule:
     if word == "limits":
-        return fit_limits(table, a, b, rng)
+        return fit_limits(table, a, b, draw_floor(rng))
     if word in ("bounds", "rises", "falls"):
         _require_numbers(table, a, b)
         if word == "bounds":

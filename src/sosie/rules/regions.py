@@ -57,13 +57,9 @@ class Regions:
 
     def holds(self, i: int, values: Floats) -> Bools:
         own, low, high = values[self.owners[i]], self.lows[i], self.highs[i]
-        return np.asarray(np.isnan(own) if np.isnan(low) else (own >= low) & (own <= high))
-
-    def states(self, j: int) -> tuple[Floats, Bools]:
-        """The levels of column j, and which of their `states_of` each of its regions holds."""
-        lows, highs = self.lows[self.owners == j, None], self.highs[self.owners == j, None]
-        levels = lows[lows == highs]
-        return levels, np.c_[(lows <= levels) & (levels <= highs), lows < highs, np.isnan(lows)]
+        if np.isnan(low):
+            return np.isnan(own)
+        return np.asarray(own == low if low == high else (own >= low) & (own <= high))
 
     def flags(self, values: Floats) -> Singles:
         """For each region and each row, 1 if the row lies in it."""

@@ -50,8 +50,8 @@ def thin_pairs(real: Table, k: int, totals: TableTotals) -> list[Limits]:
     floors, least = draw_floors(rng, len(seen), k), draw_floors(rng, len(seen))
     shares = rng.uniform(*np.where((2 * seen < floors)[:, None], THIN, THINNER).T)
     thin[thin.copy()] = (seen < np.minimum(floors, shares * expected)) & (expected >= least)
-    pairs = np.unique(regions.owners[np.argwhere(thin)], axis=0).tolist()
-    return [limits_of(scan, thin, a, b) for a, b in pairs]
+    columns = np.unique(regions.owners[pairs := np.argwhere(thin)], axis=0).tolist()
+    return [limits_of(regions, pairs, a, b) for a, b in columns]
 
 
 def hide_lone_pairs(table: Table, rng: np.random.Generator) -> Table:
@@ -62,13 +62,16 @@ def hide_lone_pairs(table: Table, rng: np.random.Generator) -> Table:
     pairs = np.argwhere(((expected := scan.expected_nearby()) > 0) & np.isin(scan.seen, (1, 2)))
     seen, expected, floors = scan.seen[*pairs.T], expected[*pairs.T], draw_floors(rng, len(pairs))
     is_odd = (seen <= 1 + (floors > 12)) & (expected >= 0.4 * floors * seen**2)
+    sizes = np.diag(scan.seen)
     lone = np.flatnonzero(is_odd | (seen == 1) & ~regions.on_scale[pairs].any(axis=1))
     room = np.full(len(values), 1 + SWAPPED_SHARE * table.rows)
     for i in lone[np.argsort(-expected[lone], kind="stable")[:MAX_SWAPS]]:
-        rare, common = pairs[i, np.argsort(np.diag(scan.seen)[pairs[i]], kind="stable")]
+        rare, common = pairs[i, np.argsort(sizes[pairs[i]], kind="stable")]
+        if not is_odd[i] and room[regions.owners[common]] < 1:
+            continue
         (one, other), j = (regions.holds(r, values) for r in (rare, common)), regions.owners[common]
-        people, others = np.flatnonzero(one & other), np.flatnonzero(~one & ~other)
-        if (is_odd[i] or room[j] >= 1) and len(others) >= len(people):
+        people, others = np.flatnonzero(one & other), np.flatnonzero(~(one | other))
+        if len(others) >= len(people):
             partners, room[j] = rng.choice(others, len(people), replace=False), room[j] - 1
             values[j, [*people, *partners]] = values[j, [*partners, *people]]
     return Table(table.columns, values)
