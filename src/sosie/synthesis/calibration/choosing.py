@@ -39,6 +39,8 @@ FINISH = Round(16, 0.15, 2.5, 0.04)
 """And last for the few that were asked for, which alone weigh so much."""
 MANY = 2_000
 """Beyond so many figures, the steps grow with the root of their number."""
+LONG = 24_000
+"""A longer table has far more people than figures, so a short tilt does."""
 MOST_TILT = 0.5
 """No multiplier goes beyond this, or a target that the pool cannot reach would spoil the others."""
 PART = 4_000
@@ -106,8 +108,7 @@ def score(
     )
     more = np.sqrt(min(len(every), TILT.figures * rows) / MANY).clip(1, 2.5)
     turns = [TILT._replace(steps=int(more * TILT.steps)), LANDING, FINISH]
-    if spare < rows / 2:
-        # A long table has far more people than figures, so a short tilt does.
+    if rows > LONG:
         turns = [TILT._replace(steps=TILT.steps // 2), FINISH]
     for turn in turns if spare > 0 else ():
         own = (ranks < turn.figures * rows) & (every > turn.least)
