@@ -4,6 +4,7 @@ import pytest
 from made_up import people
 
 import sosie
+from sosie.options import silent
 from sosie.stats.design import fit_coding, make_sample
 from sosie.stats.formulas import parse_formula
 from sosie.stats.levels import is_among, row_keys
@@ -36,7 +37,7 @@ def test_kept_models_come_close_but_not_exactly(method):
         "Surv(pressure, smoker) ~ job + height",
     ]
     kept = [made(texts, seed, method) for seed in range(10)]
-    generator = method(20).generator(REAL, rng := np.random.default_rng(0))
+    generator = method(20).generator(REAL, rng := np.random.default_rng(0), silent, None)
     plain = [generator.draw(np.arange(REAL.rows), rng).people for _ in range(6)]
     for text in texts:
         near, far = (np.abs([errors(text, t) for t in tables]).mean() for tables in (kept, plain))

@@ -75,7 +75,7 @@ def test_a_guard_never_gives_way():
         made(lambda _, luck: luck >= 0, is_guard=True)
 
 
-@pytest.mark.parametrize(("share", "is_repeated"), [(0.85, False), (0.98, True)])
+@pytest.mark.parametrize(("share", "is_repeated"), [(0.85, False), (0.995, True)])
 def test_a_row_is_repeated_only_if_too_few_are_sound(share, is_repeated):
     run = made(lambda _, luck: luck < share, is_guard=True)
     assert (np.unique(run.table.values, axis=1).shape[1] < ROWS) is is_repeated

@@ -1,6 +1,8 @@
 """The default method, `trees`, and `avatar`, which draws each row near a real person as well."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from sosie.notes import Note
 from sosie.options import MethodName, Progress, silent
 from sosie.stats.projection import fit_projection
 from sosie.synthesis.calibration.budget import allowance
+from sosie.synthesis.calibration.statistic import Statistic
 from sosie.synthesis.calibration.statistics import kept_models, trial_result
 from sosie.synthesis.calibration.targets import fit_calibration
 from sosie.synthesis.checks.combinations import thin_pairs, unexplained_notes
@@ -18,7 +21,7 @@ from sosie.synthesis.generator.model import Model, fit_model
 from sosie.synthesis.generator.plan import make_plan
 from sosie.synthesis.marginals.guards import Guarded, guard
 from sosie.synthesis.method import Fitted, Group, Method
-from sosie.synthesis.pool import Calibrated
+from sosie.synthesis.pool import MOST_SPARE, Calibrated, Generator
 from sosie.synthesis.shares import in_shares
 from sosie.synthesis.totals import TableTotals, count_levels, draw_seed
 from sosie.table import Table
@@ -29,6 +32,7 @@ class Trees(Method):
     name = MethodName.TREES
     pairs_rows = False
     takes_blocks = True
+    most_spare: ClassVar[int] = MOST_SPARE
 
     def fit(
         self,
@@ -38,31 +42,35 @@ class Trees(Method):
         totals: TableTotals | None = None,
     ) -> Fitted:
         generator = self.generator(real, rng, progress, totals)
-        whole, shown = generator.marked(generator.plan.whole), generator.shown(rng)
+        compared = generator.compared(rng)
 
         def calibrated(group: Group | None) -> Calibrated:
-            inside = group.holds(whole) if group else np.ones(whole.rows, bool)
-            calibration = fit_calibration(
-                whole.take(inside),
-                shown.take(inside),
-                generator.plan.parts,
-                [*kept_models(self.keep, real, inside), *trial_result(real.take(inside))],
-                allowance(int(inside.sum()), self.k),
-                rng,
-            )
+            whole, shown = (t.take(group.holds(compared[0])) if group else t for t in compared)
+            inside = group.holds(real) if group else None
+            more = [
+                *kept_models(self.keep, real, inside),
+                *self.statistics(generator.released(whole)),
+            ]
+            allowed = allowance(whole.rows, self.k)
+            calibration = fit_calibration(whole, shown, generator.parts, more, allowed, rng)
             own, pairs_rows = generator.within(group), self.pairs_rows and not group
             return Calibrated(
-                own, calibration, pairs_rows, generator.notes, progress, self.syntheses
+                own, calibration, pairs_rows, progress, self.syntheses, self.most_spare
             )
 
         return in_shares(self, calibrated)
 
+    def statistics(self, real: Table) -> Iterator[Statistic]:
+        """Those that only this kind of table has."""
+        return trial_result(real)
+
     def generator(
-        self,
-        real: Table,
-        rng: np.random.Generator,
-        progress: Progress = silent,
-        totals: TableTotals | None = None,
+        self, real: Table, rng: np.random.Generator, progress: Progress, totals: TableTotals | None
+    ) -> Generator:
+        return self.flat_generator(real, rng, progress, totals)
+
+    def flat_generator(
+        self, real: Table, rng: np.random.Generator, progress: Progress, totals: TableTotals | None
     ) -> FlatGenerator:
         totals = totals or TableTotals(count_levels(real), draw_seed(rng))
         guarded = guard(real, self.k, totals, rng)

@@ -20,7 +20,7 @@ from sosie.synthesis.calibration.targets import Calibration
 from sosie.synthesis.checks.copies import forbidden_rows, surplus_copies
 from sosie.synthesis.checks.soundness import Drawn, admitted, shortfall
 from sosie.synthesis.generator.blend import choose_sources
-from sosie.synthesis.method import Synthetic
+from sosie.synthesis.method import Group, Synthetic
 from sosie.table import Table
 
 LEAST_POOL = 1_000
@@ -31,7 +31,7 @@ MOST_SPARE = 12_000
 """More than these gain nothing measurable, and cost time."""
 LONG_SPARE = 0.3
 """A long table needs only a small tilt, so beyond `MOST_SPARE` this share is enough."""
-ROUNDS = 4
+ROUNDS = 3
 """So often more people are drawn, if the checks have left a cell with too few to choose from."""
 
 REPEATED = Note(
@@ -45,6 +45,9 @@ class Generator(Protocol):
     """Makes up people. It knows nothing of how they are chosen."""
 
     @property
+    def notes(self) -> tuple[Note, ...]: ...
+
+    @property
     def rules(self) -> Sequence[str]:
         """The text of each rule that may give way; none for a bound that nobody was told of."""
 
@@ -54,6 +57,16 @@ class Generator(Protocol):
 
     def draw(self, sources: Ints, rng: np.random.Generator) -> Drawn:
         """One person for each of `sources`, near that real person if the method pairs rows."""
+
+    def within(self, group: Group | None) -> "Generator":
+        """One that draws the group's members alone, and so can copy no others."""
+
+    def compared(self, rng: np.random.Generator) -> tuple[Table, Table]:
+        """The real people that it learnt from, and the same with each number as it may be shown."""
+
+    @property
+    def parts(self) -> Sequence[tuple[int, ...]]:
+        """The pairs of amounts of which one is part of the other, such as a loan and a price."""
 
     def unmended(self) -> "Generator":
         """One that leaves a value as it was first drawn, even if it breaks a rule."""
@@ -67,10 +80,9 @@ class Calibrated:
     generator: Generator
     calibration: Calibration
     pairs_rows: bool
-    notes: tuple[Note, ...]
     progress: Progress
-    syntheses: int = 1
-    most_spare: int = MOST_SPARE
+    syntheses: int
+    most_spare: int
 
     def sample(self, rows: int, rng: np.random.Generator) -> Synthetic:
         """Each synthesis is chosen from its own part of the pool, but copies are judged on all:
@@ -99,7 +111,7 @@ class Calibrated:
                 held, among = self.calibration.cells.of(pool.people.take(others)), groups[others]
                 again = self.calibration.restored(scores[others], held, shares, among, quotas)
                 picked[n] = others[best(again, among, quotas)]
-        notes = self.notes + (REPEATED,) * (min(map(len, picked)) < rows)
+        notes = self.generator.notes + (REPEATED,) * (min(map(len, picked)) < rows)
         chosen = np.hstack([np.resize(rng.permutation(own), rows) for own in picked])
         texts = np.array(self.generator.rules, str)[pool.broken[:, chosen].any(axis=1)]
         notes += tuple(
@@ -113,33 +125,35 @@ class Calibrated:
         self, sources: Ints, places: Ints, rng: np.random.Generator
     ) -> tuple[Drawn, Floats, Ints]:
         """The people who may be released, each cell's share, and each one's place in `sources`."""
-        cells, rows, near = self.calibration.cells, len(sources), sources[places]
-        pool = more = self.generator.draw(near, rng)
+        cells, rows, turns = self.calibration.cells, len(sources), places
+        pool = self.generator.draw(sources[places], rng)
         # A draw as large as the release shows how often chance repeats a row.
         forbidden = self._forbidden(pool.people.values[:, :rows], rng)
-        pool, held = pool.barring(forbidden), cells.of(pool.people)
+        pool, held, drawn = pool.barring(forbidden), cells.of(pool.people), len(places)
         shares = self.calibration.shares(held)
         for round_ in range(ROUNDS + 1):
             short, lacking = shortfall(pool, cells, held, shares, rows)
-            # Drawing a value again may be what empties its group, and no rule could give way.
-            is_last = short <= 0 or round_ == ROUNDS
-            if is_last and not any(shares[lacking] * self.calibration.people >= ENOUGH_PEOPLE):
-                break
-            size = len(near) if is_last else max(2 * short * pool.people.rows, LEAST_POOL)
-            near = np.roll(near, -more.people.rows)
-            generator = self.generator.unmended() if is_last else self.generator
-            more = generator.draw(near[: int(size)], rng)
-            pool = pool.followed_by(more.barring(forbidden))
-            held = np.hstack([held, cells.of(more.people)])
+            generator, size = self.generator, max(2 * short.max() * drawn, LEAST_POOL)
+            if is_last := short.max() <= 0 or round_ == ROUNDS:
+                # Drawing a value again may be what empties its group, and no rule could give way.
+                generator, size = generator.unmended(), len(turns)
+                short = np.where(shares * self.calibration.people >= ENOUGH_PEOPLE, lacking, 0.0)
+            if short.max() > 0:
+                own = np.resize(rng.permutation(turns), int(min(size, max(len(turns), MOST_SPARE))))
+                more = generator.draw(sources[own], rng)
+                inside, drawn = cells.of(more.people), drawn + len(own)
+                useful = np.flatnonzero((short > 0)[inside].any(axis=0))
+                pool = pool.followed_by(more.take(useful).barring(forbidden))
+                held, places = np.hstack([held, inside[:, useful]]), np.r_[places, own[useful]]
             if is_last:
                 break
         kept = np.flatnonzero(admitted(pool, cells, held, shares, rows))
-        if len(np.unique(kept % self.syntheses)) < self.syntheses:
+        if len(np.unique(places[kept] * self.syntheses // rows)) < self.syntheses:
             raise InputError(
                 "Every row that can be drawn is a real person's or breaks a rule. "
                 "Add rows, or remove rules in the schema."
             )
-        return pool.take(kept), shares, places[kept % len(places)]
+        return pool.take(kept), shares, places[kept]
 
     def _forbidden(self, drawn: Floats, rng: np.random.Generator) -> list[tuple[int, Keys]]:
         widths = [len(real.columns) for real, _ in self.generator.originals]

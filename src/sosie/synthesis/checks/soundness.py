@@ -48,15 +48,15 @@ class Drawn:
 
 def shortfall(
     pool: Drawn, cells: Cells, held: Ints, shares: Floats, rows: int
-) -> tuple[float, Bools]:
-    """How many more pools would fill the whole, the cells that the checks thin, and the common
-    values; and the values that have fewer sound people than wanted, beyond chance."""
+) -> tuple[Floats, Bools]:
+    """For each cell, how many more pools would fill it, if the checks thin it or the whole, or it
+    is a common value; and the values that have fewer sound people than wanted, beyond chance."""
     wanted, drawn, is_sound = shares * rows, cells.count(held), pool.is_sound
     sound, least = cells.count(held[:, is_sound]), (wanted - 2 * np.sqrt(wanted)) * cells.is_value
     is_thinned = cells.is_common & (sound < THINNED * drawn) & (drawn >= wanted)
     needed = np.where(is_thinned, CHOICE * wanted, least * (sound > SCARCE * wanted))
-    needed = np.r_[needed, min(CHOICE * rows, (rows + pool.people.rows) / 2)]
-    return (needed / np.r_[sound, is_sound.sum()].clip(0.1)).max() - 1, sound < least
+    in_all = min(CHOICE * rows, (rows + pool.people.rows) / 2) / (is_sound.sum() + 0.1)
+    return np.maximum(needed / (sound + 0.1), in_all) - 1, sound < least
 
 
 def admitted(pool: Drawn, cells: Cells, held: Ints, shares: Floats, rows: int) -> Bools:

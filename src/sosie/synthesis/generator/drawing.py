@@ -45,7 +45,6 @@ class FlatGenerator:
         return replace(self, tries=0)
 
     def within(self, group: Group | None) -> "FlatGenerator":
-        """One that draws the group's members alone, and so can copy no others."""
         if not group:
             return self
         originals = [(a.take(own := group.holds(b)), b.take(own)) for a, b in self.originals]
@@ -54,6 +53,10 @@ class FlatGenerator:
     @property
     def rules(self) -> list[str]:
         return [rule.text for rule in self.plan.rules] + [""] * len(self.plan.outlines)
+
+    @property
+    def parts(self) -> list[tuple[int, ...]]:
+        return self.plan.parts
 
     def released(self, people: Table) -> Table:
         return people.select(range(self.plan.width))
@@ -133,14 +136,13 @@ class FlatGenerator:
                 codes[j] = real[j, placed.donors(placed.leaves(codes), codes, rng)]
         return codes
 
-    def shown(self, rng: np.random.Generator) -> Table:
-        """The real people with each number as a release may show it."""
+    def compared(self, rng: np.random.Generator) -> tuple[Table, Table]:
         whole = self.marked(self.plan.whole)
         values, everybody = without_extremes(whole, rng).values, np.arange(whole.rows)
         for j, column in zip(self.plan.drawn, self.model.columns, strict=True):
             if column.curve:
                 values[j] = column.curve.read(everybody, rng, evenly=True)
-        return Table(whole.columns, values)
+        return whole, Table(whole.columns, values)
 
 
 def without_extremes(table: Table, rng: np.random.Generator) -> Table:

@@ -1,18 +1,18 @@
 """The method for people with several rows. It takes and gives `Profiles`, one for each person."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import NamedTuple
 
 import numpy as np
 
 from sosie.arrays import Bools, Ints
-from sosie.options import MethodName, Progress, silent
+from sosie.notes import Note
+from sosie.options import Progress
 from sosie.rules import Rule
 from sosie.stats.levels import holders, row_keys
 from sosie.synthesis.avatar import Avatar, Trees
-from sosie.synthesis.calibration.budget import allowance
-from sosie.synthesis.calibration.statistics import kept_models
-from sosie.synthesis.calibration.targets import Calibration, fit_calibration
+from sosie.synthesis.calibration.statistic import Statistic
 from sosie.synthesis.checks.soundness import Drawn
 from sosie.synthesis.generator.drawing import FlatGenerator, without_extremes
 from sosie.synthesis.linked.blanks import has_blanks, with_blanks
@@ -20,9 +20,7 @@ from sosie.synthesis.linked.guards import trim, with_table
 from sosie.synthesis.linked.hazard import hazard
 from sosie.synthesis.linked.rows import RowModel, context_of, fit_rows
 from sosie.synthesis.linked.statistics import row_statistics
-from sosie.synthesis.method import Fitted, Group, Method
-from sosie.synthesis.pool import Calibrated
-from sosie.synthesis.shares import in_shares
+from sosie.synthesis.method import Group
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
 from sosie.table.linked.profiles import Profiles, make_profiles, with_counts
@@ -30,91 +28,50 @@ from sosie.table.linked.study import Level, Place, Study
 
 MOST_ROWS = 400_000
 """The rows of a larger study are learnt from a random part of its people."""
-MOST_SPARE = 40_000
-"""As for flat tables, but higher, since the generator of histories is further off."""
 
 
 @dataclass(frozen=True)
-class Linked(Method):
-    """`rules` and `keep` are about the people, and `row_rules` has those of each further level."""
+class Linked(Trees):
+    """`rules` are about the people, and `row_rules` has those of each further level."""
 
-    name = MethodName.TREES
-    pairs_rows = False
-    flat: ClassVar[type[Trees]] = Trees
+    takes_blocks = False
+    # More than for flat tables, since the generator of histories is further off.
+    most_spare = 40_000
 
     row_rules: tuple[tuple[Rule, ...], ...] = field(default=(), kw_only=True)
 
-    def fit(
-        self,
-        real: Table,
-        rng: np.random.Generator,
-        progress: Progress = silent,
-        totals: TableTotals | None = None,
-    ) -> Fitted:
+    def generator(
+        self, real: Table, rng: np.random.Generator, progress: Progress, totals: TableTotals | None
+    ) -> "HistoryGenerator":
         assert isinstance(real, Profiles)
         k = min(self.k, real.rows - 1)
         whole, notes = trim(real.study, k)
-        flat = self.flat(self.k, rules=self.rules, outlined=self.outlined)
-        people, study = flat.generator(with_counts(whole, 0), rng, progress), whole
+        people, study = self.flat_generator(with_counts(whole, 0), rng, progress, None), whole
         notes[:0] = [note for note in people.notes if note.column in whole.levels[0].table.names]
         if study.rows > MOST_ROWS:
             chosen = rng.permutation(study.people)[: study.people * MOST_ROWS // study.rows]
             study, more = trim(study.take(chosen), k)
             notes += more
-        models: list[RowModel | None] = []
+        models: list[RowModel | None] = [None] * len(self.row_rules)
         for i, rules in enumerate(self.row_rules, start=1):
             progress("Fitting histories", i - 1, len(self.row_rules))
-            model = None
             if with_counts(study, i).values.size:
-                model, study = fit_rows(study, i, real.measures, rules, k, rng)
-                notes += model.notes
-            models.append(model)
+                models[i - 1], study, more = fit_rows(study, i, real.measures, rules, k, rng)
+                notes += more
         needs = [_needs(real.study, study, i) for i in range(1, len(study.levels))]
-        generator = HistoryGenerator(real, people, models, needs)
         learnt = study if study.people == whole.people else whole
+        return HistoryGenerator(real, learnt, people, models, needs, tuple(dict.fromkeys(notes)))
 
-        def calibrated(group: Group | None) -> Calibrated:
-            calibration = self._calibration(generator, learnt, group, k, rng)
-            own, said = generator.within(group), tuple(dict.fromkeys(notes))
-            return Calibrated(own, calibration, False, said, progress, self.syntheses, MOST_SPARE)
-
-        return in_shares(self, calibrated)
-
-    def _calibration(
-        self,
-        generator: "HistoryGenerator",
-        study: Study,
-        group: Group | None,
-        k: int,
-        rng: np.random.Generator,
-    ) -> Calibration:
-        own = range(len(study.levels[0].table.columns))
-        real = generator.profiles(with_table(study, 0, generator.people.plan.whole.select(own)))
-        shown = without_extremes(real, rng)
-        counted = range(generator.people.plan.width)
-        shown.values[counted] = generator.people.shown(rng).values[counted]
-        if group:
-            real, shown = real.take(inside := group.holds(real)), shown.take(inside)
-        members = group.holds(generator.real) if group else None
-        more = [*kept_models(self.keep, generator.real, members), *row_statistics(real.study)]
-        more += hazard(real.study, k)
-        return fit_calibration(
-            real,
-            shown,
-            generator.people.plan.parts,
-            more,
-            allowance(real.rows, k),
-            rng,
-        )
+    def statistics(self, real: Table) -> Iterator[Statistic]:
+        assert isinstance(real, Profiles)
+        yield from (*row_statistics(real.study), *hazard(real.study, self.k))
 
 
-class LinkedAvatar(Linked):
-    name = MethodName.AVATAR
-    flat = Avatar
+class LinkedAvatar(Linked, Avatar):
+    pairs_rows = False
 
 
-@dataclass(frozen=True, repr=False)
-class _Needs:
+class _Needs(NamedTuple):
     """What a real row of a level always has: these columns `known` above it. And whether each row
     of the parent level has one, or `has_blanks` in its place."""
 
@@ -134,12 +91,15 @@ def _needs(whole: Study, study: Study, i: int) -> _Needs:
 
 @dataclass(frozen=True, repr=False)
 class HistoryGenerator:
-    """Draws people with their numbers of rows as a flat table, and then each level of rows."""
+    """Draws people with their numbers of rows as a flat table, and then each level of rows.
+    `learnt` is the `real` study behind its guards."""
 
     real: Profiles
+    learnt: Study
     people: FlatGenerator
     models: list[RowModel | None]
     needs: list[_Needs]
+    notes: tuple[Note, ...]
 
     @property
     def rules(self) -> list[str]:
@@ -150,9 +110,20 @@ class HistoryGenerator:
     def originals(self) -> list[tuple[Table, Table]]:
         return [*self.people.originals, (self.real, self.real)]
 
+    @property
+    def parts(self) -> list[tuple[int, ...]]:
+        return self.people.parts
+
     def within(self, group: Group | None) -> "HistoryGenerator":
         real = self.real.take(group.holds(self.real)) if group else self.real
         return replace(self, real=real, people=self.people.within(group))
+
+    def compared(self, rng: np.random.Generator) -> tuple[Table, Table]:
+        whole, shown = map(self.people.released, self.people.compared(rng))
+        own = whole.select(range(len(self.learnt.levels[0].table.columns)))
+        rows = without_extremes(real := self._profiles(with_table(self.learnt, 0, own)), rng)
+        rows.values[: len(shown.columns)] = shown.values
+        return real, rows
 
     def unmended(self) -> "HistoryGenerator":
         models = [model and replace(model, tries=0) for model in self.models]
@@ -165,10 +136,10 @@ class HistoryGenerator:
         drawn = self.people.draw(sources, rng)
         study, broken, barred = self._histories(self.people.released(drawn.people), rng)
         return Drawn(
-            self.profiles(study), np.vstack([drawn.broken, *broken]), drawn.barred | barred
+            self._profiles(study), np.vstack([drawn.broken, *broken]), drawn.barred | barred
         )
 
-    def profiles(self, study: Study) -> Profiles:
+    def _profiles(self, study: Study) -> Profiles:
         for i, needs in enumerate(self.needs, start=1):
             study = with_blanks(study, i) if needs.has_blanks else study
         return make_profiles(study, self.real.measures)

@@ -35,7 +35,6 @@ class RowModel:
     coding: Coding
     rules: RowRules
     limits: dict[int, tuple[float, float]]
-    notes: tuple[Note, ...]
     tries: int = TRIES
 
     def sample(
@@ -111,8 +110,8 @@ def fit_rows(
     rules: Sequence[Rule],
     k: int,
     rng: np.random.Generator,
-) -> tuple[RowModel, Study]:
-    """The model of level i, and the study with that level's rare labels taken out."""
+) -> tuple[RowModel, Study, list[Note]]:
+    """The model of level i, the study with that level's rare labels taken out, and the notes."""
     person, owner = study.above(i), study.levels[i].owner
     guarded, notes = guard_rows(study.levels[i].table, person, k, rng)
     study = with_table(study, i, guarded)
@@ -131,4 +130,4 @@ def fit_rows(
         if not (column := guarded.columns[j]).is_label:
             limits[j] = fit_row_curve(column, guarded.values[j], person, k, rng).curve.limits
     columns, width = with_counts(study, i).columns, len(guarded.columns)
-    return RowModel(columns, width, steps, coding, row_rules, limits, tuple(notes)), study
+    return RowModel(columns, width, steps, coding, row_rules, limits), study, notes
