@@ -16,9 +16,9 @@ import numpy as np
 from sosie.arrays import Floats
 from sosie.disclosure.noise import Noise
 
-USUAL_SHARE, FINE_SHARE = 0.7, 0.12
+USUAL_SHARE, FINE_SHARE = 0.7, 0.1
 """The noise in an estimate, in standard errors. The first widens an interval by 22%. The second
-stays under 0.4 standard errors 999 times in 1,000, and costs 34 times as much."""
+widens it by 0.5%, and costs 49 times as much."""
 SQUARES_SHARE = 1.5
 """The same for a sum of squares, in which somebody far out shows about as well as in a mean."""
 LEAST_NOISE, LEAST_COUNT_NOISE = 2, 3

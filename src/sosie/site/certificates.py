@@ -4,6 +4,7 @@ import json
 import platform
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ def require_released(certificate: dict[str, Any]) -> dict[str, Any]:
     return certificate
 
 
+@cache
 def software() -> dict[str, str]:
     libraries = {name: version(name) for name in ("sosie", "numpy", "scipy")}
     return libraries | {"python": platform.python_version()}
