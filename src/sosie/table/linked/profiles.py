@@ -85,7 +85,8 @@ class Measure:
 
     def describe(self, study: Study, summary: Summary) -> Column:
         level, own = study.levels[self.place.level], study.column(self.place)
-        what, how = repr(own.name) + _within(study, level.name), f"a person's {summary}"
+        plain = own.name.removeprefix(f"{level.name}: ")
+        what, how = repr(plain) + _within(study, level.name), f"a person's {summary}"
         if self.code is not None:
             how = f"a person's share of {own.labels[int(self.code)]!r} in"
         elif self.only:
