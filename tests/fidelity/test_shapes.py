@@ -13,7 +13,7 @@ def against(values):
 
 
 def test_a_copy_is_perfect():
-    assert against(REAL.values) == Shapes(0, 0, 1)
+    assert against(REAL.values) == Shapes(0, 0, 1, 0)
 
 
 def test_shuffled_columns_keep_their_shapes_and_lose_their_pairs():

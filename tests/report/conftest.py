@@ -85,7 +85,7 @@ def tuning_report():
         steps = []
         for k in ks:
             verdict = Verdict.PASS if k >= 10 else Verdict.FAIL
-            shapes = Shapes(k / 4000, 0.03 + k / 2000 if scored else None, 1 - k / 2000)
+            shapes = Shapes(k / 4000, 0.03 + k / 2000 if scored else None, 1 - k / 2000, k / 4000)
             found = privacy(verdict, scored, 0.4 / k)
             useful = Usefulness(Grade.GOOD, (), 0.8)
             steps.append(TuningStep(k, found, dict.fromkeys(Context, verdict), shapes, useful))

@@ -17,11 +17,13 @@ MAX_PAIRS = 2_000
 
 @dataclass(frozen=True)
 class Shapes:
-    """Mean total variation of columns and of pairs (0 is best); ratio of spreads (1 is best)."""
+    """Mean total variation of columns and of pairs, and the columns' mean Hellinger distance (0 is
+    best for each); the mean ratio of spreads (1 is best)."""
 
     columns: float
     pairs: float | None
     spread: float | None
+    hellinger: float
 
 
 def compare_shapes(real: Table, synthetic: Table, rng: np.random.Generator) -> Shapes:
@@ -34,15 +36,14 @@ def compare_shapes(real: Table, synthetic: Table, rng: np.random.Generator) -> S
         _mean([_variation(cells, real.rows) for cells in codes], real.rows),
         _mean(joint, real.rows) if joint else None,
         round(float(np.mean(spreads)), 3) if spreads else None,
+        _hellinger(codes, real.rows),
     )
 
 
-def hellinger(real: Table, synthetic: Table) -> float:
-    """The mean over the columns (0 is best)."""
-    codes = (coarse_codes(real, j, v) for j, v in enumerate(real.followed_by(synthetic).values))
-    distances = [np.linalg.norm(np.subtract(*np.sqrt(_shares(c, real.rows)))) for c in codes]
+def _hellinger(codes: list[Ints], rows: int) -> float:
+    distances = [np.linalg.norm(np.subtract(*np.sqrt(_shares(cells, rows)))) for cells in codes]
     # Ten people whose label the synthetic table lacks put its column this far off.
-    by_ten = np.sqrt(1 - np.sqrt(max(1 - FEW_PEOPLE / real.rows, 0)))
+    by_ten = np.sqrt(1 - np.sqrt(max(1 - FEW_PEOPLE / rows, 0)))
     return public_distance(float(np.mean(distances)) / 2**0.5, float(by_ten) / len(distances))
 
 

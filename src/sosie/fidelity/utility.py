@@ -6,21 +6,14 @@ import numpy as np
 
 from sosie.fidelity.detection import Detection, detect
 from sosie.fidelity.prediction import Prediction, predict
-from sosie.fidelity.shapes import compare_shapes, hellinger
+from sosie.fidelity.shapes import Shapes, compare_shapes
 from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True)
-class Utility:
-    """The first three are as in `Shapes`. `hellinger` is the mean over columns (0 is best).
+class Utility(Shapes):
+    """With too few rows or columns, `detection` is None and `prediction` is empty."""
 
-    With too few rows or columns, `detection` is None and `prediction` is empty.
-    """
-
-    columns: float
-    pairs: float | None
-    spread: float | None
-    hellinger: float
     detection: Detection | None
     prediction: tuple[Prediction, ...]
 
@@ -28,6 +21,8 @@ class Utility:
 def measure_utility(
     real: Table, synthetic: Table, holdout: Table | None, rng: np.random.Generator
 ) -> Utility:
-    shapes = compare_shapes(real, synthetic, rng)
-    models = detect(real, synthetic, holdout, rng), predict(real, synthetic, holdout, rng)
-    return Utility(shapes.columns, shapes.pairs, shapes.spread, hellinger(real, synthetic), *models)
+    return Utility(
+        **vars(compare_shapes(real, synthetic, rng)),
+        detection=detect(real, synthetic, holdout, rng),
+        prediction=predict(real, synthetic, holdout, rng),
+    )
