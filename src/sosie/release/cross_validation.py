@@ -128,12 +128,11 @@ def _may_yet_fail(privacy: Privacy) -> bool:
 
 
 def cannot_pass(privacy: Privacy, done: float) -> bool:
-    """Whether the table fails so far, or an attack's margin would still reach past its limit when
-    patience runs out, even if its estimate fell by what the trials until then could well change."""
-    done = min(done / PATIENCE, 1)
-    left = math.sqrt(done) - math.sqrt(1 - done) / 2
-    return privacy.verdict is Verdict.FAIL or any(
-        f.estimate.value + left * (f.estimate.high - f.estimate.value) > f.limit
-        for f in privacy.attacks.values()
-        if f
-    )
+    """Whether to give up a table that does not pass yet: it fails, patience has run out, or the
+    AUC's margin would then still reach past its limit, even if the estimate fell by what the trials
+    until then could well change. The other attacks are too noisy to tell so early."""
+    found, done = privacy.attacks["membership"], done / PATIENCE
+    if privacy.verdict is Verdict.FAIL or done >= 1 or not found:
+        return True
+    auc, left = found.estimate, math.sqrt(done) - math.sqrt(1 - done) / 2
+    return auc.value + left * (auc.high - auc.value) > found.limit
