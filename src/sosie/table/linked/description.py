@@ -68,7 +68,7 @@ def _time(member: Member, study: Study, choices: Choices) -> str:
         if any(
             c.kind is Kind.DATE and place.level == level.parent != 0 for c, place in member.placed
         ):
-            return " Those of one row there have the same date."
+            return " Rows with the same parent share their date."
         reason = why_no_time(level, choices)
         said = f" No column is a time, so rows keep the order of the file: {reason}."
         return said if level.position.any() else ""
