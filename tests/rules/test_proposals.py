@@ -183,3 +183,11 @@ def test_the_slips_of_many_people_keep_their_share_and_do_not_undo_a_rule(rng, p
     slips = 37 * (np.arange(1500) % 6 == 0) * (np.arange(1500) < 6 * people)
     made = synthetic(rows.with_columns(total=(c("amount") + c("fee") + slips).round(1)))
     assert least <= made.filter((c("total") - c("amount") - c("fee")).abs() > 0.05).height <= most
+
+
+def test_a_time_that_lies_close_to_a_day_keeps_its_hours(rng):
+    sent = START + rng.integers(1500, size=500)
+    minutes = 1440 * (rng.geometric(0.05, 500) - 1) + rng.integers(540, 720, 500)
+    real = pl.DataFrame({"sent": sent, "read": sent + minutes.astype("m8[m]").astype("m8[ms]")})
+    release = sosie.synthesize(real, seed=0, audit=False, schema={"rules": ["sent <= read"]})
+    assert set(release.table["read"].dt.hour()) == {9, 10, 11}

@@ -96,7 +96,7 @@ class Computed(Derivation):
 def make_computed(table: Table, j: int, text: str) -> Computed:
     """The rule that column j equals the expression in `text`."""
     expression, name = parse_expression(table, text), table.names[j]
-    is_copy = [spell(table.names[i]) for i in expression.units] == [text.strip()]
+    is_copy = bool(re.fullmatch(rf"{NAME}|floor\((?:{NAME})\)", text.strip()))
     sizes = np.abs(table.values[j, :PROBES]) * (table.columns[j].decimals >= LONG)
     return Computed(
         f"{spell(name)} = {text.strip()}",

@@ -13,7 +13,7 @@ from sosie.rules.sparse_fit import pursue, simple_powers, standardise
 from sosie.rules.support import draw_floor
 from sosie.stats.levels import FEW_LEVELS, count_values, holders
 from sosie.table.columns.precision import describe_numbers
-from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.schema import DAY, Column, Kind, Table
 
 SEARCH_ROWS = 1_000
 MAX_POWER = 3
@@ -38,7 +38,7 @@ def _with_residual(
     return Recoding(
         (column,),
         residuals[None],
-        {j: lambda values, drawn: join(base(values), drawn[0])},
+        {j: lambda values, drawn: join(base(values), drawn.sum(axis=0))},
         tuple(i for i in reads if i != j),
         lambda values, drawn: ~np.isnan(base(values) + (drawn[0] if is_partial else 0)),
         is_partial,
@@ -59,7 +59,12 @@ def as_offset(table: Table, j: int, source: int, base: Base, least: float = -np.
     target = table.columns[j]
     room = replace(target, name=f"{target.name} - {table.names[source]}", kind=Kind.NUMBER)
     values = room.snap(np.maximum(table.values[j] - base(table.values), least))
-    return _with_residual(j, [source], base, room, values, lambda a, b: target.snap(a + b))
+    offset = _with_residual(j, [source], base, room, values, lambda a, b: target.snap(a + b))
+    if target.kind is Kind.DATE and target.step < DAY == table.columns[source].step:
+        # From a day to a time: the days and the time of day are drawn apart, and keep their heaps.
+        parts = replace(room, step=DAY), replace(room, name=f"time of {target.name}")
+        return replace(offset, columns=parts, values=np.stack([values // DAY * DAY, values % DAY]))
+    return offset
 
 
 def as_misses(table: Table, columns: Sequence[int], base: Base, misses: Floats) -> Recoding:

@@ -15,6 +15,8 @@ without any then beats one that has 3% and a third more bits."""
 ROUGH = 30
 """The same for a value that is only near its base, as if that were rounded. A base that is rough
 in one row of thirty saves nothing."""
+TREES = 3
+"""Bits a row that the trees would save anyway, so a close base beats a loose one in more rows."""
 LAST_DIGITS = 5e-5
 """In standard deviations. What numbers of seven digits lose in a subtraction is no miss."""
 
@@ -35,7 +37,7 @@ def saving(proposal: Derivation | Recoding, table: Table) -> float:
     if isinstance(proposal, Recoding):
         rows = proposal.where(table.values, proposal.values)
         replaced = ((table.columns[j], table.values[j]) for j in proposal.results)
-        saved = sum(bits(column, own)[rows].sum() for column, own in replaced)
+        saved = sum(bits(column, own)[rows].sum() for column, own in replaced) - TREES * rows.sum()
         added = zip(proposal.columns, proposal.values, strict=True)
         return float(saved - sum(bits(column, own).sum() for column, own in added))
     own, (answers, decided) = table.values[proposal.columns[0]], proposal.decide(table.values)
