@@ -84,15 +84,15 @@ class Cells:
 
     def of(self, table: Table) -> Ints:
         """For each column, the cell of each person."""
-        own = [cut(values) for cut, values in zip(self.cuts, table.values, strict=True)]
-        return np.asarray(np.array(own) + self.starts[:-1, None])
+        own = zip(self.cuts, table.values, self.starts, strict=False)
+        return np.array([(cut(values) + start).astype(np.int32) for cut, values, start in own])
 
     def count(self, held: Ints) -> Ints:
         return np.bincount(held.ravel(), minlength=self.starts[-1])
 
     def flags(self, held: Ints) -> csc_array:
         """A row for each cell and a column for each person, who is in the cells `held`."""
-        ends = np.arange(held.shape[1] + 1) * len(held)
+        ends = np.arange(held.shape[1] + 1, dtype=held.dtype) * len(held)
         entries = np.ones(held.size, np.float32), held.T.ravel(), ends
         return csc_array(entries, (self.starts[-1], held.shape[1]))
 

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.stats.parallel import in_threads
-from sosie.synthesis.calibration.statistic import Products
+from sosie.synthesis.calibration.statistic import PART, Products
 
 
 class Round(NamedTuple):
@@ -43,8 +43,6 @@ LONG = 24_000
 """A longer table has far more people than figures, so a short tilt does."""
 MOST_TILT = 0.5
 """No multiplier goes beyond this, or a target that the pool cannot reach would spoil the others."""
-PART = 4_000
-"""So many people stay in the cache between their scores and their sums."""
 RESTORING = 4
 """So often the counts of common values are set right, since one may upset another."""
 SURE = 0.98

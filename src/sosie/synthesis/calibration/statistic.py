@@ -17,6 +17,8 @@ BLUR = 0.25
 All figures share the weights, so those that overlap agree, and cannot be averaged."""
 OWN_NOISE = 1.5
 """Two totals may differ by one person, so each also has noise of its own, of so many people."""
+PART = 4_000
+"""So many people stay in the cache between two steps of a sum."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -66,8 +68,12 @@ class Products:
         """The figures or, with a `power`, the means of that power of the products' sizes."""
         if power is None:
             return self.sums(weights / weights.sum())
-        right = None if self.right is None else abs(self.right) ** power
-        return Products(abs(self.left) ** power, right).means(weights)
+        total, shares = 0.0, weights / weights.sum()
+        for own in np.array_split(np.arange(len(weights)), len(weights) // PART + 1):
+            part = self.take(own)
+            right = None if part.right is None else abs(part.right) ** power
+            total += Products(abs(part.left) ** power, right).sums(shares[own])
+        return np.asarray(total)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Singles
+from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.errors import InputError
 from sosie.stats.formulas import Formula
@@ -52,7 +52,7 @@ def pairs(real: Table, terms: Terms) -> Statistic:
     """The terms' means and products, on which every regression rests."""
 
     def measure(people: People) -> Products:
-        return Products(own := _after_ones(people.terms), own)
+        return Products(people.terms, people.terms)
 
     columns = np.sqrt(_worth_of_columns(real))[[term.column for term in terms.terms]]
     worth = np.outer(*[np.r_[MAIN, terms.worth * columns]] * 2)
@@ -67,9 +67,12 @@ def triples(terms: Terms) -> Statistic:
     one, other = np.triu_indices(count)
 
     def measure(people: People) -> Products:
-        own = people.terms[:count].clip(-MOST_OUT, MOST_OUT)
-        # Less their mean, squares no longer repeat the pairs.
-        return Products(own[one] * own[other] - (one == other)[:, None], own)
+        own = people.terms[1 : 1 + count].clip(-MOST_OUT, MOST_OUT)
+        products = np.empty((len(one), own.shape[1]), np.float32)
+        for row, a, b in zip(products, one, other, strict=True):
+            # Less their mean, squares no longer repeat the pairs.
+            row[:] = own[a] * own[b] - np.float32(a == b)
+        return Products(products, own)
 
     used = (other[:, None] <= np.arange(count)) & (one[:, None] != np.arange(count))
     return Statistic("interactions", measure, used, worth=TRIPLE)
@@ -85,7 +88,7 @@ def clusters(real: Table, cells: Cells, terms: Terms) -> Iterator[Statistic]:
     count = _count_main(terms)
 
     def measure(people: People) -> Products:
-        return Products(cells.flags(people.held[many]), people.terms[:count])
+        return Products(cells.flags(people.held[many]), people.terms[1 : 1 + count])
 
     if many.any() and count:
         owners = cells.owners[:, None]
@@ -172,7 +175,3 @@ def _worth_of_columns(real: Table) -> Floats:
 
 def _count_main(terms: Terms) -> int:
     return min(MAX_MAIN, int(np.sum(terms.worth == MAIN)))
-
-
-def _after_ones(terms: Singles) -> Singles:
-    return np.vstack([np.ones((1, terms.shape[1]), np.float32), terms])

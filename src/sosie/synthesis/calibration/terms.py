@@ -55,12 +55,12 @@ class Terms:
         return np.array([term.worth for term in self.terms])
 
     def of(self, table: Table) -> Singles:
-        """A row for each term. At the mean, a missing value adds nothing to a covariance."""
-        found = np.empty((len(self.terms), table.rows), np.float32)
-        for row, term, mean in zip(found, self.terms, self.means, strict=True):
-            row[:] = term.of(table) - mean
-        found[np.isnan(found)] = 0
-        return self.whiten.astype(np.float32) @ found
+        """A row of ones, then one for each term. At the mean, a missing value adds nothing."""
+        found = np.ones((1 + len(self.terms), table.rows), np.float32)
+        for row, term, mean in zip(found[1:], self.terms, self.means, strict=True):
+            row[:] = np.nan_to_num(term.of(table) - mean, copy=False)
+        found[1:] = self.whiten.astype(np.float32) @ found[1:]
+        return found
 
 
 def fit_terms(
@@ -76,7 +76,7 @@ def fit_terms(
     terms = sorted(terms, key=lambda term: -term.worth)[:MAX_TERMS]
     means = np.array([np.nanmean(term.of(shown)) for term in terms])
     plain = Terms(terms, means, np.eye(len(terms)), np.empty(0))
-    centred = plain.of(real) * np.sqrt(weights / weights.sum(), dtype=np.float32)
+    centred = plain.of(real)[1:] * np.sqrt(weights / weights.sum(), dtype=np.float32)
     products = np.asarray(centred @ centred.T, float)
     # Each column's own terms are first made independent, the worthier ones first.
     alike = np.equal.outer(*[[term.column for term in terms]] * 2)

@@ -160,7 +160,7 @@ def _bits(offsets: Floats, step: float, person: Ints) -> Floats:
     """What each offset costs, by how crowded the offsets of other people are around it."""
     offsets = np.round(offsets, 9)
     entries = once_per_person(offsets, person)[0]
-    if (near := max(ENOUGH_PEOPLE, int(np.sqrt(len(entries))))) >= len(entries):
+    if (near := max(ENOUGH_PEOPLE, int(np.sqrt(len(entries))))) > len(entries) / 2:
         return offsets * np.nan
     low, high = (np.searchsorted(entries, offsets, side) for side in ("left", "right"))
     around = np.r_[[-np.inf] * near, entries, [np.inf] * near]

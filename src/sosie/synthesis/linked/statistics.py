@@ -65,7 +65,9 @@ def _cut(study: Study, place: Place, i: int, bands: int) -> Cut:
 
 
 def _kinds(study: Study, i: int, cuts: Sequence[tuple[Place, Cut]]) -> list[Kind]:
-    return [(cut(study.values(place, i)), len(cut.is_value)) for place, cut in cuts]
+    return [
+        (cut(study.values(place, i)).astype(np.int32), len(cut.is_value)) for place, cut in cuts
+    ]
 
 
 def _both(one: Kind, other: Kind) -> Kind:
