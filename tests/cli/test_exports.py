@@ -81,6 +81,12 @@ def faults_of_the_records(real, out):
     rows = conditions.join(visits, left_on="ENCOUNTER", right_on="Id")
     is_far = (day("START") - day("START_right")).abs() > 1
     yield "conditions far from their encounter", share(rows, is_far), 0.05
+    short = visits.filter(c("ENCOUNTERCLASS").is_in(["wellness", "outpatient", "urgentcare"]))
+    yield (
+        "short visits that last days",
+        share(short, ~(day("STOP") - day("START")).is_between(0, 1)),
+        0.02,
+    )
     yield "invented reasons", unseen(real["encounters"], visits, "REASONCODE"), 0
     for name in ("encounters", "conditions", "immunizations"):
         yield (

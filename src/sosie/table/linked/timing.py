@@ -64,6 +64,7 @@ def _is_named(column: Column) -> bool:
 def _time(level: Level, i: int, choices: Mapping[Place, Choice]) -> int | None:
     """A column is judged by the rows that have it, but one that most rows have comes first."""
     ranks = {}
+    dates = level.table.values[[column.kind is Kind.DATE for column in level.table.columns]]
     for j, (column, values) in enumerate(zip(level.table.columns, level.table.values, strict=True)):
         said, known = choices.get(Place(i, j), Choice()).time, ~np.isnan(values)
         owner = level.owner[known]
@@ -85,6 +86,8 @@ def _time(level: Level, i: int, choices: Mapping[Place, Choice]) -> int | None:
                 is_date,
                 is_full,
                 rises,
+                # Of a start and a stop, the start.
+                is_date * sum(np.sum(values < other) > np.sum(values > other) for other in dates),
                 len(np.unique(values)),
             )
     return max(ranks, key=lambda j: ranks[j], default=None)
