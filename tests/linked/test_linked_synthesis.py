@@ -344,3 +344,15 @@ def test_no_rule_says_that_one_table_mostly_has_more_rows_than_another(reference
     files = {name: reference / "linked" / "nafld" / f"{name}.csv" for name in names}
     study = load_people(files, ReadOptions(), Choices()).table.study
     assert not [rule for rule in find_study_rules(study, None, 0)[0] if "rows in" in rule.text]
+
+
+@pytest.mark.parametrize("is_of_women", [True, False])
+def test_a_kind_of_visit_goes_to_men_only_if_real_men_have_it(is_of_women):
+    rng, who = np.random.default_rng(0), np.arange(110).repeat(10)
+    kind = rng.choice([f"kind {n}" for n in range(20)], 1_100)
+    kind[(who < 18) & (rng.random(1_100) < 0.4)] = "special"
+    sex = np.where((who % 2 == 0) | (is_of_women & (who < 18)), "F", "M")
+    real = pl.DataFrame({"patient_id": who, "sex": sex, "day": np.arange(1_100), "kind": kind})
+    out = made(real, rows=400).table.filter(c("kind") == "special")
+    assert len(out) > 100
+    assert (out["sex"] == "M").any() != is_of_women

@@ -111,3 +111,9 @@ def test_padded_diagnoses_among_decimals_are_codes(read_column):
     book = [f"{n:03}{['', '.9', '.00', '.21'][n % 4]}" for n in scattered(rng, 1, 999, 150)]
     cells = skewed(rng, book, 1500)
     assert set(read_column(cells).table.columns[0].labels) == set(cells)
+
+
+def test_an_id_is_a_code_and_a_lipid_is_none():
+    assert share_read_as_codes(lambda rng: rng.integers(50_800, 50_900, 400), "ITEMID") == 1
+    assert share_read_as_codes(lambda rng: rng.integers(100, 400, 900), "provider_id") == 1
+    assert share_read_as_codes(lambda rng: rng.normal(200, 30, 900), "LIPID") == 0

@@ -68,12 +68,12 @@ class Products:
         """The figures or, with a `power`, the means of that power of the products' sizes."""
         if power is None:
             return self.sums(weights / weights.sum())
-        total, shares = 0.0, weights / weights.sum()
+        sums, shares = [], weights / weights.sum()
         for own in np.array_split(np.arange(len(weights)), len(weights) // PART + 1):
             part = self.take(own)
             right = None if part.right is None else abs(part.right) ** power
-            total += Products(abs(part.left) ** power, right).sums(shares[own])
-        return np.asarray(total)
+            sums.append(Products(abs(part.left) ** power, right).sums(shares[own]))
+        return np.asarray(sum(sums))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

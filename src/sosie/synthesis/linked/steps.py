@@ -19,6 +19,8 @@ from sosie.table.linked.study import count_people
 
 TRIES = 10
 """So often a value that cannot be, or a row that breaks a rule, is drawn again."""
+FEW_STATES = 4
+"""A parent's column may rule a class out if it has so few bins. With more, chance often would."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,9 +66,8 @@ class Step:
             values[todo], is_wrong[todo] = np.nan, False
             for a, channel in enumerate(self.offsets):
                 at = todo[chosen[todo] == a]
-                values[at] = starts[a, at] + (
-                    channel.draw(codes, at, is_later, rng) if channel else 0
-                )
+                offsets = channel.draw(codes, at, is_later, rng) if channel else 0
+                values[at] = starts[a, at] + offsets
                 # A value that is no tie must not repeat one by chance.
                 repeats = (starts[is_tie][:, at] == values[at]).any(axis=0) & (not is_tie[a])
                 is_wrong[at] = np.isnan(starts[a, at]) | (repeats & (attempt < TRIES - 1))
@@ -75,8 +76,8 @@ class Step:
             is_shown = (starts[1:] == values).any(axis=0) & (not line)
             is_wrong |= ((ticks < room[0]) | (ticks > room[1])) & ~is_shown
             if self.transitions:
-                now, last = self.bins[s](values).astype(np.int64), codes[len(self.bins) + s]
-                is_wrong |= ~self.transitions.allow(now, last, rows.left == 0, rows.had[s])
+                now = self.bins[s](values)
+                is_wrong |= ~self.transitions.allow(now, codes, rows.left == 0, rows.had[s])
         return values, chosen, is_wrong
 
 
@@ -113,9 +114,14 @@ def fit_step(
     if counted and not series.timeline:
         limits = fit_row_curve(column, channels[s], person, k, rng).curve.limits
     classes = MOST_CLASSES if column.is_label else FEW_LEVELS + 1
-    if learner.features.widths[s] <= classes and applies.any() and not series.timeline:
-        now, last = learner.features.codes[[s, len(channels) + s]][:, applies].astype(np.int64)
-        transitions = fit_transitions(
-            now, last, *(own[applies] for own in (real.left, owner, person))
-        )
+    if (
+        (features := learner.features).widths[s] <= classes
+        and applies.any()
+        and not series.timeline
+    ):
+        above = range(len(features.codes))[-len(learner.coding.context) :]
+        given = [len(channels) + s, *(f for f in above if features.widths[f] <= FEW_STATES)]
+        now, *states = features.codes[[s, *given]][:, applies].astype(np.int64)
+        rows = (own[applies] for own in (real.left, owner, person))
+        transitions = fit_transitions(now, dict(zip(given, states, strict=True)), *rows)
     return Step(series, learner.coding.channels, chooser, offsets, limits, transitions)

@@ -71,7 +71,9 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
         return False
     if YEARS[0] <= values[1] and values[-2] <= YEARS[1]:
         return False
-    if headings.names_a_code_surely(name):
+    # `ITEMID` and `LIPID` end alike, but an amount's values differ by more than a tenth.
+    heading, is_narrow = headings.words(name), 10 * np.ptp(values[1:-1]) < values[1]
+    if headings.names_a_code_surely(name) or heading.endswith("id" if is_narrow else " id"):
         return True
     is_named = headings.may_be_code(name)
     if any(_pairs_with(other, level, known) for other in others if other.column.is_label):
