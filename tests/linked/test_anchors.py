@@ -103,3 +103,13 @@ def test_an_anchor_needs_enough_people_however_many_rows_they_have(followers, us
     )
     assert len(found) == used
     assert np.mean(chosen == (who < followers) * (used - 1)) > 0.97
+
+
+def test_a_total_never_falls_and_a_test_of_under_k_people_is_kept():
+    rng, who = np.random.default_rng(0), np.arange(200).repeat(6)
+    total = rng.integers(0, 40, (200, 6)).cumsum(axis=1).clip(max=100).ravel()
+    rare = pl.Series(np.where(who < 17, rng.normal(50, 9, 1_200).round(1), np.nan)).fill_nan(None)
+    real = {"person_id": who, "year": np.tile(np.arange(6), 200), "dose": total, "rare": rare}
+    out = made(pl.DataFrame(real))
+    assert out.select(c("dose").diff().over("person_id").min()).item() == 0
+    assert out["rare"].count() == pytest.approx(rare.count(), rel=0.5)

@@ -143,6 +143,8 @@ def choose(
             if not max(totals):
                 break
             chosen[gains[np.argmax(totals)] > 0] = np.argmax(totals)
+        people = np.array([count_people(person, known & (chosen == a)) for a in range(len(plain))])
+        chosen *= people[chosen] >= floor
     for a, anchor in enumerate(anchors[len(plain) :], len(plain)):
         # All repeats are ties or none is, so that a draw need not repeat by chance as well.
         free = known & (chosen == 0) & ~np.isnan(start := anchor.read(real))

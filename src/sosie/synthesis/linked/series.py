@@ -27,7 +27,8 @@ class Series:
     """Series s is column j, `only` in the rows where another column has one of some labels. It is
     missing wherever the column that it `needs` is, as all tests of one sample are.
 
-    Its value is channel s, and its further channels begin at `extra`.
+    It `has_choice` if it has several `anchors` or gaps, and never falls if it `rises`. Its value is
+    channel s, and its further channels begin at `extra`.
     """
 
     s: int
@@ -38,6 +39,7 @@ class Series:
     timeline: Timeline | None = None
     anchors: Sequence[Anchor] = ()
     has_choice: bool = False
+    rises: bool = False
     extra: int = 0
 
     def applies(self, values: Floats) -> Bools:
@@ -70,7 +72,10 @@ def plan_series(
     real = Rows.of(above.values[:, level.owner], table.values, now, level)
     columns, channels, choices = [own.column for own in series], list(now), []
     for s, own in enumerate(series):
-        possible = [*_possible_anchors(own, series[:s], above.columns, level, real, person)]
+        own = replace(
+            own, rises=not own.column.is_label and anchors.rises(now[s], real.last[s], person)
+        )
+        possible = [*_possible_anchors(own, series[:s], above.columns, level, real)]
         used, chosen = anchors.choose(possible, real, s, now[s], own.column.step, person, k)
         line = timeline if timeline and own.j in timeline.clock.columns else None
         # Whether a number is missing is drawn first, so that its slopes are those of known values.
@@ -119,15 +124,10 @@ def _possible_anchors(
     above: Sequence[Column],
     level: Level,
     real: Rows,
-    person: Ints,
 ) -> Iterator[Anchor]:
     """A time may be counted from any other. A measure is tied at most, since steps that are drawn
     one after another would wander from its real values; unless it only grows."""
-    s, column, values = (
-        own.s,
-        own.column,
-        np.where(own.applies(real.values), real.values[own.j], np.nan),
-    )
+    s, column, values = own.s, own.column, real.values[own.j]
     timed, is_date = level.clock.columns if level.clock else (), column.kind is Kind.DATE
 
     def is_alike(other: Column) -> bool:
@@ -143,7 +143,7 @@ def _possible_anchors(
     else:
         if timed and not own.only:
             yield from anchors.on_time(real, own.j, timed[0], column, is_alike(earlier[0].column))
-        if anchors.rises(values, real.last[s], person):
+        if own.rises:
             yield on_grid("last", s, column)
         else:
             yield tie("last", s)

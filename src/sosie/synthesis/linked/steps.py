@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import ENOUGH_PEOPLE
 from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Bins
@@ -75,6 +76,7 @@ class Step:
             # A value that the row already shows elsewhere needs no limit.
             is_shown = (starts[1:] == values).any(axis=0) & (not line)
             is_wrong |= ((ticks < room[0]) | (ticks > room[1])) & ~is_shown
+            is_wrong |= (values < rows.last[s]) & self.series.rises
             if self.transitions:
                 now = self.bins[s](values)
                 is_wrong |= ~self.transitions.allow(now, codes, rows.left == 0, rows.had[s])
@@ -103,7 +105,7 @@ def fit_step(
         return learner.channel(c, known, rows, is_later, curve)
 
     plain = applies & ((chosen == 0) | (not has_choice))
-    if has_choice and count_people(person, plain) < k:
+    if len(series.anchors) > 1 and count_people(person, plain) < max(k, ENOUGH_PEOPLE):
         lending, plain = applies & ~plain, ~np.isnan(channels[s])
     counted = [a for a, anchor in enumerate(series.anchors) if a and not anchor.is_tie]
     offsets: list[Channel | None] = [offsets_of(s, plain)]
