@@ -19,7 +19,7 @@ def rng():
 def texts(real):
     """The rules that are found, once they are seen to read back."""
     found = [rule.text for rule in sosie.inspect(real, seed=0).rules]
-    assert [r.text for r in sosie.inspect(real, schema={"rules": found}, seed=0).rules] == found
+    assert {r.text for r in sosie.inspect(real, schema={"rules": found}, seed=0).rules} == {*found}
     return found
 
 
@@ -191,3 +191,10 @@ def test_a_time_that_lies_close_to_a_day_keeps_its_hours(rng):
     real = pl.DataFrame({"sent": sent, "read": sent + minutes.astype("m8[m]").astype("m8[ms]")})
     release = sosie.synthesize(real, seed=0, audit=False, schema={"rules": ["sent <= read"]})
     assert set(release.table["read"].dt.hour()) == {9, 10, 11}
+
+
+def test_the_rules_of_two_tables_with_the_same_columns_read_back(rng):
+    rows, later = (readings(rng).with_columns(tariff=by_meter(30, 12, 4)) for _ in range(2))
+    later = later.with_columns(unit=by_meter("kWh", "MJ", "l")).select("unit", *rows.columns)
+    tables = {"members": members(rng, 160), "home": rows, "office": later}
+    assert {"tariff follows meter", "tariff follows unit"} <= {*texts(tables)}

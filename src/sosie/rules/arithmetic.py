@@ -211,11 +211,9 @@ def _rare_parts(table: Table, j: int, rest: Floats, step: float) -> str:
 def _spell_products(table: Table, j: int, terms: Terms) -> Iterator[str]:
     if not (powers := simple_powers(terms)):
         return
-    text = "".join(
-        f" {'*' if power > 0 else '/'} {spell(table.names[i])}"
-        + f"^{abs(power):g}" * (abs(power) != 1)
-        for i, power in sorted(powers.items(), key=lambda term: -term[1])
-    )
+    text = ""
+    for i, power in sorted(powers.items(), key=lambda term: -term[1]):
+        text += f" {'*/'[power < 0]} {spell(table.names[i])}" + f"^{abs(power):g}" * (power**2 != 1)
     base = parse_expression(table, f"1{text}")(table.values)
     ratios = table.values[j] / np.where(base == 0, np.nan, base)
     if not np.isnan(ratios).all():

@@ -187,8 +187,7 @@ def _find_sides(points: Floats, rng: np.random.Generator) -> tuple[Floats, float
 
 
 def _tops(heights: Floats, rng: np.random.Generator) -> Floats:
-    tops = ceiling(highest(heights), rng)
-    return tops + 1e-12 * np.abs(tops) + 1e-9
+    return (tops := ceiling(highest(heights), rng)) + 1e-12 * np.abs(tops) + 1e-9
 
 
 def discover_bounds(

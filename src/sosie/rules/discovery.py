@@ -88,7 +88,7 @@ def discover_rules(
     rules = [*with_exceptions(derivations), *groups, *with_exceptions([*orders, *ties, *bands])]
     found, explained = scan(sample), explained | pairs_in(bands)
     # Thin pairs are left out whether they are listed or not, so the list may be brief.
-    for limits in discover_limits(found, whole, {*explained}, rng):
+    for limits in discover_limits(found.without_tails(), whole, {*explained}, rng):
         rules += [limits] * (not is_implied(limits, explained))
         explained.add(frozenset(limits.columns))
     skipped = pairs_in([*groups, *derivations, *bands, *ties])

@@ -68,7 +68,7 @@ def keys_of(table: Table) -> Iterator[Key]:
 def _comparisons(table: Table) -> Iterator[tuple[str, ...]]:
     """For each flag, the comparison whose rows agree on it most, alone and with a second."""
     levels, names = [count_values(own).values for own in table.values], [*map(spell, table.names)]
-    above, sizes = compare_columns(table, 2)[0], np.array([*map(len, levels)])
+    above, sizes = compare_columns(table.head(200), 2)[0], np.array([*map(len, levels)])
     # A value has more levels than its limits, and the columns of a row come after its parent's.
     tried = np.argwhere((above > 0) & (above.T > 0) & (sizes[:, None] > sizes.clip(FEW_LEVELS)))
     pairs = [(a, sign, b) for a, b in tried[-MAX_PAIRS:].tolist() for sign in _COMPARE]

@@ -6,7 +6,7 @@ never meet lie beyond a linear bound.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import islice
 
 import numpy as np
@@ -63,10 +63,8 @@ class Regions:
 
     def flags(self, values: Floats) -> Singles:
         """For each region and each row, 1 if the row lies in it."""
-        flags = np.empty((len(self.owners), values.shape[1]), np.float32)
-        for i, row in enumerate(flags):
-            row[:] = self.holds(i, values)
-        return flags
+        flags = [self.holds(i, values) for i in range(len(self.owners))]
+        return np.array(flags, np.float32).reshape(-1, values.shape[1])
 
     def count_pairs(self, table: Table) -> Floats:
         """The people in each two regions; on the diagonal, those in each."""
@@ -116,6 +114,11 @@ class Scan:
     rows: int
     seen: Floats
 
+    def without_tails(self) -> "Scan":
+        kept = ~self.regions.is_tail
+        regions = Regions(*(own[kept] for own in astuple(self.regions)))
+        return Scan(regions, self.rows, self.seen[np.ix_(kept, kept)])
+
     def expected(self) -> Floats:
         """If the columns were unrelated. For a tail, that is among those who have its measure."""
         regions, sizes = self.regions, np.diag(self.seen)
@@ -135,7 +138,7 @@ class Scan:
             beside[own] += self.seen[next_to] / np.maximum(sizes[next_to, None], 1)
             count[own] += 1
         local = np.where(count > 0, beside * sizes[:, None] / np.maximum(count, 1), np.inf)
-        once = (owners[:, None] < owners) & np.outer(*[~self.regions.is_tail] * 2)
+        once = owners[:, None] < owners
         return np.asarray(np.minimum(self.expected(), np.minimum(local, local.T)) * once)
 
     def emptiest(
@@ -160,5 +163,6 @@ def separation(scores: Floats, groups: Floats) -> Floats:
     """For each row of `scores`, the sum of squares between the common groups, less what chance
     gives."""
     _, level, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    between = [np.bincount(level, row - row.mean()) ** 2 / sizes - row.var() for row in scores]
-    return np.asarray(np.reshape(between, (-1, len(sizes))) @ (sizes >= FEW_PEOPLE))
+    common, centred = np.flatnonzero(sizes >= FEW_PEOPLE), scores - scores.mean(1, keepdims=True)
+    between = (centred @ (level[:, None] == common)) ** 2 @ (1 / sizes[common])
+    return np.asarray(between - len(common) * np.einsum("ij,ij->i", centred, centred) / len(level))

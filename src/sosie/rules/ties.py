@@ -83,12 +83,12 @@ def compare_columns(table: Table, least: int) -> tuple[Ints, Ints, Ints]:
     tried = [j for j, c in enumerate(table.columns) if not c.is_label and len(levels[j]) >= least]
     traits = [(*levels[j][[0, -1]], unit_of(table, j), table.columns[j].step) for j in tried]
     (lows, highs, units, steps), values = np.reshape(traits, (-1, 4)).T, table.values[tried]
-    ends = values + (0.999 * steps * (units > 1))[:, None]
+    ends, known = values + (0.999 * steps * (units > 1))[:, None], 1.0 - np.isnan(values)
     for i, j in enumerate(tried):
         meets = (units == units[i]) & (lows < highs[i]) & (highs > lows[i]) & (np.array(tried) != j)
         above[j, tried] = meets * np.count_nonzero(values[i] > ends, axis=1)
         tied[j, tried] = meets * np.count_nonzero(values[i] == values, axis=1)
-        both[j, tried] = meets * np.count_nonzero(~np.isnan(values[i] + values), axis=1)
+        both[j, tried] = meets * (known @ known[i])
     return above, tied, both
 
 

@@ -25,14 +25,13 @@ def find_study_rules(
     study: Study, declared: tuple[str, ...] | None, seed: int | None
 ) -> list[tuple[Rule, ...]]:
     """For the people with their numbers of rows, then for each level joined to those above it."""
-    rng, found = np.random.default_rng(seed), []
+    rng, found = np.random.default_rng(seed), list[tuple[Rule, ...]]()
     tables = [with_counts(study, 0), *map(study.joined, range(1, len(study.levels)))]
-    texts = _deal_out(declared, tables, seed) if declared is not None else [None] * len(tables)
-    for i, (table, own) in enumerate(zip(tables, texts, strict=True)):
+    if declared is not None:
+        return _deal_out(declared, study, tables, seed)
+    for i, table in enumerate(tables):
         person, first = study.above(i), len(table.columns) - len(study.levels[i].table.columns)
-        if own is not None:
-            found.append(find_rules(table, own, seed))
-        elif i and (first == len(table.columns) or len(np.unique(person)) < 2 * FEW_PEOPLE):
+        if i and (first == len(table.columns) or len(np.unique(person)) < 2 * FEW_PEOPLE):
             found.append(())
         else:
             accepts = partial(_suits, study, i, table, draw_floor(rng))
@@ -42,19 +41,22 @@ def find_study_rules(
 
 
 def _deal_out(
-    texts: Sequence[str], tables: Sequence[Table], seed: int | None
-) -> list[tuple[str, ...] | None]:
-    """A declared rule is the people's if it can be; or else that of each level that obeys it."""
-    dealt: list[list[str]] = [[] for _ in tables]
+    texts: Sequence[str], study: Study, tables: Sequence[Table], seed: int | None
+) -> list[tuple[Rule, ...]]:
+    """A declared rule is that of each level that obeys it and has one of its columns."""
+    dealt: list[tuple[Rule, ...]] = [()] * len(tables)
     for text in texts:
-        for own, table in zip(dealt, tables, strict=True):
+        errors = []
+        for i, (level, table) in enumerate(zip(study.levels, tables, strict=True)):
+            first = len(table.columns) - len(level.table.columns) if i else 0
             try:
-                find_rules(table, (text,), seed)
-                own += [text] * (text not in dealt[0])
-            except InputError:
-                if table is tables[-1] and not any(text in each for each in dealt):
-                    raise
-    return [tuple(own) for own in dealt]
+                (rule,) = find_rules(table, (text,), seed)
+                dealt[i] += (rule,) * (max(rule.columns) >= first)
+            except InputError as error:
+                errors.append(error)
+        if len(errors) == len(tables):
+            raise errors[-1]
+    return dealt
 
 
 def _suits(study: Study, i: int, table: Table, floor: int, rule: Rule) -> bool:
