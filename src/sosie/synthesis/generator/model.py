@@ -19,8 +19,9 @@ from sosie.synthesis.marginals.curve import Curve, fit_curve
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
 
-CURVE_GROUPS = 4
-"""A raised k leaves a curve so many groups at least. With fewer, common values would be lost."""
+CURVE_GROUPS = 3
+"""A raised k leaves a curve so many groups at least. Three leak clearly less than four at the last
+step of k, and cost slopes little. Two could give a curve no shape."""
 MOST_SPLITTING = 32
 """So many features are offered to a tree. Its trends sum up all the others."""
 
