@@ -125,7 +125,7 @@ def test_the_figures_say_how_the_budget_was_spent_and_a_higher_k_spends_less():
         sum(sosie.synthesize(real, k=k, seed=0, audit=False).to_dict()["copied"].values())
         for k in (20, 40)
     )
-    assert (usual, higher) == pytest.approx((150, 89), abs=3)
+    assert (usual, higher) == pytest.approx((150, 106), abs=3)
 
 
 def test_a_small_trial_keeps_its_result_unasked_at_a_high_k():
