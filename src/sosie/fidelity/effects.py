@@ -39,7 +39,7 @@ FAR_OFF = 3
 """In real standard errors."""
 CLEAR = 3.29
 """The least z of a finding in the real table: p < 0.001."""
-FINDING_ALARMS = (0.05, 0.015, 0.01)
+FINDING_ALARMS = (0.035, 0.015, 0.01)
 """How often a fresh sample may lose a finding: that of the arm on the primary endpoint, any of the
 arm, and any at all. The first is reached only where the real p is near 0.001. With the other
 searches they stay within one false alarm in ten."""
