@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sosie.synthesis.marginals.curve import fit_curve
-from sosie.table import Column, Kind
+from sosie.synthesis.marginals.guards import guard
+from sosie.synthesis.totals import TableTotals, count_levels
+from sosie.table import Column, Kind, Table
 
 
 @given(st.lists(st.integers(-30, 30) | st.integers(0, 2), min_size=20), st.integers(2, 25))
@@ -47,3 +49,12 @@ def test_a_void_stays_empty_unless_too_few_people_lie_beyond_it(apart):
     shown = curve.read(np.arange(len(values)).repeat(10), rng)
     assert len(curve.starts) == (3 if apart > 10 else 2)
     assert apart < 10 or not ((shown > 60) & (shown < 190)).any()
+
+
+def test_rounding_the_few_finer_values_of_a_scale_invents_no_level():
+    years = np.repeat([0.125, 0.417, 0.75, 1.5, 4, 7, 10, 15], [30, 10, 30, 90, 100, 80, 70, 200])
+    table = Table((Column("years", Kind.NUMBER, step=0.001, decimals=3),), years[None])
+    rng = np.random.default_rng()
+    found = [guard(table, 20, TableTotals(count_levels(table), seed), rng) for seed in range(20)]
+    assert any(each.notes for each in found)
+    assert all(set(each.table.values[0]) <= set(years) for each in found)

@@ -11,7 +11,7 @@ from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
 from sosie.disclosure.holders import Holders
 from sosie.disclosure.rounding import to_tens
 from sosie.notes import Note
-from sosie.stats.levels import Levels, count_values, merge_levels
+from sosie.stats.levels import FEW_LEVELS, Levels, count_values, merge_levels
 from sosie.synthesis.totals import TableTotals, slots, sum_keys
 from sosie.table.columns.precision import likely_grids
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
@@ -35,9 +35,9 @@ def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) ->
         if not column.is_label:
             levels = numbers.get(name) or count_values(values[j])
             columns[j] = common_grid(column, levels, int(draw_floors(shared, 1, k)[0]))
-            on_grid = columns[j].snap(levels.values)
+            on_grid = _rounded(levels.values, columns[j], levels.values)
             if columns[j] != column and (on_grid != levels.values).any():
-                values[j] = columns[j].snap(values[j])
+                values[j] = _rounded(values[j], columns[j], levels.values)
                 text = f"Rounded the few values of {column.owner!r} that were finer than the rest."
                 notes.append(Note("rounded", text, column.owner))
                 if name in numbers:
@@ -46,6 +46,15 @@ def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) ->
         columns[j], said = pool_rare(columns[j], values[j], holders, k, rng)
         notes += said
     return Guarded(Table(tuple(columns), values), replace(totals, numbers=numbers), tuple(notes))
+
+
+def _rounded(values: Floats, column: Column, levels: Floats) -> Floats:
+    """On the column's grid. Among a few `levels`, rounding must not make up another one."""
+    snapped, held = column.snap(values), levels[column.snap(levels) == levels]
+    if len(levels) > FEW_LEVELS or not len(held):
+        return snapped
+    nearest = held[np.searchsorted((held[1:] + held[:-1]) / 2, snapped)]
+    return np.where(np.isnan(values), np.nan, nearest)
 
 
 def common_grid(column: Column, levels: Levels, floor: int) -> Column:
