@@ -9,7 +9,7 @@ from scipy.sparse import csc_array
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
-from sosie.stats.levels import count_values
+from sosie.stats.levels import count_values, indicators
 from sosie.table.columns.schema import Table
 
 BANDS = 12
@@ -92,9 +92,7 @@ class Cells:
 
     def flags(self, held: Ints) -> csc_array:
         """A row for each cell and a column for each person, who is in the cells `held`."""
-        ends = np.arange(held.shape[1] + 1, dtype=held.dtype) * len(held)
-        entries = np.ones(held.size, np.float32), held.T.ravel(), ends
-        return csc_array(entries, (self.starts[-1], held.shape[1]))
+        return indicators(held.T, self.starts[-1])
 
 
 def cut_table(table: Table) -> Cells:

@@ -113,7 +113,7 @@ def fit_predictor(
     person: Ints | None = None,
 ) -> Predictor:
     """From the features in `use` and these `sums` of them. `person` is as for `fit_tree`."""
-    codes, use = features.codes, most_telling(features, terms, use, target, MOST_SPLITTING)
+    codes, use = features.codes, most_telling(terms, use, target, MOST_SPLITTING)
     trends = [
         make_trend(own, codes) for own in sums if np.ptp(own.effects, 1).nonzero()[0].size > 1
     ]

@@ -3,24 +3,33 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.special import ndtri
 
 from sosie.arrays import Floats, Ints, mid_ranks
-from sosie.stats.levels import FEW_LEVELS
+from sosie.stats.levels import FEW_LEVELS, indicators
 from sosie.stats.trees import Features
 
 SAMPLE = 10_000
+"""Slopes are known well enough from so many people."""
+GROUPS = 16
+"""So many show any bend in how a feature goes with a column."""
 
 
 @dataclass(frozen=True)
 class Terms:
-    """Term t is `shapes[t][bin]` of feature `owners[t]`; `design` holds them on `people`."""
+    """Term t is `shapes[t][bin]` of feature `owners[t]`; `design` holds them on `people`.
+
+    Each of the `groups` marks those of them who are in a few bins of the feature `grouped`.
+    """
 
     owners: Ints
     shapes: list[Floats]
     people: Ints
     design: Floats
     gram: Floats
+    groups: csc_array
+    grouped: Ints
 
 
 def make_terms(features: Features, k: int, rng: np.random.Generator) -> Terms:
@@ -35,20 +44,24 @@ def make_terms(features: Features, k: int, rng: np.random.Generator) -> Terms:
                 shapes.append(shape / row.std())
                 rows.append((row - row.mean()) / row.std())
     design = np.reshape(rows, (len(rows), len(people)))
-    return Terms(np.array(owners, np.int64), shapes, people, design, design @ design.T)
+    sizes = np.where(features.nominal, features.widths, np.minimum(features.widths, GROUPS))
+    cells = -(features.codes[:, people].T * (1 - sizes) // np.maximum(features.widths - 1, 1))
+    groups = indicators(cells + np.cumsum(sizes) - sizes, sizes.sum())
+    grouped = np.arange(len(sizes)).repeat(sizes)
+    return Terms(
+        np.array(owners, np.int64), shapes, people, design, design @ design.T, groups, grouped
+    )
 
 
-def most_telling(
-    features: Features, terms: Terms, use: list[int], target: Floats, most: int
-) -> list[int]:
-    """The features in `use` that go most closely with `target`. A label of many values is always
-    among them, since its terms cover only the commonest."""
+def most_telling(terms: Terms, use: list[int], target: Floats, most: int) -> list[int]:
+    """The features in `use` between whose groups `target` differs most, beyond chance."""
     if len(use) <= most:
         return use
-    sample, links = target[:, terms.people], np.zeros(len(features.codes))
-    np.maximum.at(links, terms.owners, np.linalg.norm(terms.design @ sample.T, axis=1))
-    links[features.nominal & (features.widths > FEW_LEVELS + 1)] = np.inf
-    return sorted(use, key=lambda f: -links[f])[: most + np.isinf(links[use]).sum()]
+    sample = target[:, terms.people] - target[:, terms.people].mean(axis=1, keepdims=True)
+    sums, sizes = terms.groups @ sample.T, terms.groups.sum(axis=1)
+    between = (sums**2).sum(axis=1) / sizes.clip(1) - sample.var(axis=1).sum() * (sizes > 0)
+    links = np.bincount(terms.grouped, between)
+    return sorted(use, key=lambda f: -links[f])[:most]
 
 
 def _shapes(counts: Ints, nominal: bool, k: int) -> list[Floats]:

@@ -65,7 +65,7 @@ def ridge_trend(
     """Clear effects are taken in full, and a ridge then fits what they leave. A history's features
     are many and alike, so selection alone would lose much. The mean is that of the `target`."""
     chosen, slopes = choose_terms(terms, use, target[None])[0]
-    own = np.isin(terms.owners, most_telling(features, terms, use, target[None], MOST_IN_RIDGE))
+    own = np.isin(terms.owners, most_telling(terms, use, target[None], MOST_IN_RIDGE))
     left = terms.design[own] @ target[terms.people] - terms.gram[np.ix_(own, chosen)] @ slopes
     shrunk = np.linalg.solve(terms.gram[np.ix_(own, own)] + penalty * np.eye(own.sum()), left)
     found = add_terms(terms, np.r_[chosen, np.flatnonzero(own)], np.r_[slopes, shrunk])

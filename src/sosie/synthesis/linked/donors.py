@@ -23,6 +23,9 @@ from sosie.table.linked.study import count_people
 
 SMALL_STUDY = 1_400
 """Among more people than this, leaves of k hide long histories as well as they hide single rows."""
+RW = 2
+SW = 0
+PURE = 0
 FEW_LEAVES = 4
 """Leaves do not grow so far that there would be fewer."""
 RIDGE, SPREAD_RIDGE = 7, 30
@@ -121,7 +124,7 @@ class Learner:
             return Donors(levels)
         (features, terms), target = self._design(rows.tobytes()), tree_target(table, 0, rng)
         codes, fit = features.codes, partial(ridge_trend, features, terms, use)
-        if is_categorical(table, 0) or not use:
+        if is_categorical(table, 0) or not use or PURE:
             sums = [fit(own, RIDGE * size) for own in target]
             return Donors(values, fit_predictor(features, terms, use, sums, target, size, person))
         # A spike takes no room on the scale, or rows that are drawn near it would swell it.
@@ -134,7 +137,9 @@ class Learner:
         own = Residuals(sums[0], spread, rest, levels, levels)
         own = replace(own, rest=np.where(is_spike[level], np.nan, rest / own.scale(codes)))
         # The tree looks for what the sums missed: in the rests, in their sizes and in the spikes.
-        target = np.vstack([2 * np.nan_to_num([own.rest, np.abs(own.rest)]), target[1:]])
+        target = np.vstack(
+            [RW * np.nan_to_num([own.rest, np.abs(own.rest)]), SW * target[:1], target[1:]]
+        )
         predictor = fit_predictor(features, terms, use, [*sums, own.spread], target, size, person)
         # The borders are set on a trial draw, so that each level keeps its share.
         trial = codes.take(np.resize(terms.people, SAMPLE), axis=1)
