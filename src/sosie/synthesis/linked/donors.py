@@ -23,9 +23,6 @@ from sosie.table.linked.study import count_people
 
 SMALL_STUDY = 1_400
 """Among more people than this, leaves of k hide long histories as well as they hide single rows."""
-RW = 2
-SW = 0
-PURE = 0
 FEW_LEAVES = 4
 """Leaves do not grow so far that there would be fewer."""
 RIDGE, SPREAD_RIDGE = 7, 30
@@ -36,21 +33,24 @@ MOST_SPREAD = 1.2
 
 @dataclass(frozen=True, repr=False)
 class Residuals:
-    """A measure's normal score is its `trend` plus a donor's `rest`, in units of the row's own
-    `spread`, so that a calm person stays calm with any donor. A spike has no rest, and is taken as
-    it is. The scores between two `borders` stand for that one of the `levels`."""
+    """A measure's normal score is its `trend`, the `shift` of a donor's leaf, and the donor's `rest`
+    in units of the row's own `spread`, so that a calm person stays calm with any donor. A spike has
+    no rest, and is taken as it is. The scores between two `borders` stand for that one of the `levels`."""
 
     trend: Additive
     spread: Additive
+    shift: Floats
     rest: Floats
     levels: Floats
     borders: Floats
 
-    def scale(self, codes: Codes) -> Floats:
-        return np.exp(self.spread(codes).clip(-MOST_SPREAD, MOST_SPREAD))
-
     def scores(self, donors: Ints, codes: Codes) -> Floats:
-        return self.trend(codes) + self.scale(codes) * self.rest[donors]
+        moved = self.shift[donors] + _scale(self.spread, codes) * self.rest[donors]
+        return self.trend(codes) + moved
+
+
+def _scale(spread: Additive, codes: Codes) -> Floats:
+    return np.exp(spread(codes).clip(-MOST_SPREAD, MOST_SPREAD))
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,7 +124,7 @@ class Learner:
             return Donors(levels)
         (features, terms), target = self._design(rows.tobytes()), tree_target(table, 0, rng)
         codes, fit = features.codes, partial(ridge_trend, features, terms, use)
-        if is_categorical(table, 0) or not use or PURE:
+        if is_categorical(table, 0) or not use:
             sums = [fit(own, RIDGE * size) for own in target]
             return Donors(values, fit_predictor(features, terms, use, sums, target, size, person))
         # A spike takes no room on the scale, or rows that are drawn near it would swell it.
@@ -134,18 +134,19 @@ class Learner:
         rest = scores - sums[0](codes)
         sizes = np.log(np.abs(rest) + 0.1 * rest.std() + 1e-9)
         spread = fit(sizes - sizes.mean(), SPREAD_RIDGE * size)
-        own = Residuals(sums[0], spread, rest, levels, levels)
-        own = replace(own, rest=np.where(is_spike[level], np.nan, rest / own.scale(codes)))
-        # The tree looks for what the sums missed: in the rests, in their sizes and in the spikes.
-        target = np.vstack(
-            [RW * np.nan_to_num([own.rest, np.abs(own.rest)]), SW * target[:1], target[1:]]
-        )
-        predictor = fit_predictor(features, terms, use, [*sums, own.spread], target, size, person)
+        # The tree also looks for what the sums missed, in the rests and in their sizes.
+        own = ~is_spike[level] * rest / _scale(spread, codes)
+        target = np.vstack([2 * own, 2 * np.abs(own), 2 * target[:1], target[1:]])
+        predictor = fit_predictor(features, terms, use, [*sums, spread], target, size, person)
+        leaf = 2 * predictor.leaves(codes) + is_spike[level]
+        shift = (np.bincount(leaf, rest) / np.bincount(leaf).clip(1))[leaf]
+        rest = np.where(is_spike[level], np.nan, (rest - shift) / _scale(spread, codes))
+        residuals = Residuals(sums[0], spread, shift, rest, levels, levels)
         # The borders are set on a trial draw, so that each level keeps its share.
         trial = codes.take(np.resize(terms.people, SAMPLE), axis=1)
-        drawn = own.scores(predictor.donors(predictor.leaves(trial), trial, rng), trial)
+        drawn = residuals.scores(predictor.donors(predictor.leaves(trial), trial, rng), trial)
         borders = np.nanquantile(drawn, np.cumsum(counts)[:-1] / counts.sum())
-        return Donors(values, predictor, replace(own, borders=borders))
+        return Donors(values, predictor, replace(residuals, borders=borders))
 
 
 def leaf_size(k: int, people: int, rows: int, everybody: int) -> int:

@@ -17,15 +17,16 @@ from sosie.table.columns.schema import Table
 REACH = 3.5
 """Scores are normal ones or flags, so their means and their changes stay within ± this."""
 USUAL = 0.4
-"""A score changes by about so much from row to row. Each history starts with one such change."""
+"""A score changes by about so much from row to row."""
 
 
 @dataclass(frozen=True, repr=False)
 class Coding:
     """A channel is something that is measured on each row, such as a value or a wait.
 
-    The features are each channel's bin now; its last known bin; the mean size of its changes; the
-    running mean of each of its scores; the row's place from both ends; and the `context`.
+    The features are each channel's bin now; its last known bin; how restless it has been, alone and
+    times its last score, since calm people stay nearer to that; the running mean of each of its
+    scores; the row's place from both ends; and the `context`.
     Score d is `scores[d, bin]` of the channel `owners[d]`, and `main` has each channel's first.
     """
 
@@ -38,7 +39,7 @@ class Coding:
 
     def features(self, codes: Codes) -> Features:
         own, context = ([bins.width for bins in part] for part in (self.channels, self.context))
-        between = [MAX_BINS + 1] * (len(own) + len(self.owners) + 2)
+        between = [MAX_BINS + 1] * (2 * len(own) + len(self.owners) + 2)
         return Features(codes, np.array([*own, *own, *between, *context]), self.nominal)
 
     def walk(self, channels: Floats, context: Floats, counts: Ints) -> Features:
@@ -66,7 +67,7 @@ def fit_coding(channels: Table, context: Table, rng: np.random.Generator) -> Cod
         scores[-1][:, bins(values)] = target
     owners = np.repeat(np.arange(len(own)), [len(part) for part in scores])
     labels = [[column.is_label for column in table.columns] for table in (channels, context)]
-    nominal = np.array(2 * labels[0] + [False] * (len(own) + len(owners) + 2) + labels[1])
+    nominal = np.array(2 * labels[0] + [False] * (2 * len(own) + len(owners) + 2) + labels[1])
     main = np.searchsorted(owners, np.arange(len(own)))
     return Coding(own, above, nominal, np.vstack(scores), owners, main)
 
@@ -94,10 +95,10 @@ class Past:
     def leave(self) -> None:
         """Add the finished rows to the past. A missing value leaves the last known one in place."""
         coding, width = self.coding, len(self.known)
-        now, last, changes, means = np.split(self.codes, [width, 2 * width, 3 * width])
+        now, last, changes, pulls, means = np.split(self.codes, width * np.arange(1, 5))
         scores = np.take_along_axis(coding.scores, now[coding.owners], axis=1)
         moved = np.abs(scores[coding.main] - coding.scores[coding.main[:, None], last])
-        moved = np.where(coding.nominal[:width, None], now != last, moved)
+        moved = np.where(coding.nominal[:width, None], now != last, np.log(moved / USUAL + 0.1))
         self.changes += moved * (np.minimum(now, last) > 0)
         self.known += now > 0
         self.sums += scores
@@ -106,8 +107,9 @@ class Past:
         numbers = ~coding.nominal[:width]
         counts[coding.main[numbers]] = self.known[numbers] + 1
         means[: len(counts)] = _binned(self.sums / counts)
-        changes[:] = _binned(np.log((self.changes / USUAL + 1) / np.maximum(self.known, 1)))
         np.copyto(last, now, where=now > 0)
+        changes[:] = _binned(2 * (restless := self.changes / np.maximum(self.known, 1)))
+        pulls[:] = _binned(2 * restless * coding.scores[coding.main[:, None], last])
 
 
 def rows_left(counts: Ints) -> list[Ints]:
@@ -120,7 +122,7 @@ def rows_left(counts: Ints) -> list[Ints]:
     return [counts[:size] - position - 1 for position, size in enumerate(active)]
 
 
-def _binned(scores: Singles) -> Floats:
+def _binned(scores: Floats | Singles) -> Floats:
     return np.asarray(1 + (scores.clip(-REACH, REACH) + REACH) * (MAX_BINS - 1) / (2 * REACH))
 
 
