@@ -114,10 +114,10 @@ def test_a_tree_counts_people_where_it_is_told_them(is_label):
 def test_each_leaf_holds_k_people_and_nobody_fills_one(monkeypatch):
     fit, seen = donors.fit_predictor, []
 
-    def watched(*given):
-        tree = (predictor := fit(*given)).tree
+    def watched(*given, k, person):
+        tree = (predictor := fit(*given, k, person)).tree
         leaf = np.searchsorted(tree.leaf_starts(), np.arange(len(tree.order)), side="right")
-        rows = {"leaf": leaf, "who": given[-1][tree.order], "share": np.diff(tree.reach)}
+        rows = {"leaf": leaf, "who": person[tree.order], "share": np.diff(tree.reach)}
         shares = pl.DataFrame(rows).group_by("leaf", "who").sum()
         seen.extend(shares.group_by("leaf").agg(pl.len(), c("share").max()).rows())
         return predictor

@@ -23,6 +23,10 @@ class Features:
     widths: Ints
     nominal: Bools
 
+    def take(self, features: Sequence[int], rows: Ints) -> "Features":
+        own = np.array(features, np.int64)
+        return Features(self.codes[np.ix_(own, rows)], self.widths[own], self.nominal[own])
+
     def with_ordered(self, rows: Sequence[Codes]) -> "Features":
         """These features, then more ordered ones of at most `MAX_BINS` bins."""
         return Features(

@@ -52,7 +52,7 @@ class Trees(Method):
                 *self.statistics(generator.released(whole)),
             ]
             allowed = allowance(whole.rows, self.k)
-            calibration = fit_calibration(whole, shown, generator.parts, more, allowed, rng)
+            calibration = fit_calibration(whole, shown, generator.plan.parts, more, allowed, rng)
             own, pairs_rows = generator.within(group), self.pairs_rows and not group
             return Calibrated(
                 own, calibration, pairs_rows, progress, self.syntheses, self.most_spare

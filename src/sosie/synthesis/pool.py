@@ -20,6 +20,7 @@ from sosie.synthesis.calibration.targets import Calibration
 from sosie.synthesis.checks.copies import forbidden_rows, surplus_copies
 from sosie.synthesis.checks.soundness import Drawn, admitted, shortfall
 from sosie.synthesis.generator.blend import choose_sources
+from sosie.synthesis.generator.plan import Plan
 from sosie.synthesis.method import Group, Synthetic
 from sosie.table import Table
 
@@ -65,8 +66,8 @@ class Generator(Protocol):
         """The real people that it learnt from, and the same with each number as it may be shown."""
 
     @property
-    def parts(self) -> Sequence[tuple[int, ...]]:
-        """The pairs of amounts of which one is part of the other, such as a loan and a price."""
+    def plan(self) -> Plan:
+        """How a person's own columns are drawn or computed."""
 
     def unmended(self) -> "Generator":
         """One that leaves a value as it was first drawn, even if it breaks a rule."""

@@ -54,10 +54,6 @@ class FlatGenerator:
     def rules(self) -> list[str]:
         return [rule.text for rule in self.plan.rules] + [""] * len(self.plan.outlines)
 
-    @property
-    def parts(self) -> list[tuple[int, ...]]:
-        return self.plan.parts
-
     def released(self, people: Table) -> Table:
         return people.select(range(self.plan.width))
 

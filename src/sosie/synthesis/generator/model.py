@@ -13,7 +13,7 @@ from sosie.stats.trees import Features, Tree, bin_features, fit_tree
 from sosie.synthesis.calibration.budget import FULL_K
 from sosie.synthesis.generator.slopes import BLEND, Slopes, fit_slopes
 from sosie.synthesis.generator.targets import drawing_order, tree_target
-from sosie.synthesis.generator.terms import Terms, make_terms, most_telling
+from sosie.synthesis.generator.terms import Screen, Terms, make_screen, make_terms
 from sosie.synthesis.generator.trend import Additive, Trend, add_terms, choose_terms, make_trend
 from sosie.synthesis.marginals.curve import Curve, fit_curve
 from sosie.synthesis.totals import TableTotals
@@ -78,7 +78,8 @@ def fit_model(
     progress("Fitting trees", 0, width)
     nominal = [c.is_label for c in real.columns] + [False] * points.shape[1]
     features = bin_features([*real.values, *points.T], nominal)
-    terms, order = make_terms(features, k, rng), drawing_order(real, rng)
+    screen, order = make_screen(features, rng), drawing_order(real, rng)
+    terms = make_terms(features, screen.people, k)
     smooth = min(k, max(FULL_K, real.rows // CURVE_GROUPS))
     coordinates = range(width, len(nominal))
 
@@ -87,13 +88,13 @@ def fit_model(
         target, column = tree_target(real, j, own), real.columns[j]
         earlier, others = order[: order.index(j)], [i for i in order if i != j]
         shared, whole = totals.generator("curve", column.name), totals.numbers.get(column.name)
-        first = _column_predictor(features, terms, j, [*earlier, *coordinates], target, k)
+        first = _column_predictor(features, screen, terms, j, [*earlier, *coordinates], target, k)
         curve = (
             None if column.is_label else fit_curve(column, real.values[j], smooth, shared, whole)
         )
         if not coordinates:
             return ColumnModel(None, first, curve)
-        again = _column_predictor(features, terms, j, others, target, k)
+        again = _column_predictor(features, screen, terms, j, others, target, k)
         return ColumnModel(first, again, curve)
 
     columns = []
@@ -105,7 +106,6 @@ def fit_model(
 
 def fit_predictor(
     features: Features,
-    terms: Terms,
     use: list[int],
     sums: list[Additive],
     target: Floats,
@@ -113,7 +113,7 @@ def fit_predictor(
     person: Ints | None = None,
 ) -> Predictor:
     """From the features in `use` and these `sums` of them. `person` is as for `fit_tree`."""
-    codes, use = features.codes, most_telling(terms, use, target, MOST_SPLITTING)
+    codes = features.codes
     trends = [
         make_trend(own, codes) for own in sums if np.ptp(own.effects, 1).nonzero()[0].size > 1
     ]
@@ -123,10 +123,14 @@ def fit_predictor(
 
 
 def _column_predictor(
-    features: Features, terms: Terms, j: int, use: list[int], target: Floats, k: int
+    features: Features, screen: Screen, terms: Terms, j: int, use: list[int], target: Floats, k: int
 ) -> Predictor:
     codes, found = features.codes, choose_terms(terms, use, target)
-    own = fit_predictor(features, terms, use, [add_terms(terms, *f) for f in found], target, k)
+    use, sums = (
+        screen.most_telling(use, target, MOST_SPLITTING),
+        [add_terms(terms, *f) for f in found],
+    )
+    own = fit_predictor(features, use, sums, target, k)
     if features.nominal[j] or features.widths[j] <= FEW_LEVELS + 1:
         return own
     leaves = own.leaves(codes.take(terms.people, axis=1))

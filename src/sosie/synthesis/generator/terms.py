@@ -17,51 +17,55 @@ GROUPS = 16
 
 
 @dataclass(frozen=True)
-class Terms:
-    """Term t is `shapes[t][bin]` of feature `owners[t]`; `design` holds them on `people`.
+class Screen:
+    """Each of the `groups` marks those of the `people` in a few bins of the feature `owners`."""
 
-    Each of the `groups` marks those of them who are in a few bins of the feature `grouped`.
-    """
+    people: Ints
+    groups: csc_array
+    owners: Ints
+
+    def most_telling(self, use: list[int], target: Floats, most: int) -> list[int]:
+        """The features in `use` between whose groups `target` differs most, beyond chance."""
+        if len(use) <= most:
+            return use
+        sample = target[:, self.people] - target[:, self.people].mean(axis=1, keepdims=True)
+        sums, sizes = self.groups @ sample.T.astype(np.float32), self.groups.sum(axis=1)
+        between = (sums**2).sum(axis=1) / sizes.clip(1) - sample.var(axis=1).sum() * (sizes > 0)
+        links = np.bincount(self.owners, between)
+        return sorted(use, key=lambda f: -links[f])[:most]
+
+
+def make_screen(features: Features, rng: np.random.Generator) -> Screen:
+    people = np.sort(rng.permutation(features.codes.shape[1])[:SAMPLE])
+    sizes = np.where(features.nominal, features.widths, np.minimum(features.widths, GROUPS))
+    scale = ((sizes - 1) / np.maximum(features.widths - 1, 1)).astype(np.float32)
+    cells = np.ceil(features.codes[:, people].T * scale).clip(max=sizes - 1).astype(np.int32)
+    cells += np.cumsum(sizes) - sizes
+    return Screen(people, indicators(cells, sizes.sum()), np.arange(len(sizes)).repeat(sizes))
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Term t is `shapes[t][bin]` of feature `owners[t]`; `design` holds them on `people`."""
 
     owners: Ints
     shapes: list[Floats]
     people: Ints
     design: Floats
     gram: Floats
-    groups: csc_array
-    grouped: Ints
 
 
-def make_terms(features: Features, k: int, rng: np.random.Generator) -> Terms:
-    people = np.sort(rng.permutation(features.codes.shape[1])[:SAMPLE])
+def make_terms(features: Features, people: Ints, k: int) -> Terms:
     owners, shapes, rows = [], [], []
     for f, codes in enumerate(features.codes):
-        counts = np.bincount(codes, minlength=features.widths[f])
+        counts, own = np.bincount(codes, minlength=features.widths[f]), codes[people]
         for shape in _shapes(counts, bool(features.nominal[f]), k):
-            row = shape[codes[people]]
-            if row.std() > 0:
+            if (spread := (row := shape[own]).std()) > 1e-6:
                 owners.append(f)
-                shapes.append(shape / row.std())
-                rows.append((row - row.mean()) / row.std())
+                shapes.append(shape / spread)
+                rows.append((row - row.mean()) / spread)
     design = np.reshape(rows, (len(rows), len(people)))
-    sizes = np.where(features.nominal, features.widths, np.minimum(features.widths, GROUPS))
-    cells = -(features.codes[:, people].T * (1 - sizes) // np.maximum(features.widths - 1, 1))
-    groups = indicators(cells + np.cumsum(sizes) - sizes, sizes.sum())
-    grouped = np.arange(len(sizes)).repeat(sizes)
-    return Terms(
-        np.array(owners, np.int64), shapes, people, design, design @ design.T, groups, grouped
-    )
-
-
-def most_telling(terms: Terms, use: list[int], target: Floats, most: int) -> list[int]:
-    """The features in `use` between whose groups `target` differs most, beyond chance."""
-    if len(use) <= most:
-        return use
-    sample = target[:, terms.people] - target[:, terms.people].mean(axis=1, keepdims=True)
-    sums, sizes = terms.groups @ sample.T, terms.groups.sum(axis=1)
-    between = (sums**2).sum(axis=1) / sizes.clip(1) - sample.var(axis=1).sum() * (sizes > 0)
-    links = np.bincount(terms.grouped, between)
-    return sorted(use, key=lambda f: -links[f])[:most]
+    return Terms(np.array(owners, np.int64), shapes, people, design, design @ design.T)
 
 
 def _shapes(counts: Ints, nominal: bool, k: int) -> list[Floats]:

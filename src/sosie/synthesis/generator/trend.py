@@ -12,13 +12,11 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.parallel import PART, compiled, in_parts
 from sosie.stats.tree_kernels import Codes
-from sosie.stats.trees import MAX_BINS, Features
-from sosie.synthesis.generator.terms import Terms, most_telling
+from sosie.stats.trees import MAX_BINS
+from sosie.synthesis.generator.terms import Terms
 
 MAX_TERMS = 20
 SCALE = 4_096
-MOST_IN_RIDGE = 64
-"""The work of a ridge grows with the cube of its features."""
 
 
 @dataclass(frozen=True)
@@ -59,17 +57,15 @@ def choose_terms(terms: Terms, use: Sequence[int], target: Floats) -> list[tuple
     return found
 
 
-def ridge_trend(
-    features: Features, terms: Terms, use: list[int], target: Floats, penalty: float
-) -> Additive:
+def ridge_trend(codes: Codes, terms: Terms, target: Floats, penalty: float) -> Additive:
     """Clear effects are taken in full, and a ridge then fits what they leave. A history's features
     are many and alike, so selection alone would lose much. The mean is that of the `target`."""
-    chosen, slopes = choose_terms(terms, use, target[None])[0]
-    own = np.isin(terms.owners, most_telling(terms, use, target[None], MOST_IN_RIDGE))
-    left = terms.design[own] @ target[terms.people] - terms.gram[np.ix_(own, chosen)] @ slopes
-    shrunk = np.linalg.solve(terms.gram[np.ix_(own, own)] + penalty * np.eye(own.sum()), left)
-    found = add_terms(terms, np.r_[chosen, np.flatnonzero(own)], np.r_[slopes, shrunk])
-    found.effects[:1] += target.mean() - found(features.codes).mean()
+    chosen, slopes = choose_terms(terms, range(len(codes)), target[None])[0]
+    left = terms.design @ target[terms.people] - terms.gram[:, chosen] @ slopes
+    shrunk = np.asarray(np.linalg.solve(terms.gram + penalty * np.eye(len(left)), left), float)
+    shrunk[chosen] += slopes
+    found = add_terms(terms, np.arange(len(left)), shrunk)
+    found.effects[:1] += target.mean() - found(codes).mean()
     return found
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,7 +14,7 @@ from sosie.stats.trees import Features
 from sosie.synthesis.generator.model import Predictor, fit_predictor
 from sosie.synthesis.generator.slopes import SPIKE
 from sosie.synthesis.generator.targets import tree_target
-from sosie.synthesis.generator.terms import SAMPLE, Terms, make_terms
+from sosie.synthesis.generator.terms import SAMPLE, make_screen, make_terms
 from sosie.synthesis.generator.trend import Additive, ridge_trend
 from sosie.synthesis.linked.guards import RowCurve
 from sosie.synthesis.linked.past import Coding
@@ -25,6 +25,9 @@ SMALL_STUDY = 1_400
 """Among more people than this, leaves of k hide long histories as well as they hide single rows."""
 FEW_LEAVES = 4
 """Leaves do not grow so far that there would be fewer."""
+MOST_FEATURES = 16
+"""Besides its own past, a channel's model sees so many features of its row, of the rows before, and
+of its parent. They are picked apart, or the many that only tell the row's place would fill all."""
 RIDGE, SPREAD_RIDGE = 7, 30
 """In multiples of a leaf's people. A spread is measured far less exactly than a value."""
 MOST_SPREAD = 1.2
@@ -33,9 +36,12 @@ MOST_SPREAD = 1.2
 
 @dataclass(frozen=True, repr=False)
 class Residuals:
-    """A measure's normal score is its `trend`, the `shift` of a donor's leaf, and the donor's `rest`
-    in units of the row's own `spread`, so that a calm person stays calm with any donor. A spike has
-    no rest, and is taken as it is. The scores between two `borders` stand for that one of the `levels`."""
+    """A measure's normal score is its `trend`, the `shift` of a donor's leaf, and the donor's
+    `rest` in units of the row's own `spread`, so that a calm person stays calm with any donor.
+
+    A spike has no rest, and is taken as it is. Any score between two `borders` stands for that one
+    of the `levels`.
+    """
 
     trend: Additive
     spread: Additive
@@ -55,9 +61,11 @@ def _scale(spread: Additive, codes: Codes) -> Floats:
 
 @dataclass(frozen=True, repr=False)
 class Donors:
-    """Real rows with their `values` of a channel. One value alone needs no `predictor`."""
+    """Real rows with their `values` of a channel. The `predictor` sees the features in `use`, and
+    one value alone needs none."""
 
     values: Floats
+    use: Sequence[int] = ()
     predictor: Predictor | None = None
     residuals: Residuals | None = None
 
@@ -83,50 +91,63 @@ class Channel:
         drawn = np.empty(len(rows))
         for donors, own in ((self.first, ~is_later[rows]), (self.later, is_later[rows])):
             if own.any():
-                drawn[own] = donors.draw(codes.take(rows[own], axis=1), rng)
+                drawn[own] = donors.draw(
+                    codes[np.ix_(np.array(donors.use, np.int64), rows[own])], rng
+                )
         return self.curve(drawn, rng) if self.curve else drawn
 
 
+@dataclass(frozen=True, repr=False)
 class Learner:
-    """Fits the channels of one level, which all see the same `features` of its real rows."""
+    """Fits the channels of one level, which are the columns of `table`, from its real rows."""
 
-    def __init__(
-        self, table: Table, coding: Coding, features: Features, person: Ints, k: int, seed: int
-    ) -> None:
-        self.table, self.coding, self.features, self.person = table, coding, features, person
-        self.k, self.seed = k, seed
-        # Most channels are known in the same rows, and share their terms.
-        self._design = lru_cache(4)(self._make_design)
+    table: Table
+    coding: Coding
+    features: Features
+    person: Ints
+    k: int
+    seed: int
 
     def channel(
-        self, c: int, known: Sequence[int], rows: Bools, is_later: Bools, curve: RowCurve | None
+        self,
+        c: int,
+        known: Sequence[int] | None,
+        rows: Bools,
+        is_later: Bools,
+        curve: RowCurve | None,
     ) -> Channel:
         """Channel c in these `rows`, where the channels in `known` are drawn before it."""
         people, parts = count_people(self.person, rows), (rows & ~is_later, rows & is_later)
-        use = [*known, *range(len(self.table.columns), len(self.features.codes))]
-        use *= people >= self.k
+        known = known if people >= self.k else None
         size = leaf_size(self.k, people, int(rows.sum()), self.person[-1] + 1)
         if min(count_people(self.person, part) for part in parts) < self.k:
-            return Channel(shared := self._donors(c, use, rows, size), shared, curve)
-        first, later = (self._donors(c, use, part, size) for part in parts)
+            return Channel(shared := self._donors(c, known, rows, size), shared, curve)
+        first, later = (self._donors(c, known, part, size) for part in parts)
         return Channel(first, later, curve)
 
-    def _make_design(self, rows: bytes) -> tuple[Features, Terms]:
-        codes = self.features.codes.compress(np.frombuffer(rows, bool), axis=1)
-        own = replace(self.features, codes=codes)
-        return own, make_terms(own, self.k, np.random.default_rng(self.seed))
-
-    def _donors(self, c: int, use: list[int], rows: Bools, size: int) -> Donors:
+    def _donors(self, c: int, known: Sequence[int] | None, rows: Bools, size: int) -> Donors:
         table, rng = self.table.select([c]).take(rows), np.random.default_rng([self.seed, c])
         values, person = table.values[0], self.person[rows]
         levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
         if len(levels) < 2:
             return Donors(levels)
-        (features, terms), target = self._design(rows.tobytes()), tree_target(table, 0, rng)
-        codes, fit = features.codes, partial(ridge_trend, features, terms, use)
+        target, sample = tree_target(table, 0, rng), rng.permutation(table.rows)[:SAMPLE]
+        at, use = np.flatnonzero(rows), list[int]()
+        if known is not None:
+            every = range(len(self.features.codes))
+            screen = make_screen(self.features.take(every, at[sample]), rng)
+            above, use = len(every) - len(self.coding.context), self.coding.past_of(c)
+            for kind in (known, every[len(self.table.columns) : above], every[above:]):
+                use += screen.most_telling(
+                    sorted({*kind} - {*use}), target[:, sample], MOST_FEATURES
+                )
+        codes = (features := self.features.take(use, at)).codes
+        terms = make_terms(features, np.sort(sample), self.k)
+        fit = partial(ridge_trend, codes, terms)
+        grow = partial(fit_predictor, features, [*range(len(use))], k=size, person=person)
         if is_categorical(table, 0) or not use:
             sums = [fit(own, RIDGE * size) for own in target]
-            return Donors(values, fit_predictor(features, terms, use, sums, target, size, person))
+            return Donors(values, use, grow(sums, target))
         # A spike takes no room on the scale, or rows that are drawn near it would swell it.
         counts[is_spike := counts >= SPIKE * len(values)] = 1
         scores = ndtri(mid_ranks(counts) / counts.sum())[level]
@@ -137,7 +158,7 @@ class Learner:
         # The tree also looks for what the sums missed, in the rests and in their sizes.
         own = ~is_spike[level] * rest / _scale(spread, codes)
         target = np.vstack([2 * own, 2 * np.abs(own), 2 * target[:1], target[1:]])
-        predictor = fit_predictor(features, terms, use, [*sums, spread], target, size, person)
+        predictor = grow([*sums, spread], target)
         leaf = 2 * predictor.leaves(codes) + is_spike[level]
         shift = (np.bincount(leaf, rest) / np.bincount(leaf).clip(1))[leaf]
         rest = np.where(is_spike[level], np.nan, (rest - shift) / _scale(spread, codes))
@@ -146,7 +167,7 @@ class Learner:
         trial = codes.take(np.resize(terms.people, SAMPLE), axis=1)
         drawn = residuals.scores(predictor.donors(predictor.leaves(trial), trial, rng), trial)
         borders = np.nanquantile(drawn, np.cumsum(counts)[:-1] / counts.sum())
-        return Donors(values, predictor, replace(residuals, borders=borders))
+        return Donors(values, use, predictor, replace(residuals, borders=borders))
 
 
 def leaf_size(k: int, people: int, rows: int, everybody: int) -> int:

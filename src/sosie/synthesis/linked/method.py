@@ -15,6 +15,7 @@ from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.calibration.statistic import Statistic
 from sosie.synthesis.checks.soundness import Drawn
 from sosie.synthesis.generator.drawing import FlatGenerator, without_extremes
+from sosie.synthesis.generator.plan import Plan
 from sosie.synthesis.linked.blanks import has_blanks, with_blanks
 from sosie.synthesis.linked.guards import trim, with_table
 from sosie.synthesis.linked.hazard import hazard
@@ -111,8 +112,8 @@ class HistoryGenerator:
         return [*self.people.originals, (self.real, self.real)]
 
     @property
-    def parts(self) -> list[tuple[int, ...]]:
-        return self.people.parts
+    def plan(self) -> Plan:
+        return self.people.plan
 
     def within(self, group: Group | None) -> "HistoryGenerator":
         real = self.real.take(group.holds(self.real)) if group else self.real

@@ -42,6 +42,12 @@ class Coding:
         between = [MAX_BINS + 1] * (2 * len(own) + len(self.owners) + 2)
         return Features(codes, np.array([*own, *own, *between, *context]), self.nominal)
 
+    def past_of(self, c: int) -> list[int]:
+        """The features of channel c's own past, and of the row's place."""
+        width, means = len(self.channels), np.flatnonzero(self.owners == c).tolist()
+        after = [*means, len(self.owners), len(self.owners) + 1]
+        return [*range(c + width, 4 * width, width), *(4 * width + d for d in after)]
+
     def walk(self, channels: Floats, context: Floats, counts: Ints) -> Features:
         """The features of real histories of so many rows, which follow each other in `channels`."""
         now = np.array([bins(own) for bins, own in zip(self.channels, channels, strict=True)])
