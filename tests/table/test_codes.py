@@ -117,3 +117,10 @@ def test_an_id_is_a_code_and_a_lipid_is_none():
     assert share_read_as_codes(lambda rng: rng.integers(50_800, 50_900, 400), "ITEMID") == 1
     assert share_read_as_codes(lambda rng: rng.integers(100, 400, 900), "provider_id") == 1
     assert share_read_as_codes(lambda rng: rng.normal(200, 30, 900), "LIPID") == 0
+
+
+@pytest.mark.parametrize("end", ["", ".0"])
+def test_short_codes_stay_numbers_also_as_pandas_writes_them(read, end):
+    places = np.repeat(np.arange(1, 60), np.resize([60, 2, 1, 3, 45, 2, 1], 59))
+    text = "birthplace;group\n" + "".join(f"{n}{end};a\n" for n in places)
+    assert not read(text).table.columns[0].is_label

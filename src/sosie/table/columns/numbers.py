@@ -92,7 +92,9 @@ def holds_codes(cells: Cells) -> bool:
         return True
     if 10 * cells.count(_DECIMAL) >= cells.weights.sum():
         # Weights are padded to 064.5, and diagnoses to 038.9. Only weights have close neighbours.
-        if not (cells.count("^0[0-9]") or may_be_code(cells.name)):
+        # pandas writes whole numbers with gaps as 36.0, which loses no digit.
+        is_named = may_be_code(cells.name) and cells.count(r"\.[0-9]*[1-9]")
+        if not (cells.count("^0[0-9]") or is_named):
             return False
         wholes = words.str.extract("^([0-9]+)").cast(pl.Float64).fill_null(0).to_numpy()
         values, level = np.unique(wholes, return_inverse=True)
