@@ -1,6 +1,6 @@
 """Draw one channel of new rows from real ones, by the model of a flat table's column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,7 +14,7 @@ from sosie.stats.trees import Features
 from sosie.synthesis.generator.model import Predictor, fit_predictor
 from sosie.synthesis.generator.slopes import SPIKE
 from sosie.synthesis.generator.targets import tree_target
-from sosie.synthesis.generator.terms import SAMPLE, make_screen, make_terms
+from sosie.synthesis.generator.terms import SAMPLE, Terms, make_screen, make_terms
 from sosie.synthesis.generator.trend import Additive, ridge_trend
 from sosie.synthesis.linked.guards import RowCurve
 from sosie.synthesis.linked.past import Coding
@@ -91,9 +91,8 @@ class Channel:
         drawn = np.empty(len(rows))
         for donors, own in ((self.first, ~is_later[rows]), (self.later, is_later[rows])):
             if own.any():
-                drawn[own] = donors.draw(
-                    codes[np.ix_(np.array(donors.use, np.int64), rows[own])], rng
-                )
+                seen = np.ix_(np.array(donors.use, np.int64), rows[own])
+                drawn[own] = donors.draw(codes[seen], rng)
         return self.curve(drawn, rng) if self.curve else drawn
 
 
@@ -109,65 +108,75 @@ class Learner:
     seed: int
 
     def channel(
-        self,
-        c: int,
-        known: Sequence[int] | None,
-        rows: Bools,
-        is_later: Bools,
-        curve: RowCurve | None,
+        self, c: int, known: Sequence[int], rows: Bools, is_later: Bools, curve: RowCurve | None
     ) -> Channel:
         """Channel c in these `rows`, where the channels in `known` are drawn before it."""
         people, parts = count_people(self.person, rows), (rows & ~is_later, rows & is_later)
-        known = known if people >= self.k else None
         size = leaf_size(self.k, people, int(rows.sum()), self.person[-1] + 1)
         if min(count_people(self.person, part) for part in parts) < self.k:
             return Channel(shared := self._donors(c, known, rows, size), shared, curve)
         first, later = (self._donors(c, known, part, size) for part in parts)
         return Channel(first, later, curve)
 
-    def _donors(self, c: int, known: Sequence[int] | None, rows: Bools, size: int) -> Donors:
+    def _donors(self, c: int, known: Sequence[int], rows: Bools, size: int) -> Donors:
+        """Fewer than k people teach no effect, and make one leaf."""
         table, rng = self.table.select([c]).take(rows), np.random.default_rng([self.seed, c])
-        values, person = table.values[0], self.person[rows]
-        levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-        if len(levels) < 2:
+        values, at = table.values[0], np.flatnonzero(rows)
+        if len(levels := np.unique(values)) < 2:
             return Donors(levels)
         target, sample = tree_target(table, 0, rng), rng.permutation(table.rows)[:SAMPLE]
-        at, use = np.flatnonzero(rows), list[int]()
-        if known is not None:
-            every = range(len(self.features.codes))
-            screen = make_screen(self.features.take(every, at[sample]), rng)
-            above, use = len(every) - len(self.coding.context), self.coding.past_of(c)
-            for kind in (known, every[len(self.table.columns) : above], every[above:]):
-                use += screen.most_telling(
-                    sorted({*kind} - {*use}), target[:, sample], MOST_FEATURES
-                )
-        codes = (features := self.features.take(use, at)).codes
+        use = self._telling(c, known, at[sample], target[:, sample], rng)
+        use *= count_people(self.person, rows) >= self.k
+        features = self.features.take(use, at)
         terms = make_terms(features, np.sort(sample), self.k)
-        fit = partial(ridge_trend, codes, terms)
-        grow = partial(fit_predictor, features, [*range(len(use))], k=size, person=person)
-        if is_categorical(table, 0) or not use:
-            sums = [fit(own, RIDGE * size) for own in target]
-            return Donors(values, use, grow(sums, target))
-        # A spike takes no room on the scale, or rows that are drawn near it would swell it.
-        counts[is_spike := counts >= SPIKE * len(values)] = 1
-        scores = ndtri(mid_ranks(counts) / counts.sum())[level]
-        sums = [fit(own, RIDGE * size) for own in (scores, *target[1:])]
-        rest = scores - sums[0](codes)
-        sizes = np.log(np.abs(rest) + 0.1 * rest.std() + 1e-9)
-        spread = fit(sizes - sizes.mean(), SPREAD_RIDGE * size)
-        # The tree also looks for what the sums missed, in the rests and in their sizes.
-        own = ~is_spike[level] * rest / _scale(spread, codes)
-        target = np.vstack([2 * own, 2 * np.abs(own), 2 * target[:1], target[1:]])
-        predictor = grow([*sums, spread], target)
-        leaf = 2 * predictor.leaves(codes) + is_spike[level]
-        shift = (np.bincount(leaf, rest) / np.bincount(leaf).clip(1))[leaf]
-        rest = np.where(is_spike[level], np.nan, (rest - shift) / _scale(spread, codes))
-        residuals = Residuals(sums[0], spread, shift, rest, levels, levels)
-        # The borders are set on a trial draw, so that each level keeps its share.
-        trial = codes.take(np.resize(terms.people, SAMPLE), axis=1)
-        drawn = residuals.scores(predictor.donors(predictor.leaves(trial), trial, rng), trial)
-        borders = np.nanquantile(drawn, np.cumsum(counts)[:-1] / counts.sum())
-        return Donors(values, use, predictor, replace(residuals, borders=borders))
+        grow = partial(fit_predictor, features, [*range(len(use))], k=size, person=self.person[at])
+        if use and not is_categorical(table, 0):
+            return Donors(
+                values, use, *_fit_measure(values, target, features.codes, terms, grow, size, rng)
+            )
+        sums = [ridge_trend(features.codes, terms, own, RIDGE * size) for own in target]
+        return Donors(values, use, grow(sums, target))
+
+    def _telling(
+        self, c: int, known: Sequence[int], rows: Ints, target: Floats, rng: np.random.Generator
+    ) -> list[int]:
+        every, use = range(len(self.features.codes)), self.coding.past_of(c)
+        screen, above = make_screen(self.features.take(every, rows), rng), -len(self.coding.context)
+        for kind in (known, every[len(self.table.columns) : above], every[above:]):
+            use += screen.most_telling(sorted({*kind} - {*use}), target, MOST_FEATURES)
+        return use
+
+
+def _fit_measure(
+    values: Floats,
+    target: Floats,
+    codes: Codes,
+    terms: Terms,
+    grow: Callable[[list[Additive], Floats], Predictor],
+    size: int,
+    rng: np.random.Generator,
+) -> tuple[Predictor, Residuals]:
+    """`grow` fits a tree with leaves of `size` people, given some sums and a target."""
+    levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    # A spike takes no room on the scale, or rows that are drawn near it would swell it.
+    counts[is_spike := counts >= SPIKE * len(values)] = 1
+    scores = ndtri(mid_ranks(counts) / counts.sum())[level]
+    sums = [ridge_trend(codes, terms, own, RIDGE * size) for own in (scores, *target[1:])]
+    rest = scores - sums[0](codes)
+    sizes = np.log(np.abs(rest) + 0.1 * rest.std() + 1e-9)
+    spread = ridge_trend(codes, terms, sizes - sizes.mean(), SPREAD_RIDGE * size)
+    # The tree also looks for what the sums missed, in the rests and in their sizes.
+    own = ~is_spike[level] * rest / _scale(spread, codes)
+    predictor = grow([*sums, spread], np.vstack([2 * own, 2 * abs(own), 2 * target[0], target[1:]]))
+    leaf = 2 * predictor.leaves(codes) + is_spike[level]
+    shift = (np.bincount(leaf, rest) / np.bincount(leaf).clip(1))[leaf]
+    rest = np.where(is_spike[level], np.nan, (rest - shift) / _scale(spread, codes))
+    residuals = Residuals(sums[0], spread, shift, rest, levels, levels)
+    # The borders are set on a trial draw, so that each level keeps its share.
+    trial = codes.take(np.resize(terms.people, SAMPLE), axis=1)
+    drawn = residuals.scores(predictor.donors(predictor.leaves(trial), trial, rng), trial)
+    borders = np.nanquantile(drawn, np.cumsum(counts)[:-1] / counts.sum())
+    return predictor, replace(residuals, borders=borders)
 
 
 def leaf_size(k: int, people: int, rows: int, everybody: int) -> int:
