@@ -5,12 +5,11 @@ import polars as pl
 import pytest
 from made_up import people
 
-from sosie.attacks.findings import Check, Closeness, Figure, Finding, Measure, Privacy, Verdict
+from sosie.attacks.findings import Check, Figure, Finding, Measure, Privacy, Verdict
 from sosie.fidelity.faults import Damage, Fault, Grade
 from sosie.fidelity.kept import KeptModel, KeptTerm
 from sosie.fidelity.shapes import Shapes
 from sosie.fidelity.usefulness import Usefulness
-from sosie.fidelity.utility import measure_utility
 from sosie.options import Context, MethodName
 from sosie.report.audit import Audit
 from sosie.report.codebook import Codebook
@@ -55,7 +54,7 @@ def audit_report(markup):
     table = source.table
     real, made = (table.take(rows) for rows in np.split(np.arange(2006), 2))
     rng = np.random.default_rng(0)
-    utility, source = measure_utility(real, made, None, rng), replace(source, table=real)
+    source, pairs = replace(source, table=real), rng.permutation(made.rows)
     terms = KeptTerm("age", around(0.4), around(0.41)), KeptTerm(markup, around(2), None)
     kept = (KeptModel(f"pressure ~ age + {markup}", "linear", terms, 0.3, Grade.GOOD),)
     fault = Fault(Damage.LEVEL_LOST, (markup,), Grade.POOR, f"{markup} lost a label.", markup)
@@ -64,8 +63,7 @@ def audit_report(markup):
 
     def page(verdict="pass", control="rehearsal", sha256="ab" * 32):
         found = privacy(Verdict(verdict), control != "none", text=markup)
-        closeness = Closeness(0.4, 0.8, 0.4, 0.8, 0.93, 9)
-        audit = Audit(control, found, closeness, utility, usefulness, source, made, {"k": 20})
+        audit = Audit(control, found, usefulness, source, made, pairs, {"k": 20})
         return replace(audit, sha256=sha256, codebook=codebook, stamp=Stamp(markup)).to_html()
 
     return page

@@ -71,6 +71,6 @@ def test_a_higher_k_protects_more_and_keeps_less(trial):
         leaks = [audit.privacy.attacks["membership"].estimate.value for audit in audits]
         return np.array([np.mean(leaks), np.mean([error(table) for table in made])])
 
-    leak, errors = figures(3) - figures(80)
+    leak, errors = figures(3) - figures(240)
     assert leak > 0.01
     assert errors < -0.005

@@ -272,7 +272,9 @@ def grow(
     slots = np.empty((people, len(features)), np.uint32)
     most, splits = int(offsets[-1]) + 1, people // min_leaf
     # A split lists the labels of its smaller side, where a row is at most log2(people) times.
-    listed = np.empty(min(splits * int(widths.max()), people * people.bit_length()) + 1, np.int64)
+    listed = np.empty(
+        min(splits * int(widths.max(initial=0)), people * people.bit_length()) + 1, np.int64
+    )
     nodes, order = np.zeros((2 * splits + 1, 6), np.int64), np.arange(people)
     nodes[0, END] = people
     grown, labels = _grow(
