@@ -138,9 +138,9 @@ def test_real_studies_score_within_their_limits(run, reference, monkeypatch, stu
     with threadpool_limits(1):
         runs = [
             scorer.score(known[study], synthesize, seed)
-            for seed in range(3 if study == "wages" else 1)
+            for seed in range(1 if study == "nafld" else 3)
         ]
-    # The wages' membership varies by .015 around .587, so one seed would often miss its limit.
+    # In the two small studies the AUCs vary by .015, so one seed would often miss a limit.
     figures = {name: np.mean([run[name] for run in runs]) for name in runs[0]}
     assert {
         n: figures[n] for n, most in known[study].limits.items() if not figures[n] <= most

@@ -133,7 +133,11 @@ def choose(
     is_later, is_final = ~np.isnan(real.last[s]), real.left == 0
     alike = ~is_later, is_later, ~is_later & is_final, is_later & is_final
     if len(plain) > 1:
-        bits = np.array([_bits(values - anchor.read(real), step, person) for anchor in plain])
+        offsets = [values - anchor.read(real) for anchor in plain]
+        bits = np.array([_bits(own, step, person) for own in offsets])
+        # A draw knows that a row is the final one, so those are compared among themselves.
+        final = np.array([_bits(own[is_final], step, person[is_final]) for own in offsets])
+        bits[:, is_final] = np.where(np.isnan(final), bits[:, is_final], final)
         for rows in (rows for rows in alike if count_people(person, rows & known) >= floor):
             best = np.nansum((bits[0] - bits)[:, rows], axis=1).argmax()
             chosen[rows] = np.where(np.isnan(bits[best, rows]), 0, best)
