@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from sosie.arrays import Floats, Ints
 from sosie.attacks.trial import Tally
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import A_FEW
 from sosie.stats.intervals import Z95, Estimate
 
@@ -80,10 +80,10 @@ def _side(scores: Floats, people: Ints, split: Ints, shape: tuple[int, int]) -> 
     sums = [np.bincount(cells, row, shape[0] * shape[1]) for row in centred]
     pulls = np.array(sums, float).reshape(-1, *shape)
     # The group's size is rounded too: it may be everybody but the few who have a twin.
-    unit = 1 / max(count // FEW_PEOPLE * FEW_PEOPLE, 1)
+    unit = 1 / max(count // FLOORS.show * FLOORS.show, 1)
     least, most = scores.min(axis=1), scores.max(axis=1)
     above, below = (
-        np.array([0 < _count(people[row]) < FEW_PEOPLE for row in apart])
+        np.array([0 < _count(people[row]) < FLOORS.show for row in apart])
         for apart in (scores > least[:, None], scores < most[:, None])
     )
     shift, kept = (most - least) * min(A_FEW * unit, 0.5), ~(above | below)
@@ -124,5 +124,5 @@ def _errors(one: _Side, other: _Side, a: Floats, b: Floats, scale: float) -> Flo
     variance += (scale * one.unit * a) ** 2 + (scale * other.unit * b) ** 2
     # A hidden count varies as nine people do at most, and lies within five of what stands for it.
     hidden = np.array([one.hidden * a, other.hidden * b])
-    variance += (FEW_PEOPLE - 1) * (hidden**2).sum(axis=0)
+    variance += (FLOORS.show - 1) * (hidden**2).sum(axis=0)
     return np.sqrt(variance) + A_FEW * hidden.sum(axis=0) / Z95

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from sosie.attacks.counts import Count
 from sosie.attacks.findings import Check, Figure, Finding, Measure, Verdict
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.disclosure.small_counts import is_few, public_count
 from sosie.stats.intervals import Estimate
@@ -32,7 +32,7 @@ def public_check(exact: Check, blunt: Estimate | None, failed: Count | None, peo
     A p-value or a ratio is a plain function of two counts, either of which may be small, so it is
     given as the most that it can be under this verdict. So is a count under ten.
     """
-    found = FEW_PEOPLE - 1 if is_few(exact.found) else public_count(exact.found, people)
+    found = FLOORS.show - 1 if is_few(exact.found) else public_count(exact.found, people)
     excess, figure = blunt and _rounded(blunt), exact.decided_by
     passes = exact.verdict is Verdict.PASS
     if excess and figure.measure is Measure.EXCESS_LOW:
@@ -40,9 +40,9 @@ def public_check(exact: Check, blunt: Estimate | None, failed: Count | None, peo
     elif figure.measure is Measure.CHANCE:
         figure = replace(figure, value=1.0 if passes else math.nextafter(figure.limit, 0))
     else:
-        figure = replace(figure, value=figure.limit if passes else max(found, FEW_PEOPLE - 1))
+        figure = replace(figure, value=figure.limit if passes else max(found, FLOORS.show - 1))
     expected = None
-    if failed and min(found, failed.expected / max(failed.odds, 1)) >= FEW_PEOPLE:
+    if failed and min(found, failed.expected / max(failed.odds, 1)) >= FLOORS.show:
         expected = to_tens(failed.expected)
     return replace(exact, found=found, excess=excess, decided_by=figure, expected=expected)
 

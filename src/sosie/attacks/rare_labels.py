@@ -8,7 +8,7 @@ from sosie.arrays import Bools, Ints
 from sosie.attacks.counts import Count, favoured
 from sosie.attacks.histories import rare_labels_in_rows
 from sosie.attacks.trial import Tally, Trial
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import holders
 from sosie.table.columns.schema import Table
 from sosie.table.linked.profiles import Profiles
@@ -33,7 +33,7 @@ def rare_labels(trial: Trial) -> tuple[Tally, Count]:
     count = favoured(trial.is_member[people], shown, sizes)
     if count.found:
         members = trial.population.people.take(trial.is_member)
-        columns = rare_labels_shown(members, trial.synthetic, FEW_PEOPLE)
+        columns = rare_labels_shown(members, trial.synthetic, FLOORS.show)
         count = replace(count, columns=tuple(columns))
     return trial.tally({"rare labels": shown}, people), count
 
@@ -44,7 +44,7 @@ def _one_sided_labels(trial: Trial) -> tuple[Ints, Ints, Bools]:
     found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, bool))]
     for j in np.flatnonzero([column.is_label for column in population.people.columns]):
         values = population.people.values[j]
-        rare = np.flatnonzero((population.sharing[j] < FEW_PEOPLE) & ~np.isnan(values))
+        rare = np.flatnonzero((population.sharing[j] < FLOORS.show) & ~np.isnan(values))
         if not len(rare):
             continue
         labels, first, label, sizes = np.unique(

@@ -13,7 +13,7 @@ import polars as pl
 from sosie.arrays import Floats, Ints
 from sosie.cluster.blocks import Deal, Recoded
 from sosie.cluster.workers import Workers
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.blocks import list_numbers
 from sosie.table import ReadOptions, Table
 from sosie.table.columns.choices import Choices
@@ -83,7 +83,7 @@ def find_frequent_across_blocks(
             held, sizes = numbers[column.name].values, numbers[column.name].counts
         else:
             continue
-        is_rare = (sizes >= FEW_PEOPLE) & (sizes < ROWS_OF_A_VALUE * len(blocks))
+        is_rare = (sizes >= FLOORS.show) & (sizes < ROWS_OF_A_VALUE * len(blocks))
         if is_rare.any() and len(blocks) > 1:
             rare[j] = held[is_rare], ROWS_OF_A_VALUE / sizes[is_rare]
     found, pieces = zip(

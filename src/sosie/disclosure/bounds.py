@@ -3,7 +3,7 @@
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import draw_floors
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 
 DEPTH = 16
@@ -31,7 +31,7 @@ def ceiling(tops: Floats, rng: np.random.Generator) -> Floats:
     >>> ceiling(np.full((1, DEPTH), 7.0), np.random.default_rng(0)).tolist()
     [7.0]
     """
-    high, low = edge(tops, rng), tops[np.arange(len(tops)), draw_floors(rng, len(tops))]
+    high, low = edge(tops, rng), tops[np.arange(len(tops)), FLOORS.draw(rng, len(tops))]
     return high + (high - low) * rng.uniform(0.6, 1.2, len(tops))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS, SPREAD
 from sosie.disclosure.noise import Figure, Noise, People, as_figure, digest, to_noise
 
 COUNT_NOISE, SIZE = 2, 1.25
@@ -53,8 +53,8 @@ class LayeredNoise(Noise):
         """
         if not self.covers_far_out:
             return 3 * large_contribution(deviations)
-        ordered = np.partition(np.abs(deviations), (-FEW_PEOPLE, -3))
-        return float(2 * ordered[-3] - ordered[-FEW_PEOPLE])
+        ordered = np.partition(np.abs(deviations), (-FLOORS.show, -3))
+        return float(2 * ordered[-3] - ordered[-FLOORS.show])
 
     def of_log_sd(self, tails: float, people: int) -> float:
         return min(SD_SHARE * math.sqrt(tails / people), MOST_SWAY) * self.covers_far_out
@@ -83,7 +83,7 @@ class LayeredNoise(Noise):
 
     def floor(self, least: int) -> int:
         """From `least` to four more. With a fixed floor, one person would decide what shows."""
-        return least + int(self.uniform("floor") * (ENOUGH_PEOPLE - FEW_PEOPLE))
+        return least + int(self.uniform("floor") * SPREAD)
 
     def coarse(self, figure: str, size: float) -> float:
         """One of the two powers of √2 around `size`, the nearer one more often."""
@@ -98,7 +98,7 @@ def large_contribution(deviations: Floats) -> float:
     Were it the largest, the size of the noise would show that person, and which group they are in.
     Were it always the tenth, a long tail would be clipped so hard that intervals miss its mean.
     """
-    rank = min(max(len(deviations) // 10, 3), FEW_PEOPLE)
+    rank = min(max(len(deviations) // 10, 3), FLOORS.show)
     ordered = np.partition(np.abs(deviations), (-rank, -3))
     return float(max(ordered[-rank], 0.8 * ordered[-3]))
 

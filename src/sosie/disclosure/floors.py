@@ -1,21 +1,49 @@
-"""How many people must stand behind a value or a figure before it is shown."""
+"""How many people must stand behind a value before it is shown, kept or learned from."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sosie.arrays import Ints
 
-FEW_PEOPLE = 10
-"""No message, report or file shows a value that fewer people than this hold."""
-ENOUGH_PEOPLE = 15
-"""What so many people really have is kept."""
+SPREAD = 5
+"""A drawn floor takes one of so many values, so that one person moves its verdict a fifth of the
+time at most."""
 
 
-def draw_floors(rng: np.random.Generator, count: int, k: int = FEW_PEOPLE) -> Ints:
-    """Thresholds from 10 to 14. With a fixed one, a single person would decide what shows.
+@dataclass(frozen=True)
+class Floors:
+    """The numbers of people that privacy asks for. Whether a pattern is more than chance is
+    another question, which `rules.support` answers."""
 
-    A k under ten lowers them, to start at k.
+    show: int = 10
+    """No message, report or file shows a value that fewer people hold. Ten is the smallest cell
+    that statistical offices commonly release."""
+    keep: int = show + SPREAD
+    """What so many people really have is kept: no drawn floor is higher."""
+    leaf: int = 10
+    """The fewest people in a leaf of a tree, from which a value is drawn. Users call it k."""
 
-    >>> np.unique(draw_floors(np.random.default_rng(0), 100)).tolist()
-    [10, 11, 12, 13, 14]
-    """
-    return rng.integers(FEW_PEOPLE, ENOUGH_PEOPLE, count) - max(FEW_PEOPLE - k, 0)
+    def at(self, k: int) -> "Floors":
+        """The floors for a user's k. One under ten also lets rarer values show.
+
+        >>> FLOORS.at(4)
+        Floors(show=4, keep=15, leaf=4)
+        """
+        return replace(self, show=min(k, self.show), leaf=k)
+
+    @property
+    def group(self) -> int:
+        """The fewest people who get a model of their own."""
+        return max(self.leaf, self.keep)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Ints:
+        """Floors for showing, drawn at random. With a fixed one, one person would decide.
+
+        >>> np.unique(FLOORS.draw(np.random.default_rng(0), 100)).tolist()
+        [10, 11, 12, 13, 14]
+        """
+        return rng.integers(self.show, self.show + SPREAD, count)
+
+
+FLOORS = Floors()

@@ -10,13 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
-
-FLOORS = ENOUGH_PEOPLE - FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS, SPREAD
 
 
 def draw_keys(people: int, rng: np.random.Generator) -> Ints:
-    return rng.integers(FLOORS, size=people)
+    return rng.integers(SPREAD, size=people)
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,4 +51,4 @@ class Holders:
             np.bincount(groups[self.label[entries]], own[entries], len(groups)).astype(np.int64)
             for own in (self.people, self.keys)
         )
-        return people, people >= min(k, FEW_PEOPLE) + keys % FLOORS
+        return people, people >= FLOORS.at(k).show + keys % SPREAD

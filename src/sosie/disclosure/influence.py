@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.suppression import Thresholds
 
 # The most of a coefficient's variance that may come from these people.
@@ -19,7 +19,7 @@ _ROUNDING = 1e-9
 def is_spread(weights: Floats, thin: list[Ints]) -> Bools:
     """For each coefficient, a column of `weights`, whether it may be shown or aimed at."""
     squares = weights**2
-    total, heaviest = squares.sum(axis=0), _heaviest(squares, FEW_PEOPLE - 1)
+    total, heaviest = squares.sum(axis=0), _heaviest(squares, FLOORS.show - 1)
     spread = heaviest.max(axis=0) < ONE_PERSON_SHARE * total
     spread &= heaviest.sum(axis=0) < FEW_PEOPLE_SHARE * total
     for cell in thin:
@@ -33,7 +33,7 @@ def outlasts_a_few(parts: Floats) -> bool:
     >>> [outlasts_a_few(np.r_[[5.0] * count, [-0.01] * 200]) for count in (9, 10)]
     [False, True]
     """
-    return bool(np.sort(parts * np.sign(parts.sum()))[: 1 - FEW_PEOPLE].sum() > 0)
+    return bool(np.sort(parts * np.sign(parts.sum()))[: 1 - FLOORS.show].sum() > 0)
 
 
 def thin_cells(keys: NDArray[np.uint64]) -> list[Ints]:
@@ -43,8 +43,8 @@ def thin_cells(keys: NDArray[np.uint64]) -> list[Ints]:
     [array([10, 12]), array([11])]
     """
     _, cell, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    thin = np.flatnonzero(sizes[cell] < FEW_PEOPLE)
-    return [thin[cell[thin] == each] for each in np.flatnonzero(sizes < FEW_PEOPLE)]
+    thin = np.flatnonzero(sizes[cell] < FLOORS.show)
+    return [thin[cell[thin] == each] for each in np.flatnonzero(sizes < FLOORS.show)]
 
 
 def heavy_people(

@@ -3,13 +3,13 @@
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 
 REACH = 3
 """A value is far out when it lies beyond everybody else's range by so many times that range."""
 
 
-def clip_outliers(known: Floats, few: int = FEW_PEOPLE) -> Floats:
+def clip_outliers(known: Floats, few: int = FLOORS.show) -> Floats:
     """Clip to the third-smallest and third-largest values that are not far out.
 
     Fewer than `few` people count as far out at each end. Were they ranked with the others,
@@ -40,6 +40,6 @@ def noisy_top(
     low, high = ordered[starts + rank], ordered[stops - 1 - rank]
     reach = np.where(high > low, REACH * (high - low), np.inf)
     stops = np.minimum(stops, np.searchsorted(ordered, high + reach, side="right"))
-    second, third, tenth = (ordered[np.maximum(stops - n, starts)] for n in (2, 3, FEW_PEOPLE))
+    second, third, tenth = (ordered[np.maximum(stops - n, starts)] for n in (2, 3, FLOORS.show))
     blur = (third - tenth) / 3
     return rng.uniform(third - blur, np.minimum(third + blur, second))

@@ -6,15 +6,15 @@ difference between two figures. So every count is rounded, and not only the smal
 
 import math
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_tens
 
-A_FEW = FEW_PEOPLE // 2
+A_FEW = FLOORS.show // 2
 """Stands for every count from 1 to 9, of which it is the middle."""
 
 
 def is_few(count: float) -> bool:
-    return 0 < count < FEW_PEOPLE
+    return 0 < count < FLOORS.show
 
 
 def public_count(count: int, among: int) -> int:

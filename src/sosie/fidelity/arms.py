@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_half_error, to_tens
 from sosie.fidelity.cells import sort_into_cells, spaced, spell, unticked
 from sosie.fidelity.distributions import Distribution, describe
@@ -36,7 +36,7 @@ def compare_arms(real: Table, made: Table, trial: Trial) -> list[Arm]:
     shown = [i for i, n in enumerate(real.names) if n not in hidden and real.behind(n) == n]
     for level, people in zip(*count_values(real.values[j]), strict=True):
         one, other = (table.take(table.values[j] == level) for table in (real, made))
-        if people >= ENOUGH_PEOPLE and other.rows:
+        if people >= FLOORS.keep and other.rows:
             cases = [
                 (real.columns[i], one.values[i], other.values[i]) for i in shown[:MOST_COLUMNS]
             ]
@@ -51,9 +51,9 @@ def _curve(endpoint: Endpoint, real: Table, made: Table) -> Curve:
     """Ten real events lie between two points, and ten real people are at risk at each."""
     (times, events), other = endpoint.read(real), endpoint.read(made)
     followed = np.sort(times[times > 0])
-    if len(followed) < ENOUGH_PEOPLE:
+    if len(followed) < FLOORS.keep:
         return []
-    step = round_step(followed[-ENOUGH_PEOPLE] / MOST_POINTS)
+    step = round_step(followed[-FLOORS.keep] / MOST_POINTS)
     grid = spaced(
         np.linspace(step, step * MOST_POINTS, MOST_POINTS), np.sort(times[events]), followed
     )

@@ -7,12 +7,12 @@ from itertools import combinations
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_half_error
 from sosie.fidelity.cells import Cells
 
 MOST_COLUMNS = 30
-LEAST_ROWS = 5 * FEW_PEOPLE
+LEAST_ROWS = 5 * FLOORS.show
 
 Matrix = tuple[tuple[float, ...], ...]
 
@@ -44,7 +44,7 @@ def associate(names: Sequence[str], columns: Sequence[Cells]) -> Associations | 
 def _grouped(cells: Cells) -> tuple[Ints, Ints]:
     """Join neighbouring bins, so that pairs of them still hold enough people to count."""
     group = np.arange(len(cells.names))
-    most = int(np.clip(np.sqrt(len(cells.real) / (2 * FEW_PEOPLE)), 2, 6))
+    most = int(np.clip(np.sqrt(len(cells.real) / (2 * FLOORS.show)), 2, 6))
     counts = np.bincount(cells.real, minlength=len(group))[:-2]
     if cells.ordered and len(counts) > most:
         group[:-2] = (counts.cumsum() - counts / 2) / counts.sum() * most
@@ -65,7 +65,7 @@ def _cramers_v(one: Ints, other: Ints) -> float:
     freedom = min(np.count_nonzero(down), np.count_nonzero(across)) - 1
     expected = people * np.outer(down, across)
     # Otherwise V between two rare labels would count the few people who hold both.
-    counted = np.maximum(seen, expected) >= FEW_PEOPLE
+    counted = np.maximum(seen, expected) >= FLOORS.show
     expected = _refit(seen * counted, counted)
     counted &= expected > 0
     by_chance = np.outer(1 - down, 1 - across)[counted].sum()

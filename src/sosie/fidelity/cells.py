@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step
 from sosie.stats.levels import FEW_LEVELS, level_of
 from sosie.table.columns.date_spelling import MONTH, month_starts
@@ -51,7 +51,7 @@ def sort_into_cells(column: Column, real: Floats, synthetic: Floats) -> Cells:
     else:
         commonest = np.argsort(-counts, kind="stable")[:MOST_NAMED]
         # A value of ten to fourteen people that the synthesis hid must stay hidden here.
-        shown = counts >= np.where(np.isin(levels, synthetic), FEW_PEOPLE, ENOUGH_PEOPLE)
+        shown = counts >= np.where(np.isin(levels, synthetic), FLOORS.show, FLOORS.keep)
         named = levels[commonest[shown[commonest]]]
         named = named if column.is_label else np.sort(named)
         names = [spell(column, level) for level in named]
@@ -63,9 +63,9 @@ def sort_into_cells(column: Column, real: Floats, synthetic: Floats) -> Cells:
     true, made = np.split(np.where(np.isnan(both), len(names) - 1, codes), [len(real)])
     largest = np.bincount(true).argmax()
     for spare in (len(names) - 2, len(names) - 1):
-        if np.sum(true == spare) < FEW_PEOPLE:
+        if np.sum(true == spare) < FLOORS.show:
             true[true == spare] = largest
-            if np.sum(made == spare) < FEW_PEOPLE:
+            if np.sum(made == spare) < FLOORS.show:
                 made[made == spare] = largest
     return Cells(tuple(names), true, made, not column.is_label)
 
@@ -108,13 +108,13 @@ def spell(column: Column, value: float) -> str:
 
 def _edges(column: Column, known: Floats) -> list[float]:
     """Round values, never a person's own, with enough people between them and beyond them."""
-    if len(known) < 3 * FEW_PEOPLE:
+    if len(known) < 3 * FLOORS.show:
         return []
-    tail = max(FEW_PEOPLE, len(known) // 100)
+    tail = max(FLOORS.show, len(known) // 100)
     low, high = known[tail - 1], known[-tail]
     if low == high:
         return []
-    least = (high - low) / min(MOST_BINS, len(known) // FEW_PEOPLE)
+    least = (high - low) / min(MOST_BINS, len(known) // FLOORS.show)
     if column.kind is Kind.DATE:
         grid = _calendar_grid(low, high, max(least, column.step))
     else:
@@ -131,7 +131,7 @@ def spaced(grid: Floats, counted: Floats, everybody: Floats) -> list[float]:
     """
     edges, passed = [], 0
     for edge, below in zip(grid, np.searchsorted(counted, grid), strict=True):
-        if min(below - passed, len(everybody) - everybody.searchsorted(edge)) >= FEW_PEOPLE:
+        if min(below - passed, len(everybody) - everybody.searchsorted(edge)) >= FLOORS.show:
             edges.append(float(edge))
             passed = below
     return edges

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.associations import Associations, associate
 from sosie.fidelity.cells import Cells, sort_into_cells, unticked
 from sosie.fidelity.contours import Contours, trace_contours
@@ -46,11 +46,11 @@ def _tamed(real: Table, synthetic: Table, cells: list[Cells]) -> tuple[Table, Ta
     both = np.hstack([real.values, synthetic.values])
     for j, values in enumerate(both):
         known = np.sort(real.values[j][~np.isnan(real.values[j])])
-        if is_categorical(real, j) or len(known) < 3 * FEW_PEOPLE:
+        if is_categorical(real, j) or len(known) < 3 * FLOORS.show:
             values[:] = np.append(cells[j].real, cells[j].synthetic)
             continue
-        values[:] = values.clip(known[FEW_PEOPLE - 1], known[-FEW_PEOPLE])
-        if real.rows - len(known) < FEW_PEOPLE:
+        values[:] = values.clip(known[FLOORS.show - 1], known[-FLOORS.show])
+        if real.rows - len(known) < FLOORS.show:
             values[np.isnan(values)] = np.median(known)
     true, made = np.hsplit(both, [real.rows])
     return Table(real.columns, true), Table(real.columns, made)

@@ -8,7 +8,7 @@ import polars as pl
 
 from sosie.arrays import Floats
 from sosie.disclosure.families import spelt_as_codes
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.cells import is_unticked, spell
 from sosie.fidelity.faults import Damage, Fault, Grade, bar, grade, lower_k, portion, rise, too_many
@@ -36,7 +36,7 @@ class Gap(NamedTuple):
 
 def _missing(t: Tally) -> Iterator[Gap]:
     true, made = t.people - t.n, t.rows - t.m
-    if (true >= ENOUGH_PEOPLE or made) and (t.n >= ENOUGH_PEOPLE or t.m):
+    if (true >= FLOORS.keep or made) and (t.n >= FLOORS.keep or t.m):
         low, high = sorted((true / t.people, made / t.rows))
         # A share that all but vanishes, or appears, matters sooner than one that drifts.
         sudden = low < LOST * high or 1 - high < LOST * (1 - low)
@@ -48,7 +48,7 @@ def _invented(t: Tally) -> Iterator[Gap]:
     """Fresh people bring new values about as often as a real one is held alone (Good-Turing), and
     the labels of few people must be pooled under a new one."""
     alone = np.sum(t.real == 1)
-    few = ENOUGH_PEOPLE if t.column.is_label else 3 if alone < 0.025 * t.n else FEW_PEOPLE
+    few = FLOORS.keep if t.column.is_label else 3 if alone < 0.025 * t.n else FLOORS.show
     rare, new = t.real[t.real < few].sum(), t.made[t.real == 0].sum()
     if t.column.is_label:
         # A family or a word may stand for rare codes, but a code that nobody has may not.
@@ -71,17 +71,17 @@ def _beyond(t: Tally) -> Iterator[Gap]:
 
 
 def _pooled(t: Tally) -> Iterator[Gap]:
-    if t.real[t.real < ENOUGH_PEOPLE].sum() >= t.n / 3:
+    if t.real[t.real < FLOORS.keep].sum() >= t.n / 3:
         pooled = t.made[t.real == 0].max(initial=0)
         yield Gap(np.inf, 1, pooled / t.m, made=pooled)
 
 
 def _lost(t: Tally) -> Iterator[Gap]:
-    common = t.real >= ENOUGH_PEOPLE
+    common = t.real >= FLOORS.keep
     lost = common & (t.made * t.n < LOST * t.real * t.m)
     if count := lost.sum():
         # Chance can take a value away only where few rows are expected to hold it.
-        fragile = np.sum(common & (t.real * min(t.m / t.n, 1) < 3 * ENOUGH_PEOPLE))
+        fragile = np.sum(common & (t.real * min(t.m / t.n, 1) < 3 * FLOORS.keep))
         people = t.real[lost].sum()
         # Without one of its two or three levels a column means nothing, however rare the level.
         size = people if common.sum() > 3 else t.n
@@ -95,10 +95,10 @@ def _lost(t: Tally) -> Iterator[Gap]:
 
 
 def _shares(t: Tally) -> Iterator[Gap]:
-    common, true, made = t.real >= ENOUGH_PEOPLE, t.real / t.n, t.made / t.m
+    common, true, made = t.real >= FLOORS.keep, t.real / t.n, t.made / t.m
     # The holders of rare values may have been given any common one.
     change, low = np.maximum(true - made, made - true - true[~common].sum()), np.minimum(made, true)
-    by_ratio = change >= (low / 2 if common.sum() <= FEW_PEOPLE else np.maximum(low, 0.005))
+    by_ratio = change >= (low / 2 if common.sum() <= FLOORS.show else np.maximum(low, 0.005))
     z = np.abs(rise(t.real, t.n, t.made, t.m))
     wrong = np.flatnonzero(common & ((change >= 0.03) | by_ratio))
     # Each value counts together with those that are more surely off.
@@ -116,8 +116,8 @@ def _tails(t: Tally) -> Iterator[Gap]:
     """
     for end, step in (("upper", -1), ("lower", 1)):
         true, made = t.real[::step].cumsum(), t.made[::step].cumsum()
-        hidden = true[true < ENOUGH_PEOPLE].max(initial=0) * (t.holds == "level")
-        tail = (true >= max(ENOUGH_PEOPLE + hidden, 0.005 * t.n)) & (true <= 0.3 * t.n)
+        hidden = true[true < FLOORS.keep].max(initial=0) * (t.holds == "level")
+        tail = (true >= max(FLOORS.keep + hidden, 0.005 * t.n)) & (true <= 0.3 * t.n)
         if (short := tail * (true / t.n - 4 * made / t.m)).max() > 0:
             i = short.argmax()
             # Nested tails move together, so at each end they count as a few comparisons.
@@ -155,7 +155,7 @@ def _location(t: Tally) -> Iterator[Gap]:
 
 def _spread(t: Tally) -> Iterator[Gap]:
     """By the mean distance from the median, which the most extreme few cannot sway."""
-    both, few = (t.real + t.made).cumsum(), min(ENOUGH_PEOPLE / t.n, 0.25)
+    both, few = (t.real + t.made).cumsum(), min(FLOORS.keep / t.n, 0.25)
     low, middle, high = t.levels[np.searchsorted(both, np.array([few, 0.5, 1 - few]) * both[-1])]
     true, made, z = _means(t, np.abs(t.levels.clip(low, high) - middle))
     yield Gap(z, 2, abs(made - true) / (max(true, made) or 1), ("less", "more")[made > true])
@@ -220,7 +220,7 @@ def column_faults(real: Table, made: Table, k: int | None) -> list[Fault]:
     for t, values, sure in zip(tallies, made.values, is_sure, strict=True):
         name = f"{t.column.owner}: (an option)" if is_unticked(t.column, values) else t.column.name
         found = _judge((MISSING,), t, name, real, k)
-        found += _judge(SEARCHES, t, name, real, k) if min(t.n, t.m) >= ENOUGH_PEOPLE else []
+        found += _judge(SEARCHES, t, name, real, k) if min(t.n, t.m) >= FLOORS.keep else []
         is_flat = np.sum(t.made > 0) < min(int(np.sum(t.real > 0)), 2, t.rows)
         if is_flat and sure and not (found or t.column.part_of) and real.behind(name) == name:
             text = f"{name!r} has become {'constant' if t.m else 'empty'}."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_tens
 from sosie.fidelity.cells import is_unticked
 from sosie.stats.levels import FEW_LEVELS
@@ -84,9 +84,9 @@ def _contents(column: Column, form: ColumnForm, real: Floats, made: Floats) -> C
     held = np.searchsorted(real, levels, side="right") - np.searchsorted(real, levels)
     is_measured = not column.is_label and len(levels) > FEW_LEVELS
     meanings = {} if column.is_label else form.labelling.labels
-    shown = held >= FEW_PEOPLE
+    shown = held >= FLOORS.show
     if column.is_label:
-        shown |= (held == 0) & (counts >= FEW_PEOPLE)
+        shown |= (held == 0) & (counts >= FLOORS.show)
     if is_measured:
         shown &= np.isin(levels, [code for code in meanings if not isinstance(code, str)])
     order = np.argsort(-counts, kind="stable") if column.is_label else np.arange(len(levels))
@@ -113,9 +113,9 @@ def _contents(column: Column, form: ColumnForm, real: Floats, made: Floats) -> C
 
 def _span(column: Column, real: Floats, made: Floats) -> Floats | None:
     """Round values with ten real people at or beyond each. Both arrays are sorted."""
-    if len(real) < 3 * FEW_PEOPLE or not len(made):
+    if len(real) < 3 * FLOORS.show or not len(made):
         return None
-    inner = real[FEW_PEOPLE - 1], real[-FEW_PEOPLE]
+    inner = real[FLOORS.show - 1], real[-FLOORS.show]
     low, middle, high = np.quantile(made, [0.01, 0.5, 0.99]).clip(*inner)
     if low == high:
         return None
@@ -127,6 +127,6 @@ def _span(column: Column, real: Floats, made: Floats) -> Floats | None:
         # A rounded date does not look rounded, and would hide which of two comes first. The mean
         # of the middle rows is no single person's.
         half = len(made) // 2
-        middle = made[max(half - FEW_PEOPLE, 0) : half + FEW_PEOPLE].mean()
+        middle = made[max(half - FLOORS.show, 0) : half + FLOORS.show].mean()
     places = np.array([first * step, np.clip(middle, first * step, last * step), last * step])
     return column.snap(places.round(12)) if first < last else None

@@ -6,7 +6,7 @@ import numpy as np
 from contourpy import contour_generator
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.detection import sample
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.projection import fit_projection
@@ -29,13 +29,13 @@ class Contours:
 
 
 def trace_contours(real: Table, synthetic: Table, rng: np.random.Generator) -> Contours | None:
-    if real.rows < 5 * FEW_PEOPLE:
+    if real.rows < 5 * FLOORS.show:
         return None
     most = max(1_000, MOST_CELLS // len(real.columns))
     real, synthetic = sample(real, most, rng), sample(synthetic, most, rng)
     project = fit_projection(real)
     true, made = project(real)[:, :2], project(synthetic)[:, :2]
-    tail = max(FEW_PEOPLE, real.rows // 100)
+    tail = max(FLOORS.show, real.rows // 100)
     low, high = np.sort(true, axis=0)[[tail - 1, -tail]]
     if true.shape[1] < 2 or np.min(high - low) < 1e-6:
         return None
@@ -50,7 +50,7 @@ def trace_contours(real: Table, synthetic: Table, rng: np.random.Generator) -> C
 def _weights(real: Table, synthetic: Table) -> Floats:
     """Repeats of a row count once together, unless many real people share that row."""
     true, made = row_keys(real.values), row_keys(synthetic.values)
-    return np.where(np.isin(made, true[holders(true) >= FEW_PEOPLE]), 1.0, 1 / holders(made))
+    return np.where(np.isin(made, true[holders(true) >= FLOORS.show]), 1.0, 1 / holders(made))
 
 
 def _crowd(points: Floats, weights: Floats, blur: float) -> Floats:
@@ -68,7 +68,7 @@ def _levels(population: Floats) -> tuple[Level, ...]:
     tracer = contour_generator(z=population, line_type="Separate")
     levels = (
         tuple(_ring(np.asarray(line)) for line in tracer.lines(cut))
-        for cut in np.unique(np.maximum(cuts, FEW_PEOPLE))
+        for cut in np.unique(np.maximum(cuts, FLOORS.show))
     )
     return tuple(level for level in levels if level)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import round_step, to_half_error
 from sosie.table.columns.schema import DAY, Kind
@@ -14,7 +14,7 @@ from sosie.table.linked.study import Study
 
 MOST_COURSES = 18
 MOST_POINTS = 9
-LEAST_PEOPLE = 2 * FEW_PEOPLE
+LEAST_PEOPLE = 2 * FLOORS.show
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def trace_courses(real: Profiles, made: Profiles) -> tuple[Course, ...]:
         firsts, lasts = np.full((2, real.rows), np.nan)
         np.fmin.at(firsts, person, times)
         np.fmax.at(lasts, person, times)
-        low, high = max(low, np.sort(firsts)[FEW_PEOPLE]), min(high, -np.sort(-lasts)[FEW_PEOPLE])
+        low, high = max(low, np.sort(firsts)[FLOORS.show]), min(high, -np.sort(-lasts)[FLOORS.show])
         if high <= low:
             continue
         step = round_step(
@@ -87,7 +87,7 @@ def _own_means(values: Floats, person: Ints) -> Floats:
 
 
 def _safe_mean(values: Floats) -> float | None:
-    if len(values) < LEAST_PEOPLE or np.sum(values != np.median(values)) < FEW_PEOPLE:
+    if len(values) < LEAST_PEOPLE or np.sum(values != np.median(values)) < FLOORS.show:
         return None
     values = clip_outliers(values)
     return to_half_error(float(values.mean()), float(values.std() / np.sqrt(len(values))))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import to_half_error, to_tens
 from sosie.fidelity.cells import Cells, is_time_of_day, spell
@@ -57,7 +57,7 @@ def describe(column: Column, cells: Cells, real: Floats, synthetic: Floats) -> D
 
 
 def _shares(codes: Ints, cells: int) -> list[float | None]:
-    counts = [to_tens(n) if n >= FEW_PEOPLE else 0 for n in np.bincount(codes, minlength=cells)]
+    counts = [to_tens(n) if n >= FLOORS.show else 0 for n in np.bincount(codes, minlength=cells)]
     total = max(sum(counts), to_tens(len(codes)))
     return [count / total if count else None for count in counts]
 
@@ -65,9 +65,9 @@ def _shares(codes: Ints, cells: int) -> list[float | None]:
 def _clipped(values: Floats) -> Floats | None:
     """None where the values are few or all alike, or a handful of them make most of the spread."""
     known = np.sort(clip_outliers(values[~np.isnan(values)]))
-    if len(known) < 3 * FEW_PEOPLE:
+    if len(known) < 3 * FLOORS.show:
         return None
-    low, high = known[FEW_PEOPLE - 1], known[-FEW_PEOPLE]
+    low, high = known[FLOORS.show - 1], known[-FLOORS.show]
     if low == high or known.std() > MOST_SWAY * np.clip(known, low, high).std():
         return None
     return known

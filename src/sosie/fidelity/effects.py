@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.influence import outlasts_a_few
 from sosie.errors import InputError
 from sosie.fidelity.faults import Damage, Fault, Grade, bar
@@ -203,7 +203,7 @@ def _terms(real: Table, made: Table, tallies: Sequence[Tally], trial: Trial | No
     endpoints = {}
     for endpoint in trial.endpoints if trial else ():
         sides = [endpoint.read(table) for table in (real, made)]
-        if sides[0][1].sum() >= ENOUGH_PEOPLE:
+        if sides[0][1].sum() >= FLOORS.keep:
             endpoints[len(found)] = endpoint
             scores = np.concatenate([log_rank_scores(*side) for side in sides])
             found.append((real.names.index(endpoint.names[0]), Role.HAZARD, scores))
@@ -215,24 +215,24 @@ def _terms(real: Table, made: Table, tallies: Sequence[Tally], trial: Trial | No
 def _column_terms(t: Tally, is_arm: bool) -> Iterator[tuple[Role, Floats]]:
     """A number without its extremes, its square, and flags of common labels and of no value."""
     column, count, both = t.column, len(t.levels), t.real + t.made
-    if t.n + t.m < 4 * ENOUGH_PEOPLE:
+    if t.n + t.m < 4 * FLOORS.keep:
         return
     is_number = not column.is_label and column.kind is not Kind.DATE
     role = Role.OUTCOME if is_number or (column.is_label and count == 2) else Role.OTHER
     if column.is_label or count == 2 or is_arm:
         # Flags of pooled and hidden labels would differ by design.
         for i in np.argsort(-both, kind="stable")[: 1 if count == 2 else MOST_LEVELS]:
-            if ENOUGH_PEOPLE <= t.real[i] <= t.n - ENOUGH_PEOPLE:
+            if FLOORS.keep <= t.real[i] <= t.n - FLOORS.keep:
                 yield role if count == 2 else Role.OTHER, t.each(np.arange(count) == i)
     else:
-        few, values = min(max(2 * ENOUGH_PEOPLE / both.sum(), 0.005), 0.1), t.each(t.levels)
+        few, values = min(max(2 * FLOORS.keep / both.sum(), 0.005), 0.1), t.each(t.levels)
         values = values.clip(*np.nanquantile(values, [few, 1 - few]))
         if np.nanmin(values) < np.nanmax(values):
             yield role, (values := (values - np.nanmean(values)) / np.nanstd(values))
             curve = values**2 - np.nanmean(values**2 * values) * values
             if is_number and count > MOST_LEVELS and np.nanstd(curve) > RESTATED:
                 yield Role.SQUARE, curve
-    if ENOUGH_PEOPLE <= t.n <= t.people - ENOUGH_PEOPLE:
+    if FLOORS.keep <= t.n <= t.people - FLOORS.keep:
         yield Role.MISSING, (t.places == count) * 1.0
 
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, rel_entr
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.notes import Advice, Change
 
@@ -108,7 +108,7 @@ def portion(count: float, rows: float) -> str:
     >>> [portion(count, 5000) for count in (3, 20, 1520, 4995)]
     ['almost none', '0.4%', '30%', 'almost all']
     """
-    if count < FEW_PEOPLE or rows - count < FEW_PEOPLE:
+    if count < FLOORS.show or rows - count < FLOORS.show:
         return "almost none" if count < rows / 2 else "almost all"
     share = min(to_tens(count) / to_tens(rows), 1)
     return f"{share:.0%}" if share >= 0.01 else f"{float(f'{100 * share:.1g}'):g}%"
@@ -118,8 +118,8 @@ def lower_k(k: int | None) -> str:
     """The remedy when no other is known. `k` is None for a table that another tool made."""
     if k is None:
         return "Synthesize again with less smoothing, such as a lower k or a higher epsilon."
-    if k > FEW_PEOPLE:
-        lower = max(k // 2, FEW_PEOPLE)
+    if k > FLOORS.show:
+        lower = max(k // 2, FLOORS.show)
         return Advice(
             f"Try -k {lower}, which keeps more and protects less. "
             "If that table does not pass, its audit says what to do.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import chdtrc
 
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.fidelity.effects import LEAST_CHANGE, add_keep, how_changed
 from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, worst
@@ -221,7 +221,7 @@ def _without_hidden(formula: Formula, real: Table, synthetic: Table) -> tuple[Ta
         if factor.transform is Transform.LEVELS:
             j = real.names.index(factor.column)
             levels, people = count_holders(real, values[j], ~np.isnan(values[j]))
-            hidden = np.setdiff1d(levels[people < ENOUGH_PEOPLE], synthetic.values[j])
+            hidden = np.setdiff1d(levels[people < FLOORS.keep], synthetic.values[j])
             values[j, np.isin(values[j], hidden)] = np.nan
             names += [factor.column] if len(hidden) else []
     return replace(real, values=values), names

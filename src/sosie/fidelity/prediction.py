@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_half_error
 from sosie.fidelity.detection import auc_with_error, classify, sample, stacked_features
 from sosie.stats.intervals import Z95, Estimate
@@ -40,7 +40,7 @@ def predict(
     if len(real.columns) < 2:
         return ()
     most = min(MOST_ROWS, max(500, MOST_CELLS // len(real.columns)))
-    if holdout is not None and holdout.rows >= 5 * FEW_PEOPLE:
+    if holdout is not None and holdout.rows >= 5 * FLOORS.show:
         unseen, train, test = True, sample(real, most, rng), sample(holdout, most, rng)
     else:
         both = sample(real, most * 3 // 2, rng)
@@ -81,7 +81,7 @@ def predict(
         Prediction(
             real.names[j],
             scores[j],
-            score(j, 1) if known[j, part == 1].sum() >= FEW_PEOPLE else None,
+            score(j, 1) if known[j, part == 1].sum() >= FLOORS.show else None,
             unseen,
         )
         for j in sorted(scores)
@@ -98,7 +98,7 @@ def _halve(values: Floats, train: Bools, is_label: bool) -> Bools:
 
 
 def _has_both(truth: Bools) -> bool:
-    return bool(min(truth.sum(), (~truth).sum()) >= FEW_PEOPLE)
+    return bool(min(truth.sum(), (~truth).sum()) >= FLOORS.show)
 
 
 def _candidates(truths: Bools, usable: list[int]) -> list[int]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.faults import Damage, Fault, bar, grade, lower_k, portion, rise, too_many
 from sosie.fidelity.tally import Tally
 from sosie.phrases import listed
@@ -59,7 +59,7 @@ def broken_ties(real: Table, made: Table, is_ours: bool) -> Iterator[Fault]:
         if Kind.DATE in kinds:
             # One impossible row is too many. Only another tool's may be a fresh person's.
             own = np.array([is_ours and real.behind(name) == name for name in names], bool)
-            shown = true_above.T + true_ties + true_ties.T >= FEW_PEOPLE
+            shown = true_above.T + true_ties + true_ties.T >= FLOORS.show
             sure = too_many((true_above + above) * shown, 0.5) | np.outer(own, own)
             turned |= shown & sure & (above > 0) & (true_above == 0)
         for a, b in np.argwhere(turned):

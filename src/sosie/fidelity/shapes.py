@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.small_counts import public_distance
 from sosie.stats.levels import coarse_codes
@@ -43,13 +43,13 @@ def compare_shapes(real: Table, synthetic: Table, rng: np.random.Generator) -> S
 def _hellinger(codes: list[Ints], rows: int) -> float:
     distances = [np.linalg.norm(np.subtract(*np.sqrt(_shares(cells, rows)))) for cells in codes]
     # Ten people whose label the synthetic table lacks put its column this far off.
-    by_ten = np.sqrt(1 - np.sqrt(max(1 - FEW_PEOPLE / rows, 0)))
+    by_ten = np.sqrt(1 - np.sqrt(max(1 - FLOORS.show / rows, 0)))
     return public_distance(float(np.mean(distances)) / 2**0.5, float(by_ten) / len(distances))
 
 
 def _mean(variations: list[float], rows: int) -> float:
     """With every digit, and the synthetic table at hand, real counts could be worked out."""
-    return public_distance(float(np.mean(variations)), FEW_PEOPLE / rows / len(variations))
+    return public_distance(float(np.mean(variations)), FLOORS.show / rows / len(variations))
 
 
 def _variation(cells: Ints, real_rows: int) -> float:

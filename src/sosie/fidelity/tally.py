@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns.schema import Column, Table
 
@@ -29,7 +29,7 @@ class Tally:
     @cached_property
     def holds(self) -> str:
         """A "label", a "level" among so few that each carries much meaning, or a "value"."""
-        common = self.real[self.real >= FEW_PEOPLE]
+        common = self.real[self.real >= FLOORS.show]
         is_short = len(common) <= FEW_LEVELS and common.sum() >= 0.75 * self.n
         return "label" if self.column.is_label else "level" if is_short else "value"
 
@@ -47,7 +47,7 @@ class Tally:
         """Each row's bin, of so many. The last is for missing values, and rare labels share one."""
         bins = np.arange(len(self.levels))
         if self.column.is_label:
-            common = self.real >= ENOUGH_PEOPLE
+            common = self.real >= FLOORS.keep
             by_size = np.argsort(np.argsort(-(self.real + self.made) * common, kind="stable"))
             bins = np.where(common, np.minimum(by_size, size - 2), size - 2)
         elif len(bins) >= size:

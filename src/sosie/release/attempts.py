@@ -12,7 +12,7 @@ from sosie.attacks.findings import Judgement, Verdict
 from sosie.attacks.rare_labels import rare_labels_shown
 from sosie.attacks.trial import Population
 from sosie.attacks.verdict import gravest, judge
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.usefulness import Usefulness
 from sosie.options import Context, Progress
 from sosie.release.cross_validation import CrossValidation, cannot_pass, is_sure
@@ -79,8 +79,8 @@ class Attempt:
 
     def judged(self, context: Context) -> Judgement:
         real, made = self.draw.real, self.draw.synthetic.table
-        shown = sum(rare_labels_shown(real, made, FEW_PEOPLE).values())
-        too_rare = rare_labels_shown(real, made, min(self.k, FEW_PEOPLE))
+        shown = sum(rare_labels_shown(real, made, FLOORS.show).values())
+        too_rare = rare_labels_shown(real, made, FLOORS.at(self.k).show)
         # The guards promise that there are none, so chance is no excuse.
         proof = [Count.proof(sum(too_rare.values()), tuple(too_rare))] if too_rare else []
         found = judge([*self.evidence, Evidence({}, {"rare_labels": proof})], context, shown)

@@ -16,7 +16,7 @@ from sosie.attacks.findings import Verdict
 from sosie.attacks.rare_labels import rare_labels_shown
 from sosie.attacks.row_order import Orders
 from sosie.attacks.verdict import Concern, judge, mostly
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.fidelity.faults import lower_k
 from sosie.fidelity.usefulness import Usefulness
@@ -78,7 +78,7 @@ def audit_release(
             found.append(evidence.without_controls(people, made, rng))
         found.append(evidence.search_release(real, made, rng, controls, _orders(source, release)))
         found.append(evidence.Evidence({}, {"identifiers": any_of(release.identifiers)}))
-        rare = sum(rare_labels_shown(real, made, FEW_PEOPLE).values()) + release.rare_texts
+        rare = sum(rare_labels_shown(real, made, FLOORS.show).values()) + release.rare_texts
         judged = partial(judge, found, rare_shown=rare, concerns=_concerns(source, release))
         privacy = judged(job.recipients).public
         # A leak that was found says more than a column that could hide one.

@@ -12,7 +12,7 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import Count
 from sosie.attacks.histories import rare_labels_in_rows
 from sosie.attacks.identifiers import LONG, real_identifiers, real_texts
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.phrases import listed, quoted
@@ -194,7 +194,7 @@ def _numbers_rows(reading: Reading) -> bool:
 
 
 def _rare_texts(real: ColumnForm, other: ColumnForm) -> int:
-    return sum(real.unread.get(text, FEW_PEOPLE) < FEW_PEOPLE for text in other.unread)
+    return sum(real.unread.get(text, FLOORS.show) < FLOORS.show for text in other.unread)
 
 
 def _telling(reading: Reading, real: Reading) -> Reading | None:
@@ -251,7 +251,7 @@ def _recode(column: Column, reading: Reading) -> tuple[Column, Floats] | None:
     # A private table pools the numbers that it takes for codes.
     empty = {*MISSING_WORDS, POOLED}
     words = (n for text, n in reading.form.unread.items() if text.lower() not in empty)
-    if not reading.parts and sum(words) > max(int((~np.isnan(reading.values)).sum()), FEW_PEOPLE):
+    if not reading.parts and sum(words) > max(int((~np.isnan(reading.values)).sum()), FLOORS.show):
         return None
     if np.isnan(reading.values).all() or (
         given.is_label and all(label.lower() in empty for label in given.labels)
@@ -324,7 +324,7 @@ def audited_rows(whole: Source) -> tuple[Source, Ints]:
 def labels_of_few(original: Source, synthetic: Table) -> tuple[str, ...]:
     """The columns in which a released label has ten rows only because its people repeat."""
     if isinstance(original.table, Profiles) and isinstance(synthetic, Profiles):
-        return tuple(rare_labels_in_rows(original.table.study, synthetic.study, FEW_PEOPLE))
+        return tuple(rare_labels_in_rows(original.table.study, synthetic.study, FLOORS.show))
     if not original.repeated:
         return ()
     person, size, found = original.first[original.positions], len(original.first), []
@@ -335,7 +335,7 @@ def labels_of_few(original: Source, synthetic: Table) -> tuple[str, ...]:
             shown = np.isin(real, made)
             labels = real[shown].astype(np.int64)
             people = np.bincount(np.unique(labels * size + person[shown]) // size)
-            if ((np.bincount(labels) >= FEW_PEOPLE) & (people < FEW_PEOPLE)).any():
+            if ((np.bincount(labels) >= FLOORS.show) & (people < FLOORS.show)).any():
                 found.append(column.name)
     return tuple(found)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sosie.attacks.findings import Verdict
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.fidelity.usefulness import Usefulness, judge_usefulness
 from sosie.notes import Note
@@ -256,7 +256,7 @@ class Job:
         real, kind = source.table, self.method_type
         require_rows(real)
         # A small table needs a few groups of k to keep any shape; ten is the least that hides.
-        k = self.k or min(DEFAULT_K, max(FEW_PEOPLE, real.rows // 4))
+        k = self.k or min(DEFAULT_K, max(FLOORS.show, real.rows // 4))
         if k > real.rows:
             raise InputError(
                 f"k is {k}, but the table has {real.rows} {real.unit}. Choose 2 to {real.rows}."

@@ -6,7 +6,7 @@ import numpy as np
 
 from sosie.arrays import differs
 from sosie.attacks.counts import Count
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.release.inputs import Aligned, align, read_like, take_column
 from sosie.table import ReadOptions, Table
@@ -67,7 +67,7 @@ def load_study_beside(
         seen = seen.take(member.as_given(np.arange(seen.rows)))
         for j, column in enumerate(table.columns):
             values = in_codes_of(seen.columns[j], column, table.values[j])
-            if differs(values, seen.values[j]).sum() >= FEW_PEOPLE:
+            if differs(values, seen.values[j]).sum() >= FLOORS.show:
                 unknown.append(
                     f"In the {role}, {column.name!r} varies where the original has one value, "
                     "such as within a person, so nothing shows what its other values give away. "

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE, draw_floors
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.rules.conditions import Condition, parse_condition
@@ -22,7 +22,7 @@ from sosie.table.linked.profiles import Profiles
 
 MOST_SHARES = 8
 MAX_LENGTH = 1_000
-LEAST_PEOPLE = 2 * ENOUGH_PEOPLE
+LEAST_PEOPLE = 2 * FLOORS.keep
 """Where a group's floor starts. The audit may halve the table, and must still find the group."""
 ENRICHED = 1.2
 """A group with so many times its real share is attacked on its own."""
@@ -82,16 +82,16 @@ def plan_shares(
     conditions = [_parse(text, real, rng) for text, _ in asked]
     met = np.array([condition(real.values) for condition in conditions])
     kinds, counts = np.unique(met, axis=1, return_counts=True)
-    is_shown = counts >= draw_floors(rng, len(counts))
+    is_shown = counts >= FLOORS.draw(rng, len(counts))
     kinds, counts, least = kinds[:, is_shown], counts[is_shown], max(k, LEAST_PEOPLE)
-    is_thin = counts < least + rng.integers(FEW_PEOPLE, size=len(counts))
+    is_thin = counts < least + rng.integers(FLOORS.show, size=len(counts))
     people = counts + OWN_NOISE * rng.standard_normal(len(counts))
     shares = _raked(people, kinds, np.array([share for _, share in asked]))
     if shares is None or shares[is_thin].any():
         raise InputError(
             "The shares contradict each other, or give rows to a group of too few real people. "
             "Those who meet a condition, those who do not, and each combination of conditions "
-            f"need {least} to {least + FEW_PEOPLE - 1} people to get rows. "
+            f"need {least} to {least + FLOORS.show - 1} people to get rows. "
             "Widen the group, or change the shares."
         )
     groups = tuple(
@@ -99,7 +99,7 @@ def plan_shares(
         for kind, share, count in zip(kinds.T, shares.tolist(), people.tolist(), strict=True)
         if share
     )
-    if any(group.share * rows < FEW_PEOPLE for group in enriched(groups, real.rows)):
+    if any(group.share * rows < FLOORS.show for group in enriched(groups, real.rows)):
         raise InputError("An enriched group's share is under ten rows. Ask for more rows.")
     return Shares(asked, groups, len(asked) > 1 and len(counts) < 2 ** len(asked))
 
@@ -136,7 +136,7 @@ def _parse(text: str, real: Table, rng: np.random.Generator) -> Condition:
     for column, values in zip(own.columns, own.values, strict=True):
         if column.is_label:
             held = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(column.labels))
-            shown = zip(column.labels, held >= draw_floors(rng, len(held)), strict=True)
+            shown = zip(column.labels, held >= FLOORS.draw(rng, len(held)), strict=True)
             hidden = "?" * (MAX_LENGTH + 1)
             column = replace(
                 column, labels=tuple(x if is_shown else hidden for x, is_shown in shown)

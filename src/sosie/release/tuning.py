@@ -7,7 +7,7 @@ import numpy as np
 
 from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Verdict
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.shapes import compare_shapes
 from sosie.options import Context, Progress
 from sosie.release.advice import safe_remedies
@@ -46,7 +46,7 @@ def recommend(steps: Sequence[TuningStep], context: Context) -> int | None:
     """
     passed: list[TuningStep] = []
     for step in reversed(steps):
-        if step.k < FEW_PEOPLE or (step.verdicts[context] is Verdict.FAIL and passed):
+        if step.k < FLOORS.show or (step.verdicts[context] is Verdict.FAIL and passed):
             break
         if step.verdicts[context] is Verdict.PASS:
             passed = [step] if step.k >= DEFAULT_K else [*passed, step]

@@ -13,7 +13,7 @@ from typing import Any
 import tomli_w
 
 from sosie.arrays import Bools
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import public_count
 from sosie.notes import Note
 from sosie.outputs import Output, check_outputs, write_outputs
@@ -181,8 +181,8 @@ def _share(missing: Bools) -> str:
     count, rows = int(missing.sum()), len(missing)
     if count in (0, rows):
         return "all" if count else "none"
-    if min(count, rows - count) < FEW_PEOPLE:
-        return "a few" if count < FEW_PEOPLE else "nearly all"
+    if min(count, rows - count) < FLOORS.show:
+        return "a few" if count < FLOORS.show else "nearly all"
     return f"{min(max(public_count(count, rows) / rows, 0.01), 0.99):.0%}"
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sosie import __version__
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.phrases import quoted
 from sosie.report.codebook import Codebook
@@ -304,4 +304,4 @@ def _shares(column: Grouping, people: int) -> list[Share]:
 
 
 def _round(people: float) -> int:
-    return max(int(float(f"{people:.2g}")), FEW_PEOPLE)
+    return max(int(float(f"{people:.2g}")), FLOORS.show)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.report.wording import count, share_of
 from sosie.uniqueness.assessment import Assessment
@@ -68,8 +68,8 @@ def crowd_bars(found: Assessment) -> list[Bar]:
         rows = crowds[start]
         name = f"{start} to {end - 1} people" if end else f"{start} or more"
         name = "Alone" if start == 1 else name
-        width = SLIVER if 0 < rows < FEW_PEOPLE else f"{to_tens(rows) / longest:.1%}"
-        bars.append(Bar(name, count(rows), width, start < FEW_PEOPLE))
+        width = SLIVER if 0 < rows < FLOORS.show else f"{to_tens(rows) / longest:.1%}"
+        bars.append(Bar(name, count(rows), width, start < FLOORS.show))
     return bars
 
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from statistics import median
 from typing import Any
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.report import survey_wording
 from sosie.report.pages import render
 from sosie.report.result import Result
@@ -153,7 +153,7 @@ class EstimatesResult(Result):
 def _question_figures(question: Question, found: QuestionEstimate) -> dict[str, Any]:
     figures: dict[str, Any] = {
         "kind": question.kind,
-        "answers": found.answers if found.answers >= FEW_PEOPLE else None,
+        "answers": found.answers if found.answers >= FLOORS.show else None,
         "shares": {label: asdict(share) for label, share in found.shares.items()},
         "assumed": found.assumed,
     }

@@ -3,7 +3,7 @@
 import math
 
 from sosie.attacks.findings import Privacy
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.options import Context
 
@@ -43,7 +43,7 @@ def count(people: int) -> str:
     >>> [count(n) for n in (0, 9, 2139)]
     ['none', 'fewer than ten', 'about 2,140']
     """
-    if people < FEW_PEOPLE:
+    if people < FLOORS.show:
         return "fewer than ten" if people else "none"
     return f"about {to_tens(people):,}"
 
@@ -80,7 +80,7 @@ def percent(share: float | None) -> str:
 
 
 def smallest_group(k_anonymity: int) -> str:
-    return f"2 to {FEW_PEOPLE - 1}" if k_anonymity == 2 else str(k_anonymity)
+    return f"2 to {FLOORS.show - 1}" if k_anonymity == 2 else str(k_anonymity)
 
 
 def match_chance(correctness: float, uniqueness: float) -> str:
@@ -97,9 +97,9 @@ def share_of(share: float, people: int) -> str:
     # Half a person at most is an estimate, and nobody's count.
     if 0 < min(share, 1 - share) <= min(0.5 / people, 0.005):
         return "<1%" if share < 0.5 else ">99%"
-    few = max(math.ceil(100 * FEW_PEOPLE / people), 1)
-    if 0 < round(share * people, 6) < max(FEW_PEOPLE, people / 200):
+    few = max(math.ceil(100 * FLOORS.show / people), 1)
+    if 0 < round(share * people, 6) < max(FLOORS.show, people / 200):
         return f"<{few}%"
-    if 0 < round((1 - share) * people, 6) < max(FEW_PEOPLE, people / 200):
+    if 0 < round((1 - share) * people, 6) < max(FLOORS.show, people / 200):
         return f">{100 - few}%"
     return percent(share)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.bounds import DEPTH, blurred_means, ceiling, highest, inner_range
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.rules.order import Order, unlisted_orders
 from sosie.rules.regions import Scan, common_values, scan, separation, states_of
 from sosie.rules.residuals import as_offset, looseness
@@ -82,7 +82,7 @@ def fit_ranges(table: Table, j: int, source: int, rng: np.random.Generator) -> R
     ordered, state = table.values[j, people], states_of(levels, table.values[source, people])
     sizes = np.bincount(state, minlength=len(levels) + 2)
     grouped, ends = ordered[np.argsort(state, kind="stable")], np.cumsum(sizes)
-    large = np.flatnonzero(sizes >= FEW_PEOPLE)
+    large = np.flatnonzero(sizes >= FLOORS.show)
     depth = np.minimum(np.arange(DEPTH), sizes[large, None] - 1)
     bounds, clarity, support = np.full((2, len(sizes)), np.inf), 0.0, 0.0
     for side, sign, at in (
@@ -116,12 +116,12 @@ def weight_ranges(real: Table, rng: np.random.Generator) -> Iterator[Ranges]:
         people, others = real.values[:, real.values[j] > 0], np.flatnonzero(~is_weight).tolist()
         source = max(others, key=lambda i: separation(np.log(people[[j]]), people[i])[0])
         codes = real.values[source]
-        levels = np.unique(codes[(holders(codes) >= ENOUGH_PEOPLE) & ~np.isnan(codes)])
+        levels = np.unique(codes[(holders(codes) >= FLOORS.keep) & ~np.isnan(codes)])
         state, bounds = states_of(levels, codes), np.tile([-np.inf, np.inf], (len(levels) + 2, 1))
         for stratum in np.unique(state).tolist():
             own = real.values[j, (state == stratum) & ~np.isnan(real.values[j])]
-            if len(own) >= ENOUGH_PEOPLE:
-                shown = np.r_[inner_range(own, FEW_PEOPLE, rng), own[holders(own) >= FEW_PEOPLE]]
+            if len(own) >= FLOORS.keep:
+                shown = np.r_[inner_range(own, FLOORS.show, rng), own[holders(own) >= FLOORS.show]]
                 bounds[stratum] = shown.min(), shown.max()
         yield Ranges("", Phrase(), (j, source), levels, bounds[:, 0], bounds[:, 1], 0)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.rules.conditions import Conditional
 from sosie.rules.lookups import Lookup
 from sosie.rules.order import Order
@@ -31,7 +31,7 @@ def recode_exceptions(rule: Rule, table: Table, rng: np.random.Generator) -> Rec
 
     columns = rule.columns[:: -1 if isinstance(rule, Order) else 1]
     misses = np.where(rule.exceptions(table), table.values[columns[0]] - base(table.values), np.nan)
-    if np.sum(~np.isnan(misses)) < FEW_PEOPLE or table.columns[columns[0]].is_label:
+    if np.sum(~np.isnan(misses)) < FLOORS.show or table.columns[columns[0]].is_label:
         return None
     if isinstance(rule, Conditional):
         # Otherwise the share would hang on whether a tree finds the condition.
@@ -45,7 +45,7 @@ def _scattered(rule: Lookup, table: Table, rng: np.random.Generator) -> Recoding
     one person has would show. They get the next common value, or the one before."""
     j, count = rule.columns[0], int(np.sum(rule.exceptions(table)))
     levels, counts = count_values(table.values[j])
-    if count < FEW_PEOPLE or len(levels := levels[counts >= FEW_PEOPLE]) < 2:
+    if count < FLOORS.show or len(levels := levels[counts >= FLOORS.show]) < 2:
         return None
 
     def neighbours(values: Floats) -> Floats:

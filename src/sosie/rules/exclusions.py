@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.rules.regions import Regions, Scan, regions_in
 from sosie.rules.rule import Phrase, Rule, spell
 from sosie.rules.support import draw_floor, strays
@@ -37,7 +37,7 @@ def _empty_cells(scan: Scan, floor: int) -> Bools:
     """For each two regions, whether so few people are in both that a rule may speak of it."""
     expected = scan.expected_nearby()
     most = np.minimum(strays(floor) + expected / 30, expected / 10).clip(max=floor - 1)
-    return (expected >= FEW_PEOPLE) & (scan.seen <= most)
+    return (expected >= FLOORS.show) & (scan.seen <= most)
 
 
 def limits_of(regions: Regions, pairs: Ints, a: int, b: int) -> Limits:
@@ -60,7 +60,7 @@ def discover_limits(
     thin, sizes = _empty_cells(scan, floor := draw_floor(rng)), np.diag(scan.seen)
     expected, on_scale = scan.expected(), scan.regions.on_scale
     # Of so many empty cells tried, chance then leaves one about once in 400 tables.
-    by_chance = 6 + np.log1p(np.sum(expected >= FEW_PEOPLE) / 2) + (floor - FEW_PEOPLE) / 2
+    by_chance = 6 + np.log1p(np.sum(expected >= FLOORS.show) / 2) + (floor - FLOORS.show) / 2
     # In a large table, a mere correlation empties the cell of two small groups.
     least = (np.maximum.outer(sizes, sizes) < scan.rows / 3) * min(SURE, scan.rows / 100)
     least[np.ix_(on_scale, on_scale)] = SURE

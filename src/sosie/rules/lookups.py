@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.disclosure.bounds import DEPTH, edge
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.rules.keys import Key
 from sosie.rules.rule import Derivation, Phrase, once_each, spell
 from sosie.rules.support import draw_floor, is_supported, strays
@@ -64,8 +64,8 @@ class Lookup(Derivation):
         if self.key.is_number and not rule.banded:
             # A common value that only rare codes have would vanish with them, so it stays as drawn.
             own, (levels, counts) = table.values[child], count_values(table.values[child])
-            is_sure = np.isin(levels, own[holders(self.key.of(table.values)) >= ENOUGH_PEOPLE])
-            left = levels[~is_sure & (counts >= ENOUGH_PEOPLE), None]
+            is_sure = np.isin(levels, own[holders(self.key.of(table.values)) >= FLOORS.keep])
+            left = levels[~is_sure & (counts >= FLOORS.keep), None]
             pairs = _pairs(np.arange(len(rule.lows)), left).ravel()
             rule = replace(rule, shared=np.r_[rule.shared, pairs])
         return rule._blurred(table, rng) if rule.banded else rule

@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, Singles
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import Levels, count_values
 from sosie.table.columns.schema import Column, Table
 
@@ -31,7 +31,7 @@ CHUNK_CELLS = 2_000_000
 def common_values(column: Column, held: Levels, people: int) -> Floats:
     """The labels or codes that enough people hold; of a measure, only a usual value such as 0."""
     is_measure = not column.is_label and len(held.values) > MAX_CODES
-    return held.values[held.counts >= max(FEW_PEOPLE, is_measure * USUAL_SHARE * people)]
+    return held.values[held.counts >= max(FLOORS.show, is_measure * USUAL_SHARE * people)]
 
 
 def states_of(levels: Floats, values: Floats) -> Ints:
@@ -85,8 +85,8 @@ def regions_of(
         largest = np.sort(np.argsort(-own.counts, kind="stable")[:most])
         levels = np.intersect1d(common_values(column, own, people), own.values[largest])
         spans = [(v, v, len(levels) >= MIN_SCALE and not column.is_label) for v in levels]
-        spans += [(-np.inf, np.inf, False)] * bool(0 < missing[j] <= people - FEW_PEOPLE)
-        spans += [(np.nan, np.nan, False)] * bool(missing[j] >= FEW_PEOPLE)
+        spans += [(-np.inf, np.inf, False)] * bool(0 < missing[j] <= people - FLOORS.show)
+        spans += [(np.nan, np.nan, False)] * bool(missing[j] >= FLOORS.show)
         if tails and not column.is_label and len(own.values) > MAX_CODES / 2:
             below = np.cumsum(own.counts)
             lows, highs = own.values[
@@ -163,6 +163,6 @@ def separation(scores: Floats, groups: Floats) -> Floats:
     """For each row of `scores`, the sum of squares between the common groups, less what chance
     gives."""
     _, level, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    common, centred = np.flatnonzero(sizes >= FEW_PEOPLE), scores - scores.mean(1, keepdims=True)
+    common, centred = np.flatnonzero(sizes >= FLOORS.show), scores - scores.mean(1, keepdims=True)
     between = (centred @ (level[:, None] == common)) ** 2 @ (1 / sizes[common])
     return np.asarray(between - len(common) * np.einsum("ij,ij->i", centred, centred) / len(level))

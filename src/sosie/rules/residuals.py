@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.rules.rule import Derivation, Recoding
 from sosie.rules.sparse_fit import pursue, simple_powers, standardise
 from sosie.rules.support import draw_floor
@@ -130,7 +130,7 @@ def _as_ratio(table: Table, j: int, powers: dict[int, float], floor: int) -> Rec
         target = replace(target, step=10.0**-decimals, decimals=decimals)
     ratios, is_exact, usual = own / base, own == target.snap(base), np.nan
     # A tree cannot see a value in the middle of a column, but it does see who has none.
-    if is_exact.sum() >= ENOUGH_PEOPLE > np.sum(np.isnan(own) & (base > 0)):
+    if is_exact.sum() >= FLOORS.keep > np.sum(np.isnan(own) & (base > 0)):
         ratios, usual = np.where(is_exact, np.nan, ratios), 1.0
 
     def join(start: Floats, drawn: Floats) -> Floats:

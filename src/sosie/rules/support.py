@@ -3,7 +3,7 @@ that no one person makes or undoes a rule for certain."""
 
 import numpy as np
 
-from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.disclosure.floors import FLOORS
 
 MIN_SUPPORT = 20
 """About so many rows must obey a rule that would be expected to break it, were it no rule."""
@@ -14,7 +14,7 @@ MOST_ERRORS = 0.08
 
 
 def draw_floor(rng: np.random.Generator) -> int:
-    return int(draw_floors(rng, 1)[0])
+    return int(FLOORS.draw(rng, 1)[0])
 
 
 def least_support(floor: int) -> int:
@@ -22,7 +22,7 @@ def least_support(floor: int) -> int:
     >>> least_support(10), least_support(14)
     (18, 22)
     """
-    return MIN_SUPPORT - 2 + floor - FEW_PEOPLE
+    return MIN_SUPPORT - 2 + floor - FLOORS.show
 
 
 def strays(floor: int) -> int:
@@ -31,7 +31,7 @@ def strays(floor: int) -> int:
     >>> [strays(floor) for floor in range(10, 15)]
     [1, 1, 2, 2, 3]
     """
-    return 1 + (floor - FEW_PEOPLE) // 2
+    return 1 + (floor - FLOORS.show) // 2
 
 
 def is_supported(errors: float, rows: int, expected: float, floor: int, share: float) -> bool:

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.formulas import COMPARISONS, Condition, Factor, Formula, Term, Transform, refuse
 from sosie.stats.likelihoods import Family, Sample
@@ -44,7 +44,7 @@ class Coding:
 def fit_coding(
     formula: Formula,
     real: Table,
-    floor: int = FEW_PEOPLE,
+    floor: int = FLOORS.show,
     *,
     by_size: bool = False,
     references: Mapping[str, float] | None = None,

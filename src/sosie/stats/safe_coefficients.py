@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.influence import is_spread, thin_cells
 from sosie.stats.design import Coding, clip_factor, fit_coding, make_sample, read_factor, term_names
 from sosie.stats.formulas import Factor, Formula, Transform, refuse
@@ -94,7 +94,7 @@ def fit_rows_safely(
     if not sturdy.any():
         refuse(
             formula.text,
-            f"has no coefficient that rests on {FEW_PEOPLE} people or more. Simplify it.",
+            f"has no coefficient that rests on {FLOORS.show} people or more. Simplify it.",
         )
     return SafeFit(coding, fit, sturdy, influence, _left_out(coding, whole, sturdy))
 
@@ -122,9 +122,9 @@ def _require_people(formula: Formula, sample: Sample, person: Ints) -> None:
         Family.POISSON: (events, "complete rows with a count above 0"),
         Family.COX: (events, "events in complete rows"),
     }[sample.family]
-    if count < FEW_PEOPLE:
+    if count < FLOORS.show:
         what = f"people with {what}" if formula.level else what
-        refuse(formula.text, f"has fewer than {FEW_PEOPLE} {what}. Choose other columns.")
+        refuse(formula.text, f"has fewer than {FLOORS.show} {what}. Choose other columns.")
     if sample.family is Family.LINEAR and np.ptp(sample.outcome) == 0:
         refuse(formula.text, "has an outcome that hardly varies. Choose another.")
     if sample.groups is not None and sample.groups.max() + 1 < LEAST_GROUPS:

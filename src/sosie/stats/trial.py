@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.stats.design import Coding, fit_coding, make_sample
@@ -128,7 +128,7 @@ def _named(words: re.Pattern[str], names: Iterable[str]) -> list[str]:
 def _group_sizes(real: Table, j: int) -> Floats:
     """Those of the column's groups if they are few and hold nearly everybody, or else none."""
     counts = count_values(real.values[j]).counts if is_categorical(real, j) else np.empty(0)
-    common = counts[counts >= ENOUGH_PEOPLE].astype(float)
+    common = counts[counts >= FLOORS.keep].astype(float)
     return (
         common
         if len(common) <= MOST_ARMS and common.sum() >= NEARLY_ALL * real.rows
@@ -166,7 +166,7 @@ def _dates(real: Table, own: list[int]) -> Iterator[Dates]:
         later = [n for n in events if np.sum(dates[n] > dates[start]) >= NEARLY_ALL * held[n]]
         if 2 * sum(held[n] for n in later) > sum(held[n] for n in events):
             # The others count towards the first event, but too few people stand behind their names.
-            common = [(name,) for name in later if held[name] >= ENOUGH_PEOPLE]
+            common = [(name,) for name in later if held[name] >= FLOORS.keep]
             yield from (Dates(names, start, whole[-1]) for names in (tuple(later), *common))
             return
 

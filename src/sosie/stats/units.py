@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.headings import words
 from sosie.table.columns.schema import POOLED, Table
 
@@ -142,7 +142,7 @@ def has_unnamed_unit(table: Table, name: str, holder: str) -> bool:
     labels = table.columns[table.names.index(holder)].labels
     has_unit = np.isin(units, np.flatnonzero([_is_unit(label) for label in labels]))
     groups = [numbers[rows & ~np.isnan(numbers)] for rows in (has_unit, np.isnan(units))]
-    if min(map(len, groups)) < FEW_PEOPLE:
+    if min(map(len, groups)) < FLOORS.show:
         return False
     lower, upper = np.array([np.quantile(group, [0.25, 0.75]) for group in groups]).T
     return bool(lower.max() > upper.min())

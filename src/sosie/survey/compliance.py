@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, xlogy
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.stats.intervals import Estimate
 from sosie.stats.mixture import Candidate, MixtureFit, fit_mixture, grid_points
@@ -62,7 +62,7 @@ def measure_compliance(question: Question, counts: Ints, rng: np.random.Generato
     if reason := why_untestable(question):
         raise InputError(reason)
     people, arms = counts.sum(axis=1), _arms(question)
-    if people.min() < FEW_PEOPLE:
+    if people.min() < FLOORS.show:
         raise InputError(f"An arm of {question.name!r} has under ten answers. Collect more.")
     points = grid_points(int(people.sum()))
     shares = (np.arange(points)[:, None] + 0.5) / points

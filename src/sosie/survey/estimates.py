@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.intervals import Z95, Estimate, Measured
 from sosie.survey.compliance import Compliance, measure_compliance, why_untestable
 from sosie.survey.designs import Subset, Wave
@@ -66,7 +66,7 @@ def estimate_survey(
     for question in survey.questions:
         given = reports.given(question.name)
         assumed = (assumptions or {}).get(question.name, _HONEST)
-        if len(given) < FEW_PEOPLE:
+        if len(given) < FLOORS.show:
             questions[question.name] = QuestionEstimate(len(given), {}, {})
         elif isinstance(question.design, Subset):
             questions[question.name] = _choice(question, question.design, given)
@@ -93,7 +93,7 @@ def with_compliance(
     questions = dict(found.questions)
     for question in (q for q in survey.questions if not why_untestable(q)):
         counts = arm_counts(question, reports.given(question.name))
-        if counts.sum(axis=1).min() >= FEW_PEOPLE:
+        if counts.sum(axis=1).min() >= FLOORS.show:
             tested = measure_compliance(question, counts, rng)
             questions[question.name] = replace(questions[question.name], compliance=tested)
     return replace(found, questions=questions)
@@ -187,7 +187,7 @@ def reported_ranges(question: Question, found: QuestionEstimate) -> list[Range]:
     below, width = np.r_[0, np.cumsum(counts)], -(-design.reports // MAX_RANGES)
     edges = [0]
     for edge in range(width, design.reports, width):
-        if min(below[edge] - below[edges[-1]], below[-1] - below[edge]) >= FEW_PEOPLE:
+        if min(below[edge] - below[edges[-1]], below[-1] - below[edge]) >= FLOORS.show:
             edges.append(edge)
     edges.append(design.reports)
     lows = grid.at(np.array(edges[:-1]) - design.reach).round(grid.decimals)

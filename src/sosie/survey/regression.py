@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.options import Progress, silent
 from sosie.stats.design import fit_coding, make_sample, reference_names
@@ -83,12 +83,12 @@ def prepare_model(survey: Survey, collected: Collected, text: str) -> ReportMode
     )
     coding = fit_coding(formula, table)
     sample, complete = make_sample(coding, table)
-    if complete.sum() < len(coding.names) + FEW_PEOPLE:
+    if complete.sum() < len(coding.names) + FLOORS.show:
         refuse(text, "has too few complete rows. Drop the columns with most missing values.")
     if len(set(coding.names)) < len(coding.names):
         refuse(text, "gives two coefficients one name. Rename the column.")
     varied = (sample.design != np.median(sample.design, axis=0)).sum(axis=0)
-    if (varied[1:] < FEW_PEOPLE).any():
+    if (varied[1:] < FLOORS.show).any():
         name = coding.names[1 + int(varied[1:].argmin())]
         refuse(text, f"has the term {name!r}, which is alike for nearly everybody. Drop it.")
     arms = np.array([(arm.floor, arm.slope) for arm in question.binaries])

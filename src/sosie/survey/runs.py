@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError
 from sosie.notes import Note
 from sosie.survey import questions as answers
@@ -161,8 +161,8 @@ def split_reports(survey: Survey, collected: Collected, by: str) -> Groups:
     position = _find(survey, collected.plain, by)
     column, values = collected.plain.columns[position], collected.plain.values[position]
     levels, sizes = np.unique(values[~np.isnan(values)], return_counts=True)
-    levels, sizes = levels[sizes >= FEW_PEOPLE], sizes[sizes >= FEW_PEOPLE]
-    if len(levels) and 0 < len(values) - sizes.sum() < FEW_PEOPLE:
+    levels, sizes = levels[sizes >= FLOORS.show], sizes[sizes >= FLOORS.show]
+    if len(levels) and 0 < len(values) - sizes.sum() < FLOORS.show:
         levels = np.delete(levels, sizes.argmin())
     if not 0 < len(levels) <= MAX_GROUPS:
         raise InputError(
@@ -172,10 +172,10 @@ def split_reports(survey: Survey, collected: Collected, by: str) -> Groups:
     shown = {_spell(column, v): collected.answers.take(values == v) for v in levels.tolist()}
     for name in collected.answers.codes:
         counts = {label: int(group.answered(name).sum()) for label, group in shown.items()}
-        enough = {label: count for label, count in counts.items() if count >= FEW_PEOPLE}
+        enough = {label: count for label, count in counts.items() if count >= FLOORS.show}
         if (
             enough
-            and 0 < collected.answers.answered(name).sum() - sum(enough.values()) < FEW_PEOPLE
+            and 0 < collected.answers.answered(name).sum() - sum(enough.values()) < FLOORS.show
         ):
             shown[min(enough, key=enough.__getitem__)].codes[name].fill(NO_ANSWER)
     return Groups(column.name, shown, not np.isin(values, levels).all())

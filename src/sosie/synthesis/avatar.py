@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.options import MethodName, Progress, silent
 from sosie.stats.projection import fit_projection
@@ -75,7 +75,7 @@ class Trees(Method):
         totals = totals or TableTotals(count_levels(real), draw_seed(rng))
         guarded = guard(real, self.k, totals, rng)
         thin = thin_pairs(real, self.k, totals)
-        floor, for_plan = min(self.k, FEW_PEOPLE), totals.generator("plan")
+        floor, for_plan = FLOORS.at(self.k).show, totals.generator("plan")
         plan = make_plan(guarded.table, (*self.rules, *thin), floor, for_plan, self.outlined)
         people = plan.whole.select(plan.drawn)
         k, points = min(self.k, people.rows - 1), self.coordinates(people)

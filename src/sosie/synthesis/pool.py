@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Progress
@@ -138,7 +138,7 @@ class Calibrated:
             if is_last := short.max() <= 0 or round_ == ROUNDS:
                 # Drawing a value again may be what empties its group, and no rule could give way.
                 generator, size = generator.unmended(), len(turns)
-                short = np.where(shares * self.calibration.people >= ENOUGH_PEOPLE, lacking, 0.0)
+                short = np.where(shares * self.calibration.people >= FLOORS.keep, lacking, 0.0)
             if short.max() > 0:
                 own = np.resize(rng.permutation(turns), int(min(size, max(len(turns), MOST_SPARE))))
                 more = generator.draw(sources[own], rng)

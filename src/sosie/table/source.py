@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.phrases import listed
@@ -158,7 +158,7 @@ def _is_own_key(reading: Reading, person: Ints) -> bool:
         return False
     rows = pl.DataFrame({"key": reading.values, "person": person}).drop_nans().unique()
     alone = rows["key"].is_unique()
-    return alone.sum() >= max(FEW_PEOPLE, MOST_ALONE * len(rows))
+    return alone.sum() >= max(FLOORS.show, MOST_ALONE * len(rows))
 
 
 def one_row_each(whole: Source) -> Source:
@@ -180,7 +180,7 @@ def count_repeaters(first: Ints) -> int:
 
 def repeats_note(names: Iterable[str], dropped: int, repeaters: int) -> Note:
     """The rows are counted only if ten people have them, or that would be somebody's visits."""
-    rows = f"{dropped:,} rows" if repeaters >= FEW_PEOPLE else "their other rows"
+    rows = f"{dropped:,} rows" if repeaters >= FLOORS.show else "their other rows"
     said = (
         f"People repeat, by {listed(map(repr, names))}: kept at most one row of each, "
         f"and dropped {rows}. If they are different people,"

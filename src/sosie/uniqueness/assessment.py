@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import is_few, public_count
 from sosie.options import Model, Progress
 from sosie.stats.intervals import Estimate
@@ -23,7 +23,7 @@ from sosie.uniqueness.sampling import sampling_of
 from sosie.uniqueness.scores import Scores, exact_scores
 from sosie.uniqueness.self_check import TAG, SelfCheck, check_model
 
-CROWDS = (1, 2, FEW_PEOPLE, 20, 100)
+CROWDS = (1, 2, FLOORS.show, 20, 100)
 """The sizes at which each band of crowds starts. No band tells groups of 2 to 9 people apart."""
 NOTABLE = 0.01
 
@@ -130,7 +130,7 @@ def assess(
         identifiers,
         public_count(unique, rows),
         dict(zip(CROWDS, shown_bands(crowds.tolist()), strict=True)),
-        unique >= FEW_PEOPLE or _is_notable(share, rows),
+        unique >= FLOORS.show or _is_notable(share, rows),
         _is_notable(exposure.alone / rows, rows),
         tuple(
             lever.column for lever in levers.further if _is_notable(lever.uniqueness - share, rows)
@@ -140,8 +140,8 @@ def assess(
 
 def _is_notable(share: float, rows: int) -> bool:
     """Ten rows, or one in a hundred. One to nine all count as nine, or this would tell them."""
-    count = FEW_PEOPLE - 1 if is_few(round(share * rows)) else 0
-    return max(share, count / rows) >= min(NOTABLE, FEW_PEOPLE / rows)
+    count = FLOORS.show - 1 if is_few(round(share * rows)) else 0
+    return max(share, count / rows) >= min(NOTABLE, FLOORS.show / rows)
 
 
 def _exposure(model: Model, people: Table, population: int, scores: Scores) -> Exposure:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.options import Model
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
@@ -111,7 +111,7 @@ def _further(
     for name, share in rough.items():
         # A column singles out the same part of those who were not unique as in the quick fits.
         hidden = round(population * (1 - headline) * (1 - share) / max(1 - base, 1e-12))
-        if round(population * (1 - headline)) - hidden >= FEW_PEOPLE:
+        if round(population * (1 - headline)) - hidden >= FLOORS.show:
             levers.append(Lever(name, 1 - hidden / population))
     return tuple(sorted(levers, key=lambda lever: -lever.uniqueness))
 

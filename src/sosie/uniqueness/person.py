@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.options import Model
 from sosie.stats.levels import row_keys
@@ -52,7 +52,7 @@ def score_person(
         scores = score(model, joined, size, rng, quick=quick, weights=weights)
     row = rows[0] if len(rows) else -1
     uniqueness, correctness = float(scores.uniqueness[row]), float(scores.correctness[row])
-    if len(rows) > 1 and correctness > 1 / FEW_PEOPLE:
+    if len(rows) > 1 and correctness > 1 / FLOORS.show:
         return Chances(0.0, 0.5)
     return Chances(round(uniqueness, 3), round(correctness, 3))
 

@@ -6,7 +6,7 @@ table is the whole population, and nearly that if it is much of it.
 
 import math
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import A_FEW, is_few, public_count, public_share
 from sosie.stats.intervals import Estimate
 
@@ -43,11 +43,11 @@ def shown_estimate(share: Estimate, rows: int, population: int, alone: int) -> E
         value = A_FEW / rows
     # The ends of a few rows' share tell their number too. Nine rows reach to about twenty.
     if _is_of_few(value, rows):
-        far = min(2 * FEW_PEOPLE / rows, 1.0)
+        far = min(2 * FLOORS.show / rows, 1.0)
         if value < 0.5:
-            return Estimate(value, 0.0, max(far, _up(share.high, FEW_PEOPLE, rows)))
-        return Estimate(value, 1 - max(far, _up(1 - share.low, FEW_PEOPLE, rows)), 1.0)
-    step = (FEW_PEOPLE, population) if round(share.value * rows) else (1, rows)
+            return Estimate(value, 0.0, max(far, _up(share.high, FLOORS.show, rows)))
+        return Estimate(value, 1 - max(far, _up(1 - share.low, FLOORS.show, rows)), 1.0)
+    step = (FLOORS.show, population) if round(share.value * rows) else (1, rows)
     low, high = -_up(-share.low, *step), _up(share.high, *step)
     return Estimate(value, min(low + 0.0, value), max(high, value))
 

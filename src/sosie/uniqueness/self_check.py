@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import public_share
 from sosie.options import Model
 from sosie.stats.parallel import in_threads
@@ -68,7 +68,7 @@ def check_model(
     unique, tagged = truth.uniqueness[who] == 1, chances > TAG
 
     def mean(values: Floats | Bools, among: Bools) -> float | None:
-        enough = len(np.unique(who[among])) >= FEW_PEOPLE
+        enough = len(np.unique(who[among])) >= FLOORS.show
         return round(float(values[among].mean()), 2) if enough else None
 
     bands, band = [], np.searchsorted(EDGES[1:-1], chances)

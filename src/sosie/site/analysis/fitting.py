@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import expit, stdtrit
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.noise import Figure, Noise, as_figure
 from sosie.disclosure.sums import SQUARES_SHARE, Sum, limit_of, longest
 from sosie.site.analysis import models
@@ -220,7 +220,7 @@ def _costs(asked: Asked, prepared: Prepared, plan: _Plan, people: Sum) -> dict[s
 def _far_out(prepared: Prepared) -> Iterator[tuple[str, Ints]]:
     """For each predictor, the people who lie furthest out in its terms."""
     design, coding = prepared.sample.design, prepared.coding
-    count = max(round(_FAR_OUT * len(design)), FEW_PEOPLE)
+    count = max(round(_FAR_OUT * len(design)), FLOORS.show)
     for name in dict.fromkeys(factor.column for factor in coding.formula.factors):
         own = design[:, [any(f.column == name for f, _ in parts) for parts in coding.products]]
         distances = np.sum((own - own.mean(axis=0)) ** 2 / own.var(axis=0), axis=1)

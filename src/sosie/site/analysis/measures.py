@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.site.analysis.limits import Limit, read_limit
 from sosie.stats.units import (
     Conversion,
@@ -57,9 +57,9 @@ class Measure:
     def describe_limits(self) -> str:
         """Empty unless ten people have a limit, and with an example only if many have that."""
         holders = np.bincount(self.held[self.held >= 0], minlength=1)
-        if holders.sum() < FEW_PEOPLE:
+        if holders.sum() < FLOORS.show:
             return ""
-        is_common = holders.max() >= ENOUGH_PEOPLE
+        is_common = holders.max() >= FLOORS.keep
         return "a limit" + f" such as {self.limits[holders.argmax()].text!r}" * bool(is_common)
 
 
@@ -156,10 +156,10 @@ def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Flo
             places[place] = len(limits)
             limits.append(limit)
     is_word = np.array([*(text.lower() not in MISSING_WORDS for text in texts), False])
-    has_words = bool(np.sum(is_word[word] & (places[word] < 0)) >= FEW_PEOPLE)
+    has_words = bool(np.sum(is_word[word] & (places[word] < 0)) >= FLOORS.show)
     # "none" and "ND" are read as missing, but may mean zero.
     if zeros_notes(pl.Series([form.missing_word]), column.name):
-        has_words |= bool(np.sum(np.isnan(values) & (places[word] < 0)) >= FEW_PEOPLE)
+        has_words |= bool(np.sum(np.isnan(values) & (places[word] < 0)) >= FLOORS.show)
     one = conversion.unit if conversion else ""
     return values, Measure(tuple(limits), places[word], has_words, rivals, one)
 

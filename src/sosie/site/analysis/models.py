@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sosie.arrays import Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.influence import heavy_people
 from sosie.disclosure.suppression import why_disclosive, why_few_outcomes
 from sosie.errors import InputError
@@ -186,7 +186,7 @@ def _category(table: Table, columns: list[int], row: int) -> str:
     parts = []
     for j in columns:
         column, value = table.columns[j], table.values[j, row]
-        is_common = np.sum(table.values[j] == value) >= FEW_PEOPLE
+        is_common = np.sum(table.values[j] == value) >= FLOORS.show
         parts.append(f"{column.name} is {spell(column, value) if is_common else 'a rare value'}")
     return f"the category where {listed(parts)}"
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.suppression import Thresholds
 from sosie.validation import Shape, check_version
 
@@ -17,7 +17,9 @@ DEFAULT_CHECKS = files(__package__).joinpath("checks.toml").read_text(encoding="
 _DEFAULTS = tomllib.loads(DEFAULT_CHECKS)
 VERSION = _DEFAULTS.pop("version")
 
-_People = Annotated[int, Field(ge=FEW_PEOPLE, description=f"a whole number, {FEW_PEOPLE} or more")]
+_People = Annotated[
+    int, Field(ge=FLOORS.show, description=f"a whole number, {FLOORS.show} or more")
+]
 _Share = Annotated[int | float, Field(gt=0, le=1, description="a share above 0 and at most 1")]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import count_values, indicators
 from sosie.table.columns.schema import Table
 
@@ -50,7 +50,7 @@ def cut_column(values: Floats, alone: float, band: float) -> Cut:
     bands = (np.cumsum(rare) - rare / 2) * max(rare.sum() // band, 1) // max(rare.sum(), 1)
     kinds = np.where(is_value, np.arange(-len(counts), 0), bands)
     _, places = np.unique(kinds, return_inverse=True)
-    is_common = np.bincount(places, counts) >= FEW_PEOPLE
+    is_common = np.bincount(places, counts) >= FLOORS.show
     cells = np.where(is_common, np.cumsum(is_common), 0)[places]
     # A missing value sorts after infinity.
     borders = np.r_[(levels[1:] + levels[:-1]) / 2, np.inf][: len(levels)]
@@ -103,8 +103,8 @@ def cut_table(table: Table) -> Cells:
     cuts = []
     for column, values in zip(table.columns, table.values, strict=True):
         counts = count_values(values).counts
-        alone = COMMON if counts[counts < FEW_PEOPLE].sum() >= COMMON else FEW_PEOPLE
-        band = max(ENOUGH_PEOPLE, counts.sum() / BANDS)
+        alone = COMMON if counts[counts < FLOORS.show].sum() >= COMMON else FLOORS.show
+        band = max(FLOORS.keep, counts.sum() / BANDS)
         cuts.append(cut_column(values, 0 if column.is_label else alone, band))
     return Cells(cuts)
 

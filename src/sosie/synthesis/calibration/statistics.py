@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.stats.formulas import Formula
 from sosie.stats.levels import count_values
@@ -142,13 +142,13 @@ def trial_result(real: Table) -> Iterator[Statistic]:
         return
     j, endpoint = real.names.index(trial.arm), trial.endpoints[0]
     levels, counts = count_values(real.values[j])
-    arms, shares = (own[counts >= ENOUGH_PEOPLE][1:, None] for own in (levels, counts / real.rows))
+    arms, shares = (own[counts >= FLOORS.keep][1:, None] for own in (levels, counts / real.rows))
 
     def measure(people: People) -> Products:
         scores = np.nan_to_num(log_rank_scores(*endpoint.read(people.table)))
         return Products((((people.table.values[j] == arms) - shares) * scores).astype(np.float32))
 
-    if endpoint.read(real)[1].sum() >= ENOUGH_PEOPLE:
+    if endpoint.read(real)[1].sum() >= FLOORS.keep:
         yield Statistic("trial", measure, copied=True, worth=ASKED)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from sosie.arrays import Bools, Floats, Ints, Singles, mid_ranks
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS, count_values
 from sosie.table.columns.schema import Table
 
@@ -101,7 +101,7 @@ def _root(correlations: Floats, chosen: Bools, power: int) -> Floats:
 
 def _column_terms(j: int, values: Floats, is_label: bool) -> list[Term]:
     levels, counts = count_values(values)
-    common = [i for i in np.argsort(-counts, kind="stable") if counts[i] >= ENOUGH_PEOPLE]
+    common = [i for i in np.argsort(-counts, kind="stable") if counts[i] >= FLOORS.keep]
     found = []
     if is_label:
         worths = [MAIN, *[SECOND] * 4, *[GAP] * (MAX_LABELS - 6)]
@@ -109,13 +109,13 @@ def _column_terms(j: int, values: Floats, is_label: bool) -> list[Term]:
             _flag(j, worth, levels[i])
             for worth, i in zip(worths, common[: len(levels) - 1], strict=False)
         ]
-    elif counts.sum() - counts.max(initial=0) >= ENOUGH_PEOPLE:
+    elif counts.sum() - counts.max(initial=0) >= FLOORS.keep:
         found.append(Term(j, MAIN, _line(levels[[0, -1]], np.arange(2.0))))
         found += [_bend(j, levels, counts)] if len(levels) > 2 else []
         # A few numbers may be codes, such as a trial's arms. Two terms tell three apart.
         for i in common[:-3] if len(levels) <= FEW_LEVELS else ():
             found.append(_flag(j, MINOR if len(levels) <= FEW_GROUPS else LEAST, levels[i]))
-    if min(len(values) - counts.sum(), counts.sum()) >= ENOUGH_PEOPLE:
+    if min(len(values) - counts.sum(), counts.sum()) >= FLOORS.keep:
         found.append(Term(j, GAP, np.isnan))
     return found
 

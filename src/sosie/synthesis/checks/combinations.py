@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.rules.exclusions import Limits, limits_of
 from sosie.rules.regions import Regions, Scan, regions_in, regions_of
@@ -47,7 +47,7 @@ def thin_pairs(real: Table, k: int, totals: TableTotals) -> list[Limits]:
     expected, rng = scan.expected_nearby(), totals.generator("pairs")
     thin = seen < THIN[1] * expected
     seen, expected = seen[thin], expected[thin]
-    floors, least = draw_floors(rng, len(seen), k), draw_floors(rng, len(seen))
+    floors, least = FLOORS.at(k).draw(rng, len(seen)), FLOORS.draw(rng, len(seen))
     shares = rng.uniform(*np.where((2 * seen < floors)[:, None], THIN, THINNER).T)
     thin[thin.copy()] = (seen < np.minimum(floors, shares * expected)) & (expected >= least)
     columns = np.unique(regions.owners[pairs := np.argwhere(thin)], axis=0).tolist()
@@ -60,7 +60,7 @@ def hide_lone_pairs(table: Table, rng: np.random.Generator) -> Table:
     regions, values = regions_in(table), table.values.copy()
     scan = Scan(regions, table.rows, regions.count_pairs(table))
     pairs = np.argwhere(((expected := scan.expected_nearby()) > 0) & np.isin(scan.seen, (1, 2)))
-    seen, expected, floors = scan.seen[*pairs.T], expected[*pairs.T], draw_floors(rng, len(pairs))
+    seen, expected, floors = scan.seen[*pairs.T], expected[*pairs.T], FLOORS.draw(rng, len(pairs))
     is_odd = (seen <= 1 + (floors > 12)) & (expected >= 0.4 * floors * seen**2)
     sizes = np.diag(scan.seen)
     lone = np.flatnonzero(is_odd | (seen == 1) & ~regions.on_scale[pairs].any(axis=1))
@@ -81,7 +81,7 @@ def unexplained_notes(real: Table, thin: list[Limits], rules: Sequence[Rule]) ->
     """A note for each column that has a thin pair with a later one, and no rule with it.
     An empty, nearly constant or computed column has no combinations of its own to speak of."""
     ruled, counts = pairs_in(rules), (count_values(own).counts for own in real.values)
-    varies = np.array([own.sum() - own.max(initial=0) >= FEW_PEOPLE for own in counts])
+    varies = np.array([own.sum() - own.max(initial=0) >= FLOORS.show for own in counts])
     varies[[r.columns[0] for r in rules if isinstance(r, Derivation) and not r.is_partial]] = False
     others: dict[str, dict[str, None]] = {}
     for rule in thin:

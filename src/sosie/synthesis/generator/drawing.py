@@ -7,7 +7,7 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.bounds import inner_range
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.rules import Rule
 from sosie.stats.tree_kernels import Codes
@@ -145,5 +145,5 @@ def without_extremes(table: Table, rng: np.random.Generator) -> Table:
     values = table.values.copy()
     for column, own in zip(table.columns, values, strict=True):
         if not column.is_label and len(known := own[~np.isnan(own)]):
-            own[:] = own.clip(*np.sort(inner_range(known, FEW_PEOPLE, rng)))
+            own[:] = own.clip(*np.sort(inner_range(known, FLOORS.show, rng)))
     return Table(table.columns, values)

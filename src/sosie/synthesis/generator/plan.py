@@ -11,7 +11,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.bounds import inner_range
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.rules.bounds import outlines, weight_ranges
 from sosie.rules.exceptions import recode_exceptions
 from sosie.rules.learning import learn_rules, proposals_of
@@ -77,7 +77,7 @@ class Plan:
             for rule in self.rules
             if isinstance(rule, Order)
             and self.whole.columns[rule.columns[0]].kind is not Kind.DATE
-            and np.sum(self.whole.values[list(rule.columns)].min(axis=0) > 0) >= ENOUGH_PEOPLE
+            and np.sum(self.whole.values[list(rule.columns)].min(axis=0) > 0) >= FLOORS.keep
         ]
 
     def stages(self, order: Sequence[int]) -> list[Stage]:
@@ -100,7 +100,7 @@ def make_plan(
     real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Generator, outlined: bool = True
 ) -> Plan:
     """`real` has no rare label left; `floor` is the fewest people behind a value that shows."""
-    floor += draw_floor(rng) - FEW_PEOPLE
+    floor += draw_floor(rng) - FLOORS.show
     kept, steps = learn_rules(real, None, rules, floor, rng), list[Derivation]()
     checks, columns, rows = [*kept], [*real.columns], [real.values]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS, holders
 from sosie.table.columns.schema import Column
 from sosie.table.linked.study import Level, count_people, once_per_person
@@ -113,7 +113,7 @@ def rises(values: Floats, last: Floats, person: Ints) -> bool:
     is_fine = len(np.unique(values)) > FEW_LEVELS and not np.isnan(values).any()
     falls, grows = (count_people(person, rows) for rows in (steps < 0, steps > 0))
     is_plain = is_fine or 2 * np.sum(steps > 0) > later.sum()
-    return falls < FEW_PEOPLE <= grows and np.sum(steps < 0) <= STRAYS * later.sum() and is_plain
+    return falls < FLOORS.show <= grows and np.sum(steps < 0) <= STRAYS * later.sum() and is_plain
 
 
 def choose(
@@ -127,7 +127,7 @@ def choose(
 ) -> tuple[list[Anchor], Floats]:
     """The anchors that series s uses, from zero to the ties, and the place among them of each real
     row that has a value. First, later and final rows get their best, and k people may leave it."""
-    known, floor = ~np.isnan(values), max(k, ENOUGH_PEOPLE)
+    known, floor = ~np.isnan(values), FLOORS.at(k).group
     anchors = [Anchor(lambda rows: np.zeros(len(rows.left))), *possible]
     chosen, plain = np.zeros(len(values), np.int64), [a for a in anchors if not a.is_tie]
     is_later, is_final = ~np.isnan(real.last[s]), real.left == 0
@@ -166,7 +166,7 @@ def _bits(offsets: Floats, step: float, person: Ints) -> Floats:
     """What each offset costs, by how crowded the offsets of other people are around it."""
     offsets = np.round(offsets, 9)
     entries = once_per_person(offsets, person)[0]
-    if (near := max(ENOUGH_PEOPLE, int(np.sqrt(len(entries))))) > len(entries) / 2:
+    if (near := max(FLOORS.keep, int(np.sqrt(len(entries))))) > len(entries) / 2:
         return offsets * np.nan
     low, high = (np.searchsorted(entries, offsets, side) for side in ("left", "right"))
     around = np.r_[[-np.inf] * near, entries, [np.inf] * near]

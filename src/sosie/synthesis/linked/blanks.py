@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.schema import Table
 from sosie.table.linked.study import Study, count_people
 
@@ -12,7 +12,7 @@ from sosie.table.linked.study import Study, count_people
 def has_blanks(study: Study, i: int) -> bool:
     """Whether enough people have one in level i. Without a time, it is drawn as any other row."""
     people = count_people(study.above(i), study.blanks(i))
-    return bool(study.levels[i].clock) and people >= ENOUGH_PEOPLE
+    return bool(study.levels[i].clock) and people >= FLOORS.keep
 
 
 def with_blanks(study: Study, i: int) -> Study:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, draw_floors
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.holders import Holders, draw_keys
 from sosie.disclosure.outliers import clip_outliers
 from sosie.notes import Note
@@ -57,7 +57,7 @@ def _without_timeless(study: Study, i: int, k: int) -> tuple[Study, list[Note]]:
     dated = ~np.isnan(level.table.values[level.clock.time])
     if blanks.any() and not has_blanks(study, i):
         notes.append(Note("left_out", f"Left out the few blank rows of {level.name!r}.", name))
-    if not dated[~blanks].all() and count_people(study.above(i), dated) < max(k, ENOUGH_PEOPLE):
+    if not dated[~blanks].all() and count_people(study.above(i), dated) < FLOORS.at(k).group:
         text = f"Too few people have a value of {name!r} for it to order the rows."
         notes.append(Note("no_time", text, name))
         study = study.with_level(i, replace(level, clock=None))
@@ -96,13 +96,13 @@ def fit_row_curve(
     column: Column, values: Floats, person: Ints, k: int, rng: np.random.Generator
 ) -> RowCurve:
     """A value stays if enough people hold it, and each average on the curve is of k people."""
-    floor = int(draw_floors(rng, 1, k)[0])
+    floor = int(FLOORS.at(k).draw(rng, 1)[0])
     if count_people(person, ~np.isnan(values)) < floor:
         return RowCurve(fit_curve(column, np.array([np.nan]), k, rng), np.empty(0))
     column = common_grid(column, count_values(_finest(column, values, person)), floor)
     entries, holders = once_per_person(column.snap(values), person)
     _, level, people = np.unique(entries, return_inverse=True, return_counts=True)
-    kept = people[level] >= ENOUGH_PEOPLE
+    kept = people[level] >= FLOORS.keep
     rare = np.flatnonzero(~kept)
     # The upper half is thinned from the top first, so that both tails keep each person's extreme.
     upper = rare[len(rare) // 2 :][::-1]

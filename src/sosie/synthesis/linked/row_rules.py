@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.rules import Derivation, Rule, find_rules
 from sosie.rules.exceptions import leniently
@@ -31,7 +31,7 @@ def find_study_rules(
         return _deal_out(declared, study, tables, seed)
     for i, table in enumerate(tables):
         person, first = study.above(i), len(table.columns) - len(study.levels[i].table.columns)
-        if i and (first == len(table.columns) or len(np.unique(person)) < 2 * FEW_PEOPLE):
+        if i and (first == len(table.columns) or len(np.unique(person)) < 2 * FLOORS.show):
             found.append(())
         else:
             accepts = partial(_suits, study, i, table, draw_floor(rng))
@@ -107,7 +107,7 @@ def fit_row_rules(
     first = len(table.columns) - len(level.table.columns)
     kept = [
         leniently(rule, table, person, rng) if rule.has_exceptions else rule
-        for rule in learn_rules(table, person, rules, min(k, FEW_PEOPLE), rng)
+        for rule in learn_rules(table, person, rules, FLOORS.at(k).show, rng)
         if max(rule.columns) >= first
         if rule.broken(table.values).mean() <= (0.1 if rule.text else 0.5)
     ]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.generator.targets import drawing_order
 from sosie.synthesis.linked import anchors
 from sosie.synthesis.linked.anchors import Anchor, Rows, on_grid, tie
@@ -113,7 +113,7 @@ def _needed(missing: Bools, j: int, earlier: list[int], person: Ints) -> int | N
     for other in sorted(earlier, key=lambda other: -np.count_nonzero(missing[other])):
         both = count_people(person, missing[other] & missing[j])
         alone = count_people(person, missing[other] & ~missing[j])
-        if alone < FEW_PEOPLE <= both and 4 * alone <= both:
+        if alone < FLOORS.show <= both and 4 * alone <= both:
             return other
     return None
 

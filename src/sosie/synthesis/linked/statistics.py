@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from sosie.arrays import Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.calibration.cells import Cut, cut_column
 from sosie.synthesis.calibration.statistic import People, Products, Statistic
 from sosie.table.linked.profiles import Profiles
@@ -54,7 +54,7 @@ def _statistic(measure: Callable[[Study], csc_array], study: Study, worth: float
         return Products(measure(people.table.study))
 
     real = measure(study)
-    used = np.bincount(real.indices, minlength=real.shape[0]) >= ENOUGH_PEOPLE
+    used = np.bincount(real.indices, minlength=real.shape[0]) >= FLOORS.keep
     return Statistic("histories", of_people, used[:, None], real=Products(real), worth=worth)
 
 

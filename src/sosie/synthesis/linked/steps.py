@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Bins
@@ -105,7 +105,7 @@ def fit_step(
         return learner.channel(c, known, rows, is_later, curve)
 
     plain = applies & ((chosen == 0) | (not has_choice))
-    if len(series.anchors) > 1 and count_people(person, plain) < max(k, ENOUGH_PEOPLE):
+    if len(series.anchors) > 1 and count_people(person, plain) < FLOORS.at(k).group:
         lending, plain = applies & ~plain, ~np.isnan(channels[s])
     counted = [a for a, anchor in enumerate(series.anchors) if a and not anchor.is_tie]
     offsets: list[Channel | None] = [offsets_of(s, plain)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.linked.anchors import Rows
 from sosie.synthesis.linked.guards import fit_row_curve
 from sosie.table.columns.schema import Column
@@ -98,7 +98,7 @@ def fit_timeline(study: Study, i: int, k: int, rng: np.random.Generator) -> Time
     column = min((level.table.columns[j] for j in clock.columns), key=lambda c: c.step)
     every, everybody = times.T.ravel(), person.repeat(len(times))
     levels, people = holders_of(every, everybody)
-    waves = levels[people >= draw_floors(rng, len(levels), k)]
+    waves = levels[people >= FLOORS.at(k).draw(rng, len(levels))]
     strays = np.mean(~np.isin(every[~np.isnan(every)], waves))
     curve = fit_row_curve(column, every, everybody, k, rng).curve
     unit = curve.column.step or FINEST * (np.ptp(curve.limits) or 1)
@@ -126,4 +126,4 @@ def fit_timeline(study: Study, i: int, k: int, rng: np.random.Generator) -> Time
 def _always_later(steps: Floats, person: Ints) -> bool:
     """Whether so few real rows are at the time before that no new row should be."""
     is_rare = np.sum(steps <= 0) <= 2 * STRAYS * np.sum(~np.isnan(steps))
-    return bool(is_rare) and count_people(person, steps <= 0) < FEW_PEOPLE
+    return bool(is_rare) and count_people(person, steps <= 0) < FLOORS.show

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.tree_kernels import Codes
 
 MOST_CLASSES = 62
@@ -65,4 +65,4 @@ def _possible(state: Ints, answer: Ints, person: Ints) -> Bools:
 def _is_seen(expected: Floats, cells: Ints, person: Ints) -> Bools:
     size = len(expected)
     people = np.bincount(np.unique(person * size + cells) % size, None, size)
-    return np.asarray((expected < EXPECTED) | (people >= np.minimum(expected / SLIPS, FEW_PEOPLE)))
+    return np.asarray((expected < EXPECTED) | (people >= np.minimum(expected / SLIPS, FLOORS.show)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import draw_floors
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import noisy_top
 from sosie.notes import Note
 from sosie.stats.levels import Levels, count_values, level_of
@@ -82,7 +82,7 @@ def fit_curve(
     if whole is None or not np.isin(values[~np.isnan(values)], whole.values).all():
         whole = count_values(values)
     levels, counts = whole
-    floor, floors = int(draw_floors(rng, 1, k)[0]), draw_floors(rng, len(levels), k)
+    floor, floors = int(FLOORS.at(k).draw(rng, 1)[0]), FLOORS.at(k).draw(rng, len(levels))
     # A code such as 999 then either stays, or is few enough to count as far out.
     floors[:1] = floors[-1:] = floor
     grids = find_grids(column, whole, floor, rng)

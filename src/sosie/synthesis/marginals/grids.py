@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, draw_floors
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import Levels, count_values
 from sosie.table.columns.precision import CLOCK_STEPS, LONG, is_single
 from sosie.table.columns.schema import Column, Kind, Table
@@ -60,7 +60,7 @@ class Grids:
 def find_grids(column: Column, levels: Levels, floor: int, rng: np.random.Generator) -> Grids:
     """The finest grid that nearly all rare values are on, and each that holds clearly more of them
     than chance would. Round steps are tried, and the commonest distance between two values."""
-    rare = np.repeat(levels.values, levels.counts * (levels.counts < ENOUGH_PEOPLE))
+    rare = np.repeat(levels.values, levels.counts * (levels.counts < FLOORS.keep))
     rare, least = rare[:: 1 + len(rare) // 5_000], rng.uniform(*MIN_Z)  # So many are plenty.
     slack = 0.55 * column.step or 2 * np.abs(levels.values).max(initial=0) / 10**DIGITS
     tried = [(0.0, step) for step in (CLOCK_STEPS if column.kind is Kind.DATE else ROUND_STEPS)]
@@ -135,7 +135,7 @@ def fit_last_digits(table: Table, rng: np.random.Generator) -> dict[int, LastDig
     for j, (column, values) in enumerate(zip(table.columns, table.values, strict=True)):
         if not column.is_label and column.decimals >= LONG and not np.isnan(values).all():
             levels, counts = count_values(values)
-            floors, longer = draw_floors(rng, len(levels) + 1), counts[_rounded(levels) != levels]
+            floors, longer = FLOORS.draw(rng, len(levels) + 1), counts[_rounded(levels) != levels]
             # Never so much that two real values would be taken for one.
             nearest = np.diff(levels).min(initial=np.inf) / 3
             slack = min(20 * float(np.median(np.abs(levels))) / 10**DIGITS, nearest)

@@ -7,7 +7,7 @@ import polars as pl
 
 from sosie.arrays import Floats
 from sosie.disclosure.families import pool_labels
-from sosie.disclosure.floors import FEW_PEOPLE, draw_floors
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.holders import Holders
 from sosie.disclosure.rounding import to_tens
 from sosie.notes import Note
@@ -34,7 +34,7 @@ def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) ->
         name, shared = column.name, totals.generator("floors", column.name)
         if not column.is_label:
             levels = numbers.get(name) or count_values(values[j])
-            columns[j] = common_grid(column, levels, int(draw_floors(shared, 1, k)[0]))
+            columns[j] = common_grid(column, levels, int(FLOORS.at(k).draw(shared, 1)[0]))
             on_grid = _rounded(levels.values, columns[j], levels.values)
             if columns[j] != column and (on_grid != levels.values).any():
                 values[j] = _rounded(values[j], columns[j], levels.values)
@@ -89,7 +89,7 @@ def pool_rare(
         return column, []
     slot, left = slots(column, cells), np.append(is_rare[:-1], False)
     people, notes = holders.count(left - 1, k)[0][0], []
-    said = f"about {to_tens(people):,}" if people >= FEW_PEOPLE else "a few"
+    said = f"about {to_tens(people):,}" if people >= FLOORS.show else "a few"
     labels = pl.Series(column.labels, dtype=pl.String).extend_constant(None, 2)[: size + 1]
     wider = pool_labels(labels.set(pl.Series(~left), None), holders, k)
     if added := wider.drop_nulls().unique().sort().to_list():

@@ -8,7 +8,7 @@ from enum import Enum, auto
 import numpy as np
 
 from sosie.arrays import Bools, Floats, mid_ranks
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS, Levels
 from sosie.synthesis.marginals.grids import Grids
 from sosie.table.columns.codes import are_amounts
@@ -33,7 +33,7 @@ class Nature(Enum):
 def nature_of(levels: Levels, grids: Grids) -> Nature:
     """Only certain values occur if the grid has holes, though hardly anybody is alone."""
     (values, counts), step = levels, grids.steps[0]
-    common = np.flatnonzero(2 * counts >= FEW_PEOPLE + ENOUGH_PEOPLE - 1)
+    common = np.flatnonzero(2 * counts >= FLOORS.show + FLOORS.keep - 1)
     if len(values) <= FEW_LEVELS or not len(common):
         return Nature.SCALE if len(values) <= FEW_LEVELS else Nature.MEASURE
     # A mass of zeros says nothing about the other values.

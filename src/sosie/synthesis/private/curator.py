@@ -15,7 +15,7 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.families import fall_back
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.private.bins import NOWHERE, Bins
 from sosie.synthesis.private.budget import Budget, sigma_for
 from sosie.synthesis.private.crossing import Corners, Groups, Tables, View, cross_all, cross_two
@@ -94,7 +94,7 @@ class Curator:
     def threshold(self, cost: Fraction, kind: str = "values") -> int:
         """The noisy count from which a text shows that nobody proposed."""
         sigmas = -NormalDist().inv_cdf(_LISTS[kind] * self._delta)
-        return FEW_PEOPLE + 1 + math.ceil(sigmas * sigma_for(cost))
+        return FLOORS.show + 1 + math.ceil(sigmas * sigma_for(cost))
 
     def common_values(self, name: str, proposed: Sequence[str], cost: Fraction) -> dict[str, float]:
         """The counts of all `proposed` texts, and of any other that passes the threshold.
@@ -220,7 +220,7 @@ class Curator:
         held = pl.DataFrame({"text": texts, "people": np.bincount(codes, minlength=len(texts))})
         is_proposed = pl.col("text").is_in(pl.Series(proposed, dtype=pl.String).implode())
         held = held.drop_nulls().group_by("text").sum()
-        held = held.filter(is_proposed | (pl.col("people") >= FEW_PEOPLE))
+        held = held.filter(is_proposed | (pl.col("people") >= FLOORS.show))
         true = dict.fromkeys(proposed, 0) | dict(held.rows())
         listed, least = sorted(true), self.threshold(cost, kind)
         step = "ranges" if kind == "masks" else "values"

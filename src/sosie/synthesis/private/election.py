@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.private.bins import Bins
 from sosie.synthesis.private.budget import sigma_for
 from sosie.synthesis.private.curator import Curator
@@ -64,7 +64,7 @@ class Common:
 
 def floor(sigmas: float, sigma: float) -> float:
     """The noisy count that is so many standard deviations, and never that of a few people."""
-    return max(sigmas * sigma, FEW_PEOPLE)
+    return max(sigmas * sigma, FLOORS.show)
 
 
 class Election:

@@ -12,7 +12,7 @@ from itertools import compress, pairwise
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.private.bins import MOST_TICKS, Bins, Margin
 from sosie.synthesis.private.budget import sigma_for
 from sosie.synthesis.private.codes import as_codes, with_families
@@ -267,7 +267,7 @@ def _trimmed(margin: Margin, heaps: Ints, sure: float, likely: float) -> Margin:
     A wide stretch goes, such as that between the ages and a code 999 for no answer.
     """
     low, high, counts = margin.bins.low, margin.bins.high, margin.counts[: margin.bins.ranges]
-    evidence, is_heap = np.where(counts < FEW_PEOPLE, 0, _evidence(margin)), np.isin(low, heaps)
+    evidence, is_heap = np.where(counts < FLOORS.show, 0, _evidence(margin)), np.isin(low, heaps)
     kept = (evidence > sure) | is_heap
     if not kept.any() and len(kept) >= 3:
         # The people may be spread so that no range is sure alone.
@@ -284,7 +284,7 @@ def _trimmed(margin: Margin, heaps: Ints, sure: float, likely: float) -> Margin:
                 run = order[i : i + LONGEST_RUN]
                 run = run[np.cumsum(kept[run]) == 0]
                 people, noise = np.cumsum(counts[run]), np.cumsum(margin.variances[run]) ** 0.5
-                together = (people > np.maximum(4 * noise, FEW_PEOPLE)).any()
+                together = (people > np.maximum(4 * noise, FLOORS.show)).any()
                 kept[order[i]] = evidence[order[i]] > likely or together
     held = np.flatnonzero(kept)
     for before, after in pairwise(held):

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.options import Progress, silent
 from sosie.synthesis.method import Fitted, Method, Synthetic
@@ -141,7 +141,7 @@ def _count_people(curator: Curator, budget: Budget) -> tuple[int, int, float]:
         counts = (counts + 4 * curator.count_rows(4 * cost)) / 5
         cost *= 5
     fitting, ragged, sigma = round(counts[0]), round(counts[1]), sigma_for(cost)
-    if ragged < max(4 * sigma, FEW_PEOPLE):
+    if ragged < max(4 * sigma, FLOORS.show):
         return max(fitting, 1), 0, sigma
     if ragged > fitting:
         raise _refusal(
@@ -159,7 +159,7 @@ def _check_title(curator: Curator, budget: Budget) -> None:
     Otherwise it may have been the name of the only column, and the header is then a person.
     """
     cost = GUESS_SHARE * budget.rho
-    if curator.has_title and curator.count_wide_rows(cost) < FEW_PEOPLE + 4 * sigma_for(cost):
+    if curator.has_title and curator.count_wide_rows(cost) < FLOORS.show + 4 * sigma_for(cost):
         raise _refusal(
             curator,
             budget,

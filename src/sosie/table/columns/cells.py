@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.limits import check_cell_length
 from sosie.table.columns.schema import Column, Kind
 
@@ -121,7 +121,7 @@ def merge_letter_case(cells: Cells) -> tuple[pl.Series, Ints]:
     text, count = pl.col("text"), pl.col("count")
     usual = text.sort_by(count, text, descending=[True, False]).first().over("folded")
     # In short codes the case can be the meaning (genotypes AA, Aa, aa), unless it is a rare slip.
-    same = (text.str.len_chars() > 2) | (pl.col("folded") == "no") | (count < FEW_PEOPLE)
+    same = (text.str.len_chars() > 2) | (pl.col("folded") == "no") | (count < FLOORS.show)
     frame = pl.DataFrame({"text": cells.texts, "count": cells.counts, "folded": folded})
     texts, merged = distinct(frame.select(pl.when(same).then(usual).otherwise(text)).to_series())
     return texts, merged[cells.codes]

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.table.columns import headings
 from sosie.table.columns.cells import code_labels, distinct
@@ -61,7 +61,7 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
         return False
     values, level = np.unique(reading.values[known], return_inverse=True)
     counts = np.bincount(np.unique(level * len(person) + person[known]) // len(person))
-    if len(values) <= FEW_PEOPLE or counts[counts < ENOUGH_PEOPLE].sum() < FEW_PEOPLE:
+    if len(values) <= FLOORS.show or counts[counts < FLOORS.keep].sum() < FLOORS.show:
         return False
     # The commonest value may be a zero, or stand for "none".
     usual = np.arange(len(values)) != counts.argmax()

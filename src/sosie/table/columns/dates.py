@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, Question
 from sosie.notes import Note
 from sosie.table.columns import headings
@@ -429,7 +429,7 @@ def _read_days(
     only_mdy = open_ & np.isnan(dmy) & ~np.isnan(mdy)
     for slips, others in ((only_dmy, only_mdy), (only_mdy, only_dmy)):
         # A few dates the other way round, among many, are typing errors.
-        if cells.weights[slips].sum() < min(FEW_PEOPLE, cells.weights[others].sum() / 10):
+        if cells.weights[slips].sum() < min(FLOORS.show, cells.weights[others].sum() / 10):
             slips[:] = False
     if order is None and only_dmy.any() and only_mdy.any():
         raise InputError(

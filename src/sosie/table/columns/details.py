@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.form import Form
 from sosie.table.columns.identifiers import NATIONAL_FORMS, Points, Sign, naming_somebody
@@ -151,7 +151,7 @@ def find_details(table: Table, form: Form, counts: Sequence[Ints] = ()) -> dict[
             holders = rows[np.any([*found.values()], axis=0)]
             kind = max(found, key=lambda kind: rows[found[kind]].sum())
             # A text that occurs once is too rare for any method to show.
-            is_stray = holders.max() <= 1 and holders.sum() < FEW_PEOPLE
+            is_stray = holders.max() <= 1 and holders.sum() < FLOORS.show
             reason = f"{kind} in {'a few' if is_stray else 'its'} cells"
             signs[name] = Sign(reason, Points.NEVER, is_stray=is_stray)
     return signs
@@ -164,7 +164,7 @@ def _texts(
     for j, column in enumerate(table.columns):
         values, layout = table.values[j], form.columns[column.name].layout
         if layout and layout.word:
-            yield column.name, pl.Series([layout.word]), np.array([FEW_PEOPLE])
+            yield column.name, pl.Series([layout.word]), np.array([FLOORS.show])
         if layout and any(piece.is_option for piece in layout.shape.pieces):
             parts = [i for i, part in enumerate(table.columns) if part.owner == column.name]
             lists = join_parts(table.select(parts), form)[0]
@@ -187,5 +187,5 @@ def _are_codes(name: str, texts: pl.Series, rows: Ints) -> bool:
     others = rows[~numbered].sum() - rows[~numbered].max(initial=0)
     if headings.CODES.search(headings.words(name)):
         return bool(rows[numbered].sum() > max(others, 1) and numbered.sum() > 2)
-    shared = numbered & (rows >= FEW_PEOPLE)
+    shared = numbered & (rows >= FLOORS.show)
     return bool(shared.sum() > 2 and rows[numbered].sum() * (1 - _CODED) >= others)

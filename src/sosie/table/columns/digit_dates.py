@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.cells import Cells
 from sosie.table.columns.headings import named_as_code, named_as_date, named_as_identifier
@@ -57,7 +57,7 @@ def digit_patterns(cells: Cells, *, declared: bool) -> list[str]:
             continue
         years, months = fields["year"].n_unique(), fields["month"].n_unique()
         # Salaries of 52000 and 62000 are no months of the year 2000.
-        varies = len(fields) > FEW_PEOPLE and (pattern != "%m%Y" or years > 2)
+        varies = len(fields) > FLOORS.show and (pattern != "%m%Y" or years > 2)
         if named or (varies and (months > 3 or length > 6)):
             found[pattern] = years if "%y" in pattern else 0
     # In 150321, the year is the pair of digits that varies least.

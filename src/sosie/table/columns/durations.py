@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import Cells, commonest
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.shapes import Piece, Shape
@@ -72,7 +72,7 @@ def find_duration(cells: Cells, *, declared: bool) -> Shape | None:
     colon, decimal, days = (
         commonest(parts[x], cells.weights) for x in ("colon", "decimal", "word")
     )
-    return Duration(fields, width, colon, decimal, days if cells.count(" ") >= FEW_PEOPLE else "")
+    return Duration(fields, width, colon, decimal, days if cells.count(" ") >= FLOORS.show else "")
 
 
 _ISO = (
@@ -127,6 +127,6 @@ def _find_iso(cells: Cells) -> IsoDuration | None:
     """A field that only a few people have would show in the spelling, so it is rounded away."""
     if not cells.mostly(_ISO):
         return None
-    letters = "".join(x for x in _SECONDS if cells.count(f"[0-9]{x}") >= FEW_PEOPLE)
-    zeros = cells.count("[PTDHM]0[DHM].*[0-9]|[0-9][DHM]T?0[HMS]") >= FEW_PEOPLE
+    letters = "".join(x for x in _SECONDS if cells.count(f"[0-9]{x}") >= FLOORS.show)
+    zeros = cells.count("[PTDHM]0[DHM].*[0-9]|[0-9][DHM]T?0[HMS]") >= FLOORS.show
     return IsoDuration(letters, zeros) if letters else None

@@ -5,7 +5,7 @@ The weights were chosen on public tables and on made-up ones, as `docs/figures.m
 
 import numpy as np
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.groupings import CERTAIN, Grouping
 from sosie.table.columns.matched import are_matched_sets
@@ -60,7 +60,7 @@ def points(groups: Grouping) -> float:
     size = np.median(groups.sizes[groups.group])
     # Shared values weigh more where they would pass a floor alone, or are most of a row.
     most = 0.6 if size > 1 else 0.9
-    is_weighty = size * bits >= FEW_PEOPLE * RARE or groups.steady.mean() >= most
+    is_weighty = size * bits >= FLOORS.show * RARE or groups.steady.mean() >= most
     own = groups.steady & groups.free
     own[list(groups.by if bits else ())] = True
     keeps_age = groups.likeness.age is not None and groups.free[traits.ages].any()

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.evidence import ONE_COLUMN, is_institution
 from sosie.table.columns.groupings import CERTAIN, LEAST_GROUPS, STEADY, by_values
@@ -106,12 +106,12 @@ class _Search:
         values = self.traits.readings[j].values
         held, sizes = np.unique(values, return_counts=True)
         # A 0 is nobody's own, and goes with the zeros of other columns.
-        wanted = (sizes >= FEW_PEOPLE) & ~np.isnan(held) & ((held != 0) | self._is_label[j])
+        wanted = (sizes >= FLOORS.show) & ~np.isnan(held) & ((held != 0) | self._is_label[j])
         wanted &= sizes <= MOSTLY * len(values)
         if not wanted.any():
             return
         order, starts, sizes = np.argsort(values), (sizes.cumsum() - sizes)[wanted], sizes[wanted]
-        spaced = starts[:, None] + sizes[:, None] * np.arange(FEW_PEOPLE) // FEW_PEOPLE
+        spaced = starts[:, None] + sizes[:, None] * np.arange(FLOORS.show) // FLOORS.show
         cells = self.traits.cells[:, order[spaced]]
         usual = _usual(cells)
         shares, known = self._shares(usual), ~np.isnan(usual)
@@ -148,7 +148,7 @@ class _Search:
             return []
         values = self.traits.readings[k := int(crowding.argmax())].values[rows]
         parts = [rows[values == value] for value in np.unique(values[~np.isnan(values)])]
-        if len(parts) >= 2 * FEW_PEOPLE:
+        if len(parts) >= 2 * FLOORS.show:
             return []
         found = [(len(own), p) for own in parts if (p := self._person_in(j, own, k))]
         return [p for _, p in found] if 2 * sum(n for n, _ in found) > len(rows) else []
@@ -158,7 +158,7 @@ class _Search:
 
         They were chosen to agree in column j, and in the `given` one.
         """
-        if len(rows) < (least := FEW_PEOPLE if given is None else 3):
+        if len(rows) < (least := FLOORS.show if given is None else 3):
             return None
         traits, cells = self.traits, self.traits.cells[:, rows]
         usual = _usual(cells)

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.identifiers import CODE, mostly, sample_labels
 from sosie.table.columns.schema import Kind
@@ -175,9 +175,9 @@ class Grouping:
     def evenly(self) -> Comparison:
         """As `within`, but with ten pairs from each group, whatever its size."""
         chosen = np.flatnonzero(self.sizes > 1)
-        chosen = chosen[:: 1 + FEW_PEOPLE * len(chosen) // MAX_PAIRS, None]
+        chosen = chosen[:: 1 + FLOORS.show * len(chosen) // MAX_PAIRS, None]
         starts = (np.cumsum(self.sizes) - self.sizes)[chosen]
-        one = (starts + np.arange(FEW_PEOPLE) % (self.sizes[chosen] - 1)).ravel()
+        one = (starts + np.arange(FLOORS.show) % (self.sizes[chosen] - 1)).ravel()
         return self.traits.compare((self.rows[one], self.rows[one + 1]))
 
     @cached_property
@@ -191,7 +191,7 @@ class Grouping:
     def steady(self) -> Bools:
         """The columns that stay the same within groups, although they vary between strangers."""
         unequal = 1 - self.traits.strangers.equal
-        telling = self.within.known * unequal >= FEW_PEOPLE
+        telling = self.within.known * unequal >= FLOORS.show
         return np.asarray(telling & (1 - self.within.equal <= (1 - STEADY) * unequal))
 
     @cached_property
@@ -199,7 +199,7 @@ class Grouping:
         """The columns that do not follow from the grouping ones: near misses differ in them
         nearly as strangers do, and not by one fixed step, nor do they rise and fall with one."""
         free = (self.near.apart >= 0.5 * self.traits.strangers.apart) & (self.near.shifted < STEADY)
-        free &= self.near.known * (1 - self.near.equal) >= FEW_PEOPLE
+        free &= self.near.known * (1 - self.near.equal) >= FLOORS.show
         for j in self.by:
             free &= ~self.traits.moves_with(j)
         free[[*self.by, *self.inherited, *self.traits.weights]] = False
@@ -216,7 +216,7 @@ class Grouping:
     @cached_property
     def times(self) -> list[int]:
         """The columns of dates or named like a time, in which a group's rows differ."""
-        varying = (self.within.equal <= 0.1) & (self.within.known >= FEW_PEOPLE)
+        varying = (self.within.equal <= 0.1) & (self.within.known >= FLOORS.show)
         return [j for j in np.flatnonzero(varying).tolist() if self._is_time(j)]
 
     def _is_time(self, j: int) -> bool:
@@ -242,7 +242,7 @@ class Grouping:
         for age in self.traits.ages if not likeness.allows else ():
             for time in {*self.times, *self.waves}:
                 moves = np.sign(steps[age] * steps[time])
-                if np.sum(moves > 0) >= max(FEW_PEOPLE, 19 * np.sum(moves < 0)):
+                if np.sum(moves > 0) >= max(FLOORS.show, 19 * np.sum(moves < 0)):
                     return replace(likeness, age=None)
         return likeness
 
@@ -266,7 +266,9 @@ class Grouping:
             [self.near.shifted, self.near.equal, self.traits.strangers.equal, 1 / known], 0
         )
         beyond = (seen - chance >= 0.15 * (1 - chance)) | (seen >= 2 * chance)
-        beyond &= (seen - chance) * known >= 5 * np.sqrt(known * chance * (1 - chance)) + FEW_PEOPLE
+        beyond &= (seen - chance) * known >= 5 * np.sqrt(
+            known * chance * (1 - chance)
+        ) + FLOORS.show
         beyond &= self.free & ~self.steady
         if len(self.by) == MAX_GROUPING or not beyond.any():
             return None

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.schema import Column, Kind
 
@@ -74,11 +74,11 @@ class Sign:
 _SHAPES = (
     (EMAIL, 1, Sign("email addresses", Points.LIKELY)),
     (NATIONAL_NUMBER, 1, Sign("national numbers", Points.LIKELY)),
-    (IP_ADDRESS, FEW_PEOPLE, Sign("IP addresses", Points.PERHAPS)),
-    (URL, FEW_PEOPLE, Sign("web addresses", Points.PERHAPS)),
-    (PHONE, FEW_PEOPLE, Sign("phone numbers, or the like", Points.PERHAPS)),
-    (ACCOUNT, FEW_PEOPLE, Sign("account or card numbers", Points.PERHAPS)),
-    (STREET, FEW_PEOPLE, Sign("street addresses", Points.PERHAPS)),
+    (IP_ADDRESS, FLOORS.show, Sign("IP addresses", Points.PERHAPS)),
+    (URL, FLOORS.show, Sign("web addresses", Points.PERHAPS)),
+    (PHONE, FLOORS.show, Sign("phone numbers, or the like", Points.PERHAPS)),
+    (ACCOUNT, FLOORS.show, Sign("account or card numbers", Points.PERHAPS)),
+    (STREET, FLOORS.show, Sign("street addresses", Points.PERHAPS)),
 )
 
 
@@ -128,12 +128,12 @@ def _names_a_person(column: Column, heading: str, held: Floats, counts: Ints) ->
         return False
     coded = not column.is_label or mostly(sample_labels(column), CODE)
     if headings.PERSON_ID.search(heading):
-        return coded or len(held) >= FEW_PEOPLE
+        return coded or len(held) >= FLOORS.show
     named = any(
         pattern.search(heading)
         for pattern in (headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)
     )
-    return named and coded and len(held) >= FEW_PEOPLE and not tails_off
+    return named and coded and len(held) >= FLOORS.show and not tails_off
 
 
 def _describes(heading: str) -> bool:
@@ -143,12 +143,12 @@ def _describes(heading: str) -> bool:
 def _mostly_rare(counts: Ints) -> bool:
     """Where most people share their value with many others, it names a site or a drug."""
     rest = np.sort(counts)[:-1]
-    return bool(rest[rest < FEW_PEOPLE].sum() * 2 > rest.sum())
+    return bool(rest[rest < FLOORS.show].sum() * 2 > rest.sum())
 
 
 def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
     labels = sample_labels(column)
-    if len(held) >= FEW_PEOPLE and _is_free_text(column, heading, held, counts):
+    if len(held) >= FLOORS.show and _is_free_text(column, heading, held, counts):
         return Sign("free text", Points.NEVER)
     for shape, least, sign in _SHAPES:
         is_drug_code = shape in (PHONE, ACCOUNT) and _describes(heading)
@@ -160,7 +160,7 @@ def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign
     if not (_describes(heading) or headings.THING.search(heading)) and are_personal_names(labels):
         is_plain = headings.SOMEBODY.search(heading) or _can_only_be_names(labels)
         return Sign("personal names", Points.PERHAPS, needs_few=not is_plain)
-    if len(held) < FEW_PEOPLE or _describes(heading) or mostly(labels, POSTCODE):
+    if len(held) < FLOORS.show or _describes(heading) or mostly(labels, POSTCODE):
         return None
     if _mostly_rare(counts) and mostly(labels, UUID):
         return Sign("random keys", Points.LIKELY)
@@ -195,7 +195,7 @@ def _expected_repeats(spacing: Floats) -> float:
 def _is_free_text(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
     labels = sample_labels(column)
     if headings.REMARK.search(heading) and mostly(labels, r"\pL\s+\S"):
-        return _mostly_rare(counts) or np.sum(counts == 1) * 2 >= max(len(counts), 2 * FEW_PEOPLE)
+        return _mostly_rare(counts) or np.sum(counts == 1) * 2 >= max(len(counts), 2 * FLOORS.show)
     if not mostly(labels, SENTENCE) or not mostly(labels, r"\pL{3}"):
         return False
     if mostly(labels, STREET):
@@ -208,9 +208,9 @@ def _is_free_text(column: Column, heading: str, held: Floats, counts: Ints) -> b
 
 
 def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
-    if len(held) < FEW_PEOPLE or _describes(heading):
+    if len(held) < FLOORS.show or _describes(heading):
         return None
-    if counts.max() >= FEW_PEOPLE and np.sort(counts)[-2] <= 2:
+    if counts.max() >= FLOORS.show and np.sort(counts)[-2] <= 2:
         # A lone common value among numbers that do not repeat is a filler, such as 0 or 99999.
         usual = counts < counts.max()
         held, counts = held[usual], counts[usual]
@@ -232,7 +232,7 @@ def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Si
 
 
 def _heading_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
-    if len(held) < FEW_PEOPLE or headings.QUANTITY.search(heading):
+    if len(held) < FLOORS.show or headings.QUANTITY.search(heading):
         return None
     if headings.DESCRIPTION.search(heading) or not _mostly_rare(counts):
         return None
@@ -368,7 +368,7 @@ def _can_only_be_names(labels: pl.Series) -> bool:
     known = _known_names(labels)
     whole = known.list.len() == labels.str.count_matches(r"\p{L}{2,}")
     full = labels.str.contains(r"^\pL[\pL'’.-]*(,? [\pL'’.-]+){1,3}$")
-    is_long = known.list.first().drop_nulls().n_unique() >= FEW_PEOPLE
+    is_long = known.list.first().drop_nulls().n_unique() >= FLOORS.show
     return bool(is_long or whole.sum() * 2 >= len(labels) or full.sum() >= 0.9 * (len(labels) - 1))
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Bools
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError
 from sosie.notes import Note
 from sosie.table.columns.cells import Cells
@@ -172,7 +172,7 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
     if kind is None and (len(cells.words) <= LONGEST_SCALE or named_as_identifier(name)):
         return
     # Where no list is rare, labels keep them all as they are.
-    has_rare = kind is None and cells.counts.min() < 2 * FEW_PEOPLE
+    has_rare = kind is None and cells.counts.min() < 2 * FLOORS.show
     listed = cuts and (has_rare or kind is Kind.OPTIONS)
     if listed and (ticks := find_ticks(cells, declared=kind is not None)):
         yield ticks
@@ -213,7 +213,7 @@ def _periods(cells: Cells, options: ReadOptions) -> Shape | None:
     """Where no period is rare, labels or numbers keep them all as they are."""
     name, kind = cells.name, options.kinds.get(cells.name)
     cuts = _may_cut(name, options) and kind is not Kind.DATE
-    if not cuts or cells.weights.min() >= 2 * FEW_PEOPLE or named_as_code(name):
+    if not cuts or cells.weights.min() >= 2 * FLOORS.show or named_as_code(name):
         return None
     return find_periods(cells)
 
@@ -225,9 +225,9 @@ def _is_frail_scale(cells: Cells, figures: Figures | None) -> bool:
     numbers, words = cells.weights[figures.readable], cells.weights[~figures.readable]
     if len(words) >= len(numbers) or named_as_identifier(cells.name) or named_as_code(cells.name):
         return False
-    if numbers.max() < ENOUGH_PEOPLE or cells.count(_CODE) > 1:
+    if numbers.max() < FLOORS.keep or cells.count(_CODE) > 1:
         return False
-    return bool(numbers.min() < ENOUGH_PEOPLE or words.sum() == 1)
+    return bool(numbers.min() < FLOORS.keep or words.sum() == 1)
 
 
 def _starts_like_a_measure(cells: Cells) -> bool:
@@ -243,13 +243,14 @@ def _among_codes(cells: Cells) -> bool:
         return True
     coded = cells.words.str.contains(_CODE).to_numpy()
     return bool(
-        coded.sum() > 1 and cells.weights[coded].sum() >= max(FEW_PEOPLE, cells.weights.sum() / 100)
+        coded.sum() > 1
+        and cells.weights[coded].sum() >= max(FLOORS.show, cells.weights.sum() / 100)
     )
 
 
 def _is_mostly(cells: Cells, fits: Bools, *, declared: bool) -> bool:
     """A common word may fill most rows, but most of what varies must have the shape."""
-    words, common = cells.present & ~fits, cells.counts >= FEW_PEOPLE
+    words, common = cells.present & ~fits, cells.counts >= FLOORS.show
     varied = fits.sum() > max(LONGEST_SCALE, (words & common).sum())
     return bool(
         cells.counts[fits].sum() > cells.counts[words & ~common].sum() and (declared or varied)

@@ -12,7 +12,7 @@ from itertools import count
 import numpy as np
 import polars as pl
 
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import dates
 from sosie.table.columns.cells import Cells, distinct, gather
 from sosie.table.columns.coordinates import find_coordinates
@@ -104,7 +104,7 @@ def _stand_in(masks: Mapping[str, float]) -> Cells:
     """Many different cells for each mask. Each is repeated, as no code is, and yet rare."""
     most, rows = max(masks.values()), []
     for mask, people in masks.items():
-        repeats = max(round(people / most * (ENOUGH_PEOPLE // 2)), 1)
+        repeats = max(round(people / most * (FLOORS.keep // 2)), 1)
         rows += [_example(mask, i) for i in range(_EXAMPLES)] * repeats
     return gather("", *distinct(pl.Series(rows)), None)
 

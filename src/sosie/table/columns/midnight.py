@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import Reading
@@ -42,7 +42,7 @@ def _first_hour(times: Floats) -> int:
     # For each hour, the people in the six hours around its start. A few count as none, lest the
     # choice show somebody's time.
     near = np.sum([np.roll(counts, shift) for shift in range(-2, 4)], axis=0)
-    near[near < FEW_PEOPLE] = 0
+    near[near < FLOORS.show] = 0
     emptiest = np.flatnonzero(near == near.min())
     start = int(emptiest[np.abs(emptiest - 12).argmin()])
     crosses = counts[:3].any() and counts[21:].any() and near[0] > 4 * near[start]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError, Question
 from sosie.table.columns.cells import Cells, commonest
 from sosie.table.columns.headings import may_be_code
@@ -102,7 +102,7 @@ def holds_codes(cells: Cells) -> bool:
         return len(values) > _MANY and stand_alone(values, counts)
     zero_led = cells.count(_ZERO_LED)
     # A rare "08" among numbers of several lengths is a way of typing, not a code.
-    typed = zero_led < min(FEW_PEOPLE, cells.weights.sum() / 10)
+    typed = zero_led < min(FLOORS.show, cells.weights.sum() / 10)
     return bool(zero_led and not (typed and words.str.len_bytes().n_unique() > 1))
 
 
@@ -152,7 +152,7 @@ def odd_numbers(cells: Cells, figures: Figures) -> Bools:
         other = ((units != "") & (units != usual)).to_numpy()
         odd |= other & (len(other) > _MANY)
     for slip in slips:
-        if (~slip).sum() > _MANY and cells.weights[slip & ~odd].sum() < FEW_PEOPLE:
+        if (~slip).sum() > _MANY and cells.weights[slip & ~odd].sum() < FLOORS.show:
             odd |= slip
     return odd
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS, Cells, gather
@@ -90,7 +90,7 @@ def with_words(
     words = {text: others[text] for text in cells.texts.filter(worded)}
     if like is not None:
         layout = like.layout or Layout(shape)
-    elif sum(words.values()) < FEW_PEOPLE or options.parts.get(name) is False:
+    elif sum(words.values()) < FLOORS.show or options.parts.get(name) is False:
         layout = Layout(shape)
     elif len(others) == 1:
         layout = Layout(shape, word=next(iter(words)))
@@ -126,7 +126,7 @@ def showable_parts(reading: Reading, person: Ints) -> list[Reading]:
     def is_showable(option: Reading) -> bool:
         # One block of a table may hold few of an option's rows, so only repeats count against it.
         rows = person[option.values == 1]
-        return len(np.unique(rows)) >= min(FEW_PEOPLE, len(rows))
+        return len(np.unique(rows)) >= min(FLOORS.show, len(rows))
 
     return [part for part in reading.simple if not part.column.is_option or is_showable(part)]
 
@@ -166,7 +166,7 @@ def widened(column: Column, form: ColumnForm, unread: Mapping[str, int]) -> Colu
     layout = form.layout or Layout(Plain(Kind.DATE if column.kind is Kind.DATE else Kind.NUMBER))
     if any(piece.is_option for piece in layout.shape.pieces):
         wider = replace(layout, shape=layout.shape.widened(unread))
-    elif sum(unread.values()) >= (1 if layout.word else FEW_PEOPLE):
+    elif sum(unread.values()) >= (1 if layout.word else FLOORS.show):
         wider = Layout(layout.shape, several_words=True)
     else:
         return None

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.table.columns.fillers import without_fillers
@@ -137,7 +137,7 @@ def numbers_within(values: Floats, group: Floats | Ints) -> bool:
     pairs = pl.DataFrame({"group": group[known], "value": values[known]}).unique()
     groups = pairs.group_by("group").agg(low=pl.min("value"), high=pl.max("value"), size=pl.len())
     low, high, sizes = (groups[name].to_numpy() for name in ("low", "high", "size"))
-    if len(sizes) < 2 or sizes.max() < 2 or np.median(sizes) >= FEW_PEOPLE:
+    if len(sizes) < 2 or sizes.max() < 2 or np.median(sizes) >= FLOORS.show:
         return False
     return bool(np.mean(np.isin(low, (0, 1)) & (high - low == sizes - 1)) >= 0.9)
 

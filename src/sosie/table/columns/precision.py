@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.table.columns.schema import DAY, Column, Kind
 
@@ -39,7 +39,7 @@ def describe_numbers(name: str, values: Floats) -> Column:
     if column.decimals == 0:
         column = replace(column, kind=Kind.WHOLE)
     # A grid that rests on a few people would round synthetic values back onto theirs.
-    if np.count_nonzero(known) < FEW_PEOPLE:
+    if np.count_nonzero(known) < FLOORS.show:
         return column
     scale = 10**column.decimals
     divisor = int(np.gcd.reduce(np.round(known * scale).astype(np.int64)))

@@ -8,7 +8,7 @@ import polars as pl
 from scipy.special import bdtrc, kolmogorov
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.identifiers import Points, Sign
@@ -75,7 +75,7 @@ class Key:
     def of(cls, column: Column, values: Floats) -> "Key":
         _, level, rows = np.unique(values, return_inverse=True, return_counts=True)
         # What over a tenth of the rows hold is a stock phrase, or stands for nobody.
-        is_stock = (rows >= FEW_PEOPLE) & (rows * FEW_PEOPLE > len(values))
+        is_stock = (rows >= FLOORS.show) & (rows * FLOORS.show > len(values))
         own = Values.of(column, np.where(is_stock[level], np.nan, without_fillers(column, values)))
         low, high = own.numbers.min(initial=np.inf), own.numbers.max(initial=-np.inf)
         return cls(
@@ -161,7 +161,7 @@ def _share_words(words: pl.Series, key: Key) -> bool:
         return False
     shared = words.filter(words.is_in(key.values.words.implode()))
     codes = int(shared.str.contains(r"[\d@]").sum())
-    if codes >= FEW_PEOPLE or 2 * codes >= len(words):
+    if codes >= FLOORS.show or 2 * codes >= len(words):
         return True
     if 2 * shared.str.contains(_LONG_CODE).sum() > words.str.contains(_LONG_CODE).sum():
         return True
@@ -174,7 +174,7 @@ def _moved(numbers: Floats, step: float) -> Floats:
 
 
 def _share_numbers(column: Column, values: Floats, numbers: Floats, key: Key) -> bool:
-    if key.size < FEW_PEOPLE or not (found := numbers[key.holds(numbers)]).size:
+    if key.size < FLOORS.show or not (found := numbers[key.holds(numbers)]).size:
         return False
     share = len(found) / len(numbers)
     chance = max(
@@ -203,7 +203,7 @@ def _lie_as_keys_do(column: Column, numbers: Floats, rows: int, key: Key) -> boo
     if any(pattern.search(heading) for pattern in measures):
         return False
     span = key.high - key.low
-    if key.filled < 0.25 and len(numbers) >= FEW_PEOPLE and np.ptp(numbers) > span / 2:
+    if key.filled < 0.25 and len(numbers) >= FLOORS.show and np.ptp(numbers) > span / 2:
         # The key runs in stretches, as by site, and a measure would fall between them.
         return True
     if span < key.low / 2:
@@ -211,13 +211,13 @@ def _lie_as_keys_do(column: Column, numbers: Floats, rows: int, key: Key) -> boo
         return not (numbers[0] >= 1900 and numbers[-1] <= 2100)
     if is_named:
         # A list of answers starts with 1 and 2, and may end with 999.
-        if len(numbers) < FEW_PEOPLE and (len(numbers) < 3 or numbers[1] <= 2):
+        if len(numbers) < FLOORS.show and (len(numbers) < 3 or numbers[1] <= 2):
             return False
         if np.ptp(numbers[:-1]) > _WIDEST_TRAIT:
             return True
-    elif len(numbers) < FEW_PEOPLE or 2 * len(numbers) > key.size:
+    elif len(numbers) < FLOORS.show or 2 * len(numbers) > key.size:
         return False
-    if numbers[0] == key.low >= 100 and rows >= FEW_PEOPLE * len(numbers):
+    if numbers[0] == key.low >= 100 and rows >= FLOORS.show * len(numbers):
         return True
     places, count = (numbers - key.low) / span, len(numbers)
     uneven = np.abs(places - (np.arange(count) + 0.5) / count).max() + 0.5 / count

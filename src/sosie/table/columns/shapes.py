@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import Cells, commonest
 from sosie.table.columns.dates import MONTH_ALONE, YEAR_ALONE
 from sosie.table.columns.identifiers import STREET
@@ -120,12 +120,12 @@ class PartialDates(Shape):
 
 def find_partial_dates(cells: Cells) -> PartialDates | None:
     held = {unit: cells.count(pattern) for unit, pattern in _STOPS.items()}
-    if cells.weights.sum() - sum(held.values()) < FEW_PEOPLE:
+    if cells.weights.sum() - sum(held.values()) < FLOORS.show:
         held["month"], finest = 0, held["month"]
-        if finest < FEW_PEOPLE:
+        if finest < FLOORS.show:
             return None
     coarser = []
-    for unit in (unit for unit, count in held.items() if count >= FEW_PEOPLE):
+    for unit in (unit for unit, count in held.items() if count >= FLOORS.show):
         before, after = (cells.words.str.extract(_STOPS[unit], group) for group in (1, 3))
         coarser.append((unit, commonest(before, cells.weights), commonest(after, cells.weights)))
     return PartialDates(tuple(coarser)) if coarser else None
@@ -218,7 +218,7 @@ def find_units(cells: Cells) -> Units | None:
     ).with_columns(unit=_fold(before + after), text=cells.words)
     # With one number only, as in "90 or more", the text is a word and has no unit.
     # Nor is a rare unit one: it would be replaced by another, and its numbers would not.
-    used = (pl.col("rows").sum().over("unit") >= ENOUGH_PEOPLE) & (pl.len().over("unit") > 2)
+    used = (pl.col("rows").sum().over("unit") >= FLOORS.keep) & (pl.len().over("unit") > 2)
     groups = rows.drop_nulls().filter(used).sort("unit", "text").partition_by("unit")
     if len(groups) > _MOST_UNITS:
         return None
@@ -227,7 +227,7 @@ def find_units(cells: Cells) -> Units | None:
         usual = commonest(group["before"] + "\0" + group["after"], group["rows"].to_numpy())
         first, last = usual.split("\0")
         # A few common bounds, as in `<0.6`, are words. As many as there are in `12+` are not.
-        rare = group.filter(pl.col("rows") < ENOUGH_PEOPLE)["rows"].sum()
+        rare = group.filter(pl.col("rows") < FLOORS.keep)["rows"].sum()
         marked = rare * 2 > group["rows"].sum() and bare and _is(f"{first}#{last}", _MARKED)
         if marked or not (first or last) or _is_unit(first, last, group, several=len(groups) > 2):
             units.append((first, last))
@@ -239,7 +239,7 @@ def find_lettered(cells: Cells) -> Units | None:
     rows = cells.weights
     if not cells.mostly("^[0-9]+$") or cells.count(LETTERED) < 2:
         return None
-    if 2 * rows[rows < ENOUGH_PEOPLE].sum() < rows.sum() or 2 * np.sum(rows == 1) > rows.sum():
+    if 2 * rows[rows < FLOORS.keep].sum() < rows.sum() or 2 * np.sum(rows == 1) > rows.sum():
         return None
     letters = cells.words.str.extract(LETTERED).drop_nulls().unique().sort()
     return Units((("", ""), *(("", letter) for letter in letters)))
@@ -335,4 +335,4 @@ def _are_codes(pieces: list[pl.Series], rows: np.ndarray, marks: list[str]) -> b
     for piece in pieces:
         shares = np.bincount(piece.rank("dense").to_numpy(), rows) / rows.sum()
         chance *= max(shares @ shares - 1 / rows.sum(), 0)
-    return bool(rows.max() == 1 and chance * rows.sum() ** 2 / 2 >= FEW_PEOPLE)
+    return bool(rows.max() == 1 and chance * rows.sum() ** 2 / 2 >= FLOORS.show)

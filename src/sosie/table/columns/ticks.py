@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from sosie.disclosure.floors import ENOUGH_PEOPLE, FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import Cells
 from sosie.table.columns.identifiers import are_personal_names
 from sosie.table.columns.schema import POOLED, Kind
@@ -75,9 +75,9 @@ class Ticks(Shape):
         return dict(others.group_by("item").agg(pl.col("rows").sum()).rows())
 
     def widened(self, unread: Mapping[str, int]) -> Self:
-        common = {x.lower(): x for x, rows in sorted(unread.items()) if rows >= ENOUGH_PEOPLE}
-        rare = sum(rows for rows in unread.values() if rows < ENOUGH_PEOPLE)
-        pooled = [POOLED] * (rare >= ENOUGH_PEOPLE or POOLED in self.options)
+        common = {x.lower(): x for x, rows in sorted(unread.items()) if rows >= FLOORS.keep}
+        rare = sum(rows for rows in unread.values() if rows < FLOORS.keep)
+        pooled = [POOLED] * (rare >= FLOORS.keep or POOLED in self.options)
         named = [option for option in self.options if option != POOLED]
         return replace(self, options=(*named, *common.values(), *pooled))
 
@@ -106,7 +106,7 @@ def find_ticks(cells: Cells, *, declared: bool = False) -> Ticks | None:
         items = _items(cells.texts, separator)
         items = items.with_columns(rows=cells.counts[items["text"].to_numpy()])
         # An option's name becomes that of a column, so it must never be one of a few people.
-        common = items.filter(pl.col("rows").sum().over("key") >= ENOUGH_PEOPLE)
+        common = items.filter(pl.col("rows").sum().over("key") >= FLOORS.keep)
         if not 0 < common["key"].n_unique() <= MOST_OPTIONS or not items["place"].max():
             continue
         options, ordered = _in_order(common)
@@ -160,7 +160,7 @@ def _are_options(items: pl.DataFrame, common: pl.DataFrame, separator: str, orde
     if common["rows"].sum() * 3 < items["rows"].sum() * 2 or twice * 50 > listed:
         return False
     digits = keys.str.contains(r"^[0-9]+$").all()
-    if listed < FEW_PEOPLE or (digits and ("0" in later or keys.str.contains("^[0-9]{4}").any())):
+    if listed < FLOORS.show or (digits and ("0" in later or keys.str.contains("^[0-9]{4}").any())):
         return False
     lengths = items.group_by("text").len()["len"]
     if separator == " " and not keys.str.contains(r"^(\w|\w*[0-9_]\w*)$").all():

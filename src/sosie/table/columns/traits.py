@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.form import Reading
 from sosie.table.columns.schema import Kind
@@ -199,7 +199,7 @@ class Traits:
     def _agreement(self, j: int, pairs: Pairs) -> float | None:
         within, strangers = _apart(self.readings[j], *pairs), self._strangers_apart[j]
         # Strangers would differ in too few of these pairs for their agreement to mean anything.
-        if not len(strangers) or len(within) * (strangers > 0).mean() < FEW_PEOPLE / 2:
+        if not len(strangers) or len(within) * (strangers > 0).mean() < FLOORS.show / 2:
             return None
         return float(1 - within.mean() / strangers.mean())
 

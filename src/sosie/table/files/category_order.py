@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.table.columns.form import Reading
 
@@ -23,7 +23,7 @@ def hide_row_order(readings: list[Reading]) -> list[Reading]:
     if sum(math.lgamma(len(r.column.labels) + 1) for r in telling) < _BEYOND_CHANCE:
         return readings
     like_first = [r.values == r.values[~np.isnan(r.values)][0] for r in telling]
-    if np.logical_and.reduce(like_first).sum() >= FEW_PEOPLE:
+    if np.logical_and.reduce(like_first).sum() >= FLOORS.show:
         return readings
     return [_sorted(reading) if reading in telling else reading for reading in readings]
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import code_labels, distinct, gather
 from sosie.table.columns.form import Reading
 from sosie.table.columns.options import ReadOptions
@@ -65,7 +65,7 @@ def with_reasons(reading: Reading, reasons: Reasons, options: ReadOptions) -> Re
         shape = Plain(Kind.DATE if column.kind is Kind.DATE else Kind.NUMBER)
         main = replace(reading, form=form, parts=())
         return with_words(main, shape, cells, (cells.texts == "0").to_numpy(), options)
-    enough = reasons.cells.count() >= FEW_PEOPLE and options.parts.get(column.name, True)
+    enough = reasons.cells.count() >= FLOORS.show and options.parts.get(column.name, True)
     if not (enough or (like and like.labelling.reasons)):
         return reading
     texts = reasons.cells.fill_null(write_text(column, reading.values, form)).fill_null("")

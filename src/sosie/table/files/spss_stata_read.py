@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.date_spelling import microseconds
@@ -174,7 +174,7 @@ def labelled(
     all_named = len(named) == len(counts) or series.dtype == pl.String
     if kind in (Kind.NUMBER, Kind.WHOLE, Kind.DATE) or not (all_named or kind):
         # A synthetic number can land on a rare code by chance, and must not bring its label.
-        common = {code: text for code, text in named.items() if counts[code] >= FEW_PEOPLE}
+        common = {code: text for code, text in named.items() if counts[code] >= FLOORS.show}
         note = Note(
             "partly_labelled",
             f"Column {name!r} has labels for some of its values only, so it is read as numbers. "

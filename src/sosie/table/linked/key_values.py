@@ -8,7 +8,7 @@ import polars as pl
 from scipy.special import bdtrc
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 
 MOST = 0.9
 """The share of its values from which a column is made of another's, as for a link."""
@@ -111,10 +111,10 @@ def drawn_from(held: Values, keys: Values, *, is_list: bool) -> Iterator[Floats]
         are_years = YEARS[0] <= numbers[0] and numbers[-1] <= YEARS[1]
         if real[0] >= min(len(real), 1000) and numbers[0] > 1 and not are_years:
             # Keys from 1001 are no small numbers. Other people may follow them in the same series.
-            starts_alike = hits[0] == numbers[0] and len(hits) >= FEW_PEOPLE
+            starts_alike = hits[0] == numbers[0] and len(hits) >= FLOORS.show
             may_be = is_half or starts_alike
         else:
-            is_more = not is_list and is_half and hits[-1] > FEW_PEOPLE
+            is_more = not is_list and is_half and hits[-1] > FLOORS.show
             may_be = is_more or (len(hits) >= MOST * len(numbers) and range_alike(hits, real))
         if may_be:
             yield numbers

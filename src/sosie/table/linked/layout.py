@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints, differs
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.table.columns.schema import Column, Table
 from sosie.table.linked.links import Keys, Link, rows_in_parent
@@ -287,14 +287,14 @@ def _home(study: Study, i: int, values: Floats) -> int:
     """A few people's slips do not make a column vary: their first value counts."""
     person, home = study.above(i), i
     usual = np.sort(values, axis=1)[:, [values.shape[1] // 2]]
-    is_constant = count_people(person, differs(values, usual).sum(axis=0) > 0) < FEW_PEOPLE
+    is_constant = count_people(person, differs(values, usual).sum(axis=0) > 0) < FLOORS.show
     for ancestor in reversed(study.lineage(i)[:-1]):
         _, first, group = np.unique(
             study.above(i, ancestor), return_index=True, return_inverse=True
         )
         changed = count_people(person, differs(values, values[:, first[group]]).sum(axis=0) > 0)
         several = count_people(person, first[group] != np.arange(len(group)))
-        if not are_slips(changed, several) or (home != i and several < FEW_PEOPLE):
+        if not are_slips(changed, several) or (home != i and several < FLOORS.show):
             break
         if is_constant and len(first) < len(study.levels[ancestor].owner):
             # Up there, a column that is the same for nearly all would only repeat who has rows.

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
@@ -85,7 +85,7 @@ def _refers(
     if column in (*table.named_after_people, *declared_in(table, choices)):
         return True
     held, real = (Values(texts).serial for texts in (table(column), parent(key)))
-    return not by_name and min(len(held), len(real)) >= FEW_PEOPLE and range_alike(held, real)
+    return not by_name and min(len(held), len(real)) >= FLOORS.show and range_alike(held, real)
 
 
 def is_amount(name: str) -> bool:

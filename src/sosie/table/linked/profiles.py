@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, differs
-from sosie.disclosure.floors import ENOUGH_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.linked.study import Place, Study, holders_of, side_by_side
 from sosie.table.linked.totals import with_totals
@@ -179,7 +179,7 @@ def common_labels(values: Floats, person: Ints, most: int = MOST_LABELS) -> Floa
     """The commonest of those that enough people hold."""
     codes, people = holders_of(values, person)
     order = np.argsort(-people, kind="stable")[:most]
-    return codes[order[people[order] >= ENOUGH_PEOPLE]]
+    return codes[order[people[order] >= FLOORS.keep]]
 
 
 def _measures(study: Study, i: int) -> list[Measure]:

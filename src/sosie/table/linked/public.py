@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.table.columns import headings, identifiers
@@ -177,7 +177,7 @@ def _lists_things(own: Keys) -> bool:
     """Whether each row has a name of its own and no date, as an event would, or is a calendar's."""
     dates = [r.values for r in own.readings.values() if r.column.kind is Kind.DATE]
     if dates:
-        return own.rows > FEW_PEOPLE and any(map(_are_regular, dates))
+        return own.rows > FLOORS.show and any(map(_are_regular, dates))
     return any(r.column.is_label and own.could_be_key(n) for n, r in own.readings.items())
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Kind, Table
@@ -52,8 +52,8 @@ def with_sequences(member: Member, study: Study, linking: set[str], choices: Cho
         skippers = count_people(person, np.abs(_ranks(values, group) + start - values) > 0)
         # Items and treatments are numbered too, but whoever misses some has gaps among them.
         short = count_people(person, (sizes > 0) & (sizes < sizes.max()))
-        counts_up = sizes.max() > 2 and short >= FEW_PEOPLE and skippers <= MOST_SKIPPERS * short
-        if count_people(person, sizes > 1) < FEW_PEOPLE or not (is_named or counts_up):
+        counts_up = sizes.max() > 2 and short >= FLOORS.show and skippers <= MOST_SKIPPERS * short
+        if count_people(person, sizes > 1) < FLOORS.show or not (is_named or counts_up):
             continue
         follows = list(_times_follow(table, j, group))
         is_needed = choices.columns.get(name, Choice()).time or name in str(choices.rules)
@@ -103,5 +103,5 @@ def _times_follow(table: Table, j: int, group: Ints) -> Iterator[bool]:
         is_time = column.kind is Kind.DATE or headings.WAVE.search(headings.words(column.name))
         if other != j and is_time and not column.is_label:
             steps = np.diff(table.values[other][order])[np.diff(group[order]) == 0]
-            if (moves := np.count_nonzero(np.abs(steps) > 0)) >= FEW_PEOPLE:
+            if (moves := np.count_nonzero(np.abs(steps) > 0)) >= FLOORS.show:
                 yield bool(np.count_nonzero(steps < 0) <= RARE_CHANGE * moves)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choices
@@ -106,4 +106,4 @@ def _is_spread(person: Floats, unit: Ints) -> bool:
     units = holders_of(person, unit)[1]
     if not len(units):
         return False
-    return 2 * int(units.max()) >= FEW_PEOPLE or are_many(int(np.sum(units - 1)), int(units.sum()))
+    return 2 * int(units.max()) >= FLOORS.show or are_many(int(np.sum(units - 1)), int(units.sum()))

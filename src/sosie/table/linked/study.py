@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, among_equals
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.schema import Column, Table
 
 if TYPE_CHECKING:
@@ -190,7 +190,7 @@ def count_people(person: Ints, rows: Bools) -> int:
 
 def are_slips(exceptions: int, people: int) -> bool:
     """Whether so few of the people depart from a pattern that a release could not show it."""
-    return exceptions < FEW_PEOPLE and exceptions <= RARE_CHANGE * people
+    return exceptions < FLOORS.show and exceptions <= RARE_CHANGE * people
 
 
 def once_per_person(values: Floats, person: Ints) -> tuple[Floats, Ints]:

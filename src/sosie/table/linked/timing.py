@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
@@ -76,7 +76,9 @@ def _time(level: Level, i: int, choices: Mapping[Place, Choice]) -> int | None:
         rises = (steps < 0).mean() <= STRAYS and (steps > 0).mean() >= (0.05 if is_named else 0.5)
         # The few values of a sparse column could be in order by chance.
         is_full = known.mean() > 0.5
-        shows = steps.any() and (is_full or count_people(owner[1:][same], steps != 0) >= FEW_PEOPLE)
+        shows = steps.any() and (
+            is_full or count_people(owner[1:][same], steps != 0) >= FLOORS.show
+        )
         if said or ((rises or is_named) and shows):
             plain, is_date = rises and is_named, column.kind is Kind.DATE
             ranks[j] = (
@@ -103,7 +105,7 @@ def _interval(level: Level, time: int) -> Clock:
             lengths = table.values[stop] - table.values[start]
             waits = (table.values[start][1:] - table.values[stop][:-1])[same]
             lengths, waits = lengths[~np.isnan(lengths)], waits[~np.isnan(waits)]
-            if len(waits) < FEW_PEOPLE or 2 * len(lengths) <= table.rows:
+            if len(waits) < FLOORS.show or 2 * len(lengths) <= table.rows:
                 continue
             is_sound = max((lengths < 0).mean(), (waits < 0).mean()) <= STRAYS
             if is_sound and (lengths > 0).mean() > 0.5:
@@ -185,7 +187,7 @@ def _explained(values: Floats, groups: Ints) -> float:
 def _are_apart(values: Floats, groups: Ints) -> bool:
     """Whether the middle four fifths of two common groups do not overlap."""
     sizes = np.bincount(groups)
-    common = [group for group in np.argsort(-sizes)[:20] if sizes[group] >= 2 * FEW_PEOPLE]
+    common = [group for group in np.argsort(-sizes)[:20] if sizes[group] >= 2 * FLOORS.show]
     spans = np.array([np.quantile(values[groups == group], [0.1, 0.9]) for group in common])
     return len(common) > 1 and bool(spans[:, 0].max() > spans[:, 1].min())
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, among_equals
-from sosie.disclosure.floors import FEW_PEOPLE
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.table.columns.schema import Kind, Table
 from sosie.table.linked.layout import Member
@@ -66,7 +66,7 @@ def find_totals(members: Sequence[Member], study: Study) -> Study:
                 shows = (np.abs(values) > 0) & (added > 1)
                 wrong = count_people(person, np.abs(values - sums) > slack[j])
                 people = count_people(person, shows)
-                if people >= FEW_PEOPLE and are_slips(wrong, people) and np.nanstd(values):
+                if people >= FLOORS.show and are_slips(wrong, people) and np.nanstd(values):
                     found.setdefault(j, _total(study, i, j, terms, added == 0))
         study = study.with_level(i, replace(level, totals=tuple(found.values())))
     return study
