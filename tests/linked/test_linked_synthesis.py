@@ -356,3 +356,25 @@ def test_a_kind_of_visit_goes_to_men_only_if_real_men_have_it(is_of_women):
     out = made(real, rows=400).table.filter(c("kind") == "special")
     assert len(out) > 100
     assert (out["sex"] == "M").any() != is_of_women
+
+
+def lone_exception(kind, seed):
+    """110 patients, of whom only the first does what nobody else does."""
+    rng, who = np.random.default_rng(seed), np.arange(110).repeat(10)
+    visit, kinds = np.tile(np.arange(10), 110), rng.choice(list("abcd"), 1_100).astype("U7")
+    sex = np.where((who == 0) | ((who > 24) & (who % 3 > 0)), "M", "F")
+    if kind == "of a man":
+        kinds[(who <= 24) & (rng.random(1_100) < np.where(who, 0.4, 0.9))] = "special"
+    else:
+        kinds[(who <= 16) & (visit == np.where(who, 9, 2))] = "special"
+    return pl.DataFrame({"patient_id": who, "sex": sex, "visit": visit, "kind": kinds})
+
+
+@pytest.mark.parametrize("kind", ["of a man", "before the end"])
+def test_one_real_exception_does_not_lift_what_is_ruled_out(kind):
+    is_odd = c("sex") == "M" if kind == "of a man" else c("visit") < 9
+    for seed in range(3):
+        out = sosie.synthesize(lone_exception(kind, seed), rows=1_000, audit=False, seed=seed).table
+        special = out.with_columns(odd=is_odd).filter(c("kind") == "special")
+        assert len(special) > 80
+        assert not special["odd"].any()

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sosie.disclosure.floors import FLOORS
+from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FLOORS, Floors
 from sosie.notes import Note
 from sosie.rules.exclusions import Limits, limits_of
 from sosie.rules.regions import Regions, Scan, regions_in, regions_of
@@ -22,6 +23,9 @@ THIN = (0.1, 0.2)
 """A pair is thin under a share of its expected count that is drawn from this range."""
 THINNER = (0.08, 0.12)
 """The same for half a dozen people or more, who are rather a strong effect than an exception."""
+LONE = (1.0, 2.5)
+"""It is also thin under a number of people drawn from this range: always with one, and a third of
+the time with two."""
 MAX_SWAPS = 500
 SWAPPED_SHARE = 0.01
 """Of a column, for pairs that chance alone would leave lone. More would weaken its relations."""
@@ -39,18 +43,31 @@ def shared_regions(table: Table, totals: TableTotals) -> Regions:
     return regions_of(table.columns, held, missing, int(totals.counts[0].sum()), tails=False)
 
 
+def is_thin(
+    seen: Floats | Ints,
+    expected: Floats,
+    least: int | Ints,
+    floors: Floors,
+    rng: np.random.Generator,
+) -> Bools:
+    """Whether so few people are `seen` to have each pair that it is left out, where at `least` so
+    many are `expected`. One person is always too few, and every higher threshold is drawn."""
+    most = floors.draw(rng, len(seen))
+    shares = rng.uniform(*np.where((2 * seen < most)[:, None], THIN, THINNER).T)
+    few = np.maximum(shares * expected, rng.uniform(*LONE, len(seen)))
+    return np.asarray((seen < np.minimum(most, few)) & (expected >= least))
+
+
 def thin_pairs(real: Table, k: int, totals: TableTotals) -> list[Limits]:
     """A guard for each two columns that have a thin pair of answers."""
     regions = regions_in(real) if totals.together is None else shared_regions(real, totals)
     seen = regions.count_pairs(real) if totals.together is None else totals.together
     scan = Scan(regions, int(totals.counts[0].sum()), seen)
     expected, rng = scan.expected_nearby(), totals.generator("pairs")
-    thin = seen < THIN[1] * expected
-    seen, expected = seen[thin], expected[thin]
-    floors, least = FLOORS.at(k).draw(rng, len(seen)), FLOORS.draw(rng, len(seen))
-    shares = rng.uniform(*np.where((2 * seen < floors)[:, None], THIN, THINNER).T)
-    thin[thin.copy()] = (seen < np.minimum(floors, shares * expected)) & (expected >= least)
-    columns = np.unique(regions.owners[pairs := np.argwhere(thin)], axis=0).tolist()
+    pairs = np.argwhere((expected >= FLOORS.show) & (seen < FLOORS.keep))
+    least = FLOORS.draw(rng, len(pairs))
+    pairs = pairs[is_thin(seen[*pairs.T], expected[*pairs.T], least, FLOORS.at(k), rng)]
+    columns = np.unique(regions.owners[pairs], axis=0).tolist()
     return [limits_of(regions, pairs, a, b) for a, b in columns]
 
 

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sosie.arrays import Bools, Ints
+from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.options import Progress
 from sosie.rules import Rule
 from sosie.stats.levels import holders, row_keys
 from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.calibration.statistic import Statistic
+from sosie.synthesis.checks.combinations import is_thin
 from sosie.synthesis.checks.soundness import Drawn
 from sosie.synthesis.generator.drawing import FlatGenerator, without_extremes
 from sosie.synthesis.generator.plan import Plan
@@ -21,11 +23,12 @@ from sosie.synthesis.linked.guards import trim, with_table
 from sosie.synthesis.linked.hazard import hazard
 from sosie.synthesis.linked.rows import RowModel, context_of, fit_rows
 from sosie.synthesis.linked.statistics import row_statistics
+from sosie.synthesis.linked.transitions import EXPECTED
 from sosie.synthesis.method import Group
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
 from sosie.table.linked.profiles import Profiles, make_profiles, with_counts
-from sosie.table.linked.study import Level, Place, Study
+from sosie.table.linked.study import Level, Place, Study, count_people
 
 MOST_ROWS = 400_000
 """The rows of a larger study are learnt from a random part of its people."""
@@ -59,7 +62,7 @@ class Linked(Trees):
             if with_counts(study, i).values.size:
                 models[i - 1], study, more = fit_rows(study, i, real.measures, rules, k, rng)
                 notes += more
-        needs = [_needs(real.study, study, i) for i in range(1, len(study.levels))]
+        needs = [_needs(real.study, study, i, k, rng) for i in range(1, len(study.levels))]
         learnt = study if study.people == whole.people else whole
         return HistoryGenerator(real, learnt, people, models, needs, tuple(dict.fromkeys(notes)))
 
@@ -81,13 +84,20 @@ class _Needs(NamedTuple):
     has_blanks: bool
 
 
-def _needs(whole: Study, study: Study, i: int) -> _Needs:
-    """`study` is what was learnt from. Whoever lost all rows there would not be in one table."""
-    parent, has_rows = study.levels[i].parent, study.counts(i) > 0
-    missing = {place: np.isnan(study.values(place, parent)) for place in study.places(parent)}
-    known = [place for place, own in missing.items() if own.any() and (own != has_rows).all()]
-    is_always, blanks = has_rows.all() or whole.counts(i).all(), has_blanks(whole, i)
-    return _Needs(known, bool(is_always and has_rows.any() and not blanks), blanks)
+def _needs(whole: Study, study: Study, i: int, k: int, rng: np.random.Generator) -> _Needs:
+    """`study` is the part of the `whole` that was learnt from. A few exceptions undo no need, or a
+    release would show that there are some."""
+    parent, has_rows, blanks = study.levels[i].parent, study.counts(i) > 0, has_blanks(whole, i)
+
+    def is_excluded(missing: Bools) -> bool:
+        people = np.array([count_people(study.above(parent), missing & has_rows)])
+        expected = np.array([missing.sum() * has_rows.mean()])
+        return bool(is_thin(people, expected, EXPECTED, FLOORS.at(k), rng)[0])
+
+    known = [p for p in study.places(parent) if is_excluded(np.isnan(study.values(p, parent)))]
+    without = min(count_people(own.above(parent), own.counts(i) == 0) for own in (study, whole))
+    is_always = without < FLOORS.at(k).draw(rng, 1)[0] and has_rows.any() and not blanks
+    return _Needs(known, bool(is_always), blanks)
 
 
 @dataclass(frozen=True, repr=False)

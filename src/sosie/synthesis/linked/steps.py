@@ -124,6 +124,7 @@ def fit_step(
         above = range(len(features.codes))[-len(learner.coding.context) :]
         given = [len(channels) + s, *(f for f in above if features.widths[f] <= FEW_STATES)]
         now, *states = features.codes[[s, *given]][:, applies].astype(np.int64)
-        rows = (own[applies] for own in (real.left, owner, person))
-        transitions = fit_transitions(now, dict(zip(given, states, strict=True)), *rows)
+        rows = real.left[applies], owner[applies], person[applies]
+        before = dict(zip(given, states, strict=True))
+        transitions = fit_transitions(now, before, *rows, FLOORS.at(k), rng)
     return Step(series, learner.coding.channels, chooser, offsets, limits, transitions)

@@ -1,20 +1,24 @@
-"""What never happens in a history: a row after `dead`, a man's pregnancy, a second first visit."""
+"""What never happens in a history: a row after `dead`, a man's pregnancy, a second first visit.
+
+Each is a thin pair, as in a flat table: it is ruled out whether nobody or a few people have it, so
+that a release does not tell which.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FLOORS
+from sosie.disclosure.floors import Floors
 from sosie.stats.tree_kernels import Codes
+from sosie.synthesis.checks.combinations import is_thin
 
 MOST_CLASSES = 62
 """So many fit the bits of one integer, which marks those that a history has had."""
 SIZE = MOST_CLASSES + 1
 EXPECTED = 5
-"""What so many rows would be expected to have, and next to none has, is ruled out."""
-SLIPS = 20
-"""One row in so many of those expected may be a slip, if they are of few people."""
+"""A pair may be ruled out if so many rows are expected to have it. Chance leaves it empty less than
+once in a hundred times."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,37 +36,40 @@ class Transitions:
 
 
 def fit_transitions(
-    now: Ints, features: dict[int, Ints], left: Ints, owner: Ints, person: Ints
+    now: Ints,
+    features: dict[int, Ints],
+    left: Ints,
+    owner: Ints,
+    person: Ints,
+    floors: Floors,
+    rng: np.random.Generator,
 ) -> Transitions:
     """From the real rows' bins, and how many are `left` after each in its `owner`'s history. The
     first of the `features` is the last class, and the others are the parent's."""
+
+    def is_seen(expected: Floats, cells: Ints, rows: Bools | Ints) -> Bools:
+        size = len(expected)
+        people = np.bincount(np.unique(person[rows] * size + cells[rows]) % size, None, size)
+        return ~is_thin(people, expected, EXPECTED, floors, rng)
+
+    def possible(state: Ints, answer: Ints, rows: Bools | Ints) -> Bools:
+        """For each state and answer, whether these rows leave them possible together."""
+        states, answers = (np.bincount(own[rows], None, SIZE) for own in (state, answer))
+        expected = np.outer(states, answers).ravel() / max(states.sum(), 1)
+        return is_seen(expected, state * SIZE + answer, rows).reshape(SIZE, SIZE)
+
     (f, last), *others = features.items()
-    moved, both = now != last, (now > 0) & (last > 0)
+    every, moved, both = np.arange(len(now)), now != last, (now > 0) & (last > 0)
     # Where a label seldom changes, no one change is that of many people. So leaving a class is
     # judged first, and where to is then judged among those who leave.
-    leaves = _possible(last[both], moved[both] * 1, person[both])
-    follows = _possible(last[both & moved], now[both & moved], person[both & moved])
-    follows &= leaves[:, 1:2]
-    np.fill_diagonal(follows, _possible(last, now, person).diagonal())
-    follows[0], follows[:, 0] = _possible(np.sign(last), now, person)[0], True
+    follows = possible(last, now, both & moved) & possible(last, moved * 1, both)[:, 1:2]
+    np.fill_diagonal(follows, possible(last, now, every).diagonal())
+    follows[0], follows[:, 0] = possible(np.sign(last), now, every)[0], True
     is_first = np.zeros(len(now), bool)
     is_first[np.unique(owner * SIZE + now, return_index=True)[1]] = True
-    expected = np.bincount(now, left * is_first, SIZE) * np.bincount(now, None, SIZE) / len(now)
-    recurs = _is_seen(expected, now[~is_first], person[~is_first])
+    repeats = np.bincount(now, left * is_first, SIZE) * np.bincount(now, None, SIZE) / len(now)
     # What a parent has is the same in all its rows, so each person counts once for a class.
     once = np.unique(person * SIZE + now, return_index=True)[1]
-    given = {g: _possible(own[once], now[once], person[once]) for g, own in others}
-    return Transitions({f: follows} | given, _possible((left == 0) * 1, now, person), recurs)
-
-
-def _possible(state: Ints, answer: Ints, person: Ints) -> Bools:
-    """For each state and answer, whether they are not ruled out together."""
-    expected = np.outer(np.bincount(state, None, SIZE), np.bincount(answer, None, SIZE))
-    seen = _is_seen(expected.ravel() / max(len(state), 1), state * SIZE + answer, person)
-    return seen.reshape(SIZE, SIZE)
-
-
-def _is_seen(expected: Floats, cells: Ints, person: Ints) -> Bools:
-    size = len(expected)
-    people = np.bincount(np.unique(person * size + cells) % size, None, size)
-    return np.asarray((expected < EXPECTED) | (people >= np.minimum(expected / SLIPS, FLOORS.show)))
+    given = {f: follows} | {g: possible(own, now, once) for g, own in others}
+    stands = possible((left == 0) * 1, now, every)
+    return Transitions(given, stands, is_seen(repeats, now, ~is_first))
