@@ -13,6 +13,7 @@ from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.formulas import COMPARISONS, Condition, Factor, Formula, Term, Transform, refuse
 from sosie.stats.likelihoods import Family, Sample
 from sosie.stats.model_rows import Rows, count_holders, person_of
+from sosie.stats.terms import encode, indicator
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 from sosie.table.linked.study import count_people
 
@@ -97,10 +98,10 @@ def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
     formula = coding.formula
     complete = _complete(formula, table, coding.levels)
     values = {f: read_factor(table, f)[complete] for f in formula.variables}
-    design = np.ones((len(coding.products), int(complete.sum())))
-    for row, parts in zip(design, coding.products, strict=True):
-        for factor, level in parts:
-            row *= values[factor] if level is None else values[factor] == level
+    terms = [
+        [(factor, np.asarray if level is None else indicator(level)) for factor, level in parts]
+        for parts in coding.products
+    ]
     outcome = values[formula.outcome]
     status = outcome if formula.event is None else _cells(table, formula.event)[complete]
     events = _are_events(formula, status, coding.event)
@@ -112,7 +113,7 @@ def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
     weights = _cells(table, formula.weight)[complete] if formula.weight else None
     sample = Sample(
         coding.family,
-        design.T,
+        encode(terms, values, int(complete.sum())).T,
         outcome,
         events,
         offset,

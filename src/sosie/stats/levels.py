@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.parallel import in_threads
@@ -73,13 +72,6 @@ def holders(values: Floats | Keys) -> Ints:
     """
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
     return counts[level]
-
-
-def indicators(cells: Ints, count: int) -> csc_array:
-    """A row for each of `count` cells and a column for each row of `cells`, which lists its own."""
-    ends = np.arange(len(cells) + 1, dtype=np.int32) * cells.shape[1]
-    entries = np.ones(cells.size, np.float32), cells.astype(np.int32).ravel(), ends
-    return csc_array(entries, (count, len(cells)))
 
 
 def row_keys(values: Floats) -> Keys:

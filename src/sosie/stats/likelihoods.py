@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from sosie.arrays import Bools, Floats, Ints, among_equals
+from sosie.stats.newton import Derivatives
 
 MAX_LOG_RISK = 200.0
 ROUNDING = 1e-12
@@ -54,7 +55,7 @@ def sum_by(owner: Ints, values: Floats, owners: int = 0) -> Floats:
     return np.column_stack([sum_by(owner, column, owners) for column in values.T])
 
 
-def derivatives(sample: Sample, coefficients: Floats) -> tuple[float, Floats, Floats]:
+def derivatives(sample: Sample, coefficients: Floats) -> Derivatives:
     """The log-likelihood, its gradient and the information; at variance 1 if linear."""
     if sample.family is Family.COX:
         return _RiskSets(sample, coefficients).derivatives()
@@ -133,7 +134,7 @@ class _RiskSets:
             sums -= later * (1 - ROUNDING)
         self.totals, self.means = sums[:, 0], sums[:, 1:] / sums[:, :1]
 
-    def derivatives(self) -> tuple[float, Floats, Floats]:
+    def derivatives(self) -> Derivatives:
         x, own, risks = self.x, self.weights[self.events], self.risks[self.events]
         expected = self.weights * self.risks * self._exposure(np.ones(len(own)))
         logs = self.counts * np.log(risks / self.totals) + (own - self.counts) * np.log(risks)

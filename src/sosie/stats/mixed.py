@@ -13,10 +13,10 @@ from scipy.special import expit, logsumexp, roots_hermitenorm
 
 from sosie.arrays import Floats
 from sosie.stats.likelihoods import MAX_LOG_RISK, Family, Sample, sum_by
+from sosie.stats.newton import Derivatives, maximise
 
 NODES = {Family.LINEAR: 3, Family.LOGISTIC: 25, Family.POISSON: 15}
 """Three are exact for a linear model. A few yes-or-no rows give the least normal integrand."""
-MODE_STEPS = 50
 
 
 class _Integral:
@@ -89,19 +89,22 @@ class _Integral:
 
     def _modes(self) -> tuple[Floats, Floats]:
         """Where each group's z is likeliest, and its standard deviation there."""
-        z = np.zeros(len(self.sizes))
-        for _ in range(1 if self.is_linear else MODE_STEPS):
+
+        def derive(z: Floats) -> Derivatives:
             _, slopes, curvatures = self._rows(z)
             precisions = 1 + self.spread**2 * self.total(curvatures)
-            steps = (self.spread * self.total(slopes) - z) / precisions
-            # A step of more than one on the log scale may overshoot.
-            z += steps if self.is_linear else steps / np.maximum(1, np.abs(self.spread * steps))
-            if np.abs(steps).max() < 1e-8:
-                break
-        return z, precisions**-0.5
+            return 0.0, self.spread * self.total(slopes) - z, precisions
+
+        z = np.zeros(len(self.sizes))
+        if self.is_linear:
+            _, slopes, precisions = derive(z)
+            return slopes / precisions, precisions**-0.5
+        # A step of more than one on the log scale may overshoot.
+        z = maximise(derive, z, length=lambda step: np.abs(self.spread * step).max()).point
+        return z, derive(z)[2] ** -0.5
 
 
-def mixed_derivatives(sample: Sample, parameters: Floats) -> tuple[float, Floats, Floats]:
+def mixed_derivatives(sample: Sample, parameters: Floats) -> Derivatives:
     """The log-likelihood, its gradient, and the information by the formula of Louis (1982)."""
     own, size = _Integral(sample, parameters), sample.design.shape[1] + 1
     means = np.zeros((len(own.sizes), len(parameters)))

@@ -8,6 +8,7 @@ from scipy import sparse
 from sosie.arrays import Floats
 from sosie.stats.levels import is_categorical, level_of
 from sosie.stats.parallel import in_parts, in_threads
+from sosie.stats.terms import indicators
 from sosie.table.columns.schema import Table
 
 COMPONENTS = 5
@@ -63,7 +64,7 @@ def _features(codings: tuple[_Coding, ...], columns: Floats) -> sparse.csr_array
     """Uncentred and sparse, with one entry per coding however many labels it has."""
     rows = columns.shape[1]
     shape = (rows, len(codings))
-    entries, places, width = np.empty(shape), np.empty(shape, np.int32), 0
+    entries, places, width = np.empty(shape), np.empty(shape, np.int64), 0
     for i, coding in enumerate(codings):
         values = columns[coding.column]
         if coding.mean is None:
@@ -74,8 +75,7 @@ def _features(codings: tuple[_Coding, ...], columns: Floats) -> sparse.csr_array
             entries[:, i] = np.nan_to_num((values - coding.mean) * coding.scales)
             places[:, i] = width
         width += len(coding.levels)
-    starts = np.arange(rows + 1) * len(codings)
-    return sparse.csr_array((entries.ravel(), places.ravel(), starts), (rows, width))
+    return indicators(places, width, entries).T
 
 
 def _principal_axes(parts: list[sparse.csr_array], people: int, centre: Floats) -> Floats:

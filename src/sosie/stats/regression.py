@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -11,11 +12,8 @@ from sosie.arrays import Floats, Ints
 from sosie.stats.intervals import Z95, Estimate
 from sosie.stats.likelihoods import Family, Sample, derivatives, own_scores, sum_by
 from sosie.stats.mixed import mixed_derivatives, mixed_scores
+from sosie.stats.newton import Derivatives, is_singular, maximise
 
-MAX_STEPS = 30
-MAX_HALVINGS = 20
-TOLERANCE = 1e-8
-SINGULAR = 1e-11
 LEAST_SPREAD = 1e-4
 """On the standard scale. At zero the spread would have no score."""
 QUADRATURE_SLACK = 0.1
@@ -107,11 +105,15 @@ def _fit_rows(sample: Sample, ridge: float) -> Fit:
     basis = standard_basis(sample)
     standard = replace(sample, design=sample.design @ basis)
     start = _start(standard)
-    if not ridge and is_singular(derivatives(standard, start)[2], people):
+    _, gradient, information = derivatives(standard, start)
+    if is_singular(information := information + ridge * np.eye(width), people):
         return _failed(sample, Trouble.COLLINEAR)
-    top = _climb(standard, start, ridge)
-    if top is None:
-        return _failed(sample, Trouble.SEPARATED)
+    if sample.family is Family.LINEAR:
+        top = np.asarray(np.linalg.solve(information, gradient), float)
+    else:
+        top, converged = maximise(partial(derivatives, standard), start, rows=people, ridge=ridge)
+        if not converged:
+            return _failed(sample, Trouble.SEPARATED)
     height, _, information = derivatives(standard, top)
     dispersion = -2 * height / freedom if sample.family is Family.LINEAR else 1.0
     inverse, found = np.linalg.inv(information + ridge * np.eye(width)), basis @ top
@@ -136,8 +138,10 @@ def _fit_groups(sample: Sample, pooled: Fit, ridge: float) -> Fit:
     start = np.r_[np.linalg.solve(basis, pooled.coefficients) / unit, spreads]
     # Else it would pull hard on the intercept of an outcome that lies far from zero.
     ridge = ridge / max(1, start @ start)
-    top = _climb(standard, start, ridge)
-    if top is None:
+    top, converged = maximise(
+        partial(_concave, standard), start, rows=len(residuals), ridge=ridge, slack=QUADRATURE_SLACK
+    )
+    if not converged:
         return _failed(sample, Trouble.NO_SPREAD)
     top[size - 1 :] = np.maximum(np.abs(top[size - 1 :]), LEAST_SPREAD)
     information = _concave(standard, top)[2] + ridge * np.eye(len(top))
@@ -153,7 +157,7 @@ def _fit_groups(sample: Sample, pooled: Fit, ridge: float) -> Fit:
     )
 
 
-def _concave(sample: Sample, parameters: Floats) -> tuple[float, Floats, Floats]:
+def _concave(sample: Sample, parameters: Floats) -> Derivatives:
     """Far from its top a mixed model's likelihood curves upwards, which would mislead a step."""
     height, gradient, information = mixed_derivatives(sample, parameters)
     values, axes = np.linalg.eigh(information)
@@ -193,41 +197,9 @@ def standard_basis(sample: Sample) -> Floats:
     return np.asarray(basis / np.where(scales > 0, scales, 1))
 
 
-def is_singular(information: Floats, people: int) -> bool:
-    return bool(np.linalg.eigvalsh(information)[0] <= SINGULAR * people)
-
-
 def _start(sample: Sample) -> Floats:
     """From zero, large counts or exposures would take Newton's method too many steps."""
     if sample.family is not Family.POISSON:
         return np.zeros(sample.design.shape[1])
     logs = np.log(sample.outcome + 0.5) - sample.offset
     return np.asarray(np.linalg.lstsq(sample.design, logs)[0], np.float64)
-
-
-def _climb(sample: Sample, coefficients: Floats, ridge: float) -> Floats | None:
-    """Newton's method. Under separation the steps never shrink, and the information vanishes."""
-    people, width, is_mixed = len(sample.design), len(coefficients), sample.groups is not None
-    derive = _concave if is_mixed else derivatives
-    is_quadratic = sample.family is Family.LINEAR and not is_mixed
-    height, gradient, information = derive(sample, coefficients)
-    for _ in range(MAX_STEPS):
-        information = information + ridge * np.eye(width)
-        if is_singular(information, people):
-            return None
-        step = np.linalg.solve(information, gradient - ridge * coefficients)
-        # A group's intercept can be far less certain than a slope, so there the gain decides.
-        if (
-            is_quadratic
-            or (step @ information @ step if is_mixed else np.abs(step).max()) < TOLERANCE
-        ):
-            return np.asarray(coefficients + step)
-        floor = height - 1e-10 * abs(height) - is_mixed * QUADRATURE_SLACK
-        for halvings in range(MAX_HALVINGS):
-            tried = coefficients + step / 2**halvings
-            height, gradient, information = derive(sample, tried)
-            height -= ridge * float(tried @ tried) / 2
-            if height >= floor:
-                break
-        coefficients = tried
-    return None

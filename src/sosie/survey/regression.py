@@ -15,15 +15,12 @@ from sosie.stats.hmc.sampler import ChainBudget, Sampled, sample
 from sosie.stats.hmc.target import Target
 from sosie.stats.intervals import Z95, Measured
 from sosie.stats.likelihoods import Family, Sample
-from sosie.stats.regression import is_singular, standard_basis
+from sosie.stats.newton import Derivatives, is_singular, maximise
+from sosie.stats.regression import standard_basis
 from sosie.survey.questions import Question, Survey
 from sosie.survey.tables import Collected
 from sosie.table import Column, Kind, Table
 
-MAX_STEPS = 200
-MAX_HALVINGS = 30
-MAX_STEP = 2.0
-TOLERANCE = 1e-8
 MAX_ERROR = 50.0
 """In log odds per standard deviation. Past it, the likelihood is flat rather than peaked."""
 STRETCHES = (3, 10, 100)
@@ -163,24 +160,19 @@ def _derivatives(model: ReportModel, coefficients: Floats) -> tuple[Floats, Floa
 
 
 def _climb(model: ReportModel, coefficients: Floats) -> Floats:
-    """Newton's method where the likelihood is concave. Towards infinity, steps never shrink."""
-    people, height = len(model.reports), log_likelihood(model, coefficients)
-    for _ in range(MAX_STEPS):
-        gradient, information, outer = _derivatives(model, coefficients)
-        curvature = outer if is_singular(information, people) else information
-        if is_singular(curvature, people):
-            break
-        step = np.linalg.solve(curvature, gradient)
-        if np.abs(step).max() < TOLERANCE:
-            return coefficients + step
-        step /= max(1, np.abs(step).max() / MAX_STEP)
-        floor = height - 1e-13 * abs(height)
-        for halvings in range(MAX_HALVINGS):
-            tried = coefficients + step / 2**halvings
-            if (height := log_likelihood(model, tried)) >= floor:
-                break
-        coefficients = tried
-    raise _no_maximum()
+    rows = len(model.reports)
+
+    def derive(at: Floats) -> Derivatives:
+        # Where the likelihood is not concave, the scores' outer product stands in (BHHH).
+        gradient, information, outer = _derivatives(model, at)
+        curvature = outer if is_singular(information, rows) else information
+        return log_likelihood(model, at), gradient, curvature
+
+    # A step of over two log odds may land where the likelihood has levelled off.
+    peak = maximise(derive, coefficients, rows=rows, length=lambda step: np.abs(step).max() / 2)
+    if not peak.converged:
+        raise _no_maximum()
+    return peak.point
 
 
 def _no_maximum() -> InputError:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
 
-from sosie.arrays import Floats
+from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
 from sosie.notes import Note
+from sosie.stats.newton import Derivatives, maximise
+from sosie.stats.terms import indicators
 from sosie.table import Source, Table
 from sosie.uniqueness.scores import Sampling
 
@@ -60,14 +61,18 @@ def sampling_of(people: Table, weights: Floats | None) -> Sampling | None:
     """
     if weights is None:
         return None
-    design = hstack(list(map(_indicators, _codings(people))), format="csr")
-    slopes, relative = np.zeros(design.shape[1]), weights / weights.mean()
-    for _ in range(8):
-        means = np.exp(design @ slopes)
-        information = (design.T @ (design * means[:, None])).toarray() + RIDGE * np.eye(len(slopes))
-        step = np.linalg.solve(information, design.T @ (relative - means) - RIDGE * slopes)
-        slopes += step / max(1, np.abs(design @ step).max())
-    return Sampling(relative, np.exp(design @ slopes))
+    levels = np.column_stack([*map(_ranks, _codings(people))])
+    widths, relative = levels.max(axis=0) + 1, weights / weights.mean()
+    design = indicators(levels + np.cumsum(widths) - widths, widths.sum()).T
+
+    def derive(slopes: Floats) -> Derivatives:
+        means = np.exp(logs := design @ slopes)
+        information = (design.T @ (design * means[:, None])).toarray()
+        return float(relative @ logs - means.sum()), design.T @ (relative - means), information
+
+    start = np.zeros(widths.sum())
+    peak = maximise(derive, start, ridge=RIDGE, length=lambda step: np.abs(design @ step).max())
+    return Sampling(relative, np.exp(design @ peak.point))
 
 
 def _codings(people: Table) -> Iterator[Floats]:
@@ -82,7 +87,7 @@ def _codings(people: Table) -> Iterator[Floats]:
                 yield np.where(np.isnan(values), -1.0, np.searchsorted(edges, values))
 
 
-def _indicators(values: Floats) -> csr_array:
+def _ranks(values: Floats) -> Ints:
+    """Each row's level, from the commonest on. The rarest share the last one."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    rank = np.minimum(np.argsort(np.argsort(-counts)), MAX_LEVELS)[level]
-    return csr_array((np.ones(len(rank)), rank, np.arange(len(rank) + 1)))
+    return np.minimum(np.argsort(np.argsort(-counts)), MAX_LEVELS)[level]

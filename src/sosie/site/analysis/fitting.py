@@ -24,6 +24,7 @@ from sosie.site.analysis.results import Analysis
 from sosie.site.analysis.selection import find_column, places_among
 from sosie.stats.design import make_sample
 from sosie.stats.likelihoods import Family, Sample, row_scores
+from sosie.stats.newton import Derivatives, maximise
 from sosie.stats.regression import Fit, standard_basis
 from sosie.table import Table
 
@@ -34,7 +35,6 @@ _INFORMATION_SHARE = 3
 """The noise in the information, in its standard errors: a few percent of it among thousands."""
 _DOUBT = 0.25
 """The share by which the information, or the residual variance, may be off in the stand-in."""
-_ROUNDS, _SETTLED = 200, 1e-9
 _FAR_OUT = 0.01
 """The share of the people who count as far out in a predictor."""
 
@@ -107,16 +107,15 @@ class _Plan:
         # What pulling in does to the stand-in's equations is taken to be what it does here.
         offset = equations.noise * noise.normals("equations", len(unit))
         offset -= equations.total(self.expected[0]) * count / len(self.like.design)
-        moved, basis = np.zeros(len(unit)), basis * self.fit.dispersion**0.5
-        for _ in range(_ROUNDS):
+        basis = basis * self.fit.dispersion**0.5
+
+        def derive(moved: Floats) -> Derivatives:
             scores, pulls, *_ = self.rows(sample, self.fit.coefficients + basis @ moved)
             gradient = equations.total(scores) + offset - unit * moved
-            step = np.linalg.solve(information.total(pulls) + np.diag(unit), gradient)
-            length = math.sqrt(step**2 @ unit)
-            moved += step / max(1, 2 * length)
-            if length < _SETTLED:
-                break
-        return self.fit.coefficients + basis @ moved
+            return 0.0, gradient, information.total(pulls) + np.diag(unit)
+
+        found = maximise(derive, 0 * unit, length=lambda step: 2 * math.sqrt(step**2 @ unit))
+        return self.fit.coefficients + basis @ found.point
 
     def figures(self, sample: Sample, count: float, noise: Noise) -> list[Figure]:
         (basis, unit), at = self.axes, self.solved(sample, count, noise)

@@ -9,7 +9,8 @@ from scipy.sparse import csc_array
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.stats.levels import count_values, indicators
+from sosie.stats.levels import count_values
+from sosie.stats.terms import indicators
 from sosie.table.columns.schema import Table
 
 BANDS = 12

@@ -7,7 +7,8 @@ from scipy.sparse import csc_array
 from scipy.special import ndtri
 
 from sosie.arrays import Floats, Ints, mid_ranks
-from sosie.stats.levels import FEW_LEVELS, indicators
+from sosie.stats.levels import FEW_LEVELS
+from sosie.stats.terms import indicators
 from sosie.stats.trees import Features
 
 SAMPLE = 10_000
