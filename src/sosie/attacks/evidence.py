@@ -25,7 +25,6 @@ from sosie.attacks.some_columns import in_some_columns
 from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
 from sosie.stats.parallel import side_by_side
 from sosie.table.columns.schema import Table
-from sosie.table.linked.profiles import Profiles
 
 TARGETS = 8_000
 """The most members, and the most controls, that are attacked."""
@@ -190,10 +189,8 @@ def search_release(
         "rare_values": either(lone_values(real, snapped, of_labels=False), extremes(real, snapped)),
         "row_order": either(*in_order),
     }
-    if isinstance(real, Profiles):
-        assert isinstance(release, Profiles)
-        for name, counts in search_histories(real.study, release.study).items():
-            tests[name] = either(tests.get(name, []), counts)
+    for name, counts in search_histories(real.study, release.study).items():
+        tests[name] = either(tests.get(name, []), counts)
     closest = min(exposed, key=lambda count: count.chance).columns if exposed else ()
     return Evidence({}, tests, columns=closest, people=real.rows)
 

@@ -31,6 +31,8 @@ def suspect_by_rows(
 ) -> dict[str, Floats]:
     """Each target's rows are scored and added up, in standard deviations, so that a long history
     tells more. The attacker's reference rows are never those of the person being judged."""
+    if len(everybody.levels) == 1:
+        return {}
     known, fold = everybody.take(targets), deal(len(targets), 2, rng)
     found: dict[str, list[tuple[Floats, Ints]]] = {CLASSIFIER: [], DISTANCE: [], VALUES: []}
     for i in range(1, len(known.levels)):
@@ -112,6 +114,8 @@ def _exact_values(known: Study, release: Study, i: int) -> Iterator[tuple[Floats
 def search_histories(real: Study, release: Study) -> dict[str, list[Count]]:
     """The searches that need no controls. A value counts once for each person who holds it."""
     found: dict[str, list[Count]] = {"copies": [], "rare_labels": [], "rare_values": []}
+    if len(real.levels) == 1:
+        return {}
     for i in range(1, len(real.levels)):
         columns = real.levels[i].table.columns
         true, made = (_histories(study, i, columns) for study in (real, release))

@@ -14,7 +14,6 @@ from sosie.stats.folds import deal
 from sosie.stats.intervals import placements
 from sosie.stats.levels import level_of
 from sosie.stats.trees import bin_features, boost
-from sosie.table.linked.profiles import Profiles
 
 DISTANCE = "distance"
 CORRELATIONS = "correlations"
@@ -46,9 +45,8 @@ def suspect(trial: Trial, linked: dict[str, Links], rng: np.random.Generator) ->
         (CORRELATIONS, lean(population.target_terms, released, for_moments)),
         *((name, links.lead[population.targets]) for name, links in linked.items()),
     ]
-    if isinstance(people := population.people, Profiles):
-        assert isinstance(release, Profiles)
-        found += suspect_by_rows(people.study, population.targets, release.study, for_rows).items()
+    everybody = population.people.study
+    found += suspect_by_rows(everybody, population.targets, release.study, for_rows).items()
     names, scores = zip(*found, strict=True)
     return Tally(names, population.targets, trial.is_member[population.targets], np.array(scores))
 

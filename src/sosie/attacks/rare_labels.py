@@ -11,7 +11,6 @@ from sosie.attacks.trial import Tally, Trial
 from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import holders
 from sosie.table.columns.schema import Table
-from sosie.table.linked.profiles import Profiles
 
 
 def rare_labels_shown(real: Table, synthetic: Table, floor: int) -> dict[str, int]:
@@ -21,8 +20,7 @@ def rare_labels_shown(real: Table, synthetic: Table, floor: int) -> dict[str, in
         for column, true, made in zip(real.columns, real.values, synthetic.values, strict=True)
         if column.is_label
     }
-    if isinstance(real, Profiles) and isinstance(synthetic, Profiles):
-        counts |= rare_labels_in_rows(real.study, synthetic.study, floor)
+    counts |= rare_labels_in_rows(real.study, synthetic.study, floor)
     return {name: count for name, count in counts.items() if count}
 
 

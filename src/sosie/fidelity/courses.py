@@ -8,6 +8,7 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import round_step, to_half_error
+from sosie.table import Table
 from sosie.table.columns.schema import DAY, Kind
 from sosie.table.linked.profiles import Profiles, Summary
 from sosie.table.linked.study import Study
@@ -29,7 +30,7 @@ class Course:
     is_share: bool
 
 
-def trace_courses(real: Profiles, made: Profiles) -> tuple[Course, ...]:
+def trace_courses(real: Profiles, made: Table) -> tuple[Course, ...]:
     """Those of numbers first, then the shares of labels."""
     courses = []
     for measure in sorted(real.measures, key=lambda measure: measure.code is not None):

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from sosie.fidelity.faults import Damage, Fault, lower_k
-from sosie.table.linked.profiles import Derived, Profiles, with_counts
+from sosie.table import Table
+from sosie.table.linked.profiles import Derived, with_counts
 
 
-def about_histories(faults: list[Fault], real: Profiles, k: int | None) -> list[Fault]:
+def about_histories(faults: list[Fault], real: Table, k: int | None) -> list[Fault]:
     """The gravest fault in each of the user's columns, or each set of them.
 
     No rule and no `--keep` can name a summary, and none ties two summaries of one column.

@@ -19,7 +19,6 @@ from sosie.rules import Rule
 from sosie.stats.formulas import Formula
 from sosie.stats.trial import Trial, find_trial
 from sosie.table.columns.schema import Table
-from sosie.table.linked.profiles import Profiles
 
 LEAST_ROWS = 30
 PAIR_ROWS = (1_500, 15_000)
@@ -83,7 +82,7 @@ def judge_usefulness(
     faults, trial = column_faults(real, made, k), find_trial(real, (*keep, *check))
     paired = _pair_faults(real, made, faults, k, steers, rules, trial)
     pairs, doubts = list(paired.faults), list(paired.doubts)
-    if isinstance(real, Profiles):
+    if not real.is_flat:
         faults, pairs, doubts = (about_histories(f, real, k) for f in (faults, pairs, doubts))
     if made.rows < min(LEAST_ROWS, real.rows):
         text = "The table has too few rows to be judged."

@@ -4,8 +4,7 @@ from sosie.attacks.findings import Assumption
 from sosie.errors import InputError
 from sosie.phrases import quoted
 from sosie.table import Column, Source, Table
-from sosie.table.linked.profiles import Derived, Profiles
-from sosie.table.linked.source import LinkedSource
+from sosie.table.linked.profiles import Derived
 from sosie.uniqueness.known import Names, read_names
 from sosie.uniqueness.quasi_identifiers import could_be_known
 
@@ -39,25 +38,20 @@ def _meanings(source: Source) -> dict[str, list[str]]:
     front of it.
     """
     found = {column.owner: [column.owner] for column in _users_columns(source.table)}
-    left_out = [*source.schema.left_out]
-    if isinstance(source, LinkedSource):
-        for member in source.members:
-            left_out += member.source.schema.left_out
-            for column, place in member.placed:
-                found.setdefault(column.owner, []).append(source.table.study.column(place).owner)
+    for name, in_study in source.names_in_study:
+        found.setdefault(name, []).append(in_study)
+    left_out = [column for own in (source, *source.sources) for column in own.schema.left_out]
     return {column.name: [column.name] for column in left_out} | found
 
 
 def _users_columns(people: Table) -> list[Column]:
-    if isinstance(people, Profiles):
-        return [column for level in people.study.levels for column in level.table.columns]
-    return list(people.columns)
+    return [column for level in people.study.levels for column in level.table.columns]
 
 
 def _known_through(knows: tuple[str, ...], people: Table) -> tuple[str, ...]:
     """Whoever knows a column knows its parts and its summaries. Whoever knows it in each of a
     person's rows can also count those rows."""
-    levels = people.study.levels[1:] if isinstance(people, Profiles) else ()
+    levels = people.study.levels[1:]
     knows_rows = any(c.owner in knows for level in levels for c in level.table.columns)
 
     def is_known(column: Column) -> bool:

@@ -65,7 +65,7 @@ def audit_release(
     real = source.table.in_terms_of(made)
     job.formulas(real)
     notes += job.model_notes(source)
-    if pairs is not None and isinstance(source, LinkedSource):
+    if pairs is not None and not real.is_flat:
         raise InputError("People have several rows here, so no rows are paired. Drop --pairs.")
     sources = _sources(pairs, places, made.rows)
     _check(real, controls)
@@ -120,8 +120,6 @@ def _beside(
 
 
 def _orders(source: Source, release: Aligned) -> Orders:
-    if isinstance(source, LinkedSource):
-        return Orders(source.positions)
     keys = tuple(key[source.positions] for key in sort_keys(source.left_out))
     return Orders(source.positions, keys, release.keys)
 

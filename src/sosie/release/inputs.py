@@ -28,7 +28,6 @@ from sosie.table.columns.persons import (
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
 from sosie.table.columns.typed import write_text
 from sosie.table.files.read import read_input
-from sosie.table.linked.profiles import Profiles
 from sosie.table.source import Source
 
 THIN = 20
@@ -323,10 +322,8 @@ def audited_rows(whole: Source) -> tuple[Source, Ints]:
 
 def labels_of_few(original: Source, synthetic: Table) -> tuple[str, ...]:
     """The columns in which a released label has ten rows only because its people repeat."""
-    if isinstance(original.table, Profiles) and isinstance(synthetic, Profiles):
-        return tuple(rare_labels_in_rows(original.table.study, synthetic.study, FLOORS.show))
     if not original.repeated:
-        return ()
+        return tuple(rare_labels_in_rows(original.table.study, synthetic.study, FLOORS.show))
     person, size, found = original.first[original.positions], len(original.first), []
     for column, real, made in zip(
         synthetic.columns, original.table.values, synthetic.values, strict=True

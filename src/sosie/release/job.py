@@ -37,7 +37,6 @@ from sosie.synthesis.private.method import Private, learn
 from sosie.table import ReadOptions, Source, Table, check_writable
 from sosie.table.columns.choices import Choices, SchemaInput, read_choices
 from sosie.table.linked.inputs import are_several, paths_in, several_tables
-from sosie.table.linked.profiles import Profiles
 from sosie.table.linked.source import load_people
 from sosie.table.source import require_rows
 from sosie.uniqueness.known import Names
@@ -217,7 +216,9 @@ class Job:
             method.first_synthesis(made) if method else made,
             k=method.k if method else None,
             steers=method.steers if method else True,
-            rules=() if keeps_rules else self._rules(real)[0],
+            rules=()
+            if keeps_rules
+            else find_study_rules(real.study, self.choices.rules, self.seed)[0],
             keep=_parsed(self.keep, real),
             check=_parsed(self.check, real),
         )
@@ -239,11 +240,9 @@ class Job:
 
     def _rules(self, real: Table) -> list[tuple[Rule, ...]]:
         """Those of the people, then of each level of their rows."""
-        if isinstance(real, Profiles):
-            return find_study_rules(real.study, self.choices.rules, self.seed)
-        return [find_rules(real, self.choices.rules, self.seed)]
+        return find_study_rules(real.study, self.choices.rules, self.seed)
 
-    def _linked_method(self, real: Profiles, k: int) -> Method:
+    def _linked_method(self, real: Table, k: int) -> Method:
         if not self.method_type.is_guarded:
             raise InputError(f"The {self.method} method needs one row per person. Drop --method.")
         kind = LinkedAvatar if self.method_type is Avatar else Linked
@@ -261,7 +260,7 @@ class Job:
             raise InputError(
                 f"k is {k}, but the table has {real.rows} {real.unit}. Choose 2 to {real.rows}."
             )
-        if isinstance(real, Profiles):
+        if not real.is_flat:
             return self._linked_method(real, min(int(k), real.rows - 1))
         rules = find_rules(real, source.schema.rules, self.seed) if kind.keeps_rules else ()
         outlined = source.schema.rules != ()

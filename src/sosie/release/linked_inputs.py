@@ -16,7 +16,7 @@ from sosie.table.columns.schema import Kind
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.layout import Member, filled, in_codes_of, skeleton
 from sosie.table.linked.links import Keys
-from sosie.table.linked.profiles import Profiles, make_profiles
+from sosie.table.linked.profiles import make_profiles
 from sosie.table.linked.source import LinkedSource
 from sosie.table.linked.study import Study
 
@@ -34,7 +34,6 @@ def load_study_beside(
     A column that varies where the original's does not is among the `unknown` ones, since the
     attacks see only each person's first value of it.
     """
-    assert isinstance(like, Profiles)
     given = _tables(original, other, role, options)
     keys, tables, unknown, rare_texts = {}, [], list[str](), 0
     identifiers: list[Count] = []
@@ -76,7 +75,7 @@ def load_study_beside(
     levels = zip(study.levels, like.study.levels, strict=True)
     # Its totals are judged as they stand, whatever its rows add up to.
     study = Study(tuple(replace(b, table=a.table, owner=a.owner, totals=()) for a, b in levels))
-    made = make_profiles(study.in_order(), like.measures)
+    made = make_profiles(study.in_order(), original.table.measures)
     return Aligned(made, tuple(unknown), tuple(identifiers), rare_texts)
 
 

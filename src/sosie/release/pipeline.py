@@ -29,7 +29,6 @@ from sosie.report.rules import kept_note
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Source, check_writable
-from sosie.table.linked.source import LinkedSource
 from sosie.table.syntheses import Syntheses, unused_name
 from sosie.uniqueness.assessment import Exposure
 from sosie.uniqueness.study import assumptions, real_rows_exposure
@@ -88,7 +87,7 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
 
 def write_release(job: Job, engine: Engine, files: Files, progress: Progress) -> Release:
     """Write every file or, if the table is withheld, the report and the figures that say why."""
-    if files.pairs and isinstance(engine.source, LinkedSource):
+    if files.pairs and not engine.source.table.is_flat:
         raise InputError("People have several rows here, so no rows are paired. Drop --pairs.")
     if not job.has_several_tables:
         check_writable(files.table, (job.rows or engine.people) * job.tables)
@@ -198,7 +197,7 @@ def _risk(job: Job, source: Source) -> tuple[Exposure | None, tuple[Note, ...]]:
     """That of the real rows, if the user asked for it, and what it assumes."""
     if job.known is None:
         return None, ()
-    if isinstance(source, LinkedSource):
+    if not source.table.is_flat:
         raise InputError(
             "The risk of the real rows needs one row per person. Drop --known and --population."
         )
@@ -210,8 +209,8 @@ def _risk(job: Job, source: Source) -> tuple[Exposure | None, tuple[Note, ...]]:
 def _syntheses(job: Job, source: Source, rows: int) -> Syntheses | None:
     if job.tables == 1:
         return None
-    sources = [m.source for m in source.members] if isinstance(source, LinkedSource) else [source]
-    return Syntheses(job.tables, rows, unused_name(name for own in sources for name in own.roles))
+    names = (name for own in source.sources for name in own.roles)
+    return Syntheses(job.tables, rows, unused_name(names))
 
 
 def _said_of_sample(privacy: Privacy, engine: Engine) -> Privacy:

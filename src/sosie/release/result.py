@@ -31,7 +31,6 @@ from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method
 from sosie.synthesis.private.guarantee import Guarantee
 from sosie.table import Source
-from sosie.table.linked.source import LinkedSource
 from sosie.table.linked.writing import as_files, as_frames
 from sosie.uniqueness.assessment import Exposure
 
@@ -125,7 +124,7 @@ class Release(Result):
             raise InputError("A table made in blocks is already written. Copy its file.")
         report_file, codebook_file = (Path(page) if page else None for page in (report, codebook))
         files = Files(Path(path), report_file, codebook=codebook_file)
-        if names := self._file_names:
+        if names := [*self._source.file_names]:
             check_folder(files.table, names, self._inputs)
         check_outputs([None if names else files.table, files.report, files.codebook], self._inputs)
         self.written_to(files)
@@ -140,7 +139,7 @@ class Release(Result):
             outputs.append(Output(files.codebook, release._codebook_page().encode()))
         if files.pairs and self.pairs is not None:
             outputs.append(Output(files.pairs, encode_pairs(self.pairs), private=True))
-        if self._file_names:
+        if self._source.file_names:
             write_in_folder(files.table, outputs)
         else:
             write_outputs(outputs)
@@ -185,14 +184,6 @@ class Release(Result):
 
     def _codebook_page(self) -> str:
         return self._codebook.to_html(self.usefulness, self._audit.privacy if self._audit else None)
-
-    @property
-    def _file_names(self) -> list[str]:
-        """Of the tables, if they are several."""
-        source = self._source
-        return (
-            [g.file_name for g in source.given.values()] if isinstance(source, LinkedSource) else []
-        )
 
     def _as_files(self, path: Path) -> list[Output]:
         rows = self.product.rows

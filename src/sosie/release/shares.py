@@ -18,7 +18,6 @@ from sosie.synthesis.calibration.statistics import kept_models
 from sosie.synthesis.calibration.targets import fit_calibration
 from sosie.synthesis.method import Group
 from sosie.table import Table
-from sosie.table.linked.profiles import Profiles
 
 MOST_SHARES = 8
 MAX_LENGTH = 1_000
@@ -131,7 +130,7 @@ def reweighted(real: Table, groups: Sequence[Group], models: Sequence[Formula] =
 
 def _parse(text: str, real: Table, rng: np.random.Generator) -> Condition:
     """A label of few people counts as unknown, or the answer would tell that somebody has it."""
-    own = real.study.levels[0].table if isinstance(real, Profiles) else real
+    own = real.study.levels[0].table
     columns = []
     for column, values in zip(own.columns, own.values, strict=True):
         if column.is_label:

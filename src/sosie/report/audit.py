@@ -194,7 +194,7 @@ class Audit(Result):
 
 
 def _histories(real: Table, made: Table) -> dict[str, Any] | None:
-    if not (isinstance(real, Profiles) and isinstance(made, Profiles)):
+    if not isinstance(real, Profiles):
         return None
     from sosie.fidelity.courses import trace_courses
 

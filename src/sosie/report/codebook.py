@@ -14,9 +14,6 @@ from sosie.report.stamp import Stamp
 from sosie.rules import Rule
 from sosie.synthesis.method import Group
 from sosie.table import Source, Table
-from sosie.table.linked.profiles import Profiles
-from sosie.table.linked.source import LinkedSource
-from sosie.table.linked.study import one_row_per_person
 from sosie.table.syntheses import Syntheses
 
 
@@ -51,25 +48,15 @@ class Codebook:
     @property
     def passed_through(self) -> list[str]:
         """The files of the tables that were declared public, and so are real."""
-        source = self.source
-        if not isinstance(source, LinkedSource):
-            return []
-        return [source.given[name].file_name for name in source.public]
+        return [name for name, is_public in self.source.file_names.items() if is_public]
 
     @cached_property
     def columns(self) -> tuple[Contents, ...]:
-        source, made = self.source, self.sample
-        if not (isinstance(source, LinkedSource) and isinstance(made, Profiles)):
-            return list_contents(source.table, made, source.form)
-        # Of one row for each person, so that every floor counts people.
-        found, rng = [], np.random.default_rng(0)
-        for member in source.members:
-            real, own = (
-                member.table(study).take(one_row_per_person(member.above(study), rng))
-                for study in (source.table.study, made.study)
-            )
-            prefix = f"{member.name}: " if source.given else ""
-            listed = list_contents(real, own, member.source.form) if own.rows else ()
+        found, source, rng = [], self.source, np.random.default_rng(0)
+        tables = (source.one_row_per_person(each, rng) for each in (source.table, self.sample))
+        for (name, real, form), (_, made, _) in zip(*tables, strict=True):
+            prefix = f"{name}: " if name else ""
+            listed = list_contents(real, made, form) if made.rows else ()
             found += [replace(column, name=prefix + column.name) for column in listed]
         return tuple(found)
 

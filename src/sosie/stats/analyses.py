@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 
-import numpy as np
-
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.phrases import listed
@@ -24,7 +22,7 @@ from sosie.stats.formulas import (
 )
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.table.columns.schema import Column, Table
-from sosie.table.linked.profiles import Profiles, common_labels
+from sosie.table.linked.profiles import common_labels
 from sosie.table.linked.study import Study
 
 MOST_MODELS = 300
@@ -39,23 +37,16 @@ def read_models(text: str, real: Table) -> tuple[Formula, ...]:
     found = _on_each_level(text, real)
     if found[0].outcome == EVERY:
         return _expanded(found, real)
-    if isinstance(real, Profiles):
-        # The first is the highest level that has all the columns, and those below it inherit them.
-        study, level = real.study, found[0].level
-        if other := next((f for f in found if level not in study.lineage(f.level)), None):
-            both = " and ".join(repr(study.levels[i].name) for i in (level, other.level))
-            refuse(text, f"fits the columns of both {both}. Rename a column in one of them.")
-    return (in_one_unit(found[0], _level(real, found[0].level)),)
-
-
-def _level(real: Table, i: int) -> Table:
-    return real.study.joined(i) if i and isinstance(real, Profiles) else real
+    # The first is the highest level that has all the columns, and those below it inherit them.
+    study, level = real.study, found[0].level
+    if other := next((f for f in found if level not in study.lineage(f.level)), None):
+        both = " and ".join(repr(study.levels[i].name) for i in (level, other.level))
+        refuse(text, f"fits the columns of both {both}. Rename a column in one of them.")
+    return (in_one_unit(found[0], study.joined(level) if level else real),)
 
 
 def _on_each_level(text: str, real: Table) -> list[Formula]:
     """The formula on each level whose rows have all its columns, from the people down."""
-    if not isinstance(real, Profiles):
-        return [parse_formula(text, real.columns)]
     study, found = real.study, []
     for i in range(len(study.levels)):
         columns = [study.column(place) for place in study.places(i)] if i else real.columns
@@ -80,15 +71,15 @@ def _keys(study: Study, levels: Sequence[int]) -> dict[str, int]:
 def _expanded(patterns: list[Formula], real: Table) -> tuple[Formula, ...]:
     """Each column is modelled once, on the highest level that has it and the predictors."""
     text, levels = patterns[0].text, [pattern.level for pattern in patterns]
-    study = real.study if isinstance(real, Profiles) else None
+    study = real.study
     models: list[Formula] = []
     passed_over: list[str] = []
     for pattern in patterns:
         i = pattern.level
-        table, person = (study.joined(i), study.above(i)) if study else (real, np.arange(real.rows))
+        table, person = study.joined(i), study.above(i)
         readable = table if i else real
-        is_inherited = study and i and study.levels[i].parent in levels
-        own = study.levels[i].table if study and is_inherited else table
+        is_inherited = i and study.levels[i].parent in levels
+        own = study.levels[i].table if is_inherited else table
         for column, values in zip(own.columns, own.values, strict=True):
             if column.name in pattern.reads or column.is_survey_weight:
                 continue
@@ -103,9 +94,8 @@ def _expanded(patterns: list[Formula], real: Table) -> tuple[Formula, ...]:
                 passed_over.append(f"some labels of {column.name}")
             if len(models) > MOST_MODELS:
                 refuse(text, f"stands for over {MOST_MODELS} models. Name the outcomes one by one.")
-    if study:
-        apart = (i for i in range(len(study.levels)) if not _is_above(study, i, levels))
-        passed_over += (name for i in apart for name in study.levels[i].table.names)
+    apart = (i for i in range(len(study.levels)) if not _is_above(study, i, levels))
+    passed_over += (name for i in apart for name in study.levels[i].table.names)
     if not models:
         refuse(text, "can be fitted for no column. Drop or change a term.")
     return tuple(replace(m, part_of=Expansion(text, tuple(passed_over))) for m in models)

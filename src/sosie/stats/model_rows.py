@@ -7,7 +7,6 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.formulas import Formula, refuse
 from sosie.table.columns.schema import Column, Kind, Table
-from sosie.table.linked.profiles import Profiles
 from sosie.table.linked.study import holders_of
 
 
@@ -23,7 +22,7 @@ class Rows(Table):
 
 def rows_of(formula: Formula, table: Table) -> Table:
     """The columns that the model reads, in the rows of its level. Raises `InputError`."""
-    if not (formula.level and isinstance(table, Profiles)):
+    if not formula.level or table.is_flat:
         if formula.level or not set(formula.reads) <= set(table.names):
             refuse(formula.text, "needs the people's rows, which this table lacks.")
         return table.select([table.names.index(name) for name in formula.reads])

@@ -76,6 +76,33 @@ class Source:
         real = (r for r in self.left_out if r.column.name in self.identifiers)
         return [Key.of(r.column, r.values) for r in real]
 
+    @property
+    def sources(self) -> tuple["Source", ...]:
+        """One for each of the user's tables about people."""
+        return (self,)
+
+    @property
+    def file_names(self) -> dict[str, bool]:
+        """Of several tables, the file that each is written to, and whether it is public."""
+        return {}
+
+    @property
+    def names_in_study(self) -> list[tuple[str, str]]:
+        """The user's name of each kept column, and its name in `table.study`."""
+        return [(column.owner, column.owner) for column in self.table.columns]
+
+    @property
+    def repeated_by(self) -> tuple[str, ...]:
+        """The columns by which several rows of the first table were taken for one person."""
+        return self.repeated
+
+    def one_row_per_person(
+        self, people: Table, rng: np.random.Generator
+    ) -> list[tuple[str | None, Table, Form]]:
+        """Real or synthetic people in each of the user's tables, with one row of each at random,
+        so that counts are of people. A table has a name only if it is one of several."""
+        return [(None, people, self.form)]
+
 
 def load(
     source: object, options: ReadOptions = _DEFAULTS, choices: Choices = _NO_CHOICES

@@ -20,7 +20,6 @@ from sosie.table import Column, Kind, Source, Table
 from sosie.table.columns.choices import KINDS, Choice, Role, read_choices
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.profiles import with_counts
-from sosie.table.linked.source import LinkedSource
 from sosie.uniqueness.known import every_column, suggest
 from sosie.workbench.exchange import SCHEMA, Chart, ColumnView, Failure, Menus, Reading
 from sosie.workbench.inputs import Inputs
@@ -40,13 +39,13 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
         )
         return Failure(error.on_page or str(error), error.question, tuple(several), names)
     source, said = found.source, read_choices(SCHEMA).columns
+    tables = source.one_row_per_person(source.table, np.random.default_rng(0))
     charts = {
         (name, column.name): _chart(people, j)
-        for name, people in _one_row_each(source)
+        for name, people, _ in tables
         for j, column in enumerate(people.columns)
     }
-    is_linked = isinstance(source, LinkedSource)
-    own = with_counts(source.table.study, 0) if isinstance(source, LinkedSource) else source.table
+    is_linked = not source.table.is_flat
     return Reading(
         columns=tuple(_view(c, source, charts.get((c.table, c.name))) for c in found.columns),
         tables=tuple(several),
@@ -56,9 +55,9 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
         rules=tuple(in_sentences(found.rules)),
         kinds=tuple(map(str, KINDS)),
         roles=tuple(map(str, Role)),
-        menus=_menus(own),
+        menus=_menus(with_counts(source.table.study, 0)),
         named_keys=tuple(named_keys({c.name: said.get(c.name, Choice()) for c in found.columns})),
-        repeated=() if several else _repeated(source),
+        repeated=() if several else source.repeated_by,
         known=() if is_linked else _known(source),
     )
 
@@ -85,26 +84,6 @@ def _view(column: Description, source: Source, chart: Chart | None) -> ColumnVie
         bool(column.parts) or column.whole,
         chart,
     )
-
-
-def _repeated(source: Source) -> tuple[str, ...]:
-    """The columns of a single table by which several rows were taken for one person."""
-    if not isinstance(source, LinkedSource):
-        return source.repeated
-    return source.members[0].groups[0] if source.members[0].groups else ()
-
-
-def _one_row_each(source: Source) -> Iterator[tuple[str | None, Table]]:
-    """Each table with one row of each person, taken at random, so that a chart counts people."""
-    if not isinstance(source, LinkedSource):
-        yield None, source.table
-        return
-    study = source.table.study
-    for member in source.members:
-        person = member.above(study)
-        order = np.random.default_rng(0).permutation(len(person))
-        rows = order[np.unique(person[order], return_index=True)[1]]
-        yield member.name if source.given else None, member.table(study).take(rows)
 
 
 def _chart(people: Table, j: int) -> Chart | None:

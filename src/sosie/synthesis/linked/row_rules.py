@@ -27,6 +27,8 @@ def find_study_rules(
     """For the people with their numbers of rows, then for each level joined to those above it."""
     rng, found = np.random.default_rng(seed), list[tuple[Rule, ...]]()
     tables = [with_counts(study, 0), *map(study.joined, range(1, len(study.levels)))]
+    if len(tables) == 1:
+        return [find_rules(tables[0], declared, seed)]
     if declared is not None:
         return _deal_out(declared, study, tables, seed)
     for i, table in enumerate(tables):

@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.families import POOLED as POOLED
 from sosie.disclosure.families import STAR
+
+if TYPE_CHECKING:
+    from sosie.table.linked.study import Study
 
 DAY = 86_400.0
 
@@ -104,6 +108,8 @@ class Table:
     values: Floats = field(repr=False)
     unit: ClassVar[str] = "rows"
     """What the user calls its rows."""
+    is_flat: ClassVar[bool] = True
+    """Whether its rows are the user's own, and no summaries of people's several rows."""
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or len(self.values) != len(self.columns):
@@ -116,6 +122,14 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def study(self) -> "Study":
+        """The people and the rows that hang from them. A flat table has only the people."""
+        from sosie.table.linked.study import Level, Study
+
+        people = Table(self.columns, self.values)
+        return Study((Level("people", people, 0, np.arange(self.rows)),))
 
     @property
     def effort(self) -> int:

@@ -1,6 +1,6 @@
 """A study as a table of people, which every attack and verdict on a flat table can take."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
@@ -105,8 +105,9 @@ class Profiles(Table):
     """
 
     unit = "people"
+    is_flat = False
 
-    study: Study
+    study: Study = field()
     measures: tuple[Measure, ...]
 
     @property
@@ -123,18 +124,19 @@ class Profiles(Table):
         return replace(self, values=super().take(rows).values, study=self.study.take(rows))
 
     def followed_by(self, other: Table) -> "Profiles":
-        assert isinstance(other, Profiles)
         values = super().followed_by(other).values
         return replace(self, values=values, study=self.study.followed_by(other.study))
 
     def in_terms_of(self, other: Table) -> "Profiles":
-        study = self.study.in_terms_of(other.study) if isinstance(other, Profiles) else self.study
+        study = self.study if other.is_flat else self.study.in_terms_of(other.study)
         return replace(self, columns=super().in_terms_of(other).columns, study=study)
 
 
 def with_counts(study: Study, i: int) -> Table:
     """The columns of level i, then how many rows each of its rows has in each level below."""
     table, children = study.levels[i].table, study.children(i)
+    if not children:
+        return table
     columns = tuple(_count_of(study, c) for c in children)
     counts = np.array([study.counts(c) for c in children], float)
     return side_by_side(table, Table(columns, counts.reshape(len(children), table.rows)))

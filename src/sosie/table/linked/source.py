@@ -15,7 +15,7 @@ from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.histories import first_rows, too_many_repeats
 from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.schema import Column, Schema
+from sosie.table.columns.schema import Column, Schema, Table
 from sosie.table.files.read import Input, read_input
 from sosie.table.linked.description import describe_member
 from sosie.table.linked.inputs import Given, several_tables
@@ -26,7 +26,7 @@ from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
 from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
 from sosie.table.linked.sequences import with_sequences
 from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
-from sosie.table.linked.study import Place, Study
+from sosie.table.linked.study import Place, Study, one_row_per_person
 from sosie.table.linked.timing import check_declared, with_timing
 from sosie.table.linked.totals import find_totals
 from sosie.table.source import (
@@ -59,11 +59,37 @@ class LinkedSource(Source):
     public: Mapping[str, Input] = field(kw_only=True, repr=False)
     given: Mapping[str, Given] = field(kw_only=True, repr=False)
 
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        return tuple(member.source for member in self.members)
+
+    @property
+    def file_names(self) -> dict[str, bool]:
+        return {given.file_name: name in self.public for name, given in self.given.items()}
+
+    @property
+    def names_in_study(self) -> list[tuple[str, str]]:
+        placed = (pair for member in self.members for pair in member.placed)
+        return [(column.owner, self.table.study.column(place).owner) for column, place in placed]
+
+    @property
+    def repeated_by(self) -> tuple[str, ...]:
+        return next(iter(self.members[0].groups), ())
+
+    def one_row_per_person(
+        self, people: Table, rng: np.random.Generator
+    ) -> list[tuple[str | None, Table, Form]]:
+        found = []
+        for member in self.members:
+            rows = one_row_per_person(member.above(people.study), rng)
+            table = member.table(people.study).take(rows)
+            found.append((member.name if self.given else None, table, member.source.form))
+        return found
+
 
 def load_people(source: object, options: ReadOptions, choices: Choices) -> Source:
     """Read a table or several. Where people have many rows, the result is a `LinkedSource`."""
-    whole = load_any(source, options, choices)
-    return whole if isinstance(whole, LinkedSource) else one_row_each(whole)
+    return one_row_each(load_any(source, options, choices))
 
 
 def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:

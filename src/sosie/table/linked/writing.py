@@ -13,7 +13,6 @@ from sosie.table.columns.schema import Table
 from sosie.table.files.read import Input
 from sosie.table.files.write import SYNTHETIC, encode, to_frame
 from sosie.table.linked.layout import Member
-from sosie.table.linked.profiles import Profiles
 from sosie.table.linked.sequences import numbers_of
 from sosie.table.linked.source import LinkedSource
 from sosie.table.linked.study import Place, Study
@@ -23,7 +22,7 @@ from sosie.table.syntheses import Syntheses
 
 def as_frames(made: Table, source: Source, syntheses: Syntheses | None = None) -> Any:
     """A pandas, polars or Arrow table, as was given; or a dict of them, for several."""
-    if not (isinstance(source, LinkedSource) and isinstance(made, Profiles)):
+    if not isinstance(source, LinkedSource):
         return to_frame(*_flat(made, source, syntheses))
     frames = {member.name: to_frame(*_linked(made, member, syntheses)) for member in source.members}
     frames |= {name: to_frame(*_as_given(each)) for name, each in source.public.items()}
@@ -38,7 +37,7 @@ def as_files(
     syntheses: Syntheses | None = None,
 ) -> list[Output]:
     """The file at `path` or, for several tables, their files in that folder."""
-    if not (isinstance(source, LinkedSource) and isinstance(made, Profiles)):
+    if not isinstance(source, LinkedSource):
         return [Output(path, encode(*_flat(made, source, syntheses), path, remark))]
     files = []
     for member in source.members:
@@ -58,7 +57,7 @@ def _flat(made: Table, source: Source, syntheses: Syntheses | None) -> tuple[Tab
     return syntheses.numbered(*own, np.arange(made.rows)) if syntheses else own
 
 
-def _linked(made: Profiles, member: Member, syntheses: Syntheses | None) -> tuple[Table, Form]:
+def _linked(made: Table, member: Member, syntheses: Syntheses | None) -> tuple[Table, Form]:
     """The table to hand over, with made-up keys and its rows numbered."""
     study, table = made.study, member.table(made.study)
     order = _in_order(member, study, table)
