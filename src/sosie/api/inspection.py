@@ -9,7 +9,7 @@ from sosie.rules import find_rules
 from sosie.synthesis.linked.row_rules import find_study_rules
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import SchemaInput, read_choices
-from sosie.table.columns.histories import too_many_repeats
+from sosie.table.columns.people.histories import too_many_repeats
 from sosie.table.linked.inputs import opened, paths_in
 from sosie.table.linked.source import LinkedSource, load_any
 from sosie.table.source import one_row_each

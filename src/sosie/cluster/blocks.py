@@ -20,8 +20,8 @@ from sosie.stats.folds import deal
 from sosie.synthesis.method import Synthetic
 from sosie.synthesis.totals import count_levels
 from sosie.table import Column, Form, ReadOptions, Table
-from sosie.table.columns.fillers import without_fillers
-from sosie.table.columns.frequent import FrequentPerson
+from sosie.table.columns.identifiers.fillers import without_fillers
+from sosie.table.columns.people.frequent import FrequentPerson
 from sosie.table.files.layout import Skipped
 from sosie.table.files.write import PARQUET, encode_csv, typed_columns
 

@@ -12,8 +12,8 @@ from sosie.cluster.blocks import Deal
 from sosie.cluster.workers import Workers
 from sosie.table import ReadOptions, Source
 from sosie.table.columns.choices import Choices
-from sosie.table.columns.details import find_details
-from sosie.table.columns.references import Key, Values, find_references, looked_up
+from sosie.table.columns.identifiers.details import find_details
+from sosie.table.columns.identifiers.references import Key, Values, find_references, looked_up
 from sosie.table.source import leave_out
 
 

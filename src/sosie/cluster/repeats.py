@@ -18,10 +18,10 @@ from sosie.synthesis.blocks import list_numbers
 from sosie.table import ReadOptions, Table
 from sosie.table.columns.choices import Choices
 from sosie.table.columns.form import Reading
-from sosie.table.columns.frequent import FrequentPerson, find_frequent
-from sosie.table.columns.groupings import SAMPLE_ROWS, choose_anchors, sampled_share
-from sosie.table.columns.histories import Histories, find_histories
-from sosie.table.columns.traits import find_traits
+from sosie.table.columns.people.frequent import FrequentPerson, find_frequent
+from sosie.table.columns.people.groupings import SAMPLE_ROWS, choose_anchors, sampled_share
+from sosie.table.columns.people.histories import Histories, find_histories
+from sosie.table.columns.people.traits import find_traits
 from sosie.table.files.read import Input
 
 MAX_ANCHORS = 12

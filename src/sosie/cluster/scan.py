@@ -21,12 +21,12 @@ from sosie.notes import Note
 from sosie.table import Kind, ReadOptions, Source
 from sosie.table.columns.cells import Cells, distinct, merge_letter_case
 from sosie.table.columns.choices import Choices
+from sosie.table.columns.composite.parts import widened
 from sosie.table.columns.form import ColumnForm
-from sosie.table.columns.frequent import FrequentPerson, telling_columns
-from sosie.table.columns.groupings import are_many
-from sosie.table.columns.histories import NAMED
-from sosie.table.columns.parts import widened
-from sosie.table.columns.persons import people_repeat
+from sosie.table.columns.people.frequent import FrequentPerson, telling_columns
+from sosie.table.columns.people.groupings import are_many
+from sosie.table.columns.people.histories import NAMED
+from sosie.table.columns.people.persons import people_repeat
 from sosie.table.columns.simple import case_note
 from sosie.table.files.layout import Skipped
 from sosie.table.source import MIN_ROWS, assign_roles, repeats_note, require_columns

@@ -16,7 +16,7 @@ from sosie.release.job import Files, Job
 from sosie.synthesis.blocks import BLOCK_CELLS, LARGE_CELLS
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Role
-from sosie.table.columns.persons import PeopleRepeatError
+from sosie.table.columns.people.persons import PeopleRepeatError
 from sosie.table.files.write import PARQUET
 from sosie.table.linked.inputs import paths_in
 from sosie.table.linked.source import MOST_CELLS, check_size

@@ -10,8 +10,8 @@ from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_tens
 from sosie.fidelity.cells import is_unticked
 from sosie.stats.levels import FEW_LEVELS
+from sosie.table.columns.composite.parts import WORD
 from sosie.table.columns.form import ColumnForm, Form
-from sosie.table.columns.parts import WORD
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.columns.typed import write_text
 

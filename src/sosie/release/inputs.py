@@ -17,11 +17,11 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.phrases import listed, quoted
 from sosie.table.columns.cells import MISSING_WORDS
-from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import ColumnForm, Reading
-from sosie.table.columns.histories import first_rows
+from sosie.table.columns.identifiers.fillers import without_fillers
 from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.persons import (
+from sosie.table.columns.people.histories import first_rows
+from sosie.table.columns.people.persons import (
     count_repeats,
     refuse_many_repeats,
 )

@@ -21,11 +21,11 @@ from sosie.report.result import Result
 from sosie.report.rules import in_sentences
 from sosie.rules import Rule
 from sosie.table.columns.choices import Choice, Choices, Role, version_for
+from sosie.table.columns.composite.parts import is_missing
+from sosie.table.columns.composite.ticks import Ticks
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm
-from sosie.table.columns.parts import is_missing
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.ticks import Ticks
 from sosie.table.source import Source
 from sosie.terminal import aligned, printable
 

@@ -16,20 +16,20 @@ from sosie.phrases import listed
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.codes import with_codes
-from sosie.table.columns.details import find_details
+from sosie.table.columns.composite.parts import check_part_names, showable_parts
 from sosie.table.columns.form import ColumnForm, Form, Library, Reading
-from sosie.table.columns.histories import Histories
-from sosie.table.columns.identifiers import Points, Sign, find_sign, stands
+from sosie.table.columns.identifiers.details import find_details
+from sosie.table.columns.identifiers.references import Key, find_references
+from sosie.table.columns.identifiers.signs import Points, Sign, find_sign, stands
 from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.parts import check_part_names, showable_parts
-from sosie.table.columns.persons import (
+from sosie.table.columns.people.histories import Histories
+from sosie.table.columns.people.persons import (
     BY_VALUES,
     SHARED,
     Persons,
     find_persons,
     refuse_many_repeats,
 )
-from sosie.table.columns.references import Key, find_references
 from sosie.table.columns.schema import Column, Kind, Schema, Table
 from sosie.table.columns.weights import check_survey_weight, looks_like_survey_weight, suggestion
 from sosie.table.files.read import Input, read_input

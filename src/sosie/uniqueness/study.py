@@ -8,7 +8,7 @@ from sosie.notes import Note
 from sosie.options import Model, Progress
 from sosie.phrases import quoted
 from sosie.table import Source
-from sosie.table.columns.persons import way_out
+from sosie.table.columns.people.persons import way_out
 from sosie.uniqueness import known as asked
 from sosie.uniqueness.assessment import Assessment, Exposure, assess, measure_exposure
 from sosie.uniqueness.person import describe

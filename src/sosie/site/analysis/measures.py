@@ -22,10 +22,10 @@ from sosie.stats.units import (
 )
 from sosie.table import Column, Kind, ReadOptions, Source, Table
 from sosie.table.columns.cells import MISSING_WORDS
+from sosie.table.columns.composite.parts import WORD
 from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.options import DecimalMark
-from sosie.table.columns.parts import WORD
 from sosie.table.columns.simple import zeros_notes
 from sosie.table.files.read import read_input
 

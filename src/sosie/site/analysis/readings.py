@@ -10,7 +10,7 @@ from sosie.site.analysis.requests import MISSING_TESTS, Request
 from sosie.site.analysis.selection import bands, find_column, verdicts
 from sosie.stats.units import UNIT, units_of
 from sosie.table import Table
-from sosie.table.columns.parts import WORD
+from sosie.table.columns.composite.parts import WORD
 
 
 def check_readings(request: Request, standin: Table) -> None:

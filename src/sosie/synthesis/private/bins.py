@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
+from sosie.table.columns.composite.shapes import Shape
 from sosie.table.columns.notations import NUMBER, Notation, Texts, shortened
 from sosie.table.columns.schema import POOLED
-from sosie.table.columns.shapes import Shape
 
 NOWHERE = -1
 MOST_TICKS = 10**18

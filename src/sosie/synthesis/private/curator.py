@@ -23,13 +23,13 @@ from sosie.synthesis.private.header import read_header
 from sosie.synthesis.private.noise import discrete_gaussian, exponential_choice
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.choices import Choices
+from sosie.table.columns.composite.shapes import Shape
 from sosie.table.columns.dates import MONTH_NAMES, month_words, spelt_out
-from sosie.table.columns.details import details_among, details_in
+from sosie.table.columns.identifiers.details import details_among, details_in
 from sosie.table.columns.masks import masks_of
 from sosie.table.columns.notations import WORD, Notation, Texts, shortened
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import POOLED, Kind
-from sosie.table.columns.shapes import Shape
 from sosie.table.files.raw import read_raw
 
 _RATE_STEPS = 2**20

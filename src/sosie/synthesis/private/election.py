@@ -16,6 +16,7 @@ from sosie.synthesis.private.bins import Bins
 from sosie.synthesis.private.budget import sigma_for
 from sosie.synthesis.private.curator import Curator
 from sosie.table.columns.choices import Choice
+from sosie.table.columns.composite.shapes import LONGEST_SCALE, Shape, Units
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.dates import MONTH_NAMES, MONTH_SPELLINGS, month_words
 from sosie.table.columns.masks import USUAL_MASKS, masks_of, shape_of_masks, spelling_of_masks
@@ -36,7 +37,6 @@ from sosie.table.columns.notations import (
 )
 from sosie.table.columns.numbers import NumberSpelling, read_figures
 from sosie.table.columns.schema import DAY, Kind
-from sosie.table.columns.shapes import LONGEST_SCALE, Shape, Units
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.form import Library
-from sosie.table.columns.identifiers import reads_as_a_person
+from sosie.table.columns.identifiers.signs import reads_as_a_person
 from sosie.table.columns.schema import Kind
 
 _KEYS = (headings.PERSON_ID, headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)

@@ -19,10 +19,10 @@ from sosie.synthesis.private.codes import as_codes, with_families
 from sosie.synthesis.private.curator import Curator
 from sosie.synthesis.private.election import Common, Election, currency_of, floor
 from sosie.table.columns.choices import Bound, Choice
+from sosie.table.columns.composite.periods import Periods
+from sosie.table.columns.composite.shapes import Plain, Shape, Units
 from sosie.table.columns.notations import CLOCK, NUMBER, Notation
-from sosie.table.columns.periods import Periods
 from sosie.table.columns.schema import DAY, POOLED, Kind
-from sosie.table.columns.shapes import Plain, Shape, Units
 
 VALUES_SHARE = Fraction(20, 100)
 RANGES_SHARE = Fraction(12, 100)

@@ -26,12 +26,12 @@ from sosie.synthesis.totals import TableTotals
 from sosie.table.columns import headings
 from sosie.table.columns.cells import MISSING_WORDS, code_labels, distinct
 from sosie.table.columns.choices import Choice, Choices
+from sosie.table.columns.composite.shapes import Plain, Units
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.notations import NUMBER, Texts
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
-from sosie.table.columns.shapes import Plain, Units
 from sosie.table.columns.typed import write_text
 
 ROWS_SHARE = Fraction(1, 100)

@@ -13,11 +13,11 @@ from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.table.columns import headings
 from sosie.table.columns.cells import code_labels, distinct
+from sosie.table.columns.composite.parts import join_parts
+from sosie.table.columns.composite.shapes import Plain
 from sosie.table.columns.form import Form, Origin, Reading
 from sosie.table.columns.numbers import stand_alone
-from sosie.table.columns.parts import join_parts
 from sosie.table.columns.schema import Kind, Table
-from sosie.table.columns.shapes import Plain
 from sosie.table.columns.typed import write_text
 
 LONG = 100

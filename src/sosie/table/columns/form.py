@@ -13,7 +13,7 @@ from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.schema import Column
 
 if TYPE_CHECKING:
-    from sosie.table.columns.shapes import Shape
+    from sosie.table.columns.composite.shapes import Shape
 
 Library = Literal["polars", "pandas", "arrow"]
 

@@ -11,19 +11,11 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError
 from sosie.notes import Note
 from sosie.table.columns.cells import Cells
-from sosie.table.columns.coordinates import find_coordinates
-from sosie.table.columns.date_spelling import DateSpelling
-from sosie.table.columns.dates import COMPACT, read_dates
-from sosie.table.columns.durations import find_duration
-from sosie.table.columns.form import ColumnForm, Reading
-from sosie.table.columns.headings import are_named_codes, named_as_code, named_as_identifier
-from sosie.table.columns.midnight import around_midnight
-from sosie.table.columns.numbers import Figures, find_figures, holds_codes, odd_numbers
-from sosie.table.columns.options import DecimalMark, ReadOptions
-from sosie.table.columns.parts import read_pieces, with_words
-from sosie.table.columns.periods import find_day_of_year, find_periods
-from sosie.table.columns.schema import Kind
-from sosie.table.columns.shapes import (
+from sosie.table.columns.composite.coordinates import find_coordinates
+from sosie.table.columns.composite.durations import find_duration
+from sosie.table.columns.composite.parts import read_pieces, with_words
+from sosie.table.columns.composite.periods import find_day_of_year, find_periods
+from sosie.table.columns.composite.shapes import (
     LETTERED,
     LONGEST_SCALE,
     Plain,
@@ -33,6 +25,15 @@ from sosie.table.columns.shapes import (
     find_several_numbers,
     find_units,
 )
+from sosie.table.columns.composite.ticks import find_ticks
+from sosie.table.columns.date_spelling import DateSpelling
+from sosie.table.columns.dates import COMPACT, read_dates
+from sosie.table.columns.form import ColumnForm, Reading
+from sosie.table.columns.headings import are_named_codes, named_as_code, named_as_identifier
+from sosie.table.columns.midnight import around_midnight
+from sosie.table.columns.numbers import Figures, find_figures, holds_codes, odd_numbers
+from sosie.table.columns.options import DecimalMark, ReadOptions
+from sosie.table.columns.schema import Kind
 from sosie.table.columns.simple import (
     are_padded_days,
     as_dates,
@@ -40,7 +41,6 @@ from sosie.table.columns.simple import (
     as_numbers,
     not_as_declared,
 )
-from sosie.table.columns.ticks import find_ticks
 
 _CODE = r"^\pL{1,3}[-.]?[0-9][\w.]*$|^[0-9]+\pL[0-9]*$"
 _SAMPLE = 2_000

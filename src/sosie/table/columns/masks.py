@@ -15,14 +15,10 @@ import polars as pl
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import dates
 from sosie.table.columns.cells import Cells, distinct, gather
-from sosie.table.columns.coordinates import find_coordinates
-from sosie.table.columns.date_spelling import DateSpelling
-from sosie.table.columns.durations import find_duration
-from sosie.table.columns.notations import DAYS, MONTHS, Notation, Texts
-from sosie.table.columns.numbers import read_figures
-from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.periods import find_periods
-from sosie.table.columns.shapes import (
+from sosie.table.columns.composite.coordinates import find_coordinates
+from sosie.table.columns.composite.durations import find_duration
+from sosie.table.columns.composite.periods import find_periods
+from sosie.table.columns.composite.shapes import (
     ANY_UNIT,
     Shape,
     are_bands,
@@ -30,6 +26,10 @@ from sosie.table.columns.shapes import (
     find_several_numbers,
     find_units,
 )
+from sosie.table.columns.date_spelling import DateSpelling
+from sosie.table.columns.notations import DAYS, MONTHS, Notation, Texts
+from sosie.table.columns.numbers import read_figures
+from sosie.table.columns.options import ReadOptions
 
 _USUAL_UNITS = ("{}", "${}", "£{}", "€{}", "{}€", "{} €", "{}%", "{} %")
 USUAL_MASKS = (

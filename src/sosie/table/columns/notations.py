@@ -16,10 +16,10 @@ import polars as pl
 from sosie.arrays import Bools, Floats, Ints
 from sosie.table.columns import dates
 from sosie.table.columns.cells import tidy
+from sosie.table.columns.composite.shapes import Shape, are_bands, unmarked
 from sosie.table.columns.date_spelling import MONTH, DateSpelling
 from sosie.table.columns.numbers import NumberSpelling, are_codes, read_figures
 from sosie.table.columns.schema import DAY
-from sosie.table.columns.shapes import Shape, are_bands, unmarked
 
 NUMBER, ISO, DAYS, MONTHS, CLOCK = "number", "%Y-%m-%d", "days", "months", "clock"
 DIGITS = ("%Y%m%d", "%d%m%Y", "%Y%m", "%Y%m%d%H%M", "%Y%m%d%H%M%S")

@@ -11,7 +11,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.headings import is_familiar
-from sosie.table.columns.identifiers import EMAIL, reads_as_a_person
+from sosie.table.columns.identifiers.signs import EMAIL, reads_as_a_person
 from sosie.table.columns.limits import check_names, check_width
 from sosie.table.files.delimited import Records, restore
 

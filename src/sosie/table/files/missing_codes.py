@@ -13,11 +13,11 @@ import polars as pl
 from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import code_labels, distinct, gather
+from sosie.table.columns.composite.parts import with_words
+from sosie.table.columns.composite.shapes import Plain
 from sosie.table.columns.form import Reading
 from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.parts import with_words
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.shapes import Plain
 from sosie.table.columns.typed import write_text
 from sosie.table.files.formats import SPSS, Package
 

@@ -24,7 +24,7 @@ import polars as pl
 from sosie.arrays import Bools, Floats
 from sosie.errors import InputError, require_extra
 from sosie.table.columns.form import Library
-from sosie.table.columns.identifiers import EMAIL
+from sosie.table.columns.identifiers.signs import EMAIL
 from sosie.table.columns.limits import check_names, check_width
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import DAY

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from sosie.errors import InputError, require_extra
+from sosie.table.columns.composite.parts import join_parts
 from sosie.table.columns.form import Form
 from sosie.table.columns.limits import check_excel_rows
-from sosie.table.columns.parts import join_parts
 from sosie.table.columns.schema import Table
 from sosie.table.columns.typed import write_text, write_typed
 from sosie.table.files.delimited import disarm

@@ -11,10 +11,10 @@ from sosie.arrays import Ints
 from sosie.errors import InputError, did_you_mean
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, TableChoice
+from sosie.table.columns.composite.parts import join_parts
 from sosie.table.columns.form import Form, Origin, Reading
-from sosie.table.columns.groupings import are_many
-from sosie.table.columns.identifiers import find_sign
-from sosie.table.columns.parts import join_parts
+from sosie.table.columns.identifiers.signs import find_sign
+from sosie.table.columns.people.groupings import are_many
 from sosie.table.columns.schema import Kind, Table
 from sosie.table.columns.typed import write_text
 from sosie.table.linked.key_values import MOST

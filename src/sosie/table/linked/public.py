@@ -10,23 +10,24 @@ from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
-from sosie.table.columns import headings, identifiers
+from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.form import Reading
+from sosie.table.columns.identifiers import signs
+from sosie.table.columns.people.traits import find_traits
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.traits import find_traits
 from sosie.table.linked.key_values import MOST, Values, are_keys, drawn_from, mention_keys
 from sosie.table.linked.layout import Member
 from sosie.table.linked.links import Keys, Link, declared_in, is_bare, links_of, share_among
 from sosie.table.linked.person_keys import is_amount
 
 _PERSONAL = {
-    "email addresses": identifiers.EMAIL,
-    "national numbers": identifiers.NATIONAL_NUMBER,
-    "IP addresses": identifiers.IP_ADDRESS,
-    "street addresses": identifiers.STREET,
+    "email addresses": signs.EMAIL,
+    "national numbers": signs.NATIONAL_NUMBER,
+    "IP addresses": signs.IP_ADDRESS,
+    "street addresses": signs.STREET,
 }
-_LONG_NUMBERS = {"phone numbers": identifiers.PHONE, "account numbers": identifiers.ACCOUNT}
+_LONG_NUMBERS = {"phone numbers": signs.PHONE, "account numbers": signs.ACCOUNT}
 
 
 def codes_of_public(
@@ -142,19 +143,19 @@ def _personal(reading: Reading) -> str | None:
     column, heading = reading.column, headings.words(reading.column.name)
     if headings.PERSON_NUMBER.search(heading) and not headings.QUANTITY.search(heading):
         return "people's numbers"
-    if headings.CONTACT.search(heading) and identifiers.find_sign(column, reading.values):
+    if headings.CONTACT.search(heading) and signs.find_sign(column, reading.values):
         return "contact details"
     if column.kind is Kind.DATE and headings.BIRTH.search(heading):
         return "dates of birth"
     if not column.is_label or not column.labels:
         return None
-    labels, describes = identifiers.sample_labels(column), headings.DESCRIPTION.search(heading)
+    labels, describes = signs.sample_labels(column), headings.DESCRIPTION.search(heading)
     # A drug's code is written like a phone number.
     for what, shape in (_PERSONAL | ({} if describes else _LONG_NUMBERS)).items():
-        if identifiers.mostly(labels, shape):
+        if signs.mostly(labels, shape):
             return what
     is_named = headings.NAME.search(heading) and not headings.ANY_NAME.fullmatch(heading)
-    if not describes and (is_named or identifiers.are_personal_names(labels)):
+    if not describes and (is_named or signs.are_personal_names(labels)):
         return "personal names"
     return None
 

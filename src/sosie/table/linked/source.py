@@ -13,8 +13,8 @@ from sosie.notes import Note
 from sosie.phrases import listed
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.form import ColumnForm, Form
-from sosie.table.columns.histories import first_rows, too_many_repeats
 from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.people.histories import first_rows, too_many_repeats
 from sosie.table.columns.schema import Column, Schema, Table
 from sosie.table.files.read import Input, read_input
 from sosie.table.linked.description import describe_member

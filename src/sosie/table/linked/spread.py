@@ -11,10 +11,10 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choices
-from sosie.table.columns.groupings import are_many
-from sosie.table.columns.histories import too_many_repeats
-from sosie.table.columns.identifiers import find_sign
-from sosie.table.columns.persons import find_persons, numbers_within
+from sosie.table.columns.identifiers.signs import find_sign
+from sosie.table.columns.people.groupings import are_many
+from sosie.table.columns.people.histories import too_many_repeats
+from sosie.table.columns.people.persons import find_persons, numbers_within
 from sosie.table.files.read import Input
 from sosie.table.linked.layout import Member
 from sosie.table.linked.links import KEYS_ON_PAGE, is_bare, names_a_person

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from sosie.table.columns.cells import Cells, commonest
+from sosie.table.columns.composite.shapes import Piece, Shape
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.shapes import Piece, Shape
 
 _DEGREES = r"-?(?:1[0-8][0-9]|[0-9]{1,2})"
 _PAIR = (

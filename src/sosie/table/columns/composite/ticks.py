@@ -9,9 +9,9 @@ import polars as pl
 
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import Cells
-from sosie.table.columns.identifiers import are_personal_names
+from sosie.table.columns.composite.shapes import Piece, Shape
+from sosie.table.columns.identifiers.signs import are_personal_names
 from sosie.table.columns.schema import POOLED, Kind
-from sosie.table.columns.shapes import Piece, Shape
 
 MOST_OPTIONS = 60
 _SAMPLE = 500

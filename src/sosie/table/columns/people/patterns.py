@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.table.columns.evidence import ONE_COLUMN, RARE
-from sosie.table.columns.groupings import STEADY, Grouping, group_by
-from sosie.table.columns.traits import Traits
+from sosie.table.columns.people.evidence import ONE_COLUMN, RARE
+from sosie.table.columns.people.groupings import STEADY, Grouping, group_by
+from sosie.table.columns.people.traits import Traits
 
 MOST_ROWS = 200_000
 MOST_COLUMNS = 40

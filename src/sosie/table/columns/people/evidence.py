@@ -7,10 +7,10 @@ import numpy as np
 
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
-from sosie.table.columns.groupings import CERTAIN, Grouping
-from sosie.table.columns.matched import are_matched_sets
+from sosie.table.columns.people.groupings import CERTAIN, Grouping
+from sosie.table.columns.people.matched import are_matched_sets
+from sosie.table.columns.people.traits import Traits
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.traits import Traits
 
 ENOUGH = 7
 """Points. No one sign has so many, unless the groups are large and share rare values."""

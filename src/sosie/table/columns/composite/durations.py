@@ -7,8 +7,8 @@ import polars as pl
 
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import Cells, commonest
+from sosie.table.columns.composite.shapes import Piece, Shape
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.shapes import Piece, Shape
 
 _DURATION = (
     r"^(?<sign>-?)(?:(?<days>[0-9]{1,5})(?<word> ?(?i:d|days?|j|jours?|tage?|d[ií]as?),? ))?"

@@ -8,9 +8,9 @@ import numpy as np
 from sosie.arrays import Floats
 from sosie.table.columns import headings
 from sosie.table.columns.form import Reading
-from sosie.table.columns.groupings import CERTAIN, Grouping, are_many, by_values, is_code
+from sosie.table.columns.people.groupings import CERTAIN, Grouping, are_many, by_values, is_code
+from sosie.table.columns.people.traits import Traits
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.traits import Traits
 
 
 def are_matched_sets(groups: Grouping) -> bool:

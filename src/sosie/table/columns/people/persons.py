@@ -10,18 +10,18 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
-from sosie.table.columns.fillers import without_fillers
 from sosie.table.columns.form import Reading
-from sosie.table.columns.frequent import FrequentPerson, find_frequent, telling_columns
-from sosie.table.columns.histories import (
+from sosie.table.columns.identifiers.fillers import without_fillers
+from sosie.table.columns.identifiers.signs import Points, Sign
+from sosie.table.columns.people.frequent import FrequentPerson, find_frequent, telling_columns
+from sosie.table.columns.people.histories import (
     Histories,
     find_histories,
     first_rows,
     too_many_repeats,
 )
-from sosie.table.columns.identifiers import Points, Sign
-from sosie.table.columns.matched import are_strangers
-from sosie.table.columns.traits import Traits, find_traits
+from sosie.table.columns.people.matched import are_strangers
+from sosie.table.columns.people.traits import Traits, find_traits
 
 BY_VALUES = Sign("a code whose rows look like one person's", Points.SURELY)
 SHARED = Sign("a number that several people share, in a set or as a line of a family", Points.NEVER)

@@ -13,9 +13,9 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
-from sosie.table.columns.evidence import ONE_COLUMN, is_institution
-from sosie.table.columns.groupings import CERTAIN, LEAST_GROUPS, STEADY, by_values
-from sosie.table.columns.traits import Traits
+from sosie.table.columns.people.evidence import ONE_COLUMN, is_institution
+from sosie.table.columns.people.groupings import CERTAIN, LEAST_GROUPS, STEADY, by_values
+from sosie.table.columns.people.traits import Traits
 
 MOSTLY = 0.75
 """The share of a value's rows that must be one person's. The rest have it by chance."""

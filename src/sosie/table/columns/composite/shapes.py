@@ -16,7 +16,7 @@ import polars as pl
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import Cells, commonest
 from sosie.table.columns.dates import MONTH_ALONE, YEAR_ALONE
-from sosie.table.columns.identifiers import STREET
+from sosie.table.columns.identifiers.signs import STREET
 from sosie.table.columns.schema import Kind
 
 LONGEST_SCALE = 12

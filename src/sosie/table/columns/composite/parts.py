@@ -16,13 +16,13 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS, Cells, gather
+from sosie.table.columns.composite.shapes import Plain, Shape
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.dates import Dates, read_dates
 from sosie.table.columns.form import ColumnForm, Form, Layout, Reading
 from sosie.table.columns.numbers import NumberSpelling, find_figures, odd_numbers
 from sosie.table.columns.options import DecimalMark, ReadOptions
 from sosie.table.columns.schema import Column, Kind, Table
-from sosie.table.columns.shapes import Plain, Shape
 from sosie.table.columns.simple import as_dates, as_labels, as_numbers, zeros_notes
 from sosie.table.columns.typed import write_text
 

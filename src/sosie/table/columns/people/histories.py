@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.table.columns.balance import find_panel
-from sosie.table.columns.evidence import SHARED, belong_together, shared_bits
-from sosie.table.columns.fillers import without_fillers
-from sosie.table.columns.groupings import (
+from sosie.table.columns.identifiers.fillers import without_fillers
+from sosie.table.columns.people.balance import find_panel
+from sosie.table.columns.people.evidence import SHARED, belong_together, shared_bits
+from sosie.table.columns.people.groupings import (
     Grouping,
     are_many,
     by_order,
@@ -24,8 +24,8 @@ from sosie.table.columns.groupings import (
     choose_anchors,
     without_commonest,
 )
-from sosie.table.columns.patterns import by_pattern
-from sosie.table.columns.traits import Traits
+from sosie.table.columns.people.patterns import by_pattern
+from sosie.table.columns.people.traits import Traits
 
 NAMED = 4
 

@@ -10,8 +10,8 @@ from scipy.special import bdtrc, kolmogorov
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
-from sosie.table.columns.fillers import without_fillers
-from sosie.table.columns.identifiers import Points, Sign
+from sosie.table.columns.identifiers.fillers import without_fillers
+from sosie.table.columns.identifiers.signs import Points, Sign
 from sosie.table.columns.schema import Column, Kind, Table
 
 _SAMPLE = 500
@@ -81,6 +81,13 @@ class Key:
         return cls(
             column.name, own, column.step or 1, len(own.numbers), low, high, _padding(column)
         )
+
+    @classmethod
+    def numbered(cls, numbers: Floats) -> "Key":
+        """A key that has these sorted whole numbers, of which there are two at least."""
+        step = float(np.gcd.reduce(np.diff(numbers).astype(np.int64)))
+        values = Values(numbers, pl.Series(dtype=pl.String))
+        return cls("", values, step, len(numbers), numbers[0], numbers[-1], 0)
 
     @classmethod
     def joined(cls, parts: Sequence["Key"]) -> "Key":
@@ -173,16 +180,34 @@ def _moved(numbers: Floats, step: float) -> Floats:
     return numbers + step * np.stack([-_ASIDE, _ASIDE])[..., None]
 
 
-def _share_numbers(column: Column, values: Floats, numbers: Floats, key: Key) -> bool:
-    if key.size < FLOORS.show or not (found := numbers[key.holds(numbers)]).size:
+def match_beyond_chance(numbers: Floats, keys: Floats) -> bool:
+    """Whether more of the numbers are keys than chance explains. Both are sorted and distinct.
+
+    >>> keys = np.cumsum(np.arange(300.0)) + 1_000
+    >>> match_beyond_chance(keys[::9], keys), match_beyond_chance(np.arange(900.0, 1100), keys)
+    (True, False)
+    """
+    if len(numbers) < 2 or len(keys) < 2 or not (hits := np.isin(numbers, keys).sum()):
         return False
-    share = len(found) / len(numbers)
-    chance = max(
+    chance = _chance_of_a_match(numbers, Key.numbered(keys))
+    return bool(bdtrc(hits - 1, len(numbers), chance) < _BY_CHANCE)
+
+
+def _chance_of_a_match(numbers: Floats, key: Key) -> float:
+    """How often one of these numbers, of which some are the key's, would be so by accident."""
+    found = numbers[key.holds(numbers)]
+    return max(
         key.holds(_moved(numbers, key.step)).mean(axis=(1, 2)).max(),
-        share * key.filled,
+        len(found) / len(numbers) * key.filled,
         # Any list of numbers may well start with 1 and 2.
         np.mean(1 / (1 + np.abs(found))),
     )
+
+
+def _share_numbers(column: Column, values: Floats, numbers: Floats, key: Key) -> bool:
+    if key.size < FLOORS.show or not (found := numbers[key.holds(numbers)]).size:
+        return False
+    share, chance = len(found) / len(numbers), _chance_of_a_match(numbers, key)
     is_beyond_chance = bdtrc(len(found) - 1, len(numbers), chance) < _BY_CHANCE
     if is_beyond_chance and (2 * share > 1 + chance or share > 10 * chance):
         return True

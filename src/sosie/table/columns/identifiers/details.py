@@ -11,9 +11,9 @@ import polars as pl
 from sosie.arrays import Bools, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
+from sosie.table.columns.composite.parts import join_parts
 from sosie.table.columns.form import Form
-from sosie.table.columns.identifiers import NATIONAL_FORMS, Points, Sign, naming_somebody
-from sosie.table.columns.parts import join_parts
+from sosie.table.columns.identifiers.signs import NATIONAL_FORMS, Points, Sign, naming_somebody
 from sosie.table.columns.schema import Table
 
 

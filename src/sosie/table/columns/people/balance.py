@@ -11,8 +11,8 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.table.columns import headings
+from sosie.table.columns.people.traits import MAX_PAIRS, Traits
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.traits import MAX_PAIRS, Traits
 
 MOST_WAVES = 60
 LEAST_PEOPLE = 12

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from sosie.table.columns.cells import Cells, commonest
+from sosie.table.columns.composite.shapes import Piece, Shape
 from sosie.table.columns.dates import month_names, month_numbers
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.shapes import Piece, Shape
 
 _YEAR, _PERIOD = "(?<year>(?:19|20)[0-9]{2})", "(?<period>[0-9]{1,2})"
 _LETTER = "(?:[QTWSH]|[KC]W|[Ww]eek) ?"

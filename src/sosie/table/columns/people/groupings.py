@@ -13,9 +13,9 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
-from sosie.table.columns.identifiers import CODE, mostly, sample_labels
+from sosie.table.columns.identifiers.signs import CODE, mostly, sample_labels
+from sosie.table.columns.people.traits import MAX_PAIRS, Comparison, Likeness, Pairs, Traits
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.traits import MAX_PAIRS, Comparison, Likeness, Pairs, Traits
 
 SAMPLE_ROWS = 8_000
 """A longer table is searched on about so many rows: all those of some values of the anchor."""

@@ -1,0 +1,5 @@
+"""Find the rows of a table that are one person, since every privacy floor counts people.
+
+`persons` asks the identifier columns first. Without one that repeats, `histories` looks for a table
+in which most people have several rows, and `frequent` for single people with many rows.
+"""
