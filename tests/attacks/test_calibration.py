@@ -9,8 +9,8 @@ from made_up import people
 
 from sosie.attacks.contrast import contrast
 from sosie.attacks.evidence import population_of, search_release, with_holdout, without_controls
-from sosie.attacks.membership import membership
-from sosie.attacks.trial import Tally
+from sosie.attacks.game import Tally
+from sosie.attacks.scored.membership import membership
 from sosie.attacks.verdict import judge
 from sosie.options import Context, silent
 from sosie.release import cross_validation

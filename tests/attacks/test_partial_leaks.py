@@ -7,14 +7,14 @@ from made_up import people
 from scipy.spatial import KDTree
 
 import sosie
-from sosie.attacks.copies import isolated_near_copies
 from sosie.attacks.evidence import Evidence
-from sosie.attacks.extremes import extremes
-from sosie.attacks.near_values import near_values
-from sosie.attacks.row_order import row_order
-from sosie.attacks.some_columns import in_some_columns
-from sosie.attacks.stretches import shared_stretches
-from sosie.attacks.trial import gather_population, stage_trial
+from sosie.attacks.game import gather_population, start_game
+from sosie.attacks.searches.copies import isolated_near_copies
+from sosie.attacks.searches.extremes import extremes
+from sosie.attacks.searches.near_values import near_values
+from sosie.attacks.searches.row_order import row_order
+from sosie.attacks.searches.stretches import shared_stretches
+from sosie.attacks.searches.top_scores import in_some_columns
 from sosie.attacks.verdict import judge
 from sosie.options import Context
 from sosie.table.columns.schema import Column, Kind, Table
@@ -156,7 +156,7 @@ class TestExtremes:
 def staged(real, holdout, release):
     everybody, made = tables(pl.concat([real[:2000], holdout[:2000]]), release[:2000])
     rows, rng = np.arange(4000), np.random.default_rng(0)
-    return stage_trial(gather_population(everybody, rows), rows < 2000, made, rng)
+    return start_game(gather_population(everybody, rows), rows < 2000, made, rng)
 
 
 def test_near_copies_of_twenty_outliers_in_a_table_of_three_columns():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up import people
 
-from sosie.attacks.space import Space, fit_space
+from sosie.attacks.matching.space import Space, fit_space
 from sosie.table import load
 
 TABLE = load(people(900)).table

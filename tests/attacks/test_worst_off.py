@@ -9,9 +9,9 @@ from made_up import people, synthetic
 from rates import most_false_alarms
 
 import sosie
-from sosie.attacks import linkage
 from sosie.attacks.evidence import search_release, with_holdout
-from sosie.attacks.rare_values import lone_values
+from sosie.attacks.matching import linkage
+from sosie.attacks.searches.rare_values import lone_values
 from sosie.attacks.verdict import judge
 from sosie.options import Context
 from sosie.table import load

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up import people
 
-from sosie.fidelity.cells import sort_into_cells
 from sosie.fidelity.chart_data import make_chart_data
+from sosie.fidelity.display_bins import bin_for_display
 from sosie.table import Column, Kind, Table, load
 from sosie.table.columns.schema import DAY
 
@@ -58,7 +58,7 @@ def test_a_label_that_the_synthesis_hid_stays_hidden():
 )
 def test_no_cell_holds_a_few_people(values, repeats):
     real = np.array(values * repeats, float)
-    counts = np.bincount(sort_into_cells(NUMBER, real, real).real)
+    counts = np.bincount(bin_for_display(NUMBER, real, real).real)
     assert counts[counts > 0].min() >= 10
 
 

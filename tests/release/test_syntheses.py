@@ -96,13 +96,13 @@ def test_the_audit_attacks_all_tables_together(monkeypatch):
     monkeypatch.setattr(cross_validation, "MAX_TRIALS", 5)
     real, rng = load(REAL).table, np.random.default_rng()
     method = Trees(20, syntheses=3)
-    stage, sizes = cross_validation.stage_trial, set()
+    stage, sizes = cross_validation.start_game, set()
 
     def watched(people, is_member, made, rng):
         sizes.add(made.rows)
         return stage(people, is_member, made, rng)
 
-    monkeypatch.setattr(cross_validation, "stage_trial", watched)
+    monkeypatch.setattr(cross_validation, "start_game", watched)
     folds = cross_validation.CrossValidation(population_of(real, rng), [], method, 300, rng, silent)
     folds.evidence(lambda *_: True)
     assert sizes == {3 * 240}

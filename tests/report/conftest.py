@@ -6,9 +6,9 @@ import pytest
 from made_up import people
 
 from sosie.attacks.findings import Check, Figure, Finding, Measure, Privacy, Verdict
+from sosie.fidelity.distances import Distances
 from sosie.fidelity.faults import Damage, Fault, Grade
 from sosie.fidelity.kept import KeptModel, KeptTerm
-from sosie.fidelity.shapes import Shapes
 from sosie.fidelity.usefulness import Usefulness
 from sosie.options import Context, MethodName
 from sosie.report.audit import Audit
@@ -83,7 +83,9 @@ def tuning_report():
         steps = []
         for k in ks:
             verdict = Verdict.PASS if k >= 10 else Verdict.FAIL
-            shapes = Shapes(k / 4000, 0.03 + k / 2000 if scored else None, 1 - k / 2000, k / 4000)
+            shapes = Distances(
+                k / 4000, 0.03 + k / 2000 if scored else None, 1 - k / 2000, k / 4000
+            )
             found = privacy(verdict, scored, 0.4 / k)
             useful = Usefulness(Grade.GOOD, (), 0.8)
             steps.append(TuningStep(k, found, dict.fromkeys(Context, verdict), shapes, useful))

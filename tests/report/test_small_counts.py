@@ -12,7 +12,7 @@ from sosie.attacks.contrast import contrast
 from sosie.attacks.counts import against
 from sosie.attacks.evidence import Evidence
 from sosie.attacks.findings import Measure
-from sosie.attacks.trial import Tally
+from sosie.attacks.game import Tally
 from sosie.attacks.verdict import judge
 from sosie.options import Context
 from sosie.report.audit import privacy_figures

@@ -4,7 +4,7 @@ import numpy as np
 
 from sosie.arrays import Ints
 from sosie.attacks.findings import Closeness
-from sosie.attacks.space import fit_space
+from sosie.attacks.matching.space import fit_space
 from sosie.disclosure.small_counts import public_share
 from sosie.stats.parallel import in_parts
 from sosie.stats.projection import fit_projection

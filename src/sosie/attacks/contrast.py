@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from sosie.arrays import Floats, Ints
-from sosie.attacks.trial import Tally
+from sosie.attacks.game import Tally
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import A_FEW
 from sosie.stats.intervals import Z95, Estimate
@@ -34,7 +34,7 @@ class Contrast:
 def contrast(rounds: Sequence[Sequence[Tally]]) -> Contrast | None:
     """`rounds` holds the tallies of each split of the same people. None if a group is empty.
 
-    A person's scores are summed over all trials before the variance is taken, so repeating a
+    A person's scores are summed over all games before the variance is taken, so repeating a
     cross-validation removes the luck of the split and never passes for more people.
     """
     tallies = [tally for split in rounds for tally in split]
@@ -62,7 +62,7 @@ def worst(values: Floats, errors: Floats) -> Estimate:
 class _Side:
     """One group's `means`, and one person's weight in them.
 
-    `pulls[v, s, p]` is how far person p moves the mean of variant v by their trials in split s.
+    `pulls[v, s, p]` is how far person p moves the mean of variant v by their games in split s.
     `hidden` is one person's part in each mean that stands for 1 to 9 people, and 0 for the others.
     """
 
@@ -113,7 +113,7 @@ def _compare(tally: Tally, one: _Side, other: _Side) -> Contrast:
 def _errors(one: _Side, other: _Side, a: Floats, b: Floats, scale: float) -> Floats:
     """The standard errors of `a` times one side's means less `b` times the other's.
 
-    People in one trial share a release, which only the spread between splits can show. The sum
+    People in one game share a release, which only the spread between splits can show. The sum
     over people already has the part of that spread which is each one's own luck, so only the rest
     is added (Cameron, Gelbach and Miller 2011).
     """

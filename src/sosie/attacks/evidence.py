@@ -6,23 +6,23 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.attacks import copies, worst_off
 from sosie.attacks.contrast import Contrast, contrast
 from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, favoured, most_to_blame
-from sosie.attacks.disguises import undisguised
-from sosie.attacks.extremes import extremes
 from sosie.attacks.findings import Assumption
-from sosie.attacks.histories import search_histories
-from sosie.attacks.linkage import Links, link_every_way
-from sosie.attacks.membership import membership, suspect
-from sosie.attacks.near_values import near_values
-from sosie.attacks.nearest_rows import inference, inference_from, linkability
-from sosie.attacks.rare_labels import rare_labels
-from sosie.attacks.rare_values import lone_pairs, lone_values
-from sosie.attacks.row_order import AS_GIVEN, Orders, row_order
-from sosie.attacks.singling_out import singling_out
-from sosie.attacks.some_columns import in_some_columns
-from sosie.attacks.trial import Population, Tally, Trial, gather_population, rounded, stage_trial
+from sosie.attacks.game import Game, Population, Tally, gather_population, rounded, start_game
+from sosie.attacks.matching.disguises import undisguised
+from sosie.attacks.matching.linkage import Links, link_every_way
+from sosie.attacks.scored.membership import membership, suspect
+from sosie.attacks.scored.nearest_rows import inference, inference_from, linkability
+from sosie.attacks.scored.singling_out import singling_out
+from sosie.attacks.searches import close_links, copies
+from sosie.attacks.searches.extremes import extremes
+from sosie.attacks.searches.histories import search_histories
+from sosie.attacks.searches.near_values import near_values
+from sosie.attacks.searches.rare_labels import rare_labels
+from sosie.attacks.searches.rare_values import lone_pairs, lone_values
+from sosie.attacks.searches.row_order import AS_GIVEN, Orders, row_order
+from sosie.attacks.searches.top_scores import in_some_columns
 from sosie.stats.parallel import side_by_side
 from sosie.table.columns.schema import Table
 
@@ -31,13 +31,13 @@ TARGETS = 8_000
 POPULATION_TARGETS = 10_000
 """The most people attacked in a table that has no holdout."""
 POOLED = ("near_copies", "exposed", "avoided")
-"""The searches that count over all the trials of a cross-validation."""
+"""The searches that count over all the games of a cross-validation."""
 _BLAMED = 2_000
 
 
 @dataclass(frozen=True)
-class Scores:
-    """One trial's tallies by attack, its exact tests, and each column's part in the links.
+class GameScores:
+    """One game's tallies by attack, its exact tests, and each column's part in the links.
 
     `assumed` holds the tallies of the attacker of the `assumption`, if there is one.
     """
@@ -54,7 +54,7 @@ class Scores:
 class Evidence:
     """`tests` holds each exact test's counts, with chances that allow for their number.
 
-    `found` counts copies and near-copies of members in the first trial. `columns` are those on
+    `found` counts copies and near-copies of members in the first game. `columns` are those on
     which the release is closest to its members. `people` is
     the number of real people, where all of them were searched. `contrasts` are of an attacker
     who knows every column, and `assumed` of the attacker of the `assumption`.
@@ -69,51 +69,47 @@ class Evidence:
     assumed: dict[str, Contrast | None] = field(default_factory=dict)
 
 
-def attack(trial: Trial, rng: np.random.Generator) -> Scores:
-    population, (tallies, suspicions, linked) = trial.population, _recognise(trial, rng)
-    if len(trial.synthetic.columns) > 1:
-        tallies["inference"] = inference(trial)
-    tallies["copies"] = exact = copies.copies(trial)
-    tallies["near_copies"] = copies.near_copies(trial)
-    tallies["beyond_lean"] = copies.near_copies_beyond_lean(trial)
-    tallies["rare_labels"], by_chance = rare_labels(trial)
+def attack(game: Game, rng: np.random.Generator) -> GameScores:
+    population, (tallies, suspicions, linked) = game.population, _recognise(game, rng)
+    if len(game.synthetic.columns) > 1:
+        tallies["inference"] = inference(game)
+    tallies["copies"] = exact = copies.copies(game)
+    tallies["near_copies"] = copies.near_copies(game)
+    tallies["beyond_lean"] = copies.near_copies_beyond_lean(game)
+    tallies["rare_labels"], by_chance = rare_labels(game)
     tests = {"copies": favoured(exact.is_member, exact.scores[0] > 0), "rare_labels": by_chance}
-    blame = dict(zip(trial.synthetic.names, _blame(linked, suspicions).tolist(), strict=True))
+    blame = dict(zip(game.synthetic.names, _blame(linked, suspicions).tolist(), strict=True))
     assumed = {}
     if population.assumption and population.as_assumed:
         known = population.assumption.places(population.people.names)
-        seen = stage_trial(
-            population.as_assumed, trial.is_member, trial.synthetic.select(known), rng
-        )
-        assumed = _recognise(seen, rng)[0] | {"inference": inference_from(trial, np.array(known))}
-    return Scores(tallies, suspicions, tests, blame, population.assumption, assumed)
+        seen = start_game(population.as_assumed, game.is_member, game.synthetic.select(known), rng)
+        assumed = _recognise(seen, rng)[0] | {"inference": inference_from(game, np.array(known))}
+    return GameScores(tallies, suspicions, tests, blame, population.assumption, assumed)
 
 
-def _recognise(
-    trial: Trial, rng: np.random.Generator
-) -> tuple[dict[str, Tally], Tally, list[Links]]:
+def _recognise(game: Game, rng: np.random.Generator) -> tuple[dict[str, Tally], Tally, list[Links]]:
     """The tallies of the attacks that need no hidden column, and what membership rests on."""
-    linked = link_every_way(trial.population.people, trial.synthetic, rng)
-    suspicions = suspect(trial, linked, rng)
-    tallies = {"membership": membership(suspicions), "singling_out": singling_out(trial, rng)}
-    if len(trial.synthetic.columns) > 1:
-        tallies["linkability"] = linkability(trial)
+    linked = link_every_way(game.population.people, game.synthetic, rng)
+    suspicions = suspect(game, linked, rng)
+    tallies = {"membership": membership(suspicions), "singling_out": singling_out(game, rng)}
+    if len(game.synthetic.columns) > 1:
+        tallies["linkability"] = linkability(game)
     return tallies, suspicions, [*linked.values()]
 
 
-def pool(rounds: Sequence[Sequence[Scores]]) -> Evidence:
-    """`rounds` holds the trials of each split of one population.
+def pool(rounds: Sequence[Sequence[GameScores]]) -> Evidence:
+    """`rounds` holds the games of each split of one population.
 
     Copies and rare labels fail on any excess, so they are tested on one split: repeating them
     on the same people would find the faintest lean.
     """
-    trials, first = [trial for split in rounds for trial in split], rounds[0][0]
-    tests = {name: any_of(trial.tests[name] for trial in rounds[0]) for name in first.tests}
-    tests["near_copies"] = _pooled([t.tallies["near_copies"] for t in trials], True, 0)
-    tests["exposed"], avoided = worst_off.among_controls([trial.suspicions for trial in trials])
-    unmatched = _pooled([t.tallies["copies"] for t in trials], False, worst_off.AVOIDED_SHARE)
+    games, first = [game for split in rounds for game in split], rounds[0][0]
+    tests = {name: any_of(game.tests[name] for game in rounds[0]) for name in first.tests}
+    tests["near_copies"] = _pooled([t.tallies["near_copies"] for t in games], True, 0)
+    tests["exposed"], avoided = close_links.among_controls([game.suspicions for game in games])
+    unmatched = _pooled([t.tallies["copies"] for t in games], False, close_links.AVOIDED_SHARE)
     tests["avoided"] = either(avoided, unmatched)
-    blame = np.mean([list(trial.blame.values()) for trial in trials], axis=0)
+    blame = np.mean([list(game.blame.values()) for game in games], axis=0)
     return Evidence(
         {n: contrast([[s.tallies[n] for s in r] for r in rounds]) for n in first.tallies},
         tests,
@@ -136,13 +132,13 @@ def with_holdout(
         rng.permutation(real.rows)[:TARGETS], real.rows + rng.permutation(holdout.rows)[:TARGETS]
     ]
     is_member = np.arange(people.rows) < real.rows
-    trial = stage_trial(gather_population(people, targets, assumption), is_member, release, rng)
-    found = pool([[attack(trial, rng)]])
-    exposed, avoided = in_some_columns(trial, rng)
+    game = start_game(gather_population(people, targets, assumption), is_member, release, rng)
+    found = pool([[attack(game, rng)]])
+    exposed, avoided = in_some_columns(game, rng)
     more = {
         "exposed": exposed,
         "avoided": avoided,
-        "near_copies": copies.isolated_near_copies(trial),
+        "near_copies": copies.isolated_near_copies(game),
     }
     tests = {name: either(counts, more.get(name, [])) for name, counts in found.tests.items()}
     return replace(found, tests=tests)
@@ -156,12 +152,12 @@ def population_of(
 
 def without_controls(population: Population, release: Table, rng: np.random.Generator) -> Evidence:
     """Copies and near-copies, against how often real rows match each other."""
-    trial = stage_trial(population, np.ones(population.people.rows, bool), release, rng)
-    exact, near = copies.against_real_rows(trial)
+    game = start_game(population, np.ones(population.people.rows, bool), release, rng)
+    exact, near = copies.against_real_rows(game)
     return Evidence(
         {"copies": contrast([[exact]]), "near_copies": contrast([[near]])},
-        {"copies": [copies.copies_by_chance(population.people, trial.synthetic)]},
-        {"copies": _on_members(copies.copies(trial)), "near_copies": _on_members(near)},
+        {"copies": [copies.copies_by_chance(population.people, game.synthetic)]},
+        {"copies": _on_members(copies.copies(game)), "near_copies": _on_members(near)},
         assumption=population.assumption,
     )
 
@@ -177,7 +173,7 @@ def search_release(
     snapped = rounded(release, real)
     restored = undisguised(real, snapped)
     linked, in_order = side_by_side(
-        lambda: worst_off.among_neighbours(real, snapped, holdout, rng, restored),
+        lambda: close_links.among_neighbours(real, snapped, holdout, rng, restored),
         lambda: [row_order(real, table, orders) for table in (release, restored) if table],
     )
     exposed, blatant = linked
@@ -204,7 +200,7 @@ def _blame(linked: list[Links], suspicions: Tally) -> Floats:
 
 
 def _pooled(tallies: list[Tally], on_members: bool, least_share: float) -> list[Count]:
-    """The hits of one group against the other's, if each trial has a handful and this share."""
+    """The hits of one group against the other's, if each game has a handful and this share."""
     group = np.concatenate([tally.is_member for tally in tallies]) == on_members
     hit = np.concatenate([tally.scores[0] for tally in tallies]) > 0
     found = int(hit[group].sum())

@@ -7,7 +7,7 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_half_error, to_tens
-from sosie.fidelity.cells import sort_into_cells, spaced, spell, unticked
+from sosie.fidelity.display_bins import bin_for_display, spaced, spell, unticked
 from sosie.fidelity.distributions import Distribution, describe
 from sosie.stats.levels import count_values
 from sosie.stats.trial import Endpoint, Trial, survival
@@ -40,7 +40,7 @@ def compare_arms(real: Table, made: Table, trial: Trial) -> list[Arm]:
             cases = [
                 (real.columns[i], one.values[i], other.values[i]) for i in shown[:MOST_COLUMNS]
             ]
-            columns = tuple(describe(c, sort_into_cells(c, a, b), a, b) for c, a, b in cases)
+            columns = tuple(describe(c, bin_for_display(c, a, b), a, b) for c, a, b in cases)
             curves = tuple(_curve(e, one, other) for e in trial.endpoints[:MOST_CURVES])
             sizes = to_tens(one.rows), to_tens(other.rows)
             arms.append(Arm(spell(real.columns[j], level), sizes, columns, curves))

@@ -9,7 +9,7 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_half_error
-from sosie.fidelity.cells import Cells
+from sosie.fidelity.display_bins import Cells
 
 MOST_COLUMNS = 30
 LEAST_ROWS = 5 * FLOORS.show

@@ -6,8 +6,8 @@ import numpy as np
 
 from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.associations import Associations, associate
-from sosie.fidelity.cells import Cells, sort_into_cells, unticked
 from sosie.fidelity.contours import Contours, trace_contours
+from sosie.fidelity.display_bins import Cells, bin_for_display, unticked
 from sosie.fidelity.distributions import Distribution, describe
 from sosie.stats.levels import is_categorical
 from sosie.stats.parallel import single_threaded_algebra
@@ -28,7 +28,7 @@ def make_chart_data(real: Table, synthetic: Table, rng: np.random.Generator) -> 
     shown = [j for j, name in enumerate(real.names) if name not in hidden]
     real, synthetic = real.select(shown), synthetic.select(shown)
     columns = list(zip(real.columns, real.values, synthetic.values, strict=True))
-    cells = [sort_into_cells(*column) for column in columns]
+    cells = [bin_for_display(*column) for column in columns]
     with single_threaded_algebra():
         contours = trace_contours(*_tamed(real, synthetic, cells), rng)
     return ChartData(

@@ -10,9 +10,9 @@ from sosie.arrays import Floats
 from sosie.disclosure.families import spelt_as_codes
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
-from sosie.fidelity.cells import is_unticked, spell
+from sosie.fidelity.display_bins import is_unticked, spell
 from sosie.fidelity.faults import Damage, Fault, Grade, bar, grade, lower_k, portion, rise, too_many
-from sosie.fidelity.tally import Tally, tally
+from sosie.fidelity.frequencies import Tally, tally
 from sosie.notes import Advice, Change
 from sosie.table.columns.schema import DAY, Kind, Table
 

@@ -8,7 +8,7 @@ import numpy as np
 from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_tens
-from sosie.fidelity.cells import is_unticked
+from sosie.fidelity.display_bins import is_unticked
 from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns.composite.parts import WORD
 from sosie.table.columns.form import ColumnForm, Form

@@ -8,7 +8,7 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import to_half_error, to_tens
-from sosie.fidelity.cells import Cells, is_time_of_day, spell
+from sosie.fidelity.display_bins import Cells, is_time_of_day, spell
 from sosie.table.columns.schema import DAY, Column, Kind
 
 MOST_SWAY = 3

@@ -19,8 +19,8 @@ from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.influence import outlasts_a_few
 from sosie.errors import InputError
 from sosie.fidelity.faults import Damage, Fault, Grade, bar
+from sosie.fidelity.frequencies import Tally
 from sosie.fidelity.summaries import whether_missing
-from sosie.fidelity.tally import Tally
 from sosie.notes import Advice, Change
 from sosie.phrases import listed
 from sosie.stats.formulas import in_one_unit, parse_formula, spell_name

@@ -10,7 +10,7 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.faults import Damage, Fault, bar, grade, lower_k, portion, rise, too_many
-from sosie.fidelity.tally import Tally
+from sosie.fidelity.frequencies import Tally
 from sosie.phrases import listed
 from sosie.rules import Rule
 from sosie.rules.rule import spell

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sosie.fidelity.cells import unticked
 from sosie.fidelity.column_faults import column_faults
 from sosie.fidelity.detection import sample
+from sosie.fidelity.display_bins import unticked
 from sosie.fidelity.effects import Effects, wrong_effects
 from sosie.fidelity.faults import Damage, Fault, Grade, lower_k, worst
+from sosie.fidelity.frequencies import tally
 from sosie.fidelity.kept import KeptModel, as_given, judge_model
 from sosie.fidelity.relations import broken_rules, broken_ties, changed_tables
 from sosie.fidelity.summaries import about_histories
-from sosie.fidelity.tally import tally
 from sosie.phrases import listed
 from sosie.rules import Rule
 from sosie.stats.formulas import Formula

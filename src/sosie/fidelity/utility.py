@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.fidelity.detection import Detection, detect
+from sosie.fidelity.distances import Distances, measure_distances
 from sosie.fidelity.prediction import Prediction, predict
-from sosie.fidelity.shapes import Shapes, compare_shapes
 from sosie.table.columns.schema import Table
 
 
 @dataclass(frozen=True)
-class Utility(Shapes):
+class Utility(Distances):
     """With too few rows or columns, `detection` is None and `prediction` is empty."""
 
     detection: Detection | None
@@ -22,7 +22,7 @@ def measure_utility(
     real: Table, synthetic: Table, holdout: Table | None, rng: np.random.Generator
 ) -> Utility:
     return Utility(
-        **vars(compare_shapes(real, synthetic, rng)),
+        **vars(measure_distances(real, synthetic, rng)),
         detection=detect(real, synthetic, holdout, rng),
         prediction=predict(real, synthetic, holdout, rng),
     )

@@ -9,8 +9,8 @@ import numpy as np
 from sosie.attacks.counts import Count
 from sosie.attacks.evidence import Evidence, population_of, search_release, without_controls
 from sosie.attacks.findings import Judgement, Verdict
-from sosie.attacks.rare_labels import rare_labels_shown
-from sosie.attacks.trial import Population
+from sosie.attacks.game import Population
+from sosie.attacks.searches.rare_labels import rare_labels_shown
 from sosie.attacks.verdict import gravest, judge
 from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.usefulness import Usefulness

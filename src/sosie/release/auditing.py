@@ -10,11 +10,11 @@ import numpy as np
 
 from sosie.arrays import Ints
 from sosie.attacks import evidence
-from sosie.attacks.copies import copies_by_chance
 from sosie.attacks.counts import any_of
 from sosie.attacks.findings import Verdict
-from sosie.attacks.rare_labels import rare_labels_shown
-from sosie.attacks.row_order import Orders
+from sosie.attacks.searches.copies import copies_by_chance
+from sosie.attacks.searches.rare_labels import rare_labels_shown
+from sosie.attacks.searches.row_order import Orders
 from sosie.attacks.verdict import Concern, judge, mostly
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Bools
-from sosie.attacks.evidence import POOLED, Evidence, Scores, attack, pool
+from sosie.attacks.evidence import POOLED, Evidence, GameScores, attack, pool
 from sosie.attacks.findings import LIMITS, Measure, Privacy, Verdict
-from sosie.attacks.trial import Population, stage_trial
+from sosie.attacks.game import Population, start_game
 from sosie.attacks.verdict import LEVEL
 from sosie.options import Progress
 from sosie.stats.folds import deal
@@ -50,7 +50,7 @@ class CrossValidation:
     rows: int
     rng: np.random.Generator
     progress: Progress
-    _deals: list[list[list[Scores]]] = field(default_factory=list)
+    _deals: list[list[list[GameScores]]] = field(default_factory=list)
     _found: list[Evidence] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -93,15 +93,15 @@ class CrossValidation:
             self.progress(stage, self.trials + len(found), folds * self._most)
         self._deals += [found[i : i + folds] for i in range(0, len(found), folds)]
 
-    def _trial(self, job: tuple[Bools, np.random.Generator, int]) -> list[Scores]:
+    def _trial(self, job: tuple[Bools, np.random.Generator, int]) -> list[GameScores]:
         (is_member, rng, seed), real = job, self.population.people
         members = real.take(is_member)
         rows = math.ceil(self.rows * members.rows / real.rows)
         made: Table = fit_whole(self.method, members, rng).sample(rows, rng).table
-        staged = [stage_trial(self.population, is_member, made, rng)]
+        staged = [start_game(self.population, is_member, made, rng)]
         for group, people in self.alone:
             own = made.take(group.holds(made))
-            staged.append(stage_trial(people, is_member[group.holds(real)], own, rng))
+            staged.append(start_game(people, is_member[group.holds(real)], own, rng))
         return [attack(trial, np.random.default_rng(seed)) for trial in staged]
 
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import Count
-from sosie.attacks.histories import rare_labels_in_rows
-from sosie.attacks.identifiers import LONG, real_identifiers, real_texts
+from sosie.attacks.searches.identifiers import LONG, real_identifiers, real_texts
+from sosie.attacks.searches.rare_labels import rare_labels_in_rows
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note

@@ -8,7 +8,7 @@ import numpy as np
 from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Verdict
 from sosie.disclosure.floors import FLOORS
-from sosie.fidelity.shapes import compare_shapes
+from sosie.fidelity.distances import measure_distances
 from sosie.options import Context, Progress
 from sosie.release.advice import safe_remedies
 from sosie.release.assumption import read_assumption
@@ -32,7 +32,7 @@ def tune_k(job: Job, progress: Progress) -> Tuning:
             judged = {context: tried.judged(context).public for context in Context}
             verdicts = {context: privacy.verdict for context, privacy in judged.items()}
             made = tried.draw.synthetic.table
-            shapes = compare_shapes(real.in_terms_of(made), made, rng)
+            shapes = measure_distances(real.in_terms_of(made), made, rng)
             usefulness = safe_remedies(tried.usefulness, judged[job.recipients])
             steps.append(TuningStep(k, judged[job.recipients], verdicts, shapes, usefulness))
     recommended = {context: recommend(steps, context) for context in Context}

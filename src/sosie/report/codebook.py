@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from sosie.attacks.findings import Privacy
-from sosie.fidelity.cells import unticked
 from sosie.fidelity.contents import Contents, list_contents, widening
+from sosie.fidelity.display_bins import unticked
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
 from sosie.report.stamp import Stamp

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from sosie.attacks.findings import Assumption, Privacy, Verdict
-from sosie.fidelity.shapes import Shapes
+from sosie.fidelity.distances import Distances
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
 from sosie.options import Context
@@ -22,7 +22,7 @@ class TuningStep:
     k: int
     privacy: Privacy
     verdicts: dict[Context, Verdict]
-    shapes: Shapes
+    shapes: Distances
     usefulness: Usefulness
 
 

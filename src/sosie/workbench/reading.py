@@ -8,7 +8,7 @@ import numpy as np
 
 from sosie.api.inspection import inspect
 from sosie.errors import InputError
-from sosie.fidelity.cells import sort_into_cells
+from sosie.fidelity.display_bins import bin_for_display
 from sosie.fidelity.distributions import describe
 from sosie.report.inspection import FAULTS, Description
 from sosie.report.rules import in_sentences
@@ -90,7 +90,7 @@ def _chart(people: Table, j: int) -> Chart | None:
     column, values = people.columns[j], people.values[j]
     if np.isnan(values).all():
         return None
-    cells = sort_into_cells(column, values, values[:0])
+    cells = bin_for_display(column, values, values[:0])
     bars = describe(column, cells, values, values).bars
     shown = tuple(
         (bar.label, bar.real) for bar in bars if bar.real and bar.label != cells.names[-1]
@@ -134,7 +134,7 @@ def _events(people: Table, j: int) -> Iterator[tuple[str, str]]:
     if not column.is_label and np.isin(values[~np.isnan(values)], (0, 1)).all():
         yield name, column.name
         return
-    for value in sort_into_cells(column, values, values[:0]).names[:-2]:
+    for value in bin_for_display(column, values, values[:0]).names[:-2]:
         quote = "'" if '"' in value else '"'
         literal = f"{quote}{value}{quote}" if column.is_label else value
         yield f"{name} == {literal}", f"{column.name} is {value}"

@@ -2,18 +2,18 @@ import numpy as np
 import pytest
 from made_up import people
 
-from sosie.fidelity.shapes import Shapes, compare_shapes
+from sosie.fidelity.distances import Distances, measure_distances
 from sosie.table import Table, load
 
 REAL = load(people(3000)).table
 
 
 def against(values):
-    return compare_shapes(REAL, Table(REAL.columns, values), np.random.default_rng(0))
+    return measure_distances(REAL, Table(REAL.columns, values), np.random.default_rng(0))
 
 
 def test_a_copy_is_perfect():
-    assert against(REAL.values) == Shapes(0, 0, 1, 0)
+    assert against(REAL.values) == Distances(0, 0, 1, 0)
 
 
 def test_shuffled_columns_keep_their_shapes_and_lose_their_pairs():

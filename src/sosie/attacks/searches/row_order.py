@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sosie.arrays import Floats, Ints
 from sosie.attacks.counts import Count, against, any_of, either
-from sosie.attacks.stretches import Codes, shared_stretches
+from sosie.attacks.searches.stretches import Codes, shared_stretches
 from sosie.stats.levels import coarse_codes, is_categorical
 from sosie.table.columns.schema import Table
 

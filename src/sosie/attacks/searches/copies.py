@@ -4,8 +4,8 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top
-from sosie.attacks.pairs import Matches, Pairs
-from sosie.attacks.trial import Tally, Trial
+from sosie.attacks.game import Game, Tally
+from sosie.attacks.searches.pairs import Matches, Pairs
 from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
 
@@ -13,17 +13,17 @@ NEAR = 1 / 3
 """A near-copy is closer to a person than this share of the way to the next real person."""
 
 
-def copies(trial: Trial) -> Tally:
+def copies(game: Game) -> Tally:
     """Whether each person whose row is unique in the population has it released."""
-    unique = np.flatnonzero(trial.population.is_unique)
-    return trial.tally({"copies": _copied(trial)[unique]}, unique)
+    unique = np.flatnonzero(game.population.is_unique)
+    return game.tally({"copies": _copied(game)[unique]}, unique)
 
 
-def near_copies(trial: Trial) -> Tally:
-    return trial.tally({"near-copies": _is_near(trial.distances, trial.population.spacing[:, 0])})
+def near_copies(game: Game) -> Tally:
+    return game.tally({"near-copies": _is_near(game.distances, game.population.spacing[:, 0])})
 
 
-def near_copies_beyond_lean(trial: Trial) -> Tally:
+def near_copies_beyond_lean(game: Game) -> Tally:
     """Near-copies, less those that a release gives by lying a little closer to all its members.
 
     With one or two measures, chance gives a near-copy to one person in six, so a lean well within
@@ -31,24 +31,24 @@ def near_copies_beyond_lean(trial: Trial) -> Tally:
     reaches to the next real person, which copies leave alone. With more measures chance gives
     next to none, and nothing is taken off.
     """
-    spacing, distances = trial.population.spacing[:, 0], trial.distances
+    spacing, distances = game.population.spacing[:, 0], game.distances
     is_near, is_left = _is_near(distances, spacing), (distances >= NEAR * spacing) & (spacing > 0)
     in_ring = is_left & (distances < spacing)
     lean = in_ring * is_left.sum() / max(in_ring.sum(), 1) - is_left * in_ring.any()
     # Copies raise only the members' rate, and must not raise what is taken off with it.
-    is_control = ~trial.is_member[trial.population.targets]
+    is_control = ~game.is_member[game.population.targets]
     by_chance = np.sum(is_near & is_control) / max(is_control.sum(), 1)
-    return trial.tally({"near-copies": is_near - by_chance * lean})
+    return game.tally({"near-copies": is_near - by_chance * lean})
 
 
-def isolated_near_copies(trial: Trial) -> list[Count]:
+def isolated_near_copies(game: Game) -> list[Count]:
     """Members against controls, among the people with a near-copy, the most isolated first.
 
     With few columns chance gives many near-copies, which would drown those of a few outliers.
     """
-    tally = near_copies(trial)
+    tally = near_copies(game)
     member, is_near = tally.is_member, tally.scores[0] > 0
-    spacing, odds = trial.population.spacing[is_near, 0], member.sum() / (~member).sum()
+    spacing, odds = game.population.spacing[is_near, 0], member.sum() / (~member).sum()
     return any_of(at_the_top(spacing, member[is_near], odds, 2 * HANDFUL, 10 * HANDFUL))
 
 
@@ -65,16 +65,16 @@ def copies_by_chance(people: Table, release: Table) -> Count:
     return min(once.one_of(10 / 9), however_often.one_of(10), key=lambda count: count.chance)
 
 
-def against_real_rows(trial: Trial) -> tuple[Tally, Tally]:
+def against_real_rows(game: Game) -> tuple[Tally, Tally]:
     """Without controls: copies and near-copies by the release, beside those by other real rows.
 
     Each person stands in both groups, as a member against the release and as a control
     against the other real rows, scaled to the release's size.
     """
-    population, ratio = trial.population, trial.synthetic.rows / trial.population.people.rows
-    matched = is_among(population.keys, row_keys(trial.synthetic.values))
+    population, ratio = game.population, game.synthetic.rows / game.population.people.rows
+    matched = is_among(population.keys, row_keys(game.synthetic.values))
     exact = matched, np.minimum(ratio, 1) * ~population.is_unique
-    near = near_copies(trial).scores[0], ratio * _near_each_other(population.spacing)
+    near = near_copies(game).scores[0], ratio * _near_each_other(population.spacing)
     tallies = [
         Tally(
             ("",), np.tile(people, 2), np.repeat([True, False], len(people)), np.hstack(pair)[None]
@@ -97,8 +97,8 @@ def _near_each_other(spacing: Floats) -> Floats:
     return near + max(implied - near.mean(), 0.0)
 
 
-def _copied(trial: Trial) -> Bools:
-    return is_among(trial.population.keys, row_keys(trial.synthetic.values))
+def _copied(game: Game) -> Bools:
+    return is_among(game.population.keys, row_keys(game.synthetic.values))
 
 
 def _is_near(distances: Floats, yardsticks: Floats) -> Bools:

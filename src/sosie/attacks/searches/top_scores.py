@@ -10,9 +10,9 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top
-from sosie.attacks.distance_kernels import Singles
-from sosie.attacks.trial import Trial
-from sosie.attacks.worst_off import AVOIDED_SHARE
+from sosie.attacks.game import Game
+from sosie.attacks.matching.distance_kernels import Singles
+from sosie.attacks.searches.close_links import AVOIDED_SHARE
 
 CHOOSERS = (1_500, 3_000)
 PAIRS = 30_000_000
@@ -31,24 +31,24 @@ PROMISING = 3.5
 """Columns are tested only if a group leads there by so many standard errors."""
 
 
-def in_some_columns(trial: Trial, rng: np.random.Generator) -> tuple[list[Count], list[Count]]:
+def in_some_columns(game: Game, rng: np.random.Generator) -> tuple[list[Count], list[Count]]:
     """Exposed and avoided people: how many of those closest to the release, in the columns that
     show it best, are members, and how many are controls."""
-    population, space = trial.population, trial.population.space
-    member = trial.is_member[population.targets]
-    choosers = min(int(np.clip(PAIRS // trial.synthetic.rows, *CHOOSERS)), len(member) // 2)
+    population, space = game.population, game.population.space
+    member = game.is_member[population.targets]
+    choosers = min(int(np.clip(PAIRS // game.synthetic.rows, *CHOOSERS)), len(member) // 2)
     some, rest = np.split(rng.permutation(len(member)), [choosers])
     if any(min(member[g].sum(), (~member[g]).sum()) < 2 * HANDFUL for g in (some, rest)):
         return [], []
     points, lenient = population.points[:, some], replace(space, caps=space.caps.clip(max=CAP))
-    rows = lenient.nearest(points, trial.points, min(SHORTLIST, trial.synthetic.rows))[1]
-    squares = (trial.points[:, rows.T] - points[:, None]) ** 2
+    rows = lenient.nearest(points, game.points, min(SHORTLIST, game.synthetic.rows))[1]
+    squares = (game.points[:, rows.T] - points[:, None]) ** 2
     squares = np.minimum(squares, space.caps[:, None, None], order="C")
 
     def among_closest(group: Bools, columns: Ints, least_share: float) -> list[Count]:
         if not len(columns):
             return []
-        distances = space.nearest(population.points[:, rest], trial.points, 1, columns)[0][:, 0]
+        distances = space.nearest(population.points[:, rest], game.points, 1, columns)[0][:, 0]
         size, names = int(group[rest].sum()), tuple(population.people.names[j] for j in columns)
         least, most = max(2 * HANDFUL, least_share * size), CLOSEST[-1] * len(rest)
         counts = at_the_top(-distances, group[rest], size / (len(rest) - size), least, most)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import HANDFUL, Count
-from sosie.attacks.pairs import Pairs
+from sosie.attacks.searches.pairs import Pairs
 from sosie.stats.levels import holders, row_keys
 from sosie.table.columns.schema import Kind, Table
 

@@ -11,8 +11,8 @@ from itertools import product
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
-from sosie.attacks import linkage_kernels as kernels
-from sosie.attacks.distance_kernels import Singles
+from sosie.attacks.matching import linkage_kernels as kernels
+from sosie.attacks.matching.distance_kernels import Singles
 from sosie.table.columns.schema import Table
 
 PLAIN = "record linkage"

@@ -10,7 +10,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import HANDFUL, Count, any_of, either
-from sosie.attacks.rare_values import ROOM, room_around, spaces_around
+from sosie.attacks.searches.rare_values import ROOM, room_around, spaces_around
 from sosie.stats.exact import successes_tail
 from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Column, Table

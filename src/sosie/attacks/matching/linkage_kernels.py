@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosie.arrays import Floats, Ints
-from sosie.attacks.distance_kernels import Singles
+from sosie.attacks.matching.distance_kernels import Singles
 from sosie.stats.parallel import compiled
 
 Wholes = NDArray[np.int32]

@@ -13,10 +13,10 @@ from scipy.special import pdtrc
 
 from sosie.arrays import Floats, Ints, differs
 from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top, most_to_blame
-from sosie.attacks.linkage import PLAIN, Links, as_records, link, link_every_way
-from sosie.attacks.membership import DISTANCE
-from sosie.attacks.pairs import Pairs
-from sosie.attacks.trial import Tally
+from sosie.attacks.game import Tally
+from sosie.attacks.matching.linkage import PLAIN, Links, as_records, link, link_every_way
+from sosie.attacks.scored.membership import DISTANCE
+from sosie.attacks.searches.pairs import Pairs
 from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
 
@@ -35,15 +35,15 @@ TAIL = 40
 _EXAMINED = 1_000
 
 
-def among_controls(trials: Sequence[Tally]) -> tuple[list[Count], list[Count]]:
-    """Exposed and avoided people, by every variant's suspicions in these trials.
+def among_controls(games: Sequence[Tally]) -> tuple[list[Count], list[Count]]:
+    """Exposed and avoided people, by every variant's suspicions in these games.
 
     Members are exposed if they crowd the highest scores. They are avoided if they leave these to
     controls, or if they are the furthest from the release. If the releases owe nothing to their
     members, the folds were dealt independently of all the scores, so one binomial test serves.
     """
-    is_member, tables = np.concatenate([trial.is_member for trial in trials]), len(trials)
-    suspicions = dict(zip(trials[0].variants, np.hstack([t.scores for t in trials]), strict=True))
+    is_member, tables = np.concatenate([game.is_member for game in games]), len(games)
+    suspicions = dict(zip(games[0].variants, np.hstack([t.scores for t in games]), strict=True))
     size, odds = len(is_member), is_member.sum() / (~is_member).sum()
     few, most = 2 * HANDFUL * tables, TOP_SHARE * size
     members, controls = (max(few, AVOIDED_SHARE * g.sum()) for g in (is_member, ~is_member))

@@ -16,7 +16,7 @@ MAX_PAIRS = 2_000
 
 
 @dataclass(frozen=True)
-class Shapes:
+class Distances:
     """Mean total variation of columns and of pairs, and the columns' mean Hellinger distance (0 is
     best for each); the mean ratio of spreads (1 is best)."""
 
@@ -26,13 +26,13 @@ class Shapes:
     hellinger: float
 
 
-def compare_shapes(real: Table, synthetic: Table, rng: np.random.Generator) -> Shapes:
+def measure_distances(real: Table, synthetic: Table, rng: np.random.Generator) -> Distances:
     both = np.hstack([real.values, synthetic.values])
     codes = [coarse_codes(real, j, values) for j, values in enumerate(both)]
     pairs = rng.permutation(list(combinations(range(len(codes)), 2)))[:MAX_PAIRS]
     joint = [_variation(codes[a] * (codes[b].max() + 1) + codes[b], real.rows) for a, b in pairs]
     spreads = _spread_ratios(real, synthetic)
-    return Shapes(
+    return Distances(
         _mean([_variation(cells, real.rows) for cells in codes], real.rows),
         _mean(joint, real.rows) if joint else None,
         round(float(np.mean(spreads)), 3) if spreads else None,

@@ -31,7 +31,7 @@ class Cells:
     ordered: bool
 
 
-def sort_into_cells(column: Column, real: Floats, synthetic: Floats) -> Cells:
+def bin_for_display(column: Column, real: Floats, synthetic: Floats) -> Cells:
     if column.kind is Kind.DATE and column.step == MONTH:
         real, synthetic = month_starts(real), month_starts(synthetic)
     known = np.sort(real[~np.isnan(real)])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.attacks import distance_kernels
-from sosie.attacks.distance_kernels import Singles
+from sosie.attacks.matching import distance_kernels
+from sosie.attacks.matching.distance_kernels import Singles
 from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.levels import is_categorical
 from sosie.stats.parallel import cores, in_threads

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, among_equals
-from sosie.attacks.copies import copies_by_chance
 from sosie.attacks.counts import Count, any_of
-from sosie.attacks.rare_values import lone_values
-from sosie.attacks.space import fit_space
+from sosie.attacks.matching.space import fit_space
+from sosie.attacks.searches.copies import copies_by_chance
+from sosie.attacks.searches.rare_values import lone_values
 from sosie.stats.folds import deal
 from sosie.stats.levels import Keys, holders, is_among, row_keys
 from sosie.stats.trees import bin_features, boost
 from sosie.table.columns.schema import Column, Kind, Table
-from sosie.table.linked.study import Study, holders_of, once_per_person
+from sosie.table.linked.study import Study, once_per_person
 
 CLASSIFIER, DISTANCE, VALUES = "single rows", "distance of rows", "values at their times"
 MOST_ROWS = 30_000
@@ -144,15 +144,3 @@ def _histories(study: Study, i: int, columns: tuple[Column, ...]) -> Table:
         (Column("history", Kind.NUMBER),),
         np.bincount(person, keys + 0.0).astype(float)[several][None],
     )
-
-
-def rare_labels_in_rows(real: Study, release: Study, floor: int) -> dict[str, int]:
-    """By column, the released labels that somebody holds, but fewer than `floor` people."""
-    found = {}
-    for i, level in enumerate(real.levels[1:], start=1):
-        for j, column in enumerate(level.table.columns):
-            if column.is_label:
-                codes, people = holders_of(level.table.values[j], real.above(i))
-                if shown := np.isin(codes[people < floor], release.levels[i].table.values[j]).sum():
-                    found[column.name] = int(shown)
-    return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.attacks.trial import Tally, Trial
+from sosie.attacks.game import Game, Tally
 from sosie.stats.parallel import compiled
 from sosie.table.columns.schema import Table
 
@@ -26,21 +26,21 @@ class _Index:
     ordered: Floats
 
 
-def singling_out(trial: Trial, rng: np.random.Generator) -> Tally:
+def singling_out(game: Game, rng: np.random.Generator) -> Tally:
     """One predicate for each released row. A person's score counts those that isolate them."""
-    groups = [np.flatnonzero(group) for group in (trial.is_member, ~trial.is_member)]
+    groups = [np.flatnonzero(group) for group in (game.is_member, ~game.is_member)]
     # The chance of fitting exactly one person depends on the group's size, so the sizes match.
     size = min(*map(len, groups), GROUP)
     groups = [rng.choice(group, size, replace=False) for group in groups]
-    indexes = [_index(trial.population.people.take(group)) for group in groups]
-    release, rows = _index(trial.synthetic), min(trial.synthetic.rows, PREDICATES)
+    indexes = [_index(game.population.people.take(group)) for group in groups]
+    release, rows = _index(game.synthetic), min(game.synthetic.rows, PREDICATES)
     scores = {}
     for name, (width, bounded) in STYLES.items():
-        predicates = _write_predicates(trial.synthetic, release, rows, width, bounded, rng)
+        predicates = _write_predicates(game.synthetic, release, rows, width, bounded, rng)
         fitted = [_sole_fit(index, *predicates) for index in indexes]
         counts = [np.bincount(person[person >= 0], minlength=size) for person in fitted]
         scores[name] = np.concatenate(counts) * size / rows
-    return trial.tally({**scores}, np.concatenate(groups))
+    return game.tally({**scores}, np.concatenate(groups))
 
 
 def _index(table: Table) -> _Index:

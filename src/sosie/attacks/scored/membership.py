@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.attacks.correlations import MOST_ROWS, lean
-from sosie.attacks.histories import suspect_by_rows
-from sosie.attacks.linkage import Links
-from sosie.attacks.trial import Tally, Trial
+from sosie.attacks.game import Game, Tally
+from sosie.attacks.matching.linkage import Links
+from sosie.attacks.scored.correlations import MOST_ROWS, lean
+from sosie.attacks.searches.histories import suspect_by_rows
 from sosie.stats.folds import deal
 from sosie.stats.intervals import placements
 from sosie.stats.levels import level_of
@@ -26,29 +26,29 @@ REPEATS, SMALL = 3, 2_000
 trained so often, and the mean AUC counts."""
 
 
-def suspect(trial: Trial, linked: dict[str, Links], rng: np.random.Generator) -> Tally:
+def suspect(game: Game, linked: dict[str, Links], rng: np.random.Generator) -> Tally:
     """How strongly each variant suspects each target of being a member.
 
-    Each variant that draws a reference sample has a generator of its own, so that trials with
+    Each variant that draws a reference sample has a generator of its own, so that games with
     the same seed have the same samples, whatever else they draw.
     """
-    population, release = trial.population, trial.synthetic
+    population, release = game.population, game.synthetic
     repeats = REPEATS if len(population.targets) < SMALL else 1
     for_rows, for_moments, *for_classifiers = rng.spawn(2 + repeats)
     released = population.terms.of(release.take(np.arange(release.rows)[:MOST_ROWS]))
-    against = np.log((population.spacing[:, 0] + 0.01) / (trial.distances + 0.01))
+    against = np.log((population.spacing[:, 0] + 0.01) / (game.distances + 0.01))
     found = [
-        (DISTANCE, -trial.distances),
+        (DISTANCE, -game.distances),
         ("distance against a reference", against),
-        ("rare values", _rare_values(trial)),
-        *((DENSITY, scores) for scores in _density_ratios(trial, for_classifiers)),
+        ("rare values", _rare_values(game)),
+        *((DENSITY, scores) for scores in _density_ratios(game, for_classifiers)),
         (CORRELATIONS, lean(population.target_terms, released, for_moments)),
         *((name, links.lead[population.targets]) for name, links in linked.items()),
     ]
     everybody = population.people.study
     found += suspect_by_rows(everybody, population.targets, release.study, for_rows).items()
     names, scores = zip(*found, strict=True)
-    return Tally(names, population.targets, trial.is_member[population.targets], np.array(scores))
+    return Tally(names, population.targets, game.is_member[population.targets], np.array(scores))
 
 
 def membership(suspicions: Tally) -> Tally:
@@ -69,12 +69,12 @@ def membership(suspicions: Tally) -> Tally:
     )
 
 
-def _rare_values(trial: Trial) -> Floats:
+def _rare_values(game: Game) -> Floats:
     """How many of the values that a target alone holds are in the release, less the usual."""
-    population = trial.population
+    population = game.population
     evidence = np.zeros(len(population.targets))
     for own, sharing, released in zip(
-        population.people.values, population.sharing, trial.synthetic.values, strict=True
+        population.people.values, population.sharing, game.synthetic.values, strict=True
     ):
         alone = np.flatnonzero(sharing[population.targets] == 1)
         if len(alone):
@@ -83,10 +83,10 @@ def _rare_values(trial: Trial) -> Floats:
     return evidence
 
 
-def _density_ratios(trial: Trial, rngs: list[np.random.Generator]) -> Iterator[Floats]:
+def _density_ratios(game: Game, rngs: list[np.random.Generator]) -> Iterator[Floats]:
     """How much a classifier of synthetic against real rows takes each target for synthetic."""
-    people, targets = trial.population.people, trial.population.targets
-    rows = np.hstack([people.values[:, targets], trial.synthetic.values[:, :CLASSIFIER_ROWS]])
+    people, targets = game.population.people, game.population.targets
+    rows = np.hstack([people.values[:, targets], game.synthetic.values[:, :CLASSIFIER_ROWS]])
     features = bin_features(list(rows), [column.is_label for column in people.columns])
     is_synthetic = np.arange(rows.shape[1]) >= len(targets)
     for rng in rngs:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.attacks.correlations import Terms, fit_terms
-from sosie.attacks.disguises import in_other_units
-from sosie.attacks.distance_kernels import Singles
 from sosie.attacks.findings import Assumption
-from sosie.attacks.space import Space, fit_space
+from sosie.attacks.matching.disguises import in_other_units
+from sosie.attacks.matching.distance_kernels import Singles
+from sosie.attacks.matching.space import Space, fit_space
+from sosie.attacks.scored.correlations import Terms, fit_terms
 from sosie.stats.levels import Keys, holders, row_keys
 from sosie.table.columns.schema import Table
 
@@ -39,7 +39,7 @@ class Population:
 
 
 @dataclass(frozen=True, repr=False)
-class Trial:
+class Game:
     """`points` are the release's, and `distances` run from each target to the nearest of them."""
 
     population: Population
@@ -87,14 +87,14 @@ def gather_population(
     )
 
 
-def stage_trial(
+def start_game(
     population: Population, is_member: Bools, release: Table, rng: np.random.Generator
-) -> Trial:
+) -> Game:
     # Shuffled, so that ties fall at random.
     synthetic = rounded(release.take(rng.permutation(release.rows)), population.people)
     points = population.space.place(synthetic)
     distances = population.space.nearest(population.points, points, 1)[0][:, 0]
-    return Trial(population, is_member, synthetic, points, distances)
+    return Game(population, is_member, synthetic, points, distances)
 
 
 def rounded(release: Table, real: Table) -> Table:

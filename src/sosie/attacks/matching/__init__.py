@@ -1,0 +1,1 @@
+"""The ways in which attacks match a real person to released rows."""
