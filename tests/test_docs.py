@@ -15,18 +15,20 @@ from sosie.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-WORKED = ROOT / "docs" / "example.md"
-TRIAL = ROOT / "docs" / "trial.md"
+GUIDES = {page.stem.removeprefix("guide-"): page for page in ROOT.glob("docs/guide-*.md")}
 FENCED = re.compile(r"```(\w*)\n(.*?)```", re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def examples(page: Path) -> list[list[str]]:
-    """The words after `sosie` in each command of the shell blocks."""
-    blocks = FENCED.findall(page.read_text("utf-8"))
-    shell = "".join(text for language, text in blocks if language in ("sh", "console"))
+def commands(shell: str) -> list[list[str]]:
+    """The words after `sosie` in each command."""
     shell = re.sub(r"\$\((sosie .*)\)", r"\n\1", shell.replace("\\\n", " "))
     return [shlex.split(line, comments=True) for line in re.findall(r"(?m)^sosie (.*)", shell)]
+
+
+def examples(page: Path) -> list[list[str]]:
+    blocks = FENCED.findall(page.read_text("utf-8"))
+    return commands("".join(text for language, text in blocks if language == "sh"))
 
 
 def runs_alone(words: list[str]) -> bool:
@@ -38,7 +40,7 @@ def runs_alone(words: list[str]) -> bool:
 
 
 def unaudited(words: list[str]) -> list[str]:
-    """The audit of the example table is slow, so the worked example runs it for all the pages."""
+    """The audit of the example table is slow, so the guides run it for all the pages."""
     if words[0] != "synthesize" or {"--epsilon", "--no-audit", "--require-pass"} & set(words):
         return words
     pairs = zip(["", *words], words, strict=False)
@@ -56,42 +58,53 @@ def test_shell_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for words in examples(page):
         parse(words)
-        if runs_alone(words) and page not in (WORKED, TRIAL):
+        if runs_alone(words) and page not in GUIDES.values():
             assert main(unaudited(words)) == 0, words
 
 
-def test_the_worked_example(tmp_path, monkeypatch, capsys):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
+def follow(guide: Path, seed: int, capsys) -> bool:
+    """Take a guide's steps in order, and say whether they went as it tells.
+
+    A `toml` block is the schema, and a `text` block is printed by the commands before it. What
+    the `python` blocks assert must hold at every seed.
+    """
+    names, printed = {}, ""
+    for language, block in FENCED.findall(guide.read_text("utf-8")):
+        if language == "toml":
+            Path("schema.toml").write_text(block)
+        elif language == "python":
+            exec(block, names)
+        elif language == "text":
+            if not OutputChecker().check_output(f"...{block}...", printed, ELLIPSIS):
+                return False
+        else:
+            seeded = [w if w == ["example"] else [*w, "--seed", str(seed)] for w in commands(block)]
+            if max(map(main, seeded)) != (3 if "# exits 3" in block else 0):
+                return False
+            printed = "".join(capsys.readouterr())
+    return True
+
+
+@pytest.mark.parametrize("name", sorted(GUIDES.keys() - {"cohort"}))
+def test_guides(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    text = WORKED.read_text("utf-8")
-    blocks = FENCED.findall(text)
-    Path("schema.toml").write_text(dict(blocks)["toml"])
-    outputs = [block for language, block in blocks if language == "text"]
-    for words, shown in zip(examples(WORKED), outputs, strict=True):
-        # With a seed, no verdict changes by chance.
-        assert main([*words, "--seed", "0"]) == 0
-        printed = capsys.readouterr().out
-        assert OutputChecker().check_output(f"...{shown}...", printed, ELLIPSIS), printed
+    assert holds_but_for_false_alarms(lambda seed: follow(GUIDES[name], seed, capsys))
+
+
+def test_the_guide_to_a_cohort_and_its_hazard_ratios(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert holds_but_for_false_alarms(lambda seed: follow(GUIDES["cohort"], seed, capsys))
     assert "Multiply standard errors by 1.4" in Path("codebook.html").read_text("utf-8")
 
+    text = GUIDES["cohort"].read_text("utf-8")
     stated = re.findall(r"(?m)^\| (?:combined|intensive) \|(.*)", text)
     stated = np.array([re.findall(r"[\d.]+", row) for row in stated], dtype=float)
-    code = dict(blocks)["python"]
+    code = dict(FENCED.findall(text))["python"]
     exec(code, synthetic := {})
     exec(code.replace("shared.csv", "examples/clinic.csv").replace(" * 1.4", ""), real := {})
     assert real["ratios"][:2].round(2).tolist() == stated[:, 3:].tolist()
     assert synthetic["ratios"][:2] == pytest.approx(stated[:, :3], abs=0.08)
     assert (synthetic["ratios"][:2, 2] < 1).all()
-
-
-def test_the_trial_goes_from_its_files_to_a_release(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    blocks = dict(FENCED.findall(TRIAL.read_text("utf-8")))
-    write, inspect, synthesize = examples(TRIAL)
-    assert main(write) == main(inspect) == 0
-    assert OutputChecker().check_output(f"{blocks['text']}...", capsys.readouterr().err, ELLIPSIS)
-    assert holds_but_for_false_alarms(lambda seed: main([*synthesize, "--seed", str(seed)]) == 0)
-    exec(blocks["python"], {})
 
 
 def test_a_wrong_example_is_noticed():
@@ -118,8 +131,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text("utf-8")
-    assert [
-        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme
-    ] == []
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "index.md"
+    listed = set(re.findall(r"\]\(([^)#]+)", index.read_text("utf-8")))
+    assert listed == {page.name for page in index.parent.glob("*.md")} - {index.name}
