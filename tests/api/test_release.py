@@ -1,7 +1,10 @@
+import pydoc
+
 import pytest
 from made_up import people
 
 import sosie
+from sosie.options import SynthesisOptions
 
 
 @pytest.mark.parametrize("convert", ["clone", "to_pandas", "to_arrow"])
@@ -25,3 +28,21 @@ def test_saving_never_replaces_the_input(tmp_path):
 def test_wrong_settings_are_refused(options):
     with pytest.raises(sosie.InputError):
         sosie.synthesize(people(100), **options)
+
+
+def test_a_wrong_keyword_is_named_with_the_nearest_option():
+    with pytest.raises(TypeError, match=r"synthesize\(\) has no option 'kep'. Did you mean 'keep'"):
+        sosie.synthesize(people(100), kep="y ~ x")
+    with pytest.raises(TypeError, match="no option 'k'"):
+        sosie.tune(people(100), k=5)
+
+
+def test_tables_may_be_given_by_name():
+    assert sosie.synthesize(table=people(100), rows=30, audit=False).table.height == 30
+
+
+def test_help_shows_each_option_with_its_default_and_meaning():
+    shown = pydoc.render_doc(sosie.synthesize, renderer=pydoc.plaintext)
+    assert "(table: object, *, " in shown and "audit: bool = True" in shown
+    for name, option in SynthesisOptions.declared().items():
+        assert f"{name}: {option.help}" in shown

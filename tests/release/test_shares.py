@@ -14,7 +14,6 @@ from sosie.attacks.findings import Verdict
 from sosie.attacks.verdict import judge
 from sosie.options import Context, MethodName, silent
 from sosie.release import job
-from sosie.release.advice import command_words
 from sosie.release.attempts import Auditor
 from sosie.release.shares import plan_shares
 from sosie.synthesis.method import Method, Synthetic
@@ -138,7 +137,7 @@ def test_blocks_and_pairs_are_refused(tmp_path):
 
 
 def test_offered_commands_keep_the_shares():
-    assert command_words(job.Job("in.csv", share=HALF), ())[-2:] == ("--share", HALF)
+    assert job.Job("in.csv", share=HALF).words() == ("--share", HALF)
 
 
 FRESH = load(patients(40_000)).table

@@ -12,7 +12,6 @@ import sosie
 from sosie.attacks.evidence import population_of
 from sosie.options import silent
 from sosie.release import cross_validation
-from sosie.release.advice import command_words
 from sosie.release.job import Job
 from sosie.synthesis.avatar import Trees
 from sosie.synthesis.pool import Calibrated
@@ -156,4 +155,4 @@ def test_blocks_are_refused(tmp_path):
 
 
 def test_offered_commands_keep_the_syntheses():
-    assert command_words(Job("in.csv", syntheses=5), ()) == ("--syntheses", "5")
+    assert Job("in.csv", syntheses=5).words() == ("--syntheses", "5")

@@ -10,19 +10,18 @@ from sosie.attacks.findings import Judgement, Privacy, Verdict
 from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Advice, Change, Note
-from sosie.options import Context
+from sosie.options import Context, Options, Words
 from sosie.release.attempts import Draw, narrowing
 from sosie.release.cross_validation import is_sure
 from sosie.release.job import Job
 from sosie.release.remedies import Outcome, lacks_people
-from sosie.report.next_step import NextStep, Words
+from sosie.report.next_step import NextStep
 from sosie.report.wording import RECIPIENTS
 from sosie.table.linked.inputs import paths_in
 
 _FREE = "none in usefulness"
 _UNMEASURED = "not measured yet; that run gives the new table's usefulness"
 _SCHEMA = "schema.toml"
-_DEFAULTS = {"context": Context.OPEN}
 
 
 def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep, ...]:
@@ -33,11 +32,10 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
     chosen, last, takes_k = outcome.chosen, outcome.attempts[-1], start[0] == "synthesize"
     if chosen.verdict is Verdict.PASS:
         return ()
-    settings: dict[str, object] = {"k": job.k, "method": job.method, "rows": job.rows}
-    settings = settings if takes_k else {}
 
     def again(**changes: object) -> Words:
-        return (*start, *_options(job, settings | changes))
+        # A site chooses the number of rows itself.
+        return (*start, *_flags(job, **changes, rows=job.rows if takes_k else None))
 
     def step(text: str, cost: str, **changes: object) -> NextStep:
         return NextStep(Advice(text, Change(text, changes)), again(**changes), cost)
@@ -70,7 +68,8 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
         words = again()
         if not isinstance(job.schema, str | os.PathLike):
             text += f" that this command writes, then add --schema {_SCHEMA}"
-            words = ("inspect", *all_named(job.table, "IN"), "-o", _SCHEMA, *_flags(_reading(job)))
+            reading = Options(read=job.read).words()
+            words = ("inspect", *all_named(job.table, "IN"), "-o", _SCHEMA, *reading)
         end = "."
         if last.k > outcome.usual.k and last.verdict is Verdict.FAIL:
             end = f". A higher k does not help, as the table still fails at {last.k}."
@@ -78,9 +77,8 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
         steps.append(NextStep(Advice(text + end, change), words, "the table loses that column"))
     if job.keep and takes_k:
         text = "Drop --keep, since the table must follow every coefficient of a kept model."
-        words = (*start, *_options(replace(job, keep=()), settings))
         change = Change("Keep no model, since each coefficient is copied.", {"keep": None})
-        steps.append(NextStep(Advice(text, change), words, _UNMEASURED))
+        steps.append(NextStep(Advice(text, change), again(keep=None), _UNMEASURED))
     is_searched_clean = all(c.verdict is not Verdict.FAIL for c in chosen.privacy.checks.values())
     if job.attacker_knows is None and is_searched_clean and job.method_type.is_guarded:
         text = "If an outsider can really know only a few columns, name them"
@@ -97,21 +95,16 @@ def after_audit(
     if privacy.verdict is Verdict.PASS:
         return ()
 
-    def again(**changes: object) -> Words:
-        given = {"holdout": None if holdout is None else named(holdout, "HOLDOUT")} | changes
-        return ("audit", real, named(synthetic, "SYNTHETIC"), *_options(job, given))
+    def again(unused: object = holdout, **changes: object) -> Words:
+        given = () if unused is None else ("--holdout", named(unused, "HOLDOUT"))
+        return ("audit", real, named(synthetic, "SYNTHETIC"), *_flags(job, **changes), *given)
 
     steps, failed = [], {n for n, c in privacy.checks.items() if c.verdict is Verdict.FAIL}
     attacks = {found.verdict for found in privacy.attacks.values() if found}
     if failed - {"identifiers", "row_order"} or Verdict.FAIL in attacks:
         text = "Make the table anew, with stronger settings in its own tool, or with sosie."
-        words = (
-            "synthesize",
-            real,
-            "-o",
-            "new-synthetic" + ".csv" * (not job.has_several_tables),
-            *_options(job, {}),
-        )
+        output = "new-synthetic" + ".csv" * (not job.has_several_tables)
+        words = ("synthesize", real, "-o", output, *_flags(job))
         steps.append(NextStep(text, words, _UNMEASURED))
     elif failed:
         ways = {
@@ -122,7 +115,7 @@ def after_audit(
         steps.append(NextStep(text, again(), _FREE))
     elif holdout is None or Verdict.UNCLEAR in attacks:
         text = f"Give {'real' if holdout is None else 'more'} people whom the synthesis never saw."
-        steps.append(NextStep(text, again(holdout=named(holdout, "unused.csv")), _FREE))
+        steps.append(NextStep(text, again(named(holdout, "unused.csv")), _FREE))
     else:
         text = "Remove from the release the labels or words that could not be tested."
         steps.append(NextStep(text, again(), "the table loses them"))
@@ -177,42 +170,6 @@ def _people_needed(privacy: Privacy, people: int) -> int:
     return math.ceil(needed / unit) * unit
 
 
-def command_words(job: Job, start: Words, **more: object) -> Words:
-    """The command that starts with these words, and has the job's options and `more`."""
-    own = {name: getattr(job, name) for name in ("k", "rows", "epsilon", "known", "population")}
-    return (*start, *_options(job, own | more))
-
-
-def _options(job: Job, changes: dict[str, object]) -> Words:
-    """The user's options with these changes. The seed is never among them."""
-    schema = None if job.schema is None else named(job.schema, _SCHEMA)
-    words = [
-        *_flags(
-            {
-                "context": job.recipients,
-                "schema": schema,
-                "person": job.person,
-                "syntheses": job.syntheses,
-            }
-            | {"attacker_knows": job.attacker_list}
-            | changes
-            | _reading(job)
-        )
-    ]
-    for flag, formulas in (("--keep", job.keep), ("--check", job.check), ("--share", job.share)):
-        for formula in [formulas] if isinstance(formulas, str) else formulas:
-            words += [flag, formula]
-    return (*words, *["--require-pass"] * job.require_pass)
-
-
-def _reading(job: Job) -> dict[str, object]:
-    return {n: getattr(job.read, n, None) for n in ("sheet", "encoding", "date_order", "decimal")}
-
-
-def _flags(options: dict[str, object]) -> Words:
-    words: list[str | Path] = []
-    for name, value in options.items():
-        if value is not None and value != _DEFAULTS.get(name):
-            flag = "-k" if name == "k" else f"--{name.replace('_', '-')}"
-            words += [flag, value if isinstance(value, Path) else str(value)]
-    return tuple(words)
+def _flags(job: Job, **changes: object) -> Words:
+    """The user's options with these changes. A schema that was given as a dict gets a name."""
+    return job.words(schema=None if job.schema is None else named(job.schema, _SCHEMA), **changes)

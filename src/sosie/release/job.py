@@ -1,9 +1,9 @@
 """What the user asked for, with every conflict between options refused before any work."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from sosie.attacks.findings import Verdict
 from sosie.disclosure.floors import FLOORS
@@ -13,11 +13,14 @@ from sosie.notes import Note
 from sosie.options import (
     Context,
     MethodName,
+    Options,
     Progress,
+    SynthesisOptions,
+    Texts,
+    as_tuple,
     choose,
     read_population,
     silent,
-    whole_number,
 )
 from sosie.outputs import check_folder, check_outputs
 from sosie.release.counted import counted
@@ -35,102 +38,65 @@ from sosie.synthesis.method import Method
 from sosie.synthesis.private.budget import DEFAULT_DELTA, Budget
 from sosie.synthesis.private.method import Private, learn
 from sosie.table import ReadOptions, Source, Table, check_writable
-from sosie.table.columns.choices import Choices, SchemaInput, read_choices
+from sosie.table.columns.choices import Choices, read_choices
 from sosie.table.linked.inputs import are_several, paths_in, several_tables
 from sosie.table.linked.source import load_people
 from sosie.table.source import require_rows
-from sosie.uniqueness.known import Names
 
 DEFAULT_K = 20
+"""Twice the floor for showing a value. A table of 2,500 people can expect to pass at it, by the
+measurements in `remedies`; a lower k keeps a little more, and needs more people."""
 MOST_SYNTHESES = 50
+"""With so many, the noise of synthesis is a fiftieth of one table's, so more would gain nothing."""
 METHODS: dict[str, type[Method]] = {m.name: m for m in (Avatar, Trees, Classic)}
 
 
-@dataclass(frozen=True)
-class Job:
+@dataclass(frozen=True, repr=False)
+class Job(SynthesisOptions):
     """A table and the options of `synthesize`, `tune` or `audit`, as the user gave them."""
 
-    table: object = field(repr=False)
-    schema: SchemaInput = None
-    read: ReadOptions | None = None
-    method: str | None = None
-    context: str = Context.OPEN
-    keep: str | Sequence[str] = ()
-    seed: int | None = field(default=None, repr=False)
-    k: int | None = None
-    rows: int | None = None
-    audit: bool = True
-    known: Names | None = None
-    population: int | float | str | None = None
-    check: str | Sequence[str] = ()
-    require_pass: bool = False
-    epsilon: float | None = None
-    delta: float | None = None
-    person: str | None = None
-    attacker_knows: Names | None = None
-    share: str | Sequence[str] = ()
-    syntheses: int | None = None
+    table: object
+
+    @classmethod
+    def of(cls, table: object, options: Options) -> Self:
+        known = cls.declared()
+        return cls(table, **{name: value for name, value in vars(options).items() if name in known})
 
     def __post_init__(self) -> None:
-        for name, least in (("k", 2), ("rows", 1), ("seed", 0), ("syntheses", 1)):
-            whole_number(name, getattr(self, name), least)
-        choose(Context, self.context)
+        super().__post_init__()
         if self.budget:
-            self._refuse_what_reads_rows()
-        if not self.method_type.steers and self.keep:
-            raise InputError(
-                f"The {self.method} method cannot be steered. Drop --keep, or --method."
-            )
-        if not self.method_type.steers and self.shares:
-            raise InputError(
-                f"The {self.method} method takes no shares. Drop --share, or --method."
-            )
-        if self.tables > 1 and not self.method_type.steers:
-            raise InputError(
-                f"The rule for combining syntheses does not hold for the {self.method_type.name} "
-                f"method. Drop --syntheses, or {'--epsilon' if self.budget else '--method'}."
-            )
+            why = "--epsilon has a method of its own, in which noise takes the place of k"
+            self._refuse("method k", why, "--epsilon")
+            why = "--epsilon has no audit, and its proof holds whatever an attacker knows"
+            self._refuse("attacker_knows", why, "--epsilon")
+            why = "{} needs the real rows without noise, which would void the guarantee"
+            self._refuse("keep check share known population require_pass", why, "--epsilon")
+            if self.has_several_tables:
+                raise InputError("--epsilon takes one table. Give the table of people, or drop it.")
+        if not self.method_type.steers:
+            method = f"the {self.method_type.name} method"
+            self._refuse("keep share", f"{{}} steers the rows, which {method} cannot", "--method")
+            if self.tables > 1:
+                why = f"The rule for combining syntheses does not hold for {method}"
+                self._refuse("syntheses", why, "--epsilon" if self.budget else "--method")
+        if not self.audit:
+            self._refuse("require_pass attacker_knows", "{} is for the audit", "--no-audit")
         if self.tables > MOST_SYNTHESES:
             raise InputError(f"Ask for at most {MOST_SYNTHESES} syntheses. More gain nothing.")
         if len([*map(split_share, self.shares)]) > MOST_SHARES:
             raise InputError(f"Give at most {MOST_SHARES} shares.")
-        if self.require_pass and not self.audit:
-            raise InputError("Only an audit can pass. Drop --require-pass, or drop --no-audit.")
-        if self.attacker_knows is not None and not self.audit:
-            raise InputError(
-                "--attacker-knows is for the audit. Drop --attacker-knows, or drop --no-audit."
-            )
         if (self.known is None) != (self.population is None):
             raise InputError("The risk of the real rows needs --known and --population. Give both.")
         if self.population is not None:
             read_population(self.population)
 
-    def _refuse_what_reads_rows(self) -> None:
-        if self.method is not None or self.k is not None:
-            raise InputError(
-                "--epsilon has a method of its own, in which noise takes the place of k. "
-                "Drop --method and -k, or drop --epsilon."
-            )
-        if self.attacker_knows is not None:
-            raise InputError(
-                "--epsilon has no audit, and its proof holds whatever an attacker knows. "
-                "Drop --attacker-knows, or drop --epsilon."
-            )
-        if self.has_several_tables:
-            raise InputError("--epsilon takes one table. Give the table of people, or drop it.")
-        given = {
-            "--keep": self.keep,
-            "--check": self.check,
-            "--share": self.shares,
-            "--known": self.known is not None,
-            "--population": self.population is not None,
-            "--require-pass": self.require_pass,
-        }
-        if option := next((option for option, value in given.items() if value), None):
-            raise InputError(
-                f"{option} needs the real rows without noise, which would void the guarantee. "
-                "Drop it, or drop --epsilon."
-            )
+    def _refuse(self, names: str, why: str, other: str) -> None:
+        """Refuse any of these options beside the `other`. Its flag goes into the gap in `why`."""
+        for name in names.split():
+            option, value = self.declared()[name], getattr(self, name)
+            if value is not None if option.default is None else value:
+                flag = option.flag(name)
+                raise InputError(f"{why.format(flag)}. Drop {flag}, or drop {other}.")
 
     @property
     def budget(self) -> Budget | None:
@@ -152,7 +118,7 @@ class Job:
 
     @property
     def shares(self) -> tuple[str, ...]:
-        return (self.share,) if isinstance(self.share, str) else tuple(self.share)
+        return as_tuple(self.share)
 
     @property
     def choices(self) -> Choices:
@@ -161,12 +127,6 @@ class Job:
     @property
     def recipients(self) -> Context:
         return choose(Context, self.context)
-
-    @property
-    def attacker_list(self) -> str | None:
-        """`attacker_knows` as a command spells it."""
-        given = self.attacker_knows
-        return given if given is None or isinstance(given, str) else ",".join(map(str, given))
 
     @property
     def inputs(self) -> list[Path | None]:
@@ -267,9 +227,8 @@ class Job:
         return kind(min(int(k), real.rows - 1), self.formulas(real), rules, outlined=outlined)
 
 
-def _parsed(texts: str | Sequence[str], real: Table) -> tuple[Formula, ...]:
-    given = [texts] if isinstance(texts, str) else texts
-    return tuple(formula for text in given for formula in read_models(text, real))
+def _parsed(texts: Texts, real: Table) -> tuple[Formula, ...]:
+    return tuple(formula for text in as_tuple(texts) for formula in read_models(text, real))
 
 
 @dataclass(frozen=True)

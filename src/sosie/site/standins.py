@@ -51,7 +51,7 @@ def add_table(
     progress: Progress,
 ) -> Added:
     check_name(name, "table")
-    job = Job(table, schema, read, context=context)
+    job = Job(table, schema=schema, read=read, context=context)
     source = load(table, read or ReadOptions(), job.choices)
     real = requestable(source.table, source)
     job = replace(job, rows=standin_rows(real.rows))

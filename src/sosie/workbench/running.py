@@ -13,14 +13,12 @@ from sosie.api.risk import risk
 from sosie.attacks.findings import Verdict
 from sosie.errors import InputError
 from sosie.notes import Advice, Note
-from sosie.options import Progress
+from sosie.options import AuditOptions, FileOptions, Progress, RiskOptions, Words
 from sosie.outputs import write_outputs
 from sosie.phrases import listed
-from sosie.release.advice import command_words
 from sosie.release.job import Files, Job
 from sosie.release.result import AuditFailedError, Release
 from sosie.report.audit import Audit
-from sosie.report.next_step import Words
 from sosie.report.pages import render
 from sosie.report.wording import RECIPIENTS, count, figure, share_of
 from sosie.synthesis.private.guarantee import LARGE_EPSILON, Guarantee
@@ -49,7 +47,7 @@ def run_synthesis(
 ) -> Outcome:
     real = inputs.given("real")
     assert real
-    job = Job(real, SCHEMA, inputs.read, **request.options)
+    job = Job(real, read=inputs.read)
     output = FOLDER
     if not job.has_several_tables:
         name = Path(Given.of(real, inputs.read).file_name)
@@ -57,7 +55,8 @@ def run_synthesis(
     start = ("synthesize", *inputs.words("real"), "-o", output)
 
     def command(**changes: object) -> str:
-        return _spelt(command_words(job, start, **changes, report=REPORT, codebook=CODEBOOK))
+        given = FileOptions(schema=SCHEMA, read=inputs.read, **request.options)
+        return _spelt((*start, *given.words(**changes, report=REPORT, codebook=CODEBOOK)))
 
     try:
         release = synthesize_file(
@@ -126,12 +125,9 @@ def run_audit(request: Request, inputs: Inputs, seed: int | None, progress: Prog
         **request.options,
     )
     write_outputs(found.documents(None, REPORT))
-    words = command_words(
-        Job(real, SCHEMA, inputs.read, **request.options),
-        ("audit", *inputs.words("real"), *inputs.words("synthetic")),
-        holdout=next(iter(inputs.words("holdout")), None),
-        report=REPORT,
-    )
+    given = AuditOptions(schema=SCHEMA, read=inputs.read, **request.options)
+    flags = given.words(holdout=next(iter(inputs.words("holdout")), None))
+    words = ("audit", *inputs.words("real"), *inputs.words("synthetic"), *flags, "--report", REPORT)
     return _audited(found, request, inputs, _spelt(words))
 
 
@@ -143,13 +139,8 @@ def run_risk(request: Request, inputs: Inputs, seed: int | None, progress: Progr
         real, schema=SCHEMA, read=inputs.read, seed=seed, progress=progress, **request.options
     )
     write_outputs(found.documents(None, REPORT))
-    words = command_words(
-        Job(real, SCHEMA, inputs.read),
-        ("risk", *inputs.words("real")),
-        known=",".join(request.options["known"]),
-        population=request.options.get("population"),
-        report=REPORT,
-    )
+    flags = RiskOptions(schema=SCHEMA, read=inputs.read, **request.options).words()
+    words = ("risk", *inputs.words("real"), *flags, "--report", REPORT)
     exposure = found.findings.exposure
     unique = share_of(exposure.uniqueness.value, exposure.rows)
     figures = {
