@@ -19,7 +19,7 @@ from sosie.fidelity.faults import lower_k
 from sosie.options import silent
 from sosie.table.columns.weights import suggestion
 from sosie.workbench import worker
-from sosie.workbench.exchange import Proof, Request
+from sosie.workbench.messages import Proof, Request
 from sosie.workbench.tasks import CRASHED, OUT_OF_MEMORY
 
 
@@ -138,7 +138,7 @@ def test_a_proof_stands_beside_an_audit_that_cannot_pass_but_not_beside_a_leak(f
     plain, proved = answer(request), answer(replace(request, proof=proof))
     assert "Safe: unclear" in plain.answer and "--holdout" not in plain.answer
     assert "Safe: epsilon 1" in proved.answer and proved.verdict == "useful: good"
-    assert plain.offers and not proved.offers
+    assert plain.suggestions and not proved.suggestions
     leaky = {**request.files, "synthetic": files(made=real)}
     assert "Safe: fail" in answer(replace(request, files=leaky, proof=proof)).answer
 

@@ -4,7 +4,7 @@ import pytest
 from made_up import people
 
 from sosie.notes import Change
-from sosie.workbench.exchange import Offer, Outcome
+from sosie.workbench.messages import Outcome, Suggestion
 from sosie.workbench.session import Session
 from sosie.workbench.tasks import Workers
 
@@ -47,7 +47,7 @@ def test_a_table_taken_for_narrower_recipients_is_withdrawn_if_it_fails_for_them
     table, partner = session.open([real]), {"context": "partner"}
     (made := tmp_path / "made.csv").write_text("rows")
     first = ended("synthesize", {}, {}, tables=(made,))
-    taken = session.follow(first, Offer("", "", Change("", partner), first.outcome))
+    taken = session.follow(first, Suggestion("", "", Change("", partner), first.outcome))
     ended("audit", {}, {"synthetic": (made,)}, has_failed=True)
     assert first.failed_by and not taken.failed_by
     assert ended("audit", partner, {"synthetic": (made,)}, has_failed=True) is taken.failed_by

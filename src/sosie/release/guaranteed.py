@@ -39,8 +39,8 @@ class GuaranteedRelease(Release):
     def to_dict(self) -> dict[str, Any]:
         return self._report.to_dict()
 
-    def to_html(self) -> str:
-        return self._report.to_html()
+    def to_html(self, block: str | None = None) -> str:
+        return self._report.to_html(block)
 
     def summary(self) -> str:
         return self._report.summary()

@@ -8,8 +8,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from sosie.report import wording
 
 
-def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+def render(template: str, block: str | None = None, /, **values: object) -> str:
+    """The whole page or, for another page to show, one `block` of it."""
+    page = _environment().get_template(template)
+    context = page.new_context(values)
+    # A block needs what the page sets and imports, so the page is filled in either case.
+    whole = "".join(page.root_render_func(context))
+    return "".join(page.blocks[block](context)) if block else whole
 
 
 def framed(page: str) -> str:

@@ -95,18 +95,19 @@ class PrivateReport:
             "version": __version__,
         }
 
-    def to_html(self) -> str:
-        return self._page("private.html", self.stamp)
+    def to_html(self, block: str | None = None) -> str:
+        return self._page("private.html", self.stamp, block)
 
     def to_codebook(self) -> str:
         return self._page("private/codebook.html", Stamp())
 
-    def _page(self, template: str, stamp: Stamp) -> str:
+    def _page(self, template: str, stamp: Stamp, block: str | None = None) -> str:
         from sosie.report.pages import render
 
         guarantee = self.model.guarantee
         return render(
             template,
+            block,
             report=self,
             stamp=stamp,
             codebook=self.codebook,

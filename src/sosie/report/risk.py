@@ -54,11 +54,12 @@ class Risk(Result):
             "version": __version__,
         }
 
-    def to_html(self) -> str:
+    def to_html(self, block: str | None = None) -> str:
         from sosie.report.pages import render
 
         return render(
             "risk.html",
+            block,
             stamp=self.stamp,
             answer=self.answer,
             found=self.findings,

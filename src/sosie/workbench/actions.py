@@ -11,13 +11,14 @@ from starlette.datastructures import QueryParams
 
 from sosie.errors import InputError
 from sosie.notes import Change
-from sosie.workbench.exchange import Command, column_entry
 from sosie.workbench.forms import corrections, options_for
+from sosie.workbench.messages import Command, column_entry
 from sosie.workbench.pages import find_run, find_table
-from sosie.workbench.session import Run, Session, Table, read_schema
+from sosie.workbench.session import OpenTable, Run, Session, read_schema
 
-PATIENCE = 2.0
-"""The seconds for which an answer waits for a table to be read, before a page shows progress."""
+WAIT_SECONDS = 2.0
+"""How long an answer waits for a table to be read, before a page shows progress. A shorter wait
+makes the page flicker at each correction, and a longer one seems stuck."""
 _VALUES = {"": None, "true": True, "false": False}
 
 Next = dict[str, str]
@@ -114,10 +115,10 @@ class Actions:
 
     async def take_advice(self, number: int, place: int) -> Next:
         run = find_run(self._session, number)
-        offers = run.outcome.offers[place:] if run.outcome else ()
-        if not offers or not offers[0].change:
+        suggestions = run.outcome.suggestions[place:] if run.outcome else ()
+        if not suggestions or not suggestions[0].change:
             raise HTTPException(404)
-        return _to(self._session.follow(run, offers[0]))
+        return _to(self._session.follow(run, suggestions[0]))
 
     async def answer_and_run(self, number: int, form: Form) -> Next:
         run = find_run(self._session, number)
@@ -142,9 +143,9 @@ class Actions:
         return {"stopped": "yes"}
 
 
-async def _once_read(table: Table) -> Next:
+async def _once_read(table: OpenTable) -> Next:
     if table.attempt:
-        await asyncio.to_thread(table.attempt.ended.wait, PATIENCE)
+        await asyncio.to_thread(table.attempt.ended.wait, WAIT_SECONDS)
     return {}
 
 

@@ -7,34 +7,50 @@ from urllib.parse import unquote
 from starlette.datastructures import QueryParams
 
 from sosie.errors import InputError
-from sosie.workbench.exchange import Command
+from sosie.options import Option
+from sosie.workbench.messages import OPTIONS, Command
 
+FIELDS = (
+    "context attacker_knows k rows share syntheses require_pass epsilon person known population"
+)
+"""The options that a form may set. None of them names a file, a cluster or the seed."""
 NO_KEY = "%none"
 """Says that no column is a person's key. No name is encoded like this."""
 
 
 def options_for(command: Command, form: QueryParams) -> dict[str, Any]:
-    """Names and formulas come percent-encoded, since a browser would change their line ends."""
-    options: dict[str, Any]
-    if command == "risk":
-        options = {"known": _every(form, "known"), "population": _text(form, "population")}
-        if not options["known"]:
-            raise InputError("Tick at least one column that an outsider could know.")
-    elif form.get("protection") == "epsilon" and command == "synthesize":
-        person = None if form.get("person") == NO_KEY else _one(form, "person")
-        options = {"epsilon": _epsilon(form), "person": person}
-    else:
-        keep = tuple(dict.fromkeys([*_every(form, "kept"), *_analysis(form)]))
-        options = {"context": _text(form, "context"), "keep": keep or None}
-        options["attacker_knows"] = _every(form, "attacker_knows") or None
-        if command == "synthesize":
-            options |= {"k": _whole(form, "k"), "require_pass": "require_pass" in form or None}
-            lines = (line.strip() for line in form.get("share", "").splitlines())
-            options["share"] = tuple(filter(None, lines)) or None
-            options["syntheses"] = _whole(form, "syntheses")
-    if command == "synthesize":
-        options["rows"] = _whole(form, "rows")
-    return {name: value for name, value in options.items() if value is not None}
+    """Each option is read from the field of its name. Names and formulas come percent-encoded,
+    since a browser would change their line ends."""
+    declared = OPTIONS[command].declared()
+    given = {
+        name: _value(form, name, declared[name]) for name in FIELDS.split() if name in declared
+    }
+    epsilon, person = given.pop("epsilon", None), given.pop("person", None)
+    if command == "risk" and not given["known"]:
+        raise InputError("Tick at least one column that an outsider could know.")
+    # The form holds the fields for both kinds of protection.
+    if command == "synthesize" and form.get("protection") == "epsilon":
+        if not isinstance(epsilon, float):
+            raise InputError("Give epsilon as a number, such as 1.")
+        person = None if person in (None, NO_KEY) else unquote(person)
+        given = {"epsilon": epsilon, "person": person, "rows": given["rows"]}
+    elif command != "risk":
+        given["keep"] = tuple(dict.fromkeys([*_every(form, "keep"), *_analysis(form)])) or None
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _value(form: QueryParams, name: str, option: Option) -> Any:
+    """None if the field is empty. What is no number is left for the command to refuse."""
+    if option.kind is tuple:
+        return _every(form, name) or None
+    if not (text := form.get(name, "").strip()):
+        return None
+    if option.kind is list:
+        return tuple(filter(None, map(str.strip, text.splitlines())))
+    with suppress(ValueError):
+        if option.kind in (int, float, bool):
+            return option.kind(text.replace(",", "."))
+    return text
 
 
 def corrections(form: QueryParams) -> dict[str, dict[str, object]]:
@@ -56,7 +72,7 @@ def _analysis(form: QueryParams) -> list[str]:
     if not (model := form.get("model")):
         return []
     places = ("time", "event") if model == "survival" else ("outcome",)
-    left = [piece for place in places if (piece := _one(form, place))]
+    left = [piece for place in places if (piece := unquote(form.get(place, "")))]
     predictors = [piece for piece in _every(form, "predictor") if piece not in left]
     if len(left) < len(places) or not predictors:
         raise InputError(
@@ -65,27 +81,6 @@ def _analysis(form: QueryParams) -> list[str]:
         )
     outcome = f"Surv({', '.join(left)})" if model == "survival" else left[0]
     return [f"{outcome} ~ {' + '.join(predictors)}"]
-
-
-def _epsilon(form: QueryParams) -> float:
-    try:
-        return float(form.get("epsilon", "").replace(",", "."))
-    except ValueError:
-        raise InputError("Give epsilon as a number, such as 1.") from None
-
-
-def _whole(form: QueryParams, name: str) -> int | str | None:
-    with suppress(ValueError):
-        return int(form.get(name, ""))
-    return _text(form, name)
-
-
-def _text(form: QueryParams, name: str) -> str | None:
-    return form.get(name, "").strip() or None
-
-
-def _one(form: QueryParams, name: str) -> str | None:
-    return unquote(form.get(name, "")) or None
 
 
 def _every(form: QueryParams, name: str) -> tuple[str, ...]:

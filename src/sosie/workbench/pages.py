@@ -8,9 +8,9 @@ from starlette.responses import FileResponse, HTMLResponse, Response
 from sosie.report.pages import render
 from sosie.web.guard import HEADERS, page_policy
 from sosie.workbench import uploads
-from sosie.workbench.exchange import Command, Failure, Outcome
 from sosie.workbench.forms import NO_KEY
-from sosie.workbench.session import Run, Session, Table
+from sosie.workbench.messages import Command, Failure, Outcome
+from sosie.workbench.session import OpenTable, Run, Session
 
 _REPORT_POLICY = f"{HEADERS['content-security-policy']}; style-src 'unsafe-inline'; img-src data:"
 
@@ -48,7 +48,7 @@ class Pages:
         if isinstance(result, Failure):
             return self._form(run.table, run.request.command, run, result)
         if isinstance(result, Outcome):
-            return self.page("result", report_style=result.style, table=run.table, run=run)
+            return self.page("result", table=run.table, run=run)
         return self.page("progress", table=run.table, run=run)
 
     async def report(self, number: int) -> Response:
@@ -64,20 +64,18 @@ class Pages:
         path = run.task.folder / name
         return FileResponse(path, filename=name, media_type="application/octet-stream")
 
-    def page(
-        self, name: str, status: int = 200, report_style: str = "", **values: object
-    ) -> Response:
+    def page(self, name: str, status: int = 200, **values: object) -> Response:
         script = _asset("workbench/workbench.js")
-        style = (report_style or _asset("style.css")) + _asset("workbench/workbench.css")
+        style = _asset("style.css") + _asset("workbench/workbench.css")
         common = {"root": self._root, "running": self._session.running, "uploads": uploads}
         values = {"table": None, "run": None, "NO_KEY": NO_KEY, **common, **values}
-        if isinstance(table := values["table"], Table):
+        if isinstance(table := values["table"], OpenTable):
             values["spent_beside"] = self._session.spent_beside(table)
         html = render(f"workbench/{name}.html", script=script, style=style, **values)
         return HTMLResponse(html, status, {"content-security-policy": page_policy(script, style)})
 
     def _form(
-        self, table: Table, command: Command, run: Run | None, failure: Failure | None
+        self, table: OpenTable, command: Command, run: Run | None, failure: Failure | None
     ) -> Response:
         options = run.request.options if run and run.request.command == command else {}
         return self.page(command, table=table, run=run, options=options, failure=failure)
@@ -90,7 +88,7 @@ class Pages:
         return run, run.files[kind]
 
 
-def find_table(session: Session, number: int) -> Table:
+def find_table(session: Session, number: int) -> OpenTable:
     if number not in session.tables:
         raise HTTPException(404)
     return session.tables[number].settle()

@@ -15,15 +15,15 @@ from sosie.errors import InputError, Question
 from sosie.example.clinic import clinic_csv
 from sosie.notes import Change
 from sosie.options import Context
-from sosie.workbench.exchange import (
+from sosie.workbench.messages import (
     READY,
     Command,
     Entry,
     Failure,
-    Offer,
     Outcome,
-    Reading,
+    Overview,
     Request,
+    Suggestion,
     column_entry,
 )
 from sosie.workbench.tasks import Task, Workers
@@ -31,7 +31,7 @@ from sosie.workbench.uploads import Uploads, remove
 
 
 @dataclass(eq=False)
-class Table:
+class OpenTable:
     """One table, or several linked ones. `settled` is the request that gave `reading`.
 
     `attempt` is a reading under way. If it is refused, `failure` says why, and what was settled
@@ -44,9 +44,9 @@ class Table:
     settled: Request
     attempt: Task | None
     uploads: list[Path]
-    openings: list["Table"]
+    openings: list["OpenTable"]
     is_example: bool = False
-    reading: Reading | None = None
+    reading: Overview | None = None
     failure: Failure | None = None
     beside: dict[str, tuple[Path, ...]] = field(default_factory=dict)
     asked: dict[tuple[str, str | None], Question] = field(default_factory=dict)
@@ -99,12 +99,12 @@ class Table:
         self.beside[role] = files
         self.uploads += files
 
-    def settle(self) -> "Table":
+    def settle(self) -> "OpenTable":
         """Take in the attempt, if it has ended."""
         if not self.attempt or not (result := self.attempt.result):
             return self
         self.failure = result if isinstance(result, Failure) else None
-        if isinstance(result, Reading):
+        if isinstance(result, Overview):
             self.reading = result
             for question in result.questions:
                 self.ask(question)
@@ -127,7 +127,7 @@ class Run:
     """
 
     number: int
-    table: Table
+    table: OpenTable
     task: Task
     corrected: Request
     advice: tuple[Change, ...]
@@ -201,21 +201,21 @@ class Session:
 
     def __init__(self, home: Path, workers: Workers) -> None:
         self.uploads, self._workers = Uploads(home), workers
-        self.tables: dict[int, Table] = {}
+        self.tables: dict[int, OpenTable] = {}
         self.runs: dict[int, Run] = {}
-        self._openings: dict[bytes, list[Table]] = defaultdict(list)
+        self._openings: dict[bytes, list[OpenTable]] = defaultdict(list)
         self._table_numbers, self._run_numbers = count(1), count(1)
 
     @property
     def running(self) -> Run | None:
         return next((run for run in self.runs.values() if not run.task.result), None)
 
-    def spent_beside(self, table: Table) -> float:
+    def spent_beside(self, table: OpenTable) -> float:
         """The epsilon of the runs on other files, which may be the same table saved anew."""
         others = (own for own in self._openings.values() if own is not table.openings)
         return sum(own[0].epsilon_spent for own in others)
 
-    def open(self, files: Sequence[Path]) -> Table:
+    def open(self, files: Sequence[Path]) -> OpenTable:
         """A schema may be among the files."""
         schemas = [file for file in files if file.suffix.lower() == ".toml"]
         real = tuple(file for file in files if file not in schemas)
@@ -227,12 +227,12 @@ class Session:
             remove(files)
             raise
         task, openings = self._workers.start(request), self._openings[_digest(real)]
-        table = Table(next(self._table_numbers), request, task, [*files], openings)
+        table = OpenTable(next(self._table_numbers), request, task, [*files], openings)
         openings.append(table)
         self.tables[table.number] = table
         return table
 
-    def open_example(self) -> Table:
+    def open_example(self) -> OpenTable:
         if table := next((table for table in self.tables.values() if table.is_example), None):
             return table
         (file := self.uploads.place("clinic.csv")).write_bytes(clinic_csv())
@@ -240,7 +240,7 @@ class Session:
         table.is_example = True
         return table
 
-    def close(self, table: Table) -> None:
+    def close(self, table: OpenTable) -> None:
         """Delete its files, and all that was made from them."""
         for task in filter(None, [table.attempt, *(run.task for run in table.runs)]):
             self._workers.cancel(task)
@@ -250,14 +250,14 @@ class Session:
         self.runs = {number: run for number, run in self.runs.items() if run.table is not table}
         del self.tables[table.number]
 
-    def read_again(self, table: Table, request: Request) -> None:
+    def read_again(self, table: OpenTable, request: Request) -> None:
         if table.attempt and request == table.attempt.request:
             return
         if table.attempt:
             self._workers.cancel(table.attempt)
         table.attempt = self._workers.start(request)
 
-    def answer(self, table: Table, option: str, about: str | None, value: str) -> None:
+    def answer(self, table: OpenTable, option: str, about: str | None, value: str) -> None:
         """`about` names the table that the question is about, if it is one among several."""
         question, wanted = table.asked.get((option, about)), table.wanted
         if not question or value not in question.answers:
@@ -275,7 +275,7 @@ class Session:
 
     def start(
         self,
-        table: Table,
+        table: OpenTable,
         command: Command,
         options: Mapping[str, Any],
         beside: Mapping[str, tuple[Path, ...]],
@@ -315,19 +315,19 @@ class Session:
             self.read_again(table, wanted)
         return run
 
-    def _maker_of(self, table: Table) -> Run | None:
+    def _maker_of(self, table: OpenTable) -> Run | None:
         """A CSV file has no mark, but one that was made here is known again."""
         digest = _digest(table.settled.files["real"])
         return next(filter(None, (each.maker_of(digest) for each in self.tables.values())), None)
 
-    def follow(self, run: Run, offer: Offer) -> Run:
-        assert offer.change
-        if not offer.ready:
-            return self.again(run, offer.change)
+    def follow(self, run: Run, suggestion: Suggestion) -> Run:
+        assert suggestion.change
+        if not suggestion.ready:
+            return self.again(run, suggestion.change)
         if earlier := next((own for own in run.table.runs if own.drawn_in is run), None):
             return earlier
-        request = replace(run.request, options={**run.request.options, **offer.change.options})
-        task = Task(request, run.task.folder / READY).end(offer.ready)
+        request = replace(run.request, options={**run.request.options, **suggestion.change.options})
+        task = Task(request, run.task.folder / READY).end(suggestion.ready)
         own = replace(run, number=next(self._run_numbers), task=task, drawn_in=run)
         self.runs[own.number] = own
         run.table.runs.append(own)

@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from sosie.system.rights import create_for_owner
-from sosie.workbench.exchange import CANCELLED, Failure, Outcome, Request, Result, Step
+from sosie.workbench.messages import CANCELLED, Failure, Outcome, Reply, Request, Stage
 
 OUT_OF_MEMORY = Failure(
     "The work was stopped, most likely because this computer ran out of memory. "
@@ -40,8 +40,8 @@ class Task:
 
     def __init__(self, request: Request, folder: Path) -> None:
         self.request, self.folder = request, folder
-        self.stages: list[Step] = []
-        self.result: Result | None = None
+        self.stages: list[Stage] = []
+        self.result: Reply | None = None
         self.ended = threading.Event()
         self._start = time.monotonic()
 
@@ -49,12 +49,12 @@ class Task:
     def seconds(self) -> int:
         return int(time.monotonic() - self._start)
 
-    def end(self, result: Result) -> "Task":
+    def end(self, result: Reply) -> "Task":
         self.result = result
         self.ended.set()
         return self
 
-    def note(self, step: Step) -> None:
+    def note(self, step: Stage) -> None:
         self.stages = [*(earlier for earlier in self.stages if earlier.stage != step.stage), step]
 
 
@@ -77,13 +77,13 @@ class Worker:
             umask=0o077 if os.name == "posix" else -1,
         )
 
-    def ask(self, task: Task, seed: int | None) -> Result:
+    def ask(self, task: Task, seed: int | None) -> Reply:
         requests, replies = self.process.stdin, self.process.stdout
         assert requests and replies
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             pickle.dump((task.request, task.folder, seed), requests)
             requests.flush()
-            while isinstance(message := pickle.load(replies), Step):
+            while isinstance(message := pickle.load(replies), Stage):
                 task.note(message)
             return message
         with suppress(subprocess.TimeoutExpired):

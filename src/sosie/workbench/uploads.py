@@ -10,12 +10,14 @@ from sosie.system.rights import create_for_owner
 from sosie.terminal import inert
 
 LIMIT_BYTES = 200_000_000
+"""A file's columns are read in memory. This trades large tables for a laptop that stays usable."""
 LIMIT = f"{LIMIT_BYTES // 10**6} MB"
 TOO_LARGE = (
     f"The workbench takes files of up to {LIMIT}. Give a part of the people, or fewer columns. "
     "For larger tables, sosie has a command line."
 )
 LONGEST_NAME = 200
+"""File systems take 255 bytes, and the name of the synthetic table is longer than this one."""
 
 
 class TooLargeError(InputError):

@@ -15,27 +15,24 @@ from sosie.options import Progress
 from sosie.system import windows
 from sosie.system.rights import create_for_owner
 from sosie.system.temporary import remove
-from sosie.workbench.exchange import Failure, Request, Result, Step
-from sosie.workbench.inputs import lay_out
-from sosie.workbench.reading import read
-from sosie.workbench.running import run_audit, run_risk, run_synthesis
+from sosie.workbench.inputs import Inputs
+from sosie.workbench.messages import Failure, Reply, Request, Stage
+from sosie.workbench.outcomes import run_audit, run_risk, run_synthesis
+from sosie.workbench.overview import read
 from sosie.workbench.tasks import CRASHED, OUT_OF_MEMORY, kill_group
 
-_RUNS = {"synthesize": run_synthesis, "audit": run_audit, "risk": run_risk}
 _SEVERAL_SHEETS = Failure(
     "A workbook that you gave here has several sheets. Save its table in a file of its own."
 )
 
 
-def answer(request: Request, folder: Path, seed: int | None, progress: Progress) -> Result:
+def answer(request: Request, folder: Path, seed: int | None, progress: Progress) -> Reply:
     """The work is done in `folder`, so that messages and commands name files as the user does."""
+    runs = {"inspect": read, "synthesize": run_synthesis, "audit": run_audit, "risk": run_risk}
     try:
         create_for_owner(folder, folder=True)
         with chdir(folder):
-            inputs = lay_out(request)
-            if request.command == "inspect":
-                return read(inputs, seed)
-            return _RUNS[request.command](request, inputs, seed, progress)
+            return runs[request.command](Inputs(request, seed, progress))
     except InputError as error:
         if error.question and error.question.option == "sheet" and _has_its_sheet(request):
             return _SEVERAL_SHEETS
@@ -75,7 +72,7 @@ def main(home: Path) -> None:
         remove(home)
         kill_group(os.getpid())
 
-    def reply(message: Step | Result) -> None:
+    def reply(message: Stage | Reply) -> None:
         # The server is gone. Windows reports a broken pipe as an invalid argument.
         with suppress(OSError):
             replies.write(pickle.dumps(message))
@@ -83,7 +80,7 @@ def main(home: Path) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        reply(answer(*waiting.get(), lambda *step: reply(Step(*step))))
+        reply(answer(*waiting.get(), lambda *step: reply(Stage(*step))))
 
 
 def _own_streams() -> tuple[IO[bytes], IO[bytes]]:

@@ -49,8 +49,6 @@ async function refresh() {
   const html = await call(location.href);
   // A page drawn before the user's last change would undo it on the screen.
   if (pending || choices.size || seen !== changes) return watch();
-  // A result may bring its report's style, which only a new load allows.
-  if (!html.includes(document.querySelector("style").outerHTML)) return location.reload();
   const fresh = new DOMParser().parseFromString(html, "text/html");
   const [main, focused] = [document.querySelector("main"), document.activeElement];
   const [tabs, freshTabs] = [document, fresh].map((page) => page.querySelector(".tabs"));

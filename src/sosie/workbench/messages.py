@@ -7,8 +7,14 @@ from typing import Any, Literal
 
 from sosie.errors import Question
 from sosie.notes import Change, Note
+from sosie.options import AuditOptions, FileOptions, Options, RiskOptions
 
 Command = Literal["inspect", "synthesize", "audit", "risk"]
+OPTIONS: dict[Command, type[Options]] = {
+    "synthesize": FileOptions,
+    "audit": AuditOptions,
+    "risk": RiskOptions,
+}
 SCHEMA, READY = "schema.toml", "ready"
 Entry = tuple[str, ...]
 """The way to an entry of the schema, as in `("tables", "visits", "columns", "status")`."""
@@ -93,7 +99,7 @@ def _leaves(part: Mapping[str, Any]) -> Iterator[tuple[object, ...]]:
 
 
 @dataclass(frozen=True)
-class Step:
+class Stage:
     """Progress, as the pipeline reports it."""
 
     stage: str
@@ -155,7 +161,7 @@ class Menus:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Overview:
     """A table as it was understood, and what its forms can offer.
 
     `tables` is empty for a single one. `named_keys` are the columns that a run with epsilon would
@@ -184,7 +190,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Offer:
+class Suggestion:
     """A piece of advice, with its `change` if one click can take it.
 
     If that takes no new run, its outcome is `ready`, with its files in the subfolder `READY`.
@@ -200,11 +206,9 @@ class Offer:
 class Outcome:
     """A finished run.
 
-    `answer` and `details` are HTML from the report's own templates,
-    and `style` is that report's style sheet.
-
-    `files` names what can be downloaded from the run's folder, by its kind, and `inputs` what
-    `command` expects to find. `figures` are those that two runs are compared by.
+    `answer` and `details` are HTML from the report's own templates. `files` names what can be
+    downloaded from the run's folder, by its kind, and `inputs` what `command` expects to find.
+    `figures` are those that two runs are compared by.
     """
 
     answer: str
@@ -214,13 +218,12 @@ class Outcome:
     files: Mapping[str, str]
     figures: Mapping[str, str]
     details: str = ""
-    style: str = ""
     notes: tuple[Note, ...] = ()
-    offers: tuple[Offer, ...] = ()
+    suggestions: tuple[Suggestion, ...] = ()
     tables: tuple[Path, ...] = ()
     is_withheld: bool = False
     has_failed: bool = False
     proof: Proof | None = None
 
 
-Result = Reading | Outcome | Failure
+Reply = Overview | Outcome | Failure

@@ -21,18 +21,18 @@ from sosie.table.columns.choices import KINDS, Choice, Role, read_choices
 from sosie.table.linked.inputs import Given, several_tables
 from sosie.table.linked.profiles import with_counts
 from sosie.uniqueness.known import every_column, suggest
-from sosie.workbench.exchange import SCHEMA, Chart, ColumnView, Failure, Menus, Reading
 from sosie.workbench.inputs import Inputs
+from sosie.workbench.messages import SCHEMA, Chart, ColumnView, Failure, Menus, Overview
 
 _ANY = Column("any\0", Kind.NUMBER)
 """Stands for the rest of a formula, while one piece is tried."""
 
 
-def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
+def read(inputs: Inputs) -> Overview | Failure:
     real, lenient = inputs.given("real"), replace(inputs.read, lenient=True)
     several = several_tables(real, lenient)
     try:
-        found = inspect(real, schema=SCHEMA, read=inputs.read, seed=seed)
+        found = inspect(real, **inputs.options)
     except InputError as error:
         names = (
             () if error.question else _names(several.items() or [(None, Given.of(real, lenient))])
@@ -46,7 +46,7 @@ def read(inputs: Inputs, seed: int | None) -> Reading | Failure:
         for j, column in enumerate(people.columns)
     }
     is_linked = not source.table.is_flat
-    return Reading(
+    return Overview(
         columns=tuple(_view(c, source, charts.get((c.table, c.name))) for c in found.columns),
         tables=tuple(several),
         size=f"{count(source.table.rows)} people",

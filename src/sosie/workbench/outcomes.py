@@ -1,10 +1,10 @@
 """Synthesize, audit or estimate risk in a worker, and keep of the result what a page shows."""
 
-import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -13,68 +13,50 @@ from sosie.api.risk import risk
 from sosie.attacks.findings import Verdict
 from sosie.errors import InputError
 from sosie.notes import Advice, Note
-from sosie.options import AuditOptions, FileOptions, Progress, RiskOptions, Words
 from sosie.outputs import write_outputs
 from sosie.phrases import listed
-from sosie.release.job import Files, Job
+from sosie.release.guaranteed import GuaranteedRelease
+from sosie.release.job import Files
 from sosie.release.result import AuditFailedError, Release
 from sosie.report.audit import Audit
 from sosie.report.pages import render
+from sosie.report.risk import Risk
 from sosie.report.wording import RECIPIENTS, count, figure, share_of
 from sosie.synthesis.private.guarantee import LARGE_EPSILON, Guarantee
-from sosie.table.linked.inputs import Given
-from sosie.workbench.exchange import READY, SCHEMA, Offer, Outcome, Proof, Request
-from sosie.workbench.inputs import Inputs
+from sosie.table.linked.inputs import Given, are_several
+from sosie.workbench.inputs import REPORT, Inputs
+from sosie.workbench.messages import READY, SCHEMA, Outcome, Proof, Request, Suggestion
 
-REPORT, CODEBOOK, FOLDER = Path("report.html"), Path("codebook.html"), Path("synthetic")
-MOST_OFFERS = 5
+CODEBOOK, FOLDER = Path("codebook.html"), Path("synthetic")
+MOST_REMEDIES = 5
+"""For the faults of one table. More would push the comparison of runs off the screen."""
 _PAGES = {"report": REPORT.name, "schema": SCHEMA}
-_HIGHER_EPSILON = Offer(
+_HIGHER_EPSILON = Suggestion(
     "If these faults matter, make the table again with fewer columns or a higher epsilon.",
     f"A higher epsilon protects less, and above {LARGE_EPSILON} it promises little. "
     "Each run spends its own.",
     None,
 )
-_LOWER_EPSILON = Offer(
+_LOWER_EPSILON = Suggestion(
     f"Before you share it, make the table again with an epsilon of at most {LARGE_EPSILON}.",
     "Fewer columns leave more for each. Each run spends its own epsilon.",
     None,
 )
 
 
-def run_synthesis(
-    request: Request, inputs: Inputs, seed: int | None, progress: Progress
-) -> Outcome:
-    real = inputs.given("real")
-    assert real
-    job = Job(real, read=inputs.read)
-    output = FOLDER
-    if not job.has_several_tables:
+def run_synthesis(inputs: Inputs) -> Outcome:
+    real, output = inputs.given("real"), FOLDER
+    if not are_several(real, inputs.read):
         name = Path(Given.of(real, inputs.read).file_name)
         output = name.with_stem(f"{name.stem}_synthetic")
-    start = ("synthesize", *inputs.words("real"), "-o", output)
-
-    def command(**changes: object) -> str:
-        given = FileOptions(schema=SCHEMA, read=inputs.read, **request.options)
-        return _spelt((*start, *given.words(**changes, report=REPORT, codebook=CODEBOOK)))
-
+    command = partial(inputs.command, "-o", output, codebook=CODEBOOK)
     try:
-        release = synthesize_file(
-            real,
-            output,
-            report=REPORT,
-            codebook=CODEBOOK,
-            schema=SCHEMA,
-            read=inputs.read,
-            seed=seed,
-            progress=progress,
-            **request.options,
-        )
+        release = synthesize_file(real, output, report=REPORT, codebook=CODEBOOK, **inputs.options)
     except AuditFailedError as failure:
-        outcome = _audited(failure.audit, request, inputs, command(), is_withheld=True)
+        outcome = _audited(failure.audit, inputs, command(), is_withheld=True)
         narrower = failure.narrower
     else:
-        outcome, narrower = _released(release, output, request, inputs, command()), release.narrower
+        outcome, narrower = _released(release, output, inputs, command()), release.narrower
     if not (narrower and narrower.audit):
         return outcome
     # A new draw for these recipients might not pass, so the table that did is laid by for them.
@@ -83,26 +65,24 @@ def run_synthesis(
     shutil.copy(SCHEMA, READY)
     with chdir(READY):
         narrower = narrower.written_to(Files(output, REPORT, codebook=CODEBOOK))
-        ready = _released(narrower, output, request, inputs, command(**options))
+        ready = _released(narrower, output, inputs, command(**options))
     same = "You get the very table that was judged here, with a report and a codebook for them."
-    offers = (
+    suggestions = (
         replace(o, detail=same, ready=ready) if o.change and o.change.options == options else o
-        for o in outcome.offers
+        for o in outcome.suggestions
     )
-    return replace(outcome, offers=tuple(offers))
+    return replace(outcome, suggestions=tuple(suggestions))
 
 
-def _released(
-    release: Release, output: Path, request: Request, inputs: Inputs, command: str
-) -> Outcome:
-    if release.audit:
-        outcome = _audited(release.audit, request, inputs, command)
-    else:
-        assert release.guarantee
+def _released(release: Release, output: Path, inputs: Inputs, command: str) -> Outcome:
+    if isinstance(release, GuaranteedRelease):
         proof = _proof(release.guarantee)
         safe = f"epsilon {proof.epsilon:g}" if proof else "no proof"
-        figures = {"Safe": safe, "Useful": "not judged", **_settings(request)}
-        outcome = replace(_from_report(safe, command, inputs, figures), proof=proof)
+        figures = {"Safe": safe, "Useful": "not judged", **_settings(inputs.request)}
+        outcome = replace(_shown_whole(release, safe, command, inputs, figures), proof=proof)
+    else:
+        assert release.audit
+        outcome = _audited(release.audit, inputs, command)
     tables = sorted(output.iterdir()) if output.is_dir() else [output]
     return replace(
         outcome,
@@ -112,53 +92,34 @@ def _released(
     )
 
 
-def run_audit(request: Request, inputs: Inputs, seed: int | None, progress: Progress) -> Outcome:
-    real = inputs.given("real")
-    found = audit(
-        real,
-        inputs.given("synthetic"),
-        holdout=inputs.given("holdout"),
-        schema=SCHEMA,
-        read=inputs.read,
-        seed=seed,
-        progress=progress,
-        **request.options,
-    )
+def run_audit(inputs: Inputs) -> Outcome:
+    real, synthetic, holdout = map(inputs.given, ("real", "synthetic", "holdout"))
+    found = audit(real, synthetic, holdout=holdout, **inputs.options)
     write_outputs(found.documents(None, REPORT))
-    given = AuditOptions(schema=SCHEMA, read=inputs.read, **request.options)
-    flags = given.words(holdout=next(iter(inputs.words("holdout")), None))
-    words = ("audit", *inputs.words("real"), *inputs.words("synthetic"), *flags, "--report", REPORT)
-    return _audited(found, request, inputs, _spelt(words))
+    return _audited(found, inputs, inputs.command())
 
 
-def run_risk(request: Request, inputs: Inputs, seed: int | None, progress: Progress) -> Outcome:
-    real = inputs.given("real")
-    if not isinstance(real, Path):
+def run_risk(inputs: Inputs) -> Outcome:
+    if not isinstance(real := inputs.given("real"), Path):
         raise InputError("Risk is estimated on one table, with one row per person. Open it alone.")
-    found = risk(
-        real, schema=SCHEMA, read=inputs.read, seed=seed, progress=progress, **request.options
-    )
+    found = risk(real, **inputs.options)
     write_outputs(found.documents(None, REPORT))
-    flags = RiskOptions(schema=SCHEMA, read=inputs.read, **request.options).words()
-    words = ("risk", *inputs.words("real"), *flags, "--report", REPORT)
     exposure = found.findings.exposure
     unique = share_of(exposure.uniqueness.value, exposure.rows)
     figures = {
         "Unique in the population": unique,
         "A match is the right person": share_of(exposure.correctness, exposure.rows),
         "Rows without a twin": count(exposure.alone),
-        "Known columns": ", ".join(request.options["known"]),
+        "Known columns": ", ".join(inputs.options["known"]),
         "Population": f"{exposure.population:,}",
     }
-    return _from_report(f"{unique} unique", _spelt(words), inputs, figures)
+    return _shown_whole(found, f"{unique} unique", inputs.command(), inputs, figures)
 
 
-def _audited(
-    found: Audit, request: Request, inputs: Inputs, command: str, *, is_withheld: bool = False
-) -> Outcome:
+def _audited(found: Audit, inputs: Inputs, command: str, *, is_withheld: bool = False) -> Outcome:
     """An audit that has no holdout cannot pass, which takes nothing from a proof. A fail does."""
     usefulness, membership = found.usefulness, found.privacy.attacks.get("membership")
-    assumption = found.privacy.assumption
+    request, assumption = inputs.request, found.privacy.assumption
     proof = request.proof if found.verdict is Verdict.UNCLEAR else None
     safe = f"epsilon {proof.epsilon:g}" if proof else str(found.verdict)
     figures = {
@@ -174,13 +135,13 @@ def _audited(
         **({"k": str(found.settings["k"])} if found.settings else {}),
         **_settings(request),
     }
-    offers = [_offer(step.advice, f"Price: {step.price}.") for step in found.next_steps]
+    suggestions = [_suggestion(step.advice, f"Price: {step.price}.") for step in found.next_steps]
     if proof and proof.promises_little:
-        offers = [_LOWER_EPSILON]
+        suggestions = [_LOWER_EPSILON]
     elif proof:
-        offers = [_HIGHER_EPSILON] if usefulness.faults else []
+        suggestions = [_HIGHER_EPSILON] if usefulness.faults else []
     elif request.command == "synthesize" and not is_withheld:
-        offers += list(_remedies(found))[:MOST_OFFERS]
+        suggestions += list(_remedies(found))[:MOST_REMEDIES]
     return Outcome(
         render("workbench/verdicts.html", audit=found, is_withheld=is_withheld, proof=proof),
         "withheld" if is_withheld else f"useful: {usefulness.verdict}" if proof else safe,
@@ -189,7 +150,7 @@ def _audited(
         _PAGES,
         figures,
         notes=found.notes,
-        offers=tuple(offers),
+        suggestions=tuple(suggestions),
         is_withheld=is_withheld,
         has_failed=found.verdict is Verdict.FAIL,
     )
@@ -200,20 +161,22 @@ def _proof(guarantee: Guarantee) -> Proof | None:
     return Proof(guarantee.epsilon, unit, guarantee.promises_little) if guarantee.holds else None
 
 
-def _remedies(found: Audit) -> Iterator[Offer]:
-    """Faults that share a remedy share an offer."""
+def _remedies(found: Audit) -> Iterator[Suggestion]:
+    """Faults that share a remedy share a suggestion."""
     faults = found.usefulness.faults
     for remedy in dict.fromkeys(fault.remedy for fault in faults):
         names = dict.fromkeys(name for f in faults if f.remedy == remedy for name in f.columns)
-        yield _offer(
+        yield _suggestion(
             remedy, f"For what came out wrong in {listed(map(repr, names))}." if names else ""
         )
 
 
-def _offer(advice: str, detail: str) -> Offer:
+def _suggestion(advice: str, detail: str) -> Suggestion:
     if isinstance(advice, Advice):
-        return Offer(advice.change.text, detail, advice.change)
-    return Offer((advice.on_page if isinstance(advice, Note) else None) or advice, detail, None)
+        return Suggestion(advice.change.text, detail, advice.change)
+    return Suggestion(
+        (advice.on_page if isinstance(advice, Note) else None) or advice, detail, None
+    )
 
 
 def _settings(request: Request) -> dict[str, str]:
@@ -229,13 +192,16 @@ def _settings(request: Request) -> dict[str, str]:
     }
 
 
-def _from_report(verdict: str, command: str, inputs: Inputs, figures: dict[str, str]) -> Outcome:
-    """A short report is shown whole. Its verdicts, which come first, are the answer."""
-    page = REPORT.read_text("utf-8")
-    style, body = (page.partition(f"<{t}>")[2].partition(f"</{t}>")[0] for t in ("style", "main"))
-    end = body.index("</section>", body.rindex('<section class="verdict')) + len("</section>")
-    answer, details = body[:end], body[end:]
-    return Outcome(answer, verdict, command, inputs.names, _PAGES, figures, details, style)
+def _shown_whole(
+    found: Risk | GuaranteedRelease,
+    verdict: str,
+    command: str,
+    inputs: Inputs,
+    figures: dict[str, str],
+) -> Outcome:
+    """These reports are short enough for the page."""
+    answer, details = found.to_html("answer"), found.to_html("details")
+    return Outcome(answer, verdict, command, inputs.names, _PAGES, figures, details)
 
 
 def _as_one_file(output: Path) -> str:
@@ -245,7 +211,3 @@ def _as_one_file(output: Path) -> str:
         for table in sorted(output.iterdir()):
             archive.write(table)
     return name
-
-
-def _spelt(words: Words) -> str:
-    return shlex.join(["sosie", *map(str, words)])
