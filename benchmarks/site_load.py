@@ -11,13 +11,14 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import sosie
-from sosie.site.analysis import Asked, analyse, parse_request
-from sosie.site.drafts import site_noise
+from sosie.site.analysis import analyse, parse_request
+from sosie.site.drafts import ask
 from sosie.site.service import open_site
 from sosie.table import Column, Kind, Table
 
@@ -85,12 +86,13 @@ def measure(path: Path, url: str, tokens: list[str]) -> None:
     site, right = open_site(path), 0
     site.review.reject(slow, "Too slow")
     small = site.tables.version("small")
-    terms = *site.tables.real(small), site.folder.thresholds(), site_noise(site.folder, small)
+    thresholds = site.folder.thresholds()
     for who, names in enumerate(submitted):
         assert [each["id"] for each in researchers[who].requests()] == names
         for turn, name in enumerate(names):
-            site.review.approve(name, "Benchmark")
-            expected = analyse(Asked(parse_request(own_request(who, turn)), *terms))
+            certificate = json.loads(site.review.approve(name, "Benchmark").certificate)
+            asked = ask(site.tables, small, parse_request(own_request(who, turn)), thresholds)
+            expected = analyse(replace(asked, share=certificate["noise_share"]))
             right += researchers[who].fetch(name) == json.loads(json.dumps(expected.result))
     print(f"{right} of {len(waits)} results reached their own researcher unchanged")
     print(f"The log is intact, with {len(sosie.open_site(path).check())} entries")

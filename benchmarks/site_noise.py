@@ -11,8 +11,9 @@ from scipy.special import stdtrit
 from sosie.disclosure.noise import Noise
 from sosie.disclosure.sums import FINE_SHARE, USUAL_SHARE
 from sosie.site.analysis import Asked, analyse, parse_request, read_thresholds
-from sosie.site.analysis.earlier import earlier_result
+from sosie.site.analysis.models import prepare
 from sosie.site.analysis.results import has_figures
+from sosie.stats.regression import fit_sample
 from sosie.table import Column, Kind, Table
 
 RUNS, SLOPE = 400, 0.5
@@ -51,6 +52,15 @@ def estimate(result: dict) -> dict:
     return {"value": cell["mean"], "se": (cell["sd"] or 0) / cell["people"] ** 0.5} | cell
 
 
+def without_noise(asked: Asked) -> dict:
+    if asked.request.is_model:
+        model = prepare(asked)
+        fit, place = fit_sample(model.sample), model.coding.names.index("x")
+        return {"value": fit.coefficients[place], "se": fit.errors[place]}
+    values = asked.table.values[NAMES.index(asked.request.of)]
+    return {"value": values.mean(), "se": values.std(ddof=1) / len(values) ** 0.5}
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     print("| Estimate | People | Noise | Shift | Shifts under 0.4 | Coverage | Without noise |")
@@ -63,10 +73,9 @@ def main() -> None:
                 asked = Asked.on_standin(request, made_up(people, rng), read_thresholds({}))
                 asked = replace(asked, table=made_up(people, rng), noise=Noise(rng.bytes(32)))
                 result = analyse(replace(asked, share=share)).result
-                plainly = earlier_result(replace(asked, method=1))
-                if not (has_figures(result) and has_figures(plainly)):
+                if not has_figures(result):
                     continue
-                noisy, exact = estimate(result), estimate(plainly)
+                noisy, exact = estimate(result), without_noise(asked)
                 shifts.append(abs(noisy["value"] - exact["value"]) / exact["se"])
                 covered.append(noisy["low"] <= truth <= noisy["high"])
                 plain.append(abs(exact["value"] - truth) <= stdtrit(people, 0.975) * exact["se"])

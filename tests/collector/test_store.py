@@ -9,7 +9,7 @@ import pytest
 
 from sosie import export_survey
 from sosie.collector import store as writer
-from sosie.collector.protocol import SentReports
+from sosie.collector.reports import SentReports
 from sosie.collector.store import open_store, read_shuffled
 from sosie.errors import InputError
 from sosie.survey.definition import build_survey

@@ -109,8 +109,8 @@ def test_a_bad_admission_is_refused(small, wrong):
 
 def test_the_standin_tells_neither_a_rare_label_nor_the_number_of_people(site, small, submit):
     ada = site.access.researcher(small.tokens["ada"])
-    (offer,) = site.tables.offered(ada)
-    assert RARE_JOB not in [label for column in offer.columns for label in column.labels]
+    standin = site.tables.standin(site.tables.version("staff"))
+    assert RARE_JOB not in [label for column in standin.columns for label in column.labels]
     csv = site.tables.download(ada, "staff").decode()
     assert RARE_JOB not in csv
     assert len(csv.splitlines()) == 1 + 400
@@ -248,13 +248,22 @@ def test_rerun_uses_the_certified_version_and_checks(site, small, submit, tmp_pa
     newer = json.loads(site.review.approve(submit(MODEL), "New data").certificate)
     assert newer["result_sha256"] != json.loads(path.read_bytes())["result_sha256"]
     (small.path / "checks.toml").write_text("min_people = 1000")
-    assert small.steward.rerun(path).exact
+    assert small.steward.rerun(path)["table"]["version"] == 1
     stored = small.path / "tables" / f"{site.tables.version('staff', 1).stem}.real"
     stored.write_bytes(stored.read_bytes()[:-1] + b"\0\0")
     with pytest.raises(FolderError, match="was changed"):
         small.steward.rerun(path)
     with pytest.raises(WithheldError, match="was changed"):
         small.steward.check()
+
+
+def test_a_result_that_comes_out_otherwise_is_not_reproduced(site, small, submit, monkeypatch):
+    path = small.path.with_name("c.json")
+    path.write_bytes(site.review.approve(submit(MODEL)).certificate)
+    monkeypatch.setattr("sosie.site.analysis.answering.NOISE", "Another result.")
+    with pytest.raises(WithheldError, match=r"Not reproduced.*numpy \d"):
+        small.steward.rerun(path)
+    assert small.steward.check()[-1]["reproduced"] is False
 
 
 def test_every_changed_byte_of_a_result_or_certificate_is_caught(site, submit):
@@ -289,12 +298,13 @@ def test_a_version_1_certificate_still_verifies():
         "DELETE FROM log WHERE position = (SELECT max(position) FROM log)",
         "UPDATE log_head SET entries = entries - 1",
         "DELETE FROM requests",
-        "INSERT INTO institution VALUES ('Elsewhere')",
+        "UPDATE log SET entry = CAST(replace(entry, 'Northern', 'Southern') AS BLOB)",
         "UPDATE requests SET result = CAST(replace(result, 'sex', 'sey') AS BLOB)",
         """UPDATE researchers SET tables = '["other"]'""",
     ],
 )
 def test_an_edited_site_fails_its_check(site, small, submit, statement):
+    small.steward.name("Northern General")
     site.review.approve(submit(BY_SEX), "Fine")
     assert main(["site", "check", str(small.path)]) == 0
     edit(small, statement)

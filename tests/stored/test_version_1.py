@@ -4,7 +4,9 @@ The site holds made-up staff, and its key, secret and token guard nothing else.
 """
 
 import json
+import sqlite3
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import polars as pl
@@ -28,7 +30,7 @@ def test_the_site_keeps_its_log_and_its_people(stored):
 
 
 @pytest.mark.parametrize("name", APPROVED)
-def test_an_approved_result_is_fetched_verified_and_computed_again(stored, name):
+def test_an_approved_result_is_fetched_and_verified(stored, name):
     site = open_site(stored / "site")
     fetched = site.submissions.fetch(
         site.access.researcher(ACCESS["token"]), ACCESS["requests"][name]
@@ -36,9 +38,14 @@ def test_an_approved_result_is_fetched_verified_and_computed_again(stored, name)
     assert fetched.result == (stored / name / "result.json").read_bytes()
     assert fetched.certificate == (stored / name / "certificate.json").read_bytes()
     sosie.verify_result(stored / name, stored / "site" / "site.pub")
-    steward = sosie.open_site(stored / "site")
-    steward.rerun(stored / name)
-    assert steward.check()[-1]["action"] == "rerun"
+    with pytest.raises(sosie.InputError, match=r"method 1.*sosie 0.1.0.*user_version=1"):
+        sosie.open_site(stored / "site").rerun(stored / name)
+
+
+def test_the_upgrade_keeps_an_older_sosie_from_opening_the_site(stored):
+    sosie.open_site(stored / "site")
+    with closing(sqlite3.connect(stored / "site" / "site.sqlite")) as database:
+        assert database.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_the_waiting_request_can_still_be_approved(stored):

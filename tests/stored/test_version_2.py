@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import sosie
+from sosie.site.service import open_site
 
 STORED = Path(__file__).with_name("version_2")
 REQUESTS = json.loads((STORED / "access.json").read_text())["requests"]
@@ -16,11 +17,8 @@ APPROVED = ("counts", "summary", "linear", "logistic", "survival")
 
 
 @pytest.mark.parametrize("name", APPROVED)
-def test_a_result_of_the_unreleased_second_method_is_neither_verified_nor_rerun(steward, name):
-    with pytest.raises(sosie.WithheldError, match="method 2"):
-        sosie.verify_result(STORED / name, STORED / "site" / "site.pub")
-    with pytest.raises(sosie.WithheldError, match="method 2"):
-        steward.rerun(STORED / name)
+def test_a_result_verifies(name):
+    assert sosie.verify_result(STORED / name, STORED / "site" / "site.pub")["format"] == 2
 
 
 def test_the_site_keeps_its_log_and_its_requests(steward):
@@ -30,11 +28,21 @@ def test_the_site_keeps_its_log_and_its_requests(steward):
     assert statuses == ["approved", "withdrawn", *["approved"] * len(APPROVED)]
 
 
-@pytest.mark.parametrize("method", [3, 5, 6])
-def test_a_result_of_a_later_method_is_computed_again_exactly(copy_of, method):
-    stored = copy_of(STORED.with_name(f"method_{method}"))
+def test_the_site_keeps_its_name(stored):
+    named = json.loads((STORED / "counts" / "certificate.json").read_text())["institution"]
+    assert open_site(stored / "site").folder.institution() == named != ""
+
+
+def test_a_result_of_the_third_method_verifies_and_is_charged(copy_of):
+    stored = copy_of(STORED.with_name("method_3"))
+    assert sosie.verify_result(stored / "summary", stored / "site" / "site.pub")["method"] == 3
+    steward = sosie.open_site(stored / "site")
+    assert steward.budget()[0].earlier and steward.check([stored / "summary"])
+
+
+def test_a_result_of_todays_method_is_computed_again_exactly(copy_of):
+    stored = copy_of(STORED.with_name("method_6"))
     steward = sosie.open_site(stored / "site")
     for result in (each.parent for each in stored.glob("*/result.json")):
-        assert sosie.verify_result(result, stored / "site" / "site.pub")["method"] == method
-        assert steward.rerun(result).exact
+        assert steward.rerun(result) == sosie.verify_result(result, stored / "site" / "site.pub")
     assert steward.check()[-1]["action"] == "rerun"

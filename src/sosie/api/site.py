@@ -10,22 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from sosie.errors import InputError, require_extra
 from sosie.options import Context, Progress, choose, silent
-from sosie.site.analysis import (
-    Analysis,
-    Asked,
-    analyse,
-    check_request,
-    read_thresholds,
-)
-from sosie.site.analysis.measures import measured_source
-from sosie.site.client import Asking, Connection, read_request
+from sosie.site.analysis import Analysis, Asked, analyse, check_request, read_thresholds
+from sosie.site.analysis.qualifiers import qualified_source
+from sosie.site.client import Connection, RequestInput, read_request
+from sosie.site.refusals import check_text
 from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import SchemaInput, read_choices
 
 if TYPE_CHECKING:
     from sosie.site.budget import Statement
     from sosie.site.history import Download, Record
-    from sosie.site.integrity import Rerun
     from sosie.site.review import Entry
     from sosie.site.service import Site
     from sosie.site.standins import Added
@@ -94,9 +88,7 @@ class Steward:
 
     def name(self, institution: str) -> None:
         """Say who runs the site. Certificates give this name from now on."""
-        from sosie.site.service import name_site
-
-        name_site(self._site, institution)
+        self._site.folder.record("name", institution=check_text(institution, "institution's name"))
 
     def approve(self, request: str, why: str = "") -> "Record":
         """A flagged result takes a reason, which is logged and not shown to the researcher.
@@ -116,11 +108,11 @@ class Steward:
         """The researcher reads `why`."""
         self._site.review.reject(request, why)
 
-    def rerun(self, certificate: File) -> "Rerun":
-        """Recompute a certified result. Raises `WithheldError` if it comes out otherwise."""
+    def rerun(self, certificate: File) -> dict[str, Any]:
+        """The certificate, if its result comes out again. Raises `WithheldError` if it does not."""
         from sosie.site.integrity import rerun
 
-        return rerun(self._site, _certificate(certificate))
+        return rerun(self._site, Path(certificate))
 
     def check(self, certificates: Iterable[File] = ()) -> list[dict[str, Any]]:
         """The log's entries. Raises `WithheldError` if it, a table or a result was changed.
@@ -129,7 +121,7 @@ class Steward:
         """
         from sosie.site.integrity import check_site
 
-        return check_site(self._site, [_certificate(path) for path in certificates])
+        return check_site(self._site, map(Path, certificates))
 
     def serve(
         self,
@@ -161,13 +153,6 @@ def open_site(folder: File) -> Steward:
     return Steward(service.open_site(Path(folder)))
 
 
-def _certificate(file: File) -> bytes:
-    from sosie.site.certificates import CERTIFICATE_FILE, read_fetched
-
-    path = Path(file)
-    return read_fetched(path / CERTIFICATE_FILE if path.is_dir() else path)
-
-
 def connect(site: str, token: str | None = None) -> Connection:
     """Use the site at this URL. By default the token comes from SOSIE_TOKEN."""
     given = os.environ.get("SOSIE_TOKEN", "") if token is None else token
@@ -175,12 +160,16 @@ def connect(site: str, token: str | None = None) -> Connection:
 
 
 def rehearse(
-    request: Asking, table: object, *, schema: SchemaInput = None, read: ReadOptions | None = None
+    request: RequestInput,
+    table: object,
+    *,
+    schema: SchemaInput = None,
+    read: ReadOptions | None = None,
 ) -> Analysis:
     """Run a request on a stand-in with the site's own code, under the default checks."""
     asked = read_request(request)
     source = load(table, read or ReadOptions(), read_choices(schema))
-    standin = measured_source(source, source.table, table, read or ReadOptions())
+    standin = qualified_source(source, source.table, table, read or ReadOptions())
     check_request(asked, standin)
     return analyse(Asked.on_standin(asked, standin, read_thresholds({})))
 
@@ -193,5 +182,4 @@ def verify_result(folder: File, key: File) -> dict[str, Any]:
     public = signing.read_public_key(Path(key))
     files = certificates.RESULT_FILE, certificates.CERTIFICATE_FILE
     contents = (certificates.read_fetched(Path(folder, name)) for name in files)
-    certificate = certificates.verify(certificates.Certified(*contents), public)
-    return certificates.require_released(certificate)
+    return certificates.verify(certificates.Certified(*contents), public)

@@ -15,6 +15,7 @@ from sosie.outputs import Output, check_outputs, write_outputs
 RequestFile = Annotated[
     Path, Argument(metavar="REQUEST.toml", help="The analysis to run; rehearse --help shows one.")
 ]
+Id = Annotated[str, Argument(metavar="ID", help="What submit printed.")]
 Url = Annotated[
     str, Option("--site", metavar="URL", help="The site's address. The token is in SOSIE_TOKEN.")
 ]
@@ -60,9 +61,7 @@ def list_requests(site: Url) -> None:
     show_lines(lines or ["You have made no request."])
 
 
-def withdraw(
-    request: Annotated[str, Argument(metavar="ID", help="What submit printed.")], site: Url
-) -> None:
+def withdraw(request: Id, site: Url) -> None:
     """Take back a request that is still waiting.
 
     \b
@@ -74,7 +73,7 @@ def withdraw(
 
 
 def fetch(
-    request: Annotated[str, Argument(metavar="ID", help="What submit printed.")],
+    request: Id,
     site: Url,
     output: Annotated[
         Path, Option("-o", "--output", metavar="FOLDER", help="For the result and certificate.")

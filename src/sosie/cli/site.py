@@ -16,11 +16,13 @@ from sosie.options import Context
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.terminal import printable
 
+if TYPE_CHECKING:
+    from sosie.site.review import Entry
+    from sosie.site.submissions import Submission
+
 Folder = Annotated[Path, Argument(metavar="DIR", help="The site's folder.")]
 Id = Annotated[str, Argument(metavar="ID", help="The request, as the queue shows it.")]
 Who = Annotated[str, Argument(metavar="RESEARCHER", help="The researcher's name, without spaces.")]
-
-
 _ONCE = "The steward's secret, for the web page. It is shown only this once:"
 
 
@@ -139,11 +141,6 @@ def serve(
     sosie.open_site(folder).serve(host=host, port=port, certificate=certificate, key=key)
 
 
-if TYPE_CHECKING:
-    from sosie.site.review import Entry
-    from sosie.site.submissions import Submission
-
-
 def queue(folder: Folder, json: flags.Json = None) -> None:
     """Show each waiting request with its purpose, its result and its flags.
 
@@ -151,10 +148,9 @@ def queue(folder: Folder, json: flags.Json = None) -> None:
     Example:
       sosie site queue hospital
     """
-    site = sosie.open_site(folder)
-    check_outputs([json], folder.iterdir())
-    entries = site.queue()
-    _report(map(_lines, entries), "Nothing is waiting.", json, [e.to_dict() for e in entries])
+    entries = sosie.open_site(folder).queue()
+    _save([each.to_dict() for each in entries], json, folder)
+    _show(map(_lines, entries), "Nothing is waiting.")
 
 
 def budget(folder: Folder, json: flags.Json = None) -> None:
@@ -164,18 +160,19 @@ def budget(folder: Folder, json: flags.Json = None) -> None:
     Example:
       sosie site budget hospital
     """
-    site = sosie.open_site(folder)
-    check_outputs([json], folder.iterdir())
-    statements = site.budget()
-    blocks = (each.lines() for each in statements)
-    _report(blocks, "The site has no table.", json, [asdict(each) for each in statements])
+    statements = sosie.open_site(folder).budget()
+    _save([asdict(each) for each in statements], json, folder)
+    _show((each.lines() for each in statements), "The site has no table.")
 
 
-def _report(
-    blocks: Iterable[Iterable[str]], if_none: str, json: Path | None = None, content: object = None
-) -> None:
+def _save(content: object, json: Path | None, folder: Path) -> None:
+    """For the steward's eyes only, and never over a file of the site."""
     if json:
+        check_outputs([json], folder.iterdir())
         write_outputs([Output(json, (dumps(content, indent=2) + "\n").encode(), private=True)])
+
+
+def _show(blocks: Iterable[Iterable[str]], if_none: str) -> None:
     print("\n\n".join("\n  ".join(map(printable, lines)) for lines in blocks) or if_none)
 
 
@@ -198,7 +195,7 @@ def history(
         blocks.append(lines + [f"Flag: {flag}" for flag in record.flags])
     if downloads := site.downloads(search):
         blocks.append(["Downloads", *(f"{each}, last at {each.last}" for each in downloads)])
-    _report(blocks, "Nothing was found.")
+    _show(blocks, "Nothing was found.")
 
 
 def approve(
@@ -264,14 +261,8 @@ def rerun(
       sosie site rerun hospital result/certificate.json
     """
     done = sosie.open_site(folder).rerun(certificate)
-    table, how = done.certificate["table"], "byte for byte" if done.exact else "within rounding"
-    print(
-        f"Reproduced {done.certificate['id']} {how}, "
-        f"from version {table['version']} of {table['name']}."
-    )
-    for name, then in done.certificate["software"].items():
-        if (now := done.software.get(name)) != then:
-            print(f"It was certified with {name} {then}, and rerun with {now}.")
+    table = f"version {done['table']['version']} of {done['table']['name']}"
+    print(f"Reproduced {done['id']} byte for byte, from {table}.")
 
 
 def check(

@@ -16,7 +16,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from jinja2 import Environment, StrictUndefined
 
-from sosie.collector.protocol import OtherSurveyError, read_submission, rule
+from sosie.collector.reports import OtherSurveyError, read_submission, rule
 from sosie.collector.store import Store, Writer, open_store
 from sosie.errors import InputError
 from sosie.survey.definition import LANGUAGES

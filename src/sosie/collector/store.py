@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from sosie.collector.protocol import OtherSurveyError, SentReports, rule
+from sosie.collector.reports import OtherSurveyError, SentReports, rule
 from sosie.errors import InputError
 from sosie.survey.designs import Subset
 from sosie.survey.questions import NO_ANSWER, Answers, QuestionKind, Survey
-from sosie.web.database import Format, open_database, transaction
+from sosie.web.database import DatabaseFormat, open_database, transaction
 
-FORMAT = Format(
+FORMAT = DatabaseFormat(
     "answers file",
     application_id=int.from_bytes(b"SosA"),
     version=1,
@@ -128,13 +128,17 @@ def _locked(path: Path, name: str) -> InputError:
 
 
 LULL_SECONDS = 1.0
+"""After so long without an answer the file is rewritten, so that it no longer shows their order.
+A judgement between how long the order stays and how often the disk is written."""
 _LULL_PER_REWRITE = 10
-"""A large file waits for a longer lull, so that rewriting it seldom holds anyone up."""
+"""The lull is at least so many times the last rewrite, which then takes a tenth of the time."""
 
 _Waiting = tuple[SentReports, Future[None]]
 
 
 class Writer:
+    """A thread that commits all waiting submissions together, as each commit waits for the disk."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._lull = store, LULL_SECONDS
         self._queue: SimpleQueue[_Waiting | None] = SimpleQueue()

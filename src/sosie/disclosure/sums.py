@@ -18,18 +18,19 @@ from sosie.disclosure.noise import Noise
 
 USUAL_SHARE, FINE_SHARE = 0.7, 0.1
 """The noise in an estimate, in standard errors. The first widens an interval by 22%. The second
-widens it by 0.5%, and costs 49 times as much."""
+widens it by 0.5%, and costs 49 times as much. Judgements between precision and the budget."""
 SQUARES_SHARE = 1.5
 """The same for a sum of squares, in which somebody far out shows about as well as in a mean."""
 LEAST_NOISE, LEAST_COUNT_NOISE = 2, 3
 """In bounds, and in people. No sum then costs over a quarter, and no count over a ninth. Fine noise
 has less in proportion, since a site gives it only where the budget can afford it."""
 _LEAST_LIMIT, _TAIL = 3, 0.05
-"""A limit lies at least 3 spreads out, and leaves at most a twentieth of the variance beyond it."""
+"""A limit lies at least 3 spreads out, and leaves at most a twentieth of the variance beyond it.
+Three spreads hold 99.7% of normal values. The twentieth is a judgement between bias and noise."""
 
 
 @dataclass(frozen=True)
-class Sum:
+class NoisySum:
     """Each person adds a row no longer than `bound` or, if it is of `squares`, that row's products
     with itself. Each entry of the total gets `noise`."""
 
@@ -38,7 +39,9 @@ class Sum:
     squares: bool = False
 
     @classmethod
-    def planned(cls, rows: Floats, bound: float, share: float, *, squares: bool = False) -> "Sum":
+    def planned(
+        cls, rows: Floats, bound: float, share: float, *, squares: bool = False
+    ) -> "NoisySum":
         """With this `share` of the standard error that the stand-in's `rows` give an entry."""
         power = 1 + squares
         error = math.sqrt(np.sum(np.mean(within(rows, bound) ** 2, axis=1) ** power))
@@ -46,7 +49,7 @@ class Sum:
         return cls(bound, max(share * error, least), squares)
 
     @classmethod
-    def of_people(cls, expected: int) -> "Sum":
+    def of_people(cls, expected: int) -> "NoisySum":
         return cls(1, max(USUAL_SHARE * math.sqrt(expected), LEAST_COUNT_NOISE))
 
     def total(self, rows: Floats) -> Floats:
@@ -65,7 +68,7 @@ class Sum:
         """With room for the noise, so that fewer than `least` pass under 2 times in 100."""
         return count >= least + 2 * self.noise
 
-    def tempered(self, noisy: Floats, expected: Floats, doubt: Floats | float) -> Floats:
+    def shrunk(self, noisy: Floats, expected: Floats, doubt: Floats | float) -> Floats:
         """Drawn towards the stand-in's total, which may be off by `doubt`, if the noise is more."""
         return expected + (noisy - expected) * doubt**2 / (doubt**2 + self.noise**2)
 
@@ -97,10 +100,10 @@ def longest(rows: Floats) -> float:
     return float(np.linalg.norm(rows, axis=1).max())
 
 
-def limit_of(deviations: Floats) -> float:
+def clipping_limit(deviations: Floats) -> float:
     """How far out a value counts. A long tail gets more room.
 
-    >>> limit_of(np.array([-1.0, 1]))
+    >>> clipping_limit(np.array([-1.0, 1]))
     3.0
     """
     variance = float(np.mean(deviations**2))

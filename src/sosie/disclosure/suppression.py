@@ -1,59 +1,11 @@
-"""Which cells of a table would give somebody away, and which more must be hidden with them."""
+"""Secondary suppression: which further cells of a table to hide, so that no unsafe cell can be
+worked out from the totals."""
 
-from dataclasses import asdict, dataclass
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
-
-SOLVABLE = 3
-"""With so few distinct values, a count, a mean and an SD give the number of people with each."""
-
-
-@dataclass(frozen=True)
-class Thresholds:
-    """The figures that a site's output checks go by. Its `checks.toml` explains each."""
-
-    min_people: int
-    max_two_largest: float
-    min_rest: float
-    min_freedom: int
-    max_leverage: float
-    max_influence: float
-    budget: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-
-def why_disclosive(values: Floats, limits: Thresholds) -> str | None:
-    """What is wrong with the group, to follow "because", or None."""
-    if len(values) < limits.min_people:
-        return "too few people are in it, or nobody"
-    holders = np.unique(values, return_counts=True)[1]
-    if len(values) - holders.max() < limits.min_people:
-        return "all, or all but a few, have the same value"
-    if len(holders) <= SOLVABLE and holders.min() < limits.min_people:
-        return "it has three values, and too few people have one of them"
-    second, largest = np.partition(np.abs(values), -2)[-2:]
-    total = np.abs(values).sum()
-    if largest + second >= limits.max_two_largest * total:
-        return f"two people hold {limits.max_two_largest:.0%} or more of its total"
-    if total - largest - second < limits.min_rest * largest:
-        return f"its largest value could be estimated within {limits.min_rest:.0%}"
-    squares = (values - values.mean()) ** 2
-    if np.partition(squares, -2)[-2:].sum() > limits.max_two_largest * squares.sum():
-        return f"two people make over {limits.max_two_largest:.0%} of its variance"
-    return None
-
-
-def why_few_outcomes(events: Bools, limits: Thresholds, *, both: bool) -> str | None:
-    """The same for a group's events. With `both`, those without the event must be enough too."""
-    if events.sum() < limits.min_people or (both and (~events).sum() < limits.min_people):
-        return "too few people in it have one of the outcomes"
-    return None
+from sosie.arrays import Bools, Ints
 
 
 def protect(counts: Ints, unsafe: Bools, min_people: int) -> Bools:

@@ -1,4 +1,4 @@
-"""Who may come in: researchers by their token, and the steward by a secret."""
+"""Who may use a site: researchers by their token, and the steward by a secret."""
 
 import hmac
 import json
@@ -51,10 +51,6 @@ class Access:
         with self.folder.reading() as database:
             (stored,) = database.execute("SELECT secret_hash FROM steward").fetchone()
         return hmac.compare_digest(stored, _hashed(secret))
-
-    def note_sign_in(self, role: str, caller: str) -> None:
-        with self.folder.writing() as database:
-            log.append(database, self.folder.key, "sign-in", role=role, caller=caller)
 
     def reset_secret(self) -> str:
         with self.folder.writing() as database:

@@ -1,7 +1,6 @@
 """The site's server: the researchers' API, and the web pages."""
 
 import json
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -11,19 +10,20 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from sosie.errors import SosieError, WithheldError
+from sosie.errors import SosieError
 from sosie.site.access import Researcher
 from sosie.site.background import computing
 from sosie.site.pages.browser import unrouted
 from sosie.site.pages.researcher import ResearcherPages
 from sosie.site.pages.steward import StewardPages
-from sosie.site.refusals import RefusedError
+from sosie.site.refusals import RefusedError, told_to_caller
 from sosie.site.refused_calls import RefusalLog
 from sosie.site.service import Site
 from sosie.web.guard import CallLimits, Guard, quiet_application, refusal
 from sosie.web.listening import listen, run
 
 LIMITS = CallLimits(body_bytes=65_536, requests=1200, seconds=60)
+"""Judgements: room for any likely request, and for twenty calls a second from one institute."""
 
 
 def serve(site: Site, host: str, port: int, certificate: Path | None, key: Path | None) -> None:
@@ -59,32 +59,31 @@ def _api(site: Site) -> APIRouter:
         request.state.caller = who.name
         return who
 
+    Admitted = Annotated[Researcher, Depends(bearer)]
+
     @router.get("/tables/{name}/standin")
-    def standin(name: str, who: Annotated[Researcher, Depends(bearer)]) -> Response:
+    def standin(name: str, who: Admitted) -> Response:
         return Response(site.tables.download(who, name), media_type="text/csv")
 
     @router.post("/requests", status_code=202)
-    def submit(
-        who: Annotated[Researcher, Depends(bearer)],
-        content: Annotated[dict[str, Any], Depends(_json_object)],
-    ) -> dict[str, str]:
+    def submit(who: Admitted, content: Annotated[Any, Depends(_json_object)]) -> dict[str, str]:
         return {"id": site.submissions.submit(who, content), "status": "waiting"}
 
     @router.get("/requests")
-    def submissions(who: Annotated[Researcher, Depends(bearer)]) -> list[dict[str, str]]:
+    def submissions(who: Admitted) -> list[dict[str, str]]:
         return [
             {"id": s.id, "status": s.status, "description": s.request.describe(), "why": s.why}
             for s in site.submissions.submissions(who)
         ]
 
     @router.get("/requests/{name}")
-    def fetch(name: str, who: Annotated[Researcher, Depends(bearer)]) -> dict[str, str]:
+    def fetch(name: str, who: Admitted) -> dict[str, str]:
         certified = site.submissions.fetch(who, name)
         # As texts, because their exact bytes are signed.
         return {"result": certified.result.decode(), "certificate": certified.certificate.decode()}
 
     @router.post("/requests/{name}/withdraw")
-    def withdraw(name: str, who: Annotated[Researcher, Depends(bearer)]) -> dict[str, str]:
+    def withdraw(name: str, who: Admitted) -> dict[str, str]:
         site.submissions.withdraw(who, name)
         return {"id": name, "status": "withdrawn"}
 
@@ -111,10 +110,5 @@ def _no_route(request: Request, error: Exception) -> Response:
 
 
 def _refuse(_: Request, error: Exception) -> Response:
-    if isinstance(error, RefusedError):
-        challenge = {"www-authenticate": "Bearer"} if error.status == 401 else None
-        return refusal(error.status, str(error), challenge)
-    if isinstance(error, WithheldError):
-        return refusal(409, str(error))
-    print(f"sosie: {error}", file=sys.stderr)
-    return refusal(503, "The site cannot answer. Tell the steward.")
+    status, why = told_to_caller(error)
+    return refusal(status, why, {"www-authenticate": "Bearer"} if status == 401 else None)

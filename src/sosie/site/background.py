@@ -14,7 +14,9 @@ from sosie.site.refusals import FolderError
 from sosie.site.service import Site
 
 WORKERS = 3
+"""A judgement: two slow models still leave a process for the rest, on a machine with few cores."""
 _POLL_SECONDS = 0.5
+"""How often an idle worker looks for requests. A judgement: too short for a person to wait on."""
 
 
 class _Turns:

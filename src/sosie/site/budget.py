@@ -1,12 +1,11 @@
-"""The budget: what released results have cost, and whether the next would overdraw an account."""
+"""The privacy budget: what released results have cost in each column, across all researchers and
+versions of a table, and whether the next would overdraw it. `analysis.accounts` has the sums."""
 
 import json
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import product, starmap
 from typing import Any
 
 import numpy as np
@@ -79,9 +78,8 @@ class Statement:
 
     @property
     def rows(self) -> list[list[str]]:
-        return [
-            [name, _share(self.left[name])] for name in sorted(self.left, key=self.left.__getitem__)
-        ]
+        ordered = sorted(self.left.items(), key=lambda pair: pair[1])
+        return [[name, _share(left)] for name, left in ordered]
 
     @property
     def warnings(self) -> list[str]:
@@ -116,11 +114,6 @@ def _share(left: float) -> str:
     return "none, overdrawn" if left < 0 else f"{left:.0%}"
 
 
-def charge(database: sqlite3.Connection, name: str, costs: Mapping[str, float]) -> None:
-    """The caller logs the same `costs`."""
-    database.execute("INSERT INTO charges VALUES (?, ?)", (name, json.dumps(costs)))
-
-
 @dataclass(frozen=True)
 class _Release:
     request: Request
@@ -149,9 +142,8 @@ class Budget:
         return answer, Price(answer.costs, left, self._budget)
 
     def statements(self) -> list[Statement]:
-        with self._folder.reading() as database:
-            rows = database.execute("SELECT DISTINCT name FROM versions ORDER BY name").fetchall()
-        return [self._statement(self._tables.version(name)) for (name,) in rows]
+        names = sorted({name for name, _ in self._versions})
+        return [self._statement(self._tables.version(name)) for name in names]
 
     def _statement(self, version: Version) -> Statement:
         names = self._tables.standin(version).names
@@ -197,9 +189,8 @@ class Budget:
         for (other, method), releases in self._releases.items():
             names = self._same_columns(version, other, column)
             if number:
-                names = set(
-                    starmap(through, product(names, self._same_columns(version, other, number)))
-                )
+                numbers = self._same_columns(version, other, number)
+                names = {through(name, each) for name in names for each in numbers}
             if not names & self._charged[other, method]:
                 continue
             charges = [
@@ -237,36 +228,33 @@ class Budget:
         with self._folder.reading() as database:
             database.execute("BEGIN")
             approved = select(database, "status = 'approved'")
-            query = (
-                "SELECT id, result, certificate, costs FROM requests LEFT JOIN charges USING (id)"
-            )
+            query = "SELECT id, result, certificate FROM requests"
             rows = {name: rest for name, *rest in database.execute(query)}
+            logged = log.entries_of(database, "approve", "charge")
+        charged = {entry["id"]: entry["costs"] for entry in logged if "costs" in entry}
         releases: dict[tuple[Version, int], dict[str, _Release]] = defaultdict(dict)
         for each in approved:
-            result, signed, stored = rows[each.id]
-            terms = json.loads(signed)
-            costs = json.loads(stored) if stored else self._charge_late(each, result, terms)
-            if costs:
+            result, terms = map(json.loads, rows[each.id])
+            if each.id not in charged:
+                charged[each.id] = self._charge_late(each, result, terms)
+            if costs := charged[each.id]:
                 own = releases[self._version(each), method_of(terms)]
                 own[_question(each.request, terms)] = _Release(each.request, costs)
         return releases
 
     def _charge_late(
-        self, old: Submission, result: bytes, terms: dict[str, Any]
+        self, old: Submission, result: dict[str, Any], terms: dict[str, Any]
     ) -> dict[str, float]:
-        """As if it had today's usual noise."""
+        """A release from before the budget pays as if it had today's usual noise."""
         costs: dict[str, float] = {}
-        if has_figures(json.loads(result)):
+        if has_figures(result):
             standin = self._tables.standin(self._version(old))
             asked = Asked.on_standin(old.request, standin, read_thresholds(terms["thresholds"]))
             costs = dict(analyse(asked).costs)
             if not costs and old.request.is_model:
                 # No noise of today would do for it. It costs what noise of one spread does.
                 costs = dict.fromkeys(read_model(old.request, standin)[0].names, 1.0)
-        with self._folder.writing() as database:
-            if not database.execute("SELECT 1 FROM charges WHERE id = ?", (old.id,)).fetchone():
-                log.append(database, self._folder.key, "charge", id=old.id, costs=costs)
-                charge(database, old.id, costs)
+        self._folder.record("charge", id=old.id, costs=costs)
         return costs
 
 

@@ -11,10 +11,9 @@ from typing import Any
 
 from sosie.errors import InputError, WithheldError
 from sosie.site import signing
+from sosie.site.analysis.results import VERSION
 
-FORMAT = 2
-RESULT_FILE, CERTIFICATE_FILE, PAGE_FILE = "result.json", "certificate.json", "certificate.html"
-CSV_FILE = "result.csv"
+RESULT_FILE, CERTIFICATE_FILE = "result.json", "certificate.json"
 _KIND = "certificate"
 
 
@@ -27,17 +26,8 @@ class Certified:
 
 
 def method_of(certificate: Mapping[str, Any]) -> int:
-    """How its result was computed. The first two methods went with the first two formats."""
+    """The number of the way in which its result was computed. The first format had only one."""
     return int(certificate.get("method", certificate["format"]))
-
-
-def require_released(certificate: dict[str, Any]) -> dict[str, Any]:
-    if method_of(certificate) == 2:
-        raise WithheldError(
-            "Not verified: the result is of method 2, which no release of sosie had. Ask the site "
-            "for it again."
-        )
-    return certificate
 
 
 @cache
@@ -48,7 +38,7 @@ def software() -> dict[str, str]:
 
 def certify(key: signing.PrivateKey, facts: Mapping[str, Any], result: bytes) -> Certified:
     statement = {
-        "format": FORMAT,
+        "format": VERSION,
         **facts,
         "result_sha256": signing.digest(result),
         "key": signing.key_id(key.public_key()),
@@ -63,18 +53,17 @@ def read_certificate(content: bytes, key: signing.PublicKey) -> dict[str, Any]:
         certificate = json.loads(content)
         *statement, (last, signature) = certificate.items()
         intact = last == "signature" and signing.readable(certificate) == content
+        intact &= signing.is_signed(key, _KIND, signing.readable(dict(statement)), signature)
     except (ValueError, AttributeError, RecursionError):
         intact = False
-    if not intact or not signing.is_signed(
-        key, _KIND, signing.readable(dict(statement)), signature
-    ):
+    if not intact:
         raise WithheldError(
             "Not verified: the certificate was changed, or signed with another site's key."
         )
-    if certificate["format"] > FORMAT:
+    if certificate["format"] > VERSION:
         raise InputError(
             f"The certificate has format version {certificate['format']}, and this sosie reads "
-            f"up to version {FORMAT}. Upgrade sosie."
+            f"up to version {VERSION}. Upgrade sosie."
         )
     return certificate
 
@@ -87,7 +76,9 @@ def verify(certified: Certified, key: signing.PublicKey) -> dict[str, Any]:
 
 
 def read_fetched(path: Path) -> bytes:
+    """A file or, given a folder, its certificate."""
     try:
+        path = path / CERTIFICATE_FILE if path.is_dir() else path
         return path.read_bytes()
     except OSError as error:
         raise InputError(

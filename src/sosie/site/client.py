@@ -1,4 +1,5 @@
-"""Talk to a site. It uses no proxy and follows no redirect, so the token goes nowhere else."""
+"""A researcher's connection to a site. It uses no proxy and follows no redirect, so the token
+goes nowhere else."""
 
 import http.client
 import json
@@ -23,11 +24,11 @@ from sosie.terminal import printable
 from sosie.web.listening import is_loopback, pinned
 
 _SECONDS = 120
-_WITHHELD = 409
+"""How long to wait for a reply. A judgement: several times what the site waits for its database."""
 _ID = re.compile(r"[0-9a-f]{16}")
 
 File = str | os.PathLike[str]
-Asking = File | Mapping[str, Any]
+RequestInput = File | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Connection:
             write_outputs([Output(target, content)])
         return to_frame(source.table, source.form)
 
-    def submit(self, request: Asking) -> str:
+    def submit(self, request: RequestInput) -> str:
         """The ID of a request, given as a TOML file or a dictionary."""
         match self._ask("POST", "requests", read_request(request).to_dict()):
             case {"id": str(name)} if _ID.fullmatch(name):
@@ -95,13 +96,12 @@ class Connection:
 
     def _send(self, method: str, path: str, content: object = None) -> bytes:
         address = _address(self.url)
+        route = f"{address.path.rstrip('/')}/api/v1/{path}"
         body = None if content is None else json.dumps(content).encode()
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         try:
             with closing(_connection(address)) as connection:
-                connection.request(
-                    method, f"{address.path.rstrip('/')}/api/v1/{path}", body, headers
-                )
+                connection.request(method, route, body, headers)
                 reply = connection.getresponse()
                 status, answer = reply.status, reply.read()
         except (OSError, ValueError, http.client.HTTPException) as error:
@@ -110,7 +110,8 @@ class Connection:
                 f"Cannot reach the site {self.url!r}: {cause}. Check the address."
             ) from None
         if status >= 300:
-            raise (WithheldError if status == _WITHHELD else InputError)(_cause(status, answer))
+            refusal = WithheldError if status == http.HTTPStatus.CONFLICT else InputError
+            raise refusal(_cause(status, answer))
         return answer
 
     def _ask(self, method: str, path: str, content: object = None) -> Any:
@@ -121,10 +122,9 @@ class Connection:
             raise _not_a_site() from None
 
 
-def read_request(request: Asking) -> Request:
-    if isinstance(request, Mapping):
-        return parse_request(request)
-    return parse_request(read_toml(Path(request), "request"))
+def read_request(request: RequestInput) -> Request:
+    keys = request if isinstance(request, Mapping) else read_toml(Path(request), "request")
+    return parse_request(keys)
 
 
 def _checked_id(request: str) -> str:

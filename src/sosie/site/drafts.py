@@ -1,4 +1,4 @@
-"""Results that are computed but not released."""
+"""Drafts: results that are computed on the real table, and kept until the steward decides."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from sosie.errors import InputError
 from sosie.site import signing
 from sosie.site.analysis import Asked, Request, Thresholds, analyse
 from sosie.site.analysis.asked import METHOD
-from sosie.site.analysis.readings import check_readings
+from sosie.site.analysis.qualifier_checks import check_qualifiers
 from sosie.site.certificates import software
 from sosie.site.folder import draft_file
 from sosie.site.refusals import FolderError
@@ -56,7 +56,7 @@ def current_draft(tables: Tables, submission: Submission) -> Draft:
     """The stored one, unless that was made with other checks or software."""
     folder, name, request = tables.folder, draft_file(submission.id), submission.request
     thresholds = folder.thresholds()
-    terms = {"software": software(), "thresholds": thresholds.to_dict(), "method": METHOD}
+    terms = {"software": software(), "thresholds": thresholds.model_dump(), "method": METHOD}
     with suppress(FolderError, ValueError, TypeError, KeyError):
         stored = json.loads(folder.read(name))
         if stored["terms"] == terms:
@@ -74,6 +74,6 @@ def current_draft(tables: Tables, submission: Submission) -> Draft:
 def _misreadings(asked: Asked) -> Iterator[str]:
     """A request may have waited since before the site refused such ones."""
     try:
-        check_readings(asked.request, asked.standin)
+        check_qualifiers(asked.request, asked.standin)
     except InputError as error:
         yield f"Its figures would mislead, so reject it and pass this on. {error}"

@@ -1,4 +1,4 @@
-"""Where a site keeps things. The database's version is that of the whole folder."""
+"""A site's folder: its database, key, thresholds and files, which only their owner can read."""
 
 import os
 import sqlite3
@@ -11,17 +11,15 @@ from pathlib import Path
 from sosie.documents import read_toml
 from sosie.errors import InputError
 from sosie.outputs import Output, write_outputs
-from sosie.site import signing
+from sosie.site import log, signing
 from sosie.site.analysis import Thresholds, read_thresholds
 from sosie.site.refusals import FolderError, RefusedError
-from sosie.web.database import Format, open_database, transaction
+from sosie.web.database import DatabaseFormat, open_database, transaction
 
 DATABASE, PRIVATE_KEY, PUBLIC_KEY, CHECKS = "site.sqlite", "site.key", "site.pub", "checks.toml"
 TABLES, DRAFTS = "tables", "drafts"
 
-_INSTITUTION = "CREATE TABLE institution (name TEXT NOT NULL)"
-_CHARGES = "CREATE TABLE charges (id TEXT PRIMARY KEY, costs TEXT NOT NULL)"
-FORMAT = Format(
+FORMAT = DatabaseFormat(
     "site",
     application_id=0x536F5369,
     version=3,
@@ -40,10 +38,7 @@ FORMAT = Format(
             result BLOB, certificate BLOB)""",
         "CREATE TABLE log (position INTEGER PRIMARY KEY, entry BLOB NOT NULL)",
         "CREATE TABLE log_head (entries INTEGER NOT NULL, hash TEXT NOT NULL, signature TEXT)",
-        _INSTITUTION,
-        _CHARGES,
     ),
-    migrations=((_INSTITUTION,), (_CHARGES,)),
 )
 
 
@@ -67,7 +62,13 @@ class Folder:
     def institution(self) -> str:
         """Who runs the site; empty until the steward says."""
         with self.reading() as database:
-            return next((name for (name,) in database.execute("SELECT name FROM institution")), "")
+            names = [entry["institution"] for entry in log.entries_of(database, "name")]
+        return names[-1] if names else ""
+
+    def record(self, action: str, **details: object) -> None:
+        """Log an action that changes nothing else."""
+        with self.writing() as database:
+            log.append(database, self.key, action, **details)
 
     def has_draft(self, request: str) -> bool:
         return (self.path / draft_file(request)).exists()

@@ -1,12 +1,12 @@
 """What went to whom and why, for the steward: requests, decisions and stand-ins."""
 
 import json
-import sqlite3
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from sosie.site import log
 from sosie.site.budget import no_longer_holds
 from sosie.site.folder import Folder
 from sosie.site.refusals import NotFoundError
@@ -91,17 +91,12 @@ def search_downloads(
 ) -> list[Download]:
     """The same for stand-ins, which have no status."""
     with folder.reading() as database:
-        entries = _entries(database, "'standin'")
+        entries = log.entries_of(database, "standin")
     keys = [(e["researcher"], e["table"]["name"], e["table"]["version"]) for e in entries]
     times, last = Counter(keys), {key: e["time"] for key, e in zip(keys, entries, strict=True)}
     found = [Download(*key, times[key], last[key]) for key in dict.fromkeys(keys[::-1])]
     matches = _matching(folder, search, researcher, status)
     return [each for each in found if matches(each.researcher, "", f"{each} {each.last}")]
-
-
-def _entries(database: sqlite3.Connection, actions: str) -> list[dict[str, Any]]:
-    query = "SELECT entry FROM log WHERE json_extract(CAST(entry AS TEXT), '$.action') IN "
-    return [json.loads(entry) for (entry,) in database.execute(f"{query} ({actions})")]
 
 
 def find_record(folder: Folder, name: str) -> tuple[Record, dict[str, Any] | None]:
@@ -117,15 +112,10 @@ def find_record(folder: Folder, name: str) -> tuple[Record, dict[str, Any] | Non
 def _records(folder: Folder, condition: str, *values: str) -> list[Record]:
     with folder.reading() as database:
         submissions = select(database, condition, *values)
-        decisions = {e["id"]: e for e in _entries(database, "'approve', 'reject', 'withdraw'")}
-    return [
-        Record(
-            each,
-            made.get("time", ""),
-            made.get("why", ""),
-            tuple(made.get("flags", ())),
-            tuple(made.get("overdrawn", ())),
-        )
-        for each in submissions
-        for made in [decisions.get(each.id, {})]
-    ]
+        decisions = {e["id"]: e for e in log.entries_of(database, "approve", "reject", "withdraw")}
+    records = []
+    for each in submissions:
+        made = decisions.get(each.id, {})
+        flags, overdrawn = tuple(made.get("flags", ())), tuple(made.get("overdrawn", ()))
+        records.append(Record(each, made.get("time", ""), made.get("why", ""), flags, overdrawn))
+    return records

@@ -1,19 +1,17 @@
-"""Check the site against its log, and a certificate against the stored table."""
+"""Detect tampering: check the site against its log, and recompute a certified result."""
 
 import json
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from sosie.disclosure.earlier_noise import LayeredNoise
-from sosie.disclosure.noise import Noise
 from sosie.errors import InputError, WithheldError
 from sosie.site import certificates, log, signing
-from sosie.site.analysis import analyse, parse_request, read_thresholds, same_result
+from sosie.site.analysis import analyse, parse_request, read_thresholds
 from sosie.site.analysis.asked import METHOD
-from sosie.site.analysis.earlier import earlier_result
-from sosie.site.certificates import Certified
+from sosie.site.certificates import Certified, read_fetched
 from sosie.site.drafts import ask
 from sosie.site.refusals import FolderError
 from sosie.site.service import Site
@@ -22,16 +20,7 @@ from sosie.site.tables import Version
 Entries = list[dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class Rerun:
-    """`exact` is False if other `software` gave the same figures in other bytes."""
-
-    certificate: dict[str, Any]
-    software: dict[str, str]
-    exact: bool
-
-
-def check_site(site: Site, anchors: Iterable[bytes] = ()) -> Entries:
+def check_site(site: Site, anchors: Iterable[Path] = ()) -> Entries:
     """The log's entries. Raises `WithheldError` if anything was changed.
 
     `anchors` are certificates kept elsewhere: they expose a site put back to an earlier state.
@@ -45,8 +34,6 @@ def check_site(site: Site, anchors: Iterable[bytes] = ()) -> Entries:
         try:
             _check_grants(database, entries)
             _check_requests(database, entries)
-            _check_name(database, entries)
-            _check_charges(database, entries)
         except ValueError:
             raise _differs("requests or researchers") from None
         released = database.execute(
@@ -59,7 +46,7 @@ def check_site(site: Site, anchors: Iterable[bytes] = ()) -> Entries:
             raise _differs("certificates")
         _check_anchor(certificate, entries)
     for anchor in anchors:
-        _check_anchor(certificates.read_certificate(anchor, key), entries)
+        _check_anchor(certificates.read_certificate(read_fetched(anchor), key), entries)
     if [v.to_dict() for v in versions] != [e["table"] for e in entries if e["action"] == "add"]:
         raise _differs("tables")
     for version in versions:
@@ -70,50 +57,34 @@ def check_site(site: Site, anchors: Iterable[bytes] = ()) -> Entries:
     return entries
 
 
-def rerun(site: Site, content: bytes) -> Rerun:
-    """Recompute from the certified version and thresholds. Raises `WithheldError` if it differs."""
-    key = site.folder.key
-    certificate = certificates.read_certificate(content, key.public_key())
+def rerun(site: Site, path: Path) -> dict[str, Any]:
+    """The certificate, if its version and thresholds give its result again, byte for byte."""
+    certificate = certificates.read_certificate(read_fetched(path), site.folder.key.public_key())
     version = site.tables.version(certificate["table"]["name"], certificate["table"]["version"])
     if version.to_dict() != certificate["table"]:
         raise WithheldError("Not reproduced: the stored table is not the certified one.")
-    request = parse_request(certificate["request"])
-    method = certificates.method_of(certificates.require_released(certificate))
-    if method > METHOD:
-        raise InputError(f"The result is of method {method}, which is too new. Upgrade sosie.")
-    asked = ask(site.tables, version, request, read_thresholds(certificate["thresholds"]))
     # Read afresh, which checks the table against its fingerprint.
-    table, keys = site.tables.real(version, method)
-    asked = replace(asked, table=table, keys=keys, method=method)
-    if method == METHOD:
-        result = analyse(replace(asked, share=certificate["noise_share"])).result
-    else:
-        result = earlier_result(replace(asked, noise=_earlier_noise(site, version, method)))
-    exact = signing.digest(signing.readable(result)) == certificate["result_sha256"]
-    same = exact or same_result(result, _released(site, certificate))
-    with site.folder.writing() as database:
-        log.append(database, key, "rerun", id=certificate["id"], reproduced=same)
+    site.tables.real(version)
+    software = ", ".join(map(" ".join, certificate["software"].items()))
+    if (method := certificates.method_of(certificate)) > METHOD:
+        raise InputError(f"The result is of method {method}, which is too new. Upgrade sosie.")
+    if method < METHOD:
+        # An upgrade changes nothing in the folder but its version, which was the certificate's.
+        raise InputError(
+            f"The certificate is genuine and its table intact, but this sosie does not compute "
+            f"method {method}. Rerun it with the release that certified it ({software}), on a copy "
+            f"of the site in whose site.sqlite you ran PRAGMA user_version={certificate['format']}."
+        )
+    request = parse_request(certificate["request"])
+    asked = ask(site.tables, version, request, read_thresholds(certificate["thresholds"]))
+    result = analyse(replace(asked, share=certificate["noise_share"])).result
+    same = signing.digest(signing.readable(result)) == certificate["result_sha256"]
+    site.folder.record("rerun", id=certificate["id"], reproduced=same)
     if not same:
         raise WithheldError(
-            "Not reproduced: the result differs from the certified one. Install the versions "
-            "that the certificate names under software, and try again."
+            f"Not reproduced: the result differs from the certified one. Try again with {software}."
         )
-    return Rerun(certificate, certificates.software(), exact)
-
-
-def _earlier_noise(site: Site, version: Version, method: int) -> Noise:
-    secret = signing.derive_secret(site.folder.key, "noise" if method == 3 else f"noise {method}")
-    layered = LayeredNoise(secret, grows=method > 3, covers_far_out=method > 4)
-    return layered.worded(version.fingerprint) if method > 1 else Noise(b"none was added")
-
-
-def _released(site: Site, certificate: dict[str, Any]) -> dict[str, Any]:
-    with site.folder.reading() as database:
-        query = "SELECT CAST(result AS BLOB) FROM requests WHERE id = ?"
-        row = database.execute(query, (certificate["id"],)).fetchone()
-    if not row or signing.digest(row[0] or b"") != certificate["result_sha256"]:
-        raise WithheldError("Not reproduced: the result differs, and the site lacks the first one.")
-    return json.loads(row[0])
+    return certificate
 
 
 def _check_grants(database: sqlite3.Connection, entries: Entries) -> None:
@@ -138,19 +109,6 @@ def _check_requests(database: sqlite3.Connection, entries: Entries) -> None:
     rows = database.execute("SELECT id, request, researcher, version, status FROM requests")
     if logged != {name: [json.loads(request), *rest] for name, request, *rest in rows}:
         raise _differs("requests")
-
-
-def _check_name(database: sqlite3.Connection, entries: Entries) -> None:
-    logged = [e["institution"] for e in entries if e["action"] == "name"]
-    if logged[-1:] != [name for (name,) in database.execute("SELECT name FROM institution")]:
-        raise _differs("names")
-
-
-def _check_charges(database: sqlite3.Connection, entries: Entries) -> None:
-    logged = {e["id"]: e["costs"] for e in entries if "costs" in e}
-    rows = database.execute("SELECT id, costs FROM charges")
-    if logged != {name: json.loads(costs) for name, costs in rows}:
-        raise _differs("charges")
 
 
 def _check_anchor(certificate: dict[str, Any], entries: Entries) -> None:

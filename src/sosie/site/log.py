@@ -1,4 +1,7 @@
-"""The log of every action. Each entry holds the hash of the one before, and the last is signed."""
+"""A tamper-evident log: each entry holds the hash of the one before, and the last is signed.
+
+It is also the only record of the institution's name, of decisions and of what results cost.
+"""
 
 import json
 import sqlite3
@@ -14,7 +17,9 @@ _KIND = "log"
 
 
 @dataclass(frozen=True)
-class Head:
+class LogHead:
+    """The number of entries, and the hash of the last."""
+
     entries: int = 0
     hash: str = ""
 
@@ -24,30 +29,30 @@ def now() -> str:
 
 
 def start(database: sqlite3.Connection, key: signing.PrivateKey) -> None:
-    _seal(database, key, Head())
+    _seal(database, key, LogHead())
     append(database, key, "init", site_key=signing.key_id(key.public_key()))
 
 
 def append(
     database: sqlite3.Connection, key: signing.PrivateKey, action: str, **details: object
-) -> Head:
+) -> LogHead:
     """Call it in the action's own transaction, so that neither exists without the other."""
     # Chained to the signed head and not to the last row, or a new entry would hide a cut tail.
     head = read_head(database, key.public_key())
     if head is None:
         raise FolderError("The log's signature is broken. Restore the site from a backup.")
     entry = signing.canonical({"action": action, "time": now(), "previous": head.hash, **details})
-    head = Head(head.entries + 1, signing.digest(entry))
+    head = LogHead(head.entries + 1, signing.digest(entry))
     database.execute("INSERT INTO log VALUES (?, ?)", (head.entries, entry))
     _seal(database, key, head)
     return head
 
 
-def read_head(database: sqlite3.Connection, key: signing.PublicKey) -> Head | None:
+def read_head(database: sqlite3.Connection, key: signing.PublicKey) -> LogHead | None:
     """None unless it is signed."""
     match [tuple(row) for row in database.execute("SELECT * FROM log_head")]:
         case [(int(entries), str(last), str(signature))]:
-            head = Head(entries, last)
+            head = LogHead(entries, last)
             if signing.is_signed(key, _KIND, signing.canonical(asdict(head)), signature):
                 return head
     return None
@@ -68,12 +73,19 @@ def read_entries(database: sqlite3.Connection, key: signing.PublicKey) -> list[d
             raise WithheldError(f"The log was changed at entry {expected}, or just before it.")
         last = signing.digest(content)
         entries.append(entry | {"hash": last})
-    if read_head(database, key) != Head(len(entries), last):
+    if read_head(database, key) != LogHead(len(entries), last):
         raise WithheldError(f"The log was changed or cut at its end, entry {len(entries)}.")
     return entries
 
 
-def _seal(database: sqlite3.Connection, key: signing.PrivateKey, head: Head) -> None:
+def entries_of(database: sqlite3.Connection, *actions: str) -> list[dict[str, Any]]:
+    """Those of some actions, oldest first. Only `read_entries` checks that they are unchanged."""
+    action, marks = "json_extract(CAST(entry AS TEXT), '$.action')", ", ".join("?" * len(actions))
+    query = f"SELECT entry FROM log WHERE {action} IN ({marks}) ORDER BY position"
+    return [json.loads(entry) for (entry,) in database.execute(query, actions)]
+
+
+def _seal(database: sqlite3.Connection, key: signing.PrivateKey, head: LogHead) -> None:
     signature = signing.sign(key, _KIND, signing.canonical(asdict(head)))
     database.execute("DELETE FROM log_head")
     database.execute("INSERT INTO log_head VALUES (?, ?, ?)", (head.entries, head.hash, signature))

@@ -1,16 +1,17 @@
-"""Tell whether two tables have the same people."""
+"""Give each person a number by which they are found again in other tables of the site, so that
+those tables share the person's privacy budget."""
 
 import hashlib
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sosie.arrays import Floats, among_equals
-from sosie.disclosure.noise import People
 from sosie.stats.levels import row_keys
 from sosie.table import Column, Source
 
 
-def person_keys(source: Source) -> People:
+def person_keys(source: Source) -> NDArray[np.uint64]:
     """A number for each person that stays theirs in later versions of the table, in any order.
 
     It stands for their identifier or, where there is none, for their whole row.

@@ -1,8 +1,9 @@
 """What the site says when it refuses, to whom it may be said, and its checks on names and texts."""
 
 import re
+import sys
 
-from sosie.errors import InputError, SosieError
+from sosie.errors import InputError, SosieError, WithheldError
 
 
 class RefusedError(InputError):
@@ -34,7 +35,19 @@ class FolderError(SosieError):
     exit_code = 2
 
 
-MAX_TEXT = 2000
+def told_to_caller(error: Exception) -> tuple[int, str]:
+    """The HTTP status and the text for an error of sosie's own."""
+    if isinstance(error, RefusedError):
+        return error.status, str(error)
+    if isinstance(error, WithheldError):
+        return 409, str(error)
+    # Its text may name the host's files.
+    print(f"sosie: {error}", file=sys.stderr)
+    return 503, "The site cannot answer. The steward can read why in its terminal."
+
+
+MAX_PROSE = 2000
+"""The characters of a purpose or a reason: about a page."""
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}")
 
 
@@ -49,6 +62,6 @@ def check_name(name: str, what: str) -> str:
 
 def check_text(text: str, what: str) -> str:
     text = text.strip()
-    if not 0 < len(text) <= MAX_TEXT:
-        raise RefusedError(f"Give the {what}, in 1 to {MAX_TEXT:,} characters.")
+    if not 0 < len(text) <= MAX_PROSE:
+        raise RefusedError(f"Give the {what}, in 1 to {MAX_PROSE:,} characters.")
     return text.encode(errors="replace").decode()

@@ -3,17 +3,17 @@
 import time
 from collections import Counter
 from contextlib import suppress
+from http import HTTPStatus
 
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sosie.errors import SosieError
-from sosie.site import log
 from sosie.site.folder import Folder
 from sosie.web.guard import RateLimit
 
 PER_MINUTE = 30
-_NOT_RELEASED = 409
+"""A judgement: every slip of an honest caller is logged, while a flood hardly grows the log."""
 
 
 class RefusalLog:
@@ -31,7 +31,8 @@ class RefusalLog:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_logged(message: Message) -> None:
             status = message.get("status", 0)
-            if 400 <= status < 500 and status != _NOT_RELEASED:
+            # To ask for a result that is not released yet is no offence.
+            if 400 <= status < 500 and status != HTTPStatus.CONFLICT:
                 await self._note(scope, status)
             await send(message)
 
@@ -45,9 +46,6 @@ class RefusalLog:
             return
         call, skipped = f"{scope['method']} {scope['path']}"[:100], self._skipped.pop(caller, 0)
         details = {"caller": caller, "call": call, "status": status, "skipped": skipped}
-        await run_in_threadpool(self._write, details)
-
-    def _write(self, details: dict[str, object]) -> None:
         # A broken folder is reported by the calls that need it.
-        with suppress(SosieError), self._folder.writing() as database:
-            log.append(database, self._folder.key, "refuse", **details)
+        with suppress(SosieError):
+            await run_in_threadpool(self._folder.record, "refuse", **details)

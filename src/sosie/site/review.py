@@ -7,7 +7,7 @@ from typing import Any
 
 from sosie.site import log, signing
 from sosie.site.access import admissions
-from sosie.site.budget import Budget, Price, charge
+from sosie.site.budget import Budget, Price
 from sosie.site.certificates import Certified, certify
 from sosie.site.drafts import current_draft
 from sosie.site.folder import Folder
@@ -91,6 +91,7 @@ class Review:
             facts = self._facts(entry)
             with self.folder.writing() as database:
                 _undecided(database, name)
+                # Another approval in the meantime may have spent the budget.
                 if _released(database) != released:
                     continue
                 certified = self._release(database, facts, entry, why)
@@ -113,9 +114,8 @@ class Review:
             is_admitted = (submission.researcher, submission.request.table) in admissions(database)
         draft = current_draft(self.tables, submission)
         answer, price = budget.choose(submission, draft)
-        flags = (
-            [_NO_ACCESS] * (not is_admitted) + draft.flags + [price.flag] * bool(price.overdrawn)
-        )
+        flags = [_NO_ACCESS] * (not is_admitted) + draft.flags
+        flags += [price.flag] * bool(price.overdrawn)
         terms = draft.terms | {"noise_share": answer.share}
         return Entry(submission, answer.result, tuple(flags), is_admitted, price, terms)
 
@@ -138,17 +138,20 @@ class Review:
         self, database: sqlite3.Connection, facts: dict[str, Any], entry: Entry, why: str
     ) -> Certified:
         key, result = self.folder.key, signing.readable(entry.result)
-        details: dict[str, Any] = {
-            "why": why,
-            "flags": entry.flags,
-            "result_sha256": signing.digest(result),
-        }
-        # The hash of this entry is published, and must confirm no guess at the flags.
-        details |= {"salt": token_hex(), **_about(entry.submission)}
         assert entry.price
-        details |= {"costs": entry.price.costs, "overdrawn": entry.price.overdrawn}
-        head = log.append(database, key, "approve", **details)
-        charge(database, facts["id"], entry.price.costs)
+        head = log.append(
+            database,
+            key,
+            "approve",
+            **_about(entry.submission),
+            why=why,
+            flags=entry.flags,
+            costs=entry.price.costs,
+            overdrawn=entry.price.overdrawn,
+            result_sha256=signing.digest(result),
+            # The hash of this entry is published, and must confirm no guess at the flags.
+            salt=token_hex(),
+        )
         certified = certify(key, facts | {"log": asdict(head)}, result)
         database.execute(
             "UPDATE requests SET status = 'approved', result = ?, certificate = ? WHERE id = ?",

@@ -11,9 +11,8 @@ from sosie.errors import InputError
 from sosie.site import folder as layout
 from sosie.site import log, signing
 from sosie.site.access import Access
-from sosie.site.analysis import DEFAULT_CHECKS
+from sosie.site.analysis.thresholds import DEFAULT_CHECKS
 from sosie.site.folder import Folder
-from sosie.site.refusals import check_text
 from sosie.site.review import Review
 from sosie.site.submissions import Submissions
 from sosie.site.tables import Tables
@@ -24,7 +23,7 @@ from sosie.system.rights import create_for_owner, restrict_to_owner
 class Site:
     """Safe to share between threads, and to open in several processes. Every call may block.
 
-    A researcher may be shown what `submissions`, `tables.offered` and `tables.download` return,
+    A researcher may be shown what `submissions`, `tables.standin` and `tables.download` return,
     and the text of a `RefusedError` or `WithheldError` that they raise. All else is the steward's.
     """
 
@@ -44,15 +43,6 @@ def open_site(path: Path) -> Site:
     with folder.reading():
         tables = Tables(folder)
     return Site(folder, Access(folder), tables, Submissions(folder, tables), Review(folder, tables))
-
-
-def name_site(site: Site, institution: str) -> None:
-    """Certificates give this name from now on."""
-    institution = check_text(institution, "institution's name")
-    with site.folder.writing() as database:
-        database.execute("DELETE FROM institution")
-        database.execute("INSERT INTO institution VALUES (?)", (institution,))
-        log.append(database, site.folder.key, "name", institution=institution)
 
 
 def create_site(path: Path) -> str:

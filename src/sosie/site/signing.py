@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -40,23 +41,17 @@ def new_key_files() -> tuple[bytes, bytes]:
 
 
 def read_private_key(path: Path) -> PrivateKey:
-    try:
-        key = pem.load_pem_private_key(path.read_bytes(), None)
-    except _UNREADABLE:
-        key = None
-    if not isinstance(key, Ed25519PrivateKey):
-        raise FolderError(f"Cannot read the site's key {str(path)!r}. Restore it from a backup.")
-    return key
+    with suppress(*_UNREADABLE):
+        if isinstance(key := pem.load_pem_private_key(path.read_bytes(), None), PrivateKey):
+            return key
+    raise FolderError(f"Cannot read the site's key {str(path)!r}. Restore it from a backup.")
 
 
 def read_public_key(path: Path) -> PublicKey:
-    try:
-        key = pem.load_pem_public_key(path.read_bytes())
-    except _UNREADABLE:
-        key = None
-    if not isinstance(key, Ed25519PublicKey):
-        raise InputError(f"Cannot read a public key in {str(path)!r}. Give the site's site.pub.")
-    return key
+    with suppress(*_UNREADABLE):
+        if isinstance(key := pem.load_pem_public_key(path.read_bytes()), PublicKey):
+            return key
+    raise InputError(f"Cannot read a public key in {str(path)!r}. Give the site's site.pub.")
 
 
 def key_id(key: PublicKey) -> str:

@@ -14,12 +14,16 @@ from sosie.release.job import Job
 from sosie.release.pipeline import make_release
 from sosie.release.result import Release
 from sosie.report.result import Result
-from sosie.site.analysis.measures import measured, measured_source
+from sosie.site.analysis.qualifiers import qualified, qualified_source
 from sosie.site.people import person_keys
 from sosie.site.refusals import check_name
 from sosie.site.service import Site
-from sosie.table import ReadOptions, Source, Table, encode, load
+from sosie.table import ReadOptions, Table, encode, load
 from sosie.table.columns.choices import SchemaInput
+
+_ROWS_STEP = 100
+"""A stand-in has a multiple of so many rows: the exact number, less a released count, could give
+away a few people. A judgement: ten times the smallest group."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,9 +56,13 @@ def add_table(
 ) -> Added:
     check_name(name, "table")
     job = Job(table, schema=schema, read=read, context=context)
-    source = load(table, read or ReadOptions(), job.choices)
-    real = requestable(source.table, source)
-    job = replace(job, rows=standin_rows(real.rows))
+    source = load(table, read, job.choices)
+    # Identifiers are not stored, even those that a schema keeps.
+    kept = [j for j, c in enumerate(source.table.columns) if c.owner not in source.identifiers]
+    if not kept:
+        raise InputError("Only identifiers are left. Give columns that describe people.")
+    real = source.table.select(kept)
+    job = replace(job, rows=max(1, round(real.rows / _ROWS_STEP)) * _ROWS_STEP)
     command = "site", "add", "SITE", name, named(table, "IN")
     release = make_release(job, InMemory(replace(source, table=real), progress), progress, command)
     assert isinstance(release.product.rows, Table) and release.audit
@@ -63,39 +71,11 @@ def add_table(
     audit = {"context": context, "k": release.k, "verdict": release.audit.verdict}
     path = Path("standin.csv")
     csv = encode(standin, source.form, path)
-    keys = person_keys(source)
-    stored = measured_source(source, real, table, read)
-    version = site.tables.add(
-        name, stored, keys, measured(standin, source.form.columns), csv, audit
-    )
-    dropped = [
-        Note(
-            "role",
-            f"Left {column!r} out of the site all the same: an identifier can never be requested.",
-            column,
-        )
-        for column in source.table.names
-        if column not in real.names
-    ]
+    stored = qualified_source(source, real, table, read)
+    public = qualified(standin, source.form.columns)
+    version = site.tables.add(name, stored, person_keys(source), public, csv, audit)
+    why = "out of the site all the same: an identifier can never be requested."
+    left_out = [column for column in source.table.names if column not in real.names]
+    dropped = [Note("role", f"Left {column!r} {why}", column) for column in left_out]
     notes = (*release.notes, *dropped)
     return Added(name, version.version, notes, release.stored_as(Output(path, csv)))
-
-
-_ROWS_STEP = 100
-
-
-def requestable(table: Table, source: Source) -> Table:
-    """Without identifiers, even those that a schema keeps."""
-    kept = [j for j, c in enumerate(table.columns) if c.owner not in source.identifiers]
-    if not kept:
-        raise InputError("Only identifiers are left. Give columns that describe people.")
-    return table.select(kept)
-
-
-def standin_rows(real_rows: int) -> int:
-    """Rounded: the exact number, less a released count, could give away a few people.
-
-    >>> standin_rows(2139), standin_rows(40)
-    (2100, 100)
-    """
-    return max(1, round(real_rows / _ROWS_STEP)) * _ROWS_STEP

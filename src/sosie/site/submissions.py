@@ -19,6 +19,7 @@ from sosie.site.tables import Tables
 from sosie.terminal import printable
 
 MAX_WAITING = 50
+"""For each researcher. A judgement: a whole study fits, and nobody floods the steward's queue."""
 
 
 class Status(StrEnum):

@@ -1,8 +1,8 @@
 """The versions of each table, real and stand-in. A version is never changed or removed.
 
 Tables are stored as coded, so that a rerun does not depend on how files are read. One line of JSON
-describes the columns and their measures. Each column follows as little-endian float64, then who has
-which limit as int64, and then any keys of people as uint64.
+describes the columns and their qualifiers. Each column follows as little-endian float64, then who
+has which limit as int64, and then any keys of people as uint64.
 """
 
 import hmac
@@ -14,49 +14,47 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sosie.disclosure.noise import People
 from sosie.site import log, signing
 from sosie.site.access import Researcher, admitted
-from sosie.site.analysis.asked import METHOD
-from sosie.site.analysis.limits import Limit
-from sosie.site.analysis.measures import Measure, Measured, measured
+from sosie.site.analysis.censored import Limit
+from sosie.site.analysis.qualifiers import QualifiedTable, Qualifiers, qualified
 from sosie.site.folder import TABLES, Folder
 from sosie.site.refusals import FolderError, NotFoundError, check_name
 from sosie.table import Column, Kind, ReadOptions, Table
 from sosie.table.files.read import read_input
 
 FORMAT = 2
-"""The first had no measures."""
-_FIELDS = ("name", "kind", "has_missing", "step", "decimals", "labels")
-_KEYS = ("name", "kind", "gaps", "step", "decimals", "labels")
-"""The stored name of each field."""
+"""That of a stored table. The first had no qualifiers, which the header calls measures."""
+People = NDArray[np.uint64]
 
 
 def pack(table: Table, keys: People | None = None) -> bytes:
     columns = [
-        {key: getattr(column, name) for key, name in zip(_KEYS, _FIELDS, strict=True)}
-        for column in table.columns
+        {"name": c.name, "kind": c.kind, "gaps": c.has_missing}
+        | {"step": c.step, "decimals": c.decimals, "labels": c.labels}
+        for c in table.columns
     ]
-    measures = table.measures if isinstance(table, Measured) else {}
-    described = [_describe(name, measure) for name, measure in measures.items()]
+    qualifiers = table.qualifiers if isinstance(table, QualifiedTable) else {}
+    described = [_describe(name, own) for name, own in qualifiers.items()]
     header = {"format": FORMAT, "rows": table.rows, "columns": columns, "measures": described}
     # A missing value has many bit patterns.
     values = np.where(np.isnan(table.values), np.nan, table.values).astype("<f8")
-    held = (measure.held.astype("<i8").tobytes() for measure in measures.values())
+    held = (own.held.astype("<i8").tobytes() for own in qualifiers.values())
     people = b"" if keys is None else keys.astype("<u8").tobytes()
     return b"".join((signing.canonical(header), b"\n", values.tobytes(), *held, people))
 
 
-def _describe(name: str, measure: Measure) -> dict[str, Any]:
+def _describe(name: str, own: Qualifiers) -> dict[str, Any]:
     """The ends of a limit are texts, as JSON has no infinity."""
-    limits = [[each.text, *map(str, (each.low, each.high, each.number))] for each in measure.limits]
-    facts = {key: value for key, value in vars(measure).items() if key != "held"}
+    limits = [[each.text, *map(str, (each.low, each.high, each.number))] for each in own.limits]
+    facts = {key: value for key, value in vars(own).items() if key != "held"}
     return facts | {"column": name, "limits": limits}
 
 
 def unpack(content: bytes) -> tuple[Table, People]:
-    """The table is `Measured`, unless it is of the first format."""
+    """The table is `QualifiedTable`, unless it is of the first format."""
     line, _, body = content.partition(b"\n")
     header = json.loads(line)
     if header["format"] > FORMAT:
@@ -67,18 +65,24 @@ def unpack(content: bytes) -> tuple[Table, People]:
     )
     width, rows = len(columns), header["rows"]
     words = np.frombuffer(body, "<u8").reshape(-1, rows)
-    values, measures = words[:width].view("<f8"), {}
+    values, qualifiers = words[:width].view("<f8"), {}
     for facts, held in zip(header.get("measures", ()), words[width:].view("<i8"), strict=False):
         limits = tuple(Limit(text, *map(float, ends)) for text, *ends in facts["limits"])
-        measures[facts["column"]] = Measure(
+        qualifiers[facts["column"]] = Qualifiers(
             limits, held, facts["has_words"], tuple(facts["rival_units"]), facts["unit"]
         )
-    table = Measured(columns, values, measures) if "measures" in header else Table(columns, values)
-    return table, words[width + len(measures) :].ravel()
+    table = (
+        QualifiedTable(columns, values, qualifiers)
+        if "measures" in header
+        else Table(columns, values)
+    )
+    return table, words[width + len(qualifiers) :].ravel()
 
 
 @dataclass(frozen=True)
 class Version:
+    """`stem` names its files, and the `fingerprint` is a hash of the real one under the `salt`."""
+
     name: str
     version: int
     stem: str = field(repr=False)
@@ -87,15 +91,6 @@ class Version:
 
     def to_dict(self) -> dict[str, object]:
         return {"name": self.name, "version": self.version, "fingerprint": self.fingerprint}
-
-
-@dataclass(frozen=True)
-class Offer:
-    """A table as a researcher may see it: `columns` are the stand-in's, labels included."""
-
-    name: str
-    version: int
-    columns: tuple[Column, ...]
 
 
 @dataclass(frozen=True)
@@ -120,10 +115,6 @@ class Tables:
             log.append(database, self.folder.key, "add", table=version.to_dict(), audit=audit)
         return version
 
-    def offered(self, researcher: Researcher) -> list[Offer]:
-        versions = map(self.version, researcher.tables)
-        return [Offer(v.name, v.version, self.standin(v).columns) for v in versions]
-
     def download(self, researcher: Researcher, name: str) -> bytes:
         """The newest stand-in, as CSV."""
         with self.folder.writing() as database:
@@ -141,8 +132,8 @@ class Tables:
     def standin(self, version: Version) -> Table:
         return _standin(self.folder, version)
 
-    def real(self, version: Version, method: int = METHOD) -> tuple[Table, People]:
-        """As this `method` reads it. Never call this while answering a researcher."""
+    def real(self, version: Version) -> tuple[Table, People]:
+        """With the keys of its people. Never call this while answering a researcher."""
         name = f"{TABLES}/{version.stem}.real"
         content = self.folder.read(name)
         if _fingerprint(version.salt, content) != version.fingerprint:
@@ -151,22 +142,22 @@ class Tables:
                 f"Restore {name} from a backup."
             )
         table, keys = unpack(content)
-        return (_with_measures(self.folder, version, table) if method > 3 else table), keys
+        return _with_qualifiers(self.folder, version, table), keys
 
 
 @lru_cache(maxsize=8)
 def _standin(folder: Folder, version: Version) -> Table:
     table = unpack(folder.read(f"{TABLES}/{version.stem}.standin"))[0]
-    return _with_measures(folder, version, table)
+    return _with_qualifiers(folder, version, table)
 
 
-def _with_measures(folder: Folder, version: Version, table: Table) -> Table:
+def _with_qualifiers(folder: Folder, version: Version, table: Table) -> Table:
     """In the first format, only the stand-in's file tells which word stood for a missing number."""
-    if isinstance(table, Measured):
+    if isinstance(table, QualifiedTable):
         return table
     csv = folder.read(f"{TABLES}/{version.stem}.csv")
     readings = read_input(csv, ReadOptions(lenient=True)).readings
-    return measured(table, {reading.column.name: reading.form for reading in readings})
+    return qualified(table, {reading.column.name: reading.form for reading in readings})
 
 
 def _find(database: sqlite3.Connection, name: str, number: int | None) -> Version:

@@ -11,26 +11,29 @@ from sosie.errors import InputError
 from sosie.system.rights import create_for_owner, restrict_to_owner
 
 _BUSY_SECONDS = 30
+"""How long to wait for another writer. A judgement: far longer than any one write takes."""
 # No write-ahead log: it would list the writes in their order.
 _PRAGMAS = ("journal_mode=DELETE", "synchronous=EXTRA", "fullfsync=ON", "secure_delete=ON")
 
 
 @dataclass(frozen=True)
-class Format:
+class DatabaseFormat:
     """`name` is for messages, and `application_id` tells this kind of file from others.
 
-    `migrations[0]` holds the statements that turn version 1 into version 2, and so on.
+    No version has changed these `tables` yet, so an older file only gets the new number. That
+    keeps an older sosie, which has weaker rules, from opening it again.
     """
 
     name: str
     application_id: int
     version: int
     tables: tuple[str, ...]
-    migrations: tuple[tuple[str, ...], ...] = ()
 
 
 @contextmanager
-def open_database(path: Path, kind: Format, *, create: bool) -> Iterator[sqlite3.Connection]:
+def open_database(
+    path: Path, kind: DatabaseFormat, *, create: bool
+) -> Iterator[sqlite3.Connection]:
     """The connection may move between threads, but only one may use it at a time."""
     with ExitStack() as stack:
         try:
@@ -76,7 +79,7 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def _prepare(database: sqlite3.Connection, path: Path, kind: Format, create: bool) -> None:
+def _prepare(database: sqlite3.Connection, path: Path, kind: DatabaseFormat, create: bool) -> None:
     try:
         blank = create and not database.execute("SELECT 1 FROM sqlite_master").fetchall()
         if not blank and _pragma(database, "application_id") != kind.application_id:
@@ -93,11 +96,9 @@ def _prepare(database: sqlite3.Connection, path: Path, kind: Format, create: boo
             _keep_own_journal(database, path)
         if create:
             restrict_to_owner(path)
-        if version < kind.version:
-            _migrate(database, kind)
-        if blank:
+        if blank or version < kind.version:
             with transaction(database):
-                for table in kind.tables:
+                for table in kind.tables if blank else ():
                     database.execute(table)
                 database.execute(f"PRAGMA application_id={kind.application_id}")
                 database.execute(f"PRAGMA user_version={kind.version}")
@@ -113,18 +114,9 @@ def _keep_own_journal(database: sqlite3.Connection, path: Path) -> None:
         create_for_owner(Path(f"{path.resolve()}-journal"))
 
 
-def _migrate(database: sqlite3.Connection, kind: Format) -> None:
-    with transaction(database):
-        # Read again under the lock, as another process may have come first.
-        for statements in kind.migrations[_pragma(database, "user_version") - 1 :]:
-            for statement in statements:
-                database.execute(statement)
-        database.execute(f"PRAGMA user_version={kind.version}")
-
-
 def _pragma(database: sqlite3.Connection, name: str) -> int:
     return database.execute(f"PRAGMA {name}").fetchone()[0]
 
 
-def _unusable(path: Path, kind: Format, cause: object) -> InputError:
+def _unusable(path: Path, kind: DatabaseFormat, cause: object) -> InputError:
     return InputError(f"Cannot use the {kind.name} {str(path)!r}: {cause}. Check the path.")

@@ -43,7 +43,7 @@ def confined(send: Send) -> Send:
 
 
 class Guard:
-    """The application behind it is not told the client's address."""
+    """Middleware. The application behind it is not told the client's address."""
 
     def __init__(self, app: ASGIApp, limits: CallLimits) -> None:
         self._app, self._limits = app, limits

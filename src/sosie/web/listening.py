@@ -61,7 +61,7 @@ def run(app: "ASGIApp", listener: Listener) -> None:
     # Imported late: a researcher's client asks `is_loopback`, and has no server library.
     import uvicorn
 
-    from sosie.web.protocol import LimitedProtocol
+    from sosie.web.header_limits import LimitedProtocol
 
     config = uvicorn.Config(
         app,

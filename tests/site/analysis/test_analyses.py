@@ -14,13 +14,14 @@ from scipy.optimize import linprog
 from sosie import InputError
 from sosie.disclosure.noise import Noise
 from sosie.disclosure.sums import FINE_SHARE
-from sosie.disclosure.suppression import protect, why_disclosive
+from sosie.disclosure.suppression import protect
 from sosie.site.analysis import (
     analyse,
     check_request,
     parse_request,
     read_thresholds,
 )
+from sosie.site.analysis.model_checks import why_disclosive
 from sosie.site.analysis.models import prepare
 from sosie.site.analysis.results import has_figures, result_csv, result_lines
 from sosie.stats.regression import fit_sample

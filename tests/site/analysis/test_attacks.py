@@ -8,7 +8,7 @@ from asking import LIMITS, request, where
 
 from sosie.disclosure.noise import Noise
 from sosie.disclosure.sums import FINE_SHARE
-from sosie.site.analysis import Asked, analyse
+from sosie.site.analysis import Asked, analyse, read_thresholds
 from sosie.site.analysis.accounts import by_column
 from sosie.site.analysis.results import has_figures
 from sosie.table import Column, Kind, Table
@@ -130,7 +130,7 @@ def test_other_words_or_another_size_of_noise_get_draws_of_their_own():
             (plain, {}),
             (plain, {"share": FINE_SHARE}),
             (plain | {"where": where("pay", ">", 0)}, {}),
-            (plain, {"thresholds": replace(LIMITS, min_people=11)}),
+            (plain, {"thresholds": read_thresholds({"min_people": 11})}),
         )
     ]
     assert np.abs(np.corrcoef(means)[0, 1:]).max() < 0.4

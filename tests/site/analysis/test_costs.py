@@ -1,6 +1,5 @@
 """What figures cost, and the accounts that add the costs up."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -13,8 +12,7 @@ from hypothesis import strategies as st
 import sosie
 from sosie import InputError
 from sosie.site.analysis import analyse
-from sosie.site.analysis.accounts import Charge, by_column, fullest, spent
-from sosie.site.analysis.earlier import earlier_result
+from sosie.site.analysis.accounts import Charge, by_column, highest_total, spent
 from sosie.site.analysis.selection import select
 from sosie.table import Column, Kind, Table, load
 
@@ -78,7 +76,7 @@ SELECTIONS = st.lists(FILTERS, max_size=3).map(
 def test_nobodys_account_is_fuller_than_the_fullest(charges, among):
     accounts = sum((c.cost * select(EVERYBODY, c.where) for c in charges), np.zeros(EVERYBODY.rows))
     highest = accounts[select(EVERYBODY, among)].max(initial=0)
-    assert highest <= fullest(charges, among, COLUMNS) <= sum(c.cost for c in charges)
+    assert highest <= highest_total(charges, among, COLUMNS) <= sum(c.cost for c in charges)
 
 
 @given(st.lists(st.builds(Charge, st.integers(1, 9), SELECTIONS), max_size=8))
@@ -101,10 +99,10 @@ def test_groups_that_nobody_can_share_have_accounts_of_their_own():
         return request(where=[where(*each)[0] for each in given]).where
 
     charges = [Charge(1, filters(("label", "==", label), ("n", ">", 0))) for label in "aab"]
-    assert fullest(charges, (), COLUMNS) == 2
-    assert fullest(charges, filters(("label", "!=", "a")), COLUMNS) == 1
-    assert fullest(charges, filters(("n", "<=", 0)), COLUMNS) == 0
-    assert fullest([Charge(1, filters(("label", "==", "Rare")))], (), COLUMNS) == 1
+    assert highest_total(charges, (), COLUMNS) == 2
+    assert highest_total(charges, filters(("label", "!=", "a")), COLUMNS) == 1
+    assert highest_total(charges, filters(("n", "<=", 0)), COLUMNS) == 0
+    assert highest_total([Charge(1, filters(("label", "==", "Rare")))], (), COLUMNS) == 1
 
 
 def test_a_bare_date_stands_for_its_whole_day_in_the_accounts_too():
@@ -112,8 +110,8 @@ def test_a_bare_date_stands_for_its_whole_day_in_the_accounts_too():
     day, noon = where("seen", "<=", "2024-01-31"), where("seen", ">", "2024-01-31 12:00")
     later = where("seen", ">", "2024-01-31")
     charges = [Charge(1, request(where=day).where)]
-    assert fullest(charges, request(where=noon).where, [seen]) == 1
-    assert fullest(charges, request(where=later).where, [seen]) == 0
+    assert highest_total(charges, request(where=noon).where, [seen]) == 1
+    assert highest_total(charges, request(where=later).where, [seen]) == 0
 
 
 def test_a_logarithm_of_many_zeros_is_refused_with_a_way_out():
@@ -122,6 +120,3 @@ def test_a_logarithm_of_many_zeros_is_refused_with_a_way_out():
     with pytest.raises(InputError, match="debt > 0"):
         sosie.rehearse(model, frame)
     assert "coefficients" in sosie.rehearse(model | {"where": where("debt", ">", 0)}, frame).result
-    # Results that were certified with the failure must still rerun.
-    third = asked(frame, analysis="linear", outcome="log(debt)", predictors=["x"])
-    assert "withheld" in earlier_result(replace(third, method=3))

@@ -1,4 +1,4 @@
-"""The fullest account that anybody can have, given what results cost and whom they select.
+"""Privacy accounting: the most that released results can have cost any one person in a column.
 
 Everybody has an account for each column, which a result charges if its filters select them. Were
 the real people's accounts compared with the budget, the flag would tell about them: spend half on
@@ -77,11 +77,15 @@ def spent(
         return tuple(each for each in where if each.column != column)
 
     whatever = [replace(charge, where=others(charge.where)) for charge in charges]
-    most = fullest(whatever, others(among), columns)
-    return most if whatever == charges else min(most, 2 * fullest(charges, others(among), columns))
+    most = highest_total(whatever, others(among), columns)
+    if whatever == charges:
+        return most
+    return min(most, 2 * highest_total(charges, others(among), columns))
 
 
-def fullest(charges: Sequence[Charge], among: Sequence[Filter], columns: Sequence[Column]) -> float:
+def highest_total(
+    charges: Sequence[Charge], among: Sequence[Filter], columns: Sequence[Column]
+) -> float:
     """At least the highest total of anybody who could pass the filters `among`.
 
     The exact figure is NP-hard. Here each charge keeps the filters on one of its columns, after

@@ -1,32 +1,26 @@
-"""A request together with all that its answer follows from."""
+"""A researcher's request, together with the tables, thresholds and noise that answer it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from sosie.arrays import Bools, Ints
-from sosie.disclosure.earlier_noise import LayeredNoise
-from sosie.disclosure.noise import Noise, People
+from sosie.arrays import Bools
+from sosie.disclosure.noise import Noise
 from sosie.disclosure.sums import USUAL_SHARE
-from sosie.disclosure.suppression import Thresholds
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.selection import select
+from sosie.site.analysis.thresholds import Thresholds
 from sosie.table import Table
 
 METHOD = 6
-"""How results are computed. A certificate names its method, and is rerun by that one.
-
-The first was exact, and the second was never released. The third took a limit such as `90+` for a
-missing value and numbers in several units as they stood, and failed on log(0). Up to the fifth, the
-real table decided the size of the noise, and what was suppressed or flagged.
-"""
+"""The number of the way in which results are computed, which certificates name. Any change to a
+figure needs a new one. Earlier releases had methods 1 (exact) and 3."""
 
 
 @dataclass(frozen=True, eq=False)
 class Asked:
-    """`share` is the noise in an estimate, in standard errors. Only earlier methods need the `keys`
-    of the table's people."""
+    """`table` is the real one, and `share` the noise in an estimate, in standard errors."""
 
     request: Request
     table: Table
@@ -34,8 +28,6 @@ class Asked:
     thresholds: Thresholds
     noise: Noise
     share: float = USUAL_SHARE
-    method: int = METHOD
-    keys: People = field(default_factory=lambda: np.zeros(0, np.uint64), repr=False)
 
     @classmethod
     def on_standin(cls, request: Request, standin: Table, thresholds: Thresholds) -> "Asked":
@@ -50,7 +42,7 @@ class Asked:
     @cached_property
     def draws(self) -> Noise:
         """They differ wherever the noise's size may: one draw at two sizes would cancel."""
-        return self.noise.worded(self.request.to_dict(), self.thresholds.to_dict(), self.share)
+        return self.noise.worded(self.request.to_dict(), self.thresholds.model_dump(), self.share)
 
     @cached_property
     def passes(self) -> dict[str, Bools]:
@@ -67,10 +59,3 @@ class Asked:
         for name, passing in self.passes.items():
             chosen &= passing | (name == but)
         return chosen
-
-    def limits(self, people: Bools | Ints) -> Thresholds:
-        """The thresholds, with the floor that methods 3 to 5 drew for these people."""
-        if not isinstance(self.noise, LayeredNoise):
-            return self.thresholds
-        floor = self.noise.about(self.keys[people]).floor(self.thresholds.min_people)
-        return replace(self.thresholds, min_people=floor)

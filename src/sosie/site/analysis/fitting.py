@@ -14,20 +14,22 @@ from scipy.special import expit, stdtrit
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.disclosure.noise import Figure, Noise, as_figure
-from sosie.disclosure.sums import SQUARES_SHARE, Sum, limit_of, longest
+from sosie.disclosure.noise import Noise, NoisyEstimate, noisy_estimate
+from sosie.disclosure.sums import SQUARES_SHARE, NoisySum, clipping_limit, longest
 from sosie.site.analysis import models
 from sosie.site.analysis.accounts import presence_costs, through
 from sosie.site.analysis.asked import Asked
-from sosie.site.analysis.models import Prepared
+from sosie.site.analysis.model_checks import model_flags
+from sosie.site.analysis.models import ModelData
 from sosie.site.analysis.results import Analysis
 from sosie.site.analysis.selection import find_column, places_among
 from sosie.stats.design import make_sample
 from sosie.stats.likelihoods import Family, Sample, row_scores
 from sosie.stats.newton import Derivatives, maximise
-from sosie.stats.regression import Fit, standard_basis
+from sosie.stats.regression import Fit, fit_sample, standard_basis
 from sosie.table import Table
 
+_WITHHELD = "The model was not fitted, or a coefficient would rest on too few people."
 _WIDEST = 4
 """A term that reaches further than so many spreads, as a rare category does, gets that much more
 noise. Otherwise its few people would set the noise and the cost of all the others."""
@@ -70,7 +72,7 @@ class _Plan:
         like = self.like
         residuals = (like.outcome - like.design @ self.fit.coefficients) / self.fit.dispersion**0.5
         reach = longest((like.design - self.centre) @ self.axes[0])
-        return reach, min(limit_of(residuals), np.abs(residuals).max())
+        return reach, min(clipping_limit(residuals), np.abs(residuals).max())
 
     def rows(self, sample: Sample, at: Floats, among: Sample | None = None) -> list[Floats]:
         """What each person adds to the equations, the information and a residual variance."""
@@ -94,10 +96,10 @@ class _Plan:
         return self.rows(self.like, self.fit.coefficients)
 
     @cached_property
-    def sums(self) -> list[Sum]:
+    def sums(self) -> list[NoisySum]:
         shares = self.share, _INFORMATION_SHARE, SQUARES_SHARE
         return [
-            Sum.planned(rows, longest(rows), shares[i], squares=i > 0)
+            NoisySum.planned(rows, longest(rows), shares[i], squares=i > 0)
             for i, rows in enumerate(self.expected)
         ]
 
@@ -117,7 +119,7 @@ class _Plan:
         found = maximise(derive, 0 * unit, length=lambda step: 2 * math.sqrt(step**2 @ unit))
         return self.fit.coefficients + basis @ found.point
 
-    def figures(self, sample: Sample, count: float, noise: Noise) -> list[Figure]:
+    def figures(self, sample: Sample, count: float, noise: Noise) -> list[NoisyEstimate]:
         (basis, unit), at = self.axes, self.solved(sample, count, noise)
         ratio, scale = count / len(self.like.design), np.sqrt(np.outer(unit, unit))
         real, like = self.rows(sample, at), self.rows(self.like, at)
@@ -126,7 +128,7 @@ class _Plan:
             """How much more a sum of squares holds for each person than in the stand-in's fit."""
             each, doubt = self.sums[i], _DOUBT * count * size
             noisy = each.noisy(real[i], noise, f"squares {i}")
-            total = each.tempered(noisy, ratio * each.total(expected), doubt)
+            total = each.shrunk(noisy, ratio * each.total(expected), doubt)
             return (total - ratio * each.total(self.expected[i])) / count / size
 
         values, vectors = np.linalg.eigh(np.eye(len(unit)) + excess(1, like[1], scale))
@@ -141,7 +143,7 @@ class _Plan:
         )
         sizes = self.sums[0].noise * np.linalg.norm(moves, axis=1)
         reach = float(stdtrit(self.fit.freedom / (1 + SQUARES_SHARE**2), 0.975))
-        return [as_figure(*each, reach) for each in zip(at, errors, sizes, strict=True)]
+        return [noisy_estimate(*each, reach) for each in zip(at, errors, sizes, strict=True)]
 
     def costs(self, other: Sample | None = None) -> Floats:
         """What each of the stand-in's people pays against being as in the `other`, or absent."""
@@ -157,21 +159,17 @@ class _Plan:
 
 def fit_model(asked: Asked) -> Analysis:
     prepared = models.prepare(asked.public)
-    fit, flags = models.checked_fit(prepared, asked.public)
-    if not flags and models.is_exact(prepared.sample, fit):
-        flags.append("The predictors give the outcome exactly.")
-    if flags:
+    fit = fit_sample(prepared.sample)
+    if flags := model_flags(prepared, fit, asked.thresholds):
         flags[-1] += " The stand-in shows this. A simpler model or a wider group may avoid it."
-        return Analysis({"withheld": models.WITHHELD}, tuple(flags))
-    plan, people = _Plan(prepared.sample, fit, asked.share), Sum.of_people(len(prepared.rows))
+        return Analysis({"withheld": _WITHHELD}, tuple(flags))
+    plan, people = _Plan(prepared.sample, fit, asked.share), NoisySum.of_people(len(prepared.rows))
     table = _coded_like(models.read_model(asked.request, asked.table)[1], prepared.table)
     sample = make_sample(prepared.coding, table.take(asked.chosen()))[0]
-    count, costs = (
-        people.count(len(sample.design), asked.draws),
-        _costs(asked, prepared, plan, people),
-    )
+    count = people.count(len(sample.design), asked.draws)
+    costs = _costs(asked, prepared, plan, people)
     if not people.is_enough(count, asked.thresholds.min_people):
-        return Analysis({"withheld": models.WITHHELD}, (), costs)
+        return Analysis({"withheld": _WITHHELD}, (), costs)
     figures = map(asdict, plan.figures(sample, count, asked.draws))
     result = {
         "people": round(count),
@@ -194,7 +192,7 @@ def _coded_like(table: Table, standin: Table) -> Table:
     return Table(standin.columns, values)
 
 
-def _costs(asked: Asked, prepared: Prepared, plan: _Plan, people: Sum) -> dict[str, float]:
+def _costs(asked: Asked, prepared: ModelData, plan: _Plan, people: NoisySum) -> dict[str, float]:
     """Each column pays what another value in it does to the sums, among the stand-in's people."""
     formula, table = prepared.coding.formula, prepared.table
     outcome, present = formula.event or formula.outcome.column, plan.costs() + people.most
@@ -216,7 +214,7 @@ def _costs(asked: Asked, prepared: Prepared, plan: _Plan, people: Sum) -> dict[s
     return costs
 
 
-def _far_out(prepared: Prepared) -> Iterator[tuple[str, Ints]]:
+def _far_out(prepared: ModelData) -> Iterator[tuple[str, Ints]]:
     """For each predictor, the people who lie furthest out in its terms."""
     design, coding = prepared.sample.design, prepared.coding
     count = max(round(_FAR_OUT * len(design)), FLOORS.show)
@@ -226,7 +224,7 @@ def _far_out(prepared: Prepared) -> Iterator[tuple[str, Ints]]:
         yield name, np.argsort(-distances, kind="stable")[:count]
 
 
-def _alternatives(prepared: Prepared, name: str) -> Iterator[Sample]:
+def _alternatives(prepared: ModelData, name: str) -> Iterator[Sample]:
     """The sample with everybody in one of the two rarest categories, or a spread further up."""
     coding, table = prepared.coding, prepared.table.take(prepared.rows)
     j = find_column(table, name)

@@ -1,20 +1,20 @@
-"""A request is data. Here its shape is checked, before any table is looked at."""
+"""A researcher's request: data and never code. Its shape is checked before any table is read."""
 
 import datetime
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from sosie.stats.formulas import MAX_TERMS
 from sosie.validation import Head, Shape, key_error, one_of
 
-MAX_FILTERS = 10
-MAX_BY = 3
-MAX_PREDICTORS = 30
-MAX_VALUES = 100
-MAX_TEXT = 200
+MAX_FILTERS, MAX_BY, MAX_VALUES, MAX_TEXT = 10, 3, 100, 200
+"""The filters and grouping columns of a request, the values in a list and the characters in a text.
+They are judgements: enough for a paper's analyses, and little enough for a steward to read."""
+MAX_PREDICTORS = MAX_TERMS
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 SETS = ("in", "not in")
 MISSING_TESTS = ("is missing", "is not missing")
@@ -47,15 +47,15 @@ class Request:
 
     table: str
     analysis: str
-    where: tuple[Filter, ...] = ()
-    by: tuple[str, ...] = ()
-    cuts: Mapping[str, tuple[Value, ...]] = field(default_factory=dict)
     of: str = ""
+    by: Sequence[str] = ()
+    cuts: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     outcome: str = ""
     event: str = ""
-    predictors: tuple[str, ...] = ()
     event_value: Value | None = None
+    predictors: Sequence[str] = ()
     reference: Mapping[str, Value] = field(default_factory=dict)
+    where: tuple[Filter, ...] = ()
 
     @property
     def is_model(self) -> bool:
@@ -63,19 +63,7 @@ class Request:
 
     def to_dict(self) -> dict[str, Any]:
         """What `parse_request` reads back to the same request."""
-        given = {
-            "table": self.table,
-            "analysis": self.analysis,
-            "of": self.of,
-            "by": list(self.by),
-            "cuts": {name: list(cuts) for name, cuts in self.cuts.items()},
-            "outcome": self.outcome,
-            "event": self.event,
-            "event_value": self.event_value,
-            "predictors": list(self.predictors),
-            "reference": dict(self.reference),
-            "where": [each.to_dict() for each in self.where],
-        }
+        given = vars(self) | {"where": [each.to_dict() for each in self.where]}
         return {key: value for key, value in given.items() if value or value == 0}
 
     def describe(self) -> str:
@@ -127,18 +115,18 @@ _Starts = Annotated[
 ]
 
 
-class _Counts(Shape):
+class _TableKeys(Shape):
     by: _Names = Field([], max_length=MAX_BY, description=f"a list of at most {MAX_BY} columns")
     cuts: Mapping[str, _Starts] = Field(
         {}, description=f"like {{ age = [40, 60] }}, with 1 to {MAX_VALUES} values each"
     )
 
 
-class _Summary(_Counts):
+class _SummaryKeys(_TableKeys):
     of: _Text
 
 
-class _Regression(Shape):
+class _LinearKeys(Shape):
     outcome: _Text
     predictors: _Names = Field(
         min_length=1,
@@ -150,27 +138,27 @@ class _Regression(Shape):
     )
 
 
-class _Logistic(_Regression):
+class _LogisticKeys(_LinearKeys):
     event_value: _Value | None = Field(None, description=_VALUE)
 
 
-class _Survival(_Logistic):
+class _SurvivalKeys(_LogisticKeys):
     event: _Text = ""
 
 
-SHAPES: dict[str, type[Shape]] = {
-    "table": _Counts,
-    "summary": _Summary,
-    "linear": _Regression,
-    "logistic": _Logistic,
-    "survival": _Survival,
+_KEYS: dict[str, type[Shape]] = {
+    "table": _TableKeys,
+    "summary": _SummaryKeys,
+    "linear": _LinearKeys,
+    "logistic": _LogisticKeys,
+    "survival": _SurvivalKeys,
 }
 """The keys of each analysis, besides `table`, `analysis` and `where`."""
 
 
 class _RequestKeys(Head):
     table: _Text
-    analysis: Annotated[str, one_of(SHAPES)]
+    analysis: Annotated[str, one_of(_KEYS)]
     where: list[Any] = Field(
         [],
         max_length=MAX_FILTERS,
@@ -197,24 +185,22 @@ class _Among(Shape):
 def parse_request(content: object) -> Request:
     head = _RequestKeys.read(content, "The request")
     where = f"The {head.analysis} request"
-    keys = dict(SHAPES[head.analysis].read(head.rest, where))
-    keys |= {key: tuple(dict.fromkeys(keys[key])) for key in keys.keys() & {"by", "predictors"}}
+    keys = dict(_KEYS[head.analysis].read(head.rest, where))
+    keys |= {key: list(dict.fromkeys(keys[key])) for key in keys.keys() & {"by", "predictors"}}
     if cuts := keys.get("cuts"):
         if not cuts.keys() <= set(keys["by"]):
             raise key_error(where, "cuts", "names a column that is not in 'by'. Add it there.")
-        keys["cuts"] = {name: tuple(cuts[name]) for name in keys["by"] if name in cuts}
+        keys["cuts"] = {name: cuts[name] for name in keys["by"] if name in cuts}
     if keys.get("event") == "" and not keys["outcome"].startswith("Surv("):
         raise key_error(where, "event", "is missing. Give the column that says who had the event.")
     filters = (_filter(each, f"Filter {i} of the request") for i, each in enumerate(head.where, 1))
-    return Request(head.table, head.analysis, tuple(filters), **keys)
+    return Request(head.table, head.analysis, where=tuple(filters), **keys)
 
 
 def _filter(table: object, where: str) -> Filter:
     keys = _FilterKeys.read(table, where)
-    op, given = (
-        "==" if keys.op == "=" else keys.op,
-        {} if keys.value is None else {"value": keys.value},
-    )
+    op = "==" if keys.op == "=" else keys.op
+    given = {} if keys.value is None else {"value": keys.value}
     if op in MISSING_TESTS:
         return Filter(keys.column, op, ())
     values = _Among.read(given, where).value if op in SETS else [_Compared.read(given, where).value]

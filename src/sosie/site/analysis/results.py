@@ -1,4 +1,4 @@
-"""The result of a request, and what the steward is told about it."""
+"""The result of a request, and how it is shown: as rows, notes, lines of text and CSV."""
 
 import math
 from collections.abc import Mapping
@@ -13,8 +13,8 @@ from sosie.stats.design import INTERCEPT
 from sosie.table.files.delimited import disarm
 from sosie.terminal import aligned
 
-DIGITS = 6
 VERSION = 2
+"""The format of result.json and of its certificate. In the first, figures were exact."""
 UNANSWERED = "The request could not be computed on the people that it selects."
 NOISE = (
     "Every figure carries noise: 0.7 of its root in a count, and about two standard errors in an "
@@ -30,6 +30,7 @@ _FEW_FOR_QUANTILE = "A dash stands for an SD, quartile or median that too few pe
 _NOISE_COLUMN = "Under “noise” is the standard deviation of what was added to each coefficient."
 _RATIOS = {"logistic": "odds ratio", "survival": "hazard ratio"}
 _LISTED_COSTS = 4
+"""A price names so many of the dearest columns, to stay one short sentence."""
 _HEADINGS = {"value": "coefficient", "se": "standard error", "low": "95% from", "high": "95% to"}
 
 
@@ -47,17 +48,6 @@ class Analysis:
 
 def has_figures(result: dict[str, Any]) -> bool:
     return "coefficients" in result or not all(c["suppressed"] for c in result.get("cells", ()))
-
-
-def same_result(one: Any, other: Any) -> bool:
-    """Equal but for a last digit, which another processor may round the other way."""
-    if isinstance(one, dict) and isinstance(other, dict):
-        return one.keys() == other.keys() and all(same_result(one[k], other[k]) for k in one)
-    if isinstance(one, list) and isinstance(other, list):
-        return len(one) == len(other) and all(map(same_result, one, other))
-    if isinstance(one, float) and isinstance(other, float):
-        return math.isclose(one, other, rel_tol=10.0 ** (1 - DIGITS), abs_tol=1e-12)
-    return bool(one == other)
 
 
 def result_table(result: dict[str, Any]) -> list[list[str]]:
@@ -80,7 +70,7 @@ def _ratio(figure: Mapping[str, float]) -> str:
     >>> _ratio({"value": -0.71, "low": -0.95, "high": -0.47, "se": 0.12})
     '0.49 (0.39 to 0.63)'
     """
-    digits = min(max(-math.floor(math.log10(figure["se"] / 2)), 2), DIGITS)
+    digits = max(-math.floor(math.log10(figure["se"] / 2)), 2)
     with np.errstate(over="ignore"):
         ratios = np.exp([figure[key] for key in ("value", "low", "high")])
     return "{} ({} to {})".format(*(f"{x:#.{digits + (x >= 1)}g}".rstrip(".") for x in ratios))

@@ -1,4 +1,4 @@
-"""Which people a request is about."""
+"""Apply a request's filters and bands to a table, and match its values with the table's."""
 
 import operator
 from collections.abc import Iterable, Sequence
@@ -9,14 +9,14 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.families import POOLED, STAR
 from sosie.errors import InputError, did_you_mean
-from sosie.site.analysis.measures import ends
+from sosie.site.analysis.qualifiers import ends
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
-from sosie.stats.levels import is_categorical
 from sosie.table import Column, Kind, Table
 from sosie.table.columns.schema import DAY
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _LISTED = 10
+"""A refusal names so many of a column's labels, which fit on a line or two."""
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -77,19 +77,6 @@ def spell(column: Column, value: float) -> str:
     return f"{value:.15g}"
 
 
-def list_levels(standin: Table) -> dict[str, list[str]]:
-    """The values of each column that has labels, or so few numbers that they may be codes."""
-    return {
-        column.name: [
-            level
-            for value in np.unique(values[~np.isnan(values)])
-            if (level := spell(column, value)) not in column.pooled
-        ]
-        for j, (column, values) in enumerate(zip(standin.columns, standin.values, strict=True))
-        if column.kind is not Kind.DATE and is_categorical(standin, j)
-    }
-
-
 def verdicts(table: Table, given: Filter) -> tuple[Bools, Bools]:
     """Who surely passes, and who may. The two differ where a limit cannot decide."""
     j = find_column(table, given.column)
@@ -107,11 +94,8 @@ def verdicts(table: Table, given: Filter) -> tuple[Bools, Bools]:
     else:
         wanted = [as_number(column, value) for value in given.values]
         # A bare date stands for its whole day.
-        if (
-            column.kind is Kind.DATE
-            and column.step < DAY
-            and all(len(str(v)) <= 10 for v in given.values)
-        ):
+        are_days = all(len(str(value)) <= len("2024-01-31") for value in given.values)
+        if column.kind is Kind.DATE and column.step < DAY and are_days:
             low = high = np.floor(low / DAY) * DAY
     if compare := _ORDERS.get(given.op):
         at_low, at_high = compare(low, wanted[0]), compare(high, wanted[0])

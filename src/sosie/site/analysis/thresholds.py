@@ -1,4 +1,4 @@
-"""Read a site's thresholds. `checks.toml` explains each, and gives its default."""
+"""The thresholds of a site's output checks, which the steward sets in `checks.toml`."""
 
 import tomllib
 from collections.abc import Mapping
@@ -8,12 +8,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from sosie.disclosure.floors import FLOORS
-from sosie.disclosure.suppression import Thresholds
 from sosie.validation import Shape, check_version
 
 DEFAULT_CHECKS = files(__package__).joinpath("checks.toml").read_text(encoding="utf-8")
-
-
 _DEFAULTS = tomllib.loads(DEFAULT_CHECKS)
 VERSION = _DEFAULTS.pop("version")
 
@@ -23,7 +20,9 @@ _People = Annotated[
 _Share = Annotated[int | float, Field(gt=0, le=1, description="a share above 0 and at most 1")]
 
 
-class _ChecksKeys(Shape):
+class Thresholds(Shape):
+    """`checks.toml` explains each, and gives its default."""
+
     min_people: _People
     max_two_largest: _Share
     min_rest: _Share
@@ -36,4 +35,4 @@ class _ChecksKeys(Shape):
 def read_thresholds(given: Mapping[str, Any]) -> Thresholds:
     """A key that is absent keeps its default."""
     keys = _DEFAULTS | check_version(given, "The checks file", VERSION)
-    return Thresholds(**dict(_ChecksKeys.read(keys, "The checks file")))
+    return Thresholds.read(keys, "The checks file")

@@ -9,6 +9,7 @@ from sosie.site.refusals import RefusedError
 from sosie.web.guard import source_hash
 
 MAX_FIELDS = 2000
+"""The request form has up to two fields for each column, so this serves tables of nearly 1,000."""
 _ONE_TIME = ("csrf", "do", "seen", "token", "next")
 
 

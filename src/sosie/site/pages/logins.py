@@ -6,7 +6,6 @@ Logins are kept in memory, so a restart signs everyone out.
 import hmac
 import re
 import secrets
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -18,16 +17,19 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sosie.errors import SosieError, WithheldError
-from sosie.site.access import Access
+from sosie.errors import SosieError
+from sosie.site.folder import Folder
 from sosie.site.pages.browser import Fields, go_to, page
 from sosie.site.pages.views import view
-from sosie.site.refusals import NotAdmittedError, RefusedError
+from sosie.site.refusals import NotAdmittedError, told_to_caller
 
 LIFETIME_SECONDS = 2 * 3600
+"""A judgement: one sitting, after which a browser that was left open gives no access."""
 PER_TOKEN = 8
+"""The logins kept for one token. A judgement: all of a person's browsers, and bounded memory."""
 _OWN_PAGE = re.compile(r"/(?!/)[\w.@/-]*(\?[\w.~%+=&*-]*)?", re.ASCII)
 _NOT_ADMITTED = "That access is wrong, has expired or was revoked."
+_FORGED = "The form is out of date, or not from this site. Nothing was sent."
 _NOT_SENT = "Your login had ended, so nothing was sent. Sign in, and what you typed comes back."
 _NOT_FETCHED = "Your login had ended. Sign in, and choose the file again on the page that opens."
 
@@ -36,10 +38,6 @@ _NOT_FETCHED = "Your login had ended. Sign in, and choose the file again on the 
 class _Login:
     token: str
     ends: float
-
-
-def new_cookie() -> str:
-    return secrets.token_urlsafe(32)
 
 
 class Logins:
@@ -53,7 +51,7 @@ class Logins:
 
     def open(self, token: str) -> str:
         """Always a new cookie, so that one planted before the login is worth nothing after it."""
-        cookie, now = new_cookie(), self._clock()
+        cookie, now = secrets.token_urlsafe(32), self._clock()
         with self._lock:
             self._open = {name: one for name, one in self._open.items() if one.ends > now}
             self._open[cookie] = _Login(token, now + LIFETIME_SECONDS)
@@ -70,23 +68,13 @@ class Logins:
         login = self._open.get(cookie)
         return login.token if login and login.ends > self._clock() else None
 
-    def stamp(self, cookie: str) -> str:
-        """The CSRF token of the forms that are sent to the holder of this cookie."""
+    def csrf_token(self, cookie: str) -> str:
+        """That of the forms that are sent to the holder of this cookie."""
         return hmac.new(self._key, cookie.encode(), "sha256").hexdigest()
-
-    def stamped(self, cookie: str, stamp: str) -> bool:
-        return bool(cookie) and hmac.compare_digest(self.stamp(cookie).encode(), stamp.encode())
 
 
 Who = TypeVar("Who")
 _Answer = Callable[[Request, Fields], Response]
-
-
-class ForgedError(RefusedError):
-    status = 403
-
-    def __init__(self) -> None:
-        super().__init__("The form is out of date, or not from this site. Nothing was sent.")
 
 
 @dataclass(frozen=True)
@@ -102,22 +90,22 @@ class Visit(Generic[Who]):
         return page(view(name, who=self.who, csrf=self.csrf, **values), status)
 
 
-class Door(Generic[Who]):
-    """`identify` turns a token into its holder and their name, or raises `NotAdmittedError`.
+class RoleRoutes(Generic[Who]):
+    """The routes of one role. Each role has its own logins, so no cookie serves the other.
 
-    Each door has its own logins, so that no cookie of one role means anything to the other.
+    `identify` turns a token into its holder and their name, or raises `NotAdmittedError`.
     """
 
     def __init__(
         self,
         app: Starlette,
-        access: Access,
+        folder: Folder,
         role: str,
         prefix: str,
         identify: Callable[[str], tuple[Who, str]],
     ) -> None:
         self._app, self._role, self._prefix, self._identify = app, role, prefix, identify
-        self._access, self._home, self._logins = access, prefix or "/", Logins()
+        self._folder, self._home, self._logins = folder, prefix or "/", Logins()
         self._route("POST", "/sign-in", self._sign_in)
         self._route("POST", "/sign-out", self._sign_out)
 
@@ -138,12 +126,9 @@ class Door(Generic[Who]):
                 who, request.state.caller = self._identify(token)
             except NotAdmittedError:
                 return self._ask(request, 401, _NOT_ADMITTED + " Nothing was sent." * is_post, own)
-            if is_post:
-                try:
-                    self._check(request, fields, cookie)
-                except ForgedError as error:
-                    return page(view("refusal", why=str(error), home=self._own(own)), error.status)
-            return handler(Visit(who, request.path_params, fields, self._logins.stamp(cookie)))
+            if is_post and self._is_forged(request, fields, cookie):
+                return page(view("refusal", why=_FORGED, home=self._own(own)), 403)
+            return handler(Visit(who, request.path_params, fields, self._logins.csrf_token(cookie)))
 
         self._route(method, path, answer)
 
@@ -159,27 +144,16 @@ class Door(Generic[Who]):
             return answer(request, Fields(encoded))
         except NotAdmittedError:
             return self._ask(request, 401, _NOT_ADMITTED)
-        except RefusedError as error:
-            status, why = error.status, str(error)
-        except WithheldError as error:
-            status, why = 409, str(error)
         except SosieError as error:
-            # Its text may name the host's files.
-            print(f"sosie: {error}", file=sys.stderr)
-            status, why = 503, "The site cannot answer. The steward can read why in its terminal."
+            status, why = told_to_caller(error)
         return page(view("refusal", why=why, home=self._home), status)
 
     def _ask(self, request: Request, status: int, problem: str, then: str = "") -> Response:
         # A cookie apart: a link from elsewhere comes without cookies, and must not end a login.
-        cookie = self._cookie(request, "form") or new_cookie()
-        values = {
-            "role": self._role,
-            "prefix": self._prefix,
-            "problem": problem,
-            "next": self._own(then),
-        }
-        reply = page(view("sign_in", csrf=self._logins.stamp(cookie), **values), status)
-        return self._set(request, reply, "form", cookie)
+        cookie = self._cookie(request, "form") or secrets.token_urlsafe(32)
+        values = {"role": self._role, "prefix": self._prefix, "next": self._own(then)}
+        html = view("sign_in", csrf=self._logins.csrf_token(cookie), problem=problem, **values)
+        return self._set(request, page(html, status), "form", cookie)
 
     def _own(self, address: str) -> str:
         """Nobody is sent on to another site."""
@@ -187,16 +161,13 @@ class Door(Generic[Who]):
 
     def _sign_in(self, request: Request, fields: Fields) -> Response:
         token, then = fields.one("token").strip(), fields.one("next")
+        if self._is_forged(request, fields, self._cookie(request, "form")):
+            return self._ask(request, 403, "The page was out of date. Sign in again.", then)
         try:
-            self._check(request, fields, self._cookie(request, "form"))
             caller = self._identify(token)[1]
-        except ForgedError as error:
-            return self._ask(
-                request, error.status, "The page was out of date. Sign in again.", then
-            )
         except NotAdmittedError as error:
             return self._ask(request, error.status, _NOT_ADMITTED, then)
-        self._access.note_sign_in(self._role, caller)
+        self._folder.record("sign-in", role=self._role, caller=caller)
         self._logins.close(self._cookie(request, "login"))
         return self._set(request, go_to(self._own(then)), "login", self._logins.open(token))
 
@@ -204,15 +175,16 @@ class Door(Generic[Who]):
         cookie = self._cookie(request, "login")
         if self._logins.token(cookie) is None:
             return go_to(self._home)
-        self._check(request, fields, cookie)
+        if self._is_forged(request, fields, cookie):
+            return page(view("refusal", why=_FORGED, home=self._home), 403)
         self._logins.close(cookie)
         return self._set(request, go_to(self._home), "login", "")
 
-    def _check(self, request: Request, fields: Fields, cookie: str) -> None:
+    def _is_forged(self, request: Request, fields: Fields, cookie: str) -> bool:
         # Another port of this host shares its cookies, but the browser tells it apart here.
         foreign = request.headers.get("sec-fetch-site", "same-origin") != "same-origin"
-        if foreign or not self._logins.stamped(cookie, fields.one("csrf")):
-            raise ForgedError
+        expected, sent = self._logins.csrf_token(cookie).encode(), fields.one("csrf").encode()
+        return foreign or not cookie or not hmac.compare_digest(expected, sent)
 
     def _name(self, request: Request, kind: str) -> str:
         # Browsers let no other host, and no page without TLS, set a cookie with this prefix.

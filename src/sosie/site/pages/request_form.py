@@ -7,6 +7,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
 
+import numpy as np
+
 from sosie.errors import InputError
 from sosie.site.analysis.requests import (
     MAX_BY,
@@ -19,8 +21,10 @@ from sosie.site.analysis.requests import (
     Request,
     Value,
 )
+from sosie.site.analysis.selection import spell
 from sosie.site.pages.browser import Fields
-from sosie.table import Column, Kind
+from sosie.stats.levels import is_categorical
+from sosie.table import Column, Kind, Table
 
 ANALYSES = {
     "table": "Table of counts",
@@ -54,6 +58,27 @@ _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _FOR_SEVERAL = {"==": "in", "!=": "not in"}
 
 Columns = dict[str, Column]
+
+
+def form_choices(standin: Table, fields: Fields) -> dict[str, Any]:
+    """What the form's template offers. `levels` are those of labels and of codes."""
+    levels, analysis = {}, fields.one("analysis")
+    for j, (column, values) in enumerate(zip(standin.columns, standin.values, strict=True)):
+        if column.kind is not Kind.DATE and is_categorical(standin, j):
+            held = (spell(column, value) for value in np.unique(values[~np.isnan(values)]))
+            levels[column.name] = [level for level in held if level not in column.pooled]
+    return {
+        "columns": standin.columns,
+        "numbers": [column for column in standin.columns if column.kind in NUMERIC],
+        "levels": levels,
+        "analysis": analysis if analysis in ANALYSES else "table",
+        "fields": fields,
+        "ANALYSES": ANALYSES,
+        "NEEDED": NEEDED,
+        "OPERATORS": OPERATORS,
+        "MAX_BY": MAX_BY,
+        "MAX_FILTERS": MAX_FILTERS,
+    }
 
 
 def read_form(fields: Fields, table: str, columns: Sequence[Column]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -12,20 +11,10 @@ from starlette.responses import Response
 from sosie.errors import InputError
 from sosie.site.access import Researcher
 from sosie.site.analysis import Asked, analyse, check_request, describe_costs, parse_request
-from sosie.site.analysis.requests import MAX_BY, MAX_FILTERS
 from sosie.site.analysis.results import result_csv
-from sosie.site.analysis.selection import list_levels
-from sosie.site.certificates import CERTIFICATE_FILE, CSV_FILE, PAGE_FILE, RESULT_FILE
 from sosie.site.pages.browser import download, go_to, page
-from sosie.site.pages.logins import Door, Visit
-from sosie.site.pages.request_form import (
-    ANALYSES,
-    NEEDED,
-    NUMERIC,
-    OPERATORS,
-    form_address,
-    read_form,
-)
+from sosie.site.pages.logins import RoleRoutes, Visit
+from sosie.site.pages.request_form import ANALYSES, form_address, form_choices, read_form
 from sosie.site.pages.views import certificate_page
 from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError, TooManyError
 from sosie.site.service import Site
@@ -33,6 +22,7 @@ from sosie.site.submissions import Status
 from sosie.table import Table
 
 _REHEARSALS = 3
+"""Of one researcher at once: one that runs, and the two clicks of a double one that wait."""
 
 
 class ResearcherPages:
@@ -40,30 +30,27 @@ class ResearcherPages:
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._rehearsing: Counter[str] = Counter()
-        self._turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._lock = threading.Lock()
+        self._rehearsals: dict[str, tuple[threading.Semaphore, threading.Lock]] = {}
 
     def add_to(self, app: Starlette) -> None:
-        door = Door(app, self._site.access, "researcher", "", self._identify)
-        door.add("GET", "", self._home)
-        door.add("GET", "/tables/{table}", self._form)
-        door.add("POST", "/tables/{table}", self._ask)
-        door.add("GET", "/tables/{table}/standin.csv", self._download, form="/tables/{table}")
-        door.add("GET", "/requests/{id}", self._request)
-        door.add("POST", "/requests/{id}/withdraw", self._withdraw, form="/requests/{id}")
-        door.add("GET", "/requests/{id}/{file}", self._file, form="/requests/{id}")
+        routes = RoleRoutes(app, self._site.folder, "researcher", "", self._identify)
+        routes.add("GET", "", self._home)
+        routes.add("GET", "/tables/{table}", self._form)
+        routes.add("POST", "/tables/{table}", self._ask)
+        routes.add("GET", "/tables/{table}/standin.csv", self._download, form="/tables/{table}")
+        routes.add("GET", "/requests/{id}", self._request)
+        routes.add("POST", "/requests/{id}/withdraw", self._withdraw, form="/requests/{id}")
+        routes.add("GET", "/requests/{id}/{file}", self._file, form="/requests/{id}")
 
     def _identify(self, token: str) -> tuple[Researcher, str]:
         who = self._site.access.researcher(token)
         return who, who.name
 
     def _home(self, visit: Visit[Researcher]) -> Response:
-        return visit.show(
-            "home",
-            offers=self._site.tables.offered(visit.who),
-            submissions=self._site.submissions.submissions(visit.who)[::-1],
-        )
+        tables, own = self._site.tables, self._site.submissions.submissions(visit.who)
+        versions = map(tables.version, visit.who.tables)
+        offers = [each.to_dict() | {"columns": tables.standin(each).columns} for each in versions]
+        return visit.show("home", offers=offers, submissions=own[::-1])
 
     def _form(self, visit: Visit[Researcher]) -> Response:
         standin, show = self._standin(visit), visit.fields.one("show")
@@ -87,23 +74,8 @@ class ResearcherPages:
             return self._filled(visit, status, problem=problem)
 
     def _filled(self, visit: Visit[Researcher], status: int = 200, **outcome: object) -> Response:
-        standin, analysis = self._standin(visit), visit.fields.one("analysis")
-        return visit.show(
-            "table",
-            status,
-            table=visit.path["table"],
-            columns=standin.columns,
-            numbers=[column for column in standin.columns if column.kind in NUMERIC],
-            levels=list_levels(standin),
-            analysis=analysis if analysis in ANALYSES else "table",
-            fields=visit.fields,
-            ANALYSES=ANALYSES,
-            NEEDED=NEEDED,
-            OPERATORS=OPERATORS,
-            MAX_BY=MAX_BY,
-            MAX_FILTERS=MAX_FILTERS,
-            **outcome,
-        )
+        choices = form_choices(self._standin(visit), visit.fields)
+        return visit.show("table", status, table=visit.path["table"], **choices, **outcome)
 
     def _ask(self, visit: Visit[Researcher]) -> Response:
         standin, fields, do = self._standin(visit), visit.fields, visit.fields.one("do")
@@ -142,16 +114,18 @@ class ResearcherPages:
         return visit.show("request", submission=submission, result=result, form=form)
 
     def _file(self, visit: Visit[Researcher]) -> Response:
-        if (name := visit.path["file"]) not in (RESULT_FILE, CSV_FILE, CERTIFICATE_FILE, PAGE_FILE):
-            raise NotFoundError("A request has no such file. See its page.")
         signed = self._site.submissions.fetch(visit.who, visit.path["id"])
-        if name == PAGE_FILE:
-            certificate, result = json.loads(signed.certificate), json.loads(signed.result)
-            return page(certificate_page(certificate, result, f"/requests/{certificate['id']}"))
-        if name == CSV_FILE:
-            return download(result_csv(json.loads(signed.result)), name, "text/csv")
-        content = signed.result if name == RESULT_FILE else signed.certificate
-        return download(content, name, "application/json")
+        certificate, result = json.loads(signed.certificate), json.loads(signed.result)
+        match name := visit.path["file"]:
+            case "certificate.html":
+                return page(certificate_page(certificate, result, f"/requests/{certificate['id']}"))
+            case "result.csv":
+                return download(result_csv(result), name, "text/csv")
+            case "result.json":
+                return download(signed.result, name, "application/json")
+            case "certificate.json":
+                return download(signed.certificate, name, "application/json")
+        raise NotFoundError("A request has no such file. See its page.")
 
     def _standin(self, visit: Visit[Researcher]) -> Table:
         visit.who.require_table(visit.path["table"])
@@ -159,18 +133,13 @@ class ResearcherPages:
 
     @contextmanager
     def _turn(self, researcher: str) -> Iterator[None]:
-        """One rehearsal at a time, so that nobody takes all the server's threads.
-
-        A few more may wait, as the second click of a double one does.
-        """
-        with self._lock:
-            if self._rehearsing[researcher] >= _REHEARSALS:
-                raise TooManyError("Your last rehearsal is still running. Try again shortly.")
-            self._rehearsing[researcher] += 1
-            turn = self._turns[researcher]
+        """One rehearsal at a time, so that nobody takes all the server's threads."""
+        fresh = threading.Semaphore(_REHEARSALS), threading.Lock()
+        places, turn = self._rehearsals.setdefault(researcher, fresh)
+        if not places.acquire(blocking=False):
+            raise TooManyError("Your last rehearsal is still running. Try again shortly.")
         try:
             with turn:
                 yield
         finally:
-            with self._lock:
-                self._rehearsing[researcher] -= 1
+            places.release()

@@ -5,17 +5,18 @@ from starlette.responses import Response
 
 from sosie.site.history import find_record, researchers, search_downloads, search_history
 from sosie.site.pages.browser import go_to
-from sosie.site.pages.logins import Door, Visit
-from sosie.site.refusals import NotAdmittedError, RefusedError
+from sosie.site.pages.logins import RoleRoutes, Visit
+from sosie.site.refusals import MAX_PROSE, NotAdmittedError, RefusedError
 from sosie.site.review import FlaggedError
 from sosie.site.service import Site
 from sosie.site.submissions import Status
 
 PER_PAGE = 25
+"""Requests in a list. A judgement: few enough to price without a noticeable wait."""
 _HOME = "/steward"
 _PROBLEMS = {
     "approve": "A flagged result needs a reason to approve.",
-    "reject": "Give a reason to reject, of up to 2,000 characters.",
+    "reject": f"Give a reason to reject, of up to {MAX_PROSE:,} characters.",
     "changed": "The result, its flags or the researcher's access have changed. Look at it again.",
 }
 
@@ -27,13 +28,13 @@ class StewardPages:
         self._site = site
 
     def add_to(self, app: Starlette) -> None:
-        door = Door(app, self._site.access, "steward", _HOME, self._identify)
-        door.add("GET", "", self._queue)
-        door.add("GET", "/history", self._history)
-        door.add("GET", "/budget", self._budget)
-        door.add("GET", "/requests/{id}", self._request)
-        door.add("POST", "/requests/{id}/approve", self._approve, form="/requests/{id}")
-        door.add("POST", "/requests/{id}/reject", self._reject, form="/requests/{id}")
+        routes = RoleRoutes(app, self._site.folder, "steward", _HOME, self._identify)
+        routes.add("GET", "", self._queue)
+        routes.add("GET", "/history", self._history)
+        routes.add("GET", "/budget", self._budget)
+        routes.add("GET", "/requests/{id}", self._request)
+        routes.add("POST", "/requests/{id}/approve", self._approve, form="/requests/{id}")
+        routes.add("POST", "/requests/{id}/reject", self._reject, form="/requests/{id}")
 
     def _identify(self, secret: str) -> tuple[None, str]:
         if not self._site.access.is_steward(secret):

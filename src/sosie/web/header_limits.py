@@ -1,13 +1,15 @@
-"""HTTP with limits on what comes before an application sees a call: its address and headers."""
+"""Limit the size and the time of a call's address and headers, which uvicorn leaves unlimited."""
 
 import asyncio
 from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-HEADER_BYTES = 32_768
-HEADER_SECONDS = 15.0
+HEADER_BYTES, HEADER_SECONDS = 32_768, 15.0
+"""Judgements: room for a whole form in an address, and for a slow line, but not for a client that
+holds connections or memory by never finishing."""
 _PIECE = 1024
+"""The parser is fed so many bytes at a time, which is the most by which the limit can be off."""
 
 
 class LimitedProtocol(HttpToolsProtocol):

@@ -1,4 +1,4 @@
-"""Cells that give a limit in place of a number, such as `90+` or `<0.5`."""
+"""Read censored values: cells that give a limit in place of a number, such as `90+` or `<0.5`."""
 
 import math
 import re

@@ -1,21 +1,22 @@
-"""Check a request on the stand-in, and answer it on any table."""
+"""Answer a request: refuse what the stand-in shows cannot be asked, compute the noisy result, and
+flag filters that single out a few people."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from sosie.disclosure.sums import LEAST_COUNT_NOISE, Sum
+from sosie.disclosure.sums import LEAST_COUNT_NOISE, NoisySum
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
-from sosie.site.analysis.cells import tabulate
 from sosie.site.analysis.fitting import fit_model
 from sosie.site.analysis.groups import check_groups
 from sosie.site.analysis.models import check_model
-from sosie.site.analysis.readings import check_readings, reading_notes
+from sosie.site.analysis.qualifier_checks import check_qualifiers, qualifier_notes
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import NOISE, UNANSWERED, VERSION, Analysis, has_figures
 from sosie.site.analysis.selection import check_filter, find_column
+from sosie.site.analysis.summaries import tabulate
 from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
 
@@ -31,7 +32,7 @@ def check_request(request: Request, standin: Table) -> None:
         check_filter(standin, each)
     asked = Asked.on_standin(replace(request, where=()), standin, read_thresholds({}))
     (check_model if request.is_model else check_groups)(asked)
-    check_readings(request, standin)
+    check_qualifiers(request, standin)
 
 
 def analyse(asked: Asked) -> Analysis:
@@ -49,7 +50,7 @@ def analyse(asked: Asked) -> Analysis:
         for each in asked.passes:
             costs[each] += left_out.most
     if has_figures(result):
-        notes = reading_notes(request, public.table)
+        notes = qualifier_notes(request, public.table)
         result = result | ({"notes": notes} if notes else {}) | {"noise": NOISE}
     head = {"version": VERSION, "analysis": request.analysis}
     return Analysis(head | result, (*_narrow_filters(public), *found.flags), costs)
@@ -60,14 +61,14 @@ def _left_out(asked: Asked, name: str) -> int:
     return int(np.sum(asked.chosen(but=name) & ~asked.passes[name]))
 
 
-def _checks_of_filters(public: Asked) -> Iterator[tuple[str, Sum]]:
+def _checks_of_filters(public: Asked) -> Iterator[tuple[str, NoisySum]]:
     """The stand-in may miss that a whole team is ill, so what it does not flag is counted too.
 
     The noise is a sixth of the count that is expected, which thus hardly ever fails by chance.
     """
     for name in public.passes:
         if (expected := _left_out(public, name)) >= public.thresholds.min_people:
-            yield name, Sum(1, max(expected / 6, LEAST_COUNT_NOISE))
+            yield name, NoisySum(1, max(expected / 6, LEAST_COUNT_NOISE))
 
 
 def _narrow_filters(asked: Asked) -> Iterator[str]:

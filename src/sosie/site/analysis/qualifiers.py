@@ -1,4 +1,4 @@
-"""What a column's cells say beyond a plain number: limits, other words, and units.
+"""What qualifies the numbers of a column: limits such as `90+`, other words, and mixed units.
 
 They are read once, when a table is added, so that a rerun does not depend on how cells are read.
 """
@@ -12,7 +12,7 @@ import polars as pl
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.site.analysis.limits import Limit, read_limit
+from sosie.site.analysis.censored import Limit, read_limit
 from sosie.stats.units import (
     Conversion,
     MixedUnitsError,
@@ -36,7 +36,7 @@ Labels = tuple[tuple[str, ...], Ints]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Measure:
+class Qualifiers:
     """`held` is each person's place in `limits`, or -1. Whoever has a limit has no number.
 
     `has_words` only if ten people have a word that is no limit. Several units were either brought
@@ -64,29 +64,31 @@ class Measure:
 
 
 @dataclass(frozen=True, eq=False)
-class Measured(Table):
-    """A table with the `measures` of those of its columns that have more than plain numbers."""
+class QualifiedTable(Table):
+    """A table with the `qualifiers` of those of its columns that have more than plain numbers."""
 
-    measures: Mapping[str, Measure] = field(default_factory=dict, repr=False)
+    qualifiers: Mapping[str, Qualifiers] = field(default_factory=dict, repr=False)
 
 
-def measure_of(table: Table, name: str) -> Measure | None:
-    return table.measures.get(name) if isinstance(table, Measured) else None
+def qualifiers_of(table: Table, name: str) -> Qualifiers | None:
+    return table.qualifiers.get(name) if isinstance(table, QualifiedTable) else None
 
 
 def ends(table: Table, j: int) -> tuple[Floats, Floats]:
     """The least and the most that each person's value can be."""
-    values, found = table.values[j], measure_of(table, table.names[j])
+    values, found = table.values[j], qualifiers_of(table, table.names[j])
     return (found.each("low", values), found.each("high", values)) if found else (values, values)
 
 
 def at_limits(table: Table, j: int) -> Floats:
     """The column's numbers, with `90+` as 90."""
-    found = measure_of(table, table.names[j])
+    found = qualifiers_of(table, table.names[j])
     return found.each("number", table.values[j]) if found else table.values[j]
 
 
-def measured_source(source: Source, table: Table, given: object, read: ReadOptions) -> Measured:
+def qualified_source(
+    source: Source, table: Table, given: object, read: ReadOptions
+) -> QualifiedTable:
     """`table` holds columns of `source`, which was loaded from `given`.
 
     The reader drops a column's words if they are few. If a limit is among them, it is read again.
@@ -97,16 +99,16 @@ def measured_source(source: Source, table: Table, given: object, read: ReadOptio
         (own,) = (r for r in read_input(given, options).readings if r.column.name == name)
         return own.column.labels, _places(own.values[source.positions])
 
-    return measured(table, source.form.columns, as_written)
+    return qualified(table, source.form.columns, as_written)
 
 
-def measured(
+def qualified(
     table: Table,
     forms: Mapping[str, ColumnForm],
     as_written: Callable[[str], Labels] | None = None,
-) -> Measured:
+) -> QualifiedTable:
     """`forms` say how the columns were written, and `as_written` gives a column's own cells."""
-    columns, values, measures = list(table.columns), table.values.copy(), {}
+    columns, values, qualifiers = list(table.columns), table.values.copy(), {}
     for j, column in enumerate(table.columns):
         if column.is_label or not (form := forms.get(column.name)):
             continue
@@ -115,15 +117,15 @@ def measured(
             words = as_written(column.name)
         elif not words[0] and form.layout and form.layout.word:
             words = (form.layout.word,), np.zeros(table.rows, np.int64)
-        values[j], found = _measure(table, j, form, words)
+        values[j], found = _qualify(table, j, form, words)
         if found.limits or found.has_words or found.rival_units or found.unit:
-            measures[column.name] = found
+            qualifiers[column.name] = found
         if found.unit:
             columns[j] = replace(column, kind=Kind.NUMBER, step=0.0)
-    return Measured(tuple(columns), values, measures)
+    return QualifiedTable(tuple(columns), values, qualifiers)
 
 
-def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Floats, Measure]:
+def _qualify(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Floats, Qualifiers]:
     column, values = table.columns[j], table.values[j].copy()
     texts, word = list(words[0]), np.where(np.isnan(values), words[1], -1)
     holder = units_of(table, column.name) or ""
@@ -161,7 +163,7 @@ def _measure(table: Table, j: int, form: ColumnForm, words: Labels) -> tuple[Flo
     if zeros_notes(pl.Series([form.missing_word]), column.name):
         has_words |= bool(np.sum(np.isnan(values) & (places[word] < 0)) >= FLOORS.show)
     one = conversion.unit if conversion else ""
-    return values, Measure(tuple(limits), places[word], has_words, rivals, one)
+    return values, Qualifiers(tuple(limits), places[word], has_words, rivals, one)
 
 
 def _converted(limit: Limit, unit: str, conversion: Conversion) -> Limit | None:

@@ -1,4 +1,7 @@
-"""Tables of counts, and summaries of a number by group, from sums planned on the stand-in."""
+"""Tables of counts, and the mean, SD and quartiles of a number in each cell, with Gaussian noise.
+
+The stand-in decides each cell's clipping limit and noise, and the real table enters through sums.
+"""
 
 import math
 from dataclasses import dataclass
@@ -9,13 +12,14 @@ import numpy as np
 from scipy.special import stdtrit
 
 from sosie.arrays import Floats
-from sosie.disclosure.noise import Noise, as_figure, to_noise
-from sosie.disclosure.sums import SQUARES_SHARE, Sum, limit_of
-from sosie.disclosure.suppression import SOLVABLE, protect
+from sosie.disclosure.noise import Noise, noisy_estimate, round_to_noise
+from sosie.disclosure.sums import SQUARES_SHARE, NoisySum, clipping_limit
+from sosie.disclosure.suppression import protect
 from sosie.errors import InputError
 from sosie.site.analysis.accounts import presence_costs
 from sosie.site.analysis.asked import Asked
 from sosie.site.analysis.groups import cross
+from sosie.site.analysis.model_checks import SOLVABLE
 from sosie.site.analysis.results import QUANTILES, SUMMARY, Analysis
 
 _TRUSTED = 100
@@ -39,26 +43,26 @@ class _Summary:
     column: Floats
     like: Floats
     step: float
-    deviations: Sum
-    squares: Sum
-    bins: Sum | None
+    deviations: NoisySum
+    squares: NoisySum
+    bins: NoisySum | None
 
     @classmethod
     def planned(cls, asked: Asked, own: Floats, column: Floats, gap: float) -> "_Summary":
         least = asked.thresholds.min_people
         like = own if len(own) >= least and np.ptp(own) else column
-        limit = limit_of(like - like.mean())
+        limit = clipping_limit(like - like.mean())
         if len(own) < _TRUSTED:
-            limit = max(limit, limit_of(column - column.mean()))
+            limit = max(limit, clipping_limit(column - column.mean()))
         limit = max(min(limit, np.abs(column - like.mean()).max()), gap)
         rows = (own - like.mean())[:, None]
         return cls(
             column,
             like,
             max(like.std(), gap),
-            Sum.planned(rows, limit, asked.share),
-            Sum.planned(rows, limit, SQUARES_SHARE, squares=True),
-            Sum.of_people(len(own)) if len(own) >= 2 * least else None,
+            NoisySum.planned(rows, limit, asked.share),
+            NoisySum.planned(rows, limit, SQUARES_SHARE, squares=True),
+            NoisySum.of_people(len(own)) if len(own) >= 2 * least else None,
         )
 
     def costs(self) -> tuple[float, float, float]:
@@ -69,7 +73,9 @@ class _Summary:
         change = step**2 * self.deviations.most + min(2 * step, 1) ** 2 * self.squares.most
         return usual + in_bin, sum(each.most for each in sums) + in_bin, change + 2 * in_bin
 
-    def figures(self, values: Floats, people: Sum, count: float, noise: Noise) -> dict[str, Any]:
+    def figures(
+        self, values: Floats, people: NoisySum, count: float, noise: Noise
+    ) -> dict[str, Any]:
         """Each moment is the stand-in's, plus what the values that are pulled in differ by."""
         rows, like, spread = self._rows(values), self._rows(self.like), self.like.std()
         first, second = (
@@ -77,16 +83,18 @@ class _Summary:
             for name, each in (("mean", self.deviations), ("sd", self.squares))
         )
         variance, doubt = spread**2 + second - first**2, _DOUBT * spread**2 * count
-        steady = self.squares.tempered(np.array(variance), np.array(spread**2), doubt).item()
+        steady = self.squares.shrunk(np.array(variance), np.array(spread**2), doubt).item()
         steady = max(steady, min(self.squares.noise / count, _DOUBT * spread**2))
         mean = np.clip(self.like.mean() + first, self.column.min(), self.column.max())
         of_mean = math.hypot(self.deviations.noise, first * people.noise) / count
         # Noise in the SD costs degrees of freedom.
         reach = float(stdtrit(count / (1 + SQUARES_SHARE**2), 0.975))
-        figure = as_figure(mean, math.sqrt(steady / count), of_mean, reach)
+        figure = noisy_estimate(mean, math.sqrt(steady / count), of_mean, reach)
         found = vars(figure) | {"mean": figure.value}
         if variance > 0 and self.squares.noise <= doubt:
-            found["sd"] = to_noise(math.sqrt(variance), self.squares.noise / count / spread / 2)
+            found["sd"] = round_to_noise(
+                math.sqrt(variance), self.squares.noise / count / spread / 2
+            )
         return found
 
     def quantiles(self, values: Floats, count: float, least: int, noise: Noise) -> dict[str, float]:
@@ -108,7 +116,7 @@ class _Summary:
             if is_placed and self.bins.is_enough(count, math.ceil(least / min(share, 1 - share))):
                 place = min(np.interp(share, ends, places), 1)
                 value = float(np.quantile(self.like, place, method="inverted_cdf"))
-                found[name] = to_noise(value, self.like.std() / math.sqrt(count) / 4)
+                found[name] = round_to_noise(value, self.like.std() / math.sqrt(count) / 4)
         return found
 
     def _rows(self, values: Floats) -> Floats:
@@ -117,7 +125,10 @@ class _Summary:
 
 def tabulate(asked: Asked) -> Analysis:
     request, least, expected = asked.request, asked.thresholds.min_people, cross(asked.public)
-    found, people = cross(asked, expected), [Sum.of_people(len(rows)) for rows in expected.rows]
+    found, people = (
+        cross(asked, expected),
+        [NoisySum.of_people(len(rows)) for rows in expected.rows],
+    )
     # Filters on other columns are left aside: the stand-in may not have kept their effect.
     column = expected.values[asked.public.passes.get(request.of, True) & ~np.isnan(expected.values)]
     held = np.unique(column)

@@ -11,7 +11,7 @@ from sites import small_site
 
 import sosie
 from sosie import InputError
-from sosie.site.analysis.limits import read_limit
+from sosie.site.analysis.censored import read_limit
 from sosie.site.service import open_site
 
 RNG = np.random.default_rng(0)
@@ -203,14 +203,14 @@ def test_a_few_limits_count_at_a_site_and_are_never_mentioned(tmp_path):
     small.steward.add("staff", table, context="internal")
     site = open_site(small.path)
     real = site.tables.real(site.tables.version("staff"))[0]
-    assert np.sum(real.measures["age"].held >= 0) == 9
+    assert np.sum(real.qualifiers["age"].held >= 0) == 9
     ada = site.access.researcher(small.tokens["ada"])
     request = {"table": "staff", "analysis": "summary", "of": "crp"}
     name = site.submissions.submit(ada, request | {"where": where("age", ">=", 80)})
     certified = site.review.approve(name)
     assert all(note.startswith("In crp") for note in json.loads(certified.result)["notes"])
     (path := tmp_path / "certificate.json").write_bytes(certified.certificate)
-    assert small.steward.rerun(path).exact
+    assert small.steward.rerun(path)["id"] == name
     site.submissions.submit(ada, request | {"where": where("age", ">=", 95)})
     with pytest.raises(InputError, match="does not tell"):
         site.submissions.submit(ada, request | {"where": where("crp", ">", 0.3)})
