@@ -7,7 +7,7 @@ from timing import reference_table
 from sosie.options import Model
 from sosie.table import ReadOptions, Table
 from sosie.table.files.read import read_input
-from sosie.uniqueness.models import score
+from sosie.uniqueness.population_sample import PopulationSample
 from sosie.uniqueness.scores import exact_scores
 
 PEOPLE = 30_000
@@ -44,7 +44,7 @@ def measure(frame: pl.DataFrame, sets: list[str], model: Model, rows: int) -> li
         truth = exact_scores(table).population.value
         for _ in range(SAMPLES[rows]):
             sample = table.take(rng.choice(table.rows, rows, replace=False))
-            e = score(model, sample, table.rows, rng).population
+            e = PopulationSample(model, sample, table.rows).scores(rng).population
             found.append((abs(e.value - truth), e.low <= truth <= e.high, e.high - e.low))
     return list(np.mean(found, axis=0))
 

@@ -5,7 +5,7 @@ from made_up import people
 
 import sosie
 from sosie.table import load
-from sosie.uniqueness.further import shortlist
+from sosie.uniqueness.scenarios import shortlist
 
 
 def counted(table, known):

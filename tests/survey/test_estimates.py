@@ -4,11 +4,11 @@ import pytest
 
 import sosie
 from sosie.survey import estimates
+from sosie.survey.deconvolution import Reconstruction
 from sosie.survey.definition import build_survey
 from sosie.survey.estimates import estimate_survey
 from sosie.survey.lying import read_assumptions
 from sosie.survey.questions import Answers, randomise
-from sosie.survey.shares import Reconstruction
 
 YES_NO = {"kind": "yes_no"}
 AGE = {"kind": "count", "low": 18, "high": 90, "epsilon": 2}

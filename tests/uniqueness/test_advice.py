@@ -10,6 +10,7 @@ from sosie.disclosure.small_counts import public_count
 from sosie.options import Model
 from sosie.table import Column, Kind, load
 from sosie.uniqueness.copula import fit_copula
+from sosie.uniqueness.population_sample import PopulationSample
 from sosie.uniqueness.quasi_identifiers import could_be_known
 from sosie.uniqueness.scores import exact_scores
 from sosie.uniqueness.self_check import check_model
@@ -30,7 +31,7 @@ def test_the_copula_is_near_the_truth_and_exact_on_everybody(town):
 
 
 def test_the_self_check_recovers_the_tables_own_share(town):
-    check = check_model(Model.CHAIN, town, 20_000, np.random.default_rng(0))
+    check = check_model(PopulationSample(Model.CHAIN, town, 20_000), np.random.default_rng(0))
     assert check.fraction == 0.2
     assert check.estimated_share == pytest.approx(check.true_share, abs=0.1)
     assert check.calibration[0].observed < check.calibration[-1].observed
@@ -42,7 +43,7 @@ def test_coarsened_dates_and_codes_are_counted_right():
     codes = [f"{code:05}" for code in rng.integers(1000, 4000, 400)]
     table = pl.DataFrame({"born": born, "zip": codes, "x": rng.integers(2, size=400)})
     result = sosie.risk(table, population=400, person={"born": born[0], "zip": codes[0]}, seed=0)
-    found = {change.how: change.uniqueness for change in result.findings.levers.coarsened}
+    found = {change.how: change.uniqueness for change in result.findings.scenarios.coarsened}
     by_year = table.select(pl.col("born").dt.year(), "zip")
     cut = table.select("born", pl.col("zip").str.head(3))
     assert found["to the year"] == public_count(by_year.is_unique().sum(), 400) / 400

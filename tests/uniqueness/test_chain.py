@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 from sosie.stats.levels import holders, row_keys
 from sosie.table import ReadOptions, Table
 from sosie.table.files.read import read_input
-from sosie.uniqueness.calibration import _correctness
 from sosie.uniqueness.chain import fit_chain
 from sosie.uniqueness.copula import fit_copula
+from sosie.uniqueness.overdispersion import _correctness
 
 
 def as_table(source):

@@ -6,7 +6,7 @@ from made_up import people, surveyed
 import sosie
 from sosie.options import Model
 from sosie.table import load
-from sosie.uniqueness.models import score
+from sosie.uniqueness.population_sample import PopulationSample
 from sosie.uniqueness.scores import exact_scores
 
 SCHEMA = {"columns": {"w": {"role": "survey weight"}}}
@@ -23,10 +23,8 @@ def test_the_interval_covers_the_truth_when_rare_people_are_oversampled():
     for _ in range(8):
         rows = np.flatnonzero(rng.random(30_000) < chances)
         for found, weights in ((weighted, 1 / chances[rows]), (plain, None)):
-            scores = score(
-                Model.CHAIN, everybody.take(rows), 30_000, rng, quick=True, weights=weights
-            )
-            found.append(scores.population)
+            sample = PopulationSample(Model.CHAIN, everybody.take(rows), 30_000, weights)
+            found.append(sample.scores(rng, quick=True).population)
     assert sum(e.low <= truth <= e.high for e in weighted) >= 7
     assert sum(e.low <= truth <= e.high for e in plain) < len(plain) / 2
 

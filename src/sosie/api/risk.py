@@ -9,7 +9,7 @@ from sosie.table import ReadOptions
 from sosie.table.columns.choices import read_choices
 from sosie.table.files.mark import is_marked_synthetic
 from sosie.table.source import has_invented_keys, load_every_row
-from sosie.uniqueness.study import study_risk
+from sosie.uniqueness.estimate import estimate_risk
 
 
 @takes(RiskOptions)
@@ -30,5 +30,5 @@ def risk(sample: object, options: RiskOptions) -> Risk:
             "column of numbers such as SYN-000001."
         )
     known, person, model = options.known, options.person, choose(Model, options.model)
-    found = study_risk(source, size, known, person, model, options.seed, options.progress)
+    found = estimate_risk(source, size, known, person, model, options.seed, options.progress)
     return Risk(*found, Stamp.of(sample))

@@ -18,11 +18,7 @@ from sosie.report.stamp import Stamp, file_name
 from sosie.report.survey import ComplianceResult, EstimatesResult, PlanResult, RegressionResult
 from sosie.stats.hmc.sampler import ChainBudget
 from sosie.survey.definition import build_survey
-from sosie.survey.lying import DEFAULT_LIARS, read_assumptions
-from sosie.survey.planning import plan_survey
-from sosie.survey.questions import Survey
-from sosie.survey.regression import fit_bayes, fit_model
-from sosie.survey.runs import (
+from sosie.survey.from_tables import (
     Randomised,
     compliance_of_table,
     estimate_table,
@@ -30,13 +26,18 @@ from sosie.survey.runs import (
     randomise_table,
     read_table,
 )
+from sosie.survey.lying import DEFAULT_LIARS, read_assumptions
+from sosie.survey.planning import plan_survey
+from sosie.survey.questions import Survey
+from sosie.survey.regression import fit_bayes, fit_model
 from sosie.survey.tables import reports_table
 from sosie.table import ReadOptions, encode, to_frame
 
 File = str | PathLike[str]
-DEFAULT_PEOPLE = 1_000
-DEFAULT_PRECISION = 0.05
+DEFAULT_PEOPLE, DEFAULT_PRECISION = 1_000, 0.05
+"""The size of a usual poll, and a margin of five points."""
 MIN_PRECISION = 1e-4
+"""So narrow a margin already takes a hundred million people, without any noise."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,16 +85,9 @@ class Questionnaire:
         survey, liars = self.survey, DEFAULT_LIARS if liars is None else liars
         _check_share("liars", liars, 0)
         assumed = read_assumptions(survey, [assume] if isinstance(assume, str) else assume)
-        found = estimate_table(survey, table, read, by, assumed, liars, np.random.default_rng(seed))
-        return EstimatesResult(
-            survey,
-            found.overall,
-            float(liars),
-            found.by,
-            found.groups,
-            found.notes,
-            Stamp.of(table),
-        )
+        rng = np.random.default_rng(seed)
+        overall, by, groups, notes = estimate_table(survey, table, read, by, assumed, liars, rng)
+        return EstimatesResult(survey, overall, float(liars), by, groups, notes, Stamp.of(table))
 
     def regress(
         self,

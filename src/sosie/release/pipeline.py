@@ -31,7 +31,7 @@ from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Source, check_writable
 from sosie.table.syntheses import Syntheses, unused_name
 from sosie.uniqueness.assessment import Exposure
-from sosie.uniqueness.study import assumptions, real_rows_exposure
+from sosie.uniqueness.estimate import assumptions, real_rows_exposure
 
 
 @dataclass(frozen=True, repr=False)

@@ -15,7 +15,7 @@ from sosie.report.wording import count, match_chance, percent, share_of, smalles
 from sosie.stats.intervals import Estimate
 from sosie.terminal import aligned
 from sosie.uniqueness.assessment import Assessment, Exposure
-from sosie.uniqueness.levers import Lever
+from sosie.uniqueness.scenarios import Scenario
 from sosie.uniqueness.self_check import TAG, SelfCheck
 
 
@@ -92,7 +92,7 @@ def risk_figures(found: Assessment) -> dict[str, Any]:
     return exposure_figures(found.exposure) | {
         "rows_unique": count(found.unique_rows),
         "by_population": [{"population": n} | asdict(e) for n, e in found.by_population.items()],
-        **{name: [*map(_lever, levers)] for name, levers in vars(found.levers).items()},
+        **{name: [*map(_scenario, scenarios)] for name, scenarios in vars(found.scenarios).items()},
         "self_check": found.check and asdict(found.check),
         "person": found.person and asdict(found.person),
     }
@@ -108,12 +108,14 @@ def headline(exposure: Exposure) -> str:
 
 
 def risk_lines(found: Assessment) -> list[str]:
-    exposure, levers, size = found.exposure, found.levers, found.exposure.population
-    changes = [(f"with {x.column} too", x.uniqueness) for x in levers.further]
-    changes += [(f"without {x.column}", x.uniqueness) for x in levers.without]
-    changes += [(f"{x.column} {x.how}", x.uniqueness) for x in levers.coarsened]
+    exposure, scenarios, size = found.exposure, found.scenarios, found.exposure.population
+    changes = [(f"with {x.column} too", x.uniqueness) for x in scenarios.further]
+    changes += [(f"without {x.column}", x.uniqueness) for x in scenarios.without]
+    changes += [(f"{x.column} {x.how}", x.uniqueness) for x in scenarios.coarsened]
     changes += [(f"among {n:,}", e.value) for n, e in found.by_population.items() if n != size]
-    steps = ", ".join(f"{x.column} {share_of(x.uniqueness, exposure.rows)}" for x in levers.added)
+    steps = ", ".join(
+        f"{x.column} {share_of(x.uniqueness, exposure.rows)}" for x in scenarios.added
+    )
     lines = [
         headline(exposure),
         f"In the table itself: k-anonymity {smallest_group(exposure.k_anonymity)}; "
@@ -148,9 +150,9 @@ def _answer_figures(answer: Answer) -> dict[str, Any]:
         "meaning": list(answer.meaning),
         "next_steps": list(answer.next_steps),
         "identifiers": list(answer.identifiers),
-        "further_column": answer.further_column and _lever(answer.further_column),
+        "further_column": answer.further_column and _scenario(answer.further_column),
     }
 
 
-def _lever(lever: Lever) -> dict[str, Any]:
-    return {name: value for name, value in asdict(lever).items() if value != ""}
+def _scenario(scenario: Scenario) -> dict[str, Any]:
+    return {name: value for name, value in asdict(scenario).items() if value != ""}

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from sosie.phrases import listed
 from sosie.report.wording import count, share_of
-from sosie.uniqueness import outlook
-from sosie.uniqueness.assessment import NOTABLE, Assessment
-from sosie.uniqueness.levers import Lever
-from sosie.uniqueness.outlook import Finding
+from sosie.uniqueness.assessment import NOTABLE, Assessment, RiskFinding
+from sosie.uniqueness.scenarios import Scenario
 
 
 @dataclass(frozen=True)
@@ -18,13 +16,13 @@ class Answer:
     `further_column` is the one that would single out most people if it were known too.
     """
 
-    finding: Finding
+    finding: RiskFinding
     headline: str
     recipients: str
     meaning: tuple[str, ...]
     next_steps: tuple[str, ...]
     identifiers: tuple[str, ...]
-    further_column: Lever | None
+    further_column: Scenario | None
 
     def __str__(self) -> str:
         steps = (f"  {i}. {step}" for i, step in enumerate(self.next_steps, 1))
@@ -35,34 +33,34 @@ class Answer:
 
 def answer_of(found: Assessment) -> Answer:
     return Answer(
-        outlook.finding(found),
+        found.finding,
         _headline(found),
         _recipients(found),
         (*_on_known(found), _on_further(found), _on_identifiers(found.identifiers)),
         tuple(_next_steps(found)),
         found.identifiers,
-        next(iter(found.levers.further), None),
+        next(iter(found.scenarios.further), None),
     )
 
 
 def _headline(found: Assessment) -> str:
     """Whether the rows may go out, and why."""
-    match outlook.finding(found):
-        case Finding.IDENTIFIERS:
+    match found.finding:
+        case RiskFinding.IDENTIFIERS:
             what = "an identifier" if len(found.identifiers) == 1 else "identifiers"
             return f"Do not release this table as it is: it still holds {what}."
-        case Finding.SINGLED_OUT:
+        case RiskFinding.SINGLED_OUT:
             people = count(max(found.unique_rows, 1))
             return f"Do not release this table: it would single out {people} of its people."
-        case Finding.MEMBERS:
+        case RiskFinding.MEMBERS:
             return (
                 "Do not publish this table: whoever knows who is in it can single out "
                 f"{count(found.exposure.alone)} of its people."
             )
-        case Finding.FURTHER_COLUMN:
-            share = share_of(found.levers.further[0].uniqueness, found.exposure.rows)
+        case RiskFinding.FURTHER_COLUMN:
+            share = share_of(found.scenarios.further[0].uniqueness, found.exposure.rows)
             return f"Do not publish this table: one more known column would single out {share}."
-        case Finding.FEW:
+        case RiskFinding.FEW:
             return (
                 "This table may go to a trusted recipient, but not to the public: the known "
                 "columns single out few people, if any."
@@ -105,9 +103,9 @@ def _on_known(found: Assessment) -> Iterator[str]:
 
 
 def _on_further(found: Assessment) -> str:
-    if not found.levers.further:
+    if not found.scenarios.further:
         return "No further column was found that would raise the share."
-    first, *rest = found.levers.further
+    first, *rest = found.scenarios.further
     size = found.exposure.rows
     others = ", ".join(f"{x.column!r}: {share_of(x.uniqueness, size)}" for x in rest)
     return (
@@ -128,11 +126,11 @@ def _on_identifiers(names: Sequence[str]) -> str:
 def _next_steps(found: Assessment) -> Iterator[str]:
     if found.identifiers:
         yield f"Remove {listed(map(repr, found.identifiers))} from the file."
-    if levers := outlook.remedies(found):
+    if scenarios := found.remedies:
         ways = (
             (f"give {x.column!r} {x.how}" if x.how else f"drop {x.column!r}")
             + f" (leaves {share_of(x.uniqueness, found.exposure.rows)} unique)"
-            for x in levers
+            for x in scenarios
         )
         yield f"Tell less: {', or '.join(ways)}. Then estimate the risk again."
     elif found.singles_out:
@@ -149,7 +147,7 @@ def _next_steps(found: Assessment) -> Iterator[str]:
             "or any other column. "
             "If so, drop or coarsen it, and estimate again with what is left of it as known."
         )
-    if outlook.without_identifiers(found) is Finding.FEW:
+    if found.finding_without_identifiers is RiskFinding.FEW:
         yield (
             "Check that the known columns are all that a recipient could know, since several "
             "further columns together single out more people than one."

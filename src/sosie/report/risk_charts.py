@@ -33,16 +33,16 @@ def present_bar(found: Assessment) -> Bar:
 
 
 def change_bars(found: Assessment) -> list[Changes]:
-    levers, now = found.levers, present_bar(found).text
+    scenarios, now = found.scenarios, present_bar(found).text
     kinds = {
         "If one more column is known": [
-            _share_bar(found, f"with {x.column} too", x.uniqueness) for x in levers.further
+            _share_bar(found, f"with {x.column} too", x.uniqueness) for x in scenarios.further
         ],
         "If one column is dropped": [
-            _share_bar(found, f"without {x.column}", x.uniqueness) for x in levers.without
+            _share_bar(found, f"without {x.column}", x.uniqueness) for x in scenarios.without
         ],
         "If one column is made coarser": [
-            _share_bar(found, f"{x.column} {x.how}", x.uniqueness) for x in levers.coarsened
+            _share_bar(found, f"{x.column} {x.how}", x.uniqueness) for x in scenarios.coarsened
         ],
         "If the population has another size": [
             _share_bar(found, f"among {size:,}", share.value)

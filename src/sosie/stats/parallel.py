@@ -16,6 +16,9 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 PART = 16_384
 """So many rows stay in the cache, and are worth a thread."""
+BATCH_CELLS = 500_000
+"""The cells of an array that is worked on at once. At 4 MB it stays near the cache, and the
+interpreter's time between batches is negligible."""
 
 _thread = threading.local()
 
@@ -98,6 +101,12 @@ def side_by_side(one: Callable[[], Job], other: Callable[[], Result]) -> tuple[J
 def in_parts(work: Callable[[slice], Result], rows: int, size: int = PART) -> Iterator[Result]:
     """The results for each run of so many rows, which do not depend on the number of cores."""
     return in_threads(work, [slice(at, at + size) for at in range(0, max(rows, 1), size)])
+
+
+def batches(rows: int, width: int) -> list[slice]:
+    """Ranges of rows that each make at most `BATCH_CELLS`, at `width` cells a row."""
+    size = max(1, BATCH_CELLS // width)
+    return [slice(at, at + size) for at in range(0, max(rows, 1), size)]
 
 
 def single_threaded_algebra() -> AbstractContextManager[object]:

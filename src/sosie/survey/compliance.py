@@ -17,8 +17,9 @@ from sosie.stats.mixture import Candidate, MixtureFit, fit_mixture, grid_points
 from sosie.survey.questions import Question
 
 LEVEL = 0.05
+"""Of the test, to match the 95% intervals."""
 PLANNED_REFUSERS, PLANNED_SHARE = 0.15, 0.2
-"""The case for which `power` is given."""
+"""The case for which `power` is given: an example, which the plan states beside the figure."""
 
 
 @dataclass(frozen=True)

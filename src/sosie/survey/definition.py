@@ -13,13 +13,15 @@ from sosie.survey.questions import SEPARATOR, Grid, Question, QuestionKind, Surv
 from sosie.validation import Head, Shape, check_version, key_error, one_of
 
 VERSION = 1
+"""Of the survey file's format."""
 DEFAULT_EPSILON = 1.5
+"""A judgement of protection against precision: a report takes someone from 50% to 82% sure."""
 EPSILONS = (0.05, 10)
-MAX_QUESTIONS = 200
-MAX_CHOICES = 500
-MAX_POINTS = 5_001
-MAX_DENOMINATOR = 10**6
-MAX_TEXT = 2_000
+"""Below, a margin of five points takes over half a million people. Above, nothing is hidden."""
+MAX_QUESTIONS, MAX_CHOICES, MAX_POINTS, MAX_TEXT = 200, 500, 5_001, 2_000
+"""Far beyond a real questionnaire. They bound the size of its page, and the estimators' time."""
+DECIMALS = 6
+"""Of a number or a probability, so that the designs' whole-number weights stay small."""
 LANGUAGES = ("en", "fr")
 _FRACTION = re.compile(r"\s*(\d{1,9}(\.\d{1,9})?|\d{1,9}/[1-9]\d{0,8})\s*")
 
@@ -28,14 +30,14 @@ def _decimal(given: object) -> Decimal:
     number = Decimal(
         str(given) if isinstance(given, int | float) and not isinstance(given, bool) else "nan"
     )
-    if not number.is_finite() or abs(number) > 10**12 or number != round(number, 6):
+    if not number.is_finite() or abs(number) > 10**12 or number != round(number, DECIMALS):
         raise ValueError
     return number
 
 
 def _fraction(given: object) -> Fraction:
     chance = Fraction(str(given).strip() if _FRACTION.fullmatch(str(given)) else -1)
-    if not 0 <= chance <= 1 or chance.denominator > MAX_DENOMINATOR:
+    if not 0 <= chance <= 1 or chance.denominator > 10**DECIMALS:
         raise ValueError
     return chance
 
@@ -48,7 +50,7 @@ Text = Annotated[
 Number = Annotated[
     Decimal,
     BeforeValidator(_decimal),
-    Field(description="a number within 10^12, with at most 6 decimals"),
+    Field(description=f"a number within 10^12, with at most {DECIMALS} decimals"),
 ]
 Chance = Annotated[
     Fraction,

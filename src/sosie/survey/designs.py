@@ -11,10 +11,10 @@ from fractions import Fraction
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.stats.parallel import batches
 
 SCALE = 2**24
 """The weight of an unfavoured report. With it, rounding costs under 1e-7 of epsilon."""
-_BATCH_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -147,8 +147,8 @@ class Subset:
         return math.log(self.inside / self.outside)
 
     def draw(self, truths: Ints, rng: np.random.Generator) -> Ints:
-        batches = np.array_split(truths, 1 + len(truths) * self.labels // _BATCH_CELLS)
-        return np.concatenate([self._draw(batch, rng) for batch in batches])
+        parts = batches(len(truths), self.labels)
+        return np.concatenate([self._draw(truths[rows], rng) for rows in parts])
 
     def _draw(self, truths: Ints, rng: np.random.Generator) -> Ints:
         rows, starts = len(truths), np.arange(len(truths)) * self.labels

@@ -1,4 +1,4 @@
-"""From reports to shares, means, distributions and correlations."""
+"""Estimate each question's true shares, mean and distribution, and their correlations."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -6,17 +6,19 @@ from itertools import combinations
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.stats.intervals import Z95, Estimate, Measured
 from sosie.survey.compliance import Compliance, measure_compliance, why_untestable
+from sosie.survey.deconvolution import reconstruct
 from sosie.survey.designs import Subset, Wave
 from sosie.survey.lying import DEFAULT_LIARS, Assumption, share_if_lying
 from sosie.survey.questions import Answers, Grid, Question, Survey
 from sosie.survey.scores import correlate, report_scores, unbiased_scores
-from sosie.survey.shares import choice_shares, reconstruct, yes_share
+from sosie.survey.shares import estimate_shares
 
-_HONEST = Assumption("")
+MAX_RANGES = 40
+"""A judgement: the bars that a chart of the reports can show."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def estimate_survey(
     questions, spreads = {}, {}
     for question in survey.questions:
         given = reports.given(question.name)
-        assumed = (assumptions or {}).get(question.name, _HONEST)
+        assumed = (assumptions or {}).get(question.name, Assumption(""))
         if len(given) < FLOORS.show:
             questions[question.name] = QuestionEstimate(len(given), {}, {})
         elif isinstance(question.design, Subset):
@@ -110,7 +112,8 @@ def _reported(question: Question, counts: Ints) -> dict[str, float]:
 
 def _choice(question: Question, design: Subset, given: Ints) -> QuestionEstimate:
     counts = np.bincount(given.ravel(), minlength=design.labels)
-    shares = dict(zip(question.answers, choice_shares(design, counts, len(given)), strict=True))
+    found = estimate_shares([design], counts[None], np.array([len(given)]))
+    shares = dict(zip(question.answers, found, strict=True))
     return QuestionEstimate(len(given), shares, _reported(question, counts))
 
 
@@ -119,7 +122,8 @@ def _yes_no(
 ) -> tuple[QuestionEstimate, float]:
     """Also the spread of the true answers, in the units of the stated ones."""
     counts = arm_counts(question, given)
-    yes = assumed.undo(yes_share(question.binaries, counts), 0, 1)
+    (stated,) = estimate_shares(question.binaries, counts[:, 1:], counts.sum(axis=1))
+    yes = assumed.undo(stated, 0, 1)
     no = Measured(1 - yes.value, 1 - yes.high, 1 - yes.low, yes.se)
     if_lying = share_if_lying(question, yes, liars)
     reported = _reported(question, counts.sum(axis=0))
@@ -150,23 +154,16 @@ def _number(
     lower, upper = min(centre - Z95 * se, high - se), max(centre + Z95 * se, low + se)
     mean = assumed.undo(Measured(inside, lower, upper, se), low, high)
     stated = reconstruct(design, counts, rng)
-    shares = _grid_shares(
-        question, *(assumed.undo_shares(grid, x) for x in (stated.shares, stated.errors))
+    values, errors = (assumed.undo_shares(grid, x) for x in (stated.shares, stated.errors))
+    ends = np.clip([values, values - Z95 * errors, values + Z95 * errors], 0, 1)
+    shares = dict(
+        zip(question.answers, map(Measured, *ends.tolist(), errors.tolist()), strict=True)
     )
     variance = stated.shares @ (positions - stated.shares @ positions) ** 2
     found = QuestionEstimate(
         len(given), shares, _reported(question, counts), mean, None, assumed.text or None
     )
     return found, float(np.sqrt(variance))
-
-
-def _grid_shares(question: Question, shares: Floats, errors: Floats) -> dict[str, Measured]:
-    ends = (np.clip(shares + side * Z95 * errors, 0, 1).tolist() for side in (-1, 1))
-    rows = zip(shares.clip(0, 1).tolist(), *ends, errors.tolist(), strict=True)
-    return {label: Measured(*row) for label, row in zip(question.answers, rows, strict=True)}
-
-
-MAX_RANGES = 40
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""Lying that randomisation did not remove. The reports cannot show it, so it is assumed."""
+"""Sensitivity to lying: correct estimates for a lie that the user assumes, or bound its effect.
+
+A false answer is randomised like a true one, so the reports cannot show it.
+"""
 
 import re
 from collections.abc import Iterable
@@ -12,6 +15,7 @@ from sosie.stats.intervals import Estimate, Measured
 from sosie.survey.questions import Grid, Question, Survey
 
 DEFAULT_LIARS = 0.1
+"""A round figure to start a sensitivity analysis from, and no estimate."""
 _ASSUMPTION = re.compile(r"\s*(\w+)\s*=\s*([-+]?\d{1,12}(?:[.,]\d{1,6})?)\s*(%?)\s*")
 
 

@@ -1,4 +1,4 @@
-"""The precision that a survey will give, before anybody has answered."""
+"""Sample size planning: the margins that a survey will give, and the people that it needs."""
 
 import math
 from dataclasses import dataclass

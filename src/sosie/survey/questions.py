@@ -91,6 +91,7 @@ class Survey:
 
 
 NO_ANSWER = -1
+"""The code of a skipped question. Those of answers and reports start at 0."""
 
 
 @dataclass(frozen=True, eq=False)

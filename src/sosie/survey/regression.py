@@ -1,59 +1,90 @@
-"""Logistic regression of a true yes/no answer through its design: by likelihood, or with priors."""
+"""Logistic regression of the true answer to a yes/no question, of which only reports are seen.
 
-from dataclasses import dataclass, field, replace
+A report's chance is a mixture of its chances under a true no and a true yes. The fit is by maximum
+likelihood, or Bayesian with normal priors.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
-from sosie.arrays import Bools, Floats
+from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.options import Progress, silent
 from sosie.stats.design import fit_coding, make_sample, reference_names
 from sosie.stats.formulas import Formula, parse_formula, refuse, spell_name
-from sosie.stats.hmc.sampler import ChainBudget, Sampled, sample
+from sosie.stats.hmc.sampler import PAIRS, ChainBudget, Sampled, sample
 from sosie.stats.hmc.target import Target
 from sosie.stats.intervals import Z95, Measured
-from sosie.stats.likelihoods import Family, Sample
-from sosie.stats.newton import Derivatives, is_singular, maximise
+from sosie.stats.likelihoods import MAX_LOG_RISK
+from sosie.stats.newton import Derivatives, Peak, is_singular, maximise
+from sosie.stats.parallel import batches
 from sosie.stats.regression import standard_basis
-from sosie.survey.questions import Question, Survey
+from sosie.survey.questions import NO_ANSWER, Question, Survey
 from sosie.survey.tables import Collected
 from sosie.table import Column, Kind, Table
 
 MAX_ERROR = 50.0
 """In log odds per standard deviation. Past it, the likelihood is flat rather than peaked."""
 STRETCHES = (3, 10, 100)
+"""The multiples of a peak at which a higher one is sought, out to where the likelihood is level."""
+PRIOR_SD = 2.5
+"""On the intercept and the standardised coefficients: the scale of Gelman and others (2008)."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ReportModel:
-    """The complete rows. P(report yes) = floors + slopes * logistic(design @ coefficients).
+    """The distinct complete rows, of so many `people` each, with the chance of their report `if_no`
+    is the truth, and `if_yes`. The `design` is standardised, and `basis @ b` is in own units.
 
-    `design` is in the covariates' own units, and its first column is the intercept's.
+    Methods take one set of coefficients in each row of `points`.
     """
 
     formula: Formula
-    names: tuple[str, ...] = field(repr=False)
-    design: Floats = field(repr=False)
-    reports: Bools = field(repr=False)
-    floors: Floats = field(repr=False)
-    slopes: Floats = field(repr=False)
-    references: dict[str, str] = field(repr=False, default_factory=dict)
+    names: tuple[str, ...]
+    references: dict[str, str]
+    basis: Floats
+    design: Floats
+    if_no: Floats
+    if_yes: Floats
+    people: Floats
 
     @property
-    def report_chances(self) -> tuple[Floats, Floats]:
-        """Of each person's own report, were their true answer no, and were it yes."""
-        rates = (self.floors, self.floors + self.slopes)
-        if_no, if_yes = (np.where(self.reports, yes, 1 - yes) for yes in rates)
-        return if_no, if_yes
+    def rows(self) -> int:
+        return int(self.people.sum())
 
-    @property
-    def basis(self) -> Floats:
-        """`design @ basis` has covariates of mean 0 and SD 1; `basis @ b` is in own units."""
-        return standard_basis(
-            Sample(Family.LOGISTIC, self.design, self.reports.astype(float), self.reports)
-        )
+    def log_likelihood(self, points: Floats) -> Floats:
+        total = np.zeros(len(points))
+        for part in batches(len(self.people), PAIRS):
+            e = self._odds(points, part)
+            total += (
+                np.log((self.if_yes[part] + self.if_no[part] * e) / (1 + e)) @ self.people[part]
+            )
+        return total
+
+    def gradient(self, points: Floats) -> Floats:
+        total = np.zeros(points.shape)
+        for part in batches(len(self.people), PAIRS):
+            scores = self._scores(self._odds(points, part), part)
+            total += (scores * self.people[part]) @ self.design[part]
+        return total
+
+    def information(self, point: Floats) -> tuple[Floats, Floats]:
+        """The observed information, and the outer product of the scores."""
+        e, weighted = self._odds(point, slice(None)), self.design.T * self.people
+        scores = self._scores(e, slice(None))
+        observed = scores * (scores + (1 - e) / (1 + e))
+        return (weighted * observed) @ self.design, (weighted * scores**2) @ self.design
+
+    def _odds(self, points: Floats, part: slice) -> Floats:
+        """The odds e of a true no. The report then has the chance (if_yes + if_no·e) / (1 + e)."""
+        logs = -points @ self.design[part].T
+        return np.exp(np.clip(logs, -MAX_LOG_RISK, MAX_LOG_RISK, out=logs), out=logs)
+
+    def _scores(self, e: Floats, part: slice) -> Floats:
+        if_no, if_yes = self.if_no[part], self.if_yes[part]
+        return e * (if_yes - if_no) / ((if_yes + if_no * e) * (1 + e))
 
 
 @dataclass(frozen=True)
@@ -66,62 +97,41 @@ class Regression:
     references: dict[str, str]
 
 
+@dataclass(frozen=True)
+class BayesianRegression(Regression):
+    """The coefficients are posterior summaries, and the log likelihood is at their means."""
+
+    chains: Sampled
+
+
 def prepare_model(survey: Survey, collected: Collected, text: str) -> ReportModel:
     """As in every model, the holders of a label that fewer than ten share count as incomplete."""
     question, formula = _read_formula(survey, collected.plain, text)
-    codes, answered = (
-        collected.answers.codes[question.name],
-        collected.answers.answered(question.name),
-    )
+    codes = collected.answers.codes[question.name]
     plain = collected.plain.select([collected.plain.names.index(n) for n in formula.names[1:]])
     table = Table(
         (Column(question.name, Kind.WHOLE), *plain.columns),
-        np.vstack([np.where(answered, codes % 2, np.nan), plain.values]),
+        np.vstack([np.where(codes == NO_ANSWER, np.nan, codes % 2), plain.values]),
     )
     coding = fit_coding(formula, table)
-    sample, complete = make_sample(coding, table)
+    rows, complete = make_sample(coding, table)
     if complete.sum() < len(coding.names) + FLOORS.show:
         refuse(text, "has too few complete rows. Drop the columns with most missing values.")
     if len(set(coding.names)) < len(coding.names):
         refuse(text, "gives two coefficients one name. Rename the column.")
-    varied = (sample.design != np.median(sample.design, axis=0)).sum(axis=0)
+    varied = (rows.design != np.median(rows.design, axis=0)).sum(axis=0)
     if (varied[1:] < FLOORS.show).any():
         name = coding.names[1 + int(varied[1:].argmin())]
         refuse(text, f"has the term {name!r}, which is alike for nearly everybody. Drop it.")
-    arms = np.array([(arm.floor, arm.slope) for arm in question.binaries])
-    floors, slopes = arms[codes[complete] // 2].T
-    references = reference_names(coding, table)
-    return ReportModel(
-        formula, coding.names, sample.design, sample.events, floors, slopes, references
+    design = rows.design @ (basis := standard_basis(rows))
+    if is_singular(design.T @ design, len(design)):
+        refuse(formula.text, "has a term that follows from the others. Drop it.")
+    chances = np.hstack([arm.table() for arm in question.binaries])
+    distinct, people = np.unique(
+        np.column_stack([chances.T[codes[complete]], design]), axis=0, return_counts=True
     )
-
-
-def standardised(model: ReportModel) -> ReportModel:
-    standard = replace(model, design=model.design @ model.basis)
-    if is_singular(standard.design.T @ standard.design, len(model.reports)):
-        refuse(model.formula.text, "has a term that follows from the others. Drop it.")
-    return standard
-
-
-def fit_model(model: ReportModel) -> Regression:
-    """Raises `InputError` unless the likelihood peaks at finite coefficients."""
-    basis, standard, people = model.basis, standardised(model), len(model.reports)
-    peak = _climb(standard, np.zeros(len(basis)))
-    # The likelihood levels off instead of falling, so it can rise again beyond a peak.
-    for stretch in STRETCHES:
-        if log_likelihood(standard, stretch * peak) > log_likelihood(standard, peak) + 1e-6:
-            peak = _climb(standard, stretch * peak)
-    information = _derivatives(standard, peak)[1]
-    if np.linalg.eigvalsh(information)[0] < MAX_ERROR**-2:
-        raise _no_maximum()
-    errors = np.sqrt(np.diag(basis @ np.linalg.inv(information) @ basis.T))
-    rows = zip(model.names, (basis @ peak).tolist(), errors.tolist(), strict=True)
-    found = {name: Measured(b, b - Z95 * se, b + Z95 * se, se) for name, b, se in rows}
-    return Regression(found, log_likelihood(standard, peak), people, model.references)
-
-
-def log_likelihood(model: ReportModel, coefficients: Floats) -> float:
-    return float(np.log(_chances(model, model.design @ coefficients)).sum())
+    parts = (np.array(x, float) for x in (distinct[:, 2:], *distinct.T[:2], people))
+    return ReportModel(formula, coding.names, reference_names(coding, table), basis, *parts)
 
 
 def _read_formula(survey: Survey, plain: Table, text: str) -> tuple[Question, Formula]:
@@ -145,95 +155,48 @@ def _read_formula(survey: Survey, plain: Table, text: str) -> tuple[Question, Fo
     return question, formula
 
 
-def _chances(model: ReportModel, predicted: Floats) -> Floats:
-    """Of each person's own report; a sum of two positive parts, so that nothing cancels."""
-    if_no, if_yes = model.report_chances
-    return np.maximum(if_no * expit(-predicted) + if_yes * expit(predicted), 1e-300)
+def fit_model(model: ReportModel) -> Regression:
+    """Raises `InputError` unless the likelihood peaks at finite coefficients."""
 
+    def height(point: Floats) -> float:
+        return float(model.log_likelihood(point[None])[0])
 
-def _derivatives(model: ReportModel, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-    """The gradient, the observed information, and the outer product of the scores."""
-    x, predicted = model.design, model.design @ coefficients
-    yes, no = expit(predicted), expit(-predicted)
-    scores = np.where(model.reports, 1, -1) * model.slopes * yes * no / _chances(model, predicted)
-    return scores @ x, (x.T * (scores * (scores + yes - no))) @ x, (x.T * scores**2) @ x
-
-
-def _climb(model: ReportModel, coefficients: Floats) -> Floats:
-    rows = len(model.reports)
-
-    def derive(at: Floats) -> Derivatives:
+    def derive(point: Floats) -> Derivatives:
         # Where the likelihood is not concave, the scores' outer product stands in (BHHH).
-        gradient, information, outer = _derivatives(model, at)
-        curvature = outer if is_singular(information, rows) else information
-        return log_likelihood(model, at), gradient, curvature
+        observed, outer = model.information(point)
+        curvature = outer if is_singular(observed, model.rows) else observed
+        return height(point), model.gradient(point[None])[0], curvature
 
-    # A step of over two log odds may land where the likelihood has levelled off.
-    peak = maximise(derive, coefficients, rows=rows, length=lambda step: np.abs(step).max() / 2)
-    if not peak.converged:
-        raise _no_maximum()
-    return peak.point
+    def climb(start: Floats) -> Peak:
+        # A step of over two log odds may land where the likelihood has levelled off.
+        return maximise(derive, start, rows=model.rows, length=lambda step: np.abs(step).max() / 2)
 
-
-def _no_maximum() -> InputError:
-    return InputError(
-        "The model has no finite best fit: in some group, the reports suit a true share of 0% or "
-        "100%. Use --bayes, whose priors keep it finite; or drop terms, or ask more people."
-    )
-
-
-PRIOR_SD = 2.5
-"""On the intercept, and on the coefficients of covariates scaled to mean 0 and SD 1."""
-_BLOCK_ROWS = 2_500
-
-
-@dataclass(frozen=True)
-class BayesianRegression(Regression):
-    """The coefficients are posterior summaries, and the log likelihood is at their means."""
-
-    chains: Sampled
+    peak, converged = climb(np.zeros(len(model.names)))
+    # The likelihood levels off instead of falling, so it can rise again beyond a peak.
+    for stretch in STRETCHES:
+        if converged and height(stretch * peak) > height(peak) + 1e-6:
+            peak, converged = climb(stretch * peak)
+    information = model.information(peak)[0]
+    if not converged or np.linalg.eigvalsh(information)[0] < MAX_ERROR**-2:
+        raise InputError(
+            "The model has no finite best fit: in some group, the reports suit a true share of 0% "
+            "or 100%. Use --bayes, whose priors keep it finite; or drop terms, or ask more people."
+        )
+    errors = np.sqrt(np.diag(model.basis @ np.linalg.inv(information) @ model.basis.T))
+    rows = zip(model.names, (model.basis @ peak).tolist(), errors.tolist(), strict=True)
+    found = {name: Measured(b, b - Z95 * se, b + Z95 * se, se) for name, b, se in rows}
+    return Regression(found, height(peak), model.rows, model.references)
 
 
 def fit_bayes(
     model: ReportModel, rng: np.random.Generator, effort: ChainBudget, progress: Progress = silent
 ) -> BayesianRegression:
-    start = np.zeros(len(model.names))
-    found = sample(_posterior(standardised(model)), start, rng, effort, model.basis, progress)
-    height = log_likelihood(model, np.array([b.value for b in found.parameters]))
-    coefficients = dict(zip(model.names, found.parameters, strict=True))
-    return BayesianRegression({**coefficients}, height, len(model.reports), model.references, found)
-
-
-def _posterior(model: ReportModel) -> Target:
-    """With e = exp(-x·β), a person's report has the chance (if_yes + if_no·e) / (1 + e)."""
-    rows, people = np.unique(
-        np.column_stack([*model.report_chances, model.design]), axis=0, return_counts=True
+    posterior = Target(
+        lambda points: model.log_likelihood(points) - (points**2).sum(axis=1) / (2 * PRIOR_SD**2),
+        lambda points: model.gradient(points) - points / PRIOR_SD**2,
     )
-    # Blocks of people keep each pass in the cache.
-    blocks = [
-        (part[:, 0].copy(), part[:, 1].copy(), part[:, 2:].copy(), counts * 1.0)
-        for start in range(0, len(rows), _BLOCK_ROWS)
-        for part, counts in [
-            (rows[start : start + _BLOCK_ROWS], people[start : start + _BLOCK_ROWS])
-        ]
-    ]
-
-    def odds(points: Floats, design: Floats) -> Floats:
-        predicted = -points @ design.T
-        return np.exp(np.clip(predicted, -300, 300, out=predicted), out=predicted)
-
-    def log_density(points: Floats) -> Floats:
-        total = -(points**2).sum(axis=1) / (2 * PRIOR_SD**2)
-        for if_no, if_yes, design, counts in blocks:
-            e = odds(points, design)
-            total += np.log((if_yes + if_no * e) / (1 + e)) @ counts
-        return total
-
-    def gradient(points: Floats) -> Floats:
-        total = -points / PRIOR_SD**2
-        for if_no, if_yes, design, counts in blocks:
-            e = odds(points, design)
-            total += (e / ((if_yes + if_no * e) * (1 + e)) * (counts * (if_yes - if_no))) @ design
-        return total
-
-    return Target(log_density, gradient)
+    found = sample(posterior, np.zeros(len(model.names)), rng, effort, model.basis, progress)
+    means = np.linalg.solve(model.basis, [b.value for b in found.parameters])
+    height = float(model.log_likelihood(np.array([means]))[0])
+    coefficients = dict(zip(model.names, found.parameters, strict=True))
+    return BayesianRegression({**coefficients}, height, model.rows, model.references, found)

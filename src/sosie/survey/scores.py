@@ -1,15 +1,17 @@
-"""For each person, numbers whose expectations are the true answer and its square."""
+"""For each report, numbers whose expectations are the true answer and its square.
+
+Means and correlations of the true answers follow from them.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import FLOORS
 from sosie.stats.intervals import Z95, Estimate
 from sosie.survey.designs import Wave
 from sosie.survey.questions import NO_ANSWER, Question
-
-MIN_PAIRS = 10
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def correlate(
     Noise is independent between questions, so the scores' covariance is right as it is.
     """
     both = ~np.isnan(one.first + other.first)
-    if both.sum() < MIN_PAIRS:
+    if both.sum() < FLOORS.show:
         return None
     if not min(spreads) > 0:
         return Estimate(0.0, -1.0, 1.0)

@@ -1,4 +1,4 @@
-"""Between answers and the tables that people keep them in."""
+"""Read true answers or reports from a table into codes, and write reports as a table."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -22,6 +22,7 @@ _WORDS = {
     **dict.fromkeys(("yes", "y", "1", "1.0", "1,0", "true", "t", "oui", "vrai"), 1),
 }
 _WRONG = -2
+"""The code of a cell that is neither an answer nor empty."""
 
 
 @dataclass(frozen=True, eq=False)

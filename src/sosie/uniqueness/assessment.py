@@ -1,13 +1,14 @@
-"""The whole answer for one table: the headline, its check, and what would change it.
+"""All that `sosie risk` reports on one table: the share of unique people, the model's self-check,
+the scenarios, and what they mean for releasing the rows.
 
 Every figure that leaves this module is rounded for showing, but for the rows' own scores.
 """
 
 from dataclasses import dataclass, replace
+from enum import StrEnum
 
 import numpy as np
 
-from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import is_few, public_count
 from sosie.options import Model, Progress
@@ -15,17 +16,28 @@ from sosie.stats.intervals import Estimate
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.table.columns.schema import Table
-from sosie.uniqueness.levers import Lever, Levers, find_levers
-from sosie.uniqueness.models import fit, score
-from sosie.uniqueness.person import Chances, score_person
-from sosie.uniqueness.public import shown_bands, shown_estimate, shown_share
+from sosie.uniqueness.person import PersonScores, score_person
+from sosie.uniqueness.population_sample import PopulationSample
+from sosie.uniqueness.rounding import shown_bands, shown_estimate, shown_share
 from sosie.uniqueness.sampling import sampling_of
-from sosie.uniqueness.scores import Scores, exact_scores
+from sosie.uniqueness.scenarios import Scenario, Scenarios, try_scenarios
+from sosie.uniqueness.scores import TINY, Scores
 from sosie.uniqueness.self_check import TAG, SelfCheck, check_model
 
 CROWDS = (1, 2, FLOORS.show, 20, 100)
-"""The sizes at which each band of crowds starts. No band tells groups of 2 to 9 people apart."""
+"""The report counts rows by the size of their cell in the population, in bands that start here."""
 NOTABLE = 0.01
+"""From this share on, unique people are a finding even if they fill under ten rows. A judgement."""
+
+
+class RiskFinding(StrEnum):
+    """From the gravest on. None of them says that a table is anonymous."""
+
+    IDENTIFIERS = "identifiers"
+    SINGLED_OUT = "singled_out"
+    MEMBERS = "members"
+    FURTHER_COLUMN = "further_column"
+    FEW = "few"
 
 
 @dataclass(frozen=True)
@@ -63,9 +75,9 @@ class Assessment:
     exposure: Exposure
     scores: Scores
     by_population: dict[int, Estimate]
-    levers: Levers
+    scenarios: Scenarios
     check: SelfCheck | None
-    person: Chances | None
+    person: PersonScores | None
     identifiers: tuple[str, ...]
     unique_rows: int
     crowds: dict[int, int]
@@ -73,58 +85,57 @@ class Assessment:
     singles_out_members: bool
     notable_further: tuple[str, ...]
 
+    @property
+    def finding(self) -> RiskFinding:
+        return RiskFinding.IDENTIFIERS if self.identifiers else self.finding_without_identifiers
 
-def measure_exposure(
-    model: Model,
-    people: Table,
-    population: int,
-    rng: np.random.Generator,
-    weights: Floats | None = None,
-) -> Exposure:
-    """The headline alone. From a generator in the same state, it is that of `assess`."""
-    with single_threaded_algebra():
-        scores = score(model, people, population, rng.spawn(1)[0], weights=weights)
-    return _exposure(model, people, population, scores)
+    @property
+    def finding_without_identifiers(self) -> RiskFinding:
+        if self.singles_out:
+            return RiskFinding.SINGLED_OUT
+        if self.singles_out_members:
+            return RiskFinding.MEMBERS
+        return RiskFinding.FURTHER_COLUMN if self.notable_further else RiskFinding.FEW
+
+    @property
+    def remedies(self) -> list[Scenario]:
+        """The coarsening and the removal that help most, if they take off a tenth of the share."""
+        ways = (self.scenarios.coarsened, self.scenarios.without) if self.singles_out else ()
+        best = (min(way, key=lambda each: each.uniqueness) for way in ways if way)
+        return [each for each in best if each.uniqueness <= 0.9 * self.exposure.uniqueness.value]
 
 
 def assess(
-    model: Model,
-    people: Table,
+    sample: PopulationSample,
     others: Table,
     identifiers: tuple[str, ...],
-    population: int,
     person: Table | None,
     rng: np.random.Generator,
     progress: Progress,
-    weights: Floats | None = None,
 ) -> Assessment:
-    """`people` holds the known columns, and `others` those that could become known."""
+    """`others` holds the columns that could become known."""
     fitting, varying, checking, describing = rng.spawn(4)
+    people, population = sample.people, sample.population
     sizes = sorted({max(population // 2, people.rows), population, 2 * population})
     with single_threaded_algebra():
         progress("Fitting", 0, 3)
-        fitted = fit(model, people, fitting, quick=population == people.rows)
-        sampling = sampling_of(people, weights)
-        by_size = {
-            n: exact_scores(people) if n == people.rows else fitted.scores(n, sampling)
-            for n in sizes
-        }
+        fitted = sample.fit(fitting, quick=sample.is_everybody)
+        sampling = sampling_of(people, sample.weights)
+        by_size = {n: fitted.scores(n, sampling) for n in sizes}
         scores = by_size[population]
         progress("Trying other sets of columns", 1, 3)
-        levers = find_levers(model, people, others, population, scores, varying, weights)
+        scenarios = try_scenarios(sample, others, scores, varying)
         progress("Checking the model", 2, 3)
-        check = check_model(model, people, population, checking)
-        chances = None
-        if person is not None:
-            chances = score_person(model, people, scores, person, population, describing, weights)
-    exposure = _exposure(model, people, population, scores)
+        check = check_model(sample, checking)
+        chances = None if person is None else score_person(sample, scores, person, describing)
+    exposure = exposure_of(sample, scores)
     rows, share, unique = people.rows, scores.population.value, round(scores.uniqueness.sum())
-    crowds = np.histogram(np.round(1 / scores.correctness.clip(1e-12)), [*CROWDS, np.inf])[0]
+    crowds = np.histogram(np.round(1 / scores.correctness.clip(TINY)), [*CROWDS, np.inf])[0]
     return Assessment(
         exposure,
         scores,
         {n: shown_estimate(s.population, rows, n, exposure.alone) for n, s in by_size.items()},
-        _shown_levers(levers, exposure, share),
+        _shown(scenarios, exposure, share),
         check,
         chances,
         identifiers,
@@ -132,9 +143,7 @@ def assess(
         dict(zip(CROWDS, shown_bands(crowds.tolist()), strict=True)),
         unique >= FLOORS.show or _is_notable(share, rows),
         _is_notable(exposure.alone / rows, rows),
-        tuple(
-            lever.column for lever in levers.further if _is_notable(lever.uniqueness - share, rows)
-        ),
+        tuple(x.column for x in scenarios.further if _is_notable(x.uniqueness - share, rows)),
     )
 
 
@@ -144,11 +153,12 @@ def _is_notable(share: float, rows: int) -> bool:
     return max(share, count / rows) >= min(NOTABLE, FLOORS.show / rows)
 
 
-def _exposure(model: Model, people: Table, population: int, scores: Scores) -> Exposure:
+def exposure_of(sample: PopulationSample, scores: Scores) -> Exposure:
+    people, population = sample.people, sample.population
     sizes, rows = holders(row_keys(people.values)), people.rows
     alone, smallest = public_count(int(np.sum(sizes == 1)), rows), int(sizes.min())
     return Exposure(
-        model,
+        sample.model,
         people.names,
         rows,
         population,
@@ -161,13 +171,13 @@ def _exposure(model: Model, people: Table, population: int, scores: Scores) -> E
     )
 
 
-def _shown_levers(levers: Levers, exposure: Exposure, share: float) -> Levers:
-    """`share` is the exact headline. Levers that leave it alone show what the headline shows."""
+def _shown(scenarios: Scenarios, exposure: Exposure, share: float) -> Scenarios:
+    """`share` is the exact headline. Scenarios that leave it alone show what the headline shows."""
 
-    def shown(lever: Lever) -> Lever:
-        if lever.uniqueness == share:
-            return replace(lever, uniqueness=exposure.uniqueness.value)
-        rounded = shown_share(lever.uniqueness, exposure.rows, exposure.population)
-        return replace(lever, uniqueness=rounded)
+    def shown(scenario: Scenario) -> Scenario:
+        if scenario.uniqueness == share:
+            return replace(scenario, uniqueness=exposure.uniqueness.value)
+        rounded = shown_share(scenario.uniqueness, exposure.rows, exposure.population)
+        return replace(scenario, uniqueness=rounded)
 
-    return Levers(*(tuple(map(shown, kind)) for kind in vars(levers).values()))
+    return Scenarios(*(tuple(map(shown, kind)) for kind in vars(scenarios).values()))

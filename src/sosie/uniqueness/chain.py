@@ -1,69 +1,61 @@
-"""The default model: each cell's chance is a product of regressions, fitted without that cell."""
+"""The default model of uniqueness: a cell's probability as a chain of multinomial regressions.
 
-from dataclasses import dataclass
+P(sex, age, town) is P(sex) P(age | sex) P(town | sex, age). The cells are cross-fitted in folds, so
+that nobody raises the probability of their own cell. `forecast` then adds what is known of thin
+values, and `overdispersion` allows for the model's error.
+"""
+
 from itertools import permutations
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats, Ints, Singles
 from sosie.rules.support import MIN_SUPPORT
 from sosie.stats.folds import deal
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
-from sosie.uniqueness.calibration import Calibrated, calibrate
-from sosie.uniqueness.coding import Coding, code_column
+from sosie.uniqueness.column_levels import MAX_INDICATORS, ColumnLevels, column_levels
 from sosie.uniqueness.forecast import forecast
-from sosie.uniqueness.softmax import Singles, fit_link
+from sosie.uniqueness.multinomial import fit_multinomial
+from sosie.uniqueness.overdispersion import FittedChain, fit_overdispersion
 
-MAX_INDICATORS = 150
 LARGE = 20_000
+"""A judgement: above so many rows, rougher fits lose little and save much time."""
 
 
-@dataclass(frozen=True)
-class Effort:
-    """`work` bounds the cells that a link is trained on, times its levels and a fixed cost."""
-
-    folds: int
-    steps: int
-    work: int
-
-
-def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -> Calibrated:
+def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -> FittedChain:
     """`people` holds the known columns only. A `quick` fit is for comparing many of them."""
     _, first, cell, sizes = np.unique(
         row_keys(people.values), return_index=True, return_inverse=True, return_counts=True
     )
     cells = people.take(first)
-    codings = [
-        code_column(cells.columns[j], cells.values[j], sizes) for j in _telling(cells, sizes)
+    columns = [
+        column_levels(cells.columns[j], cells.values[j], sizes) for j in _undetermined(cells, sizes)
     ]
-    codings.sort(key=lambda coding: len(coding.own))
+    columns.sort(key=lambda column: len(column.own))
     folds = 4 if quick or people.rows > LARGE else 8
-    effort = Effort(folds, 10, 600_000) if quick else Effort(folds, 30, 20_000_000)
+    # `work` bounds the cells that a regression is trained on, times its levels and a fixed cost.
+    steps, work = (10, 600_000) if quick else (30, 20_000_000)
     fold = deal(len(sizes), folds, rng)
-    features = [_level_features(coding, sizes) for coding in codings]
+    features = [_level_features(column, sizes) for column in columns]
 
     def predictors(link: int, chosen: Ints) -> Singles:
-        parts = [f[c.level[chosen]] for f, c in zip(features[:link], codings, strict=False)]
+        parts = [f[c.level[chosen]] for f, c in zip(features[:link], columns, strict=False)]
         return np.hstack([np.empty((len(chosen), 0), np.float32), *parts])
 
     def cross_fit(job: tuple[int, np.random.Generator]) -> Floats:
+        own, shuffling = job
         train, held = (
-            job[1].permutation(np.flatnonzero(fold != job[0])),
-            np.flatnonzero(fold == job[0]),
+            shuffling.permutation(np.flatnonzero(fold != own)),
+            np.flatnonzero(fold == own),
         )
         logs, shares = np.zeros((2, len(sizes)))
-        for i, target in enumerate(codings):
+        for i, target in enumerate(columns):
             counts = np.bincount(target.level[train], sizes[train], len(target.own)).astype(float)
-            used = train[: effort.work // (len(counts) + 100)]
-            link = fit_link(
-                predictors(i, used),
-                target.level[used],
-                sizes[used] * 1.0,
-                target,
-                counts,
-                effort.steps,
+            used = train[: work // (len(counts) + 100)]
+            link = fit_multinomial(
+                predictors(i, used), target.level[used], sizes[used] * 1.0, target, counts, steps
             )
             for part in np.array_split(held, 1 + len(held) // LARGE):
                 logs[part] += link.log_chances(predictors(i, part), target.level[part])
@@ -72,10 +64,10 @@ def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -
 
     jobs = enumerate(rng.spawn(min(folds, len(sizes))))
     logs, shares = np.sum([*in_threads(cross_fit, jobs)], axis=0)
-    return calibrate(cell, sizes, forecast(logs, shares, codings, sizes))
+    return fit_overdispersion(cell, sizes, forecast(logs, shares, columns, sizes))
 
 
-def _telling(cells: Table, sizes: Ints) -> list[int]:
+def _undetermined(cells: Table, sizes: Ints) -> list[int]:
     """The columns that no other determines. A region adds nothing to a postcode, but the chain
     could not learn that from postcodes that it sees once."""
     codes = [np.unique(values, return_inverse=True)[1] for values in cells.values]
@@ -90,8 +82,8 @@ def _telling(cells: Table, sizes: Ints) -> list[int]:
     return kept
 
 
-def _level_features(coding: Coding, sizes: Ints) -> Singles:
+def _level_features(column: ColumnLevels, sizes: Ints) -> Singles:
     """As a predictor, a column has indicators for its commonest levels only."""
-    commonest = np.argsort(-np.bincount(coding.level, sizes), kind="stable")[:MAX_INDICATORS]
-    indicators = (np.arange(len(coding.own))[:, None] == commonest) * coding.own[:, None]
-    return np.hstack([indicators, coding.bumps]).astype(np.float32)
+    commonest = np.argsort(-np.bincount(column.level, sizes), kind="stable")[:MAX_INDICATORS]
+    indicators = (np.arange(len(column.own))[:, None] == commonest) * column.own[:, None]
+    return np.hstack([indicators, column.bumps]).astype(np.float32)

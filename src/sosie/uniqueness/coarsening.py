@@ -1,4 +1,7 @@
-"""The usual ways to make a known column less precise. No description quotes a value."""
+"""The usual ways to make a known column less precise: bands, months, or codes cut short.
+
+No description quotes a value.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +10,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Floats
+from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns import headings
 from sosie.table.columns.schema import Column, Kind
 from sosie.uniqueness.quasi_identifiers import POSTCODE
 
-MANY_VALUES = 20
 _CODE = re.compile(r"(?=.*\d)[A-Z\d][A-Z\d .\-]{2,11}", re.IGNORECASE)
 
 
@@ -42,7 +45,7 @@ def _candidates(column: Column, values: Floats) -> Iterator[Coarser]:
         for unit, how in (("M", "to the month"), ("Y", "to the year")):
             periods = moments.astype(f"datetime64[{unit}]").astype(np.int64)
             yield Coarser(how, whole, np.where(known, periods, np.nan))
-    elif len(np.unique(values)) <= MANY_VALUES / 2:
+    elif len(np.unique(values)) <= FEW_LEVELS:
         return
     elif _counts_years(heading, values[known]):
         yield Coarser("in five-year bands", whole, values // 5)
@@ -50,7 +53,7 @@ def _candidates(column: Column, values: Floats) -> Iterator[Coarser]:
     elif column.kind is Kind.WHOLE and (POSTCODE.search(heading) or "code" in heading.split()):
         yield Coarser("without its last two digits", whole, values // 100)
         yield Coarser("without its last three digits", whole, values // 1000)
-    elif len(np.unique(values)) > MANY_VALUES:
+    elif len(np.unique(values)) > 2 * FEW_LEVELS:
         bands = np.searchsorted(np.quantile(values[known], np.arange(1, 10) / 10), values)
         yield Coarser("in up to ten bands of like size", whole, np.where(known, bands, np.nan))
 
@@ -65,7 +68,7 @@ def _counts_years(heading: str, values: Floats) -> bool:
 
 def _cut_short(column: Column, values: Floats) -> Iterator[Coarser]:
     some = column.labels[:: 1 + len(column.labels) // 200]
-    if len(some) <= MANY_VALUES / 2 or np.mean([bool(_CODE.fullmatch(x)) for x in some]) < 0.9:
+    if len(some) <= FEW_LEVELS or np.mean([bool(_CODE.fullmatch(x)) for x in some]) < 0.9:
         return
     known, longest = ~np.isnan(values), max(2, int(np.median([len(x) for x in some])) - 2)
     for length in (longest, longest - 1):

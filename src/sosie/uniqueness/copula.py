@@ -13,17 +13,17 @@ from scipy.special import exprel, ndtr, ndtri
 from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
 from sosie.stats.levels import holders, row_keys
-from sosie.stats.parallel import in_threads
+from sosie.stats.parallel import batches, in_threads
 from sosie.table.columns.schema import Table
-from sosie.uniqueness.interval import share_interval
-from sosie.uniqueness.scores import Sampling, Scores
+from sosie.uniqueness.scores import TINY, Sampling, Scores, share_interval
 
-PAIR_ROWS = 4_000
-BLOCK = 2_000
+SIMULATED = 2_000
+"""The people drawn from the model, who give its share of unique ones to about a point. Twice as
+many rows tune each correlation."""
 FURTHER, NEARER, THIN_NEARER = 0.25, 0.12, 2.0
 """The copula's error, as a part of the way from sample to population on the log scale. It gives
-no chance to values that it has not seen, so it errs more where rows hold a value alone."""
-_TINY = 1e-12
+no chance to values that it has not seen, so it errs more where rows hold a value alone. They were
+set on populations in which the truth is known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +60,7 @@ def fit_copula(people: Table, rng: np.random.Generator, *, quick: bool = False) 
     """`people` holds the known columns only. A `quick` fit is for comparing many of them."""
     codes = [np.unique(values, return_inverse=True)[1] for values in people.values]
     edges = [np.r_[0, np.cumsum(np.bincount(code))] / people.rows for code in codes]
-    correlations = _correlations(codes, rng, 1_000 if quick else PAIR_ROWS)
+    correlations = _correlations(codes, rng, SIMULATED // 2 if quick else 2 * SIMULATED)
     root = np.linalg.cholesky(correlations).astype(np.float64)
     places, paths = rng.random((2, len(codes), 16 if quick else 128))
     _, first, cell, sizes = np.unique(row_keys(people.values), True, True, True)
@@ -70,9 +70,9 @@ def fit_copula(people: Table, rng: np.random.Generator, *, quick: bool = False) 
         low = (1 - block[..., None]) * places[:, None]
         return _box_mass(root, low, low + block[..., None], paths)
 
-    blocks = np.array_split(sides, 1 + len(sizes) // BLOCK, axis=1)
+    blocks = [sides[:, cells] for cells in batches(len(sizes), paths.size)]
     chances = np.concatenate([*in_threads(placed_at_random, blocks)])
-    ranks = ndtr(root @ rng.standard_normal((len(codes), BLOCK)))
+    ranks = ndtr(root @ rng.standard_normal((len(codes), SIMULATED)))
     boxes = [
         e[np.add(np.searchsorted(e[1:-1], u), [[0], [1]])]
         for e, u in zip(edges, ranks, strict=True)
@@ -90,7 +90,7 @@ def _box_mass(root: Floats, low: Floats, high: Floats, paths: Floats) -> Floats:
         centre = np.tensordot(root[j, :j], normals[:j], 1)
         start, end = (ndtr((ndtri(np.clip(x[j], 0, 1)) - centre) / root[j, j]) for x in (low, high))
         mass *= end - start
-        normals[j] = ndtri(np.clip(start + path * (end - start), _TINY, 1 - _TINY))
+        normals[j] = ndtri(np.clip(start + path * (end - start), TINY, 1 - TINY))
     return np.asarray(mass.mean(axis=1))
 
 
@@ -106,7 +106,7 @@ def _correlations(codes: list[Ints], rng: np.random.Generator, most: int) -> Flo
         for _ in range(7):
             middle = (low + high) / 2
             order = np.argsort(middle * first + (1 - middle**2) ** 0.5 * noise)
-            too_weak = _joint_entropy(one[order], other) > target + _TINY
+            too_weak = _joint_entropy(one[order], other) > target + TINY
             low, high = (middle, high) if too_weak else (low, middle)
         matrix[i, j] = matrix[j, i] = low
     # Correlations tuned pair by pair need not be possible together.

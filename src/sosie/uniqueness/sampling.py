@@ -10,15 +10,18 @@ from sosie.notes import Note
 from sosie.stats.newton import Derivatives, maximise
 from sosie.stats.terms import indicators
 from sosie.table import Source, Table
+from sosie.uniqueness.column_levels import MAX_INDICATORS
 from sosie.uniqueness.scores import Sampling
 
 BINS = (5, 16)
-MAX_LEVELS = 200
+"""A number is cut coarsely, for the trend of the weights, and finely, for the edges of strata."""
 RIDGE = 3.0
-"""As if each level had so many more rows of the usual weight."""
+"""A judgement: as if each level had so many more rows of the usual weight."""
 SCALED = 1.5
-"""Weights whose mean is below this were scaled to the sample, and do not count people."""
+"""Weights scaled to the sample have a mean of 1, and do not count people. This leaves room for
+rounding and dropped rows, and lies under the 2 of a sample of half the population."""
 TOLERANCE = 0.1
+"""A judgement: a population further than this share from the weights' sum gets a note."""
 
 
 def read_weights(source: Source) -> tuple[str, Floats] | None:
@@ -79,7 +82,7 @@ def _codings(people: Table) -> Iterator[Floats]:
     """Each column by its values; a number also by bands, in which rare values learn from others."""
     for column, values in zip(people.columns, people.values, strict=True):
         distinct = len(np.unique(values))
-        if column.is_label or distinct <= MAX_LEVELS:
+        if column.is_label or distinct <= MAX_INDICATORS:
             yield values
         for bins in BINS if not column.is_label else ():
             if distinct > 2 * bins:
@@ -90,4 +93,4 @@ def _codings(people: Table) -> Iterator[Floats]:
 def _ranks(values: Floats) -> Ints:
     """Each row's level, from the commonest on. The rarest share the last one."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.minimum(np.argsort(np.argsort(-counts)), MAX_LEVELS)[level]
+    return np.minimum(np.argsort(np.argsort(-counts)), MAX_INDICATORS)[level]

@@ -1,4 +1,7 @@
-"""Try the model where the truth is known: the table stands for a population, and is sampled."""
+"""Try the model where the truth is known: the table stands for a population, and is sampled.
+
+The samples' scores are then compared with who really is unique in the table.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,17 +11,18 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import public_share
-from sosie.options import Model
 from sosie.stats.parallel import in_threads
-from sosie.table.columns.schema import Table
-from sosie.uniqueness.models import score
+from sosie.uniqueness.population_sample import QUICK_ROWS, PopulationSample
 from sosie.uniqueness.scores import Scores, exact_scores
 
 TAG = 0.95
+"""A row that is scored above this is tagged as unique, as in Rocher and others (2019)."""
 EDGES = (0.0, 0.05, 0.25, 0.5, 0.75, TAG, 1.0)
+"""The bands of scores in the calibration chart: quarters, with the near-certain ends apart."""
 MIN_TABLE = 200
+"""A judgement: half of a smaller table would test chance rather than the model."""
 MIN_ROWS = 250
-MAX_ROWS = 25_000
+"""Samples get so many rows if the table allows. Fewer would often have no twins to learn from."""
 
 
 @dataclass(frozen=True)
@@ -47,24 +51,24 @@ class SelfCheck:
     calibration: tuple[Band, ...]
 
 
-def check_model(
-    model: Model, people: Table, population: int, rng: np.random.Generator
-) -> SelfCheck | None:
+def check_model(sample: PopulationSample, rng: np.random.Generator) -> SelfCheck | None:
     """None if there is no model to check, or too few rows to sample from."""
-    rows = people.rows
-    if population == rows or rows < MIN_TABLE:
+    people, rows = sample.people, sample.people.rows
+    if sample.is_everybody or rows < MIN_TABLE:
         return None
-    size = min(max(rows * rows // population, min(MIN_ROWS, rows // 2)), MAX_ROWS)
+    size = min(max(rows * rows // sample.population, min(MIN_ROWS, rows // 2)), QUICK_ROWS)
     samples = 5 if size <= 1_000 else 2
 
-    def trial(own: np.random.Generator) -> tuple[Ints, Scores]:
+    def replicate(own: np.random.Generator) -> tuple[Ints, Scores]:
         chosen = own.permutation(rows)[:size]
-        return chosen, score(model, people.take(chosen), rows, own, quick=True)
+        return chosen, PopulationSample(sample.model, people.take(chosen), rows).scores(
+            own, quick=True
+        )
 
-    trials, truth = list(in_threads(trial, rng.spawn(samples))), exact_scores(people)
-    who = np.concatenate([chosen for chosen, _ in trials])
-    chances = np.concatenate([scores.uniqueness for _, scores in trials])
-    shares = [scores.population for _, scores in trials]
+    replicates, truth = list(in_threads(replicate, rng.spawn(samples))), exact_scores(people)
+    who = np.concatenate([chosen for chosen, _ in replicates])
+    chances = np.concatenate([scores.uniqueness for _, scores in replicates])
+    shares = [scores.population for _, scores in replicates]
     unique, tagged = truth.uniqueness[who] == 1, chances > TAG
 
     def mean(values: Floats | Bools, among: Bools) -> float | None:

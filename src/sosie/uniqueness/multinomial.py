@@ -1,22 +1,23 @@
-"""One link of the chain: a penalised multinomial regression of a column on the earlier ones."""
+"""A ridge-penalised multinomial regression of one known column on the earlier ones in the chain.
+
+It can have over 100,000 coefficients, too many for Newton's method, so L-BFGS fits it.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from sosie.arrays import Floats, Ints
-from sosie.uniqueness.coding import Coding
+from sosie.arrays import Floats, Ints, Singles
+from sosie.stats.parallel import batches
+from sosie.uniqueness.column_levels import ColumnLevels
 
 PENALTY = 1.5
-BATCH_CELLS = 250_000
-
-Singles = NDArray[np.float32]
+"""On the squares of the coefficients, as a normal prior with an SD of 0.6 log odds. A judgement."""
 
 
 @dataclass(frozen=True)
-class Link:
+class Multinomial:
     """logit(level) = `base` + (x - `centre`) · `slopes`. `shares` are by level."""
 
     shares: Floats
@@ -26,15 +27,15 @@ class Link:
 
     def log_chances(self, x: Singles, level: Ints) -> Floats:
         chances = []
-        for rows in _batches(len(x), len(self.base)):
+        for rows in batches(len(x), len(self.base)):
             logits = (x[rows] - self.centre) @ self.slopes + self.base
             chances.append(_normalise(logits, level[rows])[0])
         return np.concatenate(chances).astype(np.float64)
 
 
-def fit_link(
-    x: Singles, level: Ints, sizes: Floats, target: Coding, counts: Floats, steps: int
-) -> Link:
+def fit_multinomial(
+    x: Singles, level: Ints, sizes: Floats, target: ColumnLevels, counts: Floats, steps: int
+) -> Multinomial:
     """`x`, `level` and `sizes` are by cell; `counts` are the people at each level."""
     from scipy.optimize import minimize  # Slow to load, and most commands never need it.
 
@@ -58,7 +59,7 @@ def fit_link(
         w = scaled.reshape(units.shape) * units
         slopes, total, pull = by_level(w), 0.0, np.zeros((len(w), len(base)), np.float32)
         slopes[-1] += base
-        for rows in _batches(len(x), len(base)):
+        for rows in batches(len(x), len(base)):
             chosen, odds, sums = _normalise(x[rows] @ slopes, level[rows])
             total -= float(chosen.astype(np.float64) @ sizes[rows])
             odds[np.arange(len(odds)), level[rows]] -= sums
@@ -69,7 +70,7 @@ def fit_link(
     options = {"maxiter": steps, "maxcor": 5, "ftol": 1e-5}
     found = minimize(loss, np.zeros(units.size), jac=True, method="L-BFGS-B", options=options)
     slopes = by_level(found.x.reshape(units.shape) * units)
-    return Link(shares, base + slopes[-1], centre, slopes[:-1])
+    return Multinomial(shares, base + slopes[-1], centre, slopes[:-1])
 
 
 def _shares(counts: Floats, is_scale: bool) -> Floats:
@@ -87,11 +88,6 @@ def _shares(counts: Floats, is_scale: bool) -> Floats:
     fit = (gammaln(priors + counts) - gammaln(priors)).sum(axis=1)
     best = priors[np.argmax(fit - gammaln(totals + counts.sum()) + gammaln(totals))] + counts
     return best / best.sum()
-
-
-def _batches(rows: int, levels: int) -> list[slice]:
-    size = max(1, BATCH_CELLS // levels)
-    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 def _normalise(logits: Singles, level: Ints) -> tuple[Singles, Singles, Singles]:

@@ -1,4 +1,4 @@
-"""The chance of a value that the sample holds once or twice, when most values are not in it.
+"""Urn models for the chance of a rare value, when most of the population's values are unseen.
 
 Counting would spread all the probability over the values that happen to have been seen. Here
 the values' counts follow Engen's extended negative binomial, whose shape runs from values that are
@@ -13,7 +13,7 @@ from scipy.special import exprel, gammaln, softmax
 from sosie.arrays import Floats, Ints
 
 HEAD = 10
-"""A label with more holders says no more about the rare ones than a label with so many."""
+"""A value with so many holders is counted, to within about a third, and needs no urn."""
 
 
 class Urn(NamedTuple):

@@ -1,8 +1,8 @@
-"""Admit that the chain errs, learn by how much from the sample's twins, and score each cell.
+"""Allow for the error of the chain's forecast, and turn it into scores and an interval.
 
-Beyond the doubt in its forecast, a cell's true chance is gamma, with shape k and a mean that is
-e^a times the forecast. Its twins are then negative binomial, and a grid over k and a is weighed by
-how well it explains them.
+A cell's true probability is taken to be gamma, with shape k and a mean that is e^a times the
+forecast. The number of its rows is then negative binomial, so how often rows of the sample share a
+cell (have *twins*) gives a posterior of k and a, on a grid.
 """
 
 from dataclasses import dataclass
@@ -14,28 +14,28 @@ from sosie.arrays import Floats, Ints
 from sosie.stats.intervals import Z95, Estimate
 from sosie.stats.levels import row_keys
 from sosie.uniqueness.forecast import Forecast, product_shape
-from sosie.uniqueness.interval import share_interval
-from sosie.uniqueness.scores import Sampling, Scores
+from sosie.uniqueness.scores import Sampling, Scores, share_interval
 
-STEP, SHAPE_STEP = 0.05, 0.2
-"""Cells whose logs of chance and of shape agree so closely are scored as one kind."""
-SHAPES = np.geomspace(0.25, 64, 17)
+STEP = 0.05
+"""To save time, cells whose probabilities agree within 5% are scored as one kind. Their shapes
+matter less, and may differ four times as much."""
+SHAPES, SHIFTS = np.geomspace(0.25, 64, 17), np.linspace(-4, 4, 17)
+"""The grid of k, and of a in standard deviations of its prior."""
 USUAL_SHAPE, SHAPE_DOUBT = 2.0, 3.0
-"""The mean and standard deviation of the prior on log k."""
-SHIFTS = np.linspace(-4, 4, 17)
-"""In standard deviations of the prior on a."""
+"""The mean and SD of the prior on log k, which is nearly flat over the grid."""
 DOUBT, THIN_DOUBT, THIN_SHIFT = 0.05, 0.55, 0.2
-"""That prior. Ties that the chain cannot see in thin values make their cells fuller."""
+"""The SD of the prior on a; and its SD and mean for cells with a thin value, which dependence that
+the chain cannot see makes fuller. Like those below, they were set on populations in which the truth
+is known, and `benchmarks/risk_coverage.py` measures the coverage that they give."""
 
 # Twins tell of common cells, and the share depends on rare ones. These standard deviations allow
 # for the difference, on the log scale: towards fewer unique people, and towards more.
-LEVEL = np.array([0.05, 0.05])
-TIES = np.array([0.3, 0.2])
-UNTOLD_TIES = np.array([1.2, 0.0])
-"""Added to the ties, as far as the sample has too few twins to have narrowed the prior on a."""
-NOISE = np.array([0.22, 0.33])
-UNEVENNESS = np.array([1.3, 0.4])
-TAIL = np.array([1.3, 0.35])
+LEVEL = np.array([0.05, 0.05])  # Of every cell's probability.
+TIES = np.array([0.3, 0.2])  # Of that of a cell with a thin value,
+UNTOLD_TIES = np.array([1.2, 0.0])  # and more, as far as twins have not narrowed the prior on a.
+NOISE = np.array([0.22, 0.33])  # Of the regressions' error.
+UNEVENNESS = np.array([1.3, 0.4])  # Of the shape k.
+TAIL = np.array([1.3, 0.35])  # Of the urns' shapes.
 BETTER_FIT = 4.0
 """A few common cells that the chain misses may make k so many times too small for the others."""
 
@@ -43,7 +43,7 @@ _POINTS, _WEIGHTS = roots_sh_legendre(32)
 
 
 @dataclass(frozen=True, repr=False)
-class Calibrated:
+class FittedChain:
     """`kind` and `sizes` are by row, `kinds` by kind, and the rest by point of the grid."""
 
     kind: Ints
@@ -114,7 +114,7 @@ class Calibrated:
         return base, [(base, better), *((low, high) for low, high in ends)]
 
 
-def calibrate(cell: Ints, sizes: Ints, forecast: Forecast) -> Calibrated:
+def fit_overdispersion(cell: Ints, sizes: Ints, forecast: Forecast) -> FittedChain:
     """`cell` is by row; `sizes` and the `forecast` are by cell."""
     kinds, kind = _kinds(forecast)
     shapes, shifts = (axis.ravel() for axis in np.meshgrid(SHAPES, SHIFTS))
@@ -132,13 +132,13 @@ def calibrate(cell: Ints, sizes: Ints, forecast: Forecast) -> Calibrated:
     weights = softmax(fit)
     kept = weights > 3e-4
     weights = weights[kept] / weights[kept].sum()
-    return Calibrated(kind[cell], sizes[cell], kinds, shapes[kept], shifts[kept], weights)
+    return FittedChain(kind[cell], sizes[cell], kinds, shapes[kept], shifts[kept], weights)
 
 
 def _kinds(cells: Forecast) -> tuple[Forecast, Ints]:
     """The forecast of one cell of each kind, and each cell's kind."""
     logs = cells.log_chances + np.log1p(cells.noise)
-    keys = np.stack([logs / STEP, np.log(cells.shape) / SHAPE_STEP, cells.thin]).round()
+    keys = np.stack([logs / STEP, np.log(cells.shape) / (4 * STEP), cells.thin]).round()
     _, first, kind = np.unique(row_keys(keys), return_index=True, return_inverse=True)
     return _take(cells, first), kind
 

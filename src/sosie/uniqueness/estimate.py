@@ -1,40 +1,30 @@
-"""From a table as it was read to its risk, with what the estimate assumes."""
+"""The way in: from a table as it was read to its assessment, with notes on what that assumes."""
 
 import numpy as np
 
-from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Model, Progress
 from sosie.phrases import quoted
-from sosie.table import Source
+from sosie.stats.parallel import single_threaded_algebra
+from sosie.table import Source, Table
 from sosie.table.columns.people.persons import way_out
+from sosie.table.source import require_rows
 from sosie.uniqueness import known as asked
-from sosie.uniqueness.assessment import Assessment, Exposure, assess, measure_exposure
-from sosie.uniqueness.person import describe
+from sosie.uniqueness.assessment import Assessment, Exposure, assess, exposure_of
+from sosie.uniqueness.person import Person, describe, read_person
+from sosie.uniqueness.population_sample import PopulationSample
 from sosie.uniqueness.sampling import population_size, read_weights
 
 SMALL_SAMPLE = 1_000
-_ASSUMED = Note(
-    "random_sample",
-    "The estimate assumes a simple random sample of the population, one row per person, "
-    "without weights.",
-)
-_SMALL = Note(
-    "small_sample",
-    f"With under {SMALL_SAMPLE:,} rows the estimate is rough, and so is each row's score.",
-)
-_SPELLING = Note(
-    "spelling",
-    "Spell the person's values as the table does: any other spelling counts as a rare value.",
-)
+"""Below this a note calls the estimate rough. A judgement: accuracy falls gradually."""
 
 
-def study_risk(
+def estimate_risk(
     source: Source,
     population: int | None,
     known: asked.Names | None,
-    person: asked.Person | None,
+    person: Person | None,
     how: Model,
     seed: int | None,
     progress: Progress,
@@ -45,57 +35,63 @@ def study_risk(
     table = asked.every_column(source)
     # What becomes of a column in a synthetic table has no bearing here.
     notes = [note for note in source.notes if note.code != "role"]
-    given = None if person is None else asked.read_person(person, table.names)
+    given = None if person is None else read_person(person, table.names)
     if known is None and given:
         known = list(given)
     elif known is None:
         known = asked.suggest(table, source)
         text = f"Took {quoted(known)} as known to an outsider. Choose with --known."
         notes.append(Note("known_guessed", text))
-    people = asked.known_columns(table, known)
-    asked.check_sizes(people, size)
+    sample = _sample(how, asked.known_columns(table, known), size, source)
+    described = describe(sample.people, given, source) if given else None
+    others, rng = asked.other_columns(table, sample.people, source), np.random.default_rng(seed)
+    found = assess(sample, others, source.identifying, described, rng, progress)
+    notes += _identifier_notes(source, sample.people.names) + sized
+    notes += assumptions(found.exposure, source)
     if given:
-        given = asked.in_parts(given, source, people.names)
-        asked.check_person(given, people.names)
-    described = describe(people, given) if given else None
-    others, rng = asked.other_columns(table, people, source), np.random.default_rng(seed)
-    found = assess(
-        how, people, others, source.identifying, size, described, rng, progress, _weights(source)
-    )
-    notes += _identifier_notes(source, people.names) + sized + assumptions(found.exposure, source)
-    if given:
-        notes.append(_SPELLING)
+        text = (
+            "Spell the person's values as the table does: any other spelling counts as a rare "
+            "value."
+        )
+        notes.append(Note("spelling", text))
     return found, tuple(notes)
 
 
 def real_rows_exposure(
     source: Source, known: asked.Names, population: int, seed: int | None
 ) -> Exposure:
-    """What releasing the real rows without names would risk."""
+    """What releasing the real rows without names would risk: the headline of `estimate_risk`."""
     people = asked.known_columns(asked.every_column(source), known)
-    asked.check_sizes(people, population)
-    return measure_exposure(
-        Model.CHAIN, people, population, np.random.default_rng(seed), _weights(source)
-    )
+    sample = _sample(Model.CHAIN, people, population, source)
+    with single_threaded_algebra():
+        return exposure_of(sample, sample.scores(np.random.default_rng(seed).spawn(1)[0]))
 
 
-def _weights(source: Source) -> Floats | None:
+def _sample(model: Model, people: Table, population: int, source: Source) -> PopulationSample:
+    require_rows(people, "sample")
+    if population < people.rows:
+        raise InputError(
+            f"The population ({population:,}) is smaller than the sample ({people.rows:,} rows). "
+            "Give the size of the group that the sample was drawn from."
+        )
     found = read_weights(source)
-    return found[1] if found else None
+    return PopulationSample(model, people, population, found[1] if found else None)
 
 
 def assumptions(exposure: Exposure, source: Source) -> list[Note]:
     if exposure.is_exact:
         text = "The table is the whole population, so its figures are counted, not estimated."
         return [Note("whole_population", text)]
-    assumed = _ASSUMED
+    text = "The estimate assumes a simple random sample of the population, one row per person, "
+    assumed = Note("random_sample", text + "without weights.")
     if found := read_weights(source):
         text = (
             f"The estimate takes {found[0]!r} as the survey weight. It assumes that people were "
             "sampled one by one, not in clusters, and the self-check is unweighted."
         )
         assumed = Note("weighted_sample", text, found[0])
-    return [assumed, _SMALL] if exposure.rows < SMALL_SAMPLE else [assumed]
+    text = f"With under {SMALL_SAMPLE:,} rows the estimate is rough, and so is each row's score."
+    return [assumed, Note("small_sample", text)] if exposure.rows < SMALL_SAMPLE else [assumed]
 
 
 def _refuse_repeats(source: Source) -> None:

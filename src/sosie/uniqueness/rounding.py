@@ -1,4 +1,4 @@
-"""Shares of unique people as they may be shown.
+"""Round shares of unique people, so that none gives away a count of under ten.
 
 The numbers of rows and of people are known, so a share is as good as a count: an exact one if the
 table is the whole population, and nearly that if it is much of it.

@@ -1,4 +1,8 @@
-"""Turn each known column into levels that a regression can learn, and an urn for rare values."""
+"""Prepare a known column for the chain's regressions: group its values into levels.
+
+Values that hardly repeat, such as birth dates, are *thin*. They share a level (a bin of numbers,
+or one pool of labels), and an urn model gives the chance of the exact value within it.
+"""
 
 from dataclasses import dataclass
 
@@ -6,22 +10,30 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.table.columns.schema import Column
-from sosie.uniqueness.unseen import HEAD, Urn, label_urn, number_urn
+from sosie.uniqueness.urns import HEAD, Urn, label_urn, number_urn
 
-MAX_NUMBERS = 120
-MAX_LABELS = 1_200
+MAX_NUMBERS, MAX_LABELS = 120, 1_200
+"""The most levels of a column: room for every age in years, and for a country's districts. The
+time of a fit grows with them."""
+MAX_INDICATORS = 150
+"""As a predictor, a column has indicators for so many of its commonest levels. Time again."""
 BINS = 40
+"""For thin numbers. A judgement: more bins follow the density better, with fewer rows in each."""
 THIN_SHARE = 0.08
+"""The share of rows that hold a value alone estimates that of the people whose value was not seen
+(Good 1953). Up to this share, a judgement, those are ignored."""
 HEAPED = 0.15
-BUMPS = 6
-OWN_WEIGHT = 0.3
+"""A judgement: the excess share of round numbers that is worth an urn of their own."""
+BUMPS, OWN_WEIGHT = 6, 0.3
+"""A number enters through so many Gaussian basis functions, and through indicators that are scaled
+down so that the penalty shrinks them more. Both trade smoothness against detail."""
 
 
 @dataclass(frozen=True)
-class Coding:
+class ColumnLevels:
     """By cell: its `level`, and whether its value is too `thin` for a regression to learn how
     common it is; `urn` has that for the thin cells. By level: the weight of its `own` indicator,
-    and its `bumps`, the features that it shares with numbers nearby."""
+    and its `bumps`, the smooth basis functions that it shares with numbers nearby."""
 
     level: Ints
     thin: Bools
@@ -30,28 +42,28 @@ class Coding:
     bumps: Floats
 
 
-def code_column(column: Column, values: Floats, sizes: Ints) -> Coding:
+def column_levels(column: Column, values: Floats, sizes: Ints) -> ColumnLevels:
     """`values` and `sizes` give each cell's value and people."""
     held, value = np.unique(values, return_inverse=True)
     counts = np.bincount(value, sizes).astype(np.int64)
     # A cell's own people never raise its chance: they are the evidence that it is judged on.
     others = counts[value] - sizes
-    loose = _loose(column, held, counts)
-    thin = loose[value] | ((others < HEAD) & loose.any() & ~np.isnan(values))
+    pooled = _pooled(column, held, counts)
+    thin = pooled[value] | ((others < HEAD) & pooled.any() & ~np.isnan(values))
     group, urn = np.arange(len(held)), Urn(*np.empty((3, 0)))
-    if loose.any() and column.is_label:
-        group[loose] = -1
+    if pooled.any() and column.is_label:
+        group[pooled] = -1
         urn = label_urn(counts, others[thin])
-    elif loose.any():
-        bins, points = _bins(column, held[loose], counts[loose])
-        group[loose] = np.flatnonzero(loose)[np.searchsorted(bins, bins)]
-        nearest = bins[np.maximum(np.cumsum(loose) - 1, 0)[value[thin]]]
-        people, found = np.bincount(bins, counts[loose]), np.empty((3, thin.sum()))
-        for members, room in _heaps(column, held, counts * loose):
-            seen, asked = counts[loose & members], members[value[thin]]
+    elif pooled.any():
+        bins, points = _bins(column, held[pooled], counts[pooled])
+        group[pooled] = np.flatnonzero(pooled)[np.searchsorted(bins, bins)]
+        nearest = bins[np.maximum(np.cumsum(pooled) - 1, 0)[value[thin]]]
+        people, found = np.bincount(bins, counts[pooled]), np.empty((3, thin.sum()))
+        for members, room in _heaps(column, held, counts * pooled):
+            seen, asked = counts[pooled & members], members[value[thin]]
             found[:, asked] = number_urn(
                 seen,
-                bins[members[loose]],
+                bins[members[pooled]],
                 people * seen.sum() / people.sum(),
                 np.maximum(points * room, 1),
                 others[thin][asked],
@@ -60,10 +72,10 @@ def code_column(column: Column, values: Floats, sizes: Ints) -> Coding:
         urn = Urn(*found)
     first, level = np.unique(group, return_inverse=True)
     own, bumps = _features(column, held[first], np.bincount(level, counts).astype(np.int64))
-    return Coding(level[value], thin, urn, own, bumps)
+    return ColumnLevels(level[value], thin, urn, own, bumps)
 
 
-def _loose(column: Column, held: Floats, counts: Ints) -> Bools:
+def _pooled(column: Column, held: Floats, counts: Ints) -> Bools:
     """The values that get no level of their own."""
     # One value may be nearly everybody's, such as 0, while those of the others hardly repeat.
     most_alone = min(THIN_SHARE * counts.sum(), max((counts.sum() - counts.max()) / 2, HEAD))
@@ -101,6 +113,7 @@ def _heaps(column: Column, held: Floats, counts: Ints) -> list[tuple[Bools, floa
 
 
 def _features(column: Column, levels: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """`own` and `bumps`. The bumps lie evenly between ranks of people and of levels."""
     known = ~np.isnan(levels)
     if column.is_label or known.sum() <= 5:
         return np.ones(len(levels)), np.empty((len(levels), 0))
