@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+MOST_NAMED = 12
+"""So many names of columns fill about two lines of a terminal. A longer list goes unread."""
+
 
 def listed(items: Iterable[str], word: str = "and") -> str:
     """
@@ -20,3 +23,12 @@ def quoted(names: Sequence[str], most: int | None = None) -> str:
     """
     rest = len(names) - len(shown := names[:most])
     return ", ".join(map(repr, shown)) + f" and {rest} more" * bool(rest)
+
+
+def several(names: Sequence[str]) -> str:
+    """Names in quotes, as a list in a sentence. Of many, the first are named and the rest counted.
+
+    >>> several("abc")
+    "'a', 'b' and 'c'"
+    """
+    return quoted(names, MOST_NAMED) if len(names) > MOST_NAMED else listed(map(repr, names))

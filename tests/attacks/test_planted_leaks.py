@@ -78,7 +78,7 @@ def test_real_values_in_fresh_rows_single_people_out():
     real, holdout = with_balance(REAL, 0), with_balance(HOLDOUT, 1)
     figures = audited(with_balance(FRESH, 0), real, holdout)["privacy"]
     assert (figures["singling_out"]["verdict"], figures["membership"]["verdict"]) == ("fail",) * 2
-    assert figures["rare_values"]["columns"] == ("balance",)
+    assert figures["rare_values"]["columns"] == ["balance"]
     assert figures["copies"]["found"] == 0
 
 

@@ -8,7 +8,7 @@ from hospital import dates, visits
 from made_up import people
 
 import sosie
-from sosie.report.pages import framed
+from sosie.report.result import framed
 
 
 @pytest.fixture(scope="module")

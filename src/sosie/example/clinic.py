@@ -6,8 +6,10 @@ import io
 import numpy as np
 from numpy.typing import NDArray
 
+from sosie.example import SEED
+
 PATIENTS = 3000
-SEED = 1
+"""About the fewest with whom the audit passes the table for open release at the default k."""
 REGIONS = np.array(["North", "East", "South", "West", "Islands"])
 TREATMENTS = np.array(["standard", "intensive", "combined"])
 RELAPSE_HAZARD_RATIOS = np.array([1.0, 0.75, 0.55])

@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from sosie.example import SEED
+
 SUBJECTS = 600
-SEED = 1
+"""The size of a usual trial: enough to pass for a partner, and quick to synthesize."""
 FIRST_DOSE = np.datetime64("2023-01-09")
 TERMS = {
     "HEADACHE": "NERVOUS SYSTEM DISORDERS",

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sosie.notes import Note
-from sosie.report.private import model_notes
+from sosie.synthesis.private.losses import model_notes
 from sosie.synthesis.private.method import Model
 from sosie.table import Column, Form, Kind, Schema, Source
 from sosie.table.columns.choices import Choices, Role

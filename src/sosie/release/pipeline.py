@@ -11,7 +11,7 @@ from sosie.attacks.findings import Assumption, Privacy, Verdict
 from sosie.disclosure.rounding import to_tens
 from sosie.errors import InputError
 from sosie.notes import Note
-from sosie.options import Progress, read_population
+from sosie.options import Progress, Words, read_population
 from sosie.outputs import write_outputs
 from sosie.release.advice import after_synthesis, all_named, narrower_pass, price, safe_remedies
 from sosie.release.assumption import read_assumption
@@ -24,7 +24,6 @@ from sosie.release.result import AuditFailedError, Release
 from sosie.release.shares import Shares, plan_shares
 from sosie.report.audit import Audit, Tried
 from sosie.report.codebook import Codebook
-from sosie.report.next_step import Words
 from sosie.report.rules import kept_note
 from sosie.stats.parallel import single_threaded_algebra
 from sosie.synthesis.method import Method, Synthetic

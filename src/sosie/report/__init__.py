@@ -1,1 +1,1 @@
-"""Results in, self-contained HTML out. Nothing is computed here."""
+"""The public results, each as JSON, as text for the terminal and as one page of HTML."""

@@ -1,7 +1,7 @@
 """An audit, and a release, as JSON, text and HTML."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ import numpy as np
 from sosie import __version__
 from sosie.arrays import Ints
 from sosie.attacks.closeness import measure_closeness
-from sosie.attacks.findings import LIMITS, Check, Closeness, Privacy, Verdict
+from sosie.attacks.findings import LIMITS, Closeness, Privacy, Verdict
 from sosie.disclosure.small_counts import is_few
 from sosie.fidelity.faults import Grade
 from sosie.fidelity.kept import KeptModel
@@ -19,7 +19,8 @@ from sosie.fidelity.utility import Utility, measure_utility
 from sosie.notes import Note
 from sosie.report.codebook import Codebook
 from sosie.report.next_step import NextStep
-from sosie.report.result import Result
+from sosie.report.pages import render
+from sosie.report.result import Result, plain
 from sosie.report.risk import exposure_figures, headline
 from sosie.report.stamp import Stamp
 from sosie.report.usefulness import trial_figures, usefulness_figures, usefulness_summary
@@ -108,11 +109,10 @@ class Audit(Result):
             "next_steps": [step.to_dict() for step in self.next_steps],
             "context": self.privacy.context,
             "control": self.control,
-            "privacy": privacy_figures(self.privacy),
-            **assumption_figures(self.privacy),
-            "attempts": [asdict(tried) for tried in self.attempts],
-            "closeness": asdict(self.closeness),
-            "utility": asdict(self.utility),
+            **verdict_figures(self.privacy),
+            "attempts": plain(self.attempts),
+            "closeness": plain(self.closeness),
+            "utility": plain(self.utility),
             **usefulness_figures(self.usefulness),
             "standard_error_factor": self.codebook and self.codebook.widening,
             **release_figures(self.settings, self.spent, self._source, self.real_rows_risk),
@@ -133,11 +133,8 @@ class Audit(Result):
                 label = f"{name.replace('_', ' ').capitalize()} {measure}"
                 rows[label] = f"{shown}, limit {finding.limit:.2f}"
         found = [SEARCHES[n][0] for n, c in privacy.checks.items() if c.verdict is Verdict.FAIL]
-        rows["Searches for the worst-off"] = "none failed"
-        if found:
-            rows["Searches for the worst-off"] = (
-                f"failed, whatever the averages ({', '.join(found).lower()})"
-            )
+        failed = f"failed, whatever the averages ({', '.join(found).lower()})"
+        rows["Searches for the worst-off"] = failed if found else "none failed"
         lines = [
             *(f"  {label + ':':28}{text}" for label, text in rows.items()),
             f"Verdict for the {privacy.context} context: {privacy.verdict}{against(privacy)}.",
@@ -160,7 +157,6 @@ class Audit(Result):
 
     def to_html(self) -> str:
         from sosie.fidelity.chart_data import make_chart_data
-        from sosie.report.pages import render
 
         real, made = self._compared
         # Row counts are shown rounded, by the report itself.
@@ -171,14 +167,12 @@ class Audit(Result):
         if self.privacy.assumption:
             settings["attacker knows"] = ", ".join(self.privacy.assumption.knows)
         provenance = {
-            "version": __version__,
             "unit": real.unit,
             "real_rows": self._source.table.rows,
             "synthetic_rows": made.rows * settings.get("syntheses", 1),
             "settings": settings,
             "left_out": _left_out(self._source),
             "copied": _copied(self.spent),
-            "sha256": self.sha256,
         }
         return render(
             "audit.html",
@@ -203,29 +197,24 @@ def _histories(real: Table, made: Table) -> dict[str, Any] | None:
 
 
 def privacy_figures(privacy: Privacy) -> dict[str, Any]:
-    figures: dict[str, Any] = {}
-    for name, finding in privacy.attacks.items():
-        figures[name] = None
-        if finding:
-            fields = asdict(finding)
-            figures[name] = fields.pop("estimate") | fields
-    return figures | {name: _check_figures(check) for name, check in privacy.checks.items()}
+    """Each attack, with its estimate's keys among its own, and each search."""
+    attacks, searches = plain(privacy.attacks), plain(privacy.checks)
+    return {name: found and found.pop("estimate") | found for name, found in attacks.items()} | {
+        name: found | {"fewer_than_ten": is_few(found["found"])} for name, found in searches.items()
+    }
 
 
-def assumption_figures(privacy: Privacy) -> dict[str, Any]:
-    """All are null where the attacker knows every column."""
+def verdict_figures(privacy: Privacy) -> dict[str, Any]:
+    """All but `privacy` are null where the attacker is taken to know every column."""
+    figures: dict[str, Any] = {"privacy": privacy_figures(privacy)}
     if not (privacy.assumption and (without := privacy.knowing_all)):
-        return dict.fromkeys(("attacker_knows", "left_off", "knowing_all"))
+        return figures | dict.fromkeys(("attacker_knows", "left_off", "knowing_all"))
     attacks = {name: f for name, f in privacy_figures(without).items() if name in without.attacks}
-    return {
+    return figures | {
         "attacker_knows": list(privacy.assumption.knows),
         "left_off": list(privacy.assumption.left_off),
         "knowing_all": {"verdict": without.verdict, "reasons": list(without.reasons), **attacks},
     }
-
-
-def _check_figures(check: Check) -> dict[str, Any]:
-    return asdict(check) | {"fewer_than_ten": is_few(check.found)}
 
 
 def release_figures(

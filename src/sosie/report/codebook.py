@@ -10,6 +10,7 @@ from sosie.fidelity.contents import Contents, list_contents, widening
 from sosie.fidelity.display_bins import unticked
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
+from sosie.report.pages import render
 from sosie.report.stamp import Stamp
 from sosie.rules import Rule
 from sosie.synthesis.method import Group
@@ -72,7 +73,5 @@ class Codebook:
         ]
 
     def to_html(self, usefulness: Usefulness, privacy: Privacy | None) -> str:
-        from sosie.report.pages import render
-
         found = {"usefulness": usefulness, "privacy": privacy}
         return render("codebook.html", codebook=self, stamp=Stamp(), **found)

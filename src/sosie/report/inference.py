@@ -1,10 +1,9 @@
 """The results of coupled chains and of a mixture test, as JSON, text and HTML."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
-from sosie.report.pages import render
-from sosie.report.result import Result
+from sosie.report.result import Result, plain
 from sosie.report.stamp import Stamp
 from sosie.stats.hmc.sampler import Sampled
 from sosie.stats.mixture import MixtureFit
@@ -12,14 +11,12 @@ from sosie.stats.mixture import MixtureFit
 
 @dataclass(frozen=True, repr=False)
 class ChainsResult(Result):
+    template = "inference/chains.html"
     findings: Sampled
     stamp: Stamp = field(default_factory=Stamp)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self.findings)
-
-    def to_html(self) -> str:
-        return render("inference/chains.html", found=self.findings, stamp=self.stamp)
+        return plain(self.findings)
 
     def summary(self) -> str:
         parameters = enumerate(self.findings.parameters)
@@ -30,14 +27,12 @@ class ChainsResult(Result):
 
 @dataclass(frozen=True, repr=False)
 class MixtureResult(Result):
+    template = "inference/mixture.html"
     findings: MixtureFit
     stamp: Stamp = field(default_factory=Stamp)
 
     def to_dict(self) -> dict[str, Any]:
-        return {k: v for k, v in asdict(self.findings).items() if k not in ("weights", "joint")}
-
-    def to_html(self) -> str:
-        return render("inference/mixture.html", found=self.findings, stamp=self.stamp)
+        return {k: v for k, v in plain(self.findings).items() if k not in ("weights", "joint")}
 
     def summary(self) -> str:
         found = self.findings

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-Words = tuple[str | Path, ...]
+from sosie.options import Words
 
 
 @dataclass(frozen=True)

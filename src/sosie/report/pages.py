@@ -1,11 +1,13 @@
-"""Fill a template, and frame a page for a notebook."""
+"""Fill a template of the folder `templates`. Every value is escaped, so it stays text."""
 
 from functools import cache
-from html import escape
+from typing import TYPE_CHECKING
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
+from sosie import __version__
 from sosie.report import wording
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 def render(template: str, block: str | None = None, /, **values: object) -> str:
@@ -17,16 +19,11 @@ def render(template: str, block: str | None = None, /, **values: object) -> str:
     return "".join(page.blocks[block](context)) if block else whole
 
 
-def framed(page: str) -> str:
-    """The page in a sandbox, so that its style and the notebook's leave each other alone."""
-    return (
-        '<iframe sandbox="" title="sosie report" style="width:100%;height:44rem;border:0" '
-        f'srcdoc="{escape(page)}"></iframe>'
-    )
-
-
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    """Made for the first page, since a run without one need not load Jinja."""
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     environment = Environment(
         loader=PackageLoader("sosie.report"),
         autoescape=True,
@@ -41,4 +38,5 @@ def _environment() -> Environment:
     environment.globals.update(
         ATTACKS=wording.ATTACKS, SEARCHES=wording.SEARCHES, RECIPIENTS=wording.RECIPIENTS
     )
+    environment.globals.update(VERSION=__version__)
     return environment

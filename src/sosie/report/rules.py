@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from sosie.notes import Note
-from sosie.phrases import listed
+from sosie.phrases import listed, several
 from sosie.rules.rule import Derivation, Rule
 from sosie.table import Table
-
-MAX_NAMED = 12
 
 
 def in_sentences(rules: Sequence[Rule]) -> list[str]:
@@ -29,7 +27,7 @@ def kept_note(rules: Sequence[Rule], table: Table) -> Note:
     }
     owners = dict.fromkeys(column.owner for column in table.columns)
     effects = [
-        f"{verb}{'s' * (len(rules) == 1)} {_named([name for name in owners if name in names])}"
+        f"{verb}{'s' * (len(rules) == 1)} {several([name for name in owners if name in names])}"
         for verb, names in (("set", computed), ("restrict", bound - computed))
         if names
     ]
@@ -37,9 +35,3 @@ def kept_note(rules: Sequence[Rule], table: Table) -> Note:
     text = f"Kept {count} between columns, which {', and '.join(effects)}"
     lists = f"lists {'it' if len(rules) == 1 else 'them'}."
     return Note("rules", f"{text}; `sosie inspect` {lists}", on_page=f"{text}; Columns {lists}")
-
-
-def _named(names: Sequence[str]) -> str:
-    if len(names) <= MAX_NAMED:
-        return listed([*map(repr, names)])
-    return listed([*map(repr, names[: MAX_NAMED - 2]), f"{len(names) - MAX_NAMED + 2} more"])

@@ -1,29 +1,15 @@
 """A survey's plan, estimates, regression and test of compliance, as JSON, text and HTML."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
 from sosie.disclosure.floors import FLOORS
-from sosie.report import survey_wording
+from sosie.report import survey_wording as words
 from sosie.report.pages import render
-from sosie.report.result import Result
+from sosie.report.result import Result, plain
 from sosie.report.stamp import Stamp
-from sosie.report.survey_wording import (
-    COMPLIANCE_FIGURES,
-    amount,
-    amounts,
-    compliance_verdict,
-    correlation,
-    labels,
-    margins,
-    people_needed,
-    plan_warnings,
-    protection,
-    quoted,
-    shares,
-)
 from sosie.stats.formulas import Formula
 from sosie.survey.compliance import Compliance
 from sosie.survey.estimates import Estimates, QuestionEstimate, reported_ranges
@@ -33,14 +19,21 @@ from sosie.survey.questions import Question, Survey
 from sosie.survey.regression import BayesianRegression, Regression
 from sosie.terminal import aligned
 
-_WORDS = {"words": survey_wording, "explain": explain, "gives_away": gives_away}
-
-
 SHOWN_PAIRS = 15
+"""The pairs of six questions. A longer list would push the plan's answer off the terminal."""
+
+
+class SurveyResult(Result):
+    """Its page puts figures into the same words as its text does."""
+
+    def to_html(self) -> str:
+        helpers = {f.__name__: f for f in (explain, gives_away, reported_ranges)}
+        return render(self.template, result=self, words=words, **helpers, **vars(self))
 
 
 @dataclass(frozen=True, repr=False)
-class PlanResult(Result):
+class PlanResult(SurveyResult):
+    template = "survey/plan.html"
     survey: Survey
     findings: SurveyPlan
     stamp: Stamp
@@ -50,7 +43,7 @@ class PlanResult(Result):
             q.name: {"kind": q.kind}
             | _protection(q.design.epsilon)
             | {"explanation": explain(q, "en"), "gives_away": gives_away(q, "en") or None}
-            | asdict(self.findings.questions[q.name])
+            | plain(self.findings.questions[q.name])
             for q in self.survey.questions
         }
         return (
@@ -58,27 +51,19 @@ class PlanResult(Result):
             | _protection(self.survey.epsilon)
             | {"people": self.findings.people, "precision": self.findings.precision}
             | {"needed": self.findings.needed}
-            | {"questions": questions, "warnings": plan_warnings(self.survey)}
-            | {"correlations": [asdict(pair) for pair in self.findings.correlations]}
-        )
-
-    def to_html(self) -> str:
-        return render(
-            "survey/plan.html", survey=self.survey, plan=self.findings, stamp=self.stamp, **_WORDS
+            | {"questions": questions, "warnings": words.plan_warnings(self.survey)}
+            | {"correlations": plain(self.findings.correlations)}
         )
 
     def summary(self) -> str:
-        plan, lines = self.findings, [self.survey.title, people_needed(self.findings)]
+        plan, lines = self.findings, [self.survey.title, words.people_needed(self.findings)]
         for q in self.survey.questions:
             told = " ".join(filter(None, (explain(q, "en"), gives_away(q, "en"))))
             lines += ["", f"{q.name}: {q.text}", f"  The respondent reads: {told}"]
-            lines.append(f"  {protection(q.design.epsilon)}")
-            lines.append(f"  {margins(q, plan.questions[q.name], plan.people)}")
-        lines += [
-            "",
-            "A person who answers everything",
-            f"  {protection(self.survey.epsilon)}",
-        ]
+            lines.append(f"  {words.protection(q.design.epsilon)}")
+            lines.append(f"  {words.margins(q, plan.questions[q.name], plan.people)}")
+        everything = words.protection(self.survey.epsilon)
+        lines += ["", "A person who answers everything", f"  {everything}"]
         if plan.correlations:
             lines += ["", f"Correlations with {plan.people:,} people"]
             lines += [
@@ -87,20 +72,21 @@ class PlanResult(Result):
             ]
         if len(plan.correlations) > SHOWN_PAIRS:
             lines.append(f"  The JSON has all {len(plan.correlations):,} pairs.")
-        return "\n".join([*lines, "", *plan_warnings(self.survey)])
+        return "\n".join([*lines, "", *words.plan_warnings(self.survey)])
 
 
 def _protection(epsilon: float) -> dict[str, Any]:
     """JSON has no infinity."""
     bounded = math.isfinite(epsilon)
-    words = protection(epsilon)
-    return {"epsilon": epsilon if bounded else None, "bounded": bounded, "protection": words}
+    said = words.protection(epsilon)
+    return {"epsilon": epsilon if bounded else None, "bounded": bounded, "protection": said}
 
 
 @dataclass(frozen=True, repr=False)
-class EstimatesResult(Result):
+class EstimatesResult(SurveyResult):
     """`groups` holds the estimates for each value of the plain column `by`."""
 
+    template = "survey/estimates.html"
     survey: Survey
     findings: Estimates
     liars: float
@@ -113,13 +99,6 @@ class EstimatesResult(Result):
         figures = {"title": self.survey.title, "liars": self.liars} | self._figures(self.findings)
         groups = {label: self._figures(found) for label, found in self.groups.items()}
         return figures if self.by is None else figures | {"by": self.by, "groups": groups}
-
-    def to_html(self) -> str:
-        found = self.findings.questions
-        ranges = {q.name: reported_ranges(q, found[q.name]) for q in self.survey.questions}
-        return render(
-            "survey/estimates.html", overall=self.findings, ranges=ranges, **vars(self), **_WORDS
-        )
 
     def summary(self) -> str:
         heading = f"{self.survey.title}: {self.findings.people:,} people, with 95% intervals."
@@ -134,7 +113,7 @@ class EstimatesResult(Result):
             "questions": {
                 q.name: _question_figures(q, found.questions[q.name]) for q in self.survey.questions
             },
-            "correlations": [{"a": c.a, "b": c.b} | asdict(c.estimate) for c in found.correlations],
+            "correlations": [{"a": c.a, "b": c.b} | plain(c.estimate) for c in found.correlations],
         }
 
     def _lines(self, found: Estimates) -> list[str]:
@@ -145,7 +124,7 @@ class EstimatesResult(Result):
         if found.correlations:
             lines.append("Correlations")
         for pair in found.correlations:
-            figure, interval = correlation(pair.estimate)
+            figure, interval = words.correlation(pair.estimate)
             lines.append(f"  {pair.a}, {pair.b}: {figure} ({interval})")
         return lines
 
@@ -154,16 +133,16 @@ def _question_figures(question: Question, found: QuestionEstimate) -> dict[str, 
     figures: dict[str, Any] = {
         "kind": question.kind,
         "answers": found.answers if found.answers >= FLOORS.show else None,
-        "shares": {label: asdict(share) for label, share in found.shares.items()},
+        "shares": plain(found.shares),
         "assumed": found.assumed,
     }
     if question.grid:
-        figures["mean"] = asdict(found.mean) if found.mean else None
-        figures["reported_ranges"] = [asdict(r) for r in reported_ranges(question, found)]
+        figures["mean"] = plain(found.mean)
+        figures["reported_ranges"] = plain(reported_ranges(question, found))
     else:
         figures["reported"] = found.reported
     if question.binaries:
-        figures["if_lying"] = asdict(found.if_lying) if found.if_lying else None
+        figures["if_lying"] = plain(found.if_lying)
     if found.compliance:
         figures["compliance"] = _compliance_figures(found.compliance)
     return figures
@@ -174,12 +153,14 @@ def _question_lines(
 ) -> list[str]:
     if not found.shares:
         return [f"{question.name}: too few answers to show"]
-    lines = ["{}: {} ({})".format(k, *quoted(found, k, whole)) for k in labels(question)]
+    lines = [
+        "{}: {} ({})".format(k, *words.quoted(found, k, whole)) for k in words.labels(question)
+    ]
     is_corrected = found.is_refuted or whole.is_refuted
     if found.if_lying and liars and not is_corrected:
-        lines.append(f"if up to {100 * liars:g}% always say no: {shares(found.if_lying)}")
+        lines.append(f"if up to {100 * liars:g}% always say no: {words.shares(found.if_lying)}")
     if found.compliance and found.is_refuted == is_corrected:
-        lines.append(compliance_verdict(found.compliance))
+        lines.append(words.compliance_verdict(found.compliance))
     if found.assumed:
         unused = ", but not in the corrected range" * is_corrected
         lines.append(f"assumed, not measured{unused}: {found.assumed}")
@@ -187,7 +168,8 @@ def _question_lines(
 
 
 @dataclass(frozen=True, repr=False)
-class RegressionResult(Result):
+class RegressionResult(SurveyResult):
+    template = "survey/regression.html"
     question: Question
     model: Formula
     findings: Regression
@@ -195,38 +177,26 @@ class RegressionResult(Result):
     stamp: Stamp
 
     @property
-    def formula(self) -> str:
-        return self.model.text
+    def has_interactions(self) -> bool:
+        return any(len(term) > 1 for term in self.model.terms)
 
     def to_dict(self) -> dict[str, Any]:
-        figures: dict[str, Any] = {"formula": self.formula} | asdict(self.findings)
+        figures: dict[str, Any] = {"formula": self.model.text} | plain(self.findings)
         chains = figures.pop("chains", {})
         return figures | {key: value for key, value in chains.items() if key != "parameters"}
-
-    def to_html(self) -> str:
-        return render(
-            "survey/regression.html",
-            question=self.question,
-            formula=self.formula,
-            has_interactions=any(len(term) > 1 for term in self.model.terms),
-            found=self.findings,
-            notes=self.notes,
-            stamp=self.stamp,
-            **_WORDS,
-        )
 
     def summary(self) -> str:
         found = self.findings
         rows: list[tuple[str, ...]] = [("", "log odds", "SE", "95% interval")]
         rows += [
-            (name, amount(b.value, b.se), amount(b.se, b.se), amounts(b))
+            (name, words.amount(b.value, b.se), words.amount(b.se, b.se), words.amounts(b))
             for name, b in found.coefficients.items()
         ]
         closing = f"{found.people:,} complete rows; log-likelihood {found.log_likelihood:.2f}."
         if isinstance(found, BayesianRegression):
             times = found.chains.meeting_times
             errors = [b.monte_carlo_se for b in found.chains.parameters]
-            added = ["Monte Carlo error", *(amount(error, error) for error in errors)]
+            added = ["Monte Carlo error", *(words.amount(error, error) for error in errors)]
             rows = [(*row, cell) for row, cell in zip(rows, added, strict=True)]
             closing = (
                 f"Posterior means and SDs from {found.people:,} complete rows. All {len(times)} "
@@ -234,11 +204,12 @@ class RegressionResult(Result):
             )
         if references := ", ".join(dict.fromkeys(found.references.values())):
             closing += f"\nLabels are compared with {references}."
-        return "\n".join([self.formula, *aligned(rows, left=1), closing])
+        return "\n".join([self.model.text, *aligned(rows, left=1), closing])
 
 
 @dataclass(frozen=True, repr=False)
-class ComplianceResult(Result):
+class ComplianceResult(SurveyResult):
+    template = "survey/compliance.html"
     question: Question
     findings: Compliance
     notes: tuple[str, ...]
@@ -247,25 +218,15 @@ class ComplianceResult(Result):
     def to_dict(self) -> dict[str, Any]:
         return {"question": self.question.name} | _compliance_figures(self.findings)
 
-    def to_html(self) -> str:
-        return render(
-            "survey/compliance.html",
-            question=self.question,
-            found=self.findings,
-            notes=self.notes,
-            stamp=self.stamp,
-            **_WORDS,
-        )
-
     def summary(self) -> str:
-        figures = (
-            (label, getattr(self.findings, key)) for key, label in COMPLIANCE_FIGURES.items()
-        )
-        lines = (f"  {label}: {found.value:.1%} ({shares(found)})" for label, found in figures)
-        return "\n".join([f"{self.question.name}: {compliance_verdict(self.findings)}", *lines])
+        lines = [f"{self.question.name}: {words.compliance_verdict(self.findings)}"]
+        for key, label in words.COMPLIANCE_FIGURES.items():
+            found = getattr(self.findings, key)
+            lines.append(f"  {label}: {found.value:.1%} ({words.shares(found)})")
+        return "\n".join(lines)
 
 
 def _compliance_figures(found: Compliance) -> dict[str, Any]:
-    figures = {key: asdict(getattr(found, key)) for key in COMPLIANCE_FIGURES}
+    figures = {key: plain(getattr(found, key)) for key in words.COMPLIANCE_FIGURES}
     test = {"weight_median": found.mixture.weight.value, "p_value": found.p_value}
     return figures | test | {"rejects": found.rejects}

@@ -2,6 +2,7 @@
 
 import math
 
+from sosie.report.wording import decimals_for
 from sosie.stats.intervals import Estimate, Measured
 from sosie.survey.compliance import PLANNED_REFUSERS, PLANNED_SHARE, Compliance
 from sosie.survey.designs import Subset
@@ -10,7 +11,6 @@ from sosie.survey.planning import Precision, SurveyPlan
 from sosie.survey.questions import Question, Survey
 from sosie.survey.regression import Regression
 
-_WEAK_EPSILON = math.log(99)
 WIDEST_CORRELATION = 1
 """An interval wider than half the scale says too little for its estimate to be shown."""
 COMPLIANCE_FIGURES = {
@@ -28,8 +28,7 @@ def amount(value: float, error: float) -> str:
     >>> amount(41.237, 0.52), amount(52310.7, 840), amount(-0.00001, 0.02)
     ('41.24', '52,311', '0.000')
     """
-    decimals = max(0, 1 - math.floor(math.log10(error))) if error > 0 else 2
-    return f"{value:z,.{decimals}f}"
+    return f"{value:z,.{decimals_for(error) if error > 0 else 2}f}"
 
 
 def amounts(found: Measured) -> str:
@@ -49,9 +48,9 @@ def protection(epsilon: float) -> str:
     if math.isinf(epsilon):
         return "Epsilon is infinite: some reports rule answers out, or give the truth away."
     shown = f"Epsilon {math.ceil(epsilon * 100 - 1e-9) / 100:g}"
-    if epsilon > _WEAK_EPSILON:
-        return f"{shown}: someone who was 50% sure of something could become over 99% sure."
     sure = math.ceil(100 / (1 + math.exp(-epsilon)) - 1e-9)
+    if sure > 99:
+        return f"{shown}: someone who was 50% sure of something could become over 99% sure."
     return f"{shown}: someone who was 50% sure of an answer can become at most {sure}% sure."
 
 

@@ -1,6 +1,6 @@
 """Privacy and utility against k, as JSON, text and HTML."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from sosie.attacks.findings import Assumption, Privacy, Verdict
@@ -8,8 +8,8 @@ from sosie.fidelity.distances import Distances
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
 from sosie.options import Context
-from sosie.report.audit import assumption_figures, privacy_figures
-from sosie.report.result import Result
+from sosie.report.audit import verdict_figures
+from sosie.report.result import Result, plain
 from sosie.report.stamp import Stamp
 from sosie.report.usefulness import usefulness_figures
 from sosie.terminal import aligned
@@ -30,6 +30,7 @@ class TuningStep:
 class Tuning(Result):
     """`recommended` gives, for each context, the k to use, or None if none passed."""
 
+    template = "tuning.html"
     method: str
     context: Context
     steps: tuple[TuningStep, ...]
@@ -46,9 +47,8 @@ class Tuning(Result):
             {
                 "k": step.k,
                 "verdicts": step.verdicts,
-                "privacy": privacy_figures(step.privacy),
-                **assumption_figures(step.privacy),
-                "utility": asdict(step.shapes),
+                **verdict_figures(step.privacy),
+                "utility": plain(step.shapes),
                 **usefulness_figures(step.usefulness),
             }
             for step in self.steps
@@ -60,11 +60,6 @@ class Tuning(Result):
             "recommended": self.recommended,
             "steps": steps,
         }
-
-    def to_html(self) -> str:
-        from sosie.report.pages import render
-
-        return render("tuning.html", tuning=self, stamp=self.stamp)
 
     def summary(self) -> str:
         header = ["k", "membership", "other attacks", *Context, "usefulness", "faults"]

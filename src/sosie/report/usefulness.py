@@ -1,23 +1,23 @@
 """The verdict on usefulness, as JSON and text."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from sosie.fidelity.arms import MOST_CURVES, compare_arms
 from sosie.fidelity.usefulness import Usefulness
+from sosie.report.result import plain
 from sosie.stats.levels import is_categorical
 from sosie.table import Table
 from sosie.terminal import printable
 
 MOST_PRINTED = 8
+"""With their remedies, more faults would push the verdicts off a terminal of 24 lines."""
 
 
 def usefulness_figures(usefulness: Usefulness) -> dict[str, Any]:
-    figures = asdict(replace(usefulness, trial=None))
+    figures = plain(replace(usefulness, trial=None))
     del figures["trial"]
-    models = {name: list(figures.pop(name)) for name in ("kept", "checked")}
-    for name in ("faults", "doubts"):
-        figures[name] = [fault | {"columns": list(fault["columns"])} for fault in figures[name]]
+    models = {name: figures.pop(name) for name in ("kept", "checked")}
     return {"usefulness": figures, **models}
 
 
