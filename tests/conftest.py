@@ -1,5 +1,6 @@
 """Fixtures and settings that all tests share."""
 
+import importlib
 import os
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,16 @@ def reference() -> Path:
     if not folder.is_dir():
         pytest.skip(f"No reference tables in {folder}; set SOSIE_DATA to their folder.")
     return folder.resolve()
+
+
+@pytest.fixture
+def outside_tool(reference, monkeypatch):
+    """Imports one of the scorers, which lie with their cases beside the reference tables."""
+    if not (folder := reference.parent / "tools").is_dir():
+        pytest.skip(f"No scorers in {folder}; they are not shipped.")
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    return importlib.import_module
 
 
 @pytest.fixture(scope="session")

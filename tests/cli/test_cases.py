@@ -1,6 +1,5 @@
 """The small awkward tables that lie beside the reference data, with their own checker."""
 
-import importlib
 import json
 import subprocess
 from functools import cache, partial
@@ -11,16 +10,14 @@ from rates import holds_but_for_false_alarms, most_false_alarms
 
 
 @pytest.mark.parametrize("folder", ["cases", "field_cases"])
-def test_every_case_holds(run, reference, monkeypatch, folder):
+def test_every_case_holds(run, reference, outside_tool, monkeypatch, folder):
     def in_this_process(arguments, **_):
         done = run(*arguments)
         return subprocess.CompletedProcess(
             arguments, done.code, done.out.encode(), done.err.encode()
         )
 
-    monkeypatch.syspath_prepend(reference.parent / "tools")
-    monkeypatch.setattr("sys.dont_write_bytecode", True)
-    checker = importlib.import_module("check_cases")
+    checker = outside_tool("check_cases")
     runner = SimpleNamespace(run=in_this_process, TimeoutExpired=subprocess.TimeoutExpired)
     monkeypatch.setattr(checker, "subprocess", runner)
     cases = sorted(path.parent for path in (reference.parent / folder).glob("*/expect.json"))
@@ -28,6 +25,7 @@ def test_every_case_holds(run, reference, monkeypatch, folder):
     assert {case.name: faults for case in cases if (faults := checker.faults_of(case, []))} == {}
 
 
+@pytest.mark.usefixtures("outside_tool")
 def test_every_written_case_reads_back_into_an_audit_and_a_report(run, reference, tmp_path):
     @cache
     def is_cleared(source, seed):

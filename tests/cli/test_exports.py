@@ -1,6 +1,5 @@
 """The layouts that hospitals and trials export: small cases with their checker, and two samples."""
 
-import importlib
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,14 +10,12 @@ from polars import col as c
 
 
 @pytest.mark.parametrize("kind", ["lost", "codes", "labs", "time", "keys", "notes"])
-def test_every_case_holds(run, reference, monkeypatch, kind):
+def test_every_case_holds(run, outside_tool, monkeypatch, kind):
     def in_this_process(arguments, **_):
         done = run(*arguments)
         return subprocess.CompletedProcess(arguments, done.code, done.out, done.err)
 
-    monkeypatch.syspath_prepend(reference.parent / "tools")
-    monkeypatch.setattr("sys.dont_write_bytecode", True)
-    checker = importlib.import_module("check_exports")
+    checker = outside_tool("check_exports")
     monkeypatch.setattr(checker, "subprocess", SimpleNamespace(run=in_this_process))
     monkeypatch.setattr(checker.STATE, "sosie", [])
     cases = {name: case for name, case in checker.CASES.items() if name.startswith(kind)}

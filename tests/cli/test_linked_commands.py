@@ -1,6 +1,5 @@
 """The commands on repeated rows and linked tables."""
 
-import importlib
 import json
 from pathlib import Path
 from types import SimpleNamespace
@@ -123,13 +122,11 @@ def test_rows_without_a_key_and_too_many_cells_are_refused(refused, tables, monk
 
 
 @pytest.mark.parametrize("study", ["pbc", "wages", "nafld", "planted"])
-def test_real_studies_score_within_their_limits(run, reference, monkeypatch, study):
+def test_real_studies_score_within_their_limits(run, outside_tool, monkeypatch, study):
     def in_this_process(arguments, **_):
         assert run(*arguments).code == 0
 
-    monkeypatch.syspath_prepend(reference.parent / "tools")
-    monkeypatch.setattr("sys.dont_write_bytecode", True)
-    scorer = importlib.import_module("score_linked")
+    scorer = outside_tool("score_linked")
     monkeypatch.setattr(scorer, "subprocess", SimpleNamespace(run=in_this_process))
     known, synthesize = scorer.studies(), scorer.through_cli("", [])
     if study == "planted":

@@ -1,22 +1,24 @@
 """A risk assessment as JSON, text and HTML."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from sosie import __version__
 from sosie.notes import Note
-from sosie.report.result import Result
+from sosie.report.pages import render
+from sosie.report.result import Result, plain
 from sosie.report.risk_answer import Answer, answer_of
-from sosie.report.risk_charts import change_bars, crowd_bars, present_bar
+from sosie.report.risk_charts import change_bars, crowd_bars, present_bar, scenario_bars
 from sosie.report.stamp import Stamp
 from sosie.report.wording import count, match_chance, percent, share_of, smallest_group
 from sosie.stats.intervals import Estimate
 from sosie.terminal import aligned
 from sosie.uniqueness.assessment import Assessment, Exposure
 from sosie.uniqueness.scenarios import Scenario
-from sosie.uniqueness.self_check import TAG, SelfCheck
+from sosie.uniqueness.self_check import TAG
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,16 +49,20 @@ class Risk(Result):
         return pl.DataFrame({"uniqueness": found.uniqueness, "correctness": found.correctness})
 
     def to_dict(self) -> dict[str, Any]:
+        found, further = self.findings, self.answer.further_column
         return {
-            "answer": _answer_figures(self.answer),
-            **risk_figures(self.findings),
+            "answer": plain(self.answer) | {"further_column": further and _scenario(further)},
+            **exposure_figures(found.exposure),
+            "rows_unique": count(found.unique_rows),
+            "by_population": [{"population": n} | plain(e) for n, e in found.by_population.items()],
+            **{kind: [*map(_scenario, own)] for kind, own in vars(found.scenarios).items()},
+            "self_check": plain(found.check),
+            "person": plain(found.person),
             "notes": list(self.notes),
             "version": __version__,
         }
 
     def to_html(self, block: str | None = None) -> str:
-        from sosie.report.pages import render
-
         return render(
             "risk.html",
             block,
@@ -71,7 +77,7 @@ class Risk(Result):
         )
 
     def summary(self) -> str:
-        return "\n".join([str(self.answer), "", *risk_lines(self.findings)])
+        return "\n".join([str(self.answer), "", *_figure_lines(self.findings)])
 
 
 def exposure_figures(exposure: Exposure) -> dict[str, Any]:
@@ -80,21 +86,11 @@ def exposure_figures(exposure: Exposure) -> dict[str, Any]:
         "known": list(exposure.known),
         "population": exposure.population,
         "exact": exposure.is_exact,
-        "population_uniqueness": asdict(exposure.uniqueness),
+        "population_uniqueness": plain(exposure.uniqueness),
         "mean_correctness": round(exposure.correctness, 3),
         "rows_tagged": count(exposure.tagged),
         "rows_alone": count(exposure.alone),
         "k_anonymity": exposure.k_anonymity,
-    }
-
-
-def risk_figures(found: Assessment) -> dict[str, Any]:
-    return exposure_figures(found.exposure) | {
-        "rows_unique": count(found.unique_rows),
-        "by_population": [{"population": n} | asdict(e) for n, e in found.by_population.items()],
-        **{name: [*map(_scenario, scenarios)] for name, scenarios in vars(found.scenarios).items()},
-        "self_check": found.check and asdict(found.check),
-        "person": found.person and asdict(found.person),
     }
 
 
@@ -107,52 +103,29 @@ def headline(exposure: Exposure) -> str:
     )
 
 
-def risk_lines(found: Assessment) -> list[str]:
-    exposure, scenarios, size = found.exposure, found.scenarios, found.exposure.population
-    changes = [(f"with {x.column} too", x.uniqueness) for x in scenarios.further]
-    changes += [(f"without {x.column}", x.uniqueness) for x in scenarios.without]
-    changes += [(f"{x.column} {x.how}", x.uniqueness) for x in scenarios.coarsened]
-    changes += [(f"among {n:,}", e.value) for n, e in found.by_population.items() if n != size]
-    steps = ", ".join(
-        f"{x.column} {share_of(x.uniqueness, exposure.rows)}" for x in scenarios.added
-    )
-    lines = [
-        headline(exposure),
+def _figure_lines(found: Assessment) -> Iterator[str]:
+    exposure = found.exposure
+    steps = (f"{x.column} {share_of(x.uniqueness, exposure.rows)}" for x in found.scenarios.added)
+    yield headline(exposure)
+    yield (
         f"In the table itself: k-anonymity {smallest_group(exposure.k_anonymity)}; "
-        f"rows without a twin: {count(exposure.alone)}.",
-        f"Adding columns one by one: {steps}.",
-        "Unique, after one change:",
-        *aligned([("", name, share_of(share, exposure.rows)) for name, share in changes]),
-    ]
-    if found.check:
-        lines.append(_check_line(found.check))
+        f"rows without a twin: {count(exposure.alone)}."
+    )
+    yield f"Adding columns one by one: {', '.join(steps)}."
+    yield "Unique, after one change:"
+    yield from aligned([("", b.name, b.text) for own in scenario_bars(found).values() for b in own])
+    if check := found.check:
+        wrong, missed = (
+            "too few to tell" if rate is None else percent(rate)
+            for rate in (check.false_positives, check.false_negatives)
+        )
+        yield f"Self-check, tagging scores above {TAG}: wrongly tagged {wrong}; missed {missed}."
     if person := found.person:
-        lines.append(
+        yield (
             f"The described person: chance of being unique {percent(person.uniqueness)}; "
             f"chance that a match is right {match_chance(person.correctness, person.uniqueness)}."
         )
-    return lines
-
-
-def _check_line(check: SelfCheck) -> str:
-    wrong, missed = (
-        "too few to tell" if rate is None else percent(rate)
-        for rate in (check.false_positives, check.false_negatives)
-    )
-    return f"Self-check, tagging scores above {TAG}: wrongly tagged {wrong}; missed {missed}."
-
-
-def _answer_figures(answer: Answer) -> dict[str, Any]:
-    return {
-        "finding": answer.finding.value,
-        "headline": answer.headline,
-        "recipients": answer.recipients,
-        "meaning": list(answer.meaning),
-        "next_steps": list(answer.next_steps),
-        "identifiers": list(answer.identifiers),
-        "further_column": answer.further_column and _scenario(answer.further_column),
-    }
 
 
 def _scenario(scenario: Scenario) -> dict[str, Any]:
-    return {name: value for name, value in asdict(scenario).items() if value != ""}
+    return {name: value for name, value in plain(scenario).items() if value != ""}

@@ -32,9 +32,10 @@ def present_bar(found: Assessment) -> Bar:
     return _share_bar(found, ", ".join(found.exposure.known), found.exposure.uniqueness.value)
 
 
-def change_bars(found: Assessment) -> list[Changes]:
-    scenarios, now = found.scenarios, present_bar(found).text
-    kinds = {
+def scenario_bars(found: Assessment) -> dict[str, list[Bar]]:
+    """The share of unique people after each single change, under a title for its kind."""
+    scenarios = found.scenarios
+    return {
         "If one more column is known": [
             _share_bar(found, f"with {x.column} too", x.uniqueness) for x in scenarios.further
         ],
@@ -50,6 +51,10 @@ def change_bars(found: Assessment) -> list[Changes]:
             if size != found.exposure.population
         ],
     }
+
+
+def change_bars(found: Assessment) -> list[Changes]:
+    now = present_bar(found).text
     small = {now, "0%"} if now.startswith("<") else {now}
     return [
         Changes(
@@ -57,7 +62,7 @@ def change_bars(found: Assessment) -> list[Changes]:
             [b for b in bars if b.text not in small],
             [b.name for b in bars if b.text in small],
         )
-        for title, bars in kinds.items()
+        for title, bars in scenario_bars(found).items()
     ]
 
 

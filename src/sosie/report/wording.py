@@ -39,7 +39,8 @@ def against(privacy: Privacy) -> str:
 
 
 def count(people: int) -> str:
-    """
+    """A number of real people, too rough to tell one of them.
+
     >>> [count(n) for n in (0, 9, 2139)]
     ['none', 'fewer than ten', 'about 2,140']
     """
@@ -80,6 +81,7 @@ def percent(share: float | None) -> str:
 
 
 def smallest_group(k_anonymity: int) -> str:
+    """Any k-anonymity under the floor, but for 1, was rounded to 2."""
     return f"2 to {FLOORS.show - 1}" if k_anonymity == 2 else str(k_anonymity)
 
 
