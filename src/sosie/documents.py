@@ -7,6 +7,7 @@ from typing import Any
 from sosie.errors import InputError
 
 MAX_BYTES = 2_000_000
+"""Far more than anybody writes by hand, so a table that is given by mistake is refused at once."""
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:

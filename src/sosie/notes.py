@@ -1,5 +1,6 @@
 """What a run tells its user: what was left out, pooled or assumed, and what to do next."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -8,7 +9,7 @@ from sosie.errors import Question
 from sosie.phrases import listed, quoted
 
 MOST_ALIKE = 3
-"""More notes of one kind than this are printed as one."""
+"""More notes of one kind than this are printed as one, which trades detail for a short screen."""
 _IN_BRIEF = {
     "identifier": "Left out the identifiers {columns}.",
     "parts": "Read the cells of {columns} in several parts, such as a number or a word.",
@@ -67,9 +68,11 @@ def in_brief(notes: Iterable[str]) -> list[str]:
     ["Cut the few most extreme values of 'a', 'b'."]
     """
     every = [note if isinstance(note, Note) else Note("", note) for note in notes]
-    lines, has_more = list[str](), False
+    of_kind, lines, has_more = defaultdict[str, list[Note]](list), list[str](), False
     for note in every:
-        alike = [other for other in every if other.kind == note.kind]
+        of_kind[note.kind].append(note)
+    for note in every:
+        alike = of_kind[note.kind]
         # Nearly every measure has its ends cut, so those notes always share a line.
         is_usual = note.kind == "cut"
         if note.kind not in _IN_BRIEF or len(alike) <= (1 if is_usual else MOST_ALIKE):
@@ -82,9 +85,14 @@ def in_brief(notes: Iterable[str]) -> list[str]:
 
 
 def _by_table(columns: Sequence[str], notes: Sequence[Note]) -> str:
-    found: dict[str, dict[str, None]] = {note.table: {} for note in notes if note.table}
+    tables = [note for note in notes if note.table]
+    found: dict[str, dict[str, None]] = {note.table: {} for note in tables}
+    holders = defaultdict(list)
+    for note in tables:
+        for name in dict.fromkeys(note.holds):
+            holders[name].append(note.table)
     for name in columns:
-        table = listed((note.table for note in notes if name in note.holds), "or")
+        table = listed(holders[name], "or")
         found.setdefault(table, {})[name.removeprefix(f"{table}: ")] = None
     named = ((table, quoted([*own])) for table, own in found.items() if own)
     return "; ".join(f"{own} ({table})" if table else own for table, own in named)

@@ -7,7 +7,7 @@ from scipy.stats import expon
 import sosie
 from sosie.fidelity.arms import compare_arms
 from sosie.fidelity.usefulness import judge_usefulness
-from sosie.release.inputs import load_beside
+from sosie.release.alignment import load_beside
 from sosie.stats.formulas import parse_formula
 from sosie.stats.trial import find_trial
 from sosie.table import ReadOptions, load

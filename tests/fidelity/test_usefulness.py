@@ -4,7 +4,7 @@ import pytest
 from made_up import people
 
 from sosie.fidelity.usefulness import judge_usefulness
-from sosie.release.inputs import load_beside
+from sosie.release.alignment import load_beside
 from sosie.report.usefulness import usefulness_summary
 from sosie.rules import find_rules
 from sosie.stats.formulas import parse_formula

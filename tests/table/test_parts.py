@@ -12,7 +12,7 @@ import pytest
 
 import sosie
 from sosie.fidelity.display_bins import spell
-from sosie.release.inputs import load_beside
+from sosie.release.alignment import load_beside
 from sosie.table import Kind, ReadOptions, encode, load, to_frame
 from sosie.table.columns.choices import read_choices
 

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import sosie
-from sosie.release.inputs import audited_rows, labels_of_few, load_holdout
+from sosie.release.alignment import audited_rows, labels_of_few, load_holdout
 from sosie.table import ReadOptions, load
 from sosie.table.columns.choices import Choices, read_choices
 from sosie.table.source import load_every_row

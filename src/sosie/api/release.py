@@ -8,12 +8,10 @@ from pathlib import Path
 from sosie.api.keywords import takes
 from sosie.cluster.switch import BlockOptions, open_engine
 from sosie.options import AuditOptions, File, FileOptions, MethodName, SynthesisOptions, TuneOptions
-from sosie.release.auditing import audit_release
 from sosie.release.engine import InMemory
 from sosie.release.job import Files, Job
 from sosie.release.pipeline import make_release, write_release
 from sosie.release.result import Release
-from sosie.release.tuning import tune_k
 from sosie.report.audit import Audit
 from sosie.report.tuning import Tuning
 from sosie.table import ReadOptions
@@ -66,16 +64,18 @@ def audit(original: object, synthetic: object, options: AuditOptions) -> Audit:
     `pairs` gives the position of the real row behind each synthetic one, or a `--pairs` file.
     With `require_pass`, any verdict but `pass` raises `AuditFailedError`.
     """
+    from sosie.release.external_audit import audit_release
+
     job = Job.of(opened(original), options)
-    return audit_release(
-        job, opened(synthetic), opened(options.holdout), options.pairs, job.progress
-    )
+    return audit_release(job, opened(synthetic), opened(options.holdout), options.pairs)
 
 
 @takes(TuneOptions)
 def tune(table: object, options: TuneOptions) -> Tuning:
     """Run the audit at several values of k, and recommend one for each context."""
-    return tune_k(Job.of(opened(table), options), options.progress)
+    from sosie.release.tuning import tune_k
+
+    return tune_k(Job.of(opened(table), options))
 
 
 def _path(file: File | None) -> Path | None:

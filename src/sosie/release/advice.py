@@ -11,10 +11,10 @@ from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Advice, Change, Note
 from sosie.options import Context, Options, Words
-from sosie.release.attempts import Draw, narrowing
+from sosie.release.attempts import Attempt, narrowing
 from sosie.release.cross_validation import is_sure
 from sosie.release.job import Job
-from sosie.release.remedies import Outcome, lacks_people
+from sosie.release.remedies import lacks_people, price
 from sosie.report.next_step import NextStep
 from sosie.report.wording import RECIPIENTS
 from sosie.table.linked.inputs import paths_in
@@ -24,12 +24,14 @@ _UNMEASURED = "not measured yet; that run gives the new table's usefulness"
 _SCHEMA = "schema.toml"
 
 
-def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep, ...]:
+def after_synthesis(
+    job: Job, chosen: Attempt, last: Attempt, usual_k: int, start: Words
+) -> tuple[NextStep, ...]:
     """The ways out, the best first. A higher k is among them only if it was seen to help.
 
-    `start` holds the words of the user's command, up to its options.
+    `last` has the highest k that was tried, and `start` is the user's command up to its options.
     """
-    chosen, last, takes_k = outcome.chosen, outcome.attempts[-1], start[0] == "synthesize"
+    takes_k = start[0] == "synthesize"
     if chosen.verdict is Verdict.PASS:
         return ()
 
@@ -45,7 +47,7 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
         text = f"Use the default method, since the {job.method} method has no guards."
         steps.append(step(text, _UNMEASURED, method=None, k=None))
     elif takes_k and last.k > chosen.k and last.verdict is not chosen.verdict:
-        cost = price(chosen.draw, last.draw)
+        cost = price(chosen, last)
         if last.verdict is Verdict.PASS and is_sure(last.privacy):
             steps.append(step(f"Raise k to {last.k}, which passed.", cost, k=last.k))
         elif job.k and last.verdict is not Verdict.FAIL:
@@ -55,9 +57,9 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
         anew = " This command makes and judges a new one."
         anew += " That may well be unclear, as this one only just passed." * (not is_sure(passed))
         steps.append(_share_with(passed.context, again(context=passed.context), anew))
-    blamed = filter(None, map(chosen.draw.real.behind, chosen.privacy.columns))
+    blamed = filter(None, map(chosen.real.behind, chosen.privacy.columns))
     if lacks_people(chosen.privacy):
-        needed = _people_needed(chosen.privacy.public, chosen.draw.real.rows)
+        needed = _people_needed(chosen.privacy.public, chosen.real.rows)
         text = (
             f"Add people to the real table: a pass for {RECIPIENTS[job.recipients]} would take "
             f"roughly {needed:,} in all, since no setting can make up for so few."
@@ -69,9 +71,9 @@ def after_synthesis(job: Job, outcome: Outcome, start: Words) -> tuple[NextStep,
         if not isinstance(job.schema, str | os.PathLike):
             text += f" that this command writes, then add --schema {_SCHEMA}"
             reading = Options(read=job.read).words()
-            words = ("inspect", *all_named(job.table, "IN"), "-o", _SCHEMA, *reading)
+            words = ("inspect", *job.files, "-o", _SCHEMA, *reading)
         end = "."
-        if last.k > outcome.usual.k and last.verdict is Verdict.FAIL:
+        if last.k > usual_k and last.verdict is Verdict.FAIL:
             end = f". A higher k does not help, as the table still fails at {last.k}."
         change = Change(f"Leave out {column!r}{end}", columns={column: {"role": "drop"}})
         steps.append(NextStep(Advice(text + end, change), words, "the table loses that column"))
@@ -132,20 +134,12 @@ def safe_remedies(found: Usefulness, privacy: Privacy) -> Usefulness:
     return replace(found, faults=tuple(replace(f, remedy=remedy, keep=None) for f in found.faults))
 
 
-def price(cheaper: Draw, dearer: Draw) -> str:
-    return f"usefulness goes from {cheaper.usefulness} to {dearer.usefulness}"
-
-
 def named(file: object, otherwise: str) -> Path | str:
     """A file or, for several, their folder."""
     paths = paths_in(file)
     if len(paths) > 1 and len({path.parent for path in paths}) == 1:
         return paths[0].parent
     return paths[0] if len(paths) == 1 else otherwise
-
-
-def all_named(files: object, otherwise: str) -> Words:
-    return tuple(paths_in(files)) or (otherwise,)
 
 
 def narrower_pass(job: Job, judged: Callable[[Context], Judgement]) -> Judgement | None:

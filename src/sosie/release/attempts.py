@@ -1,8 +1,8 @@
-"""One synthesis with given settings, and all the evidence on it."""
+"""Draw one synthetic table for a value of k, and gather the evidence on its privacy."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,14 +15,11 @@ from sosie.attacks.verdict import gravest, judge
 from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.usefulness import Usefulness
 from sosie.options import Context, Progress
-from sosie.release.cross_validation import CrossValidation, cannot_pass, is_sure
+from sosie.release.cross_validation import CrossValidation, is_enough
 from sosie.release.shares import enriched
 from sosie.synthesis.blocks import fit_whole
 from sosie.synthesis.method import Method, Synthetic
 from sosie.table import Table
-
-Judge = Callable[[Table, Table, Method], Usefulness]
-Searches = tuple[Evidence, Evidence]
 
 
 def narrowing(context: Context) -> list[Context]:
@@ -30,60 +27,91 @@ def narrowing(context: Context) -> list[Context]:
     return list(Context)[list(Context).index(context) :]
 
 
-@dataclass(frozen=True, repr=False)
-class Draw:
-    """What a method made of the real people."""
+@dataclass(repr=False)
+class Auditor:
+    """Draws one table for each k of a method, and never a second, which might pass by luck.
 
-    method: Method
-    real: Table
-    synthetic: Synthetic
-    judge: Judge
-
-    @cached_property
-    def usefulness(self) -> Usefulness:
-        return self.judge(self.real, self.synthetic.table, self.method)
-
-
-@dataclass(frozen=True, repr=False)
-class Attempt:
-    """A synthetic table, with so many `trials` of its method and the searches of its rows.
-
-    `of_groups` has the same evidence on each enriched group alone, by its condition.
+    `context` says when the evidence is clear enough.
     """
 
-    draw: Draw
-    trials: int
-    evidence: tuple[Evidence, ...]
+    population: Population
+    rows: int
     context: Context
-    of_groups: Mapping[str, tuple[Evidence, ...]]
+    usefulness: Callable[[Table, Table, Method], Usefulness]
+    for_table: np.random.Generator
+    for_audit: np.random.Generator
+    progress: Progress
+    _drawn: dict[int, "Attempt"] = field(default_factory=dict)
 
     @property
-    def method(self) -> Method:
-        return self.draw.method
+    def attempts(self) -> list["Attempt"]:
+        """Those that were attacked, in the order of their k."""
+        return [own for _, own in sorted(self._drawn.items()) if own.evidence]
+
+    def drawn(self, method: Method) -> "Attempt":
+        if method.k not in self._drawn:
+            real, rng = self.population.people, self.for_table
+            made = fit_whole(method, real, rng, self.progress).sample(self.rows, rng)
+            self._drawn[method.k] = Attempt(self, method, made)
+        return self._drawn[method.k]
+
+    def attempt(self, method: Method, *, only_to_pass: bool = False) -> "Attempt":
+        """With `only_to_pass`, the trials stop once a pass is out of sight. Otherwise they go on
+        until the verdict is sure, and also a pass for narrower recipients if one is in sight."""
+        attempt = self.drawn(method)
+        folds, searches = attempt.prepared
+        # No trial can clear a table in which the searches have found somebody.
+        contexts = [
+            context
+            for context in ([self.context] if only_to_pass else narrowing(self.context))
+            if judge(searches[0], context, 0).verdict is not Verdict.FAIL
+        ]
+        needed = None if only_to_pass else self.context
+        found = zip(folds.evidence(partial(is_enough, contexts, needed)), searches, strict=True)
+        attempt.evidence, *parts = ((own, *more) for own, more in found)
+        attempt.of_groups = {g.text: own for (g, _), own in zip(folds.alone, parts, strict=True)}
+        return attempt
+
+
+@dataclass(repr=False, eq=False)
+class Attempt:
+    """A synthetic table, with the `evidence` so far from its method's trials and from searches of
+    its rows. `of_groups` has the same on each enriched group alone, by its condition."""
+
+    auditor: Auditor
+    method: Method
+    synthetic: Synthetic
+    evidence: tuple[Evidence, ...] = ()
+    of_groups: Mapping[str, tuple[Evidence, ...]] = field(default_factory=dict)
+
+    @property
+    def real(self) -> Table:
+        return self.auditor.population.people
 
     @property
     def k(self) -> int:
-        return self.draw.method.k
+        return self.method.k
 
     @property
+    def trials(self) -> int:
+        return self.prepared[0].trials
+
+    @cached_property
     def usefulness(self) -> Usefulness:
-        return self.draw.usefulness
+        return self.auditor.usefulness(self.real, self.synthetic.table, self.method)
+
+    @property
+    def privacy(self) -> Judgement:
+        return self.judged(self.auditor.context)
 
     @property
     def verdict(self) -> Verdict:
         return self.privacy.verdict
 
-    @cached_property
-    def privacy(self) -> Judgement:
-        return self.judged(self.context)
-
     def judged(self, context: Context) -> Judgement:
-        real, made = self.draw.real, self.draw.synthetic.table
-        shown = sum(rare_labels_shown(real, made, FLOORS.show).values())
-        too_rare = rare_labels_shown(real, made, FLOORS.at(self.k).show)
-        # The guards promise that there are none, so chance is no excuse.
-        proof = [Count.proof(sum(too_rare.values()), tuple(too_rare))] if too_rare else []
-        found = judge([*self.evidence, Evidence({}, {"rare_labels": proof})], context, shown)
+        assert self.evidence
+        shown, proof = self._rare_labels
+        found = judge([*self.evidence, proof], context, shown)
         for text, evidence in self.of_groups.items():
             own = judge(evidence, context, shown)
             if gravest([found.verdict, own.verdict]) is not found.verdict:
@@ -93,82 +121,33 @@ class Attempt:
             return _with_reason(found, "Each enriched group passed on its own too.")
         return found
 
+    @cached_property
+    def _rare_labels(self) -> tuple[int, Evidence]:
+        """How many are shown, and the evidence against those that k does not allow."""
+        shown = rare_labels_shown(self.real, self.synthetic.table, FLOORS.show)
+        too_rare = rare_labels_shown(self.real, self.synthetic.table, FLOORS.at(self.k).show)
+        # The guards promise that there are none, so chance is no excuse.
+        proof = [Count.proof(sum(too_rare.values()), tuple(too_rare))] if too_rare else []
+        return sum(shown.values()), Evidence({}, {"rare_labels": proof})
 
-def _with_reason(found: Judgement, said: str) -> Judgement:
-    reasons = (*found.reasons, said)
-    return replace(found, reasons=reasons, public=replace(found.public, reasons=reasons))
-
-
-@dataclass(repr=False)
-class Auditor:
-    """Draws and attacks one table for each k of a method, and never a second.
-
-    `context` says when the evidence is clear enough. `attempts` has all that is known on each k.
-    """
-
-    population: Population
-    rows: int
-    context: Context
-    usefulness: Judge
-    for_table: np.random.Generator
-    for_audit: np.random.Generator
-    progress: Progress
-    attempts: dict[int, Attempt] = field(default_factory=dict)
-    _draws: dict[int, Draw] = field(default_factory=dict)
-    _trials: dict[int, tuple[CrossValidation, list[Searches]]] = field(default_factory=dict)
-
-    def drawn(self, method: Method) -> Draw:
-        if method.k not in self._draws:
-            real, rng = self.population.people, self.for_table
-            made = fit_whole(method, real, rng, self.progress).sample(self.rows, rng)
-            self._draws[method.k] = Draw(method, real, made, self.usefulness)
-        return self._draws[method.k]
-
-    def attempt(self, method: Method, *, only_to_pass: bool = False) -> Attempt:
-        """With `only_to_pass`, the trials stop once a pass is out of sight. Otherwise they go on
-        until the verdict is sure, and also a pass for narrower recipients if one is in sight."""
-        draw = self.drawn(method)
-        if method.k not in self._trials:
-            self._trials[method.k] = self._searched(draw)
-        folds, searches = self._trials[method.k]
-        # No trial can clear a table in which the searches have found somebody.
-        contexts = [
-            context
-            for context in ([self.context] if only_to_pass else narrowing(self.context))
-            if judge(searches[0], context, 0).verdict is not Verdict.FAIL
-        ]
-
-        def is_enough(evidence: Evidence, done: float) -> bool:
-            for context in contexts:
-                privacy = judge([evidence], context, 0)
-                if privacy.verdict is Verdict.PASS and evidence.assumption:
-                    # The table must also hold for colleagues against one who knows every column.
-                    whole = judge([replace(evidence, assumption=None)], Context.INTERNAL, 0)
-                    return is_sure(privacy) and is_sure(whole)
-                if privacy.verdict is Verdict.PASS:
-                    return is_sure(privacy)
-                is_optional = only_to_pass or context is not self.context
-                if not (is_sure(privacy) or (is_optional and cannot_pass(privacy, done))):
-                    return False
-            return True
-
-        evidence = zip(folds.evidence(is_enough), searches, strict=True)
-        whole, *parts = ((own, *more) for own, more in evidence)
-        of_groups = {group.text: own for (group, _), own in zip(folds.alone, parts, strict=True)}
-        self.attempts[method.k] = Attempt(draw, folds.trials, whole, self.context, of_groups)
-        return self.attempts[method.k]
-
-    def _searched(self, draw: Draw) -> tuple[CrossValidation, list[Searches]]:
+    @cached_property
+    def prepared(self) -> tuple[CrossValidation, list[tuple[Evidence, Evidence]]]:
         """The trials to come, and the searches of the table itself and of each enriched group."""
-        self.progress("Searching for copies", 0, 1)
-        people, made, rng = self.population, draw.synthetic.table, self.for_audit
+        auditor, real, made = self.auditor, self.real, self.synthetic.table
+        people, rng, progress = auditor.population, auditor.for_audit, auditor.progress
+        progress("Searching for copies", 0, 1)
         alone = [
-            (group, population_of(draw.real.take(group.holds(draw.real)), rng, people.assumption))
-            for group in enriched(draw.method.groups, draw.real.rows)
+            (group, population_of(real.take(group.holds(real)), rng, people.assumption))
+            for group in enriched(self.method.groups, real.rows)
         ]
         tables = [(people, made), *((own, made.take(group.holds(made))) for group, own in alone)]
         searches = [
             (without_controls(own, table, rng), search_release(own.people, table, rng))
             for own, table in tables
         ]
-        return CrossValidation(people, alone, draw.method, self.rows, rng, self.progress), searches
+        return CrossValidation(people, alone, self.method, auditor.rows, rng, progress), searches
+
+
+def _with_reason(found: Judgement, said: str) -> Judgement:
+    reasons = (*found.reasons, said)
+    return replace(found, reasons=reasons, public=replace(found.public, reasons=reasons))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from sosie.arrays import Bools
 from sosie.attacks.evidence import POOLED, Evidence, GameScores, attack, pool
 from sosie.attacks.findings import LIMITS, Measure, Privacy, Verdict
 from sosie.attacks.game import Population, start_game
-from sosie.attacks.verdict import LEVEL
-from sosie.options import Progress
+from sosie.attacks.verdict import LEVEL, judge
+from sosie.options import Context, Progress
 from sosie.stats.folds import deal
 from sosie.stats.parallel import in_threads
 from sosie.synthesis.blocks import fit_whole
@@ -19,11 +19,14 @@ from sosie.synthesis.method import Group, Method
 from sosie.table import Table
 
 MAX_TRIALS = 120
+"""It trades the time that a small table takes for a narrower interval of its attacks."""
 MAX_FOLDS = 5
+"""A trial then learns from four fifths of the people. More folds would come nearer to the whole
+table, at one more synthesis for each."""
 MAX_COLUMN_TRIALS = 2_000
 """A wide table has fewer trials, so that their number times its columns stays within this."""
 BUDGET = 60_000
-"""About how many rows are synthesized in all."""
+"""About how many rows are synthesized in all, which bounds the time of an audit."""
 LARGE = 30_000
 """With so many cells, one deal may show enough. A smaller table has two at least."""
 WORTH_THREADS = 5_000
@@ -32,9 +35,6 @@ LEANING = 0.1
 """A search with a smaller p-value may yet fail once it has more trials."""
 PATIENCE = 1 / 3
 """Where a higher k can be tried instead, a pass must come within this share of the trials."""
-
-Enough = Callable[[Evidence, float], bool]
-"""Whether this evidence will do, when that share of the trials is done."""
 
 
 @dataclass(repr=False)
@@ -66,8 +66,9 @@ class CrossValidation:
     def trials(self) -> int:
         return self._folds * len(self._deals)
 
-    def evidence(self, is_enough: Enough) -> list[Evidence]:
-        """On everybody, then on each group. The deals grow by half until it is enough for all."""
+    def evidence(self, is_enough: Callable[[Evidence, float], bool]) -> list[Evidence]:
+        """On everybody, then on each group. The deals grow by half until it is enough for all,
+        given the share of the trials that is done."""
         while not (
             (done := len(self._deals)) == self._most
             or (done and all(is_enough(own, done / self._most) for own in self._found))
@@ -105,6 +106,24 @@ class CrossValidation:
         return [attack(trial, np.random.default_rng(seed)) for trial in staged]
 
 
+def is_enough(
+    contexts: list[Context], needed: Context | None, evidence: Evidence, done: float
+) -> bool:
+    """Whether to stop, with that share of the trials `done`. The verdict for the `needed` context
+    must be sure; the others are given up once they cannot pass. The first sure pass settles it."""
+    for context in contexts:
+        privacy = judge([evidence], context, 0)
+        if privacy.verdict is Verdict.PASS and evidence.assumption:
+            # The table must also hold for colleagues against one who knows every column.
+            whole = judge([replace(evidence, assumption=None)], Context.INTERNAL, 0)
+            return is_sure(privacy) and is_sure(whole)
+        if privacy.verdict is Verdict.PASS:
+            return is_sure(privacy)
+        if not (is_sure(privacy) or (context is not needed and _cannot_pass(privacy, done))):
+            return False
+    return True
+
+
 def is_sure(privacy: Privacy) -> bool:
     """Whether the verdict holds with half a margin of error to spare, which is three standard
     errors in all. To stop at a bare pass would favour luck, but looks at that level hardly add
@@ -127,7 +146,7 @@ def _may_yet_fail(privacy: Privacy) -> bool:
     return any(x and x.low > limit / 2 and x.value > limit for x, limit in found)
 
 
-def cannot_pass(privacy: Privacy, done: float) -> bool:
+def _cannot_pass(privacy: Privacy, done: float) -> bool:
     """Whether to give up a table that does not pass yet: it fails, patience has run out, or the
     AUC's margin would then still reach past its limit, even if the estimate fell by what the trials
     until then could well change. The other attacks are too noisy to tell so early."""

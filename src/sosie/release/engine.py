@@ -14,6 +14,7 @@ from sosie.synthesis.method import Method, Spending, Synthetic
 from sosie.table import Source, Table
 
 MAX_CELLS = 200_000_000
+"""Of a table that is made in memory: 1.6 GB as numbers, before it is turned into text."""
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from sosie.fidelity.usefulness import Usefulness
 from sosie.release.counted import Counted
 from sosie.release.engine import Engine
 from sosie.release.job import Job
+from sosie.release.plan import Plan
 from sosie.release.result import Release
-from sosie.report.codebook import Codebook
 from sosie.report.private import PrivateReport
 from sosie.report.result import Result
 from sosie.synthesis.private.guarantee import Guarantee
@@ -23,11 +23,9 @@ from sosie.synthesis.private.method import Private
 class GuaranteedRelease(Release):
     """Its table, notes, figures and pages all come from the header, the schema and noisy counts."""
 
-    _method: Private
-
     @property
     def guarantee(self) -> Guarantee:
-        return self._method.model.guarantee
+        return self._report.model.guarantee
 
     @cached_property
     def usefulness(self) -> Usefulness:
@@ -53,17 +51,12 @@ class GuaranteedRelease(Release):
 
     @property
     def _report(self) -> PrivateReport:
-        model, stamp = self._method.model, self._job.stamp
-        return PrivateReport(model, self.settings, self.notes, self._codebook, stamp)
+        source, stamp = self._plan.source, self._plan.job.stamp
+        assert isinstance(source, Counted)
+        return PrivateReport(source.model, self.settings, self.notes, self._codebook, stamp)
 
 
-def guaranteed_release(job: Job, engine: Engine, rows: int) -> GuaranteedRelease:
-    source = engine.source
-    assert isinstance(source, Counted)
-    method = Private(model=source.model)
-    product = engine.produce(method, rows, None, np.random.default_rng(job.seed))
-    settings = {"method": method.name, "k": None, "rows": rows}
-    codebook = Codebook(source, product.sample, rows, engine.people)
-    return GuaranteedRelease(
-        settings, source.notes, None, product, None, codebook, job.inputs, job, method
-    )
+def guaranteed_release(job: Job, source: Counted, engine: Engine, rows: int) -> GuaranteedRelease:
+    method, rng = Private(model=source.model), np.random.default_rng(job.seed)
+    plan = Plan(job, source, engine.people, rows, method, source.notes, job.inputs)
+    return GuaranteedRelease(plan, engine.produce(method, rows, None, rng))

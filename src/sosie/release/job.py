@@ -17,6 +17,7 @@ from sosie.options import (
     Progress,
     SynthesisOptions,
     Texts,
+    Words,
     as_tuple,
     choose,
     read_population,
@@ -26,7 +27,7 @@ from sosie.outputs import check_folder, check_outputs
 from sosie.release.counted import counted
 from sosie.release.shares import MOST_SHARES, reweighted, split_share
 from sosie.report.stamp import Stamp
-from sosie.rules import Rule, find_rules
+from sosie.rules import Rule
 from sosie.stats.analyses import model_notes, read_models
 from sosie.stats.formulas import Formula
 from sosie.stats.safe_coefficients import fit_safely
@@ -129,10 +130,18 @@ class Job(SynthesisOptions):
         return choose(Context, self.context)
 
     @property
-    def inputs(self) -> list[Path | None]:
+    def inputs(self) -> list[Path]:
         """The files that no output may replace."""
         schema = [Path(self.schema)] if isinstance(self.schema, str | os.PathLike) else []
         return [file.resolve() for file in (*paths_in(self.table), *schema)]
+
+    @property
+    def files(self) -> Words:
+        """The table, as a command names it."""
+        return tuple(paths_in(self.table)) or ("IN",)
+
+    def command(self, output: Path | str) -> Words:
+        return "synthesize", *self.files, "-o", output
 
     @property
     def has_several_tables(self) -> bool:
@@ -176,9 +185,7 @@ class Job(SynthesisOptions):
             method.first_synthesis(made) if method else made,
             k=method.k if method else None,
             steers=method.steers if method else True,
-            rules=()
-            if keeps_rules
-            else find_study_rules(real.study, self.choices.rules, self.seed)[0],
+            rules=() if keeps_rules else self._rules(real)[0],
             keep=_parsed(self.keep, real),
             check=_parsed(self.check, real),
         )
@@ -190,25 +197,9 @@ class Job(SynthesisOptions):
         models = (*_parsed(self.keep, real), *_parsed(self.check, real))
         return reweighted(real, method.groups, models)
 
-    def check_models_in_shares(self, real: Table, method: Method) -> None:
-        """Refuse, before any work, an analysis that the shares leave nothing to compare with."""
-        if method.groups and (self.keep or self.check):
-            try:
-                self.formulas(self.to_compare(real, method))
-            except InputError as error:
-                raise InputError(f"Among real people in the asked shares: {error}") from None
-
     def _rules(self, real: Table) -> list[tuple[Rule, ...]]:
         """Those of the people, then of each level of their rows."""
         return find_study_rules(real.study, self.choices.rules, self.seed)
-
-    def _linked_method(self, real: Table, k: int) -> Method:
-        if not self.method_type.is_guarded:
-            raise InputError(f"The {self.method} method needs one row per person. Drop --method.")
-        kind = LinkedAvatar if self.method_type is Avatar else Linked
-        rules, *row_rules = self._rules(real)
-        outlined = self.choices.rules != ()
-        return kind(k, self.formulas(real), rules, outlined=outlined, row_rules=tuple(row_rules))
 
     def first_method(self, source: Source) -> Method:
         """The method with the settings that are tried first on these people."""
@@ -220,11 +211,15 @@ class Job(SynthesisOptions):
             raise InputError(
                 f"k is {k}, but the table has {real.rows} {real.unit}. Choose 2 to {real.rows}."
             )
-        if not real.is_flat:
-            return self._linked_method(real, min(int(k), real.rows - 1))
-        rules = find_rules(real, source.schema.rules, self.seed) if kind.keeps_rules else ()
-        outlined = source.schema.rules != ()
-        return kind(min(int(k), real.rows - 1), self.formulas(real), rules, outlined=outlined)
+        if not (real.is_flat or kind.is_guarded):
+            raise InputError(f"The {self.method} method needs one row per person. Drop --method.")
+        rules, *row_rules = self._rules(real) if kind.keeps_rules else [()]
+        outlined = self.choices.rules != ()
+        k, keep = min(int(k), real.rows - 1), self.formulas(real)
+        if real.is_flat:
+            return kind(k, keep, rules, outlined=outlined)
+        linked = LinkedAvatar if kind is Avatar else Linked
+        return linked(k, keep, rules, outlined=outlined, row_rules=tuple(row_rules))
 
 
 def _parsed(texts: Texts, real: Table) -> tuple[Formula, ...]:
@@ -241,14 +236,18 @@ class Files:
     pairs: Path | None = None
     codebook: Path | None = None
 
+    def check_places(self, names: list[str], inputs: list[Path]) -> None:
+        """Several tables go into a folder, under these `names`."""
+        tables = [self.table]
+        if names:
+            check_folder(self.table, names, inputs)
+            tables = [self.table / name for name in names if self.table.is_dir()]
+        check_outputs([*tables, self.report, self.json, self.pairs, self.codebook], inputs)
+
     def check(self, job: Job) -> None:
-        pages = [self.report, self.json, self.pairs, self.codebook]
-        if given := several_tables(job.table, job.read or ReadOptions()):
-            check_folder(self.table, [each.file_name for each in given.values()], job.inputs)
-            inside = [self.table / each.file_name for each in given.values()]
-            check_outputs([*inside * self.table.is_dir(), *pages], job.inputs)
-        else:
-            check_outputs([self.table, *pages], job.inputs)
+        given = several_tables(job.table, job.read or ReadOptions())
+        self.check_places([each.file_name for each in given.values()], job.inputs)
+        if not given:
             check_writable(self.table, (job.rows or 0) * job.tables)
         if self.pairs and not job.method_type.pairs_rows:
             kind = job.method_type

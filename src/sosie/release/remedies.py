@@ -5,16 +5,17 @@ the clearest effects first. So a table pays with the accidents of its sample.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sosie.attacks.findings import LIMITS, Privacy, Verdict
 from sosie.attacks.verdict import neutral
 from sosie.fidelity.faults import Grade
+from sosie.notes import Note
 from sosie.release.attempts import Attempt, Auditor
-from sosie.release.job import Job
 from sosie.synthesis.method import Method
 
 DOUBLINGS = 4
+"""By `FALL`, they halve the leak. Each more would cost a whole audit, for little gain."""
 MOST_IN_LEAF = 0.45
 """No k is over this share of the people, so a tree can still split them once, near their middle.
 On eight small tables, no split at all leaked as much, and left slopes a quarter further off."""
@@ -27,42 +28,48 @@ MARGIN = 0.012
 """An AUC so far under its limit is a sure pass within some dozens of trials."""
 
 
-@dataclass(frozen=True, repr=False)
-class Outcome:
-    """The `attempts` in the order of their k, and the one that was `chosen`. `usual` is the method
-    before any remedy, and `too_dear` a k that was passed over because its table was poor."""
-
-    usual: Method
-    attempts: list[Attempt]
-    chosen: Attempt
-    too_dear: int | None
-
-
-def settle(auditor: Auditor, method: Method, job: Job) -> Outcome:
+def choose_k(
+    auditor: Auditor, method: Method, *, is_fixed: bool
+) -> tuple[Attempt, tuple[Note, ...]]:
     """Climb the ladder until a table passes. A k that the user fixed stays, but the steps above it
-    are still tried, so that advice rests on a measurement."""
+    are still tried, so that advice rests on a measurement. The notes say what was done, and why."""
     steps = ladder(method, auditor.population.people.rows)
 
     def is_dear(step: Method) -> bool:
         grades = (auditor.drawn(each).usefulness.verdict for each in (step, method))
         return step is not method and next(grades) is Grade.POOR and next(grades) is not Grade.POOR
 
-    start, tried, too_dear = 0 if job.k else _suggested(auditor, steps), list[Method](), None
+    start, too_dear = 0 if is_fixed else _suggested(auditor, steps), None
     while is_dear(steps[start]):
         start -= 1
     for step in steps[start:]:
         if is_dear(step):
             too_dear = step.k
             break
-        tried.append(step)
-        found = auditor.attempt(step, only_to_pass=step.k != job.k)
+        found = auditor.attempt(step, only_to_pass=not (is_fixed and step is method))
         # The margin may only be that of trials that stopped early.
         if lacks_people(found.privacy):
             found = auditor.attempt(step)
         if found.verdict is Verdict.PASS or lacks_people(found.privacy):
             break
-    chosen = auditor.attempt(method) if job.k else _choose(auditor, tried)
-    return Outcome(method, [*auditor.attempts.values()], chosen, too_dear)
+    chosen = auditor.attempt(method) if is_fixed else _safest(auditor)
+    first, notes = auditor.attempts[0], []
+    if chosen is not first:
+        why = f"The first audit, at k = {first.k}, gave {first.verdict}. {first.privacy.reasons[0]}"
+        notes.append(Note("first_audit", why))
+    if chosen.k > method.k:
+        why = f"since a table of so few {chosen.real.unit} gives too much away with less"
+        why = why if chosen is first else "as nothing less was enough"
+        notes.append(Note("k_raised", f"Raised k from {method.k} to {chosen.k}, {why}."))
+        notes.append(Note("price", f"The price: {price(auditor.drawn(method), chosen)}."))
+    if too_dear and chosen.verdict is not Verdict.PASS:
+        text = f"Did not raise k to {too_dear}, at which the table's usefulness is poor."
+        notes.append(Note("k_too_dear", text))
+    return chosen, tuple(notes)
+
+
+def price(cheaper: Attempt, dearer: Attempt) -> str:
+    return f"usefulness goes from {cheaper.usefulness} to {dearer.usefulness}"
 
 
 def ladder(method: Method, people: int) -> list[Method]:
@@ -96,12 +103,10 @@ def _suggested(auditor: Auditor, steps: list[Method]) -> int:
     return max(0, min(doublings, len(steps) - 2))
 
 
-def _choose(auditor: Auditor, tried: list[Method]) -> Attempt:
+def _safest(auditor: Auditor) -> Attempt:
     """The safest table that does not fail, once it has had all the trials that its verdict needs.
 
     If all fail, it is the first, which narrower recipients may still be given.
     """
-    for step in reversed(tried):
-        if (found := auditor.attempt(step)).verdict is not Verdict.FAIL:
-            return found
-    return auditor.attempts[tried[0].k]
+    settled = (auditor.attempt(each.method) for each in reversed(auditor.attempts))
+    return next((each for each in settled if each.verdict is not Verdict.FAIL), auditor.attempts[0])

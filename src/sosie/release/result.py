@@ -1,7 +1,6 @@
 """A release: a synthetic table that no audit has failed, and what is known about it."""
 
 import html
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,25 +11,18 @@ from sosie.attacks.findings import Verdict
 from sosie.errors import InputError, WithheldError
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
-from sosie.outputs import (
-    Output,
-    as_one,
-    check_folder,
-    check_outputs,
-    write_in_folder,
-    write_outputs,
-)
+from sosie.options import File
+from sosie.outputs import Output, as_one, write_in_folder, write_outputs
 from sosie.release.engine import Product
-from sosie.release.inputs import encode_pairs
-from sosie.release.job import Files, Job
+from sosie.release.job import Files
+from sosie.release.pairs import encode_pairs
+from sosie.release.plan import Plan
 from sosie.report.audit import Audit, release_figures, release_summary
 from sosie.report.codebook import Codebook
 from sosie.report.result import Result
 from sosie.report.usefulness import usefulness_figures
 from sosie.stats.parallel import single_threaded_algebra
-from sosie.synthesis.method import Method
 from sosie.synthesis.private.guarantee import Guarantee
-from sosie.table import Source
 from sosie.table.linked.writing import as_files, as_frames
 from sosie.uniqueness.assessment import Exposure
 
@@ -51,23 +43,29 @@ class AuditFailedError(WithheldError):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Release(Result):
-    """`settings` holds the method, k and rows; `notes`, what was left out, pooled or assumed.
+    """If the table did not pass, but does for more trusted recipients, `narrower` is its release
+    to them."""
 
-    If the table did not pass, but does for more trusted recipients, `narrower` is its release
-    to them.
-    """
-
-    settings: dict[str, Any]
-    notes: tuple[Note, ...]
-    real_rows_risk: Exposure | None
+    _plan: Plan
     product: Product
-    _audit: Audit | None
-    _codebook: Codebook
-    _inputs: list[Path | None]
-    _job: Job
-    _method: Method
-    _has_codebook: bool = False
+    _audit: Audit | None = None
     narrower: "Release | None" = None
+    _file_name: str | None = None
+    _has_codebook: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The method, k and rows."""
+        return self._plan.settings
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """What was left out, pooled or assumed."""
+        return self._plan.notes + self.product.notes
+
+    @property
+    def real_rows_risk(self) -> Exposure | None:
+        return self._plan.risk
 
     @cached_property
     def table(self) -> Any:
@@ -77,7 +75,7 @@ class Release(Result):
         """
         if isinstance(self.product.rows, Path):
             raise InputError("A table made in blocks is not held in memory. Read its file.")
-        return as_frames(self.product.rows, self._source, self._codebook.syntheses)
+        return as_frames(self.product.rows, self._plan.source, self._plan.syntheses)
 
     @cached_property
     def audit(self) -> Audit | None:
@@ -94,7 +92,9 @@ class Release(Result):
         if self._audit:
             return self._audit.usefulness
         with single_threaded_algebra():
-            return self._job.usefulness(self._source.table, self.product.sample, self._method)
+            return self._plan.job.usefulness(
+                self._plan.source.table, self.product.sample, self._plan.method
+            )
 
     @property
     def guarantee(self) -> Guarantee | None:
@@ -110,12 +110,7 @@ class Release(Result):
         """The position in the input of the row behind each synthetic one. Never share it."""
         return self.product.pairs
 
-    def save(
-        self,
-        path: str | os.PathLike[str],
-        report: str | os.PathLike[str] | None = None,
-        codebook: str | os.PathLike[str] | None = None,
-    ) -> None:
+    def save(self, path: File, report: File | None = None, codebook: File | None = None) -> None:
         """Write the table, in the format that the suffix names, and the pages on that file.
 
         For several tables, `path` is a folder.
@@ -124,9 +119,7 @@ class Release(Result):
             raise InputError("A table made in blocks is already written. Copy its file.")
         report_file, codebook_file = (Path(page) if page else None for page in (report, codebook))
         files = Files(Path(path), report_file, codebook=codebook_file)
-        if names := [*self._source.file_names]:
-            check_folder(files.table, names, self._inputs)
-        check_outputs([None if names else files.table, files.report, files.codebook], self._inputs)
+        files.check_places([*self._plan.source.file_names], self._plan.inputs)
         self.written_to(files)
 
     def written_to(self, files: Files) -> "Release":
@@ -139,7 +132,7 @@ class Release(Result):
             outputs.append(Output(files.codebook, release._codebook_page().encode()))
         if files.pairs and self.pairs is not None:
             outputs.append(Output(files.pairs, encode_pairs(self.pairs), private=True))
-        if self._source.file_names:
+        if self._plan.source.file_names:
             write_in_folder(files.table, outputs)
         else:
             write_outputs(outputs)
@@ -148,13 +141,13 @@ class Release(Result):
     def stored_as(self, file: Output) -> "Release":
         """The same release, with pages that name this file, and an audit that holds its SHA-256."""
         audit = self._audit and replace(self._audit, sha256=file.sha256())
-        return replace(self, _audit=audit, _codebook=replace(self._codebook, name=file.path.name))
+        return replace(self, _audit=audit, _file_name=file.path.name)
 
     def to_dict(self) -> dict[str, Any]:
         if self.audit:
             return self.audit.to_dict()
         figures = release_figures(
-            self.settings, self.product.spent, self._source, self.real_rows_risk
+            self.settings, self.product.spent, self._plan.source, self.real_rows_risk
         )
         figures |= usefulness_figures(self._asked_for) if self._asked_for else {}
         return figures | {
@@ -173,22 +166,33 @@ class Release(Result):
     def _repr_html_(self) -> str:
         return super()._repr_html_() if self._audit else f"<p>{html.escape(self.summary())}</p>"
 
-    @property
-    def _source(self) -> Source:
-        return self._codebook.source
+    @cached_property
+    def _codebook(self) -> Codebook:
+        plan, method = self._plan, self._plan.method
+        return Codebook(
+            plan.source,
+            method.first_synthesis(self.product.sample),
+            plan.rows,
+            plan.people,
+            self.product.notes,
+            method.rules,
+            method.is_guarded,
+            self._file_name,
+            plan.shares.groups,
+            plan.shares.notes,
+            plan.syntheses,
+        )
 
     @property
     def _asked_for(self) -> Usefulness | None:
         """A run without an audit spends no time on usefulness unless an option needs it."""
-        return self.usefulness if self._job.check or self._has_codebook else None
+        return self.usefulness if self._plan.job.check or self._has_codebook else None
 
     def _codebook_page(self) -> str:
         return self._codebook.to_html(self.usefulness, self._audit.privacy if self._audit else None)
 
     def _as_files(self, path: Path) -> list[Output]:
         rows = self.product.rows
-        return (
-            [Output(path, rows)]
-            if isinstance(rows, Path)
-            else as_files(rows, self._source, path, syntheses=self._codebook.syntheses)
-        )
+        if isinstance(rows, Path):
+            return [Output(path, rows)]
+        return as_files(rows, self._plan.source, path, syntheses=self._plan.syntheses)

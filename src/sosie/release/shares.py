@@ -11,7 +11,7 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.rules.conditions import Condition, parse_condition
-from sosie.stats.formulas import Formula
+from sosie.stats.formulas import MAX_LENGTH, Formula
 from sosie.synthesis.calibration.choosing import best
 from sosie.synthesis.calibration.statistic import OWN_NOISE
 from sosie.synthesis.calibration.statistics import kept_models
@@ -20,34 +20,23 @@ from sosie.synthesis.method import Group
 from sosie.table import Table
 
 MOST_SHARES = 8
-MAX_LENGTH = 1_000
-LEAST_PEOPLE = 2 * FLOORS.keep
-"""Where a group's floor starts. The audit may halve the table, and must still find the group."""
+"""They cut people into up to 256 groups, each of which is calibrated on its own."""
 ENRICHED = 1.2
-"""A group with so many times its real share is attacked on its own."""
+"""A group with so many times its real share is attacked on its own. Below that, it weighs in the
+whole table's audit much as it would without shares."""
 SWEEPS = 2_000
-CLOSE = 1e-3
+"""Of the raking. A share that should be 0 falls only as one over their number, so this many tell
+it from a share of a thousandth."""
 
 
 @dataclass(frozen=True, repr=False)
 class Shares:
     """The `asked` share of each condition, and the `groups` that get rows. Without any, everybody
-    has their real share. `lacks_groups` if some combination of the conditions gets none."""
+    has their real share."""
 
     asked: tuple[tuple[str, float], ...] = ()
     groups: tuple[Group, ...] = ()
-    lacks_groups: bool = False
-
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        notes = [
-            Note("share", f"Gave {100 * share:.4g}% of the table to people for whom {text}.")
-            for text, share in self.asked
-        ]
-        text = (
-            "Gave no rows to combinations of these conditions that few real people meet, or none."
-        )
-        return (*notes, *[Note("share", text)] * self.lacks_groups)
+    notes: tuple[Note, ...] = ()
 
 
 def split_share(given: str) -> tuple[str, float]:
@@ -82,7 +71,8 @@ def plan_shares(
     met = np.array([condition(real.values) for condition in conditions])
     kinds, counts = np.unique(met, axis=1, return_counts=True)
     is_shown = counts >= FLOORS.draw(rng, len(counts))
-    kinds, counts, least = kinds[:, is_shown], counts[is_shown], max(k, LEAST_PEOPLE)
+    # The audit may halve the table, and must still find each group.
+    kinds, counts, least = kinds[:, is_shown], counts[is_shown], max(k, 2 * FLOORS.keep)
     is_thin = counts < least + rng.integers(FLOORS.show, size=len(counts))
     people = counts + OWN_NOISE * rng.standard_normal(len(counts))
     shares = _raked(people, kinds, np.array([share for _, share in asked]))
@@ -100,7 +90,12 @@ def plan_shares(
     )
     if any(group.share * rows < FLOORS.show for group in enriched(groups, real.rows)):
         raise InputError("An enriched group's share is under ten rows. Ask for more rows.")
-    return Shares(asked, groups, len(asked) > 1 and len(counts) < 2 ** len(asked))
+    said = [f"Gave {100 * p:.4g}% of the table to people for whom {text}." for text, p in asked]
+    if len(asked) > 1 and len(counts) < 2 ** len(asked):
+        said += [
+            "Gave no rows to combinations of these conditions that few real people meet, or none."
+        ]
+    return Shares(asked, groups, tuple(Note("share", text) for text in said))
 
 
 def enriched(groups: Sequence[Group], people: int) -> list[Group]:
@@ -163,7 +158,7 @@ def _raked(people: Floats, kinds: Bools, asked: Floats) -> Floats | None:
             if np.abs(kinds @ shares - asked).max() < 1e-9 and abs(shares.sum() - 1) < 1e-9:
                 return shares
         # Shares that add up to 1 leave nothing for the others, but raking only tends to that.
-        shares[shares < CLOSE] = 0
+        shares[shares < 2 / SWEEPS] = 0
     return None
 
 

@@ -9,7 +9,7 @@ from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Verdict
 from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.distances import measure_distances
-from sosie.options import Context, Progress
+from sosie.options import Context
 from sosie.release.advice import safe_remedies
 from sosie.release.assumption import read_assumption
 from sosie.release.attempts import Auditor
@@ -18,20 +18,21 @@ from sosie.report.tuning import Tuning, TuningStep
 from sosie.stats.parallel import single_threaded_algebra
 
 LADDER = (5, 10, 20, 40, 80, 160)
+"""The default k, with two halvings that show what it protects against, and three doublings."""
 
 
-def tune_k(job: Job, progress: Progress) -> Tuning:
+def tune_k(job: Job) -> Tuning:
     source = job.load()
     real, method = source.table, job.first_method(source)
     rng, steps = np.random.default_rng(job.seed), []
     with single_threaded_algebra():
         people = population_of(real, rng, read_assumption(job.attacker_knows, source))
-        auditor = Auditor(people, real.rows, Context.OPEN, job.usefulness, rng, rng, progress)
+        auditor = Auditor(people, real.rows, Context.OPEN, job.usefulness, rng, rng, job.progress)
         for k in (k for k in LADDER if k <= real.rows // 2):
             tried = auditor.attempt(replace(method, k=k))
             judged = {context: tried.judged(context).public for context in Context}
             verdicts = {context: privacy.verdict for context, privacy in judged.items()}
-            made = tried.draw.synthetic.table
+            made = tried.synthetic.table
             shapes = measure_distances(real.in_terms_of(made), made, rng)
             usefulness = safe_remedies(tried.usefulness, judged[job.recipients])
             steps.append(TuningStep(k, judged[job.recipients], verdicts, shapes, usefulness))

@@ -1,6 +1,5 @@
 """Audit a synthetic table that any tool made."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,34 +7,33 @@ from pathlib import Path
 
 import numpy as np
 
-from sosie.arrays import Ints
 from sosie.attacks import evidence
 from sosie.attacks.counts import any_of
 from sosie.attacks.findings import Verdict
 from sosie.attacks.searches.copies import copies_by_chance
 from sosie.attacks.searches.rare_labels import rare_labels_shown
 from sosie.attacks.searches.row_order import Orders
-from sosie.attacks.verdict import Concern, judge, mostly
+from sosie.attacks.verdict import LEVEL, Concern, judge, mostly
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.fidelity.faults import lower_k
 from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
-from sosie.options import Progress
+from sosie.options import File
 from sosie.outputs import Output, as_one
 from sosie.release.advice import after_audit, safe_remedies
-from sosie.release.assumption import read_assumption
-from sosie.release.inputs import (
+from sosie.release.alignment import (
     Aligned,
     audited_rows,
     labels_of_few,
     load_beside,
     load_holdout,
-    read_pairs,
     sort_keys,
 )
+from sosie.release.assumption import read_assumption
 from sosie.release.job import Job
-from sosie.release.linked_inputs import load_study_beside
+from sosie.release.linked_alignment import load_study_beside
+from sosie.release.pairs import read_pairs
 from sosie.release.result import AuditFailedError
 from sosie.report.audit import Audit, Control
 from sosie.report.codebook import Codebook
@@ -48,12 +46,9 @@ from sosie.table.linked.source import LinkedSource, load_any
 from sosie.table.linked.writing import as_files
 from sosie.table.source import require_rows
 
-OVERLAP_LEVEL = 1e-5
-Pairs = Sequence[int] | str | os.PathLike[str] | None
-
 
 def audit_release(
-    job: Job, synthetic: object, holdout: object, pairs: Pairs, progress: Progress
+    job: Job, synthetic: object, holdout: object, pairs: File | Sequence[int] | None
 ) -> Audit:
     """`job` names the original. The other tables are read in its terms."""
     choices, rng = job.choices, np.random.default_rng(job.seed)
@@ -65,11 +60,9 @@ def audit_release(
     real = source.table.in_terms_of(made)
     job.formulas(real)
     notes += job.model_notes(source)
-    if pairs is not None and not real.is_flat:
-        raise InputError("People have several rows here, so no rows are paired. Drop --pairs.")
-    sources = _sources(pairs, places, made.rows)
+    sources = None if pairs is None else read_pairs(pairs, places, made)
     _check(real, controls)
-    progress("Attacking", 0, 2)
+    job.progress("Attacking", 0, 2)
     with single_threaded_algebra():
         found = [evidence.with_holdout(real, controls, made, rng, assumption)] if controls else []
         # A small holdout sees few chance matches, so it alone could miss plain copies.
@@ -84,7 +77,7 @@ def audit_release(
         # A leak that was found says more than a column that could hide one.
         if release.unknown and privacy.verdict is not Verdict.FAIL:
             raise InputError(release.unknown[0])
-        progress("Measuring utility", 1, 2)
+        job.progress("Measuring utility", 1, 2)
         control: Control = "holdout" if controls else "none"
         usefulness = _for_any_tool(job.usefulness(real, made, None))
     usefulness = safe_remedies(usefulness, privacy)
@@ -150,22 +143,9 @@ def _check(real: Table, holdout: Table | None) -> None:
     require_rows(real, "original")
     if holdout:
         require_rows(holdout, "holdout")
-        if copies_by_chance(real, holdout).chance < OVERLAP_LEVEL:
+        # As sure as a search must be to fail a table before all its trials are done.
+        if copies_by_chance(real, holdout).chance < LEVEL**2:
             raise InputError(
                 "The holdout shares people with the original, which would hide a leak. "
                 "Give people who were not used to make the release."
             )
-
-
-def _sources(pairs: Pairs, places: Ints, rows: int) -> Ints | None:
-    """The audited real row behind each synthetic one."""
-    if pairs is None:
-        return None
-    given = read_pairs(Path(pairs)) if isinstance(pairs, str | os.PathLike) else np.asarray(pairs)
-    if (
-        given.shape != (rows,)
-        or given.dtype.kind not in "iu"
-        or not 0 <= given.min() <= given.max() < len(places)
-    ):
-        raise InputError("The pairs do not fit these tables. Give one real row per synthetic row.")
-    return places[given]

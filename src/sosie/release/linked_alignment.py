@@ -8,7 +8,7 @@ from sosie.arrays import differs
 from sosie.attacks.counts import Count
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
-from sosie.release.inputs import Aligned, align, read_like, take_column
+from sosie.release.alignment import Aligned, align, read_like, take_column
 from sosie.table import ReadOptions, Table
 from sosie.table.columns.choices import Choices
 from sosie.table.columns.form import Reading

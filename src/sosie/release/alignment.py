@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,8 @@ from sosie.table.files.read import read_input
 from sosie.table.source import Source
 
 THIN = 20
-"""Numbers fill their range very thinly if neighbours are usually so far apart."""
+"""Where identifiers are usually so far apart, another number equals one by chance about one time
+in twenty at most."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +100,7 @@ def read_like(
 
 class _InAnyCase(dict[str, ColumnForm]):
     def get(self, name: str, default: Any = None, /) -> Any:
-        alike = [self[n] for n in self if n.strip().casefold() == name.strip().casefold()]
-        return alike[0] if len(alike) == 1 else super().get(name, default)
+        return super().get(_heading(name, self), default)
 
 
 def align(
@@ -223,9 +222,13 @@ def _listed(names: list[str]) -> str:
 
 
 def take_column(readings: dict[str, Reading], name: str) -> Reading | None:
-    """Remove and return the column of that name, or the only one that is it but for case."""
-    alike = [n for n in readings if n.strip().casefold() == name.strip().casefold()]
-    return readings.pop(alike[0] if len(alike) == 1 else name, None)
+    return readings.pop(_heading(name, readings), None)
+
+
+def _heading(name: str, headings: Iterable[str]) -> str:
+    """The name itself, or the only heading that is it but for case."""
+    alike = [n for n in headings if n.strip().casefold() == name.strip().casefold()]
+    return alike[0] if len(alike) == 1 else name
 
 
 def _counts_rows(reading: Reading) -> bool:
@@ -335,23 +338,3 @@ def labels_of_few(original: Source, synthetic: Table) -> tuple[str, ...]:
             if ((np.bincount(labels) >= FLOORS.show) & (people < FLOORS.show)).any():
                 found.append(column.name)
     return tuple(found)
-
-
-HEADER = ("synthetic_row", "real_row")
-
-
-def encode_pairs(sources: Ints) -> bytes:
-    rows = (np.arange(len(sources)) + 1, sources + 1)
-    return pl.DataFrame(dict(zip(HEADER, rows, strict=True))).write_csv().encode()
-
-
-def read_pairs(path: Path) -> Ints:
-    """For each synthetic row in order, the position of its real row."""
-    readings = read_input(path, ReadOptions()).readings
-    found = {r.column.name.lower(): r.values for r in readings if not r.column.is_label}
-    made, real = (found.get(name, np.array([np.nan])) for name in HEADER)
-    if not np.array_equal(np.sort(made), np.arange(len(real)) + 1) or (real % 1 != 0).any():
-        raise InputError(
-            f"The pairs need columns {' and '.join(HEADER)}, with one line for each synthetic row."
-        )
-    return real[np.argsort(made)].astype(np.int64) - 1
