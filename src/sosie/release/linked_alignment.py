@@ -14,8 +14,8 @@ from sosie.table.columns.choices import Choices
 from sosie.table.columns.form import Reading
 from sosie.table.columns.schema import Kind
 from sosie.table.linked.inputs import Given, several_tables
-from sosie.table.linked.layout import Member, filled, in_codes_of, skeleton
-from sosie.table.linked.links import Keys
+from sosie.table.linked.keys import KeyColumns
+from sosie.table.linked.members import Member, filled, in_codes_of, skeleton
 from sosie.table.linked.profiles import make_profiles
 from sosie.table.linked.source import LinkedSource
 from sosie.table.linked.study import Study
@@ -45,7 +45,7 @@ def load_study_beside(
         if lacking := [name for name, reading in named.items() if reading is None]:
             raise InputError(f"The {where} lacks {lacking[0]!r}. Give it the original's columns.")
         found = [replace(r, column=replace(r.column, name=n)) for n, r in named.items() if r]
-        keys[member.name] = Keys(f"the {where}", found or list(readings.values()))
+        keys[member.name] = KeyColumns(f"the {where}", found or list(readings.values()))
         # Keys that count from one are the release's own, however often each is repeated.
         readings |= {
             r.column.name: replace(r, values=np.unique(r.values))

@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from sosie.notes import Note
-from sosie.phrases import listed
+from sosie.phrases import listed, quoted
 from sosie.table.columns.choices import Choices
 from sosie.table.columns.schema import Kind
-from sosie.table.linked.layout import Member
+from sosie.table.linked.members import Member
 from sosie.table.linked.study import Place, Study
 from sosie.table.linked.timing import why_no_time
-
-MOST_BOUNDS = 2
-"""A trial has a dozen dates that say nearly the same, so only the first are named."""
 
 
 def describe_member(
@@ -74,10 +71,10 @@ def _time(member: Member, study: Study, choices: Choices) -> str:
         return said if level.position.any() else ""
     said = " to ".join(repr(level.table.columns[j].name) for j in level.clock.columns)
     for word, places in (("before", level.clock.starts), ("after", level.clock.ends)):
-        names = [repr(study.column(place).name) for place in places]
-        if len(names) > MOST_BOUNDS + 1:
-            names[MOST_BOUNDS:] = [f"{len(names) - MOST_BOUNDS} more"]
-        said += f", never {word} {listed(names, 'or')}" if names else ""
+        # A trial has a dozen dates that say nearly the same, so only the first are named.
+        names = [study.column(place).name for place in places]
+        some = quoted(names, 2) if names[3:] else listed(map(repr, names), "or")
+        said += f", never {word} {some}" if names else ""
     return f" The time is {said}."
 
 

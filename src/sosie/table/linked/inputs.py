@@ -31,7 +31,7 @@ class Given:
         if not isinstance(table, str | os.PathLike):
             return Given(str(name), table, options, f"{name}.csv", repr(name))
         path = Path(table)
-        name, suffix = name or path.name.removesuffix("".join(path.suffixes[-1:])), path.suffix
+        name, suffix = name or path.stem, path.suffix
         if suffix.lower() not in SUFFIXES:
             suffix = _READ_ONLY.get(suffix.lower(), ".csv")
         return Given(name, table, options, name + suffix, repr(path.name))
@@ -94,17 +94,6 @@ def several_tables(source: object, options: ReadOptions) -> dict[str, Given]:
     return {each.name: each for each in found}
 
 
-def files_in(folder: Path) -> list[Path]:
-    """The tables in a folder."""
-    known = (*SUFFIXES, *_READ_ONLY, ".sas7bdat")
-    files = sorted(
-        p for p in folder.iterdir() if p.suffix.lower() in known and p.name[0] not in ".~"
-    )
-    if not files:
-        raise InputError(f"The folder {str(folder)!r} holds no table. Give one that does.")
-    return files
-
-
 def paths_in(source: object) -> list[Path]:
     """The files that a source names."""
     if isinstance(source, Mapping):
@@ -130,5 +119,10 @@ def _sheets(source: object) -> list[str]:
 
 def opened(source: object) -> object:
     """The files in a folder, or else the source as it is."""
-    is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
-    return files_in(Path(source)) if is_folder else source  # type: ignore[arg-type]
+    if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):  # noqa: PTH112
+        return source
+    known, folder = (*SUFFIXES, *_READ_ONLY, ".sas7bdat"), Path(source)
+    files = [p for p in folder.iterdir() if p.suffix.lower() in known and p.name[0] not in ".~"]
+    if not files:
+        raise InputError(f"The folder {str(folder)!r} holds no table. Give one that does.")
+    return sorted(files)

@@ -1,4 +1,8 @@
-"""Tell whether the values of a column are keys, however they are spelt, or agree by chance."""
+"""Tell whether a column holds another table's keys, in any spelling, or matches them by chance.
+
+A table that passes through as public must hold none. Where chance cannot be ruled out, the user is
+asked, so these tests lean towards suspicion further than those that leave a column out.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -9,23 +13,23 @@ from scipy.special import bdtrc
 
 from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
+from sosie.table.columns.codes import YEARS
+from sosie.table.columns.identifiers.references import match_beyond_chance
+from sosie.table.linked.keys import NEARLY_ALL, share_of_rows
 
-MOST = 0.9
-"""The share of its values from which a column is made of another's, as for a link."""
-BEYOND_CHANCE = 1e-6
-"""Thousands of pairs of columns may be compared, and a refusal on this ground may be final."""
 PLAUSIBLE = 0.01
-"""The chance down to which numbers may be a draw of keys. The schema can deny that they are."""
+"""The chance down to which numbers may be a draw of keys. A judgement: a lower one asks the user
+about more harmless columns, and a higher one lets more keys pass."""
 UNLIKE = 1e-4
 """The chance under which numbers are too round or too low for keys: six multiples of five are."""
 LOPSIDED = 0.75
-"""The share of a table's people who may be among the earlier half, however many they are."""
+"""The share of a table's people who may be among the earlier half, however many they are.
+A judgement: early recruits have more rows, but counts and sizes crowd lower still."""
 PLACES = 4
-"""How many of the numbers in a text are tried, from the left."""
-YEARS = (1800, 2100)
+"""How many of the numbers in a text are tried, from the left. It bounds the work on remarks."""
 
 
-class Values:
+class Spellings:
     """The distinct values of a column, in the spellings in which they are compared."""
 
     def __init__(self, texts: pl.Series) -> None:
@@ -65,27 +69,28 @@ class Values:
     @cached_property
     def serial(self) -> Floats:
         """The numbers that tell keys apart, if they have any."""
-        apart = (each for each, _ in self.numbers if len(each) >= MOST * len(self.texts))
+        apart = (each for each, _ in self.numbers if len(each) >= NEARLY_ALL * len(self.texts))
         return next(apart, np.empty(0))
 
 
-def are_keys(held: Values, keys: Values) -> bool:
+def are_keys(held: Spellings, keys: Spellings) -> bool:
     """Whether the values, as they are written, are keys beyond doubt."""
     if 2 * len(numbers := _numbers(held.texts)) >= len(held.texts):
-        return _beyond_chance(numbers, _numbers(keys.texts))
+        return match_beyond_chance(numbers, _numbers(keys.texts))
     # A list of diagnoses has a P001 too, among many codes that are nobody's.
-    return 2 * _shared(held.texts, keys.texts) >= len(held.texts)
+    return share_of_rows(held.texts, keys.texts) >= 0.5
 
 
-def mention_keys(held: Values, keys: Values) -> bool:
+def mention_keys(held: Spellings, keys: Spellings) -> bool:
     """Whether more keys than chance explains stand in the values, in any spelling."""
-    if any(_beyond_chance(numbers, keys.serial) for numbers, _ in held.numbers):
+    if any(match_beyond_chance(numbers, keys.serial) for numbers, _ in held.numbers):
         return True
     coded = keys.words.filter(keys.texts.cast(pl.Int64, strict=False).is_null())
     if coded.is_empty():
         return False
     # One or two shared words may be fillers, such as "unknown".
-    if _shared(held.squeezed, keys.squeezed.filter(keys.squeezed.str.contains(r"\D"))) >= 3:
+    lettered = keys.squeezed.filter(keys.squeezed.str.contains(r"\D"))
+    if held.squeezed.is_in(lettered.implode()).sum() >= 3:
         return True
     codes = coded.filter(coded.str.contains(r"\d")).implode()
     found = held.words.str.extract_many(codes, overlapping=True).explode()
@@ -94,7 +99,7 @@ def mention_keys(held: Values, keys: Values) -> bool:
     return len(found) >= 3 or bool((found.str.len_chars() >= 5).any())
 
 
-def drawn_from(held: Values, keys: Values, *, is_list: bool) -> Iterator[Floats]:
+def drawn_from(held: Spellings, keys: Spellings, *, is_list: bool) -> Iterator[Floats]:
     """The numbers in the values that may be those of the keys, though chance could explain them.
 
     Where people are numbered from 1, any small number is somebody's. So in a list of things it
@@ -115,7 +120,7 @@ def drawn_from(held: Values, keys: Values, *, is_list: bool) -> Iterator[Floats]
             may_be = is_half or starts_alike
         else:
             is_more = not is_list and is_half and hits[-1] > FLOORS.show
-            may_be = is_more or (len(hits) >= MOST * len(numbers) and range_alike(hits, real))
+            may_be = is_more or (len(hits) >= NEARLY_ALL * len(numbers) and range_alike(hits, real))
         if may_be:
             yield numbers
 
@@ -123,7 +128,7 @@ def drawn_from(held: Values, keys: Values, *, is_list: bool) -> Iterator[Floats]
 def range_alike(numbers: Floats, real: Floats) -> bool:
     """Whether the numbers range as widely as a draw of the real ones would, and as evenly."""
     reach = float(np.ptp(numbers) / np.ptp(real))
-    if reach < MOST and (reach <= 0.5 or reach ** len(numbers) <= PLAUSIBLE):
+    if reach < NEARLY_ALL and (reach <= 0.5 or reach ** len(numbers) <= PLAUSIBLE):
         return False
     # Counts and sizes crowd at their low end.
     low = int(np.count_nonzero(numbers <= np.median(real)))
@@ -136,30 +141,8 @@ def _are_round(numbers: Floats, real: Floats) -> bool:
     return bool(bdtrc(round_ones - 1, len(numbers), np.mean(real % 5 == 0)) < UNLIKE)
 
 
-def _beyond_chance(numbers: Floats, real: Floats) -> bool:
-    """A number is a key by chance as often as keys lie on the column's grid, between its ends."""
-    if len(numbers) < 2:
-        return False
-    step, span = np.gcd.reduce(np.diff(numbers).astype(np.int64)), np.ptp(numbers)
-    on_grid = (real >= numbers[0]) & (real <= numbers[-1]) & ((real - numbers[0]) % step == 0)
-    # Keys may come in dense runs, and a few large values must not make them seem sparse.
-    places = np.unique((real[on_grid] - numbers[0]) / step)
-    density = max(len(places) / (span / step + 1), _crowding(places))
-    hits = np.count_nonzero(np.isin(numbers, real))
-    return bool(bdtrc(hits - 1, len(numbers), density) < BEYOND_CHANCE)
-
-
-def _crowding(places: Floats) -> float:
-    """The share of places taken, at the usual distance from one to the next."""
-    return 1 / float(np.median(np.diff(places))) if len(places) > 1 else 0.0
-
-
 def _are_alike(texts: pl.Series) -> bool:
-    return int((texts == texts.mode()[0]).sum()) >= MOST * len(texts)
-
-
-def _shared(texts: pl.Series, others: pl.Series) -> int:
-    return int(texts.is_in(others.implode()).sum())
+    return int((texts == texts.mode()[0]).sum()) >= NEARLY_ALL * len(texts)
 
 
 def _numbers(texts: pl.Series) -> Floats:

@@ -1,4 +1,5 @@
-"""A study as a table of people, which every attack and verdict on a flat table can take."""
+"""Sum up each person of a study in one row: their columns, counts of rows, and first, mean and last
+values. Every attack and verdict that is made for a flat table can then take the study."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -8,14 +9,15 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.schema import Column, Kind, Table
-from sosie.table.linked.study import Place, Study, holders_of, side_by_side
+from sosie.table.linked.study import MOST_LABELS, Place, Study, holders_of, side_by_side
 from sosie.table.linked.totals import with_totals
 
-MOST_LABELS = 12
 MOST_MEASURES = 100
+"""The audit's time grows with the columns of a profile, and its power in each one falls."""
 MOST_WITH_ENDS = 20
-"""Of more measures than this, only the means are taken."""
+"""Of more measures than this, only the means are taken, for the same reason."""
 FEW_VALUES = 10
+"""A number with so few values is a grade, whose first and last say little beside its mean."""
 
 
 class Summary(StrEnum):
@@ -204,15 +206,9 @@ def _measures(study: Study, i: int) -> list[Measure]:
             kinds = [(f"{name} of {labels[int(code)]}", (by, code)) for code in codes]
         for named, only in kinds:
             measure = Measure(named, place, (Summary.FIRST, Summary.LAST), only=only)
-            distinct = len(np.unique(measure.values(study)))
-            if j in times or column.kind is Kind.DATE:
-                found.append(measure)
-            elif distinct <= FEW_VALUES:
-                found.append(
-                    replace(measure, summaries=(Summary.MEAN,), is_coarse=column.step > 0.01)
-                )
-            else:
-                found.append(
-                    replace(measure, summaries=(Summary.FIRST, Summary.MEAN, Summary.LAST))
-                )
+            if j not in times and column.kind is not Kind.DATE:
+                is_grade = len(np.unique(measure.values(study))) <= FEW_VALUES
+                own = (Summary.MEAN,) if is_grade else (Summary.FIRST, Summary.MEAN, Summary.LAST)
+                measure = replace(measure, summaries=own, is_coarse=is_grade and column.step > 0.01)
+            found.append(measure)
     return found

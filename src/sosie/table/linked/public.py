@@ -1,12 +1,14 @@
-"""Let a table pass through unchanged only if it is about nobody, by its values as well as names."""
+"""Check a table that the user declared public, and which would be handed on unchanged.
 
-from collections.abc import Mapping, Sequence
+It is refused if it is about people: if it links to them, holds their keys or has personal details.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
@@ -16,10 +18,10 @@ from sosie.table.columns.form import Reading
 from sosie.table.columns.identifiers import signs
 from sosie.table.columns.people.traits import find_traits
 from sosie.table.columns.schema import Kind
-from sosie.table.linked.key_values import MOST, Values, are_keys, drawn_from, mention_keys
-from sosie.table.linked.layout import Member
-from sosie.table.linked.links import Keys, Link, declared_in, is_bare, links_of, share_among
-from sosie.table.linked.person_keys import is_amount
+from sosie.table.linked.key_values import Spellings, are_keys, drawn_from, mention_keys
+from sosie.table.linked.keys import NEARLY_ALL, KeyColumns, is_bare, named_as, overlaps
+from sosie.table.linked.links import Link, Tables, candidate_links
+from sosie.table.linked.members import Member
 
 _PERSONAL = {
     "email addresses": signs.EMAIL,
@@ -30,13 +32,11 @@ _PERSONAL = {
 _LONG_NUMBERS = {"phone numbers": signs.PHONE, "account numbers": signs.ACCOUNT}
 
 
-def codes_of_public(
-    public: Mapping[str, Keys], keys: Mapping[str, Keys], choices: Choices
-) -> dict[str, Choice]:
+def codes_of_public(public: Tables, keys: Tables, choices: Choices) -> dict[str, Choice]:
     """A column that refers to a public table is a label, and no key."""
     codes = {}
-    for name, own in public.items():
-        for link in (link for other in keys.values() for link in _look_ups(name, own, other)):
+    for own in public.values():
+        for _, link in _look_ups(own, keys):
             said = choices.columns.get(column := link.columns[0], Choice())
             codes[column] = replace(
                 said, kind=Kind.LABEL, role=said.role or Role.KEEP, person=False
@@ -44,20 +44,17 @@ def codes_of_public(
     return codes
 
 
-def refuse_people(name: str, own: Keys, keys: Mapping[str, Keys], choices: Choices) -> None:
+def refuse_people(own: KeyColumns, keys: Tables) -> None:
     """Refuse a public table that is linked to the others by name, or holds people of its own."""
-    tied = [link.columns[0] for link in links_of(name, {name: own, **keys}, Choices())]
+    tied = [link.columns[0] for link in _found_links(own, keys.values())]
     for column in own.readings:
-        heading, said = headings.words(column), choices.of(name).columns.get(column, Choice())
         # An `id` that never repeats may number the table's own rows.
         is_tied = column in tied and (not is_bare(column) or own.repeats(column))
-        if is_tied or said.person or headings.PERSON_ID.search(heading):
+        if is_tied or column in own.declared or named_as(column, headings.PERSON_ID):
             raise _refusal(own, f"{column!r} ties its rows to people")
-    for other in keys.values():
-        for link in _look_ups(name, own, other):
-            if link.columns[0] in (*other.named_after_people, *declared_in(other, choices)):
-                cause = f"{link.keys[0]!r} is the key of the people in {other.title}"
-                raise _refusal(own, cause)
+    for other, link in _look_ups(own, keys):
+        if link.columns[0] in (*other.named_after_people, *other.declared):
+            raise _refusal(own, f"{link.keys[0]!r} is the key of the people in {other.title}")
     for column, reading in own.readings.items():
         if what := _personal(reading):
             raise _refusal(
@@ -68,25 +65,23 @@ def refuse_people(name: str, own: Keys, keys: Mapping[str, Keys], choices: Choic
         raise _refusal(own, cause, "If they are not, take those columns out")
 
 
-def refuse_references(
-    name: str, own: Keys, members: Sequence[Member], keys: Mapping[str, Keys], choices: Choices
-) -> None:
+def refuse_references(own: KeyColumns, members: Sequence[Member], keys: Tables) -> None:
     """Refuse a public table that holds the keys of people or of their rows, under any name."""
-    looked_up = {link.keys[0] for other in keys.values() for link in _look_ups(name, own, other)}
+    looked_up = {link.keys[0] for _, link in _look_ups(own, keys)}
     is_list = bool(looked_up) or _lists_things(own) or _is_used(own, members, keys)
     real = {
-        f"{key!r} in {member.title}": Values(keys[member.name](key))
+        f"{key!r} in {member.title}": Spellings(keys[member.name](key))
         for member in members
         for key in _identifying(member, keys[member.name])
     }
-    named, choices = own.named_after_people, choices.of(name)
+    named, denied = own.named_after_people, own.said.not_persons
     doubts: dict[str, str] = {}
     for column in (column for column in own.readings if column not in looked_up):
-        held, reading = Values(own(column)), own.readings[column]
+        held, reading = Spellings(own(column)), own.readings[column]
         for whose, theirs in real.items():
             if are_keys(held, theirs):
                 raise _refusal(own, f"{column!r} holds values of {whose}")
-            if column in choices.not_persons or reading.column.kind is Kind.DATE:
+            if column in denied or reading.column.kind is Kind.DATE:
                 continue
             found = drawn_from(held, theirs, is_list=is_list and column not in named)
             drawn = [] if _measures(reading) else list(found)
@@ -97,38 +92,45 @@ def refuse_references(
                 doubts.setdefault(column, f"{column!r} seems to hold values of {whose}")
     if doubts:
         raise _doubt(own, next(iter(doubts.values())), listed(map(repr, doubts), "and"))
-    _refuse_headings(own, real, choices)
+    _refuse_headings(own, real)
 
 
 def _measures(reading: Reading) -> bool:
     has_fractions = not reading.column.is_label and bool((reading.values % 1 > 0).any())
-    return has_fractions or is_amount(reading.column.name)
+    return has_fractions or named_as(reading.column.name, headings.QUANTITY, headings.AGE)
 
 
-def _refuse_headings(own: Keys, real: Mapping[str, Values], choices: Choices) -> None:
+def _refuse_headings(own: KeyColumns, real: Mapping[str, Spellings]) -> None:
     """A table may have a column for each person, as one of genes does."""
     names = [name for name in own.readings if any(map(str.isdigit, name))]
-    if len(names) < 3 or any(name in choices.not_persons for name in names):
+    if len(names) < 3 or any(name in own.said.not_persons for name in names):
         return
-    held = Values(pl.Series(names))
+    held = Spellings(pl.Series(names))
     for whose, theirs in real.items():
         if mention_keys(held, theirs) or list(drawn_from(held, theirs, is_list=True)):
             # The heading is not quoted, since it may be somebody's key.
             raise _doubt(own, f"its headings seem to be values of {whose}", "one of them")
 
 
-def _doubt(own: Keys, cause: str, where: str) -> InputError:
+def _doubt(own: KeyColumns, cause: str, where: str) -> InputError:
     way = "If they agree only by chance, say that it is no person's key"
     return _refusal(own, cause, way, f" (person = false for {where})")
 
 
-def _look_ups(name: str, own: Keys, other: Keys) -> list[Link]:
-    """How another table refers to a public one. A bare `id` that both have is no reference."""
-    links = links_of("", {name: own, "": other}, Choices())
-    return [link for link in links if not is_bare(link.columns[0])][:1]
+def _look_ups(own: KeyColumns, keys: Tables) -> Iterator[tuple[KeyColumns, Link]]:
+    """The tables that refer to a public one, and how. A bare `id` that both have is no link."""
+    for other in keys.values():
+        links = [link for link in _found_links(other, [own]) if not is_bare(link.columns[0])]
+        yield from ((other, link) for link in links[:1])
 
 
-def _refusal(own: Keys, cause: str, other_way: str = "", in_schema: str = "") -> InputError:
+def _found_links(child: KeyColumns, parents: Iterable[KeyColumns]) -> list[Link]:
+    """Those that the names and values show, whatever the schema says."""
+    child, *parents = (replace(table, choices=Choices()) for table in (child, *parents))
+    return candidate_links(child, {parent.name: parent for parent in parents})
+
+
+def _refusal(own: KeyColumns, cause: str, other_way: str = "", in_schema: str = "") -> InputError:
     other_way = other_way and f". {other_way}"
     return InputError(
         f"The schema makes {own.title} public, but {cause}. Remove public = true, and set "
@@ -160,7 +162,7 @@ def _personal(reading: Reading) -> str | None:
     return None
 
 
-def _traits_of_people(own: Keys) -> tuple[str, ...]:
+def _traits_of_people(own: KeyColumns) -> tuple[str, ...]:
     """A sex and an age, unless each age has as many rows for each sex, as in a life table."""
     names, traits = list(own.readings), find_traits(list(own.readings.values()))
     for sex, age in ((names[i], names[j]) for i in traits.sexes for j in traits.ages):
@@ -174,21 +176,16 @@ def _traits_of_people(own: Keys) -> tuple[str, ...]:
     return ()
 
 
-def _lists_things(own: Keys) -> bool:
+def _lists_things(own: KeyColumns) -> bool:
     """Whether each row has a name of its own and no date, as an event would, or is a calendar's."""
     dates = [r.values for r in own.readings.values() if r.column.kind is Kind.DATE]
     if dates:
-        return own.rows > FLOORS.show and any(map(_are_regular, dates))
+        steps = (np.diff(np.sort(each)) for each in dates if own.rows > FLOORS.show)
+        return any(s.min() > 0 and s.min() >= NEARLY_ALL * s.max() for s in steps)
     return any(r.column.is_label and own.could_be_key(n) for n, r in own.readings.items())
 
 
-def _are_regular(dates: Floats) -> bool:
-    """One for each day, week or month."""
-    steps = np.diff(np.sort(dates))
-    return bool(steps.min() > 0 and steps.min() >= MOST * steps.max())
-
-
-def _is_used(own: Keys, members: Sequence[Member], keys: Mapping[str, Keys]) -> bool:
+def _is_used(own: KeyColumns, members: Sequence[Member], keys: Tables) -> bool:
     """Whether a column that describes the people has just the values of one of the table's keys."""
     used = [
         keys[member.name](name)
@@ -196,10 +193,10 @@ def _is_used(own: Keys, members: Sequence[Member], keys: Mapping[str, Keys]) -> 
         for name in keys[member.name].readings.keys() & set(member.source.table.names)
     ]
     ids = [own(name) for name in own.readings if own.could_be_key(name)]
-    return any(min(share_among(a, b), share_among(b, a)) >= MOST for a in ids for b in used)
+    return any(overlaps(a, b)[0] >= NEARLY_ALL for a in ids for b in used)
 
 
-def _identifying(member: Member, keys: Keys) -> list[str]:
+def _identifying(member: Member, keys: KeyColumns) -> list[str]:
     """The columns of which a value stands for one person, or for one of their rows."""
     of_rows = (name for name in member.source.identifiers if keys.could_be_key(name))
     return list(dict.fromkeys([*member.keys, *member.source.persons, *of_rows]))

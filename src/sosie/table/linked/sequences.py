@@ -1,4 +1,7 @@
-"""The columns that number a person's rows from 1. The new rows are numbered as they are written."""
+"""Find the sequence numbers: columns such as `AESEQ`, which count a person's rows from 0 or 1.
+
+Drawn like other values, they would have gaps and repeats, so new rows are numbered when written.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -12,17 +15,13 @@ from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Kind, Table
-from sosie.table.linked.layout import Member, Numbering
-from sosie.table.linked.links import named_as_sequence
-from sosie.table.linked.study import RARE_CHANGE, Study, are_slips, count_people
+from sosie.table.linked.keys import NEARLY_ALL, named_as, named_as_sequence
+from sosie.table.linked.members import Member, Numbering
+from sosie.table.linked.study import FIRST_LOOK, RARE_CHANGE, Study, are_slips, count_people
 from sosie.table.source import set_aside
 
 MOST_KINDS = 50
 """Of the rows of one table, such as the forms of a study. It bounds the search."""
-MOST_SKIPPERS = 0.1
-"""Of the people with few rows. By chance, at least half would have a gap in their numbers."""
-FIRST_LOOK = 200
-"""The rows of so many people rule out nearly every column, at little cost."""
 
 
 def with_sequences(member: Member, study: Study, linking: set[str], choices: Choices) -> Member:
@@ -52,7 +51,8 @@ def with_sequences(member: Member, study: Study, linking: set[str], choices: Cho
         skippers = count_people(person, np.abs(_ranks(values, group) + start - values) > 0)
         # Items and treatments are numbered too, but whoever misses some has gaps among them.
         short = count_people(person, (sizes > 0) & (sizes < sizes.max()))
-        counts_up = sizes.max() > 2 and short >= FLOORS.show and skippers <= MOST_SKIPPERS * short
+        is_gapless = short >= FLOORS.show and short - skippers >= NEARLY_ALL * short
+        counts_up = sizes.max() > 2 and is_gapless
         if count_people(person, sizes > 1) < FLOORS.show or not (is_named or counts_up):
             continue
         follows = list(_times_follow(table, j, group))
@@ -100,7 +100,7 @@ def _times_follow(table: Table, j: int, group: Ints) -> Iterator[bool]:
     """For each other column that may be the rows' time, whether it rises with the numbers."""
     order = np.lexsort([table.values[j], group])
     for other, column in enumerate(table.columns):
-        is_time = column.kind is Kind.DATE or headings.WAVE.search(headings.words(column.name))
+        is_time = column.kind is Kind.DATE or named_as(column.name, headings.WAVE)
         if other != j and is_time and not column.is_label:
             steps = np.diff(table.values[other][order])[np.diff(group[order]) == 0]
             if (moves := np.count_nonzero(np.abs(steps) > 0)) >= FLOORS.show:

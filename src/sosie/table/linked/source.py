@@ -1,4 +1,8 @@
-"""Read one table in which people repeat, or several that are linked, as a study."""
+"""Read one table in which people repeat, or several that are linked, as a study.
+
+The steps are: find the links, refuse what would protect the wrong unit or pass people on as public,
+make the levels, place the columns in them, and find each level's time, sequences and totals.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -14,18 +18,20 @@ from sosie.phrases import listed
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.options import ReadOptions
+from sosie.table.columns.people.groupings import are_many
 from sosie.table.columns.people.histories import first_rows, too_many_repeats
 from sosie.table.columns.schema import Column, Schema, Table
 from sosie.table.files.read import Input, read_input
 from sosie.table.linked.description import describe_member
 from sosie.table.linked.inputs import Given, several_tables
-from sosie.table.linked.layout import Member, find_places, skeleton
-from sosie.table.linked.links import Keys, Link, Links, find_links, is_bare
-from sosie.table.linked.person_keys import person_in_each, refuse_row_numbers, with_partners
+from sosie.table.linked.keys import KeyColumns, is_bare
+from sosie.table.linked.links import Link, Links, Tables, find_links
+from sosie.table.linked.members import Member, find_places, skeleton
+from sosie.table.linked.person_keys import other_names_of_key, person_in_each, refuse_row_numbers
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
+from sosie.table.linked.protected_unit import household_around, refuse_split_people, refuse_things
 from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
 from sosie.table.linked.sequences import with_sequences
-from sosie.table.linked.spread import household_around, refuse_spread, refuse_things
 from sosie.table.linked.study import Place, Study, one_row_per_person
 from sosie.table.linked.timing import check_declared, with_timing
 from sosie.table.linked.totals import find_totals
@@ -42,9 +48,11 @@ from sosie.table.source import (
 )
 
 MOST_CELLS = 30_000_000
+"""In all tables. They take 240 MB as numbers, and a run holds several copies and a pool."""
 MOST_TABLES = 30
+"""Every pair of tables is searched for links. A judgement that leaves room for a trial's export."""
 MOST_COLUMNS = 200
-"""Of one table, that vary within a person."""
+"""Of one table, that vary within a person. Each gets a model that looks at all the others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +114,8 @@ def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:
     if home and home not in choices.not_persons:
         whole = assign_roles(read, choices := choices.with_person(home))
     name = Given.of(source, options).name if isinstance(source, str | os.PathLike) else "table"
-    keys = Keys("the table", read.readings)
-    member, first = _top(name, keys, whole)
+    keys = KeyColumns("the table", read.readings, name)
+    member, first = _top(keys, whole)
     members, study = skeleton([member], {name: keys}, first)
     if study.people < MIN_ROWS and not options.lenient:
         cause = (
@@ -146,33 +154,43 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
         check_size(sum(len(r.values) for each in read.values() for r in each.readings))
     if not read:
         raise InputError("The schema makes every table public. Give a table about people.")
-    keys = {name: Keys(given[name].title, each.readings, name) for name, each in read.items()}
-    lists = {name: Keys(given[name].title, each.readings, name) for name, each in public.items()}
+    keys, lists = (
+        {
+            name: KeyColumns(given[name].title, own.readings, name, choices)
+            for name, own in tables.items()
+        }
+        for tables in (read, public)
+    )
     _check_names(choices, keys | lists)
-    for name, each_list in lists.items():
-        refuse_people(name, each_list, keys, choices)
-    choices = with_partners(keys, choices)
-    links, codes = find_links(keys, choices), codes_of_public(lists, keys, choices)
-    refuse_row_numbers(keys, links, choices)
-    for name in read:
-        if own := codes.keys() & keys[name].readings.keys():
-            wider = {**choices.columns, **{n: codes[n] for n in own}}
-            read[name] = given[name].read(replace(choices, columns=wider))
-    said, choices = choices, replace(choices, columns={**choices.columns, **codes})
-    members, first = _tops(read, keys, links, choices)
-    members += _below(members, links, keys)
-    members, study = skeleton(members, keys, first)
-    members = _with_roles(members, study, read, keys, choices)
+    for own in lists.values():
+        refuse_people(own, keys)
+    said = {name: choices.columns.get(name, Choice()) for name in other_names_of_key(keys)}
+    choices = _also(choices, {name: replace(own, person=True) for name, own in said.items()})
+    keys = {name: replace(own, choices=choices) for name, own in keys.items()}
+    links, codes = find_links(keys), codes_of_public(lists, keys, choices)
+    refuse_row_numbers(keys, links)
+    for name, own in keys.items():
+        if own_codes := {column: codes[column] for column in codes if column in own.readings}:
+            read[name] = given[name].read(_also(choices, own_codes))
+    choices = _also(choices, codes)
+    keys = {name: replace(own, choices=choices) for name, own in keys.items()}
+    members, first = _tops(read, keys, links)
+    members, study = skeleton(members + _below(members, links, keys), keys, first)
+    members = _with_roles(members, study, read, keys)
     for member in members:
-        refuse_spread(member, read[member.name], _for(choices, keys[member.name]), members, study)
-    for name, each_list in lists.items():
-        refuse_references(name, each_list, members, keys, said)
+        refuse_split_people(member, read[member.name], keys[member.name].said, members, study)
+    for own in lists.values():
+        refuse_references(own, members, keys)
     found = _as_source(members, study, choices, public, given)
     refuse_things(found.members, found.table.study, choices)
     return found
 
 
-def _check_names(choices: Choices, tables: Mapping[str, Keys]) -> None:
+def _also(choices: Choices, columns: Mapping[str, Choice]) -> Choices:
+    return replace(choices, columns={**choices.columns, **columns})
+
+
+def _check_names(choices: Choices, tables: Tables) -> None:
     replace(choices, tables={}).check_names([n for own in tables.values() for n in own.readings])
     for name, own in tables.items():
         try:
@@ -181,7 +199,7 @@ def _check_names(choices: Choices, tables: Mapping[str, Keys]) -> None:
             raise error.within(own.title) from None
 
 
-def _below(tops: Sequence[Member], links: Links, keys: Mapping[str, Keys]) -> list[Member]:
+def _below(tops: Sequence[Member], links: Links, keys: Tables) -> list[Member]:
     """The tables that hang from another, the smallest first, but each after its parent."""
     # Where the people have no table, a row may still name its person.
     to_person = [Link(top.name, (k,), (k,), True) for top in tops for k in top.person_keys]
@@ -193,76 +211,52 @@ def _below(tops: Sequence[Member], links: Links, keys: Mapping[str, Keys]) -> li
     return [*done.values()][len(tops) :]
 
 
-def _for(choices: Choices, keys: Keys, person: str | None = None) -> Choices:
-    """What the schema says of this table's columns."""
-    own = choices.of(keys.name)
-    columns = {name: choice for name, choice in own.columns.items() if name in keys.readings}
-    return replace(own, columns=columns).with_person(person)
-
-
 def _tops(
-    read: Mapping[str, Input],
-    keys: Mapping[str, Keys],
-    links: Links,
-    choices: Choices,
+    read: Mapping[str, Input], keys: Tables, links: Links
 ) -> tuple[list[Member], Ints | None]:
     """The tables that hang from no other, and the people of the rows if there is only one."""
-    names = [name for name in keys if not links[name]]
-    declared = [n for table in keys for n, said in choices.of(table).columns.items() if said.person]
-    if len(names) == 1:
-        (name,) = names
-        referred = [k.keys[0] for own in links.values() for k in own if k.parent == name]
-        own = _for(choices, keys[name], referred[0] if referred else None)
-        linking = {column for each in links.values() for link in each for column in link.columns}
-        if stray := set(declared) - keys[name].readings.keys() - linking:
+    tops = {name: own for name, own in keys.items() if not links[name]}
+    if len(tops) == 1:
+        (top,), every = tops.values(), [link for own in links.values() for link in own]
+        declared = {n for own in keys.values() for n, c in own.said.columns.items() if c.person}
+        if stray := declared.difference(top.readings, *(link.columns for link in every)):
             raise InputError(
-                f"{stray.pop()!r} cannot be the person: {keys[name].title}, from which the other "
+                f"{stray.pop()!r} cannot be the person: {top.title}, from which the other "
                 "tables hang, lacks it. Add the column there."
             )
-        member, first = _top(name, keys[name], assign_roles(read[name], own))
+        key = next((link.keys[0] for link in every if link.parent == top.name), None)
+        member, first = _top(top, assign_roles(read[top.name], top.said.with_person(key)))
         return [member], first
-    person, members = person_in_each({name: keys[name] for name in names}, choices), []
-    for name in sorted(names, key=lambda name: keys[name].rows):
-        key = person[name]
-        source = assign_roles(read[name], _for(choices, keys[name], key), search=False)
+    members = []
+    for name, key in sorted(person_in_each(tops).items(), key=lambda pair: keys[pair[0]].rows):
+        source = assign_roles(read[name], keys[name].said.with_person(key), search=False)
         members.append(Member(name, keys[name].title, source, (), ((key,),), {key: (0,)}))
     return members, None
 
 
-def _top(name: str, keys: Keys, source: Source) -> tuple[Member, Ints | None]:
+def _top(keys: KeyColumns, source: Source) -> tuple[Member, Ints | None]:
     """A table of people; or of rows, under the people and perhaps a finer key within them."""
+    member = Member(keys.name, keys.title, source)
     if not too_many_repeats(source.first):
-        return Member(name, keys.title, source), None
-    repeated = [key for key in source.repeated if key in source.persons]
-    sizes = {key: keys(key).drop_nulls().n_unique() for key in repeated}
-    widest, finest = (pick(sizes, key=lambda key: sizes[key], default="") for pick in (min, max))
-    if not widest:
+        return member, None
+    sizes = {k: keys(k).drop_nulls().n_unique() for k in source.repeated if k in source.persons}
+    if not sizes:
         assert source.histories
-        return Member(name, keys.title, source, (), (source.histories.columns,)), source.first
+        return replace(member, groups=(source.histories.columns,)), source.first
+    widest, finest = (pick(sizes, key=lambda key: sizes[key]) for pick in (min, max))
     if keys(widest).null_count():
         # Left to the key alone, which refuses it.
-        return Member(name, keys.title, source, (), ((widest,),)), None
-    first = first_rows(
-        [source.first.astype(float), keys(widest).rank("dense").to_numpy()], keys.rows
-    )
-    people = len(np.unique(first))
-    is_nested = not keys(finest).null_count() and too_many_repeats(_firsts(keys(finest)))
-    if is_nested and sizes[finest] > people and finest != widest:
-        numbered = {widest: (0,), finest: (1,)}
-        return Member(name, keys.title, source, (), ((widest,), (finest,)), numbered), first
-    return Member(name, keys.title, source, (), ((widest,),), {widest: (0,)}), first
-
-
-def _firsts(key: pl.Series) -> Ints:
-    return first_rows([key.rank("dense").to_numpy()], len(key))
+        return replace(member, groups=((widest,),)), None
+    first = first_rows([source.first, keys(widest).rank("dense").to_numpy()], keys.rows)
+    is_nested = not keys(finest).null_count() and are_many(keys.repeats(finest), keys.rows)
+    is_finer = finest != widest and sizes[finest] > len(np.unique(first))
+    names = [widest, finest] if is_nested and is_finer else [widest]
+    levels = {name: (i,) for i, name in enumerate(names)}
+    return replace(member, groups=tuple((name,) for name in names), keys=levels), first
 
 
 def _with_roles(
-    members: Sequence[Member],
-    study: Study,
-    read: Mapping[str, Input],
-    keys: Mapping[str, Keys],
-    choices: Choices,
+    members: Sequence[Member], study: Study, read: Mapping[str, Input], keys: Tables
 ) -> list[Member]:
     """Each table's key columns and, now that its people are known, the roles of the others."""
     numbered = {member.name: dict(member.keys) for member in members}
@@ -279,10 +273,10 @@ def _with_roles(
     for member in members:
         own, source = numbered[member.name], member.source
         if member.links or not own.keys() <= set(source.identifiers):
-            said, person = _for(choices, keys[member.name]), member.as_given(member.above(study))
+            said, person = keys[member.name].said, member.as_given(member.above(study))
             source = assign_roles_by(read[member.name], said, own, person)
         found.append(replace(member, source=source, keys=own))
-    sources = without_references([m.source for m in found], [choices.of(m.name) for m in found])
+    sources = without_references([m.source for m in found], [keys[m.name].said for m in found])
     return [replace(member, source=own) for member, own in zip(found, sources, strict=True)]
 
 

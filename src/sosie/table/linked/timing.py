@@ -1,4 +1,7 @@
-"""Find what orders each level's rows, what bounds them, and which label scales which number."""
+"""Find the time in each level of a study, and the columns higher up that start and end follow-up.
+
+Also find the numbers whose scale a label sets, as the name of a test does for its result.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,15 +12,17 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
-from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Column, Kind
+from sosie.table.linked.keys import named_as
 from sosie.table.linked.study import Clock, Level, Place, Study, count_people
 
 STRAYS = 0.01
-"""The share of exceptions that real records may have."""
+"""The share of exceptions that real records may have, such as a mistyped date. A judgement: a
+higher one would take loose tendencies for laws."""
 NEAR = 0.02
-"""Two clocks of one hospital may differ by this share of the usual length of a history."""
+"""Two clocks of one hospital may differ by this share of the usual length of a history. A
+judgement, which lets a test be stamped a few hours before the admission that it belongs to."""
 _NAMED = re.compile(
     r"time|date|\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
     r"|session|t?start|t?stop|jours?|mois|annee|tag|jahr|monat|dia|mes|ano|anno)\b"
@@ -58,7 +63,7 @@ def why_no_time(level: Level, choices: Choices) -> str:
 
 
 def _is_named(column: Column) -> bool:
-    return column.kind is Kind.DATE or bool(_NAMED.search(headings.words(column.name)))
+    return column.kind is Kind.DATE or named_as(column.name, _NAMED)
 
 
 def _time(level: Level, i: int, choices: Mapping[Place, Choice]) -> int | None:
@@ -124,7 +129,7 @@ def _bounded(study: Study, i: int, clock: Clock, choices: Mapping[Place, Choice]
         if _are_alike(column, level.table.columns[clock.time]):
             bound = study.values(place, level.parent)[owners]
             said = choices.get(place, Choice()).end
-            is_time = column.kind is Kind.DATE or bool(_DEATH.search(headings.words(column.name)))
+            is_time = column.kind is Kind.DATE or named_as(column.name, _DEATH)
             # An end that is a day lasts until its midnight.
             end = bound + max(column.step - level.table.columns[clock.time].step, 0)
             if said or (said is None and _stays_under(last, end, is_time=is_time)):

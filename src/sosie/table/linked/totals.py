@@ -1,4 +1,7 @@
-"""The columns that add up or count the rows below them. They are computed last, from new rows."""
+"""Find the totals: columns that add up or count the rows below them, such as a patient's costs.
+
+In a synthetic study they are computed last, from the new rows, so that they still add up.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,16 +14,11 @@ from sosie.arrays import Bools, Floats, among_equals
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.table.columns.schema import Kind, Table
-from sosie.table.linked.layout import Member
-from sosie.table.linked.study import Place, Study, are_slips, count_people
-
-MOST_LABELS = 12
-"""The rows of each label are counted only in so short a list, which bounds the search."""
-FIRST_LOOK = 200
-"""So many rows rule out nearly every pair of columns, at little cost."""
+from sosie.table.linked.members import Member
+from sosie.table.linked.study import FIRST_LOOK, MOST_LABELS, Place, Study, are_slips, count_people
 
 
-class Term(NamedTuple):
+class Addend(NamedTuple):
     """What each row of a `level` adds: its number at `place`, or 1 if it has the `label` there.
     Without a place, each row adds 1."""
 
@@ -39,13 +37,13 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Total:
-    """The `column` of a level is the sum of `terms`, and the guards would cut it at `most`.
+    """The `column` of a level is the sum of `addends`, and the guards would cut it at `most`.
 
     It is `of_nothing` where there is nothing to add, and missing elsewhere only if it `has_gaps`.
     """
 
     column: int
-    terms: tuple[Term, ...]
+    addends: tuple[Addend, ...]
     most: float
     of_nothing: float
     has_gaps: bool
@@ -56,18 +54,18 @@ def find_totals(members: Sequence[Member], study: Study) -> Study:
     for i, level in enumerate(study.levels):
         table, person, found = level.table, study.above(i), dict[int, Total]()
         is_number = np.array([c.kind in (Kind.NUMBER, Kind.WHOLE) for c in table.columns], bool)
-        # A total may be rounded more coarsely than its terms.
+        # A total may be rounded more coarsely than its addends.
         slack = np.array([[column.step / 2 + 1e-6] for column in table.columns]).reshape(-1, 1)
-        for terms in _candidates(members, study, i) if is_number.any() else ():
-            sums = _sum(terms, study, i)
+        for addends in _candidates(members, study, i) if is_number.any() else ():
+            sums = _sum(addends, study, i)
             is_off = np.abs(table.values[:, :FIRST_LOOK] - sums[:FIRST_LOOK]) > slack
             for j in np.flatnonzero(is_number & (is_off.mean(axis=1) < 0.5)).tolist():
-                values, added = table.values[j], _sum(terms, study, i, count=True)
+                values, added = table.values[j], _sum(addends, study, i, count=True)
                 shows = (np.abs(values) > 0) & (added > 1)
                 wrong = count_people(person, np.abs(values - sums) > slack[j])
                 people = count_people(person, shows)
                 if people >= FLOORS.show and are_slips(wrong, people) and np.nanstd(values):
-                    found.setdefault(j, _total(study, i, j, terms, added == 0))
+                    found.setdefault(j, _total(study, i, j, addends, added == 0))
         study = study.with_level(i, replace(level, totals=tuple(found.values())))
     return study
 
@@ -83,52 +81,52 @@ def with_totals(study: Study) -> Study:
     return study
 
 
-def _candidates(members: Sequence[Member], study: Study, i: int) -> Iterator[tuple[Term, ...]]:
+def _candidates(members: Sequence[Member], study: Study, i: int) -> Iterator[tuple[Addend, ...]]:
     for member in members:
         if parts := [part for part in member.parts if i in study.lineage(part.level)[:-1]]:
-            yield tuple(Term(part.level) for part in parts)
+            yield tuple(Addend(part.level) for part in parts)
             for j, column in enumerate(member.source.table.columns):
                 if column.kind is not Kind.DATE and len(column.labels) <= MOST_LABELS:
                     for label in column.labels if column.is_label else [None]:
-                        yield tuple(Term(part.level, part.places[j], label) for part in parts)
+                        yield tuple(Addend(part.level, part.places[j], label) for part in parts)
 
 
-def _sum(terms: Sequence[Term], study: Study, i: int, *, count: bool = False) -> Floats:
+def _sum(addends: Sequence[Addend], study: Study, i: int, *, count: bool = False) -> Floats:
     """For each row of level i, the sum or else the `count` of the rows that add something."""
     found = np.zeros(len(study.levels[i].owner))
-    for term in terms:
-        amounts = term.amounts(study)
-        np.add.at(found, study.above(term.level, i), amounts != 0 if count else amounts)
+    for addend in addends:
+        amounts = addend.amounts(study)
+        np.add.at(found, study.above(addend.level, i), amounts != 0 if count else amounts)
     return found
 
 
-def _total(study: Study, i: int, j: int, terms: tuple[Term, ...], is_empty: Bools) -> Total:
+def _total(study: Study, i: int, j: int, addends: tuple[Addend, ...], is_empty: Bools) -> Total:
     values, person = study.levels[i].table.values[j], study.above(i)
     highest = np.full(study.people, np.nan)
     np.fmax.at(highest, person, values)
     most, is_missing = clip_outliers(highest[~np.isnan(highest)]).max(), np.isnan(values)
     of_nothing = np.nan if 2 * is_missing[is_empty].sum() > is_empty.sum() else 0.0
-    return Total(j, terms, most, of_nothing, bool(is_missing[~is_empty].any()))
+    return Total(j, addends, most, of_nothing, bool(is_missing[~is_empty].any()))
 
 
 def _shortened(study: Study, i: int, total: Total) -> Study:
     so_far = np.zeros(len(study.levels[i].owner))
-    is_extreme = _sum(total.terms, study, i) > total.most + 1e-6
-    for term in total.terms if is_extreme.any() else ():
-        owner = study.above(term.level, i)
-        rows = pl.DataFrame({"owner": owner, "amount": term.amounts(study)})
+    is_extreme = _sum(total.addends, study, i) > total.most + 1e-6
+    for addend in total.addends if is_extreme.any() else ():
+        owner = study.above(addend.level, i)
+        rows = pl.DataFrame({"owner": owner, "amount": addend.amounts(study)})
         peak = rows.select(pl.col("amount").cum_sum().cum_max().over("owner"))[:, 0].to_numpy()
         is_over = is_extreme[owner] & (so_far[owner] + peak > total.most)
-        study = study.take(~is_over | (among_equals(owner) == 0), term.level)
-        so_far += _sum([term], study, i)
+        study = study.take(~is_over | (among_equals(owner) == 0), addend.level)
+        so_far += _sum([addend], study, i)
     return study
 
 
 def _computed(study: Study, i: int, total: Total) -> Study:
     table = study.levels[i].table
     values, column = table.values.copy(), table.columns[total.column]
-    sums = column.snap(_sum(total.terms, study, i))
+    sums = column.snap(_sum(total.addends, study, i))
     sums[total.has_gaps & np.isnan(values[total.column])] = np.nan
-    sums[_sum(total.terms, study, i, count=True) == 0] = total.of_nothing
+    sums[_sum(total.addends, study, i, count=True) == 0] = total.of_nothing
     values[total.column] = sums
     return study.with_level(i, replace(study.levels[i], table=Table(table.columns, values)))

@@ -12,7 +12,8 @@ from sosie.table.columns.form import Form
 from sosie.table.columns.schema import Table
 from sosie.table.files.read import Input
 from sosie.table.files.write import SYNTHETIC, encode, to_frame
-from sosie.table.linked.layout import Member
+from sosie.table.linked.keys import as_table
+from sosie.table.linked.members import Member
 from sosie.table.linked.sequences import numbers_of
 from sosie.table.linked.source import LinkedSource
 from sosie.table.linked.study import Place, Study
@@ -82,6 +83,4 @@ def _in_order(member: Member, study: Study, table: Table) -> Ints:
 
 
 def _as_given(given: Input) -> tuple[Table, Form]:
-    parts = [part for reading in given.readings for part in reading.simple]
-    table = Table(tuple(part.column for part in parts), np.array([part.values for part in parts]))
-    return table, Form({p.column.name: p.form for p in parts}, given.separator, given.origin)
+    return as_table(given.readings, given.separator, given.origin)

@@ -1,6 +1,9 @@
-"""Make sure that the protected unit holds whole people, and is no doctor, drug or line number."""
+"""Refuse linked tables in which the unit that would be protected is not a whole person.
 
-import re
+If visits hang from a table of doctors, say, every floor would count doctors, and one patient who
+saw ten of them would pass for ten people.
+"""
+
 import shlex
 from collections.abc import Sequence
 
@@ -16,13 +19,13 @@ from sosie.table.columns.people.groupings import are_many
 from sosie.table.columns.people.histories import too_many_repeats
 from sosie.table.columns.people.persons import find_persons, numbers_within
 from sosie.table.files.read import Input
-from sosie.table.linked.layout import Member
-from sosie.table.linked.links import KEYS_ON_PAGE, is_bare, names_a_person
+from sosie.table.linked.keys import KEYS_ON_PAGE, is_bare, named_as, names_a_person
+from sosie.table.linked.members import Member
 from sosie.table.linked.study import Study, holders_of
 from sosie.table.source import Source
 
 
-def refuse_spread(
+def refuse_split_people(
     member: Member, given: Input, choices: Choices, members: Sequence[Member], study: Study
 ) -> None:
     """A person whose rows lie under many of the protected units would count as many people."""
@@ -43,7 +46,7 @@ def refuse_spread(
     if persons.histories and too_many_repeats(persons.histories.first):
         found[persons.histories.shown_by[0]] = persons.histories.first.astype(np.float64)
     for name, values in found.items():
-        if _is_spread(values, unit) and not numbers_within(values, unit):
+        if _is_split(values, unit) and not numbers_within(values, unit):
             by = repr(keys[0]) if keys else f"row of {members[0].title}"
             cause = (
                 f"In {member.title}, {name!r} seems to be the person, but one person's rows lie "
@@ -69,13 +72,14 @@ def refuse_things(members: Sequence[Member], study: Study, choices: Choices) -> 
     if said or not keys or not any(level.position.any() for level in study.levels[1:]):
         return
     top = members[0]
-    names = [headings.words(name) for name in (*keys, *([top.name] if top.levels == (0,) else []))]
-    names += [name.removesuffix("s") for name in names]
-    if any(map(names_a_person, names)) or _any_is(names, headings.HOUSEHOLD):
+    names = [*keys, *([top.name] if top.levels == (0,) else [])]
+    names += [headings.words(name).removesuffix("s") for name in names]
+    if any(names_a_person(name) or named_as(name, headings.HOUSEHOLD) for name in names):
         return
-    own = [headings.words(name) for name in study.levels[0].table.names]
-    is_likely = all(map(is_bare, keys)) or _any_is(own, headings.SEX, headings.AGE, headings.BIRTH)
-    if not is_likely or _any_is(names, headings.GROUP, headings.DESCRIPTION):
+    traits = (headings.SEX, headings.AGE, headings.BIRTH)
+    has_traits = any(named_as(name, *traits) for name in study.levels[0].table.names)
+    is_thing = any(named_as(name, headings.GROUP, headings.DESCRIPTION) for name in names)
+    if is_thing or not (has_traits or all(map(is_bare, keys))):
         cause = (
             f"The tables would be protected by {keys[0]!r} in {top.title}, but nothing shows that "
             "it stands for a person."
@@ -93,15 +97,11 @@ def household_around(given: Input, source: Source) -> str | None:
     """The household, if what looks like the person's key only numbers the members of each."""
     named = {reading.column.name: reading.values for reading in given.readings}
     lines = [named[key] for key in source.repeated if key in source.persons]
-    homes = (name for name in named if headings.HOUSEHOLD.search(headings.words(name)))
+    homes = (name for name in named if named_as(name, headings.HOUSEHOLD))
     return next((h for h in homes if any(numbers_within(v, named[h]) for v in lines)), None)
 
 
-def _any_is(names: Sequence[str], *patterns: re.Pattern[str]) -> bool:
-    return any(pattern.search(name) for name in names for pattern in patterns)
-
-
-def _is_spread(person: Floats, unit: Ints) -> bool:
+def _is_split(person: Floats, unit: Ints) -> bool:
     """A few couples who share an address do not count."""
     units = holders_of(person, unit)[1]
     if not len(units):

@@ -1,4 +1,8 @@
-"""How the user's tables map onto the levels of a study, and back."""
+"""Map each of the user's tables onto the levels of a study, and back.
+
+`skeleton` makes the levels from the keys alone. `find_places` then keeps each column in the highest
+level where it is constant, as a patient's sex is, though the file repeats it for every visit.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +15,8 @@ from sosie.arrays import Floats, Ints, differs
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.table.columns.schema import Column, Table
-from sosie.table.linked.links import Keys, Link, rows_in_parent
+from sosie.table.linked.keys import KeyColumns
+from sosie.table.linked.links import Link, Tables, rows_in_parent
 from sosie.table.linked.study import Level, Place, Study, are_slips, count_people, side_by_side
 from sosie.table.source import Source
 
@@ -99,7 +104,7 @@ class Member:
 
 
 def skeleton(
-    members: Sequence[Member], keys: Mapping[str, Keys], first: Ints | None
+    members: Sequence[Member], keys: Tables, first: Ints | None
 ) -> tuple[list[Member], Study]:
     """The members with the rows of their parts, and the levels, with no columns yet.
 
@@ -152,7 +157,7 @@ _Named = dict[int, Ints]
 
 
 def _named_by(
-    member: Member, link: Link, keys: Mapping[str, Keys], found: Mapping[str, Member], study: Study
+    member: Member, link: Link, keys: Tables, found: Mapping[str, Member], study: Study
 ) -> _Named:
     rows, parent = rows_in_parent(keys[member.name], link, keys[link.parent]), found[link.parent]
     if link.to_person:
@@ -163,9 +168,7 @@ def _named_by(
     }
 
 
-def _nearest(
-    member: Member, named: Sequence[_Named], keys: Mapping[str, Keys]
-) -> tuple[Ints, Ints]:
+def _nearest(member: Member, named: Sequence[_Named], keys: Tables) -> tuple[Ints, Ints]:
     """For each row, the level of the nearest row that it names, and that row."""
     level, owner = np.full((2, keys[member.name].rows), -1)
     for i, rows in (pair for each in named for pair in each.items()):
@@ -194,7 +197,7 @@ def _refuse_conflicts(member: Member, named: Sequence[_Named], study: Study) -> 
                 )
 
 
-def _numbered(parts: list[tuple[Keys, tuple[str, ...]]]) -> Ints:
+def _numbered(parts: list[tuple[KeyColumns, tuple[str, ...]]]) -> Ints:
     """One number for each distinct key, over the rows of these tables one after another."""
     for keys, names in parts:
         if len(names) == 1 and keys(*names).null_count():
