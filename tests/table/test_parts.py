@@ -276,6 +276,19 @@ def test_the_schema_gives_the_same_reading_and_can_turn_each_off():
     assert (kinds["revenu"], kinds["Größe"], kinds["alta"]) == (Kind.WHOLE, Kind.LABEL, Kind.WHOLE)
 
 
+def test_keeping_cells_whole_changes_neither_the_century_nor_the_start_of_the_day():
+    frame = cells("coucher").with_columns(
+        x=pl.Series([f"25/03/{25 + n % 36}" for n in range(ROWS)])
+    )
+    whole = load(frame, ReadOptions(parts={"coucher": False, "x": False}))
+    np.testing.assert_array_equal(whole.table.values, load(frame).table.values)
+
+
+def test_codes_of_three_numbers_are_not_refused_as_dates_in_two_orders():
+    codes = [f"{a:02}-{b:02}-{a + b:02}" for a in range(5, 60, 4) for b in range(5, 60, 4)]
+    assert load(pl.DataFrame({"x": codes * 12})).table.columns[0].is_label
+
+
 def test_a_short_scale_with_a_word_can_be_declared_numbers():
     frame = pl.DataFrame({"children": ["0", "1", "2", "N"] * 10})
     source = load(frame, ReadOptions(kinds={"children": Kind.NUMBER}))

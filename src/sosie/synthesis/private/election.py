@@ -15,8 +15,9 @@ from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.private.bins import Bins
 from sosie.synthesis.private.budget import sigma_for
 from sosie.synthesis.private.curator import Curator
+from sosie.table.columns.cells import LONGEST_SCALE
 from sosie.table.columns.choices import Choice
-from sosie.table.columns.composite.shapes import LONGEST_SCALE, Shape, Units
+from sosie.table.columns.composite.shapes import Shape, Units
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.dates import MONTH_NAMES, MONTH_SPELLINGS, month_words
 from sosie.table.columns.masks import USUAL_MASKS, masks_of, shape_of_masks, spelling_of_masks

@@ -18,6 +18,14 @@ MISSING_WORDS = (
     *("#n/a", "#n/d", "#null!", "#div/0!", "#value!", "#valeur!", "#ref!", "#num!"),
 )
 
+LONGEST_SCALE = 12
+"""Up to this many different values are a scale, such as 0 to 10 and "don't know", or the months."""
+NEARLY_ALL = 0.9
+"""The share of a column that must fit a reading. A judgement, which leaves room for typing errors
+and fillers."""
+SAMPLE = 500
+"""So many texts give the share that has some spelling to within five points, 19 times in 20."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cells:
@@ -40,6 +48,7 @@ class Cells:
 
     @property
     def weights(self) -> Ints:
+        """How many rows hold each of `words`."""
         return self.counts[self.present]
 
     @property
@@ -54,8 +63,16 @@ class Cells:
         """The rows whose word matches."""
         return int(self.weights[self.words.str.contains(pattern).to_numpy()].sum())
 
+    def share(self, pattern: str) -> float:
+        return self.count(pattern) / max(int(self.weights.sum()), 1)
+
     def mostly(self, pattern: str) -> bool:
-        return 2 * self.count(pattern) > int(self.weights.sum())
+        return self.share(pattern) > 0.5
+
+    def usual(self, pattern: str, *groups: str) -> list[str]:
+        """What most rows have in each of these groups of the pattern."""
+        fields = fields_of(self.words, pattern)
+        return [commonest(fields[group], self.weights) for group in groups]
 
     def without(self, words: Bools) -> "Cells":
         """With these `words` taken as missing values."""
@@ -95,6 +112,19 @@ def gather(name: str, texts: pl.Series, codes: Ints, lines: Ints | None) -> Cell
     codes = merged[codes]
     present = ~texts.str.to_lowercase().is_in(MISSING_WORDS).to_numpy()
     return Cells(name, texts, codes, np.bincount(codes, minlength=len(texts)), present, lines)
+
+
+def cells_of(name: str, column: pl.Series) -> Cells:
+    return gather(name, *distinct(column.cast(pl.String).fill_null("")), None)
+
+
+def sample_of(texts: pl.Series) -> pl.Series:
+    return texts.gather_every(1 + len(texts) // SAMPLE)
+
+
+def fields_of(texts: pl.Series, pattern: str) -> pl.DataFrame:
+    """A column for each group of the regular expression, with null where a text does not match."""
+    return texts.str.extract_groups(pattern).struct.unnest()
 
 
 def commonest(texts: pl.Series, weights: Ints) -> str:

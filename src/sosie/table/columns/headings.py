@@ -5,6 +5,7 @@ The patterns apply to `words(name)`. German and Dutch join their words, hence th
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import polars as pl
 
@@ -146,6 +147,10 @@ WAVE = re.compile(
     r"|jaar|maand|dag|golf|bezoek)\b|time|date|visit|datum|zeit|tijd"
 )
 DURATION = re.compile(r"\b(years|months|weeks|days|jours|times|visits|since|lead|per)\b")
+COUNTS_DAYS = re.compile(
+    r"^(?!.*(time|hour|heure|hora|zeit)).*\b((day|week|month|jour|semaine|dia|tage?)s?$|days|weeks)"
+)
+"""A heading such as `study day` or `days to relapse`, but not `time of day`."""
 MATCHED = re.compile(
     r"\b(sets?|strat(um|a|e)|pairs?|paire|paar|coppia|cases?|controls?|cas|temoin|caso|controle?"
     r"|controllo|fall|kontrolle|subclass)\b|match|appari|emparej|twin"
@@ -175,8 +180,10 @@ AGE = re.compile(r"\b(age|alter|edad|eta|idade|leeftijd)\b")
 BIRTH = re.compile(r"\b(dob|yob|ddn|born)\b|birth|naissance|geburts|nacimiento|nasci|geboorte")
 
 
+@lru_cache
 def words(name: str) -> str:
-    """
+    """The heading in lower case, without accents or digits, and with spaces between its words.
+
     >>> words("N°_DossierMédical2")
     'n° dossier medical'
     """
@@ -252,6 +259,11 @@ def named_as_identifier(name: str) -> bool:
     heading = words(name)
     patterns = (PERSON_ID, PERSON_NUMBER, PERSON, KEY, NAME, CONTACT)
     return any(p.search(heading) for p in patterns) and not QUANTITY.search(heading)
+
+
+def names_no_value(name: str) -> bool:
+    """Whether digits under this heading name somebody or something, and so are no date or scale."""
+    return named_as_identifier(name) or named_as_code(name)
 
 
 def is_familiar(name: str) -> bool:

@@ -10,24 +10,22 @@ from sosie.arrays import Bools
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError
 from sosie.notes import Note
-from sosie.table.columns.cells import Cells
-from sosie.table.columns.composite.coordinates import find_coordinates
+from sosie.table.columns.cells import LONGEST_SCALE, Cells, sample_of
 from sosie.table.columns.composite.durations import find_duration
 from sosie.table.columns.composite.parts import read_pieces, with_words
-from sosie.table.columns.composite.periods import find_day_of_year, find_periods
+from sosie.table.columns.composite.periods import find_day_of_year, find_partial_dates, find_periods
+from sosie.table.columns.composite.several_numbers import find_coordinates, find_several_numbers
 from sosie.table.columns.composite.shapes import (
     LETTERED,
-    LONGEST_SCALE,
     Plain,
     Shape,
     find_lettered,
-    find_partial_dates,
-    find_several_numbers,
     find_units,
 )
 from sosie.table.columns.composite.ticks import find_ticks
+from sosie.table.columns.date_columns import read_dates
 from sosie.table.columns.date_spelling import DateSpelling
-from sosie.table.columns.dates import COMPACT, read_dates
+from sosie.table.columns.dates import COMPACT
 from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.headings import are_named_codes, named_as_code, named_as_identifier
 from sosie.table.columns.midnight import around_midnight
@@ -43,7 +41,6 @@ from sosie.table.columns.simple import (
 )
 
 _CODE = r"^\pL{1,3}[-.]?[0-9][\w.]*$|^[0-9]+\pL[0-9]*$"
-_SAMPLE = 2_000
 
 
 def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> list[Reading]:
@@ -232,8 +229,7 @@ def _is_frail_scale(cells: Cells, figures: Figures | None) -> bool:
 
 def _starts_like_a_measure(cells: Cells) -> bool:
     """A quick look, which spares columns of names, keys and sentences a closer one."""
-    sample = cells.words.gather_every(1 + len(cells.words) // _SAMPLE)
-    frames = sample.str.replace_all(r"[0-9][0-9.,'’ ]*", "0")
+    frames = sample_of(cells.words).str.replace_all(r"[0-9][0-9.,'’ ]*", "0")
     return frames.is_duplicated().sum() * 2 > len(frames)
 
 

@@ -6,7 +6,6 @@ shape is recognised by the same code whether the cells or only their masks were 
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -14,18 +13,18 @@ import polars as pl
 
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import dates
-from sosie.table.columns.cells import Cells, distinct, gather
-from sosie.table.columns.composite.coordinates import find_coordinates
+from sosie.table.columns.cells import Cells, cells_of
 from sosie.table.columns.composite.durations import find_duration
 from sosie.table.columns.composite.periods import find_periods
+from sosie.table.columns.composite.several_numbers import find_coordinates, find_several_numbers
 from sosie.table.columns.composite.shapes import (
     ANY_UNIT,
     Shape,
     are_bands,
     around_number,
-    find_several_numbers,
     find_units,
 )
+from sosie.table.columns.date_columns import read_dates
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.notations import DAYS, MONTHS, Notation, Texts
 from sosie.table.columns.numbers import read_figures
@@ -38,7 +37,6 @@ USUAL_MASKS = (
     *("#-Jan-2000", "#-Jan-#", "# Jan 2000", "#Jan2000", "Jan #, 2000"),
 )
 """Those of common currencies and dates, which a noisy count can be asked about by name."""
-_EXAMPLES = 40
 
 
 def masks_of(texts: Texts) -> pl.Series:
@@ -53,7 +51,7 @@ def masks_of(texts: Texts) -> pl.Series:
         .str.replace_all("\0", "")
         # Years and long fractions are kept apart, since periods and coordinates are known by them.
         .str.replace_all(r"\.[0-9]{3,}(\D|$)", ".#\0$1")
-        .str.replace_all(rf"(^|\D){dates.YEAR_ALONE}(\D|$)", "$1\0\0\0\0$2")
+        .str.replace_all(rf"(^|\D){dates.YEAR}(\D|$)", "$1\0\0\0\0$2")
         .str.replace_all("[0-9]+", "#")
         .str.replace_all("\0\0\0\0", "2000")
         .str.replace_all("\0", "0")
@@ -71,20 +69,17 @@ def shape_of_masks(masks: Mapping[str, float]) -> tuple[Shape | None, float]:
     """The shape that these masks show, and how many of their people have it."""
     if not masks:
         return None, 0
-    cells = _stand_in(masks)
-    if periods := find_periods(cells):
-        # Weeks have two digits.
-        periods = replace(periods, width=1 + ("w" in (periods.before + periods.mark).lower()))
+    cells = _made_up_cells(masks)
     shape = (
         find_duration(cells, declared=True)
-        or periods
+        or find_periods(cells, padded_weeks=True)
         or find_coordinates(cells)
         or find_several_numbers(cells)
         or find_units(cells)
     )
     if shape is None:
         return None, 0
-    examples = pl.Series([_example(mask, 0) for mask in masks])
+    examples = pl.Series([_example(mask, 10) for mask in masks])
     fits = shape.cut(examples)[0].is_not_null().to_numpy()
     return shape, float(np.array(list(masks.values()))[fits].sum())
 
@@ -95,23 +90,26 @@ def spelling_of_masks(masks: Mapping[str, float], notation: Notation) -> DateSpe
     for mask in sorted(masks, key=masks.__getitem__, reverse=True):
         example = pl.Series([mask.replace("#", "11")])
         if not np.isnan(Texts(example).values(notation)[0]):
-            found = dates.read_dates(gather("", *distinct(example), None), options, declared=True)
+            found = read_dates(cells_of("", example), options, declared=True)
             return found.spelling if found else None
     return None
 
 
-def _stand_in(masks: Mapping[str, float]) -> Cells:
-    """Many different cells for each mask. Each is repeated, as no code is, and yet rare."""
+def _made_up_cells(masks: Mapping[str, float]) -> Cells:
+    """Many different cells for each mask. Each is repeated, as no code is, and yet rare.
+
+    Their numbers run from 10 to 49, which pass for minutes and for weeks.
+    """
     most, rows = max(masks.values()), []
     for mask, people in masks.items():
         repeats = max(round(people / most * (FLOORS.keep // 2)), 1)
-        rows += [_example(mask, i) for i in range(_EXAMPLES)] * repeats
-    return gather("", *distinct(pl.Series(rows)), None)
+        rows += [_example(mask, i) for i in range(10, 50)] * repeats
+    return cells_of("", pl.Series(rows))
 
 
 def _example(mask: str, i: int) -> str:
-    """Numbers from 10 to 49 pass for minutes and weeks. The first goes with several others."""
+    """The mask filled with a number. Its first place changes slower, as it would not in bands."""
     places = count()
     return re.sub(
-        "#([.,]#)?", lambda m: m[0].replace("#", str(10 + (i if next(places) else i // 2))), mask
+        "#([.,]#)?", lambda m: m[0].replace("#", str(i if next(places) else 5 + i // 2)), mask
     )

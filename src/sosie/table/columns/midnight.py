@@ -13,8 +13,6 @@ from sosie.table.columns.form import Reading
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import DAY
 
-_HOUR = 3_600
-
 
 def around_midnight(reading: Reading, options: ReadOptions) -> Reading:
     """A column of times starts its day at its emptiest hour: earlier times count as the next."""
@@ -25,20 +23,20 @@ def around_midnight(reading: Reading, options: ReadOptions) -> Reading:
     if like := options.like.get(name):
         start = like.spelling.first_hour if isinstance(like.spelling, DateSpelling) else 0
     else:
-        start = _first_hour(times[~np.isnan(times)]) if options.parts.get(name, True) else 0
+        start = _first_hour(times[~np.isnan(times)])
     if not start:
         return reading
     said = f"In column {name!r}, times before {start}:00 were read as after midnight."
     return replace(
         reading,
-        values=times + DAY * (times < start * _HOUR),
+        values=times + DAY * (times < start * DAY / 24),
         form=replace(reading.form, spelling=replace(spelling, first_hour=start)),
         notes=(*reading.notes, Note("after_midnight", said, name)),
     )
 
 
 def _first_hour(times: Floats) -> int:
-    counts = np.bincount((times // _HOUR).astype(np.int64), minlength=24)
+    counts = np.bincount((24 * times // DAY).astype(np.int64), minlength=24)
     # For each hour, the people in the six hours around its start. A few count as none, lest the
     # choice show somebody's time.
     near = np.sum([np.roll(counts, shift) for shift in range(-2, 4)], axis=0)

@@ -15,7 +15,7 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.table.columns import dates
-from sosie.table.columns.cells import tidy
+from sosie.table.columns.cells import fields_of, tidy
 from sosie.table.columns.composite.shapes import Shape, are_bands, unmarked
 from sosie.table.columns.date_spelling import MONTH, DateSpelling
 from sosie.table.columns.numbers import NumberSpelling, are_codes, read_figures
@@ -176,14 +176,18 @@ class Texts:
         if family == ISO:
             is_iso = self.texts.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}").to_numpy()
             first = second = np.where(is_iso, self._reading(DAYS).first, np.nan)
+        elif family == MONTHS:
+            # `1850.3` is left to be a number.
+            texts = self.texts.str.replace(r"^[0-9]{4}\.", "?")
+            each = [dates.seconds_of(fields_of(texts, way)) for way in dates.MONTH_FORMATS]
+            first = second = np.fmax.reduce(each)
+        elif family == CLOCK:
+            first = second = dates.seconds_of(fields_of(self.texts, dates.TIME_FORMAT))
         elif family == DAYS:
-            first, second = dates.each_day(self.texts)
-        elif family in DIGITS:
-            first = second = dates.each_in_digits(self.plain, family)
-            if family == "%d%m%Y":
-                second = dates.each_in_digits(self.plain, "%m%d%Y")
+            first, second = map(dates.seconds_of, dates.day_fields(self.texts))
         else:
-            first = second = (dates.each_month if family == MONTHS else dates.each_time)(self.texts)
+            ways = family, family.replace("%d%m", "%m%d")
+            first, second = (dates.seconds_of(dates.digit_fields(self.plain, way)) for way in ways)
         low, high = (12 * MONTH * (year - 1970) for year in YEARS)
         first, second = (np.where((x >= low) & (x < high), x, np.nan) for x in (first, second))
         clock = np.floor(np.nan_to_num(np.fmax(first, second))) % DAY

@@ -8,7 +8,7 @@ import polars as pl
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError, Question
-from sosie.table.columns.cells import Cells, commonest
+from sosie.table.columns.cells import LONGEST_SCALE, Cells, commonest, fields_of
 from sosie.table.columns.headings import may_be_code
 from sosie.table.columns.options import DecimalMark
 from sosie.table.columns.schema import Column
@@ -24,7 +24,6 @@ _ZERO_LED = r"^0[0-9][0-9 ]*$"
 _DECIMAL = r"^[0-9]+[.,][0-9]+$"
 _TOO_LONG = r"^(\+[0-9 ]{8,}|-?[0-9]{17,}|-?9[0-9]{15})$"
 _INFINITY = r"(?i)^[-+]?(inf|infinity|∞)$"
-_MANY = 12
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def holds_codes(cells: Cells) -> bool:
         wholes = words.str.extract("^([0-9]+)").cast(pl.Float64).fill_null(0).to_numpy()
         values, level = np.unique(wholes, return_inverse=True)
         counts = np.bincount(level, cells.weights).astype(np.int64)
-        return len(values) > _MANY and stand_alone(values, counts)
+        return len(values) > LONGEST_SCALE and stand_alone(values, counts)
     zero_led = cells.count(_ZERO_LED)
     # A rare "08" among numbers of several lengths is a way of typing, not a code.
     typed = zero_led < min(FLOORS.show, cells.weights.sum() / 10)
@@ -129,7 +128,7 @@ def find_figures(cells: Cells) -> Figures:
 
 def read_figures(words: pl.Series) -> Figures:
     """Each word alone."""
-    parts = words.str.extract_groups(_PARTS).struct.unnest()
+    parts = fields_of(words, _PARTS)
     marks = parts.select(pl.concat_str("open", "sign", "inner", "close", ignore_nulls=True))
     signs = {"": 1.0, "+": 1.0, "-": -1.0, "−": -1.0, "()": -1.0}
     sign = marks.to_series().replace_strict(signs, default=np.nan).to_numpy()
@@ -150,9 +149,9 @@ def odd_numbers(cells: Cells, figures: Figures) -> Bools:
         units = _units(figures.parts)
         usual = commonest(units.set(units == "", None), cells.weights)
         other = ((units != "") & (units != usual)).to_numpy()
-        odd |= other & (len(other) > _MANY)
+        odd |= other & (len(other) > LONGEST_SCALE)
     for slip in slips:
-        if (~slip).sum() > _MANY and cells.weights[slip & ~odd].sum() < FLOORS.show:
+        if (~slip).sum() > LONGEST_SCALE and cells.weights[slip & ~odd].sum() < FLOORS.show:
             odd |= slip
     return odd
 

@@ -8,8 +8,8 @@ import polars as pl
 from sosie.errors import KindError
 from sosie.notes import Note
 from sosie.table.columns.cells import Cells, code_labels, merge_letter_case
+from sosie.table.columns.date_columns import Dates
 from sosie.table.columns.date_spelling import MONTH
-from sosie.table.columns.dates import Dates
 from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.headings import named_as_day
 from sosie.table.columns.numbers import Figures, NumberSpelling, read_numbers

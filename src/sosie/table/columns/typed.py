@@ -7,9 +7,9 @@ import polars as pl
 
 from sosie.arrays import Floats
 from sosie.errors import InputError
-from sosie.table.columns.cells import code_labels, distinct, gather
+from sosie.table.columns.cells import SAMPLE, cells_of, code_labels, distinct
+from sosie.table.columns.date_columns import read_dates
 from sosie.table.columns.date_spelling import DateSpelling, iso_spelling, microseconds
-from sosie.table.columns.dates import read_dates
 from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.headings import are_named_codes, named_as_code
 from sosie.table.columns.limits import check_cell_length
@@ -18,9 +18,6 @@ from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.precision import EXACT, describe_dates, describe_numbers
 from sosie.table.columns.schema import DAY, Column, Kind
 from sosie.table.columns.simple import as_dates
-
-_DIGIT_DATES = (10_000, 10**14)
-_LATE_HOUR = 200
 
 
 def read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
@@ -47,15 +44,8 @@ def read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
         )
     if (dtype.is_integer() or dtype.is_decimal()) and (np.abs(values) >= EXACT).any():
         return _read_labels(name, series)
-    undeclared = options.kinds.get(name, Kind.DATE) is Kind.DATE
-    if (
-        undeclared
-        and (dtype.is_integer() or dtype == pl.Float64)
-        and (dates := _read_integer_dates(name, series, values, options))
-    ):
-        return dates
-    if (dtype.is_integer() or dtype.is_float()) and (codes := _read_codes(name, series, values)):
-        return codes
+    if (dtype.is_integer() or dtype.is_float()) and (found := _as_digits(name, values, options)):
+        return replace(found, form=replace(found.form, dtype=dtype))
     scale = dtype.scale if isinstance(dtype, pl.Decimal) else 0
     form = ColumnForm(dtype, NumberSpelling(decimals=scale))
     return Reading(describe_numbers(name, values), values, form)
@@ -92,35 +82,25 @@ def _read_labels(name: str, series: pl.Series) -> Reading:
     return Reading(*code_labels(name, texts, codes), ColumnForm(series.dtype))
 
 
-def _read_codes(name: str, series: pl.Series, values: Floats) -> Reading | None:
-    if not named_as_code(name):
-        return None
+def _as_digits(name: str, values: Floats, options: ReadOptions) -> Reading | None:
+    """Whole numbers as dates or as codes, if the same digits in a text file would be read so."""
     known = values[~np.isnan(values)]
-    if (np.abs(known) >= EXACT).any() or (known % 1).any():
-        return None
-    whole = pl.Series(values, nan_to_null=True).cast(pl.Int64)
-    if not are_named_codes(name, whole.drop_nulls().unique().cast(pl.String)):
-        return None
-    return replace(_read_labels(name, whole), form=ColumnForm(series.dtype))
-
-
-def _read_integer_dates(
-    name: str, series: pl.Series, values: Floats, options: ReadOptions
-) -> Reading | None:
-    known = values[~np.isnan(values)]
-    if not len(known) or known.min() < 0 or not _LATE_HOUR < known.max() <= _DIGIT_DATES[1]:
-        return None
-    if known.min() < _DIGIT_DATES[0] and (known % 100 >= 60).any():
+    if not 100 <= known.max(initial=0) <= np.abs(known).max(initial=0) < EXACT or (known % 1).any():
         return None
     digits = pl.Series(values, nan_to_null=True).cast(pl.Int64)
+    if named_as_code(name):
+        are_codes = are_named_codes(name, digits.drop_nulls().unique().cast(pl.String))
+        return _read_labels(name, digits) if are_codes else None
+    if options.kinds.get(name, Kind.DATE) is not Kind.DATE:
+        return None
     # The first rows are enough to turn most columns down.
-    for rows in (digits.drop_nulls().head(1_000), digits):
-        cells = gather(name, *distinct(rows.cast(pl.String).fill_null("")), None)
-        dates = None if (known % 1).any() else read_dates(cells, options)
-        if dates is None or np.isnan(dates.seconds).any():
-            return None
-    assert dates
-    return replace(as_dates(cells, dates), form=ColumnForm(series.dtype, dates.spelling))
+    first_rows = digits.drop_nulls().head(2 * SAMPLE)
+    return _as_dates(name, first_rows, options) and _as_dates(name, digits, options)
+
+
+def _as_dates(name: str, digits: pl.Series, options: ReadOptions) -> Reading | None:
+    dates = read_dates(cells := cells_of(name, digits), options)
+    return as_dates(cells, dates) if dates and not np.isnan(dates.seconds).any() else None
 
 
 def typed_labels(text: pl.Series, dtype: pl.DataType) -> pl.Series:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from sosie.disclosure.floors import FLOORS
-from sosie.table.columns.cells import Cells, commonest
-from sosie.table.columns.composite.shapes import Piece, Shape
-from sosie.table.columns.schema import Kind
+from sosie.table.columns.cells import Cells, fields_of
+from sosie.table.columns.composite.shapes import Shape
 
 _DURATION = (
     r"^(?<sign>-?)(?:(?<days>[0-9]{1,5})(?<word> ?(?i:d|days?|j|jours?|tage?|d[ií]as?),? ))?"
@@ -31,15 +30,11 @@ class Duration(Shape):
     days: str
 
     @property
-    def pieces(self) -> tuple[Piece, ...]:
-        return (Piece("", Kind.NUMBER),)
-
-    @property
     def meaning(self) -> str:
         return f"a duration, counted in {'seconds' if self.fields == 3 else 'its smaller unit'}"
 
     def cut(self, texts: pl.Series) -> list[pl.Series]:
-        parts = texts.str.extract_groups(_DURATION).struct.unnest()
+        parts = fields_of(texts, _DURATION)
         days, high, middle, low = parts.select("days", "high", "middle", "low").cast(pl.Int64)
         count = (days.fill_null(0) * 24 + high) * 60 + middle
         count = count * 60 + low if self.fields == 3 else count.set(low.is_not_null(), None)
@@ -47,7 +42,7 @@ class Duration(Shape):
         return [parts["sign"] + "0" + count.cast(pl.String) + ("." + parts["rest"]).fill_null("")]
 
     def join(self, pieces: Sequence[pl.Series]) -> pl.Series:
-        sign, whole, rest = pieces[0].str.extract_groups(r"^(-?)(\d+)(\.\d+)?$").struct.unnest()
+        sign, whole, rest = fields_of(pieces[0], r"^(-?)(\d+)(\.\d+)?$")
         count, text = whole.cast(pl.Int64), rest.str.replace(r"\.", self.decimal).fill_null("")
         for colon in (":", self.colon)[3 - self.fields :]:
             count, text = count // 60, colon + (count % 60).cast(pl.String).str.zfill(2) + text
@@ -60,7 +55,7 @@ def find_duration(cells: Cells, *, declared: bool) -> Shape | None:
     """Unless `declared` a number, a column that never passes 24:00 holds times of day."""
     if not cells.mostly(_DURATION):
         return _find_iso(cells)
-    parts = cells.words.str.extract_groups(_DURATION).struct.unnest()
+    parts = fields_of(cells.words, _DURATION)
     high, low = parts["high"], parts["low"]
     beyond = (high.cast(pl.Int64) >= 24) & ~cells.words.str.contains("^24.00(:00)?$")
     beyond |= (parts["sign"] == "-") | parts["days"].is_not_null()
@@ -69,9 +64,7 @@ def find_duration(cells: Cells, *, declared: bool) -> Shape | None:
         return None
     fields = 3 if 2 * low.count() > high.count() else 2
     width = 2 if (high.str.len_bytes() > 1).all() else 1
-    colon, decimal, days = (
-        commonest(parts[x], cells.weights) for x in ("colon", "decimal", "word")
-    )
+    colon, decimal, days = cells.usual(_DURATION, "colon", "decimal", "word")
     return Duration(fields, width, colon, decimal, days if cells.count(" ") >= FLOORS.show else "")
 
 
@@ -95,15 +88,11 @@ class IsoDuration(Shape):
     zeros: bool
 
     @property
-    def pieces(self) -> tuple[Piece, ...]:
-        return (Piece("", Kind.NUMBER),)
-
-    @property
     def meaning(self) -> str:
         return f"a duration, counted in {_UNITS[self.letters[-1]]}"
 
     def cut(self, texts: pl.Series) -> list[pl.Series]:
-        parts, unit = texts.str.extract_groups(_ISO).struct.unnest(), _SECONDS[self.letters[-1]]
+        parts, unit = fields_of(texts, _ISO), _SECONDS[self.letters[-1]]
         seconds = pl.sum_horizontal(pl.col(x).cast(pl.Int64) * n for x, n in _SECONDS.items())
         count = ((seconds + unit // 2) // unit).cast(pl.String)
         rest = pl.col("rest").fill_null("") if unit == 1 else pl.lit("")
@@ -111,7 +100,7 @@ class IsoDuration(Shape):
         return [parts.select(pl.when(has_field).then(pl.col("sign") + "0" + count + rest))[:, 0]]
 
     def join(self, pieces: Sequence[pl.Series]) -> pl.Series:
-        sign, whole, rest = pieces[0].str.extract_groups(r"^(-?)(\d+)(\.\d+)?$").struct.unnest()
+        sign, whole, rest = fields_of(pieces[0], r"^(-?)(\d+)(\.\d+)?$")
         left, text = whole.cast(pl.Int64) * _SECONDS[self.letters[-1]], sign + "P"
         fraction = rest.str.replace(r"\.?0*$", "").fill_null("")
         for letter in self.letters:

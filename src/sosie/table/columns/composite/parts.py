@@ -17,8 +17,8 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS, Cells, gather
 from sosie.table.columns.composite.shapes import Plain, Shape
+from sosie.table.columns.date_columns import Dates, read_dates
 from sosie.table.columns.date_spelling import DateSpelling
-from sosie.table.columns.dates import Dates, read_dates
 from sosie.table.columns.form import ColumnForm, Form, Layout, Reading
 from sosie.table.columns.numbers import NumberSpelling, find_figures, odd_numbers
 from sosie.table.columns.options import DecimalMark, ReadOptions
@@ -62,7 +62,7 @@ def _read_piece(
         cells = cells.with_digits()
         settled = spelling if isinstance(spelling, DateSpelling) else None
         dates = read_dates(cells, options, declared=True, like=settled)
-        nothing = Dates(np.full(len(cells.words), np.nan), settled or DateSpelling("%Y-%m-%d"), ())
+        nothing = Dates(np.full(len(cells.words), np.nan), settled or DateSpelling("%Y-%m-%d"))
         return as_dates(cells, dates or nothing)
     if isinstance(spelling, NumberSpelling):
         usual = usual or spelling.decimal
@@ -105,7 +105,9 @@ def with_words(
         unread |= {text: rows for text, rows in others.items() if text != layout.word}
     elif words:
         unread |= words
-        notes.append(words_note(name, shape, cells.place(worded[cells.present])))
+        place = cells.place(worded[cells.present])
+        said = f"cells that are not {shape.meaning} ({place}) were read as missing"
+        notes.append(Note("stray_cells", f"In column {name!r}, {said}.", name))
     if main.form.unread:
         said = f"In column {name!r}, options too rare to show were pooled or left out."
         notes.append(Note("rare_options", said, name))
@@ -154,11 +156,6 @@ def check_part_names(readings: Sequence[Reading]) -> None:
                 f"A part of column {part.part_of!r} would have the name of column {part.name!r}. "
                 "Rename one of the two."
             )
-
-
-def words_note(name: str, shape: Shape, place: str) -> Note:
-    said = f"In column {name!r}, cells that are not {shape.meaning} ({place}) were read as missing."
-    return Note("stray_cells", said, name)
 
 
 def widened(column: Column, form: ColumnForm, unread: Mapping[str, int]) -> ColumnForm | None:

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from sosie.disclosure.floors import FLOORS
-from sosie.table.columns.cells import Cells
+from sosie.table.columns.cells import Cells, sample_of
 from sosie.table.columns.composite.shapes import Piece, Shape
 from sosie.table.columns.identifiers.signs import are_personal_names
 from sosie.table.columns.schema import POOLED, Kind
 
 MOST_OPTIONS = 60
-_SAMPLE = 500
+"""Each option becomes a column. A judgement: more than a questionnaire lists, and far fewer than
+the words of free text."""
 # A comma before a space may belong to an option, where bare commas separate them.
 _SEPARATORS = {
     ";": r"\s*;\s*",
@@ -41,14 +42,11 @@ class Ticks(Shape):
     options: tuple[str, ...]
     end: str
     brackets: str = ""
+    meaning = "a list of ticked options"
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
         return Piece("", Kind.NUMBER), *(Piece(f": {x}", Kind.NUMBER, True) for x in self.options)
-
-    @property
-    def meaning(self) -> str:
-        return "a list of ticked options"
 
     def cut(self, texts: pl.Series) -> list[pl.Series]:
         items = _items(texts, self.separator)
@@ -96,7 +94,7 @@ def _items(texts: pl.Series, separator: str) -> pl.DataFrame:
 
 
 def find_ticks(cells: Cells, *, declared: bool = False) -> Ticks | None:
-    sample = cells.texts.gather_every(1 + len(cells.texts) // _SAMPLE)
+    sample = sample_of(cells.texts)
     wrapped = (x for x in ("[]", "{}") if sample.str.starts_with(x[0]).sum() * 2 > len(sample))
     brackets, sample = next(wrapped, ""), _unwrapped(sample)
     for separator in _SEPARATORS:
