@@ -7,7 +7,6 @@ import numpy as np
 from timing import compare, reference_table
 
 from sosie.documents import read_toml
-from sosie.stats.hmc.sampler import ChainBudget
 from sosie.survey.definition import build_survey
 from sosie.survey.regression import fit_bayes, prepare_model
 from sosie.survey.tables import options_for, read_reports
@@ -28,7 +27,7 @@ def main() -> None:
     model, seconds = prepare_model(survey, read_reports(survey, given), FORMULA), []
     for workers in (1, 2):
         start = time.perf_counter()
-        fit_bayes(model, np.random.default_rng(0), ChainBudget(PAIRS, workers))
+        fit_bayes(model, np.random.default_rng(0), pairs=PAIRS, workers=workers)
         seconds.append(time.perf_counter() - start)
     one, two = seconds
     print(f"{PAIRS} pairs: {one:.1f} s on one worker, {two:.1f} s on two ({one / two:.2f} times)")

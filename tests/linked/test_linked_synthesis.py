@@ -117,7 +117,7 @@ def test_each_leaf_holds_k_people_and_nobody_fills_one(monkeypatch):
     def watched(*given, k, person):
         tree = (predictor := fit(*given, k, person)).tree
         leaf = np.searchsorted(tree.leaf_starts(), np.arange(len(tree.order)), side="right")
-        rows = {"leaf": leaf, "who": person[tree.order], "share": np.diff(tree.reach)}
+        rows = {"leaf": leaf, "who": person[tree.order], "share": np.diff(tree.cumulative)}
         shares = pl.DataFrame(rows).group_by("leaf", "who").sum()
         seen.extend(shares.group_by("leaf").agg(pl.len(), c("share").max()).rows())
         return predictor

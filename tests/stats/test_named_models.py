@@ -8,7 +8,7 @@ from made_up import people
 from statsmodels.formula.api import ols, wls
 
 import sosie
-from sosie.stats.analyses import read_models
+from sosie.stats.named_models import read_models
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Choices

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from sosie.errors import InputError
-from sosie.stats.analyses import read_models
+from sosie.stats.named_models import read_models
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.linked.profiles import make_profiles

@@ -10,7 +10,7 @@ from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.options import whole_number
 from sosie.report.inference import ChainsResult, MixtureResult
-from sosie.stats.hmc.sampler import PAIRS, ChainBudget, sample
+from sosie.stats.hmc.sampler import PAIRS, sample
 from sosie.stats.hmc.target import Target
 from sosie.stats.mixture import SIMULATIONS, Candidate, fit_mixture
 
@@ -37,9 +37,7 @@ def unbiased_hmc(
     whole_number("seed", seed, 0)
     point = np.atleast_1d(np.asarray(start, np.float64))
     target = Target(batched(log_density), batched(gradient))
-    return ChainsResult(
-        sample(target, point, np.random.default_rng(seed), ChainBudget(pairs, workers))
-    )
+    return ChainsResult(sample(target, point, np.random.default_rng(seed), pairs, workers))
 
 
 def mixture_test(

@@ -16,7 +16,6 @@ from sosie.options import Progress, silent, whole_number
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.stamp import Stamp, file_name
 from sosie.report.survey import ComplianceResult, EstimatesResult, PlanResult, RegressionResult
-from sosie.stats.hmc.sampler import ChainBudget
 from sosie.survey.definition import build_survey
 from sosie.survey.from_tables import (
     Randomised,
@@ -106,7 +105,7 @@ class Questionnaire:
         whole_number("seed", seed, 0)
         model, notes = model_of_table(self.survey, read_table(self.survey, table, read), formula)
         rng = np.random.default_rng(seed)
-        found = fit_bayes(model, rng, ChainBudget(), progress) if bayes else fit_model(model)
+        found = fit_bayes(model, rng, progress) if bayes else fit_model(model)
         asked = self.survey.question(model.formula.outcome.column)
         return RegressionResult(asked, model.formula, found, notes, Stamp.of(table))
 

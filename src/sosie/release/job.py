@@ -28,8 +28,8 @@ from sosie.release.counted import counted
 from sosie.release.shares import MOST_SHARES, reweighted, split_share
 from sosie.report.stamp import Stamp
 from sosie.rules import Rule
-from sosie.stats.analyses import model_notes, read_models
 from sosie.stats.formulas import Formula
+from sosie.stats.named_models import model_notes, read_models
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.classic import Classic

@@ -1,4 +1,5 @@
 """General statistics: formulas, regressions, trees, neighbours, intervals and samplers.
 
-Some leave out what rests on too few people. The floor and the tests for that are `disclosure`'s.
+A user's model goes from text (`formulas`) to a design matrix (`design`, `terms`) and a fit
+(`regression`, `newton`). What is too revealing to show is for `disclosure` to decide.
 """

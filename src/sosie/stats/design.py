@@ -12,13 +12,14 @@ from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.formulas import COMPARISONS, Condition, Factor, Formula, Term, Transform, refuse
 from sosie.stats.likelihoods import Family, Sample
-from sosie.stats.model_rows import Rows, count_holders, person_of
+from sosie.stats.model_rows import RepeatedRows, count_holders, person_of
 from sosie.stats.terms import encode, indicator
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 from sosie.table.linked.study import count_people
 
 INTERCEPT = "intercept"
 MAX_COEFFICIENTS = 100
+"""A judgement: more than any table of results shows, and a fit's time grows with their square."""
 YES = frozenset({"1", "t", "true", "y", "yes", "oui"})
 
 Part = tuple[Factor, float | None]
@@ -119,7 +120,7 @@ def make_sample(coding: Coding, table: Table) -> tuple[Sample, Bools]:
         offset,
         entry=values[formula.entry] if formula.entry else None,
         weights=None if weights is None else weights * len(weights) / weights.sum(),
-        person=table.person[complete] if isinstance(table, Rows) else None,
+        person=table.person[complete] if isinstance(table, RepeatedRows) else None,
         groups=_groups(table, formula.group.column, complete) if formula.group else None,
     )
     return sample, complete

@@ -1,14 +1,14 @@
-"""The one way in which people are dealt at random: into folds, and into blocks."""
+"""Assign people at random to parts of equal size, such as the folds of a cross-validation."""
 
 import numpy as np
 
 from sosie.arrays import Ints
 
 
-def deal(people: int, hands: int, rng: np.random.Generator) -> Ints:
-    """Each person's hand. The first hands hold at most one person more than the last.
+def deal(people: int, parts: int, rng: np.random.Generator) -> Ints:
+    """Each person's part. The first parts hold at most one person more than the last.
 
     >>> np.bincount(deal(11, 3, np.random.default_rng(0))).tolist()
     [4, 4, 3]
     """
-    return rng.permutation(people) % hands
+    return rng.permutation(people) % parts

@@ -19,10 +19,9 @@ from sosie.stats.units import (
 )
 from sosie.table.columns.schema import Column, Kind, Table
 
-MAX_LENGTH = 1_000
-MAX_TERMS = 30
-MAX_ORDER = 3
-MAX_POWER = 5
+MAX_LENGTH, MAX_TERMS, MAX_ORDER, MAX_POWER = 1_000, 30, 3, 5
+"""Of a formula's characters and terms, of the columns in an interaction, and of a power. They lie
+beyond the models that papers report, and bound the work that a stranger's request can cause."""
 COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,

@@ -1,4 +1,4 @@
-"""Estimates with their 95% intervals."""
+"""Estimates with their 95% intervals, and the placement values that give an AUC its interval."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ import numpy as np
 from sosie.arrays import Floats
 
 Z95 = 1.959963984540054
+"""The 97.5% quantile of the standard normal distribution."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""A column's distinct values, and whole rows as single keys. A missing value counts as a value."""
+"""Count a column's distinct values, and hash whole rows into keys so that they can be compared.
+
+A missing value counts as a value, unless a function says otherwise.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,9 +14,12 @@ from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
 
 FEW_LEVELS = 10
+"""Up to so many distinct numbers may be codes, such as a rating from 1 to 10."""
 MANY_LEVELS = 10_000
+"""From about so many on, a binary search leaves the cache. It affects speed alone."""
 
 Keys = NDArray[np.uint64]
+# The constants of the SplitMix64 hash.
 _ODD, _LAST_SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(31)
 _MIXING = [
     (np.uint64(30), np.uint64(0xBF58476D1CE4E5B9)),

@@ -10,7 +10,9 @@ from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.stats.newton import Derivatives
 
 MAX_LOG_RISK = 200.0
+"""Linear predictors are cut here, so that a product of three exponentials still fits a float."""
 ROUNDING = 1e-12
+"""The relative error that a running sum over many rows may have."""
 
 
 class Family(StrEnum):
@@ -55,23 +57,28 @@ def sum_by(owner: Ints, values: Floats, owners: int = 0) -> Floats:
     return np.column_stack([sum_by(owner, column, owners) for column in values.T])
 
 
-def derivatives(sample: Sample, coefficients: Floats) -> Derivatives:
-    """The log-likelihood, its gradient and the information; at variance 1 if linear."""
-    if sample.family is Family.COX:
-        return _RiskSets(sample, coefficients).derivatives()
-    x, predicted, w = sample.design, sample.design @ coefficients, sample.row_weights
+def row_likelihoods(sample: Sample, predicted: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each row's log-likelihood, with its slope and downward curvature in the linear predictor.
+
+    A linear model has a variance of 1 here. A Cox model's likelihood is no sum over rows.
+    """
     if sample.family is Family.LINEAR:
         residuals = sample.outcome - predicted
-        information = x.T @ x if sample.weights is None else (x.T * w) @ x
-        return -float(w * residuals @ residuals) / 2, w * residuals @ x, information
+        return -(residuals**2) / 2, residuals, np.ones(len(residuals))
     if sample.family is Family.POISSON:
-        means = _means(sample, coefficients)
-        height = float(w * sample.outcome @ np.log(means) - (w * means).sum())
-        return height, w * (sample.outcome - means) @ x, (x.T * (w * means)) @ x
+        means = np.exp(logs := np.clip(predicted, -MAX_LOG_RISK, MAX_LOG_RISK))
+        return sample.outcome * logs - means, sample.outcome - means, means
+    heights = -np.logaddexp(0, np.where(sample.events, -predicted, predicted))
     chances = expit(predicted)
-    height = -float((w * np.logaddexp(0, np.where(sample.events, -predicted, predicted))).sum())
-    information = (x.T * (w * chances * expit(-predicted))) @ x
-    return height, w * (sample.events - chances) @ x, information
+    return heights, sample.events - chances, chances * expit(-predicted)
+
+
+def derivatives(sample: Sample, coefficients: Floats) -> Derivatives:
+    if sample.family is Family.COX:
+        return _RiskSets(sample, coefficients).derivatives()
+    x, w = sample.design, sample.row_weights
+    heights, slopes, curvatures = row_likelihoods(sample, x @ coefficients + sample.offset)
+    return float(w @ heights), w * slopes @ x, (x.T * (w * curvatures)) @ x
 
 
 def own_scores(sample: Sample, coefficients: Floats) -> Floats:
@@ -87,12 +94,8 @@ def row_scores(sample: Sample, coefficients: Floats, among: Sample) -> Floats:
     For a Cox model these are the score residuals of Lin and Wei (1989), with Breslow's ties.
     """
     x = sample.design
-    if sample.family is Family.LINEAR:
-        return np.asarray(x * (sample.outcome - x @ coefficients)[:, None])
-    if sample.family is Family.LOGISTIC:
-        return np.asarray(x * (sample.events - expit(x @ coefficients))[:, None])
-    if sample.family is Family.POISSON:
-        return np.asarray(x * (sample.outcome - _means(sample, coefficients))[:, None])
+    if sample.family is not Family.COX:
+        return x * row_likelihoods(sample, x @ coefficients + sample.offset)[1][:, None]
     centre = among.design.mean(axis=0)
     x, others = x - centre, among.design - centre
     times, time = np.unique(among.outcome, return_inverse=True)
@@ -161,11 +164,6 @@ class _RiskSets:
 
 def _risks(centred: Floats, coefficients: Floats) -> Floats:
     return np.asarray(np.exp(np.clip(centred @ coefficients, -MAX_LOG_RISK, MAX_LOG_RISK)))
-
-
-def _means(sample: Sample, coefficients: Floats) -> Floats:
-    logs = sample.design @ coefficients + sample.offset
-    return np.asarray(np.exp(np.clip(logs, -MAX_LOG_RISK, MAX_LOG_RISK)))
 
 
 def _from_here_on(values: Floats) -> Floats:

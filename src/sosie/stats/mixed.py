@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logsumexp, roots_hermitenorm
+from scipy.special import logsumexp, roots_hermitenorm
 
 from sosie.arrays import Floats
-from sosie.stats.likelihoods import MAX_LOG_RISK, Family, Sample, sum_by
+from sosie.stats.likelihoods import Family, Sample, row_likelihoods, sum_by
 from sosie.stats.newton import Derivatives, maximise
 
 NODES = {Family.LINEAR: 3, Family.LOGISTIC: 25, Family.POISSON: 15}
@@ -29,11 +29,8 @@ class _Integral:
     def __init__(self, sample: Sample, parameters: Floats, share: float = 1.0) -> None:
         assert sample.groups is not None
         width = sample.design.shape[1]
-        self.sample, self.groups, self.is_linear = (
-            sample,
-            sample.groups,
-            len(parameters) > width + 1,
-        )
+        self.sample, self.groups = sample, sample.groups
+        self.is_linear = sample.family is Family.LINEAR
         self.fixed = sample.design @ parameters[:width] + sample.offset
         self.spread, self.scale = parameters[width], parameters[-1]
         self.sizes, self.share = np.bincount(self.groups), share
@@ -75,17 +72,13 @@ class _Integral:
         return np.asarray(weights[:, None] * pulls + change[:, None] * rest[groups])
 
     def _rows(self, z: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each row's log-likelihood, with its slope and downward curvature in the predictor."""
-        y, predicted = self.sample.outcome, self.fixed + self.spread * z[self.groups]
-        if self.is_linear:
-            residuals, variance = y - predicted, self.scale**2
-            heights = -(residuals**2 / variance + np.log(variance)) / 2
-            return heights, residuals / variance, np.full(len(y), 1 / variance)
-        if self.sample.family is Family.POISSON:
-            means = np.exp(np.minimum(predicted, MAX_LOG_RISK))
-            return y * predicted - means, y - means, means
-        means = expit(predicted)
-        return y * predicted - np.logaddexp(0, predicted), y - means, means * (1 - means)
+        """`row_likelihoods` when the groups' intercepts are at z."""
+        predicted = self.fixed + self.spread * z[self.groups]
+        heights, slopes, curvatures = row_likelihoods(self.sample, predicted)
+        if not self.is_linear:
+            return heights, slopes, curvatures
+        variance = self.scale**2
+        return heights / variance - np.log(variance) / 2, slopes / variance, curvatures / variance
 
     def _modes(self) -> tuple[Floats, Floats]:
         """Where each group's z is likeliest, and its standard deviation there."""

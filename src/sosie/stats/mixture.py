@@ -18,8 +18,11 @@ from sosie.errors import InputError
 from sosie.stats.intervals import Estimate
 
 SIMULATIONS = 499
+"""With the observed data set they make 500, so p-values come in steps of 0.002."""
 PLOT_BINS = 50
-_BATCH_CELLS = 4_000_000
+"""For the chart of a posterior: steps of two points."""
+GRID_CELLS = 4_000_000
+"""Of the posteriors that are computed at once (32 MB). Larger batches share more of their work."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class NullDistribution:
     """Under one model alone: how often α's median is as far from that model as the observed
     one, the usual range of the median, and the mean posterior over `PLOT_BINS` even bins."""
 
@@ -52,8 +55,8 @@ class MixtureFit:
 
     weight: Estimate
     posterior: tuple[float, ...]
-    under_first: Calibration
-    under_second: Calibration
+    under_first: NullDistribution
+    under_second: NullDistribution
     weights: Floats = field(repr=False)
     joint: Floats = field(repr=False)
 
@@ -98,23 +101,21 @@ def fit_mixture(
     joint = odds([data])[0]
     joint /= joint.sum()
     (median, low, high), posterior = summary(joint.sum(axis=1))
-    calibrations = []
+    nulls = []
     for side, model in zip((1, -1), models, strict=True):
         held, which = _distinct(data)
         fitted = parameters[np.argmax(_floored(model, held, parameters) @ np.bincount(which))]
         batches = np.array_split(
-            np.arange(simulations), min(simulations, 1 + simulations * joint.size // _BATCH_CELLS)
+            np.arange(simulations), min(simulations, 1 + simulations * joint.size // GRID_CELLS)
         )
         found = [x for b in batches for x in summaries([model.simulate(fitted, rng) for _ in b])]
         quantiles, shapes = map(np.array, zip(*found, strict=True))
         as_far = np.sum(side * (quantiles[:, 0] - median) <= 1e-12)
         usual = Estimate(*np.quantile(quantiles[:, 0], [0.5, 0.025, 0.975]).tolist())
         shape = tuple(shapes.mean(axis=0).tolist())
-        calibrations.append(Calibration(float((1 + as_far) / (1 + simulations)), usual, shape))
+        nulls.append(NullDistribution(float((1 + as_far) / (1 + simulations)), usual, shape))
     weight = Estimate(float(median), float(low), float(high))
-    return MixtureFit(
-        weight, tuple(posterior.tolist()), calibrations[0], calibrations[1], weights, joint
-    )
+    return MixtureFit(weight, tuple(posterior.tolist()), nulls[0], nulls[1], weights, joint)
 
 
 def grid_points(observations: int) -> int:
@@ -155,7 +156,7 @@ def _log_likelihoods(
     held, which = _distinct(np.concatenate(sets))
     owner = np.repeat(np.arange(len(sets)), [len(each) for each in sets])
     total = np.zeros((len(sets), len(weights) * len(parameters)))
-    size = max(1, _BATCH_CELLS // total.shape[1])
+    size = max(1, GRID_CELLS // total.shape[1])
     for start in range(0, len(held), size):
         part, inside = held[start : start + size], (which >= start) & (which < start + size)
         counts = np.bincount(

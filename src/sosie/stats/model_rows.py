@@ -1,4 +1,4 @@
-"""The rows that a model is fitted on, and whose they are."""
+"""Gather a model's columns from flat or linked tables, and keep track of whose each row is."""
 
 from dataclasses import dataclass, field
 
@@ -11,13 +11,13 @@ from sosie.table.linked.study import holders_of
 
 
 @dataclass(frozen=True, eq=False)
-class Rows(Table):
+class RepeatedRows(Table):
     """Rows of which a `person` may have several, such as visits."""
 
     person: Ints = field(repr=False)
 
-    def take(self, rows: Ints | Bools) -> "Rows":
-        return Rows(self.columns, super().take(rows).values, self.person[rows])
+    def take(self, rows: Ints | Bools) -> "RepeatedRows":
+        return RepeatedRows(self.columns, super().take(rows).values, self.person[rows])
 
 
 def rows_of(formula: Formula, table: Table) -> Table:
@@ -33,15 +33,15 @@ def rows_of(formula: Formula, table: Table) -> Table:
         keys = study.above(level, group.level).astype(np.float64)
         parts.append((Column(group.column, Kind.WHOLE), keys))
     columns, values = zip(*parts, strict=True)
-    return Rows(columns, np.array(values), study.above(level))
+    return RepeatedRows(columns, np.array(values), study.above(level))
 
 
 def person_of(table: Table) -> Ints:
-    return table.person if isinstance(table, Rows) else np.arange(table.rows)
+    return table.person if isinstance(table, RepeatedRows) else np.arange(table.rows)
 
 
 def count_holders(table: Table, values: Floats, rows: Bools) -> tuple[Floats, Ints]:
     """The distinct `values` in these rows of the table, and how many people hold each."""
-    if isinstance(table, Rows):
+    if isinstance(table, RepeatedRows):
         return holders_of(values[rows], table.person[rows])
     return np.unique(values[rows], return_counts=True)

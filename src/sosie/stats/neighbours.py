@@ -9,9 +9,7 @@ from pykdtree.kdtree import KDTree
 from threadpoolctl import ThreadpoolController
 
 from sosie.arrays import Floats, Ints
-from sosie.stats.parallel import cores, in_threads
-
-BATCH_CELLS = 500_000
+from sosie.stats.parallel import BATCH_CELLS, cores, in_threads
 
 
 def nearest_others(
@@ -21,19 +19,19 @@ def nearest_others(
 
     Nobody is their own neighbour. Identical points are at distance 0, and ties fall at random.
     """
-    # The shake breaks ties, and keeps a heap of identical points from degrading the tree.
-    shake = 1e-10 * (np.abs(points).max() or 1.0)
-    shaken = points + rng.uniform(-shake, shake, points.shape)
+    # The jitter breaks ties, and keeps a heap of identical points from degrading the tree.
+    jitter = 1e-10 * (np.abs(points).max() or 1.0)
+    jittered = points + rng.uniform(-jitter, jitter, points.shape)
     # Points and queries sorted by region find each other in the cache.
     region = np.round(2 * points / (points.std() or 1.0)).clip(-15, 15) + 15
     region = region @ 32.0 ** np.arange(points.shape[1])[::-1]
     order, queue = np.argsort(region), np.argsort(region[people], kind="stable")
-    tree = KDTree(shaken.take(order, axis=0))
+    tree = KDTree(jittered.take(order, axis=0))
 
     def search(batch: Ints) -> tuple[Ints, Ints, Floats]:
         with _openmp().limit(limits=1):
-            distances, found = tree.query(shaken.take(people[batch], axis=0), k + 1)
-        distances[distances < 10 * shake] = 0
+            distances, found = tree.query(jittered.take(people[batch], axis=0), k + 1)
+        distances[distances < 10 * jitter] = 0
         return batch, order[found[:, 1:]], distances[:, 1:]
 
     batches = np.array_split(queue, min(len(queue), 1 + len(queue) * k // BATCH_CELLS))

@@ -5,7 +5,8 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 from threadpoolctl import threadpool_limits
@@ -33,34 +34,28 @@ def compiled(
     can be called by other kernels only.
     """
     from numba import njit
-    from numba.core.caching import FunctionCache
-    from numba.core.runtime.nrt import rtsys
 
-    class Cache(FunctionCache):
-        def load_overload(self, sig: Any, target_context: Any) -> Any:
-            # Numba would first import all that it can compile, which stored code has no use for.
-            if allocates:
-                rtsys.initialize(target_context)
-            with suppress(OSError):
-                return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
-            return None
-
-        def _index_key(self, sig: Any, codegen: Any) -> Any:
-            return super()._index_key(sig, codegen), allocates  # type: ignore[no-untyped-call]
-
-        def save_overload(self, sig: Any, data: Any) -> None:
-            with suppress(OSError):
-                super().save_overload(sig, data)  # type: ignore[no-untyped-call]
+    # Numba does not document these, so its version is bounded. They only leave work out.
+    lean = {"no_cpython_wrapper": inner, "no_cfunc_wrapper": True, "no_rewrites": True}
+    jit: Any = partial(njit, nogil=True, _nrt=allocates, **lean, **options)
 
     def decorate(function: Kernel) -> Kernel:
-        lean: Any = {"_nrt": allocates, "no_cfunc_wrapper": True, "no_cpython_wrapper": inner}
-        kernel: Any = njit(nogil=True, **(lean | options))(function)
-        if inner:
-            return cast(Kernel, kernel)
-        # What `cache=True` does, but for its two errors: no writable folder, and no room in it.
-        with suppress(RuntimeError):
-            kernel._cache = Cache(function)  # type: ignore[no-untyped-call]
-        return cast(Kernel, kernel)
+        unstored: Kernel = jit()(function)
+        try:
+            kernel: Kernel = unstored if inner else jit(cache=True)(function)
+        except RuntimeError:  # No folder can be written to.
+            return unstored
+
+        @wraps(kernel, updated=())
+        def run(*arguments: Any) -> Any:
+            nonlocal kernel
+            try:
+                return kernel(*arguments)
+            except OSError:  # The folder is full, or its files cannot be read.
+                kernel = unstored
+                return kernel(*arguments)
+
+        return unstored if inner else cast(Kernel, run)
 
     return decorate
 
@@ -99,7 +94,7 @@ def side_by_side(one: Callable[[], Job], other: Callable[[], Result]) -> tuple[J
 
 
 def in_parts(work: Callable[[slice], Result], rows: int, size: int = PART) -> Iterator[Result]:
-    """The results for each run of so many rows, which do not depend on the number of cores."""
+    """The results for each part of so many rows, which do not depend on the number of cores."""
     return in_threads(work, [slice(at, at + size) for at in range(0, max(rows, 1), size)])
 
 

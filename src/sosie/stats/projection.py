@@ -12,11 +12,13 @@ from sosie.stats.terms import indicators
 from sosie.table.columns.schema import Table
 
 COMPONENTS = 5
+"""The number that R's FactoMineR keeps by default."""
 DENSE_WIDTH = 400
+"""Up to so many features, all eigenvectors are quick to find. Their time grows with the cube."""
 
 
 @dataclass(frozen=True)
-class _Coding:
+class _Scaling:
     """One column as features: its z-score, or an indicator for each of `levels`."""
 
     column: int
@@ -27,54 +29,54 @@ class _Coding:
 
 @dataclass(frozen=True)
 class Projection:
-    codings: tuple[_Coding, ...]
+    scalings: tuple[_Scaling, ...]
     centre: Floats
     axes: Floats
 
     def __call__(self, table: Table) -> Floats:
         """One row of coordinates for each person."""
         parts = in_parts(
-            lambda rows: _features(self.codings, table.values[:, rows]) @ self.axes, table.rows
+            lambda rows: _features(self.scalings, table.values[:, rows]) @ self.axes, table.rows
         )
         return np.asarray(np.vstack(list(parts)) - self.centre @ self.axes)
 
 
 def fit_projection(table: Table) -> Projection:
-    codings = tuple(c for j in range(len(table.columns)) for c in _codings(table, j))
-    parts = list(in_parts(lambda rows: _features(codings, table.values[:, rows]), table.rows))
+    scalings = tuple(c for j in range(len(table.columns)) for c in _scalings(table, j))
+    parts = list(in_parts(lambda rows: _features(scalings, table.values[:, rows]), table.rows))
     centre = np.asarray(sum(part.sum(axis=0) for part in parts)).ravel() / table.rows
-    return Projection(codings, centre, _principal_axes(parts, table.rows, centre))
+    return Projection(scalings, centre, _principal_axes(parts, table.rows, centre))
 
 
-def _codings(table: Table, j: int) -> list[_Coding]:
+def _scalings(table: Table, j: int) -> list[_Scaling]:
     values, weight = table.values[j], table.columns[j].weight
     if is_categorical(table, j):
         levels, counts = np.unique(values, return_counts=True)
-        return [_Coding(j, levels, weight / np.sqrt(counts / len(values)))]
+        return [_Scaling(j, levels, weight / np.sqrt(counts / len(values)))]
     missing = np.isnan(values)
     known = values[~missing]
-    number = _Coding(j, np.zeros(1), weight / known.std(keepdims=True), float(known.mean()))
+    number = _Scaling(j, np.zeros(1), weight / known.std(keepdims=True), float(known.mean()))
     if not missing.any():
         return [number]
     # Scaled to variance 1, like a label with two levels.
-    return [number, _Coding(j, np.array([np.nan]), weight / missing.std(keepdims=True))]
+    return [number, _Scaling(j, np.array([np.nan]), weight / missing.std(keepdims=True))]
 
 
-def _features(codings: tuple[_Coding, ...], columns: Floats) -> sparse.csr_array:
-    """Uncentred and sparse, with one entry per coding however many labels it has."""
+def _features(scalings: tuple[_Scaling, ...], columns: Floats) -> sparse.csr_array:
+    """Uncentred and sparse, with one entry per scaling however many labels it has."""
     rows = columns.shape[1]
-    shape = (rows, len(codings))
+    shape = (rows, len(scalings))
     entries, places, width = np.empty(shape), np.empty(shape, np.int64), 0
-    for i, coding in enumerate(codings):
-        values = columns[coding.column]
-        if coding.mean is None:
-            level = level_of(coding.levels, values)
-            entries[:, i] = np.where(level < 0, 0, coding.scales[level])
+    for i, scaling in enumerate(scalings):
+        values = columns[scaling.column]
+        if scaling.mean is None:
+            level = level_of(scaling.levels, values)
+            entries[:, i] = np.where(level < 0, 0, scaling.scales[level])
             places[:, i] = width + np.maximum(level, 0)
         else:
-            entries[:, i] = np.nan_to_num((values - coding.mean) * coding.scales)
+            entries[:, i] = np.nan_to_num((values - scaling.mean) * scaling.scales)
             places[:, i] = width
-        width += len(coding.levels)
+        width += len(scaling.levels)
     return indicators(places, width, entries).T
 
 

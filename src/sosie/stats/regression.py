@@ -1,4 +1,7 @@
-"""Fit linear, logistic, Poisson and Cox models (Efron's ties) by maximum likelihood."""
+"""Fit linear, logistic, Poisson and Cox models by maximum likelihood, with standard errors.
+
+All but the last may have a random intercept. Weights and repeated rows get a sandwich covariance.
+"""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -15,7 +18,7 @@ from sosie.stats.mixed import mixed_derivatives, mixed_scores
 from sosie.stats.newton import Derivatives, is_singular, maximise
 
 LEAST_SPREAD = 1e-4
-"""On the standard scale. At zero the spread would have no score."""
+"""The least SD of a random intercept, on the standard scale. At zero it would have no score."""
 QUADRATURE_SLACK = 0.1
 """A step may lower an approximate log-likelihood by so much, far less than chance does."""
 

@@ -1,4 +1,8 @@
-"""Fit a formula without its extremes, and tell which coefficients rest on enough people."""
+"""Fit a user's model to the real table so that no coefficient gives a person away.
+
+Extreme values are clipped first. Each person's influence on the coefficients is then measured, and
+a coefficient that a few people decide is marked as not to be shown or aimed at.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

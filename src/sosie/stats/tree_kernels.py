@@ -15,17 +15,21 @@ from sosie.stats.parallel import PART, compiled, in_parts
 
 Codes = NDArray[np.uint16]
 CODES = 1 << 16
+"""How many different bins those can tell apart."""
 Slots = NDArray[np.uint32]
 Lanes = NDArray[np.float32]
 LANES = 8
-"""A person, or a bin, is one vector: a count, then the sum of each dimension of the target."""
+"""A person, or a bin, is one vector: a count, then the sum of each dimension of the target. Eight
+single floats fill a 256-bit register."""
 
 # The fields of a node. Its people are order[START:END], and its children LEFT and LEFT + 1.
 # An ordered feature sends the bins up to CUT left. A nominal one sends the bins in
 # listed[CUT:CUT_END] left, which is the smaller side, so unseen labels follow the majority.
 START, END, FEATURE, LEFT, CUT, CUT_END = range(6)
 LEAF = -1
+"""The `FEATURE` of a node that is not split."""
 AHEAD = 12
+"""So many rows ahead are fetched from memory. It affects speed alone."""
 
 
 def _lane_addition(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:
@@ -260,7 +264,7 @@ def grow(
     target: Lanes,
     dims: int,
     min_leaf: int,
-    wary: bool,
+    penalised: bool,
     person: Ints,
 ) -> tuple[Ints, Ints, Ints]:
     """The nodes, the labels that they list, and the people in leaf order.
@@ -288,7 +292,7 @@ def grow(
         dims,
         min_leaf,
         # A split must beat luck, except in the largest nodes, where effects may cancel out.
-        max(people // 4, 10 * min_leaf) if wary else 0,
+        max(people // 4, 10 * min_leaf) if penalised else 0,
     )
     return nodes[:grown].copy(), listed[:labels].copy(), order
 
@@ -304,7 +308,7 @@ def _grow(
     marks: Bools,
     dims: int,
     min_leaf: int,
-    wary_below: int,
+    penalised_below: int,
 ) -> tuple[int, int]:
     """Fill `tree`, and count its nodes and listed labels. The other arrays are room to work in."""
     codes, nominal, features, offsets, slots, target, person = given
@@ -325,7 +329,7 @@ def _grow(
         if size < 2 * min_leaf:
             continue
         variance = _fill_bins(rows, slots, target, sums) / size
-        best, kept = variance if size < wary_below else -1e300, 0
+        best, kept = variance if size < penalised_below else -1e300, 0
         for f in range(len(features)):
             used = _used_bins(rows, slots, f, sums, offsets[f], offsets[f + 1], all_bins, keys)
             bins, is_nominal = all_bins[:used], nominal[features[f]]

@@ -1,4 +1,4 @@
-"""Regression trees on binned features, with a floor on the people in each leaf."""
+"""Regression trees on binned features, with a least number of people in each leaf; and boosting."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,12 +7,16 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.stats.parallel import in_threads
-from sosie.stats.tree_kernels import END, FEATURE, LANES, LEAF, START, Codes, descend, grow
+from sosie.stats.tree_kernels import CODES, END, FEATURE, LANES, LEAF, START, Codes, descend, grow
 
 MAX_BINS = 255
-MAX_LABELS = 65_535
+"""For an ordered feature, as is usual in histogram trees: with "missing", they fill a byte."""
+RATE, MAX_FEATURES = 0.25, 12
+"""Boosting's learning rate, and the features that a round tries unless they are very many. Both
+are judgements that trade accuracy for few, quick rounds."""
 MOST_SHARE = 2
-"""In a leaf that must hold k people, nobody's rows are picked more than so many times in k."""
+"""In a leaf that must hold k people, nobody's rows are picked more than so many times in k.
+At 1, all would be picked alike; a judgement leaves room for those who have more rows."""
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,14 @@ class Features:
 
 @dataclass(frozen=True)
 class Tree:
-    """`order` lists the rows leaf by leaf. Where people have several, `reach` adds up their
+    """`order` lists the rows leaf by leaf. Where people have several, `cumulative` adds up their
     chances of being picked, from 0."""
 
     nodes: Ints
     listed: Ints
     order: Ints
     nominal: Bools
-    reach: Floats | None = None
+    cumulative: Floats | None = None
 
     def leaves(self, codes: Codes) -> Ints:
         """The leaf of each row, given its bins as in `Features.codes`."""
@@ -63,9 +67,11 @@ class Tree:
     def any_of(self, leaves: Ints, rng: np.random.Generator) -> Ints:
         """A random row of each of these leaves."""
         starts, sizes = self.spans(leaves)
-        if self.reach is None:
+        if self.cumulative is None:
             return self.order[starts + (sizes * rng.random(sizes.shape)).astype(np.int64)]
-        places = np.searchsorted(self.reach, self.reach[starts] + rng.random(sizes.shape)) - 1
+        places = (
+            np.searchsorted(self.cumulative, self.cumulative[starts] + rng.random(sizes.shape)) - 1
+        )
         return self.order[places.clip(starts, starts + sizes - 1)]
 
 
@@ -79,7 +85,7 @@ class Bins:
     def of(cls, values: Floats, nominal: bool) -> "Bins":
         """One for each distinct value or, if there are too many, for each quantile."""
         levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        borders, most = (levels[1:] + levels[:-1]) / 2, MAX_LABELS if nominal else MAX_BINS
+        borders, most = (levels[1:] + levels[:-1]) / 2, CODES - 1 if nominal else MAX_BINS
         if len(levels) > most:
             quantiles = (mid_ranks(counts) / counts.sum() * most).astype(np.int64)
             borders = borders[np.diff(quantiles) > 0]
@@ -105,12 +111,12 @@ def fit_tree(
     target: Floats,
     min_leaf: int,
     *,
-    wary: bool = True,
+    penalised: bool = True,
     person: Ints | None = None,
 ) -> Tree:
     """Predict `target`, up to seven rows of dimensions, from the features in `use`.
 
-    A `wary` tree stops where a split gains no more than luck would. Where people have several
+    A `penalised` tree stops where a split gains no more than luck would. Where people have several
     rows, `person` says whose each is, ascending, and a leaf holds `min_leaf` different people.
     """
     lanes = np.zeros((target.shape[1], LANES), np.float32)
@@ -123,14 +129,18 @@ def fit_tree(
         lanes,
         len(target),
         min_leaf,
-        wary,
+        penalised,
         np.empty(0, np.int64) if person is None else person,
     )
     tree = Tree(*parts, features.nominal)
-    return tree if person is None else replace(tree, reach=_reach(tree, person, min_leaf))
+    return (
+        tree
+        if person is None
+        else replace(tree, cumulative=_cumulative_chances(tree, person, min_leaf))
+    )
 
 
-def _reach(tree: Tree, person: Ints, k: int) -> Floats:
+def _cumulative_chances(tree: Tree, person: Ints, k: int) -> Floats:
     """Each leaf's chances add up to 1, and no person's to more than `MOST_SHARE` in k."""
     leaf = np.searchsorted(tree.leaf_starts(), np.arange(len(tree.order)), side="right") - 1
     people = person.max() + 1
@@ -145,10 +155,6 @@ def _reach(tree: Tree, person: Ints, k: int) -> Floats:
             break
         given = np.minimum(given, most)
     return np.r_[0, np.cumsum((given / rows / np.bincount(home, given)[home])[pair])]
-
-
-RATE = 0.25
-MAX_FEATURES = 12
 
 
 def boost(
@@ -168,7 +174,7 @@ def boost(
     tried = max(min(count, MAX_FEATURES, 1 + 2 * count // 3), count // 4)
     for _ in range(rounds):
         residuals = (target - fitted)[:, train]
-        tree = fit_tree(known, rng.permutation(count)[:tried], residuals, min_leaf, wary=False)
+        tree = fit_tree(known, rng.permutation(count)[:tried], residuals, min_leaf, penalised=False)
         leaves = tree.leaves(features.codes)
         sizes = np.maximum(np.bincount(leaves[train]), 1)
         for row, residual in zip(fitted, residuals, strict=True):

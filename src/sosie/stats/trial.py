@@ -1,4 +1,4 @@
-"""Which columns make a table a trial, and the survival of its people.
+"""Find a clinical trial's arm and endpoints in a table; Kaplan-Meier and log-rank scores for them.
 
 A survival model that the user named says what they are. Otherwise they are recognised by what they
 hold, and names only choose among the columns that fit.
@@ -23,7 +23,9 @@ from sosie.stats.levels import count_values, is_categorical
 from sosie.table.columns.schema import DAY, Kind, Table
 
 MOST_ARMS = 6
+"""A judgement: trials seldom have more, while columns of sites and regions often do."""
 NEARLY_ALL = 0.9
+"""A judgement: up to a tenth of the people may lack what everybody in a trial should have."""
 ARM = re.compile(r"trt|treat|therap|random|allocat|interven|\b(arms?|rx)\b|^(study )?gr(ou)?p$")
 TIME = re.compile(r"time|days|weeks|months|follow|surv|duration")
 EVENT = re.compile(r"event|death|dead|died|relaps|recur|progress|cens|^(vital |\w{,3} ?)status$")

@@ -15,7 +15,8 @@ UNIT = " (unit)"
 """What follows a column's name in that of the part which holds its units."""
 
 _YEAR = 365.25
-# The sizes are exact by definition, with the Julian year. Of the units that a column has, the
+"""The days of a Julian year."""
+# The sizes are exact by definition. Of the units that a column has, the
 # one that comes first here is the one that it is brought into.
 _SIZES = {
     "mass": {
@@ -53,6 +54,7 @@ _SIZES = {
     "temperature": {"°? ?c": 1.0, "°? ?f": 5 / 9},
 }
 _FREEZING = 32
+"""0 °C in degrees Fahrenheit."""
 _CURRENCY = "currency|wahrung|devise|moneda|moeda|valuta"
 _UNIT_HEADING = re.compile(rf"\b(units?|uom|einheit|unite|unidade?|unita|eenheid|{_CURRENCY})\b")
 _MARK = r"(?i)[<>≤≥~≈=*+†?]+|(ca?|circa|app?rox|about|around|env|environ|etwa|ong|ongeveer|unos)\.?"

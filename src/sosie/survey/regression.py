@@ -14,7 +14,7 @@ from sosie.errors import InputError
 from sosie.options import Progress, silent
 from sosie.stats.design import fit_coding, make_sample, reference_names
 from sosie.stats.formulas import Formula, parse_formula, refuse, spell_name
-from sosie.stats.hmc.sampler import PAIRS, ChainBudget, Sampled, sample
+from sosie.stats.hmc.sampler import PAIRS, Sampled, sample
 from sosie.stats.hmc.target import Target
 from sosie.stats.intervals import Z95, Measured
 from sosie.stats.likelihoods import MAX_LOG_RISK
@@ -189,13 +189,19 @@ def fit_model(model: ReportModel) -> Regression:
 
 
 def fit_bayes(
-    model: ReportModel, rng: np.random.Generator, effort: ChainBudget, progress: Progress = silent
+    model: ReportModel,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+    pairs: int = PAIRS,
+    workers: int | None = None,
 ) -> BayesianRegression:
     posterior = Target(
         lambda points: model.log_likelihood(points) - (points**2).sum(axis=1) / (2 * PRIOR_SD**2),
         lambda points: model.gradient(points) - points / PRIOR_SD**2,
     )
-    found = sample(posterior, np.zeros(len(model.names)), rng, effort, model.basis, progress)
+    found = sample(
+        posterior, np.zeros(len(model.names)), rng, pairs, workers, model.basis, progress
+    )
     means = np.linalg.solve(model.basis, [b.value for b in found.parameters])
     height = float(model.log_likelihood(np.array([means]))[0])
     coefficients = dict(zip(model.names, found.parameters, strict=True))

@@ -1,4 +1,7 @@
-"""Move pairs of chains until they meet, and weigh their points by the Glynn–Rhee sum."""
+"""Move pairs of coupled chains until they meet, and weigh their points by the Glynn–Rhee sum.
+
+That is the ordinary average of one chain, plus its differences from the other before they meet.
+"""
 
 from dataclasses import dataclass
 
@@ -9,7 +12,9 @@ from sosie.errors import InputError
 from sosie.stats.hmc.target import Target
 
 WALK_CHANCE = 0.2
+"""The share of random-walk steps. A judgement: they let chains meet, but move them little."""
 TRAJECTORY = 1.5
+"""About π/2, in which time a standard normal's trajectory forgets its start."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,7 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Runs:
+class Draws:
     """For each pair, the sum of weight × h(point) over its points has the expectation of h.
 
     The first `plain` points are the ordinary average; the others, with weights of both signs,
@@ -120,7 +125,7 @@ class Runs:
 
 def run_pairs(
     target: Target, kernel: Kernel, starts: Floats, schedule: Schedule, rng: np.random.Generator
-) -> Runs:
+) -> Draws:
     """`starts` holds the first points of X and of Y, drawn alike. X runs one step ahead."""
     (x, y), k, m = starts, schedule.burn_in, schedule.length
     pairs, span = np.arange(len(x)), m - k + 1
@@ -145,4 +150,4 @@ def run_pairs(
     points, weights, pair = (
         np.concatenate(part) for part in zip(*plain, *corrections, strict=True)
     )
-    return Runs(points, weights, pair, span * len(meeting_times), meeting_times)
+    return Draws(points, weights, pair, span * len(meeting_times), meeting_times)

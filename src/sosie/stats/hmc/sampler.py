@@ -1,4 +1,4 @@
-"""Tune on pilot pairs, run the real ones over the cores, and sum them up."""
+"""The sampler as a whole: tune it on pilot pairs of chains, run the others, and summarise them."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,21 +7,23 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.options import Progress, silent, whole_number
-from sosie.stats.hmc.pairs import Kernel, NotMetError, Runs, Schedule, run_pairs
+from sosie.stats.hmc.pairs import Draws, Kernel, NotMetError, Schedule, run_pairs
 from sosie.stats.hmc.target import Target, whiten
 from sosie.stats.intervals import Measured
 from sosie.stats.parallel import in_threads, single_threaded_algebra
 
-PAIRS = 200
-PILOTS = 50
+PAIRS, PILOTS = 200, 50
+"""A judgement of error against time. In the regressions tried, a mean's Monte Carlo error is then
+about a hundredth of its posterior SD."""
 BATCH = (25, 100)
 """The fewest and the most pairs that move together and share a generator, whatever the workers.
 Large batches spend less of their time in the interpreter, where threads take turns."""
 LEAPS = (5, 12, 30)
+"""The leapfrog steps of a trajectory, tried in turn. Each costs about 2.5 times the one before."""
 GOOD_ENOUGH = 40
 """With 90% of pilot pairs met by this step, shorter leapfrog steps would only cost more."""
-PILOT_PATIENCE = 500
-MIN_PATIENCE = 2_000
+PATIENCE = 500
+"""A pilot pair that is still apart after so many steps rules its step size out. A judgement."""
 
 
 @dataclass(frozen=True)
@@ -41,70 +43,62 @@ class Sampled:
     length: int
 
 
-@dataclass(frozen=True)
-class ChainBudget:
-    pairs: int = PAIRS
-    workers: int | None = None
-
-    def __post_init__(self) -> None:
-        whole_number("pairs", self.pairs, 10)
-        whole_number("workers", self.workers, 1)
-
-
 def sample(
     target: Target,
     start: Floats,
     rng: np.random.Generator,
-    effort: ChainBudget,
+    pairs: int = PAIRS,
+    workers: int | None = None,
     report_as: Floats | None = None,
     progress: Progress = silent,
 ) -> Sampled:
     """Posterior summaries of the point x, or of `report_as @ x`."""
+    whole_number("pairs", pairs, 10)
+    whole_number("workers", workers, 1)
     with single_threaded_algebra():
         whitening = whiten(target, start)
         white = whitening.of(target)
 
-        def run(kernel: Kernel, schedule: Schedule, pairs: int, stage: str) -> list[Runs]:
-            def batch(job: tuple[int, np.random.Generator]) -> Runs:
+        def run(kernel: Kernel, schedule: Schedule, pairs: int, stage: str) -> list[Draws]:
+            def batch(job: tuple[int, np.random.Generator]) -> Draws:
                 starts = job[1].standard_normal((2, job[0], len(start)))
                 return run_pairs(white, kernel, starts, schedule, job[1])
 
             sizes, done = np.diff([*range(0, pairs, int(np.clip(pairs // 4, *BATCH))), pairs]), []
             jobs = zip(sizes.tolist(), rng.spawn(len(sizes)), strict=True)
-            for runs in in_threads(batch, jobs, effort.workers):
-                done.append(runs)
+            for draws in in_threads(batch, jobs, workers):
+                done.append(draws)
                 progress(stage, len(done), len(sizes))
             return done
 
         tried: dict[Kernel, int] = {}
         for kernel in map(Kernel, LEAPS):
             with suppress(NotMetError):
-                pilots = run(
-                    kernel, Schedule(0, 0, PILOT_PATIENCE), PILOTS, "Tuning on pilot pairs"
-                )
+                pilots = run(kernel, Schedule(0, 0, PATIENCE), PILOTS, "Tuning on pilot pairs")
                 tried[kernel] = int(np.ceil(np.quantile(_meeting_times(pilots), 0.9)))
-            if tried.get(kernel, PILOT_PATIENCE) <= GOOD_ENOUGH:
+            if tried.get(kernel, PATIENCE) <= GOOD_ENOUGH:
                 break
         if not tried:
-            raise NotMetError(PILOT_PATIENCE)
+            raise NotMetError(PATIENCE)
         kernel = min(tried, key=lambda each: tried[each] * each.leaps)
         k = tried[kernel]
-        schedule = Schedule(k, 10 * k, max(MIN_PATIENCE, 100 * k))
-        batches = run(kernel, schedule, effort.pairs, "Running pairs of chains")
+        # Among more pairs, the slowest takes longer to meet.
+        schedule = Schedule(k, 10 * k, max(PATIENCE * PAIRS // PILOTS, 100 * k))
+        batches = run(kernel, schedule, pairs, "Running pairs of chains")
 
     def restore(points: Floats) -> Floats:
         restored = whitening.restore(points)
         return restored if report_as is None else restored @ report_as.T
 
-    means = restore(np.vstack([runs.means() for runs in batches]))
-    points = restore(np.vstack([runs.points for runs in batches]))
-    weights = np.concatenate([runs.weights for runs in batches]) / effort.pairs
+    means = restore(np.vstack([draws.means() for draws in batches]))
+    points = restore(np.vstack([draws.points for draws in batches]))
+    weights = np.concatenate([draws.weights for draws in batches]) / pairs
     found = (_summarise(*each, weights) for each in zip(means.T, points.T, strict=True))
     return Sampled(tuple(found), tuple(_meeting_times(batches).tolist()), kernel.step, k, 10 * k)
 
 
-def _meeting_times(batches: list[Runs]) -> Ints:
-    return np.concatenate([runs.meeting_times for runs in batches])
+def _meeting_times(batches: list[Draws]) -> Ints:
+    return np.concatenate([draws.meeting_times for draws in batches])
 
 
 def _summarise(means: Floats, values: Floats, weights: Floats) -> Posterior:

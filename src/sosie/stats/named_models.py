@@ -1,4 +1,8 @@
-"""Read what `--keep` and `--check` name as models, each on the rows that it is about."""
+"""Turn the formulas that `--keep` and `--check` name into models, with notes on what they omit.
+
+In linked tables, a model is of the rows of the highest table that has all its columns. A formula
+such as `. ~ arm` becomes one model for each other column.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
