@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sosie.api.keywords import takes
 from sosie.cluster.switch import BlockOptions, open_engine
@@ -12,11 +13,13 @@ from sosie.release.engine import InMemory
 from sosie.release.job import Files, Job
 from sosie.release.pipeline import make_release, write_release
 from sosie.release.result import Release
-from sosie.report.audit import Audit
-from sosie.report.tuning import Tuning
 from sosie.table import ReadOptions
 from sosie.table.columns.options import EVERY_SHEET
 from sosie.table.linked.inputs import opened
+
+if TYPE_CHECKING:
+    from sosie.report.audit import Audit
+    from sosie.report.tuning import Tuning
 
 
 @takes(SynthesisOptions)
@@ -58,7 +61,7 @@ def synthesize_file(source: File | Sequence[File], output: File, options: FileOp
 
 
 @takes(AuditOptions)
-def audit(original: object, synthetic: object, options: AuditOptions) -> Audit:
+def audit(original: object, synthetic: object, options: AuditOptions) -> "Audit":
     """Attack a synthetic table that any tool made from `original`.
 
     `pairs` gives the position of the real row behind each synthetic one, or a `--pairs` file.
@@ -71,7 +74,7 @@ def audit(original: object, synthetic: object, options: AuditOptions) -> Audit:
 
 
 @takes(TuneOptions)
-def tune(table: object, options: TuneOptions) -> Tuning:
+def tune(table: object, options: TuneOptions) -> "Tuning":
     """Run the audit at several values of k, and recommend one for each context."""
     from sosie.release.tuning import tune_k
 

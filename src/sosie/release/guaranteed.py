@@ -56,7 +56,9 @@ class GuaranteedRelease(Release):
         return PrivateReport(source.model, self.settings, self.notes, self._codebook, stamp)
 
 
-def guaranteed_release(job: Job, source: Counted, engine: Engine, rows: int) -> GuaranteedRelease:
+def guaranteed_release(job: Job, engine: Engine, rows: int) -> GuaranteedRelease:
+    source = engine.source
+    assert isinstance(source, Counted)
     method, rng = Private(model=source.model), np.random.default_rng(job.seed)
     plan = Plan(job, source, engine.people, rows, method, source.notes, job.inputs)
     return GuaranteedRelease(plan, engine.produce(method, rows, None, rng))

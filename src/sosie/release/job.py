@@ -1,14 +1,16 @@
-"""What the user asked for, with every conflict between options refused before any work."""
+"""What the user asked for, with every conflict between options refused before any work.
+
+What only some jobs need is imported where it is used, since a small run mostly waits for imports.
+"""
 
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from sosie.attacks.findings import Verdict
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
-from sosie.fidelity.usefulness import Usefulness, judge_usefulness
 from sosie.notes import Note
 from sosie.options import (
     Context,
@@ -24,7 +26,6 @@ from sosie.options import (
     silent,
 )
 from sosie.outputs import check_folder, check_outputs
-from sosie.release.counted import counted
 from sosie.release.shares import MOST_SHARES, reweighted, split_share
 from sosie.report.stamp import Stamp
 from sosie.rules import Rule
@@ -33,16 +34,17 @@ from sosie.stats.named_models import model_notes, read_models
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.synthesis.avatar import Avatar, Trees
 from sosie.synthesis.classic import Classic
-from sosie.synthesis.linked.method import Linked, LinkedAvatar
 from sosie.synthesis.linked.row_rules import find_study_rules
 from sosie.synthesis.method import Method
 from sosie.synthesis.private.budget import DEFAULT_DELTA, Budget
-from sosie.synthesis.private.method import Private, learn
 from sosie.table import ReadOptions, Source, Table, check_writable
 from sosie.table.columns.choices import Choices, read_choices
 from sosie.table.linked.inputs import are_several, paths_in, several_tables
 from sosie.table.linked.source import load_people
 from sosie.table.source import require_rows
+
+if TYPE_CHECKING:
+    from sosie.fidelity.usefulness import Usefulness
 
 DEFAULT_K = 20
 """Twice the floor for showing a value. A table of 2,500 people can expect to pass at it, by the
@@ -110,6 +112,8 @@ class Job(SynthesisOptions):
     @property
     def method_type(self) -> type[Method]:
         if self.budget:
+            from sosie.synthesis.private.method import Private
+
             return Private
         return METHODS[choose(MethodName, self.method or MethodName.TREES)]
 
@@ -158,6 +162,9 @@ class Job(SynthesisOptions):
         """With a budget, this spends it, and gives made-up people in the place of the real ones."""
         options, choices = self.read or ReadOptions(), self.choices
         if budget := self.budget:
+            from sosie.release.counted import counted
+            from sosie.synthesis.private.method import learn
+
             model = learn(self.table, options, choices, budget, self.seed, progress)
             return counted(model, choices, self.seed)
         return load_people(self.table, options, choices)
@@ -177,8 +184,10 @@ class Job(SynthesisOptions):
             *model_notes(_parsed(self.check, real), real, unused, are_kept=False),
         )
 
-    def usefulness(self, real: Table, made: Table, method: Method | None) -> Usefulness:
+    def usefulness(self, real: Table, made: Table, method: Method | None) -> "Usefulness":
         """The verdict on a table that this method made or, for None, another tool."""
+        from sosie.fidelity.usefulness import judge_usefulness
+
         keeps_rules = method is not None and method.keeps_rules
         return judge_usefulness(
             self.to_compare(real, method),
@@ -218,6 +227,8 @@ class Job(SynthesisOptions):
         k, keep = min(int(k), real.rows - 1), self.formulas(real)
         if real.is_flat:
             return kind(k, keep, rules, outlined=outlined)
+        from sosie.synthesis.linked.method import Linked, LinkedAvatar
+
         linked = LinkedAvatar if kind is Avatar else Linked
         return linked(k, keep, rules, outlined=outlined, row_rules=tuple(row_rules))
 

@@ -7,7 +7,6 @@ import numpy as np
 from sosie.errors import InputError
 from sosie.options import Progress, Words
 from sosie.outputs import write_outputs
-from sosie.release.counted import Counted
 from sosie.release.engine import Engine, InMemory
 from sosie.release.job import Files, Job
 from sosie.release.pairs import require_flat
@@ -27,11 +26,11 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
         raise InputError(
             f"{in_all:,} {source.table.unit} are too many. Ask for at most {engine.most_rows:,}."
         )
-    # Each kind of release imports its own part, which is most of what a small run waits for.
-    if isinstance(source, Counted):
+    # Each kind of release imports its own part, since a small run mostly waits for imports.
+    if job.budget:
         from sosie.release.guaranteed import guaranteed_release
 
-        return guaranteed_release(job, source, engine, rows)
+        return guaranteed_release(job, engine, rows)
     for_table, for_audit, for_shares = np.random.default_rng(job.seed).spawn(3)
     progress("Finding rules", 0, 1)
     plan = make_plan(job, source, engine.people, rows, for_shares)

@@ -1,15 +1,16 @@
 """A release: a synthetic table that no audit has failed, and what is known about it."""
 
+from __future__ import annotations
+
 import html
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sosie.arrays import Ints
 from sosie.attacks.findings import Verdict
 from sosie.errors import InputError, WithheldError
-from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
 from sosie.options import File
 from sosie.outputs import Output, as_one, write_in_folder, write_outputs
@@ -17,14 +18,17 @@ from sosie.release.engine import Product
 from sosie.release.job import Files
 from sosie.release.pairs import encode_pairs
 from sosie.release.plan import Plan
-from sosie.report.audit import Audit, release_figures, release_summary
-from sosie.report.codebook import Codebook
 from sosie.report.result import Result
-from sosie.report.usefulness import usefulness_figures
 from sosie.stats.parallel import single_threaded_algebra
-from sosie.synthesis.private.guarantee import Guarantee
 from sosie.table.linked.writing import as_files, as_frames
-from sosie.uniqueness.assessment import Exposure
+
+# A run without an audit or a page need not wait for these to load.
+if TYPE_CHECKING:
+    from sosie.fidelity.usefulness import Usefulness
+    from sosie.report.audit import Audit
+    from sosie.report.codebook import Codebook
+    from sosie.synthesis.private.guarantee import Guarantee
+    from sosie.uniqueness.assessment import Exposure
 
 
 class AuditFailedError(WithheldError):
@@ -33,7 +37,7 @@ class AuditFailedError(WithheldError):
     `narrower` is as in `Release`.
     """
 
-    def __init__(self, audit: Audit, narrower: "Release | None" = None) -> None:
+    def __init__(self, audit: Audit, narrower: Release | None = None) -> None:
         what = "failed" if audit.verdict is Verdict.FAIL else "must pass, and is unclear"
         where = f" at k = {audit.settings['k']}" if audit.settings else ""
         said = " ".join(map(str, (*audit.privacy.reasons, *audit.next_steps[:1])))
@@ -49,7 +53,7 @@ class Release(Result):
     _plan: Plan
     product: Product
     _audit: Audit | None = None
-    narrower: "Release | None" = None
+    narrower: Release | None = None
     _file_name: str | None = None
     _has_codebook: bool = False
 
@@ -122,7 +126,7 @@ class Release(Result):
         files.check_places([*self._plan.source.file_names], self._plan.inputs)
         self.written_to(files)
 
-    def written_to(self, files: Files) -> "Release":
+    def written_to(self, files: Files) -> Release:
         """Write all the files or none. Returns the release as its report describes it."""
         tables = self._as_files(files.table)
         table = as_one(files.table, tables)
@@ -138,12 +142,15 @@ class Release(Result):
             write_outputs(outputs)
         return release
 
-    def stored_as(self, file: Output) -> "Release":
+    def stored_as(self, file: Output) -> Release:
         """The same release, with pages that name this file, and an audit that holds its SHA-256."""
         audit = self._audit and replace(self._audit, sha256=file.sha256())
         return replace(self, _audit=audit, _file_name=file.path.name)
 
     def to_dict(self) -> dict[str, Any]:
+        from sosie.report.audit import release_figures
+        from sosie.report.usefulness import usefulness_figures
+
         if self.audit:
             return self.audit.to_dict()
         figures = release_figures(
@@ -161,13 +168,28 @@ class Release(Result):
         return self.audit.to_html()
 
     def summary(self) -> str:
-        return release_summary(self.settings, self._audit, self._asked_for, self.real_rows_risk)
+        plan = self._plan
+        tables = f"{plan.job.tables} tables of " if plan.syntheses else ""
+        text = f"Made {tables}{plan.rows:,} synthetic {plan.source.table.unit} "
+        text += f"(method {plan.method.name}, k = {self.k})."
+        text += f"\n{self._audit.summary()}" if self._audit else " Not audited."
+        if self._asked_for and not self._audit:
+            from sosie.report.usefulness import usefulness_summary
+
+            text += f"\n{usefulness_summary(self.usefulness)}"
+        if plan.risk:
+            from sosie.report.risk import headline
+
+            text += f"\nThe real rows, without names:\n  {headline(plan.risk)}"
+        return text
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() if self._audit else f"<p>{html.escape(self.summary())}</p>"
 
     @cached_property
     def _codebook(self) -> Codebook:
+        from sosie.report.codebook import Codebook
+
         plan, method = self._plan, self._plan.method
         return Codebook(
             plan.source,

@@ -21,7 +21,7 @@ from sosie.report.codebook import Codebook
 from sosie.report.next_step import NextStep
 from sosie.report.pages import render
 from sosie.report.result import Result, plain
-from sosie.report.risk import exposure_figures, headline
+from sosie.report.risk import exposure_figures
 from sosie.report.stamp import Stamp
 from sosie.report.usefulness import trial_figures, usefulness_figures, usefulness_summary
 from sosie.report.wording import SEARCHES, against, count
@@ -222,24 +222,6 @@ def release_figures(
 ) -> dict[str, Any]:
     figures = settings | {"left_out": _left_out(source), "copied": _copied(spent)}
     return figures | {"real_rows_risk": exposure_figures(risk)} if risk else figures
-
-
-def release_summary(
-    settings: dict[str, Any],
-    audit: Audit | None,
-    usefulness: Usefulness | None,
-    risk: Exposure | None,
-) -> str:
-    unit = "rows" if "rows" in settings else "people"
-    tables = f"{settings['syntheses']} tables of " if "syntheses" in settings else ""
-    made = (
-        f"Made {tables}{settings[unit]:,} synthetic {unit} "
-        + "(method {method}, k = {k}).".format(**settings)
-    )
-    text = f"{made}\n{audit.summary()}" if audit else f"{made} Not audited."
-    if usefulness and not audit:
-        text += f"\n{usefulness_summary(usefulness)}"
-    return f"{text}\nThe real rows, without names:\n  {headline(risk)}" if risk else text
 
 
 def _left_out(source: Source) -> dict[str, str]:
