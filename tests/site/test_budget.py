@@ -143,7 +143,8 @@ def test_flags_and_prices_are_the_same_for_an_ill_person_and_a_well_one(tmp_path
 
 
 def test_fine_noise_is_given_until_a_fifth_of_the_budget_is_spent_and_reruns(tmp_path):
-    desk, noises = Desk(tmp_path / "site", staff(), budget=100), []
+    # The table is its own stand-in, so the two sizes are about 1 to 7 under any key of the site.
+    desk, noises = Desk(tmp_path / "site", staff(9), budget=100), []
     for turn in (0, 1, 2, 3, 4, 0):
         name = desk.submit(of="pay", by="born", cuts={"born": [240 + turn]})
         certified = desk.site.review.approve(name)

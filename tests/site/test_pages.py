@@ -20,8 +20,8 @@ from sosie.site.app import build_app
 from sosie.site.log import read_entries
 from sosie.site.pages.browser import Fields
 from sosie.site.pages.logins import LIFETIME_SECONDS, PER_TOKEN, Logins
+from sosie.site.pages.rendering import kept_script
 from sosie.site.pages.request_form import form_address, read_form
-from sosie.site.pages.views import kept_script
 from sosie.site.service import create_site, open_site
 from sosie.table import Column, Kind, Table
 

@@ -248,6 +248,6 @@ def test_a_researcher_needs_no_server_library():
     code = (
         "import sys; sys.modules.update(fastapi=None, starlette=None, uvicorn=None);"
         "import sosie.api.site, sosie.site.certificates;"
-        "sys.modules['cryptography'] = None; import sosie.site.pages.views"
+        "sys.modules['cryptography'] = None; import sosie.site.pages.rendering"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

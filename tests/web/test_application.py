@@ -3,7 +3,7 @@ import asyncio
 from fastapi import FastAPI
 from opentelemetry import trace
 
-from sosie.web.guard import quiet_application
+from sosie.web.middleware import quiet_application
 
 
 def test_a_host_s_tracing_sees_no_request(monkeypatch):

@@ -6,7 +6,7 @@ from uvicorn import Config
 from uvicorn.server import ServerState
 
 from sosie.web import header_limits
-from sosie.web.guard import CallLimits, Guard
+from sosie.web.middleware import CallLimiter, CallLimits
 
 START = b"POST / HTTP/1.1\r\nhost: x\r\n"
 LARGE = b"x" * 2 * header_limits.HEADER_BYTES
@@ -14,7 +14,7 @@ LARGE = b"x" * 2 * header_limits.HEADER_BYTES
 
 async def exchange(sent):
     """All that the server replies until it closes the connection."""
-    app = Guard(Response(b"done"), CallLimits(body_bytes=10**6, requests=9, seconds=9))
+    app = CallLimiter(Response(b"done"), CallLimits(body_bytes=10**6, requests=9, seconds=9))
     config = Config(app, log_config=None, ws="none", timeout_keep_alive=60)
     server = await asyncio.get_running_loop().create_server(
         lambda: header_limits.LimitedProtocol(config, ServerState(), {}), "127.0.0.1", 0

@@ -20,7 +20,7 @@ from sosie.table.columns.choices import SchemaInput, read_choices
 if TYPE_CHECKING:
     from sosie.site.budget import Statement
     from sosie.site.history import Download, Record
-    from sosie.site.review import Entry
+    from sosie.site.review import QueueEntry
     from sosie.site.service import Site
     from sosie.site.standins import Added
 
@@ -67,7 +67,7 @@ class Steward:
         """A new secret for the steward's page. The old one stops working."""
         return self._site.access.reset_secret()
 
-    def queue(self) -> list["Entry"]:
+    def queue(self) -> list["QueueEntry"]:
         """The waiting requests, with results that are not released."""
         return self._site.review.queue()
 

@@ -17,7 +17,7 @@ from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.terminal import printable
 
 if TYPE_CHECKING:
-    from sosie.site.review import Entry
+    from sosie.site.review import QueueEntry
     from sosie.site.submissions import Submission
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The site's folder.")]
@@ -239,7 +239,7 @@ def _heading(asked: "Submission") -> Iterator[str]:
     yield f"Table: {asked.request.table}, version {asked.version}"
 
 
-def _lines(entry: "Entry") -> Iterator[str]:
+def _lines(entry: "QueueEntry") -> Iterator[str]:
     from sosie.site.analysis import result_lines
 
     yield from _heading(entry.submission)

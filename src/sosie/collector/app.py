@@ -1,4 +1,4 @@
-"""The respondent's page, the same for everyone, and the routes for it and for the reports."""
+"""The survey's server: it gives every respondent one page, and takes their randomised answers."""
 
 import asyncio
 import math
@@ -22,8 +22,15 @@ from sosie.errors import InputError
 from sosie.survey.definition import LANGUAGES
 from sosie.survey.explanations import explain, gives_away
 from sosie.survey.questions import Survey
-from sosie.web.guard import CallLimits, Guard, page_policy, quiet_application, refusal, source_hash
 from sosie.web.listening import listen, run
+from sosie.web.middleware import (
+    CallLimiter,
+    CallLimits,
+    page_policy,
+    quiet_application,
+    refusal,
+    source_hash,
+)
 
 # The body fits the largest survey that a file may define, and the rate a campus on one address.
 LIMITS = CallLimits(body_bytes=256 * 1024, requests=10_000, seconds=10)
@@ -44,7 +51,7 @@ def serve(
         run(app, listener)
 
 
-def build_app(survey: Survey, store: Store) -> Guard:
+def build_app(survey: Survey, store: Store) -> CallLimiter:
     page, faults = build_page(survey, store.collection), set[str]()
 
     @asynccontextmanager
@@ -83,7 +90,7 @@ def build_app(survey: Survey, store: Store) -> Guard:
             return refusal(503, "The reports could not be saved. Send them again later.")
         return Response(status_code=204)
 
-    return Guard(app, LIMITS)
+    return CallLimiter(app, LIMITS)
 
 
 @dataclass(frozen=True)

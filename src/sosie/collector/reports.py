@@ -1,4 +1,5 @@
-"""What the page and the server exchange: designs, and reports that no message ever repeats."""
+"""What the survey's page and its server exchange: each question's randomising design one way, and
+the randomised answers (reports) the other. No message repeats a report."""
 
 import hashlib
 import json

@@ -1,4 +1,5 @@
-"""The answers file: reports under random keys, and the designs that they were drawn by."""
+"""A survey's answers file: the randomised answers, stored so that their order of arrival is lost,
+and the designs that they were drawn by."""
 
 import json
 import secrets

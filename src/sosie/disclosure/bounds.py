@@ -1,4 +1,5 @@
-"""Bounds and averages that are no exact function of a few people's values."""
+"""Randomised limits and means of real values, which the synthesis may use in place of the true
+maximum or mean, since they are no exact function of a few people's values."""
 
 import numpy as np
 
@@ -6,8 +7,8 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 
-DEPTH = 16
-"""`ceiling` and `edge` read no further than so many of the highest values."""
+DEPTH = FLOORS.keep + 1
+"""`ceiling` and `edge` read no further than so many of the highest values: past any drawn floor."""
 
 
 def highest(values: Floats) -> Floats:
@@ -26,7 +27,7 @@ def edge(tops: Floats, rng: np.random.Generator) -> Floats:
 
 
 def ceiling(tops: Floats, rng: np.random.Generator) -> Floats:
-    """The `edge`, plus about its lead over the next ten: tight at a wall, generous on a tail.
+    """The `edge`, plus about its lead over the next ten: tight at a hard limit, wide on a tail.
 
     >>> ceiling(np.full((1, DEPTH), 7.0), np.random.default_rng(0)).tolist()
     [7.0]

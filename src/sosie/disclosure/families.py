@@ -1,4 +1,5 @@
-"""A rare code falls back to the longest beginning that enough people share: E11.9, E11*, E*."""
+"""Generalise rare codes, such as diagnoses: each falls back to the longest beginning that enough
+people share, from E11.9 to E11* to E*. Other rare labels are pooled."""
 
 from collections.abc import Callable, Collection
 

@@ -6,7 +6,8 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 
 REACH = 3
-"""A value is far out when it lies beyond everybody else's range by so many times that range."""
+"""A value is far out when it lies beyond everybody else's range by so many times that range.
+A judgement: it takes in a slip of the decimal point, and leaves ordinary long tails alone."""
 
 
 def clip_outliers(known: Floats, few: int = FLOORS.show) -> Floats:
@@ -32,7 +33,7 @@ def clip_outliers(known: Floats, few: int = FLOORS.show) -> Floats:
 def noisy_top(
     ordered: Floats, starts: Ints, stops: Ints, few: int, rng: np.random.Generator
 ) -> Floats:
-    """For each stretch of `ordered`, a value around the third-largest that is not far out.
+    """For each slice of `ordered`, a value around the third-largest that is not far out.
 
     It is drawn from a range about as wide as one person could move it, so it is nobody's value.
     """

@@ -20,7 +20,8 @@ USUAL_SHARE, FINE_SHARE = 0.7, 0.1
 """The noise in an estimate, in standard errors. The first widens an interval by 22%. The second
 widens it by 0.5%, and costs 49 times as much. Judgements between precision and the budget."""
 SQUARES_SHARE = 1.5
-"""The same for a sum of squares, in which somebody far out shows about as well as in a mean."""
+"""The same for a sum of squares, in which somebody far out shows about as well as in a mean.
+A judgement between the precision of an SD and its cost."""
 LEAST_NOISE, LEAST_COUNT_NOISE = 2, 3
 """In bounds, and in people. No sum then costs over a quarter, and no count over a ninth. Fine noise
 has less in proportion, since a site gives it only where the budget can afford it."""

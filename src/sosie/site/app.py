@@ -19,8 +19,8 @@ from sosie.site.pages.steward import StewardPages
 from sosie.site.refusals import RefusedError, told_to_caller
 from sosie.site.refused_calls import RefusalLog
 from sosie.site.service import Site
-from sosie.web.guard import CallLimits, Guard, quiet_application, refusal
 from sosie.web.listening import listen, run
+from sosie.web.middleware import CallLimiter, CallLimits, quiet_application, refusal
 
 LIMITS = CallLimits(body_bytes=65_536, requests=1200, seconds=60)
 """Judgements: room for any likely request, and for twenty calls a second from one institute."""
@@ -46,7 +46,7 @@ def build_app(site: Site, limits: CallLimits = LIMITS) -> ASGIApp:
     app.include_router(_api(site))
     ResearcherPages(site).add_to(app)
     StewardPages(site).add_to(app)
-    return RefusalLog(Guard(app, limits), site.folder)
+    return RefusalLog(CallLimiter(app, limits), site.folder)
 
 
 def _api(site: Site) -> APIRouter:

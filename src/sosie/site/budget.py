@@ -19,15 +19,15 @@ from sosie.site.analysis.models import read_model
 from sosie.site.analysis.requests import Filter
 from sosie.site.analysis.results import has_figures
 from sosie.site.certificates import method_of
-from sosie.site.drafts import Answer, Draft
+from sosie.site.drafts import Draft
 from sosie.site.folder import Folder
 from sosie.site.submissions import Submission, select
 from sosie.site.tables import Tables, Version
 from sosie.terminal import aligned
 
 FINE_PART = 0.2
-"""Results get fine noise while that spends no more than this part of any column's budget. It pays
-for the first few estimates on a large table, and leaves most of the studies that a table serves."""
+"""Results get fine noise while that spends no more than this part of any column's budget. A
+judgement: it pays for the first few estimates on a large table, and leaves most of its studies."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def _share(left: float) -> str:
 
 
 @dataclass(frozen=True)
-class _Release:
+class _Charged:
     request: Request
     costs: dict[str, float] = field(repr=False)
 
@@ -128,18 +128,18 @@ class Budget:
         self._folder, self._tables = folder, tables
         self._budget = folder.thresholds().budget
 
-    def choose(self, submission: Submission, draft: Draft) -> tuple[Answer, Price]:
-        """An answer that was released before tells nothing new, and is free."""
+    def choose(self, submission: Submission, drafts: Sequence[Draft]) -> tuple[Draft, Price]:
+        """The finest that the budget affords. One that was released before is free."""
         request, version = submission.request, self._version(submission)
-        earlier = self._releases.get((version, METHOD), {})
-        for answer in draft.answers:
-            if _question(request, draft.terms | {"noise_share": answer.share}) in earlier:
-                return answer, Price({}, {}, self._budget)
-        for answer in draft.answers:
-            left = self._left(version, list(by_column(answer.costs)), request.where, answer.costs)
+        for draft in drafts:
+            if _question(request, draft.terms) in self._releases.get((version, METHOD), {}):
+                return draft, Price({}, {}, self._budget)
+        for draft in drafts:
+            costs = draft.analysis.costs
+            left = self._left(version, list(by_column(costs)), request.where, costs)
             if min(left.values(), default=1) >= 1 - FINE_PART:
                 break
-        return answer, Price(answer.costs, left, self._budget)
+        return draft, Price(costs, left, self._budget)
 
     def statements(self) -> list[Statement]:
         names = sorted({name for name, _ in self._versions})
@@ -191,7 +191,7 @@ class Budget:
             if number:
                 numbers = self._same_columns(version, other, number)
                 names = {through(name, each) for name in names for each in numbers}
-            if not names & self._charged[other, method]:
+            if not names & self._accounts[other, method]:
                 continue
             charges = [
                 Charge(max(each.costs.get(name, 0) for name in names), each.request.where)
@@ -207,7 +207,7 @@ class Budget:
         return {column} if column in theirs or other.name != version.name else theirs - ours
 
     @cached_property
-    def _charged(self) -> dict[tuple[Version, int], set[str]]:
+    def _accounts(self) -> dict[tuple[Version, int], set[str]]:
         return {
             key: {name for each in releases.values() for name in each.costs}
             for key, releases in self._releases.items()
@@ -223,7 +223,7 @@ class Budget:
         return {(each.name, each.version): each for each in versions}
 
     @cached_property
-    def _releases(self) -> dict[tuple[Version, int], dict[str, _Release]]:
+    def _releases(self) -> dict[tuple[Version, int], dict[str, _Charged]]:
         """For each version and method, the different answers that were released."""
         with self._folder.reading() as database:
             database.execute("BEGIN")
@@ -232,14 +232,14 @@ class Budget:
             rows = {name: rest for name, *rest in database.execute(query)}
             logged = log.entries_of(database, "approve", "charge")
         charged = {entry["id"]: entry["costs"] for entry in logged if "costs" in entry}
-        releases: dict[tuple[Version, int], dict[str, _Release]] = defaultdict(dict)
+        releases: dict[tuple[Version, int], dict[str, _Charged]] = defaultdict(dict)
         for each in approved:
             result, terms = map(json.loads, rows[each.id])
             if each.id not in charged:
                 charged[each.id] = self._charge_late(each, result, terms)
             if costs := charged[each.id]:
                 own = releases[self._version(each), method_of(terms)]
-                own[_question(each.request, terms)] = _Release(each.request, costs)
+                own[_question(each.request, terms)] = _Charged(each.request, costs)
         return releases
 
     def _charge_late(
@@ -250,7 +250,7 @@ class Budget:
         if has_figures(result):
             standin = self._tables.standin(self._version(old))
             asked = Asked.on_standin(old.request, standin, read_thresholds(terms["thresholds"]))
-            costs = dict(analyse(asked).costs)
+            costs = analyse(asked).costs
             if not costs and old.request.is_model:
                 # No noise of today would do for it. It costs what noise of one spread does.
                 costs = dict.fromkeys(read_model(old.request, standin)[0].names, 1.0)

@@ -88,7 +88,7 @@ class Connection:
         except (LookupError, TypeError, ValueError):
             raise _not_a_site() from None
         if output is not None:
-            from sosie.site.pages.views import certificate_page
+            from sosie.site.pages.rendering import certificate_page
 
             texts["certificate.html"] = certificate_page(certificate, result)
             _write(Path(output), texts | {"result.csv": result_csv(result).decode()})

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from sosie.disclosure.noise import Noise
 from sosie.disclosure.sums import FINE_SHARE, USUAL_SHARE
 from sosie.errors import InputError
 from sosie.site import signing
-from sosie.site.analysis import Asked, Request, Thresholds, analyse
+from sosie.site.analysis import Analysis, Asked, Request, Thresholds, analyse
 from sosie.site.analysis.asked import METHOD
 from sosie.site.analysis.qualifier_checks import check_qualifiers
 from sosie.site.certificates import software
@@ -21,24 +21,11 @@ from sosie.site.submissions import Submission
 from sosie.site.tables import Tables, Version
 
 
-@dataclass(frozen=True)
-class Answer:
-    """The result with this `share` of a standard error as noise, and what that costs."""
-
-    share: float
-    result: dict[str, Any] = field(repr=False)
-    costs: dict[str, float] = field(repr=False)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Draft:
-    """The budget decides which of the `answers` is released. The last has the usual noise.
+    """`terms` are the software, thresholds, method and noise, as a certificate gives them."""
 
-    `terms` are the software, thresholds and method that made them, as a certificate gives them.
-    """
-
-    answers: list[Answer]
-    flags: list[str] = field(repr=False)
+    analysis: Analysis
     terms: dict[str, Any]
 
 
@@ -52,23 +39,28 @@ def ask(tables: Tables, version: Version, request: Request, thresholds: Threshol
 _real = lru_cache(maxsize=4)(Tables.real)
 
 
-def current_draft(tables: Tables, submission: Submission) -> Draft:
-    """The stored one, unless that was made with other checks or software."""
+def current_drafts(tables: Tables, submission: Submission) -> list[Draft]:
+    """One for each size of noise, the usual one last. The budget decides which is released.
+
+    The stored ones serve, unless they were made with other checks or software.
+    """
     folder, name, request = tables.folder, draft_file(submission.id), submission.request
     thresholds = folder.thresholds()
-    terms = {"software": software(), "thresholds": thresholds.model_dump(), "method": METHOD}
-    with suppress(FolderError, ValueError, TypeError, KeyError):
-        stored = json.loads(folder.read(name))
-        if stored["terms"] == terms:
-            return Draft([Answer(**each) for each in stored["answers"]], stored["flags"], terms)
-    asked = ask(tables, tables.version(request.table, submission.version), request, thresholds)
     # A table holds no estimate, so its noise has one size.
     shares = (USUAL_SHARE,) if request.analysis == "table" else (FINE_SHARE, USUAL_SHARE)
-    found = {share: analyse(replace(asked, share=share)) for share in shares}
-    answers = [Answer(share, each.result, dict(each.costs)) for share, each in found.items()]
-    draft = Draft(answers, [*_misreadings(asked), *found[USUAL_SHARE].flags], terms)
-    folder.write(name, signing.readable(asdict(draft)))
-    return draft
+    common = {"software": software(), "thresholds": thresholds.model_dump(), "method": METHOD}
+    terms: list[dict[str, Any]] = [common | {"noise_share": share} for share in shares]
+    with suppress(FolderError, ValueError, TypeError, KeyError):
+        stored = json.loads(folder.read(name))
+        if [each["terms"] for each in stored] == terms:
+            return [Draft(Analysis(**each["analysis"]), each["terms"]) for each in stored]
+    asked = ask(tables, tables.version(request.table, submission.version), request, thresholds)
+    drafts = []
+    for own in terms:
+        found = analyse(replace(asked, share=own["noise_share"]))
+        drafts.append(Draft(replace(found, flags=[*_misreadings(asked), *found.flags]), own))
+    folder.write(name, signing.readable([*map(asdict, drafts)]))
+    return drafts
 
 
 def _misreadings(asked: Asked) -> Iterator[str]:

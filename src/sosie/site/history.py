@@ -1,4 +1,4 @@
-"""What went to whom and why, for the steward: requests, decisions and stand-ins."""
+"""The steward's searchable history: which results and stand-ins went to whom, when and why."""
 
 import json
 from collections import Counter

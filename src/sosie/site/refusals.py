@@ -1,4 +1,4 @@
-"""What the site says when it refuses, to whom it may be said, and its checks on names and texts."""
+"""The site's errors, which of them a researcher may be shown, and its checks on names and texts."""
 
 import re
 import sys

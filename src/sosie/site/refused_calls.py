@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sosie.errors import SosieError
 from sosie.site.folder import Folder
-from sosie.web.guard import RateLimit
+from sosie.web.middleware import RateLimit
 
 PER_MINUTE = 30
 """A judgement: every slip of an honest caller is logged, while a flood hardly grows the log."""

@@ -9,7 +9,7 @@ from sosie.site import log, signing
 from sosie.site.access import admissions
 from sosie.site.budget import Budget, Price
 from sosie.site.certificates import Certified, certify
-from sosie.site.drafts import current_draft
+from sosie.site.drafts import current_drafts
 from sosie.site.folder import Folder
 from sosie.site.refusals import NotFoundError, RefusedError, check_text
 from sosie.site.submissions import Status, Submission, select
@@ -23,7 +23,7 @@ _NO_ACCESS = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class QueueEntry:
     """A waiting request, for the steward's eyes only.
 
     `result` is None while it is not computed, or if it cannot be; `flags` then says which.
@@ -59,17 +59,17 @@ class Review:
         with self.folder.reading() as database:
             return select(database, "status = 'waiting'")
 
-    def queue(self, *, wait: bool = True, part: slice = slice(None)) -> list[Entry]:
+    def queue(self, *, wait: bool = True, part: slice = slice(None)) -> list[QueueEntry]:
         """Oldest first. Without `wait`, a first computation is left to the server's workers."""
         budget = self.budget()
         return [
             self.entry(each, budget)
             if wait or self.folder.has_draft(each.id)
-            else Entry(each, None, ("It is not computed yet. Look again shortly.",))
+            else QueueEntry(each, None, ("It is not computed yet. Look again shortly.",))
             for each in self.waiting()[part]
         ]
 
-    def entry(self, submission: Submission, budget: Budget | None = None) -> Entry:
+    def entry(self, submission: Submission, budget: Budget | None = None) -> QueueEntry:
         """A waiting request as `approve` would judge it now."""
         budget = budget or self.budget()
         try:
@@ -77,7 +77,7 @@ class Review:
         except Exception as error:
             # One request that fails must not hide the queue. The text could quote real values.
             why = f"It cannot be computed ({type(error).__name__}). Run sosie site check."
-            return Entry(submission, None, (why,))
+            return QueueEntry(submission, None, (why,))
 
     def approve(self, name: str, why: str = "", *, seen: str | None = None) -> Certified:
         """A flagged result takes a reason, which goes to the log and not to the researcher."""
@@ -109,17 +109,16 @@ class Review:
             log.append(database, self.folder.key, "reject", why=why, **about)
         self.folder.discard_draft(name)
 
-    def _judged(self, submission: Submission, budget: Budget) -> Entry:
+    def _judged(self, submission: Submission, budget: Budget) -> QueueEntry:
         with self.folder.reading() as database:
             is_admitted = (submission.researcher, submission.request.table) in admissions(database)
-        draft = current_draft(self.tables, submission)
-        answer, price = budget.choose(submission, draft)
-        flags = [_NO_ACCESS] * (not is_admitted) + draft.flags
+        draft, price = budget.choose(submission, current_drafts(self.tables, submission))
+        flags = [_NO_ACCESS] * (not is_admitted) + [*draft.analysis.flags]
         flags += [price.flag] * bool(price.overdrawn)
-        terms = draft.terms | {"noise_share": answer.share}
-        return Entry(submission, answer.result, tuple(flags), is_admitted, price, terms)
+        result = draft.analysis.result
+        return QueueEntry(submission, result, tuple(flags), is_admitted, price, draft.terms)
 
-    def _facts(self, entry: Entry) -> dict[str, Any]:
+    def _facts(self, entry: QueueEntry) -> dict[str, Any]:
         submission, request = entry.submission, entry.submission.request
         return {
             "id": submission.id,
@@ -135,7 +134,7 @@ class Review:
         }
 
     def _release(
-        self, database: sqlite3.Connection, facts: dict[str, Any], entry: Entry, why: str
+        self, database: sqlite3.Connection, facts: dict[str, Any], entry: QueueEntry, why: str
     ) -> Certified:
         key, result = self.folder.key, signing.readable(entry.result)
         assert entry.price
@@ -181,7 +180,7 @@ class FlaggedError(RefusedError):
     """An approval lacks the reason that its flags call for."""
 
 
-def _check_consent(entry: Entry, why: str, seen: str | None) -> None:
+def _check_consent(entry: QueueEntry, why: str, seen: str | None) -> None:
     if not entry.is_admitted:
         raise RefusedError(_NO_ACCESS)
     if seen is not None and seen != entry.seen:

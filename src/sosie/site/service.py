@@ -1,4 +1,4 @@
-"""Create or open a site, and reach its parts."""
+"""Create a site's folder, or open one as a `Site`, which holds its access, tables and requests."""
 
 import os
 import shutil
@@ -51,7 +51,7 @@ def create_site(path: Path) -> str:
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise InputError(f"{str(path)!r} exists and is not an empty folder. Choose another.")
         with _whole_or_not_at_all(path):
-            return _furnish(Folder(path))
+            return _initialise(Folder(path))
     except OSError as error:
         raise InputError(
             f"Cannot create the site {str(path)!r}: {error.strerror}. Choose another place."
@@ -79,7 +79,7 @@ def _whole_or_not_at_all(path: Path) -> Iterator[None]:
         raise
 
 
-def _furnish(folder: Folder) -> str:
+def _initialise(folder: Folder) -> str:
     for name in (layout.TABLES, layout.DRAFTS):
         create_for_owner(folder.path / name, folder=True)
     private, public = signing.new_key_files()

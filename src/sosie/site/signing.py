@@ -1,4 +1,4 @@
-"""Ed25519 keys and signatures, and the one way in which signed JSON is spelt."""
+"""The site's Ed25519 keys and signatures, and the exact JSON in which signed things are written."""
 
 import hashlib
 import hmac

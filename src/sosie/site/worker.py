@@ -1,4 +1,5 @@
-"""A process that computes drafts: it reads a request's ID on a line, and answers when done."""
+"""The process that `background` starts to compute results on the real table. It reads a request's
+ID on a line, stores the drafts, and answers with an empty line."""
 
 import os
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from sosie.site.drafts import current_draft
+from sosie.site.drafts import current_drafts
 from sosie.site.service import open_site
 from sosie.site.submissions import select
 
@@ -21,7 +22,7 @@ def work(path: Path) -> None:
             with site.folder.reading() as database:
                 found = select(database, "id = ? AND status = 'waiting'", line.strip())
             for submission in found:
-                current_draft(site.tables, submission)
+                current_drafts(site.tables, submission)
         print(flush=True)
 
 

@@ -1,1 +1,1 @@
-"""What every server of sosie needs: a listener, guards and a durable file."""
+"""What sosie's servers share: listening on a port, limits on calls, and durable SQLite files."""

@@ -6,7 +6,7 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sosie.web.guard import confined
+from sosie.web.middleware import with_security_headers
 
 
 class Gate:
@@ -27,7 +27,7 @@ class Gate:
             return
         key, _, path = scope["path"].removeprefix("/").partition("/")
         app = self._turn_away(key, scope["method"], Headers(scope=scope)) or self._app
-        await app({**scope, "path": f"/{path}"}, receive, confined(send))
+        await app({**scope, "path": f"/{path}"}, receive, with_security_headers(send))
 
     def _turn_away(self, key: str, method: str, headers: Headers) -> Response | None:
         host, origin = headers.get("host"), headers.get("origin")

@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException
 from starlette.responses import FileResponse, HTMLResponse, Response
 
 from sosie.report.pages import render
-from sosie.web.guard import HEADERS, page_policy
+from sosie.web.middleware import HEADERS, page_policy
 from sosie.workbench import uploads
 from sosie.workbench.forms import NO_KEY
 from sosie.workbench.messages import Command, Failure, Outcome

@@ -15,8 +15,8 @@ from sosie.errors import InputError
 from sosie.options import whole_number
 from sosie.system.stopping import Stopped, cleaning_up
 from sosie.system.temporary import temporary_folder
-from sosie.web.guard import CallLimits, Guard, quiet_application, refusal
 from sosie.web.listening import listen, run
+from sosie.web.middleware import CallLimiter, CallLimits, quiet_application, refusal
 from sosie.workbench.actions import Actions
 from sosie.workbench.gate import Gate
 from sosie.workbench.pages import Pages
@@ -77,7 +77,7 @@ def build_app(session: Session, root: str) -> ASGIApp:
             app.add_exception_handler(unknown, not_found)
     inner.include_router(pages.router)
     inner.include_router(Actions(session).router)
-    outer.mount("", Guard(inner, LIMITS))
+    outer.mount("", CallLimiter(inner, LIMITS))
     return outer
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from sosie.disclosure.sums import LEAST_COUNT_NOISE, NoisySum
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
-from sosie.site.analysis.fitting import fit_model
 from sosie.site.analysis.groups import check_groups
 from sosie.site.analysis.models import check_model
+from sosie.site.analysis.noisy_models import fit_model
+from sosie.site.analysis.noisy_tables import tabulate
 from sosie.site.analysis.qualifier_checks import check_qualifiers, qualifier_notes
 from sosie.site.analysis.requests import Request
 from sosie.site.analysis.results import NOISE, UNANSWERED, VERSION, Analysis, has_figures
 from sosie.site.analysis.selection import check_filter, find_column
-from sosie.site.analysis.summaries import tabulate
 from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
 
@@ -42,7 +42,7 @@ def analyse(asked: Asked) -> Analysis:
         found = (fit_model if request.is_model else tabulate)(asked)
     except InputError as error:
         found = Analysis({"withheld": UNANSWERED}, (f"The stand-in cannot answer it. {error}",))
-    result, costs = found.result, dict(found.costs)
+    result, costs = found.result, found.costs
     for name, left_out in _checks_of_filters(public) if costs else ():
         count = left_out.count(_left_out(asked, name), asked.draws, f"left out by {name}")
         if count < asked.thresholds.min_people:

@@ -13,10 +13,10 @@ import numpy as np
 from sosie.arrays import Ints
 from sosie.errors import InputError
 from sosie.site.analysis.asked import Asked
+from sosie.site.analysis.predictors import as_formula, check_terms
 from sosie.site.analysis.qualifiers import at_limits
 from sosie.site.analysis.requests import Filter, Request, Value
 from sosie.site.analysis.selection import check_filter, find_column, select, spell
-from sosie.site.analysis.terms import as_formula, check_terms
 from sosie.stats.design import YES, Coding, fit_coding, make_sample
 from sosie.stats.formulas import Formula, FormulaError, Transform, parse_formula
 from sosie.stats.levels import FEW_LEVELS, count_values, is_categorical

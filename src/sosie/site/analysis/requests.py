@@ -115,14 +115,14 @@ _Starts = Annotated[
 ]
 
 
-class _TableKeys(Shape):
+class _CountKeys(Shape):
     by: _Names = Field([], max_length=MAX_BY, description=f"a list of at most {MAX_BY} columns")
     cuts: Mapping[str, _Starts] = Field(
         {}, description=f"like {{ age = [40, 60] }}, with 1 to {MAX_VALUES} values each"
     )
 
 
-class _SummaryKeys(_TableKeys):
+class _SummaryKeys(_CountKeys):
     of: _Text
 
 
@@ -147,7 +147,7 @@ class _SurvivalKeys(_LogisticKeys):
 
 
 _KEYS: dict[str, type[Shape]] = {
-    "table": _TableKeys,
+    "table": _CountKeys,
     "summary": _SummaryKeys,
     "linear": _LinearKeys,
     "logistic": _LogisticKeys,

@@ -1,7 +1,7 @@
 """The result of a request, and how it is shown: as rows, notes, lines of text and CSV."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,8 +42,8 @@ class Analysis:
     """
 
     result: dict[str, Any]
-    flags: tuple[str, ...]
-    costs: Mapping[str, float] = field(default_factory=dict)
+    flags: Sequence[str]
+    costs: dict[str, float] = field(default_factory=dict)
 
 
 def has_figures(result: dict[str, Any]) -> bool:

@@ -9,14 +9,14 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.families import POOLED, STAR
 from sosie.errors import InputError, did_you_mean
+from sosie.phrases import quoted
 from sosie.site.analysis.qualifiers import ends
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
+from sosie.stats.levels import FEW_LEVELS
 from sosie.table import Column, Kind, Table
 from sosie.table.columns.schema import DAY
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_LISTED = 10
-"""A refusal names so many of a column's labels, which fit on a line or two."""
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -48,8 +48,7 @@ def check_filter(standin: Table, given: Filter) -> None:
     labels = [label for label in column.labels if label not in pooled]
     for text in map(str, given.values):
         if column.is_label and (text in pooled or not _label_codes(column, text)):
-            listed = ", ".join(labels[:_LISTED]) + (" and more" if labels[_LISTED:] else "")
-            hint = did_you_mean(text, labels, f"The stand-in has {listed}.")
+            hint = did_you_mean(text, labels, f"The stand-in has {quoted(labels, FEW_LEVELS)}.")
             raise InputError(f"Column {column.name!r} has no label {text!r} to ask for. {hint}")
         if column.kind is Kind.DATE and datetime.fromisoformat(text).tzinfo:
             raise InputError(f"Column {column.name!r} has no time zone. Give {text!r} without one.")

@@ -4,9 +4,9 @@ from urllib.parse import parse_qs, urlencode
 
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from sosie.site.pages.views import kept_script, view
+from sosie.site.pages.rendering import kept_script, view
 from sosie.site.refusals import RefusedError
-from sosie.web.guard import source_hash
+from sosie.web.middleware import source_hash
 
 MAX_FIELDS = 2000
 """The request form has up to two fields for each column, so this serves tables of nearly 1,000."""

@@ -20,7 +20,7 @@ from starlette.responses import Response
 from sosie.errors import SosieError
 from sosie.site.folder import Folder
 from sosie.site.pages.browser import Fields, go_to, page
-from sosie.site.pages.views import view
+from sosie.site.pages.rendering import view
 from sosie.site.refusals import NotAdmittedError, told_to_caller
 
 LIFETIME_SECONDS = 2 * 3600

@@ -14,8 +14,8 @@ from sosie.site.analysis import Asked, analyse, check_request, describe_costs, p
 from sosie.site.analysis.results import result_csv
 from sosie.site.pages.browser import download, go_to, page
 from sosie.site.pages.logins import RoleRoutes, Visit
+from sosie.site.pages.rendering import certificate_page
 from sosie.site.pages.request_form import ANALYSES, form_address, form_choices, read_form
-from sosie.site.pages.views import certificate_page
 from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError, TooManyError
 from sosie.site.service import Site
 from sosie.site.submissions import Status

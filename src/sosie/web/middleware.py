@@ -1,4 +1,4 @@
-"""Put limits in front of an application, and security headers on all that it sends."""
+"""Protect a server: limit the rate and size of calls, and add security headers to replies."""
 
 import asyncio
 import base64
@@ -29,20 +29,20 @@ def refusal(status: int, why: str, headers: dict[str, str] | None = None) -> JSO
     return JSONResponse({"error": why}, status, headers)
 
 
-def confined(send: Send) -> Send:
+def with_security_headers(send: Send) -> Send:
     """Adds the security headers that a reply has not set for itself."""
 
-    async def send_confined(message: Message) -> None:
+    async def send_secured(message: Message) -> None:
         if message["type"] == "http.response.start":
             headers = MutableHeaders(scope=message)
             for name, value in HEADERS.items():
                 headers.setdefault(name, value)
         await send(message)
 
-    return send_confined
+    return send_secured
 
 
-class Guard:
+class CallLimiter:
     """Middleware. The application behind it is not told the client's address."""
 
     def __init__(self, app: ASGIApp, limits: CallLimits) -> None:
@@ -54,21 +54,21 @@ class Guard:
             await self._app(scope, receive, send)
             return
 
-        send_confined = confined(send)
+        send_secured = with_security_headers(send)
         try:
             body = await self._admit(Request(scope, receive))
         except ClientDisconnect:
             return
         if isinstance(body, JSONResponse):
             body.headers["connection"] = "close"
-            await body(scope, receive, send_confined)
+            await body(scope, receive, send_secured)
             return
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
-        await self._app({**scope, "client": None}, replay, send_confined)
+        await self._app({**scope, "client": None}, replay, send_secured)
 
     async def _admit(self, request: Request) -> bytes | JSONResponse:
         limits, body = self._limits, bytearray()

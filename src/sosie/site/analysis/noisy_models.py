@@ -1,7 +1,8 @@
-"""Fit a model through noisy sums that are planned on the stand-in.
+"""Fit a linear, logistic or Cox model with Gaussian noise, and work out what that costs a person.
 
 The coefficients solve the estimating equations with noise added to them (objective perturbation:
-Chaudhuri, Monteleoni and Sarwate, 2011). Their standard errors come from further noisy sums.
+Chaudhuri, Monteleoni and Sarwate, 2011). Their standard errors come from further noisy sums. The
+stand-in sets the size of all noise, and the limits to which each real person's part is clipped.
 """
 
 import math
@@ -32,18 +33,22 @@ from sosie.table import Table
 _WITHHELD = "The model was not fitted, or a coefficient would rest on too few people."
 _WIDEST = 4
 """A term that reaches further than so many spreads, as a rare category does, gets that much more
-noise. Otherwise its few people would set the noise and the cost of all the others."""
+noise. Otherwise its few people would set the noise and the cost of all the others. A judgement:
+normal terms hardly ever reach so far."""
 _INFORMATION_SHARE = 3
-"""The noise in the information, in its standard errors: a few percent of it among thousands."""
+"""The noise in the information, in its standard errors: a few percent of it among thousands.
+A judgement: it only sets the standard errors, so it should cost little beside the estimates."""
 _DOUBT = 0.25
-"""The share by which the information, or the residual variance, may be off in the stand-in."""
+"""The prior SD of the information, or the residual variance, around the stand-in's, as a share of
+it. A judgement: more would let more noise into the standard errors."""
 _FAR_OUT = 0.01
-"""The share of the people who count as far out in a predictor."""
+"""The share of the people who count as far out in a predictor. A judgement: an average over
+fewer would let one odd row of the stand-in set the price."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Plan:
-    """The stand-in's sample and fit, and the sums that follow from them."""
+class _ModelPlan:
+    """The stand-in's sample (`like`), its `fit`, and the noisy sums that are sized from them."""
 
     like: Sample
     fit: Fit
@@ -104,7 +109,7 @@ class _Plan:
         ]
 
     def solved(self, sample: Sample, count: float, noise: Noise) -> Floats:
-        """One more person's information holds it to the stand-in's fit, so a solution exists."""
+        """The root of the noisy equations. A ridge towards the stand-in's fit ensures one."""
         (basis, unit), (equations, information, *_) = self.axes, self.sums
         # What pulling in does to the stand-in's equations is taken to be what it does here.
         offset = equations.noise * noise.normals("equations", len(unit))
@@ -120,6 +125,7 @@ class _Plan:
         return self.fit.coefficients + basis @ found.point
 
     def figures(self, sample: Sample, count: float, noise: Noise) -> list[NoisyEstimate]:
+        """The coefficients of the real `sample`, with standard errors that include the noise."""
         (basis, unit), at = self.axes, self.solved(sample, count, noise)
         ratio, scale = count / len(self.like.design), np.sqrt(np.outer(unit, unit))
         real, like = self.rows(sample, at), self.rows(self.like, at)
@@ -163,7 +169,10 @@ def fit_model(asked: Asked) -> Analysis:
     if flags := model_flags(prepared, fit, asked.thresholds):
         flags[-1] += " The stand-in shows this. A simpler model or a wider group may avoid it."
         return Analysis({"withheld": _WITHHELD}, tuple(flags))
-    plan, people = _Plan(prepared.sample, fit, asked.share), NoisySum.of_people(len(prepared.rows))
+    plan, people = (
+        _ModelPlan(prepared.sample, fit, asked.share),
+        NoisySum.of_people(len(prepared.rows)),
+    )
     table = _coded_like(models.read_model(asked.request, asked.table)[1], prepared.table)
     sample = make_sample(prepared.coding, table.take(asked.chosen()))[0]
     count = people.count(len(sample.design), asked.draws)
@@ -192,7 +201,9 @@ def _coded_like(table: Table, standin: Table) -> Table:
     return Table(standin.columns, values)
 
 
-def _costs(asked: Asked, prepared: ModelData, plan: _Plan, people: NoisySum) -> dict[str, float]:
+def _costs(
+    asked: Asked, prepared: ModelData, plan: _ModelPlan, people: NoisySum
+) -> dict[str, float]:
     """Each column pays what another value in it does to the sums, among the stand-in's people."""
     formula, table = prepared.coding.formula, prepared.table
     outcome, present = formula.event or formula.outcome.column, plan.costs() + people.most

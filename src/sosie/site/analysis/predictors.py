@@ -1,4 +1,4 @@
-"""A model's terms as a researcher writes them, who chooses columns and sees no formula."""
+"""Read a request's predictors, such as `age`, `log(crp mg/L)` or `sex:arm`, as formula terms."""
 
 import re
 from collections.abc import Sequence

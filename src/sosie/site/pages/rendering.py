@@ -1,4 +1,4 @@
-"""Fill the site's templates."""
+"""Render the site's HTML templates. A researcher's client needs this too, and has no server."""
 
 from functools import cache
 from typing import Any

@@ -23,19 +23,22 @@ from sosie.site.analysis.model_checks import SOLVABLE
 from sosie.site.analysis.results import QUANTILES, SUMMARY, Analysis
 
 _TRUSTED = 100
-"""The stand-in shows how far out the values of so many people go. A smaller cell gets no less room
-than the whole column."""
+"""The stand-in shows how far out the values of so many people go. A smaller cell is clipped no
+tighter than the whole column. A judgement between bias and noise."""
 _EDGES = 0.1, 0.3, 0.5, 0.7, 0.9
 """People are counted between these quantiles of the stand-in, with each quartile inside a bin."""
 _CROWDED = 0.25
-"""No quantile is placed in a bin that holds this much more of the people than in the stand-in."""
+"""No quantile is given from a bin that holds this much more of the people than in the stand-in,
+whose shape is then no guide. A judgement: it would hold a whole further quartile."""
 _DOUBT = 0.5
-"""The share by which the stand-in's variance may be off. With more noise, no SD is given."""
+"""The prior SD of a cell's variance around the stand-in's, as a share of it. With more noise than
+that, no SD is given. A judgement: less would lean harder on the stand-in."""
 
 
 @dataclass(frozen=True, eq=False)
-class _Summary:
-    """How a cell is summarised. The stand-in has `column` as a whole, and `like` for this cell.
+class _CellPlan:
+    """How a cell is summarised. `column` holds all the stand-in's values, and `like` those that
+    stand for this cell: its own or, if they are few, the whole column.
 
     `step` is the change in a value that is paid for: the spread, or the least gap if that is more.
     """
@@ -48,7 +51,7 @@ class _Summary:
     bins: NoisySum | None
 
     @classmethod
-    def planned(cls, asked: Asked, own: Floats, column: Floats, gap: float) -> "_Summary":
+    def planned(cls, asked: Asked, own: Floats, column: Floats, gap: float) -> "_CellPlan":
         least = asked.thresholds.min_people
         like = own if len(own) >= least and np.ptp(own) else column
         limit = clipping_limit(like - like.mean())
@@ -124,6 +127,7 @@ class _Summary:
 
 
 def tabulate(asked: Asked) -> Analysis:
+    """The cells are the stand-in's. Their noisy figures decide which are suppressed."""
     request, least, expected = asked.request, asked.thresholds.min_people, cross(asked.public)
     found, people = (
         cross(asked, expected),
@@ -143,7 +147,7 @@ def tabulate(asked: Asked) -> Analysis:
         cell: dict[str, Any] = {"people": round(count)}
         is_safe = counted.is_enough(count, least)
         if request.of:
-            summary = _Summary.planned(asked, expected.values[expected.rows[i]], column, gap)
+            summary = _CellPlan.planned(asked, expected.values[expected.rows[i]], column, gap)
             costs[i] += summary.costs()
         if request.of and is_safe:
             cell |= summary.figures(values, counted, count, noise)

@@ -3,7 +3,7 @@ import asyncio
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sosie.web.guard import CallLimits, Guard, RateLimit
+from sosie.web.middleware import CallLimiter, CallLimits, RateLimit
 
 
 async def echo(scope, receive, send):
@@ -28,7 +28,9 @@ def call(guard, *chunks, ends=True):
 
 
 def test_bodies_are_limited_in_size_and_time_and_requests_in_number():
-    guard = Guard(echo, CallLimits(body_bytes=4, requests=3, seconds=10**9, body_seconds=0.01))
+    guard = CallLimiter(
+        echo, CallLimits(body_bytes=4, requests=3, seconds=10**9, body_seconds=0.01)
+    )
     assert call(guard, b"ab", b"cd") == (200, b"abcd")
     assert call(guard, b"ab", b"cde", ends=False)[0] == 413
     assert call(guard, b"ab", ends=False)[0] == 408
