@@ -99,11 +99,11 @@ def test_a_failed_audit_writes_the_report_and_no_table(run):
     assert sorted(path.name for path in Path().iterdir()) == ["f.json", "people.csv", "r.html"]
 
 
-def test_a_run_without_an_audit_loads_nothing_that_judges():
-    people(100).write_csv("in.csv")
+def test_a_run_without_an_audit_loads_nothing_that_judges(tmp_path):
+    people(100).write_csv(tmp_path / "in.csv")
     words = ["synthesize", "in.csv", "-o", "out.csv", "--no-audit"]
     code = f"import sys, sosie.cli; sosie.cli.main({words}); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split()
     assert "sosie.release.pipeline" in loaded
     unused = ["fidelity", "uniqueness", "attacks.evidence", "synthesis.private.method"]
     assert not {"jinja2", *(f"sosie.{name}" for name in unused)} & set(loaded)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 def main(arguments: Sequence[str] | None = None) -> int:
     # The last collections would walk all of NumPy, numba and polars only to exit.
     atexit.register(gc.freeze)
-    # Importing makes some 200,000 objects and little garbage. To walk them costs a small run 5%.
-    gc.set_threshold(250_000)
+    # Importing and compiling make many objects and little garbage.
+    gc.set_threshold(50_000)
     try:
         # Imported here, so that Ctrl-C during start-up is caught too.
         from sosie.cli.root import run

@@ -1,5 +1,6 @@
 """Turn the options that `sosie.options` declares into flags, and name those of the servers."""
 
+import gc
 from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import Parameter, signature
@@ -48,6 +49,8 @@ def with_flags(declared: Mapping[str, Option]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**given: Any) -> None:
+            # Importing makes 400,000 objects and little garbage, and these commands end soon.
+            gc.set_threshold(500_000)
             from sosie import ReadOptions
 
             read = ReadOptions(**{name: given.pop(name) for name in READING})
