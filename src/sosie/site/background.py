@@ -19,7 +19,7 @@ _POLL_SECONDS = 0.5
 """How often an idle worker looks for requests. A judgement: too short for a person to wait on."""
 
 
-class _Turns:
+class _Scheduler:
     """Hands out each request once, and one of a researcher's at a time, so none fills the pool."""
 
     def __init__(self, site: Site) -> None:
@@ -42,22 +42,22 @@ class _Turns:
             self._busy.remove(researcher)
 
 
-class _Worker(threading.Thread):
+class _Feeder(threading.Thread):
     """Feeds one process, which starts when first needed and again if it dies."""
 
-    def __init__(self, site: Site, turns: _Turns, stop: threading.Event) -> None:
+    def __init__(self, site: Site, scheduler: _Scheduler, stop: threading.Event) -> None:
         super().__init__(daemon=True)
         # -P keeps the current folder's files from being imported.
         self._command = [sys.executable, "-P", "-m", "sosie.site.worker", str(site.folder.path)]
-        self._turns, self._stopping = turns, stop
+        self._scheduler, self._stopping = scheduler, stop
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
         while not self._stopping.is_set():
-            if turn := self._turns.take():
+            if turn := self._scheduler.take():
                 with suppress(OSError):
                     self._compute(turn[0])
-                self._turns.finish(turn[1])
+                self._scheduler.finish(turn[1])
             else:
                 self._stopping.wait(_POLL_SECONDS)
         self._close()
@@ -88,8 +88,8 @@ class _Worker(threading.Thread):
 @contextmanager
 def computing(site: Site) -> Iterator[None]:
     """What a killed server left undone is still waiting, so it is taken up like the rest."""
-    turns, stop = _Turns(site), threading.Event()
-    workers = [_Worker(site, turns, stop) for _ in range(WORKERS)]
+    scheduler, stop = _Scheduler(site), threading.Event()
+    workers = [_Feeder(site, scheduler, stop) for _ in range(WORKERS)]
     for worker in workers:
         worker.start()
     try:

@@ -21,6 +21,7 @@ from sosie.site.service import Site
 from sosie.site.submissions import Status
 from sosie.table import Table
 
+_FILES = ("result.json", "result.csv", "certificate.json", "certificate.html")
 _REHEARSALS = 3
 """Of one researcher at once: one that runs, and the two clicks of a double one that wait."""
 
@@ -114,18 +115,16 @@ class ResearcherPages:
         return visit.show("request", submission=submission, result=result, form=form)
 
     def _file(self, visit: Visit[Researcher]) -> Response:
+        if (name := visit.path["file"]) not in _FILES:
+            raise NotFoundError("A request has no such file. See its page.")
         signed = self._site.submissions.fetch(visit.who, visit.path["id"])
         certificate, result = json.loads(signed.certificate), json.loads(signed.result)
-        match name := visit.path["file"]:
-            case "certificate.html":
-                return page(certificate_page(certificate, result, f"/requests/{certificate['id']}"))
-            case "result.csv":
-                return download(result_csv(result), name, "text/csv")
-            case "result.json":
-                return download(signed.result, name, "application/json")
-            case "certificate.json":
-                return download(signed.certificate, name, "application/json")
-        raise NotFoundError("A request has no such file. See its page.")
+        if name == "certificate.html":
+            return page(certificate_page(certificate, result, f"/requests/{certificate['id']}"))
+        if name == "result.csv":
+            return download(result_csv(result), name, "text/csv")
+        content = signed.result if name == "result.json" else signed.certificate
+        return download(content, name, "application/json")
 
     def _standin(self, visit: Visit[Researcher]) -> Table:
         visit.who.require_table(visit.path["table"])
