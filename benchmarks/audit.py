@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timing import peer_python, reference_table, time_once
 
-from sosie.attacks.evidence import TARGETS
+from sosie.attacks.game import TARGETS
 
 # sosie tries every column as the secret; anonymeter is given a single one.
 ANONYMETER = """

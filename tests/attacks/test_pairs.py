@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from rates import most_false_alarms
 
+from sosie.attacks.counts import LEVEL
 from sosie.attacks.searches.copies import copies_by_chance
 from sosie.attacks.searches.pairs import Matches, Pairs
-from sosie.attacks.verdict import LEVEL
 from sosie.table.columns.schema import Column, Kind, Table
 
 

@@ -12,8 +12,7 @@ from sosie.attacks.game import gather_population, start_game
 from sosie.attacks.searches.copies import isolated_near_copies
 from sosie.attacks.searches.extremes import extremes
 from sosie.attacks.searches.near_values import near_values
-from sosie.attacks.searches.row_order import row_order
-from sosie.attacks.searches.stretches import shared_stretches
+from sosie.attacks.searches.row_order import row_order, shared_stretches
 from sosie.attacks.searches.top_scores import in_some_columns
 from sosie.attacks.verdict import judge
 from sosie.options import Context

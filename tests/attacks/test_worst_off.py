@@ -203,7 +203,7 @@ def test_correlations_that_are_matched_exactly_show_the_members():
 
 def test_links_are_scored_as_the_plain_sum_over_columns():
     table = load(pl.concat([REAL, FRESH])).table
-    records = linkage.as_records(*map(table.take, np.split(np.arange(2 * ROWS), 2)))
+    records = linkage.as_records(*map(table.take, np.split(np.arange(2 * ROWS), 2)))[0]
     links, everyone = linkage.link(records, np.random.default_rng(0)), np.arange(ROWS)
     row, neighbour = (records.agreement(everyone, o) for o in (ROWS + links.row, links.neighbour))
     assert np.allclose(links.lead, (row - neighbour).sum(axis=1), atol=0.06 * len(table.columns))

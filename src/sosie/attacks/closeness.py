@@ -1,4 +1,7 @@
-"""The figures that users of avatars know. They describe a release and prove nothing."""
+"""How close synthetic rows lie to real ones, in the figures that the avatar literature reports.
+
+They describe a release, and play no part in its verdict.
+"""
 
 import numpy as np
 
@@ -6,12 +9,11 @@ from sosie.arrays import Ints
 from sosie.attacks.findings import Closeness
 from sosie.attacks.matching.space import fit_space
 from sosie.disclosure.small_counts import public_share
-from sosie.stats.parallel import in_parts
 from sosie.stats.projection import fit_projection
 from sosie.table.columns.schema import Table
 
 SAMPLE = 2_500
-_BATCH_CELLS = 500_000
+"""So many rows give the hidden rate, a share, with a standard error of 0.01 at most."""
 
 
 def measure_closeness(
@@ -42,10 +44,7 @@ def _nearer_than_own(real: Table, synthetic: Table, people: Ints, avatars: Ints)
     true, made = projection(real.take(people)), projection(synthetic)
     lengths, doubled = (made**2).sum(axis=1), np.ascontiguousarray(-2 * made.T)
 
-    def count(batch: slice) -> Ints:
-        distances = true[batch] @ doubled
-        distances += lengths
-        own = distances[np.arange(len(distances)), avatars[batch]]
-        return np.array([np.count_nonzero(row) for row in distances < own[:, None] - 1e-9])
-
-    return np.concatenate(list(in_parts(count, len(people), 4 + _BATCH_CELLS // len(made))))
+    # Squared distances, less the person's own squared length, which all of them share.
+    distances = (point @ doubled + lengths for point in true)
+    each = zip(distances, avatars, strict=True)
+    return np.array([np.count_nonzero(apart < apart[own] - 1e-9) for apart, own in each])

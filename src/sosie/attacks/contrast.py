@@ -1,7 +1,11 @@
-"""Members against controls, with intervals that count each person once."""
+"""Compare an attack's mean score on members with that on controls, with standard errors.
+
+A person may be scored in many games of a cross-validation, so the errors are clustered by person
+and by deal. Each comparison comes twice: exact for the verdict, and blunted for showing.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -16,11 +20,7 @@ from sosie.stats.intervals import Z95, Estimate
 @dataclass(frozen=True)
 class Contrast:
     """For each variant: mean scores, the error of their difference, and the ratio of failures
-    on members to failures on controls, with the error of its logarithm.
-
-    `blunt` is the same comparison for showing. It is alike for all counts of people from 1 to 9,
-    and its errors are wide enough for each of them.
-    """
+    on members to failures on controls, with the error of its logarithm."""
 
     variants: tuple[str, ...]
     members: Floats
@@ -28,10 +28,21 @@ class Contrast:
     errors: Floats
     ratios: Floats
     ratio_errors: Floats
-    blunt: "Contrast | None" = None
+
+    @property
+    def excess(self) -> Estimate:
+        return worst(self.members - self.controls, self.errors)
 
 
-def contrast(rounds: Sequence[Sequence[Tally]]) -> Contrast | None:
+@dataclass(frozen=True)
+class ExactContrast(Contrast):
+    """`blunt` is the same comparison for showing. It is alike for all counts of people from 1 to 9,
+    and its errors are wide enough for each of them."""
+
+    blunt: Contrast
+
+
+def contrast(rounds: Sequence[Sequence[Tally]]) -> ExactContrast | None:
     """`rounds` holds the tallies of each split of the same people. None if a group is empty.
 
     A person's scores are summed over all games before the variance is taken, so repeating a
@@ -47,27 +58,32 @@ def contrast(rounds: Sequence[Sequence[Tally]]) -> Contrast | None:
     shape = len(rounds), int(people.max()) + 1
     sides = [_side(scores[:, g], people[g], split[g], shape) for g in (member, ~member)]
     exact, blunt = (_compare(tallies[0], *both) for both in zip(*sides, strict=True))
-    return replace(exact, blunt=blunt)
+    return ExactContrast(**vars(exact), blunt=blunt)
 
 
-def worst(values: Floats, errors: Floats) -> Estimate:
-    """The highest of several estimates. Only its lower end needs widening for the choice: the
-    upper end is wrong only if that of the truly highest one is."""
+def worst(
+    values: Floats, errors: Floats, least: float = -1, is_log_ratio: bool = False
+) -> Estimate:
+    """The highest of several estimates, from `least` to 1. Minus a log ratio is given as a risk.
+
+    Only the lower end needs widening for the choice: the upper end is wrong only if that of the
+    truly highest one is.
+    """
     chosen = ndtri(1 - 0.025 / len(values))
-    low, high = (values - chosen * errors).max(), (values + Z95 * errors).max()
-    return Estimate(float(values.max()), float(low), float(high))
+    ends = np.max([values, values - chosen * errors, values + Z95 * errors], axis=1)
+    return Estimate(*(1 - np.exp(-ends) if is_log_ratio else ends).clip(least, 1).tolist())
 
 
 @dataclass(frozen=True)
 class _Side:
     """One group's `means`, and one person's weight in them.
 
-    `pulls[v, s, p]` is how far person p moves the mean of variant v by their games in split s.
+    `influence[v, s, p]` is how far person p moves the mean of variant v by their games in split s.
     `hidden` is one person's part in each mean that stands for 1 to 9 people, and 0 for the others.
     """
 
     means: Floats
-    pulls: Floats
+    influence: Floats
     unit: float
     hidden: Floats
 
@@ -78,7 +94,7 @@ def _side(scores: Floats, people: Ints, split: Ints, shape: tuple[int, int]) -> 
     means, count = scores.mean(axis=1), _count(people)
     cells, centred = split * shape[1] + people, (scores - means[:, None]) / len(people)
     sums = [np.bincount(cells, row, shape[0] * shape[1]) for row in centred]
-    pulls = np.array(sums, float).reshape(-1, *shape)
+    influence = np.array(sums, float).reshape(-1, *shape)
     # The group's size is rounded too: it may be everybody but the few who have a twin.
     unit = 1 / max(count // FLOORS.show * FLOORS.show, 1)
     least, most = scores.min(axis=1), scores.max(axis=1)
@@ -89,8 +105,8 @@ def _side(scores: Floats, people: Ints, split: Ints, shape: tuple[int, int]) -> 
     shift, kept = (most - least) * min(A_FEW * unit, 0.5), ~(above | below)
     blunt = np.select([above, below], [least + shift, most - shift], means)
     return (
-        _Side(means, pulls, 1 / count, np.zeros(len(means))),
-        _Side(blunt, pulls * kept[:, None, None], unit, (most - least) * unit * ~kept),
+        _Side(means, influence, 1 / count, np.zeros(len(means))),
+        _Side(blunt, influence * kept[:, None, None], unit, (most - least) * unit * ~kept),
     )
 
 
@@ -117,9 +133,9 @@ def _errors(one: _Side, other: _Side, a: Floats, b: Floats, scale: float) -> Flo
     over people already has the part of that spread which is each one's own luck, so only the rest
     is added (Cameron, Gelbach and Miller 2011).
     """
-    pulls = a[:, None, None] * one.pulls - b[:, None, None] * other.pulls
-    by_person, by_split = ((pulls.sum(axis=axis) ** 2).sum(axis=1) for axis in (1, 2))
-    variance = by_person + np.maximum(scale**2 * by_split - (pulls**2).sum(axis=(1, 2)), 0)
+    influence = a[:, None, None] * one.influence - b[:, None, None] * other.influence
+    by_person, by_split = ((influence.sum(axis=axis) ** 2).sum(axis=1) for axis in (1, 2))
+    variance = by_person + np.maximum(scale**2 * by_split - (influence**2).sum(axis=(1, 2)), 0)
     # One imagined success in each group, or no success at all would pass for certainty.
     variance += (scale * one.unit * a) ** 2 + (scale * other.unit * b) ** 2
     # A hidden count varies as nine people do at most, and lies within five of what stands for it.

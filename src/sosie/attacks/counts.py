@@ -1,4 +1,7 @@
-"""What an exact test finds: a number of people, beside the number that chance explains."""
+"""What a search finds: a number of people, the number that chance explains, and a p-value.
+
+This also has the exact tests that most searches use, and the corrections for multiple testing.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +12,17 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.exact import binomial_tail, fisher_tail
 
 HANDFUL = 5
+"""The fewest hits that a search takes for evidence, as in the usual rule of five for a cell.
+A comparison of two groups takes twice as many: ten against none has a p-value of 0.001."""
+LEVEL = 0.003
+"""Each search's share of the false alarms: under 3 in 100 for the nine together."""
+CLEAR = 3
+"""The standard errors on which a search takes its next step. Chance gives them once in 700."""
+PROMISING = 3.5
+"""Of hundreds of candidates, the best is tested only if it leads by so many standard errors.
+Chance does that once in 4,000, and each test that runs takes a part of its search's level."""
 MOST_NAMED = 5
+"""So many columns are named for a finding, which one sentence can still hold."""
 
 
 @dataclass(frozen=True)

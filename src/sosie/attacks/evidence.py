@@ -1,4 +1,7 @@
-"""Run every attack and pool the results. No limit is applied here."""
+"""Run every attack and search, and pool the results over games. No limit is applied here.
+
+`attack` lists what needs controls, and `search_release` what does not.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,33 +9,39 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.attacks.contrast import Contrast, contrast
+from sosie.attacks.contrast import ExactContrast, contrast
 from sosie.attacks.counts import HANDFUL, Count, against, any_of, either, favoured, most_to_blame
 from sosie.attacks.findings import Assumption
-from sosie.attacks.game import Game, Population, Tally, gather_population, rounded, start_game
-from sosie.attacks.matching.disguises import undisguised
+from sosie.attacks.game import (
+    SAMPLE,
+    TARGETS,
+    Game,
+    Population,
+    Tally,
+    gather_population,
+    start_game,
+)
+from sosie.attacks.matching.disguises import rounded, undisguised
 from sosie.attacks.matching.linkage import Links, link_every_way
 from sosie.attacks.scored.membership import membership, suspect
 from sosie.attacks.scored.nearest_rows import inference, inference_from, linkability
 from sosie.attacks.scored.singling_out import singling_out
-from sosie.attacks.searches import close_links, copies
+from sosie.attacks.searches import copies
+from sosie.attacks.searches.close_links import close_links
 from sosie.attacks.searches.extremes import extremes
 from sosie.attacks.searches.histories import search_histories
 from sosie.attacks.searches.near_values import near_values
 from sosie.attacks.searches.rare_labels import rare_labels
 from sosie.attacks.searches.rare_values import lone_pairs, lone_values
 from sosie.attacks.searches.row_order import AS_GIVEN, Orders, row_order
-from sosie.attacks.searches.top_scores import in_some_columns
+from sosie.attacks.searches.top_scores import AVOIDED_SHARE, among_controls, in_some_columns
 from sosie.stats.parallel import side_by_side
 from sosie.table.columns.schema import Table
 
-TARGETS = 8_000
-"""The most members, and the most controls, that are attacked."""
-POPULATION_TARGETS = 10_000
-"""The most people attacked in a table that has no holdout."""
 POOLED = ("near_copies", "exposed", "avoided")
 """The searches that count over all the games of a cross-validation."""
-_BLAMED = 2_000
+
+Contrasts = dict[str, ExactContrast | None]
 
 
 @dataclass(frozen=True)
@@ -60,13 +69,13 @@ class Evidence:
     who knows every column, and `assumed` of the attacker of the `assumption`.
     """
 
-    contrasts: dict[str, Contrast | None]
+    contrasts: Contrasts
     tests: dict[str, list[Count]]
     found: dict[str, int] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     people: int = 0
     assumption: Assumption | None = None
-    assumed: dict[str, Contrast | None] = field(default_factory=dict)
+    assumed: Contrasts = field(default_factory=dict)
 
 
 def attack(game: Game, rng: np.random.Generator) -> GameScores:
@@ -106,8 +115,8 @@ def pool(rounds: Sequence[Sequence[GameScores]]) -> Evidence:
     games, first = [game for split in rounds for game in split], rounds[0][0]
     tests = {name: any_of(game.tests[name] for game in rounds[0]) for name in first.tests}
     tests["near_copies"] = _pooled([t.tallies["near_copies"] for t in games], True, 0)
-    tests["exposed"], avoided = close_links.among_controls([game.suspicions for game in games])
-    unmatched = _pooled([t.tallies["copies"] for t in games], False, close_links.AVOIDED_SHARE)
+    tests["exposed"], avoided = among_controls([game.suspicions for game in games])
+    unmatched = _pooled([t.tallies["copies"] for t in games], False, AVOIDED_SHARE)
     tests["avoided"] = either(avoided, unmatched)
     blame = np.mean([list(game.blame.values()) for game in games], axis=0)
     return Evidence(
@@ -147,7 +156,7 @@ def with_holdout(
 def population_of(
     real: Table, rng: np.random.Generator, assumption: Assumption | None = None
 ) -> Population:
-    return gather_population(real, rng.permutation(real.rows)[:POPULATION_TARGETS], assumption)
+    return gather_population(real, rng.permutation(real.rows)[:SAMPLE], assumption)
 
 
 def without_controls(population: Population, release: Table, rng: np.random.Generator) -> Evidence:
@@ -173,7 +182,7 @@ def search_release(
     snapped = rounded(release, real)
     restored = undisguised(real, snapped)
     linked, in_order = side_by_side(
-        lambda: close_links.among_neighbours(real, snapped, holdout, rng, restored),
+        lambda: close_links(real, snapped, holdout, rng, restored),
         lambda: [row_order(real, table, orders) for table in (release, restored) if table],
     )
     exposed, blatant = linked
@@ -193,7 +202,7 @@ def search_release(
 
 def _blame(linked: list[Links], suspicions: Tally) -> Floats:
     """By column, how much better members are linked than controls, in the variant where most."""
-    groups = [suspicions.people[g][:_BLAMED] for g in (suspicions.is_member, ~suspicions.is_member)]
+    groups = [suspicions.people[g] for g in (suspicions.is_member, ~suspicions.is_member)]
     distinct = {id(links): links for links in linked}.values()
     gaps = (np.subtract(*map(links.leads_by_column, groups)) for links in distinct)
     return max(gaps, key=np.sum)

@@ -17,6 +17,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Limits:
+    """The highest membership AUC, risk of another attack, and excess of near-copies allowed."""
+
     membership: float
     others: float
     near_copies: float

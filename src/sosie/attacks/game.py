@@ -1,17 +1,25 @@
-"""The setting that all attacks share: real people, which of them were used, and a release."""
+"""One privacy game: real people, which of them a release was made from, and that release.
+
+An audit with a holdout plays one game. A cross-validation plays one for each fold of each deal,
+all on the same `Population`.
+"""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, Singles
 from sosie.attacks.findings import Assumption
-from sosie.attacks.matching.disguises import in_other_units
-from sosie.attacks.matching.distance_kernels import Singles
+from sosie.attacks.matching.disguises import rounded
 from sosie.attacks.matching.space import Space, fit_space
-from sosie.attacks.scored.correlations import Terms, fit_terms
+from sosie.attacks.scored.correlations import Whitening, fit_whitening
 from sosie.stats.levels import Keys, holders, row_keys
 from sosie.table.columns.schema import Table
+
+TARGETS = 8_000
+"""The most members, and the most controls, that are attacked. That gives an AUC to within 0.01."""
+SAMPLE = 10_000
+"""The most rows of one table that an attack works on, which keeps a game to seconds."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,8 +28,9 @@ class Population:
 
     Nothing here depends on who is a member, so on fresh people every attack scores the two
     groups alike. `spacing` holds each target's distances to the two nearest other people, and
-    `sharing[j]` how many people hold each person's value of column j. `as_assumed` has the same
-    people in those columns alone that the attacker of the `assumption` knows.
+    `sharing[j]` how many people hold each person's value of column j. `points` and `whitened` are
+    the targets' coordinates for distances and for correlations, and `keys` hash whole rows.
+    `as_assumed` has the same people in the columns that the attacker of the `assumption` knows.
     """
 
     people: Table
@@ -32,8 +41,8 @@ class Population:
     sharing: Ints
     keys: Keys
     is_unique: Bools
-    terms: Terms
-    target_terms: Floats
+    whiten: Whitening
+    whitened: Floats
     assumption: Assumption | None = None
     as_assumed: "Population | None" = None
 
@@ -81,9 +90,9 @@ def gather_population(
     spacing = space.nearest(points, everyone, 3)[0][:, 1:]
     sharing = np.array([holders(values) for values in people.values])
     attacked, is_unique = people.take(targets), holders(keys) == 1
-    terms = fit_terms(attacked)
+    whiten = fit_whitening(attacked)
     return Population(
-        people, targets, space, points, spacing, sharing, keys, is_unique, terms, terms.of(attacked)
+        people, targets, space, points, spacing, sharing, keys, is_unique, whiten, whiten(attacked)
     )
 
 
@@ -95,21 +104,3 @@ def start_game(
     points = population.space.place(synthetic)
     distances = population.space.nearest(population.points, points, 1)[0][:, 0]
     return Game(population, is_member, synthetic, points, distances)
-
-
-def rounded(release: Table, real: Table) -> Table:
-    """The release at the precision of the real table, as an attacker would round it.
-
-    A column on a much finer scale is left alone, as rounding could wipe out its order.
-    """
-    values = release.values.copy()
-    for j, column in enumerate(real.columns):
-        snapped = column.snap(values[j])
-        is_same = np.array_equal(snapped, values[j], equal_nan=True)
-        if not is_same and not _is_finer(real.values[j], values[j]):
-            values[j] = snapped
-    return replace(release, values=values)
-
-
-def _is_finer(real: Floats, made: Floats) -> bool:
-    return in_other_units(real, made) and bool(4 * np.nanstd(made) < np.nanstd(real))

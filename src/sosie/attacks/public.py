@@ -14,6 +14,7 @@ from sosie.disclosure.small_counts import is_few, public_count
 from sosie.stats.intervals import Estimate
 
 DECIMALS = 3
+"""One more than the limits have, so that a figure just past its limit reads as past it."""
 
 
 def public_finding(exact: Finding, blunt: Finding) -> Finding:

@@ -1,4 +1,7 @@
-"""Hold the evidence to a context's limits."""
+"""Turn the evidence into `pass`, `unclear` or `fail`, by the limits for the table's recipients.
+
+Each attack and each search gets a verdict and a sentence, and the table gets the gravest.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -7,8 +10,8 @@ from operator import attrgetter
 import numpy as np
 
 from sosie.attacks.contrast import Contrast, worst
-from sosie.attacks.counts import MOST_NAMED, Count, either
-from sosie.attacks.evidence import Evidence
+from sosie.attacks.counts import LEVEL, MOST_NAMED, Count, either
+from sosie.attacks.evidence import Contrasts, Evidence
 from sosie.attacks.findings import (
     LIMITS,
     Assumption,
@@ -46,8 +49,6 @@ CHECKS = {
     "row_order": "Released rows hold values of the real rows in the same places",
     "identifiers": "The release holds real identifiers",
 }
-LEVEL = 0.003
-"""Each search's share of the false alarms: under 3 in 100 for the nine together."""
 BY_RATIO = {"near_copies", "exposed", "avoided", "rare_values"}
 """With enough people these find the faintest lean, so they fail only on a large one."""
 _NO_CONTROL = (
@@ -64,6 +65,8 @@ _low = attrgetter("low")
 
 @dataclass(frozen=True)
 class Concern:
+    """One reason for a verdict, in words, with the columns behind it."""
+
     verdict: Verdict
     reason: str
     columns: tuple[str, ...] = ()
@@ -95,7 +98,7 @@ def judge(
 
 
 def _findings(
-    contrasts: dict[str, Contrast | None], limits: Limits, closest: tuple[str, ...]
+    contrasts: Contrasts, limits: Limits, closest: tuple[str, ...]
 ) -> tuple[Attacks, Attacks]:
     """The exact findings and the public ones."""
     attacks: Attacks = dict.fromkeys(ATTACKS)
@@ -103,7 +106,7 @@ def _findings(
     for name in ATTACKS:
         if scored := contrasts.get(name):
             attacks[name] = exact = _finding(name, scored, limits, closest)
-            shown[name] = public_finding(exact, _finding(name, _blunt(scored), limits, closest))
+            shown[name] = public_finding(exact, _finding(name, scored.blunt, limits, closest))
     return attacks, shown
 
 
@@ -157,52 +160,28 @@ def neutral(attack: str) -> float:
     return 0.5 if attack == "membership" else 0.0
 
 
-def used_up(attack: str, finding: Finding) -> float:
-    """The share of the room under its limit that the deciding figure takes."""
-    return (finding.decided_by.value - neutral(attack)) / (finding.limit - neutral(attack))
-
-
-def _blunt(found: Contrast | None) -> Contrast:
-    assert found and found.blunt
-    return found.blunt
-
-
 def _finding(name: str, found: Contrast, limits: Limits, closest: tuple[str, ...]) -> Finding:
-    finding = _membership(found, limits) if name == "membership" else _other(found, limits)
-    if finding.verdict is Verdict.PASS:
-        return finding
-    return replace(finding, columns=(finding.strongest,) if name == "inference" else closest)
-
-
-def _membership(found: Contrast, limits: Limits) -> Finding:
-    auc, limit = _within(worst(found.members, found.errors), 0), limits.membership
-    strongest = found.variants[found.members.argmax()]
-    if auc.value > limit and auc.low > 0.5:
-        verdict, figure = Verdict.FAIL, Figure(Measure.AUC, auc.value, limit)
+    """An attack fails by one figure, passes by the upper end of another, and else is unclear."""
+    if name == "membership":
+        estimate, risk = worst(found.members, found.errors, least=0), None
+        limit, strongest = limits.membership, found.variants[found.members.argmax()]
+        failing, passing = Figure(Measure.AUC, estimate.value, limit), Measure.AUC_HIGH
+        fails = estimate.value > limit and estimate.low > 0.5
     else:
-        verdict, figure = _pass_if(auc.high <= limit), Figure(Measure.AUC_HIGH, auc.high, limit)
-    return Finding(auc, limit, verdict, strongest, None, figure)
-
-
-def _other(found: Contrast, limits: Limits) -> Finding:
-    # Where controls are always guessed right, there is nothing left to learn about members.
-    open_ = np.flatnonzero(found.controls < 1) if (found.controls < 1).any() else np.arange(1)
-    gains, limit = (found.members - found.controls)[open_], limits.others
-    excess = _within(worst(gains, found.errors[open_]), -1)
-    logs = worst(-np.log(found.ratios[open_]), found.ratio_errors[open_])
-    risk = _within(
-        Estimate(*(float(1 - np.exp(-x)) for x in (logs.value, logs.low, logs.high))), -1
-    )
-    if risk.low > limit:
-        verdict, figure = Verdict.FAIL, Figure(Measure.RISK_LOW, risk.low, limit)
-    else:
-        verdict = _pass_if(excess.high <= limit)
-        figure = Figure(Measure.EXCESS_HIGH, excess.high, limit)
-    return Finding(excess, limit, verdict, found.variants[open_[gains.argmax()]], risk, figure)
-
-
-def _pass_if(is_within: bool) -> Verdict:
-    return Verdict.PASS if is_within else Verdict.UNCLEAR
+        # Where controls are always guessed right, there is nothing left to learn about members.
+        open_ = np.flatnonzero(found.controls < 1) if (found.controls < 1).any() else np.arange(1)
+        gains = (found.members - found.controls)[open_]
+        estimate = worst(gains, found.errors[open_])
+        risk = worst(-np.log(found.ratios[open_]), found.ratio_errors[open_], is_log_ratio=True)
+        limit, strongest = limits.others, found.variants[open_[gains.argmax()]]
+        failing, passing = Figure(Measure.RISK_LOW, risk.low, limit), Measure.EXCESS_HIGH
+        fails = risk.low > limit
+    figure = failing if fails else Figure(passing, estimate.high, limit)
+    if not fails and estimate.high <= limit:
+        return Finding(estimate, limit, Verdict.PASS, strongest, risk, figure)
+    verdict = Verdict.FAIL if fails else Verdict.UNCLEAR
+    columns = (strongest,) if name == "inference" else closest
+    return Finding(estimate, limit, verdict, strongest, risk, figure, columns)
 
 
 def _check(
@@ -216,16 +195,12 @@ def _check(
 
     `in_release` is the number in the release itself, for the searches that count it.
     """
-    scored = [each.contrasts for each in evidence if each.contrasts.get(name)]
     counts = either(*(each.tests.get(name, []) for each in evidence))
     large = [c for c in counts if name not in BY_RATIO or _is_large(c, limits)]
     failed = sorted((c for c in large if c.chance < LEVEL), key=lambda c: c.chance)
+    # Near-copies that pass their tests can still fail by their excess, in any of the evidence.
     by_excess = name == "near_copies" and not failed
-    scored = scored if by_excess else scored[:1]
-    blunt = max((_excess(_blunt(own[name])) for own in scored), key=_low, default=None)
-    measures = (name, "beyond_lean") if by_excess else (name,)
-    least = (min((_excess(c) for m in measures if (c := own.get(m))), key=_low) for own in scored)
-    excess = max(least, key=_low, default=None)
+    excess, blunt = _excesses(name, evidence, by_excess)
     if failed:
         count, blamed = failed[0], [column for c in failed for column in c.columns]
         columns = tuple(dict.fromkeys(count.columns if name in BY_RATIO else blamed)) or closest
@@ -245,6 +220,19 @@ def _check(
     return check, public_check(check, blunt, next(iter(failed), None), people)
 
 
+def _excesses(
+    name: str, evidence: Sequence[Evidence], decides: bool
+) -> tuple[Estimate | None, Estimate | None]:
+    """The exact excess and the blunt one. One that `decides` must remain beyond a general lean."""
+    exact, blunt = list[Estimate](), list[Estimate]()
+    for each in evidence:
+        if (own := each.contrasts.get(name)) and (decides or not exact):
+            lean = each.contrasts.get("beyond_lean") if decides else None
+            exact.append(min(own.excess, (lean or own).excess, key=_low))
+            blunt.append(own.blunt.excess)
+    return max(exact, key=_low, default=None), max(blunt, key=_low, default=None)
+
+
 def _is_large(count: Count, limits: Limits) -> bool:
     """Half the ratio is enough where more people are found than any attack may gain."""
     return count.ratio >= limits.exposure / (2 if count.share > limits.others else 1)
@@ -256,16 +244,6 @@ def _why_it_passes(large: list[Count], counts: list[Count], limits: Limits) -> F
     if counts:
         return Figure(Measure.RATIO, max(count.ratio for count in counts), limits.exposure)
     return Figure(Measure.FOUND, 0, 0)
-
-
-def _excess(found: Contrast) -> Estimate:
-    return _within(worst(found.members - found.controls, found.errors), -1)
-
-
-def _within(estimate: Estimate, least: float) -> Estimate:
-    return Estimate(
-        *(min(max(x, least), 1.0) for x in (estimate.value, estimate.low, estimate.high))
-    )
 
 
 def _explain_check(name: str, check: Check) -> Concern:
@@ -286,7 +264,11 @@ def _explain_attack(name: str, finding: Finding) -> Concern:
 
 def _explain_pass(attacks: Attacks) -> str:
     scored = {name: finding for name, finding in attacks.items() if finding}
-    name = max(scored, key=lambda name: used_up(name, scored[name]))
+    # The share of the room under its limit that each deciding figure takes.
+    used = {
+        n: (f.decided_by.value - neutral(n)) / (f.limit - neutral(n)) for n, f in scored.items()
+    }
+    name = max(used, key=used.__getitem__)
     return (
         "No search found anybody exposed, and every attack stayed within its limit. The closest "
         f"was {name.replace('_', ' ')} ({scored[name].decided_by})."

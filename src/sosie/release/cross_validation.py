@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sosie.arrays import Bools
+from sosie.attacks.counts import LEVEL
 from sosie.attacks.evidence import POOLED, Evidence, GameScores, attack, pool
 from sosie.attacks.findings import LIMITS, Measure, Privacy, Verdict
 from sosie.attacks.game import Population, start_game
-from sosie.attacks.verdict import LEVEL, judge
+from sosie.attacks.verdict import judge
 from sosie.options import Context, Progress
 from sosie.stats.folds import deal
 from sosie.stats.parallel import in_threads

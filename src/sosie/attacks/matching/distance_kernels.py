@@ -1,7 +1,8 @@
-"""Exact searches for the nearest rows. Rows are columns here, and distances are squared.
+"""An exact search for the nearest rows, in a distance to which each column adds a capped square.
 
-Similar rows are packed into boxes, and similar boxes onto shelves. The processor measures all
-boxes of a shelf at once, and then all rows of each box that could hold a nearer one.
+It is a flat k-d tree. Similar rows are packed into boxes, and similar boxes onto shelves. The
+processor measures all boxes of a shelf at once, and then all rows of each box that could hold a
+nearer one. Arrays of points have one row for each column of the table.
 """
 
 from typing import Any, NamedTuple
@@ -12,15 +13,12 @@ from numba import types
 from numba.core import cgutils
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
-from numpy.typing import NDArray
 
-from sosie.arrays import Ints
+from sosie.arrays import Ints, Singles
 from sosie.stats.parallel import compiled
 
-Singles = NDArray[np.float32]
 WIDE = 32
-"""The rows in a box, and the boxes on a shelf."""
-FAR = np.float32(1e30)
+"""The rows in a box, and the boxes on a shelf: two to four vector registers of floats."""
 
 
 class Boxes(NamedTuple):
@@ -72,22 +70,19 @@ def pack(base: Singles, caps: Singles) -> Boxes:
     return Boxes(points.transpose(1, 0, 2).copy(), rows, lows, highs, caps, cuts)
 
 
-def nearest(targets: Singles, boxes: Boxes, count: int) -> tuple[Singles, Ints]:
-    """For each target, the distances to its `count` nearest rows, and those rows."""
-    return _found(targets, boxes, count, False)
+def search(targets: Singles, boxes: Boxes, count: int, without: bool) -> tuple[Singles, Ints]:
+    """For each target, the squared distances to its `count` nearest rows, and those rows.
 
-
-def nearest_without(targets: Singles, boxes: Boxes) -> Ints:
-    """For each target and each column, the nearest row when that column is unknown."""
-    return _found(targets, boxes, len(targets), True)[1]
-
-
-def _found(targets: Singles, boxes: Boxes, count: int, without: bool) -> tuple[Singles, Ints]:
-    """Of rows at the same distance, the earlier comes first."""
+    `without` asks instead for the one nearest row when each of `count` columns in turn is unknown.
+    Of rows at the same distance, the earlier comes first.
+    """
     homes = boxes.homes(targets)
     # Targets that follow each other then need the same shelf, which is still in the cache.
     order = homes.argsort()
-    best, where = np.full((len(order), count), FAR), np.zeros((len(order), count), np.int64)
+    best, where = (
+        np.full((len(order), count), np.inf, np.float32),
+        np.zeros((len(order), count), np.int64),
+    )
     given = targets.T.take(order, axis=0), homes[order], *boxes[:5]
     totals, turns = np.empty(WIDE, np.float32), 1 << (len(boxes.lows) - 1).bit_length()
     _search(*given, turns, without, best, where, totals)

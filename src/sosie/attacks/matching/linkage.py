@@ -5,14 +5,13 @@ tolerance follows the column's local density, and a disagreement costs nothing. 
 fall next to each other in one of several sort orders are compared, which keeps the time linear.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints, mid_ranks
+from sosie.arrays import Bools, Floats, Ints, Singles, mid_ranks
 from sosie.attacks.matching import linkage_kernels as kernels
-from sosie.attacks.matching.distance_kernels import Singles
 from sosie.table.columns.schema import Table
 
 PLAIN = "record linkage"
@@ -20,10 +19,15 @@ VARIANTS = tuple(
     PLAIN + view + part for view in ("", " by rank") for part in ("", " on a few columns")
 )
 SORTS = 12
-FINE_SORTS = 4
+"""The random sort orders. Each more finds a few more of the best matches, and takes as long."""
+FINEST = 4
+"""So many columns, those in which the fewest people agree, are also searched one by one."""
 MOST_TELLING = 8
+"""The most columns in a subset. A leak in more is left to the linkage on all columns."""
 SEARCH_CELLS = 20_000_000
+"""Pairs of columns are tried until so many cells were read, which bounds a wide table's time."""
 _KEY_BITS = 52
+"""A sort key has 62 bits, of which the last ten break ties at random."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,10 +39,6 @@ class Records:
     shares: Singles
     is_label: Bools
     people: int
-
-    def select(self, columns: Ints) -> "Records":
-        points, shares = (np.ascontiguousarray(x[:, columns]) for x in (self.points, self.shares))
-        return Records(points, shares, self.is_label[columns], self.people)
 
     def agreement(self, one: Ints, other: Ints) -> Floats:
         """For each pair of records, the score of each column."""
@@ -73,73 +73,71 @@ class Links:
 def link_every_way(people: Table, release: Table, rng: np.random.Generator) -> dict[str, Links]:
     """The links of each of `VARIANTS`. One that has nothing to add repeats the one before it."""
     found: list[Links] = []
-    for records in _views(people, release):
+    for records in as_records(people, release):
         whole, few = link(records, rng), _telling_columns(records)
         found += [whole, link(records, rng, few) if 0 < len(few) < len(people.columns) else whole]
     return dict(zip(VARIANTS, found * 2, strict=False))
 
 
 def link(records: Records, rng: np.random.Generator, columns: Ints | None = None) -> Links:
-    part, people = records if columns is None else records.select(columns), records.people
+    """By the sorted neighbourhood method, on all the columns or on these."""
     columns = np.arange(len(records.is_label)) if columns is None else columns
-    points, shares = part.points, part.shares
+    people, is_label = records.people, records.is_label[columns]
+    points, shares = (x.take(columns, axis=1) for x in (records.points, records.shares))
     best = np.full((people + 1, 5), -1, np.int32)
     best[:, 3], best[:people, 4] = people, np.roll(np.arange(people), 1)
-    crowding = part.shares[:people].mean(axis=0)
-    fine = [[j] for j in np.argsort(crowding)[:FINE_SORTS] if crowding[j] < 0.02]
+    crowding = shares[:people].mean(axis=0)
+    fine = [[j] for j in np.argsort(crowding)[:FINEST] if crowding[j] < 0.02]
     mixed = [rng.permutation(len(columns)).tolist() for _ in range(min(SORTS, 2 * len(columns)))]
-    levels, ties = part.points.max(axis=0) + 1, rng.integers(1024, size=len(points))
-    label_bits = [int(n).bit_length() if part.is_label[j] else None for j, n in enumerate(levels)]
+    levels, ties = points.max(axis=0) + 1, rng.integers(1024, size=len(points))
+    label_bits = [int(n).bit_length() if is_label[j] else None for j, n in enumerate(levels)]
     for turn, leading in enumerate(fine + mixed):
-        keys = kernels.sort_keys(points, _digits(leading, label_bits, rng), ties)
-        order = np.argsort(keys)
+        digits, keys = _digits(leading, label_bits, rng), np.empty(len(points), np.int64)
+        kernels.fill_keys(points, digits, digits.astype(np.uint64), keys)
+        order = np.argsort(keys * 1024 + ties)
         kernels.compare_neighbours(points, shares, order, best)
         if turn % 4 == 0 or len(order) > 3 * people:
             # Where the release is dense, people seldom fall next to each other.
             kernels.compare_neighbours(points, shares, order[order < people], best)
     made, first, second = best[:people, :3].T.clip(0) * kernels.NATS
     row, neighbour = best[:people, 3:].T.astype(np.int64, order="C")
-    own = kernels.own_scores(shares[:people])
+    copy = kernels.own_scores(shares[:people])
     return Links(
-        records, columns, row - people, neighbour, made - first, first - second, own - first
+        records, columns, row - people, neighbour, made - first, first - second, copy - first
     )
 
 
-def as_records(people: Table, release: Table) -> Records:
-    return _ranked(people, release.values, np.arange(len(people.columns)))[0]
+def as_records(people: Table, release: Table) -> list[Records]:
+    """The tables as they are. If any released number is distributed otherwise than the real one,
+    also with it replaced by the real value of the same rank, which undoes any change of units."""
+    is_label, size = np.array([column.is_label for column in people.columns]), people.rows
+    views = np.empty((2, 2, len(is_label), size + release.rows), np.float32)
+    is_moved = False
+    for j, both in enumerate(np.fmin(np.hstack([people.values, release.values]), np.inf)):
+        levels, level = np.unique(both, return_inverse=True)
+        held, shown = (np.bincount(x, minlength=len(levels)) for x in np.split(level, [size]))
+        known, shares = np.isfinite(levels), np.maximum(held, 1) / size
+        # A missing number is too far from every rank to agree with it.
+        points = np.where(known, mid_ranks(held) / size, 1.3)
+        points = np.arange(len(levels)) if is_label[j] else points
+        views[:, 0, j], views[:, 1, j] = points[level], shares[level]
+        if not is_label[j] and (same_rank := _same_rank(held[known], shown[known])) is not None:
+            level[size:], is_moved = np.r_[same_rank, len(levels) - 1][level[size:]], True
+            # Every mapped value is a real one, so equalling it is no rarer than a few ranks off.
+            views[1, :, j] = points[level], shares.clip(8 / size)[level]
+    return [Records(p.T.copy(), s.T.copy(), is_label, size) for p, s in views[: 1 + is_moved]]
 
 
-def _ranked(people: Table, released: Floats, columns: Ints) -> tuple[Records, Bools]:
-    """The records of these columns, for each of which `released` has a row, and which of them
-    are numbers that the release distributes otherwise than the real table."""
-    filled = np.empty((len(columns), 2, people.rows + released.shape[1]), np.float32)
-    is_label, gaps = np.array([people.columns[j].is_label for j in columns]), np.zeros(len(columns))
-    known = np.stack([(~np.isnan(x)).sum(axis=1) for x in (people.values[columns], released)], 1)
-    for i, j in enumerate(columns):
-        both = np.fmin(np.concatenate([people.values[j], released[i]]), np.inf)
-        gaps[i] = kernels.fill_ranks(
-            both, both.argsort(), known[i], people.rows, is_label[i], filled[i]
-        )
-    is_moved = ~is_label & known.all(axis=1) & (gaps**2 > (1 / known.clip(1)).sum(axis=1))
-    return Records(filled[:, 0].T.copy(), filled[:, 1].T.copy(), is_label, people.rows), is_moved
-
-
-def _views(people: Table, release: Table) -> list[Records]:
-    """The tables as they are, and with each released number that is distributed otherwise than
-    the real one replaced by the real value of the same rank. That undoes any change of units."""
-    plain, is_moved = _ranked(people, release.values, np.arange(len(people.columns)))
-    if not is_moved.any():
-        return [plain]
-    mapped = release.values[is_moved]
-    for true, made in zip(people.values[is_moved], mapped, strict=True):
-        real, known = np.sort(true[~np.isnan(true)]), ~np.isnan(made)
-        _, level, counts = np.unique(made[known], return_inverse=True, return_counts=True)
-        made[known] = real[(mid_ranks(counts) / len(level) * len(real)).astype(np.int64)[level]]
-    moved = _ranked(people, mapped, np.flatnonzero(is_moved))[0]
-    points, shares = plain.points.copy(), plain.shares.copy()
-    # Every mapped value is a real one, so equalling it is no rarer than being a few ranks off.
-    points[:, is_moved], shares[:, is_moved] = moved.points, moved.shares.clip(8 / people.rows)
-    return [plain, replace(plain, points=points, shares=shares)]
+def _same_rank(held: Ints, shown: Ints) -> Ints | None:
+    """For each released level, the real one of that rank, if the ranks differ by more than their
+    usual Kolmogorov-Smirnov distance. `held` and `shown` count each level in the two tables."""
+    n, m = held.sum(), shown.sum()
+    if not (n and m):
+        return None
+    ranks = mid_ranks(shown) / m
+    if np.abs(ranks - mid_ranks(held) / n)[shown > 0].max() ** 2 <= 1 / n + 1 / m:
+        return None
+    return held.cumsum().searchsorted(ranks * n, side="right")
 
 
 def _digits(columns: list[int], label_bits: list[int | None], rng: np.random.Generator) -> Floats:

@@ -3,36 +3,32 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from sosie.arrays import Floats, Ints
-from sosie.attacks.matching.distance_kernels import Singles
+from sosie.arrays import Floats, Ints, Singles
 from sosie.stats.parallel import compiled
 
 Wholes = NDArray[np.int32]
-BLOCK = 256
 WINDOW = 5
+"""Each record is compared with so many that follow it in a sort. Time grows in proportion."""
+BLOCK = 256
+"""So many records are compared at a time, which keeps tens of columns in the fastest cache."""
+_SPAN = BLOCK + WINDOW
 SLOPE = 4.0
 """A difference counts twice on each side, as the attacker does not know how much blur to expect."""
-MISSING = 1.3
-"""The point of a missing number, which is too far from every rank to agree with it."""
-_ONE = 127 << 23
-_SPAN = BLOCK + WINDOW
+ONE = np.float32(1).view(np.int32)
 NATS = np.log(2) / (1 << 15)
+"""The unit of a score. A float's bits are its logarithm to within 0.06, at a fraction of the cost.
+They count halvings in units of 2**-23, and eight bits are dropped so that sums cannot overflow."""
 
 
 def own_scores(shares: Singles) -> Floats:
     """What an exact copy of each record would score."""
-    return np.einsum("aj->a", (_ONE - np.minimum(shares, 1).view(np.int32)) >> 8) * NATS
-
-
-def sort_keys(points: Singles, digits: Floats, ties: Ints) -> Ints:
-    """Each row of `digits` holds a column, an offset, a factor and a base that is a power of 2."""
-    keys = np.empty(len(points), np.int64)
-    _fill_keys(points, digits, digits.astype(np.uint64), keys)
-    return keys * 1024 + ties
+    return np.einsum("aj->a", (ONE - np.minimum(shares, 1).view(np.int32)) >> 8) * NATS
 
 
 @compiled()
-def _fill_keys(points: Singles, digits: Floats, whole: NDArray[np.uint64], keys: Ints) -> None:
+def fill_keys(points: Singles, digits: Floats, whole: NDArray[np.uint64], keys: Ints) -> None:
+    """Each row of `digits` holds a column, an offset, a factor and a base that is a power of 2.
+    `whole` has the same as integers."""
     for a in range(len(points)):
         key = np.int64(0)
         for d in range(len(digits)):
@@ -51,11 +47,11 @@ def compare_neighbours(points: Singles, shares: Singles, order: Ints, best: Whol
     """
     point, share = np.zeros((2, points.shape[1], _SPAN), np.float32)
     totals, own = np.empty((WINDOW, BLOCK), np.int32), np.empty(6 * _SPAN, np.int32)
-    compare_blocks(points, shares, order, best, point, share, totals, own)
+    _compare_blocks(points, shares, order, best, point, share, totals, own)
 
 
 @compiled(fastmath=True)
-def compare_blocks(
+def _compare_blocks(
     points: Singles,
     shares: Singles,
     order: Ints,
@@ -66,6 +62,7 @@ def compare_blocks(
     own: Wholes,
 ) -> None:
     """A block of records is laid out by column, so that the processor compares many at once.
+    Pair by pair, a large table takes three times as long.
 
     `own` holds their five columns of `best`, and then their numbers.
     """
@@ -88,8 +85,7 @@ def compare_blocks(
                 p, s, q, t = point[j], share[j], point[j, d + 1 :], share[j, d + 1 :]
                 for i in range(BLOCK):
                     alike = np.float32(0.5) * (s[i] + t[i]) + np.float32(SLOPE) * abs(p[i] - q[i])
-                    # A float's bits are its logarithm to within 0.06, at a fraction of the cost.
-                    bits = np.int32(_ONE - np.float32(alike).view(np.int32))
+                    bits = np.int32(ONE - np.float32(alike).view(np.int32))
                     total[i] += np.int32(bits * (bits > 0)) >> 8
         for step in range(-WINDOW, WINDOW + 1):
             if step:
@@ -161,32 +157,3 @@ def _fill_evenness(
             variance += 2 - 2 * part
             real[cell] = made[cell] = 0
         found[c] = total / np.sqrt(variance + 1)
-
-
-@compiled(error_model="numpy")
-def fill_ranks(
-    values: Floats, order: Ints, known: Ints, people: int, is_label: bool, out: Singles
-) -> float:
-    """Fill `out` with one column's points and shares. Infinity stands for a missing value.
-
-    `order` sorts the values, and `known` counts those that the people and the release have.
-    Returns the greatest gap between a released value's ranks in the two tables, from 0 to 1.
-    """
-    start = level = real_below = made_below = 0
-    gap = 0.0
-    while start < len(order):
-        end, real, value = start, 0, values[order[start]]
-        while end < len(order) and values[order[end]] == value:
-            real += order[end] < people
-            end += 1
-        made, point = end - start - real, (real_below + real / 2) / people
-        if value == np.inf:
-            point = MISSING
-        elif made:
-            apart = abs((made_below + made / 2) / known[1] - point * people / known[0])
-            gap = apart if apart > gap else gap
-        point, share = level if is_label else point, (real if real else 1) / people
-        for a in order[start:end]:
-            out[0, a], out[1, a] = point, share
-        start, level, real_below, made_below = end, level + 1, real_below + real, made_below + made
-    return gap

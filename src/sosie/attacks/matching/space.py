@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
-from sosie.attacks.matching import distance_kernels
-from sosie.attacks.matching.distance_kernels import Singles
+from sosie.arrays import Floats, Ints, Singles
+from sosie.attacks.matching.distance_kernels import WIDE, pack, search
 from sosie.disclosure.outliers import clip_outliers
 from sosie.stats.levels import is_categorical
-from sosie.stats.parallel import cores, in_threads
+from sosie.stats.parallel import in_parts
 from sosie.table.columns.schema import Table
 
+REACH = 3
+"""Numbers count up to so many standard deviations, so that one outlier cannot drown all else."""
 LABEL_MISMATCH = 2.0
-NUMBER_MISMATCH = 9.0
-_MISSING = -1e9
-_WORTH_THREADS = 10**8
+"""The squared distance of two labels is the mean one of two people in a standardised number."""
 
 
 @dataclass(frozen=True)
@@ -28,32 +27,19 @@ class Space:
 
     def place(self, table: Table) -> Singles:
         scores = (table.values - self.centres[:, None]) / self.scales[:, None]
-        return np.nan_to_num(scores.clip(_MISSING / 2, -_MISSING / 2), nan=_MISSING).astype(
-            np.float32, order="C"
-        )
+        # A missing value lies beyond all others, and its square still fits in single precision.
+        return np.nan_to_num(scores.clip(-5e8, 5e8), nan=-1e9).astype(np.float32, order="C")
 
     def nearest(
         self, targets: Singles, base: Singles, count: int, columns: Ints | slice = slice(None)
     ) -> tuple[Floats, Ints]:
         """For each target, the distances to its `count` nearest rows of `base`, and those rows."""
-        boxes = distance_kernels.pack(base[columns], self.caps[columns])
-        squares, rows = zip(
-            *in_threads(
-                lambda part: distance_kernels.nearest(part, boxes, count),
-                _shares(targets[columns], base),
-            ),
-            strict=True,
-        )
-        return np.sqrt(np.concatenate(squares), dtype=np.float64), np.concatenate(rows)
+        squares, rows = _in_parts(targets[columns], base[columns], self.caps[columns], count, False)
+        return np.sqrt(squares, dtype=np.float64), rows
 
     def nearest_without(self, targets: Singles, base: Singles) -> Ints:
         """For each column and each target, the nearest row when that column is unknown."""
-        boxes = distance_kernels.pack(base, self.caps)
-        found = in_threads(
-            lambda part: distance_kernels.nearest_without(part, boxes),
-            _shares(targets, base),
-        )
-        return np.concatenate(list(found)).T
+        return _in_parts(targets, base, self.caps, len(targets), True)[1].T
 
 
 def fit_space(people: Table) -> Space:
@@ -69,10 +55,15 @@ def fit_space(people: Table) -> Space:
             scales[j] = np.diff(levels).min() / np.sqrt(LABEL_MISMATCH) if len(levels) > 1 else 1
         else:
             clipped = clip_outliers(known)
-            centres[j], scales[j], caps[j] = clipped.mean(), clipped.std(), NUMBER_MISMATCH
+            centres[j], scales[j], caps[j] = clipped.mean(), clipped.std(), REACH**2
     return Space(centres, scales, caps.astype(np.float32))
 
 
-def _shares(targets: Singles, base: Singles) -> list[Singles]:
-    parts = 2 * cores() if targets.size * base.shape[1] > _WORTH_THREADS else 1
-    return [np.ascontiguousarray(part) for part in np.array_split(targets, parts, axis=1)]
+def _in_parts(
+    targets: Singles, base: Singles, caps: Singles, count: int, without: bool
+) -> tuple[Singles, Ints]:
+    """A thread takes as many targets at a time as two shelves hold rows."""
+    boxes, size = pack(base, caps), 2 * WIDE**2
+    found = in_parts(lambda at: search(targets[:, at], boxes, count, without), len(targets.T), size)
+    squares, rows = map(np.concatenate, zip(*found, strict=True))
+    return squares, rows

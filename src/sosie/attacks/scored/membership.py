@@ -1,26 +1,23 @@
-"""Tell whether a known person was in the table."""
+"""The membership attack: tell whether a known person was in the table.
 
-from collections.abc import Iterator
+Each variant gives every target a suspicion. Its AUC is how often a member's exceeds a control's.
+"""
+
 from dataclasses import replace
 
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.attacks.game import Game, Tally
+from sosie.attacks.game import SAMPLE, Game, Tally
 from sosie.attacks.matching.linkage import Links
-from sosie.attacks.scored.correlations import MOST_ROWS, lean
-from sosie.attacks.searches.histories import suspect_by_rows
+from sosie.attacks.scored.correlations import lean
+from sosie.attacks.scored.density import density_ratios
+from sosie.attacks.scored.single_rows import suspect_by_rows
 from sosie.stats.folds import deal
 from sosie.stats.intervals import placements
 from sosie.stats.levels import level_of
-from sosie.stats.trees import bin_features, boost
 
 DISTANCE = "distance"
-CORRELATIONS = "correlations"
-DENSITY = "density ratio"
-CLASSIFIER_ROWS = 10_000
-CLASSIFIER_ROUNDS = 8
-CLASSIFIER_LEAF = 8
 REPEATS, SMALL = 3, 2_000
 """Among fewer targets, half of the variance of the classifier's AUC is its own luck. It is then
 trained so often, and the mean AUC counts."""
@@ -35,14 +32,15 @@ def suspect(game: Game, linked: dict[str, Links], rng: np.random.Generator) -> T
     population, release = game.population, game.synthetic
     repeats = REPEATS if len(population.targets) < SMALL else 1
     for_rows, for_moments, *for_classifiers = rng.spawn(2 + repeats)
-    released = population.terms.of(release.take(np.arange(release.rows)[:MOST_ROWS]))
+    sample, targets = release.head(SAMPLE), population.people.take(population.targets)
+    splits = ((deal(targets.rows, 2, own), own) for own in for_classifiers)
     against = np.log((population.spacing[:, 0] + 0.01) / (game.distances + 0.01))
     found = [
         (DISTANCE, -game.distances),
         ("distance against a reference", against),
         ("rare values", _rare_values(game)),
-        *((DENSITY, scores) for scores in _density_ratios(game, for_classifiers)),
-        (CORRELATIONS, lean(population.target_terms, released, for_moments)),
+        *(("density ratio", scores) for scores in density_ratios(targets, sample, splits)),
+        ("correlations", lean(population.whitened, population.whiten(sample), for_moments)),
         *((name, links.lead[population.targets]) for name, links in linked.items()),
     ]
     everybody = population.people.study
@@ -81,19 +79,3 @@ def _rare_values(game: Game) -> Floats:
             shown = level_of(np.sort(released), own[population.targets[alone]]) >= 0
             evidence[alone] += shown - shown.mean()
     return evidence
-
-
-def _density_ratios(game: Game, rngs: list[np.random.Generator]) -> Iterator[Floats]:
-    """How much a classifier of synthetic against real rows takes each target for synthetic."""
-    people, targets = game.population.people, game.population.targets
-    rows = np.hstack([people.values[:, targets], game.synthetic.values[:, :CLASSIFIER_ROWS]])
-    features = bin_features(list(rows), [column.is_label for column in people.columns])
-    is_synthetic = np.arange(rows.shape[1]) >= len(targets)
-    for rng in rngs:
-        # The attacker's reference sample never holds the person being judged.
-        fold = np.r_[deal(len(targets), 2, rng), np.full(is_synthetic.sum(), -1)]
-        suspicion, target = np.empty(len(fold)), is_synthetic[None].astype(float)
-        for judged in (fold == 0, fold == 1):
-            fitted = boost(features, target, ~judged, CLASSIFIER_ROUNDS, CLASSIFIER_LEAF, rng)
-            suspicion[judged] = fitted[0, judged]
-        yield suspicion[: len(targets)]

@@ -6,8 +6,10 @@ from sosie.arrays import Ints
 from sosie.attacks.game import Game, Tally
 
 SHORTLIST = 10
+"""The nearest rows that an attacker keeps as candidates. Far more would overlap by chance."""
 TOLERANCE = 0.1
-"""A number counts as guessed within this many standard deviations."""
+"""A number counts as guessed within so many standard deviations. In a normal column, another
+person's value is that close about once in twenty."""
 
 
 def linkability(game: Game) -> Tally:

@@ -1,17 +1,18 @@
-"""Write, from the release, a predicate that fits exactly one real person."""
+"""The singling-out attack: write, from the release, a condition that fits just one real person."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
-from sosie.attacks.game import Game, Tally
+from sosie.arrays import Bools, Floats, Ints
+from sosie.attacks.game import TARGETS, Game, Tally
 from sosie.stats.parallel import compiled
 from sosie.table.columns.schema import Table
 
-PREDICATES = 8_000
 GROUP = 50_000
+"""The most members, and the most controls, that a predicate is tried on, to bound the time."""
 TRIES = 4
+"""The sets of columns drawn for a released row, until one isolates it. Each costs a search."""
 STYLES = {"one value": (1, False), "three values": (3, False), "four bounds": (4, True)}
 """How many columns a predicate tests, and whether it bounds numbers instead of quoting them."""
 _MISSING = np.inf
@@ -33,14 +34,14 @@ def singling_out(game: Game, rng: np.random.Generator) -> Tally:
     size = min(*map(len, groups), GROUP)
     groups = [rng.choice(group, size, replace=False) for group in groups]
     indexes = [_index(game.population.people.take(group)) for group in groups]
-    release, rows = _index(game.synthetic), min(game.synthetic.rows, PREDICATES)
-    scores = {}
+    release, rows = _index(game.synthetic), min(game.synthetic.rows, TARGETS)
+    scores: dict[str, Floats | Bools] = {}
     for name, (width, bounded) in STYLES.items():
         predicates = _write_predicates(game.synthetic, release, rows, width, bounded, rng)
         fitted = [_sole_fit(index, *predicates) for index in indexes]
         counts = [np.bincount(person[person >= 0], minlength=size) for person in fitted]
         scores[name] = np.concatenate(counts) * size / rows
-    return game.tally({**scores}, np.concatenate(groups))
+    return game.tally(scores, np.concatenate(groups))
 
 
 def _index(table: Table) -> _Index:

@@ -1,61 +1,35 @@
-"""Look for the few people whom a release exposes, where an average would drown them.
+"""Look for people who match a released row far better than real people ever match each other.
 
 Record linkage gives each person a *lead*: by how much their best released row matches them better
 than any other real person does. A *usual lead* is the same for their best match among the real
-people, against the second best, and shows what chance gives.
+people, against the second best, and shows what chance gives. So no controls are needed.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import pdtrc
 
 from sosie.arrays import Floats, Ints, differs
-from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top, most_to_blame
-from sosie.attacks.game import Tally
+from sosie.attacks.counts import HANDFUL, Count, any_of, most_to_blame
 from sosie.attacks.matching.linkage import PLAIN, Links, as_records, link, link_every_way
-from sosie.attacks.scored.membership import DISTANCE
 from sosie.attacks.searches.pairs import Pairs
 from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
 
-TOP_SHARE = 0.1
-"""Members are counted among the highest scores, up to this share of all the scores."""
-AVOIDED_SHARE = 0.01
-"""To be shown absent harms less than to be shown present, so it takes this share of people."""
 APART = 4
-"""Chance does not copy a person who differs from everybody else in so many columns."""
+"""Chance does not copy a person who differs from everybody else in so many columns. That is a
+judgement: with fewer, a coarse table would fail on its chance repeats."""
 LEAST_LEAD = 1.5
-"""A smaller lead points at nobody: the next person fits nearly as well."""
+"""A smaller lead points at nobody: the next best match is under 4.5 times as common."""
 MARGIN = 0.7
-"""Scores come in steps, so a lead must exceed the usual ones by this much to count as larger."""
+"""Scores come in steps, so a lead must exceed the usual ones by log 2 to count as larger."""
 TAIL = 40
-"""So many of the largest usual leads show how quickly larger ones become rare."""
-_EXAMINED = 1_000
+"""So many of the largest usual leads show how quickly larger ones become rare: their mean has
+a standard error of a sixth, and many more would no longer be a tail."""
 
 
-def among_controls(games: Sequence[Tally]) -> tuple[list[Count], list[Count]]:
-    """Exposed and avoided people, by every variant's suspicions in these games.
-
-    Members are exposed if they crowd the highest scores. They are avoided if they leave these to
-    controls, or if they are the furthest from the release. If the releases owe nothing to their
-    members, the folds were dealt independently of all the scores, so one binomial test serves.
-    """
-    is_member, tables = np.concatenate([game.is_member for game in games]), len(games)
-    suspicions = dict(zip(games[0].variants, np.hstack([t.scores for t in games]), strict=True))
-    size, odds = len(is_member), is_member.sum() / (~is_member).sum()
-    few, most = 2 * HANDFUL * tables, TOP_SHARE * size
-    members, controls = (max(few, AVOIDED_SHARE * g.sum()) for g in (is_member, ~is_member))
-    exposed, avoided = [], []
-    for scores in {row.tobytes(): row for row in suspicions.values()}.values():
-        exposed += at_the_top(scores, is_member, odds, few, most, tables)
-        avoided += at_the_top(scores, ~is_member, 1 / odds, controls, most, tables)
-    avoided += at_the_top(-suspicions[DISTANCE], is_member, odds, members, most, tables)
-    return any_of(exposed), any_of(avoided)
-
-
-def among_neighbours(
+def close_links(
     real: Table,
     release: Table,
     holdout: Table | None,
@@ -81,11 +55,13 @@ def among_neighbours(
         counts = pairs.count_strongest(scores, np.sum(scores > LEAST_LEAD))
         exposed += [_blamed(count, people, links, leaders) for count in counts]
         if links is linked[PLAIN]:
-            expected = expected_beyond(leads[:_EXAMINED], usual, size)
+            expected = _expected_beyond(leads, usual, size)
             if holdout and len(leads):
                 # Strangers who match as well show that such matches are part of the population.
-                strangers = _linked_people(people, link(as_records(people, holdout), rng), twins)[1]
-                beyond = np.searchsorted(-strangers, -0.8 * leads[:_EXAMINED])
+                strangers = _linked_people(
+                    people, link(as_records(people, holdout)[0], rng), twins
+                )[1]
+                beyond = np.searchsorted(-strangers, -0.8 * leads)
                 expected = np.maximum(expected, beyond * release.rows / holdout.rows)
             # One copy must be far beyond chance, and each further one a little less.
             tails = enumerate(expected[:HANDFUL].tolist())
@@ -97,7 +73,7 @@ def among_neighbours(
     return any_of(exposed), any_of(blatant)
 
 
-def expected_beyond(leads: Floats, usual: Floats, size: float) -> Floats:
+def _expected_beyond(leads: Floats, usual: Floats, size: float) -> Floats:
     """How many people chance would give each of these leads, in a release of this relative size.
 
     The largest leads between real people fall off exponentially, and their tail is extended.
@@ -110,7 +86,7 @@ def expected_beyond(leads: Floats, usual: Floats, size: float) -> Floats:
     return 2 * size * np.maximum(count * (1 + over) ** -count, seen)
 
 
-def usual_leads(links: Links) -> Floats:
+def _usual_leads(links: Links) -> Floats:
     """The lead of each pair of real neighbours, counted once."""
     people = np.arange(len(links.usual))
     is_mutual = links.neighbour[links.neighbour] == people
@@ -131,7 +107,7 @@ def _linked_people(people: Table, links: Links, twins: Ints) -> tuple[Ints, Floa
     order = np.argsort(-links.lead)
     order = order[(links.lead[order] > LEAST_LEAD) & ~by_chance[order]]
     leaders = order[np.sort(np.unique(links.row[order], return_index=True)[1])]
-    return leaders, links.lead[leaders], np.r_[usual_leads(links), links.copy[by_chance]]
+    return leaders, links.lead[leaders], np.r_[_usual_leads(links), links.copy[by_chance]]
 
 
 def _lone_copies(people: Table, twins: Ints, release: Table, holdout: Table | None) -> list[int]:

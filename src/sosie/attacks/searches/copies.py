@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats
+from sosie.arrays import Floats
 from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top
 from sosie.attacks.game import Game, Tally
 from sosie.attacks.searches.pairs import Matches, Pairs
@@ -10,17 +10,21 @@ from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
 
 NEAR = 1 / 3
-"""A near-copy is closer to a person than this share of the way to the next real person."""
+"""A near-copy is closer to a person than this share of the way to the next real person. It is
+then at least twice as close to them as to anybody else."""
 
 
 def copies(game: Game) -> Tally:
     """Whether each person whose row is unique in the population has it released."""
     unique = np.flatnonzero(game.population.is_unique)
-    return game.tally({"copies": _copied(game)[unique]}, unique)
+    copied = is_among(game.population.keys[unique], row_keys(game.synthetic.values))
+    return game.tally({"copies": copied}, unique)
 
 
 def near_copies(game: Game) -> Tally:
-    return game.tally({"near-copies": _is_near(game.distances, game.population.spacing[:, 0])})
+    """Whether each target has a released row that is near, but no exact copy."""
+    is_near = game.distances < NEAR * game.population.spacing[:, 0]
+    return game.tally({"near-copies": is_near & (game.distances > 0)})
 
 
 def near_copies_beyond_lean(game: Game) -> Tally:
@@ -32,7 +36,8 @@ def near_copies_beyond_lean(game: Game) -> Tally:
     next to none, and nothing is taken off.
     """
     spacing, distances = game.population.spacing[:, 0], game.distances
-    is_near, is_left = _is_near(distances, spacing), (distances >= NEAR * spacing) & (spacing > 0)
+    is_near = near_copies(game).scores[0] > 0
+    is_left = (distances >= NEAR * spacing) & (spacing > 0)
     in_ring = is_left & (distances < spacing)
     lean = in_ring * is_left.sum() / max(in_ring.sum(), 1) - is_left * in_ring.any()
     # Copies raise only the members' rate, and must not raise what is taken off with it.
@@ -95,11 +100,3 @@ def _near_each_other(spacing: Floats) -> Floats:
     stretch = np.log(spacing[apart, 1] / spacing[apart, 0]).sum()
     implied = apart.mean() * NEAR ** (apart.sum() / stretch) if stretch else 0
     return near + max(implied - near.mean(), 0.0)
-
-
-def _copied(game: Game) -> Bools:
-    return is_among(game.population.keys, row_keys(game.synthetic.values))
-
-
-def _is_near(distances: Floats, yardsticks: Floats) -> Bools:
-    return (distances > 0) & (distances < NEAR * yardsticks)

@@ -16,11 +16,13 @@ from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Column, Table
 
 TAIL = 100
-"""So many different values at each end show how often real people share one there."""
+"""So many different values at each end show how often real people share one there. Fewer would
+give a noisy rate, and more would reach into the bulk."""
 OUTERMOST = (5, 8, 12, 20)
-"""The numbers of extreme values that are tested together."""
+"""The numbers of extremes that are tested together, from a handful up by about half each time."""
 NEAR = 0.05
-"""An extreme is as good as shown by a value within this share of the space around it."""
+"""An extreme is as good as shown by a value within this share of the space around it. Chance
+puts one there about once in ten."""
 _ROUND = [first * 10**power for power in range(7) for first in (2, 5, 10)]
 
 

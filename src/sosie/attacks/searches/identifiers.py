@@ -1,6 +1,7 @@
-"""Look for real people's identifiers in a release."""
+"""Look for real people's identifiers, such as addresses and patient numbers, in a release."""
 
 import hashlib
+import sys
 
 import numpy as np
 import polars as pl
@@ -13,8 +14,8 @@ from sosie.stats.levels import holders
 HASHES = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 """By the length of their digests."""
 LONG = 7
-"""A word with a digit or an @ and so many characters is no accident, wherever it stands."""
-_MOST_DIGITS = 15
+"""A word with a digit or an @ and so many characters is no accident, wherever it stands. Shorter
+ones are too often years, doses or postcodes."""
 
 
 def real_identifiers(name: str, real: Floats, shown: Floats, are_numbers: bool) -> Count:
@@ -53,7 +54,7 @@ def real_texts(name: str, real: pl.Series, shown: pl.Series) -> Count:
         # Codes that differ in one number alone can be hit by chance, as numbers can.
         alike = made.filter(made.str.replace_all("[0-9]+", "#") == shapes[0])
         one, other = (x.str.extract("([0-9]+)").cast(pl.Float64).to_numpy() for x in (true, alike))
-        if one.max() < 10**_MOST_DIGITS:
+        if one.max() < 10**sys.float_info.dig:
             return real_identifiers(name, one, other, are_numbers=True)
     codes = pl.concat([true, made]).rank("dense").cast(pl.Float64).to_numpy()
     return real_identifiers(name, codes[: len(true)], codes[len(true) :], are_numbers=False)

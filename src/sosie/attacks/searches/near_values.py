@@ -7,32 +7,31 @@ Two rows that are each other's nearest make a pair, which is tested at several t
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.attacks.counts import HANDFUL, Count
-from sosie.attacks.searches.pairs import Pairs
+from sosie.attacks.counts import CLEAR, HANDFUL, LEVEL, Count
+from sosie.attacks.searches.pairs import CROWD, Pairs
 from sosie.stats.levels import holders, row_keys
 from sosie.table.columns.schema import Kind, Table
 
 FINE = 100
-"""A column is fine if the real people have so many different values."""
+"""A column is fine from so many different real values. With fewer, a near one points at nobody."""
 MOST_OTHERS = 4
+"""The most columns beside the fine one. With more, a leak is left to record linkage."""
 BANDS = 32
-"""Another number agrees if it lies in the same of so many equally filled bands."""
+"""Another number agrees if it lies in the same of so many equally filled bands. Narrower ones would
+tell more, but would more often part a value from its blurred copy."""
 WINDOWS = 1.1 * 1.5 ** np.arange(-10, 13)
 """How far apart a pair may be, where 1 is the usual space between real people's values."""
-PROMISING = 3
-"""A further column is sought only while the surplus is so many standard errors."""
-CROWD = 20
-"""A value that more rows of a group hold is a heap, whose neighbours would drown the others."""
 SEARCH_CELLS = 3_000_000
 """Each fine column costs a pass over both tables, so a large table has fewer of them searched."""
 _SMOOTH = 20
-_WORTH_A_LOOK = 1e-4
+"""The usual space is the mean of so many: fewer would be noisy, and more would miss its changes."""
 
 Codes = NDArray[np.uint16]
 
@@ -61,19 +60,22 @@ class _Line:
         first = np.flatnonzero(has_real & (apart < np.minimum(around[:-2], around[2:])))
         return Pairs(self.is_real[first] != self.is_real[first + 1], size), apart[first]
 
+    @cached_property
+    def _outside_heaps(self) -> tuple[Floats, Floats]:
+        """The places of the real and the released rows, with the groups set far apart."""
+        starts = np.cumsum(np.r_[False, self.group[1:] != self.group[:-1]])
+        place = self.place + starts * (self.place.max() + 2 * WINDOWS[-1])
+        is_apart = holders(place) <= CROWD
+        return place[self.is_real & is_apart], place[~self.is_real & is_apart]
+
     def neighbours(self, window: float) -> tuple[int, int]:
         """The released rows and the other real rows within the window, summed over the people."""
-        starts = np.cumsum(np.r_[False, self.group[1:] != self.group[:-1]])
-        place = self.place + starts * (self.place.max() + 2 * window)
-        is_apart = _within(place, place, 0) <= CROWD
-        people, released = place[self.is_real & is_apart], place[~self.is_real & is_apart]
-        shown, real = (int(_within(x, people, window).sum()) for x in (released, people))
+        people, released = self._outside_heaps
+        shown, real = (
+            int(np.sum(x.searchsorted(people + window, "right") - x.searchsorted(people - window)))
+            for x in (released, people)
+        )
         return shown, real - len(people)
-
-
-def _within(places: Floats, centres: Floats, window: float) -> Ints:
-    ends = np.searchsorted(places, centres + window, "right")
-    return ends - np.searchsorted(places, centres - window)
 
 
 def near_values(real: Table, release: Table) -> list[Count]:
@@ -123,7 +125,7 @@ def _search(values: Floats, people: int, others: dict[str, Codes]) -> list[Count
             return counts
         found = {n: surplus(line.split(codes)) for n, codes in others.items() if n not in chosen}
         best = max(found, key=found.__getitem__)
-        if found[best] < PROMISING:
+        if found[best] < CLEAR:
             return counts
         line = line.split(others[best])
         chosen.append(best)
@@ -139,7 +141,7 @@ def _counts(line: _Line, windows: Floats, size: float, people: int) -> Iterator[
     for window, count in zip(windows, pairs.count_within(apart, windows), strict=True):
         if count.found < 2 * HANDFUL:
             continue
-        if count.chance < _WORTH_A_LOOK:
+        if count.chance < LEVEL / len(WINDOWS):
             released, real = line.neighbours(window)
             expected = max(count.expected, count.found * (size * real + 1) / (released + 1))
             count = replace(count, expected=expected, share=(count.found - expected) / people)

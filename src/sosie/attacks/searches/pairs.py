@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import HANDFUL, Count, against, at_the_top
 
+CROWD = 20
+"""A value that more rows hold is a heap. Its many chance pairs would drown the telling ones."""
+
 
 @dataclass(frozen=True, repr=False)
 class Pairs:

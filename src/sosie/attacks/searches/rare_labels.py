@@ -1,4 +1,4 @@
-"""Look for labels that few real people hold."""
+"""Look for labels that few real people hold, such as a rare diagnosis, in a release."""
 
 from dataclasses import replace
 

@@ -1,21 +1,31 @@
-"""Look for values that were left in the order of their real rows."""
+"""Look for a released column that was left in the order of the real rows.
+
+Anybody who knows that order could read off each person's value. The column is compared in place,
+shifted, reversed, with the real rows sorted, and in stretches that may lie anywhere.
+"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from sosie.arrays import Floats, Ints
-from sosie.attacks.counts import Count, against, any_of, either
-from sosie.attacks.searches.stretches import Codes, shared_stretches
+from sosie.attacks.counts import PROMISING, Count, against, any_of, either
 from sosie.stats.levels import coarse_codes, is_categorical
 from sosie.table.columns.schema import Table
 
 AROUND = (*range(-8, 0), *range(1, 9))
-SCREENED = 3_000
-"""Sort orders are compared on so many first rows, and only the best is tested on all."""
-PROMISING = 3.5
-"""It is tested if some column agrees by so many standard errors."""
+"""The shifts that show how often two columns agree by chance."""
+FIRST_ROWS = 5_000
+"""Sort orders are screened, and stretches sought, in so many rows, since both try many places."""
+SPARE_BITS = 20
+"""A stretch counts if chance would put it anywhere in the release once in 2**20 times, which leaves
+room under the level for hundreds of columns."""
+_MOST_CODES = 32
+"""Labels are folded into so many, so that the first rows can estimate their transitions."""
+
+Codes = NDArray[np.uint16]
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +51,7 @@ def row_order(real: Table, release: Table, orders: Orders = AS_GIVEN) -> list[Co
     real rows once they are sorted by any column.
     """
     positions = np.arange(real.rows) if orders.positions is None else orders.positions
-    true, made = (np.empty(table.values.shape, np.int32) for table in (real, release))
+    true, made = (np.empty(table.values.shape, np.uint16) for table in (real, release))
     moved, stretches = [], []
     for j, name in enumerate(real.names):
         true[j] = coarse_codes(real, j, real.values[j])
@@ -83,7 +93,7 @@ def _once_sorted(real: Table, true: Codes, made: Codes, orders: Orders) -> list[
     keys = [np.arange(real.rows, dtype=np.float64), *orders.real, *real.values]
     keys = [np.nan_to_num(sign * key, nan=np.inf) for key in keys for sign in (1, -1)]
     releases = [made, *(made[:, np.argsort(key, kind="stable")] for key in orders.released)]
-    size = min(SCREENED, real.rows, made.shape[1])
+    size = min(FIRST_ROWS, real.rows, made.shape[1])
     leads = np.zeros((len(keys), len(releases)))
     for i, key in enumerate(keys):
         low = np.flatnonzero(key <= np.partition(key, size - 1)[size - 1])
@@ -128,11 +138,37 @@ def _best_shifts(true: Codes, positions: Ints, made: Codes) -> tuple[int, int]:
     # Imported late: a run without the audit does not load it.
     from scipy.fft import fft, ifft, next_fast_len
 
-    size, levels = next_fast_len(int(positions.max()) + len(made) + 1), true.max() + 1
+    size, levels = next_fast_len(int(positions.max()) + len(made) + 1), int(true.max()) + 1
     turns = np.exp(2j * np.pi * np.arange(levels) / levels).astype(np.complex64)
-    one, other = turns[true], turns[made % levels]
+    one, other = turns[true], turns.take(made, mode="wrap")
     spread = np.zeros(size, np.complex64)
     spread[positions] = one - one.mean()
     fit = ifft(fft(spread).conj() * fft(other - other.mean(), size)).real
     rival, best = (int(d if d < len(made) else d - size) for d in np.argpartition(fit, -2)[-2:])
     return best, rival
+
+
+def shared_stretches(true: Codes, made: Codes) -> Count:
+    """The real rows in stretches that the release has too, at any place.
+
+    Rows that were left out or moved in blocks shift the rest, so that no one shift lines them up.
+    """
+    true, made = true[:FIRST_ROWS] % _MOST_CODES, made[:FIRST_ROWS] % _MOST_CODES
+    steps = true[:-1] * _MOST_CODES + true[1:]
+    bits = np.log2(np.bincount(true[:-1])[true[:-1]] / np.bincount(steps)[steps])
+    needed = np.log2(len(true) * len(made)) + SPARE_BITS
+    length = int(1.1 * needed / max(bits.mean(), 1e-3)) + 2
+    if 2 * length > min(len(true), len(made)):
+        return Count(0, 0, 1.0)
+    # A stretch must be surprising enough, each code given the one before it.
+    sums = np.cumsum(np.r_[0, bits])
+    starts = np.flatnonzero(sums[length - 1 :] - sums[: 1 - length] >= needed)
+    # Each stretch as one string of bytes.
+    kind = f"V{length * true.itemsize}"
+    own, shown = (sliding_window_view(codes, length).view(kind)[:, 0] for codes in (true, made))
+    stretches, released = own[starts].tolist(), set(shown.tolist())
+    shared = starts[np.array([stretch in released for stretch in stretches], bool)]
+    # A column that repeats its own stretches follows a pattern, which a release may share.
+    if not len(shared) or len(set(stretches)) < len(stretches):
+        return Count(0, 0, 1.0)
+    return Count(int(np.minimum(np.diff(shared), length).sum()) + length, 0, 2.0**-SPARE_BITS)

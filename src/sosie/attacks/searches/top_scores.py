@@ -1,22 +1,26 @@
-"""Look for a release that is close to its members, or keeps away from them, in some columns only.
+"""With controls: look for members among the most suspect few people, or for controls instead.
 
-The other columns would hide that from a distance over all of them. The columns are chosen on some
-people and put to the test on the others, so the choice cannot favour either group by luck.
+The first shows people whom a release exposes, and the second people whom it avoids. A release may
+do either in some columns only, which the others would hide from a distance over all of them. Such
+columns are chosen on some people and tested on the rest, so the choice favours no group by luck.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
-from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top
-from sosie.attacks.game import Game
-from sosie.attacks.matching.distance_kernels import Singles
-from sosie.attacks.searches.close_links import AVOIDED_SHARE
+from sosie.arrays import Bools, Floats, Ints, Singles
+from sosie.attacks.counts import HANDFUL, PROMISING, Count, any_of, at_the_top
+from sosie.attacks.game import Game, Tally
+from sosie.attacks.scored.membership import DISTANCE
 
-CHOOSERS = (1_500, 3_000)
-PAIRS = 30_000_000
-"""The people who choose the columns are fewer for a large release, to keep to so many pairs."""
+TOP_SHARE = 0.1
+"""Members are counted among the highest scores, up to this share. A wider lean shows in the AUC."""
+AVOIDED_SHARE = 0.01
+"""To be shown absent harms less than to be shown present, so it takes this share of people."""
+CHOOSERS = 3_000
+"""The most people who choose the columns. More would show a fainter lead, and take longer."""
 SHORTLIST = 16
 """While columns are chosen, a person is compared with so many rows, the nearest in all columns."""
 CAP = np.float32(0.4)
@@ -24,11 +28,29 @@ CAP = np.float32(0.4)
 CLOSEST = np.array([0.01, 0.02, 0.05, 0.1, 0.2])
 """The shares of the people, closest to the release first, among whom a group is counted."""
 SETS = (150, 60, 60, 60)
-"""So many sets of columns are drawn for each group, round by round."""
-ELITE = 6
-"""Each round draws sets that resemble so many of the best sets so far."""
-PROMISING = 3.5
-"""Columns are tested only if a group leads there by so many standard errors."""
+"""The sets of columns drawn in each round. More would help a wide table, and take longer."""
+ELITE = SETS[-1] // 10
+"""Each round draws sets that resemble so many of the best so far: a tenth of a round."""
+
+
+def among_controls(games: Sequence[Tally]) -> tuple[list[Count], list[Count]]:
+    """Exposed and avoided people, by every variant's suspicions in these games.
+
+    Members are exposed if they crowd the highest scores. They are avoided if they leave these to
+    controls, or if they are the furthest from the release. If the releases owe nothing to their
+    members, the folds were dealt independently of all the scores, so one binomial test serves.
+    """
+    is_member, tables = np.concatenate([game.is_member for game in games]), len(games)
+    suspicions = dict(zip(games[0].variants, np.hstack([t.scores for t in games]), strict=True))
+    size, odds = len(is_member), is_member.sum() / (~is_member).sum()
+    few, most = 2 * HANDFUL * tables, TOP_SHARE * size
+    members, controls = (max(few, AVOIDED_SHARE * g.sum()) for g in (is_member, ~is_member))
+    exposed, avoided = [], []
+    for scores in {row.tobytes(): row for row in suspicions.values()}.values():
+        exposed += at_the_top(scores, is_member, odds, few, most, tables)
+        avoided += at_the_top(scores, ~is_member, 1 / odds, controls, most, tables)
+    avoided += at_the_top(-suspicions[DISTANCE], is_member, odds, members, most, tables)
+    return any_of(exposed), any_of(avoided)
 
 
 def in_some_columns(game: Game, rng: np.random.Generator) -> tuple[list[Count], list[Count]]:
@@ -36,7 +58,7 @@ def in_some_columns(game: Game, rng: np.random.Generator) -> tuple[list[Count], 
     show it best, are members, and how many are controls."""
     population, space = game.population, game.population.space
     member = game.is_member[population.targets]
-    choosers = min(int(np.clip(PAIRS // game.synthetic.rows, *CHOOSERS)), len(member) // 2)
+    choosers = min(CHOOSERS, len(member) // 2)
     some, rest = np.split(rng.permutation(len(member)), [choosers])
     if any(min(member[g].sum(), (~member[g]).sum()) < 2 * HANDFUL for g in (some, rest)):
         return [], []
@@ -62,7 +84,7 @@ def _best_columns(squares: Singles, member: Bools, rng: np.random.Generator) -> 
     """The columns in which members clearly lead among the closest people, and those for controls.
 
     `squares[j, r, p]` is what column j adds to the distance from person p to their row r. Sets of
-    columns are drawn at random, in each round more like the best so far.
+    columns are drawn at random, in each round more like the best so far (the cross-entropy method).
     """
     width = len(squares)
     sets, leads = np.empty((0, width), bool), np.empty((2, 0))
