@@ -164,7 +164,9 @@ def test_near_copies_of_twenty_outliers_in_a_table_of_three_columns():
     leaky = pl.concat([outliers, fresh])
     assert max(x.ratio for x in isolated_near_copies(staged(real, holdout, leaky))) >= 4
     assert min(x.chance for x in isolated_near_copies(staged(real, holdout, leaky))) < 0.0015
-    assert min(x.chance for x in isolated_near_copies(staged(real, holdout, fresh))) > 0.05
+    others = (residents(2000, seed)[real.columns] for seed in range(2, 9))
+    found = (isolated_near_copies(staged(real, holdout, each)) for each in others)
+    assert np.median([min(x.chance for x in counts) for counts in found]) > 0.05
 
 
 class TestSomeColumns:

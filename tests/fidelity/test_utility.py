@@ -6,8 +6,7 @@ import pytest
 from made_up import people
 from rates import most_false_alarms
 
-from sosie.fidelity.detection import detect
-from sosie.fidelity.prediction import predict
+from sosie.fidelity.classifiers import detect, predict
 from sosie.fidelity.utility import measure_utility
 from sosie.table import Column, Kind, Table, load
 

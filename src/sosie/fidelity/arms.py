@@ -1,4 +1,4 @@
-"""A trial's Table 1 and survival curves, real beside synthetic, in figures that are safe."""
+"""A clinical trial's Table 1 and survival curves by arm, real beside synthetic, safe to show."""
 
 from dataclasses import dataclass
 
@@ -7,15 +7,16 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_half_error, to_tens
-from sosie.fidelity.display_bins import bin_for_display, spaced, spell, unticked
+from sosie.fidelity.display_bins import MOST_LISTED, bin_for_display, spaced, spell, unticked
 from sosie.fidelity.distributions import Distribution, describe
 from sosie.stats.levels import count_values
 from sosie.stats.trial import Endpoint, Trial, survival
 from sosie.table.columns.schema import Table
 
-MOST_COLUMNS = 30
 MOST_CURVES = 4
+"""The endpoints that are drawn, the primary one first. More would bury it."""
 MOST_POINTS = 24
+"""The times on a curve: enough to look smooth, and few enough for ten events between two."""
 
 Curve = list[tuple[float, float | None, float | None]]
 """Round times, with the real and the synthetic share that has had no event before each."""
@@ -37,9 +38,7 @@ def compare_arms(real: Table, made: Table, trial: Trial) -> list[Arm]:
     for level, people in zip(*count_values(real.values[j]), strict=True):
         one, other = (table.take(table.values[j] == level) for table in (real, made))
         if people >= FLOORS.keep and other.rows:
-            cases = [
-                (real.columns[i], one.values[i], other.values[i]) for i in shown[:MOST_COLUMNS]
-            ]
+            cases = [(real.columns[i], one.values[i], other.values[i]) for i in shown[:MOST_LISTED]]
             columns = tuple(describe(c, bin_for_display(c, a, b), a, b) for c, a, b in cases)
             curves = tuple(_curve(e, one, other) for e in trial.endpoints[:MOST_CURVES])
             sizes = to_tens(one.rows), to_tens(other.rows)

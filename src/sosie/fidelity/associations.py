@@ -1,18 +1,14 @@
-"""How strongly columns go together, as Cramér's V that no thin cell can sway."""
+"""The report's heat map of how strongly columns go together: Cramér's V, without thin cells."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_half_error
-from sosie.fidelity.display_bins import Cells
-
-MOST_COLUMNS = 30
-LEAST_ROWS = 5 * FLOORS.show
+from sosie.fidelity.display_bins import LEAST_DRAWN, MOST_LISTED, Binned
 
 Matrix = tuple[tuple[float, ...], ...]
 
@@ -30,18 +26,18 @@ class Associations:
     omitted: int
 
 
-def associate(names: Sequence[str], columns: Sequence[Cells]) -> Associations | None:
+def associate(names: Sequence[str], columns: Sequence[Binned]) -> Associations | None:
     varying = [j for j, cells in enumerate(columns) if np.ptp(cells.real) > 0]
-    if len(varying) < 2 or min(len(columns[0].real), len(columns[0].synthetic)) < LEAST_ROWS:
+    if len(varying) < 2 or min(len(columns[0].real), len(columns[0].synthetic)) < LEAST_DRAWN:
         return None
-    shown = varying[:MOST_COLUMNS]
+    shown = varying[:MOST_LISTED]
     real, synthetic = zip(*(_grouped(columns[j]) for j in shown), strict=True)
     return Associations(
         tuple(names[j] for j in shown), _matrix(real), _matrix(synthetic), len(varying) - len(shown)
     )
 
 
-def _grouped(cells: Cells) -> tuple[Ints, Ints]:
+def _grouped(cells: Binned) -> tuple[Ints, Ints]:
     """Join neighbouring bins, so that pairs of them still hold enough people to count."""
     group = np.arange(len(cells.names))
     most = int(np.clip(np.sqrt(len(cells.real) / (2 * FLOORS.show)), 2, 6))
@@ -52,10 +48,7 @@ def _grouped(cells: Cells) -> tuple[Ints, Ints]:
 
 
 def _matrix(codes: Sequence[Ints]) -> Matrix:
-    rows: list[list[float]] = [[] for _ in codes]
-    for a, b in combinations(range(len(codes)), 2):
-        rows[b].append(_cramers_v(codes[a], codes[b]))
-    return tuple(map(tuple, rows))
+    return tuple(tuple(_cramers_v(one, own) for one in codes[:b]) for b, own in enumerate(codes))
 
 
 def _cramers_v(one: Ints, other: Ints) -> float:

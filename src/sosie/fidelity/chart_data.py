@@ -7,7 +7,7 @@ import numpy as np
 from sosie.disclosure.floors import FLOORS
 from sosie.fidelity.associations import Associations, associate
 from sosie.fidelity.contours import Contours, trace_contours
-from sosie.fidelity.display_bins import Cells, bin_for_display, unticked
+from sosie.fidelity.display_bins import Binned, bin_for_display, unticked
 from sosie.fidelity.distributions import Distribution, describe
 from sosie.stats.levels import is_categorical
 from sosie.stats.parallel import single_threaded_algebra
@@ -30,7 +30,7 @@ def make_chart_data(real: Table, synthetic: Table, rng: np.random.Generator) -> 
     columns = list(zip(real.columns, real.values, synthetic.values, strict=True))
     cells = [bin_for_display(*column) for column in columns]
     with single_threaded_algebra():
-        contours = trace_contours(*_tamed(real, synthetic, cells), rng)
+        contours = trace_contours(*_without_outliers(real, synthetic, cells), rng)
     return ChartData(
         tuple(
             describe(column, sorted_, true, made)
@@ -41,7 +41,7 @@ def make_chart_data(real: Table, synthetic: Table, rng: np.random.Generator) -> 
     )
 
 
-def _tamed(real: Table, synthetic: Table, cells: list[Cells]) -> tuple[Table, Table]:
+def _without_outliers(real: Table, synthetic: Table, cells: list[Binned]) -> tuple[Table, Table]:
     """Without rare values and extremes, each of which could turn the projection's axes."""
     both = np.hstack([real.values, synthetic.values])
     for j, values in enumerate(both):

@@ -1,4 +1,8 @@
-"""What came out wrong in single columns, from one table of statistics, limits and sentences."""
+"""Find what came out wrong in single columns: lost or invented values, cut tails, moved shares.
+
+Each statistic compares a column's real and synthetic frequencies, and yields its `Gap`s. One table,
+`SEARCHES`, gives the size at which a gap matters and the sentence for it.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -12,12 +16,13 @@ from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.display_bins import is_unticked, spell
 from sosie.fidelity.faults import Damage, Fault, Grade, bar, grade, lower_k, portion, rise, too_many
-from sosie.fidelity.frequencies import Tally, tally
+from sosie.fidelity.frequencies import Frequencies, frequencies
 from sosie.notes import Advice, Change
 from sosie.table.columns.schema import DAY, Kind, Table
 
 LOST = 1 / 5
-"""A value is lost when its share falls under so much of the real one."""
+"""A value is lost when its share falls under so much of the real one. From fifteen people that
+leaves under three, which chance alone seldom does."""
 
 
 class Gap(NamedTuple):
@@ -34,7 +39,7 @@ class Gap(NamedTuple):
     made: float = 0
 
 
-def _missing(t: Tally) -> Iterator[Gap]:
+def _missing(t: Frequencies) -> Iterator[Gap]:
     true, made = t.people - t.n, t.rows - t.m
     if (true >= FLOORS.keep or made) and (t.n >= FLOORS.keep or t.m):
         low, high = sorted((true / t.people, made / t.rows))
@@ -44,7 +49,7 @@ def _missing(t: Tally) -> Iterator[Gap]:
         yield Gap(abs(rise(true, t.people, made, t.rows)), 2, float(size), "", true, made)
 
 
-def _invented(t: Tally) -> Iterator[Gap]:
+def _invented(t: Frequencies) -> Iterator[Gap]:
     """Fresh people bring new values about as often as a real one is held alone (Good-Turing), and
     the labels of few people must be pooled under a new one."""
     alone = np.sum(t.real == 1)
@@ -64,19 +69,19 @@ def _invented(t: Tally) -> Iterator[Gap]:
         yield Gap(rise(rare, t.n, new, t.m), 1, min(new / t.m - rare / t.n, most), made=new)
 
 
-def _beyond(t: Tally) -> Iterator[Gap]:
+def _beyond(t: Frequencies) -> Iterator[Gap]:
     for end, step in (("highest", -1), ("lowest", 1)):
         new = t.made[::step] @ (t.real[::step].cumsum() == 0)
         yield Gap(rise(0, t.n, new, t.m), 2, new / t.m, end, made=new)
 
 
-def _pooled(t: Tally) -> Iterator[Gap]:
+def _pooled(t: Frequencies) -> Iterator[Gap]:
     if t.real[t.real < FLOORS.keep].sum() >= t.n / 3:
         pooled = t.made[t.real == 0].max(initial=0)
         yield Gap(np.inf, 1, pooled / t.m, made=pooled)
 
 
-def _lost(t: Tally) -> Iterator[Gap]:
+def _lost(t: Frequencies) -> Iterator[Gap]:
     common = t.real >= FLOORS.keep
     lost = common & (t.made * t.n < LOST * t.real * t.m)
     if count := lost.sum():
@@ -94,7 +99,7 @@ def _lost(t: Tally) -> Iterator[Gap]:
         yield Gap(z, int(fragile), size / t.n, f"{what}, held by about {to_tens(people):,} people")
 
 
-def _shares(t: Tally) -> Iterator[Gap]:
+def _shares(t: Frequencies) -> Iterator[Gap]:
     common, true, made = t.real >= FLOORS.keep, t.real / t.n, t.made / t.m
     # The holders of rare values may have been given any common one.
     change, low = np.maximum(true - made, made - true - true[~common].sum()), np.minimum(made, true)
@@ -109,7 +114,7 @@ def _shares(t: Tally) -> Iterator[Gap]:
         yield Gap(z[i], 2 * common.sum(), size, what, t.real[i], t.made[i])
 
 
-def _tails(t: Tally) -> Iterator[Gap]:
+def _tails(t: Frequencies) -> Iterator[Gap]:
     """Only tails of fifteen people or more count: the most extreme few must be hidden.
 
     Among a few levels no other value can stand in for theirs, so fifteen are needed besides them.
@@ -124,7 +129,7 @@ def _tails(t: Tally) -> Iterator[Gap]:
             yield Gap(-rise(true[i], t.n, made[i], t.m), 8, true[i] / t.n, end, true[i], made[i])
 
 
-def _heaping(t: Tally) -> Iterator[Gap]:
+def _heaping(t: Frequencies) -> Iterator[Gap]:
     """On the values where answers tend to pile up, but for digits too fine to matter."""
     column, levels = t.column, t.levels
     if column.kind is Kind.DATE:
@@ -146,14 +151,14 @@ def _heaping(t: Tally) -> Iterator[Gap]:
         )
 
 
-def _location(t: Tally) -> Iterator[Gap]:
+def _location(t: Frequencies) -> Iterator[Gap]:
     """The difference of mean ranks is the AUC less a half; .05 is about a fifth of an SD."""
     true, made, z = _means(t, t.ranks)
     ways = ("earlier", "later") if t.column.kind is Kind.DATE else ("lower", "higher")
     yield Gap(z, 2, abs(made - true), ways[made > true])
 
 
-def _spread(t: Tally) -> Iterator[Gap]:
+def _spread(t: Frequencies) -> Iterator[Gap]:
     """By the mean distance from the median, which the most extreme few cannot sway."""
     both, few = (t.real + t.made).cumsum(), min(FLOORS.keep / t.n, 0.25)
     low, middle, high = t.levels[np.searchsorted(both, np.array([few, 0.5, 1 - few]) * both[-1])]
@@ -161,13 +166,13 @@ def _spread(t: Tally) -> Iterator[Gap]:
     yield Gap(z, 2, abs(made - true) / (max(true, made) or 1), ("less", "more")[made > true])
 
 
-def _shape(t: Tally) -> Iterator[Gap]:
+def _shape(t: Frequencies) -> Iterator[Gap]:
     """Kolmogorov and Smirnov's tail, exp(-2 x^2), is that of a z of 2 x."""
     distance = np.abs(t.real.cumsum() / t.n - t.made.cumsum() / t.m).max()
     yield Gap(2 * distance / np.sqrt(1 / t.n + 1 / t.m), 16, distance)
 
 
-def _means(t: Tally, scores: Floats) -> tuple[float, float, float]:
+def _means(t: Frequencies, scores: Floats) -> tuple[float, float, float]:
     """The real and the synthetic mean of a score for each level, and the z between them."""
     true, made = float(scores @ t.real / t.n), float(scores @ t.made / t.m)
     both = (t.real + t.made) / (t.n + t.m)
@@ -179,7 +184,7 @@ class Search(NamedTuple):
     """`limits` has the sizes for `check` and `poor`, by what the columns that it suits hold."""
 
     kind: Damage
-    statistic: Callable[[Tally], Iterator[Gap]]
+    statistic: Callable[[Frequencies], Iterator[Gap]]
     limits: dict[str, tuple[float, ...]]
     sentence: str
 
@@ -213,11 +218,11 @@ SEARCHES = (
 
 def column_faults(real: Table, made: Table, k: int | None) -> list[Fault]:
     """For each column, any change in its missing values, and the gravest in its other values."""
-    faults, tallies = [], [tally(real, made, j) for j in range(len(real.columns))]
+    faults, counted = [], [frequencies(real, made, j) for j in range(len(real.columns))]
     # What few people have, a fresh sample may lack by chance; sosie's own table hides it for sure.
-    differing = [t.n + t.m - (t.real + t.made).max() if t.m else t.n for t in tallies]
+    differing = [t.n + t.m - (t.real + t.made).max() if t.m else t.n for t in counted]
     is_sure = too_many(differing, real.rows / (real.rows + made.rows)) | (k is not None)
-    for t, values, sure in zip(tallies, made.values, is_sure, strict=True):
+    for t, values, sure in zip(counted, made.values, is_sure, strict=True):
         name = f"{t.column.owner}: (an option)" if is_unticked(t.column, values) else t.column.name
         found = _judge((MISSING,), t, name, real, k)
         found += _judge(SEARCHES, t, name, real, k) if min(t.n, t.m) >= FLOORS.keep else []
@@ -231,7 +236,7 @@ def column_faults(real: Table, made: Table, k: int | None) -> list[Fault]:
 
 
 def _judge(
-    searches: tuple[Search, ...], t: Tally, name: str, real: Table, k: int | None
+    searches: tuple[Search, ...], t: Frequencies, name: str, real: Table, k: int | None
 ) -> list[Fault]:
     """The gravest gap that is beyond chance, and in its search the largest; or none."""
     found = [
@@ -250,11 +255,11 @@ def _judge(
     return [Fault(search.kind, (name,), verdict, text, _remedy(search.kind, t, name, k))]
 
 
-def _may_be_codes(t: Tally) -> bool:
+def _may_be_codes(t: Frequencies) -> bool:
     return t.column.kind is Kind.WHOLE or (t.column.kind is Kind.NUMBER and t.holds == "level")
 
 
-def _remedy(kind: Damage, t: Tally, name: str, k: int | None) -> str:
+def _remedy(kind: Damage, t: Frequencies, name: str, k: int | None) -> str:
     if kind is Damage.MOSTLY_POOLED:
         return f"Group the labels of {name!r} into wider ones first, or drop the column."
     is_invented = kind is Damage.VALUES_INVENTED and not t.column.is_label

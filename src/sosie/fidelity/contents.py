@@ -1,4 +1,4 @@
-"""What a synthetic table holds, and how far to trust it, in figures fit for its recipient."""
+"""The codebook's figures: each synthetic column's values, and how far to widen standard errors."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,14 +8,12 @@ import numpy as np
 from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_tens
-from sosie.fidelity.display_bins import is_unticked
+from sosie.fidelity.display_bins import MOST_LISTED, inner_range, is_unticked
 from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns.composite.parts import WORD
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.columns.typed import write_text
-
-MOST_NAMED = 30
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def _contents(column: Column, form: ColumnForm, real: Floats, made: Floats) -> C
     if is_measured:
         shown &= np.isin(levels, [code for code in meanings if not isinstance(code, str)])
     order = np.argsort(-counts, kind="stable") if column.is_label else np.arange(len(levels))
-    named = order[shown[order]][:MOST_NAMED]
+    named = order[shown[order]][:MOST_LISTED]
     shares = [
         (
             f"{text} = {meanings[levels[i]]}" if levels[i] in meanings else text,
@@ -113,9 +111,8 @@ def _contents(column: Column, form: ColumnForm, real: Floats, made: Floats) -> C
 
 def _span(column: Column, real: Floats, made: Floats) -> Floats | None:
     """Round values with ten real people at or beyond each. Both arrays are sorted."""
-    if len(real) < 3 * FLOORS.show or not len(made):
+    if not (inner := inner_range(real)) or not len(made):
         return None
-    inner = real[FLOORS.show - 1], real[-FLOORS.show]
     low, middle, high = np.quantile(made, [0.01, 0.5, 0.99]).clip(*inner)
     if low == high:
         return None

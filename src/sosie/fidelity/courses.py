@@ -1,4 +1,4 @@
-"""Mean courses over time, real beside synthetic, as figures that are safe to show."""
+"""For people with several rows: each measure's mean over time in both tables, safe to show."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,16 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import round_step, to_half_error
+from sosie.fidelity.display_bins import MOST_LISTED
 from sosie.table import Table
 from sosie.table.columns.schema import DAY, Kind
 from sosie.table.linked.profiles import Profiles, Summary
 from sosie.table.linked.study import Study
 
-MOST_COURSES = 18
-MOST_POINTS = 9
+MOST_TIMES = 9
+"""The most times on an axis, each of which needs room for its label."""
 LEAST_PEOPLE = 2 * FLOORS.show
+"""A mean needs people on both sides of it."""
 
 
 @dataclass(frozen=True)
@@ -38,36 +40,34 @@ def trace_courses(real: Profiles, made: Table) -> tuple[Course, ...]:
         if not {Summary.MEAN, Summary.SHARE} & set(measure.summaries):
             continue
         axis, times = _times(real.study, i)
-        person, known = real.study.above(i), ~np.isnan(times)
-        means = np.sort(_own_means(times[known], person[known]))
-        if len(means) < 2 * LEAST_PEOPLE:
+        if not (grid := _grid(times, real.study.above(i))):
             continue
-        low, high = np.quantile(times[known], [0.02, 0.98])
-        # The axis reaches no further than ten people do.
-        firsts, lasts = np.full((2, real.rows), np.nan)
-        np.fmin.at(firsts, person, times)
-        np.fmax.at(lasts, person, times)
-        low, high = max(low, np.sort(firsts)[FLOORS.show]), min(high, -np.sort(-lasts)[FLOORS.show])
-        if high <= low:
-            continue
-        step = round_step(
-            max((high - low) / (MOST_POINTS - 1), float(not (times[known] % 1).any()))
-        )
-        ticks = np.arange(np.round(low / step), np.round(high / step) + 1)
-        sides = []
+        (step, ticks), sides = grid, []
         for study in (real.study, made.study):
-            near, values, whose = (
-                np.round(_times(study, i)[1] / step),
-                measure.values(study),
-                study.above(i),
-            )
-            chosen = ((near == tick) & ~np.isnan(values) for tick in ticks)
-            sides.append([_safe_mean(_own_means(values[rows], whose[rows])) for rows in chosen])
+            near, values = np.round(_times(study, i)[1] / step), measure.values(study)
+            chosen, person = ((near == tick) & ~np.isnan(values) for tick in ticks), study.above(i)
+            sides.append([_safe_mean(values[rows], person[rows]) for rows in chosen])
         if all(sum(value is not None for value in side) > 1 for side in sides):
             shown = tuple(f"{tick * step + 0:g}" for tick in ticks)
             is_share = measure.code is not None
             courses.append(Course(measure.name, axis, shown, sides[0], sides[1], is_share))
-    return tuple(courses[:MOST_COURSES])
+    return tuple(courses[:MOST_LISTED])
+
+
+def _grid(times: Floats, person: Ints) -> tuple[float, Floats] | None:
+    """A round step, and its multiples that are drawn. They reach no further than ten people do."""
+    times, person = times[~np.isnan(times)], person[~np.isnan(times)]
+    if len(np.unique(person)) < 2 * LEAST_PEOPLE:
+        return None
+    firsts, lasts = np.full((2, person.max() + 1), np.nan)
+    np.fmin.at(firsts, person, times)
+    np.fmax.at(lasts, person, times)
+    low, high = np.quantile(times, [0.02, 0.98])
+    low, high = max(low, np.sort(firsts)[FLOORS.show]), min(high, -np.sort(-lasts)[FLOORS.show])
+    if high <= low:
+        return None
+    step = round_step(max((high - low) / (MOST_TIMES - 1), float(not (times % 1).any())))
+    return step, np.arange(np.round(low / step), np.round(high / step) + 1)
 
 
 def _times(study: Study, i: int) -> tuple[str, Floats]:
@@ -77,17 +77,13 @@ def _times(study: Study, i: int) -> tuple[str, Floats]:
     column, times = level.table.columns[level.clock.time], level.table.values[level.clock.time]
     if column.kind is not Kind.DATE:
         return column.name, times
-    return f"days since the first {column.name}", (
-        times - times[np.arange(len(times)) - level.position]
-    ) / DAY
+    first = times[np.arange(len(times)) - level.position]
+    return f"days since the first {column.name}", (times - first) / DAY
 
 
-def _own_means(values: Floats, person: Ints) -> Floats:
+def _safe_mean(rows: Floats, person: Ints) -> float | None:
     counts = np.bincount(person)
-    return np.bincount(person, values)[counts > 0] / counts[counts > 0]
-
-
-def _safe_mean(values: Floats) -> float | None:
+    values = np.bincount(person, rows)[counts > 0] / counts[counts > 0]
     if len(values) < LEAST_PEOPLE or np.sum(values != np.median(values)) < FLOORS.show:
         return None
     values = clip_outliers(values)

@@ -1,4 +1,4 @@
-"""Sort a column's values into named cells, none of which rests on a few real people."""
+"""Sort a column's values into the named bars of a chart, none of which rests on a few people."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,17 +12,20 @@ from sosie.stats.levels import FEW_LEVELS, level_of
 from sosie.table.columns.date_spelling import MONTH, month_starts
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
-MOST_NAMED = 12
-MOST_BINS = 12
-YEAR = 365.25 * DAY
-CALENDAR = (("s", 1), ("m", 60), ("h", 3_600), ("D", DAY), ("M", YEAR / 12), ("Y", YEAR))
+MOST_BARS = 12
+"""The most labels or bins in a column's chart, which then fits beside others on a page."""
+MOST_LISTED = 30
+"""The most columns, charts or values that one part of a report lists: about a printed page."""
+LEAST_DRAWN = 5 * FLOORS.show
+"""A picture of several columns at once needs people for a few cells or crowds of ten."""
+CALENDAR = (("s", 1), ("m", 60), ("h", 3_600), ("D", DAY), ("M", MONTH), ("Y", 12 * MONTH))
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """Each row's position in `names`. The last two cells are other values and missing values.
+class Binned:
+    """Each row's position in `names`. The last two bins are other values and missing values.
 
-    No cell holds between one and nine real people, so none can be found by subtraction either.
+    No bin holds between one and nine real people, so none can be found by subtraction either.
     """
 
     names: tuple[str, ...]
@@ -31,7 +34,7 @@ class Cells:
     ordered: bool
 
 
-def bin_for_display(column: Column, real: Floats, synthetic: Floats) -> Cells:
+def bin_for_display(column: Column, real: Floats, synthetic: Floats) -> Binned:
     if column.kind is Kind.DATE and column.step == MONTH:
         real, synthetic = month_starts(real), month_starts(synthetic)
     known = np.sort(real[~np.isnan(real)])
@@ -49,7 +52,7 @@ def bin_for_display(column: Column, real: Floats, synthetic: Floats) -> Cells:
         names = [f"{under} {ends[0]}", *between, f"from {ends[-1]}"]
         codes = np.searchsorted(edges, both, side="right")
     else:
-        commonest = np.argsort(-counts, kind="stable")[:MOST_NAMED]
+        commonest = np.argsort(-counts, kind="stable")[:MOST_BARS]
         # A value of ten to fourteen people that the synthesis hid must stay hidden here.
         shown = counts >= np.where(np.isin(levels, synthetic), FLOORS.show, FLOORS.keep)
         named = levels[commonest[shown[commonest]]]
@@ -67,7 +70,7 @@ def bin_for_display(column: Column, real: Floats, synthetic: Floats) -> Cells:
             true[true == spare] = largest
             if np.sum(made == spare) < FLOORS.show:
                 made[made == spare] = largest
-    return Cells(tuple(names), true, made, not column.is_label)
+    return Binned(tuple(names), true, made, not column.is_label)
 
 
 def is_unticked(column: Column, synthetic: Floats) -> bool:
@@ -76,11 +79,8 @@ def is_unticked(column: Column, synthetic: Floats) -> bool:
 
 
 def unticked(made: Table) -> set[str]:
-    return {
-        c.name
-        for c, values in zip(made.columns, made.values, strict=True)
-        if is_unticked(c, values)
-    }
+    columns = zip(made.columns, made.values, strict=True)
+    return {column.name for column, values in columns if is_unticked(column, values)}
 
 
 def is_time_of_day(column: Column, value: float) -> bool:
@@ -108,13 +108,10 @@ def spell(column: Column, value: float) -> str:
 
 def _edges(column: Column, known: Floats) -> list[float]:
     """Round values, never a person's own, with enough people between them and beyond them."""
-    if len(known) < 3 * FLOORS.show:
+    if not (inner := inner_range(known, max(FLOORS.show, len(known) // 100))):
         return []
-    tail = max(FLOORS.show, len(known) // 100)
-    low, high = known[tail - 1], known[-tail]
-    if low == high:
-        return []
-    least = (high - low) / min(MOST_BINS, len(known) // FLOORS.show)
+    low, high = inner
+    least = (high - low) / min(MOST_BARS, len(known) // FLOORS.show)
     if column.kind is Kind.DATE:
         grid = _calendar_grid(low, high, max(least, column.step))
     else:
@@ -122,6 +119,13 @@ def _edges(column: Column, known: Floats) -> list[float]:
         multiples = np.arange(np.floor(low / step), np.ceil(high / step) + 1)
         grid = np.array([float(f"{m * step:.15g}") for m in multiples])
     return spaced(grid, known, known)
+
+
+def inner_range(ordered: Floats, tail: int = FLOORS.show) -> tuple[float, float] | None:
+    """The range without the most extreme people, if as many again lie within it and they differ."""
+    if len(ordered) < 3 * FLOORS.show or ordered[tail - 1] == ordered[-tail]:
+        return None
+    return float(ordered[tail - 1]), float(ordered[-tail])
 
 
 def spaced(grid: Floats, counted: Floats, everybody: Floats) -> list[float]:

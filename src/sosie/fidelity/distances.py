@@ -1,4 +1,7 @@
-"""Compare the distributions of columns, and of pairs of columns."""
+"""Average distances between the real and the synthetic distributions of columns, and of pairs.
+
+Numbers are compared by the real column's deciles.
+"""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -13,6 +16,7 @@ from sosie.stats.levels import coarse_codes
 from sosie.table.columns.schema import Table
 
 MAX_PAIRS = 2_000
+"""The mean over so many random pairs stands for all. Up to 63 columns, that is all of them."""
 
 
 @dataclass(frozen=True)

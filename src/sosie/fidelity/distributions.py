@@ -1,4 +1,4 @@
-"""One column's real and synthetic distributions, fit to be shown."""
+"""One column's bars, mean and spread in both tables, rounded so that they may be shown."""
 
 from dataclasses import dataclass
 
@@ -8,10 +8,11 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import to_half_error, to_tens
-from sosie.fidelity.display_bins import Cells, is_time_of_day, spell
+from sosie.fidelity.display_bins import Binned, inner_range, is_time_of_day, spell
 from sosie.table.columns.schema import DAY, Column, Kind
 
 MOST_SWAY = 3
+"""A spread is not shown if a few people multiply it by so much: it would be about them alone."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Summary:
+class MeanAndSpread:
     mean: str
     spread: str
 
@@ -34,11 +35,11 @@ class Distribution:
     name: str
     kind: Kind
     bars: tuple[Bar, ...]
-    real: Summary | None
-    synthetic: Summary | None
+    real: MeanAndSpread | None
+    synthetic: MeanAndSpread | None
 
 
-def describe(column: Column, cells: Cells, real: Floats, synthetic: Floats) -> Distribution:
+def describe(column: Column, cells: Binned, real: Floats, synthetic: Floats) -> Distribution:
     shares = (_shares(codes, len(cells.names)) for codes in (cells.real, cells.synthetic))
     bars = (Bar(*parts) for parts in zip(cells.names, *shares, strict=True))
     true = None if column.is_label else _clipped(real)
@@ -65,15 +66,13 @@ def _shares(codes: Ints, cells: int) -> list[float | None]:
 def _clipped(values: Floats) -> Floats | None:
     """None where the values are few or all alike, or a handful of them make most of the spread."""
     known = np.sort(clip_outliers(values[~np.isnan(values)]))
-    if len(known) < 3 * FLOORS.show:
-        return None
-    low, high = known[FLOORS.show - 1], known[-FLOORS.show]
-    if low == high or known.std() > MOST_SWAY * np.clip(known, low, high).std():
+    inner = inner_range(known)
+    if not inner or known.std() > MOST_SWAY * known.clip(*inner).std():
         return None
     return known
 
 
-def _summary(column: Column, known: Floats) -> Summary:
+def _summary(column: Column, known: Floats) -> MeanAndSpread:
     is_date = column.kind is Kind.DATE
     unit, word = (DAY, " days") if is_date else (1.0, "")
     if is_time_of_day(column, known.max()):
@@ -86,4 +85,4 @@ def _summary(column: Column, known: Floats) -> Summary:
     spread = to_half_error(spread, spread * max(kurtosis - 1, 2) ** 0.5 / (2 * root))
     if is_date and column.step >= DAY:
         mean = round(mean / DAY) * DAY
-    return Summary(spell(column, mean), spell(Column("", Kind.NUMBER), spread) + word)
+    return MeanAndSpread(spell(column, mean), spell(Column("", Kind.NUMBER), spread) + word)

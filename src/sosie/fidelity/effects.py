@@ -19,8 +19,7 @@ from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.influence import outlasts_a_few
 from sosie.errors import InputError
 from sosie.fidelity.faults import Damage, Fault, Grade, bar
-from sosie.fidelity.frequencies import Tally
-from sosie.fidelity.summaries import whether_missing
+from sosie.fidelity.frequencies import MOST_LEVELS, Frequencies
 from sosie.notes import Advice, Change
 from sosie.phrases import listed
 from sosie.stats.formulas import in_one_unit, parse_formula, spell_name
@@ -28,32 +27,40 @@ from sosie.stats.intervals import Z95
 from sosie.stats.safe_coefficients import fit_safely
 from sosie.stats.trial import Endpoint, Status, Trial, log_rank_scores
 from sosie.table.columns.schema import Kind, Table
+from sosie.table.linked.profiles import Derived
 
-MOST_LEVELS = 8
 COVARIATES = 3
+"""The best predictors that a slope is adjusted for. A small table could not bear many more."""
 MOST_TESTED = 300
-MOST_PREDICTORS = 8
+"""The slopes furthest off that get a test on the rows: several times as many as are ever listed."""
 MOST_FORMULAS = 12
+"""The outcomes for which a model to keep is advised. Each is fitted first, to see that it works."""
+MOST_PREDICTORS = 8
+"""The effects that one advised model holds, so that it can still be read and typed."""
 MOST_DOUBTS = 3
+"""The doubts that are named. They may be chance, so a longer list would mislead."""
 FAR_OFF = 3
-"""In real standard errors."""
-CLEAR = 3.29
+"""In real standard errors. A fresh sample's slope is off by so many about once in thirty."""
+CLEAR = bar(2, 0.001)
 """The least z of a finding in the real table: p < 0.001."""
 FINDING_ALARMS = (0.035, 0.015, 0.01)
 """How often a fresh sample may lose a finding: that of the arm on the primary endpoint, any of the
 arm, and any at all. The first is reached only where the real p is near 0.001. With the other
 searches they stay within one false alarm in ten."""
 RESTATED = 0.1
-"""A term is not adjusted for others that leave less than this share of its variance."""
+"""A term is not adjusted for others that leave less than this share of its variance: the
+usual limit of ten for variance inflation."""
 LEAST_CHANGE = 0.05
-"""On the scale of a correlation."""
+"""On the scale of a correlation. It is half of what Cohen calls a small effect."""
 
 
 Role = Enum("Role", "OUTCOME SQUARE OTHER MISSING HAZARD")
+"""A term is a number or a two-valued column, a number's square, another label or a date, whether a
+value is missing, or an endpoint's log-rank score."""
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class Regressors:
     """Row t of `values` is a standardised term of column `owner[t]`: real rows, then synthetic.
 
     The last are the log-rank scores of the `endpoints`, and the `arm` marks a trial's arm.
@@ -96,13 +103,13 @@ class Effects:
 def wrong_effects(
     real: Table,
     made: Table,
-    tallies: Sequence[Tally],
+    counted: Sequence[Frequencies],
     trial: Trial | None,
     remedy: str,
     steers: bool,
 ) -> Effects:
     """The tables are of equal length. The `remedy` is for what no model can keep."""
-    terms, rows = _terms(real, made, tallies, trial), real.rows
+    terms, rows = _terms(real, made, counted, trial), real.rows
     if not len(terms.owner):
         return Effects()
     grams = np.array([side @ side.T / rows for side in np.hsplit(terms.values, 2)])
@@ -150,11 +157,11 @@ def wrong_effects(
     )
 
 
-def _is_slope(terms: Terms, e: Effect) -> bool:
+def _is_slope(terms: Regressors, e: Effect) -> bool:
     return terms.roles[e.y] in (Role.OUTCOME, Role.HAZARD) and terms.roles[e.x] is not Role.SQUARE
 
 
-def _lost_findings(terms: Terms, sums: Floats) -> Floats:
+def _lost_findings(terms: Regressors, sums: Floats) -> Floats:
     """For each two terms whose link is clear in the real table and has lost half, the z that the
     difference needs; for the others, infinity.
 
@@ -178,7 +185,7 @@ def _lost_findings(terms: Terms, sums: Floats) -> Floats:
 
 
 def _regressions(
-    terms: Terms, gram: Floats, rows: int
+    terms: Regressors, gram: Floats, rows: int
 ) -> Iterator[tuple[int, tuple[int, ...], Bools]]:
     """Each term to explain, the terms to adjust for, and which terms to try as its predictor."""
     values = terms.are(Role.OUTCOME, Role.SQUARE, Role.OTHER)
@@ -197,9 +204,11 @@ def _regressions(
             yield y, (), apart & (is_new | is_covered & (role is Role.MISSING))
 
 
-def _terms(real: Table, made: Table, tallies: Sequence[Tally], trial: Trial | None) -> Terms:
+def _terms(
+    real: Table, made: Table, counted: Sequence[Frequencies], trial: Trial | None
+) -> Regressors:
     arm = real.names.index(trial.arm) if trial else -1
-    found = [(j, *term) for j, t in enumerate(tallies) for term in _column_terms(t, j == arm)]
+    found = [(j, *term) for j, t in enumerate(counted) for term in _column_terms(t, j == arm)]
     endpoints = {}
     for endpoint in trial.endpoints if trial else ():
         sides = [endpoint.read(table) for table in (real, made)]
@@ -209,10 +218,10 @@ def _terms(real: Table, made: Table, tallies: Sequence[Tally], trial: Trial | No
             found.append((real.names.index(endpoint.names[0]), Role.HAZARD, scores))
     owner, roles = np.array([j for j, _, _ in found]), tuple(role for _, role, _ in found)
     values = np.array([_centred(row) for _, _, row in found])
-    return Terms(values, owner, roles, endpoints, owner == arm)
+    return Regressors(values, owner, roles, endpoints, owner == arm)
 
 
-def _column_terms(t: Tally, is_arm: bool) -> Iterator[tuple[Role, Floats]]:
+def _column_terms(t: Frequencies, is_arm: bool) -> Iterator[tuple[Role, Floats]]:
     """A number without its extremes, its square, and flags of common labels and of no value."""
     column, count, both = t.column, len(t.levels), t.real + t.made
     if t.n + t.m < 4 * FLOORS.keep:
@@ -274,7 +283,7 @@ def _slopes(
     return xs, true, made
 
 
-def _residuals(terms: Terms, effect: Effect) -> Floats:
+def _residuals(terms: Regressors, effect: Effect) -> Floats:
     """The outcome and the predictor, once the others are taken out."""
     pair, given = terms.values[[effect.y, effect.x]], terms.values[list(effect.others)]
     return np.asarray(pair - np.linalg.solve(given @ given.T, given @ pair.T).T @ given)
@@ -327,14 +336,14 @@ def add_keep(formula: str) -> str:
 
 
 def _describe(
-    real: Table, terms: Terms, effects: list[Effect], remedy: str, steers: bool
+    real: Table, terms: Regressors, effects: list[Effect], remedy: str, steers: bool
 ) -> Iterator[Fault]:
     names, roles = [real.names[j] for j in terms.owner], terms.roles
     outcomes = [*dict.fromkeys(e.y for e in effects if roles[e.y] in (Role.OUTCOME, Role.HAZARD))]
     outcomes = outcomes[: MOST_FORMULAS * steers]
     formulas = {y: _formula(real, terms, [e for e in effects if e.y == y]) for y in outcomes}
     said = [
-        whether_missing(name) if role is Role.MISSING else repr(name)
+        _whether_missing(name) if role is Role.MISSING else repr(name)
         for name, role in zip(names, roles, strict=True)
     ]
     for e in effects:
@@ -356,7 +365,7 @@ def _describe(
         yield Fault(kind, (names[e.y], names[e.x]), e.verdict, f"{text} is {how}.", way_out, keep)
 
 
-def _formula(real: Table, terms: Terms, effects: list[Effect]) -> str | None:
+def _formula(real: Table, terms: Regressors, effects: list[Effect]) -> str | None:
     """One model for the effects on one outcome, if `--keep` would accept it."""
     outcome = spell_name(real.names[terms.owner[effects[0].y]])
     if endpoint := terms.endpoints.get(effects[0].y):
@@ -375,3 +384,10 @@ def _formula(real: Table, terms: Terms, effects: list[Effect]) -> str | None:
             continue
         return text
     return None
+
+
+def _whether_missing(name: str) -> str:
+    """A summary is missing for a person who has no value at all."""
+    if isinstance(name, Derived):
+        return f"whether a person has any {name.what}"
+    return f"whether {name!r} is missing"

@@ -18,7 +18,8 @@ from sosie.disclosure.rounding import to_tens
 from sosie.notes import Advice, Change
 
 FALSE_ALARMS = 0.005
-"""How often one kind of search may find a fault in a fresh sample."""
+"""How often one kind of search may find a fault in a fresh sample. With some fifteen kinds, that
+keeps fresh people `good` nine times in ten."""
 
 
 class Grade(StrEnum):

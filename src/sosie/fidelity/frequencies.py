@@ -1,18 +1,22 @@
-"""One column's values in the real and the synthetic table, counted and binned together."""
+"""One column's frequency table in the real and the synthetic rows, on levels that both share."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns.schema import Column, Table
 
+MOST_LEVELS = 8
+"""The labels or bins of a column that are compared with other columns. More would be thin, and each
+raises the bar for all the others."""
+
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Frequencies:
     """How many `real` and `made` rows hold each of the `levels`: `n` of the `people`, and `m` of
     the `rows`. `places` has each one's level, real rows first, and past the last if missing."""
 
@@ -36,8 +40,7 @@ class Tally:
     @property
     def ranks(self) -> Floats:
         """Each level's middle rank in both tables together, from 0 to 1."""
-        both = self.real + self.made
-        return np.asarray((both.cumsum() - both / 2) / max(both.sum(), 1))
+        return mid_ranks(self.real + self.made) / max(self.n + self.m, 1)
 
     def each(self, scores: Floats | Bools) -> Floats:
         """Each row's score, from those of the levels."""
@@ -55,7 +58,7 @@ class Tally:
         return np.append(bins, size - 1)[self.places]
 
 
-def tally(real: Table, made: Table, j: int) -> Tally:
+def frequencies(real: Table, made: Table, j: int) -> Frequencies:
     column, both = real.columns[j], np.append(real.values[j], made.values[j])
     # Other tools write 0.1 in single precision, which invents nothing.
     snapped = column.snap(both)
@@ -65,4 +68,4 @@ def tally(real: Table, made: Table, j: int) -> Tally:
         np.bincount(side, minlength=len(levels))[:-1] for side in np.split(places[:-1], [real.rows])
     )
     sizes = int(true.sum()), int(other.sum()), real.rows, made.rows
-    return Tally(column, levels[:-1], places[:-1], true, other, *sizes)
+    return Frequencies(column, levels[:-1], places[:-1], true, other, *sizes)

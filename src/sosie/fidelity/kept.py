@@ -1,4 +1,7 @@
-"""A model on the real and the synthetic table, in figures that may leave with the release."""
+"""Fit a model that the user named with `--keep` or `--check` on both tables, and grade its terms.
+
+The real coefficients are rounded, so that they may leave with the release.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,11 +23,17 @@ from sosie.stats.safe_coefficients import SafeFit, fit_rows_safely, fit_safely
 from sosie.table.columns.schema import Table
 
 STEPS_PER_DECADE = 20
+"""A real standard error is shown on so coarse a scale, to within 6%, since it is a real figure."""
 FADING_RIDGES = (1e-3, 1e-4)
+"""Both are too faint to move a term that the rows determine. Any other term's variance grows with
+the step between them."""
 MODEL_ALARMS = 5 * FALSE_ALARMS
+"""The user chose these models, so they get a larger share of the false alarms than a search."""
 SURE = 3.5
-LOST = 2.0
-"""The least error, in standard errors, of a term that the synthetic table cannot fit."""
+"""The z from which a slope may be `poor`. A fresh sample gives it once in 2,000."""
+UNFIT_ERROR = 2.0
+"""A term that the synthetic table cannot fit is off by so many standard errors at least, which is
+just outside the real interval."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +129,7 @@ def judge_model(
         model = fit_rows_safely(formula, rows, real.rows)
     except InputError:
         family = fit_safely(formula, real).coding.family
-        return KeptModel(formula.text, family.value, (), LOST, Grade.POOR), [unfit]
+        return KeptModel(formula.text, family.value, (), UNFIT_ERROR, Grade.POOR), [unfit]
     terms, error = _compare(model, made_rows)
     faults = [unfit] * any(term.synthetic is None for term in terms.values())
     alike = _synthetic_estimates(model.coding, _clipped(formula, made_rows))
@@ -162,7 +171,9 @@ def _compare(model: SafeFit, synthetic: Table) -> tuple[dict[int, KeptTerm], flo
             other = other and replace(other, low=max(other.low, 0.0))
         terms[c] = KeptTerm(coding.names[c], shown, other)
         errors.append(
-            abs(other.value - shown.value) / (2 * step) if other else max(abs(middle) / 2, LOST)
+            abs(other.value - shown.value) / (2 * step)
+            if other
+            else max(abs(middle) / 2, UNFIT_ERROR)
         )
     return terms, round(np.mean(errors).item(), 1)
 
@@ -228,7 +239,6 @@ def _without_hidden(formula: Formula, real: Table, synthetic: Table) -> tuple[Ta
 
 
 def _coarse(step: float) -> float:
-    """Within about 6% of `step`, since an exact standard error is a real figure too."""
     return float(f"{10 ** (round(STEPS_PER_DECADE * np.log10(step)) / STEPS_PER_DECADE):.2g}")
 
 

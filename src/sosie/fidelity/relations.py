@@ -6,20 +6,31 @@ Apart from `broken_rules`, the searches take two tables of equal length.
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.special import chdtrc
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.fidelity.faults import Damage, Fault, bar, grade, lower_k, portion, rise, too_many
-from sosie.fidelity.frequencies import Tally
+from sosie.fidelity.faults import (
+    FALSE_ALARMS,
+    Damage,
+    Fault,
+    bar,
+    grade,
+    lower_k,
+    portion,
+    rise,
+    too_many,
+)
+from sosie.fidelity.frequencies import MOST_LEVELS, Frequencies
 from sosie.phrases import listed
 from sosie.rules import Rule
 from sosie.rules.rule import spell
 from sosie.stats.levels import is_categorical
 from sosie.table.columns.schema import Kind, Table
 
-MOST_CELLS = 7
 BROKEN = (0.02, 0.1)
-"""The shares of impossible rows that make a table `check` and `poor`."""
+"""The shares of impossible rows that make a table `check` and `poor`. They are a judgement: one
+in fifty is noticed, and one in ten spoils an analysis."""
 
 
 def broken_rules(real: Table, made: Table, rules: Sequence[Rule]) -> Iterator[Fault]:
@@ -85,12 +96,12 @@ def _compare(values: Floats) -> tuple[Ints, Ints]:
 
 
 def changed_tables(
-    real: Table, tallies: Sequence[Tally], k: int | None
+    real: Table, counted: Sequence[Frequencies], k: int | None
 ) -> tuple[list[Fault], list[Fault]]:
     """From each pair's cross-table: labels that no longer exclude each other, and the rest."""
     rows, width = real.rows, len(real.columns)
-    size = int(np.clip(np.sqrt(rows / 10), 3, MOST_CELLS)) + 2
-    codes = np.array([t.bins(size) for t in tallies])
+    size = int(np.clip(np.sqrt(rows / 10), 3, MOST_LEVELS)) + 2
+    codes = np.array([t.bins(size) for t in counted])
     flags = (codes[:, None] == np.arange(size)[:, None]).astype(np.float32)
     sides = [np.ascontiguousarray(side).reshape(-1, rows) for side in np.split(flags, 2, axis=2)]
     held, shown = (side.sum(axis=1).reshape(width, -1) for side in sides)
@@ -106,14 +117,16 @@ def changed_tables(
             (side[(a + 1) * size :] @ side[a * size : (a + 1) * size].T).reshape(-1, size**2)
             for side in sides
         )
+        # Cells that real people leave empty, and the synthetic rows that stray into them.
         z = (other - true) / np.sqrt(np.maximum(true + other, 1))
         empty = (true <= other / 20) & (other >= 5)
         empty &= (is_held[a + 1 :, :, None] & is_held[a]).reshape(empty.shape)
         strays = (other * empty).sum(axis=1)
         sure = (z * empty).max(axis=1) > bar(pairs * size)
+        # Twice the rows that would have to move, beyond what chance or the margins explain.
         chance = np.sqrt(2 / np.pi * (true + other)).sum(axis=1)
         moved = np.abs(other - true).sum(axis=1) - np.maximum(chance, margins[a] + margins[a + 1 :])
-        is_moved = _chi_square_z((z**2).sum(axis=1), (true + other > 0).sum(axis=1)) > bar(pairs)
+        is_moved = chdtrc((true + other > 0).sum(axis=1), (z**2).sum(axis=1)) < FALSE_ALARMS / pairs
         is_moved &= moved >= 0.2 * rows
         is_filled = sure & (strays >= BROKEN[0] * rows) & (few[a] | few[a + 1 :])
         for i in np.flatnonzero(is_filled | is_moved):
@@ -129,9 +142,3 @@ def changed_tables(
             fault = Fault(Damage.RELATION_BROKEN, names, verdict, text, remedy)
             (exclusions if excludes else changed).append(fault)
     return exclusions, changed
-
-
-def _chi_square_z(statistic: Floats, freedom: Ints) -> Floats:
-    """Wilson and Hilferty's normal approximation."""
-    variance = 2 / (9 * freedom)
-    return np.asarray((np.cbrt(statistic / freedom) - 1 + variance) / np.sqrt(variance))

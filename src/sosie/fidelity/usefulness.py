@@ -6,25 +6,24 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sosie.fidelity.column_faults import column_faults
-from sosie.fidelity.detection import sample
 from sosie.fidelity.display_bins import unticked
 from sosie.fidelity.effects import Effects, wrong_effects
 from sosie.fidelity.faults import Damage, Fault, Grade, lower_k, worst
-from sosie.fidelity.frequencies import tally
+from sosie.fidelity.frequencies import frequencies
 from sosie.fidelity.kept import KeptModel, as_given, judge_model
 from sosie.fidelity.relations import broken_rules, broken_ties, changed_tables
-from sosie.fidelity.summaries import about_histories
+from sosie.fidelity.samples import LEAST_ROWS, affordable, sample
 from sosie.phrases import listed
 from sosie.rules import Rule
 from sosie.stats.formulas import Formula
 from sosie.stats.trial import Trial, find_trial
 from sosie.table.columns.schema import Table
+from sosie.table.linked.profiles import with_counts
 
-LEAST_ROWS = 30
-PAIR_ROWS = (1_500, 15_000)
-PAIR_CELLS = 300_000
 MOST_PAIRED = 400
+"""The columns that are compared in pairs, whose time grows with the square of this."""
 MOST_PAIR_FAULTS = 50
+"""The faults of pairs that are listed. Nobody would read more, so the rest are counted."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ def judge_usefulness(
     paired = _pair_faults(real, made, faults, k, steers, rules, trial)
     pairs, doubts = list(paired.faults), list(paired.doubts)
     if not real.is_flat:
-        faults, pairs, doubts = (about_histories(f, real, k) for f in (faults, pairs, doubts))
+        faults, pairs, doubts = (_about_histories(f, real, k) for f in (faults, pairs, doubts))
     if made.rows < min(LEAST_ROWS, real.rows):
         text = "The table has too few rows to be judged."
         faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, "Ask for more rows."))
@@ -116,16 +115,16 @@ def _pair_faults(
     spoilt |= unticked(made)
     found = [f for f in broken_rules(real, made, rules) if spoilt.isdisjoint(f.columns)]
     sound = [j for j, name in enumerate(real.names) if name not in spoilt][:MOST_PAIRED]
-    rows = min(real.rows, made.rows, int(np.clip(PAIR_CELLS // max(len(sound), 1), *PAIR_ROWS)))
+    rows = min(real.rows, made.rows, affordable(len(sound)))
     changed: list[Fault] = []
     effects = Effects()
     if len(sound) > 1 and rows >= LEAST_ROWS:
         rng = np.random.default_rng(0)
         real, made = (sample(table, rows, rng).select(sound) for table in (real, made))
-        tallies = [tally(real, made, j) for j in range(len(sound))]
+        counted = [frequencies(real, made, j) for j in range(len(sound))]
         trial = trial.within(real.names) if trial else None
-        effects = wrong_effects(real, made, tallies, trial, lower_k(k), steers)
-        exclusions, changed = changed_tables(real, tallies, k)
+        effects = wrong_effects(real, made, counted, trial, lower_k(k), steers)
+        exclusions, changed = changed_tables(real, counted, k)
         found += [*broken_ties(real, made, is_ours=k is not None), *exclusions, *effects.faults]
     faults: list[Fault] = []
     explained: set[frozenset[str]] = set()
@@ -136,3 +135,23 @@ def _pair_faults(
     faults.sort(key=lambda f: -f.verdict.rank)
     doubts = (doubt for doubt in effects.doubts if frozenset(doubt.columns) not in explained)
     return replace(effects, faults=tuple(faults), doubts=tuple(doubts))
+
+
+def _about_histories(faults: list[Fault], real: Table, k: int | None) -> list[Fault]:
+    """In profiles: the gravest fault in each of the user's columns, or set of them.
+
+    No rule and no `--keep` can name a summary, and none ties two summaries of one column.
+    An analysis can name a count of rows, but no user can round, clip or correct one.
+    """
+    own = set(with_counts(real.study, 0).names)
+    found: dict[tuple[frozenset[str], bool], Fault] = {}
+    for fault in sorted(faults, key=lambda fault: -fault.verdict.rank):
+        behind = [*map(real.behind, fault.columns)]
+        names = tuple(dict.fromkeys(b or n for b, n in zip(behind, fault.columns, strict=True)))
+        said = replace(fault, columns=names, text=fault.text[0].upper() + fault.text[1:])
+        if not (own.issuperset(fault.columns) and (fault.keep or all(behind))):
+            if fault.kind is Damage.RELATION_BROKEN and len(set(behind)) == 1:
+                continue
+            said = replace(said, remedy=lower_k(k), keep=None)
+        found.setdefault((frozenset(names), fault.kind is Damage.MISSING_CHANGED), said)
+    return [*found.values()]

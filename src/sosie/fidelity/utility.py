@@ -1,12 +1,11 @@
-"""How useful a synthetic table is, in figures that are safe to publish."""
+"""The averages by which two syntheses are compared: distances, detection and prediction."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.fidelity.detection import Detection, detect
+from sosie.fidelity.classifiers import Detection, Prediction, detect, predict
 from sosie.fidelity.distances import Distances, measure_distances
-from sosie.fidelity.prediction import Prediction, predict
 from sosie.table.columns.schema import Table
 
 

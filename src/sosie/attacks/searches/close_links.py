@@ -24,7 +24,7 @@ LEAST_LEAD = 1.5
 """A smaller lead points at nobody: the next best match is under 4.5 times as common."""
 MARGIN = 0.7
 """Scores come in steps, so a lead must exceed the usual ones by log 2 to count as larger."""
-TAIL = 40
+LARGEST = 40
 """So many of the largest usual leads show how quickly larger ones become rare: their mean has
 a standard error of a sixth, and many more would no longer be a tail."""
 
@@ -78,7 +78,7 @@ def _expected_beyond(leads: Floats, usual: Floats, size: float) -> Floats:
 
     The largest leads between real people fall off exponentially, and their tail is extended.
     """
-    top = np.sort(usual)[::-1][: min(TAIL, len(usual) // 2) + 1]
+    top = np.sort(usual)[::-1][: min(LARGEST, len(usual) // 2) + 1]
     count, spread = len(top) - 1, (top - top[-1]).sum()
     # A lead grows by about one for each factor e in rarity, however alike the largest ones are.
     over = np.maximum(leads - top[-1], 0) / max(spread, count)

@@ -6,6 +6,7 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.attacks.counts import HANDFUL, Count, any_of, most_to_blame
+from sosie.attacks.matching.linkage import FINEST
 from sosie.attacks.searches.pairs import CROWD, Matches, Pairs
 from sosie.table.columns.schema import Column, Table
 
@@ -14,9 +15,6 @@ ROOM = 4
 are, chance repeats it too often for a match to say much."""
 _AROUND = 3
 """The space around a value is the mean of so many gaps on each side, as a single one is noisy."""
-FINEST = 3
-"""So many columns, those with the most different values, are tried beside each other column.
-Coarser ones seldom make a pair unique, and each try takes a part of the level."""
 
 
 def lone_values(real: Table, release: Table, of_labels: bool) -> list[Count]:

@@ -21,7 +21,7 @@ AVOIDED_SHARE = 0.01
 """To be shown absent harms less than to be shown present, so it takes this share of people."""
 CHOOSERS = 3_000
 """The most people who choose the columns. More would show a fainter lead, and take longer."""
-SHORTLIST = 16
+CANDIDATES = 16
 """While columns are chosen, a person is compared with so many rows, the nearest in all columns."""
 CAP = np.float32(0.4)
 """For that list a column adds this much at most, so that it may disagree at little cost."""
@@ -63,7 +63,7 @@ def in_some_columns(game: Game, rng: np.random.Generator) -> tuple[list[Count], 
     if any(min(member[g].sum(), (~member[g]).sum()) < 2 * HANDFUL for g in (some, rest)):
         return [], []
     points, lenient = population.points[:, some], replace(space, caps=space.caps.clip(max=CAP))
-    rows = lenient.nearest(points, game.points, min(SHORTLIST, game.synthetic.rows))[1]
+    rows = lenient.nearest(points, game.points, min(CANDIDATES, game.synthetic.rows))[1]
     squares = (game.points[:, rows.T] - points[:, None]) ** 2
     squares = np.minimum(squares, space.caps[:, None, None], order="C")
 
