@@ -64,9 +64,9 @@ class Evidence:
     """`tests` holds each exact test's counts, with chances that allow for their number.
 
     `found` counts copies and near-copies of members in the first game. `columns` are those on
-    which the release is closest to its members. `people` is
-    the number of real people, where all of them were searched. `contrasts` are of an attacker
-    who knows every column, and `assumed` of the attacker of the `assumption`.
+    which the release is closest to its members, and `people` counts the real people if all were
+    searched. `contrasts` are of an attacker who knows every column, and `assumed` of the attacker
+    of the `assumption`.
     """
 
     contrasts: Contrasts
@@ -79,6 +79,7 @@ class Evidence:
 
 
 def attack(game: Game, rng: np.random.Generator) -> GameScores:
+    """Every attack that compares members with controls, on one game."""
     population, (tallies, suspicions, linked) = game.population, _recognise(game, rng)
     if len(game.synthetic.columns) > 1:
         tallies["inference"] = inference(game)

@@ -19,7 +19,8 @@ from sosie.table.columns.schema import Table
 TARGETS = 8_000
 """The most members, and the most controls, that are attacked. That gives an AUC to within 0.01."""
 SAMPLE = 10_000
-"""The most rows of one table that an attack works on, which keeps a game to seconds."""
+"""The released rows that a model learns from, and the people attacked where there is no holdout.
+More would add little to an AUC, and take longer in every game."""
 
 
 @dataclass(frozen=True, repr=False)

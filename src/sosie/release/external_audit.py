@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from sosie.attacks import evidence
-from sosie.attacks.counts import any_of
+from sosie.attacks.counts import LEVEL, any_of
 from sosie.attacks.findings import Verdict
 from sosie.attacks.searches.copies import copies_by_chance
 from sosie.attacks.searches.rare_labels import rare_labels_shown
 from sosie.attacks.searches.row_order import Orders
-from sosie.attacks.verdict import LEVEL, Concern, judge, mostly
+from sosie.attacks.verdict import Concern, judge, mostly
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.fidelity.faults import lower_k

@@ -11,7 +11,6 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from sosie.arrays import Ints, Singles
@@ -149,7 +148,13 @@ def _measuring(ranges: bool) -> Any:
 
 
 _near_rows, _near_boxes = _measuring(False), _measuring(True)
-_lowest_bit: Any = trailing_zeros
+
+
+def _trailing_zeros(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, given: builder.cttz(given[0], ir.IntType(1)(1))
+
+
+_lowest_bit: Any = intrinsic(_trailing_zeros)
 
 
 @compiled()
