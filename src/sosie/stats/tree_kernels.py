@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.stats.parallel import PART, compiled, in_parts
+from sosie.stats.parallel import compiled
 
 Codes = NDArray[np.uint16]
 CODES = 1 << 16
@@ -256,49 +256,8 @@ def _split(
     return lefts
 
 
-def grow(
-    codes: Codes,
-    widths: Ints,
-    nominal: Bools,
-    features: Ints,
-    target: Lanes,
-    dims: int,
-    min_leaf: int,
-    penalised: bool,
-    person: Ints,
-) -> tuple[Ints, Ints, Ints]:
-    """The nodes, the labels that they list, and the people in leaf order.
-
-    Unless it is empty, `person` says whose each row is, ascending, and `min_leaf` counts those.
-    """
-    people, offsets = len(target), np.zeros(len(features) + 1, np.int64)
-    widths[features].cumsum(out=offsets[1:])
-    slots = np.empty((people, len(features)), np.uint32)
-    most, splits = int(offsets[-1]) + 1, people // min_leaf
-    # A split lists the labels of its smaller side, where a row is at most log2(people) times.
-    listed = np.empty(
-        min(splits * int(widths.max(initial=0)), people * people.bit_length()) + 1, np.int64
-    )
-    nodes, order = np.zeros((2 * splits + 1, 6), np.int64), np.arange(people)
-    nodes[0, END] = people
-    grown, labels = _grow(
-        (codes, nominal, features, offsets, slots, target, person),
-        (nodes, listed, order),
-        np.empty((2, 2 * people + 1), np.int64),
-        np.empty((4, most), np.int64),
-        np.zeros((most + 1, LANES), np.float32),
-        np.empty(most + 2 * LANES),
-        np.zeros(CODES, bool),
-        dims,
-        min_leaf,
-        # A split must beat luck, except in the largest nodes, where effects may cancel out.
-        max(people // 4, 10 * min_leaf) if penalised else 0,
-    )
-    return nodes[:grown].copy(), listed[:labels].copy(), order
-
-
 @compiled(fastmath=True, error_model="numpy")
-def _grow(
+def grow(
     given: tuple[Codes, Bools, Ints, Ints, Slots, Lanes, Ints],
     tree: tuple[Ints, Ints, Ints],
     by_row: Ints,
@@ -310,7 +269,10 @@ def _grow(
     min_leaf: int,
     penalised_below: int,
 ) -> tuple[int, int]:
-    """Fill `tree`, and count its nodes and listed labels. The other arrays are room to work in."""
+    """Fill `tree`, and count its nodes and listed labels. The other arrays are room to work in.
+
+    Unless it is empty, `person` says whose each row is, ascending, and `min_leaf` counts those.
+    """
     codes, nominal, features, offsets, slots, target, person = given
     nodes, listed, order = tree
     stack, spare, all_bins = by_row[0], by_row[1], by_bin[3]
@@ -370,21 +332,8 @@ def _grow(
     return grown, listed_end
 
 
-def descend(nodes: Ints, listed: Ints, nominal: Bools, codes: Codes) -> Ints:
-    """The leaf that each column of `codes` falls in."""
-    leaves, everybody = np.empty(codes.shape[1], np.int64), np.arange(codes.shape[1])
-
-    def send(part: slice) -> None:
-        order, stack = everybody[part], np.empty((len(nodes), 3), np.int64)
-        spare, marks = np.empty_like(order), np.zeros(CODES, bool)
-        _descend(nodes, listed, nominal, codes, leaves, order, spare, stack, marks)
-
-    list(in_parts(send, len(leaves), 8 * PART))
-    return leaves
-
-
 @compiled(fastmath=True, error_model="numpy")
-def _descend(
+def descend(
     nodes: Ints,
     listed: Ints,
     nominal: Bools,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
-from sosie.stats.parallel import in_threads
+from sosie.stats.parallel import PART, in_parts, in_threads
 from sosie.stats.tree_kernels import CODES, END, FEATURE, LANES, LEAF, START, Codes, descend, grow
 
 MAX_BINS = 255
@@ -53,7 +53,15 @@ class Tree:
 
     def leaves(self, codes: Codes) -> Ints:
         """The leaf of each row, given its bins as in `Features.codes`."""
-        return descend(self.nodes, self.listed, self.nominal, np.ascontiguousarray(codes))
+        given = self.nodes, self.listed, self.nominal, np.ascontiguousarray(codes)
+        leaves, everybody = np.empty(codes.shape[1], np.int64), np.arange(codes.shape[1])
+
+        def send(part: slice) -> None:
+            order, stack = everybody[part], np.empty((len(self.nodes), 3), np.int64)
+            descend(*given, leaves, order, np.empty_like(order), stack, np.zeros(CODES, bool))
+
+        list(in_parts(send, len(leaves), 8 * PART))
+        return leaves
 
     def leaf_starts(self) -> Ints:
         """Where each leaf starts in `order`, ascending."""
@@ -119,25 +127,33 @@ def fit_tree(
     A `penalised` tree stops where a split gains no more than luck would. Where people have several
     rows, `person` says whose each is, ascending, and a leaf holds `min_leaf` different people.
     """
-    lanes = np.zeros((target.shape[1], LANES), np.float32)
+    rows, used, widths = target.shape[1], np.fromiter(use, np.int64), features.widths
+    lanes, slots = np.zeros((rows, LANES), np.float32), np.empty((rows, len(used)), np.uint32)
     lanes[:, 1 : 1 + len(target)] = target.T
-    parts = grow(
-        features.codes,
-        features.widths,
-        features.nominal,
-        np.fromiter(use, np.int64),
-        lanes,
+    offsets, splits = np.append(0, widths[used].cumsum()), rows // min_leaf
+    # A split lists the labels of its smaller side, where a row is at most log2(rows) times.
+    labels = min(splits * int(widths.max(initial=0)), rows * rows.bit_length()) + 1
+    nodes, listed = np.zeros((2 * splits + 1, 6), np.int64), np.empty(labels, np.int64)
+    order, bins = np.arange(rows), int(offsets[-1]) + 1
+    nodes[0, END] = rows
+    owners = np.empty(0, np.int64) if person is None else person
+    grown, labels = grow(
+        (features.codes, features.nominal, used, offsets, slots, lanes, owners),
+        (nodes, listed, order),
+        np.empty((2, 2 * rows + 1), np.int64),
+        np.empty((4, bins), np.int64),
+        np.zeros((bins + 1, LANES), np.float32),
+        np.empty(bins + 2 * LANES),
+        np.zeros(CODES, bool),
         len(target),
         min_leaf,
-        penalised,
-        np.empty(0, np.int64) if person is None else person,
+        # A split must beat luck, except in the largest nodes, where effects may cancel out.
+        max(rows // 4, 10 * min_leaf) if penalised else 0,
     )
-    tree = Tree(*parts, features.nominal)
-    return (
-        tree
-        if person is None
-        else replace(tree, cumulative=_cumulative_chances(tree, person, min_leaf))
-    )
+    tree = Tree(nodes[:grown].copy(), listed[:labels].copy(), order, features.nominal)
+    if person is None:
+        return tree
+    return replace(tree, cumulative=_cumulative_chances(tree, person, min_leaf))
 
 
 def _cumulative_chances(tree: Tree, person: Ints, k: int) -> Floats:

@@ -56,8 +56,11 @@ def sample(
     whole_number("pairs", pairs, 10)
     whole_number("workers", workers, 1)
     with single_threaded_algebra():
-        whitening = whiten(target, start)
-        white = whitening.of(target)
+        mode, root = whiten(target, start)
+        white = Target(
+            lambda z: target.log_density(mode + z @ root),
+            lambda z: target.gradient(mode + z @ root) @ root.T,
+        )
 
         def run(kernel: Kernel, schedule: Schedule, pairs: int, stage: str) -> list[Draws]:
             def batch(job: tuple[int, np.random.Generator]) -> Draws:
@@ -87,7 +90,7 @@ def sample(
         batches = run(kernel, schedule, pairs, "Running pairs of chains")
 
     def restore(points: Floats) -> Floats:
-        restored = whitening.restore(points)
+        restored = mode + points @ root
         return restored if report_as is None else restored @ report_as.T
 
     means = restore(np.vstack([draws.means() for draws in batches]))

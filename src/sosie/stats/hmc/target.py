@@ -17,25 +17,9 @@ class Target:
     gradient: Callable[[Floats], Floats]
 
 
-@dataclass(frozen=True)
-class Whitening:
-    """Point z stands for `mode + z @ root`."""
-
-    mode: Floats
-    root: Floats
-
-    def restore(self, points: Floats) -> Floats:
-        return self.mode + points @ self.root
-
-    def of(self, target: Target) -> Target:
-        return Target(
-            lambda z: target.log_density(self.restore(z)),
-            lambda z: target.gradient(self.restore(z)) @ self.root.T,
-        )
-
-
-def whiten(target: Target, start: Floats) -> Whitening:
-    """By the curvature at the mode that is reached from `start`."""
+def whiten(target: Target, start: Floats) -> tuple[Floats, Floats]:
+    """The mode that is reached from `start`, and from the curvature there a `root` of the
+    covariance: `mode + z @ root` is about a draw from the target if z is standard normal."""
     from scipy.optimize import minimize  # Slow to load, and most commands never need it.
 
     point = start[None]
@@ -68,4 +52,4 @@ def whiten(target: Target, start: Floats) -> Whitening:
             "The density has no smooth peak near the start. Use proper priors, and put bounded "
             "parameters on a log or logit scale."
         )
-    return Whitening(found.x, root)
+    return found.x, root
