@@ -20,9 +20,6 @@ MISSING_WORDS = (
 
 LONGEST_SCALE = 12
 """Up to this many different values are a scale, such as 0 to 10 and "don't know", or the months."""
-NEARLY_ALL = 0.9
-"""The share of a column that must fit a reading. A judgement, which leaves room for typing errors
-and fillers."""
 SAMPLE = 500
 """So many texts give the share that has some spelling to within five points, 19 times in 20."""
 

@@ -17,6 +17,7 @@ VERSION = 2
 """The newest version. It added the `columns` and the `sheet` of one table among several."""
 KINDS = (Kind.NUMBER, Kind.WHOLE, Kind.DATE, Kind.LABEL, Kind.OPTIONS)
 WEIGHTS = (0.01, 100)
+"""A judgement. At these weights a column already counts for nothing, or for everything."""
 
 Bound = int | float | datetime.date
 SchemaInput = str | os.PathLike[str] | Mapping[str, Any] | None

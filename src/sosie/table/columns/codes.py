@@ -18,11 +18,13 @@ from sosie.table.columns.composite.shapes import Plain
 from sosie.table.columns.form import Form, Origin, Reading
 from sosie.table.columns.numbers import stand_alone
 from sosie.table.columns.schema import Kind, Table
+from sosie.table.columns.thresholds import LEAST_COUNT, NEARLY_ALL
 from sosie.table.columns.typed import write_text
 
 LONG = 100
 """Shorter numbers are too often answers or counts. They stay numbers."""
 YEARS = (1800, 2100)
+"""Numbers that all lie between these are taken for years: those that tables of people span."""
 WIDE, LONG_TAIL = 1_000, 8
 """Codes of many lengths, as SNOMED's, span over three digits, and a common one has so many times
 the people of the median one. In public tables, amounts that an area shares reach about four."""
@@ -31,8 +33,6 @@ CLUMPED, EVIDENCE = 0.5, 7
 either shape by so much in all, as 30 values from a bell do about once in 50 times."""
 SURE = 2.5
 """In standard errors. One list of codes in 160 goes so far by chance."""
-PAIRED = 0.9
-"""A few codes have two names, and a few names two codes."""
 
 
 def with_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> Reading:
@@ -61,7 +61,7 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
         return False
     values, level = np.unique(reading.values[known], return_inverse=True)
     counts = np.bincount(np.unique(level * len(person) + person[known]) // len(person))
-    if len(values) <= FLOORS.show or counts[counts < FLOORS.keep].sum() < FLOORS.show:
+    if len(values) <= LEAST_COUNT or counts[counts < FLOORS.keep].sum() < FLOORS.show:
         return False
     # The commonest value may be a zero, or stand for "none".
     usual = np.arange(len(values)) != counts.argmax()
@@ -119,8 +119,8 @@ def _are_scattered(values: Floats) -> bool:
 def _pairs_with(label: Reading, level: Ints, known: Bools) -> bool:
     """Whether the numbers repeat, and go one to one with these labels."""
     names, size = label.values[known], level.max() + 1
-    if len(label.column.labels) < PAIRED * size or 2 * size > len(level):
+    if len(label.column.labels) < NEARLY_ALL * size or 2 * size > len(level):
         return False
     pairs = np.unique((names * size + level)[~np.isnan(names)])
     matched = min(len(np.unique(side)) for side in np.divmod(pairs, size))
-    return bool(matched >= PAIRED * max(len(pairs), size))
+    return bool(matched >= NEARLY_ALL * max(len(pairs), size))

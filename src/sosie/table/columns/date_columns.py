@@ -18,7 +18,6 @@ from sosie.notes import Note
 from sosie.table.columns import dates, headings
 from sosie.table.columns.cells import (
     LONGEST_SCALE,
-    NEARLY_ALL,
     Cells,
     commonest,
     fields_of,
@@ -26,6 +25,7 @@ from sosie.table.columns.cells import (
 )
 from sosie.table.columns.date_spelling import FIRST_SHORT_YEAR, DateSpelling
 from sosie.table.columns.options import DateOrder, ReadOptions
+from sosie.table.columns.thresholds import LEAST_COUNT, NEARLY_ALL
 
 _DIGIT_DATES = (
     *("%Y%m", "%m%Y", "%y%m%d", "%d%m%y", "%m%d%y", "%Y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m%d%H"),
@@ -244,7 +244,11 @@ def _digit_dates(cells: Cells, declared: bool) -> list[str]:
         fields = dates.digit_fields(sample, pattern).drop_nulls()
         years, months = fields["year"].n_unique(), fields["month"].n_unique()
         # Salaries of 52000 and 62000 are no months of the year 2000.
-        varies = len(fields) > 10 and (pattern != "%m%Y" or years > 2) and (months > 3 or width > 6)
+        varies = (
+            len(fields) > LEAST_COUNT
+            and (pattern != "%m%Y" or years > 2)
+            and (months > 3 or width > 6)
+        )
         if len(fields) >= NEARLY_ALL * len(sample) and (named or varies):
             found[pattern] = years if "%y" in pattern else 0
     # In 150321, the year is the pair of digits that varies least.

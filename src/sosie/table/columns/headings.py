@@ -146,7 +146,6 @@ WAVE = re.compile(
     r"|ano|mes|semana|dia|ola|fecha|tiempo|anno|mese|settimana|giorno|ondata|tempo|onda"
     r"|jaar|maand|dag|golf|bezoek)\b|time|date|visit|datum|zeit|tijd"
 )
-DURATION = re.compile(r"\b(years|months|weeks|days|jours|times|visits|since|lead|per)\b")
 COUNTS_DAYS = re.compile(
     r"^(?!.*(time|hour|heure|hora|zeit)).*\b((day|week|month|jour|semaine|dia|tage?)s?$|days|weeks)"
 )
@@ -259,6 +258,11 @@ def named_as_identifier(name: str) -> bool:
     heading = words(name)
     patterns = (PERSON_ID, PERSON_NUMBER, PERSON, KEY, NAME, CONTACT)
     return any(p.search(heading) for p in patterns) and not QUANTITY.search(heading)
+
+
+def describes(heading: str) -> bool:
+    """Whether the heading names a town, a job, a drug or the like, which strangers share."""
+    return bool(DESCRIPTION.search(heading)) and not KEY.search(heading)
 
 
 def names_no_value(name: str) -> bool:

@@ -5,10 +5,15 @@ from collections import Counter
 from sosie.errors import InputError
 
 MAX_COLUMNS = 2_000
+"""A judgement. Several steps compare every pair of columns."""
 MAX_CELL_BYTES = 32_767
+"""Excel's limit for a cell, so that any table can be written in any format."""
 MAX_UNPACKED_BYTES = 500_000_000
+"""A judgement. Workbooks and R files are unpacked whole, and must fit in a laptop's memory."""
 MAX_SHEET_CELLS = 20_000_000
+"""The same for a sheet, whose empty cells take memory too."""
 MAX_EXCEL_ROWS = 1_048_575
+"""The 2**20 rows of a sheet, less the header."""
 
 
 def check_width(columns: int) -> None:

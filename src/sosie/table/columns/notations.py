@@ -26,7 +26,9 @@ DIGITS = ("%Y%m%d", "%d%m%Y", "%Y%m", "%Y%m%d%H%M", "%Y%m%d%H%M%S")
 DATES = (ISO, DAYS, MONTHS, CLOCK, *DIGITS)
 """The families of dates. `DAYS` are spelt in any way but that of `ISO`, or in `DIGITS` alone."""
 MOST_DECIMALS = 6
+"""A judgement. Each further decimal adds ballots, among which the votes are spread."""
 LONGEST_LABEL = 1_000
+"""A judgement: beyond any real label. Longer texts are cut, as a refusal would show somebody."""
 YEARS = (1500, 2200)
 """A date outside these years, such as 9999-12-31, is a word."""
 _IN_DIGITS = r"(19|20)[0-9]{4}|[0-9]{3}(19|20)[0-9]{2}"

@@ -14,6 +14,7 @@ EXACT = 2.0**53
 """Floats hold every whole number below this."""
 
 MOST_DECIMALS = 12
+"""A float holds 15 digits, which leaves three before the decimal mark."""
 LONG = 4
 """A number with so many decimals was probably computed, and cut off at some digit."""
 _ROUND_STEPS = sorted({m * 10**e for m in (1, 2, 5, 25) for e in range(15)}, reverse=True)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sosie.table.linked.study import Study
 
 DAY = 86_400.0
+"""In seconds, the unit of dates."""
 
 
 class Kind(StrEnum):
@@ -133,7 +134,7 @@ class Table:
 
     @property
     def effort(self) -> int:
-        """As how many rows it counts, where work is rationed."""
+        """The rows that cost time to process. People with histories bring all of theirs."""
         return self.rows
 
     def behind(self, name: str) -> str | None:

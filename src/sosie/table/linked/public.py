@@ -16,6 +16,7 @@ from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.form import Reading
 from sosie.table.columns.identifiers import signs
+from sosie.table.columns.identifiers.names import are_personal_names
 from sosie.table.columns.people.traits import find_traits
 from sosie.table.columns.schema import Kind
 from sosie.table.linked.key_values import Spellings, are_keys, drawn_from, mention_keys
@@ -157,7 +158,7 @@ def _personal(reading: Reading) -> str | None:
         if signs.mostly(labels, shape):
             return what
     is_named = headings.NAME.search(heading) and not headings.ANY_NAME.fullmatch(heading)
-    if not describes and (is_named or signs.are_personal_names(labels)):
+    if not describes and (is_named or are_personal_names(labels)):
         return "personal names"
     return None
 

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from sosie.disclosure.floors import FLOORS
-from sosie.table.columns.cells import NEARLY_ALL, Cells, fields_of
+from sosie.table.columns.cells import Cells, fields_of
 from sosie.table.columns.composite.several_numbers import SeveralNumbers
 from sosie.table.columns.composite.shapes import Piece, Shape
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.dates import MONTH_WORD, YEAR, seconds_of, spelling_of
 from sosie.table.columns.schema import DAY, Column, Kind
+from sosie.table.columns.thresholds import NEARLY_ALL
 
 _YEAR, _PERIOD = "(?<n0>(?:19|20)[0-9]{2})", "(?<n1>[0-9]{1,2})"
 _LETTER = "(?:[QTWSH]|[KC]W|[Ww]eek) ?"

@@ -11,6 +11,7 @@ from sosie.arrays import Ints
 from sosie.table.columns.cells import Cells, commonest, fields_of
 from sosie.table.columns.composite.shapes import ANY_UNIT, Piece, Shape, matches
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.thresholds import LEAST_COUNT
 
 _SHORT_NUMBER = r"[0-9]{1,3}(?:[.,][0-9]{1,2})?"
 _BETWEEN = r"^([/x×*+±:–-]|\+/-|\p{Ll}{1,10}\.?,?|\p{Lu}\p{Ll}{2,9}|['’′°]-?)$"
@@ -102,4 +103,4 @@ def _are_codes(pieces: list[pl.Series], rows: Ints, marks: list[str]) -> bool:
     for piece in pieces:
         shares = np.bincount(piece.rank("dense").to_numpy(), rows) / rows.sum()
         ties *= max(shares @ shares - 1 / rows.sum(), 0)
-    return bool(rows.max() == 1 and ties >= 10)
+    return bool(rows.max() == 1 and ties >= LEAST_COUNT)

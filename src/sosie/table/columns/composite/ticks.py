@@ -10,7 +10,7 @@ import polars as pl
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import Cells, sample_of
 from sosie.table.columns.composite.shapes import Piece, Shape
-from sosie.table.columns.identifiers.signs import are_personal_names
+from sosie.table.columns.identifiers.names import are_personal_names
 from sosie.table.columns.schema import POOLED, Kind
 
 MOST_OPTIONS = 60

@@ -13,8 +13,10 @@ from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.composite.parts import join_parts
 from sosie.table.columns.form import Form
-from sosie.table.columns.identifiers.signs import NATIONAL_FORMS, Points, Sign, naming_somebody
+from sosie.table.columns.identifiers.names import naming_somebody
+from sosie.table.columns.identifiers.signs import NATIONAL_FORMS, Points, Sign
 from sosie.table.columns.schema import Table
+from sosie.table.columns.thresholds import NEARLY_ALL
 
 
 def _alone(*shapes: str) -> str:
@@ -88,7 +90,6 @@ _LONG = _alone(
 )
 _NINE_DIGITS = r"\d([ ./-]{0,3}\d){8}"
 _WORTH_A_LOOK = r"@|\Wat[)\]]|\.com/|(\d\D*){5}|\d.* .* \pL|\pL{3}.*\pL{3}\W+\d"
-_CODED = 0.9
 
 
 def details_in(name: str, texts: pl.Series, *, coded: bool = False) -> Iterator[tuple[str, Bools]]:
@@ -188,4 +189,4 @@ def _are_codes(name: str, texts: pl.Series, rows: Ints) -> bool:
     if headings.CODES.search(headings.words(name)):
         return bool(rows[numbered].sum() > max(others, 1) and numbered.sum() > 2)
     shared = numbered & (rows >= FLOORS.show)
-    return bool(shared.sum() > 2 and rows[numbered].sum() * (1 - _CODED) >= others)
+    return bool(shared.sum() > 2 and rows[numbered].sum() * (1 - NEARLY_ALL) >= others)

@@ -5,6 +5,7 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.table.columns.schema import Column
+from sosie.table.columns.thresholds import NEARLY_ALL
 
 _WORDS = (
     r"(?i)^(\W*|n\W?[acdr]\W?|nan|null|nil|none|no|missing|unknown|unk|refused|anon\w*|tbd|x+"
@@ -31,7 +32,7 @@ def without_fillers(column: Column, values: Floats) -> Floats:
 def _lack(texts: pl.Series, pattern: str) -> Bools:
     """The few texts that lack what nearly all others have."""
     has = texts.str.contains(pattern).to_numpy()
-    return ~has & (has.mean() >= 0.9)
+    return ~has & (has.mean() >= NEARLY_ALL)
 
 
 def _round(texts: pl.Series, counts: Ints, filler: Bools) -> Bools:

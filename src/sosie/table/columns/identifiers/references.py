@@ -1,4 +1,8 @@
-"""Find the columns whose values are an identifier's, as a manager's number is an employee's."""
+"""Find the columns whose values are an identifier's, as a manager's number is an employee's.
+
+Numbers also match by accident, as an age matches the row numbers 1 to 600. So matches are tested
+against those of the same numbers moved a few steps aside. If that fails, their range decides.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,14 +14,12 @@ from scipy.special import bdtrc, kolmogorov
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
+from sosie.table.columns.cells import SAMPLE, sample_of
 from sosie.table.columns.identifiers.fillers import without_fillers
 from sosie.table.columns.identifiers.signs import Points, Sign
 from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.thresholds import BY_CHANCE, LEAST_COUNT, NEARLY_ALL
 
-_SAMPLE = 500
-_BY_CHANCE = 1e-5
-"""A table of 100 columns and a key then loses a column by chance once in 1,000 times."""
-_NEARLY_ALL = 0.9
 _ASIDE = np.arange(1, 7)
 """By so many steps values are moved, to see how many would match anyway."""
 _LONG_CODE = r"^(\d{5,}|\pL[\w-]+\d{3}\w*)$"
@@ -75,12 +77,11 @@ class Key:
     def of(cls, column: Column, values: Floats) -> "Key":
         _, level, rows = np.unique(values, return_inverse=True, return_counts=True)
         # What over a tenth of the rows hold is a stock phrase, or stands for nobody.
-        is_stock = (rows >= FLOORS.show) & (rows * FLOORS.show > len(values))
+        is_stock = (rows >= FLOORS.show) & (rows * 10 > len(values))
         own = Values.of(column, np.where(is_stock[level], np.nan, without_fillers(column, values)))
         low, high = own.numbers.min(initial=np.inf), own.numbers.max(initial=-np.inf)
-        return cls(
-            column.name, own, column.step or 1, len(own.numbers), low, high, _padding(column)
-        )
+        step = column.step or 1
+        return cls(column.name, own, step, len(own.numbers), low, high, _padding(column))
 
     @classmethod
     def numbered(cls, numbers: Floats) -> "Key":
@@ -107,10 +108,8 @@ class Key:
 
     def among(self, wanted: Values) -> "Key":
         numbers, words = self.values.numbers, self.values.words
-        numbers = numbers[np.isin(numbers, wanted.numbers)]
-        return replace(
-            self, values=Values(numbers, words.filter(words.is_in(wanted.words.implode())))
-        )
+        words = words.filter(words.is_in(wanted.words.implode()))
+        return replace(self, values=Values(np.intersect1d(numbers, wanted.numbers), words))
 
     def holds(self, numbers: Floats) -> Bools:
         own = np.append(self.values.numbers, np.inf)
@@ -143,10 +142,8 @@ def looked_up(table: Table, steps: Iterable[float]) -> Values:
 def _sample(column: Column, values: Floats) -> Values:
     values = without_fillers(column, values)
     own = Values.joined([Values.of(column, values), _mentioned(column, values)])
-    own = replace(own, words=own.words.sort())
-    count = len(own.numbers)
-    places = np.linspace(0, count - 1, min(count, _SAMPLE)).astype(np.int64)
-    return Values(own.numbers[places], own.words.gather_every(1 + len(own.words) // _SAMPLE))
+    places = np.linspace(0, len(own.numbers) - 1, min(len(own.numbers), SAMPLE)).astype(np.int64)
+    return Values(own.numbers[places], sample_of(own.words.sort()))
 
 
 def _mentioned(column: Column, values: Floats) -> Values:
@@ -168,11 +165,11 @@ def _share_words(words: pl.Series, key: Key) -> bool:
         return False
     shared = words.filter(words.is_in(key.values.words.implode()))
     codes = int(shared.str.contains(r"[\d@]").sum())
-    if codes >= FLOORS.show or 2 * codes >= len(words):
+    if codes >= LEAST_COUNT or 2 * codes >= len(words):
         return True
     if 2 * shared.str.contains(_LONG_CODE).sum() > words.str.contains(_LONG_CODE).sum():
         return True
-    return len(shared) > 2 and len(shared) >= _NEARLY_ALL * (len(words) - 1)
+    return len(shared) > 2 and len(shared) >= NEARLY_ALL * (len(words) - 1)
 
 
 def _moved(numbers: Floats, step: float) -> Floats:
@@ -190,7 +187,7 @@ def match_beyond_chance(numbers: Floats, keys: Floats) -> bool:
     if len(numbers) < 2 or len(keys) < 2 or not (hits := np.isin(numbers, keys).sum()):
         return False
     chance = _chance_of_a_match(numbers, Key.numbered(keys))
-    return bool(bdtrc(hits - 1, len(numbers), chance) < _BY_CHANCE)
+    return bool(bdtrc(hits - 1, len(numbers), chance) < BY_CHANCE)
 
 
 def _chance_of_a_match(numbers: Floats, key: Key) -> float:
@@ -205,10 +202,10 @@ def _chance_of_a_match(numbers: Floats, key: Key) -> float:
 
 
 def _share_numbers(column: Column, values: Floats, numbers: Floats, key: Key) -> bool:
-    if key.size < FLOORS.show or not (found := numbers[key.holds(numbers)]).size:
+    if key.size < LEAST_COUNT or not (found := numbers[key.holds(numbers)]).size:
         return False
     share, chance = len(found) / len(numbers), _chance_of_a_match(numbers, key)
-    is_beyond_chance = bdtrc(len(found) - 1, len(numbers), chance) < _BY_CHANCE
+    is_beyond_chance = bdtrc(len(found) - 1, len(numbers), chance) < BY_CHANCE
     if is_beyond_chance and (2 * share > 1 + chance or share > 10 * chance):
         return True
     # The head of a firm may report to 0.
@@ -228,7 +225,7 @@ def _lie_as_keys_do(column: Column, numbers: Floats, rows: int, key: Key) -> boo
     if any(pattern.search(heading) for pattern in measures):
         return False
     span = key.high - key.low
-    if key.filled < 0.25 and len(numbers) >= FLOORS.show and np.ptp(numbers) > span / 2:
+    if key.filled < 0.25 and len(numbers) >= LEAST_COUNT and np.ptp(numbers) > span / 2:
         # The key runs in stretches, as by site, and a measure would fall between them.
         return True
     if span < key.low / 2:
@@ -236,13 +233,13 @@ def _lie_as_keys_do(column: Column, numbers: Floats, rows: int, key: Key) -> boo
         return not (numbers[0] >= 1900 and numbers[-1] <= 2100)
     if is_named:
         # A list of answers starts with 1 and 2, and may end with 999.
-        if len(numbers) < FLOORS.show and (len(numbers) < 3 or numbers[1] <= 2):
+        if len(numbers) < LEAST_COUNT and (len(numbers) < 3 or numbers[1] <= 2):
             return False
         if np.ptp(numbers[:-1]) > _WIDEST_TRAIT:
             return True
-    elif len(numbers) < FLOORS.show or 2 * len(numbers) > key.size:
+    elif len(numbers) < LEAST_COUNT or 2 * len(numbers) > key.size:
         return False
-    if numbers[0] == key.low >= 100 and rows >= FLOORS.show * len(numbers):
+    if numbers[0] == key.low >= 100 and rows >= LEAST_COUNT * len(numbers):
         return True
     places, count = (numbers - key.low) / span, len(numbers)
     uneven = np.abs(places - (np.arange(count) + 0.5) / count).max() + 0.5 / count

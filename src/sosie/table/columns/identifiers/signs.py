@@ -1,16 +1,24 @@
 """Weigh one column's name and values for signs that it is an identifier."""
 
-import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
+from sosie.table.columns.cells import SAMPLE
+from sosie.table.columns.identifiers.names import (
+    FIRST_NAMES,
+    SURNAMES,
+    are_personal_names,
+    are_spelt_as_names,
+    can_only_be_names,
+)
 from sosie.table.columns.schema import Column, Kind
+from sosie.table.columns.thresholds import CERTAIN, LEAST_COUNT, NEARLY_ALL
 
 EMAIL = r"[\w.+-]+@[\w-]+\.\w"
 URL = r"(?i)^(https?://|www\.)\S+$"
@@ -42,10 +50,6 @@ POSTCODE = (
 CODE = r"^\S*\d\S*$"
 SENTENCE = r"^(\S+\s+){4}\S"
 
-_CERTAIN = 12.0
-"""So many repeats expected of a measurement, and none found, is a chance of 6 in a million."""
-_SAMPLE = 500
-
 
 class Points(Enum):
     """Whether rows that share a value are one person."""
@@ -71,18 +75,20 @@ class Sign:
     is_stray: bool = False
 
 
-_SHAPES = (
+# Each spelling, with the fewest different values that must show it.
+_SPELLINGS = (
     (EMAIL, 1, Sign("email addresses", Points.LIKELY)),
     (NATIONAL_NUMBER, 1, Sign("national numbers", Points.LIKELY)),
-    (IP_ADDRESS, FLOORS.show, Sign("IP addresses", Points.PERHAPS)),
-    (URL, FLOORS.show, Sign("web addresses", Points.PERHAPS)),
-    (PHONE, FLOORS.show, Sign("phone numbers, or the like", Points.PERHAPS)),
-    (ACCOUNT, FLOORS.show, Sign("account or card numbers", Points.PERHAPS)),
-    (STREET, FLOORS.show, Sign("street addresses", Points.PERHAPS)),
+    (IP_ADDRESS, LEAST_COUNT, Sign("IP addresses", Points.PERHAPS)),
+    (URL, LEAST_COUNT, Sign("web addresses", Points.PERHAPS)),
+    (PHONE, LEAST_COUNT, Sign("phone numbers, or the like", Points.PERHAPS)),
+    (ACCOUNT, LEAST_COUNT, Sign("account or card numbers", Points.PERHAPS)),
+    (STREET, LEAST_COUNT, Sign("street addresses", Points.PERHAPS)),
 )
 
 
 def find_sign(column: Column, values: Floats) -> Sign | None:
+    """Why the column is an identifier, if it is. Its name is asked first, then its values."""
     if column.kind not in (Kind.LABEL, Kind.WHOLE):
         return None
     held, counts = np.unique(values[~np.isnan(values)], return_counts=True)
@@ -116,7 +122,7 @@ def stands(sign: Sign, values: Floats, person: Ints) -> bool:
 
 
 def sample_labels(column: Column) -> pl.Series:
-    return pl.Series(column.labels[:: 1 + len(column.labels) // _SAMPLE], dtype=pl.String)
+    return pl.Series(column.labels[:: 1 + len(column.labels) // SAMPLE], dtype=pl.String)
 
 
 def _names_a_person(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
@@ -128,16 +134,12 @@ def _names_a_person(column: Column, heading: str, held: Floats, counts: Ints) ->
         return False
     coded = not column.is_label or mostly(sample_labels(column), CODE)
     if headings.PERSON_ID.search(heading):
-        return coded or len(held) >= FLOORS.show
+        return coded or len(held) >= LEAST_COUNT
     named = any(
         pattern.search(heading)
         for pattern in (headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)
     )
-    return named and coded and len(held) >= FLOORS.show and not tails_off
-
-
-def _describes(heading: str) -> bool:
-    return bool(headings.DESCRIPTION.search(heading)) and not headings.KEY.search(heading)
+    return named and coded and len(held) >= LEAST_COUNT and not tails_off
 
 
 def _mostly_rare(counts: Ints) -> bool:
@@ -148,19 +150,21 @@ def _mostly_rare(counts: Ints) -> bool:
 
 def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
     labels = sample_labels(column)
-    if len(held) >= FLOORS.show and _is_free_text(column, heading, held, counts):
+    if len(held) >= LEAST_COUNT and _is_free_text(column, heading, held, counts):
         return Sign("free text", Points.NEVER)
-    for shape, least, sign in _SHAPES:
-        is_drug_code = shape in (PHONE, ACCOUNT) and _describes(heading)
+    for shape, least, sign in _SPELLINGS:
+        is_drug_code = shape in (PHONE, ACCOUNT) and headings.describes(heading)
         if len(held) >= least and not is_drug_code and mostly(labels, shape):
             return sign
     named = len(held) >= 3 and headings.NAME.search(heading)
-    if not _describes(heading) and (named or _are_spelt_as_names(heading, labels)):
+    if not headings.describes(heading) and (named or are_spelt_as_names(heading, labels)):
         return Sign("personal names", Points.PERHAPS)
-    if not (_describes(heading) or headings.THING.search(heading)) and are_personal_names(labels):
-        is_plain = headings.SOMEBODY.search(heading) or _can_only_be_names(labels)
+    if not (headings.describes(heading) or headings.THING.search(heading)) and are_personal_names(
+        labels
+    ):
+        is_plain = headings.SOMEBODY.search(heading) or can_only_be_names(labels)
         return Sign("personal names", Points.PERHAPS, needs_few=not is_plain)
-    if len(held) < FLOORS.show or _describes(heading) or mostly(labels, POSTCODE):
+    if len(held) < LEAST_COUNT or headings.describes(heading) or mostly(labels, POSTCODE):
         return None
     if _mostly_rare(counts) and mostly(labels, UUID):
         return Sign("random keys", Points.LIKELY)
@@ -180,7 +184,7 @@ def _meet_by_chance(column: Column, held: Floats, counts: Ints) -> bool:
     if column.is_label:
         numbers = pl.Series(column.labels, dtype=pl.String).cast(pl.Int64, strict=False)
         held = numbers.drop_nulls().sort().to_numpy()
-        if len(held) < 0.9 * len(column.labels):
+        if len(held) < NEARLY_ALL * len(column.labels):
             return False
     spacing = np.diff(held)
     repeats = counts.sum() - len(counts)
@@ -195,7 +199,7 @@ def _expected_repeats(spacing: Floats) -> float:
 def _is_free_text(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
     labels = sample_labels(column)
     if headings.REMARK.search(heading) and mostly(labels, r"\pL\s+\S"):
-        return _mostly_rare(counts) or np.sum(counts == 1) * 2 >= max(len(counts), 2 * FLOORS.show)
+        return _mostly_rare(counts) or np.sum(counts == 1) * 2 >= max(len(counts), 2 * LEAST_COUNT)
     if not mostly(labels, SENTENCE) or not mostly(labels, r"\pL{3}"):
         return False
     if mostly(labels, STREET):
@@ -204,11 +208,13 @@ def _is_free_text(column: Column, heading: str, held: Floats, counts: Ints) -> b
     long = pl.Series(column.labels).str.contains(SENTENCE).to_numpy()
     written = counts[long[held.astype(np.int64)]]
     written = np.sort(written)[:-1]
-    return bool((written == 1).sum() >= (0.9 if _describes(heading) else 0.5) * written.sum())
+    return bool(
+        (written == 1).sum() >= (0.9 if headings.describes(heading) else 0.5) * written.sum()
+    )
 
 
 def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
-    if len(held) < FLOORS.show or _describes(heading):
+    if len(held) < LEAST_COUNT or headings.describes(heading):
         return None
     if counts.max() >= FLOORS.show and np.sort(counts)[-2] <= 2:
         # A lone common value among numbers that do not repeat is a filler, such as 0 or 99999.
@@ -218,9 +224,9 @@ def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Si
     # Numbers that are handed out never repeat, however closely they are packed.
     spacing = np.diff(held) / (column.step or 1)
     expected = _expected_repeats(spacing)
-    if repeats == 0 and (expected >= _CERTAIN or (spacing == 1).mean() >= 0.9):
+    if repeats == 0 and (expected >= CERTAIN or (spacing == 1).mean() >= NEARLY_ALL):
         return Sign("a different whole number for each row", Points.LIKELY)
-    if expected >= 2 * _CERTAIN and repeats * 5 <= expected:
+    if expected >= 2 * CERTAIN and repeats * 5 <= expected:
         return Sign("a different whole number for almost every row", Points.LIKELY)
     # Phones, cards and national numbers have a fixed length, which amounts this large do not.
     fixed = held[0] >= 10**8 and len(f"{held[0]:.0f}") == len(f"{held[-1]:.0f}")
@@ -232,7 +238,7 @@ def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Si
 
 
 def _heading_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
-    if len(held) < FLOORS.show or headings.QUANTITY.search(heading):
+    if len(held) < LEAST_COUNT or headings.QUANTITY.search(heading):
         return None
     if headings.DESCRIPTION.search(heading) or not _mostly_rare(counts):
         return None
@@ -253,76 +259,6 @@ def mostly(labels: pl.Series, shape: str) -> bool:
     return bool(labels.str.contains(shape).sum() * 2 >= len(labels))
 
 
-_FIRST = """
-aaron adam adrian agnes ahmed aisha alain albert alberto alejandro alessandro alessia alex
-alexander alexandre ali alice alicia amanda amelia amelie amy ana andre andrea andreas andrew angela
-anja anke ann anna anne anouk anthony antoine antonio arthur ashley barbara bas beatriz ben
-benjamin bernard bernd betty birgit bram brian brigitte bruno camille carla carlo carlos carmen
-carol caroline catarina catherine celine charles charlotte chiara chloe chris christian christine
-christophe christopher claire clara claude claudia cornelis cristina daan daniel daniela david
-davide deborah diego dieter dirk dolores dominique donald donna dorothy eduardo edward elena
-elisa elisabeth elizabeth elke ella emily emma enrique eric erik eva fatima federica federico felix
-femke fernanda fernando filipa finn fleur francesca francesco francisca francisco francois
-francoise frank frederic gabriel gabriele gary george gerard gerhard gerrit giorgia giovanna
-giovanni giulia giuseppe goncalo grace guillaume gunter hannah hans harry heike heinz helen helena
-helene helga helmut hendrik henk henri henry hugo ines ingrid isabel isabella isabelle isla ivan
-jack jacob jacqueline jacques james jan jane janet jason javier jean jeanne jeffrey jennifer
-jeroen jessica joana joao johanna johannes john jonas jonathan joost jorge jose josefa
-joseph joshua juan juana jules julia juliana julie julien jurgen karen karin karl katharina kees
-kenneth kevin kimberly klaus lars laura laurent lea lena leon leonardo leonie leonor liam lieke
-lily linda lisa lorenzo lotte louis louise luca lucas lucia lucie lucy luigi luis luisa lukas luuk
-maarten manfred manon manuel manuela marc marco margaret margarida maria mariana marie marieke
-mario mark marta martina martine mary mateo mathilde matteo matthew matthias max maxime
-melissa mia michael michel michele michelle miguel mohamed mohammed monika monique muhammad nadia
-nancy natalia nathalie nathan nicholas nicolas nicole nina noah nuno oliver olivia olivier omar
-oscar pablo paola paolo pascal patricia patrick paul paula pauline paulo pedro peter petra philippe
-pierre piet pieter pilar priya rachel rafael raquel rebecca renate ricardo richard rita robert
-roberto ronald rosa rui ruth ryan sabine salvatore samuel sandra sandrine sanne sara sarah
-sebastian sem sergio sharon silvia simon simone sofia sophia sophie stefan stefano stephane
-stephanie stephen steven susan susanne sven sylvie teresa thierry thijs thomas tiago tim timothy
-tom ursula uwe valentina valerie vanessa veronique victor vincent vincenzo walter werner willem
-william wolfgang wouter yves zoe
-"""
-_LAST = """
-adams allen almeida alonso alvarez alves anderson araujo bailey baker bakker barbieri barbosa bauer
-becker bell bennett berg bertrand bianchi blanc blanco boer bonnet bos bosch boyer braun brouwer
-brown campbell cardoso carter caruso carvalho castillo castro chen chevalier clark clarke collins
-colombo conti cook cooper correia costa cruz davies davis dekker delgado dias diaz dijk dijkstra
-dominguez dubois dumont dupont durand duval edwards esposito evans faure fernandes fernandez ferrara
-ferrari ferreira fischer flores fontaine fontana fournier fuchs galli gallo garcia garnier
-gauthier gil giordano girard gomes gomez goncalves gonzalez graaf greco groot guerin gutierrez
-haan hall harris hartmann hendriks hernandez herrmann hill hoffmann hofmann huber hughes jackson
-jacobs jansen janssen jimenez johnson jones jong kaiser kaya keller khan kim king klein koch kohler
-kok konig kowalski krause kruger kumar lambert lange lee leeuwen lefebvre lefevre legrand
-lehmann leroy lewis li lima lombardi lopes lopez maier mancini mariani marin marino marques martin
-martinez martins masson mathieu mayer meier meijer mendes mercier meyer miller mitchell molina
-moore morales moreau moreira morel moreno moretti morgan morris mueller mulder muller munoz murphy
-navarro nelson neumann nguyen nunes oliveira ortega ortiz parker patel pereira perez perrin peters
-petit phillips pinto ramirez ramos ribeiro ricci richter rinaldi rivera rizzo roberts robinson
-rocha rodrigues rodriguez romano romero rossi rousseau roussel roux rubio ruiz russo sanchez santoro
-santos sanz schafer schmid schmidt schmitt schmitz schneider scholz schroder schulz schulze
-schwarz scott serrano silva singh smit smith smits soares sousa souza stewart suarez taylor
-teixeira thompson torres turner vazquez vieira visser vos vries wagner walker wang ward watson
-weber weiss williams wilson wit wolf wood wright yilmaz young zhang zimmermann
-"""
-_COMMON = sorted({*_FIRST.split(), *_LAST.split()})
-_NAMED_AFTER = (
-    r"\b(sainte?|sankt|sint|s[at]|san|sant[ao]|sao|port|fort|lake|mount|county|city|hospital|hopital"
-    r"|clinic|clinique|centre|center|school|college|lycee|university|disease|syndrome|maladie"
-    r"|academy|elementary|primary|secondary|high|institute|ecole|escuela|liceo|gymnasium|church"
-    r"|street|road|avenue|ltd|inc|gmbh|company)\b"
-)
-_LEAST = 4
-_PLAIN_WORDS = {"max", "mark", "jan", "sem", "bas", "ward", "li", "hall", "blanc", "lange"}
-_WORD = r"\p{Lu}[\pL'’.-]*"
-_GIVEN, _FAMILY = (
-    "|".join(f"{n.title()}|{n.upper()}" for n in names.split() if n not in _PLAIN_WORDS)
-    for names in (_FIRST, _LAST)
-)
-_TITLE = r"\b(Mrs?|Ms|Mx|Miss|Dr|Dra|Prof|Frau|Herrn?|Mme|Mlle|Sra?|Sig|Dott|Mevr|Dhr|Pani?)\.? "
-_TITLED = rf"{_TITLE}(\p{{Lu}}\.? )?(O'|Mc)?\p{{Lu}}\pL{{2}}"
-_NAMED = rf"\b(({_GIVEN}) ({_FAMILY})|({_FAMILY}), ({_GIVEN})|\p{{Ll}}{{2,}} ({_GIVEN}))\b"
-_EPONYM = r"\b(in|de|van|near|from|sign|test|scale|score|procedure|prize|award|day)\b"
 _ANSWERS = (
     ("male", "female", "man", "woman", "homme", "femme", "männlich", "weiblich", "hombre", "mujer"),
     ("yes", "true", "false", "oui", "non", "ja", "nein", "sí"),
@@ -337,9 +273,8 @@ def reads_as_a_person(names: pl.Series) -> bool:
     if any(names.str.contains(shape).any() for shape in shapes):
         return True
     spelt = [headings.words(name) for name in names]
-    first, last = set(_FIRST.split()), set(_LAST.split())
-    named = [set(words.split()) - _PLAIN_WORDS for words in spelt if words.count(" ") < 3]
-    if any(words & first and words & last and len(words) > 1 for words in named):
+    named = [set(words.split()) for words in spelt if 0 < words.count(" ") < 3]
+    if any(words & FIRST_NAMES and words & SURNAMES for words in named):
         return True
     # Each of the rest may well head a column, so it takes two kinds of sign, and no known heading.
     known = (headings.ANY_NAME, headings.KEY, headings.AGE, headings.QUANTITY, headings.WAVE)
@@ -347,74 +282,10 @@ def reads_as_a_person(names: pl.Series) -> bool:
         return False
     whole = names.str.to_lowercase()
     signs = (
-        any(words.partition(" ")[0] in first - _PLAIN_WORDS for words in spelt),
-        whole.is_in(last - _PLAIN_WORDS).any(),
+        any(words.partition(" ")[0] in FIRST_NAMES for words in spelt),
+        whole.is_in(SURNAMES).any(),
         # Counts and dummy variables come in sets, such as male and female. A person has one.
         *(whole.is_in(answers).sum() == 1 for answers in _ANSWERS),
         names.str.contains(STREET).any(),
     )
     return sum(signs) > 1
-
-
-def are_personal_names(labels: pl.Series) -> bool:
-    """Some towns and brands are also names, but not one in four."""
-    known = _known_names(labels)
-    named = known.filter(known.list.len() > 0)
-    return named.list.first().n_unique() >= _LEAST and len(named) * 4 >= len(labels)
-
-
-def _can_only_be_names(labels: pl.Series) -> bool:
-    """A short list of towns or brands has its Nancy and its Hugo Boss, but has others too."""
-    known = _known_names(labels)
-    whole = known.list.len() == labels.str.count_matches(r"\p{L}{2,}")
-    full = labels.str.contains(r"^\pL[\pL'’.-]*(,? [\pL'’.-]+){1,3}$")
-    is_long = known.list.first().drop_nulls().n_unique() >= FLOORS.show
-    return bool(is_long or whole.sum() * 2 >= len(labels) or full.sum() >= 0.9 * (len(labels) - 1))
-
-
-def _are_spelt_as_names(heading: str, labels: pl.Series) -> bool:
-    """Names from any country: under `seen by`, several capitalised words that seldom recur.
-
-    Roles and places are written so too, but their words recur, or are those of headings.
-    """
-    if not headings.WHO.search(heading):
-        return False
-    full = labels.filter(labels.str.contains(rf"^{_WORD}(,? {_WORD}){{1,3}}$"))
-    if len(full) < max(_LEAST, 0.75 * len(labels)):
-        return False
-    words = headings.words(" ".join(full)).split()
-    patterns = (headings.SOMEBODY, headings.GROUP, headings.THING, re.compile(_NAMED_AFTER))
-    is_ordinary = any(pattern.fullmatch(word) for pattern in patterns for word in set(words))
-    return not is_ordinary and len(set(words)) >= 0.75 * len(words)
-
-
-def naming_somebody(name: str, texts: pl.Series) -> Bools:
-    """The texts that hold a person's name: after a title, in full, or in a sentence.
-
-    >>> texts = ["Mrs Okafor told", "ask for Anna", "see Anna Weber", "St Mary ward", "Dr review"]
-    >>> naming_somebody("outcome", pl.Series(texts)).tolist()
-    [True, True, True, False, False]
-    """
-    texts = texts.str.normalize("NFD").str.replace_all(r"\p{M}", "")
-
-    def having(shape: str) -> Bools:
-        return texts.str.contains(shape).fill_null(value=False).to_numpy()
-
-    named = having(_TITLED) | (having(_NAMED) & ~having(f"(?i){_NAMED_AFTER}|{_EPONYM}"))
-    heading = headings.words(name)
-    if not named.any() or headings.WHO.search(heading):
-        return named
-    in_sentence = having(r"(^|\s)\p{Ll}{2}")
-    # Schools and brands are named as people are, and any list may have its one Dr Pepper.
-    if _describes(heading) or headings.THING.search(heading):
-        return named & in_sentence
-    stands_out = named.sum() > 1 or in_sentence.mean() > 0.5
-    return named if stands_out else named & (in_sentence | having(rf"{_TITLE}({_FAMILY})\b"))
-
-
-def _known_names(labels: pl.Series) -> pl.Series:
-    """The common first names and surnames in each label that could be a person's name."""
-    plain = labels.str.normalize("NFD").str.replace_all(r"\p{M}", "").str.to_lowercase()
-    parts = plain.set(plain.str.contains(rf"\d|{_NAMED_AFTER}"), "").str.extract_all(r"\p{L}+")
-    is_known = pl.element().is_in(_COMMON) & (pl.element().len() <= 5)
-    return parts.list.eval(pl.element().filter(is_known))

@@ -6,16 +6,17 @@ a value are one person if they agree in so much else that strangers would not.
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
-from sosie.table.columns.people.evidence import ONE_COLUMN, is_institution
-from sosie.table.columns.people.groupings import CERTAIN, LEAST_GROUPS, STEADY, by_values
+from sosie.table.columns.people.groupings import LEAST_GROUPS, SAMPLE_ROWS, by_values
+from sosie.table.columns.people.score import ONE_COLUMN
+from sosie.table.columns.people.strangers import is_institution
 from sosie.table.columns.people.traits import Traits
+from sosie.table.columns.thresholds import CERTAIN, NEARLY_ALL
 
 MOSTLY = 0.75
 """The share of a value's rows that must be one person's. The rest have it by chance."""
@@ -61,22 +62,14 @@ def telling_columns(people: Sequence[FrequentPerson]) -> list[int]:
     return list(dict.fromkeys(columns))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class _Search:
-    traits: Traits
+    """Tests the rows of single values: first ten rows of each at once, then all of a likely one."""
 
-    @cached_property
-    def _sample(self) -> Floats:
-        """Each column's values in up to 20,000 rows, sorted."""
-        return np.sort(self.traits.cells[:, self.traits.shuffled[:20_000]], axis=1)
-
-    @cached_property
-    def _is_label(self) -> Bools:
-        return np.array([reading.column.is_label for reading in self.traits.readings])
-
-    @cached_property
-    def _determined(self) -> dict[int, Bools]:
-        return {}
+    def __init__(self, traits: Traits) -> None:
+        self.traits, self._determined = traits, dict[int, Bools]()
+        self._sample = np.sort(traits.cells[:, traits.shuffled[:SAMPLE_ROWS]], axis=1)
+        self._is_label = np.array([reading.column.is_label for reading in traits.readings])
+        self._is_coarse = traits.strangers.equal >= COARSE
 
     def _shares(self, values: Floats) -> Floats:
         """How common each value is in its column, where `values` has a line for each column."""
@@ -119,7 +112,7 @@ class _Search:
         # Ten rows are a rough guide, so each limit is looser here than in `_person_in`.
         differing = (np.abs(cells - usual[..., None]) > 0).mean(axis=2)
         agree = known & (differing <= (1 - shares) / 3)
-        coarse = known & (self.traits.strangers.equal >= COARSE)[:, None] & (shares < STEADY)
+        coarse = known & self._is_coarse[:, None] & (shares < NEARLY_ALL)
         is_alike = 5 * (agree & coarse).sum(axis=0) >= 2 * np.maximum(coarse.sum(axis=0), 1)
         bits, least = agree * -np.log2(shares), np.where(is_alike, LEAST_BITS, ONE_COLUMN)
         likely = (differing[self.traits.sexes] <= 0.3).all(axis=0) & (bits.sum(axis=0) >= least)
@@ -176,9 +169,8 @@ class _Search:
         likeness = traits.likeness((own[1:], own[:-1]), (j,))
         # All the pupils of a girls' school agree in whatever describes it.
         alone = np.flatnonzero(steady & (MOSTLY * shares <= shares[j])).tolist()
-        is_shared = traits.is_named(j, headings.PLACE) or any(
-            is_institution(traits, k) for k in alone
-        )
+        is_place = traits.is_named(j, headings.PLACE)
+        is_shared = is_place or any(is_institution(traits, k) for k in alone)
         if not likeness.allows or (is_shared and not likeness.confirms):
             return None
         # A person with very many rows makes their own values common, though the column is fine.
@@ -192,23 +184,21 @@ class _Search:
         is_pair = is_fine[j] and (is_fine & telling & (usual != 0)).any()
         own_bits += ONE_COLUMN if is_pair else min(traits.sparsity[j], ONE_COLUMN) / 4
         bits = self._bits(j, usual, each, telling)
-        coarse = (
-            is_known & self._may_tell(j) & (traits.strangers.equal >= COARSE) & (shares < STEADY)
+        coarse = is_known & self._may_tell(j) & self._is_coarse & (shares < NEARLY_ALL)
+        needed = 0.5 if self._has_wave(cells[:, is_own]) else NEARLY_ALL
+        agrees = is_own.mean() >= NEARLY_ALL and steady[coarse].sum() >= needed * max(
+            coarse.sum(), 1
         )
-        needed = 0.5 if self._has_wave(cells[:, is_own]) else STEADY
-        agrees = is_own.mean() >= STEADY and steady[coarse].sum() >= needed * max(coarse.sum(), 1)
-        is_rare_label = (
-            shares[j] <= 1 - MOSTLY and agrees and bits >= LEAST_BITS and telling.sum() > 1
-        )
+        is_rare = shares[j] <= 1 - MOSTLY and agrees and bits >= LEAST_BITS and telling.sum() > 1
         # Among all the values of all the columns, chance must not be expected to do that once.
         is_clear = (len(own) - 1) * bits >= np.log2(len(traits.shuffled) * len(usual))
-        if not (is_clear and (own_bits >= 2 * ONE_COLUMN or is_rare_label)):
+        if not (is_clear and (own_bits >= 2 * ONE_COLUMN or is_rare)):
             return None
         return FrequentPerson(tuple(columns), tuple(usual[columns].tolist()))
 
     def _bits(self, j: int, usual: Floats, each: Floats, columns: Bools) -> float:
         """How seldom a row without the value in column j has the usual ones in these columns."""
-        rows, readings = self.traits.shuffled[:20_000], self.traits.readings
+        rows, readings = self.traits.shuffled[:SAMPLE_ROWS], self.traits.readings
         rows = others = rows[readings[j].values[rows] != usual[j]]
         for k in np.flatnonzero(columns).tolist():
             rows = rows[readings[k].values[rows] == usual[k]]

@@ -1,7 +1,8 @@
 """Put rows into groups that may each be one person, and measure what a group's rows have alike.
 
-Chance is measured on near misses: a row and one of the next group. A column that follows from
-the grouping ones, such as a square or an age band, is as alike there, and so shows nothing.
+Rows are grouped by their value in one column, the anchor, or by their order in the file. Chance is
+measured on near misses: a row and one of the next group. A column that follows from the grouping
+ones, such as a square or an age band, is as alike there, and so shows nothing.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,22 +12,24 @@ from functools import cached_property
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
+from sosie.table.columns.cells import LONGEST_SCALE
 from sosie.table.columns.identifiers.signs import CODE, mostly, sample_labels
 from sosie.table.columns.people.traits import MAX_PAIRS, Comparison, Likeness, Pairs, Traits
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.thresholds import CERTAIN, LEAST_COUNT, NEARLY_ALL
 
-SAMPLE_ROWS = 8_000
+SAMPLE_ROWS = 4 * MAX_PAIRS
 """A longer table is searched on about so many rows: all those of some values of the anchor."""
 SAMPLE_VALUES = 48
+"""A sample has so many of the anchor's values, if they fit in ten times its rows. A judgement:
+with fewer, two large groups that agree by chance would weigh too much."""
 MAX_ANCHORS = 24
+"""A judgement. Each anchor takes time, and a person's traits are among the finest columns."""
 MAX_GROUPING = 4
+"""The most columns that make a grouping. A judgement: with more, any rows can be made to agree."""
 LEAST_GROUPS = 4
-STEADY = 0.9
-"""A column is steady if it differs a tenth as often as between strangers, as typing errors do."""
-CERTAIN = 12
-"""So many ties expected, and none found, is a chance of 6 in a million."""
+"""A judgement. Fewer groups cannot be told from the arms of a trial; `frequent` looks at those."""
 
 
 def are_many(repeats: int, rows: int) -> bool:
@@ -60,7 +63,7 @@ def is_code(traits: Traits, j: int) -> bool:
     column, values = traits.readings[j].column, traits.readings[j].values
     values = values[traits.shuffled[: 10 * SAMPLE_ROWS]]
     held, counts = np.unique(values[values >= (0 if column.is_label else 1)], return_counts=True)
-    if j in traits.ages or len(held) < CERTAIN:
+    if j in traits.ages or len(held) < LONGEST_SCALE:
         return False
     if column.is_label:
         return mostly(sample_labels(column), CODE)
@@ -80,6 +83,7 @@ def by_values(traits: Traits, anchor: int) -> Iterator["Grouping"]:
     if len(rows) > SAMPLE_ROWS:
         held = np.unique(values[rows[: 10 * SAMPLE_ROWS]])
         share = sampled_share(len(rows), len(held), SAMPLE_ROWS, 10 * SAMPLE_ROWS)
+        # A hash of the value takes all of its rows or none.
         mixed = (values[rows] + 0.0).view(np.uint64)
         for _ in range(2):
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
@@ -95,7 +99,7 @@ def by_order(traits: Traits, anchors: Sequence[int]) -> Iterator["Grouping"]:
     counters = [j for j, reading in enumerate(traits.readings) if not reading.column.is_label]
     for j, counts_up in (*((j, True) for j in counters), *((j, False) for j in anchors)):
         group = _number_in_order(traits, j, counts_up, SAMPLE_ROWS)
-        if CERTAIN <= group[-1] + 1 <= 2 * len(group) / 3:
+        if LONGEST_SCALE <= group[-1] + 1 <= 2 * len(group) / 3:
             everybody = _number_in_order(traits, j, counts_up, None)
             groups = Grouping(traits, np.arange(len(group)), group, (j,), in_order=everybody)
             if groups.are_enough():
@@ -123,7 +127,10 @@ def without_commonest(values: Floats) -> Floats:
 
 def group_by(traits: Traits, rows: Ints, by: tuple[int, ...]) -> "Grouping":
     """Neighbouring groups differ in the anchor, `by[0]`, and if possible in nothing else."""
-    keys = np.nan_to_num(np.stack([traits.readings[j].values[rows] for j in by]), nan=np.inf)
+    columns = (traits.readings[j].values[rows] for j in by)
+    # Ranks in a narrow type sort several times faster than floats, and make missing values equal.
+    keys = np.array([np.searchsorted(np.unique(own), own) for own in columns])
+    keys = keys.astype(np.min_scalar_type(keys.max(initial=0)))
     order = np.lexsort(keys)
     starts = np.r_[True, (keys[:, order[1:]] != keys[:, order[:-1]]).any(axis=0)]
     return Grouping(traits, rows[order], np.cumsum(starts[: len(rows)]) - 1, by)
@@ -175,9 +182,9 @@ class Grouping:
     def evenly(self) -> Comparison:
         """As `within`, but with ten pairs from each group, whatever its size."""
         chosen = np.flatnonzero(self.sizes > 1)
-        chosen = chosen[:: 1 + FLOORS.show * len(chosen) // MAX_PAIRS, None]
+        chosen = chosen[:: 1 + LEAST_COUNT * len(chosen) // MAX_PAIRS, None]
         starts = (np.cumsum(self.sizes) - self.sizes)[chosen]
-        one = (starts + np.arange(FLOORS.show) % (self.sizes[chosen] - 1)).ravel()
+        one = (starts + np.arange(LEAST_COUNT) % (self.sizes[chosen] - 1)).ravel()
         return self.traits.compare((self.rows[one], self.rows[one + 1]))
 
     @cached_property
@@ -189,17 +196,17 @@ class Grouping:
 
     @cached_property
     def steady(self) -> Bools:
-        """The columns that stay the same within groups, although they vary between strangers."""
+        """The columns that differ within groups a tenth as often as between strangers, at most."""
         unequal = 1 - self.traits.strangers.equal
-        telling = self.within.known * unequal >= FLOORS.show
-        return np.asarray(telling & (1 - self.within.equal <= (1 - STEADY) * unequal))
+        telling = self.within.known * unequal >= LEAST_COUNT
+        return np.asarray(telling & (1 - self.within.equal <= (1 - NEARLY_ALL) * unequal))
 
     @cached_property
     def free(self) -> Bools:
         """The columns that do not follow from the grouping ones: near misses differ in them
-        nearly as strangers do, and not by one fixed step, nor do they rise and fall with one."""
-        free = (self.near.apart >= 0.5 * self.traits.strangers.apart) & (self.near.shifted < STEADY)
-        free &= self.near.known * (1 - self.near.equal) >= FLOORS.show
+        nearly as strangers do, nor do they rise and fall with one."""
+        free = self.near.apart >= 0.5 * self.traits.strangers.apart
+        free &= self.near.known * (1 - self.near.equal) >= LEAST_COUNT
         for j in self.by:
             free &= ~self.traits.moves_with(j)
         free[[*self.by, *self.inherited, *self.traits.weights]] = False
@@ -216,15 +223,8 @@ class Grouping:
     @cached_property
     def times(self) -> list[int]:
         """The columns of dates or named like a time, in which a group's rows differ."""
-        varying = (self.within.equal <= 0.1) & (self.within.known >= FLOORS.show)
-        return [j for j in np.flatnonzero(varying).tolist() if self._is_time(j)]
-
-    def _is_time(self, j: int) -> bool:
-        traits = self.traits
-        if j in traits.ages or traits.readings[j].column.kind is Kind.DATE:
-            return j not in traits.ages
-        counts = j in self.waves or not traits.is_named(j, headings.DURATION)
-        return counts and traits.is_named(j, headings.WAVE)
+        varying = (self.within.equal <= 0.1) & (self.within.known >= LEAST_COUNT)
+        return [j for j in np.flatnonzero(varying).tolist() if self.traits.is_time(j)]
 
     @cached_property
     def has_key(self) -> bool:
@@ -242,7 +242,7 @@ class Grouping:
         for age in self.traits.ages if not likeness.allows else ():
             for time in {*self.times, *self.waves}:
                 moves = np.sign(steps[age] * steps[time])
-                if np.sum(moves > 0) >= max(FLOORS.show, 19 * np.sum(moves < 0)):
+                if np.sum(moves > 0) >= max(LEAST_COUNT, 19 * np.sum(moves < 0)):
                     return replace(likeness, age=None)
         return likeness
 
@@ -262,14 +262,13 @@ class Grouping:
     def refined(self) -> "Grouping | None":
         """Split by the column that agrees most beyond chance, where people share a group."""
         seen, known = self.within.equal, np.maximum(self.within.known, 1)
-        chance = np.max(
-            [self.near.shifted, self.near.equal, self.traits.strangers.equal, 1 / known], 0
-        )
-        beyond = (seen - chance >= 0.15 * (1 - chance)) | (seen >= 2 * chance)
-        beyond &= (seen - chance) * known >= 5 * np.sqrt(
-            known * chance * (1 - chance)
-        ) + FLOORS.show
-        beyond &= self.free & ~self.steady
+        chance = np.max([self.near.equal, self.traits.strangers.equal, 1 / known], axis=0)
+        beyond = self.free & ~self.steady & (seen > chance)
+        chance[beyond] = np.maximum(chance[beyond], [*map(self.near.shifted, *beyond.nonzero())])
+        # The excess must be large, and five standard errors at least.
+        excess, error = (seen - chance) * known, np.sqrt(known * chance * (1 - chance))
+        beyond &= (seen - chance >= 0.15 * (1 - chance)) | (seen >= 2 * chance)
+        beyond &= excess >= 5 * error + LEAST_COUNT
         if len(self.by) == MAX_GROUPING or not beyond.any():
             return None
         bits = np.log2(np.maximum(seen / chance, 1))

@@ -14,9 +14,8 @@ import polars as pl
 
 from sosie.arrays import Floats, Ints
 from sosie.table.columns.identifiers.fillers import without_fillers
-from sosie.table.columns.people.balance import find_panel
-from sosie.table.columns.people.evidence import SHARED, belong_together, shared_bits
 from sosie.table.columns.people.groupings import (
+    MAX_GROUPING,
     Grouping,
     are_many,
     by_order,
@@ -24,10 +23,14 @@ from sosie.table.columns.people.groupings import (
     choose_anchors,
     without_commonest,
 )
+from sosie.table.columns.people.panels import find_panel
 from sosie.table.columns.people.patterns import by_pattern
+from sosie.table.columns.people.score import ENOUGH, SHARED, points, shared_bits
+from sosie.table.columns.people.strangers import are_plainly_different
 from sosie.table.columns.people.traits import Traits
 
-NAMED = 4
+NAMED = MAX_GROUPING
+"""A message names as many columns as can make a grouping."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +74,11 @@ def _candidates(traits: Traits, anchor: str | None) -> Iterator[Histories]:
     names = [reading.column.name for reading in traits.readings]
     anchors = choose_anchors(traits, repeating=True) if anchor is None else [names.index(anchor)]
     others = chain(by_order(traits, anchors), by_pattern(traits)) if anchor is None else ()
-    found = filter(belong_together, chain(*(by_values(traits, j) for j in anchors), others))
+    groupings = chain(*(by_values(traits, j) for j in anchors), others)
+    found = (g for g in groupings if points(g) >= ENOUGH and not are_plainly_different(g))
     yield from map(_histories, sorted(found, key=lambda g: (not g.has_key, -shared_bits(g))))
     if panel := find_panel(traits):
-        yield Histories(panel.first, None, tuple(names[j] for j in panel.steady))
+        yield Histories(panel[0], None, tuple(names[j] for j in panel[1]))
 
 
 def _histories(groups: Grouping) -> Histories:

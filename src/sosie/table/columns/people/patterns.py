@@ -9,14 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats
-from sosie.table.columns.people.evidence import ONE_COLUMN, RARE
-from sosie.table.columns.people.groupings import STEADY, Grouping, group_by
+from sosie.arrays import Bools, Floats, Singles
+from sosie.table.columns.people.groupings import Grouping, group_by
+from sosie.table.columns.people.score import ONE_COLUMN, RARE
 from sosie.table.columns.people.traits import Traits
+from sosie.table.columns.thresholds import NEARLY_ALL
 
-MOST_ROWS = 200_000
-MOST_COLUMNS = 40
+MOST_ROWS, MOST_COLUMNS = 200_000, 40
+"""Bounds on the time, as each tried row is compared with all these cells twice."""
 TRIED_ROWS = 60
+"""So many rows give the share that agree with their nearest row with a standard error of 0.06."""
 
 
 def by_pattern(traits: Traits) -> Iterator[Grouping]:
@@ -26,8 +28,8 @@ def by_pattern(traits: Traits) -> Iterator[Grouping]:
     rows = traits.shuffled[:MOST_ROWS]
     if traits.rarity[coarse].sum() < 2 * RARE or len(rows) < 2 * TRIED_ROWS:
         return
-    cells = traits.cells[np.ix_(coarse, rows)]
-    np.nan_to_num(cells, copy=False, nan=np.inf)
+    cells = np.array([traits.readings[j].values[rows] for j in coarse.tolist()], np.float32)
+    cells[np.isnan(cells)] = np.inf
     by = coarse[_settled(cells, traits.rarity[coarse])].tolist()
     by.sort(key=lambda j: -traits.rarity[j])
     if (possible := _bits_given_links(traits, by)) > RARE:
@@ -37,7 +39,7 @@ def by_pattern(traits: Traits) -> Iterator[Grouping]:
             yield replace(groups, bits=float(bits))
 
 
-def _settled(cells: Floats, rarity: Floats) -> Bools:
+def _settled(cells: Singles, rarity: Floats) -> Bools:
     """The columns that a row shares with its nearest one, and that the rest of them settle."""
     tried, shared = cells[:, :TRIED_ROWS].T, np.zeros(len(cells))
     others = cells[:, TRIED_ROWS:]
@@ -52,7 +54,7 @@ def _settled(cells: Floats, rarity: Floats) -> Bools:
         count = differs.sum(axis=0, dtype=np.int8)
         whole += np.sum(count == 0)
         but_one += differs[:, count == 1].sum(axis=1)
-    kept[kept] = but_one < (1 - STEADY) * (whole + but_one) * (1 - 2.0 ** -rarity[kept])
+    kept[kept] = but_one < (1 - NEARLY_ALL) * (whole + but_one) * (1 - 2.0 ** -rarity[kept])
     return kept
 
 

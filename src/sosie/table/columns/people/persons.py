@@ -7,21 +7,22 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.table.columns.form import Reading
 from sosie.table.columns.identifiers.fillers import without_fillers
 from sosie.table.columns.identifiers.signs import Points, Sign
 from sosie.table.columns.people.frequent import FrequentPerson, find_frequent, telling_columns
+from sosie.table.columns.people.groupings import SAMPLE_ROWS
 from sosie.table.columns.people.histories import (
     Histories,
     find_histories,
     first_rows,
     too_many_repeats,
 )
-from sosie.table.columns.people.matched import are_strangers
+from sosie.table.columns.people.strangers import numbers_strangers
 from sosie.table.columns.people.traits import Traits, find_traits
+from sosie.table.columns.thresholds import LEAST_COUNT, NEARLY_ALL
 
 BY_VALUES = Sign("a code whose rows look like one person's", Points.SURELY)
 SHARED = Sign("a number that several people share, in a set or as a line of a family", Points.NEVER)
@@ -73,7 +74,7 @@ def find_persons(
             if name in declared:
                 keys[name] = values
             elif _is_personal(signs[name], values, traits):
-                if count_repeats(values) and are_strangers(traits, j):
+                if count_repeats(values) and numbers_strangers(traits, j):
                     shared.append(name)
                 else:
                     keys[name] = values
@@ -137,9 +138,9 @@ def numbers_within(values: Floats, group: Floats | Ints) -> bool:
     pairs = pl.DataFrame({"group": group[known], "value": values[known]}).unique()
     groups = pairs.group_by("group").agg(low=pl.min("value"), high=pl.max("value"), size=pl.len())
     low, high, sizes = (groups[name].to_numpy() for name in ("low", "high", "size"))
-    if len(sizes) < 2 or sizes.max() < 2 or np.median(sizes) >= FLOORS.show:
+    if len(sizes) < 2 or sizes.max() < 2 or np.median(sizes) >= LEAST_COUNT:
         return False
-    return bool(np.mean(np.isin(low, (0, 1)) & (high - low == sizes - 1)) >= 0.9)
+    return bool(np.mean(np.isin(low, (0, 1)) & (high - low == sizes - 1)) >= NEARLY_ALL)
 
 
 def count_repeats(values: Floats) -> int:
@@ -174,7 +175,11 @@ def way_out(names: Sequence[str]) -> str:
 
 
 def _is_personal(sign: Sign, values: Floats, traits: Traits) -> bool:
+    """Whether the rows that share an identifier's value are one person, going by sex and age."""
     if sign.points in (Points.SURELY, Points.NEVER):
         return sign.points is Points.SURELY
-    likeness = traits.likeness(traits.pairs_sharing(values))
+    rows = traits.shuffled[: 10 * SAMPLE_ROWS]
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    same = values[rows[1:]] == values[rows[:-1]]
+    likeness = traits.likeness((rows[1:][same], rows[:-1][same]))
     return not likeness.refutes if sign.points is Points.LIKELY else likeness.confirms

@@ -1,4 +1,8 @@
-"""Compare pairs of rows, and tell from their sex and age whether they can be one person."""
+"""Compare pairs of rows, column by column, with pairs of strangers: rows paired at random.
+
+`Traits` holds what strangers have in common in a table, which every search for people takes as
+its baseline. It also knows the columns of sex and age, which tell whether rows can be one person.
+"""
 
 import re
 from collections.abc import Collection, Sequence
@@ -8,10 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.form import Reading
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.thresholds import LEAST_COUNT, NEARLY_ALL
 
 _WORDS = """
 male female man woman men women boy girl homme femme masculin féminin garçon fille männlich weiblich
@@ -25,9 +29,11 @@ _BACKGROUND = re.compile(
     r"|height|taille|grosse|altezza|estatura|altura)"
     r"( (level|group|years|cm))?$"
 )
-_SAMPLE = 50_000
 MAX_PAIRS = 2_000
+"""So many pairs give the share that agree in a column with a standard error of about 0.01."""
 _ALIKE, _UNLIKE = 0.8, 0.35
+"""Judgements. One person's rows fall short of 1 as they age or are mistyped, and relatives lie
+above 0, so between the two nothing is concluded."""
 _HEAPING = 5
 """People round to fives, even where a column has whole numbers."""
 
@@ -86,15 +92,13 @@ class Comparison:
         distances = np.minimum(np.abs(self.steps) / self.scale[:, None], 1)
         return np.asarray(np.nansum(distances, axis=1) / np.maximum(self.known, 1))
 
-    @cached_property
-    def shifted(self) -> Floats:
-        """By column, the share of the known pairs that differ by the commonest step other than 0.
+    def shifted(self, j: int) -> float:
+        """The share of the known pairs that differ in column j by its commonest step other than 0.
 
         An age at a fixed date is always one less for those who were born a year later.
         """
-        steps = (own[np.abs(own) > 0] for own in self.steps)
-        most = [np.unique(own, return_counts=True)[1].max(initial=0) for own in steps]
-        return np.asarray(most / np.maximum(self.known, 1))
+        steps = self.steps[j, np.abs(self.steps[j]) > 0]
+        return np.unique(steps, return_counts=True)[1].max(initial=0) / max(self.known[j], 1)
 
     def agree_on(self, columns: Bools) -> float:
         """The share of pairs that differ in none of these columns."""
@@ -103,7 +107,7 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Traits:
-    """The columns of a table, with the places of those that hold a sex or an age."""
+    """A table's columns, the places of those with a sex or an age, and its rows in random order."""
 
     readings: Sequence[Reading]
     sexes: list[int]
@@ -132,6 +136,10 @@ class Traits:
     def is_named(self, j: int, *patterns: re.Pattern[str]) -> bool:
         heading = headings.words(self.readings[j].column.name)
         return any(pattern.search(heading) for pattern in patterns)
+
+    def is_time(self, j: int) -> bool:
+        is_date = self.readings[j].column.kind is Kind.DATE
+        return j not in self.ages and (is_date or self.is_named(j, headings.WAVE))
 
     @cached_property
     def strangers(self) -> Comparison:
@@ -172,12 +180,6 @@ class Traits:
     def compare(self, pairs: Pairs) -> Comparison:
         return Comparison(self._steps(pairs), self.strangers.scale)
 
-    def pairs_sharing(self, values: Floats) -> Pairs:
-        rows = self.shuffled[:_SAMPLE]
-        rows = rows[np.argsort(values[rows], kind="stable")]
-        same = values[rows[1:]] == values[rows[:-1]]
-        return rows[1:][same], rows[:-1][same]
-
     def likeness(self, pairs: Pairs, given: Collection[int] = ()) -> Likeness:
         """The pairs were chosen to agree in the `given` columns, which therefore show nothing."""
         sexes, ages, backgrounds = (
@@ -191,36 +193,34 @@ class Traits:
     def _steps(self, pairs: Pairs) -> Floats:
         return self.cells.take(pairs[0], axis=1) - self.cells.take(pairs[1], axis=1)
 
-    @cached_property
-    def _strangers_apart(self) -> dict[int, Floats]:
-        rows, columns = self.shuffled[:_SAMPLE], (*self.sexes, *self.ages, *self.backgrounds)
-        return {j: _apart(self.readings[j], rows[1:], rows[:-1]) for j in columns}
-
     def _agreement(self, j: int, pairs: Pairs) -> float | None:
-        within, strangers = _apart(self.readings[j], *pairs), self._strangers_apart[j]
+        values = self.readings[j].values
+        steps = values[pairs[0]] - values[pairs[1]], self.strangers.steps[j]
+        size = np.sign if self.readings[j].column.is_label else np.positive
+        within, strangers = (size(np.abs(own[~np.isnan(own)])) for own in steps)
         # Strangers would differ in too few of these pairs for their agreement to mean anything.
-        if not len(strangers) or len(within) * (strangers > 0).mean() < FLOORS.show / 2:
+        if not len(strangers) or len(within) * (strangers > 0).mean() < LEAST_COUNT / 2:
             return None
         return float(1 - within.mean() / strangers.mean())
 
 
 def find_traits(readings: Sequence[Reading]) -> Traits:
-    sexes, ages = {}, {}
-    for j, reading in enumerate(readings):
-        heading, labels = headings.words(reading.column.name), reading.column.labels
-        if _is_sex(reading, heading):
-            sexes[j] = heading
-        elif headings.AGE.search(heading) or (headings.BIRTH.search(heading) and not labels):
-            ages[j] = heading
     # Shuffled, or neighbours in a table sorted by age would pass for one person. The order needs
     # to be generic, not secret.
     shuffled = np.random.default_rng(0).permutation(len(readings[0].values))
+    sexes, ages = {}, {}
+    for j, reading in enumerate(readings):
+        heading, labels = headings.words(reading.column.name), reading.column.labels
+        if _is_sex(reading, heading, shuffled[: 2 * MAX_PAIRS]):
+            sexes[j] = heading
+        elif headings.AGE.search(heading) or (headings.BIRTH.search(heading) and not labels):
+            ages[j] = heading
     return Traits(readings, _own(sexes), _own(ages), shuffled)
 
 
-def _is_sex(reading: Reading, heading: str) -> bool:
+def _is_sex(reading: Reading, heading: str, rows: Ints) -> bool:
     """A film's `genre` has too many values, and a priority of H, M or L a third common one."""
-    values, labels = reading.values[:: 1 + len(reading.values) // _SAMPLE], reading.column.labels
+    values, labels = reading.values[rows], reading.column.labels
     is_named = bool(headings.SEX.search(heading)) or heading.removeprefix("is ") in _SEX_WORDS
     if not (is_named or labels):
         return False
@@ -230,7 +230,7 @@ def _is_sex(reading: Reading, heading: str) -> bool:
     share = counts[commonest].sum() / max(counts.sum(), 1)
     if len(spelt) == 2 and spelt <= _SEX_WORDS:
         return True
-    return bool(share >= (0.6 if is_named else 0.9)) and (is_named or spelt in _SEX_LETTERS)
+    return bool(share >= (0.6 if is_named else NEARLY_ALL)) and (is_named or spelt in _SEX_LETTERS)
 
 
 _OTHERS = re.compile(rf"\b(head|chef|spouse|partner|conjoint)\b|{headings.GROUP.pattern}")
@@ -239,9 +239,3 @@ _OTHERS = re.compile(rf"\b(head|chef|spouse|partner|conjoint)\b|{headings.GROUP.
 def _own(found: dict[int, str]) -> list[int]:
     """Relatives share the sex and age of their mother, or of the head of their household."""
     return [j for j, heading in found.items() if not _OTHERS.search(heading)] or list(found)
-
-
-def _apart(reading: Reading, one: Ints, other: Ints) -> Floats:
-    difference = np.abs(reading.values[one] - reading.values[other])
-    difference = difference[~np.isnan(difference)]
-    return np.sign(difference) if reading.column.is_label else difference

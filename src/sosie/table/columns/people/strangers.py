@@ -1,4 +1,7 @@
-"""Recognise different people who share a number: a matched set, or one line of many families."""
+"""Recognise rows that share a number or rare values, and yet are plainly different people.
+
+They may be relatives, pupils, a case and its controls, or the first child of each family.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,13 +10,43 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.table.columns import headings
+from sosie.table.columns.cells import LONGEST_SCALE
 from sosie.table.columns.form import Reading
-from sosie.table.columns.people.groupings import CERTAIN, Grouping, are_many, by_values, is_code
+from sosie.table.columns.people.groupings import Grouping, are_many, by_values, is_code
 from sosie.table.columns.people.traits import Traits
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.thresholds import CERTAIN
 
 
-def are_matched_sets(groups: Grouping) -> bool:
+def are_plainly_different(groups: Grouping) -> bool:
+    """A group's rows differ in sex or age, or are a school's, a stratum's or a matched set."""
+    traits, likeness = groups.traits, groups.likeness
+    names = np.flatnonzero(groups.values_per_group >= 0.95).tolist()
+    if not likeness.confirms and any(is_institution(traits, j) for j in names):
+        return True
+    # What differs may be a patient's or a calf's, where a sex or a date of birth stays the same.
+    is_one = likeness.allows or (groups.steady & groups.free)[[*traits.births, *traits.sexes]].any()
+    return not is_one or _fill_a_grid(groups) or _are_matched_sets(groups)
+
+
+def _fill_a_grid(groups: Grouping) -> bool:
+    """Whether each group has a cell of coarse columns to itself, where people would often meet.
+
+    A pay scale gives one pay to each grade and step, and a survey one weight to each stratum.
+    """
+    coarse = np.flatnonzero(groups.steady & (groups.values_per_group <= 0.5)).tolist()
+    rows, count = groups.rows[groups.sizes.cumsum() - 1], len(groups.sizes)
+    cells = np.nan_to_num([groups.traits.readings[j].values[rows] for j in coarse], nan=np.inf)
+    expected = count * (count - 1) / 2 * groups.traits.strangers.equal[coarse].prod()
+    return bool(coarse) and expected >= CERTAIN and np.unique(cells, axis=1).shape[1] == count
+
+
+def is_institution(traits: Traits, j: int) -> bool:
+    """Whether the heading names a school, a hospital or the like, whose people are strangers."""
+    return traits.is_named(j, headings.GROUP) and not traits.is_named(j, headings.HOUSEHOLD)
+
+
+def _are_matched_sets(groups: Grouping) -> bool:
     """Whether each group has one case among its controls, and nothing in it counts time."""
     traits, repeated = groups.traits, groups.sizes > 1
     if groups.has_wave:
@@ -47,19 +80,19 @@ def _names_other_rows(readings: Sequence[Reading], j: int) -> bool:
     return False
 
 
-def are_strangers(traits: Traits, j: int) -> bool:
+def numbers_strangers(traits: Traits, j: int) -> bool:
     """Whether the rows that share a number are a matched set, or the same line of many families."""
     groups = next(by_values(traits, j), None)
-    if groups is None or np.sum(groups.sizes > 1) < CERTAIN:
+    if groups is None or np.sum(groups.sizes > 1) < LONGEST_SCALE:
         return False
-    if are_matched_sets(groups):
+    if _are_matched_sets(groups):
         return True
     likeness, readings = groups.likeness, traits.readings
     if not likeness.refutes or np.sum(groups.steady) > 1 or set(groups.waves) & set(groups.times):
         return False
     values = np.nan_to_num(readings[j].values)
     # Ages also differ between a person's visits, so they need families finer than the lines.
-    least = CERTAIN if replace(likeness, age=None).refutes else len(groups.sizes)
+    least = LONGEST_SCALE if replace(likeness, age=None).refutes else len(groups.sizes)
     return any(
         least < len(np.unique(family.values)) < 0.9 * len(values)
         and not are_many(_repeats(values, family.values), len(values))

@@ -1,14 +1,14 @@
-"""Score how strongly the rows of each group belong together.
+"""Score how strongly the rows of each group look like one person's.
 
-The weights were chosen on public tables and on made-up ones, as `docs/figures.md` describes.
+The score is the rarity, in bits, of the values that a group's rows share, plus points for other
+signs. The weights were chosen on public tables and on made-up ones, as `docs/figures.md` describes.
 """
 
 import numpy as np
 
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
-from sosie.table.columns.people.groupings import CERTAIN, Grouping
-from sosie.table.columns.people.matched import are_matched_sets
+from sosie.table.columns.people.groupings import Grouping
 from sosie.table.columns.people.traits import Traits
 from sosie.table.columns.schema import Kind
 
@@ -16,42 +16,9 @@ ENOUGH = 7
 """Points. No one sign has so many, unless the groups are large and share rare values."""
 RARE = 5.0
 """Bits. Shared values count in full if one near miss in 2**5 would have them too."""
-ONE_COLUMN, ONE_LABEL = 4.0, 3.0
+ONE_COLUMN = 4.0
 """The most bits from one column, since a product has its price and a diagnosis its chapter."""
 SHARED = (headings.GROUP, headings.DESCRIPTION, headings.PLACE, headings.MATCHED)
-
-
-def belong_together(groups: Grouping) -> bool:
-    """Whether each group must count as one person, be it a person, a home or an account."""
-    return points(groups) >= ENOUGH and not are_plainly_different(groups)
-
-
-def are_plainly_different(groups: Grouping) -> bool:
-    """A group's rows differ in sex or age, or are a school's, a stratum's or a matched set."""
-    traits, likeness = groups.traits, groups.likeness
-    names = np.flatnonzero(groups.values_per_group >= 0.95).tolist()
-    if not likeness.confirms and any(is_institution(traits, j) for j in names):
-        return True
-    # What differs may be a patient's or a calf's, where a sex or a date of birth stays the same.
-    is_one = likeness.allows or (groups.steady & groups.free)[[*traits.births, *traits.sexes]].any()
-    return not is_one or _fill_a_grid(groups) or are_matched_sets(groups)
-
-
-def _fill_a_grid(groups: Grouping) -> bool:
-    """Whether each group has a cell of coarse columns to itself, where people would often meet.
-
-    A pay scale gives one pay to each grade and step, and a survey one weight to each stratum.
-    """
-    coarse = np.flatnonzero(groups.steady & (groups.values_per_group <= 0.5)).tolist()
-    rows, count = groups.rows[groups.sizes.cumsum() - 1], len(groups.sizes)
-    cells = np.nan_to_num([groups.traits.readings[j].values[rows] for j in coarse], nan=np.inf)
-    expected = count * (count - 1) / 2 * groups.traits.strangers.equal[coarse].prod()
-    return bool(coarse) and expected >= CERTAIN and np.unique(cells, axis=1).shape[1] == count
-
-
-def is_institution(traits: Traits, j: int) -> bool:
-    """Whether the heading names a school, a hospital or the like, whose people are strangers."""
-    return traits.is_named(j, headings.GROUP) and not traits.is_named(j, headings.HOUSEHOLD)
 
 
 def points(groups: Grouping) -> float:
@@ -72,10 +39,9 @@ def points(groups: Grouping) -> float:
     # A measure that is seldom the same twice stays close. Formulas and schools also do that.
     close = (groups.within.equal <= 0.1) & (groups.within.apart <= 0.5 * groups.near.apart)
     level = (close & groups.free).any() and (sex or age or wave)
-    key = groups.has_key and not _is_a_name(traits, groups.by[0])
     # Any rows of one label may have different dates, so that counts only beside another sign.
     time = groups.times and (sex or age or wave or bits >= RARE)
-    signs = ((wave, 5), (level, 5), (sex, 2), (age, 2), (key, 2), (time, 2))
+    signs = ((wave, 5), (level, 5), (sex, 2), (age, 2), (groups.has_key, 2), (time, 2))
     return min(bits, RARE) * (1.5 if is_weighty else 1) + sum(n for seen, n in signs if seen)
 
 
@@ -85,19 +51,11 @@ def shared_bits(groups: Grouping) -> float:
     for j in groups.fine:
         # Another name for the same thing, as a code has, is no second value.
         shared[j] &= not (traits.readings[j].column.is_label or _is_a_name(traits, j))
-    telling: list[int] = []
-    for j in sorted(np.flatnonzero(shared).tolist(), key=lambda j: -traits.rarity[j]):
-        if not traits.moves_with(j)[telling].any():
-            telling.append(j)
     sparsity = np.where(groups.values_per_group > 0.5, traits.sparsity, 0)
     chance = max(groups.near.agree_on(shared), traits.strangers.agree_on(shared), 2.0**-52)
-    together = sparsity[telling].sum() - np.log2(chance)
-    is_label = np.array([reading.column.is_label for reading in traits.readings])
-    each = np.minimum(traits.rarity + sparsity, np.where(is_label, ONE_LABEL, ONE_COLUMN))
-    # A district and its region are together no rarer than the district, so they count once.
-    together -= ((traits.rarity - each) * is_label)[telling].max(initial=0)
-    bits = min(together, each[telling].sum())
-    if telling and len(groups.by) == 1 and not groups.has_key and not _is_a_name(traits, anchor):
+    each = np.minimum(traits.rarity + sparsity, ONE_COLUMN)
+    bits = min(sparsity[shared].sum() - np.log2(chance), each[shared].sum())
+    if shared.any() and len(groups.by) == 1 and not (groups.has_key or _is_a_name(traits, anchor)):
         bits += min(sparsity[anchor], ONE_COLUMN)
     return float(bits + groups.bits)
 
