@@ -21,13 +21,13 @@ _HELP = {"help_option_names": ["-h", "--help"]}
 app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode=None, context_settings=_HELP)
 
 
-def _first_sentence(text: str | None) -> str:
-    """For a list of commands, which would otherwise cut it off at the end of the line."""
-    return (text or "").partition(".")[0] + "."
-
-
-for command in (workbench, example, inspect, synthesize, audit, tune, risk):
-    app.command(short_help=_first_sentence(command.__doc__))(command)
+def _add_commands(to: typer.Typer, commands: Sequence[Callable[..., None]]) -> None:
+    for command in commands:
+        # The list of commands would otherwise cut the sentence off at the end of the line.
+        sentence = (command.__doc__ or "").partition(".")[0] + "."
+        to.command("list" if command is request.list_requests else None, short_help=sentence)(
+            command
+        )
 
 
 def _add_group(
@@ -35,9 +35,7 @@ def _add_group(
 ) -> None:
     """Called without a command, a group shows its help."""
     group = typer.Typer(rich_markup_mode=None)
-    for command in commands:
-        own = "list" if command is request.list_requests else None
-        group.command(own, short_help=_first_sentence(command.__doc__))(command)
+    _add_commands(group, commands)
 
     @group.callback(invoke_without_command=True, help=f"{purpose}\n\n\b\nExample:\n  {usage}")
     def show_help(context: typer.Context) -> None:
@@ -47,6 +45,7 @@ def _add_group(
     app.add_typer(group, name=name)
 
 
+_add_commands(app, (workbench, example, inspect, synthesize, audit, tune, risk))
 _add_group(
     "survey",
     survey.COMMANDS,

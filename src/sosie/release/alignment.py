@@ -1,4 +1,7 @@
-"""Read another table in the terms of an original, so that equal values get equal codes."""
+"""Read another table in the terms of an original, so that equal values get equal codes.
+
+It also finds what an audit must know besides: real identifiers, unknown columns, repeated people.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

@@ -1,4 +1,8 @@
-"""Attack a synthesis that has no spare people: each part of the table is in turn left out."""
+"""Attack a synthesis that has no holdout, by repeated cross-validation with a sequential stop.
+
+A trial leaves one fold of the people out, synthesizes from the others, and tests whether an
+attacker can tell the two apart.
+"""
 
 import math
 from collections.abc import Callable
@@ -29,7 +33,7 @@ MAX_COLUMN_TRIALS = 2_000
 BUDGET = 60_000
 """About how many rows are synthesized in all, which bounds the time of an audit."""
 LARGE = 30_000
-"""With so many cells, one deal may show enough. A smaller table has two at least."""
+"""With so many cells, one repeat of the folds may show enough. A smaller table has two at least."""
 WORTH_THREADS = 5_000
 """The trials of fewer rows spend their time in Python, where threads only wait for each other."""
 LEANING = 0.1
@@ -51,7 +55,7 @@ class CrossValidation:
     rows: int
     rng: np.random.Generator
     progress: Progress
-    _deals: list[list[list[GameScores]]] = field(default_factory=list)
+    _repeats: list[list[list[GameScores]]] = field(default_factory=list)
     _found: list[Evidence] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -65,35 +69,35 @@ class CrossValidation:
 
     @property
     def trials(self) -> int:
-        return self._folds * len(self._deals)
+        return self._folds * len(self._repeats)
 
     def evidence(self, is_enough: Callable[[Evidence, float], bool]) -> list[Evidence]:
-        """On everybody, then on each group. The deals grow by half until it is enough for all,
+        """On everybody, then on each group. The repeats grow by half until it is enough for all,
         given the share of the trials that is done."""
         while not (
-            (done := len(self._deals)) == self._most
+            (done := len(self._repeats)) == self._most
             or (done and all(is_enough(own, done / self._most) for own in self._found))
         ):
-            self._deal(min(max(done // 2, 1) if done else self._least, self._most - done))
+            self._repeat(min(max(done // 2, 1) if done else self._least, self._most - done))
             self._found = [
-                pool([[trial[i] for trial in trials] for trials in self._deals])
+                pool([[trial[i] for trial in trials] for trials in self._repeats])
                 for i in range(1 + len(self.alone))
             ]
         return self._found
 
-    def _deal(self, times: int) -> None:
-        """In a deal each person is once a control and else a member. Its attackers share a seed,
+    def _repeat(self, times: int) -> None:
+        """In a repeat each person is once a control and else a member. Its attackers share a seed,
         so the luck of their reference samples falls on both sides alike, and cancels."""
         real, folds = self.population.people, self._folds
         stage, jobs, found = f"Cross-validating at k = {self.method.k}", [], []
         for _ in range(times):
-            hands, seed = deal(real.rows, folds, self.rng), int(self.rng.integers(2**63))
-            jobs += [(hands != fold, rng, seed) for fold, rng in enumerate(self.rng.spawn(folds))]
+            fold_of, seed = deal(real.rows, folds, self.rng), int(self.rng.integers(2**63))
+            jobs += [(fold_of != fold, rng, seed) for fold, rng in enumerate(self.rng.spawn(folds))]
         self.progress(stage, self.trials, folds * self._most)
         for trial in in_threads(self._trial, jobs, 1 if real.effort < WORTH_THREADS else None):
             found.append(trial)
             self.progress(stage, self.trials + len(found), folds * self._most)
-        self._deals += [found[i : i + folds] for i in range(0, len(found), folds)]
+        self._repeats += [found[i : i + folds] for i in range(0, len(found), folds)]
 
     def _trial(self, job: tuple[Bools, np.random.Generator, int]) -> list[GameScores]:
         (is_member, rng, seed), real = job, self.population.people

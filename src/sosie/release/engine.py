@@ -1,4 +1,7 @@
-"""An engine holds the real people and makes the rows of a release. This one works in memory."""
+"""An engine holds the real people and makes the rows of a release.
+
+The one here works in memory, and the one in `sosie.cluster` in blocks, for larger tables.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -160,14 +160,11 @@ class Job(SynthesisOptions):
 
     def load(self, progress: Progress = silent) -> Source:
         """With a budget, this spends it, and gives made-up people in the place of the real ones."""
-        options, choices = self.read or ReadOptions(), self.choices
         if budget := self.budget:
-            from sosie.release.counted import counted
-            from sosie.synthesis.private.method import learn
+            from sosie.release.private import load_privately
 
-            model = learn(self.table, options, choices, budget, self.seed, progress)
-            return counted(model, choices, self.seed)
-        return load_people(self.table, options, choices)
+            return load_privately(self, budget, progress)
+        return load_people(self.table, self.read or ReadOptions(), self.choices)
 
     def formulas(self, real: Table) -> tuple[Formula, ...]:
         """The analyses to keep. Any to keep or check that the real table cannot fit is refused."""

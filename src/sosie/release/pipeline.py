@@ -28,9 +28,9 @@ def make_release(job: Job, engine: Engine, progress: Progress, command: Words = 
         )
     # Each kind of release imports its own part, since a small run mostly waits for imports.
     if job.budget:
-        from sosie.release.guaranteed import guaranteed_release
+        from sosie.release.private import private_release
 
-        return guaranteed_release(job, engine, rows)
+        return private_release(job, engine, rows)
     for_table, for_audit, for_shares = np.random.default_rng(job.seed).spawn(3)
     progress("Finding rules", 0, 1)
     plan = make_plan(job, source, engine.people, rows, for_shares)

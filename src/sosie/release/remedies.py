@@ -1,4 +1,4 @@
-"""The one remedy for a leak is a higher k, on a short ladder.
+"""Choose k: double it until the table passes its audit, unless that makes the table poor.
 
 A higher k widens the leaves, smooths the curves and shrinks the calibration's budget, which goes to
 the clearest effects first. So a table pays with the accidents of its sample.

@@ -1,4 +1,4 @@
-"""Privacy and utility against k, before any remedy."""
+"""`sosie tune`: audit one table at each of several values of k, and recommend one."""
 
 from collections.abc import Sequence
 from dataclasses import replace

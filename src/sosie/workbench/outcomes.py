@@ -15,8 +15,8 @@ from sosie.errors import InputError
 from sosie.notes import Advice, Note
 from sosie.outputs import write_outputs
 from sosie.phrases import listed
-from sosie.release.guaranteed import GuaranteedRelease
 from sosie.release.job import Files
+from sosie.release.private import PrivateRelease
 from sosie.release.result import AuditFailedError, Release
 from sosie.report.audit import Audit
 from sosie.report.pages import render
@@ -75,7 +75,7 @@ def run_synthesis(inputs: Inputs) -> Outcome:
 
 
 def _released(release: Release, output: Path, inputs: Inputs, command: str) -> Outcome:
-    if isinstance(release, GuaranteedRelease):
+    if isinstance(release, PrivateRelease):
         proof = _proof(release.guarantee)
         safe = f"epsilon {proof.epsilon:g}" if proof else "no proof"
         figures = {"Safe": safe, "Useful": "not judged", **_settings(inputs.request)}
@@ -193,7 +193,7 @@ def _settings(request: Request) -> dict[str, str]:
 
 
 def _shown_whole(
-    found: Risk | GuaranteedRelease,
+    found: Risk | PrivateRelease,
     verdict: str,
     command: str,
     inputs: Inputs,
