@@ -55,9 +55,18 @@ def test_the_encoding_can_be_named(read):
     assert source.table.columns[0].labels == ("Łódź",)
 
 
-@pytest.mark.parametrize("text", ["w\n1,5\n2,25\n3,5\n", "w\n1.5\n2.25\n3.5\n"])
+@pytest.mark.parametrize("text", ['w\n"1,5"\n"2,25"\n"3,5"\n', "w\n1.5\n2.25\n3.5\n"])
 def test_one_column(read, text):
     assert read(text).table.values.tolist() == [[1.5, 2.25, 3.5]]
+
+
+def test_a_lone_column_that_a_separator_splits_is_refused_with_a_way_out(read):
+    text = "w\n1,5\n2,25\n3,5\n"
+    with pytest.raises(InputError, match=r"one column only, add the first line sep=\|"):
+        read(text)
+    source = read(f"sep=|\n{text}")
+    again = read(encode(source.table, source.form, Path("out.csv")))
+    assert source.table.values.tolist() == again.table.values.tolist() == [[1.5, 2.25, 3.5]]
 
 
 def test_odd_names_survive(read):
@@ -87,6 +96,8 @@ PAY = sum(1000.5 + n * 37 % 500 for n in range(40))
         ("¿Qué edad tiene?;Su sexo;Sueldo\n", "", 40),
         ("", f";;{PAY:.0f},00\n", 40),
         ("", f"33;Insgesamt;{PAY:,.0f}".replace(",", ".") + ",00\n", 40),
+        ("", "years;-;EUR\n", 40),
+        ("", "n/a;F;(refused)\n", 41),
         ("", f";;{PAY * 3:.0f},00\n", 41),
         ("keine Angabe;F;1200,50\n", "", 41),
     ],

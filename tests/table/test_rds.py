@@ -14,10 +14,10 @@ from written import saved, texts
 
 import sosie
 from sosie.errors import InputError
-from sosie.table import ReadOptions, encode, load, to_frame
+from sosie.table import encode, load, to_frame
 from sosie.table.columns import limits
 from sosie.table.files import rds_read, rds_write
-from sosie.table.files.spss_stata_read import YEARS_1_TO_9999
+from sosie.table.files.variables import YEARS_1_TO_9999
 
 SAMPLES = Path(__file__).with_name("samples")
 VISITS = {
@@ -119,7 +119,7 @@ def test_local_times_of_any_year_are_read_as_r_shows_them(monkeypatch, platform)
         time.tzset()
         patch.setattr("tzlocal.get_localzone", lambda: lisbon)
         patch.setattr(rds_read, "sys", SimpleNamespace(platform=platform))
-        read = rds_read._variable("born", rds_read._Vector(born, "utf-8"), ReadOptions(), raw=True)
+        read = rds_read._variable("born", rds_read._Vector(born, "utf-8"), raw=True)
     time.tzset()
     assert read.series.to_list() == [*shown, None, None, None]
 

@@ -1,4 +1,4 @@
-"""Cut a large input into chunks that workers can read apart."""
+"""Cut a large CSV or Parquet input into chunks, runs of rows that workers can read apart."""
 
 import io
 import re
@@ -15,18 +15,25 @@ from sosie.arrays import Ints
 from sosie.cluster.scratch import Scratch
 from sosie.errors import InputError
 from sosie.table import ReadOptions
-from sosie.table.files.delimited import find_separator, open_text, read_records, tokenize
+from sosie.table.files.delimited import (
+    SAMPLE_ROWS,
+    find_separator,
+    open_text,
+    read_records,
+    split_records,
+    tokenize,
+)
 from sosie.table.files.formats import SIGNATURE_BYTES, find_format, read_file
+from sosie.table.files.frames import take_apart
 from sosie.table.files.layout import Sheet, Skipped, continue_table, find_table
 from sosie.table.files.parquet import reading_parquet, scan_parquet
-from sosie.table.files.read import Input, read_frame, read_sheet
+from sosie.table.files.read import Input, check_first_row, read_sheet, read_variables
 from sosie.table.files.write import PARQUET
 
 TEXT = (".csv", ".tsv", ".txt")
 HEAD = 2_000_000
-"""Characters from which a text file's header, and the length of its rows, are taken."""
-_TAIL_ROWS = 50
-"""The last chunk has more rows than this, so that it holds all the totals and footnotes."""
+"""Characters from which a text file's header, and the length of its rows, are taken. They hold
+fifty rows of the widest table that is allowed, at twenty characters a cell."""
 _FOLDERS = (
     " In a folder, all files need the same columns; on a cluster, every worker must see them."
 )
@@ -71,10 +78,12 @@ class ParquetInput:
         start, end = [*self.starts, self.rows][chunk : chunk + 2]
         with reading_parquet(_FOLDERS):
             frame = self.scan.slice(start, end - start).collect()
+        if chunk == 0:
+            check_first_row(frame.get_columns())
         return frame.get_columns(), np.arange(start, end) + 1, Skipped()
 
     def parse(self, columns: dict[str, pl.Series], lines: Ints, options: ReadOptions) -> Input:
-        return read_frame(pl.DataFrame(columns), options, lines)
+        return read_variables(take_apart(pl.DataFrame(columns)), options, lines)
 
 
 LargeInput = TextInput | ParquetInput
@@ -91,11 +100,9 @@ def count_cells(path: Path) -> int:
         start = read_file(path, HEAD // 10)
         # Only separators, quotes and line ends count, and these are ASCII in every encoding.
         text = start.replace(b"\0", b"").decode("ascii", "ignore")
-        lines = io.StringIO(text, newline=None)
-        separator = find_separator(lines.getvalue(), "")
-        text = read_records(lines, len(text) // 2, separator)
-        share = len(text) / max(1, len(lines.getvalue())) * len(start) / path.stat().st_size
-        return round(len(tokenize(text, separator).cells) / share) if share else 0
+        text = io.StringIO(text, newline=None).getvalue()
+        records, _ = split_records(text, find_separator(text))
+        return round(len(records.cells) * path.stat().st_size / len(start))
     except InputError:
         return 0
 
@@ -122,7 +129,7 @@ def _cut_text(file: TextIO, options: ReadOptions, cells: int, scratch: Scratch) 
     file.seek(0)
     text = read_records(file, HEAD, separator)
     sheet = find_table(tokenize(text, separator))
-    rows = max(cells / len(sheet.names), 4 * _TAIL_ROWS)
+    rows = max(cells / len(sheet.names), 4 * SAMPLE_ROWS)
     file.seek(0)
     starts = [sheet.first_line]
     for _ in range(sheet.first_line - 1):
@@ -136,9 +143,10 @@ def _cut_text(file: TextIO, options: ReadOptions, cells: int, scratch: Scratch) 
 
 
 def _chunks(file: TextIO, size: int, separator: str) -> Iterator[str]:
+    """The last one has rows enough to hold all the totals and footnotes."""
     held = read_records(file, size, separator)
     while text := read_records(file, size, separator):
-        if any(islice(re.finditer(r"\w.*", text), _TAIL_ROWS, None)):
+        if any(islice(re.finditer(r"\w.*", text), SAMPLE_ROWS, None)):
             yield held
             held = ""
         held += text

@@ -90,6 +90,15 @@ def test_a_french_file_comes_back_in_its_own_spelling(real):
     assert set(made["métier"]) == set(table["métier"])
 
 
+def test_rows_in_another_encoding_than_the_header_are_refused_with_a_way_out():
+    file = ("job,town\n" + "maçon,Orléans\nclerk,Pau\n" * 600).encode("cp1252")
+    with pytest.raises(sosie.InputError, match="--encoding") as refusal:
+        sosie.synthesize(file, epsilon=3)
+    assert 0 < refusal.value.epsilon < 1
+    made = sosie.synthesize(file, epsilon=3, read=ReadOptions(encoding="cp1252")).table
+    assert set(made["town"]) == {"Orléans", "Pau"}
+
+
 def test_a_small_table_says_what_was_lost_and_a_schema_saves_it(real):
     small, first, last = (
         real.select("age", "job", "seen").head(150),

@@ -30,7 +30,7 @@ from sosie.table.columns.masks import masks_of
 from sosie.table.columns.notations import WORD, Notation, Texts, shortened
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import POOLED, Kind
-from sosie.table.files.raw import read_raw
+from sosie.table.files.raw import Fault, read_raw
 
 _RATE_STEPS = 2**20
 FAMILY_LISTS = tuple(f"families of {length}" for length in (4, 3, 2, 1))
@@ -63,10 +63,10 @@ class Curator:
         self.spent: dict[str, Fraction] = {}
         self._delta = budget.rare_value_delta / len(self.header.kept)
         self._random = random.SystemRandom() if seed is None else random.Random(int(seed))
-        rows, self._keys = np.ones(len(raw.ragged), bool), 0
+        rows, self._keys = np.ones(len(raw.faults), bool), 0
         if self.header.key:
             rows, self._keys = self._first_rows(raw.columns[self.header.key])
-        self._ragged = raw.ragged[rows]
+        self._faults = raw.faults[rows]
         filled = sum((column != "").to_numpy().astype(np.int64) for column in raw.columns.values())
         self._wide_rows = np.count_nonzero(rows & (filled > 1))
         self._cells: dict[str, tuple[Texts, Ints]] = {}
@@ -88,8 +88,8 @@ class Curator:
         return float(self._noisy(np.array([self._wide_rows]), cost, "rows")[0])
 
     def count_rows(self, cost: Fraction) -> Floats:
-        """The rows that fit the header, and those that do not."""
-        return self._noisy(np.bincount(self._ragged, minlength=2), cost, "rows")
+        """The rows that fit the header, those that do not, and those with unreadable bytes."""
+        return self._noisy(np.bincount(self._faults, minlength=len(Fault)), cost, "rows")
 
     def threshold(self, cost: Fraction, kind: str = "values") -> int:
         """The noisy count from which a text shows that nobody proposed."""

@@ -1,25 +1,27 @@
-"""Turn the bytes of a CSV file into cells, and keep cells from running as formulas."""
+"""Turn the bytes of a CSV file into cells, and keep cells from running as formulas.
 
-import csv
+chardet finds the encoding and CleverCSV the separator, each from the sample that it is handed.
+"""
+
 import io
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
-from typing import Any, BinaryIO, TextIO
+from typing import BinaryIO, TextIO
 
-import chardet
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Ints
+from sosie.arrays import Bools, Ints
 from sosie.errors import InputError, Question
 from sosie.table.columns.limits import MAX_CELL_BYTES
 
 SEPARATORS = ",;\t|"
+DECLARATION = re.compile(f'"?sep=([{SEPARATORS}])"?(?=\n)')
+"""Excel reads a first line such as `sep=;` as a declaration, not as a row."""
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+"""Those that are read without --encoding. Given all, chardet takes `25°C` for Chinese."""
 _SCRIPTS = {
     "cp1252": "Western European",
     "cp1250": "Central European",
@@ -29,18 +31,20 @@ _SCRIPTS = {
     "cp1254": "Turkish",
     "mac-roman": "Western European, on an old Mac",
 }
-_DECLARATION = re.compile(f'\ufeff?"?sep=([{SEPARATORS}])"?(?=\n)')
-"""Excel reads a first line such as `sep=;` as a declaration, not as a row."""
-_SAMPLE_BYTES = 2**18
-_SAMPLE_LINES = 60
-_SAMPLE_CHARACTERS = 40_000
-_BATCH_CELLS = 50_000
+_SAMPLE_BYTES = 2**26
+"""A file's first accent may come late, and chardet reads so much in a tenth of a second. If it
+comes later still, and is not in UTF-8, the file is refused."""
+SAMPLE_ROWS = 50
+"""So many rows show how a table is written: enough to outnumber its titles, and quickly read."""
+_QUOTED = ' *"(?:[^"]|"")*'
+"""A cell in quotes, up to the closing one. Within it, a quote is written twice."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Records:
-    """Record `i` starts on line `lines[i]` and has `widths[i]` cells, from `cells[starts[i]]`.
+    """The rows of a file or a sheet, before any is taken for a title, the header or a person.
 
+    Record `i` starts on line `lines[i]` and has `widths[i]` cells, from `cells[starts[i]]`.
     `filled[i]` counts those that are not blank.
     """
 
@@ -53,143 +57,133 @@ class Records:
     def __getitem__(self, record: int) -> pl.Series:
         return self.cells.slice(int(self.starts[record]), int(self.widths[record]))
 
+    def column(self, records: Ints, position: int) -> pl.Series:
+        """The cell at this position of each of these records, which must all have one."""
+        return self.cells.gather(self.starts[records] + position)
+
+    def columns(self, records: Ints, width: int) -> list[pl.Series]:
+        return [self.column(records, position) for position in range(width)]
+
+
+def is_filled(cells: pl.Series) -> Bools:
+    return (cells.str.strip_chars() != "").to_numpy()
+
 
 @contextmanager
-def open_text(file: BinaryIO, encoding: str | None) -> Iterator[TextIO]:
-    """The file as text, with every kind of line end read as a line feed."""
-    encoding = encoding or _find_encoding(file)
+def open_text(
+    file: BinaryIO, encoding: str | None, sample: bytes | None = None, errors: str = "strict"
+) -> Iterator[TextIO]:
+    """The file as text, with every kind of line end read as a line feed.
+
+    Unless the `encoding` is given, it is that of the `sample`, or else of the file's start.
+    """
+    import chardet
+
+    # The byte beyond the limit tells chardet that the last character may be cut short.
+    start = file.read(_SAMPLE_BYTES + 1) if sample is None else sample
+    found = chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
+    del start
+    if not (encoding := encoding or found["encoding"]):
+        raise not_text()
     file.seek(0)
     try:
-        with io.TextIOWrapper(file, encoding) as text:
+        with io.TextIOWrapper(file, encoding, errors) as text:
             yield text
     except UnicodeError:
-        raise InputError(
-            f"The file is not text in {encoding}. "
-            "Save it as CSV in UTF-8, or name its encoding with --encoding.",
-            question=Question("In which script was the file saved?", "encoding", _SCRIPTS),
-        ) from None
+        raise not_text(f" in {encoding}") from None
 
 
-def _find_encoding(file: BinaryIO) -> str:
-    # ASCII says nothing of the encoding, so the sample starts where it ends, however deep that is.
-    parts = iter(partial(file.read, _SAMPLE_BYTES), b"")
-    start = next(parts, b"")
-    sample = next((p for p in chain([start], parts) if not p.isascii()), start) + next(parts, b"")
-    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))
-    return found["encoding"] or "utf-8"
+def not_text(encoding: str = "") -> InputError:
+    return InputError(
+        f"The file is not text{encoding}. "
+        "Save it as CSV in UTF-8, or name its encoding with --encoding.",
+        question=Question("In which script was the file saved?", "encoding", _SCRIPTS),
+    )
 
 
-def find_separator(text: str, within_cells: str) -> str:
-    """The separator of a file that starts with this text. A file of one column has none."""
-    if declared := _DECLARATION.match(text):
+def find_separator(text: str, within_cells: str = "") -> str:
+    """The separator that the text declares, or else the one that makes its rows most regular.
+
+    It is none of the marks that may stand `within_cells`.
+    """
+    if declared := DECLARATION.match(text.removeprefix("\ufeff")):
         return declared[1]
-    lines = text[:_SAMPLE_CHARACTERS].replace("\0", "").split("\n")
-    sample = "\n".join([line for line in lines[:-1] or lines if line.strip()][:_SAMPLE_LINES])
-    marks = [m for m in SEPARATORS if m not in within_cells and not _is_one_column(sample, m)]
-    # A mark that gives every row the header's width beats one that only fills the cells.
-    marks = [m for m in marks if len(set(_widths(sample, m))) == 1] or marks
-    if len(marks) < 2:
-        return "".join(marks)
-    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.detect_pattern import pattern_score
     from clevercsv.dialect import SimpleDialect
 
-    dialects = {mark: SimpleDialect(mark, '"', "") for mark in marks}
-    scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
-    return max(marks, key=lambda mark: scores[dialects[mark]].Q or 0)
-
-
-def _is_one_column(sample: str, mark: str) -> bool:
-    """Whether the mark leaves most rows whole, or is only the comma of numbers under a name.
-
-    CleverCSV ranks separators well, but prefers any of them to none.
-    """
-    widths = _widths(sample, mark)
-    if sum(width > 1 for width in widths) * 2 <= len(widths):
-        return True
-    return mark == "," and widths[0] == 1 and not re.search(r"\D,|,\D", sample)
-
-
-def _widths(sample: str, mark: str) -> list[int]:
-    return [len(row) for row in _reader(sample.split("\n"), mark, skipinitialspace=True)]
-
-
-def _reader(lines: Iterable[str], separator: str, **dialect: Any) -> Any:
-    return csv.reader(lines, delimiter=separator or "\0", **dialect)
+    sample = "\n".join(text[:MAX_CELL_BYTES].replace("\0", "").split("\n")[:SAMPLE_ROWS])
+    marks = [mark for mark in SEPARATORS if mark not in within_cells]
+    return max(marks, key=lambda mark: pattern_score(sample, SimpleDialect(mark, '"', "")))
 
 
 def read_records(file: TextIO, size: int, separator: str) -> str:
-    """About `size` characters of the file, up to the end of a record."""
-    text = file.read(size) + file.readline()
-    if '"' not in text:
-        return text
-    lines = io.StringIO(text).readlines()
+    """About `size` characters of the file, up to a line end that is not within quotes."""
 
-    def read_on() -> Iterator[str]:
-        for line in iter(file.readline, ""):
-            lines.append(line)
-            yield line
+    def open_cell(text: str) -> str:
+        pattern = f'(?:^|[{separator}\n]){_QUOTED}(?:"|$)'
+        last: str = pl.Series([text]).str.extract_all(pattern).list.last()[0] or ""
+        return last if last.endswith("\n") else ""
 
-    reader = _reader(chain(lines.copy(), read_on()), separator, skipinitialspace=True)
-    # `tokenize` will meet the same fault, and knows its line.
-    with suppress(csv.Error):
-        while reader.line_num < len(lines):
-            next(reader)
-    return "".join(lines)
+    parts = [file.read(size) + file.readline()]
+    cell = open_cell(parts[0])
+    while 0 < len(cell) <= MAX_CELL_BYTES and (line := file.readline()):
+        parts.append(line)
+        cell = open_cell(cell + line)
+    return "".join(parts)
 
 
 def tokenize(text: str, separator: str, first_line: int = 1) -> Records:
+    """The records of a file or of a part of it. What is no sound CSV is refused."""
     if "\0" in text:
-        cause = "The file is not text. Save it as CSV in UTF-8"
-        raise InputError(f"{cause}, or give --encoding.", on_page=f"{cause}.")
-    if first_line == 1 and (declared := _DECLARATION.match(text)):
+        raise not_text()
+    text = text.removeprefix("\ufeff").rstrip("\x1a")
+    if first_line == 1 and (declared := DECLARATION.match(text)):
         text = text[declared.end() :]
-    text = text.removeprefix("\ufeff").rstrip("\x1a").removesuffix("\n")
-    lines = [line + "\n" for line in text.split("\n")]
     # Spaces may be part of a column's name, so they are skipped only where quotes follow them.
-    spaced = ' "' in text and bool(re.search(f'(?m)(^|[{separator}\n]) +"', text))
-    reader = _reader(lines, separator, skipinitialspace=spaced)
-    pattern = re.compile(f'"(?<=[^{separator}\n "]") *[^{separator}\n "]')
-    inner_quote = pattern if pattern.search(text) else None
-    # Cells move to polars in batches, because as Python strings they take far more room.
-    batch: list[str] = []
-    batches, sizes, ends = [], [], [0]
-    try:
-        for row in reader:
-            if row and (reader.line_num > ends[-1] + 1 or row[-1].endswith("\n")):
-                # A stray quote would swallow the rows up to the next one, unless read strictly.
-                written = "".join(lines[ends[-1] : reader.line_num]).replace(" ", "")
-                next(_reader([written], separator, strict=True))
-            elif inner_quote and inner_quote.search(lines[ends[-1]]):
-                row[:] = _with_own_quotes(row, lines[ends[-1]], separator)
-            batch += row or [""]
-            sizes.append(len(row) or 1)
-            ends.append(reader.line_num)
-            if len(batch) > _BATCH_CELLS:
-                batches.append(pl.Series(batch, dtype=pl.String))
-                batch = []
-    except csv.Error:
+    spaced = ' "' in text and bool(re.search(f'(?m)(^|[{separator}]) +"', text))
+    records, unclosed = split_records(text, separator, first_line, skip_spaces=spaced)
+    if unclosed.any():
         raise InputError(
-            f"Line {first_line + ends[-1]} opens a quote that is never closed, or has a cell "
-            f"over the limit of {MAX_CELL_BYTES:,} bytes. Close the quote, or shorten the cell."
-        ) from None
-    cells = pl.concat([*batches, pl.Series(batch, dtype=pl.String)], rechunk=True)
-    widths = np.array(sizes)
-    starts = np.cumsum(widths) - widths
-    filled = np.add.reduceat((cells.str.strip_chars() != "").to_numpy(), starts, dtype=np.int64)
+            f"Line {records.lines[unclosed.argmax()]} opens a quote that is never closed, or has "
+            f"a cell over the limit of {MAX_CELL_BYTES:,} bytes. Close it, or shorten the cell."
+        )
+    return records
+
+
+def split_records(
+    text: str, separator: str, first_line: int = 1, *, skip_spaces: bool = True
+) -> tuple[Records, Bools]:
+    """The records, and which of them open a quote without closing it.
+
+    A cell spans lines only if it is wholly in quotes, so a stray quote swallows no other row.
+    Any other quotes are part of the text.
+
+    >>> records, unclosed = split_records('"a,b","Big" Joe\\n"c,d', ",")
+    >>> records.cells.to_list(), unclosed.tolist()
+    (['a,b', '"Big" Joe', '"c', 'd'], [False, True])
+    """
+    end = f"[{separator}\n]"
+    pattern = f'{_QUOTED}" *{end}|(?: *"[^"\n]*")?[^{separator}\n]*{end}'
+    written = pl.Series([text.removesuffix("\n") + "\n"]).str.extract_all(pattern)[0]
+    widths = np.diff(written.str.ends_with("\n").arg_true().to_numpy().astype(np.int64), prepend=-1)
+    starts, cells = np.cumsum(widths) - widths, written.str.head(-1)
+
+    def count(values: Bools | Ints) -> Ints:
+        return np.add.reduceat(values, starts, dtype=np.int64)
+
+    quoted = unclosed = breaks = np.zeros_like(widths)
+    cells = cells.str.strip_chars_start(" ") if skip_spaces else cells
+    if '"' in text:
+        is_quoted = cells.str.contains(f'^{_QUOTED}" *$')
+        quoted = count(is_quoted.to_numpy())
+        unclosed = count(cells.str.contains(f"^{_QUOTED}$").to_numpy())
+        breaks = count(cells.str.count_matches("\n", literal=True).to_numpy())
+        inner = cells.str.strip_chars(" ").str.slice(1).str.head(-1)
+        cells = inner.str.replace_all('""', '"', literal=True).zip_with(is_quoted, cells)
     # Quotes around every empty cell are an empty row; `""` alone is a row of missing values.
-    for record in np.flatnonzero(filled == 0):
-        filled[record] = lines[ends[record]].count('"') == 2
-    return Records(cells, starts, widths, filled, np.array(ends[:-1]) + first_line)
-
-
-def _with_own_quotes(row: list[str], line: str, separator: str) -> list[str]:
-    """In `"Big" Joe` the quotes are part of the text, but the csv module drops them."""
-    quoted, mark = ' *"(?:[^"]|"")*+"', re.escape(separator or "\0")
-    written = re.findall(f"((?:{quoted})?[^{mark}\n]*)[{mark}\n]", line)
-    if len(written) != len(row):
-        return row
-    pairs = zip(written, row, strict=True)
-    return [text if re.match(f"{quoted} *[^ ]", text) else cell for text, cell in pairs]
+    filled = np.maximum(count(is_filled(cells)), quoted == 1)
+    lines = first_line + np.arange(len(starts)) + np.cumsum(breaks) - breaks
+    return Records(cells, starts, widths, filled, lines), unclosed > 0
 
 
 # Text that already has apostrophes gets one more, so that `disarm` can be undone exactly.
@@ -205,6 +199,11 @@ def disarm(text: pl.Series) -> pl.Series:
     """
     marked = text.str.replace(f"^{_FORMULA}", "'$1")
     return text.zip_with(text.str.contains(_NEGATIVE_NUMBER), marked)
+
+
+def escape(text: pl.Series) -> pl.Series:
+    """The text that `restore` turns into this one."""
+    return text.str.replace(f"^('{_FORMULA})", "'$1")
 
 
 def restore(text: pl.Series) -> pl.Series:

@@ -10,12 +10,25 @@ from typing import Any
 import polars as pl
 
 from sosie.errors import InputError, require_extra
-from sosie.table.columns.form import Origin
+from sosie.table.columns.form import Labelling, Origin
 from sosie.table.columns.limits import check_width
+from sosie.table.files.variables import TypedTable, Variable
 
 
-def take_apart(frame: Any, *, raw: bool = False) -> tuple[list[str], list[pl.Series], Origin]:
+def take_apart(frame: Any, *, raw: bool = False) -> TypedTable:
     """With `raw`, wide decimals are always floats: the largest has no say in their type."""
+    names, columns, origin = _columns_of(frame, raw)
+    variables = []
+    for name, series in zip(names, columns, strict=True):
+        # polars has no mark for ranked categories other than its type Enum.
+        given = origin.columns[name][1] if origin.columns else None
+        ranked = getattr(getattr(given, "pyarrow_dtype", given), "ordered", False)
+        ordered = bool(ranked) if origin.columns else series.dtype == pl.Enum
+        variables.append(Variable(name, series, Labelling(ordered=ordered)))
+    return TypedTable(variables, origin)
+
+
+def _columns_of(frame: Any, raw: bool) -> tuple[list[str], list[pl.Series], Origin]:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
@@ -63,13 +76,6 @@ def _unsupported(name: str) -> InputError:
     return InputError(
         f"Column {name!r} has a type that is not numbers, dates or labels. Convert or remove it."
     )
-
-
-def is_ranked(series: pl.Series, given: Any) -> bool:
-    """Whether the order of a column's categories ranks them. `given` is its type in `Origin`."""
-    if given is None:
-        return series.dtype == pl.Enum
-    return bool(getattr(getattr(given, "pyarrow_dtype", given), "ordered", False))
 
 
 def knows_zone(zone: str) -> bool:

@@ -17,18 +17,23 @@ from rdata.parser import CharFlags, RObject, RObjectType
 from rdata.parser._xdr import ParserXDR
 
 from sosie.errors import InputError
-from sosie.table.columns.date_spelling import microseconds
-from sosie.table.columns.form import Labelling
-from sosie.table.columns.limits import check_names, check_unpacked_size, check_width
-from sosie.table.columns.options import ReadOptions
-from sosie.table.columns.precision import EXACT
+from sosie.table.columns.form import Labelling, Origin
+from sosie.table.columns.limits import check_unpacked_size, check_width
 from sosie.table.columns.schema import DAY
 from sosie.table.files.frames import knows_zone, unknown_zone
-from sosie.table.files.spss_stata_read import YEARS_1_TO_9999, Variable, labelled
+from sosie.table.files.variables import (
+    YEARS_1_TO_9999,
+    TypedTable,
+    Variable,
+    as_times,
+    whole_if_possible,
+)
 
 _FRAME_CLASSES = ("tbl_df", "tbl", "data.table", "data.frame")
 _DAMAGE = (AssertionError, AttributeError, LookupError, TypeError, ValueError, struct.error)
 _TEXT_HEAD = struct.Struct(">ii")
+_LOCAL_YEARS = np.add(YEARS_1_TO_9999, [2 * int(DAY), -2 * int(DAY)]).tolist()
+"""Python looks a day to either side of a local time, and the zone adds up to another."""
 
 
 class _Parser(ParserXDR):
@@ -127,21 +132,16 @@ def _packing(node: RObject) -> bytes:
     return _symbol(node.value[0].value[0])
 
 
-def read_rds(
-    content: bytes, options: ReadOptions, *, raw: bool = False
-) -> tuple[list[Variable], tuple[str, ...]]:
-    """The columns of an uncompressed file, and the class of its data frame.
-
-    With `raw`, no cell bears on how another is read, and value labels are not yet applied.
-    """
+def read_rds(content: bytes, encoding: str | None, *, raw: bool) -> TypedTable:
+    """The data frame in an uncompressed file. With `raw`, no cell causes a refusal."""
     try:
         with warnings.catch_warnings(action="ignore"):
             parsed = _Parser(content).parse_all()
         native = parsed.extra.encoding or ""
         legacy = native.upper().startswith(("CP", "ISO", "LATIN"))
-        encoding = options.encoding or (native if legacy else "utf-8")
+        encoding = encoding or (native if legacy else "utf-8")
         frame = _Vector(parsed.object, encoding, "replace" if raw else "strict")
-        return _read_frame(frame, options, raw)
+        return _read_frame(frame, raw)
     except InputError:
         raise
     except UnicodeError:
@@ -158,9 +158,7 @@ def read_rds(
         raise InputError("The R file is damaged or cut short. Save it again.") from None
 
 
-def _read_frame(
-    frame: _Vector, options: ReadOptions, raw: bool
-) -> tuple[list[Variable], tuple[str, ...]]:
+def _read_frame(frame: _Vector, raw: bool) -> TypedTable:
     classes, node = frame.listed("class"), frame.unwrapped()
     if "data.frame" not in classes or node.info.type is not RObjectType.VEC:
         raise InputError(
@@ -170,18 +168,18 @@ def _read_frame(
     check_width(len(node.value))
     given = frame.listed("names") or [""] * len(node.value)
     names = [name or f"column {j}" for j, name in enumerate(given, start=1)]
-    check_names(names)
     variables: list[Variable] = []
     for name, column in zip(names, node.value, strict=True):
-        variables.append(_variable(name, replace(frame, node=column), options, raw))
+        variables.append(_variable(name, replace(frame, node=column), raw))
         # Recipes take no room in the file, so their size is checked here.
         check_unpacked_size(4 * len(variables[-1].series) * len(names))
     if len({len(variable.series) for variable in variables}) > 1:
         raise ValueError("The columns differ in length.")
-    return variables, tuple(name for name in _FRAME_CLASSES if name in classes)
+    r_class = tuple(name for name in _FRAME_CLASSES if name in classes)
+    return TypedTable(variables, Origin("polars", {}, r_class))
 
 
-def _variable(name: str, vector: _Vector, options: ReadOptions, raw: bool) -> Variable:
+def _variable(name: str, vector: _Vector, raw: bool) -> Variable:
     series, classes = vector.series(), vector.listed("class")
     # `scale` gives a matrix of one column. Periods and intervals keep most of a value elsewhere.
     wide = any(size != 1 for size in vector.listed("dim")[1:])
@@ -190,66 +188,41 @@ def _variable(name: str, vector: _Vector, options: ReadOptions, raw: bool) -> Va
             f"Column {name!r} holds lists, a matrix or other values that are not numbers, dates "
             "or labels. Split it into plain columns, or remove it."
         )
-    if raw and {"Date", "POSIXct", "hms", "ITime"} & set(classes):
-        low, high = YEARS_1_TO_9999 if {"Date", "POSIXct"} & set(classes) else (0, DAY - 1)
-        if "POSIXct" in classes:
-            # The local clock must not carry a time out of the calendar.
-            low, high = low + 2 * int(DAY), high - 2 * int(DAY)
-        seconds = series.cast(pl.Float64) * (DAY if "Date" in classes else 1)
-        series = series.set(~seconds.is_between(low, high), None)
-    series, labels = _typed(name, _without_declared_missing(series, vector), vector), {}
-    if (codes := vector.attribute("labels")) and "factor" not in classes:
-        labels = dict(zip(vector.listed("labels"), codes.listed("names"), strict=False))
-        labels = {code: text for code, text in labels.items() if code is not None and text}
-    if raw:
-        return Variable(name, series, Labelling(labels=labels))
-    if labels and series.dtype.is_float() and ((series % 1 == 0) & (series.abs() < EXACT)).all():
-        series = series.cast(pl.Int64)
-    title = str(next(iter(vector.listed("label")), None) or "")
-    variable = labelled(name, series, title, labels, options.kinds.get(name))
-    unit = vector.listed("units")[0] if "difftime" in classes and "hms" not in classes else ""
-    labelling = replace(variable.labelling, ordered="ordered" in classes, unit=unit)
-    return replace(variable, labelling=labelling)
-
-
-def _without_declared_missing(series: pl.Series, vector: _Vector) -> pl.Series:
-    """haven keeps the missing codes of an SPSS file among the values."""
-    if codes := vector.listed("na_values"):
-        series = series.set(series.is_in(pl.Series(codes).cast(series.dtype).implode()), None)
+    # haven keeps the missing codes of an SPSS file among the values.
+    if missing := vector.listed("na_values"):
+        series = series.set(series.is_in(pl.Series(missing).cast(series.dtype).implode()), None)
     if bounds := vector.listed("na_range"):
         series = series.set(series.is_between(*bounds), None)
-    return series
+    series, labels = _typed(name, series, vector, raw), {}
+    if (codes := vector.attribute("labels")) and "factor" not in classes:
+        pairs = zip(vector.listed("labels"), codes.listed("names"), strict=False)
+        labels = {code: text for code, text in pairs if code is not None and text}
+    if labels and series.dtype.is_float() and not raw:
+        series = whole_if_possible(series)
+    title = str(next(iter(vector.listed("label")), None) or "")
+    unit = vector.listed("units")[0] if "difftime" in classes and "hms" not in classes else ""
+    return Variable(name, series, Labelling(title, labels, "ordered" in classes, unit))
 
 
-def _typed(name: str, series: pl.Series, vector: _Vector) -> pl.Series:
+def _typed(name: str, series: pl.Series, vector: _Vector, raw: bool) -> pl.Series:
+    """R stores factors, dates and times as numbers, and only their class tells them."""
     classes = set(vector.listed("class"))
     if "factor" in classes:
         levels = pl.Series(vector.listed("levels")).cast(pl.String)
-        return levels.gather(series - 1).cast(
-            pl.Enum(levels.drop_nulls().unique(maintain_order=True))
-        )
+        order = pl.Enum(levels.drop_nulls().unique(maintain_order=True))
+        return levels.gather(series - 1).cast(order)
     if not classes & {"Date", "POSIXct", "hms", "ITime"}:
         return series
-    unit = DAY if "Date" in classes else 1
-    seconds = (series.cast(pl.Float64) * unit).to_numpy()
-    if ((seconds < YEARS_1_TO_9999[0]) | (seconds > YEARS_1_TO_9999[1])).any():
-        raise InputError(
-            f"Column {name!r} has infinite dates, or dates outside the years 1 to 9999. "
-            "Set them to NA."
-        )
-    seconds = np.round(seconds, 6)
-    moments = microseconds(seconds).cast(pl.Datetime("us"))
+    # Clipped far outside the calendar, so that no product overflows.
+    values = series.cast(pl.Float64).to_numpy().clip(-1e12, 1e12).round(6)
     if "Date" in classes:
-        return moments.dt.date()
-    if "POSIXct" in classes:
-        return _zoned(name, moments, next(iter(vector.listed("tzone")), ""))
-    if not ((seconds < 0) | (seconds >= DAY)).any():
-        return moments.cast(pl.Time)
-    return microseconds(seconds).cast(pl.Duration("us"))
-
-
-def _zoned(name: str, moments: pl.Series, zone: str | None) -> pl.Series:
-    if not zone:
+        return as_times(name, values * DAY, "date", raw=raw)
+    if "POSIXct" not in classes:
+        return as_times(name, values, "clock", raw=raw)
+    if raw:
+        values[values.clip(*_LOCAL_YEARS) != values] = np.nan
+    moments = as_times(name, values, "moment", raw=raw)
+    if not (zone := next(iter(vector.listed("tzone")), "")):
         return _on_local_clock(moments)
     if not knows_zone(zone):
         raise unknown_zone(name)
@@ -259,9 +232,7 @@ def _zoned(name: str, moments: pl.Series, zone: str | None) -> pl.Series:
 def _on_local_clock(moments: pl.Series) -> pl.Series:
     """R shows times without a zone on the clock of the machine that reads them."""
     zone, start = _local_zone(), datetime(1970, 1, 1, tzinfo=UTC)
-    # Python's calendar ends with these years, and looks a day to either side of a local time.
-    first, last = YEARS_1_TO_9999[0] + 2 * int(DAY), YEARS_1_TO_9999[1] - 2 * int(DAY)
-    seconds = moments.dt.epoch("s").clip(first, last)
+    seconds = moments.dt.epoch("s").clip(*_LOCAL_YEARS)
     held = seconds.drop_nulls().unique()
     offsets = [(start + timedelta(seconds=s)).astimezone(zone).utcoffset() for s in held]
     shifts = pl.Series(offsets, dtype=pl.Duration("us"))

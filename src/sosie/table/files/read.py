@@ -1,39 +1,29 @@
-"""Read every column of a file or a frame."""
+"""Read every column of a file or a frame: its kind, its values and how they were written."""
 
 import io
-import os
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import polars as pl
 
 from sosie.arrays import Ints
-from sosie.errors import InputError, require_extra
+from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import distinct, gather
-from sosie.table.columns.form import Labelling, Origin, Reading
+from sosie.table.columns.form import Origin, Reading
 from sosie.table.columns.infer import despite, infer, shape_of
 from sosie.table.columns.limits import check_names
 from sosie.table.columns.midnight import around_midnight
-from sosie.table.columns.numbers import NumberSpelling
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.typed import read_typed, write_text
 from sosie.table.files.category_order import hide_row_order
 from sosie.table.files.delimited import find_separator, open_text, restore, tokenize
-from sosie.table.files.formats import PACKAGES, find_format, read_file, unpack_r
-from sosie.table.files.frames import is_ranked, take_apart
-from sosie.table.files.layout import (
-    ROWS_FOR_LABELS,
-    SECOND_HEADER,
-    Sheet,
-    find_table,
-    is_second_header,
-)
+from sosie.table.files.header import ROWS_FOR_LABELS, SECOND_HEADER, is_second_header
+from sosie.table.files.layout import Sheet, find_table
 from sosie.table.files.missing_codes import with_reasons
-from sosie.table.files.parquet import read_parquet
-from sosie.table.files.spss_stata_read import Variable, read_labelled
-from sosie.table.files.workbook_read import read_workbook
+from sosie.table.files.opening import open_table
+from sosie.table.files.variables import TypedTable, with_value_labels
+from sosie.table.files.workbook_read import Grid, read_grid
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,50 +45,18 @@ class Input:
 
 def read_input(source: object, options: ReadOptions) -> Input:
     """Read a path, the bytes of a file, or a pandas, polars or Arrow table."""
-    if isinstance(source, bytes):
-        path, content = None, source
-    elif isinstance(source, str | os.PathLike):
-        path = Path(source)
-        content = read_file(path)
-    else:
-        return read_frame(source, options)
-    kind = find_format(content, path)
-    if kind == "workbook":
-        readings, notes = read_workbook(content, options)
+    table = open_table(source, options)
+    if isinstance(table, TypedTable):
+        check_first_row([variable.series for variable in table.variables])
+        return read_variables(table, options)
+    if isinstance(table, Grid):
+        readings, notes = read_grid(table, options)
         return Input(readings, ",", Origin("polars", {}), notes)
-    if kind == "parquet":
-        given = read_frame(read_parquet(content), options)
-        return replace(given, origin=replace(given.origin, library="polars"))
-    if kind == "r":
-        return _read_r(unpack_r(content), options)
-    if kind in PACKAGES:
-        return _load_variables(read_labelled(content, path, kind, options), options)
-    with open_text(io.BytesIO(content), options.encoding) as file:
+    with open_text(io.BytesIO(table), options.encoding) as file:
         text = file.read()
     separator = find_separator(text, options.within_cells)
     sheet = find_table(tokenize(text, separator), lenient=options.lenient)
     return read_sheet(sheet, separator, options)
-
-
-def _read_r(content: bytes, options: ReadOptions) -> Input:
-    require_extra("stats-formats", "The R format")
-    from sosie.table.files.rds_read import read_rds
-
-    variables, r_class = read_rds(content, options)
-    return replace(_load_variables(variables, options), origin=Origin("polars", {}, r_class))
-
-
-def _load_variables(variables: list[Variable], options: ReadOptions) -> Input:
-    given = read_frame(pl.DataFrame({v.name: v.series for v in variables}), options)
-    readings = [
-        replace(r, form=replace(r.form, labelling=v.labelling), notes=r.notes + v.notes)
-        for r, v in zip(given.readings, variables, strict=True)
-    ]
-    readings = [
-        with_reasons(r, v.reasons, options) if v.reasons else r
-        for r, v in zip(readings, variables, strict=True)
-    ]
-    return replace(given, readings=hide_row_order(readings))
 
 
 def read_sheet(sheet: Sheet, separator: str, options: ReadOptions) -> Input:
@@ -107,40 +65,37 @@ def read_sheet(sheet: Sheet, separator: str, options: ReadOptions) -> Input:
         texts, codes = distinct(column)
         columns.append(gather(name, restore(texts), codes, sheet.lines))
     readings = infer(columns, separator, options)
-    separator = separator or _separator_for(readings)
+    # A lone column is written between commas, so that its own are quoted and it reads back whole.
+    separator = separator if len(sheet.header) > 1 else ","
     return Input(readings, separator, Origin("polars", {}), sheet.notes, sheet.lines)
 
 
-def read_frame(frame: object, options: ReadOptions, lines: Ints | None = None) -> Input:
-    names, columns, origin = take_apart(frame)
-    if not columns or not len(columns[0]):
-        raise InputError("The table has no rows. Give a table with rows.")
-    check_names(names)
-    named = dict(zip(names, columns, strict=True))
-    # With `lines`, the frame is a block from anywhere in its table.
-    if lines is None:
-        _check_first_row(columns)
+def read_variables(table: TypedTable, options: ReadOptions, lines: Ints | None = None) -> Input:
+    """Columns of text are examined as in CSV, and stay text. `lines` places the rows of a block."""
+    check_names([variable.name for variable in table.variables])
+    variables = [with_value_labels(v, options.kinds.get(v.name)) for v in table.variables]
     texts = [
-        gather(name, *distinct(column.fill_null("")), lines)
-        for name, column in named.items()
-        if column.dtype == pl.String
+        gather(v.name, *distinct(v.series.fill_null("")), lines)
+        for v in variables
+        if v.series.dtype == pl.String
     ]
     inferred = {
         r.column.name: replace(r, form=replace(r.form, dtype=pl.String()))
         for r in infer(texts, ",", options)
     }
-    readings = [
-        inferred.get(name) or _read_typed(name, column, options) for name, column in named.items()
-    ]
-    for j, (name, column) in enumerate(named.items()):
-        if is_ranked(column, origin.columns.get(name, (name, None))[1]):
-            form = replace(readings[j].form, labelling=Labelling(ordered=True))
-            readings[j] = replace(readings[j], form=form)
-    return Input(hide_row_order(readings), ",", origin, [])
+    readings = []
+    for v in variables:
+        reading = inferred.get(v.name) or _read_typed(v.name, v.series, options)
+        form = replace(reading.form, labelling=v.labelling)
+        reading = replace(reading, form=form, notes=reading.notes + v.notes)
+        readings.append(with_reasons(reading, v.reasons, options) if v.reasons else reading)
+    return Input(hide_row_order(readings), ",", table.origin, [])
 
 
-def _check_first_row(columns: list[pl.Series]) -> None:
+def check_first_row(columns: list[pl.Series]) -> None:
     """A library that reads a file with a row of units makes text of the numbers below them."""
+    if not columns or not len(columns[0]):
+        raise InputError("The table has no rows. Give a table with rows.")
     plain = [c for c in columns if c.dtype in (pl.String, pl.Categorical) or c.dtype.is_numeric()]
     texts = [c.head(ROWS_FOR_LABELS).alias("").cast(pl.String).fill_null("") for c in plain]
     if any(column.dtype == pl.String for column in plain) and is_second_header(texts):
@@ -149,7 +104,7 @@ def _check_first_row(columns: list[pl.Series]) -> None:
 
 def _read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
     try:
-        return around_midnight(as_declared(read_typed(name, series, options), options), options)
+        return around_midnight(_as_declared(read_typed(name, series, options), options), options)
     except InputError as error:
         if not options.lenient:
             raise
@@ -157,13 +112,7 @@ def _read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
         return despite(error, gather(name, *distinct(text.str.head(1_000)), None), options)
 
 
-def _separator_for(readings: list[Reading]) -> str:
-    """For a file of one column: a separator that its numbers need no quotes against."""
-    spelling = readings[0].form.spelling
-    return ";" if isinstance(spelling, NumberSpelling) and spelling.decimal == "," else ","
-
-
-def as_declared(reading: Reading, options: ReadOptions) -> Reading:
+def _as_declared(reading: Reading, options: ReadOptions) -> Reading:
     """Spell the column out and read it again, unless it has the kind or shape already."""
     column, form = reading.column, reading.form
     kind = options.kinds.get(column.name, column.kind)

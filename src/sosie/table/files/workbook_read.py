@@ -1,4 +1,4 @@
-"""Read one sheet of an Excel or OpenDocument workbook."""
+"""Read one sheet of an Excel or OpenDocument workbook, with calamine."""
 
 import io
 import zlib
@@ -23,36 +23,74 @@ from sosie.table.columns.limits import check_sheet_size, check_unpacked_size
 from sosie.table.columns.numbers import find_figures, read_numbers
 from sosie.table.columns.options import EVERY_SHEET, DecimalMark, ReadOptions
 from sosie.table.columns.precision import EXACT
-from sosie.table.files.delimited import Records, restore
+from sosie.table.files.delimited import Records, escape, is_filled, restore
 from sosie.table.files.layout import find_table
-from sosie.table.files.sheet_spans import Outline, check_xlsb_sheet, inspect_ods
-from sosie.table.files.xlsx_markup import inspect_sheet, refuse_uncomputed
+from sosie.table.files.sheet_outline import Outline, inspect_ods, inspect_xlsb
+from sosie.table.files.xlsx_markup import inspect_xlsx
 
 _DAMAGE = (
     *(BadZipFile, zlib.error, ParseError, ExpatError),
     *(LookupError, EOFError, OSError, RuntimeError),
 )
+_UNREAD = (
+    "A cell has the format of a date or a duration, and a number too large for one. "
+    "Correct its format, or save the table as CSV."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Grid:
+class Grid:
     """A sheet's cells, row by row, from its first filled row and column.
 
-    `uncomputed` holds the lines with a formula whose saved 0 stands for no result.
+    `uncomputed` holds the lines with a formula that has no result. It `lost_rows` if some are
+    left empty for a date that cannot be read.
     """
 
     name: str
     first_line: int
     rows: list[list[Any]]
     uncomputed: Sequence[int] = ()
+    lost_rows: bool = False
+    notes: Sequence[Note] = ()
+
+    def records(self, mark: str = ".") -> Records:
+        """The cells as a CSV file of ours would hold them, with this decimal mark."""
+        height, width, order = len(self.rows), len(self.rows[0]), np.arange(len(self.rows))
+        cells = pl.Series([spell(cell, mark) for row in self.rows for cell in row], dtype=pl.String)
+        filled = is_filled(cells).reshape(height, width).sum(axis=1)
+        widths = np.full(height, width)
+        return Records(escape(cells), order * width, widths, filled, order + self.first_line)
 
 
-def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
+def spell(cell: object, mark: str) -> str:
+    """One Python value as text."""
+    if isinstance(cell, timedelta):
+        cell = cell.total_seconds()
+    if isinstance(cell, float):
+        # Spreadsheets show 15 digits; the rest is the noise of their arithmetic.
+        is_whole = cell.is_integer() and abs(cell) < EXACT
+        return str(int(cell)) if is_whole else f"{cell:.15g}".replace(".", mark)
+    if isinstance(cell, str):
+        return cell
+    return "" if cell is None else str(cell).lower().removesuffix(" 00:00:00")
+
+
+def read_grid(grid: Grid, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
     """Every column of the sheet, and notes for the user."""
-    grid, notes = open_sheet(content, options.sheet)
-    sheet = find_table(_records(grid), lenient=options.lenient)
-    if len(lines := np.intersect1d(grid.uncomputed, sheet.lines)):
-        refuse_uncomputed(int(lines[0]))
+    if grid.lost_rows:
+        raise InputError(_UNREAD)
+    records = grid.records()
+    # As in CSV, a lone empty text marks a row of missing values, which is no empty row.
+    marked = [row[0] == "" and row.count("") == 1 for row in grid.rows]
+    records = replace(records, filled=np.maximum(records.filled, marked))
+    sheet = find_table(records, lenient=options.lenient)
+    # A formula among the titles or the totals does no harm.
+    end = sheet.skipped.footers_below or np.inf
+    if lines := sorted(n for n in grid.uncomputed if sheet.skipped.titles_above <= n <= end):
+        raise InputError(
+            f"Line {lines[0]} has a formula that was never computed. Open the workbook in a "
+            "spreadsheet, have it recalculated (Ctrl+Shift+F9 in LibreOffice), and save it again."
+        )
     rows = [grid.rows[line - grid.first_line] for line in sheet.lines]
     readings, plain = {}, []
     for name, column, j in zip(sheet.names, sheet.columns, sheet.positions, strict=True):
@@ -68,16 +106,16 @@ def read_workbook(content: bytes, options: ReadOptions) -> tuple[list[Reading], 
         (readings[name],) = infer([cells], ",", replace(options, decimal=mark))
     # As between semicolons, text such as 1.234 may come from a country of decimal commas.
     readings |= {reading.column.name: reading for reading in infer(plain, ";", options)}
-    return [readings[name] for name in sheet.names], notes + sheet.notes
+    return [readings[name] for name in sheet.names], [*grid.notes, *sheet.notes]
 
 
 def sheet_names(content: bytes) -> list[str]:
     """Of the visible sheets that hold anything."""
-    return [grid.name for grid in _grids(content, None, raw=True)[0]]
+    return [grid.name for grid in _grids(content, None)]
 
 
-def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid], list[Note]]:
-    """The sheets that may be meant, and the notes for a user who gets the first."""
+def _grids(content: bytes, wanted: str | None) -> list[Grid]:
+    """The sheets that may be meant. The first has the notes for a user who gets it."""
     import python_calamine as calamine
 
     try:
@@ -92,7 +130,7 @@ def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid
         hidden = len(sheets) - len(names)
         if named := wanted is not None and _named([s.name for s in sheets], wanted):
             names, hidden = [named], 0
-        opened = (_grid(book, archive, name, outlines.get(name), raw) for name in names)
+        opened = (_grid(book, archive, name, outlines.get(name, Outline())) for name in names)
         grids = [grid for grid in opened if grid.rows]
     except (calamine.CalamineError, pl.exceptions.PolarsError, *_DAMAGE):
         raise InputError(
@@ -107,18 +145,14 @@ def _grids(content: bytes, wanted: str | None, *, raw: bool) -> tuple[list[_Grid
     if wanted is not None and not named:
         # One --sheet serves all the files of a command, and is not meant for those with no choice.
         notes.append(Note("only_sheet", f"Read the only sheet, {name!r}: none is {wanted!r}."))
-    return grids, notes
+    return [replace(grids[0], notes=notes), *grids[1:]]
 
 
-def open_sheet(
-    content: bytes, wanted: str | None, *, raw: bool = False
-) -> tuple[_Grid, list[Note]]:
-    """With `raw`, a formula that was never computed is read as it was saved, and a row with a
-    date beyond reading as empty. Otherwise both are refused.
-    """
-    grids, notes = _grids(content, wanted, raw=raw)
+def open_sheet(content: bytes, wanted: str | None) -> Grid:
+    """The only sheet, or the one with the `wanted` name or number."""
+    grids = _grids(content, wanted)
     if len(grids) > 1:
-        listed = _listed([grid.name for grid in grids])
+        listed = ", ".join(repr(grid.name) for grid in grids[:8]) + ", ..." * (len(grids) > 8)
         cause = "has several sheets" if wanted is None else f"has no sheet {wanted!r}, but others"
         answers = {grid.name: grid.name for grid in grids}
         answers[EVERY_SHEET] = "All of them, as linked tables"
@@ -127,11 +161,7 @@ def open_sheet(
             "synthesize them as linked tables, give --sheet '*'.",
             question=Question("Which sheet of the workbook holds the table?", "sheet", answers),
         )
-    return grids[0], notes
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
+    return grids[0]
 
 
 def _named(names: list[str], wanted: str) -> str | None:
@@ -140,47 +170,36 @@ def _named(names: list[str], wanted: str) -> str | None:
     return choices.get(wanted) or choices.get(wanted.strip().casefold())
 
 
-def _grid(
-    book: Any, archive: ZipFile | None, name: str, outline: Outline | None, raw: bool
-) -> _Grid:
+def _grid(book: Any, archive: ZipFile | None, name: str, outline: Outline) -> Grid:
     from python_calamine import MergedCellsNotSupported
 
-    parts = archive.namelist() if archive else []
-    padded, zeros = (
-        inspect_sheet(archive, name, raw=raw)
-        if archive and "xl/workbook.xml" in parts
-        else ([], [])
-    )
-    if archive and "xl/workbook.bin" in parts:
-        check_xlsb_sheet(archive, name)
-    if outline and outline.uncomputed and not raw:
-        refuse_uncomputed(outline.uncomputed)
+    if archive and "xl/workbook.xml" in archive.namelist():
+        outline = inspect_xlsx(archive, name)
+    elif archive and "xl/workbook.bin" in archive.namelist():
+        outline = inspect_xlsb(archive, name)
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges
+        merged = sheet.merged_cell_ranges or []
     except MergedCellsNotSupported:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        merged = outline.merged if outline else None
+        merged = outline.merged
     check_sheet_size(sheet.height, sheet.width)
     rows, unread = _rows(sheet)
-    if unread and not (raw and _can_go(unread, rows, sheet.start[0], merged or ())):
-        raise InputError(
-            "A cell has the format of a date or a duration, and a number too large for one. "
-            "Correct its format, or save the table as CSV."
-        )
+    if unread and not _can_go(unread, rows, sheet.start[0], merged):
+        raise InputError(_UNREAD)
     if not any(cell not in (None, "") for row in rows for cell in row):
-        return _Grid(name, 1, [])
+        return Grid(name, 1, [])
     top, left = sheet.start
-    for i, j, digits in ((i - top, j - left, digits) for i, j, digits in padded):
+    for i, j, digits in ((i - top, j - left, digits) for i, j, digits in outline.padded):
         cell = rows[i][j] if 0 <= i < len(rows) and 0 <= j < len(rows[0]) else None
         if isinstance(cell, float) and cell.is_integer() and cell >= 0:
             rows[i][j] = f"{cell:0{digits}.0f}"
     # A cell merged downwards is stored in its first row only, but is meant for them all.
-    for (first, j), (last, right) in merged or ():
+    for (first, j), (last, right) in merged:
         if j == right and first >= top and 0 <= j - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[j - left] = rows[first - top][j - left]
-    return _Grid(name, top + 1, rows, zeros)
+    return Grid(name, top + 1, rows, outline.uncomputed, bool(unread))
 
 
 def _rows(sheet: Any) -> tuple[list[list[Any]], set[int]]:
@@ -208,28 +227,6 @@ def _can_go(unread: set[int], rows: list[list[Any]], top: int, merged: Sequence[
     above = (cell for row in rows[: min(unread)] for cell in row if cell is not None)
     starts = {first - top for (first, _), (last, _) in merged if last > first}
     return any(str(cell).strip() for cell in above) and unread.isdisjoint(starts)
-
-
-def _records(grid: _Grid) -> Records:
-    height, width = len(grid.rows), len(grid.rows[0])
-    cells = pl.Series([_spell(cell) for row in grid.rows for cell in row], dtype=pl.String)
-    filled = (cells.str.strip_chars() != "").to_numpy().reshape(height, width).sum(axis=1)
-    # As in CSV, a lone empty text marks a row of missing values, which is no empty row.
-    filled = np.maximum(filled, [row[0] == "" and row.count("") == 1 for row in grid.rows])
-    order = np.arange(height)
-    return Records(cells, order * width, np.full(height, width), filled, order + grid.first_line)
-
-
-def _spell(cell: object) -> str:
-    """The cell as a CSV file of ours would hold it."""
-    if isinstance(cell, str):
-        return "'" + cell if cell[:1] == "'" and restore(pl.Series([cell]))[0] != cell else cell
-    if isinstance(cell, timedelta):
-        cell = cell.total_seconds()
-    if isinstance(cell, float):
-        # Spreadsheets show 15 digits; the rest is the noise of their arithmetic.
-        return str(int(cell)) if cell.is_integer() and abs(cell) < EXACT else f"{cell:.15g}"
-    return "" if cell is None else str(cell).lower().removesuffix(" 00:00:00")
 
 
 def _mark_of_text(

@@ -1,4 +1,8 @@
-"""Measure the sheets of .ods and .xlsb files before calamine, which allocates whole rectangles."""
+"""Learn what calamine does not report of a sheet, and its size before calamine reads it.
+
+calamine allocates the whole rectangle of a sheet, so one far cell would exhaust the memory.
+This module serves .ods and .xlsb files, and `xlsx_markup` serves .xlsx.
+"""
 
 import math
 from collections.abc import Iterator
@@ -20,8 +24,10 @@ _ROW, _FILLED, _SHEET = 0, range(2, 12), 156
 
 @dataclass(repr=False)
 class Outline:
-    """The first and last filled row and column of a sheet, the corners of its merged cells, and
-    the line of its first formula without a result.
+    """The first and last filled row and column of a sheet, and the corners of its merged cells.
+
+    `padded` has the row, column and digits of the numbers that are shown with leading zeros.
+    `uncomputed` has the lines with a formula that was saved without its result.
     """
 
     top: float = math.inf
@@ -29,7 +35,8 @@ class Outline:
     bottom: int = 0
     right: int = 0
     merged: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)
-    uncomputed: int = 0
+    padded: list[tuple[int, int, int]] = field(default_factory=list)
+    uncomputed: list[int] = field(default_factory=list)
 
     def cover(self, row: int, column: int, rows: int = 1, columns: int = 1) -> None:
         self.top, self.bottom = min(self.top, row), max(self.bottom, row + rows)
@@ -63,7 +70,7 @@ class _OdsWalk:
     def enter(self, tag: str, attributes: dict[str, str]) -> None:
         # A formula whose result is an empty text has no value either, but it has a paragraph.
         if self.bare_formula and tag != "text:p":
-            self.sheet.uncomputed = self.sheet.uncomputed or self.bare_formula
+            self.sheet.uncomputed.append(self.bare_formula)
         self.bare_formula = 0
         if tag in _CELLS:
             self._enter_cell(attributes)
@@ -94,7 +101,7 @@ def _count(attributes: dict[str, str], name: str) -> int:
     return int(text)
 
 
-def check_xlsb_sheet(archive: ZipFile, sheet: str) -> None:
+def inspect_xlsb(archive: ZipFile, sheet: str) -> Outline:
     outline, row = Outline(), 0
     for number, body in _records(archive.read(_xlsb_part(archive, sheet))):
         if number == _ROW:
@@ -102,6 +109,7 @@ def check_xlsb_sheet(archive: ZipFile, sheet: str) -> None:
         elif number in _FILLED:
             outline.cover(row, int.from_bytes(body[:4], "little"))
     outline.check()
+    return outline
 
 
 def _xlsb_part(archive: ZipFile, sheet: str) -> str:
@@ -113,8 +121,13 @@ def _xlsb_part(archive: ZipFile, sheet: str) -> str:
                 text.decode("utf-16-le", "replace") for text in (body[12:end], body[end + 4 :])
             )
             keys[name] = key
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.bin.rels"))
-    target = {link.get("Id"): link.attrib["Target"] for link in links}[keys[sheet]]
+    return linked_part(archive, "workbook.bin", keys[sheet])
+
+
+def linked_part(archive: ZipFile, book: str, key: str) -> str:
+    """The path in the archive of the sheet that the workbook knows by this key."""
+    links = ElementTree.fromstring(archive.read(f"xl/_rels/{book}.rels"))
+    target = {link.get("Id"): link.attrib["Target"] for link in links}[key]
     return target[1:] if target.startswith("/") else f"xl/{target}"
 
 
