@@ -203,3 +203,12 @@ def test_wrong_documents_are_refused_before_any_work(tmp_path):
         sosie.synthesize_file(*files, schema=schema, json=schema)
     with pytest.raises(sosie.InputError, match="audit=True"):
         sosie.synthesize_file(*files, audit=False, report=tmp_path / "r.html")
+
+
+def test_a_row_of_units_in_parquet_is_refused(in_blocks, tmp_path):
+    real = REAL.select(c("age", "pressure").cast(pl.String))
+    pl.DataFrame({"age": ["years"], "pressure": ["mmHg"]}).vstack(real).write_parquet(
+        path := tmp_path / "in.parquet"
+    )
+    with pytest.raises(sosie.InputError, match="looks like units"):
+        in_blocks(path)

@@ -277,3 +277,11 @@ def test_three_tables_with_an_id_each_hang_as_their_other_columns_say(top, schem
     said = " ".join(sosie.inspect(tables, schema=schema).notes)
     assert f"a row of {top!r}, by 'patient_id'" in said
     assert "a row of 'visits', by 'visit_id'" in said
+
+
+def test_the_title_of_a_public_file_is_not_passed_through(tmp_path):
+    tables = study(KEYS["text"], drug=["a", "b"])
+    tables["other"] = tmp_path / "other.csv"
+    tables["other"].write_text("Prepared for Ann Secret\n\ndrug,dose\na,5\nb,10\n")
+    sosie.synthesize(tables, schema=PUBLIC, audit=False).save(tmp_path / "out")
+    assert (tmp_path / "out" / "other.csv").read_text() == "drug,dose\na,5\nb,10\n"

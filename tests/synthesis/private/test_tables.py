@@ -90,6 +90,14 @@ def test_a_french_file_comes_back_in_its_own_spelling(real):
     assert set(made["métier"]) == set(table["métier"])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("header", ["a,town", "sex,age,town,weight,seen,note", "âge,town"])
+def test_unicode_is_read_whatever_the_header_shows_of_it(header, encoding):
+    row = ",".join(["Łódź"] * (header.count(",") + 1))
+    raw = read_raw(f"{header}\r\n{row}\r\n".encode(encoding), ReadOptions())
+    assert raw.columns["town"].to_list() == ["Łódź"]
+
+
 def test_rows_in_another_encoding_than_the_header_are_refused_with_a_way_out():
     file = ("job,town\n" + "maçon,Orléans\nclerk,Pau\n" * 600).encode("cp1252")
     with pytest.raises(sosie.InputError, match="--encoding") as refusal:

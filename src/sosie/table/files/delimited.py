@@ -20,7 +20,7 @@ from sosie.table.columns.limits import MAX_CELL_BYTES
 SEPARATORS = ",;\t|"
 DECLARATION = re.compile(f'"?sep=([{SEPARATORS}])"?(?=\n)')
 """Excel reads a first line such as `sep=;` as a declaration, not as a row."""
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 """Those that are read without --encoding. Given all, chardet takes `25°C` for Chinese."""
 _SCRIPTS = {
     "cp1252": "Western European",
@@ -83,7 +83,8 @@ def open_text(
     start = file.read(_SAMPLE_BYTES + 1) if sample is None else sample
     found = chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
     del start
-    if not (encoding := encoding or found["encoding"]):
+    # UTF-8 includes ASCII, and is what the rest of a file most likely has.
+    if not (encoding := encoding or (found["encoding"] or "").replace("ascii", "utf-8")):
         raise not_text()
     file.seek(0)
     try:

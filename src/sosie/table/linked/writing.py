@@ -47,8 +47,8 @@ def as_files(
     for name, each in source.public.items():
         given, own = source.given[name], path / source.given[name].file_name
         file = Path(given.table) if isinstance(given.table, str | os.PathLike) else None
-        # A workbook may hold other sheets, which are not public.
-        is_copy = file and file.suffix == own.suffix != ".xlsx"
+        # A workbook may hold other sheets, and a file titles or footnotes, that nobody checked.
+        is_copy = file and file.suffix == own.suffix != ".xlsx" and not each.notes
         files.append(Output(own, file if file and is_copy else encode(*_as_given(each), own)))
     return files
 
