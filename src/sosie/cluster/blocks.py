@@ -1,12 +1,11 @@
-"""The life of a block: it is dealt at random, read, counted and synthesized by a worker.
+"""Deal the rows of a large table into blocks at random, and read each block in a worker.
 
-Dealing makes each block a sample of the table, however that was sorted.
+Dealing makes each block a random sample of the table, however that was sorted.
 """
 
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -17,15 +16,15 @@ from sosie.cluster.keys import KeyLists
 from sosie.cluster.scratch import Scratch
 from sosie.notes import Note
 from sosie.stats.folds import deal
-from sosie.synthesis.method import Synthetic
 from sosie.synthesis.totals import count_levels
 from sosie.table import Column, Form, ReadOptions, Table
 from sosie.table.columns.identifiers.fillers import without_fillers
 from sosie.table.columns.people.frequent import FrequentPerson
 from sosie.table.files.layout import Skipped
-from sosie.table.files.write import PARQUET, encode_csv, typed_columns
 
 DEALING, ORDERING = range(2)
+LEAST_ROWS = 1_000
+"""A block or a sample has at least so many rows, or it would misjudge what the columns are."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,13 +44,10 @@ class Deal:
     def deal(self, chunk: int) -> tuple[int, Skipped]:
         """Write the chunk as one piece for each block, end to end. Counts its rows, kept or not."""
         columns, lines, skipped = self.given.read(chunk)
-        frame = pl.DataFrame(
-            {str(j): column for j, column in enumerate([*columns, pl.Series(lines)])}
-        )
+        frame = pl.DataFrame({str(j): c for j, c in enumerate([*columns, pl.Series(lines)])})
+        hands = deal(len(lines), self.blocks, self.generator(DEALING, chunk))
         # The larger hands go to other blocks for each chunk.
-        block = (
-            deal(len(lines), self.blocks, self.generator(DEALING, chunk)) + chunk
-        ) % self.blocks
+        block = (hands + chunk) % self.blocks
         sizes, ends = np.bincount(block, minlength=self.blocks), [0]
         with self.scratch.writing(f"dealt-{chunk}") as file:
             for hand in np.split(np.argsort(block, kind="stable"), np.cumsum(sizes)[:-1]):
@@ -70,86 +66,39 @@ class Deal:
                 file.seek(start)
                 pieces.append(pl.read_ipc(io.BytesIO(file.read(end - start))))
         frame = pl.concat(pieces, rechunk=True)
-        *columns, lines = frame[
-            self.generator(ORDERING, block).permutation(len(frame))
-        ].get_columns()
+        order = self.generator(ORDERING, block).permutation(len(frame))
+        *columns, lines = frame[order].get_columns()
         return dict(zip(self.given.names, columns, strict=True)), lines.to_numpy()
 
 
 @dataclass(frozen=True, repr=False)
-class Reader:
-    """Reads every block by the kinds and forms that were inferred once, given in `options`."""
-
-    deal: Deal
-    kept: tuple[Column, ...]
-    persons: dict[str, KeyLists]
-    options: ReadOptions
-
-    def read(self, number: int) -> "Block":
-        columns, lines = self.deal.gather(number)
-        names = [*dict.fromkeys([*(column.owner for column in self.kept), *self.persons])]
-        given = self.deal.given.parse({name: columns[name] for name in names}, lines, self.options)
-        readings = {part.column.name: part for r in given.readings for part in r.simple}
-        for name, lists in self.persons.items():
-            known = ~np.isnan(without_fillers(readings[name].column, readings[name].values))
-            texts = columns[name].cast(pl.String).str.strip_chars().str.to_lowercase()
-            lists.save(number, texts.hash().to_numpy()[known], lines[known])
-        kept = [readings[column.name] for column in self.kept]
-        self.deal.scratch.save(f"values-{number}", np.stack([r.values for r in kept]))
-        self.deal.scratch.save(f"lines-{number}", lines)
-        own = tuple(
-            replace(r.column, weight=c.weight, is_survey_weight=c.is_survey_weight)
-            for r, c in zip(kept, self.kept, strict=True)
-        )
-        form = Form({r.column.name: r.form for r in kept}, given.separator, given.origin)
-        notes = tuple(note for r in kept for note in r.notes)
-        return Block(self.deal, number, own, form, tuple(self.persons.values()), notes)
-
-
-@dataclass(frozen=True, repr=False)
 class Block:
-    """A block that was read. Its labels are coded by its own `columns`."""
+    """A block whose values lie in the scratch folder, with labels coded in its own way.
 
-    deal: Deal
+    Its label i of column j is label `codes[j][i]` of `columns[j]`, once those list the whole
+    table's. The rows of the people `left_out` are no part of it, and `rows` counts the others.
+    If not all its columns may be released, `kept` has those that may.
+    """
+
+    scratch: Scratch
     number: int
     columns: tuple[Column, ...]
     form: Form
     persons: tuple[KeyLists, ...]
     notes: tuple[Note, ...]
+    rows: int
+    codes: Mapping[int, Ints] = field(default_factory=dict)
+    left_out: tuple[FrequentPerson, ...] = ()
+    kept: list[int] | None = None
 
     def people(self) -> Table:
         """Its rows, less those of people who came earlier in the input."""
-        values, lines = (self.deal.scratch.load(f"{x}-{self.number}") for x in ("values", "lines"))
+        values, lines = (self.scratch.load(f"{x}-{self.number}") for x in ("values", "lines"))
         later = np.concatenate([lines[:0], *(lists.repeats(self.number) for lists in self.persons)])
-        return Table(self.columns, np.asarray(values)).take(~np.isin(lines, later))
-
-    def count(self) -> list[Ints]:
-        return count_levels(self.people())
-
-
-@dataclass(frozen=True, repr=False)
-class Recoded:
-    """A block in the whole table's terms: its label i of column j is `labels[j][codes[j][i]]`.
-
-    If not all its columns may be released, `kept` has those that may.
-    The rows of the people `left_out` are no part of it.
-    """
-
-    block: Block
-    labels: dict[int, tuple[str, ...]]
-    codes: dict[int, Ints]
-    rows: int
-    kept: list[int] | None = None
-    left_out: tuple[FrequentPerson, ...] = ()
-
-    def people(self) -> Table:
-        table = self.block.people()
-        columns = list(table.columns)
+        table = Table(self.columns, np.asarray(values)).take(~np.isin(lines, later))
         for j, codes in self.codes.items():
-            columns[j] = replace(columns[j], labels=self.labels[j])
             slots = np.nan_to_num(table.values[j], nan=-1).astype(np.int64)
             table.values[j] = np.append(codes, np.nan)[slots]
-        table = Table(tuple(columns), table.values)
         for person in self.left_out:
             table = table.take(~person.has(table.values))
         return table if self.kept is None else table.select(self.kept)
@@ -158,29 +107,34 @@ class Recoded:
         return count_levels(self.people())
 
 
-def write_block(suffix: str, group: Sequence[Recoded], made: Synthetic) -> tuple[Path, Synthetic]:
-    """The file of what was made of these blocks, and what is said of it.
+def read_block(
+    deal: Deal,
+    kept: tuple[Column, ...],
+    persons: Mapping[str, KeyLists],
+    options: ReadOptions,
+    number: int,
+) -> tuple[Block, list[Ints]]:
+    """Read by the kinds and forms in `options`, and save the `kept` columns and people's keys.
 
-    The first also keeps rows, as many as it has people at most, for the codebook.
+    Also gives the block's `count_levels`, before anybody is found to repeat.
     """
-    block = group[0].block
-    if suffix in PARQUET:
-        typed, piece = typed_columns(made.table, block.form), io.BytesIO()
-        # Each block's type would list its own categories, and pieces must share their types.
-        frame = pl.DataFrame(
-            {
-                n: c.cast(pl.String).cast(pl.Categorical) if isinstance(c.dtype, pl.Enum) else c
-                for n, c in typed.items()
-            }
-        )
-        frame.write_parquet(piece)
-        content = piece.getvalue()
-    else:
-        separator = "\t" if suffix == ".tsv" else block.form.separator
-        content = encode_csv(made.table, block.form, separator, header=block.number == 0)
-    with block.deal.scratch.writing(f"made-{block.number}") as file:
-        file.write(content)
-    sample = made.table.head(group[0].rows if block.number == 0 else 0)
-    return block.deal.scratch.folder / f"made-{block.number}", replace(
-        made, table=sample, sources=None
+    columns, lines = deal.gather(number)
+    names = dict.fromkeys([*(column.owner for column in kept), *persons])
+    given = deal.given.parse({name: columns[name] for name in names}, lines, options)
+    readings = {part.column.name: part for r in given.readings for part in r.simple}
+    for name, lists in persons.items():
+        known = ~np.isnan(without_fillers(readings[name].column, readings[name].values))
+        keys = columns[name].cast(pl.String).str.strip_chars().str.to_lowercase()
+        lists.save(number, keys.filter(known), lines[known])
+    read = [readings[column.name] for column in kept]
+    own = tuple(
+        replace(r.column, weight=c.weight, is_survey_weight=c.is_survey_weight)
+        for r, c in zip(read, kept, strict=True)
     )
+    table = Table(own, np.stack([r.values for r in read]))
+    deal.scratch.save(f"values-{number}", table.values)
+    deal.scratch.save(f"lines-{number}", lines)
+    form = Form({r.column.name: r.form for r in read}, given.separator, given.origin)
+    notes = tuple(note for r in read for note in r.notes)
+    block = Block(deal.scratch, number, own, form, tuple(persons.values()), notes, table.rows)
+    return block, count_levels(table)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.cluster.blocks import Deal, Recoded
+from sosie.cluster.blocks import LEAST_ROWS, Block, Deal
 from sosie.cluster.workers import Workers
 from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.blocks import list_numbers
@@ -25,7 +25,7 @@ from sosie.table.columns.people.traits import find_traits
 from sosie.table.files.read import Input
 
 MAX_ANCHORS = 12
-LEAST_ROWS = 1_000
+"""The columns that are tried. Their samples are held together, and share the room of one block."""
 ROWS_OF_A_VALUE = 25
 """Where so many are expected, fewer than ten are found twice in 10,000 times."""
 
@@ -68,7 +68,7 @@ def _fetch(deal: Deal, shares: Mapping[str, float], most: int, block: int) -> di
 
 
 def find_frequent_across_blocks(
-    blocks: Sequence[Recoded],
+    blocks: Sequence[Block],
     counts: Sequence[Ints],
     not_persons: Collection[str],
     workers: Workers,
@@ -98,18 +98,18 @@ def find_frequent_across_blocks(
 
 
 def _search(
-    rare: Mapping[int, tuple[Floats, Floats]], not_persons: Collection[str], block: Recoded
+    rare: Mapping[int, tuple[Floats, Floats]], not_persons: Collection[str], block: Block
 ) -> tuple[list[FrequentPerson], Floats]:
     """`rare` has, by column, sorted values and the share of each one's rows to hand back."""
     table = block.people()
-    luck, wanted = np.random.default_rng(block.block.number).random(table.rows), False
+    luck, wanted = np.random.default_rng(block.number).random(table.rows), False
     for j, (held, shares) in rare.items():
         at = np.minimum(np.searchsorted(held, table.values[j]), len(held) - 1)
         wanted |= (held[at] == table.values[j]) & (luck < shares[at])
     return _frequent_in(table, block, not_persons), table.values[:, np.flatnonzero(wanted)]
 
 
-def _frequent_in(table: Table, like: Recoded, not_persons: Collection[str]) -> list[FrequentPerson]:
-    forms = like.block.form.columns
+def _frequent_in(table: Table, like: Block, not_persons: Collection[str]) -> list[FrequentPerson]:
+    forms = like.form.columns
     cells = zip(table.columns, table.values, strict=True)
     return find_frequent(find_traits([Reading(c, x, forms[c.name]) for c, x in cells]), not_persons)

@@ -22,7 +22,8 @@ from sosie.table.linked.inputs import paths_in
 from sosie.table.linked.source import MOST_CELLS, check_size
 
 MOST_CELLS_IN_MEMORY = 30_000_000
-"""Up to here, a job that blocks cannot do is done in memory."""
+"""Up to here, a job that blocks cannot do is done in memory. The values alone then take 240 MB,
+and a run holds several copies of them."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ from sosie.stats.parallel import cores, keep_to_one_core, single_threaded_algebr
 from sosie.synthesis.blocks import BLOCK_CELLS
 
 CONNECT_SECONDS = 10
+"""A scheduler that is up answers at once, so a wrong address is soon reported."""
 WORKER_SECONDS = 120
+"""Workers may take this long to start on a busy machine, or to be granted by a cluster."""
 WORKER_BYTES = 2**30
 """For a block of the usual size. A worker was measured at 0.4 GiB; the rest is for the system."""
 

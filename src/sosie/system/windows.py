@@ -8,11 +8,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-CTRL_CLOSE_EVENT, CTRL_LOGOFF_EVENT, CTRL_SHUTDOWN_EVENT = 2, 5, 6
+CTRL_CLOSE_EVENT = 2
+"""From wincon.h. The events below it are keys, and those above a logoff and a shutdown."""
 CREATE_NEW, INVALID_HANDLE_VALUE = 1, -1
+"""From fileapi.h and handleapi.h."""
 DACL_SECURITY_INFORMATION, PROTECTED_DACL_SECURITY_INFORMATION = 4, 0x8000_0000
+"""From winnt.h."""
 SDDL_REVISION_1, SE_FILE_OBJECT, TOKEN_QUERY, TOKEN_USER = 1, 1, 8, 1
+"""From sddl.h, accctrl.h and winnt.h."""
 JOB_OBJECT_EXTENDED_LIMIT_INFORMATION, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE = 9, 0x2000
+"""From winnt.h."""
 _THIS_PROCESS = c_void_p(-1)
 _LARGEST_DESCRIPTOR = 2**17
 """In bytes. Its list of rights has 64 kB at most."""
@@ -83,7 +88,7 @@ def before_console_closes(clean: Callable[[], None]) -> Iterator[None]:
     It waits five seconds at most, and does not let the main thread unwind."""
 
     def on_event(event: int) -> bool:
-        if event in (CTRL_CLOSE_EVENT, CTRL_LOGOFF_EVENT, CTRL_SHUTDOWN_EVENT):
+        if event >= CTRL_CLOSE_EVENT:
             # The handler must not be freed while it runs, even if the main thread leaves the block.
             _running = handler
             clean()

@@ -1,9 +1,12 @@
-"""Decide what each column is for, and hand the methods a table of people."""
+"""Load a table as the methods see it: one row for each person, and no identifiers.
+
+Each column gets a role here: it is kept, left out, a survey weight, or replaced by made-up
+identifiers, which `with_invented` puts back into the synthetic table.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,7 +20,7 @@ from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices, Role
 from sosie.table.columns.codes import with_codes
 from sosie.table.columns.composite.parts import check_part_names, showable_parts
-from sosie.table.columns.form import ColumnForm, Form, Library, Reading
+from sosie.table.columns.form import ColumnForm, Form, Reading
 from sosie.table.columns.identifiers.details import find_details
 from sosie.table.columns.identifiers.references import Key, find_references
 from sosie.table.columns.identifiers.signs import Points, Sign, find_sign, stands
@@ -34,7 +37,8 @@ from sosie.table.columns.schema import Column, Kind, Schema, Table
 from sosie.table.columns.weights import check_survey_weight, looks_like_survey_weight, suggestion
 from sosie.table.files.read import Input, read_input
 
-MIN_ROWS = 20
+MIN_ROWS = 2 * FLOORS.leaf
+"""With fewer people, no tree could split them into two leaves."""
 MOST_ALONE = 0.95
 """So many of a key's values are one person's, slips apart. Common codes keep a list far lower."""
 _OWN_KEY = Sign("named like a key, and each value is one person's", Points.NEVER)
@@ -389,7 +393,7 @@ def with_invented(
         forms[column.name] = ColumnForm(pl.String())
         if column.name in types:
             # The real column's type may list its categories, which are the real identifiers.
-            types[column.name] = types[column.name][0], _text_type(form.origin.library)
+            types[column.name] = types[column.name][0], None
     ordered = [columns[c.name] for c in source.schema.columns if c.name in columns]
     table = Table(tuple(c for c, _ in ordered), np.stack([values for _, values in ordered]))
     return table, replace(form, columns=forms, origin=replace(form.origin, columns=types))
@@ -405,11 +409,3 @@ def _unused_prefix(real: Column) -> str:
     texts = pl.Series(real.labels, dtype=pl.String).str.to_uppercase()
     prefixes = (f"SYN{n if n > 1 else ''}-" for n in count(1))
     return next(prefix for prefix in prefixes if not texts.str.starts_with(prefix).any())
-
-
-def _text_type(library: Library) -> Any:
-    if library != "arrow":
-        return np.dtype(object)
-    import pyarrow as pa
-
-    return pa.string()

@@ -23,15 +23,9 @@ class Syntheses:
     def numbered(self, table: Table, form: Form, person: Ints) -> tuple[Table, Form]:
         """With the number of each row's synthesis, given the place of its `person`."""
         values = np.vstack([person // self.people + 1, table.values])
-        forms, types = {self.column: ColumnForm(pl.Int64()), **form.columns}, form.origin.columns
-        if types:
-            is_arrow = form.origin.library == "arrow"
-            whole = pl.Series(dtype=pl.Int64).to_arrow().type if is_arrow else np.dtype(np.int64)
-            types = {self.column: (self.column, whole), **types}
-        return (
-            Table((Column(self.column, Kind.WHOLE), *table.columns), values),
-            replace(form, columns=forms, origin=replace(form.origin, columns=types)),
-        )
+        forms = {self.column: ColumnForm(pl.Int64()), **form.columns}
+        columns = (Column(self.column, Kind.WHOLE), *table.columns)
+        return Table(columns, values), replace(form, columns=forms)
 
 
 def unused_name(names: Iterable[str]) -> str:

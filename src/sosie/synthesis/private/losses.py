@@ -42,6 +42,9 @@ def model_notes(model: Model) -> tuple[Note, ...]:
             "were cut or padded."
         )
         notes.append(Note("ragged", text))
+    if any("\ufffd" in word for column in model.columns for word in column.margin.bins.words):
+        text = "Some labels show \ufffd for a letter: their rows are not in the header's encoding."
+        notes.append(Note("encoding", text))
     notes += _loss_notes(model)
     for column in model.columns:
         if column.margin.are_codes:

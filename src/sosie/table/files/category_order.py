@@ -14,6 +14,7 @@ from sosie.notes import Note
 from sosie.table.columns.form import Reading
 
 _BEYOND_CHANCE = math.log(100)
+"""Orders that chance would give once in a hundred times are taken to follow the rows."""
 
 
 def hide_row_order(readings: list[Reading]) -> list[Reading]:

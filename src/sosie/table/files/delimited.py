@@ -81,11 +81,15 @@ def open_text(
 
     # The byte beyond the limit tells chardet that the last character may be cut short.
     start = file.read(_SAMPLE_BYTES + 1) if sample is None else sample
-    found = chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
+    if not encoding:
+        found = chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
+        # UTF-8 includes ASCII, and is what the rest of a file most likely has.
+        if not (encoding := (found["encoding"] or "").replace("ascii", "utf-8")):
+            raise not_text()
+        # Files joined from two systems have accents of both, and no encoding reads them all.
+        if "1252" in encoding and re.search(rb"[\xc2\xc3][\x80-\xbf]", start):
+            raise not_text(" in utf-8 throughout")
     del start
-    # UTF-8 includes ASCII, and is what the rest of a file most likely has.
-    if not (encoding := encoding or (found["encoding"] or "").replace("ascii", "utf-8")):
-        raise not_text()
     file.seek(0)
     try:
         with io.TextIOWrapper(file, encoding, errors) as text:

@@ -68,6 +68,7 @@ RENAMED = re.compile(r'Named "(.*)"', re.DOTALL)
 Format = Literal["text", "workbook", "parquet", "r", "sav", "dta", "sas7bdat", "xport"]
 PACKAGES = {"sav": SPSS, "dta": STATA, "sas7bdat": SAS, "xport": SAS}
 SIGNATURE_BYTES = 4_096
+"""One page of a disk. Every signature below is far shorter."""
 PACKINGS = {
     re.compile(rb"\x1f\x8b"): "gzip",
     re.compile(rb"BZh[1-9]1AY&SY"): "bz2",

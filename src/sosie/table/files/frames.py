@@ -52,19 +52,16 @@ def _columns_of(frame: Any, raw: bool) -> tuple[list[str], list[pl.Series], Orig
 
 
 def put_together(columns: dict[str, pl.Series], origin: Origin) -> Any:
-    if origin.library != "polars" and not origin.columns:
-        frame = pl.DataFrame(columns)
-        return frame.to_pandas() if origin.library == "pandas" else frame.to_arrow()
+    """A table of the origin's library. A column that has no type there gets the usual one."""
+    given = {name: origin.columns.get(name, (name, None)) for name in columns}
     if origin.library == "pandas":
         import pandas as pd
 
-        types = [origin.columns[name] for name in columns]
-        pairs = zip(types, columns.values(), strict=True)
-        return pd.DataFrame({key: _to_pandas(series, dtype) for (key, dtype), series in pairs})
+        return pd.DataFrame({key: _to_pandas(columns[n], t) for n, (key, t) in given.items()})
     if origin.library == "arrow":
         import pyarrow as pa
 
-        return pa.table({n: to_arrow(s, origin.columns[n][1]) for n, s in columns.items()})
+        return pa.table({name: to_arrow(columns[name], t) for name, (_, t) in given.items()})
     return pl.DataFrame(columns)
 
 
@@ -177,6 +174,8 @@ def to_arrow(series: pl.Series, dtype: Any) -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    if dtype is None:
+        return series.to_arrow()
     if pa.types.is_dictionary(dtype) and isinstance(series.dtype, pl.Enum):
         labels = to_arrow(series.dtype.categories, dtype.value_type)
         codes = to_arrow(series.to_physical(), dtype.index_type)
@@ -195,6 +194,8 @@ def to_arrow(series: pl.Series, dtype: Any) -> Any:
 def _to_pandas(series: pl.Series, dtype: Any) -> Any:
     import pandas as pd
 
+    if dtype is None:
+        return series.to_pandas()
     if isinstance(dtype, pd.CategoricalDtype) and isinstance(series.dtype, pl.Enum):
         originals = {str(category): category for category in dtype.categories}
         categories = [originals.get(label, label) for label in series.dtype.categories]

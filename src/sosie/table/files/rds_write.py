@@ -19,6 +19,7 @@ from sosie.table.files.formats import STATA
 from sosie.table.files.spss_stata_write import store
 
 _R_3_5 = 0x030500
+"""The first version of R that reads format 3, as R numbers it."""
 _Attributes = dict[str, RObject]
 
 

@@ -26,6 +26,7 @@ from sosie.table.files.missing_codes import MOST_CODES, Code, choose_codes, decl
 
 _VALUE_LABEL_BYTES = {SPSS: 120, STATA: 32_000}
 _TITLE_BYTES = {SPSS: 255, STATA: 80}
+"""These are the packages' own limits."""
 _LARGEST_CODE = 2_000_000_000
 """Stata labels whole numbers of 32 bits only."""
 _STATA_14 = 14

@@ -1,7 +1,7 @@
 """Write an Excel workbook of one sheet, with true numbers and dates and no formula."""
 
 import io
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -16,9 +16,9 @@ from sosie.table.columns.typed import write_text
 
 SHEET = "synthetic"
 
-_SERIAL_OF_1970 = 25_569
-_FIRST_TRUE_SERIAL = 61
-"""1 March 1900: Excel has no earlier year, and counts a 29 February in that one."""
+_SERIAL_0 = datetime(1899, 12, 30, tzinfo=UTC).timestamp()
+_FIRST_TRUE_DAY = datetime(1900, 3, 1, tzinfo=UTC).timestamp()
+"""Excel has no earlier year, and counts a 29 February in this one."""
 
 
 def encode_xlsx(table: Table, form: Form, remark: str) -> bytes:
@@ -77,8 +77,8 @@ def _cells(column: Column, values: Floats, form: ColumnForm) -> tuple[list[Any],
 def _dates(column: Column, seconds: Floats, dtype: pl.DataType) -> tuple[list[Any], str]:
     day, clock = dtype != pl.Time, dtype != pl.Date
     seconds = seconds if day else seconds % DAY
-    serials = seconds / DAY + _SERIAL_OF_1970 * day
-    if column.decimals > 3 or (day and (serials < _FIRST_TRUE_SERIAL).any()):
+    serials = seconds / DAY - _SERIAL_0 / DAY * day
+    if column.decimals > 3 or (day and (seconds < _FIRST_TRUE_DAY).any()):
         form = ColumnForm(dtype, iso_spelling(column, day=day, clock=clock))
         return write_text(column, seconds, form).to_list(), "@"
     parts = ["yyyy-mm-dd"] * day + ["hh:mm:ss" + ".000" * (column.step < 1)] * clock
