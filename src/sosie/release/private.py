@@ -20,7 +20,8 @@ from sosie.report.result import Result
 from sosie.synthesis.private.budget import Budget
 from sosie.synthesis.private.guarantee import Guarantee
 from sosie.synthesis.private.losses import model_notes
-from sosie.synthesis.private.method import Model, Private, learn
+from sosie.synthesis.private.method import Private, learn
+from sosie.synthesis.private.model import Model
 from sosie.table import Column, Form, Kind, ReadOptions, Schema, Source
 from sosie.table.columns.choices import Role
 from sosie.table.columns.form import ColumnForm, Origin, Reading

@@ -11,10 +11,10 @@ from sosie.notes import Note
 from sosie.report.codebook import Codebook
 from sosie.report.pages import render
 from sosie.report.stamp import Stamp
+from sosie.synthesis.private.groups import Grouping, gathered
 from sosie.synthesis.private.guarantee import LARGE_EPSILON, Guarantee
 from sosie.synthesis.private.losses import is_lost
-from sosie.synthesis.private.method import Model, spell
-from sosie.synthesis.private.views import Grouping, gathered
+from sosie.synthesis.private.model import Model, spell
 from sosie.table.columns.schema import POOLED
 
 MOST_RANGES = 10

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import sosie
-from sosie.synthesis.private import relations
+from sosie.synthesis.private import pairs as fitting
 from sosie.synthesis.private.bins import Bins
 from sosie.table import ReadOptions, load
 from sosie.table.columns.notations import Texts
@@ -66,7 +66,7 @@ WRITTEN = {
 
 @pytest.fixture(autouse=True)
 def quick_fit(monkeypatch):
-    monkeypatch.setattr(relations, "SWEEPS", (1, 4))
+    monkeypatch.setattr(fitting, "SWEEPS", (1, 4))
 
 
 def column(write):
@@ -99,6 +99,25 @@ def test_the_pieces_of_a_cell_keep_their_relation_and_are_reported_by_name():
     first, second = release.table["x"].str.split_exact("/", 1).struct.unnest().cast(pl.Int64)
     assert np.corrcoef(first, second)[0, 1] > 0.8
     assert release.table.columns == ["x"] and "x (second number)" in release.to_html()
+
+
+@pytest.mark.parametrize(
+    ("write", "orders"),
+    [
+        (lambda a, b: f"{min(a % 36, 30)}/{30 + b % 3 * 15}", {0, 1}),
+        (lambda a, b: f"{a % 90 + 71 + b % 20}/{a % 90 + 70}", {-1}),
+        (lambda a, b: f"{a % 8} x {b % 8} cm", {-1, 0, 1}),
+    ],
+)
+def test_the_numbers_of_a_cell_come_only_in_orders_that_people_have(write, orders):
+    """Noise hides an unseen order once in 700 runs, so the best of two counts."""
+
+    def shown():
+        made = sosie.synthesize(column(write), epsilon=3).table["x"]
+        first, second = made.str.extract_groups(r"(\d+)\D+(\d+)").struct.unnest().cast(pl.Int64)
+        return set((second - first).sign())
+
+    assert shown() == orders or shown() == orders
 
 
 @pytest.mark.parametrize(

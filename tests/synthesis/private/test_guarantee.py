@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 from made_up import people
 
 import sosie
-from sosie.synthesis.private import curator, relations
+from sosie.synthesis.private import curator
+from sosie.synthesis.private import pairs as fitting
 from sosie.synthesis.private.bins import Bins
 from sosie.synthesis.private.budget import Budget
 from sosie.synthesis.private.curator import Curator
@@ -32,7 +33,7 @@ from sosie.table.files.raw import read_raw
 
 @pytest.fixture(autouse=True)
 def quick_fit(monkeypatch):
-    monkeypatch.setattr(relations, "SWEEPS", (1, 1))
+    monkeypatch.setattr(fitting, "SWEEPS", (1, 1))
 
 
 def generated(seed):

@@ -14,11 +14,12 @@ from made_up import people
 
 import sosie
 from sosie.cli import main
-from sosie.synthesis.private import curator, relations
+from sosie.synthesis.private import curator
+from sosie.synthesis.private import pairs as fitting
 from sosie.synthesis.private.bins import Bins, Margin
 from sosie.synthesis.private.budget import Budget, largest_rho
+from sosie.synthesis.private.groups import Grouping
 from sosie.synthesis.private.header import read_header
-from sosie.synthesis.private.views import Grouping
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Choices, read_choices
 from sosie.table.files.raw import read_raw
@@ -60,7 +61,7 @@ def test_no_code_is_invented_and_no_date_is_far_out(real, made):
 
 def test_a_long_tail_keeps_its_mean(real, monkeypatch):
     """One run's mean varies by 2.5%, so many are averaged."""
-    monkeypatch.setattr(relations, "SWEEPS", (1, 1))
+    monkeypatch.setattr(fitting, "SWEEPS", (1, 1))
     runs = (sosie.synthesize(real, epsilon=1, seed=seed).table for seed in range(16))
     mean = np.mean([made["income"].mean() for made in runs])
     assert mean == pytest.approx(real["income"].mean(), rel=0.07)
@@ -431,7 +432,8 @@ def test_smoothing_takes_noise_from_even_ranges_and_keeps_real_steps(step, sigma
 
 
 def test_pairs_that_were_never_counted_carry_less_chance_than_a_sample(monkeypatch):
-    monkeypatch.setattr(relations, "SHARP_ROUNDS", (0.2, 0))
+    monkeypatch.setattr(fitting, "ROUNDS", 0.2)
+    monkeypatch.setattr(fitting, "LOW_NOISE", np.inf)
     rng = np.random.default_rng(0)
     table = pl.DataFrame({name: rng.choice([*"uvwxyz"], 3_600) for name in "abcdef"})
     made = sosie.synthesize(table, epsilon=20, seed=0).table

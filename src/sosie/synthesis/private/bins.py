@@ -11,10 +11,12 @@ from sosie.table.columns.notations import NUMBER, Notation, Texts, shortened
 from sosie.table.columns.schema import POOLED
 
 NOWHERE = -1
-MOST_TICKS = 10**18
+"""The place of a cell that is in no bin."""
+MOST_STEPS = 10**18
+"""The largest power of ten that 64 bits hold. Values are counted in steps of their precision."""
 
 
-def _no_ticks() -> Ints:
+def _no_ranges() -> Ints:
     return np.zeros(0, np.int64)
 
 
@@ -36,9 +38,9 @@ class Bins:
 
     words: tuple[str, ...] = ()
     notation: Notation = field(default=Notation(NUMBER))
-    low: Ints = field(default_factory=_no_ticks)
-    high: Ints = field(default_factory=_no_ticks)
-    limits: tuple[int, int] = (-MOST_TICKS, MOST_TICKS)
+    low: Ints = field(default_factory=_no_ranges)
+    high: Ints = field(default_factory=_no_ranges)
+    limits: tuple[int, int] = (-MOST_STEPS, MOST_STEPS)
     fallback: int = NOWHERE
     are_declared: bool = False
 
@@ -49,7 +51,7 @@ class Bins:
     def ranges(self) -> int:
         return len(self.low)
 
-    def ticks(self, values: Floats) -> Ints:
+    def in_steps(self, values: Floats) -> Ints:
         """Values as whole numbers of steps, within the limits."""
         low, high = (limit * self.notation.step for limit in self.limits)
         steps = np.nan_to_num(values).clip(low, high) / self.notation.step
@@ -65,12 +67,12 @@ class Bins:
             # A bound such as 90+ that is too rare for a word of its own is better off as 90.
             is_last_resort = self.fallback != NOWHERE and POOLED not in self.words
             values = (cells.unmarked if is_last_resort else cells).values(self.notation)
-            ticks = self.ticks(values)
+            steps = self.in_steps(values)
             if self.fallback == NOWHERE:
-                at = self.high.searchsorted(ticks).clip(max=self.ranges - 1)
-                at[(ticks < self.low[at]) | (ticks > self.high[at])] = NOWHERE
+                at = self.high.searchsorted(steps).clip(max=self.ranges - 1)
+                at[(steps < self.low[at]) | (steps > self.high[at])] = NOWHERE
             else:
-                at = ((self.high[:-1] + self.low[1:]) // 2).searchsorted(ticks)
+                at = ((self.high[:-1] + self.low[1:]) // 2).searchsorted(steps)
             places = np.where(np.isnan(values), places, at)
         if self.words:
             words = shortened(pl.Series(self.words, dtype=pl.String))
@@ -93,6 +95,7 @@ class Margin:
     cut has a margin for each piece: the first has the `shape`, and the others are `part_of` it.
     `details` is the kind of contact detail that was struck from its common values.
     Numbers that noisy counts showed to be codes, and so became words, `are_codes`.
+    `never` holds each sign of this piece less the main piece that nobody seems to have.
     """
 
     name: str
@@ -104,6 +107,7 @@ class Margin:
     part_of: str = ""
     details: str = ""
     are_codes: bool = False
+    never: tuple[int, ...] = ()
 
     def with_word(self, word: str, count: float, variance: float) -> "Margin":
         if word in self.bins.words:
@@ -118,24 +122,24 @@ class Margin:
         is_range = places < bins.ranges
         if is_range.any():
             at = places[is_range]
-            tilt, width = self._tilts()[at], (bins.high - bins.low + 1)[at]
-            share = np.log1p(rng.random(len(at)) * np.expm1(tilt)) / tilt
-            ticks = bins.low[at] + np.minimum((share * width).astype(np.int64), width - 1)
-            values[is_range] = ticks * bins.notation.step
+            slope, width = self._log_slopes()[at], (bins.high - bins.low + 1)[at]
+            share = np.log1p(rng.random(len(at)) * np.expm1(slope)) / slope
+            steps = bins.low[at] + np.minimum((share * width).astype(np.int64), width - 1)
+            values[is_range] = steps * bins.notation.step
         return values
 
-    def _tilts(self) -> Floats:
+    def _log_slopes(self) -> Floats:
         """By how much the logarithm of the density changes across each range.
 
         Even draws would lift the mean of a long tail. Single values are heaps, and say nothing
         about the slope.
         """
         width = (self.bins.high - self.bins.low + 1).astype(np.float64)
-        tilts, wide = np.zeros(len(width)), np.flatnonzero(width > 1)
+        slopes, wide = np.zeros(len(width)), np.flatnonzero(width > 1)
         if len(wide) > 1:
             centres = (self.bins.low + width / 2)[wide]
             density = np.log(np.maximum(self.counts[wide], 1) / width[wide])
-            slopes = np.diff(density) / np.maximum(np.diff(centres), 1)
-            left, right = np.r_[max(slopes[0], 0), slopes], np.r_[slopes, min(slopes[-1], 0)]
-            tilts[wide] = np.where(left * right > 0, (left + right) / 2, 0) * width[wide]
-        return np.where(np.abs(tilts) < 1e-6, 1e-6, tilts.clip(-5, 5))
+            between = np.diff(density) / np.maximum(np.diff(centres), 1)
+            left, right = np.r_[max(between[0], 0), between], np.r_[between, min(between[-1], 0)]
+            slopes[wide] = np.where(left * right > 0, (left + right) / 2, 0) * width[wide]
+        return np.where(np.abs(slopes) < 1e-6, 1e-6, slopes.clip(-5, 5))

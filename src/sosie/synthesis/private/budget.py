@@ -12,11 +12,15 @@ from sosie.arrays import Floats
 from sosie.errors import InputError
 
 DEFAULT_DELTA = 1e-7
+"""Delta should be far below one over the number of people, which holds for most tables."""
 EPSILONS = (0.01, 100)
+"""Below this range nothing survives the noise, and above it nothing is promised."""
 DELTAS = (1e-20, 0.001)
+"""A smaller delta only raises the thresholds, and a larger one would let single people show."""
 RARE_VALUE_SHARE = 0.1
 """The part of delta for the chance that a value shows which one person has made eligible."""
 _ORDERS = 1 + np.geomspace(0.01, 1e5, 4_000)
+"""The Rényi orders that are tried. Each gives a valid bound, so the grid only sets how tight."""
 
 
 @dataclass(frozen=True)

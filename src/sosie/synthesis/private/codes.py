@@ -1,4 +1,5 @@
-"""Tell codes from amounts by noisy counts, and give rare codes their families."""
+"""Tell long numeric codes, such as postcodes, from amounts by noisy counts, since no code must be
+invented within a range. Show rare codes by their common beginnings, such as `E11*`."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -11,7 +12,7 @@ from sosie.disclosure.families import POOLED, spelt_as_codes
 from sosie.synthesis.private.bins import Bins, Margin
 from sosie.synthesis.private.budget import sigma_for
 from sosie.synthesis.private.curator import FAMILY_LISTS, Curator
-from sosie.synthesis.private.election import Common
+from sosie.synthesis.private.votes import CommonValues
 from sosie.table.columns import headings
 from sosie.table.columns.codes import LONG, YEARS
 from sosie.table.columns.notations import NUMBER
@@ -21,13 +22,16 @@ EVEN = 0.43
 """The middle half of an even spread takes 0.52 of its range, less 2% at each end. That of a bell
 takes 0.33."""
 HEAPED = 0.15
-"""The commonest codes of a long tail hold this share of the people or more."""
+"""The commonest codes of a long tail hold this share of the people or more. A judgement: a
+lower one takes amounts with a few usual values for codes."""
 SPARSE = 0.4
 """Codes take under this share of the different values that so many amounts would. Readings that
 are always even take a half."""
 
 
-def as_codes(curator: Curator, common: Common, margin: Margin, cost: Fraction) -> Margin | None:
+def as_codes(
+    curator: Curator, common: CommonValues, margin: Margin, cost: Fraction
+) -> Margin | None:
     """The margin as labels, if its ranges hold long whole numbers that repeat as codes do."""
     bins, choice = margin.bins, common.choice
     is_whole = bins.notation.family == NUMBER and bins.notation.step == 1

@@ -1,4 +1,5 @@
-"""The one holder of the real rows and of the budget. Nothing leaves it but paid, noisy answers.
+"""The trusted curator: the one holder of the real rows and of the budget. It gives only noisy
+answers, and charges each to the budget.
 
 A person is one row here. Each answer is a set of counts to which a person adds at most 1, in one
 place, or a choice by scores that a person moves within a range of 2.
@@ -16,9 +17,16 @@ import polars as pl
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.families import fall_back
 from sosie.disclosure.floors import FLOORS
-from sosie.synthesis.private.bins import NOWHERE, Bins
+from sosie.synthesis.private.bins import NOWHERE, Bins, Margin
 from sosie.synthesis.private.budget import Budget, sigma_for
-from sosie.synthesis.private.crossing import Corners, Groups, Tables, View, cross_all, cross_two
+from sosie.synthesis.private.contingency import (
+    Coarsening,
+    Groups,
+    Quadrants,
+    TwoWayTables,
+    burt_table,
+    two_way_table,
+)
 from sosie.synthesis.private.header import read_header
 from sosie.synthesis.private.noise import discrete_gaussian, exponential_choice
 from sosie.table.columns.cells import MISSING_WORDS
@@ -33,6 +41,7 @@ from sosie.table.columns.schema import POOLED, Kind
 from sosie.table.files.raw import Fault, read_raw
 
 _RATE_STEPS = 2**20
+"""The exponential mechanism's rate is rounded down to such a fraction, for exact arithmetic."""
 FAMILY_LISTS = tuple(f"families of {length}" for length in (4, 3, 2, 1))
 """Longer beginnings are seldom shared by the hundreds of people that the noise asks for."""
 _LISTS = {"values": 0.9, "masks": 0.06} | dict.fromkeys(FAMILY_LISTS, 0.01)
@@ -77,7 +86,7 @@ class Curator:
         self._unlisted = {(name, kind) for name in self._cells for kind in _LISTS}
         self._groups: dict[str, Groups] = {}
         self._sizes: dict[str, int] = {}
-        self._crossed: tuple[tuple[str, ...], Ints] | None = None
+        self._counted: tuple[tuple[str, ...], Ints] | None = None
 
     def count_keys(self, cost: Fraction) -> float:
         """The different values of the key."""
@@ -178,29 +187,39 @@ class Curator:
         for piece, texts in zip(shape.pieces, cells.cut(shape), strict=True):
             self._cells[name + piece.ending] = texts, codes
 
+    def count_order(self, first: Margin, second: Margin, cost: Fraction) -> Floats:
+        """The people whose second piece of a cell is less than the first, equal, and greater."""
+        (one, codes), (other, _) = self._cells[first.name], self._cells[second.name]
+        signs = np.sign(other.values(second.bins.notation) - one.values(first.bins.notation))[codes]
+        return self._noisy(np.array([np.sum(signs == sign) for sign in (-1, 0, 1)]), cost, "ranges")
+
     def count_bins(self, name: str, bins: Bins, cost: Fraction, step: str) -> Floats:
         cells, codes = self._cells[name]
         return self._noisy(_tally(bins.place(cells)[codes], len(bins)), cost, step)
 
-    def settle(self, name: str, bins: Bins, groups: Ints) -> None:
+    def group(self, name: str, bins: Bins, groups: Ints) -> None:
         """From now on, the column is known by the group of each row's bin. This tells nothing."""
         cells, codes = self._cells.pop(name)
         self._groups[name] = groups[bins.place(cells)].astype(np.uint8)[codes]
         self._sizes[name] = int(groups.max()) + 1
 
-    def count_pair(self, first: View, second: View, cost: Fraction, step: str) -> Floats:
-        """The table of two views, row after row."""
+    def count_pair(
+        self, first: Coarsening, second: Coarsening, cost: Fraction, step: str
+    ) -> Floats:
+        """The table of two coarsenings, row after row."""
         one, other = self._groups[first.name], self._groups[second.name]
-        return self._noisy(cross_two(first, one, second, other), cost, step)
+        return self._noisy(two_way_table(first, one, second, other), cost, step)
 
-    def choose_pair(self, tables: Tables, expected: Ints, handicaps: Ints, cost: Fraction) -> int:
-        """A table that is far from the `expected` crossing, after its handicap."""
-        scores = tables.distances(self._crossing(tables.names) - expected) - handicaps
+    def choose_pair(
+        self, tables: TwoWayTables, expected: Ints, penalties: Ints, cost: Fraction
+    ) -> int:
+        """A table that is far from the `expected` Burt table, after its penalty."""
+        scores = tables.distances(self._burt_table(tables.names) - expected) - penalties
         return self._choose(scores, cost, "pairs")
 
-    def choose_corner(self, corners: Corners, expected: Ints, cost: Fraction) -> int:
-        """A corner that is `expected` to hold many people, and holds few."""
-        scores = expected - 2 * corners.counts(self._crossing(corners.names))
+    def choose_quadrant(self, quadrants: Quadrants, expected: Ints, cost: Fraction) -> int:
+        """A quadrant that is `expected` to hold many people, and holds few."""
+        scores = expected - 2 * quadrants.counts(self._burt_table(quadrants.names))
         return self._choose(scores, cost, "corners")
 
     def _outside(self, name: str, known: Bins) -> tuple[Texts, Ints]:
@@ -244,11 +263,11 @@ class Curator:
         self.left -= cost
         self.spent[step] = self.spent.get(step, Fraction()) + cost
 
-    def _crossing(self, names: tuple[str, ...]) -> Ints:
-        if self._crossed is None or self._crossed[0] != names:
+    def _burt_table(self, names: tuple[str, ...]) -> Ints:
+        if self._counted is None or self._counted[0] != names:
             groups = np.stack([self._groups[name] for name in names], axis=1)
-            self._crossed = names, cross_all(groups, [self._sizes[name] for name in names])
-        return self._crossed[1]
+            self._counted = names, burt_table(groups, [self._sizes[name] for name in names])
+        return self._counted[1]
 
     def _first_rows(self, column: pl.Series) -> tuple[Bools, int]:
         """The first row with each key and every row without one, and the number of keys."""

@@ -10,8 +10,8 @@ import numpy as np
 from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.phrases import several
-from sosie.synthesis.private.method import Model
-from sosie.synthesis.private.views import Grouping
+from sosie.synthesis.private.groups import Grouping
+from sosie.synthesis.private.model import Model
 from sosie.table.columns.choices import Choice, Role
 from sosie.table.columns.notations import NUMBER, Notation
 from sosie.table.columns.schema import POOLED, Kind

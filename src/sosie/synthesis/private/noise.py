@@ -11,8 +11,6 @@ import numpy as np
 
 from sosie.arrays import Ints
 
-_MOST_HALVINGS = 30
-
 
 def discrete_gaussian(variance: Fraction, random: Random) -> int:
     """A whole number z, with a chance in proportion to exp(-z² / (2 · variance))."""
@@ -28,19 +26,20 @@ def exponential_choice(scores: Ints, rate: Fraction, random: Random) -> int:
     """A position i, with a chance in proportion to exp(rate · scores[i]).
 
     Let x be rate times the distance to the best score, and k a whole number no greater than x.
-    A position is offered in proportion to 2^-k, and taken with chance (2/e)^k · exp(k - x).
+    A position is proposed in proportion to 2^-k, and taken with chance (2/e)^k · exp(k - x).
     """
     top, bottom = rate.as_integer_ratio()
     behind = scores.max() - scores
-    halvings = np.minimum(behind * top // bottom, _MOST_HALVINGS)
-    ends = np.cumsum(1 << (_MOST_HALVINGS - halvings))
+    most = 62 - len(scores).bit_length()  # The weights then add up within 64 bits.
+    halvings = np.minimum(behind * top // bottom, most)
+    ends = np.cumsum(1 << (most - halvings))
     while True:
-        offered = int(ends.searchsorted(random.randrange(int(ends[-1])), side="right"))
-        k = int(halvings[offered])
+        proposed = int(ends.searchsorted(random.randrange(int(ends[-1])), side="right"))
+        k = int(halvings[proposed])
         if all(_two_over_e_coin(random) for _ in range(k)) and exp_coin(
-            int(behind[offered]) * top - k * bottom, bottom, random
+            int(behind[proposed]) * top - k * bottom, bottom, random
         ):
-            return offered
+            return proposed
 
 
 def exp_coin(top: int, bottom: int, random: Random) -> bool:

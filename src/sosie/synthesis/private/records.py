@@ -1,4 +1,4 @@
-"""Made-up records, changed cell by cell until they agree with all noisy tables at once."""
+"""Fit made-up records to all the noisy tables at once, by simulated annealing on single cells."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,15 +7,15 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.parallel import compiled
-from sosie.synthesis.private.crossing import Groups, View, cross_two
+from sosie.synthesis.private.contingency import Coarsening, Groups, two_way_table
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """The counts to aim at in the table of two views, and the weight of each."""
+    """The counts to aim at in the table of two coarsenings, and the weight of each."""
 
-    first: View
-    second: View
+    first: Coarsening
+    second: Coarsening
     counts: Floats
     weights: Floats
 
@@ -35,8 +35,8 @@ class Records:
         self._places = {name: j for j, name in enumerate(shares)}
         spots = (np.arange(size) + rng.random()) / size
         columns = (np.cumsum(s)[:-1].searchsorted(spots) for s in shares.values())
-        self._offers = np.stack([rng.permutation(c) for c in columns]).astype(np.uint8)
-        self.groups = self._offers.T.copy()
+        self._proposals = np.stack([rng.permutation(c) for c in columns]).astype(np.uint8)
+        self.groups = self._proposals.T.copy()
 
     def grow(self, size: int) -> None:
         self.groups = self.groups[np.arange(size) % len(self.groups)]
@@ -45,9 +45,11 @@ class Records:
     def columns(self, names: tuple[str, ...]) -> Groups:
         return self.groups[:, [self._places[name] for name in names]]
 
-    def table(self, first: View, second: View) -> Floats:
-        one, other = (self.groups[:, self._places[view.name]] for view in (first, second))
-        return self.scale * cross_two(first, one, second, other).astype(np.float64)
+    def table(self, first: Coarsening, second: Coarsening) -> Floats:
+        one, other = (
+            self.groups[:, self._places[coarsening.name]] for coarsening in (first, second)
+        )
+        return self.scale * two_way_table(first, one, second, other).astype(np.float64)
 
     def fit(self, temperatures: Floats) -> None:
         """One sweep at each temperature, which is about the error in people that is let stand."""
@@ -66,7 +68,7 @@ class Records:
         ordered = np.array(sorted(links))
         _anneal(
             self.groups,
-            self._offers,
+            self._proposals,
             ordered[:, 0].searchsorted(np.arange(len(self._places) + 1)),
             ordered.astype(np.uint32),
             np.array(cells, np.uint32),
@@ -81,7 +83,7 @@ class Records:
 @compiled(fastmath=True)
 def _anneal(
     groups: Groups,
-    offers: Groups,
+    proposals: Groups,
     starts: Ints,
     links: Ints,
     cells: Ints,
@@ -96,7 +98,7 @@ def _anneal(
     Links `starts[j]` to `starts[j + 1]` are the tables with column j. Each names where `cells`
     lists what j's groups add to a cell's number, then the other column, then the same for it.
     """
-    size = np.uint64(offers.shape[1])
+    size = np.uint64(proposals.shape[1])
     for temperature in temperatures:
         for i in range(groups.shape[0]):
             record = groups[i]
@@ -104,7 +106,7 @@ def _anneal(
                 # This only shuffles made-up records, so a quick congruential generator will do.
                 state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                 old = record[j]
-                new = offers[j, ((state >> np.uint64(32)) * size) >> np.uint64(32)]
+                new = proposals[j, ((state >> np.uint64(32)) * size) >> np.uint64(32)]
                 if new == old:
                     continue
                 change = 0.0

@@ -1,7 +1,9 @@
 """Spend the rest of the budget on relations between columns, and fit records to what is learnt.
 
 Each round chooses the table that the records get most wrong, as AIM does (McKenna and others 2022).
-The last rounds look for corners that the records fill and the people leave empty.
+The last rounds look for structural zeros: combinations that records have and real people lack.
+The constants were tuned for the error in pairs and for impossible rows, on NIST's census excerpt
+and Adult. None bears on the guarantee.
 """
 
 from collections.abc import Sequence
@@ -13,35 +15,46 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.options import Progress
 from sosie.synthesis.private.budget import sigma_for
-from sosie.synthesis.private.crossing import Corners, Groups, Tables, View, cross_all
+from sosie.synthesis.private.contingency import (
+    Groups,
+    Quadrants,
+    TwoWayTables,
+    burt_table,
+)
 from sosie.synthesis.private.curator import Curator
+from sosie.synthesis.private.groups import Grouping
 from sosie.synthesis.private.records import Records, Target
-from sosie.synthesis.private.views import Grouping
 
-ROUNDS = (2.5, 0)
-SHARP_ROUNDS = (3.25, 1)
-"""Of pairs and of corners, for each column, up to `MOST_COLUMNS`."""
+ROUNDS = 2.5
+"""Of pairs, for each column. More would leave too little of the budget for each."""
 MOST_COLUMNS = 40
-"""Of a wider table, each round looks at so many, drawn at random."""
-SHARP = 300
-"""With more people than so many times the noise, further rounds pay, and corners show."""
+"""Of a wider table, each round looks at so many, drawn at random, which bounds its time."""
+LOW_NOISE = 300
+"""With more people than so many times the noise, structural zeros can show. Each column then gets
+one round for them, and one more for pairs."""
 PAIR_CHOICE = Fraction(15, 100)
-CORNER_CHOICE = Fraction(60, 100)
-HANDICAP = 0.45
+QUADRANT_CHOICE = Fraction(60, 100)
+"""The parts of a round's budget that go to the choice. The rest is for the count."""
+PENALTY = 0.45
+"""A table's score loses so many times the noise for each cell, since counting it adds that noise.
+AIM takes the mean absolute noise, 0.8."""
 RECORDS = (2_000, 16_000, 50_000)
-"""The fewest, the most during the rounds, and the most at the end."""
+"""The fewest, the most during the rounds, and the most at the end. More take longer to fit."""
 SWEEPS = (3, 16)
-"""After each round, and in the last fit."""
-TEMPERATURES = (2.5, 0.025)
-WARM = 1.5
-LAST_TEMPERATURES = (1, 0.01)
-"""Sets of records are averaged while warm, and the last fit then cools."""
+"""Over all cells after each round, and in the last fit. More gained nothing."""
+TEMPERATURES = (1.5, 0.015)
+"""Each fit cools from the first to the second, in standard deviations of the noise."""
 SNAPSHOTS = 7
+"""So many sets of warm records are averaged, which cuts their own variance to a seventh."""
 MEAN_WEIGHT = 0.15
+"""Of that average in the last fit, where a counted table has 1."""
 SCARCE = 0.15
 """A cell with less than so much of what independent columns would give is likely to be empty."""
 ZERO_PULL = 6
+"""The target of a cell that is surely empty is lowered by so many standard deviations. Without
+that, impossible rows in the census excerpt rise from 1.0% to 2.4% at epsilon 10."""
 _RATIOS = np.r_[0, 2.0 ** np.arange(-2, 6)]
+"""The grid of true counts over the records' counts, on which their mixture is estimated."""
 
 
 def fit_records(
@@ -53,12 +66,12 @@ def fit_records(
 ) -> tuple[Groups, float]:
     """Records with a group for each column, and the noise on a count. No budget is left."""
     for column in columns:
-        curator.settle(column.name, column.margin.bins, column.groups)
+        curator.group(column.name, column.margin.bins, column.groups)
     varied = [column for column in columns if column.size > 1] or list(columns)
     width = min(len(varied), MOST_COLUMNS)
-    is_sharp = people > SHARP * sigma_for(curator.left / round(ROUNDS[0] * width))
-    pair_rounds, corner_rounds = (round(n * width) for n in (SHARP_ROUNDS if is_sharp else ROUNDS))
-    rounds = pair_rounds + corner_rounds
+    pair_rounds = rounds = round(ROUNDS * width)
+    if people > LOW_NOISE * sigma_for(curator.left / rounds):
+        pair_rounds, rounds = rounds + width, rounds + 2 * width
     cost = curator.left / rounds
     sigma = sigma_for((1 - PAIR_CHOICE) * cost)
     shares = {column.name: column.group_shares for column in columns}
@@ -69,17 +82,19 @@ def fit_records(
         progress("Counting pairs of columns", done, rounds + 1)
         if tables is None or len(varied) > width:
             seen = [varied[j] for j in np.sort(rng.permutation(len(varied))[:width])]
-            tables = Tables([view for column in seen for view in column.views])
-        crossing = cross_all(records.columns(tables.names), [column.size for column in seen])
-        expected, target = np.round(records.scale * crossing).astype(np.int64), None
+            tables = TwoWayTables(
+                [coarsening for column in seen for coarsening in column.coarsenings]
+            )
+        burt = burt_table(records.columns(tables.names), [column.size for column in seen])
+        expected, target = np.round(records.scale * burt).astype(np.int64), None
         if done >= pair_rounds:
-            target = _corner(curator, seen, expected, people, cost, sigma)
+            target = _structural_zero(curator, seen, expected, people, cost, sigma)
         records.targets.append(target or _pair(curator, tables, records, expected, cost))
         records.fit(sigma * np.geomspace(*TEMPERATURES, SWEEPS[0]))
     progress("Fitting rows to the counts", rounds, rounds + 1)
     records.grow(min(max(people, RECORDS[0]), RECORDS[2]))
     records.targets += _averaged_pairs(records, seen, sigma)
-    records.fit(sigma * np.geomspace(*LAST_TEMPERATURES, SWEEPS[1]))
+    records.fit(sigma * np.geomspace(*TEMPERATURES, SWEEPS[1]))
     return records.groups, sigma
 
 
@@ -91,15 +106,15 @@ def _averaged_pairs(records: Records, columns: Sequence[Grouping], sigma: float)
     names, sizes = tuple(column.name for column in columns), [column.size for column in columns]
     mean = np.zeros((sum(sizes), sum(sizes)))
     for _ in range(SNAPSHOTS):
-        records.fit(np.full(SWEEPS[0], WARM * sigma))
-        mean += cross_all(records.columns(names), sizes) * (records.scale / SNAPSHOTS)
+        records.fit(np.full(SWEEPS[0], TEMPERATURES[0] * sigma))
+        mean += burt_table(records.columns(names), sizes) * (records.scale / SNAPSHOTS)
     # Warm records stray into empty cells, and the mean must not hold them there.
     independent = np.outer(mean.diagonal(), mean.diagonal()) / (records.scale * len(records.groups))
     mean -= (mean < SCARCE * independent) * np.minimum(SCARCE * independent, sigma)
-    views = [column.views[0] for column in columns]
+    coarsenings = [column.coarsenings[0] for column in columns]
     places = np.split(np.arange(len(mean)), np.cumsum(sizes)[:-1])
     targets = []
-    for (first, down), (second, across) in combinations(zip(views, places, strict=True), 2):
+    for (first, down), (second, across) in combinations(zip(coarsenings, places, strict=True), 2):
         counts = mean[np.ix_(down, across)].ravel()
         targets.append(Target(first, second, counts, np.full(len(counts), MEAN_WEIGHT)))
     return targets
@@ -107,23 +122,20 @@ def _averaged_pairs(records: Records, columns: Sequence[Grouping], sigma: float)
 
 def _margin_target(column: Grouping, people: int, sigma: float) -> Target:
     variances = np.bincount(column.groups, column.margin.variances)
-    return Target(column.views[0], column.whole, people * column.group_shares, sigma**2 / variances)
+    finest = column.coarsenings[0]
+    return Target(finest, finest.merged, people * column.group_shares, sigma**2 / variances)
 
 
 def _pair(
-    curator: Curator,
-    tables: Tables,
-    records: Records,
-    expected: Ints,
-    cost: Fraction,
+    curator: Curator, tables: TwoWayTables, records: Records, expected: Ints, cost: Fraction
 ) -> Target:
+    """Choose the table that the records get most wrong, and count it."""
     for_counts = (1 - PAIR_CHOICE) * cost
     sigma = sigma_for(for_counts)
-    handicaps = np.round(HANDICAP * sigma * tables.cells).astype(np.int64)
-    chosen = curator.choose_pair(tables, expected, handicaps, cost - for_counts)
-    first, second = tables.views[tables.first[chosen]], tables.views[tables.second[chosen]]
+    penalties = np.round(PENALTY * sigma * tables.cells).astype(np.int64)
+    first, second = tables[curator.choose_pair(tables, expected, penalties, cost - for_counts)]
     if first is second:
-        second = View(first.name, np.zeros_like(first.parts))
+        second = first.merged
     counts = curator.count_pair(first, second, for_counts, "pairs")
     counts -= ZERO_PULL * sigma * _chance_of_zero(counts, records.table(first, second), sigma)
     return Target(first, second, counts, np.ones(len(counts)))
@@ -144,27 +156,27 @@ def _chance_of_zero(counts: Floats, expected: Floats, sigma: float) -> Floats:
     return chances[:, 0]
 
 
-def _corner(
+def _structural_zero(
     curator: Curator,
     columns: Sequence[Grouping],
-    crossing: Ints,
+    burt: Ints,
     people: int,
     cost: Fraction,
     pair_sigma: float,
 ) -> Target | None:
-    """None, and nothing spent, if the records have no corner of a size worth a look."""
-    for_count = (1 - CORNER_CHOICE) * cost
+    """Choose a small quadrant that the records may overfill, if there is one, and count it."""
+    for_count = (1 - QUADRANT_CHOICE) * cost
     sigma = sigma_for(for_count)
     sides, short = zip(*(side for column in columns for side in column.sides), strict=True)
-    corners = Corners(sides, np.array(short))
-    expected = corners.counts(crossing)
+    quadrants = Quadrants(sides, np.array(short))
+    expected = quadrants.counts(burt)
     worthwhile = (expected > sigma) & (expected < 0.06 * people)
     if not worthwhile.any():
         return None
-    corners.narrow(worthwhile)
+    quadrants.narrow(worthwhile)
     expected = expected[worthwhile]
-    chosen = curator.choose_corner(corners, expected, cost - for_count)
-    first, second = sides[corners.first[chosen]], sides[corners.second[chosen]]
+    chosen = curator.choose_quadrant(quadrants, expected, cost - for_count)
+    first, second = quadrants[chosen]
     counts = curator.count_pair(first, second, for_count, "corners")
     weights = np.full(len(counts), (pair_sigma / sigma) ** 2)
     if counts[-1] < min(2 * sigma, expected[chosen] / 2):

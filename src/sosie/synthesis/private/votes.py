@@ -1,4 +1,8 @@
-"""Choose a column's shape and notation by noisy votes. Its common values vote at no cost."""
+"""Find how a column's cells are written: as which numbers or dates, and with which units or pieces.
+
+Each person's cell votes for the notation that reads it, and the votes are counted with noise. The
+common values, whose counts are known already, vote at no cost.
+"""
 
 import datetime
 import re
@@ -41,7 +45,7 @@ from sosie.table.columns.schema import DAY, Kind
 
 
 @dataclass(frozen=True)
-class Common:
+class CommonValues:
     """The values of a column that survived, their noisy counts, and the noise on each."""
 
     name: str
@@ -63,24 +67,28 @@ class Common:
         return np.array(list(self.counts.values()))
 
 
-def floor(sigmas: float, sigma: float) -> float:
+def detectable(sigmas: float, sigma: float) -> float:
     """The noisy count that is so many standard deviations, and never that of a few people."""
     return max(sigmas * sigma, FLOORS.show)
 
 
-class Election:
+class NotationVotes:
     """The votes of one column. Each count of them costs `cost`, and there are three at most.
 
-    `unit` is a currency that an earlier election found around the numbers.
+    `unit` is a currency that earlier votes found around the numbers.
     """
 
     def __init__(
-        self, curator: Curator, common: Common, cost: Fraction, unit: tuple[str, str] | None = None
+        self,
+        curator: Curator,
+        common: CommonValues,
+        cost: Fraction,
+        unit: tuple[str, str] | None = None,
     ) -> None:
         self._unit = unit or ("", "")
         self._curator, self._common, self._cost = curator, common, cost
         self._known, self._families = Bins(tuple(common.counts)), _families(common.choice)
-        self._sure = floor(4, sigma_for(cost))
+        self._sure = detectable(4, sigma_for(cost))
         votes = np.zeros(WORD + 1)
         if not common.is_whole:
             votes = curator.count_notations(common.name, self._families, self._known, cost)

@@ -1,4 +1,7 @@
-"""Gather a column's bins into the groups that records hold, and those into coarser views."""
+"""Merge a column's bins into the groups that records hold, and those into coarser ones still.
+
+A two-way table of fine groups drowns in the noise, so each can also be counted at a coarser level.
+"""
 
 from dataclasses import dataclass
 
@@ -6,16 +9,18 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints, mid_ranks
 from sosie.synthesis.private.bins import Margin
-from sosie.synthesis.private.crossing import Groups, View
+from sosie.synthesis.private.contingency import Coarsening, Groups
 
 MOST_GROUPS = 48
 """Of ranges, and as many of words. A record holds a group in one byte."""
 MOST_SINGLES = 100
 """Up to so many single values, as ages in years are, keep a group each: a rule may start at any."""
 COARSER = (27, 9, 3, 1)
+"""The numbers of parts in a column's coarsenings: the powers of three under `MOST_GROUPS`."""
 FEW_GROUPS = 10
-FEWEST_SMOOTHED = 6
+"""So many of a column's commonest values may be a quadrant's side. It bounds the search."""
 _ROUGHNESS = np.r_[0, 0.05 * 2.0 ** np.arange(7)]
+"""The grid on which a column's own roughness is estimated, as a share of its counts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +51,19 @@ class Grouping:
         return np.bincount(self.groups, self.shares).astype(np.float64)
 
     @property
-    def whole(self) -> View:
-        return View(self.name, np.zeros(self.size, np.int64))
-
-    @property
-    def views(self) -> list[View]:
+    def coarsenings(self) -> list[Coarsening]:
         """From the finest to the coarsest."""
         coarser = (gathered(self.group_shares, self._ranges, most) for most in COARSER)
         by_size = {int(parts.max()): parts for parts in (np.arange(self.size), *coarser)}
-        return [View(self.name, parts) for last, parts in by_size.items() if last or self.size == 1]
+        return [
+            Coarsening(self.name, parts)
+            for last, parts in by_size.items()
+            if last or self.size == 1
+        ]
 
     @property
-    def sides(self) -> list[tuple[View, bool]]:
-        """The sides of corners, and whether each is on the short list.
+    def sides(self) -> list[tuple[Coarsening, bool]]:
+        """The sides of quadrants, and whether each is on the short list.
 
         Short are the commonest words and codes, and all but each of them. The others are the
         numbers up to or from a group.
@@ -70,7 +75,7 @@ class Grouping:
         for cut in range(1, ranges):
             masks += [(each < cut, False), ((each >= cut) & (each < ranges), False)]
         unique = {mask.tobytes(): (mask, short) for mask, short in reversed(masks)}
-        return [(View(self.name, m.astype(np.int64)), short) for m, short in unique.values()]
+        return [(Coarsening(self.name, m.astype(np.int64)), short) for m, short in unique.values()]
 
     def bins_of(self, groups: Groups, rng: np.random.Generator) -> Ints:
         """A bin within each of these groups, drawn by its share."""
@@ -102,13 +107,10 @@ def _smoothed(margin: Margin) -> Floats:
     """
     bins, smoothed = margin.bins, margin.counts.astype(np.float64)
     wide = np.flatnonzero(bins.high > bins.low)
-    if len(wide) < FEWEST_SMOOTHED:
+    if len(wide) < 3:
         return smoothed
-    width, counts, noise = (
-        (bins.high - bins.low + 1.0)[wide],
-        smoothed[wide],
-        margin.variances[wide],
-    )
+    width = (bins.high - bins.low + 1.0)[wide]
+    counts, noise = smoothed[wide], margin.variances[wide]
     steps = np.maximum(np.diff(bins.low[wide] + width / 2), 1)
     left = steps[1:] / (steps[1:] + steps[:-1]) * width[1:-1] / width[:-2]
     right = steps[:-1] / (steps[1:] + steps[:-1]) * width[1:-1] / width[2:]
