@@ -124,11 +124,17 @@ class TestExtremes:
     @pytest.mark.parametrize("name", ["weight", "income"])
     @pytest.mark.parametrize("largest", [True, False])
     def test_eight_among_values_that_often_repeat(self, name, largest):
-        real, fresh = (t.with_columns(c(name) * (1 if largest else -1)) for t in (REAL, FRESH))
-        top = fresh[name].arg_sort(descending=True).head(8)
-        release = fresh.with_columns(fresh[name].clone().scatter(top, real[name].top_k(8)))
-        assert blamed("rare_values", extremes(*tables(real, release))) == {name}
-        assert not blamed("rare_values", extremes(*tables(real, fresh)))
+        caught = alarms = 0
+        for seed in range(0, 40, 2):
+            signed = c(name) * (1 if largest else -1)
+            real, fresh = (people(5000, seed + i).select(signed) for i in range(2))
+            top = fresh[name].arg_sort(descending=True).head(8)
+            release = fresh.with_columns(fresh[name].clone().scatter(top, real[name].top_k(8)))
+            caught += blamed("rare_values", extremes(*tables(real, release))) == {name}
+            alarms += bool(blamed("rare_values", extremes(*tables(real, fresh))))
+        # The smallest weights lie closest together, and are caught about 17 times in 20.
+        assert caught >= 13
+        assert alarms <= 1
 
     def test_eight_that_are_a_little_off(self):
         top = FRESH["income"].arg_sort(descending=True).head(8)
@@ -159,14 +165,16 @@ def staged(real, holdout, release):
 
 
 def test_near_copies_of_twenty_outliers_in_a_table_of_three_columns():
-    real, holdout, fresh = (t[:2000]["age", "weight", "income"] for t in (REAL, HOLDOUT, FRESH))
-    outliers = real.top_k(20, by="income").with_columns(c("weight") + 0.2, c("income") + 100)
-    leaky = pl.concat([outliers, fresh])
-    assert max(x.ratio for x in isolated_near_copies(staged(real, holdout, leaky))) >= 4
-    assert min(x.chance for x in isolated_near_copies(staged(real, holdout, leaky))) < 0.0015
-    others = (residents(2000, seed)[real.columns] for seed in range(2, 9))
-    found = (isolated_near_copies(staged(real, holdout, each)) for each in others)
-    assert np.median([min(x.chance for x in counts) for counts in found]) > 0.05
+    """So few are near the edge of what can be shown: this search finds them two times in three."""
+    caught, by_chance = 0, []
+    for seed in range(0, 72, 3):
+        real, holdout, fresh = (people(2000, seed + i)["age", "weight", "income"] for i in range(3))
+        outliers = real.top_k(20, by="income").with_columns(c("weight") + 0.2, c("income") + 100)
+        counts = isolated_near_copies(staged(real, holdout, pl.concat([outliers, fresh])))
+        caught += any(x.ratio >= 4 and x.chance < 0.0015 for x in counts)
+        by_chance.append(min(x.chance for x in isolated_near_copies(staged(real, holdout, fresh))))
+    assert caught >= 10
+    assert np.median(by_chance) > 0.05
 
 
 class TestSomeColumns:

@@ -20,7 +20,7 @@ def trial(ratio, rows=200, seed=None):
     rng, row = np.random.default_rng(seed or 0), np.arange(rows)
     shares = rng.random(rows) if seed else (row // 2 * 37 % (rows // 2) + 0.5) / (rows // 2)
     days = np.ceil(expon.ppf(shares) * 1000 / np.where(row % 2, ratio, 1))
-    days, followed = days + rng.integers(3, size=rows), rng.integers(900, 1100, rows)
+    days, followed = days + row // 2 % 3, 900 + row // 2 * 61 % 200
     return pl.DataFrame(
         {
             "treatment": np.where(row % 2, "drug", "placebo"),

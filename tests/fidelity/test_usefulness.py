@@ -80,7 +80,7 @@ def shuffled(name, share=1.0):
         ("smoker", np.where(NOISE > 0, "yes", "no"), "distribution_changed", None, "poor", "%"),
         ("relapse", (c("relapse") - 3).clip(0), "relation_broken", "followed", "poor", "equals"),
         ("pregnant", shuffled("pregnant"), "relation_broken", "sex", "poor", ""),
-        ("treated", shuffled("treated"), "effect_weakened", "depth", "poor", "lost"),
+        ("treated", c("depth").rank("ordinal") % 2, "effect_weakened", "depth", "poor", "lost"),
         ("treated", shuffled("treated", 0.35), "effect_weakened", "depth", "check", "weaker"),
         ("treated", 1 - c("treated"), "effect_changed", "depth", "poor", "reversed"),
     ],
@@ -124,7 +124,11 @@ def test_a_broken_order_sum_or_exclusion_is_named_with_its_rule():
     later = when(NOISE > 1.5).then(c("followed") + 9).otherwise("relapse")
     (fault,) = judged(REAL, REAL.with_columns(relapse=later)).faults
     assert "relapse <= followed" in fault.remedy
-    men = pl.when(c("sex") == "M", pl.Series(NOISE > 1.4)).then(pl.lit("yes")).otherwise("pregnant")
+    men = (
+        pl.when(c("sex") == "M", pl.int_range(ROWS) % 18 == 0)
+        .then(pl.lit("yes"))
+        .otherwise("pregnant")
+    )
     faults = judged(REAL, REAL.with_columns(pregnant=men)).faults
     assert any("sex limits pregnant" in fault.remedy for fault in faults)
 
