@@ -12,7 +12,7 @@ import polars as pl
 
 from sosie.arrays import Ints
 from sosie.cluster.chunks import LargeInput
-from sosie.cluster.keys import KeyLists
+from sosie.cluster.repeated_keys import KeyLists
 from sosie.cluster.scratch import Scratch
 from sosie.notes import Note
 from sosie.stats.folds import deal

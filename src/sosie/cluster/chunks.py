@@ -25,9 +25,9 @@ from sosie.table.files.delimited import (
 )
 from sosie.table.files.formats import SIGNATURE_BYTES, find_format, read_file
 from sosie.table.files.frames import take_apart
-from sosie.table.files.layout import Sheet, Skipped, continue_table, find_table
+from sosie.table.files.layout import Skipped, TextTable, continue_table, find_table
 from sosie.table.files.parquet import reading_parquet, scan_parquet
-from sosie.table.files.read import Input, check_first_row, read_sheet, read_variables
+from sosie.table.files.read import Input, check_first_row, read_texts, read_variables
 from sosie.table.files.write import PARQUET
 
 TEXT = (".csv", ".tsv", ".txt")
@@ -49,7 +49,7 @@ class TextInput:
     names: list[str]
     rows: int
     starts: list[int]
-    head: Sheet
+    head: TextTable
     separator: str
     scratch: Scratch
 
@@ -62,7 +62,7 @@ class TextInput:
 
     def parse(self, columns: dict[str, pl.Series], lines: Ints, options: ReadOptions) -> Input:
         sheet = replace(self.head, names=list(columns), columns=list(columns.values()), lines=lines)
-        return read_sheet(replace(sheet, skipped=Skipped()), self.separator, options)
+        return read_texts(replace(sheet, skipped=Skipped()), self.separator, options)
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from sosie.cluster.blocks import Block
-from sosie.cluster.scan import Scan
+from sosie.cluster.scan import ScannedTable
 from sosie.cluster.scratch import Scratch
 from sosie.cluster.workers import Workers, hand_back_memory
 from sosie.release.engine import Product
@@ -31,7 +31,7 @@ MOST_TOGETHER = 2
 class InBlocks:
     """`suffix` names the format of the file, which is made in the scratch folder."""
 
-    scan: Scan
+    scan: ScannedTable
     suffix: str
     scratch: Scratch
     workers: Workers

@@ -13,8 +13,8 @@ import polars as pl
 from sosie.arrays import Ints
 from sosie.cluster.blocks import LEAST_ROWS, Block, Deal, read_block
 from sosie.cluster.chunks import cut_input
-from sosie.cluster.identifiers import without_identifying
-from sosie.cluster.keys import KeyLists
+from sosie.cluster.identifying_columns import without_identifying
+from sosie.cluster.repeated_keys import KeyLists
 from sosie.cluster.repeats import find_across_blocks, find_frequent_across_blocks
 from sosie.cluster.scratch import Scratch
 from sosie.cluster.workers import Workers
@@ -51,7 +51,7 @@ class ScanSettings:
 
 
 @dataclass(frozen=True, repr=False)
-class Scan:
+class ScannedTable:
     """A table in blocks, with a random `sample` of its people and everybody's `count_levels`."""
 
     sample: Source
@@ -59,7 +59,7 @@ class Scan:
     counts: list[Ints]
 
 
-def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Scan:
+def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> ScannedTable:
     deal, rows, skipped = _shuffle(settings, scratch, workers)
     options = settings.choices.applied_to(settings.options)
     for widening in (True, False):
@@ -103,7 +103,7 @@ def scan_table(settings: ScanSettings, scratch: Scratch, workers: Workers) -> Sc
     source = without_identifying(source, counts, deal, options, settings.choices, workers)
     scratch.remove("dealt-*")
     kept = [sample.names.index(name) for name in require_columns(source).table.names]
-    return Scan(source, [replace(b, kept=kept) for b in recoded], [counts[j] for j in kept])
+    return ScannedTable(source, [replace(b, kept=kept) for b in recoded], [counts[j] for j in kept])
 
 
 def _counted(blocks: list[Block], workers: Workers) -> tuple[list[Block], list[Ints]]:

@@ -38,7 +38,7 @@ from sosie.table.columns.masks import masks_of
 from sosie.table.columns.notations import WORD, Notation, Texts, shortened
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import POOLED, Kind
-from sosie.table.files.raw import Fault, read_raw
+from sosie.table.files.raw import RowFault, read_raw
 
 _RATE_STEPS = 2**20
 """The exponential mechanism's rate is rounded down to such a fraction, for exact arithmetic."""
@@ -98,7 +98,7 @@ class Curator:
 
     def count_rows(self, cost: Fraction) -> Floats:
         """The rows that fit the header, those that do not, and those with unreadable bytes."""
-        return self._noisy(np.bincount(self._faults, minlength=len(Fault)), cost, "rows")
+        return self._noisy(np.bincount(self._faults, minlength=len(RowFault)), cost, "rows")
 
     def threshold(self, cost: Fraction, kind: str = "values") -> int:
         """The noisy count from which a text shows that nobody proposed."""

@@ -41,7 +41,7 @@ _QUOTED = ' *"(?:[^"]|"")*'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Records:
+class TextRecords:
     """The rows of a file or a sheet, before any is taken for a title, the header or a person.
 
     Record `i` starts on line `lines[i]` and has `widths[i]` cells, from `cells[starts[i]]`.
@@ -137,7 +137,7 @@ def read_records(file: TextIO, size: int, separator: str) -> str:
     return "".join(parts)
 
 
-def tokenize(text: str, separator: str, first_line: int = 1) -> Records:
+def tokenize(text: str, separator: str, first_line: int = 1) -> TextRecords:
     """The records of a file or of a part of it. What is no sound CSV is refused."""
     if "\0" in text:
         raise not_text()
@@ -157,7 +157,7 @@ def tokenize(text: str, separator: str, first_line: int = 1) -> Records:
 
 def split_records(
     text: str, separator: str, first_line: int = 1, *, skip_spaces: bool = True
-) -> tuple[Records, Bools]:
+) -> tuple[TextRecords, Bools]:
     """The records, and which of them open a quote without closing it.
 
     A cell spans lines only if it is wholly in quotes, so a stray quote swallows no other row.
@@ -188,7 +188,7 @@ def split_records(
     # Quotes around every empty cell are an empty row; `""` alone is a row of missing values.
     filled = np.maximum(count(is_filled(cells)), quoted == 1)
     lines = first_line + np.arange(len(starts)) + np.cumsum(breaks) - breaks
-    return Records(cells, starts, widths, filled, lines), unclosed > 0
+    return TextRecords(cells, starts, widths, filled, lines), unclosed > 0
 
 
 # Text that already has apostrophes gets one more, so that `disarm` can be undone exactly.

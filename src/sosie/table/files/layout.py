@@ -9,7 +9,7 @@ from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.limits import check_names, check_width
-from sosie.table.files.delimited import SAMPLE_ROWS, Records, is_filled
+from sosie.table.files.delimited import SAMPLE_ROWS, TextRecords, is_filled
 from sosie.table.files.header import (
     FIGURE,
     LEAST_ROWS,
@@ -62,7 +62,7 @@ class Skipped:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sheet:
+class TextTable:
     """Columns of text under their names, with each row's line and each column's position.
 
     `header` is the header as written, with the empty columns beside the table, and
@@ -83,7 +83,7 @@ class Sheet:
         return [*self.faults, *self.skipped.notes]
 
 
-def find_table(records: Records, *, lenient: bool = False) -> Sheet:
+def find_table(records: TextRecords, *, lenient: bool = False) -> TextTable:
     """If `lenient`, faulty rows are skipped, and columns without a header go by their position."""
     faults: list[Note] = []
     named = True
@@ -109,7 +109,7 @@ def find_table(records: Records, *, lenient: bool = False) -> Sheet:
             return replace(sheet, skipped=skipped, faults=tuple(faults))
 
 
-def _find_table(records: Records, named: bool) -> Sheet:
+def _find_table(records: TextRecords, named: bool) -> TextTable:
     used = np.flatnonzero(records.filled)
     if not len(used):
         raise InputError("The file is empty. Give a table with a header and rows.")
@@ -147,10 +147,10 @@ def _find_table(records: Records, named: bool) -> Sheet:
     except InputError as error:
         raise RowError(str(error), [records.lines[header]], named=False) from None
     lines, first_line = records.lines[body], int(records.lines[last_heading + named])
-    return Sheet(shown, [columns[j] for j in kept], lines, kept, names, first_line, skipped)
+    return TextTable(shown, [columns[j] for j in kept], lines, kept, names, first_line, skipped)
 
 
-def continue_table(records: Records, head: Sheet, last: bool) -> Sheet:
+def continue_table(records: TextRecords, head: TextTable, last: bool) -> TextTable:
     """Further rows of the table whose start is `head`. Only the `last` rows can be footers."""
     body, width = np.flatnonzero(records.filled), len(head.header)
     footers = _count_footers(records, body, width, whole=False) if last else 0
@@ -170,7 +170,7 @@ def continue_table(records: Records, head: Sheet, last: bool) -> Sheet:
     return replace(head, columns=[columns[j] for j in head.positions], lines=lines, skipped=skipped)
 
 
-def _count_titles(records: Records, used: Ints) -> int:
+def _count_titles(records: TextRecords, used: Ints) -> int:
     width = int(np.bincount(records.widths[used]).argmax())
     usual = min(width, float(np.quantile(records.filled[used], 0.9)))
     for count, record in enumerate(used[: min(MOST_MARGIN_ROWS, len(used) - 1)]):
@@ -187,7 +187,7 @@ def _count_titles(records: Records, used: Ints) -> int:
     return 0
 
 
-def _is_title_of_one_column(records: Records, used: Ints) -> bool:
+def _is_title_of_one_column(records: TextRecords, used: Ints) -> bool:
     """Only an empty line, then a name, then numbers, tell such a title from a header."""
     if len(used) < 3 or used[1] == used[0] + 1:
         return False
@@ -195,7 +195,7 @@ def _is_title_of_one_column(records: Records, used: Ints) -> bool:
     return not figures[0] and figures[1:].all()
 
 
-def _count_footers(records: Records, body: Ints, width: int, *, whole: bool) -> int:
+def _count_footers(records: TextRecords, body: Ints, width: int, *, whole: bool) -> int:
     """Count the last rows that are totals or units, or lone cells set apart or worded as footnotes.
 
     Unless `whole`, the `body` is only the end of the table.
@@ -217,12 +217,12 @@ def _count_footers(records: Records, body: Ints, width: int, *, whole: bool) -> 
     return count
 
 
-def _gives_units(records: Records, upwards: Ints, width: int) -> bool:
+def _gives_units(records: TextRecords, upwards: Ints, width: int) -> bool:
     is_regular = (records.widths[upwards] == width).all()
     return bool(is_regular) and are_units(records.columns(upwards, width))
 
 
-def _sums_up(records: Records, body: Ints, whole: bool) -> bool:
+def _sums_up(records: TextRecords, body: Ints, whole: bool) -> bool:
     """Whether the last row holds the sum of a column, whatever the row is called."""
     last, width = records[body[-1]], int(records.widths[body[-1]])
     starts = records.starts[body[records.widths[body] == width]]
@@ -254,7 +254,7 @@ def _amounts(cells: pl.Series) -> Floats:
     return np.array([reading.fill_null(0).to_numpy() for reading in readings])
 
 
-def _stands_out(records: Records, body: Ints, record: int, pattern: str) -> bool:
+def _stands_out(records: TextRecords, body: Ints, record: int, pattern: str) -> bool:
     """Whether the row's first filled cell fits the pattern, and is no label of other rows."""
     cells = records[record]
     first = int((cells != "").to_numpy().argmax())
@@ -266,7 +266,7 @@ def _stands_out(records: Records, body: Ints, record: int, pattern: str) -> bool
     return (column == cells[first]).sum() == 1 and not (is_answer and column.n_unique() < 12)
 
 
-def _check_widths(records: Records, body: Ints, width: int) -> None:
+def _check_widths(records: TextRecords, body: Ints, width: int) -> None:
     widths = records.widths[body]
     wrong = widths != width
     # A separator that ends every row adds an empty cell; in some rows only, it may shift values.

@@ -14,12 +14,12 @@ from sosie.table.files.frames import take_apart
 from sosie.table.files.parquet import read_parquet
 from sosie.table.files.spss_stata_read import read_labelled
 from sosie.table.files.variables import TypedTable
-from sosie.table.files.workbook_read import Grid, open_sheet
+from sosie.table.files.workbook_read import Worksheet, open_sheet
 
 
 def open_table(
     source: object, options: ReadOptions, *, raw: bool = False
-) -> bytes | Grid | TypedTable:
+) -> bytes | Worksheet | TypedTable:
     """Open a path, the bytes of a file, or a pandas, polars or Arrow table. CSV stays bytes.
 
     With `raw`, no row bears on how another is read, and no cell causes a refusal.

@@ -23,17 +23,17 @@ from sosie.table.columns.limits import check_names, check_width
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import DAY
 from sosie.table.files import delimited
-from sosie.table.files.delimited import Records, is_filled, restore, split_records
+from sosie.table.files.delimited import TextRecords, is_filled, restore, split_records
 from sosie.table.files.header import header_names, named_by_figures
 from sosie.table.files.layout import MOST_MARGIN_ROWS
 from sosie.table.files.opening import open_table
 from sosie.table.files.variables import Variable, as_times
-from sosie.table.files.workbook_read import Grid, spell
+from sosie.table.files.workbook_read import Worksheet, spell
 
 _UNREADABLE = "\N{REPLACEMENT CHARACTER}"
 
 
-class Fault(IntEnum):
+class RowFault(IntEnum):
     """A ragged row was cut or padded. A garbled one does not fit the first line's encoding."""
 
     NONE, RAGGED, GARBLED = range(3)
@@ -41,7 +41,7 @@ class Fault(IntEnum):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Raw:
-    """Columns of text, with "" for no value, and the `Fault` of each row.
+    """Columns of text, with "" for no value, and the `RowFault` of each row.
 
     It `has_title` if lines above the header were skipped.
     """
@@ -62,7 +62,7 @@ def read_raw(source: object, options: ReadOptions, named: Collection[str] = ()) 
     table = open_table(_with_objects_spelt(source, mark), options, raw=True)
     if isinstance(table, bytes):
         return _read_text(table, options.encoding, named)
-    if isinstance(table, Grid):
+    if isinstance(table, Worksheet):
         records = table.records(mark)
         top = (_trimmed(records[i].to_list()) for i in range(len(records.lines)))
         start = int(records.filled.astype(bool).argmax())
@@ -70,7 +70,7 @@ def read_raw(source: object, options: ReadOptions, named: Collection[str] = ()) 
         return _read_rows(records, start + titles, ",", titles > 0)
     _check_header([variable.name for variable in table.variables])
     columns = {variable.name: _text(variable, mark) for variable in table.variables}
-    faults = np.full(len(table.variables[0].series), Fault.NONE)
+    faults = np.full(len(table.variables[0].series), RowFault.NONE)
     return Raw(columns, faults, library=table.origin.library)
 
 
@@ -106,7 +106,7 @@ def _read_text(content: bytes, encoding: str | None, named: Collection[str]) -> 
         raise delimited.not_text(f" in {file.encoding}")
     raw = _read_rows(records, 0, separator, titles > 0)
     for cells in () if encoding else raw.columns.values():
-        raw.faults[cells.str.contains(_UNREADABLE, literal=True).to_numpy()] = Fault.GARBLED
+        raw.faults[cells.str.contains(_UNREADABLE, literal=True).to_numpy()] = RowFault.GARBLED
     return raw
 
 
@@ -144,7 +144,7 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[filled[0] : filled[-1] + 1] if filled else []
 
 
-def _read_rows(records: Records, header: int, separator: str, has_title: bool) -> Raw:
+def _read_rows(records: TextRecords, header: int, separator: str, has_title: bool) -> Raw:
     """The rows below the `header` record that are not empty, in the columns that have a name.
 
     A cell beyond the last name makes its row ragged, which gives away a title with few cells.
@@ -160,7 +160,7 @@ def _read_rows(records: Records, header: int, separator: str, has_title: bool) -
         columns[name] = restore(records.cells.gather(places).fill_null(""))
     filled_before = np.append(0, np.cumsum(is_filled(records.cells)))
     overflows = filled_before[starts + widths] > filled_before[starts + np.minimum(widths, width)]
-    faults = np.where((widths < width) | overflows, Fault.RAGGED, Fault.NONE)
+    faults = np.where((widths < width) | overflows, RowFault.RAGGED, RowFault.NONE)
     return Raw(columns, faults, separator, has_title=has_title)
 
 

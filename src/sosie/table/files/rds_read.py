@@ -36,7 +36,7 @@ _LOCAL_YEARS = np.add(YEARS_1_TO_9999, [2 * int(DAY), -2 * int(DAY)]).tolist()
 """Python looks a day to either side of a local time, and the zone adds up to another."""
 
 
-class _Parser(ParserXDR):
+class _SharingParser(ParserXDR):
     """Equal texts share one object. One for each cell would be slow, and take 400 bytes."""
 
     def __init__(self, content: bytes) -> None:
@@ -136,7 +136,7 @@ def read_rds(content: bytes, encoding: str | None, *, raw: bool) -> TypedTable:
     """The data frame in an uncompressed file. With `raw`, no cell causes a refusal."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            parsed = _Parser(content).parse_all()
+            parsed = _SharingParser(content).parse_all()
         native = parsed.extra.encoding or ""
         legacy = native.upper().startswith(("CP", "ISO", "LATIN"))
         encoding = encoding or (native if legacy else "utf-8")

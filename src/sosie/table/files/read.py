@@ -19,11 +19,11 @@ from sosie.table.columns.typed import read_typed, write_text
 from sosie.table.files.category_order import hide_row_order
 from sosie.table.files.delimited import find_separator, open_text, restore, tokenize
 from sosie.table.files.header import ROWS_FOR_LABELS, SECOND_HEADER, is_second_header
-from sosie.table.files.layout import Sheet, find_table
+from sosie.table.files.layout import TextTable, find_table
 from sosie.table.files.missing_codes import with_reasons
 from sosie.table.files.opening import open_table
 from sosie.table.files.variables import TypedTable, with_value_labels
-from sosie.table.files.workbook_read import Grid, read_grid
+from sosie.table.files.workbook_read import Worksheet, read_worksheet
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,17 +49,17 @@ def read_input(source: object, options: ReadOptions) -> Input:
     if isinstance(table, TypedTable):
         check_first_row([variable.series for variable in table.variables])
         return read_variables(table, options)
-    if isinstance(table, Grid):
-        readings, notes = read_grid(table, options)
+    if isinstance(table, Worksheet):
+        readings, notes = read_worksheet(table, options)
         return Input(readings, ",", Origin("polars", {}), notes)
     with open_text(io.BytesIO(table), options.encoding) as file:
         text = file.read()
     separator = find_separator(text, options.within_cells)
     sheet = find_table(tokenize(text, separator), lenient=options.lenient)
-    return read_sheet(sheet, separator, options)
+    return read_texts(sheet, separator, options)
 
 
-def read_sheet(sheet: Sheet, separator: str, options: ReadOptions) -> Input:
+def read_texts(sheet: TextTable, separator: str, options: ReadOptions) -> Input:
     columns = []
     for name, column in zip(sheet.names, sheet.columns, strict=True):
         texts, codes = distinct(column)

@@ -23,7 +23,7 @@ from sosie.table.columns.limits import check_sheet_size, check_unpacked_size
 from sosie.table.columns.numbers import find_figures, read_numbers
 from sosie.table.columns.options import EVERY_SHEET, DecimalMark, ReadOptions
 from sosie.table.columns.precision import EXACT
-from sosie.table.files.delimited import Records, escape, is_filled, restore
+from sosie.table.files.delimited import TextRecords, escape, is_filled, restore
 from sosie.table.files.layout import find_table
 from sosie.table.files.sheet_outline import Outline, inspect_ods, inspect_xlsb
 from sosie.table.files.xlsx_markup import inspect_xlsx
@@ -39,7 +39,7 @@ _UNREAD = (
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Grid:
+class Worksheet:
     """A sheet's cells, row by row, from its first filled row and column.
 
     `uncomputed` holds the lines with a formula that has no result. It `lost_rows` if some are
@@ -53,13 +53,13 @@ class Grid:
     lost_rows: bool = False
     notes: Sequence[Note] = ()
 
-    def records(self, mark: str = ".") -> Records:
+    def records(self, mark: str = ".") -> TextRecords:
         """The cells as a CSV file of ours would hold them, with this decimal mark."""
         height, width, order = len(self.rows), len(self.rows[0]), np.arange(len(self.rows))
         cells = pl.Series([spell(cell, mark) for row in self.rows for cell in row], dtype=pl.String)
         filled = is_filled(cells).reshape(height, width).sum(axis=1)
         widths = np.full(height, width)
-        return Records(escape(cells), order * width, widths, filled, order + self.first_line)
+        return TextRecords(escape(cells), order * width, widths, filled, order + self.first_line)
 
 
 def spell(cell: object, mark: str) -> str:
@@ -75,7 +75,7 @@ def spell(cell: object, mark: str) -> str:
     return "" if cell is None else str(cell).lower().removesuffix(" 00:00:00")
 
 
-def read_grid(grid: Grid, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
+def read_worksheet(grid: Worksheet, options: ReadOptions) -> tuple[list[Reading], list[Note]]:
     """Every column of the sheet, and notes for the user."""
     if grid.lost_rows:
         raise InputError(_UNREAD)
@@ -114,7 +114,7 @@ def sheet_names(content: bytes) -> list[str]:
     return [grid.name for grid in _grids(content, None)]
 
 
-def _grids(content: bytes, wanted: str | None) -> list[Grid]:
+def _grids(content: bytes, wanted: str | None) -> list[Worksheet]:
     """The sheets that may be meant. The first has the notes for a user who gets it."""
     import python_calamine as calamine
 
@@ -148,7 +148,7 @@ def _grids(content: bytes, wanted: str | None) -> list[Grid]:
     return [replace(grids[0], notes=notes), *grids[1:]]
 
 
-def open_sheet(content: bytes, wanted: str | None) -> Grid:
+def open_sheet(content: bytes, wanted: str | None) -> Worksheet:
     """The only sheet, or the one with the `wanted` name or number."""
     grids = _grids(content, wanted)
     if len(grids) > 1:
@@ -170,7 +170,7 @@ def _named(names: list[str], wanted: str) -> str | None:
     return choices.get(wanted) or choices.get(wanted.strip().casefold())
 
 
-def _grid(book: Any, archive: ZipFile | None, name: str, outline: Outline) -> Grid:
+def _grid(book: Any, archive: ZipFile | None, name: str, outline: Outline) -> Worksheet:
     from python_calamine import MergedCellsNotSupported
 
     if archive and "xl/workbook.xml" in archive.namelist():
@@ -188,7 +188,7 @@ def _grid(book: Any, archive: ZipFile | None, name: str, outline: Outline) -> Gr
     if unread and not _can_go(unread, rows, sheet.start[0], merged):
         raise InputError(_UNREAD)
     if not any(cell not in (None, "") for row in rows for cell in row):
-        return Grid(name, 1, [])
+        return Worksheet(name, 1, [])
     top, left = sheet.start
     for i, j, digits in ((i - top, j - left, digits) for i, j, digits in outline.padded):
         cell = rows[i][j] if 0 <= i < len(rows) and 0 <= j < len(rows[0]) else None
@@ -199,7 +199,7 @@ def _grid(book: Any, archive: ZipFile | None, name: str, outline: Outline) -> Gr
         if j == right and first >= top and 0 <= j - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[j - left] = rows[first - top][j - left]
-    return Grid(name, top + 1, rows, outline.uncomputed, bool(unread))
+    return Worksheet(name, top + 1, rows, outline.uncomputed, bool(unread))
 
 
 def _rows(sheet: Any) -> tuple[list[list[Any]], set[int]]:
