@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from sosie.errors import InputError, did_you_mean
 
 
-class Shape(BaseModel):
+class TomlTable(BaseModel):
     """The keys of one TOML table. A field's description ends the sentence "The key must be"."""
 
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, defer_build=True)
@@ -44,8 +44,8 @@ class Shape(BaseModel):
         raise key_error(where, key, problem)
 
 
-class Head(Shape):
-    """The keys of a table that decide which shape the `rest` of it has."""
+class OpenTomlTable(TomlTable):
+    """Some keys of a table, which decide what keys the `rest` of it may have."""
 
     model_config = ConfigDict(extra="allow")
     _taken: tuple[str, ...] = ()
@@ -69,7 +69,7 @@ class _Rest(dict[str, Any]):
         self.taken = taken
 
 
-class _Versioned(Head):
+class _Versioned(OpenTomlTable):
     version: int = Field(1, ge=1, description="a whole number, such as 1")
 
 

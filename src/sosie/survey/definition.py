@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, StringConstraints
 
 from sosie.survey.designs import Arms, Binary, Wave, binary_for, subset_for, wave_for
 from sosie.survey.questions import SEPARATOR, Grid, Question, QuestionKind, Survey
-from sosie.validation import Head, Shape, check_version, key_error, one_of
+from sosie.validation import OpenTomlTable, TomlTable, check_version, key_error, one_of
 
 VERSION = 1
 """Of the survey file's format."""
@@ -59,7 +59,7 @@ Chance = Annotated[
 ]
 
 
-class _SurveyKeys(Shape):
+class _SurveyKeys(TomlTable):
     title: Text
     language: Annotated[str | None, one_of(LANGUAGES)] = None
     question: list[Any] = Field(
@@ -69,16 +69,16 @@ class _SurveyKeys(Shape):
     )
 
 
-class _Named(Head):
+class _Named(OpenTomlTable):
     name: Text
 
 
-class _Asked(Head):
+class _Asked(OpenTomlTable):
     text: Text
     kind: Annotated[str, one_of(QuestionKind)]
 
 
-class _Epsilon(Shape):
+class _Epsilon(TomlTable):
     epsilon: float = Field(
         DEFAULT_EPSILON,
         ge=EPSILONS[0],
@@ -87,7 +87,7 @@ class _Epsilon(Shape):
     )
 
 
-class _Mirrored(Shape):
+class _Mirrored(TomlTable):
     truth: Chance
 
 
@@ -100,19 +100,19 @@ class _Unrelated(_Mirrored):
     unrelated_yes: Chance
 
 
-_CLASSICS: dict[str, type[Shape]] = {
-    "coin": Shape,
+_CLASSICS: dict[str, type[TomlTable]] = {
+    "coin": TomlTable,
     "forced": _Forced,
     "mirrored": _Mirrored,
     "unrelated": _Unrelated,
 }
 
 
-class _YesNo(Head):
+class _YesNo(OpenTomlTable):
     design: Annotated[str | None, one_of(_CLASSICS)] = None
 
 
-class _TwoArms(Shape):
+class _TwoArms(TomlTable):
     arms: list[Any] = Field(min_length=2, max_length=2, description="a list of two designs")
 
 
@@ -122,7 +122,7 @@ class _Listed(_Epsilon):
     )
 
 
-class _Count(Head):
+class _Count(OpenTomlTable):
     low: Number
     high: Number
     design: Annotated[str | None, one_of(["uniform"])] = None
@@ -132,7 +132,7 @@ class _Stepped(_Count):
     step: Number
 
 
-class _Uniform(Shape):
+class _Uniform(TomlTable):
     width: Number
 
 

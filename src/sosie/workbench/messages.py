@@ -1,4 +1,4 @@
-"""What the server asks of a worker, and what it gets back. No real row comes back."""
+"""What the server asks of a worker, and what it gets back, which holds no real row."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

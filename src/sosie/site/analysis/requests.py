@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from sosie.stats.formulas import MAX_TERMS
-from sosie.validation import Head, Shape, key_error, one_of
+from sosie.validation import OpenTomlTable, TomlTable, key_error, one_of
 
 MAX_FILTERS, MAX_BY, MAX_VALUES, MAX_TEXT = 10, 3, 100, 200
 """The filters and grouping columns of a request, the values in a list and the characters in a text.
@@ -115,7 +115,7 @@ _Starts = Annotated[
 ]
 
 
-class _CountKeys(Shape):
+class _CountKeys(TomlTable):
     by: _Names = Field([], max_length=MAX_BY, description=f"a list of at most {MAX_BY} columns")
     cuts: Mapping[str, _Starts] = Field(
         {}, description=f"like {{ age = [40, 60] }}, with 1 to {MAX_VALUES} values each"
@@ -126,7 +126,7 @@ class _SummaryKeys(_CountKeys):
     of: _Text
 
 
-class _LinearKeys(Shape):
+class _LinearKeys(TomlTable):
     outcome: _Text
     predictors: _Names = Field(
         min_length=1,
@@ -146,7 +146,7 @@ class _SurvivalKeys(_LogisticKeys):
     event: _Text = ""
 
 
-_KEYS: dict[str, type[Shape]] = {
+_KEYS: dict[str, type[TomlTable]] = {
     "table": _CountKeys,
     "summary": _SummaryKeys,
     "linear": _LinearKeys,
@@ -156,7 +156,7 @@ _KEYS: dict[str, type[Shape]] = {
 """The keys of each analysis, besides `table`, `analysis` and `where`."""
 
 
-class _RequestKeys(Head):
+class _RequestKeys(OpenTomlTable):
     table: _Text
     analysis: Annotated[str, one_of(_KEYS)]
     where: list[Any] = Field(
@@ -166,17 +166,17 @@ class _RequestKeys(Head):
     )
 
 
-class _FilterKeys(Shape):
+class _FilterKeys(TomlTable):
     column: _Text
     op: Annotated[str, one_of((*COMPARISONS, "=", *SETS, *MISSING_TESTS))]
     value: Any = None
 
 
-class _Compared(Shape):
+class _Compared(TomlTable):
     value: _Value
 
 
-class _Among(Shape):
+class _Among(TomlTable):
     value: list[_Value] = Field(
         max_length=MAX_VALUES, description=f"a list of at most {MAX_VALUES}, each {_VALUE}"
     )

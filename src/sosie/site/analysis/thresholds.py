@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from sosie.disclosure.floors import FLOORS
-from sosie.validation import Shape, check_version
+from sosie.validation import TomlTable, check_version
 
 DEFAULT_CHECKS = files(__package__).joinpath("checks.toml").read_text(encoding="utf-8")
 _DEFAULTS = tomllib.loads(DEFAULT_CHECKS)
@@ -20,7 +20,7 @@ _People = Annotated[
 _Share = Annotated[int | float, Field(gt=0, le=1, description="a share above 0 and at most 1")]
 
 
-class Thresholds(Shape):
+class Thresholds(TomlTable):
     """`checks.toml` explains each, and gives its default."""
 
     min_people: _People

@@ -8,18 +8,18 @@ from pydantic import Field, FiniteFloat
 
 from sosie.table.columns.choices import KINDS, VERSION, WEIGHTS, Choice, Choices, Role, TableChoice
 from sosie.table.columns.schema import Kind
-from sosie.validation import Shape, check_version, key_error, one_of
+from sosie.validation import TomlTable, check_version, key_error, one_of
 
 _BOUND = "a number, or a date without quotes such as 2020-01-31"
 
 
-class _SchemaKeys(Shape):
+class _SchemaKeys(TomlTable):
     rules: list[str] | None = Field(None, description='a list of texts, such as ["a <= b"]')
     columns: Mapping[Any, Any] = Field({}, description="a [columns.NAME] table for each column")
     tables: Mapping[Any, Any] = Field({}, description="a [tables.NAME] table for each table")
 
 
-class _TableKeys(Shape):
+class _TableKeys(TomlTable):
     parent: str | None = Field(None, description="the name of another table")
     link: str | list[str] = Field([], description="the name of a column, or a list of names")
     key: str | list[str] = Field([], description="the name of a column, or a list of names")
@@ -28,7 +28,7 @@ class _TableKeys(Shape):
     columns: Mapping[Any, Any] = Field({}, description="a table for each column")
 
 
-class _ColumnKeys(Shape):
+class _ColumnKeys(TomlTable):
     kind: Annotated[str | None, one_of(KINDS)] = None
     role: Annotated[str | None, one_of(Role)] = None
     parts: bool | None = Field(None, description="true or false")
