@@ -6,7 +6,7 @@ from rates import most_false_alarms
 
 from sosie.attacks.counts import LEVEL
 from sosie.attacks.searches.copies import copies_by_chance
-from sosie.attacks.searches.pairs import Matches, Pairs
+from sosie.attacks.searches.pair_odds import Matches, Pairs
 from sosie.table.columns.schema import Column, Kind, Table
 
 

@@ -7,7 +7,7 @@ The people behind a release are its *members*, and real people who were not used
   did on each person. Call it in `evidence.attack`, and name it in `verdict.ATTACKS`. A new way
   to tell members is only one more line in `scored.membership.suspect`.
 - A *search* for a few exposed people goes in `searches/`. It takes the real and the released table
-  and returns a `counts.Count` for each test that it makes; `searches.pairs` gives their p-values.
+  and returns a `counts.Count` for each test that it makes, most often by `pair_odds`.
   Call it in `evidence.search_release`, under one of the headings in `verdict.CHECKS`.
 
 A new name or heading also needs its words in `report.wording`.

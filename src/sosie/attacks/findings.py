@@ -1,4 +1,4 @@
-"""What the attacks found, and the limits that it is held to."""
+"""The results of a privacy audit, and the limits for each kind of recipient."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Limits:
+class PrivacyLimits:
     """The highest membership AUC, risk of another attack, and excess of near-copies allowed."""
 
     membership: float
@@ -27,9 +27,9 @@ class Limits:
 
 
 LIMITS = {
-    Context.OPEN: Limits(0.56, 0.05, 0.01, 4),
-    Context.PARTNER: Limits(0.60, 0.10, 0.02, 6),
-    Context.INTERNAL: Limits(0.70, 0.20, 0.04, 10),
+    Context.OPEN: PrivacyLimits(0.56, 0.05, 0.01, 4),
+    Context.PARTNER: PrivacyLimits(0.60, 0.10, 0.02, 6),
+    Context.INTERNAL: PrivacyLimits(0.70, 0.20, 0.04, 10),
 }
 
 

@@ -9,6 +9,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from sosie.attacks.blunting import public_check, public_finding
 from sosie.attacks.contrast import Contrast, worst
 from sosie.attacks.counts import LEVEL, MOST_NAMED, Count, either
 from sosie.attacks.evidence import Contrasts, Evidence
@@ -19,12 +20,11 @@ from sosie.attacks.findings import (
     Figure,
     Finding,
     Judgement,
-    Limits,
     Measure,
     Privacy,
+    PrivacyLimits,
     Verdict,
 )
-from sosie.attacks.public import public_check, public_finding
 from sosie.disclosure.rounding import to_tens
 from sosie.disclosure.small_counts import is_few
 from sosie.notes import Note
@@ -98,7 +98,7 @@ def judge(
 
 
 def _findings(
-    contrasts: Contrasts, limits: Limits, closest: tuple[str, ...]
+    contrasts: Contrasts, limits: PrivacyLimits, closest: tuple[str, ...]
 ) -> tuple[Attacks, Attacks]:
     """The exact findings and the public ones."""
     attacks: Attacks = dict.fromkeys(ATTACKS)
@@ -160,7 +160,9 @@ def neutral(attack: str) -> float:
     return 0.5 if attack == "membership" else 0.0
 
 
-def _finding(name: str, found: Contrast, limits: Limits, closest: tuple[str, ...]) -> Finding:
+def _finding(
+    name: str, found: Contrast, limits: PrivacyLimits, closest: tuple[str, ...]
+) -> Finding:
     """An attack fails by one figure, passes by the upper end of another, and else is unclear."""
     if name == "membership":
         estimate, risk = worst(found.members, found.errors, least=0), None
@@ -188,7 +190,7 @@ def _check(
     name: str,
     evidence: Sequence[Evidence],
     in_release: int | None,
-    limits: Limits,
+    limits: PrivacyLimits,
     closest: tuple[str, ...],
 ) -> tuple[Check, Check]:
     """The exact check and the public one.
@@ -233,12 +235,12 @@ def _excesses(
     return max(exact, key=_low, default=None), max(blunt, key=_low, default=None)
 
 
-def _is_large(count: Count, limits: Limits) -> bool:
+def _is_large(count: Count, limits: PrivacyLimits) -> bool:
     """Half the ratio is enough where more people are found than any attack may gain."""
     return count.ratio >= limits.exposure / (2 if count.share > limits.others else 1)
 
 
-def _why_it_passes(large: list[Count], counts: list[Count], limits: Limits) -> Figure:
+def _why_it_passes(large: list[Count], counts: list[Count], limits: PrivacyLimits) -> Figure:
     if large:
         return Figure(Measure.CHANCE, min(count.chance for count in large), LEVEL)
     if counts:

@@ -54,7 +54,7 @@ LEAST_CHANGE = 0.05
 """On the scale of a correlation. It is half of what Cohen calls a small effect."""
 
 
-Role = Enum("Role", "OUTCOME SQUARE OTHER MISSING HAZARD")
+Term = Enum("Term", "OUTCOME SQUARE OTHER MISSING HAZARD")
 """A term is a number or a two-valued column, a number's square, another label or a date, whether a
 value is missing, or an endpoint's log-rank score."""
 
@@ -68,11 +68,11 @@ class Regressors:
 
     values: Floats
     owner: Ints
-    roles: tuple[Role, ...]
+    roles: tuple[Term, ...]
     endpoints: dict[int, Endpoint]
     arm: Bools
 
-    def are(self, *roles: Role) -> Bools:
+    def are(self, *roles: Term) -> Bools:
         return np.array([role in roles for role in self.roles])
 
 
@@ -120,7 +120,7 @@ def wrong_effects(
         both = (true + other) / 2
         error = np.sqrt(np.maximum(1 - both**2, RESTATED) / rows)
         is_clear[y, xs[np.abs(both) > 1.5 * error]], tested = True, tested + len(xs)
-        if terms.roles[y] is Role.OUTCOME:
+        if terms.roles[y] is Term.OUTCOME:
             errors += (np.abs(other - true) / error)[np.abs(both) > 3 * error].tolist()
         is_lost = np.isfinite(if_lost[y, xs]) & (not others)
         suspects += [
@@ -158,7 +158,7 @@ def wrong_effects(
 
 
 def _is_slope(terms: Regressors, e: Effect) -> bool:
-    return terms.roles[e.y] in (Role.OUTCOME, Role.HAZARD) and terms.roles[e.x] is not Role.SQUARE
+    return terms.roles[e.y] in (Term.OUTCOME, Term.HAZARD) and terms.roles[e.x] is not Term.SQUARE
 
 
 def _lost_findings(terms: Regressors, sums: Floats) -> Floats:
@@ -171,9 +171,9 @@ def _lost_findings(terms: Regressors, sums: Floats) -> Floats:
     squares = terms.values**2
     real, made = sums / np.sqrt(squares @ squares.T / 2 + 1e-12)
     bars, needed = np.linspace(1, 8, 141), np.full(real.shape, np.inf)
-    of_arm = np.outer(~terms.arm & ~terms.are(Role.SQUARE), terms.arm)
+    of_arm = np.outer(~terms.arm & ~terms.are(Term.SQUARE), terms.arm)
     is_primary = np.arange(len(real))[:, None] == min(terms.endpoints, default=-1)
-    plain = ~terms.are(Role.SQUARE, Role.HAZARD)
+    plain = ~terms.are(Term.SQUARE, Term.HAZARD)
     pairs = np.outer(plain, plain) & np.less.outer(terms.owner, terms.owner)
     for family, alarms in zip((of_arm & is_primary, of_arm, pairs), FINDING_ALARMS, strict=True):
         clear, mean = max(CLEAR, bar(family.sum())), np.abs(real + made)[family] / 2
@@ -188,20 +188,20 @@ def _regressions(
     terms: Regressors, gram: Floats, rows: int
 ) -> Iterator[tuple[int, tuple[int, ...], Bools]]:
     """Each term to explain, the terms to adjust for, and which terms to try as its predictor."""
-    values = terms.are(Role.OUTCOME, Role.SQUARE, Role.OTHER)
-    is_covered = np.isin(terms.owner, terms.owner[terms.are(Role.OUTCOME)]) & values
-    is_left, free = ~is_covered & ~terms.are(Role.HAZARD), terms.are(Role.OUTCOME, Role.OTHER)
+    values = terms.are(Term.OUTCOME, Term.SQUARE, Term.OTHER)
+    is_covered = np.isin(terms.owner, terms.owner[terms.are(Term.OUTCOME)]) & values
+    is_left, free = ~is_covered & ~terms.are(Term.HAZARD), terms.are(Term.OUTCOME, Term.OTHER)
     for y, role in enumerate(terms.roles):
         apart = terms.owner != terms.owner[y]
-        if role is Role.OUTCOME:
+        if role is Term.OUTCOME:
             yield y, (), apart & values
             if others := _covariates(apart & free, gram, y, rows):
                 yield y, others, apart & values
-        elif role is Role.HAZARD:
+        elif role is Term.HAZARD:
             yield y, (), terms.arm
         elif is_left[y]:
             is_new = is_left & (np.arange(len(apart)) > y)
-            yield y, (), apart & (is_new | is_covered & (role is Role.MISSING))
+            yield y, (), apart & (is_new | is_covered & (role is Term.MISSING))
 
 
 def _terms(
@@ -215,24 +215,24 @@ def _terms(
         if sides[0][1].sum() >= FLOORS.keep:
             endpoints[len(found)] = endpoint
             scores = np.concatenate([log_rank_scores(*side) for side in sides])
-            found.append((real.names.index(endpoint.names[0]), Role.HAZARD, scores))
+            found.append((real.names.index(endpoint.names[0]), Term.HAZARD, scores))
     owner, roles = np.array([j for j, _, _ in found]), tuple(role for _, role, _ in found)
     values = np.array([_centred(row) for _, _, row in found])
     return Regressors(values, owner, roles, endpoints, owner == arm)
 
 
-def _column_terms(t: Frequencies, is_arm: bool) -> Iterator[tuple[Role, Floats]]:
+def _column_terms(t: Frequencies, is_arm: bool) -> Iterator[tuple[Term, Floats]]:
     """A number without its extremes, its square, and flags of common labels and of no value."""
     column, count, both = t.column, len(t.levels), t.real + t.made
     if t.n + t.m < 4 * FLOORS.keep:
         return
     is_number = not column.is_label and column.kind is not Kind.DATE
-    role = Role.OUTCOME if is_number or (column.is_label and count == 2) else Role.OTHER
+    role = Term.OUTCOME if is_number or (column.is_label and count == 2) else Term.OTHER
     if column.is_label or count == 2 or is_arm:
         # Flags of pooled and hidden labels would differ by design.
         for i in np.argsort(-both, kind="stable")[: 1 if count == 2 else MOST_LEVELS]:
             if FLOORS.keep <= t.real[i] <= t.n - FLOORS.keep:
-                yield role if count == 2 else Role.OTHER, t.each(np.arange(count) == i)
+                yield role if count == 2 else Term.OTHER, t.each(np.arange(count) == i)
     else:
         few, values = min(max(2 * FLOORS.keep / both.sum(), 0.005), 0.1), t.each(t.levels)
         values = values.clip(*np.nanquantile(values, [few, 1 - few]))
@@ -240,9 +240,9 @@ def _column_terms(t: Frequencies, is_arm: bool) -> Iterator[tuple[Role, Floats]]
             yield role, (values := (values - np.nanmean(values)) / np.nanstd(values))
             curve = values**2 - np.nanmean(values**2 * values) * values
             if is_number and count > MOST_LEVELS and np.nanstd(curve) > RESTATED:
-                yield Role.SQUARE, curve
+                yield Term.SQUARE, curve
     if FLOORS.keep <= t.n <= t.people - FLOORS.keep:
-        yield Role.MISSING, (t.places == count) * 1.0
+        yield Term.MISSING, (t.places == count) * 1.0
 
 
 def _centred(row: Floats) -> Floats:
@@ -339,18 +339,18 @@ def _describe(
     real: Table, terms: Regressors, effects: list[Effect], remedy: str, steers: bool
 ) -> Iterator[Fault]:
     names, roles = [real.names[j] for j in terms.owner], terms.roles
-    outcomes = [*dict.fromkeys(e.y for e in effects if roles[e.y] in (Role.OUTCOME, Role.HAZARD))]
+    outcomes = [*dict.fromkeys(e.y for e in effects if roles[e.y] in (Term.OUTCOME, Term.HAZARD))]
     outcomes = outcomes[: MOST_FORMULAS * steers]
     formulas = {y: _formula(real, terms, [e for e in effects if e.y == y]) for y in outcomes}
     said = [
-        _whether_missing(name) if role is Role.MISSING else repr(name)
+        _whether_missing(name) if role is Term.MISSING else repr(name)
         for name, role in zip(names, roles, strict=True)
     ]
     for e in effects:
         kind, how = how_changed(e.real, e.made, real.rows**-0.5)
         others = [n for n in dict.fromkeys(names[t] for t in e.others) if n != names[e.x]]
         given = f", adjusted for {listed(map(repr, others))}," if others else ""
-        shape = "curve in the effect" if roles[e.x] is Role.SQUARE else "effect"
+        shape = "curve in the effect" if roles[e.x] is Term.SQUARE else "effect"
         text, way_out = f"The {shape} of {said[e.x]} on {said[e.y]}{given}", remedy
         if e.y in terms.endpoints:
             text = f"The effect of {said[e.x]} on the time to {terms.endpoints[e.y].what}"
@@ -358,8 +358,8 @@ def _describe(
             way_out = (
                 f'Add its time and status as columns, then --keep "{model}".' if steers else remedy
             )
-        elif roles[e.y] is not Role.OUTCOME:
-            both = sorted((e.y, e.x), key=lambda t: roles[t] is Role.MISSING)
+        elif roles[e.y] is not Term.OUTCOME:
+            both = sorted((e.y, e.x), key=lambda t: roles[t] is Term.MISSING)
             text = f"A link between {listed(said[t] for t in both)}"
         way_out = add_keep(keep) if (keep := formulas.get(e.y)) else way_out
         yield Fault(kind, (names[e.y], names[e.x]), e.verdict, f"{text} is {how}.", way_out, keep)
@@ -376,7 +376,7 @@ def _formula(real: Table, terms: Regressors, effects: list[Effect]) -> str | Non
         parts = []
         for t in (t for effect in effects[:count] for t in (effect.x, *effect.others)):
             name = spell_name(real.names[terms.owner[t]])
-            parts += [name, f"I({name}^2)"] if terms.roles[t] is Role.SQUARE else [name]
+            parts += [name, f"I({name}^2)"] if terms.roles[t] is Term.SQUARE else [name]
         text = f"{outcome} ~ {' + '.join(dict.fromkeys(parts))}"
         try:
             fit_safely(in_one_unit(parse_formula(text, real.columns), real), real)

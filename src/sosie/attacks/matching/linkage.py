@@ -32,7 +32,7 @@ _KEY_BITS = 52
 
 
 @dataclass(frozen=True, repr=False)
-class Records:
+class RankedRows:
     """The people, then the released rows. A number's point is its rank among the people, from 0
     to 1, and a label's is its code; `shares` holds the share of people who have that value."""
 
@@ -56,7 +56,7 @@ class Links:
     outscores the next one. `copy` is the lead that an exact copy would have.
     """
 
-    records: Records
+    records: RankedRows
     columns: Ints
     row: Ints
     neighbour: Ints
@@ -80,7 +80,7 @@ def link_every_way(people: Table, release: Table, rng: np.random.Generator) -> d
     return dict(zip(VARIANTS, found * 2, strict=False))
 
 
-def link(records: Records, rng: np.random.Generator, columns: Ints | None = None) -> Links:
+def link(records: RankedRows, rng: np.random.Generator, columns: Ints | None = None) -> Links:
     """By the sorted neighbourhood method, on all the columns or on these."""
     columns = np.arange(len(records.is_label)) if columns is None else columns
     people, is_label = records.people, records.is_label[columns]
@@ -108,7 +108,7 @@ def link(records: Records, rng: np.random.Generator, columns: Ints | None = None
     )
 
 
-def as_records(people: Table, release: Table) -> list[Records]:
+def as_records(people: Table, release: Table) -> list[RankedRows]:
     """The tables as they are. If any released number is distributed otherwise than the real one,
     also with it replaced by the real value of the same rank, which undoes any change of units."""
     is_label, size = np.array([column.is_label for column in people.columns]), people.rows
@@ -126,7 +126,7 @@ def as_records(people: Table, release: Table) -> list[Records]:
             level[size:], is_moved = np.r_[same_rank, len(levels) - 1][level[size:]], True
             # Every mapped value is a real one, so equalling it is no rarer than a few ranks off.
             views[1, :, j] = points[level], shares.clip(8 / size)[level]
-    return [Records(p.T.copy(), s.T.copy(), is_label, size) for p, s in views[: 1 + is_moved]]
+    return [RankedRows(p.T.copy(), s.T.copy(), is_label, size) for p, s in views[: 1 + is_moved]]
 
 
 def _same_rank(held: Ints, shown: Ints) -> Ints | None:
@@ -162,7 +162,7 @@ def _digits(columns: list[int], label_bits: list[int | None], rng: np.random.Gen
     return np.array(digits, np.float64).reshape(-1, 4)
 
 
-def _telling_columns(records: Records) -> Ints:
+def _telling_columns(records: RankedRows) -> Ints:
     """The few columns whose combinations the release repeats most faithfully, if any stand out.
 
     The search does not know who is a member, so it cannot favour members by luck.

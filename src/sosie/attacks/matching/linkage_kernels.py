@@ -1,4 +1,6 @@
-"""Compiled loops of record linkage. `points` and `shares` have one row for each record."""
+"""The compiled loops of `linkage`: sort keys, the scores of neighbouring records, and a test of
+which columns the release repeats. `points` and `shares` are those of `linkage.RankedRows`.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -13,7 +13,7 @@ from scipy.special import pdtrc
 from sosie.arrays import Floats, Ints, differs
 from sosie.attacks.counts import HANDFUL, Count, any_of, most_to_blame
 from sosie.attacks.matching.linkage import PLAIN, Links, as_records, link, link_every_way
-from sosie.attacks.searches.pairs import Pairs
+from sosie.attacks.searches.pair_odds import Pairs
 from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
 

@@ -5,7 +5,7 @@ import numpy as np
 from sosie.arrays import Floats
 from sosie.attacks.counts import HANDFUL, Count, any_of, at_the_top
 from sosie.attacks.game import Game, Tally
-from sosie.attacks.searches.pairs import Matches, Pairs
+from sosie.attacks.searches.pair_odds import Matches, Pairs
 from sosie.stats.levels import is_among, row_keys
 from sosie.table.columns.schema import Table
 

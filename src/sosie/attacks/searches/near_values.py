@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.attacks.counts import CLEAR, HANDFUL, LEVEL, Count
-from sosie.attacks.searches.pairs import CROWD, Pairs
+from sosie.attacks.searches.pair_odds import CROWD, Pairs
 from sosie.stats.levels import holders, row_keys
 from sosie.table.columns.schema import Kind, Table
 

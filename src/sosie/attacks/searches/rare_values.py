@@ -7,7 +7,7 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.attacks.counts import HANDFUL, Count, any_of, most_to_blame
 from sosie.attacks.matching.linkage import FINEST
-from sosie.attacks.searches.pairs import CROWD, Matches, Pairs
+from sosie.attacks.searches.pair_odds import CROWD, Matches, Pairs
 from sosie.table.columns.schema import Column, Table
 
 ROOM = 4
