@@ -9,7 +9,7 @@ from polars import col as c
 import sosie
 from sosie.stats.trees import bin_features, fit_tree
 from sosie.synthesis.linked import donors
-from sosie.synthesis.linked.guards import fit_row_curve
+from sosie.synthesis.linked.marginals import fit_row_curve
 from sosie.synthesis.linked.method import Linked
 from sosie.synthesis.linked.row_rules import find_study_rules
 from sosie.table import ReadOptions

@@ -6,8 +6,9 @@ from ruled import c
 import sosie
 from sosie.disclosure.bounds import ceiling, highest, inner_range
 from sosie.rules import find_rules
-from sosie.rules.keys import column_key
+from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import fit_lookup
+from sosie.rules.support import Evidence
 from sosie.table import load
 
 
@@ -105,7 +106,7 @@ def test_the_threshold_is_drawn_from_ten_to_fourteen():
 def test_no_bound_is_an_exact_function_of_a_few_values():
     values = np.random.default_rng(0).lognormal(3, 1, 500)
     table = load(pl.DataFrame({"x": values, "band": np.where(values > 20, "high", "low")})).table
-    bands = fit_lookup(table, 1, column_key(table, 0), 10)
+    bands = fit_lookup(table, 1, column_key(table, 0), Evidence(10, 0))
     bounds = np.array(
         [
             [

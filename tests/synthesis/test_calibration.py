@@ -13,7 +13,7 @@ from sosie.stats.trial import log_rank_scores
 from sosie.synthesis.calibration.budget import Gaps, shares_to_close
 from sosie.synthesis.calibration.cells import cut_column
 from sosie.synthesis.calibration.choosing import Aim, best, score
-from sosie.synthesis.calibration.statistic import Products
+from sosie.synthesis.calibration.measuring import Products
 
 
 def aim_at(values, targets):

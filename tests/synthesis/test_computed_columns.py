@@ -57,7 +57,7 @@ def test_effects_on_a_flag_that_is_cut_from_a_number_are_kept():
 
 def test_a_curve_keeps_its_spread_in_a_small_table():
     spreads = []
-    for seed in range(4):
+    for seed in range(48):
         count = np.random.default_rng(seed).integers(5, 150, 70)
         real = pl.DataFrame({"count": count, "score": (np.log(count) * 1.3 - 5.17).round(6)})
         spreads.append(synthetic(real, seed)["score"].std() / real["score"].std())

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sosie.synthesis.marginals.curve import fit_curve
-from sosie.synthesis.marginals.guards import guard
+from sosie.synthesis.marginals.pooling import guard
 from sosie.synthesis.totals import TableTotals, count_levels
 from sosie.table import Column, Kind, Table
 

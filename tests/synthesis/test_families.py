@@ -9,7 +9,7 @@ import sosie
 from sosie.disclosure.families import pool_labels
 from sosie.disclosure.holders import Holders, draw_keys
 from sosie.synthesis import blocks
-from sosie.synthesis.marginals.guards import guard
+from sosie.synthesis.marginals.pooling import guard
 from sosie.synthesis.totals import TableTotals, count_levels
 from sosie.table import Column, Kind, Table
 

@@ -9,7 +9,7 @@ import sosie
 from sosie.stats.levels import one_cell_apart
 from sosie.synthesis.checks.combinations import hide_lone_pairs, thin_pairs
 from sosie.synthesis.marginals.curve import fit_curve
-from sosie.synthesis.marginals.guards import guard
+from sosie.synthesis.marginals.pooling import guard
 from sosie.synthesis.totals import TableTotals, count_levels
 from sosie.table import Column, Kind, Table, load
 

@@ -11,7 +11,7 @@ from sosie.stats.levels import count_values
 from sosie.synthesis.avatar import Trees
 from sosie.synthesis.marginals.curve import fit_curve
 from sosie.synthesis.marginals.grids import find_grids
-from sosie.synthesis.marginals.rare import Nature, nature_of
+from sosie.synthesis.marginals.rare_numbers import Nature, nature_of
 from sosie.table import load
 from sosie.table.columns.precision import describe_numbers
 

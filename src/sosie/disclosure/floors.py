@@ -45,5 +45,8 @@ class Floors:
         """
         return rng.integers(self.show, self.show + SPREAD, count)
 
+    def draw_one(self, rng: np.random.Generator) -> int:
+        return int(self.draw(rng, 1)[0])
+
 
 FLOORS = Floors()

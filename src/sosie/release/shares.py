@@ -13,7 +13,7 @@ from sosie.notes import Note
 from sosie.rules.conditions import Condition, parse_condition
 from sosie.stats.formulas import MAX_LENGTH, Formula
 from sosie.synthesis.calibration.choosing import best
-from sosie.synthesis.calibration.statistic import OWN_NOISE
+from sosie.synthesis.calibration.measuring import OWN_NOISE
 from sosie.synthesis.calibration.statistics import kept_models
 from sosie.synthesis.calibration.targets import fit_calibration
 from sosie.synthesis.method import Group

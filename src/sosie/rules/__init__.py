@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from sosie.arrays import Ints
+from sosie.rules.cell_parts import goes_without_saying, without_counts
 from sosie.rules.discovery import discover_rules
 from sosie.rules.parsing import parse_rules
-from sosie.rules.parts import goes_without_saying, without_counts
 from sosie.rules.rule import Derivation, Rule, in_order
 from sosie.table.columns.schema import Table
 

@@ -8,23 +8,28 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.rules.computed import Computed, fit_computed, make_computed
-from sosie.rules.expressions import DATE_PARTS, completed_years, parse_expression, unit_of
+from sosie.rules.description_length import best_first, bits
+from sosie.rules.expressions import (
+    DATE_PARTS,
+    completed_years,
+    date_columns,
+    parse_expression,
+    unit_of,
+)
 from sosie.rules.rule import Derivation, fitting, spell
-from sosie.rules.score import best_first, bits
 from sosie.rules.sparse_fit import pursue, simple_powers, standardise
-from sosie.rules.support import draw_floor, is_supported
+from sosie.rules.support import SCREEN_ROWS, SEARCH_ROWS, Evidence
 from sosie.table.columns.date_spelling import MONTH
 from sosie.table.columns.schema import DAY, Kind, Table
 
 SEARCH_CELLS = 150_000
-SEARCH_ROWS = 2_000
-SCREEN_ROWS = 500
+"""A wide table is searched in fewer rows, since each column is regressed on all the others."""
 PROBES = 100
-ERROR_SHARE = 0.03
-"""Several columns take part, and a typing error in any of them breaks the row."""
-MAX_DATES = 20
+"""A function of one or two columns is first tried on so many rows, of which most must fit."""
 MAX_PASSES = 3
+"""So many levels of totals are found, such as items, their subscales and the whole score."""
 YEAR = 365.25
+"""In days."""
 Terms = dict[int, float]
 _LOGARITHMS = ("log({})", "log10({})", "log({} + 1)", "log10({} + 1)")
 _SIGNS = {"1": "", "-1": "-"}
@@ -68,14 +73,14 @@ def _functions(table: Table, numeric: list[int], rng: np.random.Generator) -> It
         misses = np.abs(plain[:, rows] - values[rows])
         is_near = (misses <= slack).sum(axis=1) > 0.8 * (~np.isnan(misses)).sum(axis=1)
         for j in (numeric[i] for i in np.flatnonzero(is_near) if numeric[i] not in reads):
-            yield from best_that_holds(table, j, texts, floor := draw_floor(rng))
+            yield from best_that_holds(table, j, texts, evidence := Evidence.draw(rng))
             # A date may follow from the other instead, as a birth that is set by the age.
             if texts[0].startswith("age(") and len(reads) == 2:
                 end, age = spell(table.names[reads[1]]), spell(table.names[j])
                 birth = f"date(year({end}) - {age}, month({end}), day({end}))"
-                yield from best_that_holds(table, reads[0], [birth], floor, may_be_loose=False)
+                yield from best_that_holds(table, reads[0], [birth], evidence, may_be_loose=False)
             for i, solved in _solved(few, j, {reads[0]: -1, reads[1]: 1}) if slack == 2 else ():
-                yield from best_that_holds(table, i, spell_sums(few, i, solved), floor)
+                yield from best_that_holds(table, i, spell_sums(few, i, solved), evidence)
 
 
 def _usual_functions(
@@ -83,7 +88,7 @@ def _usual_functions(
 ) -> Iterator[tuple[tuple[int, ...], Floats, float, list[str]]]:
     """The columns that each reads, its values, how far its spellings differ, and those."""
     names = [*map(spell, table.names)]
-    dates = [j for j in plain if table.columns[j].kind is Kind.DATE][:MAX_DATES]
+    dates = date_columns(table)
     days = {j: f"floor({names[j]})" if table.columns[j].step < DAY else names[j] for j in dates}
     for j in (j for j in plain if j not in dates and len(np.unique(plain[j])) > 3):
         positive = np.where(plain[j] > 0, plain[j], np.nan)
@@ -117,13 +122,13 @@ def _search(table: Table, numeric: list[int], rng: np.random.Generator) -> Itera
     for place, j in enumerate(numeric):
         if len(np.unique(plain[place][~np.isnan(plain[place])])) < 3:
             continue
-        floor = draw_floor(rng)
+        evidence = Evidence.draw(rng)
         for scores, spellings in searches:
             terms = {numeric[i]: slope for i, slope in pursue(scores, place).items()}
-            if terms and (found := best_that_holds(table, j, spellings(few, j, terms), floor)):
+            if terms and (found := best_that_holds(table, j, spellings(few, j, terms), evidence)):
                 yield from found
                 for i, solved in _solved(few, j, terms):
-                    yield from best_that_holds(table, i, spellings(few, i, solved), floor)
+                    yield from best_that_holds(table, i, spellings(few, i, solved), evidence)
                 break
 
 
@@ -135,22 +140,22 @@ def _solved(table: Table, j: int, terms: Terms) -> Iterator[tuple[int, Terms]]:
 
 
 def best_that_holds(
-    table: Table, j: int, texts: Iterable[str], floor: int, may_be_loose: bool = True
+    table: Table, j: int, texts: Iterable[str], evidence: Evidence, may_be_loose: bool = True
 ) -> list[Computed]:
     """The spelling that the fewest rows break, if any holds; the earliest of those that tie."""
     rules = []
     for text in dict.fromkeys(texts):
         rules.append(rule := make_computed(table, j, text))
-        if _errors_if_supported(rule, table, False, floor) == 0:
-            return [fit_computed(table, j, text, floor)]
+        if _errors_if_supported(rule, table, False, evidence) == 0:
+            return [fit_computed(table, j, text, evidence)]
     for loose in (False, True)[: 1 + may_be_loose]:
-        errors = [_errors_if_supported(rule, table, loose, floor) for rule in rules]
+        errors = [_errors_if_supported(rule, table, loose, evidence) for rule in rules]
         if min(errors, default=np.inf) < np.inf:
-            return [fit_computed(table, j, rules[int(np.argmin(errors))].formula, floor)]
+            return [fit_computed(table, j, rules[int(np.argmin(errors))].formula, evidence)]
     return []
 
 
-def _errors_if_supported(rule: Computed, table: Table, loose: bool, floor: int) -> float:
+def _errors_if_supported(rule: Computed, table: Table, loose: bool, evidence: Evidence) -> float:
     """`loose` allows for parents that were rounded after the result was computed."""
     own = table.values[rule.columns[0]]
     checked, leeway = ~np.isnan(rule.exact(table.values) + own), np.zeros(table.rows)
@@ -163,7 +168,7 @@ def _errors_if_supported(rule: Computed, table: Table, loose: bool, floor: int) 
             return np.inf
     expected = checked.sum() - np.unique(own[checked], return_counts=True)[1].max()
     errors = float(np.sum(rule.broken(table.values, leeway) & checked))
-    holds = is_supported(errors, int(checked.sum()), expected, floor, ERROR_SHARE)
+    holds = evidence.supports(errors, int(checked.sum()), expected)
     return errors if holds else np.inf
 
 

@@ -1,5 +1,8 @@
-"""Numbers that stop short of their tails: in a range of their own within each group, as coordinates
-near their town, or at a line, as years worked never exceed age less 16."""
+"""Bounds on a number that depend on another column.
+
+It may have a range of its own within each group, as coordinates stay near their town. Or two
+numbers may stop at a straight line, as years worked never exceed age less 16.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,26 +14,25 @@ from sosie.disclosure.bounds import DEPTH, blurred_means, ceiling, highest, inne
 from sosie.disclosure.floors import FLOORS
 from sosie.rules.order import Order, unlisted_orders
 from sosie.rules.regions import Scan, common_values, scan, separation, states_of
-from sosie.rules.residuals import as_offset, looseness
+from sosie.rules.residuals import NARROW, as_offset, looseness
 from sosie.rules.rule import Derivation, Pairs, Phrase, Recoding, Rule, is_implied, pairs_in, spell
-from sosie.rules.support import MIN_SUPPORT, SAMPLE, draw_floor, least_support
+from sosie.rules.support import MAX_FOUND, MIN_SUPPORT, SAMPLE, SCREEN_ROWS, SEARCH_ROWS, Evidence
 from sosie.stats.levels import count_values, holders
 from sosie.table.columns.schema import Table
 
 MIN_PEOPLE = 100
+"""With fewer, the top fifth of a group is too few to show whether it ends abruptly."""
 ABRUPT = 0.8
+"""Scales the clarity of an end, so that an even spread has 1.2 and a normal tail 0.7 at most."""
 WIDE = 0.25
 """Ranges that rule out this share of all pairs are a clear rule, however their ends thin out."""
-TIGHT = 0.1
 SMALL_GROUP = 50
-MAX_BOUNDS = 60
+"""A smaller group seldom gets a leaf of its own, since that takes a split with k on both sides."""
 MIN_MISSED = 4
-"""A bound is fitted where the scan misses so many people."""
+"""A bound is fitted where the scan misses so many people. Chance does that once in fifty."""
 CLEAR = 1.5
 """Bounds so clear are rules or nothing. It is above the clarity of 1 from which they are listed,
 so that none is lost between the two."""
-FIT_ROWS = 1_500
-UNRELATED = 1_000
 _TURN = np.linspace(0, 2 * np.pi, 48, endpoint=False)
 _SUM_AND_DIFFERENCE = np.array([[1.0, -1], [-1, 1], [1, 1], [-1, -1]])
 
@@ -69,7 +71,7 @@ class Ranges(Rule):
             own.clip(self.lows[state], self.highs[state]), state, rng
         )
         centres = table.columns[j].snap(np.where(sizes >= floor, centres, own.mean()))
-        if looseness(own, centres[state]) >= TIGHT:
+        if looseness(own, centres[state]) >= NARROW:
             return None
         return as_offset(table, j, source, lambda v: centres[states_of(self.levels, v[source])])
 
@@ -77,7 +79,7 @@ class Ranges(Rule):
 def fit_ranges(table: Table, j: int, source: int, rng: np.random.Generator) -> Ranges:
     """A group has a bound only where many of its people would otherwise lie beyond it."""
     levels = common_values(table.columns[source], count_values(table.values[source]), table.rows)
-    floor = draw_floor(rng)
+    needed = Evidence.draw(rng).support
     people = np.argsort(table.values[j])[: np.sum(~np.isnan(table.values[j]))]
     ordered, state = table.values[j, people], states_of(levels, table.values[source, people])
     sizes = np.bincount(state, minlength=len(levels) + 2)
@@ -93,14 +95,14 @@ def fit_ranges(table: Table, j: int, source: int, rng: np.random.Generator) -> R
         limit = ceiling(tops, rng)
         beyond = 1 - np.searchsorted(sign * ordered[::sign], limit, "right") / max(len(ordered), 1)
         expected, cut = beyond * sizes[large], np.sum(tops > limit[:, None], axis=1)
-        kept = (expected >= floor / 3 + 4 * np.maximum(cut, 1)) | (
+        kept = (expected >= needed / 5 + 4 * np.maximum(cut, 1)) | (
             (beyond > 0.3) & (tops[:, 0] > tops[:, -1])
         )
         bounds[side, large[kept]] = limit[kept]
         support += expected[kept].sum()
-        for g in large[kept & (expected >= max(1.5 * least_support(floor), len(ordered) / 50))]:
+        for g in large[kept & (expected >= max(1.5 * needed, len(ordered) / 50))]:
             clarity = max(clarity, _abruptness(sign * grouped[ends[g] - sizes[g] : ends[g]]))
-    clarity = max(clarity, support / max(WIDE * len(ordered), 2 * least_support(floor)))
+    clarity = max(clarity, support / max(WIDE * len(ordered), 2 * needed))
     name, group = table.names[j], table.names[source]
     text = f"range of {spell(name)} follows {spell(group)}"
     phrase = Phrase("The range of {} depends on {}", name, group)
@@ -156,7 +158,7 @@ def fit_linear_bound(table: Table, a: int, b: int, rng: np.random.Generator) -> 
     """The sides are sought among some of the people, and then placed by all of them."""
     points = table.values[[a, b]]
     points = points[:, ~np.isnan(points).any(axis=0)]
-    few = points[:, rng.permutation(points.shape[1])[:FIT_ROWS]]
+    few = points[:, rng.permutation(points.shape[1])[:SEARCH_ROWS]]
     slopes, clarity = np.empty((0, 2)), 0.0
     if few.shape[1] >= 2 * MIN_SUPPORT and few.std(axis=1).all():
         slopes, clarity = _find_sides(few, rng)
@@ -168,8 +170,8 @@ def fit_linear_bound(table: Table, a: int, b: int, rng: np.random.Generator) -> 
 
 def _find_sides(points: Floats, rng: np.random.Generator) -> tuple[Floats, float]:
     """The lines that most pairs would cross if the two numbers were unrelated."""
-    floor, people, scales = draw_floor(rng), points.shape[1], points.std(axis=1)
-    unrelated = np.stack([rng.choice(row, UNRELATED) for row in points])
+    needed, people, scales = Evidence.draw(rng).support, points.shape[1], points.std(axis=1)
+    unrelated = np.stack([rng.choice(row, SCREEN_ROWS) for row in points])
     variances, axes = np.linalg.eigh(np.corrcoef(points))
     # Angles are taken in the cloud once it is made round.
     turned = np.c_[np.cos(_TURN), np.sin(_TURN)] / np.sqrt(variances + 1e-4) @ axes.T / scales
@@ -177,12 +179,12 @@ def _find_sides(points: Floats, rng: np.random.Generator) -> tuple[Floats, float
     plain = np.unique(np.vstack([_SUM_AND_DIFFERENCE, _SUM_AND_DIFFERENCE * units]), axis=0)
     slopes = np.vstack([plain, turned])
     stopped = (slopes @ unrelated > _tops(slopes @ points, rng)[:, None]).mean(axis=1) * people
-    sides = stopped >= (floor / 6 if stopped.max() >= 0.7 * floor else np.inf)
+    sides = stopped >= (needed / 10 if stopped.max() >= 0.4 * needed else np.inf)
     # A sum or a difference is likelier to be the true bound than the angle beside it.
     best = np.argmax(stopped * np.where(np.arange(len(slopes)) < len(plain), 1.2, 1))
     # Beside a value that very many hold, such as 0, any line looks abrupt.
     is_heaped = any(np.unique(row, return_counts=True)[1].max() > people / 3 for row in points)
-    is_strong = stopped[best] >= max(1.5 * least_support(floor), people / 50) and not is_heaped
+    is_strong = stopped[best] >= max(1.5 * needed, people / 50) and not is_heaped
     return slopes[sides], _abruptness(slopes[best] @ points) if is_strong else 0.0
 
 
@@ -200,15 +202,15 @@ def discover_bounds(
     missed = found.expected() - 3 * np.maximum(found.seen - 1, 0)
     missed *= (found.seen <= 3) & (missed >= MIN_MISSED) & is_own
     skipped = skipped | pairs_in(copies)
-    for source, j in found.emptiest(missed * ~is_tail[:, None], skipped, MAX_BOUNDS):
+    for source, j in found.emptiest(missed * ~is_tail[:, None], skipped, MAX_FOUND):
         ranges = fit_ranges(table, j, source, rng)
         yield from [ranges] * bool(np.isfinite([ranges.lows, ranges.highs]).any())
-    for a, b in found.emptiest(np.triu(missed * is_own[:, None]), skipped, MAX_BOUNDS):
+    for a, b in found.emptiest(np.triu(missed * is_own[:, None]), skipped, MAX_FOUND):
         if len((line := fit_linear_bound(table, a, b, rng)).tops):
             yield line
 
 
-def outlines(table: Table, rules: Sequence[Rule], rng: np.random.Generator) -> list[Rule]:
+def loose_bounds(table: Table, rules: Sequence[Rule], rng: np.random.Generator) -> list[Rule]:
     """Generous bounds around related columns. They are no rules, for people only thin out there,
     but a leaf of k people reaches further than any of them does. Dates keep their order."""
     listed, ruled = pairs_in(rule for rule in rules if isinstance(rule, Order)), pairs_in(rules)

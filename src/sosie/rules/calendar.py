@@ -10,25 +10,28 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.rules.expressions import DATE_PARTS, day_of
 from sosie.rules.rule import Check, Phrase, Recoding, Rule, spell
-from sosie.rules.support import draw_floor, least_support
+from sosie.rules.support import SEARCH_ROWS, Evidence
 from sosie.table.columns.date_spelling import MONTH
 from sosie.table.columns.dates import month_numbers
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
-HOUR = 3_600.0
+HOUR = DAY / 24
+"""In seconds."""
 CHANCE = 1e-4
 """Chance would leave so many weekdays, days or hours empty in one column out of ten thousand."""
 _UNKNOWN = (77, 88, 97, 98, 99)
+"""The codes that surveys use for a day or a month that is not known."""
 _ROLES = {"month": (1, 12, 6), "day": (1, 31, 24), "year": (1500, 2200, 1)}
 """The range of each, and the fewest different values."""
 _CYCLES = {"weekdays": 7, "days of the month": 31, "hours": 24}
 
 
-def _open_clock(j: int, occurs: list[Bools], table: Table, *_: object) -> Recoding | None:
+def _in_open_time(j: int, occurs: list[Bools], table: Table, *_: object) -> Recoding | None:
     """The time is drawn on a clock that stops while nothing occurs."""
     column, own = table.columns[j], table.values[j]
     if np.isnan(own).all():
@@ -59,7 +62,7 @@ def _is_open(occurs: list[Bools], seconds: Floats) -> Bools:
     return np.all([allowed[place] for allowed, place in pairs], axis=0) | np.isnan(seconds)
 
 
-def fit_open_times(table: Table, j: int, floor: int) -> tuple[Check, bool]:
+def fit_open_times(table: Table, j: int, evidence: Evidence) -> tuple[Check, bool]:
     """The rule, and whether any weekday, day of the month or hour never occurs."""
     column, name = table.columns[j], table.names[j]
     if column.kind is not Kind.DATE:
@@ -69,25 +72,25 @@ def fit_open_times(table: Table, j: int, floor: int) -> tuple[Check, bool]:
     if len(known) and column.step != MONTH:
         # People who share a day are one piece of evidence about days, and a short period none.
         span, days = np.ptp(known) / DAY, len(np.unique(known // DAY))
-        evidence = days * (span > 21), days * (span > 93), len(np.unique(known)) * (span > 2)
+        distinct = days * (span > 21), days * (span > 93), len(np.unique(known)) * (span > 2)
         for cycle, place in enumerate(_places(known)[: 2 + (column.step < DAY)]):
             counts = np.bincount(place, minlength=len(occurs[cycle]))
-            occurs[cycle] = ~_never(counts, evidence[cycle], floor)
+            occurs[cycle] = ~_never(counts, distinct[cycle], evidence)
     closed = [cycle for cycle, allowed in zip(_CYCLES, occurs, strict=True) if not allowed.all()]
     phrase = Phrase("{} keeps to the {} that occur", name, listed(closed or ["days"]))
-    text, recode = f"calendar of {spell(name)}", partial(_open_clock, j, occurs)
+    text, recode = f"calendar of {spell(name)}", partial(_in_open_time, j, occurs)
     return Check(text, phrase, (j,), lambda v: ~_is_open(occurs, v[j]), recode), bool(closed)
 
 
-def _never(counts: Ints, evidence: int, floor: int) -> Bools:
+def _never(counts: Ints, distinct: int, evidence: Evidence) -> Bools:
     """The places that a few people at most have, if chance would not leave so many empty."""
-    empty = (counts < floor) & (counts <= counts.sum() / len(counts) / 10)
+    empty = (counts < evidence.floor) & (counts <= counts.sum() / len(counts) / 10)
     size, share = len(counts), empty.mean()
-    if not empty.any() or evidence * share < min(least_support(floor), evidence / 2):
+    if not empty.any() or distinct * share < min(evidence.support, distinct / 2):
         return np.zeros(size, bool)
-    strays = min(int(counts[empty].sum()), evidence)
-    ways = math.log(math.comb(size, int(empty.sum())) * math.comb(evidence, strays))
-    chance = ways + strays * math.log(share) + (evidence - strays) * math.log1p(-share)
+    slips = min(int(counts[empty].sum()), distinct)
+    ways = math.log(math.comb(size, int(empty.sum())) * math.comb(distinct, slips))
+    chance = ways + slips * math.log(share) + (distinct - slips) * math.log1p(-share)
     return empty & (chance < math.log(CHANCE))
 
 
@@ -125,7 +128,7 @@ def discover_calendar(table: Table, rng: np.random.Generator) -> Iterator[Rule]:
     roles = {}
     for j, column in enumerate(table.columns):
         if column.kind is Kind.DATE:
-            rule, has_gaps = fit_open_times(table, j, draw_floor(rng))
+            rule, has_gaps = fit_open_times(table, j, Evidence.draw(rng))
             yield from [rule] * has_gaps
         elif role := _role(column, table.values[j]):
             roles[j] = role
@@ -135,7 +138,9 @@ def discover_calendar(table: Table, rng: np.random.Generator) -> Iterator[Rule]:
             if (roles[year], roles[month]) == ("year", "month"):
                 date = make_valid_date(table, year, month, day)
                 # Among unrelated numbers, about one row in fifty would be no date.
-                if date.broken(table.values).sum() < min(draw_floor(rng), 1 + table.rows / 250):
+                if date.broken(table.values).sum() < min(
+                    FLOORS.draw_one(rng), 1 + table.rows / 250
+                ):
                     yield date
                     break
 
@@ -144,7 +149,7 @@ def _role(column: Column, values: Floats) -> str | None:
     """Whether the values look like years, months or days, a few codes for unknown ones aside."""
     if (column.kind is Kind.NUMBER and column.step != 1) or len(column.labels) > 200:
         return None
-    numbers = as_numbers(values[:2_000], _label_numbers(column))
+    numbers = as_numbers(values[:SEARCH_ROWS], _label_numbers(column))
     numbers = numbers[~np.isnan(numbers)]
     for role, (low, high, levels) in _ROLES.items():
         within = numbers[(numbers >= low) & (numbers <= high)]

@@ -9,12 +9,13 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.rules.expressions import NAME, Expression, parse_expression, unit_of
 from sosie.rules.rule import Derivation, Phrase, spell
-from sosie.rules.support import strays
+from sosie.rules.support import SCREEN_ROWS, Evidence
 from sosie.table.columns.precision import LONG
 from sosie.table.columns.schema import Column, Table
 
 AGREEMENT = 0.9
-PROBES = 500
+"""Where a formula has no answer, the table's own is taken if this share of such rows agree on it.
+The rest is what a declared rule may miss."""
 SUBTRACTION = 1.5
 """Bits a row. A difference may fall below 0, so a total is better computed than its largest part,
 which has about as many bits."""
@@ -97,7 +98,7 @@ def make_computed(table: Table, j: int, text: str) -> Computed:
     """The rule that column j equals the expression in `text`."""
     expression, name = parse_expression(table, text), table.names[j]
     is_copy = bool(re.fullmatch(rf"{NAME}|floor\((?:{NAME})\)", text.strip()))
-    sizes = np.abs(table.values[j, :PROBES]) * (table.columns[j].decimals >= LONG)
+    sizes = np.abs(table.values[j, :SCREEN_ROWS]) * (table.columns[j].decimals >= LONG)
     return Computed(
         f"{spell(name)} = {text.strip()}",
         Phrase("{} equals {}" if is_copy else "{} is computed as {}", name, text.strip()),
@@ -113,19 +114,19 @@ def make_computed(table: Table, j: int, text: str) -> Computed:
     )
 
 
-def fit_computed(table: Table, j: int, text: str, floor: int) -> Computed:
+def fit_computed(table: Table, j: int, text: str, evidence: Evidence) -> Computed:
     """With what the table has where a term is missing or the formula gives nothing."""
     rule = make_computed(table, j, text)
     is_undefined = np.isnan(rule.expression(table.values))
     is_complete = ~np.isnan(table.values[list(rule.columns)]).any(axis=0)
     stored, counts = np.unique(table.values[j, is_undefined & is_complete], return_counts=True)
-    if counts.max(initial=0) >= max(floor, AGREEMENT * counts.sum()):
+    if counts.max(initial=0) >= max(evidence.floor, AGREEMENT * counts.sum()):
         rule = replace(rule, otherwise=float(stored[counts.argmax()]))
         is_undefined &= ~is_complete
     undefined = table.values[:, is_undefined]
     readings = (replace(rule, on_missing="missing"), replace(rule, on_missing="zero"))
     if undefined.size:
-        most = min((1 - AGREEMENT) * undefined.shape[1] + strays(floor), undefined.shape[1] / 3)
+        most = min((1 - AGREEMENT) * undefined.shape[1] + evidence.slips, undefined.shape[1] / 3)
         rule = next((r for r in readings if r.broken(undefined).sum() <= most), rule)
-    stray_missing = np.sum(np.isnan(table.values[j]) & ~np.isnan(rule.decide(table.values)[0]))
-    return replace(rule, own_missing=bool(stray_missing >= floor))
+    unexplained = np.sum(np.isnan(table.values[j]) & ~np.isnan(rule.decide(table.values)[0]))
+    return replace(rule, own_missing=bool(unexplained >= evidence.floor))

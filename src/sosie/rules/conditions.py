@@ -23,6 +23,7 @@ _LABEL = re.compile(rf"\s*({NAME})\s*(==?|!=)\s*({_QUOTED}|[^\s'\"`]+)\s*")
 _COMPARISON = r"<=|>=|==|!=|<|>|="
 _SIGNS = {"<": [-1], "<=": [-1, 0], "=": [0], "==": [0], "!=": [-1, 1], ">=": [0, 1], ">": [1]}
 TRUE, UNKNOWN, FALSE = 1.0, 0.5, 0.0
+"""Kleene's three values of truth: `and` is then the minimum, and `or` the maximum."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,22 +5,23 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from sosie.arrays import Bools, Ints
+from sosie.disclosure.floors import FLOORS
 from sosie.rules.arithmetic import discover_computed
 from sosie.rules.bounds import discover_bounds
 from sosie.rules.calendar import discover_calendar
-from sosie.rules.choices import discover_distinct, discover_one_hot
+from sosie.rules.column_groups import discover_distinct, discover_one_hot
 from sosie.rules.computed import Computed
 from sosie.rules.conditions import Conditional
+from sosie.rules.description_length import best_first
 from sosie.rules.exclusions import discover_limits
-from sosie.rules.keys import keys_of
+from sosie.rules.lookup_keys import keys_of
 from sosie.rules.lookups import Lookup, discover_lookups
 from sosie.rules.missing_bands import discover_missing_bands
 from sosie.rules.monotone import discover_monotone
 from sosie.rules.order import discover_orders
 from sosie.rules.regions import scan
 from sosie.rules.rule import Derivation, Rule, in_order, is_implied, once_each, pairs_in
-from sosie.rules.score import best_first
-from sosie.rules.support import MIN_SUPPORT, SAMPLE, draw_floor
+from sosie.rules.support import MIN_SUPPORT, SAMPLE, Evidence
 from sosie.rules.ties import discover_ties
 from sosie.rules.within_groups import discover_within_groups
 from sosie.table.columns.schema import Table
@@ -42,10 +43,10 @@ def discover_rules(
         return table if person is None else once_each(table, person, rule.exceptions(table))
 
     def is_exact(rule: Rule) -> bool:
-        return bool(rule.exceptions(counted(rule)).sum() < draw_floor(rng))
+        return bool(rule.exceptions(counted(rule)).sum() < FLOORS.draw_one(rng))
 
     def with_exceptions(rules: Iterable[Rule]) -> list[Rule]:
-        return [rule.allow_exceptions(counted(rule), draw_floor(rng)) for rule in rules]
+        return [rule.allow_exceptions(counted(rule), FLOORS.draw_one(rng)) for rule in rules]
 
     groups: list[Rule] = [*filter(is_exact, discover_distinct(sample, rng))]
     derivations, decided = list[Derivation](), dict[int, Bools]()
@@ -67,7 +68,11 @@ def discover_rules(
                 derivations.append(rule)
         return sorted({*range(len(table.columns))} - {rule.columns[0] for rule in derivations})
 
-    lookups = [*discover_lookups(rows, range(len(table.columns)), [*keys_of(rows)], rng, owner)]
+    lookups = [
+        *discover_lookups(
+            rows, range(len(table.columns)), [*keys_of(rows, Evidence.draw(rng))], rng, owner
+        )
+    ]
     # A lookup on numeric codes has no answer for the rare ones, so it takes no tick from a choice.
     on_codes = [rule for rule in lookups if rule.key.is_number and not rule.banded]
     others = [rule for rule in lookups if rule not in on_codes]

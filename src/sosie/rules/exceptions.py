@@ -12,7 +12,6 @@ from sosie.rules.lookups import Lookup
 from sosie.rules.order import Order
 from sosie.rules.residuals import as_misses
 from sosie.rules.rule import Derivation, Recoding, Rule, Step
-from sosie.rules.support import draw_floor
 from sosie.stats.levels import count_values, row_keys
 from sosie.table.columns.schema import Table
 
@@ -62,7 +61,7 @@ def leniently(rule: Rule, table: Table, person: Ints, rng: np.random.Generator) 
     if not isinstance(rule, Derivation):
         return rule
     shares = np.bincount(person, rule.exceptions(table)) / np.bincount(person).clip(1)
-    if np.count_nonzero(shares) < draw_floor(rng):
+    if np.count_nonzero(shares) < FLOORS.draw_one(rng):
         return replace(rule, has_exceptions=False)
     share = np.sum(shares * rng.exponential(size=len(shares))) / len(np.unique(person))
 

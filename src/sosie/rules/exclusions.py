@@ -7,13 +7,13 @@ from functools import reduce
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
-from sosie.disclosure.floors import FLOORS
 from sosie.rules.regions import Regions, Scan, regions_in
 from sosie.rules.rule import Phrase, Rule, spell
-from sosie.rules.support import draw_floor, strays
+from sosie.rules.support import MIN_SUPPORT, Evidence
 from sosie.table.columns.schema import Table
 
-MAX_RULES = 200
+MAX_EXCLUSIONS = 200
+"""So many are listed. The others are left out of a release all the same, as thin pairs."""
 SURE = 60
 """An empty cell in which so many are expected makes a rule, however large the table."""
 
@@ -33,11 +33,11 @@ class Limits(Rule):
         return reduce(np.logical_or, self.breaches(values), np.zeros(values.shape[1], bool))
 
 
-def _empty_cells(scan: Scan, floor: int) -> Bools:
+def _empty_cells(scan: Scan, evidence: Evidence) -> Bools:
     """For each two regions, whether so few people are in both that a rule may speak of it."""
     expected = scan.expected_nearby()
-    most = np.minimum(strays(floor) + expected / 30, expected / 10).clip(max=floor - 1)
-    return (expected >= FLOORS.show) & (scan.seen <= most)
+    most = np.minimum(evidence.slips + expected / 30, expected / 10).clip(max=evidence.floor - 1)
+    return (expected >= MIN_SUPPORT / 2) & (scan.seen <= most)
 
 
 def limits_of(regions: Regions, pairs: Ints, a: int, b: int) -> Limits:
@@ -46,10 +46,10 @@ def limits_of(regions: Regions, pairs: Ints, a: int, b: int) -> Limits:
     return Limits("", Phrase(), (a, b), regions, pairs[is_own])
 
 
-def fit_limits(table: Table, a: int, b: int, floor: int) -> Limits:
+def fit_limits(table: Table, a: int, b: int, evidence: Evidence) -> Limits:
     regions = regions_in(table.select([a, b]))
     regions = replace(regions, owners=np.array([a, b])[regions.owners])
-    empty = _empty_cells(Scan(regions, table.rows, regions.count_pairs(table)), floor)
+    empty = _empty_cells(Scan(regions, table.rows, regions.count_pairs(table)), evidence)
     return _listed(limits_of(regions, np.argwhere(empty), a, b), table)
 
 
@@ -57,10 +57,9 @@ def discover_limits(
     scan: Scan, table: Table, explained: set[frozenset[int]], rng: np.random.Generator
 ) -> Iterator[Limits]:
     """The thin pairs that are too empty for chance, and that the whole `table` confirms."""
-    thin, sizes = _empty_cells(scan, floor := draw_floor(rng)), np.diag(scan.seen)
+    thin, sizes = _empty_cells(scan, evidence := Evidence.draw(rng)), np.diag(scan.seen)
     expected, on_scale = scan.expected(), scan.regions.on_scale
-    # Of so many empty cells tried, chance then leaves one about once in 400 tables.
-    by_chance = 6 + np.log1p(np.sum(expected >= FLOORS.show) / 2) + (floor - FLOORS.show) / 2
+    by_chance = evidence.surprise(int(np.sum(expected >= MIN_SUPPORT / 2)))
     # In a large table, a mere correlation empties the cell of two small groups.
     least = (np.maximum.outer(sizes, sizes) < scan.rows / 3) * min(SURE, scan.rows / 100)
     least[np.ix_(on_scale, on_scale)] = SURE
@@ -68,9 +67,9 @@ def discover_limits(
     support = expected - np.maximum(scan.seen - 1, 0) * np.log1p(expected)
     support *= thin & (support >= by_chance) & (expected >= least)
     pairs = np.argwhere(thin)
-    for a, b in scan.emptiest(support, explained, MAX_RULES):
+    for a, b in scan.emptiest(support, explained, MAX_EXCLUSIONS):
         rule = limits_of(scan.regions, pairs, a, b)
-        if any(holds := [rows.sum() < floor for rows in rule.breaches(table.values)]):
+        if any(holds := [rows.sum() < evidence.floor for rows in rule.breaches(table.values)]):
             yield _listed(replace(rule, pairs=rule.pairs[holds]), table)
 
 

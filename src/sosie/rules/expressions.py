@@ -14,6 +14,9 @@ from sosie.errors import InputError
 from sosie.table.columns.schema import DAY, Kind, Table
 
 MAX_DEPTH = 200
+"""Deeper nesting is refused, well before it would exhaust Python's stack."""
+MAX_DATES = 20
+"""So many columns of dates are tried in pairs. An export seldom has more that belong together."""
 NAME = r"`(?:[^`]|``)*`|[^\W\d]\w*"
 _TOKEN = re.compile(rf"\d+\.?\d*(?:[eE][-+]?\d+)?|(?P<name>{NAME})(?P<call>\s*\()?")
 
@@ -82,6 +85,10 @@ class Expression:
         with np.errstate(all="ignore"):
             result = self._compute({j: values[j] / unit for j, unit in self.units.items()})
         return np.where(np.isfinite(result), result, np.nan)
+
+
+def date_columns(table: Table) -> list[int]:
+    return [j for j, column in enumerate(table.columns) if column.kind is Kind.DATE][:MAX_DATES]
 
 
 def unit_of(table: Table, j: int) -> float:

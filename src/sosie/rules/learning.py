@@ -1,19 +1,21 @@
-"""Fit the rules to the table that is synthesized, and propose what to compute rather than draw."""
+"""Prepare the rules for a synthesis: fit them to its table, and propose which columns to compute
+from others rather than draw."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.rules.cell_parts import with_part_rules
 from sosie.rules.computed import Computed
 from sosie.rules.conditions import ConditionalDerivation
-from sosie.rules.keys import column_key
+from sosie.rules.description_length import saving
+from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import Lookup, fit_lookup
 from sosie.rules.order import Order, date_offsets
-from sosie.rules.parts import with_part_rules
 from sosie.rules.residuals import near_products
 from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, Step, once_each
-from sosie.rules.score import saving
+from sosie.rules.support import Evidence
 from sosie.table.columns.schema import Table
 
 MAX_LINKED = 12
@@ -29,11 +31,11 @@ def learn_rules(
         table, person = table.take(shuffled), person[shuffled]
     rules = with_part_rules(once_each(table, person), rules, floor)
     kept = [rule.refit(once_each(table, person, rule.groups(table.values)), rng) for rule in rules]
-    return [*kept, *_behind_pooled_keys(table, person, kept, floor)]
+    return [*kept, *_behind_pooled_keys(table, person, kept, Evidence(floor, 0))]
 
 
 def _behind_pooled_keys(
-    table: Table, person: Ints | None, rules: Sequence[Rule], floor: int
+    table: Table, person: Ints | None, rules: Sequence[Rule], evidence: Evidence
 ) -> Iterator[Step]:
     """Where a code is pooled but its name shows, the name must still give the class. So a lookup
     without an answer falls back on each other column that lookups link to it."""
@@ -49,7 +51,7 @@ def _behind_pooled_keys(
         for other in sorted(linked[j] - {*rule.columns})[: MAX_LINKED * is_open.any()]:
             key = column_key(table, other)
             people = once_each(table, person, key.of(table.values))
-            second = fit_lookup(people, j, key, floor, banded=False, strict=True)
+            second = fit_lookup(people, j, key, evidence, banded=False, strict=True)
             if (is_open & second.decide(table.values)[1]).any():
                 found.append((-saving(second, table), len(found), _fallback(rule, second)))
     return (step for *_, step in sorted(found))

@@ -1,4 +1,7 @@
-"""A key determines a column: by its labels, by bands of its numbers, or by being missing."""
+"""Rules in which one column determines another, as a postcode gives a region or an age its band.
+
+The first is the key. Its labels, or the bands of its numbers, each have an answer.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,16 +12,16 @@ from numpy.typing import NDArray
 from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.disclosure.bounds import DEPTH, edge
 from sosie.disclosure.floors import FLOORS
-from sosie.rules.keys import Key
+from sosie.rules.lookup_keys import Key
 from sosie.rules.rule import Derivation, Phrase, once_each, spell
-from sosie.rules.support import draw_floor, is_supported, strays
+from sosie.rules.support import SEARCH_ROWS, Evidence
 from sosie.stats.levels import count_values, holders
 from sosie.table.columns.schema import Table
 
 PURE = 0.8
-SCREEN_ROWS = 2_000
-ERROR_SHARE = 0.03
+"""A key has an answer if this share of its holders agree. One typo among five then undoes none."""
 MAX_BANDS = 8
+"""People seldom cut a number into more bands, so a key that needs more may be a list of codes."""
 _MISSING = np.inf
 
 
@@ -55,12 +58,12 @@ class Lookup(Derivation):
         return super().broken(table.values)
 
     def refit(self, table: Table, rng: np.random.Generator) -> "Lookup":
-        floor, child = draw_floor(rng), self.columns[0]
-        rule = fit_lookup(table, child, self.key, floor, self.banded)
+        evidence, child = Evidence.draw(rng), self.columns[0]
+        rule = fit_lookup(table, child, self.key, evidence, self.banded)
         if self.has_exceptions:
             odd = table.values[:, rule.exceptions(table)]
             pairs, counts = np.unique(_pairs(rule._locate(odd)[0], odd[child]), return_counts=True)
-            rule = replace(rule.excepted(), shared=pairs[counts >= floor])
+            rule = replace(rule.excepted(), shared=pairs[counts >= evidence.floor])
         if self.key.is_number and not rule.banded:
             # A common value that only rare codes have would vanish with them, so it stays as drawn.
             own, (levels, counts) = table.values[child], count_values(table.values[child])
@@ -98,17 +101,23 @@ class Lookup(Derivation):
 
 
 def fit_lookup(
-    table: Table, child: int, key: Key, floor: int, banded: bool | None = None, strict: bool = False
+    table: Table,
+    child: int,
+    key: Key,
+    evidence: Evidence,
+    banded: bool | None = None,
+    strict: bool = False,
 ) -> Lookup:
     """Unless `banded` says which, numbers are read as bands or as codes, whichever fits more.
 
     A minority is taken for errors, unless the key is `strict` or pooled: those had other labels.
     """
     own, name, columns = table.values[child], table.names[child], (child, *key.columns)
+    floor = evidence.floor
     levels, sizes, answers, agreed, voters = _majorities(_keys(key, table.values), own)
     parent = table.columns[key.columns[0]]
     pooled = [parent.labels.index(label) for label in parent.pooled & {*parent.labels}]
-    is_mixed = (voters - agreed > strays(floor)) & (strict | np.isin(levels, pooled))
+    is_mixed = (voters - agreed > evidence.slips) & (strict | np.isin(levels, pooled))
     pure = (agreed >= PURE * voters) & ~is_mixed
     text, phrase = f"{spell(name)} follows {key.text}", Phrase("{} determines {}", key.words, name)
 
@@ -118,8 +127,8 @@ def fit_lookup(
         has_bands = has_bands and bool((lows != _MISSING).any())
         rule = Lookup(text, phrase, columns, False, key, lows, highs, results, has_bands)
         given, decided = rule.decide(table.values)
-        stray_missing = np.sum(decided & np.isnan(own) & ~np.isnan(given))
-        return replace(rule, own_missing=bool(stray_missing >= floor))
+        unexplained = np.sum(decided & np.isnan(own) & ~np.isnan(given))
+        return replace(rule, own_missing=bool(unexplained >= floor))
 
     if not key.is_number:
         return make(False, pure)
@@ -150,11 +159,11 @@ def discover_lookups(
     person: Ints | None = None,
 ) -> Iterator[Lookup]:
     """Where people have several rows, each counts once for each label, or each band's answer."""
-    for child, key in _screen(table.head(SCREEN_ROWS), children, keys):
+    for child, key in _screen(table.head(SEARCH_ROWS), children, keys):
         groups = table.values[child] if key.is_number else key.of(table.values)
         people = once_each(table, person, groups)
-        rule = fit_lookup(people, child, key, floor := draw_floor(rng))
-        if _holds(rule, people, floor):
+        rule = fit_lookup(people, child, key, evidence := Evidence.draw(rng))
+        if _holds(rule, people, evidence):
             yield rule
 
 
@@ -215,14 +224,14 @@ def _screen(table: Table, tried: Sequence[int], keys: Sequence[Key]) -> Iterator
         yield from ((int(child), key) for child in likely if child not in key.columns)
 
 
-def _holds(rule: Lookup, table: Table, floor: int) -> bool:
+def _holds(rule: Lookup, table: Table, evidence: Evidence) -> bool:
     own, keys = table.values[rule.columns[0]], _keys(rule.key, table.values)
     (answers, decided), broken = rule.decide(table.values), rule.broken(table.values)
     _, level, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     # A label held once or twice fits any rule, and a missing parent need decide nothing.
     telling = (rule.banded | (sizes[level] > 2)) & (decided | (keys != _MISSING))
     if rule.key.is_number and not rule.banded:
-        telling &= sizes[level] >= floor
+        telling &= sizes[level] >= evidence.floor
         if telling.mean() < 0.5:
             return False
     telling &= ~(rule.own_missing & np.isnan(own) & ~np.isnan(answers))
@@ -233,6 +242,6 @@ def _holds(rule: Lookup, table: Table, floor: int) -> bool:
     # Errors that gather on one value or one key are a real group, which the rule would erase.
     for groups in (value, level[telling]):
         people, errors = np.bincount(groups), np.bincount(groups, wrong)
-        if (errors > np.maximum(people / 4, floor - 1)).any():
+        if (errors > np.maximum(people / 4, evidence.floor - 1)).any():
             return False
-    return is_supported(wrong.sum(), len(wrong), len(wrong) - counts.max(), floor, ERROR_SHARE)
+    return evidence.supports(wrong.sum(), len(wrong), len(wrong) - counts.max())

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.rules.keys import column_key
+from sosie.rules.description_length import best_first
+from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import Lookup, discover_lookups, fit_lookup
 from sosie.rules.rule import Phrase, Rule, spell
-from sosie.rules.score import best_first
-from sosie.rules.support import MIN_SUPPORT, draw_floor
+from sosie.rules.support import MIN_SUPPORT, Evidence
 from sosie.table.columns.schema import Column, Kind, Table
 
 
@@ -32,11 +32,11 @@ class MissingBands(Rule):
         return replace(self, bands=bands.refit(_pair_table(table, *self.columns), rng))
 
 
-def fit_missing_bands(table: Table, child: int, parent: int, floor: int) -> MissingBands:
+def fit_missing_bands(table: Table, child: int, parent: int, evidence: Evidence) -> MissingBands:
     name, source = table.names[child], table.names[parent]
     pair, text = _pair_table(table, child, parent), f"gaps of {spell(name)} follow {spell(source)}"
     phrase = Phrase("{} decides who has a value in {}", source, name)
-    bands = fit_lookup(pair, 0, column_key(pair, 1), floor)
+    bands = fit_lookup(pair, 0, column_key(pair, 1), evidence)
     return MissingBands(text, phrase, (child, parent), bands)
 
 
@@ -55,7 +55,7 @@ def discover_missing_bands(
         # A single band only says whether the parent is missing, which is an exclusion.
         is_banded = isinstance(rule, Lookup) and rule.banded and np.sum(rule.lows < np.inf) > 1
         if is_banded and flag in left and frozenset((left[flag], parent)) not in explained:
-            yield fit_missing_bands(table, left.pop(flag), parent, draw_floor(rng))
+            yield fit_missing_bands(table, left.pop(flag), parent, Evidence.draw(rng))
 
 
 def _pair_table(table: Table, child: int, parent: int) -> Table:

@@ -7,20 +7,20 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.bounds import blurred_means
+from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
+from sosie.rules.regions import MAX_CODES
 from sosie.rules.rule import Derivation, Phrase, spell
-from sosie.rules.sparse_fit import rank_correlations
-from sosie.rules.support import draw_floor, least_support, strays
+from sosie.rules.sparse_fit import CLOSE, rank_correlations
+from sosie.rules.support import SCREEN_ROWS, Evidence
 from sosie.table.columns.schema import Column, Kind, Table
 
-SCREEN_ROWS = 500
-MIN_LEVELS = 12
-MIN_AGREEMENT = 0.9
 STRAIGHT = 0.9999
-GROUP = 20
-END = (4, 6)
-"""The curve ends at a random point with about so many people beyond it."""
+"""A closer correlation is that of a straight line, which a formula would have fitted."""
+END = (2, 4)
+"""The curve ends at a random point between these ranks from 0, as `inner_range` cuts a tail."""
 MAX_KNOTS = 2_000
+"""More would make the curve no closer to its people, and slower to read."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,7 +55,7 @@ class Monotone(Derivation):
 def fit_monotone(
     table: Table, child: int, parent: int, sign: int, rng: np.random.Generator
 ) -> Monotone:
-    floor, (x, y) = draw_floor(rng), _sorted_pair(table, child, parent)
+    floor, (x, y) = FLOORS.draw_one(rng), _sorted_pair(table, child, parent)
     # Sorted on its own, the child loses the few rows that are out of line.
     y = sign * np.sort(sign * y)
     levels, first, counts = np.unique(x, return_index=True, return_counts=True)
@@ -63,7 +63,7 @@ def fit_monotone(
     knots, heights = levels[common], y[(first + counts // 2)[common]]
     rare = np.repeat(~common, counts)
     if rare.sum() >= floor or (len(x) and not common.any()):
-        count = np.clip(rare.sum() // GROUP, 1, MAX_KNOTS)
+        count = np.clip(rare.sum() // (2 * FLOORS.leaf), 1, MAX_KNOTS)
         groups = np.arange(rare.sum()) * count // rare.sum()
         means = blurred_means(np.stack([clip_outliers(v)[rare] for v in (x, y)]), groups, rng)
         knots, heights = np.r_[knots, means[0]], np.r_[heights, means[1]]
@@ -85,17 +85,17 @@ def fit_monotone(
 
 def discover_monotone(table: Table, rng: np.random.Generator) -> Iterator[Monotone]:
     few = table.values[:, :SCREEN_ROWS]
-    numeric = [j for j, own in enumerate(few) if len(np.unique(own)) >= MIN_LEVELS]
+    numeric = [j for j, own in enumerate(few) if len(np.unique(own)) >= MAX_CODES]
     numeric = [j for j in numeric if not table.columns[j].is_label]
     links = rank_correlations(few[numeric])
-    for a, b in np.argwhere(np.abs(links) > MIN_AGREEMENT):
+    for a, b in np.argwhere(np.abs(links) > CLOSE):
         # The end of a short visit rises with its start, but what matters is the time between them.
         if all(table.columns[numeric[i]].kind is Kind.DATE for i in (a, b)):
             continue
         child, parent = numeric[a], numeric[b]
-        sign, floor = int(np.sign(links[a, b])), draw_floor(rng)
+        sign, evidence = int(np.sign(links[a, b])), Evidence.draw(rng)
         tables = Table(table.columns, few), table
-        if all(_is_function(rows, child, parent, sign, floor) for rows in tables):
+        if all(_is_function(rows, child, parent, sign, evidence) for rows in tables):
             yield fit_monotone(table, child, parent, sign, rng)
 
 
@@ -105,12 +105,12 @@ def _sorted_pair(table: Table, child: int, parent: int) -> Floats:
     return pair[:, np.argsort(pair[0], kind="stable")]
 
 
-def _is_function(table: Table, child: int, parent: int, sign: int, floor: int) -> bool:
+def _is_function(table: Table, child: int, parent: int, sign: int, evidence: Evidence) -> bool:
     x, y = _sorted_pair(table, child, parent)
     steps = sign * np.diff(y)
     errors = np.sum((steps < 0) | ((steps > 0) & (np.diff(x) == 0)))
-    most = min(floor - 1, 2 * strays(floor) + len(x) / 100)
-    if len(x) < 2 * least_support(floor) or errors > min(most, len(x) / 20):
+    most = min(evidence.floor - 1, 2 * evidence.slips + len(x) / 100)
+    if len(x) < 2 * evidence.support or errors > min(most, len(x) / 20):
         return False
     # A straight line that no formula fits is noise too small to change the order of the people,
     # such as the length of an appointment.

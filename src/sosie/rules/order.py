@@ -7,20 +7,18 @@ from itertools import combinations, permutations
 import numpy as np
 
 from sosie.arrays import Bools, Floats
+from sosie.rules.expressions import date_columns
+from sosie.rules.regions import MIN_SCALE
 from sosie.rules.residuals import as_offset, looseness
 from sosie.rules.rule import Phrase, Recoding, Rule, spell
-from sosie.rules.support import MIN_SUPPORT, draw_floor, is_supported, strays
+from sosie.rules.support import ERROR_SHARE, MAX_FOUND, MIN_SUPPORT, SCREEN_ROWS, Evidence
 from sosie.rules.ties import are_tied, compare_columns
 from sosie.table.columns.date_spelling import MONTH, month_starts, months_of
 from sosie.table.columns.schema import Kind, Table
 
-MAX_ORDERS = 60
-MAX_DATES = 20
-SCREEN_ROWS = 1_000
-MIN_LEVELS = 4
-ERROR_SHARE = 0.04
-TIGHT = {True: 0.8, False: 0.3}
-"""For dates, and for numbers: a difference is drawn if its spread is this share of the column's."""
+CLOSE_DATES, CLOSE_NUMBERS = 0.8, 0.3
+"""The later of two is drawn as a difference if that has this share of its own spread. A number
+loses its common and round values that way, so it must gain more than a date."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,8 +43,10 @@ class Order(Rule):
         column, own, start = table.columns[later], table.values[later], self.start(table.values)
         if np.sum(~np.isnan(own - start)) < MIN_SUPPORT:
             return None
-        is_tight = looseness(own, start) < TIGHT[column.kind is Kind.DATE]
-        if is_tight or are_tied(np.stack([own, start]), column.step, draw_floor(rng)):
+        is_tight = looseness(own, start) < (
+            CLOSE_DATES if column.kind is Kind.DATE else CLOSE_NUMBERS
+        )
+        if is_tight or are_tied(np.stack([own, start]), column.step, Evidence.draw(rng)):
             return as_offset(table, later, earlier, self.start, self.strict * column.step)
         return None
 
@@ -71,10 +71,12 @@ def make_order(table: Table, earlier: int, later: int, strict: bool = False) -> 
 def discover_orders(table: Table, rng: np.random.Generator) -> list[Order]:
     """The best supported, less those that two others imply."""
     found: dict[tuple[int, ...], tuple[float, Order]] = {}
-    above, _, both = compare_columns(few := table.head(SCREEN_ROWS), MIN_LEVELS)
-    is_likely = (both > 0) & (above <= 2 * ERROR_SHARE * few.rows + MIN_LEVELS)
+    above, _, both = compare_columns(few := table.head(SCREEN_ROWS), MIN_SCALE)
+    is_likely = (both > 0) & (above <= 2 * ERROR_SHARE * few.rows + MIN_SCALE)
     for pair in map(tuple, np.argwhere(is_likely).tolist()):
-        if pair[::-1] not in found and (judged := _judge(table, pair[0], pair[1], draw_floor(rng))):
+        if pair[::-1] not in found and (
+            judged := _judge(table, pair[0], pair[1], Evidence.draw(rng))
+        ):
             found[pair] = judged
     whole = [j for j, values in enumerate(table.values) if not np.isnan(values).any()]
     # Two days in order with the month between them may still be in either order.
@@ -85,15 +87,15 @@ def discover_orders(table: Table, rng: np.random.Generator) -> list[Order]:
         return all(steps[j] > max(steps[a], steps[b]) for j in between)
 
     direct = [judged for pair, judged in found.items() if is_direct(*pair)]
-    return [rule for _, rule in sorted(direct, key=lambda judged: -judged[0])[:MAX_ORDERS]]
+    return [rule for _, rule in sorted(direct, key=lambda judged: -judged[0])[:MAX_FOUND]]
 
 
 def date_offsets(table: Table, ordered: set[frozenset[int]]) -> Iterator[Recoding]:
     """Each date from each one to its left that it lies close to, though they are not `ordered`."""
-    dates = [j for j, column in enumerate(table.columns) if column.kind is Kind.DATE][:MAX_DATES]
-    for source, j in (pair for pair in combinations(dates, 2) if frozenset(pair) not in ordered):
+    pairs = combinations(date_columns(table), 2)
+    for source, j in (pair for pair in pairs if frozenset(pair) not in ordered):
         own, start = table.values[j], make_order(table, source, j).start
-        is_tight = looseness(own, base := start(table.values)) < TIGHT[False]
+        is_tight = looseness(own, base := start(table.values)) < CLOSE_NUMBERS
         if is_tight and np.sum(~np.isnan(own - base)) >= MIN_SUPPORT:
             yield as_offset(table, j, source, start)
 
@@ -107,11 +109,13 @@ def unlisted_orders(table: Table, rng: np.random.Generator) -> Iterator[Order]:
     dates = [j for j, column in enumerate(table.columns) if column.kind is Kind.DATE]
     for earlier, later in permutations(dates, 2):
         order = make_order(table, earlier, later)
-        if order.broken(table.values).sum() <= strays(draw_floor(rng)):
+        if order.broken(table.values).sum() <= Evidence.draw(rng).slips:
             yield replace(order, text="", phrase=Phrase())
 
 
-def _judge(table: Table, earlier: int, later: int, floor: int) -> tuple[float, Order] | None:
+def _judge(
+    table: Table, earlier: int, later: int, evidence: Evidence
+) -> tuple[float, Order] | None:
     """The rule and its support: the rows that would break it if the columns were independent."""
     rule = make_order(table, earlier, later)
     start, end = rule.start(table.values), table.values[later]
@@ -124,19 +128,21 @@ def _judge(table: Table, earlier: int, later: int, floor: int) -> tuple[float, O
     errors = int(np.sum(room < 0))
     is_date = table.columns[later].kind is Kind.DATE
     # Many exceptions keep their share, so to take them for such does little harm.
-    hoped = expected * (2 if errors >= floor else 1)
+    hoped = expected * (2 if errors >= evidence.floor else 1)
     # Dates are more often in order than not, so fewer rows will do.
-    few = min(strays(floor), expected / 5, 2 * ERROR_SHARE * len(room))
-    is_plain = is_date and errors <= few and expected >= floor / 2 + 1
-    if not (is_plain or is_supported(errors, len(room), hoped, floor, ERROR_SHARE)):
+    few = min(evidence.slips, expected / 5, 2 * ERROR_SHARE * len(room))
+    is_plain = is_date and errors <= few and expected >= 0.35 * evidence.support
+    if not (is_plain or evidence.supports(errors, len(room), hoped)):
         return None
     is_alike = is_date or table.columns[earlier].step == table.columns[later].step
-    if _fades(room, strays(floor)) or (errors >= floor and not is_alike):
+    if _fades(room, evidence.slips) or (errors >= evidence.floor and not is_alike):
         return None
     step = max(table.columns[j].step for j in rule.columns)
     ties, next_to = np.sum(room == 0), np.sum((room > 0) & (room < 1.5 * step))
     is_alike &= table.columns[earlier].step == step
-    strict = is_alike and ties <= strays(floor) and next_to >= floor * max(ties, 1)
+    strict = (
+        is_alike and ties <= evidence.slips and next_to >= 0.6 * evidence.support * max(ties, 1)
+    )
     return expected, make_order(table, earlier, later, bool(strict))
 
 

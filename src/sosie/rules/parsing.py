@@ -5,27 +5,29 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.rules.bounds import LinearBound, Ranges, fit_linear_bound, fit_ranges
 from sosie.rules.calendar import fit_open_times, make_valid_date
-from sosie.rules.choices import make_distinct, make_one_hot
+from sosie.rules.column_groups import make_distinct, make_one_hot
 from sosie.rules.computed import Computed, fit_computed
 from sosie.rules.conditions import Conditional, make_statement, only_if, parse_condition, split_at
 from sosie.rules.exclusions import Limits, fit_limits
 from sosie.rules.expressions import DATE_PARTS, NAME, column_named, parse_expression, unit_of
-from sosie.rules.keys import Key, column_key, comparison_key, part_key
+from sosie.rules.lookup_keys import Key, column_key, comparison_key, part_key
 from sosie.rules.lookups import Lookup, fit_lookup
 from sosie.rules.missing_bands import MissingBands, fit_missing_bands
 from sosie.rules.monotone import fit_monotone
 from sosie.rules.order import Order, make_order
 from sosie.rules.rule import Derivation, Rule, in_order
-from sosie.rules.support import draw_floor
+from sosie.rules.support import Evidence
 from sosie.rules.ties import make_tie
 from sosie.table.columns.schema import Kind, Table
 
-MAX_LENGTH = 50_000
-MAX_RULES = 2_000
+MAX_RULES, MAX_LENGTH = 2_000, 50_000
+"""Limits on a schema's rules and their characters, far above a sum of a thousand columns."""
 MAX_BROKEN = 0.1
+"""A declared rule that more real rows break is taken for the user's mistake."""
 _WORDS = r"limits|bounds|often\s+equals|(?:rises|falls)\s+with"
 _PAIR = re.compile(rf"({NAME})\s*(<=|>=|<|>|\b(?:{_WORDS})\b)\s*({NAME})")
 _MISSING_BANDS = re.compile(rf"gaps of\s+({NAME})\s+follow\s+({NAME})")
@@ -70,7 +72,7 @@ def _parse(table: Table, text: str, rng: np.random.Generator) -> Rule:
     is_lenient = isinstance(rule, Lookup | Order | Limits | MissingBands)
     if not (is_lenient or isinstance(inner, Computed)):
         raise InputError("a rule of this kind can have no exceptions")
-    return rule.allow_exceptions(table, draw_floor(rng))
+    return rule.allow_exceptions(table, FLOORS.draw_one(rng))
 
 
 def _conditional(table: Table, text: str, rng: np.random.Generator) -> Rule:
@@ -94,9 +96,9 @@ def _named_form(table: Table, text: str, rng: np.random.Generator) -> Rule | Non
         return _between(table, a, pair[2].split()[0], b, rng)
     if found := _MISSING_BANDS.fullmatch(text):
         a, b = (column_named(table, name) for name in found.groups())
-        return fit_missing_bands(table, a, b, draw_floor(rng))
+        return fit_missing_bands(table, a, b, Evidence.draw(rng))
     if found := _CALENDAR.fullmatch(text):
-        return fit_open_times(table, column_named(table, found[1]), draw_floor(rng))[0]
+        return fit_open_times(table, column_named(table, found[1]), Evidence.draw(rng))[0]
     if found := _VALID_DATE.fullmatch(text):
         return make_valid_date(table, *(column_named(table, name) for name in found.groups()))
     if found := _RANGES.fullmatch(text):
@@ -105,7 +107,7 @@ def _named_form(table: Table, text: str, rng: np.random.Generator) -> Rule | Non
         return fit_ranges(table, a, b, rng)
     if (found := _LOOKUP.fullmatch(text)) and len(split_at(text, "if")) == 1:
         child, key = column_named(table, found[1]), _key(table, found[2].strip())
-        return fit_lookup(table, child, key, draw_floor(rng))
+        return fit_lookup(table, child, key, Evidence.draw(rng))
     for pattern, make in ((_ONE_HOT, make_one_hot), (_DISTINCT, make_distinct)):
         if found := pattern.fullmatch(text):
             return make(table, [column_named(table, name) for name in re.findall(NAME, found[1])])
@@ -124,7 +126,7 @@ def _key(table: Table, text: str) -> Key:
 
 def _between(table: Table, a: int, word: str, b: int, rng: np.random.Generator) -> Rule:
     if word == "limits":
-        return fit_limits(table, a, b, draw_floor(rng))
+        return fit_limits(table, a, b, Evidence.draw(rng))
     if word in ("bounds", "rises", "falls"):
         _require_numbers(table, a, b)
         if word == "bounds":
@@ -145,7 +147,7 @@ def _equation(table: Table, text: str, rng: np.random.Generator) -> Rule:
         j = column_named(table, equation[1])
         is_number = not table.columns[j].is_label
         if is_number and parse_expression(table, equation[2], may_be_constant=True).units:
-            return fit_computed(table, j, equation[2], draw_floor(rng))
+            return fit_computed(table, j, equation[2], Evidence.draw(rng))
     return make_statement(parse_condition(table, text))
 
 

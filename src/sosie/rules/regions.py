@@ -13,19 +13,22 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, Singles
 from sosie.disclosure.floors import FLOORS
+from sosie.rules.support import SCREEN_ROWS, SEARCH_ROWS
 from sosie.stats.levels import Levels, count_values
 from sosie.table.columns.schema import Column, Table
 
 MAX_CODES = 12
-"""A column with more numbers is a measure."""
+"""A column with more numbers is a measure. Months are the longest common scale of codes."""
 USUAL_SHARE = 0.1
+"""A value of a measure is a region of its own from this share of the people, as 0 often is."""
 MIN_SCALE = 4
-"""So many numbers are a scale, whose neighbouring levels are alike."""
+"""So many numbers are a scale, whose neighbouring levels are alike. Fewer may be yes, no, other."""
 TAILS = np.array([0.03, 0.1, 0.25, 0.5])
+"""The shares of the people in a measure's tails, each about three times the last."""
 MAX_REGIONS = 3_000
+"""The counts of all pairs of so many take 72 MB."""
 SCAN_WORK = 4e9
 """Rows times pairs of regions; about a tenth of a second."""
-CHUNK_CELLS = 2_000_000
 
 
 def common_values(column: Column, held: Levels, people: int) -> Floats:
@@ -69,7 +72,7 @@ class Regions:
     def count_pairs(self, table: Table) -> Floats:
         """The people in each two regions; on the diagonal, those in each."""
         seen = np.zeros((len(self.owners),) * 2)
-        step = max(2_000, CHUNK_CELLS // max(len(seen), 1))
+        step = SEARCH_ROWS
         for start in range(0, table.rows, step):
             flags = self.flags(table.values[:, start : start + step])
             seen += flags @ flags.T
@@ -155,7 +158,7 @@ class Scan:
 def scan(table: Table) -> Scan:
     """Of as many of the first rows as are quick to count."""
     regions = regions_in(table, tails=True)
-    table = table.head(int(max(1_000, SCAN_WORK / max(len(regions.owners), 1) ** 2)))
+    table = table.head(int(max(SCREEN_ROWS, SCAN_WORK / max(len(regions.owners), 1) ** 2)))
     return Scan(regions, table.rows, regions.count_pairs(table))
 
 

@@ -10,15 +10,16 @@ from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.rules.rule import Derivation, Recoding
 from sosie.rules.sparse_fit import pursue, simple_powers, standardise
-from sosie.rules.support import draw_floor
+from sosie.rules.support import SCREEN_ROWS
 from sosie.stats.levels import FEW_LEVELS, count_values, holders
 from sosie.table.columns.precision import describe_numbers
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
-SEARCH_ROWS = 1_000
 MAX_POWER = 3
-TIGHT = 0.1
-"""A ratio's spread, as a share of the column's own, both in logarithms."""
+"""Volumes are the highest power that tables commonly hold."""
+NARROW = 0.1
+"""A residual is drawn in its column's place if it has this share of the column's spread. That is
+narrower than a leaf in a table of a few hundred people."""
 FINE = 1e-4
 """Rounding to a smaller share of a value is a matter of its last digits."""
 
@@ -82,7 +83,7 @@ def near_products(
 ) -> Iterator[Recoding]:
     """Columns that `steps` leave free and that are nearly a product of others, as total charges
     are about the monthly charge times the months. Those with the most values come first."""
-    few = table.head(SEARCH_ROWS)
+    few = table.head(SCREEN_ROWS)
     copies = {step.columns[0] for step in steps if len(step.columns) == 2}
     taken = {step.columns[0] for step in steps if not step.is_partial}
     levels = [count_values(values).values for values in few.values]
@@ -102,7 +103,7 @@ def near_products(
         powers = simple_powers({amounts[i]: slope for i, slope in slopes.items()})
         # With one factor, a drawn difference or the slopes within leaves do better.
         is_simple = len(powers) > 1 and max(map(abs, powers.values())) <= MAX_POWER
-        if is_simple and (ratio := _as_ratio(table, j, powers, draw_floor(rng))):
+        if is_simple and (ratio := _as_ratio(table, j, powers, FLOORS.draw_one(rng))):
             yield ratio
             amounts.remove(j)
             scores = None
@@ -116,7 +117,7 @@ def _as_ratio(table: Table, j: int, powers: dict[int, float], floor: int) -> Rec
 
     target, own, base = table.columns[j], table.values[j], product(table.values)
     known = own[(own > 0) & (base > 0)]
-    if looseness(_logs(own), np.log(base)) >= TIGHT:
+    if looseness(_logs(own), np.log(base)) >= NARROW:
         return None
     # Cents in single precision lie on no exact grid.
     places = np.arange(-1, 7)

@@ -1,4 +1,7 @@
-"""What all rules have in common. They read values laid out as in `Table.values`."""
+"""The base classes of rules, and the order in which computed columns follow from each other.
+
+Rules read values laid out as in `Table.values`.
+"""
 
 import keyword
 from abc import ABC, abstractmethod

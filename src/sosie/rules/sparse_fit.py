@@ -1,18 +1,26 @@
-"""Find the columns of which another is a linear function, despite some wrong rows."""
+"""Find the few columns of which another is a linear function, by forward selection with trimmed
+least squares, so that some wrong rows do not hide it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
-from sosie.rules.support import MIN_SUPPORT
+from sosie.rules.support import ERROR_SHARE, MIN_SUPPORT
 
 MAX_TERMS = 60
-TRIMMED = 0.06
-MIN_T_SQUARED = 16
+"""So many are added one at a time. A longer sum is tried all at once."""
+TRIMMED = 1.5 * ERROR_SHARE
+"""The share of the worst rows that a fit may set aside."""
+MIN_T = 4
+"""A term is added if its t-statistic is higher, which chance gives to one column in 16,000."""
 MAX_UNEXPLAINED = 0.02
+"""Of a column's variance. Rounding a formula's result to a few levels leaves about so much."""
 MAX_LEFT = 0.15
 """Of a sum's variance, so much may be left before its wrong rows are set aside."""
+CLOSE = 0.9
+"""Two columns with a lower rank correlation are not tried as functions of each other. Ties and a
+few errors take it so far from 1."""
 
 
 @dataclass(frozen=True)
@@ -129,9 +137,7 @@ def _next_term(scores: Scores, target: int, chosen: list[int], rows: Ints) -> in
     )
     gains[[target, *chosen]] = 0
     left = residual @ residual
-    worth = left > 1e-18 * len(rows) and gains.max() * len(rows) > MIN_T_SQUARED * (
-        left - gains.max()
-    )
+    worth = left > 1e-18 * len(rows) and gains.max() * len(rows) > MIN_T**2 * (left - gains.max())
     return int(gains.argmax()) if worth else -1
 
 

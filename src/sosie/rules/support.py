@@ -1,41 +1,69 @@
-"""How much evidence makes a rule. Each threshold moves with a floor that is drawn by chance, so
-that no one person makes or undoes a rule for certain."""
+"""How much statistical evidence makes a rule, and in how many rows rules are sought."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from sosie.disclosure.floors import FLOORS
 
 MIN_SUPPORT = 20
-"""About so many rows must obey a rule that would be expected to break it, were it no rule."""
-SAMPLE = 20_000
-"""Rules are sought in so many rows."""
+"""About so many rows must obey a rule that would be expected to break it, were it no rule. Chance
+does that once in 500 million tries, which allows for the many rules that are tried."""
+ERROR_SHARE = 0.04
+"""So many rows may break a rule. That allows a formula of four columns 1% of typos in each."""
 MOST_ERRORS = 0.08
-"""Under the tenth at which a declared rule is refused, so that each rule can be read back."""
+"""The same with chance allowed for. It is under the tenth at which a declared rule is refused, so
+that each rule can be read back."""
+SURPRISE = 6
+"""In nats, beyond the search itself: chance passes it in about one table of 400."""
+
+SAMPLE = 20_000
+"""Rules are judged in so many rows. Exceptions are then counted in all."""
+SEARCH_ROWS = 2_000
+"""Candidates are fitted and ranked in so many rows, where 1% of them still make `MIN_SUPPORT`."""
+SCREEN_ROWS = 1_000
+"""All pairs of columns are compared in so many rows, since that work grows with the columns
+squared."""
+MAX_FOUND = 60
+"""So many pairs of columns, or groups of rows, get a rule of one kind. Each costs time in every
+draw, and the best supported come first."""
 
 
-def draw_floor(rng: np.random.Generator) -> int:
-    return int(FLOORS.draw(rng, 1)[0])
+@dataclass(frozen=True)
+class Evidence:
+    """The thresholds of one decision on a rule. They are drawn, so that no one person makes or
+    undoes a rule for certain.
 
-
-def least_support(floor: int) -> int:
+    The `jitter`, from -2 to 2, moves the statistical ones. The `floor` is for privacy: the fewest
+    people behind a value, or a group of exceptions, that the rule may speak of.
     """
-    >>> least_support(10), least_support(14)
-    (18, 22)
-    """
-    return MIN_SUPPORT - 2 + floor - FLOORS.show
 
+    floor: int
+    jitter: int
 
-def strays(floor: int) -> int:
-    """How many exceptions never undo a rule.
+    @classmethod
+    def draw(cls, rng: np.random.Generator) -> "Evidence":
+        return cls(FLOORS.draw_one(rng), int(rng.integers(-2, 3)))
 
-    >>> [strays(floor) for floor in range(10, 15)]
-    [1, 1, 2, 2, 3]
-    """
-    return 1 + (floor - FLOORS.show) // 2
+    @property
+    def support(self) -> int:
+        return MIN_SUPPORT + self.jitter
 
+    @property
+    def slips(self) -> int:
+        """How many exceptions never undo a rule.
 
-def is_supported(errors: float, rows: int, expected: float, floor: int, share: float) -> bool:
-    """Whether so few `errors`, where no rule would give `expected`, make a rule. A `share`
-    of the rows may be exceptions, chance allowed for."""
-    most = min(share * rows + 3 * np.sqrt(share * rows), expected / 10) + strays(floor) - 1
-    return expected >= least_support(floor) and errors <= min(most, MOST_ERRORS * rows)
+        >>> [Evidence(10, jitter).slips for jitter in range(-2, 3)]
+        [1, 1, 2, 2, 3]
+        """
+        return 2 + self.jitter // 2
+
+    def surprise(self, tries: float) -> float:
+        """The log-likelihood ratio that the best of so many tries must exceed (Bonferroni)."""
+        return float(SURPRISE + np.log1p(tries) + self.jitter / 2)
+
+    def supports(self, errors: float, rows: int, expected: float) -> bool:
+        """Whether so few `errors`, where no rule would give `expected`, make a rule."""
+        usual = ERROR_SHARE * rows
+        most = min(usual + 3 * np.sqrt(usual), expected / 10) + self.slips - 1
+        return expected >= self.support and errors <= min(most, MOST_ERRORS * rows)

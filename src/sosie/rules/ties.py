@@ -8,22 +8,27 @@ from sosie.arrays import Floats, Ints
 from sosie.rules.computed import fit_computed
 from sosie.rules.conditions import only_if, parse_condition, spell_group
 from sosie.rules.expressions import unit_of
-from sosie.rules.regions import MAX_CODES, regions_in
+from sosie.rules.regions import MAX_CODES, MIN_SCALE, regions_in
 from sosie.rules.residuals import as_misses, as_offset, looseness
 from sosie.rules.rule import Check, Pairs, Phrase, Recoding, Rule, spell
-from sosie.rules.support import MOST_ERRORS, draw_floor, least_support, strays
+from sosie.rules.support import (
+    ERROR_SHARE,
+    MAX_FOUND,
+    MOST_ERRORS,
+    SCREEN_ROWS,
+    SEARCH_ROWS,
+    Evidence,
+)
 from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Table
 
-SCREEN_ROWS = 500
-CONDITION_ROWS = 5_000
 TIED_SHARE = 0.08
-RARE_SHARE = 0.05
-MAX_TIES = 40
-ERROR_SHARE = 0.04
-TIGHT = 0.5
-MIN_LEVELS = 8
-COARSE_SHARE = 0.2
+"""Two columns are often equal if they are in this share of the rows. Fewer ties move no figure."""
+RARE_SHARE, COARSE_SHARE = 0.05, 0.2
+"""A tie counts on a value that at most this share of the people hold, since on a commoner one it
+may be chance. Where a condition explains the ties, the second share will do."""
+SMALL_DIFFERENCE = 0.5
+"""The difference of two tied columns is drawn if it has this share of their spread."""
 
 
 def make_tie(table: Table, j: int, source: int) -> Check:
@@ -32,7 +37,7 @@ def make_tie(table: Table, j: int, source: int) -> Check:
 
     def recode(table: Table, *_: object) -> Recoding:
         own, base = table.values[[j, source]][:, table.values[j] != table.values[source]]
-        if looseness(own, base) < TIGHT:
+        if looseness(own, base) < SMALL_DIFFERENCE:
             return as_offset(table, j, source, lambda values: values[source])
         ties = np.where(table.values[j] == table.values[source], 0, np.nan)
         return as_misses(table, (j, source), lambda values: values[source], ties)
@@ -42,35 +47,38 @@ def make_tie(table: Table, j: int, source: int) -> Check:
     return Check(text, phrase, (j, source), lambda v: np.zeros(v.shape[1], bool), recode)
 
 
-def are_tied(pair: Floats, step: float, floor: int, share: float = RARE_SHARE) -> bool:
+def are_tied(pair: Floats, step: float, evidence: Evidence, share: float = RARE_SHARE) -> bool:
     """Whether many people tie on a value of at most this `share`, and far more than just miss."""
     one, other = pair[:, ~np.isnan(pair).any(axis=0)]
     _, value, counts = np.unique(one, return_inverse=True, return_counts=True)
     rare = counts[value] <= max(share * len(one), 2)
     ties = np.sum(rare & (one == other))
     near = np.sum(rare & (one != other) & (np.abs(one - other) <= 1.5 * step))
-    return bool(ties >= max(TIED_SHARE * len(one) + floor - 12, least_support(floor), 2 * near))
+    return bool(ties >= max(TIED_SHARE * len(one) + evidence.jitter, evidence.support, 2 * near))
 
 
 def discover_ties(
     table: Table, computed: Pairs, ordered: Pairs, rng: np.random.Generator
 ) -> Iterator[Rule]:
     """An order keeps its own ties, so for a pair that is `ordered` only the condition is sought."""
-    _, tied, both = compare_columns(table.head(SCREEN_ROWS), MIN_LEVELS)
+    _, tied, both = compare_columns(table.head(SCREEN_ROWS), 2 * MIN_SCALE)
     found = 0
     for source, j in np.argwhere(np.triu(tied > 0.8 * TIED_SHARE * both)).tolist():
-        floor, pair, own = draw_floor(rng), frozenset((source, j)), table.values[[j, source]]
+        evidence, pair, own = Evidence.draw(rng), frozenset((source, j)), table.values[[j, source]]
         step = max(table.columns[i].step for i in pair)
-        # Where a condition explains the ties, they need not be on values as rare.
-        if found == MAX_TIES or pair in computed or not are_tied(own, step, floor, COARSE_SHARE):
+        if (
+            found == MAX_FOUND
+            or pair in computed
+            or not are_tied(own, step, evidence, COARSE_SHARE)
+        ):
             continue
         found, is_fine = found + 1, min(len(np.unique(values)) for values in own) > MAX_CODES
-        if text := _condition(table.head(CONDITION_ROWS), source, j, floor):
+        if text := _condition(table, source, j, evidence):
             inside = (condition := parse_condition(table, text))(table.values)
-            copy = fit_computed(table.take(inside), source, spell(table.names[j]), floor)
+            copy = fit_computed(table.take(inside), source, spell(table.names[j]), evidence)
             yield only_if(copy, condition)
             own = own[:, ~inside]
-        if is_fine and pair not in ordered and are_tied(own, step, floor):
+        if is_fine and pair not in ordered and are_tied(own, step, evidence):
             yield make_tie(table, j, source)
 
 
@@ -92,9 +100,9 @@ def compare_columns(table: Table, least: int) -> tuple[Ints, Ints, Ints]:
     return above, tied, both
 
 
-def _condition(table: Table, a: int, b: int, floor: int) -> str:
+def _condition(table: Table, a: int, b: int, evidence: Evidence) -> str:
     """The one group, or the two, in which all people tie and most ties lie."""
-    table = table.take(~np.isnan(table.values[a] + table.values[b]))
+    table = table.take(~np.isnan(table.values[a] + table.values[b])).head(2 * SEARCH_ROWS)
     regions, tied = regions_in(table), table.values[a] == table.values[b]
     flags = regions.flags(table.values)
     # That a measure or a date has some value, such as that of the tie, explains nothing.
@@ -107,13 +115,14 @@ def _condition(table: Table, a: int, b: int, floor: int) -> str:
         return ""
     inside, outside = (flags[useful][:, rows] for rows in (tied, ~tied))
     ties, errors = inside @ inside.T, outside @ outside.T
-    by_chance = 6 + np.log(ties.size)
     # Where most people tie, some group will hold nothing but ties by chance.
-    evidence = -ties * np.log(tied.mean()) - np.maximum(errors - 1, 0) * np.log1p(ties)
-    enough = (ties >= max(tied.sum() / 2, least_support(floor))) & (evidence > by_chance)
+    surprise = -ties * np.log(tied.mean()) - np.maximum(errors - 1, 0) * np.log1p(ties)
+    enough = (ties >= max(tied.sum() / 2, evidence.support)) & (
+        surprise > evidence.surprise(ties.size)
+    )
     # A second group must be worth its place.
     worth = enough * ties * (1 + 0.05 * np.eye(len(ties)))
-    for most in (strays(floor), strays(floor) + ERROR_SHARE * ties):
+    for most in (evidence.slips, evidence.slips + ERROR_SHARE * ties):
         if (scores := worth * (errors <= np.minimum(most, MOST_ERRORS * ties))).any():
             best = useful[np.unique(np.unravel_index(scores.argmax(), scores.shape))]
             groups = (spell_group(table, regions.owners[g], regions.highs[g]) for g in best)

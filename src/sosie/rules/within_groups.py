@@ -9,28 +9,26 @@ from sosie.arrays import Floats, Ints
 from sosie.rules.arithmetic import best_that_holds, spell_sums
 from sosie.rules.conditions import only_if, parse_condition, spell_group
 from sosie.rules.expressions import unit_of
-from sosie.rules.keys import column_key
+from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import discover_lookups
 from sosie.rules.regions import separation
 from sosie.rules.rule import Derivation, once_each
-from sosie.rules.sparse_fit import rank_correlations
-from sosie.rules.support import MIN_SUPPORT, draw_floor
+from sosie.rules.sparse_fit import CLOSE, rank_correlations
+from sosie.rules.support import MAX_FOUND, MIN_SUPPORT, SCREEN_ROWS, Evidence
 from sosie.stats.levels import count_values, is_categorical
 from sosie.table.columns.schema import Table
 
-SCREEN_ROWS = 300
 MAX_GROUPINGS = 4
-MAX_GROUPS = 60
-PROBED = 3
-"""Pairs of columns are sought in so many of the largest groups, and then tried in all."""
-MIN_AGREEMENT = 0.95
+"""So many columns are tried as the groups, since a test has a code, a name and a unit at least."""
+PROBED, PROBE_ROWS = 3, 300
+"""Pairs of columns are sought in so many rows of the largest groups, and then tried in all."""
 
 
 def discover_within_groups(
     table: Table, person: Ints | None, free: Sequence[int], rng: np.random.Generator
 ) -> Iterator[Derivation]:
     """For the `free` columns. The groups are those that set some measure apart the most."""
-    few = table.head(4 * SCREEN_ROWS)
+    few = table.head(SCREEN_ROWS)
     labels = [j for j in range(len(table.columns)) if is_categorical(few, j)]
     measures = [j for j in range(len(table.columns)) if j not in labels]
     scores = np.argsort(np.argsort(few.values[measures])).astype(float)
@@ -40,14 +38,14 @@ def discover_within_groups(
         largest = levels[np.argsort(-counts, kind="stable")[: np.sum(counts >= MIN_SUPPORT)]]
         pairs: set[tuple[int, int]] = set()
         for level in largest[:PROBED]:
-            probe = table.take(np.flatnonzero(table.values[g] == level)[:SCREEN_ROWS])
-            close = np.argwhere(np.abs(rank_correlations(probe.values[measures])) > MIN_AGREEMENT)
+            probe = table.take(np.flatnonzero(table.values[g] == level)[:PROBE_ROWS])
+            close = np.argwhere(np.abs(rank_correlations(probe.values[measures])) > CLOSE)
             pairs |= {(measures[a], measures[b]) for a, b in close if measures[a] in free}
             # Limits differ by group only where the measure itself does.
             if keys := [column_key(table, measures[i]) for i in np.flatnonzero(apart[g] > 0.5)]:
                 found = discover_lookups(probe, sorted({*labels} & {*free}), keys, rng)
                 pairs |= {(rule.columns[0], rule.columns[1]) for rule in found if rule.banded}
-        for level in largest[:MAX_GROUPS] if pairs else ():
+        for level in largest[:MAX_FOUND] if pairs else ():
             condition = parse_condition(table, spell_group(table, g, level))
             owner = None if person is None else person[condition(table.values)]
             for rule in _inside(condition.select(table), owner, sorted(pairs), rng):
@@ -66,7 +64,7 @@ def _inside(
             yield from (rule for rule in found if np.sum(rule.lows < np.inf) > 1 and rule.banded)
         elif slope := _slope(base, own, table.columns[j].step / unit_of(table, j)):
             spellings = spell_sums(people, j, {source: slope})
-            yield from best_that_holds(people, j, spellings, draw_floor(rng))
+            yield from best_that_holds(people, j, spellings, Evidence.draw(rng))
 
 
 def _slope(x: Floats, y: Floats, step: float) -> float:

@@ -12,14 +12,14 @@ from sosie.notes import Note
 from sosie.options import MethodName, Progress, silent
 from sosie.stats.projection import fit_projection
 from sosie.synthesis.calibration.budget import allowance
-from sosie.synthesis.calibration.statistic import Statistic
+from sosie.synthesis.calibration.measuring import Statistic
 from sosie.synthesis.calibration.statistics import kept_models, trial_result
 from sosie.synthesis.calibration.targets import fit_calibration
 from sosie.synthesis.checks.combinations import thin_pairs, unexplained_notes
 from sosie.synthesis.generator.drawing import FlatGenerator
 from sosie.synthesis.generator.model import Model, fit_model
 from sosie.synthesis.generator.plan import make_plan
-from sosie.synthesis.marginals.guards import Guarded, guard
+from sosie.synthesis.marginals.pooling import Guarded, guard
 from sosie.synthesis.method import Fitted, Group, Method
 from sosie.synthesis.pool import MOST_SPARE, Calibrated, Generator
 from sosie.synthesis.shares import in_shares
@@ -75,7 +75,8 @@ class Trees(Method):
         totals = totals or TableTotals(count_levels(real), draw_seed(rng))
         guarded = guard(real, self.k, totals, rng)
         thin = thin_pairs(real, self.k, totals)
-        floor, for_plan = FLOORS.at(self.k).show, totals.generator("plan")
+        for_plan = totals.generator("plan")
+        floor = FLOORS.at(self.k).draw_one(for_plan)
         plan = make_plan(guarded.table, (*self.rules, *thin), floor, for_plan, self.outlined)
         people = plan.whole.select(plan.drawn)
         k, points = min(self.k, people.rows - 1), self.coordinates(people)

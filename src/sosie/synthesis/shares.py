@@ -15,6 +15,7 @@ from sosie.synthesis.checks.soundness import Drawn
 from sosie.synthesis.method import Fitted, Group, Method, Synthetic, merged
 
 BATCH = 2_000, 100_000
+"""The fewest and the most people drawn at once: fewer waste time, and more memory."""
 MOST_DRAWS = 10_000_000
 """The most people who are drawn in vain for one pool: about half a minute's work."""
 

@@ -1,4 +1,4 @@
-"""What the guards know of the whole table, so that all its blocks hide and keep the same."""
+"""The counts of a whole table that is made in blocks, so that all of them hide the same values."""
 
 import zlib
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ from sosie.stats.levels import Levels, count_values
 from sosie.table.columns.schema import Column, Table
 
 MAX_VALUES = 5_000
+"""A column with more distinct values is not listed, since every block must be sent the list."""
 
 
 @dataclass(frozen=True, repr=False)

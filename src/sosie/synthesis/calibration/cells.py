@@ -1,4 +1,7 @@
-"""Cut each column into cells: a value that enough people have, or a band of rarer values."""
+"""Cut each column into the cells whose shares are calibrated, and rake weights to such shares.
+
+A cell is a value that enough people have, or a band of rarer values.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,8 +21,10 @@ BANDS = 12
 COMMON = 40
 """With 15 instead, the classifier's attack gains up to .01 on tables of a few thousand people."""
 SWEEPS = 3
+"""Raking need only come near, since the choice that follows meets the shares."""
 MOST_RAKED = 5.0
-"""One sweep of raking changes a weight by at most this factor for each column."""
+"""One sweep of raking changes a weight by at most this factor for each column, or a few people
+would carry a cell that the pool hardly has."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from sosie.arrays import Bools, Floats, Ints, among_equals
 from sosie.stats.parallel import in_threads
-from sosie.synthesis.calibration.statistic import PART, Products
+from sosie.synthesis.calibration.measuring import PART, Products
 
 
 class Round(NamedTuple):
@@ -40,7 +40,7 @@ FINISH = Round(16, 0.15, 2.5, 0.04)
 MANY = 2_000
 """Beyond so many figures, the steps grow with the root of their number."""
 LONG = 24_000
-"""A longer table has far more people than figures, so a short tilt does."""
+"""A longer table has about two people for each product of terms, so a short tilt does."""
 MOST_TILT = 0.5
 """No multiplier goes beyond this, or a target that the pool cannot reach would spoil the others."""
 RESTORING = 4

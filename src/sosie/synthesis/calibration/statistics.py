@@ -14,27 +14,21 @@ from sosie.stats.levels import count_values
 from sosie.stats.safe_coefficients import SafeFit, fit_safely
 from sosie.stats.trial import find_trial, log_rank_scores
 from sosie.synthesis.calibration.cells import Cells
-from sosie.synthesis.calibration.statistic import People, Products, Statistic
-from sosie.synthesis.calibration.terms import GAP, LEAST, MAIN, MAX_LABELS, Terms
+from sosie.synthesis.calibration.measuring import People, Products, Statistic
+from sosie.synthesis.calibration.terms import LEAST, MAIN, MAX_LABELS, MINOR, RIDGE, SECOND, ColumnTerms
 from sosie.table.columns.schema import Kind, Table
 
 ASKED = 2.0
 """The worth of what the user asked to keep, which so comes before all else."""
 TOTAL, COARSE = 1.5, 25
-"""The worth of a weighted total, in a column of at most so many cells."""
-BAND = 0.5
-"""The worth of a band's share, beside that of a value."""
-SUMMARY = 0.15
-"""The worth of a summary of a person's rows, beside a column's. There are three for each column,
-and they would crowd out what is kept of the rows themselves."""
+"""The worth of a weighted total, between the two, in a column with so few cells that a survey would
+tabulate it."""
 MAX_MAIN = 16
-"""So many main terms meet in threes, and are kept within each cluster."""
+"""So many main terms meet in threes, which gives 800 figures, and are kept within each cluster."""
 TRIPLE = 0.1
 """The worth of a product of three. More takes from the slopes what it gives to interactions."""
 MOST_OUT = 4.0
 """In standard deviations. Beyond it, a few people would decide a product of three."""
-RIDGE = 1e-3
-"""Half a table in which one level is separated is then still fitted, as the whole one is."""
 
 
 def marginals(real: Table, cells: Cells) -> Statistic:
@@ -44,11 +38,11 @@ def marginals(real: Table, cells: Cells) -> Statistic:
         lambda people: Products(cells.flags(people.held)),
         cells.is_common[:, None],
         cells.is_value[:, None],
-        (np.where(cells.is_value, MAIN, BAND) * _worth_of_columns(real)[cells.owners])[:, None],
+        (np.where(cells.is_value, MAIN, SECOND) * _worth_of_columns(real)[cells.owners])[:, None],
     )
 
 
-def pairs(real: Table, terms: Terms) -> Statistic:
+def pairs(real: Table, terms: ColumnTerms) -> Statistic:
     """The terms' means and products, on which every regression rests."""
 
     def measure(people: People) -> Products:
@@ -61,7 +55,7 @@ def pairs(real: Table, terms: Terms) -> Statistic:
     return Statistic("pairs", measure, used, worth=worth, effects=np.pad(terms.links, (1, 0)))
 
 
-def triples(terms: Terms) -> Statistic:
+def triples(terms: ColumnTerms) -> Statistic:
     """The products of three main terms, on which interactions and subgroups rest."""
     count = _count_main(terms)
     one, other = np.triu_indices(count)
@@ -78,7 +72,7 @@ def triples(terms: Terms) -> Statistic:
     return Statistic("interactions", measure, used, worth=TRIPLE)
 
 
-def clusters(real: Table, cells: Cells, terms: Terms) -> Iterator[Statistic]:
+def clusters(real: Table, cells: Cells, terms: ColumnTerms) -> Iterator[Statistic]:
     """The mean of each main term in each group, where a column has too many to be terms itself."""
     may_group = [
         (column.is_label or column.kind is Kind.WHOLE) and real.behind(column.name) == column.name
@@ -106,7 +100,7 @@ def weighted(
     A survey's tables are by its coarse columns, so only their totals are copied, and met first.
     """
     is_coarse = (np.bincount(cells.owners) <= COARSE)[cells.owners, None] & values.copied
-    totals = replace(values, copied=is_coarse, worth=np.where(is_coarse, TOTAL, GAP))
+    totals = replace(values, copied=is_coarse, worth=np.where(is_coarse, TOTAL, MINOR))
     top = np.nanmax(shown.values[j], initial=0)
 
     def again(statistic: Statistic) -> Statistic:
@@ -129,6 +123,7 @@ def kept_models(
     """
     for formula in formulas:
         with suppress(InputError):
+            # With the ridge, a level that is separated is still fitted.
             # A thin reference would leave no level sturdy, so the commonest is taken.
             yield _kept(fit_safely(formula, real, RIDGE, by_size=True), inside)
 
@@ -170,8 +165,9 @@ def _kept(model: SafeFit, inside: Bools | None) -> Statistic:
 
 
 def _worth_of_columns(real: Table) -> Floats:
-    return np.array([1 if real.behind(name) in (name, None) else SUMMARY for name in real.names])
+    """Summaries of a person's rows count less, or they would crowd out the rows themselves."""
+    return np.array([1 if real.behind(name) in (name, None) else MINOR for name in real.names])
 
 
-def _count_main(terms: Terms) -> int:
+def _count_main(terms: ColumnTerms) -> int:
     return min(MAX_MAIN, int(np.sum(terms.worth == MAIN)))

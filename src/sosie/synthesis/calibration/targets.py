@@ -1,4 +1,5 @@
-"""All the real figures of one fit, blurred once, and the targets that they set for any pool."""
+"""The calibration as a whole: measure the real figures once, with noise, and then for any pool
+set targets within the budget and score its people."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,8 @@ from sosie.synthesis.calibration import statistics
 from sosie.synthesis.calibration.budget import Gaps, shares_to_close
 from sosie.synthesis.calibration.cells import Cells, cut_table, rake
 from sosie.synthesis.calibration.choosing import Aim, restore, score
-from sosie.synthesis.calibration.statistic import Blurred, People, Statistic, blur, draw_blur
-from sosie.synthesis.calibration.terms import Terms, fit_terms
+from sosie.synthesis.calibration.measuring import Blurred, People, Statistic, blur, draw_blur
+from sosie.synthesis.calibration.terms import ColumnTerms, fit_terms
 from sosie.synthesis.method import Spending
 from sosie.table.columns.schema import Table
 
@@ -22,7 +23,7 @@ class Calibration:
     """`figures` are those of so many real `people`, the cells' shares first."""
 
     cells: Cells
-    terms: Terms
+    terms: ColumnTerms
     figures: Sequence[Blurred]
     people: int
     allowed: float

@@ -1,27 +1,36 @@
-"""Each column as the few terms that a regression would make of it."""
+"""Choose the regression terms of each column, such as its value, its square or its labels.
+
+The calibration matches the means of their products, which is what keeps regressions. The terms are
+whitened first, so that closing a share of each gap closes that share in the slopes too.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
 
-from sosie.arrays import Bools, Floats, Ints, Singles, mid_ranks
+from sosie.arrays import Bools, Floats, Ints, Singles
 from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS, count_values
+from sosie.stats.terms import broken_line, indicator, normal_scores
 from sosie.table.columns.schema import Table
 
 MAX_TERMS = 160
-"""The work grows with their square."""
+"""The work grows with their square, and so many already have 13,000 products."""
 MAX_LABELS = 12
+"""A column with more labels is taken for clusters, such as schools, and no longer for a factor."""
 FEW_GROUPS = 4
 """So few numbers are as often groups as a scale, and each of them matters as a label does."""
 KNOTS = 24
+"""A curved term is a broken line through so many points, evenly spaced in normal scores."""
 SKEWED = 0.7
+"""From this skewness, analysts tend to take a logarithm. Rules of thumb put it at 0.5 to 1."""
 RIDGE = 0.003
-"""In whitening, for terms that nearly add up to another."""
-MAIN, SECOND, MINOR, GAP, LEAST = 1.0, 0.4, 0.2, 0.15, 0.05
-"""The worth of a term, by how often analysts use its like."""
+"""Added to the eigenvalues of a correlation matrix, so that whitening stretches no direction more
+than 18 times."""
+MAIN, SECOND, MINOR, LEAST = 1.0, 0.5, 0.15, 0.05
+"""The worth of a figure, by how often analysts use its like: a column as it is; its logarithm or a
+further label; its square or whether it is missing; and one level of a scale."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,7 +50,7 @@ class Term:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Terms:
+class ColumnTerms:
     """The worthiest first. `whiten` makes them about independent, which tells correlated predictors
     apart. `links` says, in standard errors, how closely each two go together among real people."""
 
@@ -65,17 +74,17 @@ class Terms:
 
 def fit_terms(
     real: Table, shown: Table, parts: Sequence[tuple[int, ...]], weights: Floats
-) -> Terms:
+) -> ColumnTerms:
     """`shown` has the values that a release may show, and no term goes beyond them.
 
     Of each of `parts`, the first column is part of the second, as a loan is of a price.
     """
     pairs = enumerate(zip(shown.columns, shown.values, strict=True))
     terms = [term for j, (column, own) in pairs for term in _column_terms(j, own, column.is_label)]
-    terms += [Term(j, SECOND, _line(np.arange(2.0), np.arange(2.0)), to) for j, to in parts]
+    terms += [Term(j, SECOND, broken_line(np.arange(2.0), np.arange(2.0)), to) for j, to in parts]
     terms = sorted(terms, key=lambda term: -term.worth)[:MAX_TERMS]
     means = np.array([np.nanmean(term.of(shown)) for term in terms])
-    plain = Terms(terms, means, np.eye(len(terms)), np.empty(0))
+    plain = ColumnTerms(terms, means, np.eye(len(terms)), np.empty(0))
     centred = plain.of(real)[1:] * np.sqrt(weights / weights.sum(), dtype=np.float32)
     products = np.asarray(centred @ centred.T, float)
     # Each column's own terms are first made independent, the worthier ones first.
@@ -104,19 +113,20 @@ def _column_terms(j: int, values: Floats, is_label: bool) -> list[Term]:
     common = [i for i in np.argsort(-counts, kind="stable") if counts[i] >= FLOORS.keep]
     found = []
     if is_label:
-        worths = [MAIN, *[SECOND] * 4, *[GAP] * (MAX_LABELS - 6)]
+        worths = [MAIN, *[SECOND] * 4, *[MINOR] * (MAX_LABELS - 6)]
         found += [
-            _flag(j, worth, levels[i])
+            Term(j, worth, indicator(levels[i]))
             for worth, i in zip(worths, common[: len(levels) - 1], strict=False)
         ]
     elif counts.sum() - counts.max(initial=0) >= FLOORS.keep:
-        found.append(Term(j, MAIN, _line(levels[[0, -1]], np.arange(2.0))))
+        found.append(Term(j, MAIN, broken_line(levels[[0, -1]], np.arange(2.0))))
         found += [_bend(j, levels, counts)] if len(levels) > 2 else []
         # A few numbers may be codes, such as a trial's arms. Two terms tell three apart.
         for i in common[:-3] if len(levels) <= FEW_LEVELS else ():
-            found.append(_flag(j, MINOR if len(levels) <= FEW_GROUPS else LEAST, levels[i]))
+            worth = MINOR if len(levels) <= FEW_GROUPS else LEAST
+            found.append(Term(j, worth, indicator(levels[i])))
     if min(len(values) - counts.sum(), counts.sum()) >= FLOORS.keep:
-        found.append(Term(j, GAP, np.isnan))
+        found.append(Term(j, MINOR, np.isnan))
     return found
 
 
@@ -125,25 +135,15 @@ def score_terms(values: Floats, is_label: bool) -> list[Callable[[Floats], Float
     levels, counts = count_values(values)
     if is_label or not len(levels):
         return [term.read for term in _column_terms(0, values, True) if term.read is not np.isnan]
-    return [_line(levels, ndtri(mid_ranks(counts) / counts.sum()))]
-
-
-def _line(knots: Floats, heights: Floats) -> Callable[[Floats], Floats]:
-    """A broken line, which is flat beyond its knots."""
-    return lambda values: np.interp(values, knots, heights)
-
-
-def _flag(j: int, worth: float, level: float) -> Term:
-    return Term(j, worth, lambda values: np.where(np.isnan(values), np.nan, values == level))
+    return [broken_line(levels, normal_scores(counts))]
 
 
 def _bend(j: int, levels: Floats, counts: Ints) -> Term:
     """A number's normal score if it is skewed, which stands for its logarithm; else its square."""
     shares = counts / counts.sum()
     centred = (levels - levels @ shares) / np.ptp(levels)
-    scores = ndtri(mid_ranks(shares))
+    scores = normal_scores(counts)
     at = np.unique(np.searchsorted(scores, np.linspace(scores[0], scores[-1], KNOTS)))
     if abs(centred**3 @ shares) > SKEWED * (centred**2 @ shares) ** 1.5:
-        return Term(j, SECOND, _line(levels[at], scores[at]))
-    worth = GAP if FEW_GROUPS < len(levels) <= FEW_LEVELS else MINOR
-    return Term(j, worth, _line(levels[at], centred[at] ** 2))
+        return Term(j, SECOND, broken_line(levels[at], scores[at]))
+    return Term(j, MINOR, broken_line(levels[at], centred[at] ** 2))

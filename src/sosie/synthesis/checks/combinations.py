@@ -27,6 +27,7 @@ LONE = (1.0, 2.5)
 """It is also thin under a number of people drawn from this range: always with one, and a third of
 the time with two."""
 MAX_SWAPS = 500
+"""Each takes a pass over the table. The pairs that are least likely by chance go first."""
 SWAPPED_SHARE = 0.01
 """Of a column, for pairs that chance alone would leave lone. More would weaken its relations."""
 
@@ -77,8 +78,11 @@ def hide_lone_pairs(table: Table, rng: np.random.Generator) -> Table:
     regions, values = regions_in(table), table.values.copy()
     scan = Scan(regions, table.rows, regions.count_pairs(table))
     pairs = np.argwhere(((expected := scan.expected_nearby()) > 0) & np.isin(scan.seen, (1, 2)))
-    seen, expected, floors = scan.seen[*pairs.T], expected[*pairs.T], FLOORS.draw(rng, len(pairs))
-    is_odd = (seen <= 1 + (floors > 12)) & (expected >= 0.4 * floors * seen**2)
+    seen, expected = scan.seen[*pairs.T], expected[*pairs.T]
+    # Chance gives one person where 5 are expected, or two where 20 are, under once in 25 times.
+    is_odd = (seen < rng.uniform(*LONE, len(pairs))) & (
+        expected >= rng.uniform(4, 6, len(pairs)) * seen**2
+    )
     sizes = np.diag(scan.seen)
     lone = np.flatnonzero(is_odd | (seen == 1) & ~regions.on_scale[pairs].any(axis=1))
     room = np.full(len(values), 1 + SWAPPED_SHARE * table.rows)

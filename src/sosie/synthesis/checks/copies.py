@@ -11,11 +11,13 @@ from sosie.stats.levels import Keys, holders, is_among, level_of, one_cell_apart
 from sosie.table.columns.schema import Table
 
 MIN_TWINS = 10
+"""A rate is known to a third from so many twins. A prior counts for as many rows."""
 MIN_CHANCE = 0.01
-PRIOR_ROWS = 10
+"""Where chance matches fewer people, no match is allowed, and the holes tell next to nothing."""
 CROWDS = (1, 2, 4, 8, 16)
 """People are compared with rows that have about as many real rows one cell away."""
 USUAL = 0.02
+"""A person is unusual whose values are rarer than those of all but this share of the twins."""
 
 
 def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Generator) -> Keys:
@@ -35,7 +37,7 @@ def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Ge
     prior = expected / (1 + expected)
 
     def chance(twins: Bools) -> float:
-        return float((twins.sum() + PRIOR_ROWS * prior) / (len(twins) + PRIOR_ROWS))
+        return float((twins.sum() + MIN_TWINS * prior) / (len(twins) + MIN_TWINS))
 
     if not is_unique.any() or (has_twin.sum() < MIN_TWINS and chance(has_twin) < 3 * MIN_CHANCE):
         return keys[is_unique]
@@ -46,7 +48,7 @@ def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Ge
     matched, allowed = is_among(unique, made), np.zeros(len(unique))
     for crowd in np.unique(own_crowd):
         people, twins = own_crowd == crowd, has_twin[new_crowd == crowd]
-        rate = chance(twins) if crowd else twins.sum() / (len(twins) + PRIOR_ROWS)
+        rate = chance(twins) if crowd else twins.sum() / (len(twins) + MIN_TWINS)
         if rate >= MIN_CHANCE:
             allowed[people] = rate / max(matched[people].mean(), rate)
     # Somebody whom nobody resembles, and whose values are rarer than any that chance repeats.

@@ -1,4 +1,5 @@
-"""Give each avatar a place: a blend of its person's neighbours, weighed at random."""
+"""The avatar method's neighbours: each synthetic row is placed at a randomly weighted mean of the
+k people nearest to one real person, in a projection of the table (Guillaudeux et al. 2023)."""
 
 from collections.abc import Iterator
 

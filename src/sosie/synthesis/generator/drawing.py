@@ -21,7 +21,8 @@ from sosie.table import Column, Kind, Table
 from sosie.table.linked.study import side_by_side
 
 TRIES = 6
-"""So often a value that breaks a rule is drawn again, before its row is given up."""
+"""So often a value that breaks a rule is drawn again, before its row is given up. If half of
+a leaf fits, one row in 128 then is."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +53,7 @@ class FlatGenerator:
 
     @property
     def rules(self) -> list[str]:
-        return [rule.text for rule in self.plan.rules] + [""] * len(self.plan.outlines)
+        return [rule.text for rule in self.plan.rules] + [""] * len(self.plan.loose_bounds)
 
     def released(self, people: Table) -> Table:
         return people.select(range(self.plan.width))
@@ -77,7 +78,7 @@ class FlatGenerator:
             codes[j] = model.features.codes[j, donors[lender]]
         broken, barred = (
             np.array([rule.broken(values) for rule in rules], bool).reshape(-1, rows)
-            for rules in ([*plan.rules, *plan.outlines], plan.guards)
+            for rules in ([*plan.rules, *plan.loose_bounds], plan.guards)
         )
         return Drawn(
             self.marked(Table(plan.whole.columns, values)), broken, np.asarray(barred.any(axis=0))

@@ -1,4 +1,7 @@
-"""Learn, for each column, how to find the k or more real people that a row resembles."""
+"""Fit a regression tree to each column, given the columns that are drawn before it.
+
+Each leaf holds k real people or more, and a new row takes its value from one of them, its donor.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -11,10 +14,12 @@ from sosie.stats.parallel import in_threads
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Features, Tree, bin_features, fit_tree
 from sosie.synthesis.calibration.budget import FULL_K
+from sosie.synthesis.generator.additive import Additive, Trend, add_terms, choose_terms, make_trend
+from sosie.synthesis.generator.bin_terms import BinTerms, make_terms, sample_of
+from sosie.synthesis.generator.responses import tree_target
+from sosie.synthesis.generator.screening import Screen, make_screen
 from sosie.synthesis.generator.slopes import BLEND, Slopes, fit_slopes
-from sosie.synthesis.generator.targets import drawing_order, tree_target
-from sosie.synthesis.generator.terms import Screen, Terms, make_screen, make_terms
-from sosie.synthesis.generator.trend import Additive, Trend, add_terms, choose_terms, make_trend
+from sosie.synthesis.generator.visit_order import drawing_order
 from sosie.synthesis.marginals.curve import Curve, fit_curve
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
@@ -23,7 +28,7 @@ CURVE_GROUPS = 3
 """A raised k leaves a curve so many groups at least. Three leak clearly less than four at the last
 step of k, and cost slopes little. Two could give a curve no shape."""
 MOST_SPLITTING = 32
-"""So many features are offered to a tree. Its trends sum up all the others."""
+"""So many features are tried at each split, which bounds the time. The trends sum up the others."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +83,9 @@ def fit_model(
     progress("Fitting trees", 0, width)
     nominal = [c.is_label for c in real.columns] + [False] * points.shape[1]
     features = bin_features([*real.values, *points.T], nominal)
-    screen, order = make_screen(features, rng), drawing_order(real, rng)
-    terms = make_terms(features, screen.people, k)
+    people, order = sample_of(real.rows, rng), drawing_order(real, rng)
+    terms = make_terms(features, people, k)
+    screen = make_screen(features, people) if len(nominal) > MOST_SPLITTING else None
     smooth = min(k, max(FULL_K, real.rows // CURVE_GROUPS))
     coordinates = range(width, len(nominal))
 
@@ -123,14 +129,17 @@ def fit_predictor(
 
 
 def _column_predictor(
-    features: Features, screen: Screen, terms: Terms, j: int, use: list[int], target: Floats, k: int
+    features: Features,
+    screen: Screen | None,
+    terms: BinTerms,
+    j: int,
+    use: list[int],
+    target: Floats,
+    k: int,
 ) -> Predictor:
     codes, found = features.codes, choose_terms(terms, use, target)
-    use, sums = (
-        screen.most_telling(use, target, MOST_SPLITTING),
-        [add_terms(terms, *f) for f in found],
-    )
-    own = fit_predictor(features, use, sums, target, k)
+    use = screen.most_telling(use, target, MOST_SPLITTING) if screen else use
+    own = fit_predictor(features, use, [add_terms(terms, *f) for f in found], target, k)
     if features.nominal[j] or features.widths[j] <= FEW_LEVELS + 1:
         return own
     leaves = own.leaves(codes.take(terms.people, axis=1))

@@ -1,7 +1,7 @@
 """Which columns are drawn, and how the others are computed from them so that the rules hold.
 
-A sweep cannot move two columns that determine each other, so a result is not drawn. Nor is a
-column for which a rule offers a simpler one, such as the later date of two.
+The result of a formula is not drawn. Nor is a column for which a rule offers a simpler one: the
+later of two dates is computed from the earlier and a drawn difference.
 """
 
 from collections.abc import Sequence
@@ -12,13 +12,12 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.bounds import inner_range
 from sosie.disclosure.floors import FLOORS
-from sosie.rules.bounds import outlines, weight_ranges
+from sosie.rules.bounds import loose_bounds, weight_ranges
 from sosie.rules.exceptions import recode_exceptions
 from sosie.rules.learning import learn_rules, proposals_of
 from sosie.rules.lookups import Lookup
 from sosie.rules.order import Order
 from sosie.rules.rule import Check, Derivation, Phrase, Recoding, Rule, in_order
-from sosie.rules.support import draw_floor
 from sosie.stats.levels import holders, is_categorical, level_of
 from sosie.synthesis.checks.combinations import hide_lone_pairs
 from sosie.synthesis.marginals.grids import LastDigits, fit_last_digits
@@ -57,7 +56,7 @@ class Stage:
 @dataclass(frozen=True, eq=False)
 class Plan:
     """`whole` is the table, then the added columns; `drawn` lists those of its columns that
-    are drawn. The `rules` were found or declared, the `outlines` are bounds that nobody asked for,
+    are drawn. The `rules` were found or declared, the `loose_bounds` are listed nowhere,
     and the `guards` keep out what must never show."""
 
     whole: Table
@@ -65,7 +64,7 @@ class Plan:
     drawn: list[int]
     steps: list[Derivation]
     rules: list[Rule]
-    outlines: list[Rule]
+    loose_bounds: list[Rule]
     guards: list[Rule]
     endings: dict[int, LastDigits]
 
@@ -91,7 +90,7 @@ class Plan:
             stages[ready[j]].sources[j] = place
         for step in self.steps:
             stages[ready[step.columns[0]]].steps.append(step)
-        for rule in (*self.rules, *self.outlines, *self.guards):
+        for rule in (*self.rules, *self.loose_bounds, *self.guards):
             stages[ready[list(rule.columns)].max()].rules.append(rule)
         return stages
 
@@ -100,7 +99,6 @@ def make_plan(
     real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Generator, outlined: bool = True
 ) -> Plan:
     """`real` has no rare label left; `floor` is the fewest people behind a value that shows."""
-    floor += draw_floor(rng) - FLOORS.show
     kept, steps = learn_rules(real, None, rules, floor, rng), list[Derivation]()
     checks, columns, rows = [*kept], [*real.columns], [real.values]
 
@@ -130,7 +128,7 @@ def make_plan(
     drawn = [j for j in range(len(columns)) if j not in computed]
     firsts = {step.columns[0]: step for step in reversed(steps)}
     checks += [_showable(real, step, floor, rng) for step in firsts.values()]
-    bounds = [*(outlines(real, kept, rng) if outlined else ()), *weight_ranges(real, rng)]
+    bounds = [*(loose_bounds(real, kept, rng) if outlined else ()), *weight_ranges(real, rng)]
     whole.values[drawn] = hide_lone_pairs(whole.select(drawn), rng).values
     listed, guards = ([c for c in checks if bool(c.text) is has_text] for has_text in (True, False))
     endings = fit_last_digits(real, rng)

@@ -11,12 +11,13 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.tree_kernels import Codes
-from sosie.synthesis.generator.terms import Terms
-from sosie.synthesis.generator.trend import Additive, add_terms
+from sosie.synthesis.generator.additive import Additive, add_terms
+from sosie.synthesis.generator.bin_terms import BinTerms
 
 BLEND = (0.9, 0.354, -0.254)
 """These weights add up to 1, and so do their squares: a leaf keeps its mean and its spread."""
 PEOPLE_PER_SLOPE = 20
+"""The usual rule against overfitting asks for 10 to 20 people for each term (Harrell 2015)."""
 SPIKE = 0.1
 """A value that this share of the people hold, such as an income of 0, follows no slope."""
 
@@ -41,7 +42,7 @@ class Slopes:
 
 
 def fit_slopes(
-    terms: Terms, chosen: Ints, codes: Codes, own: Codes, scores: Floats, leaves: Ints, k: int
+    terms: BinTerms, chosen: Ints, codes: Codes, own: Codes, scores: Floats, leaves: Ints, k: int
 ) -> Slopes:
     """A regression of `scores` on the `chosen` terms, among people of the same leaf.
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS, holders
 from sosie.table.columns.schema import Column
@@ -21,10 +21,11 @@ from sosie.table.linked.timing import STRAYS
 MARGIN = 1
 """A row leaves the anchor of its like for one that saves so many bits. Chance saves up to one."""
 TIE = 2
-"""A value is tied to an anchor that it repeats so many times as often as chance would."""
+"""A value is tied to an anchor that it repeats so many times as often as chance would, so that
+most of the repeats are no chance."""
 
 
-class Rows(NamedTuple):
+class RowStates(NamedTuple):
     """Rows of one level, along the last axis, and how many are `left` after each in its history.
 
     They have the columns `above` them, their own `values` and those of their history's `first` row.
@@ -41,24 +42,24 @@ class Rows(NamedTuple):
     had: Ints
 
     @classmethod
-    def of(cls, above: Floats, values: Floats, series: Floats, level: Level) -> "Rows":
-        """Real rows, in which the series have these values."""
+    def of(cls, above: Floats, values: Floats, series: Floats, level: Level) -> "RowStates":
+        """Real rows, in which the series have these values. Only a draw reads what they `had`."""
         at, last = level.position, _last_known(series, level.position)
         left = np.bincount(level.owner)[level.owner] - at - 1
         first = np.where(at > 0, values[:, np.arange(len(at)) - at], np.nan)
         before = _last_known(np.where(np.abs(series - last) > 0, last, np.nan), at)
-        return cls(left, above, values, first, last, before, left[None])
+        return cls(left, above, values, first, last, before, np.empty((0, len(left)), np.int64))
 
     @classmethod
-    def before_any(cls, above: Floats, columns: int, series: int) -> "Rows":
+    def before_any(cls, above: Floats, columns: int, series: int) -> "RowStates":
         had = np.zeros((series, above.shape[1]), np.int64)
         values, first = np.full((2, columns, above.shape[1]), np.nan)
         last, before = np.full((2, *had.shape), np.nan)
         return cls(had[0], above, values, first, last, before, had)
 
-    def part(self, which: slice | Ints) -> "Rows":
+    def part(self, which: slice | Ints) -> "RowStates":
         """A slice shares its memory with the whole."""
-        return Rows._make(own[..., which] for own in self)
+        return RowStates._make(own[..., which] for own in self)
 
 
 def _last_known(values: Floats, position: Ints) -> Floats:
@@ -78,7 +79,7 @@ def _last_known(values: Floats, position: Ints) -> Floats:
 class Anchor:
     """`read` gives its value in each row. From a tie, no offset is drawn."""
 
-    read: Callable[[Rows], Floats]
+    read: Callable[[RowStates], Floats]
     is_tie: bool = False
 
 
@@ -91,7 +92,7 @@ def tie(part: str, place: int) -> Anchor:
     return Anchor(lambda rows: getattr(rows, part)[place], is_tie=True)
 
 
-def on_time(real: Rows, j: int, time: int, column: Column, is_alike: bool) -> Iterator[Anchor]:
+def on_time(real: RowStates, j: int, time: int, column: Column, is_alike: bool) -> Iterator[Anchor]:
     """For a number that follows the time, as an age does, its first value plus a slope. For one
     that `is_alike` and nearer to the time than to its own mean, the time itself."""
     rise, run = (real.values[i] - real.first[i] for i in (j, time))
@@ -118,7 +119,7 @@ def rises(values: Floats, last: Floats, person: Ints) -> bool:
 
 def choose(
     possible: Sequence[Anchor],
-    real: Rows,
+    real: RowStates,
     s: int,
     values: Floats,
     step: float,
@@ -126,40 +127,45 @@ def choose(
     k: int,
 ) -> tuple[list[Anchor], Floats]:
     """The anchors that series s uses, from zero to the ties, and the place among them of each real
-    row that has a value. First, later and final rows get their best, and k people may leave it."""
-    known, floor = ~np.isnan(values), FLOORS.at(k).group
+    row that has a value."""
+    known, least = ~np.isnan(values), FLOORS.at(k).group
     anchors = [Anchor(lambda rows: np.zeros(len(rows.left))), *possible]
-    chosen, plain = np.zeros(len(values), np.int64), [a for a in anchors if not a.is_tie]
-    is_later, is_final = ~np.isnan(real.last[s]), real.left == 0
-    alike = ~is_later, is_later, ~is_later & is_final, is_later & is_final
-    if len(plain) > 1:
-        offsets = [values - anchor.read(real) for anchor in plain]
-        bits = np.array([_bits(own, step, person) for own in offsets])
-        # A draw knows that a row is the final one, so those are compared among themselves.
-        final = np.array([_bits(own[is_final], step, person[is_final]) for own in offsets])
-        bits[:, is_final] = np.where(np.isnan(final), bits[:, is_final], final)
-        for rows in (rows for rows in alike if count_people(person, rows & known) >= floor):
-            best = np.nansum((bits[0] - bits)[:, rows], axis=1).argmax()
-            chosen[rows] = np.where(np.isnan(bits[best, rows]), 0, best)
-        for _ in plain:
-            gains = np.fmax(np.take_along_axis(bits, chosen[None], axis=0) - bits - MARGIN, 0)
-            totals = [own.sum() * (count_people(person, own > 0) >= floor) for own in gains]
-            if not max(totals):
-                break
-            chosen[gains[np.argmax(totals)] > 0] = np.argmax(totals)
-        people = np.array([count_people(person, known & (chosen == a)) for a in range(len(plain))])
-        chosen *= people[chosen] >= floor
-    for a, anchor in enumerate(anchors[len(plain) :], len(plain)):
+    offsets = [values - anchor.read(real) for anchor in anchors if not anchor.is_tie]
+    chosen = np.zeros(len(values), np.int64)
+    if len(offsets) > 1:
+        chosen = _cheapest(offsets, ~np.isnan(real.last[s]), real.left == 0, step, person, least)
+    for a, anchor in enumerate(anchors[len(offsets) :], len(offsets)):
         # All repeats are ties or none is, so that a draw need not repeat by chance as well.
         free = known & (chosen == 0) & ~np.isnan(start := anchor.read(real))
-        repeats = free & (values == start)
-        by_chance = (
-            np.sum(holders(values)[repeats] / known.sum()) * free.sum() / max(repeats.sum(), 1)
-        )
-        if count_people(person, repeats) >= floor and repeats.sum() > TIE * by_chance:
-            chosen[repeats] = a
+        if count_people(person, repeats := free & (values == start)) >= least:
+            by_chance = holders(values)[repeats].mean() / known.sum() * free.sum()
+            chosen[repeats & (repeats.sum() > TIE * by_chance)] = a
     used = np.unique(np.r_[0, chosen[known]])
     return [anchors[a] for a in used], np.where(known, np.searchsorted(used, chosen), np.nan)
+
+
+def _cheapest(
+    offsets: list[Floats], is_later: Bools, is_final: Bools, step: float, person: Ints, least: int
+) -> Ints:
+    """Each row's place among the `offsets`, the first of which are the values themselves. First,
+    later and final rows each get their best, and at `least` so many people may leave it."""
+    known, chosen = ~np.isnan(offsets[0]), np.zeros(len(person), np.int64)
+    bits = np.array([_bits(own, step, person) for own in offsets])
+    # A draw knows that a row is the final one, so those are compared among themselves.
+    final = np.array([_bits(own[is_final], step, person[is_final]) for own in offsets])
+    bits[:, is_final] = np.where(np.isnan(final), bits[:, is_final], final)
+    for rows in (~is_later, is_later, ~is_later & is_final, is_later & is_final):
+        if count_people(person, rows & known) >= least:
+            best = np.nansum((bits[0] - bits)[:, rows], axis=1).argmax()
+            chosen[rows] = np.where(np.isnan(bits[best, rows]), 0, best)
+    for _ in offsets:
+        gains = np.fmax(np.take_along_axis(bits, chosen[None], axis=0) - bits - MARGIN, 0)
+        totals = [own.sum() * (count_people(person, own > 0) >= least) for own in gains]
+        if not max(totals):
+            break
+        chosen[gains[np.argmax(totals)] > 0] = np.argmax(totals)
+    people = np.array([count_people(person, known & (chosen == a)) for a in range(len(offsets))])
+    return np.asarray(chosen * (people[chosen] >= least))
 
 
 def _bits(offsets: Floats, step: float, person: Ints) -> Floats:

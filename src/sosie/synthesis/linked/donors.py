@@ -1,37 +1,42 @@
-"""Draw one channel of new rows from real ones, by the model of a flat table's column."""
+"""Draw one quantity of new rows, such as a value or a wait, from real rows in the same leaf.
+
+Such a quantity is called a channel. Its model is that of a flat table's column, with the history so
+far as more features. A measure takes its donor's residual rather than its donor's value.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtri
 
-from sosie.arrays import Bools, Floats, Ints, mid_ranks
+from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.levels import is_categorical
+from sosie.stats.terms import normal_scores
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Features
+from sosie.synthesis.generator.additive import Additive, ridge_trend
+from sosie.synthesis.generator.bin_terms import SAMPLE, BinTerms, make_terms, sample_of
 from sosie.synthesis.generator.model import Predictor, fit_predictor
+from sosie.synthesis.generator.responses import tree_target
+from sosie.synthesis.generator.screening import make_screen
 from sosie.synthesis.generator.slopes import SPIKE
-from sosie.synthesis.generator.targets import tree_target
-from sosie.synthesis.generator.terms import SAMPLE, Terms, make_screen, make_terms
-from sosie.synthesis.generator.trend import Additive, ridge_trend
-from sosie.synthesis.linked.guards import RowCurve
-from sosie.synthesis.linked.past import Coding
+from sosie.synthesis.linked.features import Coding
+from sosie.synthesis.linked.marginals import RowCurve
 from sosie.table.columns.schema import Table
 from sosie.table.linked.study import count_people
 
 SMALL_STUDY = 1_400
 """Among more people than this, leaves of k hide long histories as well as they hide single rows."""
 FEW_LEAVES = 4
-"""Leaves do not grow so far that there would be fewer."""
+"""Leaves do not grow so far that there would be fewer, or a model could tell nobody apart."""
 MOST_FEATURES = 16
 """Besides its own past, a channel's model sees so many features of its row, of the rows before, and
 of its parent. They are picked apart, or the many that only tell the row's place would fill all."""
 RIDGE, SPREAD_RIDGE = 7, 30
 """In multiples of a leaf's people. A spread is measured far less exactly than a value."""
 MOST_SPREAD = 1.2
-"""No row's spread is further from the usual one than this, in logarithms."""
+"""No row's spread is further from the usual one than this, in logarithms: about threefold."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,11 +129,11 @@ class Learner:
         values, at = table.values[0], np.flatnonzero(rows)
         if len(levels := np.unique(values)) < 2:
             return Donors(levels)
-        target, sample = tree_target(table, 0, rng), rng.permutation(table.rows)[:SAMPLE]
-        use = self._telling(c, known, at[sample], target[:, sample], rng)
+        target, sample = tree_target(table, 0, rng), sample_of(table.rows, rng)
+        use = self._telling(c, known, at[sample], target[:, sample])
         use *= count_people(self.person, rows) >= self.k
         features = self.features.take(use, at)
-        terms = make_terms(features, np.sort(sample), self.k)
+        terms = make_terms(features, sample, self.k)
         grow = partial(fit_predictor, features, [*range(len(use))], k=size, person=self.person[at])
         if use and not is_categorical(table, 0):
             return Donors(
@@ -137,11 +142,10 @@ class Learner:
         sums = [ridge_trend(features.codes, terms, own, RIDGE * size) for own in target]
         return Donors(values, use, grow(sums, target))
 
-    def _telling(
-        self, c: int, known: Sequence[int], rows: Ints, target: Floats, rng: np.random.Generator
-    ) -> list[int]:
+    def _telling(self, c: int, known: Sequence[int], rows: Ints, target: Floats) -> list[int]:
         every, use = range(len(self.features.codes)), self.coding.past_of(c)
-        screen, above = make_screen(self.features.take(every, rows), rng), -len(self.coding.context)
+        screen = make_screen(self.features.take(every, rows), np.arange(len(rows)))
+        above = -len(self.coding.context)
         for kind in (known, every[len(self.table.columns) : above], every[above:]):
             use += screen.most_telling(sorted({*kind} - {*use}), target, MOST_FEATURES)
         return use
@@ -151,7 +155,7 @@ def _fit_measure(
     values: Floats,
     target: Floats,
     codes: Codes,
-    terms: Terms,
+    terms: BinTerms,
     grow: Callable[[list[Additive], Floats], Predictor],
     size: int,
     rng: np.random.Generator,
@@ -160,7 +164,7 @@ def _fit_measure(
     levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
     # A spike takes no room on the scale, or rows that are drawn near it would swell it.
     counts[is_spike := counts >= SPIKE * len(values)] = 1
-    scores = ndtri(mid_ranks(counts) / counts.sum())[level]
+    scores = normal_scores(counts)[level]
     sums = [ridge_trend(codes, terms, own, RIDGE * size) for own in (scores, *target[1:])]
     rest = scores - sums[0](codes)
     sizes = np.log(np.abs(rest) + 0.1 * rest.std() + 1e-9)

@@ -14,19 +14,19 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.levels import count_values
 from sosie.stats.likelihoods import Family, Sample
 from sosie.stats.regression import fit_sample
-from sosie.synthesis.calibration.statistic import People, Products, Statistic
+from sosie.synthesis.calibration.measuring import People, Products, Statistic
 from sosie.synthesis.calibration.statistics import ASKED
 from sosie.synthesis.calibration.terms import score_terms
 from sosie.table.linked.profiles import Profiles
 from sosie.table.linked.study import Place, Study
 
 FEW_CODES = 5
-"""A column that says how a history ends has at most so many values."""
-EVENTS_PER_TERM = 3
-MOST_TERMS = 10
+"""A column that says how a history ends has at most so many values, such as causes of death."""
+EVENTS_PER_TERM, MOST_TERMS = 3, 10
+"""The model takes a term for so many events, up to so many. Its slopes are never reported, so it
+needs fewer events than an analysis would."""
 CLEAR = 4
 """In standard deviations: how plainly the histories that end in the event must differ."""
-RIDGE = 1.0
 SHORTEST = 1e-4
 """A spell lasts at least this share of the usual follow-up, since its logarithm is taken."""
 
@@ -77,9 +77,9 @@ def hazard(study: Study, k: int) -> Iterator[Statistic]:
     most = min(MOST_TERMS, int(event.sum()) // EVENTS_PER_TERM)
     use = np.r_[0, 1 + np.argsort(-(apart / (terms.std(axis=1) + 1e-9))[1:])[:most]]
     exposure = np.log(np.maximum(time, SHORTEST))
-    fit = fit_sample(
-        Sample(Family.POISSON, terms[use].T, event.astype(float), event, exposure), RIDGE
-    )
+    # The terms are normal scores or flags, so this ridge is a standard normal prior on each slope.
+    sample = Sample(Family.POISSON, terms[use].T, event.astype(float), event, exposure)
+    fit = fit_sample(sample, ridge=1.0)
     if fit.trouble:
         return
     whiten = np.linalg.cholesky(fit.covariance).T

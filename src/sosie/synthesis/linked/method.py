@@ -13,17 +13,16 @@ from sosie.options import Progress
 from sosie.rules import Rule
 from sosie.stats.levels import holders, row_keys
 from sosie.synthesis.avatar import Avatar, Trees
-from sosie.synthesis.calibration.statistic import Statistic
+from sosie.synthesis.calibration.measuring import Statistic
 from sosie.synthesis.checks.combinations import is_thin
 from sosie.synthesis.checks.soundness import Drawn
 from sosie.synthesis.generator.drawing import FlatGenerator, without_extremes
 from sosie.synthesis.generator.plan import Plan
-from sosie.synthesis.linked.blanks import has_blanks, with_blanks
-from sosie.synthesis.linked.guards import trim, with_table
 from sosie.synthesis.linked.hazard import hazard
-from sosie.synthesis.linked.rows import RowModel, context_of, fit_rows
+from sosie.synthesis.linked.row_model import RowModel, context_of, fit_rows
 from sosie.synthesis.linked.statistics import row_statistics
 from sosie.synthesis.linked.transitions import EXPECTED
+from sosie.synthesis.linked.trimming import has_blanks, trim, with_blanks, with_table
 from sosie.synthesis.method import Group
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
@@ -31,7 +30,7 @@ from sosie.table.linked.profiles import Profiles, make_profiles, with_counts
 from sosie.table.linked.study import Level, Place, Study, count_people
 
 MOST_ROWS = 400_000
-"""The rows of a larger study are learnt from a random part of its people."""
+"""The rows of a larger study are learnt from a random part of its people, which bounds memory."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ def _needs(whole: Study, study: Study, i: int, k: int, rng: np.random.Generator)
 
     known = [p for p in study.places(parent) if is_excluded(np.isnan(study.values(p, parent)))]
     without = min(count_people(own.above(parent), own.counts(i) == 0) for own in (study, whole))
-    is_always = without < FLOORS.at(k).draw(rng, 1)[0] and has_rows.any() and not blanks
+    is_always = without < FLOORS.at(k).draw_one(rng) and has_rows.any() and not blanks
     return _Needs(known, bool(is_always), blanks)
 
 

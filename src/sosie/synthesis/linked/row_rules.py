@@ -12,13 +12,12 @@ from sosie.errors import InputError
 from sosie.rules import Derivation, Rule, find_rules
 from sosie.rules.exceptions import leniently
 from sosie.rules.learning import learn_rules
+from sosie.rules.parsing import MAX_BROKEN
 from sosie.rules.rule import fitting
-from sosie.rules.support import draw_floor
+from sosie.rules.support import ERROR_SHARE
 from sosie.table.columns.schema import Kind, Table
 from sosie.table.linked.profiles import with_counts
 from sosie.table.linked.study import Study, count_people
-
-MOST_BROKEN = 0.04
 
 
 def find_study_rules(
@@ -36,7 +35,7 @@ def find_study_rules(
         if i and (first == len(table.columns) or len(np.unique(person)) < 2 * FLOORS.show):
             found.append(())
         else:
-            accepts = partial(_suits, study, i, table, draw_floor(rng))
+            accepts = partial(_suits, study, i, table, FLOORS.draw_one(rng))
             rules = find_rules(table, None, seed, person if i else None, accepts)
             found.append(tuple(rule for rule in rules if not i or max(rule.columns) >= first))
     return found
@@ -77,7 +76,7 @@ def _suits(study: Study, i: int, table: Table, floor: int, rule: Rule) -> bool:
         return False
     broken = rule.exceptions(table)
     is_exact = count_people(study.above(i), broken) < floor
-    return (is_derived or is_exact) and broken.mean() <= MOST_BROKEN
+    return (is_derived or is_exact) and broken.mean() <= ERROR_SHARE
 
 
 @dataclass(frozen=True, repr=False)
@@ -109,9 +108,9 @@ def fit_row_rules(
     first = len(table.columns) - len(level.table.columns)
     kept = [
         leniently(rule, table, person, rng) if rule.has_exceptions else rule
-        for rule in learn_rules(table, person, rules, FLOORS.at(k).show, rng)
+        for rule in learn_rules(table, person, rules, FLOORS.at(k).draw_one(rng), rng)
         if max(rule.columns) >= first
-        if rule.broken(table.values).mean() <= (0.1 if rule.text else 0.5)
+        if rule.broken(table.values).mean() <= (MAX_BROKEN if rule.text else 0.5)
     ]
     drawn = [*range(first), *(first + j for j in (level.clock.columns if level.clock else ()))]
     steps = (r for r in kept if isinstance(r, Derivation) and r.columns[0] not in drawn)

@@ -10,9 +10,9 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.synthesis.generator.targets import drawing_order
+from sosie.synthesis.generator.visit_order import drawing_order
 from sosie.synthesis.linked import anchors
-from sosie.synthesis.linked.anchors import Anchor, Rows, on_grid, tie
+from sosie.synthesis.linked.anchors import Anchor, RowStates, on_grid, tie
 from sosie.synthesis.linked.timeline import Timeline, fit_timeline
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.linked.profiles import common_labels, with_counts
@@ -51,7 +51,7 @@ class Series:
             found &= np.isin(own, codes) | (np.isnan(own) & np.isnan(codes).any())
         return found
 
-    def measure(self, rows: Rows, chosen: Floats) -> list[Floats]:
+    def measure(self, rows: RowStates, chosen: Floats) -> list[Floats]:
         """The further channels: the anchor, the offset from each, and how far the time has come."""
         own, found = rows.values[self.j], [chosen] * self.has_choice
         found += [np.round(own - a.read(rows), 9) for a in self.anchors[1:] if not a.is_tie]
@@ -63,13 +63,13 @@ class Series:
 
 def plan_series(
     study: Study, i: int, k: int, rng: np.random.Generator
-) -> tuple[list[Series], list[Floats], Rows, Table]:
+) -> tuple[list[Series], list[Floats], RowStates, Table]:
     """Level i's series; for each, the anchor of every real row; those rows; and their channels."""
     level, table, person = study.levels[i], with_counts(study, i), study.above(i)
     above, timeline = study.joined(level.parent), fit_timeline(study, i, k, rng)
     series = [Series(s, *own) for s, own in enumerate(_cut(table, level, person, rng))]
     now = np.array([np.where(s.applies(table.values), table.values[s.j], np.nan) for s in series])
-    real = Rows.of(above.values[:, level.owner], table.values, now, level)
+    real = RowStates.of(above.values[:, level.owner], table.values, now, level)
     columns, channels, choices = [own.column for own in series], list(now), []
     for s, own in enumerate(series):
         own = replace(
@@ -79,12 +79,13 @@ def plan_series(
         used, chosen = anchors.choose(possible, real, s, now[s], own.column.step, person, k)
         line = timeline if timeline and own.j in timeline.clock.columns else None
         # Whether a number is missing is drawn first, so that its slopes are those of known values.
-        has_gaps = not own.column.is_label and any(np.isnan(chosen[own.applies(table.values)]))
+        applies = own.applies(table.values)
+        has_gaps = not own.column.is_label and any(np.isnan(chosen[applies]))
         own = replace(own, timeline=line, anchors=used, has_choice=len(used) > 1 or has_gaps)
         series[s] = replace(own, extra=len(channels))
         for values in series[s].measure(real, chosen):
             columns.append(Column("", Kind.LABEL if values is chosen else Kind.NUMBER))
-            channels.append(np.where(own.applies(table.values), values, np.nan))
+            channels.append(np.where(applies, values, np.nan))
         choices.append(chosen)
     return series, choices, real, Table(tuple(columns), np.array(channels))
 
@@ -123,7 +124,7 @@ def _possible_anchors(
     earlier: Sequence[Series],
     above: Sequence[Column],
     level: Level,
-    real: Rows,
+    real: RowStates,
 ) -> Iterator[Anchor]:
     """A time may be counted from any other. A measure is tied at most, since steps that are drawn
     one after another would wander from its real values; unless it only grows."""

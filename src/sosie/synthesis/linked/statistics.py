@@ -10,20 +10,20 @@ from scipy.sparse import csc_array
 from sosie.arrays import Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.calibration.cells import Cut, cut_column
-from sosie.synthesis.calibration.statistic import People, Products, Statistic
+from sosie.synthesis.calibration.measuring import People, Products, Statistic
+from sosie.synthesis.calibration.statistics import ASKED
+from sosie.synthesis.calibration.terms import MAIN, SECOND
 from sosie.table.linked.profiles import Profiles
 from sosie.table.linked.study import Place, Study
 
-BANDS = 10
+BANDS, LEAST_BANDS = 10, 3
+"""Deciles, by which histories are usually compared, and in a small study at least thirds."""
 PEOPLE_PER_CELL = 30
 """In a small study, columns are paired in fewer bands, so that two can expect so many people."""
-LEAST_BANDS = 3
 MOST_ENTRIES = 10_000_000
-"""Rows times pairs of columns. Beyond it, the first columns are left unpaired."""
-MOVES, PAIRS, VISITED = 0.8, 0.6, 0.5
-"""The worth of these figures, beside a band's own share."""
+"""Rows times pairs of columns. Beyond it, the first columns are left unpaired, to bound memory."""
 
-Kind = tuple[Ints, int]
+RowCells = tuple[Ints, int]
 """Each row's cell, and how many cells there are."""
 
 
@@ -41,11 +41,19 @@ def row_statistics(study: Study) -> Iterator[Statistic]:
         coarse = [(place, _cut(study, place, i, int(bands))) for place in study.places(i)[::-1]]
         pairs = [pair for pair in combinations(range(len(coarse)), 2) if pair[0] < len(fine)]
         pairs = pairs[: MOST_ENTRIES // study.rows]
-        yield _statistic(partial(_in_bands, i, fine), study, 1)
-        yield _statistic(partial(_in_moves, i, coarse[: len(fine)]), study, MOVES)
-        yield _statistic(partial(_in_pairs, i, coarse, pairs), study, PAIRS)
-        yield _statistic(partial(_visited, i, fine), study, VISITED)
-        yield _statistic(partial(_variety, i, fine), study, VISITED)
+        yield Statistic("histories", partial(_number_of_rows, i), copied=True, worth=ASKED)
+        yield _statistic(partial(_in_bands, i, fine), study, MAIN)
+        yield _statistic(partial(_in_moves, i, coarse[: len(fine)]), study, MAIN)
+        yield _statistic(partial(_in_pairs, i, coarse, pairs), study, SECOND)
+        yield _statistic(partial(_visited, i, fine), study, SECOND)
+        yield _statistic(partial(_variety, i, fine), study, SECOND)
+
+
+def _number_of_rows(i: int, people: People) -> Products:
+    """It is copied, since the checks throw long histories away more often than short ones."""
+    assert isinstance(people.table, Profiles)
+    study = people.table.study
+    return Products(np.bincount(study.above(i), None, study.people)[None].astype(np.float32))
 
 
 def _statistic(measure: Callable[[Study], csc_array], study: Study, worth: float) -> Statistic:
@@ -64,13 +72,13 @@ def _cut(study: Study, place: Place, i: int, bands: int) -> Cut:
     return cut_column(values, size / (BANDS if study.column(place).is_label else 1), size)
 
 
-def _kinds(study: Study, i: int, cuts: Sequence[tuple[Place, Cut]]) -> list[Kind]:
+def _kinds(study: Study, i: int, cuts: Sequence[tuple[Place, Cut]]) -> list[RowCells]:
     return [
         (cut(study.values(place, i)).astype(np.int32), len(cut.is_value)) for place, cut in cuts
     ]
 
 
-def _both(one: Kind, other: Kind) -> Kind:
+def _both(one: RowCells, other: RowCells) -> RowCells:
     return one[0] * other[1] + other[0], one[1] * other[1]
 
 
@@ -105,7 +113,7 @@ def _in_moves(i: int, cuts: Sequence[tuple[Place, Cut]], study: Study) -> csc_ar
     return _shares(moves, study.above(i)[later], study.people)
 
 
-def _shares(kinds: Sequence[Kind], person: Ints, people: int) -> csc_array:
+def _shares(kinds: Sequence[RowCells], person: Ints, people: int) -> csc_array:
     """For each cell and person, the share of that person's rows that are in it."""
     starts = np.cumsum([0, *(count for _, count in kinds)])
     entries = np.empty((len(person), len(kinds)), np.int32)

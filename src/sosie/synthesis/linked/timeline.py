@@ -1,4 +1,7 @@
-"""Count a level's time in whole ticks, and say how much room each row has."""
+"""Keep a history's times in order and within their bounds, such as entry and death.
+
+Time is counted in whole ticks, so that each row can leave room for those that are still to come.
+"""
 
 from dataclasses import dataclass
 
@@ -6,8 +9,8 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.synthesis.linked.anchors import Rows
-from sosie.synthesis.linked.guards import fit_row_curve
+from sosie.synthesis.linked.anchors import RowStates
+from sosie.synthesis.linked.marginals import fit_row_curve
 from sosie.table.columns.schema import Column
 from sosie.table.linked.study import Clock, Place, Study, count_people, holders_of
 from sosie.table.linked.timing import STRAYS
@@ -67,7 +70,7 @@ class Timeline:
             return np.maximum(spare // sum(self.least), 0)
         return np.where(spare < self.least[0], 0, np.inf)
 
-    def room(self, rows: Rows, j: int) -> Floats:
+    def room(self, rows: RowStates, j: int) -> Floats:
         """The first and last ticks for column j that keep the order and leave room for the rest."""
         low, high = self.bounds(rows.above)
         part = self.clock.columns.index(j)

@@ -10,12 +10,19 @@ from sosie.disclosure.outliers import noisy_top
 from sosie.notes import Note
 from sosie.stats.levels import Levels, count_values, level_of
 from sosie.synthesis.marginals.grids import Grids, find_grids
-from sosie.synthesis.marginals.rare import NARROW_STEPS, Nature, nature_of, on_curve, stand_ins
+from sosie.synthesis.marginals.rare_numbers import (
+    NARROW_STEPS,
+    Nature,
+    nature_of,
+    on_curve,
+    stand_ins,
+)
 from sosie.table.columns.schema import Column
 
 WINDOW, MAX_MOVE = 50, 20
 """In ranks. A value is made as round as that of a random person so near, and moves no further."""
 EDGE = 1e-6
+"""In ranks. It keeps a draw off the border between two pieces of the curve."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,7 +89,7 @@ def fit_curve(
     if whole is None or not np.isin(values[~np.isnan(values)], whole.values).all():
         whole = count_values(values)
     levels, counts = whole
-    floor, floors = int(FLOORS.at(k).draw(rng, 1)[0]), FLOORS.at(k).draw(rng, len(levels))
+    floor, floors = FLOORS.at(k).draw_one(rng), FLOORS.at(k).draw(rng, len(levels))
     # A code such as 999 then either stays, or is few enough to count as far out.
     floors[:1] = floors[-1:] = floor
     grids = find_grids(column, whole, floor, rng)

@@ -13,6 +13,7 @@ from sosie.table.columns.schema import Column, Kind, Table
 DIGITS = 7
 """Single precision holds about so many, and statistical programs write as many by default."""
 ROUND_STEPS = [m * 10.0**e for e in range(-9, 15) for m in (1, 2, 5)]
+"""The steps that people round to."""
 MIN_Z = (3.0, 5.0)
 """A grid needs so many standard errors of evidence. They are drawn, so that nobody decides it."""
 

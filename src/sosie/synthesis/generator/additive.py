@@ -13,10 +13,12 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.parallel import PART, compiled, in_parts
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import MAX_BINS
-from sosie.synthesis.generator.terms import Terms
+from sosie.synthesis.generator.bin_terms import BinTerms
 
 MAX_TERMS = 20
-SCALE = 4_096
+"""Forward selection stops at so many. The tree and the calibration carry what is left."""
+SCALE = 16 * (MAX_BINS + 1)
+"""A prediction is first rounded to so many steps, which a table then maps to bins of equal size."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Trend:
         return self.scale.take(self.place(codes).astype(np.int64), mode="clip")
 
 
-def choose_terms(terms: Terms, use: Sequence[int], target: Floats) -> list[tuple[Ints, Floats]]:
+def choose_terms(terms: BinTerms, use: Sequence[int], target: Floats) -> list[tuple[Ints, Floats]]:
     """For each dimension of `target`, the terms of the features in `use` that predict it, the best
     first, and their slopes."""
     sample = target[:, terms.people]
@@ -57,7 +59,7 @@ def choose_terms(terms: Terms, use: Sequence[int], target: Floats) -> list[tuple
     return found
 
 
-def ridge_trend(codes: Codes, terms: Terms, target: Floats, penalty: float) -> Additive:
+def ridge_trend(codes: Codes, terms: BinTerms, target: Floats, penalty: float) -> Additive:
     """Clear effects are taken in full, and a ridge then fits what they leave. A history's features
     are many and alike, so selection alone would lose much. The mean is that of the `target`."""
     chosen, slopes = choose_terms(terms, range(len(codes)), target[None])[0]
@@ -69,7 +71,7 @@ def ridge_trend(codes: Codes, terms: Terms, target: Floats, penalty: float) -> A
     return found
 
 
-def add_terms(terms: Terms, chosen: Ints, slopes: Floats) -> Additive:
+def add_terms(terms: BinTerms, chosen: Ints, slopes: Floats) -> Additive:
     owners, place = np.unique(terms.owners[chosen], return_inverse=True)
     effects = np.zeros((len(owners), max((len(terms.shapes[t]) for t in chosen), default=1)))
     for t, i, slope in zip(chosen, place, slopes, strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints, Singles
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import MAX_BINS, Bins, Features
-from sosie.synthesis.generator.targets import tree_target
+from sosie.synthesis.generator.responses import tree_target
 from sosie.table.columns.schema import Table
 
 REACH = 3.5

@@ -1,4 +1,5 @@
-"""A statistic says what to measure on each person, and how much of the real figure is copied."""
+"""What a statistic is, how its figures are computed for many people, and how the real ones get
+their noise. The statistics themselves are in `statistics`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from scipy.sparse import csc_array
 
 from sosie.arrays import Bools, Floats, Ints, Singles
 from sosie.synthesis.calibration.cells import Cells
-from sosie.synthesis.calibration.terms import Terms
+from sosie.synthesis.calibration.terms import ColumnTerms
 from sosie.table.columns.schema import Table
 
 BLUR = 0.25
@@ -27,7 +28,7 @@ class People:
 
     table: Table
     cells: Cells
-    coding: Terms
+    coding: ColumnTerms
     wanted: int
 
     @cached_property

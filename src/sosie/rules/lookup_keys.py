@@ -7,20 +7,19 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.rules.conditions import Condition, parse_condition
-from sosie.rules.expressions import DATE_PARTS
+from sosie.rules.expressions import DATE_PARTS, date_columns
 from sosie.rules.rule import spell
+from sosie.rules.support import SCREEN_ROWS, Evidence
 from sosie.rules.ties import compare_columns
 from sosie.stats.levels import FEW_LEVELS, count_values
 from sosie.table.columns.date_spelling import MONTH, month_starts
-from sosie.table.columns.schema import DAY, Kind, Table
+from sosie.table.columns.schema import DAY, Table
 
-SCREEN_ROWS = 1_000
-MAX_DATES = 20
 MAX_PAIRS = 500
+"""So many pairs of columns are compared for a flag, which bounds the work in a wide table."""
 MAX_FLAG_LEVELS = 6
+"""Two comparisons give a flag four values, and a missing limit or value a few more."""
 _COMPARE = {"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal}
-MIN_EVIDENCE = 12
-"""In nats: chance passes it for about one in a hundred of the comparisons of one flag."""
 
 
 class Key(NamedTuple):
@@ -55,17 +54,17 @@ def comparison_key(conditions: Sequence[Condition]) -> Key:
     return Key(text, words, columns, lambda v: digits @ [c.truth(v) for c in conditions])
 
 
-def keys_of(table: Table) -> Iterator[Key]:
+def keys_of(table: Table, evidence: Evidence) -> Iterator[Key]:
     few = table.head(SCREEN_ROWS)
     yield from (column_key(table, j) for j in range(len(table.columns)))
-    for j in [j for j, column in enumerate(few.columns) if column.kind is Kind.DATE][:MAX_DATES]:
+    for j in date_columns(table):
         keys = (part_key(table, j, part) for part in DATE_PARTS)
         yield from (key for key in keys if len(count_values(key.of(few.values)).values) > 1)
-    for texts in dict.fromkeys(_comparisons(few)):
+    for texts in dict.fromkeys(_comparisons(few, evidence)):
         yield comparison_key([parse_condition(table, text) for text in texts])
 
 
-def _comparisons(table: Table) -> Iterator[tuple[str, ...]]:
+def _comparisons(table: Table, evidence: Evidence) -> Iterator[tuple[str, ...]]:
     """For each flag, the comparison whose rows agree on it most, alone and with a second."""
     levels, names = [count_values(own).values for own in table.values], [*map(spell, table.names)]
     above, sizes = compare_columns(table.head(200), 2)[0], np.array([*map(len, levels)])
@@ -81,9 +80,9 @@ def _comparisons(table: Table) -> Iterator[tuple[str, ...]]:
         for _ in range(2):
             agreed = met @ flags.astype(np.float32)
             # A row that disagrees counts as five that agree.
-            evidence = (worth * (6 * agreed - 5 * agreed.sum(axis=1, keepdims=True))).max(axis=1)
-            if evidence.max() < MIN_EVIDENCE:
+            fit = (worth * (6 * agreed - 5 * agreed.sum(axis=1, keepdims=True))).max(axis=1)
+            if fit.max() < evidence.surprise(len(pairs)):
                 break
-            chosen.append(pairs[evidence.argmax()])
-            flags &= met[evidence.argmax(), :, None] == 0
+            chosen.append(pairs[fit.argmax()])
+            flags &= met[fit.argmax(), :, None] == 0
             yield tuple(f"{names[a]} {sign} {names[b]}" for a, sign, b in chosen)

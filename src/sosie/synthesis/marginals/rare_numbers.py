@@ -1,7 +1,5 @@
-"""Decide what becomes of the rare numbers in each interval between two common ones.
-
-They are read off the curve, or their people join the common values.
-"""
+"""Decide whether a column of numbers is a measure, a scale or codes, and so what becomes of its
+rare values: they are read off the quantile curve, or replaced by common ones."""
 
 from enum import Enum, auto
 

@@ -11,13 +11,12 @@ from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.rules.calendar import as_numbers
 from sosie.rules.rule import Check, Phrase, Recoding, spell
-from sosie.rules.support import draw_floor, least_support, strays
+from sosie.rules.support import MAX_FOUND, SEARCH_ROWS, Evidence
 from sosie.stats.levels import count_values, is_categorical
 from sosie.table.columns.schema import Column, Kind, Table
 
 MIN_COLUMNS = 3
-SCREEN_ROWS = 2_000
-MAX_LEVELS = 60
+"""Two columns that exclude each other are an exclusion, which needs no recoding."""
 
 
 def _one_label(
@@ -72,19 +71,20 @@ def discover_one_hot(table: Table, free: list[int], rng: np.random.Generator) ->
     for first in ticks:
         if first not in flags:
             continue
-        floor, group, taken, clashes, expected = draw_floor(rng), [first], flags[first], 0, 0.0
+        evidence = Evidence.draw(rng)
+        group, taken, clashes, expected = [first], flags[first], 0, 0.0
         for j in sorted(flags, key=lambda j: abs(j - first) * (1 if j > first else 1_000))[1:]:
             seen, hoped = np.sum(taken & flags[j]), taken.mean() * flags[j].sum()
             # A distant column needs evidence of its own, or chance would bring in a rare one.
-            if seen <= max(hoped / 30, min(strays(floor), hoped / 3)) and (
-                j - 1 in group or hoped >= floor
+            if seen <= max(hoped / 30, min(evidence.slips, hoped / 3)) and (
+                j - 1 in group or hoped >= 0.6 * evidence.support
             ):
                 group, taken = [*group, j], taken | flags[j]
                 clashes, expected = clashes + seen, expected + hoped
-        if len(group) >= MIN_COLUMNS and clashes < floor and expected >= least_support(floor):
+        if len(group) >= MIN_COLUMNS and clashes < evidence.floor and expected >= evidence.support:
             # The rarer label of a choice that most people make marks all the other choices.
             rest = (j for j in flags if j not in group and table.columns[j].is_label)
-            group += [j for j in rest if np.sum(flags[j] != taken) <= strays(floor)][:1]
+            group += [j for j in rest if np.sum(flags[j] != taken) <= evidence.slips][:1]
             yield make_one_hot(table, sorted(group))
             flags = {j: flag for j, flag in flags.items() if j not in group}
 
@@ -141,12 +141,12 @@ def make_distinct(table: Table, columns: Sequence[int]) -> Check:
 
 
 def discover_distinct(table: Table, rng: np.random.Generator) -> Iterator[Check]:
-    few = table.head(SCREEN_ROWS)
+    few = table.head(SEARCH_ROWS)
     for kind in (Kind.WHOLE, Kind.LABEL):
         columns = [
             j
             for j, column in enumerate(few.columns)
-            if column.kind is kind and 3 <= len(np.unique(few.values[j])) <= MAX_LEVELS
+            if column.kind is kind and 3 <= len(np.unique(few.values[j])) <= MAX_FOUND
         ]
         if len(columns) < 2:
             continue
@@ -157,8 +157,8 @@ def discover_distinct(table: Table, rng: np.random.Generator) -> Iterator[Check]
             holders = np.flatnonzero(flags.any(axis=1))
             seen[np.ix_(holders, holders)] += flags[holders] @ flags[holders].T
             expected += np.outer(*[flags.sum(axis=1)] * 2) / few.rows
-        floor = draw_floor(rng)
-        apart = (seen <= 1 + expected / 10) & (expected >= floor / 2)
+        evidence = Evidence.draw(rng)
+        apart = (seen <= 1 + expected / 10) & (expected >= 0.3 * evidence.support)
         free = np.flatnonzero(apart.any(axis=1)).tolist()
         while free:
             group = [free.pop(0)]
@@ -170,7 +170,7 @@ def discover_distinct(table: Table, rng: np.random.Generator) -> Iterator[Check]
             # Two columns also differ if one is always the greater, which is another rule.
             signs = np.nan_to_num(np.sign(rows[group[0]] - rows[group[-1]]))
             is_ordered = len(group) == 2 and abs(signs.sum()) > 0.9 * np.abs(signs).sum()
-            if support >= least_support(floor) and not is_ordered:
+            if support >= evidence.support and not is_ordered:
                 yield make_distinct(table, [columns[i] for i in group])
             else:
                 free = sorted(free + group[1:])

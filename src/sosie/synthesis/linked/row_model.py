@@ -1,4 +1,7 @@
-"""Learn how a level's rows follow each other, and draw new ones: all first rows, then second."""
+"""The model of one table of rows, such as visits, given the tables above it.
+
+New histories are drawn together: all their first rows, then all their second, and so on.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,14 +13,15 @@ from sosie.notes import Note
 from sosie.rules import Rule
 from sosie.stats.parallel import in_threads
 from sosie.stats.tree_kernels import Codes
-from sosie.synthesis.linked.anchors import Rows
+from sosie.synthesis.linked.anchors import RowStates
 from sosie.synthesis.linked.donors import Learner
-from sosie.synthesis.linked.guards import fit_row_curve, guard_rows, with_table
-from sosie.synthesis.linked.past import Coding, Past, fit_coding, rows_left
+from sosie.synthesis.linked.features import Coding, Past, fit_coding, rows_left
+from sosie.synthesis.linked.marginals import fit_row_curve, guard_rows
 from sosie.synthesis.linked.row_rules import RowRules, fit_row_rules
 from sosie.synthesis.linked.series import plan_series
-from sosie.synthesis.linked.steps import TRIES, Step, fit_step
+from sosie.synthesis.linked.series_model import TRIES, SeriesModel, fit_series
 from sosie.synthesis.linked.transitions import MOST_CLASSES
+from sosie.synthesis.linked.trimming import with_table
 from sosie.synthesis.totals import draw_seed
 from sosie.table.columns.schema import Column, Table
 from sosie.table.linked.profiles import Measure, Summary, with_counts
@@ -31,7 +35,7 @@ class RowModel:
 
     columns: tuple[Column, ...]
     width: int
-    steps: Sequence[Step]
+    steps: Sequence[SeriesModel]
     coding: Coding
     rules: RowRules
     limits: dict[int, tuple[float, float]]
@@ -48,7 +52,7 @@ class RowModel:
         starts, past = (np.cumsum(counts) - counts)[order], Past(self.coding, context[:, order])
         values = np.empty((len(self.columns), len(owner)))
         broken = np.zeros((len(self.rules.checks) + 1, len(owner)), bool)
-        rows = Rows.before_any(above[:, order], len(self.columns), len(self.steps))
+        rows = RowStates.before_any(above[:, order], len(self.columns), len(self.steps))
         for position, left in enumerate(rows_left(counts[order])):
             rows = rows.part(slice(len(left)))._replace(left=left)
             codes, at = past.enter(position, left), starts[: len(left)] + position
@@ -68,7 +72,7 @@ class RowModel:
             past.leave()
         return Table(self.columns, values), owner, broken
 
-    def _draw_row(self, rows: Rows, codes: Codes, rng: np.random.Generator) -> Bools:
+    def _draw_row(self, rows: RowStates, codes: Codes, rng: np.random.Generator) -> Bools:
         failed, width = np.zeros(len(rows.left), bool), len(self.coding.channels)
         rows.values[:], codes[:width] = np.nan, 0
         for step in self.steps:
@@ -121,7 +125,7 @@ def fit_rows(
     features = coding.walk(channels.values, context.values, study.counts(i))
     learner = Learner(channels, coding, features, person, k, draw_seed(rng))
     jobs = zip(series, chosen, rng.spawn(len(series)), strict=True)
-    steps = [*in_threads(lambda job: fit_step(*job[:2], real, owner, learner, job[2]), jobs)]
+    steps = [*in_threads(lambda job: fit_series(*job[:2], real, owner, learner, job[2]), jobs)]
     for step in (step for step in steps if step.series.j < len(guarded.columns)):
         notes += plain.curve.curve.notes if (plain := step.offsets[0]) and plain.curve else ()
     row_rules, limits = fit_row_rules(study, i, rules, k, rng), {}

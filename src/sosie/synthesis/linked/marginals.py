@@ -1,67 +1,21 @@
-"""The flat method's guards, with people counted in the place of rows."""
+"""What values a column of rows may show: the flat table's pooling and curve, counting people."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.holders import Holders, draw_keys
-from sosie.disclosure.outliers import clip_outliers
 from sosie.notes import Note
 from sosie.stats.levels import count_values
 from sosie.stats.parallel import compiled
-from sosie.synthesis.linked.blanks import has_blanks
 from sosie.synthesis.marginals.curve import Curve, fit_curve
-from sosie.synthesis.marginals.guards import common_grid, pool_rare
+from sosie.synthesis.marginals.pooling import common_grid, pool_rare
 from sosie.synthesis.totals import slots
 from sosie.table.columns.precision import coarser_grids
 from sosie.table.columns.schema import Column, Table
-from sosie.table.linked.study import Study, count_people, once_per_person
-
-
-def trim(study: Study, k: int) -> tuple[Study, list[Note]]:
-    """Without blank rows, and with no history longer than the third-longest.
-
-    First rows, and later ones, must each be those of k people.
-    """
-    notes = []
-    for i in range(1, len(study.levels)):
-        level = study.levels[i]
-        if level.clock:
-            study, more = _without_timeless(study, i, k)
-            notes += more
-        position, longest = study.levels[i].position, np.zeros(study.people)
-        np.maximum.at(longest, study.above(i), position + 1)
-        if np.count_nonzero(longest > 1) >= k:
-            most = clip_outliers(longest[longest > 1]).max()
-        else:
-            most = int(np.count_nonzero(longest) >= k)
-        if longest.max() > most:
-            text = f"Cut the few longest histories in {level.name!r}."
-            if most < 2:
-                what = "several rows" if most else "a row"
-                text = (
-                    f"Fewer than {k} people have {what} in {level.name!r}, so nobody gets {what}."
-                )
-            notes.append(Note("shortened", text))
-            study = study.take(position < most, i)
-    return study, notes
-
-
-def _without_timeless(study: Study, i: int, k: int) -> tuple[Study, list[Note]]:
-    """Without blank rows, and without the clock if too few people have a time to learn it from."""
-    level, notes = study.levels[i], []
-    assert level.clock
-    name, blanks = level.table.columns[level.clock.time].name, study.blanks(i)
-    dated = ~np.isnan(level.table.values[level.clock.time])
-    if blanks.any() and not has_blanks(study, i):
-        notes.append(Note("left_out", f"Left out the few blank rows of {level.name!r}.", name))
-    if not dated[~blanks].all() and count_people(study.above(i), dated) < FLOORS.at(k).group:
-        text = f"Too few people have a value of {name!r} for it to order the rows."
-        notes.append(Note("no_time", text, name))
-        study = study.with_level(i, replace(level, clock=None))
-    return study.take(~blanks, i), notes
+from sosie.table.linked.study import count_people, once_per_person
 
 
 def guard_rows(
@@ -96,7 +50,7 @@ def fit_row_curve(
     column: Column, values: Floats, person: Ints, k: int, rng: np.random.Generator
 ) -> RowCurve:
     """A value stays if enough people hold it, and each average on the curve is of k people."""
-    floor = int(FLOORS.at(k).draw(rng, 1)[0])
+    floor = FLOORS.at(k).draw_one(rng)
     if count_people(person, ~np.isnan(values)) < floor:
         return RowCurve(fit_curve(column, np.array([np.nan]), k, rng), np.empty(0))
     column = common_grid(column, count_values(_finest(column, values, person)), floor)
@@ -132,7 +86,3 @@ def _far_apart(person: Ints, k: int) -> Bools:
             kept[i], latest[person[i]] = True, count
             count += 1
     return kept
-
-
-def with_table(study: Study, i: int, table: Table) -> Study:
-    return study.with_level(i, replace(study.levels[i], table=table))

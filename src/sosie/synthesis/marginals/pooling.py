@@ -1,4 +1,4 @@
-"""Take out what only a few people have, labels or digits, before anything learns from it."""
+"""Pool the labels and round away the digits that only a few people have, before any fit."""
 
 from dataclasses import dataclass, replace
 
@@ -34,7 +34,7 @@ def guard(real: Table, k: int, totals: TableTotals, rng: np.random.Generator) ->
         name, shared = column.name, totals.generator("floors", column.name)
         if not column.is_label:
             levels = numbers.get(name) or count_values(values[j])
-            columns[j] = common_grid(column, levels, int(FLOORS.at(k).draw(shared, 1)[0]))
+            columns[j] = common_grid(column, levels, FLOORS.at(k).draw_one(shared))
             on_grid = _rounded(levels.values, columns[j], levels.values)
             if columns[j] != column and (on_grid != levels.values).any():
                 values[j] = _rounded(values[j], columns[j], levels.values)

@@ -1,4 +1,5 @@
-"""One score judges between proposals for a column: the bits that its base saves."""
+"""Rank rules for the same column by minimum description length: the bits that it takes to write
+the column, less those of the rule and of what it misses."""
 
 from collections.abc import Iterable
 
@@ -6,9 +7,9 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.rules.rule import Derivation, Recoding
+from sosie.rules.support import SEARCH_ROWS
 from sosie.table.columns.schema import Column, Table
 
-SCORE_ROWS = 2_000
 MISS = 8
 """A rule overwrites what it misses, so an exception counts as much as this many hits. A base
 without any then beats one that has 3% and a third more bits."""
@@ -50,5 +51,5 @@ def saving(proposal: Derivation | Recoding, table: Table) -> float:
 
 def best_first(proposals: Iterable[Derivation], table: Table) -> list[Derivation]:
     """Of two that save as much, the one for the later column: results are usually appended."""
-    few = table.head(SCORE_ROWS)
+    few = table.head(SEARCH_ROWS)
     return sorted(proposals, key=lambda rule: (-round(saving(rule, few)), -rule.columns[0]))

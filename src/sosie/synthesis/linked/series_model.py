@@ -1,4 +1,7 @@
-"""Draw one series of each new row: first its anchor, then its offset, until the value can be."""
+"""The model of one series, such as a visit's date or one test's result.
+
+Each new row draws its anchor, then its offset from that, and again until the value is possible.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,22 +13,23 @@ from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Bins
-from sosie.synthesis.linked.anchors import Rows
+from sosie.synthesis.linked.anchors import RowStates
 from sosie.synthesis.linked.donors import Channel, Learner
-from sosie.synthesis.linked.guards import fit_row_curve
+from sosie.synthesis.linked.marginals import fit_row_curve
 from sosie.synthesis.linked.series import Series
 from sosie.synthesis.linked.transitions import MOST_CLASSES, Transitions, fit_transitions
 from sosie.table.columns.precision import describe_numbers
 from sosie.table.linked.study import count_people
 
 TRIES = 10
-"""So often a value that cannot be, or a row that breaks a rule, is drawn again."""
+"""So often a value that cannot be, or a row that breaks a rule, is drawn again. A history is lost
+with any of its rows, so it is more often than in a flat table."""
 FEW_STATES = 4
 """A parent's column may rule a class out if it has so few bins. With more, chance often would."""
 
 
 @dataclass(frozen=True, repr=False)
-class Step:
+class SeriesModel:
     """The `chooser` draws one of the series' anchors, or none for a missing value. Each anchor but
     a tie has its `offsets`. A sum of both must stay within the `limits` of what a column shows."""
 
@@ -36,7 +40,7 @@ class Step:
     limits: tuple[float, float]
     transitions: Transitions | None
 
-    def draw(self, rows: Rows, codes: Codes, rng: np.random.Generator) -> Bools:
+    def draw(self, rows: RowStates, codes: Codes, rng: np.random.Generator) -> Bools:
         """Fill in the value and its channels. Returns the rows for which nothing was possible."""
         series, line = self.series, self.series.timeline
         room = line.room(rows, series.j) if line else np.outer(self.limits, np.ones(len(rows.left)))
@@ -51,7 +55,7 @@ class Step:
         return failed
 
     def _search(
-        self, rows: Rows, codes: Codes, room: Floats, rng: np.random.Generator
+        self, rows: RowStates, codes: Codes, room: Floats, rng: np.random.Generator
     ) -> tuple[Floats, Floats, Bools]:
         """Each row's value and anchor, and whether the last try was still no possible one."""
         s, anchors, line = self.series.s, self.series.anchors, self.series.timeline
@@ -83,14 +87,14 @@ class Step:
         return values, chosen, is_wrong
 
 
-def fit_step(
+def fit_series(
     series: Series,
     chosen: Floats,
-    real: Rows,
+    real: RowStates,
     owner: Ints,
     learner: Learner,
     rng: np.random.Generator,
-) -> Step:
+) -> SeriesModel:
     """`chosen` has each real row's anchor."""
     s, column, person, k = series.s, series.column, learner.person, learner.k
     known, channels = [*range(s), *range(len(real.last), series.extra)], learner.table.values
@@ -112,19 +116,23 @@ def fit_step(
     offsets += [offsets_of(series.extra + a, chosen == a) for a in counted]
     offsets += [None] * (len(series.anchors) - len(offsets))
     chooser = learner.channel(series.extra, known, lending, is_later, None) if has_choice else None
-    limits, transitions = (-np.inf, np.inf), None
+    limits = -np.inf, np.inf
     if counted and not series.timeline:
         limits = fit_row_curve(column, channels[s], person, k, rng).curve.limits
-    classes = MOST_CLASSES if column.is_label else FEW_LEVELS + 1
-    if (
-        (features := learner.features).widths[s] <= classes
-        and applies.any()
-        and not series.timeline
-    ):
-        above = range(len(features.codes))[-len(learner.coding.context) :]
-        given = [len(channels) + s, *(f for f in above if features.widths[f] <= FEW_STATES)]
-        now, *states = features.codes[[s, *given]][:, applies].astype(np.int64)
-        rows = real.left[applies], owner[applies], person[applies]
-        before = dict(zip(given, states, strict=True))
-        transitions = fit_transitions(now, before, *rows, FLOORS.at(k), rng)
-    return Step(series, learner.coding.channels, chooser, offsets, limits, transitions)
+    transitions = _transitions(series, applies, real.left, owner, learner, rng)
+    return SeriesModel(series, learner.coding.channels, chooser, offsets, limits, transitions)
+
+
+def _transitions(
+    series: Series, rows: Bools, left: Ints, owner: Ints, learner: Learner, rng: np.random.Generator
+) -> Transitions | None:
+    """For a series of labels or codes in these `rows`, given its last and the parent's."""
+    s, codes, widths = series.s, learner.features.codes, learner.features.widths
+    classes = MOST_CLASSES if series.column.is_label else FEW_LEVELS + 1
+    if widths[s] > classes or series.timeline or not rows.any():
+        return None
+    above = range(len(codes))[-len(learner.coding.context) :]
+    given = [len(learner.table.columns) + s, *(f for f in above if widths[f] <= FEW_STATES)]
+    now, *states = codes[[s, *given]][:, rows].astype(np.int64)
+    before, person = dict(zip(given, states, strict=True)), learner.person[rows]
+    return fit_transitions(now, before, left[rows], owner[rows], person, FLOORS.at(learner.k), rng)
