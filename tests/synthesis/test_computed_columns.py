@@ -6,7 +6,7 @@ import pytest
 from made_up import synthetic
 
 from sosie.rules import find_rules
-from sosie.rules.residuals import near_products
+from sosie.synthesis.generator.ratios import near_products
 from sosie.table import load
 
 ROWS = 1_500

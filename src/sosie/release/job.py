@@ -220,14 +220,14 @@ class Job(SynthesisOptions):
         if not (real.is_flat or kind.is_guarded):
             raise InputError(f"The {self.method} method needs one row per person. Drop --method.")
         rules, *row_rules = self._rules(real) if kind.keeps_rules else [()]
-        outlined = self.choices.rules != ()
+        is_bounded = self.choices.rules != ()
         k, keep = min(int(k), real.rows - 1), self.formulas(real)
         if real.is_flat:
-            return kind(k, keep, rules, outlined=outlined)
+            return kind(k, keep, rules, is_bounded=is_bounded)
         from sosie.synthesis.linked.method import Linked, LinkedAvatar
 
         linked = LinkedAvatar if kind is Avatar else Linked
-        return linked(k, keep, rules, outlined=outlined, row_rules=tuple(row_rules))
+        return linked(k, keep, rules, is_bounded=is_bounded, row_rules=tuple(row_rules))
 
 
 def _parsed(texts: Texts, real: Table) -> tuple[Formula, ...]:

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.bounds import DEPTH, blurred_means, ceiling, highest, inner_range
+from sosie.disclosure.bounds import DEPTH, blurred_means, ceiling, highest
 from sosie.disclosure.floors import FLOORS
 from sosie.rules.order import Order, unlisted_orders
-from sosie.rules.regions import Scan, common_values, scan, separation, states_of
+from sosie.rules.regions import Scan, common_values, scan, states_of
 from sosie.rules.residuals import NARROW, as_offset, looseness
 from sosie.rules.rule import Derivation, Pairs, Phrase, Recoding, Rule, is_implied, pairs_in, spell
 from sosie.rules.support import MAX_FOUND, MIN_SUPPORT, SAMPLE, SCREEN_ROWS, SEARCH_ROWS, Evidence
-from sosie.stats.levels import count_values, holders
+from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Table
 
 MIN_PEOPLE = 100
@@ -107,25 +107,6 @@ def fit_ranges(table: Table, j: int, source: int, rng: np.random.Generator) -> R
     text = f"range of {spell(name)} follows {spell(group)}"
     phrase = Phrase("The range of {} depends on {}", name, group)
     return Ranges(text, phrase, (j, source), levels, -bounds[0], bounds[1], float(clarity))
-
-
-def weight_ranges(real: Table, rng: np.random.Generator) -> Iterator[Ranges]:
-    """Each survey weight stays within those that its stratum really has. The strata are the values
-    of the column that explains it best."""
-    is_weight = np.array([column.is_survey_weight for column in real.columns])
-    for j in np.flatnonzero(is_weight & ~is_weight.all()).tolist():
-        # A weight of 0 or none says that the row is outside the survey's population.
-        people, others = real.values[:, real.values[j] > 0], np.flatnonzero(~is_weight).tolist()
-        source = max(others, key=lambda i: separation(np.log(people[[j]]), people[i])[0])
-        codes = real.values[source]
-        levels = np.unique(codes[(holders(codes) >= FLOORS.keep) & ~np.isnan(codes)])
-        state, bounds = states_of(levels, codes), np.tile([-np.inf, np.inf], (len(levels) + 2, 1))
-        for stratum in np.unique(state).tolist():
-            own = real.values[j, (state == stratum) & ~np.isnan(real.values[j])]
-            if len(own) >= FLOORS.keep:
-                shown = np.r_[inner_range(own, FLOORS.show, rng), own[holders(own) >= FLOORS.show]]
-                bounds[stratum] = shown.min(), shown.max()
-        yield Ranges("", Phrase(), (j, source), levels, bounds[:, 0], bounds[:, 1], 0)
 
 
 def _abruptness(heights: Floats) -> float:

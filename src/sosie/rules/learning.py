@@ -12,8 +12,6 @@ from sosie.rules.conditions import ConditionalDerivation
 from sosie.rules.description_length import saving
 from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import Lookup, fit_lookup
-from sosie.rules.order import Order, date_offsets
-from sosie.rules.residuals import near_products
 from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, Step, once_each
 from sosie.rules.support import Evidence
 from sosie.table.columns.schema import Table
@@ -67,17 +65,13 @@ def _fallback(first: Lookup, second: Lookup) -> Step:
 
 
 def proposals_of(
-    table: Table, rules: Sequence[Rule], floor: int, unlisted: bool, rng: np.random.Generator
+    table: Table, rules: Sequence[Rule], floor: int, more: list[Recoding], rng: np.random.Generator
 ) -> list[Derivation | Recoding]:
     """First what holds only if it is computed. Then, by the bits that they save, the ties and the
-    recodings, which hold by drawing again if they give way. `unlisted` adds some that no rule asks
-    for."""
+    recodings, which hold by drawing again if they give way. `more` are asked for by no rule."""
     partial = (rule for rule in rules if isinstance(rule, ConditionalDerivation))
     ties = [rule for rule in partial if isinstance(rule.rule, Computed) and rule.rule.is_copy]
     steps = [rule for rule in rules if isinstance(rule, Derivation) and rule not in ties]
-    others: list[Derivation | Recoding] = [*ties]
+    others: list[Derivation | Recoding] = [*ties, *more]
     others += [recoding for rule in rules if (recoding := rule.recode(table, floor, rng))]
-    if unlisted:
-        ordered = {frozenset(rule.columns) for rule in rules if isinstance(rule, Order)}
-        others += [*near_products(table, steps, rng), *date_offsets(table, ordered)]
     return [*steps, *sorted(others, key=lambda proposal: -saving(proposal, table))]

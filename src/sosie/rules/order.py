@@ -1,6 +1,6 @@
 """One date or number is never above another."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 
@@ -10,7 +10,7 @@ from sosie.arrays import Bools, Floats
 from sosie.rules.expressions import date_columns
 from sosie.rules.regions import MIN_SCALE
 from sosie.rules.residuals import as_offset, looseness
-from sosie.rules.rule import Phrase, Recoding, Rule, spell
+from sosie.rules.rule import Phrase, Recoding, Rule, pairs_in, spell
 from sosie.rules.support import ERROR_SHARE, MAX_FOUND, MIN_SUPPORT, SCREEN_ROWS, Evidence
 from sosie.rules.ties import are_tied, compare_columns
 from sosie.table.columns.date_spelling import MONTH, month_starts, months_of
@@ -90,8 +90,9 @@ def discover_orders(table: Table, rng: np.random.Generator) -> list[Order]:
     return [rule for _, rule in sorted(direct, key=lambda judged: -judged[0])[:MAX_FOUND]]
 
 
-def date_offsets(table: Table, ordered: set[frozenset[int]]) -> Iterator[Recoding]:
-    """Each date from each one to its left that it lies close to, though they are not `ordered`."""
+def date_offsets(table: Table, rules: Sequence[Rule]) -> Iterator[Recoding]:
+    """Each date from each one to its left that it lies close to, though no rule orders them."""
+    ordered = pairs_in(rule for rule in rules if isinstance(rule, Order))
     pairs = combinations(date_columns(table), 2)
     for source, j in (pair for pair in pairs if frozenset(pair) not in ordered):
         own, start = table.values[j], make_order(table, source, j).start

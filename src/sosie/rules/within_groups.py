@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Ints
 from sosie.rules.arithmetic import best_that_holds, spell_sums
 from sosie.rules.conditions import only_if, parse_condition, spell_group
 from sosie.rules.expressions import unit_of
 from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import discover_lookups
-from sosie.rules.regions import separation
+from sosie.rules.regions import MIN_SCALE, separation
 from sosie.rules.rule import Derivation, once_each
-from sosie.rules.sparse_fit import CLOSE, rank_correlations
+from sosie.rules.sparse_fit import CLOSE, pursue, rank_correlations, standardise
 from sosie.rules.support import MAX_FOUND, MIN_SUPPORT, SCREEN_ROWS, Evidence
 from sosie.stats.levels import count_values, is_categorical
 from sosie.table.columns.schema import Table
@@ -58,23 +58,10 @@ def _inside(
 ) -> Iterator[Derivation]:
     people = once_each(table, person)
     for j, source in pairs:
-        own, base = (people.values[i] / unit_of(table, i) for i in (j, source))
-        if table.columns[j].is_label or len(np.unique(own)) < 4:
+        pair = np.array([people.values[i] / unit_of(table, i) for i in (j, source)])
+        if table.columns[j].is_label or len(np.unique(pair[0])) < MIN_SCALE:
             found = discover_lookups(table, [j], [column_key(table, source)], rng, person)
             yield from (rule for rule in found if np.sum(rule.lows < np.inf) > 1 and rule.banded)
-        elif slope := _slope(base, own, table.columns[j].step / unit_of(table, j)):
-            spellings = spell_sums(people, j, {source: slope})
+        elif slopes := pursue(standardise(pair), 0):
+            spellings = spell_sums(people, j, {source: slopes[1]})
             yield from best_that_holds(people, j, spellings, Evidence.draw(rng))
-
-
-def _slope(x: Floats, y: Floats, step: float) -> float:
-    """Of the line on which most points lie within a step; 0 if there is none."""
-    order = np.argsort(x + 0 * y)[: np.sum(~np.isnan(x + y))]
-    x, y, half = x[order], y[order], len(order) // 2
-    runs, rises = (v[len(v) - half :] - v[:half] for v in (x, y))
-    if np.count_nonzero(runs) < MIN_SUPPORT / 2:
-        return 0.0
-    rest = y - np.median(rises[runs > 0] / runs[runs > 0]) * x
-    near = np.abs(rest - np.median(rest)) <= step + 1e-6 * np.abs(y)
-    is_line = near.mean() > 0.8 and np.ptp(x[near]) > 0
-    return float(np.polyfit(x[near] - x[near].mean(), y[near], 1)[0]) if is_line else 0.0

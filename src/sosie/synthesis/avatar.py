@@ -77,7 +77,7 @@ class Trees(Method):
         thin = thin_pairs(real, self.k, totals)
         for_plan = totals.generator("plan")
         floor = FLOORS.at(self.k).draw_one(for_plan)
-        plan = make_plan(guarded.table, (*self.rules, *thin), floor, for_plan, self.outlined)
+        plan = make_plan(guarded.table, (*self.rules, *thin), floor, for_plan, self.is_bounded)
         people = plan.whole.select(plan.drawn)
         k, points = min(self.k, people.rows - 1), self.coordinates(people)
         model = fit_model(people, points, k, guarded.totals, rng, progress)

@@ -71,7 +71,7 @@ class Method(ABC):
     k: int
     keep: tuple[Formula, ...] = ()
     rules: tuple[Rule, ...] = ()
-    outlined: bool = field(default=True, kw_only=True)
+    is_bounded: bool = field(default=True, kw_only=True)
     """Whether related columns get generous bounds besides the rules."""
     groups: tuple[Group, ...] = field(default=(), kw_only=True)
     """Those who get rows, if they are not to have their real shares."""

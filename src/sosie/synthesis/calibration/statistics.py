@@ -15,7 +15,15 @@ from sosie.stats.safe_coefficients import SafeFit, fit_safely
 from sosie.stats.trial import find_trial, log_rank_scores
 from sosie.synthesis.calibration.cells import Cells
 from sosie.synthesis.calibration.measuring import People, Products, Statistic
-from sosie.synthesis.calibration.terms import LEAST, MAIN, MAX_LABELS, MINOR, RIDGE, SECOND, ColumnTerms
+from sosie.synthesis.calibration.terms import (
+    LEAST,
+    MAIN,
+    MAX_LABELS,
+    MINOR,
+    RIDGE,
+    SECOND,
+    ColumnTerms,
+)
 from sosie.table.columns.schema import Kind, Table
 
 ASKED = 2.0

@@ -12,14 +12,16 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.disclosure.bounds import inner_range
 from sosie.disclosure.floors import FLOORS
-from sosie.rules.bounds import loose_bounds, weight_ranges
+from sosie.rules.bounds import loose_bounds
 from sosie.rules.exceptions import recode_exceptions
 from sosie.rules.learning import learn_rules, proposals_of
 from sosie.rules.lookups import Lookup
-from sosie.rules.order import Order
+from sosie.rules.order import Order, date_offsets
 from sosie.rules.rule import Check, Derivation, Phrase, Recoding, Rule, in_order
 from sosie.stats.levels import holders, is_categorical, level_of
 from sosie.synthesis.checks.combinations import hide_lone_pairs
+from sosie.synthesis.checks.strata import weight_ranges
+from sosie.synthesis.generator.ratios import near_products
 from sosie.synthesis.marginals.grids import LastDigits, fit_last_digits
 from sosie.table.columns.schema import Kind, Table
 
@@ -96,7 +98,11 @@ class Plan:
 
 
 def make_plan(
-    real: Table, rules: Sequence[Rule], floor: int, rng: np.random.Generator, outlined: bool = True
+    real: Table,
+    rules: Sequence[Rule],
+    floor: int,
+    rng: np.random.Generator,
+    is_bounded: bool = True,
 ) -> Plan:
     """`real` has no rare label left; `floor` is the fewest people behind a value that shows."""
     kept, steps = learn_rules(real, None, rules, floor, rng), list[Derivation]()
@@ -112,7 +118,8 @@ def make_plan(
                 rows.append(proposal.values)
         return fits
 
-    for proposal in proposals_of(real, kept, floor, outlined, rng):
+    unlisted = [*near_products(real, kept, rng), *date_offsets(real, kept)] if is_bounded else []
+    for proposal in proposals_of(real, kept, floor, unlisted, rng):
         add(proposal)
     for rule in kept:
         if rule.has_exceptions and (misses := recode_exceptions(rule, real, rng)):
@@ -128,7 +135,7 @@ def make_plan(
     drawn = [j for j in range(len(columns)) if j not in computed]
     firsts = {step.columns[0]: step for step in reversed(steps)}
     checks += [_showable(real, step, floor, rng) for step in firsts.values()]
-    bounds = [*(loose_bounds(real, kept, rng) if outlined else ()), *weight_ranges(real, rng)]
+    bounds = [*(loose_bounds(real, kept, rng) if is_bounded else ()), *weight_ranges(real, rng)]
     whole.values[drawn] = hide_lone_pairs(whole.select(drawn), rng).values
     listed, guards = ([c for c in checks if bool(c.text) is has_text] for has_text in (True, False))
     endings = fit_last_digits(real, rng)

@@ -16,6 +16,7 @@ from sosie.synthesis.checks.combinations import is_thin
 MOST_CLASSES = 62
 """So many fit the bits of one integer, which marks those that a history has had."""
 SIZE = MOST_CLASSES + 1
+"""The classes and a missing value."""
 EXPECTED = 5
 """A pair may be ruled out if so many rows are expected to have it. Chance leaves it empty less than
 once in a hundred times."""
