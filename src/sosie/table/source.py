@@ -23,7 +23,7 @@ from sosie.table.columns.composite.parts import check_part_names, showable_parts
 from sosie.table.columns.form import ColumnForm, Form, Reading
 from sosie.table.columns.identifiers.details import find_details
 from sosie.table.columns.identifiers.references import Key, find_references
-from sosie.table.columns.identifiers.signs import Points, Sign, find_sign, stands
+from sosie.table.columns.identifiers.signs import OnePerson, Sign, find_sign, still_holds
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.people.histories import Histories
 from sosie.table.columns.people.persons import (
@@ -41,7 +41,7 @@ MIN_ROWS = 2 * FLOORS.leaf
 """With fewer people, no tree could split them into two leaves."""
 MOST_ALONE = 0.95
 """So many of a key's values are one person's, slips apart. Common codes keep a list far lower."""
-_OWN_KEY = Sign("named like a key, and each value is one person's", Points.NEVER)
+_OWN_KEY = Sign("named like a key, and each value is one person's", OnePerson.NEVER)
 _DEFAULTS = ReadOptions()
 _NO_CHOICES = Choices()
 
@@ -166,11 +166,11 @@ def _namesakes(
     born = next((r for r in dates if headings.BIRTH.search(headings.words(r.column.name))), None)
     for reading in readings:
         sign = signs.get(reading.column.name)
-        if born and sign and sign.points is Points.LIKELY:
+        if born and sign and sign.one_person is OnePerson.LIKELY:
             rows = pl.DataFrame({"key": reading.values, "born": born.values}).drop_nans("key")
             shared = rows.filter(pl.col("key").is_duplicated())
             if len(shared) and len(shared.drop_nans().unique()) == len(shared):
-                yield reading.column.name, replace(sign, points=Points.PERHAPS)
+                yield reading.column.name, replace(sign, one_person=OnePerson.PERHAPS)
 
 
 def assign_roles_by(given: Input, choices: Choices, keys: Iterable[str], person: Ints) -> Source:
@@ -235,7 +235,7 @@ def _assemble(
     own = {r.column.name: r.values for r in given.readings}
     # Without a key or an age, the rows that share a name may be one person's, and not show it.
     if persons.keys or any(map(headings.named_as_age, own)):
-        signs = {name: sign for name, sign in signs.items() if stands(sign, own[name], first)}
+        signs = {name: sign for name, sign in signs.items() if still_holds(sign, own[name], first)}
     for reading in given.readings:
         name = reading.column.name
         choice, sign = choices.columns.get(name, Choice()), signs.get(name)

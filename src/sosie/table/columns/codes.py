@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
-from sosie.arrays import Bools, Floats, Ints
+from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.notes import Note
 from sosie.table.columns import headings
@@ -44,9 +45,8 @@ def with_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> Rea
         return reading
     parts = reading.simple
     table = Table(tuple(p.column for p in parts), np.stack([p.values for p in parts]))
-    table, joined = join_parts(
-        table, Form({p.column.name: p.form for p in parts}, ",", Origin("polars", {}))
-    )
+    forms = {part.column.name: part.form for part in parts}
+    table, joined = join_parts(table, Form(forms, ",", Origin("polars", {})))
     texts = write_text(table.columns[0], table.values[0], joined.columns[name]).fill_null("")
     said = f"Read the numbers of {name!r} as codes."
     way = ' If they are amounts, give it kind = "whole number" in a schema.'
@@ -59,8 +59,8 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
     name, known = reading.column.name, ~np.isnan(reading.values)
     if headings.named_as_measure(name) or reading.values[known].max(initial=0) < LONG:
         return False
-    values, level = np.unique(reading.values[known], return_inverse=True)
-    counts = np.bincount(np.unique(level * len(person) + person[known]) // len(person))
+    rows = pl.DataFrame({"value": reading.values[known], "person": person[known]}).unique()
+    values, counts = np.unique(rows["value"].to_numpy(), return_counts=True)
     if len(values) <= LEAST_COUNT or counts[counts < FLOORS.keep].sum() < FLOORS.show:
         return False
     # The commonest value may be a zero, or stand for "none".
@@ -76,7 +76,11 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
     if headings.names_a_code_surely(name) or heading.endswith("id" if is_narrow else " id"):
         return True
     is_named = headings.may_be_code(name)
-    if any(_pairs_with(other, level, known) for other in others if other.column.is_label):
+    if any(
+        _pairs_with(other, reading.values, len(values) + 1)
+        for other in others
+        if other.column.is_label
+    ):
         # A fee goes with its treatment too, but is round.
         return is_named or bool(np.mean(values % 5 == 0) < 0.5)
     if not is_named and are_amounts(values, counts):
@@ -116,11 +120,9 @@ def _are_scattered(values: Floats) -> bool:
     return bool(len(values) * (bell - min(even, clumps + CLUMPED)) > EVIDENCE)
 
 
-def _pairs_with(label: Reading, level: Ints, known: Bools) -> bool:
-    """Whether the numbers repeat, and go one to one with these labels."""
-    names, size = label.values[known], level.max() + 1
-    if len(label.column.labels) < NEARLY_ALL * size or 2 * size > len(level):
+def _pairs_with(label: Reading, numbers: Floats, size: int) -> bool:
+    """Whether the numbers, of which `size` differ, repeat and go one to one with these labels."""
+    if len(label.column.labels) < NEARLY_ALL * size or 2 * size > np.sum(~np.isnan(numbers)):
         return False
-    pairs = np.unique((names * size + level)[~np.isnan(names)])
-    matched = min(len(np.unique(side)) for side in np.divmod(pairs, size))
-    return bool(matched >= NEARLY_ALL * max(len(pairs), size))
+    pairs = pl.DataFrame([label.values, numbers]).drop_nans().unique()
+    return min(side.n_unique() for side in pairs) >= NEARLY_ALL * max(len(pairs), size)

@@ -52,6 +52,8 @@ def read_dates(
 
     `like` is the spelling of the same column in another table, and settles what is in doubt.
     """
+    if not cells.words.str.contains("...").any() and not (declared or like):
+        return None
     order = options.date_order
     if like and re.match(r"(%[aA]\W+)?%-?[dm]", like.pattern):
         order = "day-first" if re.search("%-?d.*%-?[mB]", like.pattern) else "month-first"

@@ -1,4 +1,4 @@
-"""How a table was given, so that another can be handed back in the same shape."""
+"""How a table was spelt and typed, so that a synthetic one can be handed back in the same way."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -177,6 +177,14 @@ BODY = re.compile(
 SEX = re.compile(r"\b(sex[eo]?|sesso|gender|genre|genero|genere|geschlecht|geslacht|fe?male)\b")
 AGE = re.compile(r"\b(age|alter|edad|eta|idade|leeftijd)\b")
 BIRTH = re.compile(r"\b(dob|yob|ddn|born)\b|birth|naissance|geburts|nacimiento|nasci|geboorte")
+_DATE = re.compile(
+    r"\b(dat[ae]|dt|fecha|day|jour|tag|dia|month|mois|monat|mes|period[eo]?)\b|datum|yymm|mmyy"
+)
+DAY_OF_MONTH = re.compile(r"\b(day|dd|jour|jj|tag|dia|giorno|dag|geburtstag|birthday)\b")
+_PLAIN = re.compile(
+    r"sexe?|gender|group|arm|status|type|outcome|diagnosis|occupation|treatment|category|class"
+    r"|date|visit|q|v|x|var|item|col(umn)?|question|answer"
+)
 
 
 @lru_cache
@@ -192,7 +200,8 @@ def words(name: str) -> str:
 
 
 def named_as_code(name: str) -> bool:
-    """
+    """Whether the heading names a list of codes, such as postcodes or diagnoses.
+
     >>> [named_as_code(name) for name in ("home_zip", "Code commune", "zip_population")]
     [True, True, False]
     """
@@ -216,12 +225,6 @@ def may_be_code(name: str) -> bool:
     return named_as_code(name) or (bool(says_so) and not QUANTITY.search(heading))
 
 
-_DATE = re.compile(
-    r"\b(dat[ae]|dt|fecha|day|jour|tag|dia|month|mois|monat|mes|period[eo]?)\b|datum|yymm|mmyy"
-)
-DAY_OF_MONTH = re.compile(r"\b(day|dd|jour|jj|tag|dia|giorno|dag|geburtstag|birthday)\b")
-
-
 def named_as_date(name: str) -> bool:
     return bool(_DATE.search(words(name)) or BIRTH.search(words(name)))
 
@@ -231,7 +234,8 @@ def named_as_age(name: str) -> bool:
 
 
 def named_as_measure(name: str) -> bool:
-    """
+    """Whether the heading names an amount, a time or an age.
+
     >>> [named_as_measure(name) for name in ("town_population", "BASE_COST", "cost_code")]
     [True, True, False]
     """
@@ -241,17 +245,14 @@ def named_as_measure(name: str) -> bool:
 
 
 def names_a_code_surely(name: str) -> bool:
-    """
+    """Whether the heading is that of a code, or of the id of a place or a group.
+
     >>> [names_a_code_surely(name) for name in ("SITEID", "reason_code", "visit_id", "site")]
     [True, True, False, False]
     """
     stem, ending = re.subn(r" ?(code|id)$", "", heading := words(name))
     is_thing = heading.endswith("code") or GROUP.search(stem) or DESCRIPTION.search(stem)
     return bool(ending and is_thing)
-
-
-def named_as_day(name: str) -> bool:
-    return bool(DAY_OF_MONTH.search(words(name)))
 
 
 def named_as_identifier(name: str) -> bool:
@@ -281,13 +282,8 @@ def is_familiar(name: str) -> bool:
     return "_" in name.strip("_") or any(p.fullmatch(heading) for p in (*patterns, DESCRIPTION))
 
 
-_PLAIN = re.compile(
-    r"sexe?|gender|group|arm|status|type|outcome|diagnosis|occupation|treatment|category|class"
-    r"|date|visit|q|v|x|var|item|col(umn)?|question|answer"
-)
-_DIGITS = r"^[0-9]{3,9}$"
-
-
 def are_named_codes(name: str, words: pl.Series) -> bool:
     """Read as numbers, they would be averaged into codes that do not exist."""
-    return named_as_code(name) and 2 * int(words.str.contains(_DIGITS).sum()) >= len(words) > 0
+    return (
+        named_as_code(name) and 2 * int(words.str.contains("^[0-9]{3,9}$").sum()) >= len(words) > 0
+    )

@@ -1,4 +1,8 @@
-"""Decide what columns of text hold: dates, numbers, labels, or cells with parts."""
+"""Decide what each column of text holds: dates, numbers, composite cells, or else labels.
+
+A column whose every cell is a date or a number is read as one. Otherwise the shapes of `composite`
+are tried in turn, and the first that most cells have is taken, with the other cells as words.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,40 +14,29 @@ from sosie.arrays import Bools
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError
 from sosie.notes import Note
+from sosie.table.columns import headings
 from sosie.table.columns.cells import LONGEST_SCALE, Cells, sample_of
+from sosie.table.columns.composite import periods, shapes
 from sosie.table.columns.composite.durations import find_duration
 from sosie.table.columns.composite.parts import read_pieces, with_words
-from sosie.table.columns.composite.periods import find_day_of_year, find_partial_dates, find_periods
 from sosie.table.columns.composite.several_numbers import find_coordinates, find_several_numbers
-from sosie.table.columns.composite.shapes import (
-    LETTERED,
-    Plain,
-    Shape,
-    find_lettered,
-    find_units,
-)
+from sosie.table.columns.composite.shapes import Plain, Shape
 from sosie.table.columns.composite.ticks import find_ticks
 from sosie.table.columns.date_columns import read_dates
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.dates import COMPACT
 from sosie.table.columns.form import ColumnForm, Reading
-from sosie.table.columns.headings import are_named_codes, named_as_code, named_as_identifier
 from sosie.table.columns.midnight import around_midnight
 from sosie.table.columns.numbers import Figures, find_figures, holds_codes, odd_numbers
 from sosie.table.columns.options import DecimalMark, ReadOptions
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.simple import (
-    are_padded_days,
-    as_dates,
-    as_labels,
-    as_numbers,
-    not_as_declared,
-)
+from sosie.table.columns.simple import as_dates, as_labels, as_numbers, not_as_declared
 
 _CODE = r"^\pL{1,3}[-.]?[0-9][\w.]*$|^[0-9]+\pL[0-9]*$"
 
 
 def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> list[Reading]:
+    """The columns are read together, since one may show the decimal mark of the others."""
     figures = [_figures(cells, options) for cells in columns]
     marks = {f.shown_mark for f in figures if f is not None and f.readable.all()} - {None}
     shown = next(iter(marks)) if len(marks) == 1 else None
@@ -53,42 +46,34 @@ def infer(columns: Sequence[Cells], separator: str, options: ReadOptions) -> lis
         try:
             readings.append(around_midnight(_read(cells, found, options, usual), options))
         except InputError as error:
-            readings.append(despite(error, cells, options))
+            readings.append(read_despite(error, cells, options))
     return readings
 
 
-def despite(error: InputError, cells: Cells, options: ReadOptions) -> Reading:
-    """Where nothing may be refused: the column as if undeclared, or as labels, with a note."""
+def read_despite(error: InputError, cells: Cells, options: ReadOptions) -> Reading:
+    """For `inspect`, which refuses no column: read it as if undeclared, or else as labels, and
+    turn the error into a note. Any other command raises the error."""
     if not options.lenient:
         raise error
     if cells.name in options.kinds:
         (reading,) = infer([cells], ",", replace(options, kinds={}))
-        note = Note(
-            "not_as_declared",
-            f"{error} Until then the kind is ignored.",
-            cells.name,
-            error.question,
-            error.on_page and f"{error.on_page} Until then the kind is ignored.",
-        )
-        return replace(reading, notes=(note, *reading.notes))
-    then = "Until then it is taken as labels."
+        code, then, others = "not_as_declared", "Until then the kind is ignored.", reading.notes
+    else:
+        reading = as_labels(cells)
+        code, then, others = "unreadable", "Until then it is taken as labels.", ()
     on_page = error.on_page and f"{error.on_page} {then}"
-    note = Note("unreadable", f"{error} {then}", cells.name, error.question, on_page)
-    return replace(as_labels(cells), notes=(note,))
+    note = Note(code, f"{error} {then}", cells.name, error.question, on_page)
+    return replace(reading, notes=(note, *others))
 
 
 def _figures(cells: Cells, options: ReadOptions) -> Figures | None:
+    """The cells as numbers, unless they are codes, lists such as `2,5`, or declared otherwise."""
     kind = options.kinds.get(cells.name)
-    if kind is None and (not cells.words.str.contains("[0-9]").any() or _are_codes(cells)):
+    if kind is None and (not cells.words.str.contains("[0-9]").any() or holds_codes(cells)):
         return None
     figures = find_figures(cells) if kind in (None, Kind.NUMBER, Kind.WHOLE) else None
     is_list = kind is None and figures and figures.shown_mark == "," and find_ticks(cells)
     return None if is_list else figures
-
-
-def _are_codes(cells: Cells) -> bool:
-    coded = holds_codes(cells) or are_named_codes(cells.name, cells.words)
-    return coded and not are_padded_days(cells)
 
 
 def _implied_mark(cells: Cells, separator: str) -> DecimalMark | None:
@@ -103,11 +88,10 @@ def _read(
     if like and (shape := shape_of(like)):
         main, fits = read_pieces(cells, shape, options, usual)
         return with_words(main, shape, cells, fits, options)
-    if kind in (Kind.LABEL, Kind.IDENTIFIER) and (cells.texts != "").any():
+    is_label = kind in (Kind.LABEL, Kind.IDENTIFIER) or (kind is None and not cells.present.any())
+    if is_label and (cells.texts != "").any():
         return as_labels(cells)
     if not cells.present.any():
-        if kind is None and (cells.texts != "").any():
-            return as_labels(cells)
         return as_numbers(cells, find_figures(cells), options, usual)
     if like:
         # The other table has labels here, so these cells need only be spelled as it does.
@@ -117,7 +101,7 @@ def _read(
     plain = _as_plain(cells, figures, options, usual)
     if plain and not (plain.column.kind is Kind.WHOLE and _periods(cells, options)):
         return plain
-    if kind is None and options.takes_apart and _is_frail_scale(cells, figures):
+    if kind is None and options.takes_apart and _is_scale_with_rare_cells(cells, figures):
         main, fits = read_pieces(cells, Plain(Kind.NUMBER), options, usual)
         return with_words(main, Plain(Kind.NUMBER), cells, fits, options)
     unfit = cells.present
@@ -166,7 +150,7 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
     """The shapes that the cells may have, the likeliest first."""
     name, kind = cells.name, options.kinds.get(cells.name)
     cuts = _may_cut(name, options)
-    if kind is None and (len(cells.words) <= LONGEST_SCALE or named_as_identifier(name)):
+    if kind is None and (len(cells.words) <= LONGEST_SCALE or headings.named_as_identifier(name)):
         return
     # Where no list is rare, labels keep them all as they are.
     has_rare = kind is None and cells.counts.min() < 2 * FLOORS.show
@@ -179,25 +163,22 @@ def _shapes(cells: Cells, figures: Figures | None, options: ReadOptions) -> Iter
     numeric, dated = kind is not Kind.DATE, kind in (None, Kind.DATE)
     if cuts and numeric and (duration := find_duration(values, declared=kind is not None)):
         yield duration
-    if periods := _periods(values, options):
-        yield periods
-    if cuts and numeric and (day := find_day_of_year(values)):
+    if period := _periods(values, options):
+        yield period
+    if cuts and numeric and (day := periods.find_day_of_year(values)):
         yield day
-    if dated and cuts and (partial := find_partial_dates(values)):
+    if dated and cuts and (partial := periods.find_partial_dates(values)):
         finest = values.without(partial.cut(values.words)[0].is_null().to_numpy())
         if read_dates(finest, options):
             yield partial
     if dated and (kind or read_dates(values, options)):
         yield Plain(Kind.DATE)
-    if not numeric or (kind is None and named_as_code(name)):
+    if not numeric or (kind is None and headings.named_as_code(name)):
         return
-    measures = cuts and _starts_like_a_measure(values)
-    if measures and (place := find_coordinates(values)):
-        yield place
-    if measures and (found := find_several_numbers(values) or find_units(values)):
-        yield found
-    if measures and (lettered := find_lettered(values)):
-        yield lettered
+    if cuts and _starts_like_a_measure(values):
+        yield from filter(None, [find_coordinates(values)])
+        yield from filter(None, [find_several_numbers(values) or shapes.find_units(values)])
+        yield from filter(None, [shapes.find_lettered(values)])
     if figures and figures.readable.any() and (kind or not _among_codes(values)):
         yield Plain(Kind.NUMBER)
 
@@ -210,17 +191,17 @@ def _periods(cells: Cells, options: ReadOptions) -> Shape | None:
     """Where no period is rare, labels or numbers keep them all as they are."""
     name, kind = cells.name, options.kinds.get(cells.name)
     cuts = _may_cut(name, options) and kind is not Kind.DATE
-    if not cuts or cells.weights.min() >= 2 * FLOORS.show or named_as_code(name):
+    if not cuts or cells.weights.min() >= 2 * FLOORS.show or headings.named_as_code(name):
         return None
-    return find_periods(cells)
+    return periods.find_periods(cells)
 
 
-def _is_frail_scale(cells: Cells, figures: Figures | None) -> bool:
+def _is_scale_with_rare_cells(cells: Cells, figures: Figures | None) -> bool:
     """A short scale with words, of which labels would pool some numbers or keep a typing error."""
     if figures is None or not 2 < figures.readable.sum() <= LONGEST_SCALE:
         return False
     numbers, words = cells.weights[figures.readable], cells.weights[~figures.readable]
-    if len(words) >= len(numbers) or named_as_identifier(cells.name) or named_as_code(cells.name):
+    if len(words) >= len(numbers) or headings.names_no_value(cells.name):
         return False
     if numbers.max() < FLOORS.keep or cells.count(_CODE) > 1:
         return False
@@ -235,7 +216,7 @@ def _starts_like_a_measure(cells: Cells) -> bool:
 
 def _among_codes(cells: Cells) -> bool:
     """Beside `V45` and `E888`, `250` is a code too, and so is `136` beside `136A` and `136B`."""
-    if cells.count(LETTERED) > 1 and not cells.count("[.,]"):
+    if cells.count(shapes.LETTERED) > 1 and not cells.count("[.,]"):
         return True
     coded = cells.words.str.contains(_CODE).to_numpy()
     return bool(

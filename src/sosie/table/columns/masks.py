@@ -1,7 +1,7 @@
-"""A text without its values, such as `# kg` or `#/#`, and what a count of such masks says.
+"""Find a column's shape for `--epsilon`, from noisy counts of masks such as `# kg` or `#/#`.
 
-Each mask is filled with made-up digits and shown to the finders that real cells are shown to. So a
-shape is recognised by the same code whether the cells or only their masks were counted.
+A mask is a text without its digits. Each is filled with made-up ones, so that a shape is recognised
+by the same code whether the cells or only their masks were counted.
 """
 
 import re

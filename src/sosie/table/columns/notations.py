@@ -1,8 +1,7 @@
-"""Read each text alone, in every notation, so that a vote can choose the column's.
+"""Read each text alone, as a number and as each kind of date, for the method behind `--epsilon`.
 
-The patterns are those of `numbers`, `dates` and `shapes`, whose own finders count every cell
-exactly. Here no text bears on how another is read, and none raises an error, so the votes can be
-counted with noise.
+That method may not look at a column as a whole. So each text votes for a notation, and the votes
+are counted with noise. No text bears on how another is read, and none raises an error.
 """
 
 from collections.abc import Sequence
@@ -85,7 +84,7 @@ SHAPED, WORD = len(BALLOTS), len(BALLOTS) + 1
 """The two further ballots: for any other text with a digit, which may have a shape, and without."""
 
 
-class _Reading(NamedTuple):
+class _Votes(NamedTuple):
     """The values in each way, NaN where there is none, and what the texts vote for."""
 
     first: Floats
@@ -104,7 +103,7 @@ class Texts:
     def __init__(self, texts: pl.Series | Sequence[str], stems: pl.Series | None = None) -> None:
         self.texts = pl.Series(texts, dtype=pl.String)
         self._stems = stems
-        self._read: dict[str, _Reading] = {}
+        self._read: dict[str, _Votes] = {}
 
     @cached_property
     def plain(self) -> pl.Series:
@@ -141,7 +140,7 @@ class Texts:
         has_digit = self.texts.str.contains("[0-9]")
         return (has_digit & ~are_bands(self.texts)).to_numpy() & (self._stems is None)
 
-    def _reading(self, family: str) -> _Reading:
+    def _reading(self, family: str) -> _Votes:
         """A text without the family's sign is never read as one, which spares most columns."""
         if family not in self._read:
             sign = "[0-9]" if family == NUMBER else _IN_DIGITS if family in DIGITS else _DATE_LIKE
@@ -153,10 +152,10 @@ class Texts:
                     self._numbers() if family == NUMBER else self._dates(family)
                 )
             first, second = (np.where(has_sign, values, np.nan) for values in (first, second))
-            self._read[family] = _Reading(first, second, ballots)
+            self._read[family] = _Votes(first, second, ballots)
         return self._read[family]
 
-    def _numbers(self) -> _Reading:
+    def _numbers(self) -> _Votes:
         """Until a vote has cut them, `007` is a code and `$5` has a shape."""
         figures = read_figures(self.texts if self._stems is None else self._stems)
         barred = (are_codes(self.texts) | figures.has_unit) & (self._stems is None)
@@ -172,9 +171,9 @@ class Texts:
         )
         power = figures.parts["exponent"].str.slice(1).cast(pl.Int64).fill_null(0).to_numpy()
         decimals = (np.where(by_comma, after_comma, after_point) - power).clip(0, MOST_DECIMALS)
-        return _Reading(point, comma, _ballots(NUMBER, decimals, by_comma, is_sure))
+        return _Votes(point, comma, _ballots(NUMBER, decimals, by_comma, is_sure))
 
-    def _dates(self, family: str) -> _Reading:
+    def _dates(self, family: str) -> _Votes:
         if family == ISO:
             is_iso = self.texts.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}").to_numpy()
             first = second = np.where(is_iso, self._reading(DAYS).first, np.nan)
@@ -195,7 +194,7 @@ class Texts:
         clock = np.floor(np.nan_to_num(np.fmax(first, second))) % DAY
         finest = ((clock > 0) | (family == CLOCK)).astype(np.int64) + (clock % 60 > 0)
         steps, is_sure = finest * (len(_steps(family)) > 1), np.isnan(first) != np.isnan(second)
-        return _Reading(first, second, _ballots(family, steps, is_sure & np.isnan(first), is_sure))
+        return _Votes(first, second, _ballots(family, steps, is_sure & np.isnan(first), is_sure))
 
 
 def _ballots(family: str, steps: Ints, is_second: Bools, is_sure: Bools) -> Ints:

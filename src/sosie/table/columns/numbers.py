@@ -8,8 +8,8 @@ import polars as pl
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError, Question
+from sosie.table.columns import headings
 from sosie.table.columns.cells import LONGEST_SCALE, Cells, commonest, fields_of
-from sosie.table.columns.headings import may_be_code
 from sosie.table.columns.options import DecimalMark
 from sosie.table.columns.schema import Column
 
@@ -84,15 +84,23 @@ def are_codes(words: pl.Series) -> Bools:
     return words.str.contains(f"{_ZERO_LED}|{_TOO_LONG}").to_numpy()
 
 
+def are_padded_days(cells: Cells) -> bool:
+    """Days of the month from `01` to `31` look like codes, but too few people share each."""
+    is_named = headings.DAY_OF_MONTH.search(headings.words(cells.name))
+    return bool(is_named) and cells.words.str.contains("^[0-3][0-9]$").all()
+
+
 def holds_codes(cells: Cells) -> bool:
-    """Whether digits would be lost by reading the words as numbers, as with `007` or `250.00`."""
+    """Whether the heading names codes, or numbers would lose digits, as of `007` or `250.00`."""
     words = cells.words
-    if words.str.contains(_TOO_LONG).any():
+    if are_padded_days(cells):
+        return False
+    if words.str.contains(_TOO_LONG).any() or headings.are_named_codes(cells.name, words):
         return True
     if 10 * cells.count(_DECIMAL) >= cells.weights.sum():
         # Weights are padded to 064.5, and diagnoses to 038.9. Only weights have close neighbours.
         # pandas writes whole numbers with gaps as 36.0, which loses no digit.
-        is_named = may_be_code(cells.name) and cells.count(r"\.[0-9]*[1-9]")
+        is_named = headings.may_be_code(cells.name) and cells.count(r"\.[0-9]*[1-9]")
         if not (cells.count("^0[0-9]") or is_named):
             return False
         wholes = words.str.extract("^([0-9]+)").cast(pl.Float64).fill_null(0).to_numpy()
@@ -192,7 +200,8 @@ def read_numbers(
     thousands = commonest(digits.str.extract(rf"([^0-9{mark}])"), cells.weights)
     prefix, suffix = (_unit(cells, figures.parts, side) for side in ("prefix", "suffix"))
     decimals = int(places[~np.isnan(values)].min())
-    return values, NumberSpelling(mark, decimals, thousands, prefix, suffix)
+    width = 2 * are_padded_days(cells)
+    return values, NumberSpelling(mark, decimals, thousands, prefix, suffix, width)
 
 
 def _read(digits: pl.Series, mark: str, exponent: pl.Series | None = None) -> Floats:

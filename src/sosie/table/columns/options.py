@@ -1,4 +1,4 @@
-"""What a user can say about a file that does not speak for itself."""
+"""The options for reading a table: its encoding, date order, decimal mark and declared kinds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The keys of a schema file."""
+"""Check the keys of a schema file, and turn them into `Choices`."""
 
 import datetime
 from collections.abc import Mapping

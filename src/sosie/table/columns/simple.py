@@ -11,7 +11,6 @@ from sosie.table.columns.cells import Cells, code_labels, merge_letter_case
 from sosie.table.columns.date_columns import Dates
 from sosie.table.columns.date_spelling import MONTH
 from sosie.table.columns.form import ColumnForm, Reading
-from sosie.table.columns.headings import named_as_day
 from sosie.table.columns.numbers import Figures, NumberSpelling, read_numbers
 from sosie.table.columns.options import DecimalMark, ReadOptions
 from sosie.table.columns.precision import describe_dates, describe_numbers
@@ -32,8 +31,6 @@ def as_numbers(
     numbers, spelling = read_numbers(cells, figures, options.decimal, usual)
     if kind is Kind.WHOLE and (fractions := numbers != np.floor(numbers)).any():
         raise not_as_declared(cells.name, cells.place(fractions), kind)
-    if are_padded_days(cells):
-        spelling = replace(spelling, width=2)
     values = cells.spread(numbers)
     column = describe_numbers(cells.name, values)
     dtype = pl.Int64() if column.kind is Kind.WHOLE and not spelling.decimals else pl.Float64()
@@ -47,11 +44,6 @@ def zeros_notes(missing: pl.Series, name: str) -> tuple[Note, ...]:
         return ()
     said = f"In column {name!r}, words and dashes were read as missing, not as zeros."
     return (Note("words_as_missing", said, name),)
-
-
-def are_padded_days(cells: Cells) -> bool:
-    """Days of the month from `01` to `31` look like codes, but too few people share each."""
-    return named_as_day(cells.name) and cells.words.str.contains("^[0-3][0-9]$").all()
 
 
 def as_dates(cells: Cells, dates: Dates) -> Reading:

@@ -10,7 +10,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import distinct, gather
 from sosie.table.columns.form import Origin, Reading
-from sosie.table.columns.infer import despite, infer, shape_of
+from sosie.table.columns.infer import infer, read_despite, shape_of
 from sosie.table.columns.limits import check_names
 from sosie.table.columns.midnight import around_midnight
 from sosie.table.columns.options import ReadOptions
@@ -109,7 +109,7 @@ def _read_typed(name: str, series: pl.Series, options: ReadOptions) -> Reading:
         if not options.lenient:
             raise
         text = pl.Series(["" if cell is None else str(cell) for cell in series.to_list()])
-        return despite(error, gather(name, *distinct(text.str.head(1_000)), None), options)
+        return read_despite(error, gather(name, *distinct(text.str.head(1_000)), None), options)
 
 
 def _as_declared(reading: Reading, options: ReadOptions) -> Reading:

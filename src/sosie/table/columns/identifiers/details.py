@@ -14,7 +14,7 @@ from sosie.table.columns import headings
 from sosie.table.columns.composite.parts import join_parts
 from sosie.table.columns.form import Form
 from sosie.table.columns.identifiers.names import naming_somebody
-from sosie.table.columns.identifiers.signs import NATIONAL_FORMS, Points, Sign
+from sosie.table.columns.identifiers.signs import NATIONAL_FORMS, OnePerson, Sign
 from sosie.table.columns.schema import Table
 from sosie.table.columns.thresholds import NEARLY_ALL
 
@@ -154,7 +154,7 @@ def find_details(table: Table, form: Form, counts: Sequence[Ints] = ()) -> dict[
             # A text that occurs once is too rare for any method to show.
             is_stray = holders.max() <= 1 and holders.sum() < FLOORS.show
             reason = f"{kind} in {'a few' if is_stray else 'its'} cells"
-            signs[name] = Sign(reason, Points.NEVER, is_stray=is_stray)
+            signs[name] = Sign(reason, OnePerson.NEVER, is_stray=is_stray)
     return signs
 
 

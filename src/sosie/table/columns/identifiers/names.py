@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from sosie.arrays import Bools
@@ -123,6 +124,9 @@ def naming_somebody(name: str, texts: pl.Series) -> Bools:
     >>> naming_somebody("outcome", pl.Series(texts)).tolist()
     [True, True, True, False, False]
     """
+    if not texts.str.contains(" ").any():
+        # Each pattern has a space, and takes long to compile.
+        return np.zeros(len(texts), bool)
     texts = texts.str.normalize("NFD").str.replace_all(r"\p{M}", "")
 
     def having(shape: str) -> Bools:

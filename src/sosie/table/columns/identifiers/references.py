@@ -16,7 +16,7 @@ from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.cells import SAMPLE, sample_of
 from sosie.table.columns.identifiers.fillers import without_fillers
-from sosie.table.columns.identifiers.signs import Points, Sign
+from sosie.table.columns.identifiers.signs import OnePerson, Sign
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.columns.thresholds import BY_CHANCE, LEAST_COUNT, NEARLY_ALL
 
@@ -123,7 +123,7 @@ def find_references(table: Table, keys: Sequence[Key]) -> dict[str, Sign]:
         own = _sample(column, values)
         for key in keys:
             if _share_words(own.words, key) or _share_numbers(column, values, own.numbers, key):
-                signs[column.owner] = Sign(f"its values are those of {key.name!r}", Points.NEVER)
+                signs[column.owner] = Sign(f"its values are those of {key.name!r}", OnePerson.NEVER)
                 break
     return signs
 

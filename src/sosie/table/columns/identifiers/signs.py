@@ -1,4 +1,7 @@
-"""Weigh one column's name and values for signs that it is an identifier."""
+"""Tell from one column's name and values whether it is an identifier, such as a patient's number.
+
+The answer is a `Sign`: the reason to give, and whether rows that share a value are one person.
+"""
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -51,7 +54,7 @@ CODE = r"^\S*\d\S*$"
 SENTENCE = r"^(\S+\s+){4}\S"
 
 
-class Points(Enum):
+class OnePerson(Enum):
     """Whether rows that share a value are one person."""
 
     SURELY = auto()
@@ -70,20 +73,20 @@ class Sign:
     """
 
     reason: str
-    points: Points
+    one_person: OnePerson
     needs_few: bool = False
     is_stray: bool = False
 
 
 # Each spelling, with the fewest different values that must show it.
 _SPELLINGS = (
-    (EMAIL, 1, Sign("email addresses", Points.LIKELY)),
-    (NATIONAL_NUMBER, 1, Sign("national numbers", Points.LIKELY)),
-    (IP_ADDRESS, LEAST_COUNT, Sign("IP addresses", Points.PERHAPS)),
-    (URL, LEAST_COUNT, Sign("web addresses", Points.PERHAPS)),
-    (PHONE, LEAST_COUNT, Sign("phone numbers, or the like", Points.PERHAPS)),
-    (ACCOUNT, LEAST_COUNT, Sign("account or card numbers", Points.PERHAPS)),
-    (STREET, LEAST_COUNT, Sign("street addresses", Points.PERHAPS)),
+    (EMAIL, 1, Sign("email addresses", OnePerson.LIKELY)),
+    (NATIONAL_NUMBER, 1, Sign("national numbers", OnePerson.LIKELY)),
+    (IP_ADDRESS, LEAST_COUNT, Sign("IP addresses", OnePerson.PERHAPS)),
+    (URL, LEAST_COUNT, Sign("web addresses", OnePerson.PERHAPS)),
+    (PHONE, LEAST_COUNT, Sign("phone numbers, or the like", OnePerson.PERHAPS)),
+    (ACCOUNT, LEAST_COUNT, Sign("account or card numbers", OnePerson.PERHAPS)),
+    (STREET, LEAST_COUNT, Sign("street addresses", OnePerson.PERHAPS)),
 )
 
 
@@ -98,21 +101,23 @@ def find_sign(column: Column, values: Floats) -> Sign | None:
     if _names_a_person(column, heading, held, counts):
         # Laboratories and registries draw their numbers, and may give one twice.
         by_chance = headings.RECORD.search(heading) and _meet_by_chance(column, held, counts)
-        return Sign("named like a person's number", Points.LIKELY if by_chance else Points.SURELY)
+        return Sign(
+            "named like a person's number", OnePerson.LIKELY if by_chance else OnePerson.SURELY
+        )
     if column.is_label:
         sign = _text_sign(column, heading, held, counts)
     else:
         sign = _number_sign(column, heading, held, counts)
     sign = sign or _heading_sign(column, heading, held, counts)
-    if sign is None or sign.points is Points.NEVER:
+    if sign is None or sign.one_person is OnePerson.NEVER:
         return sign
     if headings.BARE_KEY.search(heading):
-        return Sign(sign.reason, Points.SURELY)
+        return Sign(sign.reason, OnePerson.SURELY)
     shared = headings.GROUP.search(heading) or headings.DESCRIPTION.search(heading)
-    return replace(sign, points=Points.PERHAPS) if shared else sign
+    return replace(sign, one_person=OnePerson.PERHAPS) if shared else sign
 
 
-def stands(sign: Sign, values: Floats, person: Ints) -> bool:
+def still_holds(sign: Sign, values: Floats, person: Ints) -> bool:
     """Whether a sign still holds, now that each row's person is known."""
     if not sign.needs_few:
         return True
@@ -151,31 +156,31 @@ def _mostly_rare(counts: Ints) -> bool:
 def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
     labels = sample_labels(column)
     if len(held) >= LEAST_COUNT and _is_free_text(column, heading, held, counts):
-        return Sign("free text", Points.NEVER)
-    for shape, least, sign in _SPELLINGS:
+        return Sign("free text", OnePerson.NEVER)
+    for shape, least, sign in _SPELLINGS if labels.str.contains(r"[\d@.:]").any() else ():
         is_drug_code = shape in (PHONE, ACCOUNT) and headings.describes(heading)
         if len(held) >= least and not is_drug_code and mostly(labels, shape):
             return sign
     named = len(held) >= 3 and headings.NAME.search(heading)
     if not headings.describes(heading) and (named or are_spelt_as_names(heading, labels)):
-        return Sign("personal names", Points.PERHAPS)
+        return Sign("personal names", OnePerson.PERHAPS)
     if not (headings.describes(heading) or headings.THING.search(heading)) and are_personal_names(
         labels
     ):
         is_plain = headings.SOMEBODY.search(heading) or can_only_be_names(labels)
-        return Sign("personal names", Points.PERHAPS, needs_few=not is_plain)
+        return Sign("personal names", OnePerson.PERHAPS, needs_few=not is_plain)
     if len(held) < LEAST_COUNT or headings.describes(heading) or mostly(labels, POSTCODE):
         return None
     if _mostly_rare(counts) and mostly(labels, UUID):
-        return Sign("random keys", Points.LIKELY)
+        return Sign("random keys", OnePerson.LIKELY)
     # The commonest text is set aside: it is often a filler such as "none" or "unknown".
     rest = np.sort(counts)[:-1]
     alone = np.count_nonzero(rest == 1)
     if alone >= (0.5 if alone >= 50 else 0.8) * rest.sum() and alone * 10 >= counts.sum():
         coded = mostly(labels, CODE) and not headings.CONTACT.search(heading)
         by_chance = _meet_by_chance(column, held, counts)
-        points = Points.LIKELY if coded and not by_chance else Points.PERHAPS
-        return Sign("a different text for most rows", points)
+        one_person = OnePerson.LIKELY if coded and not by_chance else OnePerson.PERHAPS
+        return Sign("a different text for most rows", one_person)
     return None
 
 
@@ -225,15 +230,15 @@ def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Si
     spacing = np.diff(held) / (column.step or 1)
     expected = _expected_repeats(spacing)
     if repeats == 0 and (expected >= CERTAIN or (spacing == 1).mean() >= NEARLY_ALL):
-        return Sign("a different whole number for each row", Points.LIKELY)
+        return Sign("a different whole number for each row", OnePerson.LIKELY)
     if expected >= 2 * CERTAIN and repeats * 5 <= expected:
-        return Sign("a different whole number for almost every row", Points.LIKELY)
+        return Sign("a different whole number for almost every row", OnePerson.LIKELY)
     # Phones, cards and national numbers have a fixed length, which amounts this large do not.
     fixed = held[0] >= 10**8 and len(f"{held[0]:.0f}") == len(f"{held[-1]:.0f}")
     measured = headings.MOMENT.search(heading) or headings.QUANTITY.search(heading)
     if fixed and column.step == 1 and _mostly_rare(counts) and not measured:
-        points = Points.PERHAPS if headings.CONTACT.search(heading) else Points.LIKELY
-        return Sign("long numbers of one length, each held by few rows", points)
+        one_person = OnePerson.PERHAPS if headings.CONTACT.search(heading) else OnePerson.LIKELY
+        return Sign("long numbers of one length, each held by few rows", one_person)
     return None
 
 
@@ -244,13 +249,15 @@ def _heading_sign(column: Column, heading: str, held: Floats, counts: Ints) -> S
         return None
     size = np.inf if column.is_label else np.median(held)
     if headings.KEY.search(heading):
-        return Sign("named like an identifier, with many different values", Points.LIKELY)
+        return Sign("named like an identifier, with many different values", OnePerson.LIKELY)
     if headings.CONTACT.search(heading) and size >= 10**6:
-        return Sign("named like contact details, with many different values", Points.PERHAPS)
+        return Sign("named like contact details, with many different values", OnePerson.PERHAPS)
     if headings.ANY_NAME.search(heading) and column.is_label:
-        return Sign("named like a name, with many different values", Points.PERHAPS)
+        return Sign("named like a name, with many different values", OnePerson.PERHAPS)
     if headings.NUMBERING.search(heading) and size >= 1000 and len(held) >= 0.8 * counts.sum():
-        return Sign("named like a record number, and different for almost every row", Points.LIKELY)
+        return Sign(
+            "named like a record number, and different for almost every row", OnePerson.LIKELY
+        )
     return None
 
 

@@ -25,7 +25,7 @@ from sosie.table.columns.people.groupings import (
 )
 from sosie.table.columns.people.panels import find_panel
 from sosie.table.columns.people.patterns import by_pattern
-from sosie.table.columns.people.score import ENOUGH, SHARED, points, shared_bits
+from sosie.table.columns.people.score import ENOUGH, GROUP_HEADINGS, points, shared_bits
 from sosie.table.columns.people.strangers import are_plainly_different
 from sosie.table.columns.people.traits import Traits
 
@@ -93,7 +93,7 @@ def _histories(groups: Grouping) -> Histories:
     else:
         first = _by_profile(groups, sorted(every))
     # That a household is no person says nothing about the people who repeat within it.
-    own = {j for j in every if not traits.is_named(j, *SHARED)} or every
+    own = {j for j in every if not traits.is_named(j, *GROUP_HEADINGS)} or every
     finest = sorted(own, key=lambda j: traits.strangers.equal[j])
     return Histories(first, key, tuple(traits.readings[j].column.name for j in finest))
 

@@ -11,7 +11,7 @@ from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.table.columns.form import Reading
 from sosie.table.columns.identifiers.fillers import without_fillers
-from sosie.table.columns.identifiers.signs import Points, Sign
+from sosie.table.columns.identifiers.signs import OnePerson, Sign
 from sosie.table.columns.people.frequent import FrequentPerson, find_frequent, telling_columns
 from sosie.table.columns.people.groupings import SAMPLE_ROWS
 from sosie.table.columns.people.histories import (
@@ -24,8 +24,10 @@ from sosie.table.columns.people.strangers import numbers_strangers
 from sosie.table.columns.people.traits import Traits, find_traits
 from sosie.table.columns.thresholds import LEAST_COUNT, NEARLY_ALL
 
-BY_VALUES = Sign("a code whose rows look like one person's", Points.SURELY)
-SHARED = Sign("a number that several people share, in a set or as a line of a family", Points.NEVER)
+BY_VALUES = Sign("a code whose rows look like one person's", OnePerson.SURELY)
+SHARED = Sign(
+    "a number that several people share, in a set or as a line of a family", OnePerson.NEVER
+)
 
 
 class PeopleRepeatError(InputError):
@@ -87,7 +89,9 @@ def find_persons(
     if not search:
         return found
     if too_many_repeats(first := found.first(len(readings[0].values))):
-        is_sure = any(n in declared or signs[n].points is Points.SURELY for n in found.repeated)
+        is_sure = any(
+            n in declared or signs[n].one_person is OnePerson.SURELY for n in found.repeated
+        )
         return found if is_sure else _above_key(found, first, readings, not_persons)
     histories = find_histories(traits, not_persons)
     if histories and (key := histories.key):
@@ -176,10 +180,10 @@ def way_out(names: Sequence[str]) -> str:
 
 def _is_personal(sign: Sign, values: Floats, traits: Traits) -> bool:
     """Whether the rows that share an identifier's value are one person, going by sex and age."""
-    if sign.points in (Points.SURELY, Points.NEVER):
-        return sign.points is Points.SURELY
+    if sign.one_person in (OnePerson.SURELY, OnePerson.NEVER):
+        return sign.one_person is OnePerson.SURELY
     rows = traits.shuffled[: 10 * SAMPLE_ROWS]
     rows = rows[np.argsort(values[rows], kind="stable")]
     same = values[rows[1:]] == values[rows[:-1]]
     likeness = traits.likeness((rows[1:][same], rows[:-1][same]))
-    return not likeness.refutes if sign.points is Points.LIKELY else likeness.confirms
+    return not likeness.refutes if sign.one_person is OnePerson.LIKELY else likeness.confirms

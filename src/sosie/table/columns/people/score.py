@@ -18,7 +18,7 @@ RARE = 5.0
 """Bits. Shared values count in full if one near miss in 2**5 would have them too."""
 ONE_COLUMN = 4.0
 """The most bits from one column, since a product has its price and a diagnosis its chapter."""
-SHARED = (headings.GROUP, headings.DESCRIPTION, headings.PLACE, headings.MATCHED)
+GROUP_HEADINGS = (headings.GROUP, headings.DESCRIPTION, headings.PLACE, headings.MATCHED)
 
 
 def points(groups: Grouping) -> float:
@@ -66,4 +66,4 @@ def _is_a_name(traits: Traits, j: int) -> bool:
     A figure with decimals names nothing: a latitude may well be that of a home.
     """
     is_measure = j in traits.ages or traits.readings[j].column.kind is Kind.NUMBER
-    return not is_measure and traits.is_named(j, *SHARED, headings.WAVE)
+    return not is_measure and traits.is_named(j, *GROUP_HEADINGS, headings.WAVE)
