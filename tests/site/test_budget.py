@@ -150,7 +150,7 @@ def test_fine_noise_is_given_until_a_fifth_of_the_budget_is_spent_and_reruns(tmp
         certified = desk.site.review.approve(name)
         noises.append(json.loads(certified.result)["cells"][0]["noise"])
         (path := tmp_path / "certificate.json").write_bytes(certified.certificate)
-        assert desk.steward.rerun(path)["id"] == name
+        assert desk.steward.rerun(path).exact
     assert noises[-1] == noises[0] < noises[-2] / 4
 
 

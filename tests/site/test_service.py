@@ -248,7 +248,7 @@ def test_rerun_uses_the_certified_version_and_checks(site, small, submit, tmp_pa
     newer = json.loads(site.review.approve(submit(MODEL), "New data").certificate)
     assert newer["result_sha256"] != json.loads(path.read_bytes())["result_sha256"]
     (small.path / "checks.toml").write_text("min_people = 1000")
-    assert small.steward.rerun(path)["table"]["version"] == 1
+    assert small.steward.rerun(path).exact
     stored = small.path / "tables" / f"{site.tables.version('staff', 1).stem}.real"
     stored.write_bytes(stored.read_bytes()[:-1] + b"\0\0")
     with pytest.raises(FolderError, match="was changed"):

@@ -15,11 +15,10 @@ STORED = Path(__file__).with_name("limits")
 APPROVED = ("counts", "summary", "linear", "logistic", "survival")
 
 
-def test_old_certificates_verify_and_name_the_release_that_reruns_them(steward):
+def test_old_certificates_rerun_to_their_own_results(steward):
     for name in APPROVED:
         assert sosie.verify_result(STORED / name, STORED / "site" / "site.pub")["method"] == 3
-        with pytest.raises(sosie.InputError, match=r"method 3.*sosie 0.1.0.*user_version=2"):
-            steward.rerun(STORED / name)
+        assert steward.rerun(STORED / name).exact
     steward.check([STORED / name for name in APPROVED])
 
 

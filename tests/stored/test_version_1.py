@@ -30,7 +30,7 @@ def test_the_site_keeps_its_log_and_its_people(stored):
 
 
 @pytest.mark.parametrize("name", APPROVED)
-def test_an_approved_result_is_fetched_and_verified(stored, name):
+def test_an_approved_result_is_fetched_verified_and_computed_again(stored, name):
     site = open_site(stored / "site")
     fetched = site.submissions.fetch(
         site.access.researcher(ACCESS["token"]), ACCESS["requests"][name]
@@ -38,8 +38,9 @@ def test_an_approved_result_is_fetched_and_verified(stored, name):
     assert fetched.result == (stored / name / "result.json").read_bytes()
     assert fetched.certificate == (stored / name / "certificate.json").read_bytes()
     sosie.verify_result(stored / name, stored / "site" / "site.pub")
-    with pytest.raises(sosie.InputError, match=r"method 1.*sosie 0.1.0.*user_version=1"):
-        sosie.open_site(stored / "site").rerun(stored / name)
+    steward = sosie.open_site(stored / "site")
+    steward.rerun(stored / name)
+    assert steward.check()[-1]["action"] == "rerun"
 
 
 def test_the_upgrade_keeps_an_older_sosie_from_opening_the_site(stored):

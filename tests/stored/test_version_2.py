@@ -17,8 +17,10 @@ APPROVED = ("counts", "summary", "linear", "logistic", "survival")
 
 
 @pytest.mark.parametrize("name", APPROVED)
-def test_a_result_verifies(name):
+def test_a_result_of_the_unreleased_second_method_verifies_but_is_not_rerun(steward, name):
     assert sosie.verify_result(STORED / name, STORED / "site" / "site.pub")["format"] == 2
+    with pytest.raises(sosie.WithheldError, match="method 2"):
+        steward.rerun(STORED / name)
 
 
 def test_the_site_keeps_its_log_and_its_requests(steward):
@@ -40,9 +42,12 @@ def test_a_result_of_the_third_method_verifies_and_is_charged(copy_of):
     assert steward.budget()[0].earlier and steward.check([stored / "summary"])
 
 
-def test_a_result_of_todays_method_is_computed_again_exactly(copy_of):
-    stored = copy_of(STORED.with_name("method_6"))
+@pytest.mark.parametrize("method", [3, 6])
+def test_a_result_of_a_later_method_is_computed_again_exactly(copy_of, method):
+    stored = copy_of(STORED.with_name(f"method_{method}"))
     steward = sosie.open_site(stored / "site")
     for result in (each.parent for each in stored.glob("*/result.json")):
-        assert steward.rerun(result) == sosie.verify_result(result, stored / "site" / "site.pub")
+        done = steward.rerun(result)
+        assert done.exact and done.certificate["method"] == method
+        assert done.certificate == sosie.verify_result(result, stored / "site" / "site.pub")
     assert steward.check()[-1]["action"] == "rerun"

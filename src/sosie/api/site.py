@@ -20,6 +20,7 @@ from sosie.table.columns.choices import SchemaInput, read_choices
 if TYPE_CHECKING:
     from sosie.site.budget import Statement
     from sosie.site.history import Download, Record
+    from sosie.site.reruns import Rerun
     from sosie.site.review import QueueEntry
     from sosie.site.service import Site
     from sosie.site.standins import Added
@@ -108,9 +109,9 @@ class Steward:
         """The researcher reads `why`."""
         self._site.review.reject(request, why)
 
-    def rerun(self, certificate: File) -> dict[str, Any]:
-        """The certificate, if its result comes out again. Raises `WithheldError` if it does not."""
-        from sosie.site.integrity import rerun
+    def rerun(self, certificate: File) -> "Rerun":
+        """Recompute a certified result. Raises `WithheldError` if it comes out otherwise."""
+        from sosie.site.reruns import rerun
 
         return rerun(self._site, Path(certificate))
 

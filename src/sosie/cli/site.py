@@ -261,8 +261,12 @@ def rerun(
       sosie site rerun hospital result/certificate.json
     """
     done = sosie.open_site(folder).rerun(certificate)
-    table = f"version {done['table']['version']} of {done['table']['name']}"
-    print(f"Reproduced {done['id']} byte for byte, from {table}.")
+    table, how = done.certificate["table"], "byte for byte" if done.exact else "within rounding"
+    source = f"version {table['version']} of {table['name']}"
+    print(f"Reproduced {done.certificate['id']} {how}, from {source}.")
+    for name, then in done.certificate["software"].items():
+        if (now := done.software.get(name)) != then:
+            print(f"It was certified with {name} {then}, and rerun with {now}.")
 
 
 def check(

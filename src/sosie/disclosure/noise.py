@@ -27,19 +27,24 @@ class Noise:
     def worded(self, *words: object) -> Self:
         """The draws for a question that has these further `words`."""
         more = json.dumps(words, sort_keys=True).encode()
-        return replace(self, wording=_digest(self.wording, more))
+        return replace(self, wording=digest(self.wording, more))
 
     def normals(self, figure: str, count: int) -> Floats:
-        # NumPy does not promise its generators' streams from one release to the next.
-        seed = hmac.digest(self.secret, _digest(self.wording, figure.encode()), "sha256")
-        words = np.frombuffer(hashlib.shake_256(seed).digest(4 * count), "<u4")
-        return np.asarray(ndtri((words + 0.5) / 2**32))
+        return np.asarray(ndtri(self.uniforms(count, self.wording, figure.encode())))
 
     def normal(self, figure: str) -> float:
         return float(self.normals(figure, 1)[0])
 
+    def uniforms(self, count: int, *about: bytes) -> Floats:
+        """Draws from 0 to 1, which follow from the secret and from what they are `about`."""
+        # NumPy does not promise its generators' streams from one release to the next.
+        seed = hmac.digest(self.secret, digest(*about), "sha256")
+        words = np.frombuffer(hashlib.shake_256(seed).digest(4 * count), "<u4")
+        return (words + 0.5) / 2**32
 
-def _digest(*parts: bytes) -> bytes:
+
+def digest(*parts: bytes) -> bytes:
+    """One hash of several parts, which also tells where each ends."""
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).digest()
 
 

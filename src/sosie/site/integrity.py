@@ -1,18 +1,14 @@
-"""Detect tampering: check the site against its log, and recompute a certified result."""
+"""Detect tampering: check a site's people, requests, tables and results against its log."""
 
 import json
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sosie.errors import InputError, WithheldError
-from sosie.site import certificates, log, signing
-from sosie.site.analysis import analyse, parse_request, read_thresholds
-from sosie.site.analysis.asked import METHOD
+from sosie.errors import WithheldError
+from sosie.site import certificates, log
 from sosie.site.certificates import Certified, read_fetched
-from sosie.site.drafts import ask
 from sosie.site.refusals import FolderError
 from sosie.site.service import Site
 from sosie.site.tables import Version
@@ -55,36 +51,6 @@ def check_site(site: Site, anchors: Iterable[Path] = ()) -> Entries:
         except FolderError as error:
             raise WithheldError(str(error)) from None
     return entries
-
-
-def rerun(site: Site, path: Path) -> dict[str, Any]:
-    """The certificate, if its version and thresholds give its result again, byte for byte."""
-    certificate = certificates.read_certificate(read_fetched(path), site.folder.key.public_key())
-    version = site.tables.version(certificate["table"]["name"], certificate["table"]["version"])
-    if version.to_dict() != certificate["table"]:
-        raise WithheldError("Not reproduced: the stored table is not the certified one.")
-    # Read afresh, which checks the table against its fingerprint.
-    site.tables.real(version)
-    software = ", ".join(map(" ".join, certificate["software"].items()))
-    if (method := certificates.method_of(certificate)) > METHOD:
-        raise InputError(f"The result is of method {method}, which is too new. Upgrade sosie.")
-    if method < METHOD:
-        # An upgrade changes nothing in the folder but its version, which was the certificate's.
-        raise InputError(
-            f"The certificate is genuine and its table intact, but this sosie does not compute "
-            f"method {method}. Rerun it with the release that certified it ({software}), on a copy "
-            f"of the site in whose site.sqlite you ran PRAGMA user_version={certificate['format']}."
-        )
-    request = parse_request(certificate["request"])
-    asked = ask(site.tables, version, request, read_thresholds(certificate["thresholds"]))
-    result = analyse(replace(asked, share=certificate["noise_share"])).result
-    same = signing.digest(signing.readable(result)) == certificate["result_sha256"]
-    site.folder.record("rerun", id=certificate["id"], reproduced=same)
-    if not same:
-        raise WithheldError(
-            f"Not reproduced: the result differs from the certified one. Try again with {software}."
-        )
-    return certificate
 
 
 def _check_grants(database: sqlite3.Connection, entries: Entries) -> None:

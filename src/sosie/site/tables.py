@@ -14,8 +14,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sosie.disclosure.cell_key_noise import People
 from sosie.site import log, signing
 from sosie.site.access import Researcher, admitted
 from sosie.site.analysis.censored import Limit
@@ -27,7 +27,6 @@ from sosie.table.files.read import read_input
 
 FORMAT = 2
 """That of a stored table. The first had no qualifiers, which the header calls measures."""
-People = NDArray[np.uint64]
 
 
 def pack(table: Table, keys: People | None = None) -> bytes:
@@ -134,6 +133,11 @@ class Tables:
 
     def real(self, version: Version) -> tuple[Table, People]:
         """With the keys of its people. Never call this while answering a researcher."""
+        table, keys = self.as_stored(version)
+        return _with_qualifiers(self.folder, version, table), keys
+
+    def as_stored(self, version: Version) -> tuple[Table, People]:
+        """The real table as the release that stored it read it, checked against its fingerprint."""
         name = f"{TABLES}/{version.stem}.real"
         content = self.folder.read(name)
         if _fingerprint(version.salt, content) != version.fingerprint:
@@ -141,8 +145,7 @@ class Tables:
                 f"Version {version.version} of the table {version.name!r} was changed. "
                 f"Restore {name} from a backup."
             )
-        table, keys = unpack(content)
-        return _with_qualifiers(self.folder, version, table), keys
+        return unpack(content)
 
 
 @lru_cache(maxsize=8)

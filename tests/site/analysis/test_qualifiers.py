@@ -210,7 +210,7 @@ def test_a_few_limits_count_at_a_site_and_are_never_mentioned(tmp_path):
     certified = site.review.approve(name)
     assert all(note.startswith("In crp") for note in json.loads(certified.result)["notes"])
     (path := tmp_path / "certificate.json").write_bytes(certified.certificate)
-    assert small.steward.rerun(path)["id"] == name
+    assert small.steward.rerun(path).exact
     site.submissions.submit(ada, request | {"where": where("age", ">=", 95)})
     with pytest.raises(InputError, match="does not tell"):
         site.submissions.submit(ada, request | {"where": where("crp", ">", 0.3)})

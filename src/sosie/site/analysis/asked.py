@@ -15,7 +15,7 @@ from sosie.table import Table
 
 METHOD = 6
 """The number of the way in which results are computed, which certificates name. Any change to a
-figure needs a new one. Earlier releases had methods 1 (exact) and 3."""
+figure needs a new one. `earlier` has methods 1 and 3. No release had 2, 4 or 5."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.influence import heaviest
 from sosie.phrases import listed
@@ -35,9 +35,12 @@ def model_flags(prepared: ModelData, fit: Fit, thresholds: Thresholds) -> list[s
         flags.append(f"The model has fewer than {least} residual degrees of freedom.")
     if fit.trouble:
         flags.append(f"The model cannot be fitted: {fit.trouble}.")
-    flags = flags or [*_heavy_people(sample, prepared.coding.names, thresholds)]
-    is_exact = fit.family is Family.LINEAR and fit.dispersion <= 1e-12 * sample.outcome.var()
-    return flags or (["The predictors give the outcome exactly."] if is_exact else [])
+    return flags or [*_heavy_people(sample, prepared.coding.names, thresholds)]
+
+
+def is_exact(sample: Sample, fit: Fit) -> bool:
+    """Whether the predictors give the outcome, but for rounding."""
+    return fit.family is Family.LINEAR and bool(fit.dispersion <= 1e-12 * sample.outcome.var())
 
 
 def why_disclosive(values: Floats, thresholds: Thresholds) -> str | None:
@@ -61,24 +64,26 @@ def why_disclosive(values: Floats, thresholds: Thresholds) -> str | None:
     return None
 
 
+def why_thin(sample: Sample, members: Bools, thresholds: Thresholds) -> str | None:
+    """The same for some of a model's people, whose outcome may be an event."""
+    events, least = sample.events[members], thresholds.min_people
+    if sample.family is Family.LINEAR or len(events) < least:
+        return why_disclosive(sample.outcome[members], thresholds)
+    if events.sum() < least or (sample.family is Family.LOGISTIC and (~events).sum() < least):
+        return "too few people in it have one of the outcomes"
+    return None
+
+
 def _thin_groups(prepared: ModelData, thresholds: Thresholds) -> Iterator[str]:
     """A model with a level's indicator tells that level's mean, so each is checked like a cell."""
-    sample, least = prepared.sample, thresholds.min_people
-    is_logistic = sample.family is Family.LOGISTIC
-    for group, names in _groupings(prepared):
+    for group, names in groupings(prepared):
         for level, name in enumerate(names):
-            events, problem = sample.events[group == level], None
-            fewest = min(events.sum(), (~events).sum()) if is_logistic else events.sum()
-            if sample.family is Family.LINEAR or len(events) < least:
-                problem = why_disclosive(sample.outcome[group == level], thresholds)
-            elif fewest < least:
-                problem = "too few people in it have one of the outcomes"
-            if problem:
+            if problem := why_thin(prepared.sample, group == level, thresholds):
                 yield f"In {name}, {problem}."
                 break
 
 
-def _groupings(prepared: ModelData) -> Iterator[tuple[Ints, list[str]]]:
+def groupings(prepared: ModelData) -> Iterator[tuple[Ints, list[str]]]:
     """Each person's group, and the groups' names: all together, and by each categorical term."""
     table, coding = prepared.table, prepared.coding
     yield np.zeros(len(prepared.rows), np.int64), ["the whole group"]

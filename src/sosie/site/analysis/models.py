@@ -23,6 +23,7 @@ from sosie.stats.levels import FEW_LEVELS, count_values, is_categorical
 from sosie.stats.likelihoods import Family, Sample
 from sosie.table import Column, Kind, Table
 
+WITHHELD = "The model was not fitted, or a coefficient would rest on too few people."
 _SCALES = {
     Family.LINEAR: "coefficients are in the outcome's units",
     Family.LOGISTIC: "coefficients are log odds ratios",
@@ -125,13 +126,18 @@ def logged(formula: Formula) -> list[str]:
 
 def prepare(asked: Asked) -> ModelData:
     """The design among the chosen people, less those with a gap or in too small a category."""
-    request, chosen = asked.request, asked.chosen()
-    formula, table = read_model(request, asked.table)
+    formula, table = read_model(asked.request, asked.table)
     for name in logged(formula):
         values = table.values[find_column(table, name)]
         values[values <= 0] = np.nan
+    coding = code_terms(asked, formula, table, asked.thresholds.min_people)
+    return model_data(asked, table, with_table_event(coding, table))
+
+
+def code_terms(asked: Asked, formula: Formula, table: Table, floor: int) -> Coding:
+    """The columns of the design, for the categories that `floor` of the chosen people have."""
+    request, chosen = asked.request, asked.chosen()
     references = {name: _level(table, name, level) for name, level in request.reference.items()}
-    floor = asked.thresholds.min_people
     with _without_formula():
         coding = fit_coding(formula, table.take(chosen), floor, references=references)
     bases = {factor.column: levels[0] for factor, levels in coding.levels.items()}
@@ -146,17 +152,23 @@ def prepare(asked: Asked) -> ModelData:
     family = _FAMILIES[request.analysis]
     if family is Family.LOGISTIC and coding.family is not family:
         raise InputError("A logistic model needs an outcome with two values. Ask for a linear one.")
-    coding = replace(coding, family=family)
-    if formula.event and _is_coded_1_2(table, formula.event):
-        # Where the filters leave only the censored, their 1 must not pass for the event.
-        coding = replace(coding, event=2.0)
-    rows = np.flatnonzero(make_sample(coding, table)[1] & chosen)
+    return replace(coding, family=family)
+
+
+def with_table_event(coding: Coding, table: Table) -> Coding:
+    """If the whole table codes a Cox model's event as 1 and 2, the event is 2. Otherwise the 1
+    would pass for it where the filters leave only the censored."""
+    if not coding.formula.event:
+        return coding
+    j = find_column(table, coding.formula.event)
+    is_1_2 = count_values(table.values[j]).values.tolist() == [1, 2]
+    return replace(coding, event=2.0) if is_1_2 and not table.columns[j].is_label else coding
+
+
+def model_data(asked: Asked, table: Table, coding: Coding) -> ModelData:
+    """Of the chosen people who have every term."""
+    rows = np.flatnonzero(make_sample(coding, table)[1] & asked.chosen())
     return ModelData(table, coding, make_sample(coding, table.take(rows))[0], rows)
-
-
-def _is_coded_1_2(table: Table, name: str) -> bool:
-    j = find_column(table, name)
-    return not table.columns[j].is_label and count_values(table.values[j]).values.tolist() == [1, 2]
 
 
 def meaning(prepared: ModelData, asked: Asked) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from sosie.disclosure.sums import SQUARES_SHARE, NoisySum, clipping_limit, longe
 from sosie.site.analysis import models
 from sosie.site.analysis.accounts import presence_costs, through
 from sosie.site.analysis.asked import Asked
-from sosie.site.analysis.model_checks import model_flags
+from sosie.site.analysis.model_checks import is_exact, model_flags
 from sosie.site.analysis.models import ModelData
 from sosie.site.analysis.results import Analysis
 from sosie.site.analysis.selection import find_column, places_among
@@ -30,7 +30,6 @@ from sosie.stats.newton import Derivatives, maximise
 from sosie.stats.regression import Fit, fit_sample, standard_basis
 from sosie.table import Table
 
-_WITHHELD = "The model was not fitted, or a coefficient would rest on too few people."
 _WIDEST = 4
 """A term that reaches further than so many spreads, as a rare category does, gets that much more
 noise. Otherwise its few people would set the noise and the cost of all the others. A judgement:
@@ -166,9 +165,12 @@ class _ModelPlan:
 def fit_model(asked: Asked) -> Analysis:
     prepared = models.prepare(asked.public)
     fit = fit_sample(prepared.sample)
-    if flags := model_flags(prepared, fit, asked.thresholds):
+    flags = model_flags(prepared, fit, asked.thresholds)
+    if not flags and is_exact(prepared.sample, fit):
+        flags.append("The predictors give the outcome exactly.")
+    if flags:
         flags[-1] += " The stand-in shows this. A simpler model or a wider group may avoid it."
-        return Analysis({"withheld": _WITHHELD}, tuple(flags))
+        return Analysis({"withheld": models.WITHHELD}, tuple(flags))
     plan, people = (
         _ModelPlan(prepared.sample, fit, asked.share),
         NoisySum.of_people(len(prepared.rows)),
@@ -178,7 +180,7 @@ def fit_model(asked: Asked) -> Analysis:
     count = people.count(len(sample.design), asked.draws)
     costs = _costs(asked, prepared, plan, people)
     if not people.is_enough(count, asked.thresholds.min_people):
-        return Analysis({"withheld": _WITHHELD}, (), costs)
+        return Analysis({"withheld": models.WITHHELD}, (), costs)
     figures = map(asdict, plan.figures(sample, count, asked.draws))
     result = {
         "people": round(count),
