@@ -161,6 +161,8 @@ class Options:
 
         >>> SynthesisOptions(k=5, keep=["y ~ x"], seed=1).words(attacker_knows=["age", "sex"])
         ('--attacker-knows', 'age,sex', '--keep', 'y ~ x', '-k', '5')
+        >>> SynthesisOptions(audit=1, require_pass=0).words()
+        ()
         """
         values = vars(self) | {name: getattr(self.read, name, None) for name in READING} | changes
         words: list[str | Path] = []
@@ -169,7 +171,7 @@ class Options:
             if value is None or value is option.default or option.kind is None or name == "seed":
                 continue
             if option.kind is bool:
-                words += [flag]
+                words += [flag] * (bool(value) != option.default)
             elif option.kind is list:
                 words += [word for text in as_tuple(value) for word in (flag, text)]
             elif option.kind is tuple:

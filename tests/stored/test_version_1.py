@@ -6,6 +6,7 @@ The site holds made-up staff, and its key, secret and token guard nothing else.
 import json
 import sqlite3
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -73,6 +74,13 @@ def test_exact_results_are_charged_and_the_steward_is_told_that_they_are_not_cov
     assert "pressure" in statement.exact and "does not cover them" in statement.warnings[0]
     assert all(0.5 < statement.left[name] < 1 for name in statement.exact)
     assert [entry["action"] for entry in steward.check()].count("charge") == 3
+
+
+def test_two_stewards_at_once_charge_each_result_once(stored):
+    stewards = [sosie.open_site(stored / "site") for _ in range(2)]
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda steward: steward.budget(), stewards))
+    assert [entry["action"] for entry in stewards[0].check()].count("charge") == 3
 
 
 def test_the_schema_keeps_every_choice(stored, clinic):

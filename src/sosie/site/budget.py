@@ -254,7 +254,10 @@ class Budget:
             if not costs and old.request.is_model:
                 # No noise of today would do for it. It costs what noise of one spread does.
                 costs = dict.fromkeys(read_model(old.request, standin)[0].names, 1.0)
-        self._folder.record("charge", id=old.id, costs=costs)
+        with self._folder.writing() as database:
+            # Another process may have charged it meanwhile.
+            if all(entry["id"] != old.id for entry in log.entries_of(database, "charge")):
+                log.append(database, self._folder.key, "charge", id=old.id, costs=costs)
         return costs
 
 
