@@ -282,6 +282,15 @@ def test_three_tables_with_an_id_each_hang_as_their_other_columns_say(top, schem
 def test_the_title_of_a_public_file_is_not_passed_through(tmp_path):
     tables = study(KEYS["text"], drug=["a", "b"])
     tables["other"] = tmp_path / "other.csv"
-    tables["other"].write_text("Prepared for Ann Secret\n\ndrug,dose\na,5\nb,10\n")
+    table = "drug,dose\n" + "".join(f"d{n},{n}.5\n" for n in range(20)) + "asa,as needed\nASA,2\n"
+    tables["other"].write_text(f"Prepared for Ann Secret\n\n{table}")
     sosie.synthesize(tables, schema=PUBLIC, audit=False).save(tmp_path / "out")
-    assert (tmp_path / "out" / "other.csv").read_text() == "drug,dose\na,5\nb,10\n"
+    assert (tmp_path / "out" / "other.csv").read_text() == table
+
+
+@pytest.mark.parametrize("step", [7, 10])
+def test_keys_in_even_steps_are_found_among_other_numbers(step):
+    rng, keys = np.random.default_rng(0), 500_000 + step * np.arange(PEOPLE)
+    held = np.r_[rng.choice(keys, 40, replace=False), rng.integers(keys[0], keys[-1], 50)]
+    other = pl.DataFrame({"ref": held, "result": rng.choice(["pos", "neg"], len(held))})
+    assert "public, but 'ref'" in refusal(study(keys) | {"other": other})

@@ -69,6 +69,16 @@ def test_a_lone_column_that_a_separator_splits_is_refused_with_a_way_out(read):
     assert source.table.values.tolist() == again.table.values.tolist() == [[1.5, 2.25, 3.5]]
 
 
+@pytest.mark.parametrize("separator", ";\t")
+@pytest.mark.parametrize(
+    "text", ["height, cm;weight, kg\n{}", "Export\n\nheight;weight\n{}", "a;b\n{}\nSource: ward\n"]
+)
+def test_decimal_commas_are_no_separator_whatever_stands_around_them(read, text, separator):
+    rows = "".join(f"{150 + n},5;{50 + n % 17},25\n" for n in range(30))
+    table = read(text.format(rows).replace(";", separator)).table
+    assert table.values[:, 0].tolist() == [150.5, 50.25]
+
+
 def test_odd_names_survive(read):
     text = '*,^a$,score ,score,Score,"a,b","say ""hi""",\'=1+2\n1,2,3,4,5,6,7,8\n2,3,4,5,6,7,8,9\n'
     source = read(text)

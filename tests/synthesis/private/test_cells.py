@@ -101,23 +101,12 @@ def test_the_pieces_of_a_cell_keep_their_relation_and_are_reported_by_name():
     assert release.table.columns == ["x"] and "x (second number)" in release.to_html()
 
 
-@pytest.mark.parametrize(
-    ("write", "orders"),
-    [
-        (lambda a, b: f"{min(a % 36, 30)}/{30 + b % 3 * 15}", {0, 1}),
-        (lambda a, b: f"{a % 90 + 71 + b % 20}/{a % 90 + 70}", {-1}),
-        (lambda a, b: f"{a % 8} x {b % 8} cm", {-1, 0, 1}),
-    ],
-)
-def test_the_numbers_of_a_cell_come_only_in_orders_that_people_have(write, orders):
-    """Noise hides an unseen order once in 700 runs, so the best of two counts."""
-
-    def shown():
-        made = sosie.synthesize(column(write), epsilon=3).table["x"]
-        first, second = made.str.extract_groups(r"(\d+)\D+(\d+)").struct.unnest().cast(pl.Int64)
-        return set((second - first).sign())
-
-    assert shown() == orders or shown() == orders
+def test_a_cell_whose_numbers_are_seldom_in_one_order_keeps_that_order():
+    first, second = np.random.default_rng(0).normal([60, 40], 10, (1_500, 2)).astype(int).T
+    real = pl.DataFrame({"x": [f"{a}/{b}" for a, b in zip(first, second, strict=True)]})
+    made = sosie.synthesize(real, epsilon=1, seed=0).table["x"]
+    a, b = made.str.extract_groups(r"(\d+)/(\d+)").struct.unnest().cast(pl.Int64)
+    assert (b >= a).mean() > (second >= first).mean() / 3
 
 
 @pytest.mark.parametrize(

@@ -99,13 +99,10 @@ def test_unicode_is_read_whatever_the_header_shows_of_it(header, encoding):
     assert raw.columns["town"].to_list() == ["Łódź"]
 
 
-def test_rows_in_another_encoding_than_the_header_are_refused_with_a_way_out():
-    file = ("job,town\n" + "maçon,Orléans\nclerk,Pau\n" * 600).encode("cp1252")
-    with pytest.raises(sosie.InputError, match="--encoding") as refusal:
-        sosie.synthesize(file, epsilon=3)
-    assert 0 < refusal.value.epsilon < 1
-    made = sosie.synthesize(file, epsilon=3, read=ReadOptions(encoding="cp1252")).table
-    assert set(made["town"]) == {"Orléans", "Pau"}
+def test_a_windows_file_with_a_plain_header_keeps_its_accents_and_its_keys_apart():
+    file = "# Export\n\nid,town\nRené,Orléans\nRenè,Œting\n".encode("cp1252")
+    columns = read_raw(file, ReadOptions()).columns
+    assert [own.to_list() for own in columns.values()] == [["René", "Renè"], ["Orléans", "Œting"]]
 
 
 def test_a_small_table_says_what_was_lost_and_a_schema_saves_it(real):

@@ -95,7 +95,6 @@ class Margin:
     cut has a margin for each piece: the first has the `shape`, and the others are `part_of` it.
     `details` is the kind of contact detail that was struck from its common values.
     Numbers that noisy counts showed to be codes, and so became words, `are_codes`.
-    `never` holds each sign of this piece less the main piece that nobody seems to have.
     """
 
     name: str
@@ -107,7 +106,6 @@ class Margin:
     part_of: str = ""
     details: str = ""
     are_codes: bool = False
-    never: tuple[int, ...] = ()
 
     def with_word(self, word: str, count: float, variance: float) -> "Margin":
         if word in self.bins.words:

@@ -17,7 +17,7 @@ import polars as pl
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.families import fall_back
 from sosie.disclosure.floors import FLOORS
-from sosie.synthesis.private.bins import NOWHERE, Bins, Margin
+from sosie.synthesis.private.bins import NOWHERE, Bins
 from sosie.synthesis.private.budget import Budget, sigma_for
 from sosie.synthesis.private.contingency import (
     Coarsening,
@@ -38,7 +38,7 @@ from sosie.table.columns.masks import masks_of
 from sosie.table.columns.notations import WORD, Notation, Texts, shortened
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import POOLED, Kind
-from sosie.table.files.raw import RowFault, read_raw
+from sosie.table.files.raw import read_raw
 
 _RATE_STEPS = 2**20
 """The exponential mechanism's rate is rounded down to such a fraction, for exact arithmetic."""
@@ -72,10 +72,10 @@ class Curator:
         self.spent: dict[str, Fraction] = {}
         self._delta = budget.rare_value_delta / len(self.header.kept)
         self._random = random.SystemRandom() if seed is None else random.Random(int(seed))
-        rows, self._keys = np.ones(len(raw.faults), bool), 0
+        rows, self._keys = np.ones(len(raw.ragged), bool), 0
         if self.header.key:
             rows, self._keys = self._first_rows(raw.columns[self.header.key])
-        self._faults = raw.faults[rows]
+        self._ragged = raw.ragged[rows]
         filled = sum((column != "").to_numpy().astype(np.int64) for column in raw.columns.values())
         self._wide_rows = np.count_nonzero(rows & (filled > 1))
         self._cells: dict[str, tuple[Texts, Ints]] = {}
@@ -97,8 +97,8 @@ class Curator:
         return float(self._noisy(np.array([self._wide_rows]), cost, "rows")[0])
 
     def count_rows(self, cost: Fraction) -> Floats:
-        """The rows that fit the header, those that do not, and those with unreadable bytes."""
-        return self._noisy(np.bincount(self._faults, minlength=len(RowFault)), cost, "rows")
+        """The rows that fit the header, and those that do not."""
+        return self._noisy(np.bincount(self._ragged, minlength=2), cost, "rows")
 
     def threshold(self, cost: Fraction, kind: str = "values") -> int:
         """The noisy count from which a text shows that nobody proposed."""
@@ -186,12 +186,6 @@ class Curator:
         cells, codes = self._cells[name]
         for piece, texts in zip(shape.pieces, cells.cut(shape), strict=True):
             self._cells[name + piece.ending] = texts, codes
-
-    def count_order(self, first: Margin, second: Margin, cost: Fraction) -> Floats:
-        """The people whose second piece of a cell is less than the first, equal, and greater."""
-        (one, codes), (other, _) = self._cells[first.name], self._cells[second.name]
-        signs = np.sign(other.values(second.bins.notation) - one.values(first.bins.notation))[codes]
-        return self._noisy(np.array([np.sum(signs == sign) for sign in (-1, 0, 1)]), cost, "ranges")
 
     def count_bins(self, name: str, bins: Bins, cost: Fraction, step: str) -> Floats:
         cells, codes = self._cells[name]

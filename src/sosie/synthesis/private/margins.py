@@ -19,14 +19,13 @@ from sosie.synthesis.private.ranges import SMALL_CODES, with_ranges
 from sosie.synthesis.private.votes import CommonValues, NotationVotes, currency_of, detectable
 from sosie.table.columns.choices import Bound, Choice
 from sosie.table.columns.composite.periods import Periods
-from sosie.table.columns.composite.several_numbers import SeveralNumbers
 from sosie.table.columns.composite.shapes import Plain, Shape, Units
 from sosie.table.columns.notations import NUMBER, Notation
 from sosie.table.columns.schema import DAY, POOLED, Kind
 
 VALUES_SHARE = Fraction(20, 100)
 RANGES_SHARE = Fraction(12, 100)
-"""For three passes over every column that needs ranges. There are under nine in all."""
+"""For three passes over every column that needs ranges. There are eight at most."""
 FAMILIES_SHARE = Fraction(12, 100)
 """At most, for all columns of codes together."""
 _CODES = tuple(map(str, range(SMALL_CODES)))
@@ -124,17 +123,8 @@ def _margins(curator: Curator, common: CommonValues, cost: Fraction, people: int
     found = [replace(margin, shape=None if unit else shape)]
     for piece in shape.pieces[1:]:
         part = _part(curator, main.name + piece.ending, shape, cost, people)
-        if isinstance(shape, SeveralNumbers):
-            part = replace(part, never=_unseen_orders(curator, margin, part, cost))
         found.append(replace(part, part_of=main.name))
     return found
-
-
-def _unseen_orders(curator: Curator, main: Margin, part: Margin, cost: Fraction) -> tuple[int, ...]:
-    """The signs of part less main that nobody seems to have, as nobody scores `33/30`."""
-    counts, sigma = curator.count_order(main, part, cost), sigma_for(cost)
-    is_unseen = (counts < detectable(3, sigma)) & (counts.max() > detectable(10, sigma))
-    return tuple(compress((-1, 0, 1), is_unseen))
 
 
 def _part(curator: Curator, name: str, shape: Shape, cost: Fraction, people: int) -> Margin:

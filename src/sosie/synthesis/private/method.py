@@ -99,15 +99,7 @@ def _count_people(curator: Curator, budget: Budget) -> tuple[int, int, float]:
     if counts[0] < 20 * sigma_for(cost):
         counts = (counts + 4 * curator.count_rows(4 * cost)) / 5
         cost *= 5
-    (fitting, ragged, garbled), sigma = map(round, counts), sigma_for(cost)
-    if garbled >= FLOORS.show + 5 * sigma:
-        raise _refusal(
-            curator,
-            budget,
-            "Many rows are not text in the encoding of the first line",
-            "Save the file in UTF-8, or give --encoding, which is cp1252 for Western Windows.",
-            "Save the file as CSV in UTF-8.",
-        )
+    (fitting, ragged), sigma = map(round, counts), sigma_for(cost)
     if ragged < max(4 * sigma, FLOORS.show):
         return max(fitting, 1), 0, sigma
     if ragged > fitting:

@@ -107,7 +107,6 @@ def _column(main: _Drawn, parts: list[_Drawn], rng: np.random.Generator) -> tupl
     if _is_measure(main.margin):
         column = _measure_of(main.margin.name, main.margin.bins)
         return column, column.snap(main.values)
-    _put_in_order(main, parts)
     texts, is_value = main.texts, pl.Series(~np.isnan(main.values))
     if shape := main.margin.shape:
         may_be_bare = isinstance(shape, Units) and "" in shape.names
@@ -115,23 +114,6 @@ def _column(main: _Drawn, parts: list[_Drawn], rng: np.random.Generator) -> tupl
         joined = shape.join([texts.set(~is_value, None), *others]).fill_null(POOLED)
         texts = joined.zip_with(is_value, texts)
     return code_labels(main.margin.name, *distinct(texts))
-
-
-def _put_in_order(main: _Drawn, parts: list[_Drawn]) -> None:
-    """A cell whose numbers are in an order that nobody has gets those of the nearest sound cell."""
-    is_wrong, is_known = np.zeros(len(main.values), bool), ~np.isnan(main.values)
-    for part in parts:
-        is_wrong |= np.isin(np.sign(np.round(part.values - main.values, 9)), part.margin.never)
-        is_known &= ~np.isnan(part.values)
-    sound = np.flatnonzero(is_known & ~is_wrong)
-    if is_wrong.any() and len(sound):
-        sound = sound[np.argsort(main.values[sound], kind="stable")]
-        at = main.values[sound].searchsorted(main.values[is_wrong]).clip(max=len(sound) - 1)
-        for piece in (main, *parts):
-            piece.places[is_wrong], piece.values[is_wrong] = (
-                piece.places[sound[at]],
-                piece.values[sound[at]],
-            )
 
 
 def _filled(texts: pl.Series, rng: np.random.Generator) -> pl.Series:

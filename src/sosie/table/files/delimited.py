@@ -70,29 +70,23 @@ def is_filled(cells: pl.Series) -> Bools:
 
 
 @contextmanager
-def open_text(
-    file: BinaryIO, encoding: str | None, sample: bytes | None = None, errors: str = "strict"
-) -> Iterator[TextIO]:
-    """The file as text, with every kind of line end read as a line feed.
-
-    Unless the `encoding` is given, it is that of the `sample`, or else of the file's start.
-    """
+def open_text(file: BinaryIO, encoding: str | None) -> Iterator[TextIO]:
+    """The file as text, in the encoding of its start if none is given. Lines end in a line feed."""
     import chardet
 
     # The byte beyond the limit tells chardet that the last character may be cut short.
-    start = file.read(_SAMPLE_BYTES + 1) if sample is None else sample
+    start = file.read(_SAMPLE_BYTES + 1)
     if not encoding:
         found = chardet.detect(start, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
         # UTF-8 includes ASCII, and is what the rest of a file most likely has.
-        if not (encoding := (found["encoding"] or "").replace("ascii", "utf-8")):
-            raise not_text()
+        encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
         # Files joined from two systems have accents of both, and no encoding reads them all.
         if "1252" in encoding and re.search(rb"[\xc2\xc3][\x80-\xbf]", start):
             raise not_text(" in utf-8 throughout")
     del start
     file.seek(0)
     try:
-        with io.TextIOWrapper(file, encoding, errors) as text:
+        with io.TextIOWrapper(file, encoding) as text:
             yield text
     except UnicodeError:
         raise not_text(f" in {encoding}") from None
@@ -107,18 +101,24 @@ def not_text(encoding: str = "") -> InputError:
 
 
 def find_separator(text: str, within_cells: str = "") -> str:
-    """The separator that the text declares, or else the one that makes its rows most regular.
+    """The separator that the text declares, or else the one that makes its rows most regular
+    and its cells most like values.
 
     It is none of the marks that may stand `within_cells`.
     """
     if declared := DECLARATION.match(text.removeprefix("\ufeff")):
         return declared[1]
-    from clevercsv.detect_pattern import pattern_score
+    sample = "\n".join(text[:MAX_CELL_BYTES].replace("\0", "").split("\n")[:SAMPLE_ROWS])
+    # The comma is last, and so loses a tie: it is the likeliest to be part of a cell.
+    marks = [mark for mark in reversed(SEPARATORS) if mark in sample and mark not in within_cells]
+    if len(marks) < 2:  # Loading CleverCSV takes longer than reading most files.
+        return "".join(marks) or next(mark for mark in SEPARATORS if mark not in within_cells)
+    from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
-    sample = "\n".join(text[:MAX_CELL_BYTES].replace("\0", "").split("\n")[:SAMPLE_ROWS])
-    marks = [mark for mark in SEPARATORS if mark not in within_cells]
-    return max(marks, key=lambda mark: pattern_score(sample, SimpleDialect(mark, '"', "")))
+    dialects = [SimpleDialect(mark, '"', "") for mark in marks]
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
 
 
 def read_records(file: TextIO, size: int, separator: str) -> str:

@@ -6,16 +6,16 @@ nothing here looks for a footer, and no cell or ragged row causes a refusal.
 
 import io
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_LE
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from enum import IntEnum
 from itertools import dropwhile, islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from sosie.arrays import Ints
+from sosie.arrays import Bools
 from sosie.errors import InputError
 from sosie.table.columns.form import Library
 from sosie.table.columns.identifiers.signs import EMAIL
@@ -30,24 +30,20 @@ from sosie.table.files.opening import open_table
 from sosie.table.files.variables import Variable, as_times
 from sosie.table.files.workbook_read import Worksheet, spell
 
-_UNREADABLE = "\N{REPLACEMENT CHARACTER}"
-
-
-class RowFault(IntEnum):
-    """A ragged row was cut or padded. A garbled one does not fit the first line's encoding."""
-
-    NONE, RAGGED, GARBLED = range(3)
+_MARKS = {BOM_UTF32_LE: "utf-32", BOM_UTF16_LE: "utf-16", BOM_UTF16_BE: "utf-16"}
+_WESTERN = {0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)}
+"""Each byte that UTF-8 has no use for, as Python escapes it, and its own letter in cp1252."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Raw:
-    """Columns of text, with "" for no value, and the `RowFault` of each row.
+    """Columns of text, with "" for no value. `ragged` marks the rows that were cut or padded.
 
     It `has_title` if lines above the header were skipped.
     """
 
     columns: dict[str, pl.Series]
-    faults: Ints
+    ragged: Bools
     separator: str = ","
     library: Library = "polars"
     has_title: bool = False
@@ -70,18 +66,15 @@ def read_raw(source: object, options: ReadOptions, named: Collection[str] = ()) 
         return _read_rows(records, start + titles, ",", titles > 0)
     _check_header([variable.name for variable in table.variables])
     columns = {variable.name: _text(variable, mark) for variable in table.variables}
-    faults = np.full(len(table.variables[0].series), RowFault.NONE)
-    return Raw(columns, faults, library=table.origin.library)
+    ragged = np.zeros(len(table.variables[0].series), bool)
+    return Raw(columns, ragged, library=table.origin.library)
 
 
 def _read_text(content: bytes, encoding: str | None, named: Collection[str]) -> Raw:
-    """The file's first line gives the encoding, and the header the separator."""
-    first_line = re.split(rb"[\r\n]", content, maxsplit=1)[0]
-    with delimited.open_text(io.BytesIO(content), encoding, first_line, "replace") as file:
-        # Some encodings can spell half a character, which polars would refuse.
-        text = file.read().encode(errors="replace").decode("utf-8-sig").replace("\x1a", "")
+    """The header alone gives the separator."""
+    text = _decoded(content, encoding).replace("\x1a", "")
     blanks = f"{delimited.SEPARATORS} \n"
-    lines = list(dropwhile(lambda line: not line.strip(blanks), io.StringIO(text)))
+    lines = list(dropwhile(lambda line: not line.strip(blanks), io.StringIO(text, newline=None)))
     declared = lines.pop(0) if lines and delimited.DECLARATION.match(lines[0]) else ""
 
     def separator_of(line: str) -> str:
@@ -102,12 +95,24 @@ def _read_text(content: bytes, encoding: str | None, named: Collection[str]) -> 
         raise InputError(
             "The header opens a quote that its line does not close. Put each name on one line."
         )
-    if _UNREADABLE in "".join(records[0]):
-        raise delimited.not_text(f" in {file.encoding}")
-    raw = _read_rows(records, 0, separator, titles > 0)
-    for cells in () if encoding else raw.columns.values():
-        raw.faults[cells.str.contains(_UNREADABLE, literal=True).to_numpy()] = RowFault.GARBLED
-    return raw
+    return _read_rows(records, 0, separator, titles > 0)
+
+
+def _decoded(content: bytes, encoding: str | None) -> str:
+    """The encoding is the given one, or that of the byte order mark, or else UTF-8.
+
+    No row may decide it or cause a refusal, and two keys that differ must still differ. So a byte
+    that does not fit UTF-8 stands for its letter in Western Windows.
+    """
+    encoding = encoding or next((e for mark, e in _MARKS.items() if content.startswith(mark)), None)
+    if not encoding:
+        text = content.decode("utf-8-sig", "surrogateescape")
+        return re.sub("[\udc80-\udcff]", lambda byte: _WESTERN[ord(byte[0])], text)
+    try:
+        # Some encodings can spell half a character, which polars would refuse.
+        return content.decode(encoding, "replace").encode(errors="replace").decode("utf-8-sig")
+    except UnicodeError:
+        raise delimited.not_text(f" in {encoding}") from None
 
 
 def _count_titles(lines: Iterable[list[str]], named: Collection[str]) -> int:
@@ -160,8 +165,7 @@ def _read_rows(records: TextRecords, header: int, separator: str, has_title: boo
         columns[name] = restore(records.cells.gather(places).fill_null(""))
     filled_before = np.append(0, np.cumsum(is_filled(records.cells)))
     overflows = filled_before[starts + widths] > filled_before[starts + np.minimum(widths, width)]
-    faults = np.where((widths < width) | overflows, RowFault.RAGGED, RowFault.NONE)
-    return Raw(columns, faults, separator, has_title=has_title)
+    return Raw(columns, (widths < width) | overflows, separator, has_title=has_title)
 
 
 def _check_header(names: list[str]) -> None:

@@ -52,11 +52,15 @@ def read_input(source: object, options: ReadOptions) -> Input:
     if isinstance(table, Worksheet):
         readings, notes = read_worksheet(table, options)
         return Input(readings, ",", Origin("polars", {}), notes)
-    with open_text(io.BytesIO(table), options.encoding) as file:
+    return read_texts(*split_text(table, options), options)
+
+
+def split_text(content: bytes, options: ReadOptions) -> tuple[TextTable, str]:
+    """The table in a CSV file, with its cells as they are written, and its separator."""
+    with open_text(io.BytesIO(content), options.encoding) as file:
         text = file.read()
     separator = find_separator(text, options.within_cells)
-    sheet = find_table(tokenize(text, separator), lenient=options.lenient)
-    return read_texts(sheet, separator, options)
+    return find_table(tokenize(text, separator), lenient=options.lenient), separator
 
 
 def read_texts(sheet: TextTable, separator: str, options: ReadOptions) -> Input:

@@ -70,9 +70,11 @@ def spell(cell: object, mark: str) -> str:
         # Spreadsheets show 15 digits; the rest is the noise of their arithmetic.
         is_whole = cell.is_integer() and abs(cell) < EXACT
         return str(int(cell)) if is_whole else f"{cell:.15g}".replace(".", mark)
+    if isinstance(cell, bool):
+        return str(cell).lower()
     if isinstance(cell, str):
         return cell
-    return "" if cell is None else str(cell).lower().removesuffix(" 00:00:00")
+    return "" if cell is None else str(cell).removesuffix(" 00:00:00")
 
 
 def read_worksheet(grid: Worksheet, options: ReadOptions) -> tuple[list[Reading], list[Note]]:

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from sosie.arrays import Ints
 from sosie.outputs import Output
 from sosie.table.columns.form import Form
 from sosie.table.columns.schema import Table
-from sosie.table.files.read import Input
+from sosie.table.files.read import Input, split_text
 from sosie.table.files.write import SYNTHETIC, encode, to_frame
+from sosie.table.linked.inputs import Given
 from sosie.table.linked.keys import as_table
 from sosie.table.linked.members import Member
 from sosie.table.linked.sequences import numbers_of
@@ -46,10 +48,7 @@ def as_files(
         files.append(Output(own, encode(*_linked(made, member, syntheses), own, remark)))
     for name, each in source.public.items():
         given, own = source.given[name], path / source.given[name].file_name
-        file = Path(given.table) if isinstance(given.table, str | os.PathLike) else None
-        # A workbook may hold other sheets, and a file titles or footnotes, that nobody checked.
-        is_copy = file and file.suffix == own.suffix != ".xlsx" and not each.notes
-        files.append(Output(own, file if file and is_copy else encode(*_as_given(each), own)))
+        files.append(Output(own, _passed_through(given, each, own)))
     return files
 
 
@@ -80,6 +79,21 @@ def _in_order(member: Member, study: Study, table: Table) -> Ints:
     clock = study.levels[main.level].clock
     is_time = [bool(clock and place == Place(main.level, clock.time)) for place in main.places]
     return np.lexsort([*table.values[is_time], member.above(study)])
+
+
+def _passed_through(given: Given, read: Input, path: Path) -> Path | bytes:
+    """A public table: its very file, unless that holds more than the table.
+
+    A workbook may hold other sheets, and a text file titles or footnotes, that nobody checked.
+    """
+    file = Path(given.table) if isinstance(given.table, str | os.PathLike) else None
+    if file and file.suffix == path.suffix != ".xlsx":
+        if read.lines is None or not read.notes:
+            return file
+        table, separator = split_text(file.read_bytes(), given.options)
+        cells = pl.DataFrame(dict(zip(table.names, table.columns, strict=True)))
+        return cells.select(pl.all().replace("", None)).write_csv(separator=separator).encode()
+    return encode(*_as_given(read), path)
 
 
 def _as_given(given: Input) -> tuple[Table, Form]:

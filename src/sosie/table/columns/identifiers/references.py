@@ -84,13 +84,6 @@ class Key:
         return cls(column.name, own, step, len(own.numbers), low, high, _padding(column))
 
     @classmethod
-    def numbered(cls, numbers: Floats) -> "Key":
-        """A key that has these sorted whole numbers, of which there are two at least."""
-        step = float(np.gcd.reduce(np.diff(numbers).astype(np.int64)))
-        values = Values(numbers, pl.Series(dtype=pl.String))
-        return cls("", values, step, len(numbers), numbers[0], numbers[-1], 0)
-
-    @classmethod
     def joined(cls, parts: Sequence["Key"]) -> "Key":
         """The key of a table, from those of its blocks."""
         return replace(
@@ -186,7 +179,10 @@ def match_beyond_chance(numbers: Floats, keys: Floats) -> bool:
     """
     if len(numbers) < 2 or len(keys) < 2 or not (hits := np.isin(numbers, keys).sum()):
         return False
-    chance = _chance_of_a_match(numbers, Key.numbered(keys))
+    # Keys in steps of ten fill their own grid, but only a tenth of that of most other numbers.
+    step = float(np.gcd.reduce(np.diff(np.union1d(numbers, keys)).astype(np.int64)))
+    key = Key("", Values(keys, pl.Series(dtype=pl.String)), step, len(keys), keys[0], keys[-1], 0)
+    chance = _chance_of_a_match(numbers, key)
     return bool(bdtrc(hits - 1, len(numbers), chance) < BY_CHANCE)
 
 
