@@ -95,7 +95,7 @@ def test_an_anchor_needs_enough_people_however_many_rows_they_have(followers, us
     above, own = rng.integers(0, 50_000, 200)[who], rng.integers(0, 300, 6_000)
     values = np.where(who < followers, above + rng.integers(0, 3, 6_000), own)[None] * 1.0
     column = Column("t", Kind.WHOLE, step=1)
-    real = anchors.Rows.of(
+    real = anchors.RowStates.of(
         above[None] * 1.0, values, values, Level("", Table((column,), values), 0, who)
     )
     found, chosen = anchors.choose(

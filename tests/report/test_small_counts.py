@@ -137,7 +137,9 @@ TOWNS = {
 @pytest.mark.parametrize("who", TOWNS)
 def test_risk_does_not_count_a_few_people(who, population):
     def figures(few):
-        found = sosie.risk(TOWNS[who](few), known="age", population=population, seed=0).to_dict()
+        # Nearly a hundred ages in a row could pass for the numbers of the people.
+        options = {"population": population, "schema": {"columns": {"age": {"role": "keep"}}}}
+        found = sosie.risk(TOWNS[who](few), known="age", seed=0, **options).to_dict()
         shown = ["population_uniqueness", "rows_alone", "rows_unique", "k_anonymity", "added"]
         return json.dumps([found[key] for key in shown] + found["by_population"][:-1])
 

@@ -146,6 +146,7 @@ WAVE = re.compile(
     r"|ano|mes|semana|dia|ola|fecha|tiempo|anno|mese|settimana|giorno|ondata|tempo|onda"
     r"|jaar|maand|dag|golf|bezoek)\b|time|date|visit|datum|zeit|tijd"
 )
+DURATION = re.compile(r"\b(years|months|weeks|days|jours|times|visits|since|lead|per)\b")
 COUNTS_DAYS = re.compile(
     r"^(?!.*(time|hour|heure|hora|zeit)).*\b((day|week|month|jour|semaine|dia|tage?)s?$|days|weeks)"
 )

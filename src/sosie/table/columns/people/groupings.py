@@ -224,7 +224,13 @@ class Grouping:
     def times(self) -> list[int]:
         """The columns of dates or named like a time, in which a group's rows differ."""
         varying = (self.within.equal <= 0.1) & (self.within.known >= LEAST_COUNT)
-        return [j for j in np.flatnonzero(varying).tolist() if self.traits.is_time(j)]
+        return [j for j in np.flatnonzero(varying).tolist() if self._is_time(j)]
+
+    def _is_time(self, j: int) -> bool:
+        """A heading such as `days` names a duration, unless the column counts up within groups."""
+        is_duration = self.traits.is_named(j, headings.DURATION) and j not in self.waves
+        is_date = self.traits.readings[j].column.kind is Kind.DATE
+        return self.traits.is_time(j) and (is_date or not is_duration)
 
     @cached_property
     def has_key(self) -> bool:

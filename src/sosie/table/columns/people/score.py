@@ -41,7 +41,8 @@ def points(groups: Grouping) -> float:
     level = (close & groups.free).any() and (sex or age or wave)
     # Any rows of one label may have different dates, so that counts only beside another sign.
     time = groups.times and (sex or age or wave or bits >= RARE)
-    signs = ((wave, 5), (level, 5), (sex, 2), (age, 2), (groups.has_key, 2), (time, 2))
+    key = groups.has_key and not _is_a_name(traits, groups.by[0])
+    signs = ((wave, 5), (level, 5), (sex, 2), (age, 2), (key, 2), (time, 2))
     return min(bits, RARE) * (1.5 if is_weighty else 1) + sum(n for seen, n in signs if seen)
 
 
@@ -51,11 +52,16 @@ def shared_bits(groups: Grouping) -> float:
     for j in groups.fine:
         # Another name for the same thing, as a code has, is no second value.
         shared[j] &= not (traits.readings[j].column.is_label or _is_a_name(traits, j))
+    # Of columns that rise and fall together, only the rarest tells anything.
+    telling: list[int] = []
+    for j in sorted(np.flatnonzero(shared).tolist(), key=lambda j: -traits.rarity[j]):
+        if not traits.moves_with(j)[telling].any():
+            telling.append(j)
     sparsity = np.where(groups.values_per_group > 0.5, traits.sparsity, 0)
     chance = max(groups.near.agree_on(shared), traits.strangers.agree_on(shared), 2.0**-52)
     each = np.minimum(traits.rarity + sparsity, ONE_COLUMN)
-    bits = min(sparsity[shared].sum() - np.log2(chance), each[shared].sum())
-    if shared.any() and len(groups.by) == 1 and not (groups.has_key or _is_a_name(traits, anchor)):
+    bits = min(sparsity[telling].sum() - np.log2(chance), each[telling].sum())
+    if telling and len(groups.by) == 1 and not (groups.has_key or _is_a_name(traits, anchor)):
         bits += min(sparsity[anchor], ONE_COLUMN)
     return float(bits + groups.bits)
 
