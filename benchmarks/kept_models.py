@@ -14,7 +14,6 @@ from timing import reference_table
 
 import sosie
 
-METHODS = ("trees", "avatar")
 MODELS = {
     "actg175.csv": (
         "Surv(days, cens) ~ C(arms)",
@@ -48,10 +47,9 @@ def summarise(formula: str, real: pd.DataFrame, tables: list[pd.DataFrame]) -> s
     return f"{(gaps / errors).mean():.2f}{logs}"
 
 
-def synthesize(real: pd.DataFrame, method: str, keep: list[str], seeds: int) -> list[pd.DataFrame]:
+def synthesize(real: pd.DataFrame, keep: list[str], seeds: int) -> list[pd.DataFrame]:
     return [
-        sosie.synthesize(real, method=method, keep=keep, seed=seed, audit=False).table
-        for seed in range(seeds)
+        sosie.synthesize(real, keep=keep, seed=seed, audit=False).table for seed in range(seeds)
     ]
 
 
@@ -65,15 +63,14 @@ def main() -> None:
 
     print(f"Mean absolute error over {options.seeds} seeds, in real standard errors")
     print("(in brackets, of the log hazard ratios):\n")
-    print("| Table | Method | Model | Not kept | Kept |\n|---|---|---|--:|--:|")
+    print("| Table | Model | Not kept | Kept |\n|---|---|--:|--:|")
     for name in [options.table] if options.table else MODELS:
         real = pd.read_csv(reference_table(name), sep=None, engine="python")
-        for method in METHODS:
-            plain = synthesize(real, method, [], options.seeds)
-            for formula in MODELS[name]:
-                kept = synthesize(real, method, [formula], options.seeds)
-                figures = " | ".join(summarise(formula, real, tables) for tables in (plain, kept))
-                print(f"| {name} | {method} | `{formula}` | {figures} |", flush=True)
+        plain = synthesize(real, [], options.seeds)
+        for formula in MODELS[name]:
+            kept = synthesize(real, [formula], options.seeds)
+            figures = " | ".join(summarise(formula, real, tables) for tables in (plain, kept))
+            print(f"| {name} | `{formula}` | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

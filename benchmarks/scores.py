@@ -156,9 +156,9 @@ def survey() -> str:
 
 def private() -> str:
     lines = run("census", "private", "declared", "planted", "game")
-    found = (re.fullmatch(r"(.{11}) (\w+) +(\S+) +([<>]= \S+) +ok", line) for line in lines)
-    rows = ([f[1].strip(), f[2], f"{float(f[3]):.3g}", f[4]] for f in found if f)
-    return markdown(["Run", "Figure"], ["Value", "Limit"], rows)
+    found = (re.fullmatch(r"(.{11}) (\w+) +(\S+) +[<>]= \S+ +ok", line) for line in lines)
+    rows = ([f[1].strip(), f[2], f"{float(f[3]):.3g}"] for f in found if f)
+    return markdown(["Run", "Figure"], ["Value"], rows)
 
 
 SECTIONS = {

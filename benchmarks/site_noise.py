@@ -63,8 +63,8 @@ def without_noise(asked: Asked) -> dict:
 
 def main() -> None:
     rng = np.random.default_rng(0)
-    print("| Estimate | People | Noise | Shift | Shifts under 0.4 | Coverage | Without noise |")
-    print("|---|--:|---|--:|--:|--:|--:|")
+    print("| Estimate | People | Noise | Shift | Coverage | Without noise |")
+    print("|---|--:|---|--:|--:|--:|")
     for name, (keys, truth) in ESTIMATES.items():
         request = parse_request({"table": "t", **keys})
         for people, share in SIZES:
@@ -79,8 +79,8 @@ def main() -> None:
                 shifts.append(abs(noisy["value"] - exact["value"]) / exact["se"])
                 covered.append(noisy["low"] <= truth <= noisy["high"])
                 plain.append(abs(exact["value"] - truth) <= stdtrit(people, 0.975) * exact["se"])
-            typical, small = np.sqrt(np.mean(np.square(shifts))), np.mean(np.less(shifts, 0.4))
-            shares = " | ".join(f"{x:.1%}" for x in (small, np.mean(covered), np.mean(plain)))
+            typical = np.sqrt(np.mean(np.square(shifts)))
+            shares = " | ".join(f"{x:.1%}" for x in (np.mean(covered), np.mean(plain)))
             kind = "fine" if share == FINE_SHARE else "usual"
             print(f"| {name} | {people:,} | {kind} | {typical:.2f} | {shares} |")
 

@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations, product
+from itertools import product
 from pathlib import Path
 
 import sosie
@@ -29,17 +29,6 @@ def overlapping() -> list[dict]:
     ]
 
 
-def unflagged() -> list[dict]:
-    """Tables and summaries of the whole table, each asked for by several researchers."""
-    groups = [
-        by
-        for size in (1, 2)
-        for by in combinations(("sex", "region", "treatment", "relapse"), size)
-    ]
-    keys = [{"analysis": "table"}] + [{"analysis": "summary", "of": of} for of in ("age", "cost")]
-    return 10 * [{"table": "clinic", "by": by, **each} for by in groups for each in keys]
-
-
 def seconds(*steps: Callable[[], object]) -> str:
     start = time.process_time()
     for step in steps:
@@ -57,7 +46,6 @@ def measure(folder: str, requests: list[dict]) -> list[str]:
             who = site.access.researcher(steward.admit(f"r{number}", **grant))
         names.append(site.submissions.submit(who, request))
     first = seconds(steward.queue)
-    flagged = sum(bool(entry.flags) for entry in steward.queue())
     decisions = (
         (steward.reject, names[0]),
         (steward.approve, names[1]),
@@ -66,17 +54,14 @@ def measure(folder: str, requests: list[dict]) -> list[str]:
     times = [
         seconds(partial(decide, name, "Benchmark"), steward.queue) for decide, name in decisions
     ]
-    return [f"{flagged} of {len(names)}", first, *times]
+    return [first, *times]
 
 
 def main() -> None:
-    print(
-        "| Flagged | Computing all, once | Reject the first | Approve the next | Approve the last |"
-    )
-    print("|---|--:|--:|--:|--:|")
-    for requests in (overlapping(), unflagged()):
-        with tempfile.TemporaryDirectory() as folder:
-            print(f"| {' | '.join(measure(folder, requests))} |")
+    print("| Computing all, once | Reject the first | Approve the next | Approve the last |")
+    print("|--:|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as folder:
+        print(f"| {' | '.join(measure(folder, overlapping()))} |")
 
 
 if __name__ == "__main__":

@@ -6,14 +6,9 @@ import platform
 import statistics
 import sys
 import tempfile
-import time
-from collections import Counter
-from itertools import pairwise
 from pathlib import Path
 
 from timing import Command, compare, peer_python, reference_table, time_once
-
-import sosie
 
 PEER, PEER_VERSION = "synthpop-py", "0.1.3"
 # The calls of the peer's quick start, with its defaults: as many rows out as in.
@@ -27,22 +22,6 @@ Synthesiser().fit(pd.read_csv(sys.argv[1])).generate().to_csv(sys.argv[2], index
 """
 COPY_PROGRAM = "import sys, polars; polars.read_csv(sys.argv[1]).write_csv(sys.argv[2])"
 COPY = "Reading and writing it with polars"
-
-
-def stages(table: Path, output: Path) -> dict[str, float]:
-    """Seconds by stage, as the progress bar names them, in this process."""
-    marks = [("Loading the code", time.perf_counter())]
-    synthesize = sosie.synthesize
-    marks.append(("Reading", time.perf_counter()))
-    release = synthesize(
-        table, progress=lambda stage, *_: marks.append((stage, time.perf_counter()))
-    )
-    marks.append(("Writing", time.perf_counter()))
-    release.save(output)
-    seconds: Counter[str] = Counter()
-    for (stage, start), (_, end) in pairwise([*marks, ("", time.perf_counter())]):
-        seconds[stage] += end - start
-    return seconds
 
 
 def first_run(command: Command) -> tuple[float, float]:
@@ -78,26 +57,21 @@ def main() -> None:
         timings = compare(commands, repeats)
         ours = [name for name, command in commands.items() if command[0] == program]
         firsts = {name: [first_run(commands[name]) for _ in range(repeats)] for name in ours}
-        seconds = stages(table, output)
 
     print(
         f"{table.name}, median of {repeats} after a warm-up; "
         f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n"
     )
-    print(f"| Command | Wall time | Speed against {PEER} | Times a plain copy | Peak memory |")
-    print("|---|--:|--:|--:|--:|")
+    print(f"| Command | Wall time | Speed against {PEER} | Peak memory |")
+    print("|---|--:|--:|--:|")
     for name, timing in timings.items():
         ratio = timings[peer].seconds / timing.seconds
-        ratios = f"{ratio:.1f}× | {timing.seconds / timings[COPY].seconds:.0f}×"
-        print(f"| {name} | {timing.seconds:.2f} s | {ratios} | {timing.peak_mib:.0f} MiB |")
-    print(f"| `sosie --help` | {startup.seconds:.2f} s | | | {startup.peak_mib:.0f} MiB |")
+        print(f"| {name} | {timing.seconds:.2f} s | {ratio:.1f}× | {timing.peak_mib:.0f} MiB |")
+    print(f"| `sosie --help` | {startup.seconds:.2f} s | | {startup.peak_mib:.0f} MiB |")
     print("\n| Command | First run after installing | Next run | Longer by |\n|---|--:|--:|--:|")
     for name, runs in firsts.items():
         first, second = map(statistics.median, zip(*runs, strict=True))
         print(f"| {name} | {first:.1f} s | {second:.1f} s | {first - second:.1f} s |")
-    print("\n| Stage of the audited run | Share |\n|---|--:|")
-    for stage, taken in seconds.items():
-        print(f"| {stage} | {taken / sum(seconds.values()):.0%} |")
 
 
 if __name__ == "__main__":

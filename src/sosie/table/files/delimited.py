@@ -117,8 +117,11 @@ def find_separator(text: str, within_cells: str = "") -> str:
     from clevercsv.dialect import SimpleDialect
 
     dialects = [SimpleDialect(mark, '"', "") for mark in marks]
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    # A mark that is missing from a line needs a title or a footnote to excuse it, and counts half.
+    weights = {mark: 1 + all(mark in line for line in sample.splitlines()) for mark in marks}
+    best = max(dialects, key=lambda own: (scores[own].Q or 0) * weights[own.delimiter])
+    return str(best.delimiter)
 
 
 def read_records(file: TextIO, size: int, separator: str) -> str:
