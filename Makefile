@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed.stamp
 
-.PHONY: bytecode setup demo workbench test lint figures constraints
+.PHONY: bytecode setup demo workbench test lint scorers figures constraints
 
 setup: $(INSTALLED)
 
@@ -34,9 +34,14 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The tests that score whole real studies, which would take CI past its quarter of an hour.
+scorers: bytecode
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal -m scorer tests
+
 # make figures ONLY="audit scores.risk" measures those sections alone.
 figures: bytecode
 	$(BIN)/python benchmarks/figures.py $(ONLY)
+	$(if $(ONLY),,$(MAKE) scorers)
 
 # Resolved in an empty environment, so that nothing installed by hand in .venv gets pinned.
 constraints:

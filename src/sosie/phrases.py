@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 MOST_NAMED = 12
-"""So many names of columns fill about two lines of a terminal. A longer list goes unread."""
+"""Twelve names of columns fill about two lines of a terminal. A longer list goes unread."""
 
 
 def listed(items: Iterable[str], word: str = "and") -> str:

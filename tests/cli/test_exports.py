@@ -94,7 +94,11 @@ def faults_of_the_records(real, out):
 
 
 @pytest.mark.parametrize(
-    ("sample", "faults"), [("sdtm", faults_of_the_trial), ("synthea", faults_of_the_records)]
+    ("sample", "faults"),
+    [
+        pytest.param("sdtm", faults_of_the_trial, marks=pytest.mark.scorer),
+        ("synthea", faults_of_the_records),
+    ],
 )
 def test_a_public_sample_comes_out_sound_with_a_screenful_of_notes(run, reference, sample, faults):
     folder = reference / "exports" / sample

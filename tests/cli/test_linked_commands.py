@@ -121,7 +121,10 @@ def test_rows_without_a_key_and_too_many_cells_are_refused(refused, tables, monk
     assert "up to 1,000 cells" in refused("synthesize", *FILES, "-o", "out")
 
 
-@pytest.mark.parametrize("study", ["pbc", "wages", "nafld", "planted"])
+@pytest.mark.parametrize(
+    "study",
+    [*(pytest.param(s, marks=pytest.mark.scorer) for s in ("pbc", "wages", "nafld")), "planted"],
+)
 def test_real_studies_score_within_their_limits(run, outside_tool, monkeypatch, study):
     def in_this_process(arguments, **_):
         assert run(*arguments).code == 0

@@ -109,7 +109,7 @@ def test_the_audit_attacks_all_tables_together(monkeypatch):
 
 def test_copies_in_the_last_table_alone_withhold_them_all(monkeypatch):
     monkeypatch.setattr(cross_validation, "MAX_TRIALS", 5)
-    monkeypatch.setattr("sosie.release.remedies.ladder", lambda method, people: [method])
+    monkeypatch.setattr("sosie.release.choose_k.ladder", lambda method, people: [method])
     sample = Calibrated.sample
 
     def leaky(self, rows, rng):

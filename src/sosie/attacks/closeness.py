@@ -13,7 +13,7 @@ from sosie.stats.projection import fit_projection
 from sosie.table.columns.schema import Table
 
 SAMPLE = 2_500
-"""So many rows give the hidden rate, a share, with a standard error of 0.01 at most."""
+"""A sample this large gives the hidden rate, a share, with a standard error of 0.01 at most."""
 
 
 def measure_closeness(

@@ -22,7 +22,7 @@ PROMISING = 3.5
 """Of hundreds of candidates, the best is tested only if it leads by so many standard errors.
 Chance does that once in 4,000, and each test that runs takes a part of its search's level."""
 MOST_NAMED = 5
-"""So many columns are named for a finding, which one sentence can still hold."""
+"""The most columns named for a finding, which one sentence can still hold."""
 
 
 @dataclass(frozen=True)

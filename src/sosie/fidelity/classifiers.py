@@ -22,7 +22,7 @@ DETECTION_ROUNDS, PREDICTION_ROUNDS = 30, 12
 """The trees of each classifier. Detection seeks faint signs, whereas with 30 trees prediction
 overfits, and its AUC on real people often falls by 0.01."""
 MOST_ROWS = 3_000
-"""So many rows of each table give an AUC to within about 0.02."""
+"""The most rows taken from each table. They give an AUC to within about 0.02."""
 TARGETS = 3
 """The columns that are predicted, each of which costs two classifiers."""
 RESTATED = 0.99

@@ -34,8 +34,9 @@ class Contents:
 
 
 def list_contents(real: Table, made: Table, form: Form) -> tuple[Contents, ...]:
-    """The real table only vetoes: another tool's rows may be copies, rare labels and all.
+    """What each synthetic column holds, for the codebook.
 
+    A value of few real people is left out, since another tool's rows may be copies of real ones.
     The words and the ticked options of a column that was taken apart are listed as its values.
     """
     found: dict[str, Contents] = {}

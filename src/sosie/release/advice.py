@@ -12,9 +12,9 @@ from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Advice, Change, Note
 from sosie.options import Context, Options, Words
 from sosie.release.attempts import Attempt, narrowing
+from sosie.release.choose_k import lacks_people, price
 from sosie.release.cross_validation import is_sure
 from sosie.release.job import Job
-from sosie.release.remedies import lacks_people, price
 from sosie.report.next_step import NextStep
 from sosie.report.wording import RECIPIENTS
 from sosie.table.linked.inputs import paths_in

@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 
 DEFAULT_K = 20
 """Twice the floor for showing a value. A table of 2,500 people can expect to pass at it, by the
-measurements in `remedies`; a lower k keeps a little more, and needs more people."""
+measurements in `choose_k`; a lower k keeps a little more, and needs more people."""
 MOST_SYNTHESES = 50
 """With so many, the noise of synthesis is a fiftieth of one table's, so more would gain nothing."""
 METHODS: dict[str, type[Method]] = {m.name: m for m in (Avatar, Trees, Classic)}

@@ -11,8 +11,8 @@ from sosie.options import Progress, Words
 from sosie.release.advice import after_synthesis, narrower_pass, safe_remedies
 from sosie.release.assumption import read_assumption
 from sosie.release.attempts import Attempt, Auditor
+from sosie.release.choose_k import choose_k
 from sosie.release.plan import Plan
-from sosie.release.remedies import choose_k
 from sosie.report.audit import Audit, Tried
 from sosie.synthesis.method import Synthetic
 

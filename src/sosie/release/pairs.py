@@ -1,4 +1,8 @@
-"""The file of `--pairs`, which says which real row each synthetic row came from."""
+"""Write and read the file of `--pairs`, which says which real row each synthetic row came from.
+
+The avatar method draws each row near one real person. With the pairs, `sosie audit` can measure how
+well each person is hidden from their own row. They undo the protection, and must never be shared.
+"""
 
 from collections.abc import Sequence
 from os import PathLike
@@ -34,7 +38,10 @@ def _read_file(path: Path) -> Ints:
 
 
 def read_pairs(pairs: File | Sequence[int], places: Ints, made: Table) -> Ints:
-    """The audited real row behind each synthetic one. `places` has that of each input row."""
+    """For each synthetic row, the position of its real row in the table that is audited.
+
+    The pairs count rows as the user's file does, and `places` maps those to the audited table.
+    """
     require_flat(made)
     given = _read_file(Path(pairs)) if isinstance(pairs, str | PathLike) else np.asarray(pairs)
     is_whole = given.shape == (made.rows,) and given.dtype.kind in "iu"

@@ -27,7 +27,7 @@ SEARCH_CELLS = 150_000
 PROBES = 100
 """A function of one or two columns is first tried on so many rows, of which most must fit."""
 MAX_PASSES = 3
-"""So many levels of totals are found, such as items, their subscales and the whole score."""
+"""The levels of totals that are found, such as items, their subscales and the whole score."""
 YEAR = 365.25
 """In days."""
 Terms = dict[int, float]

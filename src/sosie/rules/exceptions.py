@@ -55,9 +55,12 @@ def _scattered(rule: Lookup, table: Table, rng: np.random.Generator) -> Recoding
     return as_misses(table, rule.columns, neighbours, np.where(is_odd, 0, np.nan))
 
 
-def leniently(rule: Rule, table: Table, person: Ints, rng: np.random.Generator) -> Rule:
-    """For people with several rows. If many are exceptions, a step leaves about as many rows as
-    they were drawn: the share is a mean with random weights."""
+def with_drawn_exceptions(rule: Rule, table: Table, person: Ints, rng: np.random.Generator) -> Rule:
+    """The rule for a table in which people have several rows, and some break it.
+
+    If few people do, it is applied to every row. Otherwise about the real share of rows keep their
+    drawn value. That share is a mean with random weights, so that it shows no one person.
+    """
     if not isinstance(rule, Derivation):
         return rule
     shares = np.bincount(person, rule.exceptions(table)) / np.bincount(person).clip(1)

@@ -13,7 +13,7 @@ from sosie.rules.support import MIN_SUPPORT, Evidence
 from sosie.table.columns.schema import Table
 
 MAX_EXCLUSIONS = 200
-"""So many are listed. The others are left out of a release all the same, as thin pairs."""
+"""The most that are listed. The others are left out of a release all the same, as thin pairs."""
 SURE = 60
 """An empty cell in which so many are expected makes a rule, however large the table."""
 

@@ -16,7 +16,7 @@ from sosie.table.columns.schema import DAY, Kind, Table
 MAX_DEPTH = 200
 """Deeper nesting is refused, well before it would exhaust Python's stack."""
 MAX_DATES = 20
-"""So many columns of dates are tried in pairs. An export seldom has more that belong together."""
+"""The most columns of dates tried in pairs. An export seldom has more that belong together."""
 NAME = r"`(?:[^`]|``)*`|[^\W\d]\w*"
 _TOKEN = re.compile(rf"\d+\.?\d*(?:[eE][-+]?\d+)?|(?P<name>{NAME})(?P<call>\s*\()?")
 

@@ -16,7 +16,7 @@ from sosie.table.columns.date_spelling import MONTH, month_starts
 from sosie.table.columns.schema import DAY, Table
 
 MAX_PAIRS = 500
-"""So many pairs of columns are compared for a flag, which bounds the work in a wide table."""
+"""The most pairs of columns compared for a flag, which bounds the work in a wide table."""
 MAX_FLAG_LEVELS = 6
 """Two comparisons give a flag four values, and a missing limit or value a few more."""
 _COMPARE = {"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal}

@@ -22,7 +22,7 @@ MAX_CODES = 12
 USUAL_SHARE = 0.1
 """A value of a measure is a region of its own from this share of the people, as 0 often is."""
 MIN_SCALE = 4
-"""So many numbers are a scale, whose neighbouring levels are alike. Fewer may be yes, no, other."""
+"""Four numbers make a scale, whose neighbouring levels are alike. Fewer may be yes, no, other."""
 TAILS = np.array([0.03, 0.1, 0.25, 0.5])
 """The shares of the people in a measure's tails, each about three times the last."""
 MAX_REGIONS = 3_000

@@ -9,7 +9,7 @@ from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.rules.support import ERROR_SHARE, MIN_SUPPORT
 
 MAX_TERMS = 60
-"""So many are added one at a time. A longer sum is tried all at once."""
+"""The most terms that are added one at a time. A longer sum is tried all at once."""
 TRIMMED = 1.5 * ERROR_SHARE
 """The share of the worst rows that a fit may set aside."""
 MIN_T = 4

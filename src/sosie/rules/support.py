@@ -10,7 +10,7 @@ MIN_SUPPORT = 20
 """About so many rows must obey a rule that would be expected to break it, were it no rule. Chance
 does that once in 500 million tries, which allows for the many rules that are tried."""
 ERROR_SHARE = 0.04
-"""So many rows may break a rule. That allows a formula of four columns 1% of typos in each."""
+"""The share of rows that may break a rule. It allows 1% of typos in each of four columns."""
 MOST_ERRORS = 0.08
 """The same with chance allowed for. It is under the tenth at which a declared rule is refused, so
 that each rule can be read back."""
@@ -25,7 +25,7 @@ SCREEN_ROWS = 1_000
 """All pairs of columns are compared in so many rows, since that work grows with the columns
 squared."""
 MAX_FOUND = 60
-"""So many pairs of columns, or groups of rows, get a rule of one kind. Each costs time in every
+"""The most pairs of columns, or groups of rows, with a rule of one kind. Each costs time in every
 draw, and the best supported come first."""
 
 

@@ -19,7 +19,7 @@ from sosie.stats.levels import count_values, is_categorical
 from sosie.table.columns.schema import Table
 
 MAX_GROUPINGS = 4
-"""So many columns are tried as the groups, since a test has a code, a name and a unit at least."""
+"""Four columns are tried as the groups, since a test has a code, a name and a unit at least."""
 PROBED, PROBE_ROWS = 3, 300
 """Pairs of columns are sought in so many rows of the largest groups, and then tried in all."""
 

@@ -85,8 +85,10 @@ class Connection:
         try:
             texts = {f"{name}.json": answer[name] for name in ("certificate", "result")}
             certificate, result = map(json.loads, texts.values())
-        except (LookupError, TypeError, ValueError):
+        except (LookupError, TypeError, ValueError, RecursionError):
             raise _not_a_site() from None
+        if not (isinstance(certificate, dict) and isinstance(result, dict)):
+            raise _not_a_site()
         if output is not None:
             from sosie.site.pages.rendering import certificate_page
 

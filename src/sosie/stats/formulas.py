@@ -419,7 +419,8 @@ class _Parser:
         self.accept("family", "=")
         name = self.tokens[-1].strip("\"'").lower() if self.tokens else ""
         if name not in FAMILIES:
-            refuse(self.text, "has no known family after its comma. Write family = poisson.")
+            way = "Write family = poisson or weights = w."
+            refuse(self.text, f"has no known family or weights after its comma. {way}")
         self.tokens.pop()
         self.accept("(", ")")
         return FAMILIES[name]

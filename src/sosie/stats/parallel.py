@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 PART = 16_384
-"""So many rows stay in the cache, and are worth a thread."""
+"""The rows of one job. They stay in the cache, and are worth a thread."""
 BATCH_CELLS = 500_000
 """The cells of an array that is worked on at once. At 4 MB it stays near the cache, and the
 interpreter's time between batches is negligible."""

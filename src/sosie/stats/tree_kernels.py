@@ -29,7 +29,7 @@ START, END, FEATURE, LEFT, CUT, CUT_END = range(6)
 LEAF = -1
 """The `FEATURE` of a node that is not split."""
 AHEAD = 12
-"""So many rows ahead are fetched from memory. It affects speed alone."""
+"""How many rows ahead are fetched from memory. It affects speed alone."""
 
 
 def _lane_addition(_: Any, into: Any, at: Any, source: Any, row: Any) -> Any:

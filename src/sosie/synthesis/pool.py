@@ -27,13 +27,13 @@ from sosie.table import Table
 LEAST_POOL = 1_000
 """Fewer people take hardly less time to draw."""
 SPARE = 2
-"""So many more people are drawn for each one wanted. Seven gain only 3% on regressions."""
+"""The extra people drawn for each one wanted. Seven gain only 3% on regressions."""
 MOST_SPARE = 12_000
 """More than these gain nothing measurable, and cost time."""
 LONG_SPARE = 0.3
 """A long table needs only a small tilt, so beyond `MOST_SPARE` this share is enough."""
 ROUNDS = 3
-"""So often more people are drawn, if the checks have left a cell with too few to choose from."""
+"""How often more people are drawn, if the checks have left a cell with too few to choose from."""
 
 REPEATED = Note(
     "repeated",

@@ -40,7 +40,7 @@ from sosie.table.files.read import Input, read_input
 MIN_ROWS = 2 * FLOORS.leaf
 """With fewer people, no tree could split them into two leaves."""
 MOST_ALONE = 0.95
-"""So many of a key's values are one person's, slips apart. Common codes keep a list far lower."""
+"""The share of a key's values that are one person's, slips apart. A list of codes has far less."""
 _OWN_KEY = Sign("named like a key, and each value is one person's", OnePerson.NEVER)
 _DEFAULTS = ReadOptions()
 _NO_CHOICES = Choices()

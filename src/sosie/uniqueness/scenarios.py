@@ -16,7 +16,7 @@ from sosie.uniqueness.quasi_identifiers import could_be_known
 from sosie.uniqueness.scores import TINY, Scores
 
 MAX_COLUMNS = 10
-"""So many columns are left out in turn. Each costs two fits, and a bar in the report."""
+"""The most columns that are left out in turn. Each costs two fits, and a bar in the report."""
 MAX_COARSENINGS = 6
 """A judgement of the same kind: the usual three columns, each in two ways."""
 

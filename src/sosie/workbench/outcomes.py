@@ -117,7 +117,8 @@ def run_risk(inputs: Inputs) -> Outcome:
 
 
 def _audited(found: Audit, inputs: Inputs, command: str, *, is_withheld: bool = False) -> Outcome:
-    """An audit that has no holdout cannot pass, which takes nothing from a proof. A fail does."""
+    """The page's outcome of an audit. A table that was made with `--epsilon` shows its epsilon
+    in place of `unclear`, which an audit without a holdout must say. A `fail` is always shown."""
     usefulness, membership = found.usefulness, found.privacy.attacks.get("membership")
     request, assumption = inputs.request, found.privacy.assumption
     proof = request.proof if found.verdict is Verdict.UNCLEAR else None

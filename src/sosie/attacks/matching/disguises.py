@@ -10,7 +10,7 @@ from sosie.attacks.counts import CLEAR
 from sosie.table.columns.schema import Table
 
 MOST_LABELS = 12
-"""So many labels of a column enter correlations. Rarer ones would add more noise than signal."""
+"""The most labels of a column in correlations. Rarer ones would add more noise than signal."""
 MOST_TERMS = 300
 """The most indicators that enter correlations, whose time grows with the square of this."""
 CLOSER = 5

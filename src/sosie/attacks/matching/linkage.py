@@ -21,7 +21,7 @@ VARIANTS = tuple(
 SORTS = 12
 """The random sort orders. Each more finds a few more of the best matches, and takes as long."""
 FINEST = 4
-"""So many columns, those in which the fewest people agree, are also searched on their own. Coarser
+"""The four columns in which the fewest people agree are also searched on their own. Coarser
 ones seldom point at a person, and each costs a pass."""
 MOST_TELLING = 8
 """The most columns in a subset. A leak in more is left to the linkage on all columns."""

@@ -12,7 +12,7 @@ Wholes = NDArray[np.int32]
 WINDOW = 5
 """Each record is compared with so many that follow it in a sort. Time grows in proportion."""
 BLOCK = 256
-"""So many records are compared at a time, which keeps tens of columns in the fastest cache."""
+"""The records compared at a time. This keeps tens of columns in the fastest cache."""
 _SPAN = BLOCK + WINDOW
 SLOPE = 4.0
 """A difference counts twice on each side, as the attacker does not know how much blur to expect."""

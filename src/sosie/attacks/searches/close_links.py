@@ -25,7 +25,7 @@ LEAST_LEAD = 1.5
 MARGIN = 0.7
 """Scores come in steps, so a lead must exceed the usual ones by log 2 to count as larger."""
 LARGEST = 40
-"""So many of the largest usual leads show how quickly larger ones become rare: their mean has
+"""The forty largest usual leads show how quickly larger ones become rare: their mean has
 a standard error of a sixth, and many more would no longer be a tail."""
 
 

@@ -16,7 +16,7 @@ from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Column, Table
 
 TAIL = 100
-"""So many different values at each end show how often real people share one there. Fewer would
+"""The different values at each end that show how often real people share one there. Fewer would
 give a noisy rate, and more would reach into the bulk."""
 OUTERMOST = (5, 8, 12, 20)
 """The numbers of extremes that are tested together, from a handful up by about half each time."""

@@ -20,7 +20,7 @@ from sosie.site.analysis.selection import check_filter, find_column
 from sosie.site.analysis.thresholds import read_thresholds
 from sosie.table import Table
 
-_NEARLY_ALL = (
+_TOO_FEW_LEFT_OUT = (
     "A filter seems to leave out few or none of the people who pass the others, so the figures "
     "would show that nearly all of them share a trait. Ask again without it."
 )
@@ -46,7 +46,7 @@ def analyse(asked: Asked) -> Analysis:
     for name, left_out in _checks_of_filters(public) if costs else ():
         count = left_out.count(_left_out(asked, name), asked.draws, f"left out by {name}")
         if count < asked.thresholds.min_people:
-            result = {"withheld": _NEARLY_ALL}
+            result = {"withheld": _TOO_FEW_LEFT_OUT}
         for each in asked.passes:
             costs[each] += left_out.most
     if has_figures(result):

@@ -44,7 +44,7 @@ LONG = 24_000
 MOST_TILT = 0.5
 """No multiplier goes beyond this, or a target that the pool cannot reach would spoil the others."""
 RESTORING = 4
-"""So often the counts of common values are set right, since one may upset another."""
+"""How often the counts of common values are set right, since one may upset another."""
 SURE = 0.98
 """Nobody's chance before the tilt is higher, so that the tilt can still tell people apart."""
 

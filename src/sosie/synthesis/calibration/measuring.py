@@ -19,7 +19,7 @@ All figures share the weights, so those that overlap agree, and cannot be averag
 OWN_NOISE = 1.5
 """Two totals may differ by one person, so each also has noise of its own, of so many people."""
 PART = 4_000
-"""So many people stay in the cache between two steps of a sum."""
+"""The people measured at a time. They stay in the cache between two steps of a sum."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,4 +1,8 @@
-"""The statistics of a table of people. To keep something more, add one here."""
+"""The figures of a table of people that the calibration keeps, each as a `Statistic`.
+
+To keep one more, write it here, and list it in `targets.fit_calibration`. If only some tables have
+it, yield it from the method's `statistics` instead.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -32,7 +36,7 @@ TOTAL, COARSE = 1.5, 25
 """The worth of a weighted total, between the two, in a column with so few cells that a survey would
 tabulate it."""
 MAX_MAIN = 16
-"""So many main terms meet in threes, which gives 800 figures, and are kept within each cluster."""
+"""The most main terms that are kept in threes, which gives 800 figures, and within each cluster."""
 TRIPLE = 0.1
 """The worth of a product of three. More takes from the slopes what it gives to interactions."""
 MOST_OUT = 4.0

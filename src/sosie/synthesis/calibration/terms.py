@@ -20,7 +20,7 @@ MAX_TERMS = 160
 MAX_LABELS = 12
 """A column with more labels is taken for clusters, such as schools, and no longer for a factor."""
 FEW_GROUPS = 4
-"""So few numbers are as often groups as a scale, and each of them matters as a label does."""
+"""Up to four numbers are as often groups as a scale, and each of them matters as a label does."""
 KNOTS = 24
 """A curved term is a broken line through so many points, evenly spaced in normal scores."""
 SKEWED = 0.7

@@ -1,7 +1,8 @@
-"""Match people who are unique no more often than chance matches people who were not used.
+"""Keep copies of unique real rows out of a release, except as often as chance would make them.
 
-To forbid every such row would leave holes: in a coarse table, a row that appears would prove that
-its person is not in the table.
+In a coarse table, with few possible rows, a synthetic row often equals somebody's by chance. To
+forbid every such row would leak too: a row that appears would prove that its person is not in the
+real table. So people who were used are matched as often as people who were not.
 """
 
 import numpy as np

@@ -21,7 +21,7 @@ from sosie.table import Column, Kind, Table
 from sosie.table.linked.study import side_by_side
 
 TRIES = 6
-"""So often a value that breaks a rule is drawn again, before its row is given up. If half of
+"""How often a value that breaks a rule is drawn again, before its row is given up. If half of
 a leaf fits, one row in 128 then is."""
 
 

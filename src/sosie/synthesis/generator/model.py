@@ -28,7 +28,7 @@ CURVE_GROUPS = 3
 """A raised k leaves a curve so many groups at least. Three leak clearly less than four at the last
 step of k, and cost slopes little. Two could give a curve no shape."""
 MOST_SPLITTING = 32
-"""So many features are tried at each split, which bounds the time. The trends sum up the others."""
+"""The most features tried at each split, which bounds the time. The trends sum up the others."""
 
 
 @dataclass(frozen=True)

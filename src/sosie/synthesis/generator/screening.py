@@ -10,7 +10,7 @@ from sosie.stats.terms import indicators
 from sosie.stats.trees import Features
 
 GROUPS = 16
-"""So many show any bend in how a feature goes with a column."""
+"""Sixteen groups of values show any bend in how a feature goes with a column."""
 
 
 @dataclass(frozen=True)

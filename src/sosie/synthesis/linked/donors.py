@@ -85,7 +85,7 @@ class Donors:
 
 
 @dataclass(frozen=True, repr=False)
-class Channel:
+class ChannelModel:
     """The donors up to a series' `first` value and after it, and the curve that hides numbers."""
 
     first: Donors
@@ -114,14 +114,14 @@ class Learner:
 
     def channel(
         self, c: int, known: Sequence[int], rows: Bools, is_later: Bools, curve: RowCurve | None
-    ) -> Channel:
+    ) -> ChannelModel:
         """Channel c in these `rows`, where the channels in `known` are drawn before it."""
         people, parts = count_people(self.person, rows), (rows & ~is_later, rows & is_later)
         size = leaf_size(self.k, people, int(rows.sum()), self.person[-1] + 1)
         if min(count_people(self.person, part) for part in parts) < self.k:
-            return Channel(shared := self._donors(c, known, rows, size), shared, curve)
+            return ChannelModel(shared := self._donors(c, known, rows, size), shared, curve)
         first, later = (self._donors(c, known, part, size) for part in parts)
-        return Channel(first, later, curve)
+        return ChannelModel(first, later, curve)
 
     def _donors(self, c: int, known: Sequence[int], rows: Bools, size: int) -> Donors:
         """Fewer than k people teach no effect, and make one leaf."""

@@ -10,7 +10,7 @@ from sosie.arrays import Bools, Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.rules import Derivation, Rule, find_rules
-from sosie.rules.exceptions import leniently
+from sosie.rules.exceptions import with_drawn_exceptions
 from sosie.rules.learning import learn_rules
 from sosie.rules.parsing import MAX_BROKEN
 from sosie.rules.rule import fitting
@@ -107,7 +107,7 @@ def fit_row_rules(
     table, person, level = study.joined(i), study.above(i), study.levels[i]
     first = len(table.columns) - len(level.table.columns)
     kept = [
-        leniently(rule, table, person, rng) if rule.has_exceptions else rule
+        with_drawn_exceptions(rule, table, person, rng) if rule.has_exceptions else rule
         for rule in learn_rules(table, person, rules, FLOORS.at(k).draw_one(rng), rng)
         if max(rule.columns) >= first
         if rule.broken(table.values).mean() <= (MAX_BROKEN if rule.text else 0.5)

@@ -1,6 +1,9 @@
-"""The model of one series, such as a visit's date or one test's result.
+"""Fit and draw one series of a history, such as the visits' dates or one test's results.
 
-Each new row draws its anchor, then its offset from that, and again until the value is possible.
+A value is drawn as an *anchor* plus an *offset*. The anchor is a value that is already known, such
+as the date of the visit before, or zero. The offset is the difference, such as the wait. A *tie* is
+an anchor whose offset is always zero: the value repeats it. A value that is not possible, such as a
+visit after death, is drawn again.
 """
 
 from collections.abc import Sequence
@@ -14,7 +17,7 @@ from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Bins
 from sosie.synthesis.linked.anchors import RowStates
-from sosie.synthesis.linked.donors import Channel, Learner
+from sosie.synthesis.linked.donors import ChannelModel, Learner
 from sosie.synthesis.linked.marginals import fit_row_curve
 from sosie.synthesis.linked.series import Series
 from sosie.synthesis.linked.transitions import MOST_CLASSES, Transitions, fit_transitions
@@ -22,10 +25,10 @@ from sosie.table.columns.precision import describe_numbers
 from sosie.table.linked.study import count_people
 
 TRIES = 10
-"""So often a value that cannot be, or a row that breaks a rule, is drawn again. A history is lost
-with any of its rows, so it is more often than in a flat table."""
+"""The most draws of an impossible value, or of a row that breaks a rule. One bad row spoils its
+whole history, so there are more than in a flat table."""
 FEW_STATES = 4
-"""A parent's column may rule a class out if it has so few bins. With more, chance often would."""
+"""A parent's column may rule a class out if it has up to 4 bins. With more, chance often would."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,8 +38,8 @@ class SeriesModel:
 
     series: Series
     bins: Sequence[Bins]
-    chooser: Channel | None
-    offsets: Sequence[Channel | None]
+    chooser: ChannelModel | None
+    offsets: Sequence[ChannelModel | None]
     limits: tuple[float, float]
     transitions: Transitions | None
 
@@ -61,6 +64,7 @@ class SeriesModel:
         s, anchors, line = self.series.s, self.series.anchors, self.series.timeline
         starts, is_later = np.array([a.read(rows) for a in anchors]), ~np.isnan(rows.last[s])
         values, chosen = np.zeros((2, len(is_later)))
+        is_final = rows.left == 0
         is_wrong, is_tie = np.ones(len(is_later), bool), [anchor.is_tie for anchor in anchors]
         for attempt in range(TRIES):
             if not len(todo := np.flatnonzero(is_wrong)):
@@ -70,20 +74,22 @@ class SeriesModel:
                 chosen[todo] = self.chooser.draw(codes, todo, is_later, rng)
             values[todo], is_wrong[todo] = np.nan, False
             for a, channel in enumerate(self.offsets):
-                at = todo[chosen[todo] == a]
+                if not len(at := todo[chosen[todo] == a]):
+                    continue
                 offsets = channel.draw(codes, at, is_later, rng) if channel else 0
                 values[at] = starts[a, at] + offsets
                 # A value that is no tie must not repeat one by chance.
-                repeats = (starts[is_tie][:, at] == values[at]).any(axis=0) & (not is_tie[a])
+                repeats = (starts[:, at][is_tie] == values[at]).any(axis=0) & (not is_tie[a])
                 is_wrong[at] = np.isnan(starts[a, at]) | (repeats & (attempt < TRIES - 1))
-            ticks = line.ticks(values) if line else values
+            new = values[todo]
+            ticks = line.ticks(new) if line else new
             # A value that the row already shows elsewhere needs no limit.
-            is_shown = (starts[1:] == values).any(axis=0) & (not line)
-            is_wrong |= ((ticks < room[0]) | (ticks > room[1])) & ~is_shown
-            is_wrong |= (values < rows.last[s]) & self.series.rises
+            is_shown = (starts[1:, todo] == new).any(axis=0) & (not line)
+            is_wrong[todo] |= ((ticks < room[0, todo]) | (ticks > room[1, todo])) & ~is_shown
+            is_wrong[todo] |= (new < rows.last[s, todo]) & self.series.rises
             if self.transitions:
-                now = self.bins[s](values)
-                is_wrong |= ~self.transitions.allow(now, codes, rows.left == 0, rows.had[s])
+                now = self.bins[s](new)
+                is_wrong[todo] |= ~self.transitions.allow(now, todo, codes, is_final, rows.had[s])
         return values, chosen, is_wrong
 
 
@@ -95,13 +101,14 @@ def fit_series(
     learner: Learner,
     rng: np.random.Generator,
 ) -> SeriesModel:
-    """`chosen` has each real row's anchor."""
+    """Learn which anchor a row takes, each anchor's offsets, and which values are impossible.
+    `chosen` has each real row's anchor, and `owner` its parent row."""
     s, column, person, k = series.s, series.column, learner.person, learner.k
     known, channels = [*range(s), *range(len(real.last), series.extra)], learner.table.values
     applies, is_later = series.applies(real.values), ~np.isnan(real.last[s])
     has_choice, lending = series.has_choice, applies
 
-    def offsets_of(c: int, rows: Bools) -> Channel:
+    def offsets_of(c: int, rows: Bools) -> ChannelModel:
         values, curve = np.where(rows, channels[c], np.nan), None
         if not column.is_label:
             grid = describe_numbers(column.owner, values) if c != s or series.only else column
@@ -112,7 +119,7 @@ def fit_series(
     if len(series.anchors) > 1 and count_people(person, plain) < FLOORS.at(k).group:
         lending, plain = applies & ~plain, ~np.isnan(channels[s])
     counted = [a for a, anchor in enumerate(series.anchors) if a and not anchor.is_tie]
-    offsets: list[Channel | None] = [offsets_of(s, plain)]
+    offsets: list[ChannelModel | None] = [offsets_of(s, plain)]
     offsets += [offsets_of(series.extra + a, chosen == a) for a in counted]
     offsets += [None] * (len(series.anchors) - len(offsets))
     chooser = learner.channel(series.extra, known, lending, is_later, None) if has_choice else None

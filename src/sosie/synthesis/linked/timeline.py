@@ -23,11 +23,13 @@ FINEST = 1e-9
 
 @dataclass(frozen=True, repr=False)
 class Timeline:
-    """A tick is one `unit` or, if nearly all rows are at times that many share, one of the `waves`.
+    """The times at which a history's rows may lie, counted in ticks.
 
-    No time is outside the `span`, or outside the columns above that are its `starts` and `ends`,
-    each with how far real rows may overstep it. `least` holds the fewest ticks before each of the
-    clock's columns, from the one before. Rows without a time take no room, so none is then kept.
+    A tick is one `unit` or, if nearly all rows are at times that many share, one of the `waves`.
+    No time is outside the `span`. `starts` and `ends` are columns of the parent row, such as
+    admission and discharge, each with how far real rows may overstep it. `least` holds the fewest
+    ticks before each of the clock's columns, from the one before. Rows without a time take no room,
+    so none is then kept.
     """
 
     clock: Clock

@@ -14,7 +14,7 @@ from sosie.stats.tree_kernels import Codes
 from sosie.synthesis.checks.combinations import is_thin
 
 MOST_CLASSES = 62
-"""So many fit the bits of one integer, which marks those that a history has had."""
+"""The classes that a history has had are marked in the bits of one 64-bit integer."""
 SIZE = MOST_CLASSES + 1
 """The classes and a missing value."""
 EXPECTED = 5
@@ -31,9 +31,13 @@ class Transitions:
     stands: Bools
     recurs: Bools
 
-    def allow(self, now: Codes, codes: Codes, is_final: Bools, had: Ints) -> Bools:
-        found = self.stands[is_final * 1, now] & (self.recurs[now] | (had >> now & 1 == 0))
-        return np.all([found, *(own[codes[f], now] for f, own in self.given.items())], axis=0)
+    def allow(self, now: Codes, rows: Ints, codes: Codes, is_final: Bools, had: Ints) -> Bools:
+        """Whether each of these `rows` may have its class in `now`."""
+        found = self.stands[is_final[rows] * 1, now]
+        found &= self.recurs[now] | (had[rows] >> now & 1 == 0)
+        for f, is_possible in self.given.items():
+            found &= is_possible[codes[f, rows], now]
+        return found
 
 
 def fit_transitions(
@@ -72,5 +76,6 @@ def fit_transitions(
     # What a parent has is the same in all its rows, so each person counts once for a class.
     once = np.unique(person * SIZE + now, return_index=True)[1]
     given = {f: follows} | {g: possible(own, now, once) for g, own in others}
+    given = {g: own for g, own in given.items() if not own.all()}
     stands = possible((left == 0) * 1, now, every)
     return Transitions(given, stands, is_seen(repeats, now, ~is_first))

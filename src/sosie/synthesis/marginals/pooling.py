@@ -96,7 +96,9 @@ def pool_rare(
         column = replace(column, labels=tuple(dict.fromkeys((*column.labels, *added))))
         places = wider.cast(pl.Enum(column.labels)).to_physical().cast(pl.Float64).to_numpy()
         cells[left[slot]] = places[slot[left[slot]]]
-        given = POOLED if added == [POOLED] else f"their starred beginnings, or else {POOLED}"
+        given = (
+            POOLED if added == [POOLED] else f"their first characters and a star, or else {POOLED}"
+        )
         text = f"Pooled labels too rare to show in {name!r} as {given}: {said} {holders.unit}."
         notes.append(Note("pooled", text, name))
     elif people:

@@ -18,7 +18,7 @@ MOST_SINGLES = 100
 COARSER = (27, 9, 3, 1)
 """The numbers of parts in a column's coarsenings: the powers of three under `MOST_GROUPS`."""
 FEW_GROUPS = 10
-"""So many of a column's commonest values may be a quadrant's side. It bounds the search."""
+"""Only a column's ten commonest values may be a quadrant's side. It bounds the search."""
 _ROUGHNESS = np.r_[0, 0.05 * 2.0 ** np.arange(7)]
 """The grid on which a column's own roughness is estimated, as a share of its counts."""
 

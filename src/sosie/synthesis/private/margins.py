@@ -45,9 +45,9 @@ def find_margins(curator: Curator, people: int, people_sigma: float, rho: Fracti
         counts, sigma = _common_values(curator, name, ["", *shared], cost)
         seen.update(text for text in counts if text and text not in _CODES)
         doubt = math.sqrt(people_sigma**2 + len(counts) * sigma**2)
-        is_whole = bool(counts) and people - sum(counts.values()) < 2.5 * doubt
-        found.append(CommonValues(name, choice, counts, sigma, is_whole))
-    unfinished = sum(not common.is_whole for common in found)
+        covers_everybody = bool(counts) and people - sum(counts.values()) < 2.5 * doubt
+        found.append(CommonValues(name, choice, counts, sigma, covers_everybody))
+    unfinished = sum(not common.covers_everybody for common in found)
     each_pass = min(cost, RANGES_SHARE * rho / (3 * max(unfinished, 1)))
     least = curator.threshold(cost)
     margins = [m for common in found for m in _margins(curator, common, each_pass, people)]
@@ -133,7 +133,9 @@ def _part(curator: Curator, name: str, shape: Shape, cost: Fraction, people: int
         common = _declared(curator, name, Choice(Kind.LABEL, labels=shape.names), cost, "ranges")
     else:
         low, high = (1, 53) if isinstance(shape, Periods) else (None, None)
-        common = CommonValues(name, Choice(Kind.NUMBER, min=low, max=high), {}, 0, is_whole=False)
+        common = CommonValues(
+            name, Choice(Kind.NUMBER, min=low, max=high), {}, 0, covers_everybody=False
+        )
     return _margin(curator, common, NotationVotes(curator, common, cost), cost, people, rest="")
 
 
@@ -152,7 +154,7 @@ def _margin(
     if votes.others:
         margin = margin.with_word(rest, votes.others, variance)
     has_ranges = votes.has_rest or is_bounded or margin.bins.ranges
-    if notation and has_ranges and not common.is_whole:
+    if notation and has_ranges and not common.covers_everybody:
         margin = with_ranges(curator, margin, notation, cost, people, is_bounded)
     if not len(margin.bins):
         margin = margin.with_word("", 0, variance)

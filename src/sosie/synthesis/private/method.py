@@ -31,7 +31,7 @@ ROWS_SHARE = Fraction(1, 100)
 GUESS_SHARE = Fraction(2, 100)
 """For the count that bears out a guessed key, and for the one that bears out a title."""
 MOST_CATEGORIES = 100
-"""So few values may be answers, ranks in a household or sites, and as people give no table."""
+"""Up to 100 values may be answers, ranks in a household or sites. As people they give no table."""
 
 
 @dataclass(frozen=True, kw_only=True)

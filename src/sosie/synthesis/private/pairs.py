@@ -45,7 +45,7 @@ SWEEPS = (3, 16)
 TEMPERATURES = (1.5, 0.015)
 """Each fit cools from the first to the second, in standard deviations of the noise."""
 SNAPSHOTS = 7
-"""So many sets of warm records are averaged, which cuts their own variance to a seventh."""
+"""Seven sets of warm records are averaged, which cuts their own variance to a seventh."""
 MEAN_WEIGHT = 0.15
 """Of that average in the last fit, where a counted table has 1."""
 SCARCE = 0.15

@@ -28,7 +28,7 @@ FINEST = 64
 """Ranges are cut no finer than one in so many of the people, except at the ends. A judgement:
 finer ones add noise, and the records hold fewer groups than this."""
 LONGEST_RUN = 8
-"""So many neighbouring ranges are also judged by their sum. It bounds the search."""
+"""Up to eight neighbouring ranges are also judged by their sum. It bounds the search."""
 SMALL_CODES = 20
 """The whole numbers from 0 up to this are common as codes of answers, so each is counted alone."""
 

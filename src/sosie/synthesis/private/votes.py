@@ -1,7 +1,11 @@
-"""Find how a column's cells are written: as which numbers or dates, and with which units or pieces.
+"""Under `--epsilon`, find how a column's cells are written without looking at any one of them.
 
-Each person's cell votes for the notation that reads it, and the votes are counted with noise. The
-common values, whose counts are known already, vote at no cost.
+Each person's cell votes for the *notation* that reads it, such as a number with a decimal comma or
+a date with the month first, and the votes are counted with noise. Each count spends some privacy
+budget. The common values, whose noisy counts are known already, vote for free.
+
+A *shape* cuts a cell into pieces, as `120/80` into two numbers. It is found from the counts of
+*masks*, which are texts without their digits, such as `#/#` or `# kg`.
 """
 
 import datetime
@@ -52,7 +56,7 @@ class CommonValues:
     choice: Choice
     counts: dict[str, float]
     sigma: float
-    is_whole: bool
+    covers_everybody: bool
     """Whether they account for everybody, as far as the noise can tell."""
     shape: Shape | None = None
     """The shape whose main piece is read, if the column was cut."""
@@ -73,7 +77,7 @@ def detectable(sigmas: float, sigma: float) -> float:
 
 
 class NotationVotes:
-    """The votes of one column. Each count of them costs `cost`, and there are three at most.
+    """The votes of one column. They take three noisy counts at most, each for the budget `cost`.
 
     `unit` is a currency that earlier votes found around the numbers.
     """
@@ -90,7 +94,7 @@ class NotationVotes:
         self._known, self._families = Bins(tuple(common.counts)), _families(common.choice)
         self._sure = detectable(4, sigma_for(cost))
         votes = np.zeros(WORD + 1)
-        if not common.is_whole:
+        if not common.covers_everybody:
             votes = curator.count_notations(common.name, self._families, self._known, cost)
         votes[votes < self._sure] = 0
         self.others = float(votes[SHAPED:].sum())
@@ -147,7 +151,8 @@ class NotationVotes:
         return Notation(NUMBER, step, is_second, spelling)
 
     def _is_second(self, family: str, votes: Mapping[Ballot, float]) -> bool:
-        """The way that most of the sure texts show, or else the options, or else the separator."""
+        """Whether numbers have a decimal comma, or dates the month first. The texts that can be
+        read in only one way decide, or else the options, or else the file's separator."""
         lead = sum(n if b.is_second else -n for b, n in votes.items() if b.is_sure)
         options = self._curator.options
         if lead:

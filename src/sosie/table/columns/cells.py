@@ -21,7 +21,7 @@ MISSING_WORDS = (
 LONGEST_SCALE = 12
 """Up to this many different values are a scale, such as 0 to 10 and "don't know", or the months."""
 SAMPLE = 500
-"""So many texts give the share that has some spelling to within five points, 19 times in 20."""
+"""A sample of texts this large gives a spelling's share to within five points, 19 times in 20."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

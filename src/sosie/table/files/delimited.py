@@ -35,7 +35,7 @@ _SAMPLE_BYTES = 2**26
 """A file's first accent may come late, and chardet reads so much in a tenth of a second. If it
 comes later still, and is not in UTF-8, the file is refused."""
 SAMPLE_ROWS = 50
-"""So many rows show how a table is written: enough to outnumber its titles, and quickly read."""
+"""Fifty rows show how a table is written: enough to outnumber its titles, and quickly read."""
 _QUOTED = ' *"(?:[^"]|"")*'
 """A cell in quotes, up to the closing one. Within it, a quote is written twice."""
 
@@ -120,7 +120,7 @@ def find_separator(text: str, within_cells: str = "") -> str:
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
     # A mark that is missing from a line needs a title or a footnote to excuse it, and counts half.
     weights = {mark: 1 + all(mark in line for line in sample.splitlines()) for mark in marks}
-    best = max(dialects, key=lambda own: (scores[own].Q or 0) * weights[own.delimiter])
+    best = max(dialects, key=lambda own: (scores[own].Q or 0) * weights[own.delimiter or ""])
     return str(best.delimiter)
 
 

@@ -25,6 +25,7 @@ PARQUET = (".parquet", ".pq")
 SYNTHETIC = "Synthetic data made by sosie, not records of real people."
 _PACKAGES = {".sav": SPSS, ".dta": STATA}
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".rds", *PARQUET, *_PACKAGES)
+USUAL_SUFFIXES = ".csv, .xlsx, .parquet, .rds, .sav or .dta"
 
 
 def check_writable(path: Path, rows: int = 0) -> None:
@@ -32,8 +33,7 @@ def check_writable(path: Path, rows: int = 0) -> None:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(
-            f"Cannot write the format of {str(path)!r}. "
-            "End the name with .csv, .xlsx, .parquet, .rds, .sav or .dta."
+            f"Cannot write the format of {str(path)!r}. End the name with {USUAL_SUFFIXES}."
         )
     if suffix == ".xlsx":
         check_excel_rows(rows)

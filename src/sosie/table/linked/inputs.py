@@ -11,7 +11,7 @@ from sosie.table.columns.options import EVERY_SHEET, ReadOptions
 from sosie.table.files.formats import find_format, read_file
 from sosie.table.files.read import Input, read_input
 from sosie.table.files.workbook_read import sheet_names
-from sosie.table.files.write import SUFFIXES
+from sosie.table.files.write import SUFFIXES, USUAL_SUFFIXES
 
 _READ_ONLY = {".xls": ".xlsx", ".ods": ".xlsx"}
 
@@ -113,7 +113,7 @@ def _sheets(source: object) -> list[str]:
             return sheet_names(content)
     raise InputError(
         "A folder is written for several tables, or for the sheets of a workbook. For one table, "
-        "end the output's name with .csv, .xlsx, .parquet, .rds, .sav or .dta."
+        f"end the output's name with {USUAL_SUFFIXES}."
     )
 
 

@@ -15,7 +15,8 @@ from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.codes import YEARS
 from sosie.table.columns.identifiers.references import match_beyond_chance
-from sosie.table.linked.keys import NEARLY_ALL, share_of_rows
+from sosie.table.columns.thresholds import NEARLY_ALL
+from sosie.table.linked.keys import share_of_rows
 
 PLAUSIBLE = 0.01
 """The chance down to which numbers may be a draw of keys. A judgement: a lower one asks the user

@@ -17,9 +17,6 @@ from sosie.table.columns.people.groupings import are_many
 from sosie.table.columns.schema import Kind, Table
 from sosie.table.columns.typed import write_text
 
-NEARLY_ALL = 0.9
-"""The share of a column's values that must fit a pattern, such as being another column's. A
-judgement: exports have orphans and typing errors, but a lower share would match by chance."""
 KEYS_ON_PAGE = (
     "Under Columns, say which column is a person's key and which is not, or tick a table that is "
     "about nobody."

@@ -13,8 +13,8 @@ from sosie.arrays import Ints
 from sosie.errors import InputError, did_you_mean
 from sosie.table.columns import headings
 from sosie.table.columns.people.groupings import are_many
+from sosie.table.columns.thresholds import NEARLY_ALL
 from sosie.table.linked.keys import (
-    NEARLY_ALL,
     KeyColumns,
     is_bare,
     named_as,

@@ -8,10 +8,10 @@ from itertools import permutations
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.table.columns import headings
+from sosie.table.columns.thresholds import NEARLY_ALL
 from sosie.table.linked.key_values import Spellings, range_alike
 from sosie.table.linked.keys import (
     KEYS_ON_PAGE,
-    NEARLY_ALL,
     KeyColumns,
     is_bare,
     named_as,

@@ -19,8 +19,9 @@ from sosie.table.columns.identifiers import signs
 from sosie.table.columns.identifiers.names import are_personal_names
 from sosie.table.columns.people.traits import find_traits
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.thresholds import NEARLY_ALL
 from sosie.table.linked.key_values import Spellings, are_keys, drawn_from, mention_keys
-from sosie.table.linked.keys import NEARLY_ALL, KeyColumns, is_bare, named_as, overlaps
+from sosie.table.linked.keys import KeyColumns, is_bare, named_as, overlaps
 from sosie.table.linked.links import Link, Tables, candidate_links
 from sosie.table.linked.members import Member
 

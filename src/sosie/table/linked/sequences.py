@@ -15,7 +15,8 @@ from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Kind, Table
-from sosie.table.linked.keys import NEARLY_ALL, named_as, named_as_sequence
+from sosie.table.columns.thresholds import NEARLY_ALL
+from sosie.table.linked.keys import named_as, named_as_sequence
 from sosie.table.linked.members import Member, Numbering
 from sosie.table.linked.study import FIRST_LOOK, RARE_CHANGE, Study, are_slips, count_people
 from sosie.table.source import set_aside

@@ -18,7 +18,7 @@ from sosie.table.columns.thresholds import NEARLY_ALL
 MOST_ROWS, MOST_COLUMNS = 200_000, 40
 """Bounds on the time, as each tried row is compared with all these cells twice."""
 TRIED_ROWS = 60
-"""So many rows give the share that agree with their nearest row with a standard error of 0.06."""
+"""Sixty rows give the share that agree with their nearest row with a standard error of 0.06."""
 
 
 def by_pattern(traits: Traits) -> Iterator[Grouping]:

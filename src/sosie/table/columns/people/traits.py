@@ -30,7 +30,7 @@ _BACKGROUND = re.compile(
     r"( (level|group|years|cm))?$"
 )
 MAX_PAIRS = 2_000
-"""So many pairs give the share that agree in a column with a standard error of about 0.01."""
+"""This many pairs give the share that agree in a column with a standard error of about 0.01."""
 _ALIKE, _UNLIKE = 0.8, 0.35
 """Judgements. One person's rows fall short of 1 as they age or are mistyped, and relatives lie
 above 0, so between the two nothing is concluded."""

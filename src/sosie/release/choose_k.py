@@ -1,7 +1,8 @@
 """Choose k: double it until the table passes its audit, unless that makes the table poor.
 
-A higher k widens the leaves, smooths the curves and shrinks the calibration's budget, which goes to
-the clearest effects first. So a table pays with the accidents of its sample.
+k is the fewest real people that a synthetic value is drawn from. A higher k protects more and keeps
+less: the trees have larger leaves, distributions are smoother, and fewer real figures are copied.
+The clearest effects are kept longest. Each k that may be tried is a step of a *ladder*.
 """
 
 import math
@@ -15,7 +16,8 @@ from sosie.release.attempts import Attempt, Auditor
 from sosie.synthesis.method import Method
 
 DOUBLINGS = 4
-"""By `FALL`, they halve the leak. Each more would cost a whole audit, for little gain."""
+"""Four doublings halve the membership attack's advantage, since `FALL` to the fourth is a half.
+Each further one would cost a whole audit, for little gain."""
 MOST_IN_LEAF = 0.45
 """No k is over this share of the people, so a tree can still split them once, near their middle.
 On eight small tables, no split at all leaked as much, and left slopes a quarter further off."""
@@ -35,16 +37,16 @@ def choose_k(
     are still tried, so that advice rests on a measurement. The notes say what was done, and why."""
     steps = ladder(method, auditor.population.people.rows)
 
-    def is_dear(step: Method) -> bool:
+    def makes_table_poor(step: Method) -> bool:
         grades = (auditor.drawn(each).usefulness.verdict for each in (step, method))
         return step is not method and next(grades) is Grade.POOR and next(grades) is not Grade.POOR
 
-    start, too_dear = 0 if is_fixed else _suggested(auditor, steps), None
-    while is_dear(steps[start]):
+    start, poor_k = 0 if is_fixed else _suggested(auditor, steps), None
+    while makes_table_poor(steps[start]):
         start -= 1
     for step in steps[start:]:
-        if is_dear(step):
-            too_dear = step.k
+        if makes_table_poor(step):
+            poor_k = step.k
             break
         found = auditor.attempt(step, only_to_pass=not (is_fixed and step is method))
         # The margin may only be that of trials that stopped early.
@@ -62,14 +64,14 @@ def choose_k(
         why = why if chosen is first else "as nothing less was enough"
         notes.append(Note("k_raised", f"Raised k from {method.k} to {chosen.k}, {why}."))
         notes.append(Note("price", f"The price: {price(auditor.drawn(method), chosen)}."))
-    if too_dear and chosen.verdict is not Verdict.PASS:
-        text = f"Did not raise k to {too_dear}, at which the table's usefulness is poor."
+    if poor_k and chosen.verdict is not Verdict.PASS:
+        text = f"Did not raise k to {poor_k}, at which the table's usefulness is poor."
         notes.append(Note("k_too_dear", text))
     return chosen, tuple(notes)
 
 
-def price(cheaper: Attempt, dearer: Attempt) -> str:
-    return f"usefulness goes from {cheaper.usefulness} to {dearer.usefulness}"
+def price(lower_k: Attempt, higher_k: Attempt) -> str:
+    return f"usefulness goes from {lower_k.usefulness} to {higher_k.usefulness}"
 
 
 def ladder(method: Method, people: int) -> list[Method]:
