@@ -73,7 +73,11 @@ def test_the_schema_corrects_the_link_the_time_and_the_end(run, tables):
             lambda t: t.vstack(t.head(1)),
             "In 'patients.csv', the key 'patient_id' is rep",
         ),
-        ("patients", lambda t: t.vstack(t), "In 'patients.csv', the key 'patient_id' is rep"),
+        (
+            "patients",
+            lambda t: t.vstack(t.head(60)),
+            "In 'patients.csv', the key 'patient_id' is rep",
+        ),
         ("stays", lambda t: t.drop("patient_id"), "'stays.csv' has no key in common with"),
     ],
 )

@@ -48,7 +48,7 @@ FILES = {
         ],
     ).replace("\n", "\n" + ",".join(['{"id":1}'] * 5) + "\n", 1)
     + f"{sum(map(int, TABLE['age']))},,,,\n",
-    "dates": saved(seen=DATES, born=[f"{13 + i % 15}/03/{50 + i % 40}" for i in range(ROWS)]),
+    "dates": saved(seen=DATES, born=[f"{13 + i % 13}/03/{50 + i % 41}" for i in range(ROWS)]),
 }
 REFUSED = {
     "date-order": saved(seen=DATES),

@@ -98,3 +98,11 @@ def test_the_missing_times_of_a_few_people_are_filled_in_and_a_few_times_do_not_
 def test_a_note_says_why_no_column_is_a_time(seen, reason):
     real = dated_visits(60).select("patient_id", "weight", visit_day=seen)
     assert any("No column is a time" in n and reason in n for n in sosie.inspect(real).notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_time"), [("sentiment", False), ("sedated", False), ("obstime", True)]
+)
+def test_letters_inside_a_word_do_not_name_a_time(name, is_time):
+    real = visits(100).select("patient_id", c("marker").alias(name))
+    assert any("No column is a time" in note for note in sosie.inspect(real).notes) != is_time

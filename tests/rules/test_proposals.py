@@ -62,7 +62,9 @@ def test_a_flag_follows_a_comparison_with_the_rows_own_limits(rng):
     assert made["odd"].mean() == pytest.approx(real["odd"].mean(), abs=0.06)
 
 
-def test_a_flag_follows_the_limits_of_its_kind_of_row_though_no_column_has_them(rng):
+@pytest.mark.parametrize("seed", range(5))
+def test_a_flag_follows_the_limits_of_its_kind_of_row_though_no_column_has_them(seed):
+    rng = np.random.default_rng(seed)
     band = pl.when(c("amount") > by_meter(1000, 66, 17)).then(pl.lit("heavy"))
     real = readings(rng).with_columns(use=band.otherwise(pl.lit("usual")))
     made = synthetic(real)

@@ -66,7 +66,7 @@ def test_repeating_a_formula_or_a_sample_does_not_sharpen_its_aim():
         fitted = Trees(20, keep).fit(REAL, rng := np.random.default_rng(seed))
         return np.mean([errors(text, fitted.sample(REAL.rows, rng).table) for _ in range(4)], 0)
 
-    assert np.std([mean_error(seed) for seed in range(10)]) > 0.17
+    assert np.std([mean_error(seed) for seed in range(30)]) > 0.17
 
 
 def test_computed_columns_still_follow():

@@ -293,6 +293,15 @@ def test_each_version_of_sas_transport(tmp_path, version):
     assert texts(path) == {"dose": ["0.1", "0", None], "arm": list("aba")}
 
 
+def test_a_folder_of_sas_transport_files_is_a_study(tmp_path):
+    keys = [f"S{n:03}" for n in range(60)]
+    people = pl.DataFrame({"USUBJID": keys, "ARM": ["a", "b"] * 30})
+    pyreadstat.write_xport(people, tmp_path / "dm.xpt")
+    events = pl.DataFrame({"USUBJID": keys * 3, "GRADE": ["mild", "severe"] * 90})
+    pyreadstat.write_xport(events, tmp_path / "ae.xpt")
+    assert sosie.synthesize(tmp_path, audit=False).table.keys() == {"dm", "ae"}
+
+
 @pytest.mark.parametrize("catalog", ["visits.sas7bcat", "formats.sas7bcat", "other.sas7bcat"])
 def test_sas_with_and_without_its_catalog(tmp_path, catalog):
     for name, sample in ("visits.sas7bdat",) * 2, (catalog, "formats.sas7bcat"):

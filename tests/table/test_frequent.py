@@ -58,6 +58,14 @@ def test_a_label_of_a_few_people_with_many_rows_is_hidden(holders, rows):
     assert "Fabry" not in synthetic(pl.concat([table, own]))["diagnosis"]
 
 
+def test_the_few_people_behind_a_label_are_found_though_two_have_one_age():
+    table = patients(2000).select("diagnosis", "sex", "age", "job", "arm", "pressure")
+    three = [("M", 36, "driver", "A"), ("F", 38, "farmer", "B"), ("F", 36, "nurse", "B")]
+    own = pl.DataFrame(three * 8, table.columns[1:5], orient="row")
+    own = own.with_columns(table["pressure"].tail(24), diagnosis=pl.lit("Fabry"))
+    assert load(pl.concat([table, own], how="diagonal_relaxed")).table.rows == 2003
+
+
 def test_two_fine_values_show_one_person():
     balance = np.random.default_rng(0).lognormal(7, 1, 2000).round(2)
     table = patients(2000).select("income", "pressure", "arm", balance=balance)

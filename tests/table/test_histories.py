@@ -184,14 +184,15 @@ def payments(count, each, columns, seed=0):
     [["born", "balance"], ["born", "job", "income", "weight"], ["postcode", "born", "balance"]],
 )
 def test_rows_that_share_rare_values_count_as_one_whatever_they_are(count, each, columns):
-    table, who = payments(count, each, columns)
-    assert same_people(read(table).first, who) > 0.98
+    tables = [payments(count, each, columns, seed) for seed in range(6)]
+    assert np.mean([same_people(read(table).first, who) for table, who in tables]) > 0.98
 
 
 def test_people_who_repeat_without_a_key_are_not_released_whole():
     table, _ = payments(70, 25, ["born", "job", "income", "weight"])
     made = sosie.synthesize(table, audit=False, seed=0).table
-    assert made.join(table, on=list("abcd"), how="semi").is_empty()
+    # A column that passes for the people's key comes back as made-up text.
+    assert made.cast(pl.String).join(table.cast(pl.String), on=list("abcd"), how="semi").is_empty()
 
 
 OWN = ["born", "job", "balance"]
@@ -326,8 +327,9 @@ def test_reference_tables_have_one_row_per_person(reference, name):
 
 
 @pytest.mark.parametrize(("dropped", "shuffled"), [((), False), (("day",), False), ((), True)])
-def test_one_fine_column_and_a_sex_show_people_whose_measures_keep_a_level(dropped, shuffled):
-    table = hospital.visits(250).drop(dropped).sample(fraction=1, shuffle=shuffled, seed=0)
+@pytest.mark.parametrize("seed", range(4))
+def test_one_fine_column_and_a_sex_show_people_whose_measures_keep_a_level(dropped, shuffled, seed):
+    table = hospital.visits(250, seed).drop(dropped).sample(fraction=1, shuffle=shuffled, seed=0)
     first = read(table.drop("patient_id")).first
     assert same_people(first, table["patient_id"]) > (0.75 if shuffled else 0.99)
 

@@ -98,7 +98,8 @@ def test_linked_tables_come_back_as_one_file_and_are_audited_as_folders(files, a
     with ZipFile(tmp_path / "work" / outcome.files["table"]) as archive:
         assert archive.namelist() == ["synthetic/patients.csv", "synthetic/stays.csv"]
     made = files(**{table.stem: pl.read_csv(table) for table in outcome.tables})
-    audit = answer(Request("audit", {"real": real, "synthetic": made}))
+    both = {"real": real, "synthetic": made}
+    audit = answer(Request("audit", both, options={"context": "internal"}))
     assert audit.command.startswith("sosie audit real synthetic ")
     assert repeat(audit, tmp_path) == 0
 

@@ -14,7 +14,8 @@ def clip_outliers(known: Floats, few: int = FLOORS.show) -> Floats:
     """Clip to the third-smallest and third-largest values that are not far out.
 
     Fewer than `few` people count as far out at each end. Were they ranked with the others,
-    three of them would be clipped to one of their own values.
+    three of them would be clipped to one of their own values. If all the others share one value,
+    nobody is far out: such a column must be hidden by the floors instead.
 
     >>> float(clip_outliers(np.r_[np.arange(100.0), 7e7, 8e7, 9e7]).max())
     97.0

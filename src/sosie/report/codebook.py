@@ -1,4 +1,5 @@
-"""The page that goes with a synthetic table to its recipient."""
+"""The data dictionary for a synthetic table's recipient: its columns, what was pooled or cut, the
+rules that it keeps, and how much to widen confidence intervals."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +21,7 @@ from sosie.table.syntheses import Syntheses
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Codebook:
-    """About so many synthetic `rows`, made from so many `people`.
+    """The codebook of a table with a number of synthetic `rows`, made from real `people`.
 
     `sample` holds the rows, or a random part of them. `changes` say what was pooled or cut, and
     `rules` what was forced. `name` is that of the file, once there is one. `shares` say what
@@ -41,7 +42,7 @@ class Codebook:
 
     @property
     def widening(self) -> float:
-        """With shares, that of the group with the most rows for each real person."""
+        """The factor for a standard error. With shares, it is that of the most enriched group."""
         sizes = [(round(self.rows * group.share), group.people) for group in self.groups]
         count = self.syntheses.count if self.syntheses else 1
         return max(widening(*size, count) for size in sizes or [(self.rows, self.people)])

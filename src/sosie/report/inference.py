@@ -1,4 +1,5 @@
-"""The results of coupled chains and of a mixture test, as JSON, text and HTML."""
+"""The results of two Bayesian tools, as JSON, text and HTML: posterior means from pairs of coupled
+Markov chains, and a test between two models that fits their mixture. Neither is an attack."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -130,5 +130,8 @@ def coarse_codes(real: Table, j: int, values: Floats) -> Ints:
         levels = np.unique(known)
         codes = np.searchsorted((levels[1:] + levels[:-1]) / 2, values)
     else:
-        codes = np.searchsorted(np.unique(np.quantile(known, np.arange(1, 10) / 10)), values)
+        edges, deciles = np.unique(np.quantile(known, np.arange(1, 10) / 10), return_counts=True)
+        # A value that spans deciles, such as a ceiling, is a bin apart from those below it.
+        spikes = edges[(deciles > 1) & (edges > known.min())]
+        codes = np.searchsorted(np.union1d(edges, np.nextafter(spikes, -np.inf)), values)
     return np.where(np.isnan(values), 0, codes + 1)

@@ -43,11 +43,11 @@ def real_identifiers(name: str, real: Floats, shown: Floats, are_numbers: bool) 
 
 
 def real_texts(name: str, real: pl.Series, shown: pl.Series) -> Count:
-    """The same for texts, in any case and punctuation, inside a sentence, or plainly hashed."""
+    """The same for texts, in any case and punctuation, in a sentence or a path, or hashed."""
     real, shown = real.drop_nulls(), shown.drop_nulls().unique()
-    words = shown.filter(shown.str.contains(r"\s")).str.extract_all(r"[\w.+-]*[\d@][\w.+@-]*")
-    long = words.explode().drop_nulls()
-    found = [shown, long.filter(long.str.len_chars() >= LONG), _unhashed(real, shown)]
+    words = shown.str.extract_all(r"[\w.+-]*[\d@][\w.+@-]*").explode().drop_nulls()
+    words = pl.concat([words, words.str.replace(r"\.[A-Za-z]\w*$", "")])  # Less a file's suffix.
+    found = [shown, words.filter(words.str.len_chars() >= LONG), _unhashed(real, shown)]
     true, made = _bare(real), _bare(pl.concat(found))
     shapes = true.str.replace_all("[0-9]+", "#").unique()
     if len(shapes) == 1 and shapes[0].count("#") == 1:

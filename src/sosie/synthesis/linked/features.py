@@ -1,5 +1,7 @@
-"""The features from which a row is drawn: its parent's, its own so far, and its history's past.
+"""The predictors for a person's next row, such as a visit: the parent row, the columns that were
+already drawn, and summaries of the earlier rows.
 
+A *channel* is one quantity that each row draws, such as a test's result or the wait for the visit.
 The same code walks real histories row by row to learn from them, and new ones to draw them.
 """
 

@@ -110,7 +110,8 @@ def fit_row_rules(
         with_drawn_exceptions(rule, table, person, rng) if rule.has_exceptions else rule
         for rule in learn_rules(table, person, rules, FLOORS.at(k).draw_one(rng), rng)
         if max(rule.columns) >= first
-        if rule.broken(table.values).mean() <= (MAX_BROKEN if rule.text else 0.5)
+        # Real rows between a rule's blurred bands break it, but do not contradict it.
+        if rule.exceptions(table).mean() <= (MAX_BROKEN if rule.text else 0.5)
     ]
     drawn = [*range(first), *(first + j for j in (level.clock.columns if level.clock else ()))]
     steps = (r for r in kept if isinstance(r, Derivation) and r.columns[0] not in drawn)

@@ -1,7 +1,7 @@
 """Open a file of any format, or a frame, as one of three things: text, a sheet or typed columns.
 
-To read one more format, give its name and first bytes in `formats.py`, and its reader here. To
-write it, add its suffix and encoder in `write.py`. If it is compressed, `mark.py` must unpack it.
+To read one more format, give its name and first bytes in `formats.py`, and its reader here. The
+reader must honour `raw`, on which the guarantee of `--epsilon` rests.
 """
 
 import os

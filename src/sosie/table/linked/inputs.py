@@ -13,7 +13,14 @@ from sosie.table.files.read import Input, read_input
 from sosie.table.files.workbook_read import sheet_names
 from sosie.table.files.write import SUFFIXES, USUAL_SUFFIXES
 
-_READ_ONLY = {".xls": ".xlsx", ".ods": ".xlsx"}
+_READ_ONLY = {
+    ".xls": ".xlsx",
+    ".ods": ".xlsx",
+    ".sas7bdat": ".csv",
+    ".xpt": ".csv",
+    ".zsav": ".csv",
+}
+"""The suffixes of formats that cannot be written, and what such a table is written as."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +128,7 @@ def opened(source: object) -> object:
     """The files in a folder, or else the source as it is."""
     if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):  # noqa: PTH112
         return source
-    known, folder = (*SUFFIXES, *_READ_ONLY, ".sas7bdat"), Path(source)
+    known, folder = (*SUFFIXES, *_READ_ONLY), Path(source)
     files = [p for p in folder.iterdir() if p.suffix.lower() in known and p.name[0] not in ".~"]
     if not files:
         raise InputError(f"The folder {str(folder)!r} holds no table. Give one that does.")

@@ -1,4 +1,7 @@
-"""Look at the columns of one table as possible keys, by their names and their values."""
+"""Describe a table's columns as possible keys: their names, their uniqueness and their overlap.
+
+From these, `links` and `person_keys` decide how tables join and which key is the person.
+"""
 
 import re
 from collections.abc import Iterable

@@ -24,7 +24,8 @@ NEAR = 0.02
 """Two clocks of one hospital may differ by this share of the usual length of a history. A
 judgement, which lets a test be stamped a few hours before the admission that it belongs to."""
 _NAMED = re.compile(
-    r"time|date|\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
+    r"\b(time|date)|(time|date)s?(stamp)?(?![a-z])"
+    r"|\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
     r"|session|t?start|t?stop|jours?|mois|annee|tag|jahr|monat|dia|mes|ano|anno)\b"
 )
 _DEATH = re.compile(r"death|\b(died|dod|deces|tod|muerte|morte|obito)\b|sterbe|overlijden")

@@ -139,12 +139,20 @@ class _Search:
         crowding = self._crowding(j, self.traits.cells[:, rows[None, :: 1 + len(rows) // 40]])[:, 0]
         if crowding.max() < CROWDED:
             return []
-        values = self.traits.readings[k := int(crowding.argmax())].values[rows]
+        # If a column shows only some people, the others may share a value in it, such as an age.
+        for k in np.argsort(-crowding, kind="stable").tolist():
+            found = self._people_by(j, rows, k)
+            if not found or 2 * sum(size for size, _ in found) > len(rows):
+                return [person for _, person in found]
+        return []
+
+    def _people_by(self, j: int, rows: Ints, k: int) -> list[tuple[int, FrequentPerson]]:
+        """The people that the values of column k set apart, each with their number of rows."""
+        values = self.traits.readings[k].values[rows]
         parts = [rows[values == value] for value in np.unique(values[~np.isnan(values)])]
         if len(parts) >= 2 * FLOORS.show:
             return []
-        found = [(len(own), p) for own in parts if (p := self._person_in(j, own, k))]
-        return [p for _, p in found] if 2 * sum(n for n, _ in found) > len(rows) else []
+        return [(len(own), p) for own in parts if (p := self._person_in(j, own, k))]
 
     def _person_in(self, j: int, rows: Ints, given: int | None = None) -> FrequentPerson | None:
         """Rows are one person if they share two rare values, or agree in every coarse column.

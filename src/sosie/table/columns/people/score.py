@@ -18,6 +18,9 @@ RARE = 5.0
 """Bits. Shared values count in full if one near miss in 2**5 would have them too."""
 ONE_COLUMN = 4.0
 """The most bits from one column, since a product has its price and a diagnosis its chapter."""
+CLOSER = 2 / 3
+"""A measure keeps a person's level if it differs this much less within groups than between them.
+A group may mix two people, so a half misses many. On 576 public tables, both flag the same ones."""
 GROUP_HEADINGS = (headings.GROUP, headings.DESCRIPTION, headings.PLACE, headings.MATCHED)
 
 
@@ -37,7 +40,7 @@ def points(groups: Grouping) -> float:
     is_counter = groups.in_order is not None and not bits and not groups.times
     wave = groups.has_wave and not are_places and not is_counter
     # A measure that is seldom the same twice stays close. Formulas and schools also do that.
-    close = (groups.within.equal <= 0.1) & (groups.within.apart <= 0.5 * groups.near.apart)
+    close = (groups.within.equal <= 0.1) & (groups.within.apart <= CLOSER * groups.near.apart)
     level = (close & groups.free).any() and (sex or age or wave)
     # Any rows of one label may have different dates, so that counts only beside another sign.
     time = groups.times and (sex or age or wave or bits >= RARE)
