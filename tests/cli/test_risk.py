@@ -49,7 +49,10 @@ def test_a_person_gets_their_rows_scores_and_is_never_echoed(run):
     age, job = people(300).select("age", "job").row(7)
     words = (*RISK, "--population", "1,000", "--report", "r.html", "--scores", "s.csv")
     held = run(*words, "--person", f"age={age}, Job={job.upper()}")
-    assert figures()["person"] == pytest.approx(pl.read_csv("s.csv").row(7, named=True), abs=1e-3)
+    row = pl.read_csv("s.csv").row(7, named=True)
+    if len(people(300).filter(age=age, job=job)) > 1 and row["correctness"] > 0.1:
+        row = {"uniqueness": 0, "correctness": 0.5}  # The size of a small group is not told.
+    assert figures()["person"] == pytest.approx(row, abs=1e-3)
     before = figures()["population_uniqueness"]
     absent = run(*words, "--person", "age=46,job=astronaut")
     assert figures()["person"]["uniqueness"] > 0.5

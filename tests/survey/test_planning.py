@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -39,10 +40,16 @@ def test_the_needed_people_give_the_wanted_margin_of_a_mean(question):
     "survey, name", [(SURVEY, "cheated"), (SURVEY, "drugs"), (CLASSIC, "coin")]
 )
 def test_the_margin_of_a_share_is_that_of_the_hardest_share(survey, name):
-    rng, question = np.random.default_rng(0), survey.question(name)
-    spreads = [simulated(question, [1 - p, p], 200, rng).mean(axis=1).std() for p in (0, 0.4, 1)]
-    margin = plan_survey(survey, 200, 0.05).questions[name].margin
-    assert Z95 * max(spreads) == pytest.approx(margin, rel=0.06)
+    rng, people = np.random.default_rng(0), 40_000
+    alone = replace(survey, questions=(survey.question(name),))
+
+    def margin_at(share):
+        reports = randomise(alone, Answers({name: (rng.random(people) < share) * 1}), rng)
+        found = estimate_survey(alone, reports, rng).questions[name].shares["yes"]
+        return (found.high - found.low) / 2
+
+    planned = plan_survey(survey, people, 0.05).questions[name].margin
+    assert max(map(margin_at, np.linspace(0, 1, 11))) == pytest.approx(planned, rel=0.02)
 
 
 def test_the_margin_of_a_choice_is_that_of_the_hardest_share():

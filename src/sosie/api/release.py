@@ -32,7 +32,7 @@ def synthesize(table: object, options: SynthesisOptions) -> Release:
     People may have several rows, and a dict of linked tables gives a dict back. `k` and `rows`
     then count people. Several `syntheses` come as one table, numbered in a column `synthesis`.
     """
-    job = Job.of(table, options)
+    job = Job.of(opened(table), options)
     return make_release(job, InMemory(job.load(job.progress), job.progress), job.progress)
 
 
