@@ -1,6 +1,7 @@
 """Turn the options that `sosie.options` declares into flags, and name those of the servers."""
 
 import gc
+import os
 from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import Parameter, signature
@@ -51,6 +52,8 @@ def with_flags(declared: Mapping[str, Option]) -> Callable[[Command], Command]:
         def run(**given: Any) -> None:
             # Importing makes 400,000 objects and little garbage, and these commands end soon.
             gc.set_threshold(500_000)
+            # They use threads of their own, and those of BLAS would spin idle as it loads.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
             from sosie import ReadOptions
 
             read = ReadOptions(**{name: given.pop(name) for name in READING})
