@@ -9,6 +9,7 @@ from polars import col as c
 import sosie
 from sosie.attacks.evidence import search_release, with_holdout
 from sosie.attacks.verdict import judge
+from sosie.fidelity.faults import Damage
 from sosie.options import Context
 from sosie.synthesis.method import Synthetic
 from sosie.synthesis.pool import Calibrated
@@ -132,3 +133,24 @@ def test_linked_tables_are_audited_and_tuned(monkeypatch):
     assert sosie.audit(real, real, seed=0).verdict == "fail"
     fresh, holdout = hospital(150, 1, 50_000), hospital(150, 2, 90_000)
     assert failed(sosie.audit(real, fresh, holdout=holdout, seed=0)) == set()
+
+
+def test_a_new_share_of_a_persons_rows_is_no_invented_value_but_a_new_dose_is():
+    def study(rows_each, doses, seed):
+        rng, who = np.random.default_rng(seed), np.arange(300).repeat(rows_each)
+        return pl.DataFrame(
+            {
+                "patient_id": [f"P{seed}{n:04}" for n in who],
+                "day": np.tile(np.arange(rows_each), 300) * 30 + who % 29,
+                "ward": rng.choice(["north", "south"], len(who)),
+                "dose": rng.choice(doses, len(who)),
+            }
+        )
+
+    def invented(doses):
+        found = sosie.audit(study(4, np.arange(11, 130, 10), 0), study(5, doses, 1), seed=0)
+        faults = [f for f in found.usefulness.faults if f.kind is Damage.VALUES_INVENTED]
+        return {name for fault in faults for name in fault.columns}
+
+    assert not invented(np.arange(11, 130, 10)) & {"ward", "dose"}
+    assert "dose" in invented(np.arange(13, 120, 10))

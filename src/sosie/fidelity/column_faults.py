@@ -51,7 +51,9 @@ def _missing(t: Frequencies) -> Iterator[Gap]:
 
 def _invented(t: Frequencies) -> Iterator[Gap]:
     """Fresh people bring new values about as often as a real one is held alone (Good-Turing), and
-    the labels of few people must be pooled under a new one."""
+    the labels of few people must be pooled under a new one. A new average invents no value."""
+    if t.column.is_average:
+        return
     alone = np.sum(t.real == 1)
     few = FLOORS.keep if t.column.is_label else 3 if alone < 0.025 * t.n else FLOORS.show
     rare, new = t.real[t.real < few].sum(), t.made[t.real == 0].sum()

@@ -40,6 +40,7 @@ class Column:
 
     Where a user's column was taken apart, its main part has its name, and each other part names
     it in `part_of`. A part that `is_option` is 1 where ticked, and the main part counts the ticks.
+    A column that `is_average` is a mean or a share over each person's rows, and none of the user's.
     """
 
     name: str
@@ -53,6 +54,7 @@ class Column:
     part_of: str = ""
     is_option: bool = False
     is_survey_weight: bool = False
+    is_average: bool = False
 
     def __repr__(self) -> str:
         # Labels may be rare, and a repr ends up in logs and tracebacks.

@@ -94,9 +94,10 @@ class Measure:
         elif self.only:
             what += f" for {level.table.columns[self.only[0]].labels[int(self.only[1])]!r}"
         name = Derived.of(f"{self.name} ({summary})", how, what, own.owner)
-        if self.is_coarse and summary in (Summary.MEAN, Summary.SHARE):
-            return Column(name, Kind.NUMBER, True, 0.01, 2)
-        return Column(name, own.kind, True, own.step, own.decimals)
+        is_average = summary in (Summary.MEAN, Summary.SHARE)
+        if self.is_coarse and is_average:
+            return Column(name, Kind.NUMBER, True, 0.01, 2, is_average=True)
+        return Column(name, own.kind, True, own.step, own.decimals, is_average=is_average)
 
 
 @dataclass(frozen=True, eq=False)
