@@ -53,3 +53,18 @@ def surveyed(rows, seed=0):
 
 def synthetic(table, seed=0, **options):
     return sosie.synthesize(table, seed=seed, audit=False, **options).table
+
+
+def diagnoses(rows, codes, seed=0):
+    """Codes with a long tail. Each has its own name, and one of eight chapters that age follows."""
+    rng, chances = np.random.default_rng(seed), 1 / np.arange(1, codes + 1)
+    held = rng.choice(codes, rows, p=chances / chances.sum())
+    letters = str.maketrans("0123456789", "abcdefghij")
+    return pl.DataFrame(
+        {
+            "age": rng.integers(20, 60, rows) + 5 * (held % 8),
+            "code": [f"{'ABCDEFGH'[n % 8]}{10 + n // 8}.{n % 7}" for n in held],
+            "illness": [f"illness {n}".translate(letters) for n in held],
+            "chapter": [f"chapter {'ABCDEFGH'[n % 8]}" for n in held],
+        }
+    )

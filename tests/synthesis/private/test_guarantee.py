@@ -15,7 +15,7 @@ import pyreadstat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_up import people
+from made_up import diagnoses, people
 
 import sosie
 from sosie.synthesis.private import curator
@@ -54,9 +54,9 @@ def generated(seed):
     return table, float(rng.choice([0.01, 1, 10, 100]))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(13))
 def test_the_noise_that_is_drawn_adds_up_to_the_budget(seed, monkeypatch):
-    tables, rates, noisy = [], [], Curator._noisy
+    tables, choices, noisy, choose = [], [], Curator._noisy, Curator._choose
     gaussian, choice = curator.discrete_gaussian, curator.exponential_choice
 
     def counted(self, counts, cost, step):
@@ -71,13 +71,18 @@ def test_the_noise_that_is_drawn_adds_up_to_the_budget(seed, monkeypatch):
         tables[-1].append((variance, gaussian(variance, source)))
         return tables[-1][-1][1]
 
+    def chosen(scores, rate, source):
+        choices[-1].append(rate)
+        return choice(scores, rate, source)
+
     monkeypatch.setattr(Curator, "_noisy", counted)
+    monkeypatch.setattr(Curator, "_choose", lambda *asked: choices.append([]) or choose(*asked))
     monkeypatch.setattr(curator, "discrete_gaussian", drawn)
-    monkeypatch.setattr(
-        curator, "exponential_choice", lambda s, r, source: rates.append(r) or choice(s, r, source)
-    )
-    table, epsilon = generated(seed)
+    monkeypatch.setattr(curator, "exponential_choice", chosen)
+    table, epsilon = generated(seed) if seed < 12 else (diagnoses(5_000, 60), 10)
     release = sosie.synthesize(table, epsilon=epsilon, seed=seed)
+    # A person takes part in one of the choices that are made together, as `Replay` checks.
+    rates = map(max, choices)
     cost = sum(1 / (2 * min(draws)[0]) for draws in tables) + sum((2 * r) ** 2 / 8 for r in rates)
     rho = Budget(epsilon).rho
     assert 0.99 * rho < cost <= rho == release.guarantee.rho
@@ -141,7 +146,7 @@ class Replay:
         self.folder, self.first, self.again, self.moves = folder, [], None, []
         for name, distance in (
             ("_noisy", lambda d: abs(d).sum()),
-            ("_choose", lambda d: np.ptp(d) / 2),
+            ("_choose", lambda d: np.ptp(d, axis=1).sum() / 2),
         ):
             monkeypatch.setattr(Curator, name, self.answering(getattr(Curator, name), distance))
 
@@ -152,9 +157,9 @@ class Replay:
                 self.first.append((true, cost, np.copy(given)))
                 return given
             before, paid, given = next(self.again)
-            assert (len(true), cost) == (len(before), paid)
+            assert (true.shape, cost) == (before.shape, paid)
             self.moves.append(distance(true - before))
-            return given if given.ndim else int(given)
+            return given
 
         return answer
 
@@ -257,6 +262,14 @@ def test_one_odd_code_reaches_nothing_but_one_count_of_each_answer(replay, odd):
     assert replay.compare(table, person.vstack(table)) == 1
     made = pl.read_csv(replay.folder / "out.csv", infer_schema=False)
     assert all(column.str.ends_with("*").mean() > 0.5 for column in made)
+
+
+@pytest.mark.parametrize("name", ["illness a", "illness b", "nobody else's"])
+def test_one_person_against_a_lookup_moves_one_choice_and_one_count(replay, name):
+    table = diagnoses(3_000, 30)
+    person = table.filter(illness="illness a").head(1).with_columns(illness=pl.lit(name))
+    assert replay.compare(table, person.vstack(table)) == 1
+    assert any(true.ndim == 2 and len(true) > 10 for true, _, _ in replay.first)
 
 
 def test_types_and_categories_of_a_frame_reach_nothing(replay):

@@ -2,7 +2,7 @@
 answers, and charges each to the budget.
 
 A person is one row here. Each answer is a set of counts to which a person adds at most 1, in one
-place, or a choice by scores that a person moves within a range of 2.
+place, or choices by scores, of which a person moves those of one choice, within a range of 2.
 """
 
 import math
@@ -13,6 +13,7 @@ from statistics import NormalDist
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.families import fall_back
@@ -84,6 +85,7 @@ class Curator:
             is_date = self.header.columns[name].kind is Kind.DATE
             self._cells[name] = Texts(spelt_out(texts) if is_date else texts), codes
         self._unlisted = {(name, kind) for name in self._cells for kind in _LISTS}
+        self._bins: dict[str, tuple[NDArray[np.unsignedinteger], int]] = {}
         self._groups: dict[str, Groups] = {}
         self._sizes: dict[str, int] = {}
         self._counted: tuple[tuple[str, ...], Ints] | None = None
@@ -192,9 +194,11 @@ class Curator:
         return self._noisy(_tally(bins.place(cells)[codes], len(bins)), cost, step)
 
     def group(self, name: str, bins: Bins, groups: Ints) -> None:
-        """From now on, the column is known by the group of each row's bin. This tells nothing."""
+        """From now on, the column is known by each row's bin and its group. This tells nothing."""
         cells, codes = self._cells.pop(name)
-        self._groups[name] = groups[bins.place(cells)].astype(np.uint8)[codes]
+        places = (bins.place(cells) % len(bins)).astype(np.min_scalar_type(len(bins)))
+        self._bins[name] = places[codes], len(bins)
+        self._groups[name] = groups[places].astype(np.uint8)[codes]
         self._sizes[name] = int(groups.max()) + 1
 
     def count_pair(
@@ -209,12 +213,26 @@ class Curator:
     ) -> int:
         """A table that is far from the `expected` Burt table, after its penalty."""
         scores = tables.distances(self._burt_table(tables.names) - expected) - penalties
-        return self._choose(scores, cost, "pairs")
+        return int(self._choose(scores[None], cost, "pairs")[0])
 
     def choose_quadrant(self, quadrants: Quadrants, expected: Ints, cost: Fraction) -> int:
         """A quadrant that is `expected` to hold many people, and holds few."""
         scores = expected - 2 * quadrants.counts(self._burt_table(quadrants.names))
-        return self._choose(scores, cost, "corners")
+        return int(self._choose(scores[None], cost, "corners")[0])
+
+    def choose_lookup(self, source: str, target: str, cost: Fraction) -> Ints:
+        """For each bin of `source`, a bin of `target` that many of its people are in."""
+        (one, rows), (other, width) = self._bins[source], self._bins[target]
+        table = np.bincount(one.astype(np.int64) * width + other, minlength=rows * width)
+        return self._choose(2 * table.reshape(rows, width), cost, "pairs")
+
+    def count_exceptions(
+        self, source: str, target: str, lookup: Ints, parts: Ints, cost: Fraction
+    ) -> Floats:
+        """The people who contradict the lookup, by the part that their bin of `source` is in."""
+        (one, _), (other, _) = self._bins[source], self._bins[target]
+        counts = _tally(parts[one[lookup[one] != other]], int(parts.max()) + 1)
+        return self._noisy(counts, cost, "pairs")
 
     def _outside(self, name: str, known: Bins) -> tuple[Texts, Ints]:
         cells, codes = self._cells[name]
@@ -246,10 +264,11 @@ class Curator:
         noisy = [count + discrete_gaussian(variance, self._random) for count in counts.tolist()]
         return np.array(noisy, np.float64)
 
-    def _choose(self, scores: Ints, cost: Fraction, step: str) -> int:
+    def _choose(self, scores: Ints, cost: Fraction, step: str) -> Ints:
+        """A position in each row of scores. One person moves one row, so one cost covers all."""
         self._pay(cost, step)
         rate = Fraction(math.isqrt(math.floor(2 * cost * _RATE_STEPS**2)), _RATE_STEPS)
-        return exponential_choice(scores, rate, self._random)
+        return np.array([exponential_choice(row, rate, self._random) for row in scores])
 
     def _pay(self, cost: Fraction, step: str) -> None:
         if not 0 < cost <= self.left:

@@ -70,7 +70,7 @@ def learn(
     people, ragged, sigma = _count_people(curator, budget)
     columns = tuple(Grouping.of(m, people) for m in find_margins(curator, people, sigma, rho))
     rng = np.random.default_rng(seed)
-    records, pairs_sigma = fit_records(curator, columns, people, rng, progress)
+    records, lookups, pairs_sigma = fit_records(curator, columns, people, rng, progress)
     header = curator.header
     if not choices.columns and lack_a_header(tuple(c for c in columns if not c.margin.part_of)):
         names = {name: f"column {j}" for j, name in enumerate(header.columns, start=1)}
@@ -89,7 +89,7 @@ def learn(
         rows_sigma=sigma,
         pairs_sigma=pairs_sigma,
     )
-    return Model(header, guarantee, people, ragged, columns, records)
+    return Model(header, guarantee, people, ragged, columns, records, lookups)
 
 
 def _count_people(curator: Curator, budget: Budget) -> tuple[int, int, float]:

@@ -12,6 +12,7 @@ from sosie.synthesis.private.contingency import Groups
 from sosie.synthesis.private.groups import Grouping
 from sosie.synthesis.private.guarantee import Guarantee
 from sosie.synthesis.private.header import Header
+from sosie.synthesis.private.lookups import Lookup, obey
 from sosie.table.columns.cells import MISSING_WORDS, code_labels, distinct
 from sosie.table.columns.composite.shapes import Units
 from sosie.table.columns.date_spelling import DateSpelling
@@ -31,6 +32,7 @@ class Model:
     ragged: int
     columns: tuple[Grouping, ...]
     records: Groups
+    lookups: tuple[Lookup, ...]
 
     @property
     def forms(self) -> dict[str, ColumnForm]:
@@ -40,9 +42,10 @@ class Model:
         """Records are used again if they are too few, with new values within their groups."""
         size = len(self.records)
         chosen = rng.permutation(rng.permutation(size)[np.arange(rows) % size])
+        bins = [own.bins_of(self.records[chosen, j], rng) for j, own in enumerate(self.columns)]
+        obey(self.lookups, self.columns, bins, rng)
         drawn: dict[str, list[_Drawn]] = {}
-        for j, grouping in enumerate(self.columns):
-            margin, places = grouping.margin, grouping.bins_of(self.records[chosen, j], rng)
+        for margin, places in zip((own.margin for own in self.columns), bins, strict=True):
             piece = _Drawn(margin, places, margin.draw(places, rng))
             drawn.setdefault(margin.part_of or margin.name, []).append(piece)
         columns, values = zip(

@@ -1,9 +1,9 @@
 """Spend the rest of the budget on relations between columns, and fit records to what is learnt.
 
 Each round chooses the table that the records get most wrong, as AIM does (McKenna and others 2022).
-The last rounds look for structural zeros: combinations that records have and real people lack.
-The constants were tuned for the error in pairs and for impossible rows, on NIST's census excerpt
-and Adult. None bears on the guarantee.
+Some of the last rounds go to lookups, and others to structural zeros: combinations that records
+have and real people lack. The constants were tuned for the error in pairs and for impossible rows,
+on NIST's census excerpt and Adult. None bears on the guarantee.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ from sosie.synthesis.private.contingency import (
 )
 from sosie.synthesis.private.curator import Curator
 from sosie.synthesis.private.groups import Grouping
+from sosie.synthesis.private.lookups import Lookup, LookupSearch
 from sosie.synthesis.private.records import Records, Target
 
 ROUNDS = 2.5
@@ -63,8 +64,11 @@ def fit_records(
     people: int,
     rng: np.random.Generator,
     progress: Progress,
-) -> tuple[Groups, float]:
-    """Records with a group for each column, and the noise on a count. No budget is left."""
+) -> tuple[Groups, tuple[Lookup, ...], float]:
+    """Records with a group for each column, lookups, and the noise on a count.
+
+    No budget is left.
+    """
     for column in columns:
         curator.group(column.name, column.margin.bins, column.groups)
     varied = [column for column in columns if column.size > 1] or list(columns)
@@ -77,9 +81,11 @@ def fit_records(
     shares = {column.name: column.group_shares for column in columns}
     records = Records(shares, min(max(people, RECORDS[0]), RECORDS[1]), people, rng)
     records.targets += [_margin_target(column, people, sigma) for column in columns]
-    tables = None
+    tables, search = None, LookupSearch(curator, columns, records)
     for done in range(rounds):
         progress("Counting pairs of columns", done, rounds + 1)
+        if pair_rounds - width / 2 <= done < pair_rounds and search.try_next(cost):
+            continue
         if tables is None or len(varied) > width:
             seen = [varied[j] for j in np.sort(rng.permutation(len(varied))[:width])]
             tables = TwoWayTables(
@@ -95,7 +101,7 @@ def fit_records(
     records.grow(min(max(people, RECORDS[0]), RECORDS[2]))
     records.targets += _averaged_pairs(records, seen, sigma)
     records.fit(sigma * np.geomspace(*TEMPERATURES, SWEEPS[1]))
-    return records.groups, sigma
+    return records.groups, tuple(search.found), sigma
 
 
 def _averaged_pairs(records: Records, columns: Sequence[Grouping], sigma: float) -> list[Target]:
