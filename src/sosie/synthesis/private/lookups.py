@@ -102,7 +102,7 @@ class LookupSearch:
         if len(bins.words) <= FEW_GROUPS or len(bins) * len(target.margin.bins) > MOST_CELLS:
             return False
         # Where no label is common the records show nothing, but a name has as many as its code.
-        own, other = (np.sum(~_is_mixed(each.margin.bins)) for each in (source, target))
+        own, other = (np.count_nonzero(~_is_mixed(c.margin.bins)) for c in (source, target))
         if len(bins) >= len(target.margin.bins) and abs(own - other) < 2 * np.sqrt(own):
             return True
         commonest = np.argsort(-source.shares * ~_is_mixed(bins))[:FEW_GROUPS]
