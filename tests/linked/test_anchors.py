@@ -113,3 +113,20 @@ def test_a_total_never_falls_and_a_test_of_under_k_people_is_kept():
     out = made(pl.DataFrame(real))
     assert out.select(c("dose").diff().over("person_id").min()).item() == 0
     assert out["rare"].count() == pytest.approx(rare.count(), rel=0.5)
+
+
+@pytest.mark.parametrize(("unit", "decimals"), [(DAY, 4), (DAY, 1), (HOUR, 1), (60, 0)])
+def test_a_length_fits_the_two_times_of_its_row(unit, decimals):
+    rng = np.random.default_rng(0)
+    who = np.arange(250).repeat(rng.integers(1, 5, 250))
+    came = 1.5e9 + 40 * DAY * np.arange(len(who)) % (3_000 * DAY) + rng.uniform(0, DAY, len(who))
+    length = ((c("left") - c("came")).dt.total_seconds() / unit).round(decimals)
+    stays = pl.DataFrame(
+        {
+            "patient_id": who + 1_000,
+            "came": moments(came),
+            "left": moments(came + rng.gamma(2, 2 * unit * (10 if unit < DAY else 1), len(who))),
+        }
+    )
+    out = made(stays.with_columns(length=length))
+    assert out.select(((c("length") - length).abs() <= 1.01 * 0.1**decimals).mean()).item() > 0.99

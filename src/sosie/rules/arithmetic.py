@@ -34,8 +34,9 @@ Terms = dict[int, float]
 _LOGARITHMS = ("log({})", "log10({})", "log({} + 1)", "log10({} + 1)")
 _SIGNS = {"1": "", "-1": "-"}
 _SPANS = {
+    1 / 1440: ("1440 * ({b} - {a})", "floor(1440 * ({b} - {a}))"),
     1 / 24: ("24 * ({b} - {a})", "floor(24 * ({b} - {a}))"),
-    1: ("{days}", "study_day({a}, {b})", "floor({b} - {a})", "floor({b} - {a}) + 1"),
+    1: ("{days}", "study_day({a}, {b})", "floor({b} - {a})", "floor({b} - {a}) + 1", "{b} - {a}"),
     7: ("({days}) / 7", "floor(({days}) / 7)", "floor(({days}) / 7) + 1"),
     YEAR: (
         *("age({a}, {b})", "floor(({days}) / 365.25)", "floor(({days}) / 365)"),
