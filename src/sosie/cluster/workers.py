@@ -54,6 +54,8 @@ class Workers:
             self.progress(stage, 0, len(futures))
             for future in as_completed(futures, loop=self.client.loop):
                 results[future.key] = result = future.result()
+                # Or the worker would keep the task's arguments, and grow with each block.
+                future.release()
                 if isinstance(result, Exception):
                     raise result
                 self.progress(stage, len(results), len(futures))
