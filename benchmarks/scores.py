@@ -157,8 +157,16 @@ def survey() -> str:
 def private() -> str:
     lines = run("census", "private", "declared", "planted", "game")
     found = (re.fullmatch(r"(.{11}) (\w+) +(\S+) +[<>]= \S+ +ok", line) for line in lines)
-    rows = ([f[1].strip(), f[2], f"{float(f[3]):.3g}"] for f in found if f)
-    return markdown(["Run", "Figure"], ["Value"], rows)
+    values = {(f[1].strip(), f[2]): float(f[3]) for f in found if f}
+    figures = list(dict.fromkeys(figure for name, figure in values if name == "epsilon 1"))
+    runs = ("epsilon 1", "epsilon 10")
+    rows = [[name, *(f"{values.pop((name, own)):.3g}" for own in figures)] for name in runs]
+    declared, adult = values.pop(("declared 1", "k_marginal")), values.pop(("adult 1", "tvd2"))
+    return (
+        f"{markdown(['Run'], figures, rows)}\n\n"
+        f"At epsilon 1, `declared` gets {declared:.0f}, and `tvd2` is {adult:.3f}. "
+        f"The highest figure of the other {len(values)} checks is {max(values.values()):g}."
+    )
 
 
 SECTIONS = {

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from sosie.stats.mixture import Candidate as Candidate
     from sosie.table import ReadOptions as ReadOptions
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that the command line starts without NumPy or polars.
 _NAMES = {
