@@ -227,12 +227,16 @@ class Curator:
         return self._choose(2 * table.reshape(rows, width), cost, "pairs")
 
     def count_exceptions(
-        self, source: str, target: str, lookup: Ints, parts: Ints, cost: Fraction
-    ) -> Floats:
-        """The people who contradict the lookup, by the part that their bin of `source` is in."""
-        (one, _), (other, _) = self._bins[source], self._bins[target]
-        counts = _tally(parts[one[lookup[one] != other]], int(parts.max()) + 1)
-        return self._noisy(counts, cost, "pairs")
+        self, source: str, target: str, lookup: Ints, is_plain: Bools, cost: Fraction
+    ) -> list[Floats]:
+        """The people who contradict the lookup: those in a plain bin of `source` by their group of
+        `target`, and the others by their bin."""
+        (one, _), (other, _), groups = self._bins[source], self._bins[target], self._sizes[target]
+        cells = np.where(
+            is_plain[one], self._groups[target], np.cumsum(~is_plain)[one] + groups - 1
+        )
+        counts = _tally(cells[lookup[one] != other], groups + int(np.sum(~is_plain)))
+        return np.split(self._noisy(counts, cost, "pairs"), [groups])
 
     def _outside(self, name: str, known: Bins) -> tuple[Texts, Ints]:
         cells, codes = self._cells[name]

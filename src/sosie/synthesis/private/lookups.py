@@ -4,16 +4,16 @@ Records know only a column's commonest labels, and those only roughly, so they p
 A lookup asks the curator for one value for each label, which needs far less than a whole table.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import permutations
 
 import numpy as np
 
-from sosie.arrays import Bools, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.families import POOLED, STAR
-from sosie.synthesis.private.bins import NOWHERE, Bins
+from sosie.synthesis.private.bins import NOWHERE
 from sosie.synthesis.private.budget import sigma_for
 from sosie.synthesis.private.curator import Curator
 from sosie.synthesis.private.groups import FEW_GROUPS, Grouping
@@ -21,14 +21,14 @@ from sosie.synthesis.private.records import Records
 
 MOST_CELLS = 10**7
 """The curator counts each pair of bins, and so many take 80 MB."""
-CHOICE = Fraction(2, 3)
-"""The part of a round that chooses the values. The rest counts the people who have another."""
 LIKELY = 0.5
 """A lookup is tried if, in the records, the commonest labels spare so much of the errors in
-guessing the other column (Goodman and Kruskal's lambda). A vain try costs one round."""
-SLIPS = 0.02
-"""So many of the people may contradict a lookup, beyond the noise. The values that are chosen for
-the rarest labels are sometimes wrong, which accounted for under 1% in made-up tables."""
+guessing the other column (Goodman and Kruskal's lambda)."""
+MOST_VAIN = 2
+"""Each try costs a round. After so many vain ones, only what the records suggest is tried."""
+MOST_AGAINST = 0.25
+"""A lookup holds if under this share of the people contradict it, even allowing for the noise.
+A judgement: beyond it, the records' own tables do as well."""
 TRADES = 60
 """Among twenty classes a trade suits one row in twenty, so these leave 5% of the rows unsuited."""
 
@@ -36,16 +36,24 @@ TRADES = 60
 @dataclass(frozen=True, eq=False)
 class Lookup:
     """Bin b of the column `source` goes with bin `values[b]` of `target`, or with any if that is
-    `NOWHERE`."""
+    `NOWHERE`. The share `exceptions[g]` of all people are in the target's group g instead."""
 
     source: int
     target: int
     values: Ints
+    exceptions: Floats
 
     def of(self, bins: Sequence[Ints], rows: Ints | slice) -> Ints:
         """The target's right bins in these rows. `bins` has an array for each column."""
         found = self.values[bins[self.source][rows]]
         return np.where(found == NOWHERE, bins[self.target][rows], found)
+
+    def applied(self, bins: Sequence[Ints], groups: Ints, rng: np.random.Generator) -> Ints:
+        """The target's new bins. As many rows keep theirs as there are real exceptions."""
+        drawn, right = bins[self.target], self.of(bins, slice(None))
+        against = np.bincount(groups[drawn], drawn != right, len(self.exceptions))
+        chances = self.exceptions * len(drawn) / np.maximum(against, 1)
+        return np.where(rng.random(len(drawn)) < chances[groups[drawn]], drawn, right)
 
 
 def obey(
@@ -71,61 +79,86 @@ def obey(
             takers, givers = (np.argsort(group + rng.random(len(rows))) for _ in range(2))
             bins[a][rows[takers]] = bins[a][rows[givers]]
         for lookup in own:
-            bins[lookup.target] = lookup.of(bins, slice(None))
+            bins[lookup.target] = lookup.applied(bins, columns[lookup.target].groups, rng)
 
 
 @dataclass(eq=False)
 class LookupSearch:
-    """Tries the lookups that the records suggest, each once, and keeps those `found` to hold."""
+    """Tries lookups, each once and at the `cost` of a round, and keeps those `found` to hold.
+
+    Half of the cost chooses the values, and half counts the people who have another.
+    """
 
     curator: Curator
     columns: Sequence[Grouping]
     records: Records
+    people: int
+    cost: Fraction
     found: list[Lookup] = field(default_factory=list)
     tried: set[tuple[int, int]] = field(default_factory=set)
 
-    def try_next(self, cost: Fraction) -> bool:
-        """Whether there was one to spend the cost on. Sources with most labels come first."""
-        sources, targets = {f.source for f in self.found}, {f.target for f in self.found}
-        by_size = sorted(range(len(self.columns)), key=lambda j: -len(self.columns[j].margin.bins))
-        for a, b in permutations([j for j in by_size if j not in targets], 2):
-            if b not in sources and (a, b) not in self.tried and self._is_likely(a, b):
-                self.tried.add((a, b))
-                self._ask(a, b, cost)
-                return True
-        return False
+    def try_next(self) -> bool:
+        """Whether there was one to spend a round on."""
+        tests = [self._is_suggested]
+        tests += [self._are_twins] * (len(self.tried) - len(self.found) < MOST_VAIN)
+        pair = next((pair for test in tests for pair in self._untried() if test(*pair)), None)
+        if pair:
+            self.tried.add(pair)
+            self._ask(*pair)
+        return pair is not None
 
-    def _is_likely(self, a: int, b: int) -> bool:
-        """A source with few labels needs no lookup, since its whole table can be counted."""
+    def _untried(self) -> Iterator[tuple[int, int]]:
+        """Sources and targets, those with most labels first. No target is a source too.
+
+        A source with few labels needs no lookup, since its whole table can be counted.
+        """
+        sources, targets = {f.source for f in self.found}, {f.target for f in self.found}
+        bins = [column.margin.bins for column in self.columns]
+        free = sorted({*range(len(bins))} - targets, key=lambda j: (-len(bins[j]), j))
+        for a, b in permutations(free, 2):
+            fits = len(bins[a].words) > FEW_GROUPS and len(bins[a]) * len(bins[b]) <= MOST_CELLS
+            if fits and b not in sources and (a, b) not in self.tried and self._room(a, b) > 0:
+                yield a, b
+
+    def _room(self, a: int, b: int) -> float:
+        """The most exceptions that may be counted. Under 0, the noise would hide too many."""
+        source, noise = self.columns[a], sigma_for(self.cost / 2) * self.columns[b].size ** 0.5
+        return float(MOST_AGAINST * self.people * (source.shares @ _is_plain(source)) - 3 * noise)
+
+    def _is_suggested(self, a: int, b: int) -> bool:
         source, target = self.columns[a], self.columns[b]
-        bins = source.margin.bins
-        if len(bins.words) <= FEW_GROUPS or len(bins) * len(target.margin.bins) > MOST_CELLS:
-            return False
-        # Where no label is common the records show nothing, but a name has as many as its code.
-        own, other = (np.count_nonzero(~_is_mixed(c.margin.bins)) for c in (source, target))
-        if len(bins) >= len(target.margin.bins) and abs(own - other) < 2 * np.sqrt(own):
-            return True
-        commonest = np.argsort(-source.shares * ~_is_mixed(bins))[:FEW_GROUPS]
+        commonest = np.argsort(-source.shares * _is_plain(source))[:FEW_GROUPS]
         table = self.records.table(source.coarsenings[0], target.coarsenings[0])
         table = table.reshape(source.size, -1)[np.unique(source.groups[commonest])]
         blind, told = table.sum(axis=0).max(), table.max(axis=1).sum()
         return bool(told - blind > LIKELY * (table.sum() - blind))
 
-    def _ask(self, a: int, b: int, cost: Fraction) -> None:
-        """The lookup holds where its exceptions are too few to be told from the noise."""
-        source, target, for_count = self.columns[a], self.columns[b], (1 - CHOICE) * cost
-        values = self.curator.choose_lookup(source.name, target.name, cost - for_count)
-        # The plain labels are judged together. Each family is apart: it may have several classes.
-        is_mixed = _is_mixed(source.margin.bins)
-        parts = np.where(is_mixed, np.cumsum(is_mixed), 0)
-        against = self.curator.count_exceptions(source.name, target.name, values, parts, for_count)
-        people = np.bincount(parts, source.margin.counts)
-        holds = against < 3 * sigma_for(for_count) + SLIPS * people
-        if holds[0]:
-            self.found.append(Lookup(a, b, np.where(holds[parts], values, NOWHERE)))
+    def _are_twins(self, a: int, b: int) -> bool:
+        """Where no label is common the records show nothing, but names are as many as codes."""
+        own, other = (np.count_nonzero(_is_plain(self.columns[j])) for j in (a, b))
+        return bool(other > FEW_GROUPS and abs(own - other) < 2 * np.sqrt(own))
+
+    def _ask(self, a: int, b: int) -> None:
+        """Exceptions among the plain labels are counted by the value that they have instead.
+        Each family is judged apart, since it may have one class or several."""
+        source, target, cost = self.columns[a], self.columns[b], self.cost / 2
+        values, is_plain = (
+            self.curator.choose_lookup(source.name, target.name, cost),
+            _is_plain(source),
+        )
+        by_group, by_bin = self.curator.count_exceptions(
+            source.name, target.name, values, is_plain, cost
+        )
+        if by_group.sum() < self._room(a, b):
+            clear, holds = 3 * sigma_for(cost), is_plain.copy()
+            most = np.minimum(clear, MOST_AGAINST * self.people * source.shares)
+            holds[~is_plain] = by_bin < most[~is_plain]
+            exceptions = by_group * (by_group > clear) / self.people
+            self.found.append(Lookup(a, b, np.where(holds, values, NOWHERE), exceptions))
 
 
-def _is_mixed(bins: Bins) -> Bools:
-    """The bins that stand for several values: ranges, families, the pool and what is missing."""
-    words = [word in ("", POOLED) or word.endswith(STAR) for word in bins.words]
-    return np.r_[bins.high > bins.low, np.array(words, bool)]
+def _is_plain(column: Grouping) -> Bools:
+    """The bins that stand for one value: no range, family, pool or missing value."""
+    bins = column.margin.bins
+    words = [word not in ("", POOLED) and not word.endswith(STAR) for word in bins.words]
+    return np.r_[bins.high == bins.low, np.array(words, bool)]

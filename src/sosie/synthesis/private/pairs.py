@@ -81,10 +81,10 @@ def fit_records(
     shares = {column.name: column.group_shares for column in columns}
     records = Records(shares, min(max(people, RECORDS[0]), RECORDS[1]), people, rng)
     records.targets += [_margin_target(column, people, sigma) for column in columns]
-    tables, search = None, LookupSearch(curator, columns, records)
+    tables, search = None, LookupSearch(curator, columns, records, people, cost)
     for done in range(rounds):
         progress("Counting pairs of columns", done, rounds + 1)
-        if pair_rounds - width / 2 <= done < pair_rounds and search.try_next(cost):
+        if pair_rounds - width <= done < pair_rounds and search.try_next():
             continue
         if tables is None or len(varied) > width:
             seen = [varied[j] for j in np.sort(rng.permutation(len(varied))[:width])]
