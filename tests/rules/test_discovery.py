@@ -6,6 +6,7 @@ from ruled import CASES, ruled, unruled
 from sosie import InputError
 from sosie.rules import find_rules
 from sosie.rules.bounds import LinearBound, Ranges
+from sosie.rules.exclusions import Limits
 from sosie.table import load
 
 
@@ -23,7 +24,9 @@ def test_a_planted_rule_is_found_and_reads_back(name, errors):
     for rule, read in zip(found, again, strict=True):
         assert read.text == rule.text
         # Bounds are blurred anew, so the few people at their ends may change sides.
-        blurred = 8 * isinstance(rule, Ranges | LinearBound)
+        # So may those of a thin pair that was not planted, since its floor is drawn anew.
+        is_thin = isinstance(rule, Limits) and rule.text != CASES[name].rule
+        blurred = 8 * (is_thin or isinstance(rule, Ranges | LinearBound))
         assert np.sum(rule.broken(table.values) != read.broken(table.values)) <= blurred
 
 
