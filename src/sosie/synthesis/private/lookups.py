@@ -5,7 +5,7 @@ A lookup asks the curator for one value for each label, which needs far less tha
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import permutations
 
@@ -17,7 +17,6 @@ from sosie.synthesis.private.bins import NOWHERE
 from sosie.synthesis.private.budget import sigma_for
 from sosie.synthesis.private.curator import Curator
 from sosie.synthesis.private.groups import FEW_GROUPS, Grouping
-from sosie.synthesis.private.records import Records
 
 MOST_CELLS = 10**7
 """The curator counts each pair of bins, and so many take 80 MB."""
@@ -82,78 +81,77 @@ def obey(
             bins[lookup.target] = lookup.applied(bins, columns[lookup.target].groups, rng)
 
 
-@dataclass(eq=False)
 class LookupSearch:
     """Tries lookups, each once and at the `cost` of a round, and keeps those `found` to hold.
 
     Half of the cost chooses the values, and half counts the people who have another.
     """
 
-    curator: Curator
-    columns: Sequence[Grouping]
-    records: Records
-    people: int
-    cost: Fraction
-    found: list[Lookup] = field(default_factory=list)
-    tried: set[tuple[int, int]] = field(default_factory=set)
+    def __init__(
+        self, curator: Curator, columns: Sequence[Grouping], people: int, cost: Fraction
+    ) -> None:
+        self.found: list[Lookup] = []
+        self._curator, self._columns, self._people, self._half = curator, columns, people, cost / 2
+        self._sigma = sigma_for(self._half)
+        self._plain = [_is_plain(column) for column in columns]
+        self._tried: set[tuple[int, int]] = set()
 
-    def try_next(self) -> bool:
-        """Whether there was one to spend a round on."""
-        tests = [self._is_suggested]
-        tests += [self._are_twins] * (len(self.tried) - len(self.found) < MOST_VAIN)
-        pair = next((pair for test in tests for pair in self._untried() if test(*pair)), None)
-        if pair:
-            self.tried.add(pair)
-            self._ask(*pair)
-        return pair is not None
+    def try_next(self, seen: Sequence[Grouping], burt: Ints) -> bool:
+        """Whether there was one to spend a round on, among the columns `seen` in this round.
+        `burt` is their Burt table in the records."""
+        among = [self._columns.index(column) for column in seen]
+        ends = np.cumsum([column.size for column in seen])
+        spans = dict(zip(among, map(slice, np.r_[0, ends[:-1]], ends), strict=True))
+        untried = [*self._untried(among)]
+        pairs = [(a, b) for a, b in untried if self._is_suggested(a, burt[spans[a], spans[b]])]
+        if not pairs and len(self._tried) - len(self.found) < MOST_VAIN:
+            pairs = [(a, b) for a, b in untried if self._are_twins(a, b)]
+        if pairs:
+            self._tried.add(pairs[0])
+            self._ask(*pairs[0])
+        return bool(pairs)
 
-    def _untried(self) -> Iterator[tuple[int, int]]:
+    def _untried(self, among: Sequence[int]) -> Iterator[tuple[int, int]]:
         """Sources and targets, those with most labels first. No target is a source too.
 
         A source with few labels needs no lookup, since its whole table can be counted.
         """
         sources, targets = {f.source for f in self.found}, {f.target for f in self.found}
-        bins = [column.margin.bins for column in self.columns]
-        free = sorted({*range(len(bins))} - targets, key=lambda j: (-len(bins[j]), j))
-        for a, b in permutations(free, 2):
+        bins = {j: self._columns[j].margin.bins for j in among if j not in targets}
+        for a, b in permutations(sorted(bins, key=lambda j: -len(bins[j])), 2):
             fits = len(bins[a].words) > FEW_GROUPS and len(bins[a]) * len(bins[b]) <= MOST_CELLS
-            if fits and b not in sources and (a, b) not in self.tried and self._room(a, b) > 0:
+            if fits and b not in sources and (a, b) not in self._tried and self._room(a, b) > 0:
                 yield a, b
 
     def _room(self, a: int, b: int) -> float:
         """The most exceptions that may be counted. Under 0, the noise would hide too many."""
-        source, noise = self.columns[a], sigma_for(self.cost / 2) * self.columns[b].size ** 0.5
-        return float(MOST_AGAINST * self.people * (source.shares @ _is_plain(source)) - 3 * noise)
+        people = self._people * (self._columns[a].shares @ self._plain[a])
+        return float(MOST_AGAINST * people - 3 * self._sigma * self._columns[b].size ** 0.5)
 
-    def _is_suggested(self, a: int, b: int) -> bool:
-        source, target = self.columns[a], self.columns[b]
-        commonest = np.argsort(-source.shares * _is_plain(source))[:FEW_GROUPS]
-        table = self.records.table(source.coarsenings[0], target.coarsenings[0])
-        table = table.reshape(source.size, -1)[np.unique(source.groups[commonest])]
+    def _is_suggested(self, a: int, table: Ints) -> bool:
+        """`table` counts the records by their groups of column a and of another."""
+        source = self._columns[a]
+        commonest = np.argsort(-source.shares * self._plain[a])[:FEW_GROUPS]
+        table = table[np.unique(source.groups[commonest])]
         blind, told = table.sum(axis=0).max(), table.max(axis=1).sum()
         return bool(told - blind > LIKELY * (table.sum() - blind))
 
     def _are_twins(self, a: int, b: int) -> bool:
         """Where no label is common the records show nothing, but names are as many as codes."""
-        own, other = (np.count_nonzero(_is_plain(self.columns[j])) for j in (a, b))
+        own, other = (np.count_nonzero(self._plain[j]) for j in (a, b))
         return bool(other > FEW_GROUPS and abs(own - other) < 2 * np.sqrt(own))
 
     def _ask(self, a: int, b: int) -> None:
         """Exceptions among the plain labels are counted by the value that they have instead.
         Each family is judged apart, since it may have one class or several."""
-        source, target, cost = self.columns[a], self.columns[b], self.cost / 2
-        values, is_plain = (
-            self.curator.choose_lookup(source.name, target.name, cost),
-            _is_plain(source),
-        )
-        by_group, by_bin = self.curator.count_exceptions(
-            source.name, target.name, values, is_plain, cost
-        )
+        names, is_plain = (self._columns[a].name, self._columns[b].name), self._plain[a]
+        values = self._curator.choose_lookup(*names, self._half)
+        by_group, by_bin = self._curator.count_exceptions(*names, values, is_plain, self._half)
         if by_group.sum() < self._room(a, b):
-            clear, holds = 3 * sigma_for(cost), is_plain.copy()
-            most = np.minimum(clear, MOST_AGAINST * self.people * source.shares)
+            clear, holds = 3 * self._sigma, is_plain.copy()
+            most = np.minimum(clear, MOST_AGAINST * self._people * self._columns[a].shares)
             holds[~is_plain] = by_bin < most[~is_plain]
-            exceptions = by_group * (by_group > clear) / self.people
+            exceptions = by_group * (by_group > clear) / self._people
             self.found.append(Lookup(a, b, np.where(holds, values, NOWHERE), exceptions))
 
 

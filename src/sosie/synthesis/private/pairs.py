@@ -81,17 +81,17 @@ def fit_records(
     shares = {column.name: column.group_shares for column in columns}
     records = Records(shares, min(max(people, RECORDS[0]), RECORDS[1]), people, rng)
     records.targets += [_margin_target(column, people, sigma) for column in columns]
-    tables, search = None, LookupSearch(curator, columns, records, people, cost)
+    tables, search = None, LookupSearch(curator, columns, people, cost)
     for done in range(rounds):
         progress("Counting pairs of columns", done, rounds + 1)
-        if pair_rounds - width <= done < pair_rounds and search.try_next():
-            continue
         if tables is None or len(varied) > width:
             seen = [varied[j] for j in np.sort(rng.permutation(len(varied))[:width])]
             tables = TwoWayTables(
                 [coarsening for column in seen for coarsening in column.coarsenings]
             )
         burt = burt_table(records.columns(tables.names), [column.size for column in seen])
+        if pair_rounds - width <= done < pair_rounds and search.try_next(seen, burt):
+            continue
         expected, target = np.round(records.scale * burt).astype(np.int64), None
         if done >= pair_rounds:
             target = _structural_zero(curator, seen, expected, people, cost, sigma)
