@@ -31,6 +31,8 @@ WORKER_BYTES = 2**30
 _LOCAL_SETTINGS: dict[str, Any] = {
     # Dask would have workers hand back each freed array at once, and pay for its pages again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # Linux would round arrays up to pages of 2 MB, and fill the holes between them.
+    "distributed.nanny.pre-spawn-environ.NUMPY_MADVISE_HUGEPAGE": "0",
     # These pages show logs and errors to every user of the machine, without the run's key.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -56,6 +58,7 @@ class Workers:
                 results[future.key] = result = future.result()
                 # Or the worker would keep the task's arguments, and grow with each block.
                 future.release()
+                hand_back_memory()
                 if isinstance(result, Exception):
                     raise result
                 self.progress(stage, len(results), len(futures))
