@@ -341,3 +341,17 @@ def test_a_table_expanded_from_counts_is_not_taken_for_visits():
     assert (
         read(table.with_columns(cost=rng.lognormal(8, 1, table.height).round())).histories is None
     )
+
+
+@pytest.mark.parametrize("place", [0, 3])
+def test_an_income_that_tells_people_apart_is_no_key(place):
+    def is_kept(seed):
+        table = visits(100, 4, seed)
+        order = table.drop("who", "income").columns
+        order.insert(place, "x")
+        income = np.random.default_rng(seed).lognormal(10.4, 0.3, 100).round()[table["who"]]
+        source = read(table.with_columns(x=income).select(order))
+        assert same_people(source.first, table["who"]) > 0.95
+        return "x" in source.table.names
+
+    assert np.mean([is_kept(seed) for seed in range(20)]) > 0.7

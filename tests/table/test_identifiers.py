@@ -147,3 +147,11 @@ def test_names_that_many_people_share_are_left_out_under_a_heading_for_somebody(
     ages = np.random.default_rng(1).integers(18, 90, ROWS)
     table = pl.DataFrame({"seen by": pick(FIRST_NAMES), "age": ages})
     assert load(table).identifiers == ("seen by",)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_time"),
+    [("candidate", False), ("overtime", False), ("eventtime", True), ("updated", True)],
+)
+def test_long_numbers_stay_only_under_a_heading_that_names_a_time(name, is_time):
+    assert left_out(name, draw(16 * 10**8, 17 * 10**8)) == ([] if is_time else [name])

@@ -4,7 +4,7 @@ Each column gets a role here: it is kept, left out, a survey weight, or replaced
 identifiers, which `with_invented` puts back into the synthetic table.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -34,13 +34,12 @@ from sosie.table.columns.people.persons import (
     refuse_many_repeats,
 )
 from sosie.table.columns.schema import Column, Kind, Schema, Table
+from sosie.table.columns.thresholds import NEARLY_ALL
 from sosie.table.columns.weights import check_survey_weight, looks_like_survey_weight, suggestion
 from sosie.table.files.read import Input, read_input
 
 MIN_ROWS = 2 * FLOORS.leaf
 """With fewer people, no tree could split them into two leaves."""
-MOST_ALONE = 0.95
-"""The share of a key's values that are one person's, slips apart. A list of codes has far less."""
 _OWN_KEY = Sign("named like a key, and each value is one person's", OnePerson.NEVER)
 _DEFAULTS = ReadOptions()
 _NO_CHOICES = Choices()
@@ -142,12 +141,10 @@ def assign_roles(given: Input, choices: Choices, *, search: bool = True) -> Sour
     """Without `search`, people who repeat are found by their identifiers alone."""
     check_part_names(given.readings)
     choices.check_names([reading.column.name for reading in given.readings])
-    # A measure that could not be read would pass for a different text in each row.
-    read = [r for r in given.readings if all(note.code != "unreadable" for note in r.notes)]
-    signs = {r.column.name: s for r in read if (s := find_sign(r.column, r.values))}
     weights = [name for name, c in choices.columns.items() if c.role is Role.SURVEY_WEIGHT]
-    signs = {name: sign for name, sign in signs.items() if name not in weights}
-    signs |= dict(_namesakes(given.readings, signs))
+    # A measure that could not be read would pass for a different text in each row.
+    read = (r for r in given.readings if all(note.code != "unreadable" for note in r.notes))
+    signs = _find_signs(r for r in read if r.column.name not in weights)
     declared = {name: c.person for name, c in choices.columns.items() if c.person is not None}
     persons = find_persons(given.readings, signs, declared, search=search)
     signs |= dict.fromkeys(persons.shared, SHARED)
@@ -158,38 +155,26 @@ def assign_roles(given: Input, choices: Choices, *, search: bool = True) -> Sour
     return _assemble(given, choices, signs, persons)
 
 
-def _namesakes(
-    readings: Sequence[Reading], signs: Mapping[str, Sign]
-) -> Iterator[tuple[str, Sign]]:
-    """What only looks like a key shows nobody twice, if no two such rows have one date of birth."""
-    dates = (r for r in readings if r.column.kind is Kind.DATE)
-    born = next((r for r in dates if headings.BIRTH.search(headings.words(r.column.name))), None)
-    for reading in readings:
-        sign = signs.get(reading.column.name)
-        if born and sign and sign.one_person is OnePerson.LIKELY:
-            rows = pl.DataFrame({"key": reading.values, "born": born.values}).drop_nans("key")
-            shared = rows.filter(pl.col("key").is_duplicated())
-            if len(shared) and len(shared.drop_nans().unique()) == len(shared):
-                yield reading.column.name, replace(sign, one_person=OnePerson.PERHAPS)
+def _find_signs(readings: Iterable[Reading]) -> dict[str, Sign]:
+    return {r.column.name: sign for r in readings if (sign := find_sign(r.column, r.values))}
 
 
 def assign_roles_by(given: Input, choices: Choices, keys: Iterable[str], person: Ints) -> Source:
     """For one of several linked tables, whose `keys` have shown each row's person."""
     check_part_names(given.readings)
-    signs = {r.column.name: s for r in given.readings if (s := find_sign(r.column, r.values))}
     linking = dict.fromkeys(keys, replace(BY_VALUES, reason="it links the tables"))
-    signs = {r.column.name: _OWN_KEY for r in given.readings if _is_own_key(r, person)} | signs
+    own = {r.column.name: _OWN_KEY for r in given.readings if _is_own_key(r, person)}
     persons = Persons(dict.fromkeys(linking, person.astype(np.float64)), (), None)
-    return _assemble(given, choices, signs | linking, persons)
+    return _assemble(given, choices, own | _find_signs(given.readings) | linking, persons)
 
 
 def _is_own_key(reading: Reading, person: Ints) -> bool:
     """Whether it numbers stays or samples, say, whose table is not given, on however many rows."""
-    if not headings.KEY.search(headings.words(reading.column.name)):
+    if not headings.named(reading.column.name, headings.KEY):
         return False
     rows = pl.DataFrame({"key": reading.values, "person": person}).drop_nans().unique()
     alone = rows["key"].is_unique()
-    return alone.sum() >= max(FLOORS.show, MOST_ALONE * len(rows))
+    return alone.sum() >= max(FLOORS.show, NEARLY_ALL * len(rows))
 
 
 def one_row_each(whole: Source) -> Source:
@@ -234,25 +219,20 @@ def _assemble(
     first = persons.first(len(given.readings[0].values))
     own = {r.column.name: r.values for r in given.readings}
     # Without a key or an age, the rows that share a name may be one person's, and not show it.
-    if persons.keys or any(map(headings.named_as_age, own)):
+    if persons.keys or any(headings.named(name, headings.AGE, headings.BIRTH) for name in own):
         signs = {name: sign for name, sign in signs.items() if still_holds(sign, own[name], first)}
     for reading in given.readings:
         name = reading.column.name
         choice, sign = choices.columns.get(name, Choice()), signs.get(name)
         roles[name] = role = choice.role or (Role.DROP if sign else Role.KEEP)
-        if role is Role.SURVEY_WEIGHT:
-            check_survey_weight(reading)
-            columns.append(replace(reading.column, weight=choice.weight, is_survey_weight=True))
-            kept.append(replace(reading, column=columns[-1]))
-        elif role is Role.KEEP:
-            read = reading if choice.kind else with_codes(reading, given.readings, first)
-            for part in showable_parts(read, first):
-                columns.append(replace(part.column, weight=choice.weight))
-                kept.append(replace(part, column=columns[-1]))
-        else:
+        if role in (Role.DROP, Role.INVENT):
             reason = _reason(role, sign)
             columns.append(Column(name, Kind.IDENTIFIER, reading.column.has_missing, reason=reason))
             left_out.append(reading)
+        else:
+            parts = _kept_parts(reading, choice, given.readings, first)
+            columns += [part.column for part in parts]
+            kept += parts
         notes += _notes(name, role, sign)
         if choice.role is None and looks_like_survey_weight(reading):
             notes.append(suggestion(name))
@@ -274,6 +254,18 @@ def _assemble(
     )
     source = leave_out(source, find_details(table, source.form), choices)
     return leave_out(source, find_references(source.table, source.keys), choices)
+
+
+def _kept_parts(
+    reading: Reading, choice: Choice, others: Sequence[Reading], person: Ints
+) -> list[Reading]:
+    if choice.role is Role.SURVEY_WEIGHT:
+        check_survey_weight(reading)
+        parts = [replace(reading, column=replace(reading.column, is_survey_weight=True))]
+    else:
+        read = reading if choice.kind else with_codes(reading, others, person)
+        parts = showable_parts(read, person)
+    return [replace(part, column=replace(part.column, weight=choice.weight)) for part in parts]
 
 
 def without_references(sources: Sequence[Source], choices: Sequence[Choices]) -> list[Source]:
@@ -343,24 +335,17 @@ def _reason(role: Role, sign: Sign | None) -> str:
 
 
 def _notes(name: str, role: Role, sign: Sign | None) -> list[Note]:
+    asked = "as the schema asks"
     if role is Role.INVENT:
-        return [
-            Note("role", f"Replaced {name!r} by made-up identifiers, as the schema asks.", name)
-        ]
-    if role is Role.DROP:
-        why = f"an identifier: {sign.reason}" if sign else "as the schema asks"
-        note = Note("role", f"Left out {name!r}, {why}.", name)
-        note.kind = "identifier" if sign else note.kind
-        return [note]
-    if sign:
-        return [
-            Note(
-                "role",
-                f"Kept {name!r}, as the schema asks, but it may be an identifier: {sign.reason}.",
-                name,
-            )
-        ]
-    return []
+        return [Note("role", f"Replaced {name!r} by made-up identifiers, {asked}.", name)]
+    if sign is None:
+        return [Note("role", f"Left out {name!r}, {asked}.", name)] if role is Role.DROP else []
+    why = f"an identifier: {sign.reason}"
+    if role is not Role.DROP:
+        return [Note("role", f"Kept {name!r}, {asked}, but it may be {why}.", name)]
+    note = Note("role", f"Left out {name!r}, {why}.", name)
+    note.kind = "identifier"
+    return [note]
 
 
 def with_invented(

@@ -76,11 +76,8 @@ def _are_codes(reading: Reading, others: Sequence[Reading], person: Ints) -> boo
     if headings.names_a_code_surely(name) or heading.endswith("id" if is_narrow else " id"):
         return True
     is_named = headings.may_be_code(name)
-    if any(
-        _pairs_with(other, reading.values, len(values) + 1)
-        for other in others
-        if other.column.is_label
-    ):
+    labels = (other for other in others if other.column.is_label)
+    if any(_pairs_with(label, reading.values, len(values) + 1) for label in labels):
         # A fee goes with its treatment too, but is round.
         return is_named or bool(np.mean(values % 5 == 0) < 0.5)
     if not is_named and are_amounts(values, counts):
@@ -103,21 +100,24 @@ def are_amounts(values: Floats, counts: Ints) -> bool:
 
 
 def _are_scattered(values: Floats) -> bool:
-    """Whether the values lie evenly at random, or in clumps with wide gaps between them.
-
-    Amounts thin out towards their ends, or go in steps. Two at each end may mean "no answer".
-    """
+    """Amounts go in steps, or thin out towards their ends. Two at each end may mean "no answer"."""
     values = values[2:-2]
-    gaps, logs = np.diff(values), np.log(values)
+    gaps = np.diff(values)
     # Between random points, the median ratio of two gaps in a row is 3.
-    if np.median(np.abs(np.diff(np.log(gaps)))) < np.log(1.5) and np.median(gaps) > 1:
-        return False
+    in_steps = np.median(np.abs(np.diff(np.log(gaps)))) < np.log(1.5) and np.median(gaps) > 1
+    return not in_steps and scatter(values) > EVIDENCE
+
+
+def scatter(values: Floats) -> float:
+    """The log odds that sorted, distinct, positive numbers lie as codes do, and not in a bell:
+    evenly at random, or in clumps with wide gaps between them."""
+    logs = np.log(values)
     # Each is an entropy: the lower, the better that shape describes the values or their logarithms.
     spread = min(np.log(values.std()), np.log(logs.std()) + logs.mean())
     bell = spread + (np.log(2 * np.pi) + 1) / 2
     even = min(np.log(np.ptp(values)), np.log(np.ptp(logs)) + logs.mean())
-    clumps = np.log(gaps * len(values)).mean() + np.euler_gamma
-    return bool(len(values) * (bell - min(even, clumps + CLUMPED)) > EVIDENCE)
+    clumps = np.log(np.diff(values) * len(values)).mean() + np.euler_gamma
+    return float(len(values) * (bell - min(even, clumps + CLUMPED)))
 
 
 def _pairs_with(label: Reading, numbers: Floats, size: int) -> bool:

@@ -16,13 +16,7 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, Question
 from sosie.notes import Note
 from sosie.table.columns import dates, headings
-from sosie.table.columns.cells import (
-    LONGEST_SCALE,
-    Cells,
-    commonest,
-    fields_of,
-    sample_of,
-)
+from sosie.table.columns.cells import LONGEST_SCALE, Cells, commonest, fields_of, sample_of
 from sosie.table.columns.date_spelling import FIRST_SHORT_YEAR, DateSpelling
 from sosie.table.columns.options import DateOrder, ReadOptions
 from sosie.table.columns.thresholds import LEAST_COUNT, NEARLY_ALL
@@ -198,7 +192,7 @@ def _order_unknown(cells: Cells, unclear: Bools) -> InputError:
 
 def _first_year(name: str, years: pl.Series) -> int:
     """The century of short years: the column's years stay together, and no birth is to come."""
-    last = date.today().year if headings.BIRTH.search(headings.words(name)) else None
+    last = date.today().year if headings.named(name, headings.BIRTH) else None
     last = last or FIRST_SHORT_YEAR + 99
     short = years.filter(years.str.len_bytes() == 2).unique().cast(pl.Int64).to_numpy()
     held = np.sort(last - (last - short) % 100)
@@ -235,7 +229,8 @@ def _digit_dates(cells: Cells, declared: bool) -> list[str]:
     digits = sample.filter(sample.str.contains(r"^[0-9]{5,14}$|^[0-9]{8}[T_ ][0-9]{6}$"))
     if len(digits) * 2 <= len(sample) or (not declared and headings.names_no_value(cells.name)):
         return []
-    named, lengths = declared or headings.named_as_date(cells.name), digits.str.len_bytes()
+    named = declared or headings.named(cells.name, headings.DATE, headings.BIRTH)
+    lengths = digits.str.len_bytes()
     for pattern in _DIGIT_DATES:
         width = dates.digit_width(pattern)
         if lengths.is_between(width - 1, width).sum() * 2 <= len(lengths):
@@ -259,7 +254,7 @@ def _digit_dates(cells: Cells, declared: bool) -> list[str]:
 
 def _digit_times(cells: Cells, declared: bool) -> list[str]:
     """Times spread over several hours and through each, and unlike serial numbers they repeat."""
-    counts_days = headings.COUNTS_DAYS.search(headings.words(cells.name))
+    counts_days = headings.named(cells.name, headings.COUNTS_DAYS)
     is_unlikely = len(cells.words) <= LONGEST_SCALE or headings.names_no_value(cells.name)
     if not cells.mostly(r"^[0-9.]{1,6}$") or (not declared and (counts_days or is_unlikely)):
         return []

@@ -1,13 +1,11 @@
 """What a column's name suggests, in English, French, German, Spanish, Italian, Portuguese, Dutch.
 
-The patterns apply to `words(name)`. German and Dutch join their words, hence the open starts.
+`named` applies the patterns to `words(name)`. Open starts allow for German and Dutch compounds.
 """
 
 import re
 import unicodedata
 from functools import lru_cache
-
-import polars as pl
 
 _WHO = (
     "patient|patiente|paciente|paziente|utente|pat|person|personne|persona|pessoa|persoon|pers"
@@ -128,6 +126,7 @@ _CLASSIFIED = re.compile(
     r"(industry|occ|occupation|profession|diagnos(is|tic|e|tico|i)|dx|county|district|country"
     r"|tract|municipality|commune|city|town|nationality|birthplace|language|beruf|beroep|branche"
     r"|gemeinde|gemeente|comune|municipio|ocupacion|ocupacao|professione|profesion|profissao)$"
+    rf"|{_CODE.pattern}$|^(codigo|codice|code d[eu]?)\b"
 )
 QUANTITY = re.compile(
     r"\b(count|amount|bill|cost|price|minutes|calls|score|total|of|income|salary|wage|revenue?"
@@ -139,13 +138,20 @@ _MEASURE = re.compile(
     r"|enrol+ment|beds|gdp|taille|prix|preis|precio|prezzo|preco|prijs)\b|population|habitant"
     r"|einwohner|inwoners|abitanti"
 )
-MOMENT = re.compile(r"time|date|epoch|\b(at|ts)$")
+# Headings glue their words together, as in `futime`. These are ordinary words, and name no time.
+_NO_TIME = (
+    r"(?<!full )(?<!part )\b(?!((over|full|part|mari|vic|es|ul|legi)time|visitor|visiteur"
+    r"|(\w+[dlmu]i|man|se|accommo)dated?|(teil|voll)zeit|(deel|vol|al)tijd)s?\b)"
+)
+_TIME = r"time|date|\w*(time|date)(s|d|stamp)?\b"
+MOMENT = re.compile(rf"{_NO_TIME}({_TIME})|epoch|\b(at|ts)$")
 WAVE = re.compile(
     r"\b(t|yr|years?|months?|weeks?|days?|waves?|rounds?|periods?|periodes?|periodo|occasion|trial"
     r"|session|quarter|annee|mois|semaine|jours?|vague|temps|jahr|monat|woche|tag|welle|besuch"
     r"|ano|mes|semana|dia|ola|fecha|tiempo|anno|mese|settimana|giorno|ondata|tempo|onda"
-    r"|jaar|maand|dag|golf|bezoek)\b|time|date|visit|datum|zeit|tijd"
+    rf"|jaar|maand|dag|golf|bezoek)\b|{_NO_TIME}({_TIME}|\w*(visit|datum|zeit|tijd))"
 )
+"""Whatever may order a person's rows."""
 DURATION = re.compile(r"\b(years|months|weeks|days|jours|times|visits|since|lead|per)\b")
 COUNTS_DAYS = re.compile(
     r"^(?!.*(time|hour|heure|hora|zeit)).*\b((day|week|month|jour|semaine|dia|tage?)s?$|days|weeks)"
@@ -178,7 +184,7 @@ BODY = re.compile(
 SEX = re.compile(r"\b(sex[eo]?|sesso|gender|genre|genero|genere|geschlecht|geslacht|fe?male)\b")
 AGE = re.compile(r"\b(age|alter|edad|eta|idade|leeftijd)\b")
 BIRTH = re.compile(r"\b(dob|yob|ddn|born)\b|birth|naissance|geburts|nacimiento|nasci|geboorte")
-_DATE = re.compile(
+DATE = re.compile(
     r"\b(dat[ae]|dt|fecha|day|jour|tag|dia|month|mois|monat|mes|period[eo]?)\b|datum|yymm|mmyy"
 )
 DAY_OF_MONTH = re.compile(r"\b(day|dd|jour|jj|tag|dia|giorno|dag|geburtstag|birthday)\b")
@@ -200,15 +206,23 @@ def words(name: str) -> str:
     return " ".join(re.findall(r"[a-zß°]+", plain.lower()))
 
 
+def named(name: str, *patterns: re.Pattern[str]) -> bool:
+    """Whether the words of the heading match any of the patterns.
+
+    >>> [named(name, WAVE) for name in ("futime", "VisitDate", "overtime", "candidate")]
+    [True, True, False, False]
+    """
+    return any(pattern.search(words(name)) for pattern in patterns)
+
+
 def named_as_code(name: str) -> bool:
     """Whether the heading names a list of codes, such as postcodes or diagnoses.
 
     >>> [named_as_code(name) for name in ("home_zip", "Code commune", "zip_population")]
     [True, True, False]
     """
-    heading = words(name)
-    coded = _CODE_LIST.search(heading) or (_CODE.search(heading) and DESCRIPTION.search(heading))
-    return bool(coded) and not QUANTITY.search(heading)
+    coded = named(name, _CODE_LIST) or (named(name, _CODE) and named(name, DESCRIPTION))
+    return coded and not named(name, QUANTITY)
 
 
 def may_be_code(name: str) -> bool:
@@ -219,19 +233,7 @@ def may_be_code(name: str) -> bool:
     >>> [may_be_code(name) for name in ("Industry", "main_diagnosis2", "years_in_industry")]
     [True, True, False]
     """
-    heading = words(name)
-    says_so = _CLASSIFIED.search(heading) or re.search(
-        rf"{_CODE.pattern}$|^(codigo|codice|code d[eu]?)\b", heading
-    )
-    return named_as_code(name) or (bool(says_so) and not QUANTITY.search(heading))
-
-
-def named_as_date(name: str) -> bool:
-    return bool(_DATE.search(words(name)) or BIRTH.search(words(name)))
-
-
-def named_as_age(name: str) -> bool:
-    return bool(AGE.search(words(name)) or BIRTH.search(words(name)))
+    return named_as_code(name) or (named(name, _CLASSIFIED) and not named(name, QUANTITY))
 
 
 def named_as_measure(name: str) -> bool:
@@ -240,9 +242,8 @@ def named_as_measure(name: str) -> bool:
     >>> [named_as_measure(name) for name in ("town_population", "BASE_COST", "cost_code")]
     [True, True, False]
     """
-    heading = words(name)
-    is_measure = any(p.search(heading) for p in (QUANTITY, _MEASURE, WAVE, AGE, WEIGHT))
-    return is_measure and not re.search(r"(code|\bid|\bcd)$", heading)
+    is_measure = named(name, QUANTITY, _MEASURE, WAVE, AGE, WEIGHT)
+    return is_measure and not re.search(r"(code|\bid|\bcd)$", words(name))
 
 
 def names_a_code_surely(name: str) -> bool:
@@ -251,20 +252,18 @@ def names_a_code_surely(name: str) -> bool:
     >>> [names_a_code_surely(name) for name in ("SITEID", "reason_code", "visit_id", "site")]
     [True, True, False, False]
     """
-    stem, ending = re.subn(r" ?(code|id)$", "", heading := words(name))
-    is_thing = heading.endswith("code") or GROUP.search(stem) or DESCRIPTION.search(stem)
-    return bool(ending and is_thing)
+    stem, ending = re.subn(r" ?id$", "", words(name))
+    return named(stem, GROUP, DESCRIPTION) if ending else stem.endswith("code")
 
 
 def named_as_identifier(name: str) -> bool:
-    heading = words(name)
-    patterns = (PERSON_ID, PERSON_NUMBER, PERSON, KEY, NAME, CONTACT)
-    return any(p.search(heading) for p in patterns) and not QUANTITY.search(heading)
+    is_named = named(name, PERSON_ID, PERSON_NUMBER, PERSON, KEY, NAME, CONTACT)
+    return is_named and not named(name, QUANTITY)
 
 
-def describes(heading: str) -> bool:
+def describes(name: str) -> bool:
     """Whether the heading names a town, a job, a drug or the like, which strangers share."""
-    return bool(DESCRIPTION.search(heading)) and not KEY.search(heading)
+    return named(name, DESCRIPTION) and not named(name, KEY)
 
 
 def names_no_value(name: str) -> bool:
@@ -281,10 +280,3 @@ def is_familiar(name: str) -> bool:
     heading = words(name)
     patterns = (PERSON_ID, PERSON_NUMBER, KEY, NAME, ANY_NAME, CONTACT, AGE, BIRTH, THING, _PLAIN)
     return "_" in name.strip("_") or any(p.fullmatch(heading) for p in (*patterns, DESCRIPTION))
-
-
-def are_named_codes(name: str, words: pl.Series) -> bool:
-    """Read as numbers, they would be averaged into codes that do not exist."""
-    return (
-        named_as_code(name) and 2 * int(words.str.contains("^[0-9]{3,9}$").sum()) >= len(words) > 0
-    )

@@ -86,8 +86,14 @@ def are_codes(words: pl.Series) -> Bools:
 
 def are_padded_days(cells: Cells) -> bool:
     """Days of the month from `01` to `31` look like codes, but too few people share each."""
-    is_named = headings.DAY_OF_MONTH.search(headings.words(cells.name))
-    return bool(is_named) and cells.words.str.contains("^[0-3][0-9]$").all()
+    is_named = headings.named(cells.name, headings.DAY_OF_MONTH)
+    return is_named and cells.words.str.contains("^[0-3][0-9]$").all()
+
+
+def are_named_codes(name: str, words: pl.Series) -> bool:
+    """Read as numbers, they would be averaged into codes that do not exist."""
+    is_named = headings.named_as_code(name)
+    return is_named and 2 * int(words.str.contains("^[0-9]{3,9}$").sum()) >= len(words) > 0
 
 
 def holds_codes(cells: Cells) -> bool:
@@ -95,7 +101,7 @@ def holds_codes(cells: Cells) -> bool:
     words = cells.words
     if are_padded_days(cells):
         return False
-    if words.str.contains(_TOO_LONG).any() or headings.are_named_codes(cells.name, words):
+    if words.str.contains(_TOO_LONG).any() or are_named_codes(cells.name, words):
         return True
     if 10 * cells.count(_DECIMAL) >= cells.weights.sum():
         # Weights are padded to 064.5, and diagnoses to 038.9. Only weights have close neighbours.

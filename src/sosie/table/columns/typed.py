@@ -11,9 +11,9 @@ from sosie.table.columns.cells import SAMPLE, cells_of, code_labels, distinct
 from sosie.table.columns.date_columns import read_dates
 from sosie.table.columns.date_spelling import DateSpelling, iso_spelling, microseconds
 from sosie.table.columns.form import ColumnForm, Reading
-from sosie.table.columns.headings import are_named_codes, named_as_code
+from sosie.table.columns.headings import named_as_code
 from sosie.table.columns.limits import check_cell_length
-from sosie.table.columns.numbers import NumberSpelling
+from sosie.table.columns.numbers import NumberSpelling, are_named_codes
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.precision import EXACT, describe_dates, describe_numbers
 from sosie.table.columns.schema import DAY, Column, Kind

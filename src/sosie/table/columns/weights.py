@@ -15,18 +15,19 @@ _HEAVIEST = 700
 
 def looks_like_survey_weight(reading: Reading) -> bool:
     """A plain `weight` is one if its values could not be those of bodies."""
-    heading = headings.words(reading.column.name)
-    is_named = bool(headings.SURVEY_WEIGHT.search(heading))
-    if reading.column.kind not in _NUMBERS or not (is_named or headings.WEIGHT.search(heading)):
+    name = reading.column.name
+    is_weight = headings.named(name, headings.SURVEY_WEIGHT, headings.WEIGHT)
+    if reading.column.kind not in _NUMBERS or not is_weight:
         return False
     values = reading.values[~np.isnan(reading.values)]
-    if headings.BODY.search(heading) or not len(values) or values.min() < 0:
+    if headings.named(name, headings.BODY) or not len(values) or values.min() < 0:
         return False
     if len(np.unique(values)) < 2 + (values.min() == 0):
         return False
     low, middle, high = np.quantile(values[values > 0], [0.05, 0.5, 0.95])
     is_normalised = abs(values.mean() - 1) < 0.02
     is_skewed = high > 5 * low and high - middle > 2 * (middle - low) and high > _HEAVIEST / 2
+    is_named = headings.named(name, headings.SURVEY_WEIGHT)
     return bool(is_named or is_normalised or is_skewed or high > 10 * _HEAVIEST)
 
 

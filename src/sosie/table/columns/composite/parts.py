@@ -17,6 +17,7 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.cells import MISSING_WORDS, Cells, gather
 from sosie.table.columns.composite.shapes import Plain, Shape
+from sosie.table.columns.composite.ticks import Ticks
 from sosie.table.columns.date_columns import Dates, read_dates
 from sosie.table.columns.date_spelling import DateSpelling
 from sosie.table.columns.form import ColumnForm, Form, Layout, Reading
@@ -43,12 +44,13 @@ def read_pieces(
         read = np.bincount(cells.codes, ~np.isnan(reading.values), len(fits)) > 0
         fits, faulty = fits | read, faulty | (texts.is_not_null().to_numpy() & ~read)
         if piece.ending:
-            column = replace(reading.column, part_of=cells.name, is_option=piece.is_option)
+            column = replace(reading.column, part_of=cells.name, is_option=isinstance(shape, Ticks))
             reading = replace(reading, column=column)
         readings.append(reading)
     fits &= ~faulty
     main, *parts = (_only_in(reading, fits[cells.codes]) for reading in readings)
-    form = replace(main.form, missing_word=cells.missing_word, unread=shape.unread(cells))
+    unread = shape.unread(cells) if isinstance(shape, Ticks) else {}
+    form = replace(main.form, missing_word=cells.missing_word, unread=unread)
     return replace(main, form=form, parts=tuple(parts)), fits
 
 
@@ -161,7 +163,7 @@ def check_part_names(readings: Sequence[Reading]) -> None:
 def widened(column: Column, form: ColumnForm, unread: Mapping[str, int]) -> ColumnForm | None:
     """A form with room for the texts that this one left `unread`, if they deserve it."""
     layout = form.layout or Layout(Plain(Kind.DATE if column.kind is Kind.DATE else Kind.NUMBER))
-    if any(piece.is_option for piece in layout.shape.pieces):
+    if isinstance(layout.shape, Ticks):
         wider = replace(layout, shape=layout.shape.widened(unread))
     elif sum(unread.values()) >= (1 if layout.word else FLOORS.show):
         wider = Layout(layout.shape, several_words=True)

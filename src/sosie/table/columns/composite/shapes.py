@@ -5,9 +5,8 @@ finds it in a column. These are strict, since a code that is taken apart would p
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import polars as pl
@@ -24,7 +23,6 @@ class Piece:
 
     ending: str
     kind: Kind
-    is_option: bool = False
 
 
 class Shape(ABC):
@@ -45,14 +43,6 @@ class Shape(ABC):
     @abstractmethod
     def join(self, pieces: Sequence[pl.Series]) -> pl.Series:
         """The inverse of `cut`."""
-
-    def unread(self, cells: Cells) -> dict[str, int]:
-        """What `cut` loses of the cells that have the shape, with the rows that hold it."""
-        return {}
-
-    def widened(self, unread: Mapping[str, int]) -> Self:
-        """The shape with room for what many rows turned out to hold."""
-        return self
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from sosie.arrays import Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.cells import Cells, sample_of
 from sosie.table.columns.composite.shapes import Piece, Shape
@@ -46,7 +47,7 @@ class Ticks(Shape):
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
-        return Piece("", Kind.NUMBER), *(Piece(f": {x}", Kind.NUMBER, True) for x in self.options)
+        return Piece("", Kind.NUMBER), *(Piece(f": {x}", Kind.NUMBER) for x in self.options)
 
     def cut(self, texts: pl.Series) -> list[pl.Series]:
         items = _items(texts, self.separator)
@@ -67,12 +68,13 @@ class Ticks(Shape):
         return pl.select(text.replace("", None) + self.end).to_series()
 
     def unread(self, cells: Cells) -> dict[str, int]:
-        items = _items(cells.texts, self.separator)
-        items = items.with_columns(rows=cells.counts[items["text"].to_numpy()])
+        """The items that are none of the options, with the rows that list each."""
+        items = _items(cells.texts, self.separator, cells.counts)
         others = items.filter(~pl.col("key").is_in([option.lower() for option in self.options]))
         return dict(others.group_by("item").agg(pl.col("rows").sum()).rows())
 
     def widened(self, unread: Mapping[str, int]) -> Self:
+        """With an option for each `unread` item that is common, and one for all the rare ones."""
         common = {x.lower(): x for x, rows in sorted(unread.items()) if rows >= FLOORS.keep}
         rare = sum(rows for rows in unread.values() if rows < FLOORS.keep)
         pooled = [POOLED] * (rare >= FLOORS.keep or POOLED in self.options)
@@ -84,10 +86,10 @@ def _unwrapped(texts: pl.Series) -> pl.Series:
     return texts.str.replace(r"^\[(.*)\]$|^\{(.*)\}$", "$1$2")
 
 
-def _items(texts: pl.Series, separator: str) -> pl.DataFrame:
-    """One row for each item of each text, with the text's position and the item's place in it."""
+def _items(texts: pl.Series, separator: str, rows: Ints | None = None) -> pl.DataFrame:
+    """One row for each item of each text, with the text's position and `rows`, and its place."""
     lists = _unwrapped(texts).str.replace_all(_SEPARATORS[separator], "\0$1").str.split("\0")
-    items = pl.DataFrame({"item": lists}).with_row_index("text").explode("item")
+    items = pl.DataFrame({"item": lists, "rows": rows}).with_row_index("text").explode("item")
     return items.filter(pl.col("item") != "").with_columns(
         key=pl.col("item").str.to_lowercase(), place=pl.int_range(pl.len()).over("text")
     )
@@ -101,8 +103,7 @@ def find_ticks(cells: Cells, *, declared: bool = False) -> Ticks | None:
         lists = sample.str.contains(separator, literal=True).sum()
         if not lists or not (declared or (lists * 4 >= len(sample) and _recur(sample, separator))):
             continue
-        items = _items(cells.texts, separator)
-        items = items.with_columns(rows=cells.counts[items["text"].to_numpy()])
+        items = _items(cells.texts, separator, cells.counts)
         # An option's name becomes that of a column, so it must never be one of a few people.
         common = items.filter(pl.col("rows").sum().over("key") >= FLOORS.keep)
         if not 0 < common["key"].n_unique() <= MOST_OPTIONS or not items["place"].max():

@@ -12,6 +12,7 @@ from sosie.arrays import Bools, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
 from sosie.table.columns.composite.parts import join_parts
+from sosie.table.columns.composite.ticks import Ticks
 from sosie.table.columns.form import Form
 from sosie.table.columns.identifiers.names import naming_somebody
 from sosie.table.columns.identifiers.signs import NATIONAL_FORMS, OnePerson, Sign
@@ -106,8 +107,7 @@ def details_in(name: str, texts: pl.Series, *, coded: bool = False) -> Iterator[
         return
     text = pl.first().str.replace_all(r"\s+", " ").str.replace_all(r"\p{Pd}", "-")
     figures = text.str.replace_all(_NO_ONES, "_")
-    heading = headings.words(name)
-    coded = coded and not headings.CONTACT.search(heading)
+    coded = coded and not headings.named(name, headings.CONTACT)
     # Among long codes, one of 13 or 15 bare digits is spelt as a national number by chance.
     spelt = text.str.replace(r"^\d+$", "") if coded else text
     tests = [(kind, spelt.str.contains(shape)) for kind, shape in _SPELT_AS]
@@ -116,9 +116,7 @@ def details_in(name: str, texts: pl.Series, *, coded: bool = False) -> Iterator[
     tests += [(kind, figures.str.contains(shape)) for kind, shape in _ANNOUNCED]
     is_long = figures.str.contains(_NINE_DIGITS)
     # Drugs and tracts have codes that start with 0, as phone numbers do, but without spaces.
-    may_be_code = figures.str.contains(r"\d \d").not_() & bool(
-        coded and headings.CODES.search(heading)
-    )
+    may_be_code = ~figures.str.contains(r"\d \d") & (coded and headings.named(name, headings.CODES))
     tests.append(("phone numbers", is_long & figures.str.contains(_DIALLED) & ~may_be_code))
     if not coded:
         tests.append(("identifying numbers", is_long & figures.str.contains(_LONG)))
@@ -166,7 +164,7 @@ def _texts(
         values, layout = table.values[j], form.columns[column.name].layout
         if layout and layout.word:
             yield column.name, pl.Series([layout.word]), np.array([FLOORS.show])
-        if layout and any(piece.is_option for piece in layout.shape.pieces):
+        if layout and isinstance(layout.shape, Ticks):
             parts = [i for i, part in enumerate(table.columns) if part.owner == column.name]
             lists = join_parts(table.select(parts), form)[0]
             column, values = lists.columns[0], lists.values[0]
@@ -186,7 +184,7 @@ def _are_codes(name: str, texts: pl.Series, rows: Ints) -> bool:
     """
     numbered = texts.str.contains(r"\d{4}").to_numpy()
     others = rows[~numbered].sum() - rows[~numbered].max(initial=0)
-    if headings.CODES.search(headings.words(name)):
+    if headings.named(name, headings.CODES):
         return bool(rows[numbered].sum() > max(others, 1) and numbered.sum() > 2)
     shared = numbered & (rows >= FLOORS.show)
     return bool(shared.sum() > 2 and rows[numbered].sum() * (1 - NEARLY_ALL) >= others)

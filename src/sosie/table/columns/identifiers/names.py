@@ -101,12 +101,12 @@ def can_only_be_names(labels: pl.Series) -> bool:
     )
 
 
-def are_spelt_as_names(heading: str, labels: pl.Series) -> bool:
+def are_spelt_as_names(name: str, labels: pl.Series) -> bool:
     """Names from any country: under `seen by`, several capitalised words that seldom recur.
 
     Roles and places are written so too, but their words recur, or are those of headings.
     """
-    if not headings.WHO.search(heading):
+    if not headings.named(name, headings.WHO):
         return False
     full = labels.filter(labels.str.contains(rf"^{_WORD}(,? {_WORD}){{1,3}}$"))
     if len(full) < max(_LEAST, 0.75 * len(labels)):
@@ -133,12 +133,11 @@ def naming_somebody(name: str, texts: pl.Series) -> Bools:
         return texts.str.contains(shape).fill_null(value=False).to_numpy()
 
     named = having(_TITLED) | (having(_NAMED) & ~having(f"(?i){_NAMED_AFTER}|{_EPONYM}"))
-    heading = headings.words(name)
-    if not named.any() or headings.WHO.search(heading):
+    if not named.any() or headings.named(name, headings.WHO):
         return named
     in_sentence = having(r"(^|\s)\p{Ll}{2}")
     # Schools and brands are named as people are, and any list may have its one Dr Pepper.
-    if headings.describes(heading) or headings.THING.search(heading):
+    if headings.describes(name) or headings.named(name, headings.THING):
         return named & in_sentence
     stands_out = named.sum() > 1 or in_sentence.mean() > 0.5
     return named if stands_out else named & (in_sentence | having(rf"{_TITLE}({_FAMILY})\b"))

@@ -26,9 +26,6 @@ _LONG_CODE = r"^(\d{5,}|\pL[\w-]+\d{3}\w*)$"
 """Doses and years have up to four digits."""
 _WIDEST_TRAIT = 100
 """A parent's age, height or schooling spans no more than this."""
-_END_GAPS = 4
-"""Of evenly scattered values, the outermost lies within so many usual gaps of the end 98 times
-in 100."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,31 +174,30 @@ def match_beyond_chance(numbers: Floats, keys: Floats) -> bool:
     >>> match_beyond_chance(keys[::9], keys), match_beyond_chance(np.arange(900.0, 1100), keys)
     (True, False)
     """
-    if len(numbers) < 2 or len(keys) < 2 or not (hits := np.isin(numbers, keys).sum()):
+    if len(numbers) < 2 or len(keys) < 2 or not np.isin(numbers, keys).any():
         return False
     # Keys in steps of ten fill their own grid, but only a tenth of that of most other numbers.
     step = float(np.gcd.reduce(np.diff(np.union1d(numbers, keys)).astype(np.int64)))
     key = Key("", Values(keys, pl.Series(dtype=pl.String)), step, len(keys), keys[0], keys[-1], 0)
-    chance = _chance_of_a_match(numbers, key)
-    return bool(bdtrc(hits - 1, len(numbers), chance) < BY_CHANCE)
+    return _test_matches(numbers, key)[1]
 
 
-def _chance_of_a_match(numbers: Floats, key: Key) -> float:
-    """How often one of these numbers, of which some are the key's, would be so by accident."""
+def _test_matches(numbers: Floats, key: Key) -> tuple[float, bool]:
+    """How often one of these numbers would be the key's by accident, and whether far more are."""
     found = numbers[key.holds(numbers)]
-    return max(
+    chance = max(
         key.holds(_moved(numbers, key.step)).mean(axis=(1, 2)).max(),
         len(found) / len(numbers) * key.filled,
         # Any list of numbers may well start with 1 and 2.
         np.mean(1 / (1 + np.abs(found))),
     )
+    return chance, bool(bdtrc(len(found) - 1, len(numbers), chance) < BY_CHANCE)
 
 
 def _share_numbers(column: Column, values: Floats, numbers: Floats, key: Key) -> bool:
     if key.size < LEAST_COUNT or not (found := numbers[key.holds(numbers)]).size:
         return False
-    share, chance = len(found) / len(numbers), _chance_of_a_match(numbers, key)
-    is_beyond_chance = bdtrc(len(found) - 1, len(numbers), chance) < BY_CHANCE
+    share, (chance, is_beyond_chance) = len(found) / len(numbers), _test_matches(numbers, key)
     if is_beyond_chance and (2 * share > 1 + chance or share > 10 * chance):
         return True
     # The head of a firm may report to 0.
@@ -213,12 +209,12 @@ def _share_numbers(column: Column, values: Floats, numbers: Floats, key: Key) ->
 
 def _lie_as_keys_do(column: Column, numbers: Floats, rows: int, key: Key) -> bool:
     """Where a key counts up without gaps, an age matches it too. Only the range can tell then."""
-    heading = headings.words(column.name)
-    if headings.RELATIVE.search(heading):
+    name = column.name
+    if headings.named(name, headings.RELATIVE):
         return len(numbers) > 2
-    is_named = headings.WHO.search(heading) or _padding(column) == key.padding > 3
-    measures = (headings.AGE, headings.WAVE, *([] if is_named else [headings.QUANTITY]))
-    if any(pattern.search(heading) for pattern in measures):
+    is_named = headings.named(name, headings.WHO) or _padding(column) == key.padding > 3
+    is_amount = not is_named and headings.named(name, headings.QUANTITY)
+    if is_amount or headings.named(name, headings.AGE, headings.WAVE):
         return False
     span = key.high - key.low
     if key.filled < 0.25 and len(numbers) >= LEAST_COUNT and np.ptp(numbers) > span / 2:
@@ -239,5 +235,6 @@ def _lie_as_keys_do(column: Column, numbers: Floats, rows: int, key: Key) -> boo
         return True
     places, count = (numbers - key.low) / span, len(numbers)
     uneven = np.abs(places - (np.arange(count) + 0.5) / count).max() + 0.5 / count
-    reaches_ends = max(places[0], 1 - places[-1]) < _END_GAPS / count
-    return bool(reaches_ends and kolmogorov(uneven * count**0.5) > 0.01)
+    # Values drawn evenly leave a gap of g at an end with a chance of exp(-count * g).
+    reaches_ends = np.exp(-count * max(places[0], 1 - places[-1]))
+    return bool(min(reaches_ends, kolmogorov(uneven * count**0.5)) > 0.01)

@@ -97,23 +97,19 @@ def find_sign(column: Column, values: Floats) -> Sign | None:
     held, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if not len(held):
         return None
-    heading = headings.words(column.name)
-    if _names_a_person(column, heading, held, counts):
+    name = column.name
+    if _names_a_person(column, held, counts):
         # Laboratories and registries draw their numbers, and may give one twice.
-        by_chance = headings.RECORD.search(heading) and _meet_by_chance(column, held, counts)
-        return Sign(
-            "named like a person's number", OnePerson.LIKELY if by_chance else OnePerson.SURELY
-        )
-    if column.is_label:
-        sign = _text_sign(column, heading, held, counts)
-    else:
-        sign = _number_sign(column, heading, held, counts)
-    sign = sign or _heading_sign(column, heading, held, counts)
+        is_drawn = headings.named(name, headings.RECORD) and _meet_by_chance(column, held, counts)
+        one_person = OnePerson.LIKELY if is_drawn else OnePerson.SURELY
+        return Sign("named like a person's number", one_person)
+    by_values = _text_sign if column.is_label else _number_sign
+    sign = by_values(column, held, counts) or _heading_sign(column, held, counts)
     if sign is None or sign.one_person is OnePerson.NEVER:
         return sign
-    if headings.BARE_KEY.search(heading):
+    if headings.named(name, headings.BARE_KEY):
         return Sign(sign.reason, OnePerson.SURELY)
-    shared = headings.GROUP.search(heading) or headings.DESCRIPTION.search(heading)
+    shared = headings.named(name, headings.GROUP, headings.DESCRIPTION)
     return replace(sign, one_person=OnePerson.PERHAPS) if shared else sign
 
 
@@ -130,20 +126,17 @@ def sample_labels(column: Column) -> pl.Series:
     return pl.Series(column.labels[:: 1 + len(column.labels) // SAMPLE], dtype=pl.String)
 
 
-def _names_a_person(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
-    if headings.QUANTITY.search(heading) or len(held) < 3:
+def _names_a_person(column: Column, held: Floats, counts: Ints) -> bool:
+    if headings.named(column.name, headings.QUANTITY) or len(held) < 3:
         return False
     # A rank within a household, or a number of children.
     tails_off = not column.is_label and held[-1] <= 30 and counts.max() > 5 * counts[-1]
     if tails_off and counts[0] == counts.max():
         return False
     coded = not column.is_label or mostly(sample_labels(column), CODE)
-    if headings.PERSON_ID.search(heading):
+    if headings.named(column.name, headings.PERSON_ID):
         return coded or len(held) >= LEAST_COUNT
-    named = any(
-        pattern.search(heading)
-        for pattern in (headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)
-    )
+    named = headings.named(column.name, headings.PERSON_NUMBER, headings.PERSON, headings.BARE_KEY)
     return named and coded and len(held) >= LEAST_COUNT and not tails_off
 
 
@@ -153,23 +146,22 @@ def _mostly_rare(counts: Ints) -> bool:
     return bool(rest[rest < FLOORS.show].sum() * 2 > rest.sum())
 
 
-def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
-    labels = sample_labels(column)
-    if len(held) >= LEAST_COUNT and _is_free_text(column, heading, held, counts):
+def _text_sign(column: Column, held: Floats, counts: Ints) -> Sign | None:
+    name, labels, describes = column.name, sample_labels(column), headings.describes(column.name)
+    if len(held) >= LEAST_COUNT and _is_free_text(column, held, counts):
         return Sign("free text", OnePerson.NEVER)
     for shape, least, sign in _SPELLINGS if labels.str.contains(r"[\d@.:]").any() else ():
-        is_drug_code = shape in (PHONE, ACCOUNT) and headings.describes(heading)
+        is_drug_code = describes and shape in (PHONE, ACCOUNT)
         if len(held) >= least and not is_drug_code and mostly(labels, shape):
             return sign
-    named = len(held) >= 3 and headings.NAME.search(heading)
-    if not headings.describes(heading) and (named or are_spelt_as_names(heading, labels)):
+    if describes:
+        return None
+    if (len(held) >= 3 and headings.named(name, headings.NAME)) or are_spelt_as_names(name, labels):
         return Sign("personal names", OnePerson.PERHAPS)
-    if not (headings.describes(heading) or headings.THING.search(heading)) and are_personal_names(
-        labels
-    ):
-        is_plain = headings.SOMEBODY.search(heading) or can_only_be_names(labels)
+    if not headings.named(name, headings.THING) and are_personal_names(labels):
+        is_plain = headings.named(name, headings.SOMEBODY) or can_only_be_names(labels)
         return Sign("personal names", OnePerson.PERHAPS, needs_few=not is_plain)
-    if len(held) < LEAST_COUNT or headings.describes(heading) or mostly(labels, POSTCODE):
+    if len(held) < LEAST_COUNT or mostly(labels, POSTCODE):
         return None
     if _mostly_rare(counts) and mostly(labels, UUID):
         return Sign("random keys", OnePerson.LIKELY)
@@ -177,7 +169,7 @@ def _text_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign
     rest = np.sort(counts)[:-1]
     alone = np.count_nonzero(rest == 1)
     if alone >= (0.5 if alone >= 50 else 0.8) * rest.sum() and alone * 10 >= counts.sum():
-        coded = mostly(labels, CODE) and not headings.CONTACT.search(heading)
+        coded = mostly(labels, CODE) and not headings.named(name, headings.CONTACT)
         by_chance = _meet_by_chance(column, held, counts)
         one_person = OnePerson.LIKELY if coded and not by_chance else OnePerson.PERHAPS
         return Sign("a different text for most rows", one_person)
@@ -201,25 +193,21 @@ def _expected_repeats(spacing: Floats) -> float:
     return float((1 / (1 + spacing)).sum()) / 2
 
 
-def _is_free_text(column: Column, heading: str, held: Floats, counts: Ints) -> bool:
+def _is_free_text(column: Column, held: Floats, counts: Ints) -> bool:
     labels = sample_labels(column)
-    if headings.REMARK.search(heading) and mostly(labels, r"\pL\s+\S"):
+    if headings.named(column.name, headings.REMARK) and mostly(labels, r"\pL\s+\S"):
         return _mostly_rare(counts) or np.sum(counts == 1) * 2 >= max(len(counts), 2 * LEAST_COUNT)
-    if not mostly(labels, SENTENCE) or not mostly(labels, r"\pL{3}"):
-        return False
-    if mostly(labels, STREET):
+    if not mostly(labels, SENTENCE) or not mostly(labels, r"\pL{3}") or mostly(labels, STREET):
         return False
     # Short fillers, however many, say nothing about the sentences.
     long = pl.Series(column.labels).str.contains(SENTENCE).to_numpy()
-    written = counts[long[held.astype(np.int64)]]
-    written = np.sort(written)[:-1]
-    return bool(
-        (written == 1).sum() >= (0.9 if headings.describes(heading) else 0.5) * written.sum()
-    )
+    written = np.sort(counts[long[held.astype(np.int64)]])[:-1]
+    least = NEARLY_ALL if headings.describes(column.name) else 0.5
+    return bool((written == 1).sum() >= least * written.sum())
 
 
-def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
-    if len(held) < LEAST_COUNT or headings.describes(heading):
+def _number_sign(column: Column, held: Floats, counts: Ints) -> Sign | None:
+    if len(held) < LEAST_COUNT or headings.describes(column.name):
         return None
     if counts.max() >= FLOORS.show and np.sort(counts)[-2] <= 2:
         # A lone common value among numbers that do not repeat is a filler, such as 0 or 99999.
@@ -235,29 +223,29 @@ def _number_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Si
         return Sign("a different whole number for almost every row", OnePerson.LIKELY)
     # Phones, cards and national numbers have a fixed length, which amounts this large do not.
     fixed = held[0] >= 10**8 and len(f"{held[0]:.0f}") == len(f"{held[-1]:.0f}")
-    measured = headings.MOMENT.search(heading) or headings.QUANTITY.search(heading)
+    measured = headings.named(column.name, headings.MOMENT, headings.QUANTITY)
     if fixed and column.step == 1 and _mostly_rare(counts) and not measured:
-        one_person = OnePerson.PERHAPS if headings.CONTACT.search(heading) else OnePerson.LIKELY
+        is_contact = headings.named(column.name, headings.CONTACT)
+        one_person = OnePerson.PERHAPS if is_contact else OnePerson.LIKELY
         return Sign("long numbers of one length, each held by few rows", one_person)
     return None
 
 
-def _heading_sign(column: Column, heading: str, held: Floats, counts: Ints) -> Sign | None:
-    if len(held) < LEAST_COUNT or headings.QUANTITY.search(heading):
-        return None
-    if headings.DESCRIPTION.search(heading) or not _mostly_rare(counts):
+def _heading_sign(column: Column, held: Floats, counts: Ints) -> Sign | None:
+    """A heading that only hints at an identifier is believed if few rows share each value."""
+    is_other = headings.named(column.name, headings.QUANTITY, headings.DESCRIPTION)
+    if len(held) < LEAST_COUNT or is_other or not _mostly_rare(counts):
         return None
     size = np.inf if column.is_label else np.median(held)
-    if headings.KEY.search(heading):
-        return Sign("named like an identifier, with many different values", OnePerson.LIKELY)
-    if headings.CONTACT.search(heading) and size >= 10**6:
-        return Sign("named like contact details, with many different values", OnePerson.PERHAPS)
-    if headings.ANY_NAME.search(heading) and column.is_label:
-        return Sign("named like a name, with many different values", OnePerson.PERHAPS)
-    if headings.NUMBERING.search(heading) and size >= 1000 and len(held) >= 0.8 * counts.sum():
-        return Sign(
-            "named like a record number, and different for almost every row", OnePerson.LIKELY
-        )
+    is_serial = size >= 1000 and len(held) >= 0.8 * counts.sum()
+    for pattern, fits, what, one_person in (
+        (headings.KEY, True, "an identifier", OnePerson.LIKELY),
+        (headings.CONTACT, size >= 10**6, "contact details", OnePerson.PERHAPS),
+        (headings.ANY_NAME, column.is_label, "a name", OnePerson.PERHAPS),
+        (headings.NUMBERING, is_serial, "a record number", OnePerson.LIKELY),
+    ):
+        if fits and headings.named(column.name, pattern):
+            return Sign(f"named like {what}, with many different values", one_person)
     return None
 
 
@@ -285,7 +273,7 @@ def reads_as_a_person(names: pl.Series) -> bool:
         return True
     # Each of the rest may well head a column, so it takes two kinds of sign, and no known heading.
     known = (headings.ANY_NAME, headings.KEY, headings.AGE, headings.QUANTITY, headings.WAVE)
-    if any(pattern.search(words) for pattern in known for words in spelt):
+    if any(headings.named(name, *known) for name in names):
         return False
     whole = names.str.to_lowercase()
     signs = (

@@ -12,9 +12,9 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns import headings
+from sosie.table.columns.people.different_people import is_institution
 from sosie.table.columns.people.groupings import LEAST_GROUPS, SAMPLE_ROWS, by_values
 from sosie.table.columns.people.score import ONE_COLUMN
-from sosie.table.columns.people.strangers import is_institution
 from sosie.table.columns.people.traits import Traits
 from sosie.table.columns.thresholds import CERTAIN, NEARLY_ALL
 
@@ -155,9 +155,9 @@ class _Search:
         return [(len(own), p) for own in parts if (p := self._person_in(j, own, k))]
 
     def _person_in(self, j: int, rows: Ints, given: int | None = None) -> FrequentPerson | None:
-        """Rows are one person if they share two rare values, or agree in every coarse column.
+        """The person whose rows most of these are, if their sex and age allow it to be one.
 
-        They were chosen to agree in column j, and in the `given` one.
+        The rows were chosen to agree in column j, and in the `given` one.
         """
         if len(rows) < (least := FLOORS.show if given is None else 3):
             return None
@@ -181,28 +181,32 @@ class _Search:
         is_shared = is_place or any(is_institution(traits, k) for k in alone)
         if not likeness.allows or (is_shared and not likeness.confirms):
             return None
+
         # A person with very many rows makes their own values common, though the column is fine.
         others = np.maximum(shares - shares[j], 2.0 ** -(traits.rarity + traits.sparsity))
         each = np.minimum(-np.log2(np.minimum(shares, others)), ONE_COLUMN)
-        own_bits = self._bits(j, usual, each, telling & ((usual != 0) | self._is_label))
+        bits = self._bits(j, usual, each, telling)
+        # Among all the values of all the columns, chance must not be expected to do that once.
+        if (len(own) - 1) * bits < np.log2(len(traits.shuffled) * len(usual)):
+            return None
+        # The rows must share two rare values, or else a rare one and nearly every coarse one.
+        coarse = is_known & self._may_tell(j) & self._is_coarse & (shares < NEARLY_ALL)
+        needed = (0.5 if self._has_wave(cells[:, is_own]) else NEARLY_ALL) * max(coarse.sum(), 1)
+        agrees = is_own.mean() >= NEARLY_ALL and steady[coarse].sum() >= needed
+        is_rare = shares[j] <= 1 - MOSTLY and bits >= LEAST_BITS and telling.sum() > 1
+        if (is_rare and agrees) or self._own_bits(j, usual, each, telling) >= 2 * ONE_COLUMN:
+            return FrequentPerson(tuple(columns), tuple(usual[columns].tolist()))
+        return None
+
+    def _own_bits(self, j: int, usual: Floats, each: Floats, telling: Bools) -> float:
+        """The `_bits` of the values other than 0, and more for those that seldom fit two people."""
+        traits, own = self.traits, telling & ((usual != 0) | self._is_label)
         # One age, where the label does not settle it, is itself a sign of one person.
-        own_bits += (each * telling)[traits.ages].max(initial=0) / 2
+        bits = self._bits(j, usual, each, own) + (each * telling)[traits.ages].max(initial=0) / 2
         # Two fine values that are both shared are enough, as a date of birth and an income are.
         is_fine = ~self._is_label & (traits.rarity + traits.sparsity >= 2 * ONE_COLUMN)
-        is_pair = is_fine[j] and (is_fine & telling & (usual != 0)).any()
-        own_bits += ONE_COLUMN if is_pair else min(traits.sparsity[j], ONE_COLUMN) / 4
-        bits = self._bits(j, usual, each, telling)
-        coarse = is_known & self._may_tell(j) & self._is_coarse & (shares < NEARLY_ALL)
-        needed = 0.5 if self._has_wave(cells[:, is_own]) else NEARLY_ALL
-        agrees = is_own.mean() >= NEARLY_ALL and steady[coarse].sum() >= needed * max(
-            coarse.sum(), 1
-        )
-        is_rare = shares[j] <= 1 - MOSTLY and agrees and bits >= LEAST_BITS and telling.sum() > 1
-        # Among all the values of all the columns, chance must not be expected to do that once.
-        is_clear = (len(own) - 1) * bits >= np.log2(len(traits.shuffled) * len(usual))
-        if not (is_clear and (own_bits >= 2 * ONE_COLUMN or is_rare)):
-            return None
-        return FrequentPerson(tuple(columns), tuple(usual[columns].tolist()))
+        is_pair = is_fine[j] and (is_fine & own).any()
+        return float(bits + (ONE_COLUMN if is_pair else min(traits.sparsity[j], ONE_COLUMN) / 4))
 
     def _bits(self, j: int, usual: Floats, each: Floats, columns: Bools) -> float:
         """How seldom a row without the value in column j has the usual ones in these columns."""

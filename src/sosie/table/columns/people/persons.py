@@ -12,6 +12,7 @@ from sosie.phrases import listed
 from sosie.table.columns.form import Reading
 from sosie.table.columns.identifiers.fillers import without_fillers
 from sosie.table.columns.identifiers.signs import OnePerson, Sign
+from sosie.table.columns.people.different_people import numbers_strangers
 from sosie.table.columns.people.frequent import FrequentPerson, find_frequent, telling_columns
 from sosie.table.columns.people.groupings import SAMPLE_ROWS
 from sosie.table.columns.people.histories import (
@@ -20,7 +21,6 @@ from sosie.table.columns.people.histories import (
     first_rows,
     too_many_repeats,
 )
-from sosie.table.columns.people.strangers import numbers_strangers
 from sosie.table.columns.people.traits import Traits, find_traits
 from sosie.table.columns.thresholds import LEAST_COUNT, NEARLY_ALL
 
@@ -186,4 +186,16 @@ def _is_personal(sign: Sign, values: Floats, traits: Traits) -> bool:
     rows = rows[np.argsort(values[rows], kind="stable")]
     same = values[rows[1:]] == values[rows[:-1]]
     likeness = traits.likeness((rows[1:][same], rows[:-1][same]))
-    return not likeness.refutes if sign.one_person is OnePerson.LIKELY else likeness.confirms
+    if sign.one_person is OnePerson.PERHAPS or _differ_in_birth(values, traits):
+        return likeness.confirms
+    return not likeness.refutes
+
+
+def _differ_in_birth(values: Floats, traits: Traits) -> bool:
+    """Whether values repeat, but never with one date of birth, however few such rows there are."""
+    if not traits.births:
+        return False
+    born = traits.cells[traits.births[0]]
+    order = np.lexsort((born, values))
+    steps = np.diff(born[order])[np.diff(values[order]) == 0]
+    return bool(len(steps) and (steps > 0).all())

@@ -1,7 +1,8 @@
 """Score how strongly the rows of each group look like one person's.
 
 The score is the rarity, in bits, of the values that a group's rows share, plus points for other
-signs. The weights were chosen on public tables and on made-up ones, as `docs/figures.md` describes.
+signs: a row in each wave, a measure that keeps its level, one sex, one age, a key, different times.
+The weights were chosen on public tables and on made-up ones, as `docs/figures.md` describes.
 """
 
 import numpy as np

@@ -134,8 +134,7 @@ class Traits:
         return [j for j in self.ages if self.readings[j].column.kind is Kind.DATE]
 
     def is_named(self, j: int, *patterns: re.Pattern[str]) -> bool:
-        heading = headings.words(self.readings[j].column.name)
-        return any(pattern.search(heading) for pattern in patterns)
+        return headings.named(self.readings[j].column.name, *patterns)
 
     def is_time(self, j: int) -> bool:
         is_date = self.readings[j].column.kind is Kind.DATE
