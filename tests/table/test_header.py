@@ -3,7 +3,8 @@ import polars as pl
 import pytest
 
 from sosie.errors import InputError
-from sosie.table import load
+from sosie.table import ReadOptions, load
+from sosie.table.files.read import read_input
 
 _rng = np.random.default_rng(0)
 CELLS = {
@@ -76,3 +77,33 @@ def test_somebody_who_refused_most_measures_is_a_person():
 @pytest.mark.parametrize("first", ["Leeds,,refused", "Ripon,41,refused", "Ripon,,", ",NA,<5"])
 def test_a_first_person_with_gaps_and_words_is_a_person(first):
     assert load(saved("town number number", "a,b,c", first)).table.rows == 61
+
+
+def uncommon_names(rng, count=200):
+    def word():
+        return "".join(rng.choice([c + v for c in "bdgkmnrt" for v in "aeiou"], 3)).title()
+
+    return [f"{word()}, {word()}" for _ in range(count)]
+
+
+@pytest.mark.parametrize("title", ["", "name\n"])
+@pytest.mark.parametrize("spelt", [str, str.upper, str.lower])
+def test_the_first_of_a_list_of_names_is_not_taken_for_the_header(title, spelt):
+    names = [spelt(name) for name in uncommon_names(np.random.default_rng(0))]
+    quoted = [] if title else ["\n".join(f'"{name}"' for name in names)]
+    for text in (title + "\n".join(names), *quoted):
+        with pytest.raises(InputError, match=r"looks like a person.*col_") as refusal:
+            load(text.encode())
+        assert names[0].partition(",")[0] not in str(refusal.value)
+
+
+@pytest.mark.parametrize("header", ["Name", "col_Member", "MEMBER", "member"])
+def test_a_list_of_names_may_have_a_header(header):
+    names = (f'"{name}"' for name in uncommon_names(np.random.default_rng(0)))
+    (reading,) = read_input("\n".join([header, *names]).encode(), ReadOptions()).readings
+    assert reading.column.name == header
+
+
+def test_names_that_are_spelt_like_their_few_labels_are_a_header():
+    assert load(saved("town town", "Home,Work")).table.names == ("Home", "Work")
+    assert load(saved("town", "Home")).table.names == ("Home",)

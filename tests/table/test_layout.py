@@ -79,6 +79,18 @@ def test_decimal_commas_are_no_separator_whatever_stands_around_them(read, text,
     assert table.values[:, 0].tolist() == [150.5, 50.25]
 
 
+def test_a_comma_in_the_title_and_in_every_name_is_no_separator(read):
+    rows = "".join(f"{40 + n},6;{n % 7}\n" for n in range(30))
+    assert read(f"Ward 3, May\nwaist, cm;hip, cm\n{rows}").table.names == ("waist, cm", "hip, cm")
+
+
+def test_lists_that_pass_for_the_cells_are_refused_with_a_way_out(read):
+    text = "score,answers\n" + "".join(f"{n % 7},a;b;c;d;{'ef'[n % 2]}\n" for n in range(60))
+    with pytest.raises(InputError, match="wrong mark, name the separator"):
+        read(text)
+    assert read(f"sep=,\n{text}").table.rows == 60
+
+
 def test_odd_names_survive(read):
     text = '*,^a$,score ,score,Score,"a,b","say ""hi""",\'=1+2\n1,2,3,4,5,6,7,8\n2,3,4,5,6,7,8,9\n'
     source = read(text)

@@ -106,22 +106,19 @@ def find_separator(text: str, within_cells: str = "") -> str:
 
     It is none of the marks that may stand `within_cells`.
     """
-    if declared := DECLARATION.match(text.removeprefix("\ufeff")):
-        return declared[1]
-    sample = "\n".join(text[:MAX_CELL_BYTES].replace("\0", "").split("\n")[:SAMPLE_ROWS])
-    # The comma is last, and so loses a tie: it is the likeliest to be part of a cell.
-    marks = [mark for mark in reversed(SEPARATORS) if mark in sample and mark not in within_cells]
-    if len(marks) < 2:  # Loading CleverCSV takes longer than reading most files.
-        return "".join(marks) or next(mark for mark in SEPARATORS if mark not in within_cells)
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
+    if declared := DECLARATION.match(text.removeprefix("\ufeff")):
+        return declared[1]
+    sample = "\n".join(text[:MAX_CELL_BYTES].replace("\0", "").split("\n")[:SAMPLE_ROWS])
+    # A tie goes to the first. The comma is the likeliest to be part of a cell, so it comes last.
+    marks = [
+        mark for mark in reversed(SEPARATORS) if mark in f"{sample}," and mark not in within_cells
+    ]
     dialects = [SimpleDialect(mark, '"', "") for mark in marks]
-    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
-    # A mark that is missing from a line needs a title or a footnote to excuse it, and counts half.
-    weights = {mark: 1 + all(mark in line for line in sample.splitlines()) for mark in marks}
-    best = max(dialects, key=lambda own: (scores[own].Q or 0) * weights[own.delimiter or ""])
-    return str(best.delimiter)
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
 
 
 def read_records(file: TextIO, size: int, separator: str) -> str:

@@ -62,7 +62,7 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
     figures = np.array([_mostly_figures(column.head(SAMPLE_ROWS)) for column in columns])
     like_data = named_by_figure.copy()
     for j in np.flatnonzero(~figures):
-        like_data[j] |= bool(names[j]) and (columns[j] == names[j]).any()
+        like_data[j] |= bool(names[j]) and (columns[j].str.strip_chars() == names[j].strip()).any()
 
     figures_above_figures = figures.any() and named_by_figure[figures].all()
     if not figures_above_figures:
@@ -71,7 +71,7 @@ def check_header(names: list[str], columns: list[pl.Series], line: int, lines: I
     if is_a_row or _is_like_the_rows(header, columns, figures, like_data):
         raise RowError(
             f"Line {line} looks like a person's values, not like column names. Add a header "
-            "row, with a word in each name. If it is one, name each column in capital letters.",
+            "row, with a word in each name. If it is one, put col_ before each name.",
             named=False,
         )
     if is_second_header(columns):
@@ -84,21 +84,25 @@ def _is_like_the_rows(
     """Whether no name is what only a header has, and the names are written as their cells are.
 
     A header has a word above figures, or a familiar heading, and writes its names in one way.
+    Failing those, it must be the only row that shares no cell with another: of n people, the first
+    is that row once in n times at most. So the first of a list of names is never the header.
     """
     blank = header.str.strip_chars().str.to_lowercase().is_in(MISSING_WORDS).to_numpy()
     named = np.flatnonzero(~blank & ~like_data).tolist()
     if figures[named].any() or any(is_familiar(header[j]) for j in named):
         return False
-    if len(header) < 2 or len(columns[0]) < LEAST_ROWS or _numbering(header.to_list()).any():
+    if len(columns[0]) < LEAST_ROWS or _numbering(header.to_list()).any():
         return False
     own = _spelling(header)
-    alike = {j: (_spelling(columns[j].head(SAMPLE_ROWS)) == own[j]).mean() for j in named}
+    unlike = [own[j] for j in named if own[j] not in _spelling(columns[j])]
     # Anybody's cell may be an abbreviation, such as HIV.
-    if any(not alike[j] and own[j] != "AA" for j in named) or set(own) == {"AA"}:
+    if set(unlike) - {"AA"} or (unlike and set(own) == {"AA"}):
         return False
     has_digits = any("0" in own[j] for j in named)
     has_two_cases = {"Aa", "a"} <= set(own.gather(named))
-    return bool(like_data.any() or has_digits or has_two_cases or reads_as_a_person(header))
+    if like_data.any() or has_digits or has_two_cases or reads_as_a_person(header):
+        return True
+    return bool(named) and bool(np.all([columns[j].is_unique() for j in named], axis=0).any())
 
 
 def _spelling(cells: pl.Series) -> pl.Series:

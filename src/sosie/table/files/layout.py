@@ -30,7 +30,10 @@ _TOTAL = (
     r"|moyenne)\s*(\(.*\))?\s*:?\s*$"
 )
 _FOOTNOTE = r"(?i)^\s*((sources?|notes?|n\.?b\.?|champ|lecture|quelle|fuente)\s*:|[*†#]+ ?\w+ \w)"
-_ONE_COLUMN = " If the file has one column only, add the first line sep=| so that no cell is split."
+_WRONG_SEPARATOR = (
+    " If the cells were split at the wrong mark, name the separator in a first line such as sep=; "
+    "or, if the file has one column only, add the first line sep=| so that no cell is split."
+)
 
 
 @dataclass(frozen=True)
@@ -92,9 +95,9 @@ def find_table(records: TextRecords, *, lenient: bool = False) -> TextTable:
             sheet = _find_table(records, named)
         except RowError as error:
             if not lenient or len(faults) > MOST_MARGIN_ROWS:
-                # Every separator is tried on a file of one column too, and may split its cells.
+                # A header that the separator does not split may have another one, or none.
                 is_lone = records.widths[records.filled > 0][0] == 1
-                raise InputError(f"{error}{_ONE_COLUMN * bool(is_lone)}") from None
+                raise InputError(f"{error}{_WRONG_SEPARATOR * bool(is_lone)}") from None
             filled = np.where(np.isin(records.lines, error.lines), 0, records.filled)
             if np.count_nonzero(filled) > 1:
                 records, named = replace(records, filled=filled), named and error.named
