@@ -85,7 +85,9 @@ def test_a_comma_in_the_title_and_in_every_name_is_no_separator(read):
 
 
 def test_lists_that_pass_for_the_cells_are_refused_with_a_way_out(read):
-    text = "score,answers\n" + "".join(f"{n % 7},a;b;c;d;{'ef'[n % 2]}\n" for n in range(60))
+    text = "Export\n\nscore,answers\n" + "".join(
+        f"{n % 7},a;b;c;d;{'ef'[n % 2]}\n" for n in range(60)
+    )
     with pytest.raises(InputError, match="wrong mark, name the separator"):
         read(text)
     assert read(f"sep=,\n{text}").table.rows == 60

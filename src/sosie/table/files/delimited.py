@@ -117,8 +117,12 @@ def find_separator(text: str, within_cells: str = "") -> str:
         mark for mark in reversed(SEPARATORS) if mark in f"{sample}," and mark not in within_cells
     ]
     dialects = [SimpleDialect(mark, '"', "") for mark in marks]
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
+    # CleverCSV alone prefers the marks within a column of long lists, which the header lacks. So a
+    # mark that every line has equally often counts double.
+    even = {m for m in marks if len({line.count(m) for line in sample.splitlines()}) == 1}
+    best = max(dialects, key=lambda own: (scores[own].Q or 0) * (1 + (own.delimiter in even)))
+    return str(best.delimiter)
 
 
 def read_records(file: TextIO, size: int, separator: str) -> str:
