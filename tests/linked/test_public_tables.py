@@ -1,5 +1,7 @@
 """Only a table that is about nobody is passed through. Keys of two names can be linked."""
 
+from zipfile import ZipFile
+
 import numpy as np
 import polars as pl
 import pytest
@@ -286,6 +288,23 @@ def test_the_title_of_a_public_file_is_not_passed_through(tmp_path):
     tables["other"].write_text(f"Prepared for Ann Secret\n\n{table}")
     sosie.synthesize(tables, schema=PUBLIC, audit=False).save(tmp_path / "out")
     assert (tmp_path / "out" / "other.csv").read_text() == table
+
+
+def test_what_a_public_file_holds_beside_its_table_is_not_passed_through(tmp_path):
+    import pandas as pd
+
+    drugs = pd.DataFrame({"drug": [f"d{n}" for n in range(20)], "dose": np.arange(20) + 0.5})
+    drugs.set_axis(KEYS["text"][:20]).to_parquet(tmp_path / "other.parquet")
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        drugs.to_excel(book, index=False)
+        pd.DataFrame({"who": KEYS["text"]}).to_excel(book, sheet_name="people", index=False)
+        book.sheets["people"].hide()
+    (tmp_path / "book.xlsx").rename(tmp_path / "other.XLSX")
+    for name in ("other.parquet", "other.XLSX"):
+        tables = study(KEYS["text"], drug=["a", "b"]) | {"other": tmp_path / name}
+        sosie.synthesize(tables, schema=PUBLIC, audit=False).save(out := tmp_path / "out")
+    assert pd.read_parquet(out / "other.parquet").equals(drugs)
+    assert b"AB-0001" not in ZipFile(out / "other.XLSX").read("xl/sharedStrings.xml")
 
 
 @pytest.mark.parametrize("step", [7, 10])

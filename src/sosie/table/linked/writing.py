@@ -82,13 +82,13 @@ def _in_order(member: Member, study: Study, table: Table) -> Ints:
 
 
 def _passed_through(given: Given, read: Input, path: Path) -> Path | bytes:
-    """A public table: its very file, unless that holds more than the table.
+    """A public table: its very file, if that is text and holds nothing else, or else written anew.
 
-    A workbook may hold other sheets, and a text file titles or footnotes, that nobody checked.
+    Nobody checked titles and footnotes, other sheets, R's row names or the index of pandas.
     """
     file = Path(given.table) if isinstance(given.table, str | os.PathLike) else None
-    if file and file.suffix == path.suffix != ".xlsx":
-        if read.lines is None or not read.notes:
+    if file and file.suffix == path.suffix and read.lines is not None:
+        if not read.notes:
             return file
         table, separator = split_text(file.read_bytes(), given.options)
         cells = pl.DataFrame(dict(zip(table.names, table.columns, strict=True)))
