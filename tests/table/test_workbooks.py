@@ -10,6 +10,8 @@ import xlsxwriter
 from written import texts
 
 from sosie.errors import InputError
+from sosie.table import ReadOptions
+from sosie.table.linked.inputs import expand_folder, several_tables
 
 VISITS = {
     "ward": ["Orléans", "Orléans", "Pau"],
@@ -187,3 +189,10 @@ def test_formulas_in_ods():
     assert texts(ods(start, *computed))["b"] == ["0", None]
     with pytest.raises(InputError, match=r"Line 2 .* never computed"):
         texts(ods(start, ods_row(one, ods_cell(more=formula))))
+
+
+def test_every_kind_of_workbook_is_found_in_a_folder_and_comes_back_as_xlsx(tmp_path):
+    for name in ("a.xls", "b.xlsb", "c.ods"):
+        (tmp_path / name).touch()
+    found = several_tables(expand_folder(tmp_path), ReadOptions())
+    assert [each.file_name for each in found.values()] == ["a.xlsx", "b.xlsx", "c.xlsx"]

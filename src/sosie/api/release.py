@@ -15,7 +15,7 @@ from sosie.release.pipeline import make_release, write_release
 from sosie.release.result import Release
 from sosie.table import ReadOptions
 from sosie.table.columns.options import EVERY_SHEET
-from sosie.table.linked.inputs import opened
+from sosie.table.linked.inputs import WORKBOOKS, expand_folder
 
 if TYPE_CHECKING:
     from sosie.report.audit import Audit
@@ -32,7 +32,7 @@ def synthesize(table: object, options: SynthesisOptions) -> Release:
     People may have several rows, and a dict of linked tables gives a dict back. `k` and `rows`
     then count people. Several `syntheses` come as one table, numbered in a column `synthesis`.
     """
-    job = Job.of(opened(table), options)
+    job = Job.of(expand_folder(table), options)
     return make_release(job, InMemory(job.load(job.progress), job.progress), job.progress)
 
 
@@ -49,9 +49,9 @@ def synthesize_file(source: File | Sequence[File], output: File, options: FileOp
     if not Path(output).suffix and isinstance(source, str | PathLike):
         # A folder is asked for, so a folder or a workbook holds several tables.
         read = job.read or ReadOptions()
-        if Path(source).suffix.lower() in (".xlsx", ".xls", ".ods") and read.sheet is None:
+        if Path(source).suffix.lower() in WORKBOOKS and read.sheet is None:
             read = replace(read, sheet=EVERY_SHEET)
-        job = replace(job, table=opened(source), read=read)
+        job = replace(job, table=expand_folder(source), read=read)
     pages = options.report, options.json, options.pairs, options.codebook
     files = Files(Path(output), *map(_path, pages))
     files.check(job)
@@ -69,8 +69,10 @@ def audit(original: object, synthetic: object, options: AuditOptions) -> "Audit"
     """
     from sosie.release.external_audit import audit_release
 
-    job = Job.of(opened(original), options)
-    return audit_release(job, opened(synthetic), opened(options.holdout), options.pairs)
+    job = Job.of(expand_folder(original), options)
+    return audit_release(
+        job, expand_folder(synthetic), expand_folder(options.holdout), options.pairs
+    )
 
 
 @takes(TuneOptions)
@@ -78,7 +80,7 @@ def tune(table: object, options: TuneOptions) -> "Tuning":
     """Run the audit at several values of k, and recommend one for each context."""
     from sosie.release.tuning import tune_k
 
-    return tune_k(Job.of(opened(table), options))
+    return tune_k(Job.of(expand_folder(table), options))
 
 
 def _path(file: File | None) -> Path | None:

@@ -4,12 +4,11 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sosie.errors import InputError, require_extra
-from sosie.options import Context, Progress, choose, silent
+from sosie.options import Context, File, Progress, choose, silent
 from sosie.site.analysis import Analysis, Asked, analyse, check_request, read_thresholds
 from sosie.site.analysis.qualifiers import qualified_source
 from sosie.site.client import Connection, RequestInput, read_request
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from sosie.site.review import QueueEntry
     from sosie.site.service import Site
     from sosie.site.standins import Added
-
-File = str | PathLike[str]
 
 
 @dataclass(frozen=True, repr=False)

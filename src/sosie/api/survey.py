@@ -12,7 +12,7 @@ import numpy as np
 from sosie.collector.store import read_shuffled
 from sosie.documents import read_toml
 from sosie.errors import InputError, require_extra
-from sosie.options import Progress, silent, whole_number
+from sosie.options import File, Progress, silent, whole_number
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.report.stamp import Stamp, file_name
 from sosie.report.survey import ComplianceResult, EstimatesResult, PlanResult, RegressionResult
@@ -32,7 +32,6 @@ from sosie.survey.regression import fit_bayes, fit_model
 from sosie.survey.tables import reports_table
 from sosie.table import ReadOptions, encode, to_frame
 
-File = str | PathLike[str]
 DEFAULT_PEOPLE, DEFAULT_PRECISION = 1_000, 0.05
 """The size of a usual poll, and a margin of five points."""
 MIN_PRECISION = 1e-4

@@ -50,8 +50,8 @@ def open_database(
             )
             stack.enter_context(closing(database))
             _prepare(database, path, kind, create)
-        except OSError as error:
-            raise _unusable(path, kind, error.strerror) from None
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise _unusable(path, kind, getattr(error, "strerror", error)) from None
         try:
             yield database
         except sqlite3.DatabaseError as error:
@@ -80,30 +80,27 @@ def transaction(database: sqlite3.Connection) -> Iterator[None]:
 
 
 def _prepare(database: sqlite3.Connection, path: Path, kind: DatabaseFormat, create: bool) -> None:
-    try:
-        blank = create and not database.execute("SELECT 1 FROM sqlite_master").fetchall()
-        if not blank and _pragma(database, "application_id") != kind.application_id:
-            raise _unusable(path, kind, "it is another kind of file")
-        version = kind.version if blank else _pragma(database, "user_version")
-        if not 1 <= version <= kind.version:
-            raise InputError(
-                f"The {kind.name} {str(path)!r} has format version {version}, and this sosie "
-                f"reads version {kind.version}. Upgrade sosie."
-            )
-        for pragma in (*_PRAGMAS, "temp_store=MEMORY"):
-            database.execute(f"PRAGMA {pragma}")
-        if sys.platform == "win32":
-            _keep_own_journal(database, path)
-        if create:
-            restrict_to_owner(path)
-        if blank or version < kind.version:
-            with transaction(database):
-                for table in kind.tables if blank else ():
-                    database.execute(table)
-                database.execute(f"PRAGMA application_id={kind.application_id}")
-                database.execute(f"PRAGMA user_version={kind.version}")
-    except sqlite3.DatabaseError as error:
-        raise _unusable(path, kind, error) from None
+    blank = create and not database.execute("SELECT 1 FROM sqlite_master").fetchall()
+    if not blank and _pragma(database, "application_id") != kind.application_id:
+        raise _unusable(path, kind, "it is another kind of file")
+    version = kind.version if blank else _pragma(database, "user_version")
+    if not 1 <= version <= kind.version:
+        raise InputError(
+            f"The {kind.name} {str(path)!r} has format version {version}, and this sosie "
+            f"reads version {kind.version}. Upgrade sosie."
+        )
+    for pragma in (*_PRAGMAS, "temp_store=MEMORY"):
+        database.execute(f"PRAGMA {pragma}")
+    if sys.platform == "win32":
+        _keep_own_journal(database, path)
+    if create:
+        restrict_to_owner(path)
+    if blank or version < kind.version:
+        with transaction(database):
+            for table in kind.tables if blank else ():
+                database.execute(table)
+            database.execute(f"PRAGMA application_id={kind.application_id}")
+            database.execute(f"PRAGMA user_version={kind.version}")
 
 
 def _keep_own_journal(database: sqlite3.Connection, path: Path) -> None:

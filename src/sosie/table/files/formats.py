@@ -75,27 +75,29 @@ PACKINGS = {
     re.compile(rb"\xfd7zXZ\0"): "lzma",
 }
 """How a compressed file starts, and the module that unpacks it."""
-R_STARTS = {
-    "object": rb"X\n\0\0\0[\2\3]",
-    "workspace": rb"RD[ABX][23]\r?\n[ABX]\r?\n",
-    "other": rb"A\r?\n[23]\r?\n\d{6}\r?\n(?:131840|197888)\r?\n|B\n[\2\3]\0\0\0",
-}
+_R_OBJECT = rb"X\n\0\0\0[\2\3]"
 _SIGNATURES: dict[Format, bytes] = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "parquet": rb"(?s)PAR1(?![\t\r\n -~]).*\0",
     # R compresses its files by default, and they are the only compressed tables that are read.
-    "r": b"|".join([*R_STARTS.values(), *(packing.pattern for packing in PACKINGS)]),
+    "r": b"|".join([_R_OBJECT, *(packing.pattern for packing in PACKINGS)]),
     "sav": rb"\$FL[23]",
     # Before Stata 13, a file starts with nothing but its version, byte order and type.
     "dta": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",
     "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
-_NOT_TABLES = {
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
-    bytes(12) + b"\xc2\xea\x81\x63": "a SAS catalog, which holds only labels",
-    b"%PDF": "a PDF document",
+_SAVE = "Save the table as CSV or Parquet"
+_UNREAD = {
+    rb"\x28\xb5\x2f\xfd": f"compressed with zstd. {_SAVE}",
+    rb"\0{12}\xc2\xea\x81\x63": f"a SAS catalog, which holds only labels. {_SAVE}",
+    rb"%PDF": f"a PDF document. {_SAVE}",
+    rb"RD[ABX][23]\r?\n[ABX]\r?\n": "an R workspace (.RData), which may hold many objects. "
+    'Load it in R, and save the table alone with saveRDS(table, "table.rds")',
+    rb"A\r?\n[23]\r?\n\d{6}\r?\n(?:131840|197888)\r?\n|B\n[\2\3]\0\0\0": "an R file in an "
+    "unusual form. Save it with saveRDS, without ascii = TRUE",
 }
+"""How the files start that are known and not read, what they are, and the way out."""
 
 
 def read_file(path: Path, size: int = -1) -> bytes:
@@ -113,9 +115,9 @@ def find_format(content: bytes, path: Path | None) -> Format:
     start, name = content[:SIGNATURE_BYTES], repr(str(path)) if path else "The file"
     if not start:
         raise InputError(f"{name} is empty. Give a table with a header and rows.")
-    for signature, what in _NOT_TABLES.items():
-        if start.startswith(signature):
-            raise InputError(f"{name} is {what}. Save the table as CSV or Parquet.")
+    for signature, what in _UNREAD.items():
+        if re.match(signature, start):
+            raise InputError(f"{name} is {what}.")
     return next((kind for kind, begins in _SIGNATURES.items() if re.match(begins, start)), "text")
 
 
@@ -126,27 +128,16 @@ def unpack_r(content: bytes) -> bytes:
     try:
         with import_module(packing).open(packed) if packing else packed as file:
             unpacked = bytearray(file.read(SIGNATURE_BYTES))
-            _check_r_start(bytes(unpacked))
+            # A workspace is compressed too, and gets its own refusal.
+            find_format(bytes(unpacked), None)
+            if not re.match(_R_OBJECT, unpacked):
+                raise InputError("The file is compressed. Unpack it, or save it as CSV or Parquet.")
             while part := file.read(2**20):
                 unpacked += part
                 check_unpacked_size(len(unpacked))
     except (OSError, EOFError, zlib.error, lzma.LZMAError):
         raise InputError("The compressed file is damaged or cut short. Save it again.") from None
     return bytes(unpacked)
-
-
-def _check_r_start(start: bytes) -> None:
-    if re.match(R_STARTS["workspace"], start):
-        raise InputError(
-            "The file is an R workspace (.RData), which may hold many objects. "
-            'Load it in R, and save the table alone with saveRDS(table, "table.rds").'
-        )
-    if re.match(R_STARTS["other"], start):
-        raise InputError(
-            "The R file is not in the usual form. Save it with saveRDS, without ascii = TRUE."
-        )
-    if not re.match(R_STARTS["object"], start):
-        raise InputError("The file is compressed. Unpack it, or save the table as CSV or Parquet.")
 
 
 def library(package: Package) -> Any:

@@ -145,10 +145,9 @@ def _from_arrow(name: str, array: Any, raw: bool) -> pl.Series:
         if pa.types.is_dictionary(array.type):
             text = pl.Series(array.cast(array.type.value_type).cast(pa.string()))
             return text.cast(categories_of(getattr(array, "chunks", [array])))
-        series = pl.Series(array)
+        return pl.Series(array)
     except (pa.ArrowException, pl.exceptions.PolarsError):
         raise _unsupported(name) from None
-    return series
 
 
 def _from_pandas(name: str, series: Any, raw: bool) -> pl.Series:

@@ -14,6 +14,7 @@ from sosie.errors import InputError
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.headings import is_familiar
 from sosie.table.columns.identifiers.signs import EMAIL, reads_as_a_person
+from sosie.table.columns.thresholds import LEAST_COUNT
 from sosie.table.files.delimited import SAMPLE_ROWS, restore
 
 FIGURE = r"^\s*[-+]?\p{Sc}?[0-9][0-9 .,:/TZ+-]*[%\p{Sc}]?\s*$"
@@ -30,10 +31,6 @@ SECOND_HEADER = (
 _NUMBER = r"^[-+]?[0-9.,]+$"
 _EXPORT_KEY = r'^\{\s*"?\w+"?\s*:.*\}$'
 _YEARS = range(1900, 2101)
-ROWS_FOR_LABELS = 10_000
-"""A first row is compared with so many others. More would find rarer labels, but take longer."""
-LEAST_ROWS = 10
-"""With fewer rows, a likeness between one row and the rest comes about too often by chance."""
 
 
 class RowError(InputError):
@@ -91,7 +88,7 @@ def _is_like_the_rows(
     named = np.flatnonzero(~blank & ~like_data).tolist()
     if figures[named].any() or any(is_familiar(header[j]) for j in named):
         return False
-    if len(columns[0]) < LEAST_ROWS or _numbering(header.to_list()).any():
+    if len(columns[0]) < LEAST_COUNT or _numbering(header.to_list()).any():
         return False
     own = _spelling(header)
     unlike = [own[j] for j in named if own[j] not in _spelling(columns[j])]
@@ -137,7 +134,6 @@ def are_units(columns: list[pl.Series]) -> bool:
 
 def is_second_header(columns: list[pl.Series]) -> bool:
     """Whether the first row of these texts holds units, codes or further names, and no person."""
-    columns = [cells.head(ROWS_FOR_LABELS) for cells in columns]
     first = pl.Series([cells[0] for cells in columns]).str.strip_chars()
     figures = np.array([_mostly_figures(cells.head(SAMPLE_ROWS)) for cells in columns])
     filled = ~first.str.to_lowercase().is_in(MISSING_WORDS).to_numpy()

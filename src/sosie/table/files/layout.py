@@ -9,10 +9,10 @@ from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.limits import check_names, check_width
+from sosie.table.columns.thresholds import LEAST_COUNT
 from sosie.table.files.delimited import SAMPLE_ROWS, TextRecords, is_filled
 from sosie.table.files.header import (
     FIGURE,
-    LEAST_ROWS,
     RowError,
     are_units,
     check_header,
@@ -229,7 +229,7 @@ def _sums_up(records: TextRecords, body: Ints, whole: bool) -> bool:
     """Whether the last row holds the sum of a column, whatever the row is called."""
     last, width = records[body[-1]], int(records.widths[body[-1]])
     starts = records.starts[body[records.widths[body] == width]]
-    if len(starts) <= LEAST_ROWS:
+    if len(starts) <= LEAST_COUNT:
         return False
     # Only a number that dwarfs those just above it is worth reading a whole column for.
     near = _amounts(records.cells.gather((starts[-SAMPLE_ROWS:, None] + np.arange(width)).ravel()))
@@ -240,7 +240,7 @@ def _sums_up(records: TextRecords, body: Ints, whole: bool) -> bool:
         terms, total = amounts[:, :-1], amounts[:, -1]
         excess = (total - terms.sum(axis=1)) / np.maximum(np.abs(total), 1e-9)
         fits = np.abs(excess) < _ROUNDING if whole else excess > -_ROUNDING
-        many = np.count_nonzero(terms, axis=1) >= LEAST_ROWS
+        many = np.count_nonzero(terms, axis=1) >= LEAST_COUNT
         sums += bool((fits & many & (np.abs(total) > 2 * np.abs(terms).max(axis=1))).any())
     return sums > (0 if whole or (last == "").any() else 1)
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from rdata.conversion.to_r import R_MINIMUM_VERSIONS, build_r_char, build_r_list, build_r_object
 from rdata.missing import R_FLOAT_NA, R_INT_NA
-from rdata.parser import CharFlags, RData, RExtraInfo, RObject, RObjectInfo, RObjectType, RVersions
+from rdata.parser import RData, RExtraInfo, RObject, RObjectType, RVersions
 from rdata.unparser._xdr import UnparserXDR
 
 from sosie.arrays import Floats
@@ -18,8 +19,8 @@ from sosie.table.columns.typed import write_typed
 from sosie.table.files.formats import STATA
 from sosie.table.files.spss_stata_write import store
 
-_R_3_5 = 0x030500
-"""The first version of R that reads format 3, as R numbers it."""
+_VERSIONS = RVersions(3, R_MINIMUM_VERSIONS[3], R_MINIMUM_VERSIONS[3])
+"""Format 3, as the first version of R that reads it would write it."""
 _Attributes = dict[str, RObject]
 
 
@@ -63,7 +64,7 @@ def encode_rds(table: Table, form: Form, remark: str) -> bytes:
         # Without this pointer, data.table warns when a column is added.
         attributes[".internal.selfref"] = _node(RObjectType.EXTPTR, None)
     frame, unparser = _node(RObjectType.VEC, columns, attributes), _Unparser()
-    unparser.unparse_r_data(RData(RVersions(3, _R_3_5, _R_3_5), RExtraInfo("UTF-8"), frame))
+    unparser.unparse_r_data(RData(_VERSIONS, RExtraInfo("UTF-8"), frame))
     # No time of writing, so that a seed gives the same bytes again.
     return gzip.compress(unparser.written.getvalue(), 6, mtime=0)
 
@@ -143,17 +144,11 @@ def _texts(*texts: str) -> RObject:
 
 
 def _text(text: str | None) -> RObject:
-    node = _node(RObjectType.CHAR, None if text is None else text.encode())
-    if text is not None:
-        node.info.gp = CharFlags.ASCII if text.isascii() else CharFlags.UTF8
-    return node
+    return build_r_char(text, encoding="utf-8")
 
 
 def _node(kind: RObjectType, value: Any, attributes: _Attributes | None = None) -> RObject:
-    attributes = attributes or {}
-    pairs = None
-    for name, held in reversed(attributes.items()):
-        pairs = _node(RObjectType.LIST, (held, pairs or _node(RObjectType.NILVALUE, None)))
-        pairs.tag, pairs.info.tag = _node(RObjectType.SYM, _text(name)), True
-    info = RObjectInfo(kind, "class" in attributes, bool(attributes), tag=False, gp=0, reference=0)
-    return RObject(info, value, pairs)
+    if not attributes:
+        return build_r_object(kind, value=value)
+    pairs = build_r_list([(_node(RObjectType.SYM, _text(n)), v) for n, v in attributes.items()])
+    return build_r_object(kind, value=value, is_object="class" in attributes, attributes=pairs)

@@ -17,8 +17,8 @@ from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.typed import read_typed, write_text
 from sosie.table.files.category_order import hide_row_order
-from sosie.table.files.delimited import find_separator, open_text, restore, tokenize
-from sosie.table.files.header import ROWS_FOR_LABELS, SECOND_HEADER, is_second_header
+from sosie.table.files.delimited import SAMPLE_ROWS, find_separator, open_text, restore, tokenize
+from sosie.table.files.header import SECOND_HEADER, is_second_header
 from sosie.table.files.layout import TextTable, find_table
 from sosie.table.files.missing_codes import with_reasons
 from sosie.table.files.opening import open_table
@@ -101,7 +101,9 @@ def check_first_row(columns: list[pl.Series]) -> None:
     if not columns or not len(columns[0]):
         raise InputError("The table has no rows. Give a table with rows.")
     plain = [c for c in columns if c.dtype in (pl.String, pl.Categorical) or c.dtype.is_numeric()]
-    texts = [c.head(ROWS_FOR_LABELS).alias("").cast(pl.String).fill_null("") for c in plain]
+    # Only labels are looked for further down.
+    plain = [c.head(SAMPLE_ROWS) if c.dtype.is_numeric() else c for c in plain]
+    texts = [c.alias("").cast(pl.String).fill_null("") for c in plain]
     if any(column.dtype == pl.String for column in plain) and is_second_header(texts):
         raise InputError(f"The first row {SECOND_HEADER}")
 

@@ -16,6 +16,7 @@ import polars as pl
 from sosie.arrays import Bools, Ints
 from sosie.errors import InputError, Question
 from sosie.notes import Note
+from sosie.phrases import MOST_NAMED, quoted
 from sosie.table.columns.cells import distinct, gather
 from sosie.table.columns.form import Reading
 from sosie.table.columns.infer import infer
@@ -154,12 +155,11 @@ def open_sheet(content: bytes, wanted: str | None) -> Worksheet:
     """The only sheet, or the one with the `wanted` name or number."""
     grids = _grids(content, wanted)
     if len(grids) > 1:
-        listed = ", ".join(repr(grid.name) for grid in grids[:8]) + ", ..." * (len(grids) > 8)
         cause = "has several sheets" if wanted is None else f"has no sheet {wanted!r}, but others"
-        answers = {grid.name: grid.name for grid in grids}
-        answers[EVERY_SHEET] = "All of them, as linked tables"
+        names = [grid.name for grid in grids]
+        answers = {name: name for name in names} | {EVERY_SHEET: "All of them, as linked tables"}
         raise InputError(
-            f"The workbook {cause} ({listed}). Choose one with --sheet or, to "
+            f"The workbook {cause} ({quoted(names, MOST_NAMED)}). Choose one with --sheet or, to "
             "synthesize them as linked tables, give --sheet '*'.",
             question=Question("Which sheet of the workbook holds the table?", "sheet", answers),
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sosie.notes import Note
-from sosie.phrases import listed, quoted
+from sosie.phrases import listed, quoted, several
 from sosie.table.columns.choices import Choices
 from sosie.table.columns.schema import Kind
 from sosie.table.linked.members import Member
@@ -34,7 +34,7 @@ def _rows(member: Member, is_one_of_several: bool) -> tuple[str, str]:
         owners = (
             ("a person" if k.to_person else f"a row of {k.parent!r}", k) for k in member.links
         )
-        ways = [f"{owner}, by {_and(link.columns)}" for owner, link in owners]
+        ways = [f"{owner}, by {several(link.columns)}" for owner, link in owners]
         return f"Each row belongs to {', or else to '.join(ways[: len(member.parts)])}.", ""
     if not member.groups:
         return "Each row is one person" + (f", by {person[0]!r}." if person else "."), ""
@@ -42,7 +42,7 @@ def _rows(member: Member, is_one_of_several: bool) -> tuple[str, str]:
         doubt = "" if is_one_of_several else " If they are not, set person = false in a schema."
         return f"Rows with the same {person[0]!r} are protected as one person.", doubt
     return (
-        f"Rows that agree in {_and(member.groups[0][:4])} are protected as one person. The "
+        f"Rows that agree in {several(member.groups[0][:4])} are protected as one person. The "
         "result has no key either: a person's rows follow each other.",
         " If they are different people, set person = false for those columns in a schema.",
     )
@@ -51,12 +51,14 @@ def _rows(member: Member, is_one_of_several: bool) -> tuple[str, str]:
 def _computed(member: Member, study: Study) -> Iterator[str]:
     linking = {name for link in member.links for name in link.columns}
     if names := [name for name in member.keys if name not in linking]:
-        yield f" The values of {_and(names)} are made up."
+        yield f" The values of {several(names)} are made up."
     if member.sequences:
-        yield f" {_and([each.name for each in member.sequences])} is numbered anew."
+        yield f" {several([each.name for each in member.sequences])} is numbered anew."
     totals = {Place(i, t.column) for i, level in enumerate(study.levels) for t in level.totals}
     if names := [*{column.name: None for column, place in member.placed if place in totals}]:
-        yield f" The values of {_and(names)} are added up from the new rows, cut short if extreme."
+        yield (
+            f" The values of {several(names)} are added up from the new rows, cut short if extreme."
+        )
 
 
 def _time(member: Member, study: Study, choices: Choices) -> str:
@@ -76,7 +78,3 @@ def _time(member: Member, study: Study, choices: Choices) -> str:
         some = quoted(names, 2) if names[3:] else listed(map(repr, names), "or")
         said += f", never {word} {some}" if names else ""
     return f" The time is {said}."
-
-
-def _and(names: Sequence[str]) -> str:
-    return listed(map(repr, names))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sosie.errors import InputError, Question
+from sosie.phrases import MOST_NAMED, quoted
 from sosie.table.columns.choices import Choices, TableChoice
 from sosie.table.columns.options import EVERY_SHEET, ReadOptions
 from sosie.table.files.formats import find_format, read_file
@@ -13,14 +14,9 @@ from sosie.table.files.read import Input, read_input
 from sosie.table.files.workbook_read import sheet_names
 from sosie.table.files.write import SUFFIXES, USUAL_SUFFIXES
 
-_READ_ONLY = {
-    ".xls": ".xlsx",
-    ".ods": ".xlsx",
-    ".sas7bdat": ".csv",
-    ".xpt": ".csv",
-    ".zsav": ".csv",
-}
-"""The suffixes of formats that cannot be written, and what such a table is written as."""
+WORKBOOKS = (".xlsx", ".xls", ".xlsb", ".ods")
+_READ_ONLY = (".sas7bdat", ".xpt", ".zsav")
+"""The other formats that cannot be written. Such a table comes back as CSV."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ class Given:
         path = Path(table)
         name, suffix = name or path.stem, path.suffix
         if suffix.lower() not in SUFFIXES:
-            suffix = _READ_ONLY.get(suffix.lower(), ".csv")
+            suffix = ".xlsx" if suffix.lower() in WORKBOOKS else ".csv"
         return Given(name, table, options, name + suffix, repr(path.name))
 
     def options_under(self, choices: Choices) -> ReadOptions:
@@ -58,9 +54,8 @@ class Given:
     def _which_sheet(self, question: Question) -> InputError:
         """Among several files, each workbook holds one table."""
         sheets = {name: name for name in question.answers if name != EVERY_SHEET}
-        listed = ", ".join(map(repr, [*sheets][:8]))
         return InputError(
-            f"The workbook {self.title} has several sheets ({listed}). "
+            f"The workbook {self.title} has several sheets ({quoted([*sheets], MOST_NAMED)}). "
             "Choose one with --sheet or, if the workbooks need different ones, with "
             'sheet = "NAME" for each under [tables.NAME] in a --schema file.',
             question=Question(
@@ -124,11 +119,11 @@ def _sheets(source: object) -> list[str]:
     )
 
 
-def opened(source: object) -> object:
+def expand_folder(source: object) -> object:
     """The files in a folder, or else the source as it is."""
     if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):  # noqa: PTH112
         return source
-    known, folder = (*SUFFIXES, *_READ_ONLY), Path(source)
+    known, folder = (*SUFFIXES, *WORKBOOKS, *_READ_ONLY), Path(source)
     files = [p for p in folder.iterdir() if p.suffix.lower() in known and p.name[0] not in ".~"]
     if not files:
         raise InputError(f"The folder {str(folder)!r} holds no table. Give one that does.")

@@ -15,14 +15,12 @@ from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.codes import YEARS
 from sosie.table.columns.identifiers.references import match_beyond_chance
-from sosie.table.columns.thresholds import NEARLY_ALL
+from sosie.table.columns.thresholds import BY_CHANCE, NEARLY_ALL
 from sosie.table.linked.keys import share_of_rows
 
 PLAUSIBLE = 0.01
 """The chance down to which numbers may be a draw of keys. A judgement: a lower one asks the user
 about more harmless columns, and a higher one lets more keys pass."""
-UNLIKE = 1e-4
-"""The chance under which numbers are too round or too low for keys: six multiples of five are."""
 LOPSIDED = 0.75
 """The share of a table's people who may be among the earlier half, however many they are.
 A judgement: early recruits have more rows, but counts and sizes crowd lower still."""
@@ -133,13 +131,13 @@ def range_alike(numbers: Floats, real: Floats) -> bool:
         return False
     # Counts and sizes crowd at their low end.
     low = int(np.count_nonzero(numbers <= np.median(real)))
-    return low <= LOPSIDED * len(numbers) or bool(bdtrc(low - 1, len(numbers), 0.5) > UNLIKE)
+    return low <= LOPSIDED * len(numbers) or bool(bdtrc(low - 1, len(numbers), 0.5) > BY_CHANCE)
 
 
 def _are_round(numbers: Floats, real: Floats) -> bool:
     """As doses and prices are."""
     round_ones = np.count_nonzero(numbers % 5 == 0)
-    return bool(bdtrc(round_ones - 1, len(numbers), np.mean(real % 5 == 0)) < UNLIKE)
+    return bool(bdtrc(round_ones - 1, len(numbers), np.mean(real % 5 == 0)) < BY_CHANCE)
 
 
 def _are_alike(texts: pl.Series) -> bool:
