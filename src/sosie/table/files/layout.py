@@ -9,10 +9,10 @@ from sosie.arrays import Floats, Ints
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.table.columns.limits import check_names, check_width
+from sosie.table.columns.thresholds import LEAST_COUNT
 from sosie.table.files.delimited import SAMPLE_ROWS, TextRecords, is_filled
 from sosie.table.files.header import (
     FIGURE,
-    LEAST_ROWS,
     RowError,
     are_units,
     check_header,
@@ -30,7 +30,10 @@ _TOTAL = (
     r"|moyenne)\s*(\(.*\))?\s*:?\s*$"
 )
 _FOOTNOTE = r"(?i)^\s*((sources?|notes?|n\.?b\.?|champ|lecture|quelle|fuente)\s*:|[*†#]+ ?\w+ \w)"
-_ONE_COLUMN = " If the file has one column only, add the first line sep=| so that no cell is split."
+_WRONG_SEPARATOR = (
+    " If the cells were split at the wrong mark, name the separator in a first line such as sep=; "
+    "or, if the file has one column only, add the first line sep=| so that no cell is split."
+)
 
 
 @dataclass(frozen=True)
@@ -92,9 +95,9 @@ def find_table(records: TextRecords, *, lenient: bool = False) -> TextTable:
             sheet = _find_table(records, named)
         except RowError as error:
             if not lenient or len(faults) > MOST_MARGIN_ROWS:
-                # Every separator is tried on a file of one column too, and may split its cells.
+                # A header that the separator does not split may have another one, or none.
                 is_lone = records.widths[records.filled > 0][0] == 1
-                raise InputError(f"{error}{_ONE_COLUMN * bool(is_lone)}") from None
+                raise InputError(f"{error}{_WRONG_SEPARATOR * bool(is_lone)}") from None
             filled = np.where(np.isin(records.lines, error.lines), 0, records.filled)
             if np.count_nonzero(filled) > 1:
                 records, named = replace(records, filled=filled), named and error.named
@@ -226,7 +229,7 @@ def _sums_up(records: TextRecords, body: Ints, whole: bool) -> bool:
     """Whether the last row holds the sum of a column, whatever the row is called."""
     last, width = records[body[-1]], int(records.widths[body[-1]])
     starts = records.starts[body[records.widths[body] == width]]
-    if len(starts) <= LEAST_ROWS:
+    if len(starts) <= LEAST_COUNT:
         return False
     # Only a number that dwarfs those just above it is worth reading a whole column for.
     near = _amounts(records.cells.gather((starts[-SAMPLE_ROWS:, None] + np.arange(width)).ravel()))
@@ -237,7 +240,7 @@ def _sums_up(records: TextRecords, body: Ints, whole: bool) -> bool:
         terms, total = amounts[:, :-1], amounts[:, -1]
         excess = (total - terms.sum(axis=1)) / np.maximum(np.abs(total), 1e-9)
         fits = np.abs(excess) < _ROUNDING if whole else excess > -_ROUNDING
-        many = np.count_nonzero(terms, axis=1) >= LEAST_ROWS
+        many = np.count_nonzero(terms, axis=1) >= LEAST_COUNT
         sums += bool((fits & many & (np.abs(total) > 2 * np.abs(terms).max(axis=1))).any())
     return sums > (0 if whole or (last == "").any() else 1)
 
