@@ -18,18 +18,11 @@ from sosie.rules.expressions import (
 )
 from sosie.rules.rule import Derivation, fitting, spell
 from sosie.rules.sparse_fit import pursue, simple_powers, standardise
-from sosie.rules.support import SCREEN_ROWS, SEARCH_ROWS, Evidence
+from sosie.rules.support import PROBE_ROWS, SCREEN_ROWS, Evidence
+from sosie.stats.units import YEAR
 from sosie.table.columns.date_spelling import MONTH
 from sosie.table.columns.schema import DAY, Kind, Table
 
-SEARCH_CELLS = 150_000
-"""A wide table is searched in fewer rows, since each column is regressed on all the others."""
-PROBES = 100
-"""A function of one or two columns is first tried on so many rows, of which most must fit."""
-MAX_PASSES = 3
-"""The levels of totals that are found, such as items, their subscales and the whole score."""
-YEAR = 365.25
-"""In days."""
 Terms = dict[int, float]
 _LOGARITHMS = ("log({})", "log10({})", "log({} + 1)", "log10({} + 1)")
 _SIGNS = {"1": "", "-1": "-"}
@@ -53,13 +46,12 @@ def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Deriva
     found = best_first(_functions(table, numeric, rng), table)
     yield from found
     done = [rule for rule in fitting(found) if len(rule.columns) == 2]
-    for _ in range(MAX_PASSES):
+    while True:
         numeric = [j for j in numeric if all(rule.columns[0] != j for rule in done)]
         found = best_first(_search(table, numeric, rng), table)
         yield from found
-        if all(len(rule.columns) == 2 for rule in found):
+        if not (done := fitting(found)) or all(len(rule.columns) == 2 for rule in found):
             return
-        done = fitting(found)
 
 
 def _functions(table: Table, numeric: list[int], rng: np.random.Generator) -> Iterator[Computed]:
@@ -68,7 +60,7 @@ def _functions(table: Table, numeric: list[int], rng: np.random.Generator) -> It
     plain = np.array([few.values[j] / unit_of(few, j) for j in numeric]).reshape(-1, few.rows)
     by_column = dict(zip(numeric, plain, strict=True))
     for reads, values, slack, texts in _usual_functions(few, by_column):
-        rows = np.flatnonzero(np.isfinite(values))[:PROBES]
+        rows = np.flatnonzero(np.isfinite(values))[:PROBE_ROWS]
         if not len(rows) or values[rows].std() <= slack:
             continue
         misses = np.abs(plain[:, rows] - values[rows])
@@ -79,7 +71,7 @@ def _functions(table: Table, numeric: list[int], rng: np.random.Generator) -> It
             if texts[0].startswith("age(") and len(reads) == 2:
                 end, age = spell(table.names[reads[1]]), spell(table.names[j])
                 birth = f"date(year({end}) - {age}, month({end}), day({end}))"
-                yield from best_that_holds(table, reads[0], [birth], evidence, may_be_loose=False)
+                yield from best_that_holds(table, reads[0], [birth], evidence)
             for i, solved in _solved(few, j, {reads[0]: -1, reads[1]: 1}) if slack == 2 else ():
                 yield from best_that_holds(table, i, spell_sums(few, i, solved), evidence)
 
@@ -115,7 +107,7 @@ def _search(table: Table, numeric: list[int], rng: np.random.Generator) -> Itera
     """Each column as a weighted sum of others, or else as a product."""
     if len(numeric) < 2:
         return
-    few = table.head(min(SEARCH_ROWS, max(400, SEARCH_CELLS // len(numeric))))
+    few = table.head(SCREEN_ROWS)
     plain = np.array([few.values[j] / unit_of(few, j) for j in numeric])
     is_number = np.array([[few.columns[j].kind is not Kind.DATE] for j in numeric])
     logs = np.log(np.where((plain > 0) & is_number, plain, np.nan))
@@ -141,19 +133,18 @@ def _solved(table: Table, j: int, terms: Terms) -> Iterator[tuple[int, Terms]]:
 
 
 def best_that_holds(
-    table: Table, j: int, texts: Iterable[str], evidence: Evidence, may_be_loose: bool = True
+    table: Table, j: int, texts: Iterable[str], evidence: Evidence
 ) -> list[Computed]:
     """The spelling that the fewest rows break, if any holds; the earliest of those that tie."""
-    rules = []
-    for text in dict.fromkeys(texts):
-        rules.append(rule := make_computed(table, j, text))
-        if _errors_if_supported(rule, table, False, evidence) == 0:
-            return [fit_computed(table, j, text, evidence)]
-    for loose in (False, True)[: 1 + may_be_loose]:
-        errors = [_errors_if_supported(rule, table, loose, evidence) for rule in rules]
-        if min(errors, default=np.inf) < np.inf:
-            return [fit_computed(table, j, rules[int(np.argmin(errors))].formula, evidence)]
-    return []
+    errors: dict[Computed, float] = {}
+    for rule in (make_computed(table, j, text) for text in dict.fromkeys(texts)):
+        errors[rule] = _errors_if_supported(rule, table, False, evidence)
+        if not errors[rule]:
+            break
+    if np.isinf([*errors.values()]).all():
+        errors = {rule: _errors_if_supported(rule, table, True, evidence) for rule in errors}
+    held = sorted((rule for rule in errors if errors[rule] < np.inf), key=errors.__getitem__)
+    return [fit_computed(table, j, rule.formula, evidence) for rule in held[:1]]
 
 
 def _errors_if_supported(rule: Computed, table: Table, loose: bool, evidence: Evidence) -> float:
@@ -190,28 +181,12 @@ def spell_sums(table: Table, j: int, terms: Terms) -> Iterator[str]:
         parts = [_SIGNS.get(s, f"{s} * ") + names[i] for s, i in ordered if s != "0"]
         if not parts:
             continue
-        text = " + ".join(parts).replace("+ -", "- ")
-        text += _rare_parts(table, j, own - parse_expression(table, text)(table.values), step)
-        yield text
+        yield (text := " + ".join(parts).replace("+ -", "- "))
         rest = own - parse_expression(table, text)(table.values)
         if not np.isnan(rest).all():
             for grid in (step, step / 20) if step else (1e-6,):
                 if constant := round(round(float(np.nanmedian(rest)) / grid) * grid, 9):
                     yield f"{text} {'-' if constant < 0 else '+'} {abs(constant):.12g}"
-
-
-def _rare_parts(table: Table, j: int, rest: Floats, step: float) -> str:
-    """A part that is nearly always zero looks like a few errors, until it explains them."""
-    if not 2 < np.sum(missed := np.abs(rest) > step / 2) < 0.2 * table.rows:
-        return ""
-    held = np.abs(table.values) > 0
-    is_rare = (held & ~missed).sum(axis=1) < held.sum(axis=1) / 4
-    return "".join(
-        f" {word} {spell(table.names[i])}"
-        for i in np.flatnonzero(is_rare & [not column.is_label for column in table.columns])
-        for word, own in (("+", table.values[i]), ("-", -table.values[i]))
-        if i != j and np.sum(held[i] & (abs(rest - own) <= step / 2)) > max(2, held[i].sum() / 2)
-    )
 
 
 def _spell_products(table: Table, j: int, terms: Terms) -> Iterator[str]:

@@ -20,8 +20,6 @@ from sosie.rules.support import MAX_FOUND, MIN_SUPPORT, SAMPLE, SCREEN_ROWS, SEA
 from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Table
 
-MIN_PEOPLE = 100
-"""With fewer, the top fifth of a group is too few to show whether it ends abruptly."""
 ABRUPT = 0.8
 """Scales the clarity of an end, so that an even spread has 1.2 and a normal tail 0.7 at most."""
 WIDE = 0.25
@@ -111,8 +109,8 @@ def fit_ranges(table: Table, j: int, source: int, rng: np.random.Generator) -> R
 
 def _abruptness(heights: Floats) -> float:
     """Above 1 if people are about as dense at the top as in the middle, and less for a tail."""
-    if len(heights) < MIN_PEOPLE:
-        return 0.0
+    if len(heights) // 5 < MIN_SUPPORT:
+        return 0.0  # The top fifth are too few to tell.
     top, fifth, half = np.sort(heights)[[-4, -len(heights) // 5, len(heights) // 2]]
     return float(ABRUPT * (fifth - half) / (top - fifth)) if top > fifth else 2.0
 

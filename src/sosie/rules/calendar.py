@@ -11,7 +11,6 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.rules.expressions import DATE_PARTS, day_of
 from sosie.rules.rule import Check, Phrase, Recoding, Rule, spell
@@ -22,10 +21,6 @@ from sosie.table.columns.schema import DAY, Column, Kind, Table
 
 HOUR = DAY / 24
 """In seconds."""
-CHANCE = 1e-4
-"""Chance would leave so many weekdays, days or hours empty in one column out of ten thousand."""
-_UNKNOWN = (77, 88, 97, 98, 99)
-"""The codes that surveys use for a day or a month that is not known."""
 _ROLES = {"month": (1, 12, 6), "day": (1, 31, 24), "year": (1500, 2200, 1)}
 """The range of each, and the fewest different values."""
 _CYCLES = {"weekdays": 7, "days of the month": 31, "hours": 24}
@@ -65,8 +60,6 @@ def _is_open(occurs: list[Bools], seconds: Floats) -> Bools:
 def fit_open_times(table: Table, j: int, evidence: Evidence) -> tuple[Check, bool]:
     """The rule, and whether any weekday, day of the month or hour never occurs."""
     column, name = table.columns[j], table.names[j]
-    if column.kind is not Kind.DATE:
-        raise InputError(f"column {name!r} holds no dates")
     known = table.values[j][~np.isnan(table.values[j])]
     occurs = [np.ones(size, bool) for size in _CYCLES.values()]
     if len(known) and column.step != MONTH:
@@ -91,7 +84,7 @@ def _never(counts: Ints, distinct: int, evidence: Evidence) -> Bools:
     slips = min(int(counts[empty].sum()), distinct)
     ways = math.log(math.comb(size, int(empty.sum())) * math.comb(distinct, slips))
     chance = ways + slips * math.log(share) + (distinct - slips) * math.log1p(-share)
-    return empty & (chance < math.log(CHANCE))
+    return empty & (chance < -evidence.surprise(size))
 
 
 def make_valid_date(table: Table, *columns: int) -> Check:
@@ -153,7 +146,6 @@ def _role(column: Column, values: Floats) -> str | None:
     numbers = numbers[~np.isnan(numbers)]
     for role, (low, high, levels) in _ROLES.items():
         within = numbers[(numbers >= low) & (numbers <= high)]
-        are_codes = role == "year" or np.isin(numbers[numbers > high], _UNKNOWN).all()
-        if len(within) > 0.8 * len(numbers) and len(np.unique(within)) >= levels and are_codes:
+        if len(within) > 0.8 * len(numbers) and len(np.unique(within)) >= levels:
             return role
     return None

@@ -13,9 +13,6 @@ from sosie.rules.support import SCREEN_ROWS, Evidence
 from sosie.table.columns.precision import LONG
 from sosie.table.columns.schema import Column, Table
 
-AGREEMENT = 0.9
-"""Where a formula has no answer, the table's own is taken if this share of such rows agree on it.
-The rest is what a declared rule may miss."""
 SUBTRACTION = 1.5
 """Bits a row. A difference may fall below 0, so a total is better computed than its largest part,
 which has about as many bits."""
@@ -120,13 +117,14 @@ def fit_computed(table: Table, j: int, text: str, evidence: Evidence) -> Compute
     is_undefined = np.isnan(rule.expression(table.values))
     is_complete = ~np.isnan(table.values[list(rule.columns)]).any(axis=0)
     stored, counts = np.unique(table.values[j, is_undefined & is_complete], return_counts=True)
-    if counts.max(initial=0) >= max(evidence.floor, AGREEMENT * counts.sum()):
+    if counts.max(initial=0) >= max(
+        evidence.floor, counts.sum() - evidence.tolerated(counts.sum())
+    ):
         rule = replace(rule, otherwise=float(stored[counts.argmax()]))
         is_undefined &= ~is_complete
     undefined = table.values[:, is_undefined]
     readings = (replace(rule, on_missing="missing"), replace(rule, on_missing="zero"))
     if undefined.size:
-        most = min((1 - AGREEMENT) * undefined.shape[1] + evidence.slips, undefined.shape[1] / 3)
+        most = min(evidence.tolerated(undefined.shape[1]), undefined.shape[1] / 3)
         rule = next((r for r in readings if r.broken(undefined).sum() <= most), rule)
-    unexplained = np.sum(np.isnan(table.values[j]) & ~np.isnan(rule.decide(table.values)[0]))
-    return replace(rule, own_missing=bool(unexplained >= evidence.floor))
+    return rule.allow_own_missing(table, evidence.floor)

@@ -2,6 +2,7 @@
 the column, less those of the rule and of what it misses."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,15 +12,14 @@ from sosie.rules.support import SEARCH_ROWS
 from sosie.table.columns.schema import Column, Table
 
 MISS = 8
-"""A rule overwrites what it misses, so an exception counts as much as this many hits. A base
-without any then beats one that has 3% and a third more bits."""
-ROUGH = 30
-"""The same for a value that is only near its base, as if that were rounded. A base that is rough
-in one row of thirty saves nothing."""
+"""A rule overwrites what it misses, so a miss counts as much as this many hits. A base without any
+then beats one that has 3% and a third more bits."""
 TREES = 3
 """Bits a row that the trees would save anyway, so a close base beats a loose one in more rows."""
 LAST_DIGITS = 5e-5
 """In standard deviations. What numbers of seven digits lose in a subtraction is no miss."""
+
+Proposal = TypeVar("Proposal", bound=Derivation)
 
 
 def bits(column: Column, values: Floats) -> Floats:
@@ -44,12 +44,12 @@ def saving(proposal: Derivation | Recoding, table: Table) -> float:
     own, (answers, decided) = table.values[proposal.columns[0]], proposal.decide(table.values)
     is_free = np.isnan(own) & (proposal.own_missing | ~decided) | proposal.is_partial & ~decided
     is_off = ~(np.abs(answers - own) <= LAST_DIGITS * np.ma.masked_invalid(own).std())
-    misses = [proposal.exceptions(table), proposal.broken(table.values) & is_off]
-    worth = np.select([*misses, is_free, decided], [-MISS, -ROUGH, 0, 1], -1)
+    is_missed = proposal.exceptions(table) | proposal.broken(table.values) & is_off
+    worth = np.select([is_missed, is_free, decided], [-MISS, 0, 1], -1)
     return float(worth @ bits(table.columns[proposal.columns[0]], own) - proposal.cost(table))
 
 
-def best_first(proposals: Iterable[Derivation], table: Table) -> list[Derivation]:
+def best_first(proposals: Iterable[Proposal], table: Table) -> list[Proposal]:
     """Of two that save as much, the one for the later column: results are usually appended."""
     few = table.head(SEARCH_ROWS)
     return sorted(proposals, key=lambda rule: (-round(saving(rule, few)), -rule.columns[0]))

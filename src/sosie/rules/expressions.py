@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,14 +13,13 @@ from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.table.columns.schema import DAY, Kind, Table
 
-MAX_DEPTH = 200
-"""Deeper nesting is refused, well before it would exhaust Python's stack."""
 MAX_DATES = 20
 """The most columns of dates tried in pairs. An export seldom has more that belong together."""
 NAME = r"`(?:[^`]|``)*`|[^\W\d]\w*"
 _TOKEN = re.compile(rf"\d+\.?\d*(?:[eE][-+]?\d+)?|(?P<name>{NAME})(?P<call>\s*\()?")
 
-Operands = Mapping[int, Floats]
+Operation = tuple[Callable[..., Floats], int]
+"""A function and the number of its arguments."""
 
 
 def _part(name: str, days: Floats) -> Floats:
@@ -55,18 +54,20 @@ def _study_day(start: Floats, day: Floats) -> Floats:
     return days + (days >= 0)
 
 
-_FUNCTIONS: dict[str, tuple[int, Callable[..., Floats]]] = {
-    "age": (2, completed_years),
-    "date": (3, day_of),
-    "study_day": (2, _study_day),
-    "floor": (1, _floor),
-    "log": (1, np.log),
-    "log10": (1, np.log10),
-    "exp": (1, np.exp),
-    "sqrt": (1, np.sqrt),
-    **{name: (1, part) for name, part in DATE_PARTS.items()},
+_FUNCTIONS: dict[str, Operation] = {
+    "age": (completed_years, 2),
+    "date": (day_of, 3),
+    "study_day": (_study_day, 2),
+    "floor": (_floor, 1),
+    "log": (np.log, 1),
+    "log10": (np.log10, 1),
+    "exp": (np.exp, 1),
+    "sqrt": (np.sqrt, 1),
+    **{name: (part, 1) for name, part in DATE_PARTS.items()},
 }
 _OPERATORS: dict[type, Callable[..., Floats]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
     ast.Mult: np.multiply,
     ast.Div: np.divide,
     ast.Pow: np.power,
@@ -78,13 +79,19 @@ class Expression:
     """`units` holds, for each column that is read, what it is divided by: dates count in days."""
 
     units: dict[int, float]
-    _compute: Callable[[Operands], Floats]
+    _postfix: list[int | Floats | Operation]
 
-    def __call__(self, values: Floats | Operands) -> Floats:
+    def __call__(self, values: Floats | Mapping[int, Floats]) -> Floats:
         """NaN wherever a value is missing or the result is not finite."""
+        stack: list[Floats] = []
         with np.errstate(all="ignore"):
-            result = self._compute({j: values[j] / unit for j, unit in self.units.items()})
-        return np.where(np.isfinite(result), result, np.nan)
+            for item in self._postfix:
+                if isinstance(item, tuple):
+                    function, count = item
+                    stack[-count:] = [function(*stack[-count:])]
+                else:
+                    stack.append(values[item] / self.units[item] if isinstance(item, int) else item)
+        return np.where(np.isfinite(stack[0]), stack[0], np.nan)
 
 
 def date_columns(table: Table) -> list[int]:
@@ -102,15 +109,19 @@ def column_named(table: Table, spelt: str) -> int:
     return table.names.index(name)
 
 
+def number_named(table: Table, spelt: str) -> int:
+    if table.columns[j := column_named(table, spelt)].is_label:
+        raise InputError(f"column {table.names[j]!r} holds labels, not numbers")
+    return j
+
+
 def parse_expression(table: Table, text: str, *, may_be_constant: bool = False) -> Expression:
     units: dict[int, float] = {}
 
     def placeholder(token: re.Match[str]) -> str:
         if not token["name"] or token["call"]:
             return token[0]
-        j = column_named(table, token["name"])
-        if table.columns[j].is_label:
-            raise InputError(f"column {table.names[j]!r} holds labels, not numbers")
+        j = number_named(table, token["name"])
         units[j] = unit_of(table, j)
         return f"c{j}"
 
@@ -120,40 +131,29 @@ def parse_expression(table: Table, text: str, *, may_be_constant: bool = False) 
         raise InputError("it is not arithmetic") from None
     if not units and not may_be_constant:
         raise InputError("it reads no column")
-    return Expression(units, _compile(tree.body, {f"c{j}": j for j in units}, 0))
+    return Expression(units, [*_top_down(tree.body, {f"c{j}": j for j in units})][::-1])
 
 
-def _compile(node: ast.expr, names: dict[str, int], depth: int) -> Callable[[Operands], Floats]:
-    if depth > MAX_DEPTH:
-        raise InputError(f"it has terms nested more than {MAX_DEPTH} deep")
-    function: Callable[..., Floats]
-    match node:
-        case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
-            return lambda _: np.array([float(number)])
-        case ast.Name(id=name) if name in names:
-            return lambda operands: operands[names[name]]
-        case ast.UnaryOp(op=ast.USub(), operand=operand):
-            function, children = np.negative, [operand]
-        case ast.BinOp(op=ast.Add() | ast.Sub()):
-            return _compile_sum(node, names, depth)
-        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            function, children = _OPERATORS[type(op)], [left, right]
-        case ast.Call(func=ast.Name(id=name), args=children, keywords=[]) if (
-            name in _FUNCTIONS and len(children) == _FUNCTIONS[name][0]
-        ):
-            function = _FUNCTIONS[name][1]
-        case _:
-            raise InputError(f"it may use only + - * / ^ and {', '.join(_FUNCTIONS)}")
-    parts = [_compile(child, names, depth + 1) for child in children]
-    return lambda operands: function(*[part(operands) for part in parts])
-
-
-def _compile_sum(node: ast.expr, names: dict[str, int], depth: int) -> Callable[[Operands], Floats]:
-    """In a loop, so that a total may have any number of parts."""
-    terms = []
-    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-        terms.append((1 if isinstance(node.op, ast.Add) else -1, node.right))
-        node = node.left
-    first = _compile(node, names, depth + 1)
-    rest = [(sign, _compile(term, names, depth + 1)) for sign, term in reversed(terms)]
-    return lambda operands: sum((sign * term(operands) for sign, term in rest), first(operands))
+def _top_down(root: ast.expr, names: dict[str, int]) -> Iterator[int | Floats | Operation]:
+    """Columns, constants and operations, each before its arguments from the last to the first.
+    Nothing here recurses, so a total may have any number of parts."""
+    waiting = [root]
+    while waiting:
+        match waiting.pop():
+            case ast.Constant(value=int() | float() as number) if abs(number) < 1e300:
+                yield np.array([float(number)])
+            case ast.Name(id=name) if name in names:
+                yield names[name]
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                yield np.negative, 1
+                waiting.append(operand)
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                yield _OPERATORS[type(op)], 2
+                waiting += [left, right]
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]) if (
+                name in _FUNCTIONS and len(arguments) == _FUNCTIONS[name][1]
+            ):
+                yield _FUNCTIONS[name]
+                waiting += arguments
+            case _:
+                raise InputError(f"it may use only + - * / ^ and {', '.join(_FUNCTIONS)}")

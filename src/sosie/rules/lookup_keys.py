@@ -9,7 +9,7 @@ from sosie.arrays import Floats
 from sosie.rules.conditions import Condition, parse_condition
 from sosie.rules.expressions import DATE_PARTS, date_columns
 from sosie.rules.rule import spell
-from sosie.rules.support import SCREEN_ROWS, Evidence
+from sosie.rules.support import PROBE_ROWS, SCREEN_ROWS, Evidence
 from sosie.rules.ties import compare_columns
 from sosie.stats.levels import FEW_LEVELS, count_values
 from sosie.table.columns.date_spelling import MONTH, month_starts
@@ -17,8 +17,6 @@ from sosie.table.columns.schema import DAY, Table
 
 MAX_PAIRS = 500
 """The most pairs of columns compared for a flag, which bounds the work in a wide table."""
-MAX_FLAG_LEVELS = 6
-"""Two comparisons give a flag four values, and a missing limit or value a few more."""
 _COMPARE = {"<": np.less, ">": np.greater, "<=": np.less_equal, ">=": np.greater_equal}
 
 
@@ -67,12 +65,12 @@ def keys_of(table: Table, evidence: Evidence) -> Iterator[Key]:
 def _comparisons(table: Table, evidence: Evidence) -> Iterator[tuple[str, ...]]:
     """For each flag, the comparison whose rows agree on it most, alone and with a second."""
     levels, names = [count_values(own).values for own in table.values], [*map(spell, table.names)]
-    above, sizes = compare_columns(table.head(200), 2)[0], np.array([*map(len, levels)])
+    above, sizes = compare_columns(table.head(PROBE_ROWS), 2)[0], np.array([*map(len, levels)])
     # A value has more levels than its limits, and the columns of a row come after its parent's.
     tried = np.argwhere((above > 0) & (above.T > 0) & (sizes[:, None] > sizes.clip(FEW_LEVELS)))
     pairs = [(a, sign, b) for a, b in tried[-MAX_PAIRS:].tolist() for sign in _COMPARE]
     met = np.array([_COMPARE[sign](*table.values[[a, b]]) for a, sign, b in pairs], np.float32)
-    for j in (j for j, own in enumerate(levels) if pairs and 1 < len(own) <= MAX_FLAG_LEVELS):
+    for j in (j for j, own in enumerate(levels) if pairs and 1 < len(own) <= FEW_LEVELS):
         flags, chosen = table.values[j, :, None] == levels[j], []
         # The first and the last comparison of each pair share out the rows that have both.
         known = (met @ flags.astype(np.float32)).reshape(-1, 4, len(levels[j]))[:, ::3].sum(axis=1)

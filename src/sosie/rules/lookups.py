@@ -20,8 +20,6 @@ from sosie.table.columns.schema import Table
 
 PURE = 0.8
 """A key has an answer if this share of its holders agree. One typo among five then undoes none."""
-MAX_BANDS = 8
-"""People seldom cut a number into more bands, so a key that needs more may be a list of codes."""
 _MISSING = np.inf
 
 
@@ -41,6 +39,11 @@ class Lookup(Derivation):
     answers: Floats
     banded: bool
     shared: NDArray[np.complex128] = field(default_factory=lambda: np.empty(0, complex))
+
+    @property
+    def has_cuts(self) -> bool:
+        """Whether it has several bands. A single one only says whether the key is missing."""
+        return self.banded and bool(np.sum(self.lows < _MISSING) > 1)
 
     def decide(self, values: Floats) -> tuple[Floats, Bools]:
         at, inside = self._locate(values)
@@ -126,9 +129,7 @@ def fit_lookup(
         lows, highs, results = (np.concatenate(each) for each in zip(*parts, strict=True))
         has_bands = has_bands and bool((lows != _MISSING).any())
         rule = Lookup(text, phrase, columns, False, key, lows, highs, results, has_bands)
-        given, decided = rule.decide(table.values)
-        unexplained = np.sum(decided & np.isnan(own) & ~np.isnan(given))
-        return replace(rule, own_missing=bool(unexplained >= floor))
+        return rule.allow_own_missing(table, floor)
 
     if not key.is_number:
         return make(False, pure)
@@ -146,9 +147,7 @@ def fit_lookup(
         return by_bands
     by_codes = make(False, codes)
     lost = by_bands.broken(table.values).sum() - np.sum(by_codes.exceptions(table))
-    lost -= sizes[~pure].sum()
-    is_erratic = len(by_bands.lows) > MAX_BANDS or lost > table.rows / 20
-    return by_codes if lost >= floor and is_erratic else by_bands
+    return by_codes if lost - sizes[~pure].sum() >= floor else by_bands
 
 
 def discover_lookups(
@@ -244,4 +243,4 @@ def _holds(rule: Lookup, table: Table, evidence: Evidence) -> bool:
         people, errors = np.bincount(groups), np.bincount(groups, wrong)
         if (errors > np.maximum(people / 4, evidence.floor - 1)).any():
             return False
-    return evidence.supports(wrong.sum(), len(wrong), len(wrong) - counts.max())
+    return bool(evidence.supports(wrong.sum(), len(wrong), len(wrong) - counts.max()))

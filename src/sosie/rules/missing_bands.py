@@ -52,9 +52,7 @@ def discover_missing_bands(
     found = best_first(discover_lookups(wider, [*left], keys, rng) if left else (), wider)
     for rule in sorted(found, key=lambda rule: rule.columns[0]):
         flag, parent = rule.columns
-        # A single band only says whether the parent is missing, which is an exclusion.
-        is_banded = isinstance(rule, Lookup) and rule.banded and np.sum(rule.lows < np.inf) > 1
-        if is_banded and flag in left and frozenset((left[flag], parent)) not in explained:
+        if rule.has_cuts and flag in left and frozenset((left[flag], parent)) not in explained:
             yield fit_missing_bands(table, left.pop(flag), parent, Evidence.draw(rng))
 
 

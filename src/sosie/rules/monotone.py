@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats
-from sosie.disclosure.bounds import blurred_means
+from sosie.disclosure.bounds import blurred_means, inner_range
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.rules.regions import MAX_CODES
@@ -17,10 +17,6 @@ from sosie.table.columns.schema import Column, Kind, Table
 
 STRAIGHT = 0.9999
 """A closer correlation is that of a straight line, which a formula would have fitted."""
-END = (2, 4)
-"""The curve ends at a random point between these ranks from 0, as `inner_range` cuts a tail."""
-MAX_KNOTS = 2_000
-"""More would make the curve no closer to its people, and slower to read."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -63,24 +59,23 @@ def fit_monotone(
     knots, heights = levels[common], y[(first + counts // 2)[common]]
     rare = np.repeat(~common, counts)
     if rare.sum() >= floor or (len(x) and not common.any()):
-        count = np.clip(rare.sum() // (2 * FLOORS.leaf), 1, MAX_KNOTS)
+        count = max(rare.sum() // (2 * FLOORS.leaf), 1)
         groups = np.arange(rare.sum()) * count // rare.sum()
         means = blurred_means(np.stack([clip_outliers(v)[rare] for v in (x, y)]), groups, rng)
         knots, heights = np.r_[knots, means[0]], np.r_[heights, means[1]]
         # The curve is flat beyond its ends, which would fold half of a group into one value.
-        places = rng.uniform(*END, 2) * [1, -1] + [0, len(x) - 1]
-        ends = np.array([np.interp(places, np.arange(len(x)), clip_outliers(v)) for v in (x, y)])
+        places = inner_range(ranks := np.arange(float(len(x))), floor, rng)
+        ends = np.array([np.interp(places, ranks, clip_outliers(v)) for v in (x, y)])
         beyond = [ends[0, 0] < knots.min(), ends[0, 1] > knots.max()]
         knots, heights = np.r_[knots, ends[0, beyond]], np.r_[heights, ends[1, beyond]]
     if not len(knots):
         knots = heights = np.array([np.nan])
     order = np.argsort(knots)
     name, source, word = table.names[child], table.names[parent], "rises" if sign > 0 else "falls"
-    missing = np.isnan(table.values[child]) & ~np.isnan(table.values[parent])
     text = f"{spell(name)} {word} with {spell(source)}"
     phrase = Phrase(f"{{}} {word} along one curve with {{}}", name, source)
     curve = sign, table.columns[child], knots[order], heights[order]
-    return Monotone(text, phrase, (child, parent), bool(missing.sum() >= floor), *curve)
+    return Monotone(text, phrase, (child, parent), False, *curve).allow_own_missing(table, floor)
 
 
 def discover_monotone(table: Table, rng: np.random.Generator) -> Iterator[Monotone]:

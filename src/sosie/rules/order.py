@@ -9,16 +9,12 @@ import numpy as np
 from sosie.arrays import Bools, Floats
 from sosie.rules.expressions import date_columns
 from sosie.rules.regions import MIN_SCALE
-from sosie.rules.residuals import as_offset, looseness
+from sosie.rules.residuals import CLOSE_NUMBERS, as_offset, is_close, looseness
 from sosie.rules.rule import Phrase, Recoding, Rule, pairs_in, spell
-from sosie.rules.support import ERROR_SHARE, MAX_FOUND, MIN_SUPPORT, SCREEN_ROWS, Evidence
+from sosie.rules.support import MAX_FOUND, MOST_ERRORS, SCREEN_ROWS, Evidence
 from sosie.rules.ties import are_tied, compare_columns
 from sosie.table.columns.date_spelling import MONTH, month_starts, months_of
 from sosie.table.columns.schema import Kind, Table
-
-CLOSE_DATES, CLOSE_NUMBERS = 0.8, 0.3
-"""The later of two is drawn as a difference if that has this share of its own spread. A number
-loses its common and round values that way, so it must gain more than a date."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -41,12 +37,8 @@ class Order(Rule):
     def recode(self, table: Table, floor: int, rng: np.random.Generator) -> Recoding | None:
         earlier, later = self.columns
         column, own, start = table.columns[later], table.values[later], self.start(table.values)
-        if np.sum(~np.isnan(own - start)) < MIN_SUPPORT:
-            return None
-        is_tight = looseness(own, start) < (
-            CLOSE_DATES if column.kind is Kind.DATE else CLOSE_NUMBERS
-        )
-        if is_tight or are_tied(np.stack([own, start]), column.step, Evidence.draw(rng)):
+        pair = np.stack([own, start])
+        if is_close(column, own, start) or are_tied(pair, column.step, Evidence.draw(rng)):
             return as_offset(table, later, earlier, self.start, self.strict * column.step)
         return None
 
@@ -72,7 +64,7 @@ def discover_orders(table: Table, rng: np.random.Generator) -> list[Order]:
     """The best supported, less those that two others imply."""
     found: dict[tuple[int, ...], tuple[float, Order]] = {}
     above, _, both = compare_columns(few := table.head(SCREEN_ROWS), MIN_SCALE)
-    is_likely = (both > 0) & (above <= 2 * ERROR_SHARE * few.rows + MIN_SCALE)
+    is_likely = (both > 0) & (above <= MOST_ERRORS * few.rows + MIN_SCALE)
     for pair in map(tuple, np.argwhere(is_likely).tolist()):
         if pair[::-1] not in found and (
             judged := _judge(table, pair[0], pair[1], Evidence.draw(rng))
@@ -95,9 +87,8 @@ def date_offsets(table: Table, rules: Sequence[Rule]) -> Iterator[Recoding]:
     ordered = pairs_in(rule for rule in rules if isinstance(rule, Order))
     pairs = combinations(date_columns(table), 2)
     for source, j in (pair for pair in pairs if frozenset(pair) not in ordered):
-        own, start = table.values[j], make_order(table, source, j).start
-        is_tight = looseness(own, base := start(table.values)) < CLOSE_NUMBERS
-        if is_tight and np.sum(~np.isnan(own - base)) >= MIN_SUPPORT:
+        start = make_order(table, source, j).start
+        if looseness(table.values[j], start(table.values)) < CLOSE_NUMBERS:
             yield as_offset(table, j, source, start)
 
 
@@ -131,7 +122,7 @@ def _judge(
     # Many exceptions keep their share, so to take them for such does little harm.
     hoped = expected * (2 if errors >= evidence.floor else 1)
     # Dates are more often in order than not, so fewer rows will do.
-    few = min(evidence.slips, expected / 5, 2 * ERROR_SHARE * len(room))
+    few = min(evidence.slips, expected / 5, MOST_ERRORS * len(room))
     is_plain = is_date and errors <= few and expected >= 0.35 * evidence.support
     if not (is_plain or evidence.supports(errors, len(room), hoped)):
         return None

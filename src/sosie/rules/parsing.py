@@ -11,9 +11,16 @@ from sosie.rules.bounds import LinearBound, Ranges, fit_linear_bound, fit_ranges
 from sosie.rules.calendar import fit_open_times, make_valid_date
 from sosie.rules.column_groups import make_distinct, make_one_hot
 from sosie.rules.computed import Computed, fit_computed
-from sosie.rules.conditions import Conditional, make_statement, only_if, parse_condition, split_at
+from sosie.rules.conditions import make_statement, only_if, parse_condition, split_at
 from sosie.rules.exclusions import Limits, fit_limits
-from sosie.rules.expressions import DATE_PARTS, NAME, column_named, parse_expression, unit_of
+from sosie.rules.expressions import (
+    DATE_PARTS,
+    NAME,
+    column_named,
+    number_named,
+    parse_expression,
+    unit_of,
+)
 from sosie.rules.lookup_keys import Key, column_key, comparison_key, part_key
 from sosie.rules.lookups import Lookup, fit_lookup
 from sosie.rules.missing_bands import MissingBands, fit_missing_bands
@@ -28,17 +35,9 @@ MAX_RULES, MAX_LENGTH = 2_000, 50_000
 """Limits on a schema's rules and their characters, far above a sum of a thousand columns."""
 MAX_BROKEN = 0.1
 """A declared rule that more real rows break is taken for the user's mistake."""
-_WORDS = r"limits|bounds|often\s+equals|(?:rises|falls)\s+with"
-_PAIR = re.compile(rf"({NAME})\s*(<=|>=|<|>|\b(?:{_WORDS})\b)\s*({NAME})")
-_MISSING_BANDS = re.compile(rf"gaps of\s+({NAME})\s+follow\s+({NAME})")
-_RANGES = re.compile(rf"range of\s+({NAME})\s+follows\s+({NAME})")
+_WORD = re.compile(rf"{NAME}|[<>]=|\S")
 _LOOKUP = re.compile(rf"({NAME})\s*\bfollows\b\s*(.+)", re.DOTALL)
 _DATE_PART = re.compile(rf"({'|'.join(DATE_PARTS)})\s*\(\s*({NAME})\s*\)")
-_LIST = rf"((?:(?:{NAME})\s*,\s*)+(?:{NAME}))"
-_ONE_HOT = re.compile(rf"at most one of\s+{_LIST}")
-_DISTINCT = re.compile(rf"{_LIST}\s+differ")
-_CALENDAR = re.compile(rf"calendar of\s+({NAME})")
-_VALID_DATE = re.compile(rf"valid date of\s+({NAME})\s*,\s*({NAME})\s*,\s*({NAME})")
 _EQUATION = re.compile(rf"({NAME})\s*==?(.+)", re.DOTALL)
 _EXCEPTIONS = re.compile(r",\s*with exceptions$")
 
@@ -61,11 +60,17 @@ def parse_rules(table: Table, texts: Sequence[str], rng: np.random.Generator) ->
 
 def _parse(table: Table, text: str, rng: np.random.Generator) -> Rule:
     plain = _EXCEPTIONS.sub("", text).strip()
-    rule = _named_form(table, plain, rng) or _conditional(table, plain, rng)
-    inner, bound = rule, table
-    if isinstance(rule, Conditional):
-        inner, bound = rule.rule, rule.condition.select(table)
-    if _share_broken(inner, bound) > MAX_BROKEN:
+    head, *conditions = split_at(plain, "if")
+    if not conditions:
+        rule = inner = _unconditional(inside := table, plain, rng)
+    elif _WORD.findall(head)[1:3] == ["often", "equals"]:
+        raise InputError("`often equals` takes no condition")
+    else:
+        condition = parse_condition(table, " and ".join(conditions))
+        if not (inside := condition.select(table)).rows:
+            raise InputError("no real row meets its condition")
+        rule = only_if(inner := _unconditional(inside, head, rng), condition)
+    if _share_broken(inner, inside) > MAX_BROKEN:
         raise InputError("more than a tenth of the real rows break it")
     if plain == text:
         return rule
@@ -75,43 +80,47 @@ def _parse(table: Table, text: str, rng: np.random.Generator) -> Rule:
     return rule.allow_exceptions(table, FLOORS.draw_one(rng))
 
 
-def _conditional(table: Table, text: str, rng: np.random.Generator) -> Rule:
-    head, *conditions = split_at(text, "if")
-    if not conditions:
-        return _equation(table, text, rng)
-    condition = parse_condition(table, " and ".join(conditions))
-    inside = condition.select(table)
-    if not inside.rows:
-        raise InputError("no real row meets its condition")
-    rule = _named_form(inside, head, rng) or _equation(inside, head, rng)
-    if rule.phrase.template == "{} often equals {}":
-        raise InputError("`often equals` takes no condition")
-    return only_if(rule, condition)
+def _unconditional(table: Table, text: str, rng: np.random.Generator) -> Rule:
+    """The forms that `docs/rules.md` lists. Any other text is a formula or a statement."""
 
+    def named(*names: str) -> list[int]:
+        return [column_named(table, name) for name in names]
 
-def _named_form(table: Table, text: str, rng: np.random.Generator) -> Rule | None:
-    """A rule that names columns and nothing else."""
-    if pair := _PAIR.fullmatch(text):
-        a, b = column_named(table, pair[1]), column_named(table, pair[3])
-        return _between(table, a, pair[2].split()[0], b, rng)
-    if found := _MISSING_BANDS.fullmatch(text):
-        a, b = (column_named(table, name) for name in found.groups())
-        return fit_missing_bands(table, a, b, Evidence.draw(rng))
-    if found := _CALENDAR.fullmatch(text):
-        return fit_open_times(table, column_named(table, found[1]), Evidence.draw(rng))[0]
-    if found := _VALID_DATE.fullmatch(text):
-        return make_valid_date(table, *(column_named(table, name) for name in found.groups()))
-    if found := _RANGES.fullmatch(text):
-        a, b = (column_named(table, name) for name in found.groups())
-        _require_numbers(table, a)
-        return fit_ranges(table, a, b, rng)
-    if (found := _LOOKUP.fullmatch(text)) and len(split_at(text, "if")) == 1:
+    if found := _LOOKUP.fullmatch(text):
         child, key = column_named(table, found[1]), _key(table, found[2].strip())
         return fit_lookup(table, child, key, Evidence.draw(rng))
-    for pattern, make in ((_ONE_HOT, make_one_hot), (_DISTINCT, make_distinct)):
-        if found := pattern.fullmatch(text):
-            return make(table, [column_named(table, name) for name in re.findall(NAME, found[1])])
-    return None
+    match _WORD.findall(text):
+        case [a, "<" | "<=" as sign, b] | [b, ">" | ">=" as sign, a] if _is_list([a, ",", b]):
+            return make_order(table, *_alike(table, a, b), strict="=" not in sign)
+        case [a, "often", "equals", b]:
+            return make_tie(table, *_alike(table, a, b))
+        case [a, "rises" | "falls" as way, "with", b]:
+            sign = 1 if way == "rises" else -1
+            return fit_monotone(table, number_named(table, a), number_named(table, b), sign, rng)
+        case [a, "bounds", b]:
+            return fit_linear_bound(table, number_named(table, a), number_named(table, b), rng)
+        case ["range", "of", a, "follows", b]:
+            return fit_ranges(table, number_named(table, a), column_named(table, b), rng)
+        case [a, "limits", b]:
+            one, other = named(a, b)
+            return fit_limits(table, one, other, Evidence.draw(rng))
+        case ["gaps", "of", a, "follow", b]:
+            child, parent = named(a, b)
+            return fit_missing_bands(table, child, parent, Evidence.draw(rng))
+        case ["calendar", "of", a]:
+            return fit_open_times(table, _date_named(table, a), Evidence.draw(rng))[0]
+        case ["valid", "date", "of", year, ",", month, ",", day]:
+            return make_valid_date(table, *named(year, month, day))
+        case ["at", "most", "one", "of", *words] if _is_list(words):
+            return make_one_hot(table, named(*words[::2]))
+        case [*words, "differ"] if _is_list(words):
+            return make_distinct(table, named(*words[::2]))
+    return _equation(table, text, rng)
+
+
+def _is_list(words: list[str]) -> bool:
+    """Whether these are two names or more, with commas between them."""
+    return bool(re.fullmatch(rf"(?:{NAME})(?: , (?:{NAME}))+", " ".join(words)))
 
 
 def _key(table: Table, text: str) -> Key:
@@ -119,25 +128,15 @@ def _key(table: Table, text: str) -> Key:
         return column_key(table, column_named(table, text))
     if not (part := _DATE_PART.fullmatch(text)):
         return comparison_key([parse_condition(table, each) for each in split_at(text, ",")])
-    if table.columns[j := column_named(table, part[2])].kind is not Kind.DATE:
-        raise InputError(f"column {table.names[j]!r} holds no dates")
-    return part_key(table, j, part[1])
+    return part_key(table, _date_named(table, part[2]), part[1])
 
 
-def _between(table: Table, a: int, word: str, b: int, rng: np.random.Generator) -> Rule:
-    if word == "limits":
-        return fit_limits(table, a, b, Evidence.draw(rng))
-    if word in ("bounds", "rises", "falls"):
-        _require_numbers(table, a, b)
-        if word == "bounds":
-            return fit_linear_bound(table, a, b, rng)
-        return fit_monotone(table, a, b, 1 if word == "rises" else -1, rng)
+def _alike(table: Table, *names: str) -> tuple[int, int]:
+    a, b = (column_named(table, name) for name in names)
     has_labels = table.columns[a].is_label or table.columns[b].is_label
     if has_labels or unit_of(table, a) != unit_of(table, b):
         raise InputError("it needs two dates or two numbers")
-    if word == "often":
-        return make_tie(table, a, b)
-    return make_order(table, *((a, b) if "<" in word else (b, a)), strict="=" not in word)
+    return a, b
 
 
 def _equation(table: Table, text: str, rng: np.random.Generator) -> Rule:
@@ -151,10 +150,10 @@ def _equation(table: Table, text: str, rng: np.random.Generator) -> Rule:
     return make_statement(parse_condition(table, text))
 
 
-def _require_numbers(table: Table, *columns: int) -> None:
-    for j in columns:
-        if table.columns[j].is_label:
-            raise InputError(f"column {table.names[j]!r} holds labels, not numbers")
+def _date_named(table: Table, spelt: str) -> int:
+    if table.columns[j := column_named(table, spelt)].kind is not Kind.DATE:
+        raise InputError(f"column {table.names[j]!r} holds no dates")
+    return j
 
 
 def _share_broken(rule: Rule, table: Table) -> float:

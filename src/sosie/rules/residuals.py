@@ -8,11 +8,15 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.rules.rule import Recoding
+from sosie.rules.support import MIN_SUPPORT
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
 NARROW = 0.1
 """A residual is drawn in its column's place if it has this share of the column's spread. That is
 narrower than a leaf in a table of a few hundred people."""
+CLOSE_DATES, CLOSE_NUMBERS = 0.8, 0.3
+"""The same for a difference between two columns that are ordered or tied. A number loses its common
+and round values that way, so it must gain more than a date."""
 
 Base = Callable[[Floats], Floats]
 
@@ -38,12 +42,16 @@ def with_residual(
 
 
 def looseness(own: Floats, base: Floats) -> float:
-    """The spread of the difference, as a share of the column's own."""
+    """The spread of the difference, as a share of the column's own; infinite if too few tell."""
     both = ~np.isnan(own - base)
-    if not both.any():
+    if both.sum() < MIN_SUPPORT:
         return np.inf
     whole, apart = (np.subtract(*np.quantile(v[both], [0.9, 0.1])) for v in (own, own - base))
     return float(apart / whole) if whole else np.inf
+
+
+def is_close(column: Column, own: Floats, base: Floats) -> bool:
+    return looseness(own, base) < (CLOSE_DATES if column.kind is Kind.DATE else CLOSE_NUMBERS)
 
 
 def as_offset(table: Table, j: int, source: int, base: Base, least: float = -np.inf) -> Recoding:

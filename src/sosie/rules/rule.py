@@ -112,6 +112,12 @@ class Derivation(Rule):
     def broken(self, values: Floats) -> Bools:
         return differs(self.apply(values), values[self.columns[0]])
 
+    def allow_own_missing(self, table: Table, floor: int) -> Self:
+        """With `own_missing` if at least `floor` people lack a value that the rule would give."""
+        answers, decided = self.decide(table.values)
+        unexplained = decided & ~np.isnan(answers) & np.isnan(table.values[self.columns[0]])
+        return replace(self, own_missing=bool(unexplained.sum() >= floor))
+
     def cost(self, table: Table) -> float:
         """About how many bits it takes to state the rule and what it has learnt."""
         return 8.0 * len(self.columns)

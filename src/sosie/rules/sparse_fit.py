@@ -6,18 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
-from sosie.rules.support import ERROR_SHARE, MIN_SUPPORT
+from sosie.rules.support import ERROR_SHARE, MIN_SUPPORT, SURPRISE
 
 MAX_TERMS = 60
 """The most terms that are added one at a time. A longer sum is tried all at once."""
 TRIMMED = 1.5 * ERROR_SHARE
 """The share of the worst rows that a fit may set aside."""
-MIN_T = 4
-"""A term is added if its t-statistic is higher, which chance gives to one column in 16,000."""
 MAX_UNEXPLAINED = 0.02
 """Of a column's variance. Rounding a formula's result to a few levels leaves about so much."""
-MAX_LEFT = 0.15
-"""Of a sum's variance, so much may be left before its wrong rows are set aside."""
 CLOSE = 0.9
 """Two columns with a lower rank correlation are not tried as functions of each other. Ties and a
 few errors take it so far from 1."""
@@ -75,7 +71,16 @@ def pursue(scores: Scores, target: int) -> dict[int, float]:
     least_known = scores.known.mean(axis=1)[scores.known.any(axis=1)].min(initial=1)
     if len(rows) < MIN_SUPPORT or 1 - scores.unexplained[target] <= 0.7 * least_known:
         return {}
-    while len(chosen) < MAX_TERMS and (best := _next_term(scores, target, chosen, trusted)) >= 0:
+    while len(chosen) < MAX_TERMS:
+        evidence = _evidence_for_terms(scores, target, chosen, trusted)
+        if evidence.max() < (needed := SURPRISE + np.log(len(evidence))):
+            # A part that is nearly always zero varies only in the rows that were set aside.
+            is_hidden = (
+                scores.values[:, trusted].std(axis=1) < scores.values[:, rows].std(axis=1) / 2
+            )
+            evidence = is_hidden * _evidence_for_terms(scores, target, chosen, rows)
+        if evidence[best := int(evidence.argmax())] < needed:
+            break
         chosen.append(best)
         rows = rows[scores.known[best, rows]]
         if len(rows) < MIN_SUPPORT + len(chosen):
@@ -85,8 +90,7 @@ def pursue(scores: Scores, target: int) -> dict[int, float]:
     sizes = np.abs(scores.slopes[target]) * (scores.scales < scores.scales[target])
     parts = np.flatnonzero(sizes > 0.005).tolist()
     rows = np.flatnonzero(scores.known[[target, *parts]].all(axis=0))
-    is_open = unexplained > 1e-4 and scores.unexplained[target] < MAX_LEFT
-    if is_open and len(chosen) < len(parts) < len(rows) / 2:
+    if unexplained > 1e-4 and len(chosen) < len(parts) < len(rows) / 2:
         fit = _trimmed_fit(scores, target, parts, rows)
         if fit[2] < 1e-4:
             chosen, (slopes, trusted, unexplained) = parts, fit
@@ -126,7 +130,8 @@ def _design(scores: Scores, chosen: list[int], rows: Ints) -> Floats:
     return np.vstack([scores.values[chosen][:, rows], np.ones(len(rows))]).T
 
 
-def _next_term(scores: Scores, target: int, chosen: list[int], rows: Ints) -> int:
+def _evidence_for_terms(scores: Scores, target: int, chosen: list[int], rows: Ints) -> Floats:
+    """For each column, the log-likelihood ratio of adding it to the `chosen`: half its t²."""
     values = scores.values[:, rows]
     basis = np.linalg.qr(_design(scores, chosen, rows))[0]
     inside = values @ basis
@@ -136,9 +141,8 @@ def _next_term(scores: Scores, target: int, chosen: list[int], rows: Ints) -> in
         norms > 1e-10 * len(rows), (values @ residual) ** 2 / np.maximum(norms, 1e-30), 0
     )
     gains[[target, *chosen]] = 0
-    left = residual @ residual
-    worth = left > 1e-18 * len(rows) and gains.max() * len(rows) > MIN_T**2 * (left - gains.max())
-    return int(gains.argmax()) if worth else -1
+    left = np.maximum(residual @ residual - gains, 1e-18 * len(rows))
+    return np.asarray(gains * len(rows) / left / 2)
 
 
 def _trimmed_fit(

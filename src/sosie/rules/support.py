@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sosie.arrays import Bools, Floats, Singles
 from sosie.disclosure.floors import FLOORS
 
 MIN_SUPPORT = 20
@@ -11,7 +12,7 @@ MIN_SUPPORT = 20
 does that once in 500 million tries, which allows for the many rules that are tried."""
 ERROR_SHARE = 0.04
 """The share of rows that may break a rule. It allows 1% of typos in each of four columns."""
-MOST_ERRORS = 0.08
+MOST_ERRORS = 2 * ERROR_SHARE
 """The same with chance allowed for. It is under the tenth at which a declared rule is refused, so
 that each rule can be read back."""
 SURPRISE = 6
@@ -24,9 +25,13 @@ SEARCH_ROWS = 2_000
 SCREEN_ROWS = 1_000
 """All pairs of columns are compared in so many rows, since that work grows with the columns
 squared."""
+PROBE_ROWS = 200
+"""A guess among very many is first tried on so few rows, and dropped unless most of them fit."""
 MAX_FOUND = 60
 """The most pairs of columns, or groups of rows, with a rule of one kind. Each costs time in every
 draw, and the best supported come first."""
+
+Counts = float | Floats | Singles
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,14 @@ class Evidence:
         """The log-likelihood ratio that the best of so many tries must exceed (Bonferroni)."""
         return float(SURPRISE + np.log1p(tries) + self.jitter / 2)
 
-    def supports(self, errors: float, rows: int, expected: float) -> bool:
-        """Whether so few `errors`, where no rule would give `expected`, make a rule."""
+    def tolerated(self, rows: Counts) -> Floats:
+        """The most errors among so many rows: the usual share, three standard deviations more, and
+        the slips."""
         usual = ERROR_SHARE * rows
-        most = min(usual + 3 * np.sqrt(usual), expected / 10) + self.slips - 1
-        return expected >= self.support and errors <= min(most, MOST_ERRORS * rows)
+        return np.asarray(usual + 3 * np.sqrt(usual) + self.slips - 1)
+
+    def supports(self, errors: Counts, rows: Counts, expected: Counts) -> Bools:
+        """Whether so few `errors`, where no rule would give `expected`, make a rule."""
+        is_rare = (errors <= self.tolerated(rows)) & (errors <= MOST_ERRORS * rows)
+        is_telling = (expected >= self.support) & (errors <= expected / 10 + self.slips - 1)
+        return np.asarray(is_rare & is_telling)

@@ -9,16 +9,9 @@ from sosie.rules.computed import fit_computed
 from sosie.rules.conditions import only_if, parse_condition, spell_group
 from sosie.rules.expressions import unit_of
 from sosie.rules.regions import MAX_CODES, MIN_SCALE, regions_in
-from sosie.rules.residuals import as_misses, as_offset, looseness
+from sosie.rules.residuals import as_misses, as_offset, is_close
 from sosie.rules.rule import Check, Pairs, Phrase, Recoding, Rule, spell
-from sosie.rules.support import (
-    ERROR_SHARE,
-    MAX_FOUND,
-    MOST_ERRORS,
-    SCREEN_ROWS,
-    SEARCH_ROWS,
-    Evidence,
-)
+from sosie.rules.support import MAX_FOUND, SCREEN_ROWS, SEARCH_ROWS, Evidence
 from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Table
 
@@ -27,8 +20,6 @@ TIED_SHARE = 0.08
 RARE_SHARE, COARSE_SHARE = 0.05, 0.2
 """A tie counts on a value that at most this share of the people hold, since on a commoner one it
 may be chance. Where a condition explains the ties, the second share will do."""
-SMALL_DIFFERENCE = 0.5
-"""The difference of two tied columns is drawn if it has this share of their spread."""
 
 
 def make_tie(table: Table, j: int, source: int) -> Check:
@@ -37,7 +28,7 @@ def make_tie(table: Table, j: int, source: int) -> Check:
 
     def recode(table: Table, *_: object) -> Recoding:
         own, base = table.values[[j, source]][:, table.values[j] != table.values[source]]
-        if looseness(own, base) < SMALL_DIFFERENCE:
+        if is_close(table.columns[j], own, base):
             return as_offset(table, j, source, lambda values: values[source])
         ties = np.where(table.values[j] == table.values[source], 0, np.nan)
         return as_misses(table, (j, source), lambda values: values[source], ties)
@@ -117,14 +108,8 @@ def _condition(table: Table, a: int, b: int, evidence: Evidence) -> str:
     ties, errors = inside @ inside.T, outside @ outside.T
     # Where most people tie, some group will hold nothing but ties by chance.
     surprise = -ties * np.log(tied.mean()) - np.maximum(errors - 1, 0) * np.log1p(ties)
-    enough = (ties >= max(tied.sum() / 2, evidence.support)) & (
-        surprise > evidence.surprise(ties.size)
-    )
+    holds = evidence.supports(errors, ties, ties) & (surprise > evidence.surprise(ties.size))
     # A second group must be worth its place.
-    worth = enough * ties * (1 + 0.05 * np.eye(len(ties)))
-    for most in (evidence.slips, evidence.slips + ERROR_SHARE * ties):
-        if (scores := worth * (errors <= np.minimum(most, MOST_ERRORS * ties))).any():
-            best = useful[np.unique(np.unravel_index(scores.argmax(), scores.shape))]
-            groups = (spell_group(table, regions.owners[g], regions.highs[g]) for g in best)
-            return " and ".join(groups)
-    return ""
+    worth = (holds & (ties >= tied.sum() / 2)) * ties * (1 + 0.05 * np.eye(len(ties)))
+    best = useful[np.unique(np.unravel_index(worth.argmax(), worth.shape))] if worth.any() else []
+    return " and ".join(spell_group(table, regions.owners[g], regions.highs[g]) for g in best)

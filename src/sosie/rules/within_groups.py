@@ -14,14 +14,14 @@ from sosie.rules.lookups import discover_lookups
 from sosie.rules.regions import MIN_SCALE, separation
 from sosie.rules.rule import Derivation, once_each
 from sosie.rules.sparse_fit import CLOSE, pursue, rank_correlations, standardise
-from sosie.rules.support import MAX_FOUND, MIN_SUPPORT, SCREEN_ROWS, Evidence
+from sosie.rules.support import MAX_FOUND, MIN_SUPPORT, PROBE_ROWS, SCREEN_ROWS, Evidence
 from sosie.stats.levels import count_values, is_categorical
 from sosie.table.columns.schema import Table
 
 MAX_GROUPINGS = 4
 """Four columns are tried as the groups, since a test has a code, a name and a unit at least."""
-PROBED, PROBE_ROWS = 3, 300
-"""Pairs of columns are sought in so many rows of the largest groups, and then tried in all."""
+PROBED = 3
+"""Pairs of columns are sought in so many of the largest groups, and then tried in all."""
 
 
 def discover_within_groups(
@@ -61,7 +61,7 @@ def _inside(
         pair = np.array([people.values[i] / unit_of(table, i) for i in (j, source)])
         if table.columns[j].is_label or len(np.unique(pair[0])) < MIN_SCALE:
             found = discover_lookups(table, [j], [column_key(table, source)], rng, person)
-            yield from (rule for rule in found if np.sum(rule.lows < np.inf) > 1 and rule.banded)
+            yield from (rule for rule in found if rule.has_cuts)
         elif slopes := pursue(standardise(pair), 0):
             spellings = spell_sums(people, j, {source: slopes[1]})
             yield from best_that_holds(people, j, spellings, Evidence.draw(rng))

@@ -7,16 +7,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
 
 FEW_LEVELS = 10
 """Up to so many distinct numbers may be codes, such as a rating from 1 to 10."""
-MANY_LEVELS = 10_000
-"""From about so many on, a binary search leaves the cache. It affects speed alone."""
 
 Keys = NDArray[np.uint64]
 # The constants of the SplitMix64 hash.
@@ -55,19 +54,9 @@ def is_categorical(table: Table, j: int) -> bool:
 
 def level_of(levels: Floats, values: Floats) -> Ints:
     """Each value's position in `levels` (as from `np.unique`), or -1."""
-    position = _places(levels, values)
+    position = np.minimum(np.searchsorted(levels, values), len(levels) - 1)
     found = levels[position]
     return np.where((found == values) | (np.isnan(found) & np.isnan(values)), position, -1)
-
-
-def _places(ordered: Floats | Keys, values: Floats | Keys) -> Ints:
-    """Where each value would stand in `ordered`, or its last place."""
-    if len(ordered) < MANY_LEVELS or values.ndim != 1:
-        return np.minimum(np.searchsorted(ordered, values), len(ordered) - 1)
-    # Searches in ascending order find what they need in the cache.
-    order, places = np.argsort(values), np.empty(len(values), np.int64)
-    places[order] = np.minimum(np.searchsorted(ordered, values[order]), len(ordered) - 1)
-    return places
 
 
 def holders(values: Floats | Keys) -> Ints:
@@ -113,12 +102,9 @@ def one_cell_apart(rows: Floats, others: Floats) -> Ints:
     return sum(without) - len(both) * equals(whole)
 
 
-def is_among(keys: Keys, others: Keys) -> NDArray[np.bool_]:
-    if not len(others):
-        return np.zeros(len(keys), bool)
-    ordered = np.sort(others)
-    found = ordered[_places(ordered, keys)]
-    return np.asarray(found == keys)
+def is_among(keys: Keys, others: Keys) -> Bools:
+    """As `np.isin`, which takes ten times as long on a million keys."""
+    return pl.Series(keys).is_in(pl.Series(others).implode()).to_numpy(writable=True)
 
 
 def coarse_codes(real: Table, j: int, values: Floats) -> Ints:

@@ -4,13 +4,12 @@ Instead of choosing between two models, each observation is taken to come from t
 chance α. The posterior of α is then set against what it looks like under each model alone.
 """
 
-import hashlib
-import pickle
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.special import betainc
 
 from sosie.arrays import Floats, Ints
@@ -72,7 +71,6 @@ def fit_mixture(
     """α is Beta(`prior`, `prior`), and the rows of `parameters` are equally likely beforehand."""
     edges = _edges(len(data))
     weights, masses = (edges[1:] + edges[:-1]) / 2, np.diff(betainc(prior, prior, edges))
-
     bins = np.linspace(0, 1, PLOT_BINS + 1)
 
     def odds(sets: list[Any]) -> Floats:
@@ -88,27 +86,17 @@ def fit_mixture(
         binned = np.diff(np.interp(bins, edges, below))
         return np.interp([0.5, 0.025, 0.975], below, edges), binned
 
-    known: dict[bytes, tuple[Floats, Floats]] = {}
-
-    def summaries(sets: list[Any]) -> list[tuple[Floats, Floats]]:
-        """Simulated counts often repeat, and each distinct data set is worked out once."""
-        keys = [hashlib.sha256(pickle.dumps(each)).digest() for each in sets]
-        if new := {key: each for key, each in zip(keys, sets, strict=True) if key not in known}:
-            marginals = odds(list(new.values())).sum(axis=2)
-            known.update(zip(new, map(summary, marginals), strict=True))
-        return [known[key] for key in keys]
-
     joint = odds([data])[0]
     joint /= joint.sum()
     (median, low, high), posterior = summary(joint.sum(axis=1))
-    nulls = []
+    (held, which), nulls = _distinct(data), []
     for side, model in zip((1, -1), models, strict=True):
-        held, which = _distinct(data)
         fitted = parameters[np.argmax(_floored(model, held, parameters) @ np.bincount(which))]
         batches = np.array_split(
             np.arange(simulations), min(simulations, 1 + simulations * joint.size // GRID_CELLS)
         )
-        found = [x for b in batches for x in summaries([model.simulate(fitted, rng) for _ in b])]
+        sets = ([model.simulate(fitted, rng) for _ in batch] for batch in batches)
+        found = [summary(marginal) for some in sets for marginal in odds(some).sum(axis=2)]
         quantiles, shapes = map(np.array, zip(*found, strict=True))
         as_far = np.sum(side * (quantiles[:, 0] - median) <= 1e-12)
         usual = Estimate(*np.quantile(quantiles[:, 0], [0.5, 0.025, 0.975]).tolist())
@@ -155,16 +143,13 @@ def _log_likelihoods(
     """By data set, α and parameters. Equal observations are computed once for all the sets."""
     held, which = _distinct(np.concatenate(sets))
     owner = np.repeat(np.arange(len(sets)), [len(each) for each in sets])
+    counts = csc_array((np.ones(len(owner)), (owner, which)))
     total = np.zeros((len(sets), len(weights) * len(parameters)))
     size = max(1, GRID_CELLS // total.shape[1])
     for start in range(0, len(held), size):
-        part, inside = held[start : start + size], (which >= start) & (which < start + size)
-        counts = np.bincount(
-            owner[inside] * len(part) + which[inside] - start, minlength=len(sets) * len(part)
-        )
+        part = held[start : start + size]
         first, second = (_floored(model, part, parameters).T[:, None] for model in models)
         top, alpha = np.maximum(first, second), weights[:, None]
         mixed = top + np.log(alpha * np.exp(first - top) + (1 - alpha) * np.exp(second - top))
-        logs = counts.reshape(len(sets), -1).astype(np.float64) @ mixed.reshape(len(part), -1)
-        total = np.add(total, logs, out=total) if start else logs
+        total += counts[:, start : start + size].toarray() @ mixed.reshape(len(part), -1)
     return total.reshape(len(sets), len(weights), len(parameters))

@@ -14,7 +14,7 @@ from sosie.table.columns.schema import POOLED, Table
 UNIT = " (unit)"
 """What follows a column's name in that of the part which holds its units."""
 
-_YEAR = 365.25
+YEAR = 365.25
 """The days of a Julian year."""
 # The sizes are exact by definition. Of the units that a column has, the
 # one that comes first here is the one that it is brought into.
@@ -41,8 +41,8 @@ _SIZES = {
     "volume": {"l|lit(re|er)s?": 1.0, "dl": 0.1, "cl": 0.01, "ml|cc": 1e-3, "[µμu]l": 1e-6},
     "substance": {"mol": 1.0, "mmol": 1e-3, "[µμu]mol": 1e-6, "nmol": 1e-9, "pmol": 1e-12},
     "time": {
-        "y|yrs?|years?|ans?|jahre?|años?": _YEAR,
-        "mos?|months?|mois|monate?|mes(es)?": _YEAR / 12,
+        "y|yrs?|years?|ans?|jahre?|años?": YEAR,
+        "mos?|months?|mois|monate?|mes(es)?": YEAR / 12,
         "w|wks?|weeks?|semaines?|wochen?|semanas?": 7.0,
         "d|days?|jours?|tage?|días?": 1.0,
         "h|hrs?|hours?|heures?|stunden?|horas?": 1 / 24,

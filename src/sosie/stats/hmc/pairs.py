@@ -10,6 +10,7 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
 from sosie.stats.hmc.target import Target
+from sosie.stats.likelihoods import sum_by
 
 WALK_CHANCE = 0.2
 """The share of random-walk steps. A judgement: they let chains meet, but move them little."""
@@ -17,25 +18,10 @@ TRAJECTORY = 1.5
 """About π/2, in which time a standard normal's trajectory forgets its start."""
 
 
-@dataclass(frozen=True)
-class Kernel:
-    """`leaps` leapfrog steps make a trajectory; the random walk's scale goes with their size."""
-
-    leaps: int
-
-    @property
-    def step(self) -> float:
-        return TRAJECTORY / self.leaps
-
-    @property
-    def walk(self) -> float:
-        return self.step / 3
-
-
 def advance(
-    target: Target, kernel: Kernel, x: Floats, y: Floats, rng: np.random.Generator
+    target: Target, leaps: int, x: Floats, y: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """One step of each pair, one pair per row.
+    """One step of each pair, one pair per row. A trajectory takes `leaps` leapfrog steps.
 
     Shared momenta draw the chains together. Only the random walk can make them equal, and
     from then on one computation serves both.
@@ -43,7 +29,7 @@ def advance(
     apart = (x != y).any(axis=1)
     noise, walks = rng.standard_normal(x.shape), rng.random(len(x)) < WALK_CHANCE
     bar = np.log1p(-rng.random(len(x)))
-    walked = np.vstack(_walk(x, y, noise, apart, kernel.walk, rng))
+    walked = np.vstack(_walk(x, y, noise, apart, TRAJECTORY / leaps / 3, rng))
     points = np.vstack([x, y[apart]])
     noise, walks, bar = (np.concatenate([shared, shared[apart]]) for shared in (noise, walks, bar))
     proposals, gain = np.where(walks[:, None], walked, points), np.zeros(len(points))
@@ -51,7 +37,7 @@ def advance(
     with np.errstate(all="ignore"):
         if not walks.all():
             proposals[~walks], gain[~walks] = _leapfrog(
-                target, kernel, points[~walks], noise[~walks]
+                target, leaps, points[~walks], noise[~walks]
             )
         gain += target.log_density(proposals) - target.log_density(points)
         moved = np.where((bar < gain)[:, None], proposals, points)
@@ -60,14 +46,13 @@ def advance(
     return x, y
 
 
-def _leapfrog(
-    target: Target, kernel: Kernel, points: Floats, momenta: Floats
-) -> tuple[Floats, Floats]:
+def _leapfrog(target: Target, leaps: int, points: Floats, momenta: Floats) -> tuple[Floats, Floats]:
     """Where the trajectories end, and the kinetic energy that they lost."""
-    speeds = momenta + kernel.step / 2 * target.gradient(points)
-    for leap in range(1, kernel.leaps + 1):
-        points = points + kernel.step * speeds
-        speeds = speeds + kernel.step / (1 + (leap == kernel.leaps)) * target.gradient(points)
+    step = TRAJECTORY / leaps
+    speeds = momenta + step / 2 * target.gradient(points)
+    for leap in range(1, leaps + 1):
+        points = points + step * speeds
+        speeds = speeds + step / (1 + (leap == leaps)) * target.gradient(points)
     return points, (momenta**2 - speeds**2).sum(axis=1) / 2
 
 
@@ -105,33 +90,28 @@ class Schedule:
 @dataclass(frozen=True)
 class Draws:
     """For each pair, the sum of weight × h(point) over its points has the expectation of h.
-
-    The first `plain` points are the ordinary average; the others, with weights of both signs,
-    remove its bias.
+    Some weights are negative.
     """
 
     points: Floats
     weights: Floats
     pair: Ints
-    plain: int
     meeting_times: Ints
 
-    def means(self, *, corrected: bool = True) -> Floats:
+    def means(self) -> Floats:
         """One row for each pair."""
-        used = slice(None if corrected else self.plain)
-        weighted = self.points[used].T * self.weights[used]
-        return np.array([np.bincount(self.pair[used], row) for row in weighted], float).T
+        return sum_by(self.pair, self.points * self.weights[:, None])
 
 
 def run_pairs(
-    target: Target, kernel: Kernel, starts: Floats, schedule: Schedule, rng: np.random.Generator
+    target: Target, leaps: int, starts: Floats, schedule: Schedule, rng: np.random.Generator
 ) -> Draws:
     """`starts` holds the first points of X and of Y, drawn alike. X runs one step ahead."""
     (x, y), k, m = starts, schedule.burn_in, schedule.length
     pairs, span = np.arange(len(x)), m - k + 1
     plain = [(x, np.full(len(x), 1 / span), pairs)] * (k == 0)
     corrections, meeting_times = [], np.zeros(len(x), np.int64)
-    x, t = advance(target, kernel, x, x, rng)[0], 1
+    x, t = advance(target, leaps, x, x, rng)[0], 1
     while True:
         apart = (x != y).any(axis=1)
         meeting_times[pairs[~apart & (meeting_times[pairs] == 0)]] = t
@@ -146,8 +126,8 @@ def run_pairs(
             x, y, pairs = x[apart], y[apart], pairs[apart]
         if not len(pairs):
             break
-        (x, y), t = advance(target, kernel, x, y, rng), t + 1
+        (x, y), t = advance(target, leaps, x, y, rng), t + 1
     points, weights, pair = (
         np.concatenate(part) for part in zip(*plain, *corrections, strict=True)
     )
-    return Draws(points, weights, pair, span * len(meeting_times), meeting_times)
+    return Draws(points, weights, pair, meeting_times)

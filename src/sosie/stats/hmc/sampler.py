@@ -1,5 +1,6 @@
 """The sampler as a whole: tune it on pilot pairs of chains, run the others, and summarise them."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from sosie.arrays import Floats, Ints
 from sosie.options import Progress, silent, whole_number
-from sosie.stats.hmc.pairs import Draws, Kernel, NotMetError, Schedule, run_pairs
+from sosie.stats.hmc.pairs import TRAJECTORY, Draws, NotMetError, Schedule, run_pairs
 from sosie.stats.hmc.target import Target, whiten
 from sosie.stats.intervals import Measured
 from sosie.stats.parallel import in_threads, single_threaded_algebra
@@ -62,10 +63,10 @@ def sample(
             lambda z: target.gradient(mode + z @ root) @ root.T,
         )
 
-        def run(kernel: Kernel, schedule: Schedule, pairs: int, stage: str) -> list[Draws]:
+        def run(leaps: int, schedule: Schedule, pairs: int, stage: str) -> list[Draws]:
             def batch(job: tuple[int, np.random.Generator]) -> Draws:
                 starts = job[1].standard_normal((2, job[0], len(start)))
-                return run_pairs(white, kernel, starts, schedule, job[1])
+                return run_pairs(white, leaps, starts, schedule, job[1])
 
             sizes, done = np.diff([*range(0, pairs, int(np.clip(pairs // 4, *BATCH))), pairs]), []
             jobs = zip(sizes.tolist(), rng.spawn(len(sizes)), strict=True)
@@ -74,20 +75,19 @@ def sample(
                 progress(stage, len(done), len(sizes))
             return done
 
-        tried: dict[Kernel, int] = {}
-        for kernel in map(Kernel, LEAPS):
+        tried: dict[int, int] = {}
+        for leaps in LEAPS:
             with suppress(NotMetError):
-                pilots = run(kernel, Schedule(0, 0, PATIENCE), PILOTS, "Tuning on pilot pairs")
-                tried[kernel] = int(np.ceil(np.quantile(_meeting_times(pilots), 0.9)))
-            if tried.get(kernel, PATIENCE) <= GOOD_ENOUGH:
+                pilots = run(leaps, Schedule(0, 0, PATIENCE), PILOTS, "Tuning on pilot pairs")
+                tried[leaps] = int(np.ceil(np.quantile(_meeting_times(pilots), 0.9)))
+            if tried.get(leaps, PATIENCE) <= GOOD_ENOUGH:
                 break
         if not tried:
             raise NotMetError(PATIENCE)
-        kernel = min(tried, key=lambda each: tried[each] * each.leaps)
-        k = tried[kernel]
+        leaps, k = min(tried.items(), key=math.prod)
         # Among more pairs, the slowest takes longer to meet.
         schedule = Schedule(k, 10 * k, max(PATIENCE * PAIRS // PILOTS, 100 * k))
-        batches = run(kernel, schedule, pairs, "Running pairs of chains")
+        batches = run(leaps, schedule, pairs, "Running pairs of chains")
 
     def restore(points: Floats) -> Floats:
         restored = mode + points @ root
@@ -97,7 +97,9 @@ def sample(
     points = restore(np.vstack([draws.points for draws in batches]))
     weights = np.concatenate([draws.weights for draws in batches]) / pairs
     found = (_summarise(*each, weights) for each in zip(means.T, points.T, strict=True))
-    return Sampled(tuple(found), tuple(_meeting_times(batches).tolist()), kernel.step, k, 10 * k)
+    return Sampled(
+        tuple(found), tuple(_meeting_times(batches).tolist()), TRAJECTORY / leaps, k, 10 * k
+    )
 
 
 def _meeting_times(batches: list[Draws]) -> Ints:
