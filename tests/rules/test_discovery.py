@@ -53,6 +53,14 @@ def test_a_small_real_group_is_not_taken_for_errors():
     assert "floor follows ward" not in texts(pl.DataFrame({"ward": ward, "floor": floor}))
 
 
+def test_a_formula_may_be_long_and_keeps_the_order_of_its_operations():
+    formula = "-(room - drugs - 2) / 4 / 2 ^ 3 ^ 0.5" + " + room - drugs" * 500
+    rest = pl.col("room") - pl.col("drugs")
+    frame = unruled(100, 0).with_columns(y=(-(rest - 2) / 4 / 2**3**0.5 + 500 * rest).round(2))
+    (rule,) = find_rules(table := load(frame).table, (f"y = {formula}",))
+    assert not rule.broken(table.values).any()
+
+
 def test_odd_names_are_quoted():
     frame = ruled(CASES["bmi"], 300, 0).rename(
         {"y": "a `b`", "weight": "poids (kg)", "height": "if"}

@@ -9,7 +9,7 @@ from ruled import CASES, c, ruled
 from sosie import InputError
 from sosie.rules import find_rules
 from sosie.rules.bounds import LinearBound, Ranges
-from sosie.table import load
+from sosie.table.source import load_synthetic
 
 
 @pytest.mark.parametrize(("method", "errors"), [("avatar", 0.01), ("trees", 0)])
@@ -92,7 +92,7 @@ def test_any_table_is_refused_in_one_line_or_keeps_its_schema_and_rules(seed, ro
         assert "\n" not in str(error)
         return
     assert made.schema == real.select(made.columns).schema
-    both = load(pl.concat([real.select(made.columns), made])).table
+    both = load_synthetic(pl.concat([real.select(made.columns), made])).table
     for rule in find_rules(both.take(np.arange(rows)), None, seed):
         if rule.has_exceptions or isinstance(rule, Ranges | LinearBound):
             continue

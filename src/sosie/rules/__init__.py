@@ -1,4 +1,9 @@
-"""Rules that a table's rows obey: discovered, or read from one line of text each."""
+"""Rules that a table's rows obey, such as `total = net + tax` or `admitted <= discharged`.
+
+`discovery` finds them, `parsing` reads them from one line of text each, and `learning` prepares
+them for a synthesis. Each kind has a module, in which `discover_*` seeks it and `fit_*` or `make_*`
+builds it for given columns. `support` says how much evidence any of them needs.
+"""
 
 from collections.abc import Callable
 

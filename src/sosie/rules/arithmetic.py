@@ -50,8 +50,9 @@ def discover_computed(table: Table, rng: np.random.Generator) -> Iterator[Deriva
         numeric = [j for j in numeric if all(rule.columns[0] != j for rule in done)]
         found = best_first(_search(table, numeric, rng), table)
         yield from found
-        if not (done := fitting(found)) or all(len(rule.columns) == 2 for rule in found):
+        if all(len(rule.columns) == 2 for rule in found):
             return
+        done = fitting(found)
 
 
 def _functions(table: Table, numeric: list[int], rng: np.random.Generator) -> Iterator[Computed]:

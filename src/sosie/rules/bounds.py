@@ -1,7 +1,8 @@
 """Bounds on a number that depend on another column.
 
 It may have a range of its own within each group, as coordinates stay near their town. Or two
-numbers may stop at a straight line, as years worked never exceed age less 16.
+numbers may stop at a straight line, as years worked never exceed age less 16. From a `clarity`
+of 1, the people end abruptly at some bound, which makes it a rule; below 1 they only thin out.
 """
 
 from collections.abc import Iterator, Sequence
@@ -37,8 +38,7 @@ _SUM_AND_DIFFERENCE = np.array([[1.0, -1], [-1, 1], [1, 1], [-1, -1]])
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ranges(Rule):
-    """The first column lies from `lows` to `highs`, by the state of the second. From a `clarity`
-    of 1, the people end abruptly at some bound; below it they thin out."""
+    """The first column lies from `lows` to `highs`, by the state of the second."""
 
     levels: Floats
     lows: Floats
@@ -117,10 +117,7 @@ def _abruptness(heights: Floats) -> float:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LinearBound(Rule):
-    """Each row of `slopes` weighs the two columns, and the sum may not exceed its `tops`.
-
-    From a `clarity` of 1, the people end abruptly at some side; below it they thin out.
-    """
+    """Each row of `slopes` weighs the two columns, and the sum may not exceed its `tops`."""
 
     slopes: Floats
     tops: Floats

@@ -1,4 +1,5 @@
-"""What must hold among the parts of one column, for them to make a cell again.
+"""Rules among the parts into which a column was split, such as a number and its unit, or the
+options of a multiple choice. Without them, synthetic parts might not make a cell again.
 
 These follow from how the column was read, so they are neither listed nor declared.
 """

@@ -1,4 +1,8 @@
-"""Search a table for every kind of rule, and keep a set that fits together."""
+"""Search a table for every kind of rule, and keep a set that fits together.
+
+First come the columns that follow from others: the finders propose, and the description length
+chooses. Orders, ties, exclusions and bounds are then sought for the pairs that are left.
+"""
 
 from collections.abc import Callable, Iterable
 
@@ -68,11 +72,8 @@ def discover_rules(
                 derivations.append(rule)
         return sorted({*range(len(table.columns))} - {rule.columns[0] for rule in derivations})
 
-    lookups = [
-        *discover_lookups(
-            rows, range(len(table.columns)), [*keys_of(rows, Evidence.draw(rng))], rng, owner
-        )
-    ]
+    keys = [*keys_of(rows, Evidence.draw(rng))]
+    lookups = [*discover_lookups(rows, range(len(table.columns)), keys, rng, owner)]
     # A lookup on numeric codes has no answer for the rare ones, so it takes no tick from a choice.
     on_codes = [rule for rule in lookups if rule.key.is_number and not rule.banded]
     others = [rule for rule in lookups if rule not in on_codes]

@@ -1,4 +1,7 @@
-"""Answers that never go together, though many would be expected. Missing is an answer too."""
+"""Answers that never go together (structural zeros), as in `sex limits pregnant`.
+
+A missing value is an answer too.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +11,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.rules.regions import Regions, Scan, regions_in
-from sosie.rules.rule import Phrase, Rule, spell
+from sosie.rules.rule import Pairs, Phrase, Rule, spell
 from sosie.rules.support import MIN_SUPPORT, Evidence
 from sosie.table.columns.schema import Table
 
@@ -54,7 +57,7 @@ def fit_limits(table: Table, a: int, b: int, evidence: Evidence) -> Limits:
 
 
 def discover_limits(
-    scan: Scan, table: Table, explained: set[frozenset[int]], rng: np.random.Generator
+    scan: Scan, table: Table, explained: Pairs, rng: np.random.Generator
 ) -> Iterator[Limits]:
     """The thin pairs that are too empty for chance, and that the whole `table` confirms."""
     thin, sizes = _empty_cells(scan, evidence := Evidence.draw(rng)), np.diag(scan.seen)

@@ -2,6 +2,7 @@
 from others rather than draw."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def _behind_pooled_keys(
             (j, parent), lookups[rule.columns[0]] = rule.columns, rule
             family = linked.get(j, {j}) | linked.get(parent, {parent})
             linked |= dict.fromkeys(family, family)
-    found: list[tuple[float, int, Step]] = []
+    found: list[tuple[Lookup, Lookup]] = []
     for j, rule in lookups.items():
         is_open = ~rule.decide(table.values)[1] & ~np.isnan(table.values[j])
         for other in sorted(linked[j] - {*rule.columns})[: MAX_LINKED * is_open.any()]:
@@ -51,8 +52,8 @@ def _behind_pooled_keys(
             people = once_each(table, person, key.of(table.values))
             second = fit_lookup(people, j, key, evidence, banded=False, strict=True)
             if (is_open & second.decide(table.values)[1]).any():
-                found.append((-saving(second, table), len(found), _fallback(rule, second)))
-    return (step for *_, step in sorted(found))
+                found.append((rule, second))
+    return starmap(_fallback, sorted(found, key=lambda pair: -saving(pair[1], table)))
 
 
 def _fallback(first: Lookup, second: Lookup) -> Step:

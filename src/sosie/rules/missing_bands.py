@@ -9,7 +9,7 @@ from sosie.arrays import Bools, Floats
 from sosie.rules.description_length import best_first
 from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import Lookup, discover_lookups, fit_lookup
-from sosie.rules.rule import Phrase, Rule, spell
+from sosie.rules.rule import Pairs, Phrase, Rule, spell
 from sosie.rules.support import MIN_SUPPORT, Evidence
 from sosie.table.columns.schema import Column, Kind, Table
 
@@ -41,7 +41,7 @@ def fit_missing_bands(table: Table, child: int, parent: int, evidence: Evidence)
 
 
 def discover_missing_bands(
-    table: Table, explained: set[frozenset[int]], rng: np.random.Generator
+    table: Table, explained: Pairs, rng: np.random.Generator
 ) -> Iterator[MissingBands]:
     """Lookups for one more column each, which says who lacks a value."""
     missing, width = np.isnan(table.values), len(table.columns)

@@ -1,4 +1,4 @@
-"""The one scan for empty regions: count the people in each two regions of two columns.
+"""Cross-tabulate all pairs of columns at once, to find the cells that are emptier than chance.
 
 A region is a common value, any known value, a missing value, or a tail of a measure. Two values
 that never meet are an exclusion, a value that never meets a tail has a range, and two tails that
@@ -13,6 +13,7 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, Singles
 from sosie.disclosure.floors import FLOORS
+from sosie.rules.rule import Pairs
 from sosie.rules.support import SCREEN_ROWS, SEARCH_ROWS
 from sosie.stats.levels import Levels, count_values
 from sosie.table.columns.schema import Column, Table
@@ -72,9 +73,8 @@ class Regions:
     def count_pairs(self, table: Table) -> Floats:
         """The people in each two regions; on the diagonal, those in each."""
         seen = np.zeros((len(self.owners),) * 2)
-        step = SEARCH_ROWS
-        for start in range(0, table.rows, step):
-            flags = self.flags(table.values[:, start : start + step])
+        for start in range(0, table.rows, SEARCH_ROWS):
+            flags = self.flags(table.values[:, start : start + SEARCH_ROWS])
             seen += flags @ flags.T
         return seen
 
@@ -144,9 +144,7 @@ class Scan:
         once = owners[:, None] < owners
         return np.asarray(np.minimum(self.expected(), np.minimum(local, local.T)) * once)
 
-    def emptiest(
-        self, missed: Floats, skipped: set[frozenset[int]], most: int
-    ) -> Iterator[tuple[int, int]]:
+    def emptiest(self, missed: Floats, skipped: Pairs, most: int) -> Iterator[tuple[int, int]]:
         """The pairs of columns whose regions have `missed` the most people."""
         owners, starts = np.unique(self.regions.owners, return_index=True)
         scores = np.add.reduceat(np.maximum.reduceat(missed, starts, axis=1), starts)

@@ -75,10 +75,8 @@ def pursue(scores: Scores, target: int) -> dict[int, float]:
         evidence = _evidence_for_terms(scores, target, chosen, trusted)
         if evidence.max() < (needed := SURPRISE + np.log(len(evidence))):
             # A part that is nearly always zero varies only in the rows that were set aside.
-            is_hidden = (
-                scores.values[:, trusted].std(axis=1) < scores.values[:, rows].std(axis=1) / 2
-            )
-            evidence = is_hidden * _evidence_for_terms(scores, target, chosen, rows)
+            inside, overall = (scores.values[:, some].std(axis=1) for some in (trusted, rows))
+            evidence = (inside < overall / 2) * _evidence_for_terms(scores, target, chosen, rows)
         if evidence[best := int(evidence.argmax())] < needed:
             break
         chosen.append(best)

@@ -98,15 +98,11 @@ def _expanded(patterns: list[Formula], real: Table) -> tuple[Formula, ...]:
                 passed_over.append(f"some labels of {column.name}")
             if len(models) > MOST_MODELS:
                 refuse(text, f"stands for over {MOST_MODELS} models. Name the outcomes one by one.")
-    apart = (i for i in range(len(study.levels)) if not _is_above(study, i, levels))
+    apart = sorted({*range(len(study.levels))}.difference(*map(study.lineage, levels)))
     passed_over += (name for i in apart for name in study.levels[i].table.names)
     if not models:
         refuse(text, "can be fitted for no column. Drop or change a term.")
     return tuple(replace(m, part_of=Expansion(text, tuple(passed_over))) for m in models)
-
-
-def _is_above(study: Study, i: int, levels: list[int]) -> bool:
-    return any(i in study.lineage(level) for level in levels)
 
 
 def _about(column: Column, labels: list[str], pattern: Formula) -> Iterator[Formula]:
