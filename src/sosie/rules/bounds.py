@@ -1,7 +1,8 @@
 """Bounds on a number that depend on another column.
 
 It may have a range of its own within each group, as coordinates stay near their town. Or two
-numbers may stop at a straight line, as years worked never exceed age less 16.
+numbers may stop at a straight line, as years worked never exceed age less 16. From a `clarity`
+of 1, the people end abruptly at some bound, which makes it a rule; below 1 they only thin out.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,8 +21,6 @@ from sosie.rules.support import MAX_FOUND, MIN_SUPPORT, SAMPLE, SCREEN_ROWS, SEA
 from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Table
 
-MIN_PEOPLE = 100
-"""With fewer, the top fifth of a group is too few to show whether it ends abruptly."""
 ABRUPT = 0.8
 """Scales the clarity of an end, so that an even spread has 1.2 and a normal tail 0.7 at most."""
 WIDE = 0.25
@@ -39,8 +38,7 @@ _SUM_AND_DIFFERENCE = np.array([[1.0, -1], [-1, 1], [1, 1], [-1, -1]])
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ranges(Rule):
-    """The first column lies from `lows` to `highs`, by the state of the second. From a `clarity`
-    of 1, the people end abruptly at some bound; below it they thin out."""
+    """The first column lies from `lows` to `highs`, by the state of the second."""
 
     levels: Floats
     lows: Floats
@@ -111,18 +109,15 @@ def fit_ranges(table: Table, j: int, source: int, rng: np.random.Generator) -> R
 
 def _abruptness(heights: Floats) -> float:
     """Above 1 if people are about as dense at the top as in the middle, and less for a tail."""
-    if len(heights) < MIN_PEOPLE:
-        return 0.0
+    if len(heights) // 5 < MIN_SUPPORT:
+        return 0.0  # The top fifth are too few to tell.
     top, fifth, half = np.sort(heights)[[-4, -len(heights) // 5, len(heights) // 2]]
     return float(ABRUPT * (fifth - half) / (top - fifth)) if top > fifth else 2.0
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LinearBound(Rule):
-    """Each row of `slopes` weighs the two columns, and the sum may not exceed its `tops`.
-
-    From a `clarity` of 1, the people end abruptly at some side; below it they thin out.
-    """
+    """Each row of `slopes` weighs the two columns, and the sum may not exceed its `tops`."""
 
     slopes: Floats
     tops: Floats

@@ -9,7 +9,7 @@ from sosie.arrays import Bools, Floats
 from sosie.rules.description_length import best_first
 from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import Lookup, discover_lookups, fit_lookup
-from sosie.rules.rule import Phrase, Rule, spell
+from sosie.rules.rule import Pairs, Phrase, Rule, spell
 from sosie.rules.support import MIN_SUPPORT, Evidence
 from sosie.table.columns.schema import Column, Kind, Table
 
@@ -41,7 +41,7 @@ def fit_missing_bands(table: Table, child: int, parent: int, evidence: Evidence)
 
 
 def discover_missing_bands(
-    table: Table, explained: set[frozenset[int]], rng: np.random.Generator
+    table: Table, explained: Pairs, rng: np.random.Generator
 ) -> Iterator[MissingBands]:
     """Lookups for one more column each, which says who lacks a value."""
     missing, width = np.isnan(table.values), len(table.columns)
@@ -52,9 +52,7 @@ def discover_missing_bands(
     found = best_first(discover_lookups(wider, [*left], keys, rng) if left else (), wider)
     for rule in sorted(found, key=lambda rule: rule.columns[0]):
         flag, parent = rule.columns
-        # A single band only says whether the parent is missing, which is an exclusion.
-        is_banded = isinstance(rule, Lookup) and rule.banded and np.sum(rule.lows < np.inf) > 1
-        if is_banded and flag in left and frozenset((left[flag], parent)) not in explained:
+        if rule.has_cuts and flag in left and frozenset((left[flag], parent)) not in explained:
             yield fit_missing_bands(table, left.pop(flag), parent, Evidence.draw(rng))
 
 
