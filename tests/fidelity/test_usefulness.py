@@ -102,6 +102,15 @@ def test_the_remedy_for_an_effect_is_a_formula_that_keep_takes():
     assert "-k 20" in judged(REAL, made, k=40, steers=False).faults[0].remedy
 
 
+def test_each_of_many_lost_effects_on_one_outcome_is_in_its_own_remedy():
+    causes = np.random.default_rng(0).normal(size=(12, ROWS)).round(2)
+    real = pl.DataFrame(causes.T).with_columns(y=(causes.sum(axis=0) + 2 * NOISE).round(2))
+    faults = judged(real, real.with_columns(c("y").shuffle(0)), k=20).faults
+    assert len(faults) >= 12
+    for fault in faults:
+        assert set(parse_formula(fault.keep, load(real).table.columns).names) >= {*fault.columns}
+
+
 def test_a_lost_curve_is_to_be_kept_as_a_square():
     curved = REAL.with_columns(depth=(((c("age") - 53) / 30) ** 2 + NOISE).round(2))
     straight = curved.with_columns(c("depth").shuffle(0))

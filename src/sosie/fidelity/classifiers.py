@@ -5,6 +5,7 @@ predict real people as well when trained on synthetic rows as when trained on re
 """
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -98,55 +99,38 @@ def predict(
     parts = train, sample(synthetic, train.rows, rng), test
     part = np.repeat(range(3), [table.rows for table in parts])
     values = np.hstack([table.values for table in parts])
-    known = ~np.isnan(values)
-    truths = np.array(
-        [_halve(v, part == 0, c.is_label) for v, c in zip(values, real.columns, strict=True)]
-    )
-    usable = [
-        j
-        for j, truth in enumerate(truths)
-        if all(_has_both(truth[known[j] & (part == p)]) for p in (0, 2))
-    ]
+    trained, made, tested = (~np.isnan(values) & (part == p) for p in range(3))
+    columns = zip(values, trained, real.columns, strict=True)
+    truths = np.array([_halve(own, rows, column.is_label) for own, rows, column in columns])
+    counts = [(side & rows).sum(axis=1) for side in (truths, ~truths) for rows in (trained, tested)]
+    usable = np.flatnonzero(np.min(counts, axis=0) >= FLOORS.show).tolist()
     features = _stacked_features(*parts)
 
-    def score(j: int, source: int) -> Estimate:
+    def score(j: int, rows: Bools) -> Estimate:
         others = np.arange(len(values)) != j
         given = Features(features.codes[others], features.widths[others], features.nominal[others])
-        scores = _classify(given, truths[j], known[j] & (part == source), PREDICTION_ROUNDS, rng)
-        tested = known[j] & (part == 2)
-        auc, error = _auc_with_error(scores[tested], truths[j][tested])
+        scores = _classify(given, truths[j], rows, PREDICTION_ROUNDS, rng)
+        auc, error = _auc_with_error(scores[tested[j]], truths[j, tested[j]])
         ends = (to_half_error(auc + z * error, error) for z in (0, -Z95, Z95))
         return Estimate(*(min(max(end, 0.0), 1.0) for end in ends))
 
-    scores: dict[int, Estimate] = {}
-    for j in _candidates(truths[:, part == 0], usable)[: 3 * TARGETS]:
-        if (estimate := score(j, 0)).value < RESTATED:
-            scores[j] = estimate
-        if len(scores) == TARGETS:
-            break
-    return tuple(
-        Prediction(
-            real.names[j],
-            scores[j],
-            score(j, 1) if known[j, part == 1].sum() >= FLOORS.show else None,
-            unseen,
-        )
-        for j in sorted(scores)
-    )
+    tried = ((j, score(j, trained[j])) for j in _candidates(truths[:, part == 0], usable))
+    chosen = islice(((j, auc) for j, auc in tried if auc.value < RESTATED), TARGETS)
+    found = []
+    for j, auc in sorted(chosen):
+        by_synthetic = score(j, made[j]) if made[j].sum() >= FLOORS.show else None
+        found.append(Prediction(real.names[j], auc, by_synthetic, unseen))
+    return tuple(found)
 
 
 def _halve(values: Floats, train: Bools, is_label: bool) -> Bools:
     """What is predicted of a column: its commonest label, or its upper half."""
-    levels, counts = np.unique(values[train & ~np.isnan(values)], return_counts=True)
+    levels, counts = np.unique(values[train], return_counts=True)
     if len(levels) < 2:
         return np.zeros(len(values), bool)
     if is_label:
         return values == levels[counts.argmax()]
     return values > levels[np.abs(counts.cumsum() - counts.sum() / 2)[:-1].argmin()]
-
-
-def _has_both(truth: Bools) -> bool:
-    return bool(min(truth.sum(), (~truth).sum()) >= FLOORS.show)
 
 
 def _candidates(truths: Bools, usable: list[int]) -> list[int]:
@@ -155,7 +139,7 @@ def _candidates(truths: Bools, usable: list[int]) -> list[int]:
         return usable
     ties = np.corrcoef(truths[usable]) ** 2
     merit = np.where(ties < 0.8, ties, 0).sum(axis=1)
-    return [usable[i] for i in (-1, *np.argsort(-merit[:-1], kind="stable"))]
+    return [usable[i] for i in (-1, *np.argsort(-merit[:-1], kind="stable"))][: 3 * TARGETS]
 
 
 def _stacked_features(*tables: Table) -> Features:

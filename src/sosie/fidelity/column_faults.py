@@ -15,7 +15,7 @@ from sosie.disclosure.families import spelt_as_codes
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.display_bins import is_unticked, spell
-from sosie.fidelity.faults import Damage, Fault, Grade, bar, grade, lower_k, portion, rise, too_many
+from sosie.fidelity.faults import Damage, Fault, Grade, bar, grade, portion, rise, too_many
 from sosie.fidelity.frequencies import Frequencies, frequencies
 from sosie.notes import Advice, Change
 from sosie.table.columns.schema import DAY, Kind, Table
@@ -218,16 +218,16 @@ SEARCHES = (
 # fmt: on
 
 
-def column_faults(real: Table, made: Table, k: int | None) -> list[Fault]:
+def column_faults(real: Table, made: Table, is_ours: bool) -> list[Fault]:
     """For each column, any change in its missing values, and the gravest in its other values."""
     faults, counted = [], [frequencies(real, made, j) for j in range(len(real.columns))]
     # What few people have, a fresh sample may lack by chance; sosie's own table hides it for sure.
     differing = [t.n + t.m - (t.real + t.made).max() if t.m else t.n for t in counted]
-    is_sure = too_many(differing, real.rows / (real.rows + made.rows)) | (k is not None)
+    is_sure = too_many(differing, real.rows / (real.rows + made.rows)) | is_ours
     for t, values, sure in zip(counted, made.values, is_sure, strict=True):
         name = f"{t.column.owner}: (an option)" if is_unticked(t.column, values) else t.column.name
-        found = _judge((MISSING,), t, name, real, k)
-        found += _judge(SEARCHES, t, name, real, k) if min(t.n, t.m) >= FLOORS.keep else []
+        found = _judge((MISSING,), t, name, real)
+        found += _judge(SEARCHES, t, name, real) if min(t.n, t.m) >= FLOORS.keep else []
         is_flat = np.sum(t.made > 0) < min(int(np.sum(t.real > 0)), 2, t.rows)
         if is_flat and sure and not (found or t.column.part_of) and real.behind(name) == name:
             text = f"{name!r} has become {'constant' if t.m else 'empty'}."
@@ -237,9 +237,7 @@ def column_faults(real: Table, made: Table, k: int | None) -> list[Fault]:
     return faults
 
 
-def _judge(
-    searches: tuple[Search, ...], t: Frequencies, name: str, real: Table, k: int | None
-) -> list[Fault]:
+def _judge(searches: tuple[Search, ...], t: Frequencies, name: str, real: Table) -> list[Fault]:
     """The gravest gap that is beyond chance, and in its search the largest; or none."""
     found = [
         (grade(gap.size, *search.limits[t.holds]), search, gap)
@@ -254,14 +252,14 @@ def _judge(
     n, m = (t.people, t.rows) if search is MISSING else (t.n, t.m)
     shares = {"real": portion(gap.real, n), "made": portion(gap.made, m)}
     text = f"{name!r} {search.sentence.format(what=gap.what, unit=real.unit, **shares)}."
-    return [Fault(search.kind, (name,), verdict, text, _remedy(search.kind, t, name, k))]
+    return [Fault(search.kind, (name,), verdict, text, _remedy(search.kind, t, name))]
 
 
 def _may_be_codes(t: Frequencies) -> bool:
     return t.column.kind is Kind.WHOLE or (t.column.kind is Kind.NUMBER and t.holds == "level")
 
 
-def _remedy(kind: Damage, t: Frequencies, name: str, k: int | None) -> str:
+def _remedy(kind: Damage, t: Frequencies, name: str) -> str:
     if kind is Damage.MOSTLY_POOLED:
         return f"Group the labels of {name!r} into wider ones first, or drop the column."
     is_invented = kind is Damage.VALUES_INVENTED and not t.column.is_label
@@ -274,4 +272,4 @@ def _remedy(kind: Damage, t: Frequencies, name: str, k: int | None) -> str:
         return Advice(f'{text}give it kind = "label" in the schema.', change)
     if kind is Damage.HEAPING_LOST or (is_invented and t.holds == "value"):
         return f"If its exact values matter, round {name!r} or cut it into bands first."
-    return lower_k(k)
+    return ""

@@ -8,14 +8,12 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import round_step, to_half_error
-from sosie.fidelity.display_bins import MOST_LISTED
+from sosie.fidelity.display_bins import MOST_BARS, MOST_LISTED
 from sosie.table import Table
 from sosie.table.columns.schema import DAY, Kind
 from sosie.table.linked.profiles import Profiles, Summary
 from sosie.table.linked.study import Study
 
-MOST_TIMES = 9
-"""The most times on an axis, each of which needs room for its label."""
 LEAST_PEOPLE = 2 * FLOORS.show
 """A mean needs people on both sides of it."""
 
@@ -66,7 +64,7 @@ def _grid(times: Floats, person: Ints) -> tuple[float, Floats] | None:
     low, high = max(low, np.sort(firsts)[FLOORS.show]), min(high, -np.sort(-lasts)[FLOORS.show])
     if high <= low:
         return None
-    step = round_step(max((high - low) / (MOST_TIMES - 1), float(not (times % 1).any())))
+    step = round_step(max((high - low) / (MOST_BARS - 1), float(not (times % 1).any())))
     return step, np.arange(np.round(low / step), np.round(high / step) + 1)
 
 

@@ -13,7 +13,7 @@ from sosie.table.columns.date_spelling import MONTH, month_starts
 from sosie.table.columns.schema import DAY, Column, Kind, Table
 
 MOST_BARS = 12
-"""The most labels or bins in a column's chart, which then fits beside others on a page."""
+"""The most labels, bins or times along a chart, which then fits beside others on a page."""
 MOST_LISTED = 30
 """The most columns, charts or values that one part of a report lists: about a printed page."""
 LEAST_DRAWN = 5 * FLOORS.show

@@ -33,16 +33,12 @@ COVARIATES = 3
 """The best predictors that a slope is adjusted for. A small table could not bear many more."""
 MOST_TESTED = 300
 """The slopes furthest off that get a test on the rows: several times as many as are ever listed."""
-MOST_FORMULAS = 12
-"""The outcomes for which a model to keep is advised. Each is fitted first, to see that it works."""
-MOST_PREDICTORS = 8
-"""The effects that one advised model holds, so that it can still be read and typed."""
 MOST_DOUBTS = 3
 """The doubts that are named. They may be chance, so a longer list would mislead."""
 FAR_OFF = 3
 """In real standard errors. A fresh sample's slope is off by so many about once in thirty."""
 CLEAR = bar(2, 0.001)
-"""The least z of a finding in the real table: p < 0.001."""
+"""The least z of a clear effect, or of a clear difference between two: p < 0.001."""
 FINDING_ALARMS = (0.035, 0.015, 0.01)
 """How often a fresh sample may lose a finding: that of the arm on the primary endpoint, any of the
 arm, and any at all. The first is reached only where the real p is near 0.001. With the other
@@ -101,14 +97,9 @@ class Effects:
 
 
 def wrong_effects(
-    real: Table,
-    made: Table,
-    counted: Sequence[Frequencies],
-    trial: Trial | None,
-    remedy: str,
-    steers: bool,
+    real: Table, made: Table, counted: Sequence[Frequencies], trial: Trial | None, steers: bool
 ) -> Effects:
-    """The tables are of equal length. The `remedy` is for what no model can keep."""
+    """The tables are of equal length. A model to keep is advised only if the method `steers`."""
     terms, rows = _terms(real, made, counted, trial), real.rows
     if not len(terms.owner):
         return Effects()
@@ -142,17 +133,16 @@ def wrong_effects(
             continue
         # Most pairs show no effect. They would raise the bar for the few that have one to lose.
         needed = bar(clear_pairs if is_clear[e.y, e.x] else 2 * tested)
-        if (z := abs(_z(outcome, predictor))) > min(
-            needed, np.inf if e.others else if_lost[e.y, e.x]
-        ):
+        z = abs(_z(outcome, predictor))
+        if z > needed or (not e.others and z > if_lost[e.y, e.x]):
             # The worst of many comparisons is overstated if it only just passed the bar.
             found[pair] = e if z > needed + 1 else replace(e, verdict=Grade.CHECK)
         elif z > Z95 and is_weaker and is_clear[e.y, e.x] and _is_slope(terms, e):
             doubted.setdefault(pair, replace(e, verdict=Grade.GOOD))
     doubts = [effect for pair, effect in doubted.items() if pair not in found][:MOST_DOUBTS]
     return Effects(
-        tuple(_describe(real, terms, list(found.values()), remedy, steers)),
-        tuple(_describe(real, terms, doubts, remedy, steers)),
+        tuple(_describe(real, terms, e, steers) for e in found.values()),
+        tuple(_describe(real, terms, e, steers) for e in doubts),
         round(float(np.mean(errors)), 1) if errors else None,
     )
 
@@ -188,9 +178,8 @@ def _regressions(
     terms: Regressors, gram: Floats, rows: int
 ) -> Iterator[tuple[int, tuple[int, ...], Bools]]:
     """Each term to explain, the terms to adjust for, and which terms to try as its predictor."""
-    values = terms.are(Term.OUTCOME, Term.SQUARE, Term.OTHER)
-    is_covered = np.isin(terms.owner, terms.owner[terms.are(Term.OUTCOME)]) & values
-    is_left, free = ~is_covered & ~terms.are(Term.HAZARD), terms.are(Term.OUTCOME, Term.OTHER)
+    numbers, flags = terms.are(Term.OUTCOME, Term.SQUARE), terms.are(Term.OTHER, Term.MISSING)
+    values, free = numbers | terms.are(Term.OTHER), terms.are(Term.OUTCOME, Term.OTHER)
     for y, role in enumerate(terms.roles):
         apart = terms.owner != terms.owner[y]
         if role is Term.OUTCOME:
@@ -199,9 +188,9 @@ def _regressions(
                 yield y, others, apart & values
         elif role is Term.HAZARD:
             yield y, (), terms.arm
-        elif is_left[y]:
-            is_new = is_left & (np.arange(len(apart)) > y)
-            yield y, (), apart & (is_new | is_covered & (role is Term.MISSING))
+        elif flags[y]:
+            later = flags & (np.arange(len(apart)) > y)
+            yield y, (), apart & (later | numbers & (role is Term.MISSING))
 
 
 def _terms(
@@ -335,59 +324,48 @@ def add_keep(formula: str) -> str:
     return Advice(text, Change(f"Make the analysis {formula} hold.", keep=formula))
 
 
-def _describe(
-    real: Table, terms: Regressors, effects: list[Effect], remedy: str, steers: bool
-) -> Iterator[Fault]:
+def _describe(real: Table, terms: Regressors, e: Effect, steers: bool) -> Fault:
     names, roles = [real.names[j] for j in terms.owner], terms.roles
-    outcomes = [*dict.fromkeys(e.y for e in effects if roles[e.y] in (Term.OUTCOME, Term.HAZARD))]
-    outcomes = outcomes[: MOST_FORMULAS * steers]
-    formulas = {y: _formula(real, terms, [e for e in effects if e.y == y]) for y in outcomes}
-    said = [
-        _whether_missing(name) if role is Term.MISSING else repr(name)
-        for name, role in zip(names, roles, strict=True)
-    ]
-    for e in effects:
-        kind, how = how_changed(e.real, e.made, real.rows**-0.5)
-        others = [n for n in dict.fromkeys(names[t] for t in e.others) if n != names[e.x]]
-        given = f", adjusted for {listed(map(repr, others))}," if others else ""
-        shape = "curve in the effect" if roles[e.x] is Term.SQUARE else "effect"
-        text, way_out = f"The {shape} of {said[e.x]} on {said[e.y]}{given}", remedy
-        if e.y in terms.endpoints:
-            text = f"The effect of {said[e.x]} on the time to {terms.endpoints[e.y].what}"
-            model = f"Surv(time, status) ~ {spell_name(names[e.x])}"
-            way_out = (
-                f'Add its time and status as columns, then --keep "{model}".' if steers else remedy
-            )
-        elif roles[e.y] is not Term.OUTCOME:
-            both = sorted((e.y, e.x), key=lambda t: roles[t] is Term.MISSING)
-            text = f"A link between {listed(said[t] for t in both)}"
-        way_out = add_keep(keep) if (keep := formulas.get(e.y)) else way_out
-        yield Fault(kind, (names[e.y], names[e.x]), e.verdict, f"{text} is {how}.", way_out, keep)
+    y, x = (_in_words(names[t], roles[t]) for t in (e.y, e.x))
+    others = [n for n in dict.fromkeys(names[t] for t in e.others) if n != names[e.x]]
+    given = f", adjusted for {listed(map(repr, others))}," if others else ""
+    shape = "curve in the effect" if roles[e.x] is Term.SQUARE else "effect"
+    text, remedy = f"The {shape} of {x} on {y}{given}", ""
+    if e.y in terms.endpoints:
+        text = f"The effect of {x} on the time to {terms.endpoints[e.y].what}"
+        model = f"Surv(time, status) ~ {spell_name(names[e.x])}"
+        remedy = f'Add its time and status as columns, then --keep "{model}".' * steers
+    elif roles[e.y] is not Term.OUTCOME:
+        is_turned = roles[e.y] is Term.MISSING and roles[e.x] is not Term.MISSING
+        text = f"A link between {listed((x, y) if is_turned else (y, x))}"
+    kind, how = how_changed(e.real, e.made, real.rows**-0.5)
+    keep = _formula(real, terms, e) if steers else None
+    remedy = add_keep(keep) if keep else remedy
+    return Fault(kind, (names[e.y], names[e.x]), e.verdict, f"{text} is {how}.", remedy, keep)
 
 
-def _formula(real: Table, terms: Regressors, effects: list[Effect]) -> str | None:
-    """One model for the effects on one outcome, if `--keep` would accept it."""
-    outcome = spell_name(real.names[terms.owner[effects[0].y]])
-    if endpoint := terms.endpoints.get(effects[0].y):
-        if not isinstance(endpoint, Status):
-            return None
+def _formula(real: Table, terms: Regressors, e: Effect) -> str | None:
+    """The regression in which the effect was found, if `--keep` would accept it."""
+    outcome, parts = spell_name(real.names[terms.owner[e.y]]), []
+    if isinstance(endpoint := terms.endpoints.get(e.y), Status):
         outcome = endpoint.coding.formula.text.partition("~")[0].strip()
-    for count in (MOST_PREDICTORS, 1):
-        parts = []
-        for t in (t for effect in effects[:count] for t in (effect.x, *effect.others)):
-            name = spell_name(real.names[terms.owner[t]])
-            parts += [name, f"I({name}^2)"] if terms.roles[t] is Term.SQUARE else [name]
-        text = f"{outcome} ~ {' + '.join(dict.fromkeys(parts))}"
-        try:
-            fit_safely(in_one_unit(parse_formula(text, real.columns), real), real)
-        except InputError:
-            continue
-        return text
-    return None
+    elif terms.roles[e.y] is not Term.OUTCOME:
+        return None
+    for t in (e.x, *e.others):
+        name = spell_name(real.names[terms.owner[t]])
+        parts += [name, f"I({name}^2)"] if terms.roles[t] is Term.SQUARE else [name]
+    text = f"{outcome} ~ {' + '.join(dict.fromkeys(parts))}"
+    try:
+        fit_safely(in_one_unit(parse_formula(text, real.columns), real), real)
+    except InputError:
+        return None
+    return text
 
 
-def _whether_missing(name: str) -> str:
-    """A summary is missing for a person who has no value at all."""
+def _in_words(name: str, role: Term) -> str:
+    if role is not Term.MISSING:
+        return repr(name)
+    # A summary is missing for a person who has no value at all.
     if isinstance(name, Derived):
         return f"whether a person has any {name.what}"
     return f"whether {name!r} is missing"

@@ -49,13 +49,16 @@ class Damage(StrEnum):
 
 @dataclass(frozen=True)
 class Fault:
-    """`text` shows no value that the synthetic table lacks. `keep` is the remedy's formula."""
+    """`text` shows no value that the synthetic table lacks. `keep` is the remedy's formula.
+
+    Where a search knows no `remedy`, the verdict gives it the general one, `lower_k`.
+    """
 
     kind: Damage
     columns: tuple[str, ...]
     verdict: Grade
     text: str
-    remedy: str
+    remedy: str = ""
     keep: str | None = None
 
 

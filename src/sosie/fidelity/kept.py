@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
-from sosie.fidelity.effects import LEAST_CHANGE, add_keep, how_changed
+from sosie.fidelity.effects import CLEAR, LEAST_CHANGE, add_keep, how_changed
 from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, worst
 from sosie.stats.design import INTERCEPT, Coding, clip_factor, make_sample
 from sosie.stats.formulas import Formula, Transform
@@ -29,11 +29,6 @@ FADING_RIDGES = (1e-3, 1e-4)
 the step between them."""
 MODEL_ALARMS = 5 * FALSE_ALARMS
 """The user chose these models, so they get a larger share of the false alarms than a search."""
-SURE = 3.5
-"""The z from which a slope may be `poor`. A fresh sample gives it once in 2,000."""
-UNFIT_ERROR = 2.0
-"""A term that the synthetic table cannot fit is off by so many standard errors at least, which is
-just outside the real interval."""
 
 
 @dataclass(frozen=True)
@@ -111,16 +106,13 @@ def _together(parts: list[tuple[Formula, KeptModel]]) -> KeptModel:
 
 
 def judge_model(
-    formula: Formula, real: Table, synthetic: Table, remedy: str | None = None, among: int = 1
+    formula: Formula, real: Table, synthetic: Table, among: int = 1
 ) -> tuple[KeptModel, list[Fault]]:
-    """One model `among` so many on both tables, and the terms that came out wrong.
-
-    Unless another is given, the `remedy` is to keep the model.
-    """
+    """One model `among` so many on both tables, and the terms that came out wrong."""
 
     def fault(kind: Damage, verdict: Grade, text: str) -> Fault:
-        way_out, keep = (remedy, None) if remedy else (add_keep(formula.given), formula.given)
-        return Fault(kind, formula.names, verdict, f"In {formula.text}, {text}.", way_out, keep)
+        text, keep = f"In {formula.text}, {text}.", formula.given
+        return Fault(kind, formula.names, verdict, text, add_keep(keep), keep)
 
     unfit = fault(Damage.EFFECT_CHANGED, Grade.POOR, "some terms cannot be estimated")
     made_rows = rows_of(formula, synthetic)
@@ -129,7 +121,7 @@ def judge_model(
         model = fit_rows_safely(formula, rows, real.rows)
     except InputError:
         family = fit_safely(formula, real).coding.family
-        return KeptModel(formula.text, family.value, (), UNFIT_ERROR, Grade.POOR), [unfit]
+        return KeptModel(formula.text, family.value, (), round(Z95, 1), Grade.POOR), [unfit]
     terms, error = _compare(model, made_rows)
     faults = [unfit] * any(term.synthetic is None for term in terms.values())
     alike = _synthetic_estimates(model.coding, _clipped(formula, made_rows))
@@ -170,11 +162,9 @@ def _compare(model: SafeFit, synthetic: Table) -> tuple[dict[int, KeptTerm], flo
             shown = replace(shown, low=max(shown.low, 0.0))
             other = other and replace(other, low=max(other.low, 0.0))
         terms[c] = KeptTerm(coding.names[c], shown, other)
-        errors.append(
-            abs(other.value - shown.value) / (2 * step)
-            if other
-            else max(abs(middle) / 2, UNFIT_ERROR)
-        )
+        # A term that the synthetic table cannot fit counts as lost, and as outside the interval.
+        lost = max(abs(middle) / 2, Z95)
+        errors.append(abs(other.value - shown.value) / (2 * step) if other else lost)
     return terms, round(np.mean(errors).item(), 1)
 
 
@@ -207,7 +197,7 @@ def _beyond_chance(
 def _grade(real: float, made: float, unit: float, z: float) -> Grade:
     """In `unit`s a coefficient is about a partial correlation, whatever the number of rows."""
     change, size = abs(made - real), max(abs(real), abs(made))
-    if change >= size / 2 and change >= LEAST_CHANGE * unit and z > SURE:
+    if change >= size / 2 and change >= LEAST_CHANGE * unit and z > CLEAR:
         return Grade.POOR
     return Grade.CHECK if change >= 0.15 * size else Grade.GOOD
 

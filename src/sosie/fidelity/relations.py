@@ -10,17 +10,7 @@ from scipy.special import chdtrc
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.fidelity.faults import (
-    FALSE_ALARMS,
-    Damage,
-    Fault,
-    bar,
-    grade,
-    lower_k,
-    portion,
-    rise,
-    too_many,
-)
+from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, bar, grade, portion, rise, too_many
 from sosie.fidelity.frequencies import MOST_LEVELS, Frequencies
 from sosie.phrases import listed
 from sosie.rules import Rule
@@ -95,10 +85,11 @@ def _compare(values: Floats) -> tuple[Ints, Ints]:
     return above, ties
 
 
-def changed_tables(
-    real: Table, counted: Sequence[Frequencies], k: int | None
-) -> tuple[list[Fault], list[Fault]]:
-    """From each pair's cross-table: labels that no longer exclude each other, and the rest."""
+def changed_tables(real: Table, counted: Sequence[Frequencies]) -> Iterator[Fault]:
+    """From each pair's cross-table: empty cells that were filled, or many rows that moved.
+
+    Only for labels that no longer exclude each other is a remedy known.
+    """
     rows, width = real.rows, len(real.columns)
     size = int(np.clip(np.sqrt(rows / 10), 3, MOST_LEVELS)) + 2
     codes = np.array([t.bins(size) for t in counted])
@@ -110,8 +101,6 @@ def changed_tables(
     is_held = held > shown / 4
     few = np.array([is_categorical(real, j) for j in range(width)])
     pairs = width * (width - 1) / 2
-    exclusions: list[Fault] = []
-    changed: list[Fault] = []
     for a in range(width - 1):
         true, other = (
             (side[(a + 1) * size :] @ side[a * size : (a + 1) * size].T).reshape(-1, size**2)
@@ -130,15 +119,13 @@ def changed_tables(
         is_moved &= moved >= 0.2 * rows
         is_filled = sure & (strays >= BROKEN[0] * rows) & (few[a] | few[a + 1 :])
         for i in np.flatnonzero(is_filled | is_moved):
-            names, remedy = (real.names[a], real.names[a + 1 + i]), lower_k(k)
+            names = real.names[a], real.names[a + 1 + i]
             how = f"go together differently: {portion(moved[i] / 2, rows)} of the {real.unit} "
             how, verdict = f"{how}would have to change", grade(moved[i] / 2 / rows, 0, 0.25)
             if is_filled[i]:
                 how = f"combine in {portion(strays[i], rows)} of the {real.unit} as they "
                 how, verdict = f"{how}hardly ever really do", grade(strays[i] / rows, *BROKEN)
-            if excludes := is_filled[i] and few[a] and few[a + 1 + i]:
-                remedy = _add_rule(names[0], "limits", names[1])
+            excludes = is_filled[i] and few[a] and few[a + 1 + i]
             text = f"{listed(map(repr, names))} {how}."
-            fault = Fault(Damage.RELATION_BROKEN, names, verdict, text, remedy)
-            (exclusions if excludes else changed).append(fault)
-    return exclusions, changed
+            remedy = _add_rule(names[0], "limits", names[1]) if excludes else ""
+            yield Fault(Damage.RELATION_BROKEN, names, verdict, text, remedy)

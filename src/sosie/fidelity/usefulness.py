@@ -13,7 +13,7 @@ from sosie.fidelity.frequencies import frequencies
 from sosie.fidelity.kept import KeptModel, as_given, judge_model
 from sosie.fidelity.relations import broken_rules, broken_ties, changed_tables
 from sosie.fidelity.samples import LEAST_ROWS, affordable, sample
-from sosie.phrases import listed
+from sosie.phrases import quoted
 from sosie.rules import Rule
 from sosie.stats.formulas import Formula
 from sosie.stats.trial import Trial, find_trial
@@ -53,10 +53,7 @@ class Usefulness:
 
     def __str__(self) -> str:
         """A phrase for a sentence, such as "check (faults in 'age'; effects off by ...)"."""
-        parts, names = [], self.columns
-        if names:
-            more = f", and {len(names) - 3} more" if len(names) > 3 else ""
-            parts.append(f"faults in {listed(map(repr, names[:3]))}{more}")
+        parts = [f"faults in {quoted(self.columns, most=3)}"] if self.columns else []
         if self.error is not None:
             parts.append(f"effects off by {self.error:.1f} standard errors")
         return f"{self.verdict} ({'; '.join(parts)})" if parts else str(self.verdict)
@@ -78,34 +75,40 @@ def judge_usefulness(
     broken. It was steered towards the models in `keep`, and not towards those in `check`.
     """
     real = real.in_terms_of(made)
-    faults, trial = column_faults(real, made, k), find_trial(real, (*keep, *check))
-    paired = _pair_faults(real, made, faults, k, steers, rules, trial)
+    faults, trial = column_faults(real, made, k is not None), find_trial(real, (*keep, *check))
+    paired = _pair_faults(real, made, faults, k is not None, steers, rules, trial)
     pairs, doubts = list(paired.faults), list(paired.doubts)
     if not real.is_flat:
-        faults, pairs, doubts = (_about_histories(f, real, k) for f in (faults, pairs, doubts))
+        faults, pairs, doubts = (_about_histories(f, real) for f in (faults, pairs, doubts))
     if made.rows < min(LEAST_ROWS, real.rows):
         text = "The table has too few rows to be judged."
         faults.append(Fault(Damage.TOO_FEW_ROWS, (), Grade.CHECK, text, "Ask for more rows."))
     models, named = [], []
     for i, formula in enumerate((*keep, *check)):
-        # Another tool steered nothing, whatever `keep` says.
-        remedy = None if steers and (i >= len(keep) or k is None) else lower_k(k)
-        model, found = judge_model(formula, real, made, remedy, len(keep) + len(check))
+        model, found = judge_model(formula, real, made, len(keep) + len(check))
         models.append(model)
-        named += found
+        # Another tool steered nothing, whatever `keep` says.
+        could_be_kept = steers and (i >= len(keep) or k is None)
+        named += found if could_be_kept else [replace(f, remedy="", keep=None) for f in found]
     faults = sorted([*named, *faults, *pairs[:MOST_PAIR_FAULTS]], key=lambda f: -f.verdict.rank)
     kept, checked = as_given(keep, models[: len(keep)]), as_given(check, models[len(keep) :])
+    advised, doubted = (tuple(_advised(f, k) for f in each) for each in (faults, doubts))
     omitted = len(pairs[MOST_PAIR_FAULTS:])
-    return Usefulness(
-        worst(faults), tuple(faults), paired.error, omitted, kept, checked, tuple(doubts), trial
-    )
+    return Usefulness(worst(faults), advised, paired.error, omitted, kept, checked, doubted, trial)
+
+
+def _advised(fault: Fault, k: int | None) -> Fault:
+    """With the general remedy, if it has none or the table is another tool's, without `--keep`."""
+    if fault.keep and k is None:
+        return replace(fault, remedy=f"{lower_k(k)} With sosie's default method: {fault.remedy}")
+    return replace(fault, remedy=fault.remedy or lower_k(k))
 
 
 def _pair_faults(
     real: Table,
     made: Table,
     in_columns: list[Fault],
-    k: int | None,
+    is_ours: bool,
     steers: bool,
     rules: Sequence[Rule],
     trial: Trial | None,
@@ -123,9 +126,11 @@ def _pair_faults(
         real, made = (sample(table, rows, rng).select(sound) for table in (real, made))
         counted = [frequencies(real, made, j) for j in range(len(sound))]
         trial = trial.within(real.names) if trial else None
-        effects = wrong_effects(real, made, counted, trial, lower_k(k), steers)
-        exclusions, changed = changed_tables(real, counted, k)
-        found += [*broken_ties(real, made, is_ours=k is not None), *exclusions, *effects.faults]
+        effects = wrong_effects(real, made, counted, trial, steers)
+        # A cross-table without a remedy names a fault worst, so it comes after all the others.
+        changed = [*changed_tables(real, counted)]
+        found += [*broken_ties(real, made, is_ours), *(f for f in changed if f.remedy)]
+        found += effects.faults
     faults: list[Fault] = []
     explained: set[frozenset[str]] = set()
     for fault in (*sorted(found, key=lambda f: -f.verdict.rank), *changed):
@@ -137,7 +142,7 @@ def _pair_faults(
     return replace(effects, faults=tuple(faults), doubts=tuple(doubts))
 
 
-def _about_histories(faults: list[Fault], real: Table, k: int | None) -> list[Fault]:
+def _about_histories(faults: list[Fault], real: Table) -> list[Fault]:
     """In profiles: the gravest fault in each of the user's columns, or set of them.
 
     No rule and no `--keep` can name a summary, and none ties two summaries of one column.
@@ -152,6 +157,6 @@ def _about_histories(faults: list[Fault], real: Table, k: int | None) -> list[Fa
         if not (own.issuperset(fault.columns) and (fault.keep or all(behind))):
             if fault.kind is Damage.RELATION_BROKEN and len(set(behind)) == 1:
                 continue
-            said = replace(said, remedy=lower_k(k), keep=None)
+            said = replace(said, remedy="", keep=None)
         found.setdefault((frozenset(names), fault.kind is Damage.MISSING_CHANGED), said)
     return [*found.values()]

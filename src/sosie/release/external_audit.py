@@ -16,8 +16,6 @@ from sosie.attacks.searches.row_order import Orders
 from sosie.attacks.verdict import Concern, judge, mostly
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
-from sosie.fidelity.faults import lower_k
-from sosie.fidelity.usefulness import Usefulness
 from sosie.notes import Note
 from sosie.options import File
 from sosie.outputs import Output, as_one
@@ -79,8 +77,7 @@ def audit_release(
             raise InputError(release.unknown[0])
         job.progress("Measuring utility", 1, 2)
         control: Control = "holdout" if controls else "none"
-        usefulness = _for_any_tool(job.usefulness(real, made, None))
-    usefulness = safe_remedies(usefulness, privacy)
+        usefulness = safe_remedies(job.usefulness(real, made, None), privacy)
     audit = Audit(control, privacy, usefulness, source, made, sources, _holdout=controls)
     csv = Path("release.csv")
     files = [Output(path, path) for path in dict.fromkeys(paths_in(synthetic))]
@@ -115,16 +112,6 @@ def _beside(
 def _orders(source: Source, release: Aligned) -> Orders:
     keys = tuple(key[source.positions] for key in sort_keys(source.left_out))
     return Orders(source.positions, keys, release.keys)
-
-
-def _for_any_tool(usefulness: Usefulness) -> Usefulness:
-    """Other tools have no `--keep`, and `--epsilon` refuses it."""
-    opening = f"{lower_k(None)} With sosie's default method:"
-    faults, doubts = (
-        tuple(replace(f, remedy=f"{opening} {f.remedy}") if f.keep else f for f in found)
-        for found in (usefulness.faults, usefulness.doubts)
-    )
-    return replace(usefulness, faults=faults, doubts=doubts)
 
 
 def _concerns(source: Source, release: Aligned) -> list[Concern]:
