@@ -18,6 +18,7 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.phrases import listed, quoted
+from sosie.stats.levels import holders, row_keys
 from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.identifiers.fillers import without_fillers
@@ -30,6 +31,7 @@ from sosie.table.columns.people.persons import (
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
 from sosie.table.columns.typed import write_text
 from sosie.table.files.read import read_input
+from sosie.table.linked.study import holders_of
 from sosie.table.source import Source
 
 THIN = 20
@@ -110,16 +112,16 @@ def align(
     original: Source, columns: tuple[Column, ...], readings: dict[str, Reading], role: str
 ) -> Aligned:
     headings = [name for name, reading in readings.items() if not reading.column.part_of]
-    found = [take_column(readings, column.name) for column in columns]
-    if missing := [*{c.owner: c for c, r in zip(columns, found, strict=True) if r is None}]:
+    found = {column: r for column in columns if (r := take_column(readings, column.name))}
+    if missing := [*dict.fromkeys(column.owner for column in columns if column not in found)]:
         raise InputError(f"The {role} lacks {_listed(missing)}. Give it the original's columns.")
-    coded = [_recode(c, reading) for c, reading in zip(columns, found, strict=True) if reading]
-    if unlike := [c.name for c, pair in zip(columns, coded, strict=True) if pair is None]:
+    coded = {c.name: pair for c, reading in found.items() if (pair := _recode(c, reading))}
+    if unlike := [column.name for column in columns if column.name not in coded]:
         raise InputError(
             f"In the {role}, the kind of values in {_listed(unlike)} is not the original's. "
             "Give numbers, dates and labels as the original does."
         )
-    pairs = [pair for pair in coded if pair]
+    recoded, values = zip(*coded.values(), strict=True)
     identifiers = [r for r in original.left_out if r.column.name in original.identifiers]
     named = [(take_column(readings, real.column.name), real) for real in identifiers]
     others = [r for r in readings.values() if not (r.column.part_of or _counts_rows(r))]
@@ -132,18 +134,14 @@ def align(
         if r.column.name in divided or not (_numbers_rows(r) or _is_constant(r))
     ]
     return Aligned(
-        Table(tuple(column for column, _ in pairs), np.stack([values for _, values in pairs])),
+        Table(recoded, np.stack(values)),
         tuple(_why_unknown(original, name, headings.index(name), role) for name in unknown),
         tuple(
             _identifiers_shown(reading, real, np.unique(original.first))
             for reading, real in (*named, *renamed)
             if reading and not _counts_rows(reading)
         ),
-        sum(
-            _rare_texts(original.form.columns[c.name], r.form)
-            for c, r in zip(columns, found, strict=True)
-            if r
-        ),
+        sum(_rare_texts(original.form.columns[c.name], r.form) for c, r in found.items()),
         sort_keys([*(reading for reading, _ in named if reading), *numbering]),
     )
 
@@ -302,13 +300,7 @@ def _plain(text: str | None) -> str | float:
 
 def first_twins(table: Table, first: Ints) -> Ints:
     """For each row, the first of the same person's rows that equals it."""
-    twins = np.arange(table.rows)
-    rows = np.flatnonzero(np.bincount(first, minlength=table.rows)[first] > 1)
-    if len(rows):
-        cells = pl.DataFrame(np.vstack([first[rows], table.values[:, rows]]), orient="col")
-        earliest = pl.col("row").min().over(cells.columns)
-        twins[rows] = cells.with_columns(row=rows).select(earliest).to_series().to_numpy()
-    return twins
+    return first_rows([row_keys(np.vstack([first, table.values])).view(np.int64)], table.rows)
 
 
 def audited_rows(whole: Source) -> tuple[Source, Ints]:
@@ -330,14 +322,12 @@ def labels_of_few(original: Source, synthetic: Table) -> tuple[str, ...]:
     """The columns in which a released label has ten rows only because its people repeat."""
     if not original.repeated:
         return tuple(rare_labels_in_rows(original.table.study, synthetic.study, FLOORS.show))
-    person, size, found = original.first[original.positions], len(original.first), []
-    for column, real, made in zip(
-        synthetic.columns, original.table.values, synthetic.values, strict=True
-    ):
+    person, found = original.first[original.positions], []
+    for j, column in enumerate(synthetic.columns):
+        real = original.table.values[j]
         if column.is_label:
-            shown = np.isin(real, made)
-            labels = real[shown].astype(np.int64)
-            people = np.bincount(np.unique(labels * size + person[shown]) // size)
-            if ((np.bincount(labels) >= FLOORS.show) & (people < FLOORS.show)).any():
+            is_common = holders(real) >= FLOORS.show
+            labels, people = holders_of(real[is_common], person[is_common])
+            if np.isin(labels[people < FLOORS.show], synthetic.values[j]).any():
                 found.append(column.name)
     return tuple(found)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from sosie.arrays import differs
-from sosie.attacks.counts import Count
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.release.alignment import Aligned, align, read_like, take_column
@@ -35,8 +34,7 @@ def load_study_beside(
     attacks see only each person's first value of it.
     """
     given = _tables(original, other, role, options)
-    keys, tables, unknown, rare_texts = {}, [], list[str](), 0
-    identifiers: list[Count] = []
+    keys, parts = {}, []
     for member in original.members:
         own = given[member.name]
         where = f"{role}'s {own.title}" if original.given else role
@@ -54,11 +52,8 @@ def load_study_beside(
         }
         for name in {each.name for each in member.sequences} - set(member.source.table.names):
             _pass_over_numbers(readings, name, member)
-        aligned = align(member.source, member.table(like.study).columns, readings, where)
-        tables.append(aligned.table)
-        unknown += aligned.unknown
-        identifiers += aligned.identifiers
-        rare_texts += aligned.rare_texts
+        parts.append(align(member.source, member.table(like.study).columns, readings, where))
+    tables, unknown = [p.table for p in parts], [text for p in parts for text in p.unknown]
     members, study = skeleton(original.members, keys, None)
     study = filled(members, study, tables)
     for member, table in zip(members, tables, strict=True):
@@ -76,7 +71,8 @@ def load_study_beside(
     # Its totals are judged as they stand, whatever its rows add up to.
     study = Study(tuple(replace(b, table=a.table, owner=a.owner, totals=()) for a, b in levels))
     made = make_profiles(study.in_order(), original.table.measures)
-    return Aligned(made, tuple(unknown), tuple(identifiers), rare_texts)
+    identifiers = tuple(count for part in parts for count in part.identifiers)
+    return Aligned(made, tuple(unknown), identifiers, sum(part.rare_texts for part in parts))
 
 
 def _pass_over_numbers(readings: dict[str, Reading], name: str, member: Member) -> None:

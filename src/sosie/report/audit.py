@@ -171,8 +171,7 @@ class Audit(Result):
             "real_rows": self._source.table.rows,
             "synthetic_rows": made.rows * settings.get("syntheses", 1),
             "settings": settings,
-            "left_out": _left_out(self._source),
-            "copied": _copied(self.spent),
+            **release_figures({}, self.spent, self._source, None),
         }
         return render(
             "audit.html",
@@ -220,13 +219,7 @@ def verdict_figures(privacy: Privacy) -> dict[str, Any]:
 def release_figures(
     settings: dict[str, Any], spent: Mapping[str, float], source: Source, risk: Exposure | None
 ) -> dict[str, Any]:
-    figures = settings | {"left_out": _left_out(source), "copied": _copied(spent)}
+    left_out = {column.name: column.reason for column in source.schema.left_out}
+    copied = {kind: round(figures) for kind, figures in spent.items() if round(figures)}
+    figures = settings | {"left_out": left_out, "copied": copied}
     return figures | {"real_rows_risk": exposure_figures(risk)} if risk else figures
-
-
-def _left_out(source: Source) -> dict[str, str]:
-    return {column.name: column.reason for column in source.schema.left_out}
-
-
-def _copied(spent: Mapping[str, float]) -> dict[str, int]:
-    return {kind: round(figures) for kind, figures in spent.items() if round(figures)}

@@ -138,9 +138,10 @@ def schema_text(columns: Sequence[Description], rules: Sequence[Rule], choices: 
     for name in dict.fromkeys(column.name for column in columns):
         # An entry holds for the column of that name in every table, so they must agree.
         alike = [column for column in columns if column.name == name]
-        declared = choices.columns.get(name, Choice())
-        if all(_keys(column, declared) == _keys(alike[0], declared) for column in alike):
-            entries.append(_entry(alike[0], declared))
+        keys, *others = (_keys(column, choices.columns.get(name, Choice())) for column in alike)
+        if all(other == keys for other in others):
+            comment = "; ".join(filter(None, [f"Missing values: {alike[0].gaps}", alike[0].remark]))
+            entries.append(f"\n# {printable(comment)}.\n{tomli_w.dumps({'columns': {name: keys}})}")
     said = {
         name: {k: v for k, v in asdict(own).items() if v} for name, own in choices.tables.items()
     }
@@ -165,12 +166,6 @@ def _keys(column: Description, declared: Choice) -> dict[str, object]:
         if column.kind not in fitting:
             del keys["kind"]
     return keys | {name: True for name in ("time", "end") if getattr(column, name)}
-
-
-def _entry(column: Description, declared: Choice) -> str:
-    keys = _keys(column, declared)
-    comment = "; ".join(filter(None, [f"Missing values: {column.gaps}", column.remark]))
-    return f"\n# {printable(comment)}.\n{tomli_w.dumps({'columns': {column.name: keys}})}"
 
 
 def _quoted(text: str) -> str:

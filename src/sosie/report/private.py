@@ -11,6 +11,7 @@ from sosie.notes import Note
 from sosie.report.codebook import Codebook
 from sosie.report.pages import render
 from sosie.report.stamp import Stamp
+from sosie.stats.intervals import Z95
 from sosie.synthesis.private.groups import Grouping, gathered
 from sosie.synthesis.private.guarantee import LARGE_EPSILON, Guarantee
 from sosie.synthesis.private.losses import is_lost
@@ -146,6 +147,6 @@ def _shares(column: Grouping, people: int) -> list[Share]:
             value = " to ".join(dict.fromkeys(spelt.fill_null(POOLED)))
         else:
             value = "other labels" if len(at) > 1 else bins.words[at[0] - ranges] or "missing"
-        margin = 1.96 * math.sqrt(column.margin.variances[at].sum()) / people
+        margin = Z95 * math.sqrt(column.margin.variances[at].sum()) / people
         shares.append(Share(value, float(column.shares[at].sum()), min(margin, 1)))
     return shares

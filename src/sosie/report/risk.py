@@ -11,7 +11,7 @@ from sosie.notes import Note
 from sosie.report.pages import render
 from sosie.report.result import Result, plain
 from sosie.report.risk_answer import Answer, answer_of
-from sosie.report.risk_charts import change_bars, crowd_bars, present_bar, scenario_bars
+from sosie.report.risk_charts import crowd_bars, present_bar, scenario_bars
 from sosie.report.stamp import Stamp
 from sosie.report.wording import count, match_chance, percent, share_of, smallest_group
 from sosie.stats.intervals import Estimate
@@ -72,7 +72,7 @@ class Risk(Result):
             exposure=self.findings.exposure,
             notes=self.notes,
             present=present_bar(self.findings),
-            changes=change_bars(self.findings),
+            changes=scenario_bars(self.findings),
             crowds=crowd_bars(self.findings),
         )
 

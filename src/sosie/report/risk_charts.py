@@ -13,19 +13,13 @@ SLIVER = "2"
 
 @dataclass(frozen=True)
 class Bar:
+    """A change that leaves the figure as it is shown `is_idle`, and is named without a bar."""
+
     name: str
     text: str
     width: str
     is_worse: bool = False
-
-
-@dataclass(frozen=True)
-class Changes:
-    """One kind of change. Those that leave the figure as it is shown are `idle`, without a bar."""
-
-    title: str
-    bars: list[Bar]
-    idle: list[str]
+    is_idle: bool = False
 
 
 def present_bar(found: Assessment) -> Bar:
@@ -53,19 +47,6 @@ def scenario_bars(found: Assessment) -> dict[str, list[Bar]]:
     }
 
 
-def change_bars(found: Assessment) -> list[Changes]:
-    now = present_bar(found).text
-    small = {now, "0%"} if now.startswith("<") else {now}
-    return [
-        Changes(
-            title,
-            [b for b in bars if b.text not in small],
-            [b.name for b in bars if b.text in small],
-        )
-        for title, bars in scenario_bars(found).items()
-    ]
-
-
 def crowd_bars(found: Assessment) -> list[Bar]:
     crowds = found.crowds
     starts, longest, bars = list(crowds), max(to_tens(max(crowds.values())), 1), []
@@ -79,6 +60,8 @@ def crowd_bars(found: Assessment) -> list[Bar]:
 
 
 def _share_bar(found: Assessment, name: str, share: float) -> Bar:
-    text = share_of(share, found.exposure.rows)
+    present = found.exposure.uniqueness.value
+    text, now = (share_of(x, found.exposure.rows) for x in (share, present))
     width = SLIVER if text.startswith("<") else text.lstrip(">")
-    return Bar(name, text, width, share > found.exposure.uniqueness.value)
+    is_idle = text == now or (text == "0%" and now.startswith("<"))
+    return Bar(name, text, width, share > present, is_idle)

@@ -10,6 +10,7 @@ from sosie.report import survey_wording as words
 from sosie.report.pages import render
 from sosie.report.result import Result, plain
 from sosie.report.stamp import Stamp
+from sosie.report.wording import MOST_LINES
 from sosie.stats.formulas import Formula
 from sosie.survey.compliance import Compliance
 from sosie.survey.estimates import Estimates, QuestionEstimate, reported_ranges
@@ -18,9 +19,6 @@ from sosie.survey.planning import SurveyPlan
 from sosie.survey.questions import Question, Survey
 from sosie.survey.regression import BayesianRegression, Regression
 from sosie.terminal import aligned
-
-SHOWN_PAIRS = 15
-"""The pairs of six questions. A longer list would push the plan's answer off the terminal."""
 
 
 class SurveyResult(Result):
@@ -68,9 +66,9 @@ class PlanResult(SurveyResult):
             lines += ["", f"Correlations with {plan.people:,} people"]
             lines += [
                 f"  {c.a}, {c.b}: ±{c.margin:.2f}; for ±{plan.precision:g}, {c.needed:,} people"
-                for c in plan.correlations[:SHOWN_PAIRS]
+                for c in plan.correlations[:MOST_LINES]
             ]
-        if len(plan.correlations) > SHOWN_PAIRS:
+        if len(plan.correlations) > MOST_LINES:
             lines.append(f"  The JSON has all {len(plan.correlations):,} pairs.")
         return "\n".join([*lines, "", *words.plan_warnings(self.survey)])
 

@@ -6,12 +6,10 @@ from typing import Any
 from sosie.fidelity.arms import MOST_CURVES, compare_arms
 from sosie.fidelity.usefulness import Usefulness
 from sosie.report.result import plain
+from sosie.report.wording import MOST_LINES
 from sosie.stats.levels import is_categorical
 from sosie.table import Table
 from sosie.terminal import printable
-
-MOST_PRINTED = 8
-"""With their remedies, more faults would push the verdicts off a terminal of 24 lines."""
 
 
 def usefulness_figures(usefulness: Usefulness) -> dict[str, Any]:
@@ -34,7 +32,7 @@ def trial_figures(usefulness: Usefulness, real: Table, made: Table) -> dict[str,
 def usefulness_summary(usefulness: Usefulness) -> str:
     """Faults that share a remedy stand together above it."""
     lines = [f"Usefulness: {usefulness.verdict}."]
-    shown = usefulness.faults[:MOST_PRINTED]
+    shown = usefulness.faults[: MOST_LINES // 2]  # Each may take a line for its remedy too.
     if not shown:
         lines.append("  No column or pair of columns differs enough to matter, beyond chance.")
     for remedy in dict.fromkeys(fault.remedy for fault in shown):

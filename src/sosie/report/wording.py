@@ -7,6 +7,8 @@ from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.options import Context
 
+MOST_LINES = 16
+"""Of one list in a summary. More would push the answer off a terminal of 24 lines."""
 RECIPIENTS = {
     Context.OPEN: "anyone",
     Context.PARTNER: "a party under contract",
