@@ -31,7 +31,7 @@ class Contrast:
 
     @property
     def excess(self) -> Estimate:
-        return worst(self.members - self.controls, self.errors)
+        return highest(self.members - self.controls, self.errors)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def contrast(rounds: Sequence[Sequence[Tally]]) -> ExactContrast | None:
     return ExactContrast(**vars(exact), blunt=blunt)
 
 
-def worst(
+def highest(
     values: Floats, errors: Floats, least: float = -1, is_log_ratio: bool = False
 ) -> Estimate:
     """The highest of several estimates, from `least` to 1. Minus a log ratio is given as a risk.

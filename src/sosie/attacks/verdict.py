@@ -10,7 +10,7 @@ from operator import attrgetter
 import numpy as np
 
 from sosie.attacks.blunting import public_check, public_finding
-from sosie.attacks.contrast import Contrast, worst
+from sosie.attacks.contrast import Contrast, highest
 from sosie.attacks.counts import LEVEL, MOST_NAMED, Count, either
 from sosie.attacks.evidence import Contrasts, Evidence
 from sosie.attacks.findings import (
@@ -165,7 +165,7 @@ def _finding(
 ) -> Finding:
     """An attack fails by one figure, passes by the upper end of another, and else is unclear."""
     if name == "membership":
-        estimate, risk = worst(found.members, found.errors, least=0), None
+        estimate, risk = highest(found.members, found.errors, least=0), None
         limit, strongest = limits.membership, found.variants[found.members.argmax()]
         failing, passing = Figure(Measure.AUC, estimate.value, limit), Measure.AUC_HIGH
         fails = estimate.value > limit and estimate.low > 0.5
@@ -173,8 +173,8 @@ def _finding(
         # Where controls are always guessed right, there is nothing left to learn about members.
         open_ = np.flatnonzero(found.controls < 1) if (found.controls < 1).any() else np.arange(1)
         gains = (found.members - found.controls)[open_]
-        estimate = worst(gains, found.errors[open_])
-        risk = worst(-np.log(found.ratios[open_]), found.ratio_errors[open_], is_log_ratio=True)
+        estimate = highest(gains, found.errors[open_])
+        risk = highest(-np.log(found.ratios[open_]), found.ratio_errors[open_], is_log_ratio=True)
         limit, strongest = limits.others, found.variants[open_[gains.argmax()]]
         failing, passing = Figure(Measure.RISK_LOW, risk.low, limit), Measure.EXCESS_HIGH
         fails = risk.low > limit

@@ -24,7 +24,7 @@ DETECTION_ROUNDS, PREDICTION_ROUNDS = 30, 12
 overfits, and its AUC on real people often falls by 0.01."""
 MOST_ROWS = 3_000
 """The most rows taken from each table. They give an AUC to within about 0.02."""
-TARGETS = 3
+PREDICTED = 3
 """The columns that are predicted, each of which costs two classifiers."""
 RESTATED = 0.99
 """With such an AUC other columns restate this one, so almost any table would predict it."""
@@ -115,7 +115,7 @@ def predict(
         return Estimate(*(min(max(end, 0.0), 1.0) for end in ends))
 
     tried = ((j, score(j, trained[j])) for j in _candidates(truths[:, part == 0], usable))
-    chosen = islice(((j, auc) for j, auc in tried if auc.value < RESTATED), TARGETS)
+    chosen = islice(((j, auc) for j, auc in tried if auc.value < RESTATED), PREDICTED)
     found = []
     for j, auc in sorted(chosen):
         by_synthetic = score(j, made[j]) if made[j].sum() >= FLOORS.show else None
@@ -135,11 +135,11 @@ def _halve(values: Floats, train: Bools, is_label: bool) -> Bools:
 
 def _candidates(truths: Bools, usable: list[int]) -> list[int]:
     """The last column, often the outcome; then the others, the most correlated ones first."""
-    if len(usable) <= TARGETS:
+    if len(usable) <= PREDICTED:
         return usable
     ties = np.corrcoef(truths[usable]) ** 2
     merit = np.where(ties < 0.8, ties, 0).sum(axis=1)
-    return [usable[i] for i in (-1, *np.argsort(-merit[:-1], kind="stable"))][: 3 * TARGETS]
+    return [usable[i] for i in (-1, *np.argsort(-merit[:-1], kind="stable"))][: 3 * PREDICTED]
 
 
 def _stacked_features(*tables: Table) -> Features:

@@ -15,7 +15,7 @@ from sosie.disclosure.families import spelt_as_codes
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import to_tens
 from sosie.fidelity.display_bins import is_unticked, spell
-from sosie.fidelity.faults import Damage, Fault, Grade, bar, grade, portion, rise, too_many
+from sosie.fidelity.faults import Damage, Fault, Grade, critical, grade, portion, rise, too_many
 from sosie.fidelity.frequencies import Frequencies, frequencies
 from sosie.notes import Advice, Change
 from sosie.table.columns.schema import DAY, Kind, Table
@@ -244,7 +244,7 @@ def _judge(searches: tuple[Search, ...], t: Frequencies, name: str, real: Table)
         for search in searches
         if t.holds in search.limits
         for gap in sorted(search.statistic(t), key=lambda gap: -gap.size)
-        if gap.z > bar(len(real.columns) * max(gap.among, 1))
+        if gap.z > critical(len(real.columns) * max(gap.among, 1))
     ]
     if not found or (gravest := max(found, key=lambda f: f[0].rank))[0] is Grade.GOOD:
         return []

@@ -18,7 +18,7 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.influence import outlasts_a_few
 from sosie.errors import InputError
-from sosie.fidelity.faults import Damage, Fault, Grade, bar
+from sosie.fidelity.faults import Damage, Fault, Grade, critical
 from sosie.fidelity.frequencies import MOST_LEVELS, Frequencies
 from sosie.notes import Advice, Change
 from sosie.phrases import listed
@@ -37,13 +37,13 @@ MOST_DOUBTS = 3
 """The doubts that are named. They may be chance, so a longer list would mislead."""
 FAR_OFF = 3
 """In real standard errors. A fresh sample's slope is off by so many about once in thirty."""
-CLEAR = bar(2, 0.001)
+CLEAR_Z = critical(2, 0.001)
 """The least z of a clear effect, or of a clear difference between two: p < 0.001."""
 FINDING_ALARMS = (0.035, 0.015, 0.01)
 """How often a fresh sample may lose a finding: that of the arm on the primary endpoint, any of the
 arm, and any at all. The first is reached only where the real p is near 0.001. With the other
 searches they stay within one false alarm in ten."""
-RESTATED = 0.1
+LEAST_LEFT = 0.1
 """A term is not adjusted for others that leave less than this share of its variance: the
 usual limit of ten for variance inflation."""
 LEAST_CHANGE = 0.05
@@ -109,7 +109,7 @@ def wrong_effects(
     for y, others, predictors in _regressions(terms, grams.mean(axis=0), rows):
         xs, true, other = _slopes(grams, y, others, predictors)
         both = (true + other) / 2
-        error = np.sqrt(np.maximum(1 - both**2, RESTATED) / rows)
+        error = np.sqrt(np.maximum(1 - both**2, LEAST_LEFT) / rows)
         is_clear[y, xs[np.abs(both) > 1.5 * error]], tested = True, tested + len(xs)
         if terms.roles[y] is Term.OUTCOME:
             errors += (np.abs(other - true) / error)[np.abs(both) > 3 * error].tolist()
@@ -131,8 +131,8 @@ def wrong_effects(
         # A link that rests on a few people should be lost, and to say so would tell on them.
         if is_weaker and not outlasts_a_few((outcome * predictor)[:rows]):
             continue
-        # Most pairs show no effect. They would raise the bar for the few that have one to lose.
-        needed = bar(clear_pairs if is_clear[e.y, e.x] else 2 * tested)
+        # Most pairs show no effect. They would raise the critical z for the few that have one.
+        needed = critical(clear_pairs if is_clear[e.y, e.x] else 2 * tested)
         z = abs(_z(outcome, predictor))
         if z > needed or (not e.others and z > if_lost[e.y, e.x]):
             # The worst of many comparisons is overstated if it only just passed the bar.
@@ -156,21 +156,22 @@ def _lost_findings(terms: Regressors, sums: Floats) -> Floats:
     difference needs; for the others, infinity.
 
     The mean of both tables is independent of their difference, and says how large that must be for
-    the link to count as lost. Few links could get there by chance, so the bar is low (Tarone 1990).
+    the link to count as lost. Only links that chance could take so far count as comparisons, which
+    keeps the critical z low (Tarone 1990).
     """
     squares = terms.values**2
     real, made = sums / np.sqrt(squares @ squares.T / 2 + 1e-12)
-    bars, needed = np.linspace(1, 8, 141), np.full(real.shape, np.inf)
+    steps, needed = np.linspace(1, 8, 141), np.full(real.shape, np.inf)
     of_arm = np.outer(~terms.arm & ~terms.are(Term.SQUARE), terms.arm)
     is_primary = np.arange(len(real))[:, None] == min(terms.endpoints, default=-1)
     plain = ~terms.are(Term.SQUARE, Term.HAZARD)
     pairs = np.outer(plain, plain) & np.less.outer(terms.owner, terms.owner)
     for family, alarms in zip((of_arm & is_primary, of_arm, pairs), FINDING_ALARMS, strict=True):
-        clear, mean = max(CLEAR, bar(family.sum())), np.abs(real + made)[family] / 2
+        clear, mean = max(CLEAR_Z, critical(family.sum())), np.abs(real + made)[family] / 2
         least = np.maximum(clear - mean, mean / 3) * 2**0.5
-        chances = ndtr(-np.maximum.outer(bars, least[least < 6])).sum(axis=1)
+        chances = ndtr(-np.maximum.outer(steps, least[least < 6])).sum(axis=1)
         is_lost = family & (np.abs(real) >= clear) & (made * real < real**2 / 2)
-        needed[is_lost] = np.minimum(needed[is_lost], bars[np.argmax(chances <= alarms)])
+        needed[is_lost] = np.minimum(needed[is_lost], steps[np.argmax(chances <= alarms)])
     return np.minimum(needed, needed.T)
 
 
@@ -228,7 +229,7 @@ def _column_terms(t: Frequencies, is_arm: bool) -> Iterator[tuple[Term, Floats]]
         if np.nanmin(values) < np.nanmax(values):
             yield role, (values := (values - np.nanmean(values)) / np.nanstd(values))
             curve = values**2 - np.nanmean(values**2 * values) * values
-            if is_number and count > MOST_LEVELS and np.nanstd(curve) > RESTATED:
+            if is_number and count > MOST_LEVELS and np.nanstd(curve) > LEAST_LEFT:
                 yield Term.SQUARE, curve
     if FLOORS.keep <= t.n <= t.people - FLOORS.keep:
         yield Term.MISSING, (t.places == count) * 1.0
@@ -246,8 +247,8 @@ def _covariates(free: Bools, gram: Floats, y: int, rows: int) -> tuple[int, ...]
     chosen: list[int] = []
     for _ in range(COVARIATES):
         shared, left = _partial(gram, y, tuple(chosen))
-        gain = shared**2 / np.maximum(left, RESTATED) * (free & (left > RESTATED))
-        gain[left[y] - gain < RESTATED] = 0
+        gain = shared**2 / np.maximum(left, LEAST_LEFT) * (free & (left > LEAST_LEFT))
+        gain[left[y] - gain < LEAST_LEFT] = 0
         if gain.max() < max(0.02, 10 / rows) * left[y]:
             break
         chosen.append(int(gain.argmax()))
@@ -266,9 +267,9 @@ def _slopes(
 ) -> tuple[Ints, Floats, Floats]:
     """The predictors that can be told from `others`, and their real and synthetic slopes."""
     shared, left = np.stack([_partial(gram, y, others) for gram in grams], axis=1)
-    xs = np.flatnonzero(predictors & (left.min(axis=0) > RESTATED))
+    xs = np.flatnonzero(predictors & (left.min(axis=0) > LEAST_LEFT))
     pooled = left.mean(axis=0)
-    true, made = shared[:, xs] / left[:, xs] * np.sqrt(pooled[xs] / max(pooled[y], RESTATED))
+    true, made = shared[:, xs] / left[:, xs] * np.sqrt(pooled[xs] / max(pooled[y], LEAST_LEFT))
     return xs, true, made
 
 

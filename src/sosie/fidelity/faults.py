@@ -70,8 +70,8 @@ def worst(faults: Iterable[Fault]) -> Grade:
     return max((fault.verdict for fault in faults), key=lambda g: g.rank, default=Grade.GOOD)
 
 
-def bar(comparisons: float, alarms: float = FALSE_ALARMS) -> float:
-    """The z that a fresh sample passes so seldom in any of so many one-sided comparisons."""
+def critical(comparisons: float, alarms: float = FALSE_ALARMS) -> float:
+    """The critical z for so many one-sided comparisons, at this rate of `alarms` (Bonferroni)."""
     return float(-ndtri(alarms / max(comparisons, 1)))
 
 

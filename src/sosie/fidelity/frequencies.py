@@ -12,7 +12,7 @@ from sosie.table.columns.schema import Column, Table
 
 MOST_LEVELS = 8
 """The labels or bins of a column that are compared with other columns. More would be thin, and each
-raises the bar for all the others."""
+raises the critical z for all the others."""
 
 
 @dataclass(frozen=True, eq=False)

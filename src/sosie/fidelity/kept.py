@@ -11,8 +11,8 @@ from scipy.special import chdtrc
 
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
-from sosie.fidelity.effects import CLEAR, LEAST_CHANGE, add_keep, how_changed
-from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, bar, worst
+from sosie.fidelity.effects import CLEAR_Z, LEAST_CHANGE, add_keep, how_changed
+from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, Grade, critical, worst
 from sosie.stats.design import INTERCEPT, Coding, clip_factor, make_sample
 from sosie.stats.formulas import Formula, Transform
 from sosie.stats.intervals import Z95, Estimate
@@ -190,14 +190,14 @@ def _beyond_chance(
     correlation = model.fit.covariance[np.ix_(slopes, slopes)] / np.outer(errors, errors)
     # The ridge keeps the rounding of near-collinear terms from passing for a difference.
     together = z @ np.linalg.solve(correlation + 0.05 * np.eye(len(z)), z)
-    needed = Z95 if chdtrc(len(z), together) < alarms else bar(2 * len(z), alarms)
+    needed = Z95 if chdtrc(len(z), together) < alarms else critical(2 * len(z), alarms)
     return {c: size for c, size in zip(slopes, np.abs(z).tolist(), strict=True) if size > needed}
 
 
 def _grade(real: float, made: float, unit: float, z: float) -> Grade:
     """In `unit`s a coefficient is about a partial correlation, whatever the number of rows."""
     change, size = abs(made - real), max(abs(real), abs(made))
-    if change >= size / 2 and change >= LEAST_CHANGE * unit and z > CLEAR:
+    if change >= size / 2 and change >= LEAST_CHANGE * unit and z > CLEAR_Z:
         return Grade.POOR
     return Grade.CHECK if change >= 0.15 * size else Grade.GOOD
 

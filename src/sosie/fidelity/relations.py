@@ -1,4 +1,4 @@
-"""Find the relations between columns that the synthetic rows break.
+"""Find the rules, orders, equalities and cross-tables of real columns that synthetic rows break.
 
 Apart from `broken_rules`, the searches take two tables of equal length.
 """
@@ -10,7 +10,16 @@ from scipy.special import chdtrc
 
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.fidelity.faults import FALSE_ALARMS, Damage, Fault, bar, grade, portion, rise, too_many
+from sosie.fidelity.faults import (
+    FALSE_ALARMS,
+    Damage,
+    Fault,
+    critical,
+    grade,
+    portion,
+    rise,
+    too_many,
+)
 from sosie.fidelity.frequencies import MOST_LEVELS, Frequencies
 from sosie.phrases import listed
 from sosie.rules import Rule
@@ -25,7 +34,7 @@ in fifty is noticed, and one in ten spoils an analysis."""
 
 def broken_rules(real: Table, made: Table, rules: Sequence[Rule]) -> Iterator[Fault]:
     # The rules were picked, among all that could be, for fitting these very people.
-    needed = bar(len(real.columns) ** 2)
+    needed = critical(len(real.columns) ** 2)
     for rule in rules:
         true, wrong = (int(rule.broken(table.values).sum()) for table in (real, made))
         excess = wrong / made.rows - true / real.rows
@@ -46,7 +55,7 @@ def broken_ties(real: Table, made: Table, is_ours: bool) -> Iterator[Fault]:
         chosen = [
             j for j, c in enumerate(real.columns) if c.kind in kinds and not is_categorical(real, j)
         ]
-        names, rows, needed = [real.names[j] for j in chosen], real.rows, bar(len(chosen) ** 2)
+        names, rows, needed = [real.names[j] for j in chosen], real.rows, critical(len(chosen) ** 2)
         (true_above, true_ties), (above, ties) = (_compare(t.values[chosen]) for t in (real, made))
         untied = (true_ties - ties >= 0.05 * rows) & (ties < true_ties / 2)
         for a, b in np.argwhere(np.triu(untied & (-rise(true_ties, rows, ties, rows) > needed), 1)):
@@ -111,7 +120,7 @@ def changed_tables(real: Table, counted: Sequence[Frequencies]) -> Iterator[Faul
         empty = (true <= other / 20) & (other >= 5)
         empty &= (is_held[a + 1 :, :, None] & is_held[a]).reshape(empty.shape)
         strays = (other * empty).sum(axis=1)
-        sure = (z * empty).max(axis=1) > bar(pairs * size)
+        sure = (z * empty).max(axis=1) > critical(pairs * size)
         # Twice the rows that would have to move, beyond what chance or the margins explain.
         chance = np.sqrt(2 / np.pi * (true + other)).sum(axis=1)
         moved = np.abs(other - true).sum(axis=1) - np.maximum(chance, margins[a] + margins[a + 1 :])

@@ -23,8 +23,8 @@ MOST_IN_LEAF = 0.45
 On eight small tables, no split at all leaked as much, and left slopes a quarter further off."""
 LEAST_STEP = 1.25
 """A smaller rise of k would only be another draw."""
-LEAK, FALL, WIDE = 0.65, 0.84, 12
-"""On real tables of n people, and of `WIDE` columns or more, the membership AUC is about `LEAK`
+LEAK, FALL, WIDTH = 0.65, 0.84, 12
+"""On real tables of n people, and of `WIDTH` columns or more, the membership AUC is about `LEAK`
 over the cube root of n above a half. Each doubling of k leaves the share `FALL` of that."""
 MARGIN = 0.012
 """An AUC so far under its limit is a sure pass within some dozens of trials."""
@@ -99,7 +99,7 @@ def _suggested(auditor: Auditor, steps: list[Method]) -> int:
     """The first step at which a table of this size can expect to pass, but never the last."""
     real, assumption = auditor.population.people, auditor.population.assumption
     width = len(real.columns) if assumption is None else len(assumption.columns)
-    leak = LEAK * math.sqrt(min(width / WIDE, 1)) / math.cbrt(real.rows)
+    leak = LEAK * math.sqrt(min(width / WIDTH, 1)) / math.cbrt(real.rows)
     room = LIMITS[auditor.context].membership - 0.5 - MARGIN
     doublings = math.ceil(math.log(room / leak, FALL)) if steps[0].is_guarded else 0
     return max(0, min(doublings, len(steps) - 2))

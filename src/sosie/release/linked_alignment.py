@@ -1,4 +1,4 @@
-"""Read another study in the terms of an original one, for an audit."""
+"""What `alignment` does for one table, for linked tables or people with several rows."""
 
 from dataclasses import replace
 

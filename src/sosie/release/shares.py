@@ -1,4 +1,4 @@
-"""Turn the shares that a user asks for into groups, each with enough real people behind it."""
+"""Turn `--share`, which oversamples a subgroup, into groups with enough real people behind each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -189,10 +189,10 @@ class Audit(Result):
 def _histories(real: Table, made: Table) -> dict[str, Any] | None:
     if not isinstance(real, Profiles):
         return None
-    from sosie.fidelity.courses import trace_courses
+    from sosie.fidelity.trajectories import trace_trajectories
 
     counts = [f"rows in {level.name}" for level in real.study.levels[1:]]
-    return {"counts": counts, "courses": trace_courses(real, made)}
+    return {"counts": counts, "trajectories": trace_trajectories(real, made)}
 
 
 def privacy_figures(privacy: Privacy) -> dict[str, Any]:

@@ -1,4 +1,7 @@
-"""How a table was understood, as text, JSON and a schema file. No value is shown."""
+"""The result of `sosie inspect`: each column's kind and role, as text, JSON and a schema file.
+
+No value is shown.
+"""
 
 import datetime
 import html

@@ -1,4 +1,4 @@
-"""How a study was understood: each table's columns, and what is its person, link, time and end."""
+"""What `sosie inspect` adds for linked tables: the columns that are keys, times and end dates."""
 
 from collections.abc import Iterator
 from dataclasses import replace

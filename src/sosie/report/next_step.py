@@ -1,4 +1,4 @@
-"""What to type after an audit that did not pass."""
+"""One piece of advice after an audit that did not pass, with its command and its price."""
 
 import shlex
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What every public result can do."""
+"""The base class of the public results, which gives each its JSON, its text and its page."""
 
 import html
 import json

@@ -1,4 +1,4 @@
-"""A risk assessment as JSON, text and HTML."""
+"""The result of `sosie risk`: how many people can be re-identified, as JSON, text and HTML."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Rules in plain words."""
+"""The rules between columns as sentences, for `sosie inspect` and for the notes of a release."""
 
 from collections.abc import Sequence
 

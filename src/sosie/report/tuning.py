@@ -1,4 +1,4 @@
-"""Privacy and utility against k, as JSON, text and HTML."""
+"""The result of `sosie tune`: privacy and usefulness at each k, as JSON, text and HTML."""
 
 from dataclasses import dataclass, field
 from typing import Any

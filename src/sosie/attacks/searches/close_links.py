@@ -22,7 +22,7 @@ APART = 4
 judgement: with fewer, a coarse table would fail on its chance repeats."""
 LEAST_LEAD = 1.5
 """A smaller lead points at nobody: the next best match is under 4.5 times as common."""
-MARGIN = 0.7
+SCORE_STEP = 0.7
 """Scores come in steps, so a lead must exceed the usual ones by log 2 to count as larger."""
 LARGEST = 40
 """The forty largest usual leads show how quickly larger ones become rare: their mean has
@@ -50,7 +50,7 @@ def close_links(
     ways = [*linked.values(), *(link_every_way(people, restored, rng).values() if restored else ())]
     for links in {id(links): links for links in ways}.values():
         leaders, leads, usual = _linked_people(people, links, twins)
-        scores = np.r_[leads - MARGIN, usual]
+        scores = np.r_[leads - SCORE_STEP, usual]
         pairs = Pairs(np.arange(len(scores)) < len(leads), size)
         counts = pairs.count_strongest(scores, np.sum(scores > LEAST_LEAD))
         exposed += [_blamed(count, people, links, leaders) for count in counts]

@@ -20,7 +20,7 @@ TAIL = 100
 give a noisy rate, and more would reach into the bulk."""
 OUTERMOST = (5, 8, 12, 20)
 """The numbers of extremes that are tested together, from a handful up by about half each time."""
-NEAR = 0.05
+CLOSE_BY = 0.05
 """An extreme is as good as shown by a value within this share of the space around it. Chance
 puts one there about once in ten."""
 _ROUND = [first * 10**power for power in range(7) for first in (2, 5, 10)]
@@ -83,13 +83,13 @@ def _nearly_shown(levels: Floats, shown: Floats) -> tuple[Bools, float]:
 
     It is greater where real values come in clumps, and so are often that close to each other.
     """
-    reach = NEAR * np.abs(spaces_around(levels))
+    reach = CLOSE_BY * np.abs(spaces_around(levels))
     is_near = np.searchsorted(shown, levels + reach, "right") > np.searchsorted(
         shown, levels - reach
     )
     apart = np.r_[np.inf, np.abs(np.diff(levels)), np.inf]
     clumped = float(np.mean(np.minimum(apart[1:], apart[:-1]) <= reach))
-    return is_near, min(max(2 * NEAR, 2 * clumped - 2 * NEAR), 1)
+    return is_near, min(max(2 * CLOSE_BY, 2 * clumped - 2 * CLOSE_BY), 1)
 
 
 def _heaping(column: Column, levels: Floats, held: Ints) -> Floats:

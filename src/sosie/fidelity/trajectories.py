@@ -19,7 +19,7 @@ LEAST_PEOPLE = 2 * FLOORS.show
 
 
 @dataclass(frozen=True)
-class Course:
+class Trajectory:
     """The mean of people's own means near each of the `times`; None where they are too few."""
 
     name: str
@@ -30,9 +30,9 @@ class Course:
     is_share: bool
 
 
-def trace_courses(real: Profiles, made: Table) -> tuple[Course, ...]:
+def trace_trajectories(real: Profiles, made: Table) -> tuple[Trajectory, ...]:
     """Those of numbers first, then the shares of labels."""
-    courses = []
+    found = []
     for measure in sorted(real.measures, key=lambda measure: measure.code is not None):
         i = measure.place.level
         if not {Summary.MEAN, Summary.SHARE} & set(measure.summaries):
@@ -48,8 +48,8 @@ def trace_courses(real: Profiles, made: Table) -> tuple[Course, ...]:
         if all(sum(value is not None for value in side) > 1 for side in sides):
             shown = tuple(f"{tick * step + 0:g}" for tick in ticks)
             is_share = measure.code is not None
-            courses.append(Course(measure.name, axis, shown, sides[0], sides[1], is_share))
-    return tuple(courses[:MOST_LISTED])
+            found.append(Trajectory(measure.name, axis, shown, sides[0], sides[1], is_share))
+    return tuple(found[:MOST_LISTED])
 
 
 def _grid(times: Floats, person: Ints) -> tuple[float, Floats] | None:
