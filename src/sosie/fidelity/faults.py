@@ -49,13 +49,16 @@ class Damage(StrEnum):
 
 @dataclass(frozen=True)
 class Fault:
-    """`text` shows no value that the synthetic table lacks. `keep` is the remedy's formula."""
+    """`text` shows no value that the synthetic table lacks. `keep` is the remedy's formula.
+
+    Where a search knows no `remedy`, the verdict gives it the general one, `lower_k`.
+    """
 
     kind: Damage
     columns: tuple[str, ...]
     verdict: Grade
     text: str
-    remedy: str
+    remedy: str = ""
     keep: str | None = None
 
 
@@ -67,8 +70,8 @@ def worst(faults: Iterable[Fault]) -> Grade:
     return max((fault.verdict for fault in faults), key=lambda g: g.rank, default=Grade.GOOD)
 
 
-def bar(comparisons: float, alarms: float = FALSE_ALARMS) -> float:
-    """The z that a fresh sample passes so seldom in any of so many one-sided comparisons."""
+def critical(comparisons: float, alarms: float = FALSE_ALARMS) -> float:
+    """The critical z for so many one-sided comparisons, at this rate of `alarms` (Bonferroni)."""
     return float(-ndtri(alarms / max(comparisons, 1)))
 
 

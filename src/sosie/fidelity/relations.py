@@ -1,4 +1,4 @@
-"""Find the relations between columns that the synthetic rows break.
+"""Find the rules, orders, equalities and cross-tables of real columns that synthetic rows break.
 
 Apart from `broken_rules`, the searches take two tables of equal length.
 """
@@ -14,9 +14,8 @@ from sosie.fidelity.faults import (
     FALSE_ALARMS,
     Damage,
     Fault,
-    bar,
+    critical,
     grade,
-    lower_k,
     portion,
     rise,
     too_many,
@@ -35,7 +34,7 @@ in fifty is noticed, and one in ten spoils an analysis."""
 
 def broken_rules(real: Table, made: Table, rules: Sequence[Rule]) -> Iterator[Fault]:
     # The rules were picked, among all that could be, for fitting these very people.
-    needed = bar(len(real.columns) ** 2)
+    needed = critical(len(real.columns) ** 2)
     for rule in rules:
         true, wrong = (int(rule.broken(table.values).sum()) for table in (real, made))
         excess = wrong / made.rows - true / real.rows
@@ -56,7 +55,7 @@ def broken_ties(real: Table, made: Table, is_ours: bool) -> Iterator[Fault]:
         chosen = [
             j for j, c in enumerate(real.columns) if c.kind in kinds and not is_categorical(real, j)
         ]
-        names, rows, needed = [real.names[j] for j in chosen], real.rows, bar(len(chosen) ** 2)
+        names, rows, needed = [real.names[j] for j in chosen], real.rows, critical(len(chosen) ** 2)
         (true_above, true_ties), (above, ties) = (_compare(t.values[chosen]) for t in (real, made))
         untied = (true_ties - ties >= 0.05 * rows) & (ties < true_ties / 2)
         for a, b in np.argwhere(np.triu(untied & (-rise(true_ties, rows, ties, rows) > needed), 1)):
@@ -95,10 +94,11 @@ def _compare(values: Floats) -> tuple[Ints, Ints]:
     return above, ties
 
 
-def changed_tables(
-    real: Table, counted: Sequence[Frequencies], k: int | None
-) -> tuple[list[Fault], list[Fault]]:
-    """From each pair's cross-table: labels that no longer exclude each other, and the rest."""
+def changed_tables(real: Table, counted: Sequence[Frequencies]) -> Iterator[Fault]:
+    """From each pair's cross-table: empty cells that were filled, or many rows that moved.
+
+    Only for labels that no longer exclude each other is a remedy known.
+    """
     rows, width = real.rows, len(real.columns)
     size = int(np.clip(np.sqrt(rows / 10), 3, MOST_LEVELS)) + 2
     codes = np.array([t.bins(size) for t in counted])
@@ -110,8 +110,6 @@ def changed_tables(
     is_held = held > shown / 4
     few = np.array([is_categorical(real, j) for j in range(width)])
     pairs = width * (width - 1) / 2
-    exclusions: list[Fault] = []
-    changed: list[Fault] = []
     for a in range(width - 1):
         true, other = (
             (side[(a + 1) * size :] @ side[a * size : (a + 1) * size].T).reshape(-1, size**2)
@@ -122,7 +120,7 @@ def changed_tables(
         empty = (true <= other / 20) & (other >= 5)
         empty &= (is_held[a + 1 :, :, None] & is_held[a]).reshape(empty.shape)
         strays = (other * empty).sum(axis=1)
-        sure = (z * empty).max(axis=1) > bar(pairs * size)
+        sure = (z * empty).max(axis=1) > critical(pairs * size)
         # Twice the rows that would have to move, beyond what chance or the margins explain.
         chance = np.sqrt(2 / np.pi * (true + other)).sum(axis=1)
         moved = np.abs(other - true).sum(axis=1) - np.maximum(chance, margins[a] + margins[a + 1 :])
@@ -130,15 +128,13 @@ def changed_tables(
         is_moved &= moved >= 0.2 * rows
         is_filled = sure & (strays >= BROKEN[0] * rows) & (few[a] | few[a + 1 :])
         for i in np.flatnonzero(is_filled | is_moved):
-            names, remedy = (real.names[a], real.names[a + 1 + i]), lower_k(k)
+            names = real.names[a], real.names[a + 1 + i]
             how = f"go together differently: {portion(moved[i] / 2, rows)} of the {real.unit} "
             how, verdict = f"{how}would have to change", grade(moved[i] / 2 / rows, 0, 0.25)
             if is_filled[i]:
                 how = f"combine in {portion(strays[i], rows)} of the {real.unit} as they "
                 how, verdict = f"{how}hardly ever really do", grade(strays[i] / rows, *BROKEN)
-            if excludes := is_filled[i] and few[a] and few[a + 1 + i]:
-                remedy = _add_rule(names[0], "limits", names[1])
+            excludes = is_filled[i] and few[a] and few[a + 1 + i]
             text = f"{listed(map(repr, names))} {how}."
-            fault = Fault(Damage.RELATION_BROKEN, names, verdict, text, remedy)
-            (exclusions if excludes else changed).append(fault)
-    return exclusions, changed
+            remedy = _add_rule(names[0], "limits", names[1]) if excludes else ""
+            yield Fault(Damage.RELATION_BROKEN, names, verdict, text, remedy)

@@ -171,8 +171,7 @@ class Audit(Result):
             "real_rows": self._source.table.rows,
             "synthetic_rows": made.rows * settings.get("syntheses", 1),
             "settings": settings,
-            "left_out": _left_out(self._source),
-            "copied": _copied(self.spent),
+            **release_figures({}, self.spent, self._source, None),
         }
         return render(
             "audit.html",
@@ -190,10 +189,10 @@ class Audit(Result):
 def _histories(real: Table, made: Table) -> dict[str, Any] | None:
     if not isinstance(real, Profiles):
         return None
-    from sosie.fidelity.courses import trace_courses
+    from sosie.fidelity.trajectories import trace_trajectories
 
     counts = [f"rows in {level.name}" for level in real.study.levels[1:]]
-    return {"counts": counts, "courses": trace_courses(real, made)}
+    return {"counts": counts, "trajectories": trace_trajectories(real, made)}
 
 
 def privacy_figures(privacy: Privacy) -> dict[str, Any]:
@@ -220,13 +219,7 @@ def verdict_figures(privacy: Privacy) -> dict[str, Any]:
 def release_figures(
     settings: dict[str, Any], spent: Mapping[str, float], source: Source, risk: Exposure | None
 ) -> dict[str, Any]:
-    figures = settings | {"left_out": _left_out(source), "copied": _copied(spent)}
+    left_out = {column.name: column.reason for column in source.schema.left_out}
+    copied = {kind: round(figures) for kind, figures in spent.items() if round(figures)}
+    figures = settings | {"left_out": left_out, "copied": copied}
     return figures | {"real_rows_risk": exposure_figures(risk)} if risk else figures
-
-
-def _left_out(source: Source) -> dict[str, str]:
-    return {column.name: column.reason for column in source.schema.left_out}
-
-
-def _copied(spent: Mapping[str, float]) -> dict[str, int]:
-    return {kind: round(figures) for kind, figures in spent.items() if round(figures)}

@@ -8,20 +8,18 @@ from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.disclosure.rounding import round_step, to_half_error
-from sosie.fidelity.display_bins import MOST_LISTED
+from sosie.fidelity.display_bins import MOST_BARS, MOST_LISTED
 from sosie.table import Table
 from sosie.table.columns.schema import DAY, Kind
 from sosie.table.linked.profiles import Profiles, Summary
 from sosie.table.linked.study import Study
 
-MOST_TIMES = 9
-"""The most times on an axis, each of which needs room for its label."""
 LEAST_PEOPLE = 2 * FLOORS.show
 """A mean needs people on both sides of it."""
 
 
 @dataclass(frozen=True)
-class Course:
+class Trajectory:
     """The mean of people's own means near each of the `times`; None where they are too few."""
 
     name: str
@@ -32,9 +30,9 @@ class Course:
     is_share: bool
 
 
-def trace_courses(real: Profiles, made: Table) -> tuple[Course, ...]:
+def trace_trajectories(real: Profiles, made: Table) -> tuple[Trajectory, ...]:
     """Those of numbers first, then the shares of labels."""
-    courses = []
+    found = []
     for measure in sorted(real.measures, key=lambda measure: measure.code is not None):
         i = measure.place.level
         if not {Summary.MEAN, Summary.SHARE} & set(measure.summaries):
@@ -50,8 +48,8 @@ def trace_courses(real: Profiles, made: Table) -> tuple[Course, ...]:
         if all(sum(value is not None for value in side) > 1 for side in sides):
             shown = tuple(f"{tick * step + 0:g}" for tick in ticks)
             is_share = measure.code is not None
-            courses.append(Course(measure.name, axis, shown, sides[0], sides[1], is_share))
-    return tuple(courses[:MOST_LISTED])
+            found.append(Trajectory(measure.name, axis, shown, sides[0], sides[1], is_share))
+    return tuple(found[:MOST_LISTED])
 
 
 def _grid(times: Floats, person: Ints) -> tuple[float, Floats] | None:
@@ -66,7 +64,7 @@ def _grid(times: Floats, person: Ints) -> tuple[float, Floats] | None:
     low, high = max(low, np.sort(firsts)[FLOORS.show]), min(high, -np.sort(-lasts)[FLOORS.show])
     if high <= low:
         return None
-    step = round_step(max((high - low) / (MOST_TIMES - 1), float(not (times % 1).any())))
+    step = round_step(max((high - low) / (MOST_BARS - 1), float(not (times % 1).any())))
     return step, np.arange(np.round(low / step), np.round(high / step) + 1)
 
 
