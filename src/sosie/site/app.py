@@ -34,7 +34,7 @@ def serve(site: Site, host: str, port: int, certificate: Path | None, key: Path 
         run(app, listener)
 
 
-def build_app(site: Site, limits: CallLimits = LIMITS) -> ASGIApp:
+def build_app(site: Site) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with computing(site):
@@ -46,7 +46,7 @@ def build_app(site: Site, limits: CallLimits = LIMITS) -> ASGIApp:
     app.include_router(_api(site))
     ResearcherPages(site).add_to(app)
     StewardPages(site).add_to(app)
-    return RefusalLog(CallLimiter(app, limits), site.folder)
+    return RefusalLog(CallLimiter(app, LIMITS), site.folder)
 
 
 def _api(site: Site) -> APIRouter:

@@ -21,7 +21,7 @@ from sosie.site.analysis.results import has_figures
 from sosie.site.certificates import method_of
 from sosie.site.drafts import Draft
 from sosie.site.folder import Folder
-from sosie.site.submissions import Submission, select
+from sosie.site.submissions import Submission, released, select
 from sosie.site.tables import Tables, Version
 from sosie.terminal import aligned
 
@@ -228,13 +228,12 @@ class Budget:
         with self._folder.reading() as database:
             database.execute("BEGIN")
             approved = select(database, "status = 'approved'")
-            query = "SELECT id, result, certificate FROM requests"
-            rows = {name: rest for name, *rest in database.execute(query)}
+            files = released(database)
             logged = log.entries_of(database, "approve", "charge")
         charged = {entry["id"]: entry["costs"] for entry in logged if "costs" in entry}
         releases: dict[tuple[Version, int], dict[str, _Charged]] = defaultdict(dict)
         for each in approved:
-            result, terms = map(json.loads, rows[each.id])
+            result, terms = map(json.loads, (files[each.id].result, files[each.id].certificate))
             if each.id not in charged:
                 charged[each.id] = self._charge_late(each, result, terms)
             if costs := charged[each.id]:

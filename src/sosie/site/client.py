@@ -5,8 +5,8 @@ import http.client
 import json
 import os
 import re
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from sosie.documents import read_toml
 from sosie.errors import InputError, WithheldError
 from sosie.outputs import Output, check_outputs, write_outputs
 from sosie.site.analysis import Request, parse_request
-from sosie.site.analysis.results import result_csv
 from sosie.site.refusals import check_name
 from sosie.table import SYNTHETIC, check_writable, encode, to_frame
 from sosie.table.source import load_synthetic
@@ -59,41 +58,35 @@ class Connection:
 
     def submit(self, request: RequestInput) -> str:
         """The ID of a request, given as a TOML file or a dictionary."""
-        match self._ask("POST", "requests", read_request(request).to_dict()):
-            case {"id": str(name)} if _ID.fullmatch(name):
-                return name
-        raise _not_a_site()
+        answer = self._send("POST", "requests", read_request(request).to_dict())
+        with _expecting_a_site():
+            return _checked_id(json.loads(answer)["id"])
 
     def requests(self) -> list[dict[str, str]]:
         """Yours, oldest first: `id`, `status`, `description`, and `why` if rejected."""
-        listed, keys = self._ask("GET", "requests"), ("id", "status", "description", "why")
-        try:
-            return [{key: str(each[key]) for key in keys} for each in listed]
-        except (LookupError, TypeError):
-            raise _not_a_site() from None
+        answer, keys = self._send("GET", "requests"), ("id", "status", "description", "why")
+        with _expecting_a_site():
+            return [{key: str(each[key]) for key in keys} for each in json.loads(answer)]
 
     def withdraw(self, request: str) -> None:
         """Take back a request that is still waiting."""
-        self._ask("POST", f"requests/{_checked_id(request)}/withdraw")
+        answer = self._send("POST", f"requests/{_checked_id(request)}/withdraw")
+        with _expecting_a_site():
+            json.loads(answer)
 
     def fetch(self, request: str, output: File | None = None) -> dict[str, Any]:
         """The result. Raises `WithheldError` until it is approved.
 
         The folder `output` gets result.json, result.csv, certificate.json and certificate.html.
         """
-        answer = self._ask("GET", f"requests/{_checked_id(request)}")
-        try:
-            texts = {f"{name}.json": answer[name] for name in ("certificate", "result")}
-            certificate, result = map(json.loads, texts.values())
-        except (LookupError, TypeError, ValueError, RecursionError):
-            raise _not_a_site() from None
-        if not (isinstance(certificate, dict) and isinstance(result, dict)):
-            raise _not_a_site()
+        answer = self._send("GET", f"requests/{_checked_id(request)}")
+        with _expecting_a_site():
+            signed = [json.loads(answer)[name].encode() for name in ("result", "certificate")]
+            result, _ = (dict(json.loads(content).items()) for content in signed)
         if output is not None:
-            from sosie.site.pages.rendering import certificate_page
+            from sosie.site.pages.rendering import result_files
 
-            texts["certificate.html"] = certificate_page(certificate, result)
-            _write(Path(output), texts | {"result.csv": result_csv(result).decode()})
+            _write(Path(output), result_files(*signed))
         return result
 
     def _send(self, method: str, path: str, content: object = None) -> bytes:
@@ -116,13 +109,6 @@ class Connection:
             raise refusal(_cause(status, answer))
         return answer
 
-    def _ask(self, method: str, path: str, content: object = None) -> Any:
-        answer = self._send(method, path, content)
-        try:
-            return json.loads(answer)
-        except (ValueError, RecursionError):
-            raise _not_a_site() from None
-
 
 def read_request(request: RequestInput) -> Request:
     keys = request if isinstance(request, Mapping) else read_toml(Path(request), "request")
@@ -135,20 +121,25 @@ def _checked_id(request: str) -> str:
     return request
 
 
-def _write(folder: Path, texts: Mapping[str, str]) -> None:
+def _write(folder: Path, contents: Mapping[str, bytes]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
             f"Cannot create the folder {str(folder)!r}: {error.strerror}. Write elsewhere."
         ) from None
-    files = [Output(folder / name, text.encode()) for name, text in texts.items()]
+    files = [Output(folder / name, content) for name, content in contents.items()]
     check_outputs(file.path for file in files)
     write_outputs(files)
 
 
-def _not_a_site() -> InputError:
-    return InputError("The answer is not that of a sosie site. Check the address.")
+@contextmanager
+def _expecting_a_site() -> Iterator[None]:
+    """For reading an answer, which may have any shape."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+        raise InputError("The answer is not that of a sosie site. Check the address.") from None
 
 
 def _address(url: str) -> SplitResult:

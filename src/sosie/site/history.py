@@ -1,6 +1,7 @@
 """The steward's searchable history: which results and stand-ins went to whom, when and why."""
 
 import json
+import sqlite3
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,9 +10,7 @@ from typing import Any
 from sosie.site import log
 from sosie.site.budget import no_longer_holds
 from sosie.site.folder import Folder
-from sosie.site.refusals import NotFoundError
-from sosie.site.submissions import Status, Submission, select
-from sosie.terminal import printable
+from sosie.site.submissions import Status, Submission, find, released, select
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,6 @@ class Record:
     def warning(self) -> str:
         """Empty unless it overdrew."""
         return no_longer_holds(self.overdrawn)
-
-    def to_dict(self) -> dict[str, Any]:
-        decision = {"decided": self.decided, "why": self.why, "flags": list(self.flags)}
-        return self.submission.to_dict() | decision | {"overdrawn": list(self.overdrawn)}
 
     @property
     def text(self) -> str:
@@ -82,7 +77,9 @@ def search_history(
     folder: Folder, search: str = "", researcher: str = "", status: str = ""
 ) -> list[Record]:
     """The requests that mention every word of `search`, newest first. Empty means any."""
-    matches, records = _matching(folder, search, researcher, status), _records(folder, "TRUE")[::-1]
+    with folder.reading() as database:
+        records = _records(database, select(database, "TRUE")[::-1])
+    matches = _matching(folder, search, researcher, status)
     return [r for r in records if matches(r.submission.researcher, r.submission.status, r.text)]
 
 
@@ -101,18 +98,14 @@ def search_downloads(
 
 def find_record(folder: Folder, name: str) -> tuple[Record, dict[str, Any] | None]:
     """With the result, if it was released."""
-    records = _records(folder, "id = ?", printable(name))
-    if not records:
-        raise NotFoundError("No request has that ID. See the history.")
     with folder.reading() as database:
-        (result,) = database.execute("SELECT result FROM requests WHERE id = ?", (name,)).fetchone()
-    return records[0], json.loads(result) if result else None
+        (record,) = _records(database, [find(database, name)])
+        files = released(database, name).get(name)
+    return record, json.loads(files.result) if files else None
 
 
-def _records(folder: Folder, condition: str, *values: str) -> list[Record]:
-    with folder.reading() as database:
-        submissions = select(database, condition, *values)
-        decisions = {e["id"]: e for e in log.entries_of(database, "approve", "reject", "withdraw")}
+def _records(database: sqlite3.Connection, submissions: list[Submission]) -> list[Record]:
+    decisions = {e["id"]: e for e in log.entries_of(database, "approve", "reject", "withdraw")}
     records = []
     for each in submissions:
         made = decisions.get(each.id, {})

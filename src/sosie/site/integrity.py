@@ -8,9 +8,10 @@ from typing import Any
 
 from sosie.errors import WithheldError
 from sosie.site import certificates, log
-from sosie.site.certificates import Certified, read_fetched
+from sosie.site.certificates import read_fetched
 from sosie.site.refusals import FolderError
 from sosie.site.service import Site
+from sosie.site.submissions import released
 from sosie.site.tables import Version
 
 Entries = list[dict[str, Any]]
@@ -32,12 +33,9 @@ def check_site(site: Site, anchors: Iterable[Path] = ()) -> Entries:
             _check_requests(database, entries)
         except ValueError:
             raise _differs("requests or researchers") from None
-        released = database.execute(
-            "SELECT id, CAST(result AS BLOB), CAST(certificate AS BLOB) FROM requests "
-            "WHERE status = 'approved'"
-        ).fetchall()
-    for name, result, signed in released:
-        certificate = certificates.verify(Certified(result or b"", signed or b""), key)
+        results = released(database)
+    for name, files in results.items():
+        certificate = certificates.verify(files, key)
         if certificate["id"] != name:
             raise _differs("certificates")
         _check_anchor(certificate, entries)

@@ -5,7 +5,6 @@ It is also the only record of the institution's name, of decisions and of what r
 
 import json
 import sqlite3
-from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,13 +14,8 @@ from sosie.site.refusals import FolderError
 
 _KIND = "log"
 
-
-@dataclass(frozen=True)
-class LogHead:
-    """The number of entries, and the hash of the last."""
-
-    entries: int = 0
-    hash: str = ""
+Head = dict[str, Any]
+"""The number of `entries`, and the `hash` of the last."""
 
 
 def now() -> str:
@@ -29,31 +23,31 @@ def now() -> str:
 
 
 def start(database: sqlite3.Connection, key: signing.PrivateKey) -> None:
-    _seal(database, key, LogHead())
+    _seal(database, key, {"entries": 0, "hash": ""})
     append(database, key, "init", site_key=signing.key_id(key.public_key()))
 
 
 def append(
     database: sqlite3.Connection, key: signing.PrivateKey, action: str, **details: object
-) -> LogHead:
+) -> Head:
     """Call it in the action's own transaction, so that neither exists without the other."""
     # Chained to the signed head and not to the last row, or a new entry would hide a cut tail.
-    head = read_head(database, key.public_key())
+    head = _signed_head(database, key.public_key())
     if head is None:
         raise FolderError("The log's signature is broken. Restore the site from a backup.")
-    entry = signing.canonical({"action": action, "time": now(), "previous": head.hash, **details})
-    head = LogHead(head.entries + 1, signing.digest(entry))
-    database.execute("INSERT INTO log VALUES (?, ?)", (head.entries, entry))
+    about = {"action": action, "time": now(), "previous": head["hash"]}
+    entry = signing.canonical(about | details)
+    head = {"entries": head["entries"] + 1, "hash": signing.digest(entry)}
+    database.execute("INSERT INTO log VALUES (?, ?)", (head["entries"], entry))
     _seal(database, key, head)
     return head
 
 
-def read_head(database: sqlite3.Connection, key: signing.PublicKey) -> LogHead | None:
-    """None unless it is signed."""
+def _signed_head(database: sqlite3.Connection, key: signing.PublicKey) -> Head | None:
     match [tuple(row) for row in database.execute("SELECT * FROM log_head")]:
         case [(int(entries), str(last), str(signature))]:
-            head = LogHead(entries, last)
-            if signing.is_signed(key, _KIND, signing.canonical(asdict(head)), signature):
+            head = {"entries": entries, "hash": last}
+            if signing.is_signed(key, _KIND, signing.canonical(head), signature):
                 return head
     return None
 
@@ -73,7 +67,7 @@ def read_entries(database: sqlite3.Connection, key: signing.PublicKey) -> list[d
             raise WithheldError(f"The log was changed at entry {expected}, or just before it.")
         last = signing.digest(content)
         entries.append(entry | {"hash": last})
-    if read_head(database, key) != LogHead(len(entries), last):
+    if _signed_head(database, key) != {"entries": len(entries), "hash": last}:
         raise WithheldError(f"The log was changed or cut at its end, entry {len(entries)}.")
     return entries
 
@@ -85,7 +79,7 @@ def entries_of(database: sqlite3.Connection, *actions: str) -> list[dict[str, An
     return [json.loads(entry) for (entry,) in database.execute(query, actions)]
 
 
-def _seal(database: sqlite3.Connection, key: signing.PrivateKey, head: LogHead) -> None:
-    signature = signing.sign(key, _KIND, signing.canonical(asdict(head)))
+def _seal(database: sqlite3.Connection, key: signing.PrivateKey, head: Head) -> None:
+    signature = signing.sign(key, _KIND, signing.canonical(head))
     database.execute("DELETE FROM log_head")
-    database.execute("INSERT INTO log_head VALUES (?, ?, ?)", (head.entries, head.hash, signature))
+    database.execute("INSERT INTO log_head VALUES (?, ?, ?)", (*head.values(), signature))

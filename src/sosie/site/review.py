@@ -1,7 +1,7 @@
 """The steward's queue: results with their flags, and the decisions that release them."""
 
 import sqlite3
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from secrets import token_hex
 from typing import Any
 
@@ -11,8 +11,8 @@ from sosie.site.budget import Budget, Price
 from sosie.site.certificates import Certified, certify
 from sosie.site.drafts import current_drafts
 from sosie.site.folder import Folder
-from sosie.site.refusals import NotFoundError, RefusedError, check_text
-from sosie.site.submissions import Status, Submission, select
+from sosie.site.refusals import RefusedError, check_text
+from sosie.site.submissions import Status, Submission, find, select
 from sosie.site.tables import Tables
 from sosie.terminal import printable
 
@@ -151,7 +151,7 @@ class Review:
             # The hash of this entry is published, and must confirm no guess at the flags.
             salt=token_hex(),
         )
-        certified = certify(key, facts | {"log": asdict(head)}, result)
+        certified = certify(key, facts | {"log": head}, result)
         database.execute(
             "UPDATE requests SET status = 'approved', result = ?, certificate = ? WHERE id = ?",
             (certified.result, certified.certificate, facts["id"]),
@@ -168,12 +168,10 @@ def _released(database: sqlite3.Connection) -> int:
 
 
 def _undecided(database: sqlite3.Connection, name: str) -> Submission:
-    found = select(database, "id = ?", printable(name))
-    if not found:
-        raise NotFoundError("No request has that ID. See the queue.")
-    if found[0].status is not Status.WAITING:
-        raise RefusedError(f"Request {name} is already {found[0].status}. See the queue.")
-    return found[0]
+    submission = find(database, name)
+    if submission.status is not Status.WAITING:
+        raise RefusedError(f"Request {name} is already {submission.status}. See the queue.")
+    return submission
 
 
 class FlaggedError(RefusedError):

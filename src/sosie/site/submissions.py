@@ -109,7 +109,7 @@ class Submissions:
         self.submission(researcher, name)
         with self.folder.writing() as database:
             admitted(database, researcher.token_hash)
-            status = select(database, "id = ?", name)[0].status
+            status = find(database, name).status
             if status is Status.WITHDRAWN:
                 return
             if status is not Status.WAITING:
@@ -130,8 +130,7 @@ class Submissions:
         with self.folder.writing() as database:
             admitted(database, researcher.token_hash)
             log.append(database, self.folder.key, "fetch", id=name, researcher=researcher.name)
-            query = "SELECT result, certificate FROM requests WHERE id = ?"
-            return Certified(*database.execute(query, (name,)).fetchone())
+            return released(database, name)[name]
 
 
 def _require_room(database: sqlite3.Connection, who: Researcher) -> None:
@@ -153,3 +152,20 @@ def select(database: sqlite3.Connection, condition: str, *values: str) -> list[S
 def _submission(row: dict[str, Any]) -> Submission:
     request, status = parse_request(json.loads(row.pop("request"))), Status(row.pop("status"))
     return Submission(**row, request=request, status=status)
+
+
+def find(database: sqlite3.Connection, name: str) -> Submission:
+    """Whoever made it, so this is for the steward."""
+    for submission in select(database, "id = ?", printable(name)):
+        return submission
+    raise NotFoundError("No request has that ID. See the queue or the history.")
+
+
+def released(database: sqlite3.Connection, name: str | None = None) -> dict[str, Certified]:
+    """By ID, the files of every approved request, or of the one with this `name`."""
+    rows = database.execute(
+        "SELECT id, CAST(result AS BLOB), CAST(certificate AS BLOB) FROM requests "
+        "WHERE status = 'approved' AND id = coalesce(?, id)",
+        (name,),
+    )
+    return {key: Certified(result or b"", signed or b"") for key, result, signed in rows}

@@ -36,10 +36,8 @@ def check_groups(asked: Asked) -> None:
     """Raises `InputError` if the table cannot be made, or would pool most of a column's numbers."""
     cross(asked)
     for name in asked.request.by:
-        (labels, level), j = (
-            _axis(asked, name, asked.thresholds.min_people),
-            find_column(asked.table, name),
-        )
+        labels, level = _axis(asked, name, asked.thresholds.min_people)
+        j = find_column(asked.table, name)
         is_pooled = level == labels.index(POOLED) if POOLED in labels else level < 0
         known = np.sum(~np.isnan(asked.table.values[j]))
         if not asked.table.columns[j].is_label and 2 * is_pooled.sum() > known:

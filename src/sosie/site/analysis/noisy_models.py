@@ -171,10 +171,8 @@ def fit_model(asked: Asked) -> Analysis:
     if flags:
         flags[-1] += " The stand-in shows this. A simpler model or a wider group may avoid it."
         return Analysis({"withheld": models.WITHHELD}, tuple(flags))
-    plan, people = (
-        _ModelPlan(prepared.sample, fit, asked.share),
-        NoisySum.of_people(len(prepared.rows)),
-    )
+    plan = _ModelPlan(prepared.sample, fit, asked.share)
+    people = NoisySum.of_people(len(prepared.rows))
     table = _coded_like(models.read_model(asked.request, asked.table)[1], prepared.table)
     sample = make_sample(prepared.coding, table.take(asked.chosen()))[0]
     count = people.count(len(sample.design), asked.draws)

@@ -129,10 +129,8 @@ class _CellPlan:
 def tabulate(asked: Asked) -> Analysis:
     """The cells are the stand-in's. Their noisy figures decide which are suppressed."""
     request, least, expected = asked.request, asked.thresholds.min_people, cross(asked.public)
-    found, people = (
-        cross(asked, expected),
-        [NoisySum.of_people(len(rows)) for rows in expected.rows],
-    )
+    found = cross(asked, expected)
+    people = [NoisySum.of_people(len(rows)) for rows in expected.rows]
     # Filters on other columns are left aside: the stand-in may not have kept their effect.
     column = expected.values[asked.public.passes.get(request.of, True) & ~np.isnan(expected.values)]
     held = np.unique(column)

@@ -54,7 +54,8 @@ def page(html: str, status: int = 200) -> Response:
     return HTMLResponse(html, status, {"content-security-policy": policy})
 
 
-def download(content: bytes, name: str, media_type: str) -> Response:
+def download(content: bytes, name: str) -> Response:
+    media_type = "text/csv" if name.endswith(".csv") else "application/json"
     headers = {"content-disposition": f'attachment; filename="{name}"'}
     return Response(content, headers=headers, media_type=media_type)
 

@@ -1,12 +1,13 @@
 """Render the site's HTML templates. A researcher's client needs this too, and has no server."""
 
+import json
 from functools import cache
 from typing import Any
 
 import tomli_w
 
 from sosie.report.pages import render
-from sosie.site.analysis.results import result_notes, result_table
+from sosie.site.analysis.results import result_csv, result_notes, result_table
 from sosie.terminal import printable
 
 
@@ -39,6 +40,14 @@ def _moment(utc: str) -> str:
     return f"{utc[:16].replace('T', ' ')} UTC"
 
 
-def certificate_page(certificate: dict[str, Any], result: dict[str, Any], back: str = "") -> str:
-    """A certificate and its result on one page, to attach to a paper. It links `back`, if given."""
-    return view("certificate", certificate=certificate, result=result, back=back)
+def result_files(result: bytes, certificate: bytes, back: str = "") -> dict[str, bytes]:
+    """By name: the two signed files, the figures for a spreadsheet, and a page to attach to a
+    paper. That page links `back`, if given."""
+    figures = json.loads(result)
+    page = view("certificate", certificate=json.loads(certificate), result=figures, back=back)
+    return {
+        "result.json": result,
+        "certificate.json": certificate,
+        "result.csv": result_csv(figures),
+        "certificate.html": page.encode(),
+    }

@@ -14,8 +14,6 @@ from sosie.site.analysis.requests import (
     MAX_BY,
     MAX_FILTERS,
     MAX_PREDICTORS,
-    MAX_TEXT,
-    MAX_VALUES,
     MISSING_TESTS,
     SETS,
     Request,
@@ -127,8 +125,6 @@ def _model(fields: Fields, named: Columns, asked: dict[str, Any]) -> dict[str, A
     predictors = fields.every("predictors") + _items(fields.one("terms"))
     if not 0 < len(predictors) <= MAX_PREDICTORS:
         raise InputError(f"Tick at least one predictor, and at most {MAX_PREDICTORS}.")
-    if any(len(term) > MAX_TEXT or not term.isprintable() for term in predictors):
-        raise InputError(f"“Further terms” takes terms of up to {MAX_TEXT} plain characters.")
     keys: dict[str, Any] = {"predictors": predictors, "reference": {}}
     if asked["analysis"] != "linear" and (event := fields.one("event_value").strip()):
         column = named.get(asked.get("event") or asked["outcome"])
@@ -167,9 +163,7 @@ def _values(text: str, column: Column | None, place: str) -> list[Value]:
             f"{place}: a comma between digits could mean several things. Write numbers like 1000 "
             "or 1.5, and put a space after each comma between them."
         )
-    if len(items := _items(text)) > MAX_VALUES:
-        raise InputError(f"{place} has more than {MAX_VALUES} values. Give fewer.")
-    return [_value(item, column, place) for item in items]
+    return [_value(item, column, place) for item in _items(text)]
 
 
 def _items(text: str) -> list[str]:
@@ -183,8 +177,6 @@ def _items(text: str) -> list[str]:
 
 def _value(text: str, column: Column | None, place: str) -> Value:
     """As in a request's file, so that both ways of asking give the same certificate."""
-    if len(text) > MAX_TEXT or re.search(r"[\x00-\x1f\x7f-\x9f]", text):
-        raise InputError(f"{place}: a value may have up to {MAX_TEXT} plain characters.")
     if column is None or column.kind not in NUMERIC:
         return text
     if _THOUSANDS.fullmatch(text):

@@ -11,17 +11,15 @@ from starlette.responses import Response
 from sosie.errors import InputError
 from sosie.site.access import Researcher
 from sosie.site.analysis import Asked, analyse, check_request, describe_costs, parse_request
-from sosie.site.analysis.results import result_csv
 from sosie.site.pages.browser import download, go_to, page
 from sosie.site.pages.logins import RoleRoutes, Visit
-from sosie.site.pages.rendering import certificate_page
+from sosie.site.pages.rendering import result_files
 from sosie.site.pages.request_form import ANALYSES, form_address, form_choices, read_form
 from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError, TooManyError
 from sosie.site.service import Site
 from sosie.site.submissions import Status
 from sosie.table import Table
 
-_FILES = ("result.json", "result.csv", "certificate.json", "certificate.html")
 _REHEARSALS = 3
 """Of one researcher at once: one that runs, and the two clicks of a double one that wait."""
 
@@ -103,8 +101,7 @@ class ResearcherPages:
 
     def _download(self, visit: Visit[Researcher]) -> Response:
         name = visit.path["table"]
-        content = self._site.tables.download(visit.who, name)
-        return download(content, f"{name}-standin.csv", "text/csv")
+        return download(self._site.tables.download(visit.who, name), f"{name}-standin.csv")
 
     def _request(self, visit: Visit[Researcher]) -> Response:
         submission, result = self._site.submissions.submission(visit.who, visit.path["id"]), None
@@ -115,16 +112,12 @@ class ResearcherPages:
         return visit.show("request", submission=submission, result=result, form=form)
 
     def _file(self, visit: Visit[Researcher]) -> Response:
-        if (name := visit.path["file"]) not in _FILES:
+        request, name = visit.path["id"], visit.path["file"]
+        signed = self._site.submissions.fetch(visit.who, request)
+        files = result_files(signed.result, signed.certificate, f"/requests/{request}")
+        if name not in files:
             raise NotFoundError("A request has no such file. See its page.")
-        signed = self._site.submissions.fetch(visit.who, visit.path["id"])
-        certificate, result = json.loads(signed.certificate), json.loads(signed.result)
-        if name == "certificate.html":
-            return page(certificate_page(certificate, result, f"/requests/{certificate['id']}"))
-        if name == "result.csv":
-            return download(result_csv(result), name, "text/csv")
-        content = signed.result if name == "result.json" else signed.certificate
-        return download(content, name, "application/json")
+        return page(files[name].decode()) if name.endswith(".html") else download(files[name], name)
 
     def _standin(self, visit: Visit[Researcher]) -> Table:
         visit.who.require_table(visit.path["table"])
