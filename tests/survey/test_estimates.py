@@ -4,7 +4,6 @@ import pytest
 
 import sosie
 from sosie.survey import estimates
-from sosie.survey.deconvolution import Reconstruction
 from sosie.survey.definition import build_survey
 from sosie.survey.estimates import estimate_survey
 from sosie.survey.lying import read_assumptions
@@ -62,7 +61,7 @@ def test_intervals_of_choices_cover_and_shares_add_up():
 )
 def test_intervals_of_a_mean_cover(design, monkeypatch):
     # The mean does not use the distribution, which would take all the time.
-    flat = Reconstruction(np.full(73, 1 / 73), np.zeros(73))
+    flat = np.full(73, 1 / 73), np.zeros(73)
     monkeypatch.setattr(estimates, "reconstruct", lambda *_: flat)
     made, rng = survey(q=design), np.random.default_rng(0)
     found = [run(made, {"q": ages(rng, 300)}, rng).questions["q"].mean for _ in range(1200)]

@@ -21,7 +21,7 @@ RUNS = 1_500
 def simulated(question, shares, people, rng):
     """Unbiased scores, one row for each survey."""
     truths = rng.choice(len(shares), RUNS * people, p=np.divide(shares, np.sum(shares)))
-    return unbiased_scores(question, question.design.draw(truths, rng)).first.reshape(RUNS, -1)
+    return unbiased_scores(question, question.design.draw(truths, rng))[0].reshape(RUNS, -1)
 
 
 @pytest.mark.parametrize("question", [*SURVEY.questions[3:], CLASSIC.questions[1]])

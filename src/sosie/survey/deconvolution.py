@@ -3,8 +3,6 @@
 This is the estimator of Li and others (2020), with the smoothing chosen by cross-validation.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sosie.arrays import Floats, Ints
@@ -20,16 +18,12 @@ FINE = 128
 """Past so many points a grid is reconstructed in groups; the reports cannot tell them apart."""
 
 
-@dataclass(frozen=True)
-class Reconstruction:
-    """`errors` are rough: smoothing biases single values, and only part of that is counted."""
+def reconstruct(design: Wave, counts: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The share at each value and its error, from the `counts` of each report.
 
-    shares: Floats
-    errors: Floats
-
-
-def reconstruct(design: Wave, counts: Ints, rng: np.random.Generator) -> Reconstruction:
-    """`counts` is by report. The smoothing is the one that best predicts held-out reports."""
+    The smoothing is the one that best predicts held-out reports. The errors are rough: smoothing
+    biases single values, and only part of that is counted.
+    """
     groups, table, counts = _coarsened(design, counts)
     held = rng.multinomial(counts, np.full(FOLDS, 1 / FOLDS)).T
     tries = len(SMOOTHINGS)
@@ -42,7 +36,7 @@ def reconstruct(design: Wave, counts: Ints, rng: np.random.Generator) -> Reconst
     shares, *replicates = _smoothed_em(table, np.vstack([counts, resampled]), rougher)
     errors = np.sqrt(np.mean((replicates - shares) ** 2, axis=0))
     widths = np.bincount(groups)
-    return Reconstruction((shares / widths)[groups], (errors / widths)[groups])
+    return (shares / widths)[groups], (errors / widths)[groups]
 
 
 def _coarsened(design: Wave, counts: Ints) -> tuple[Ints, Floats, Ints]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from sosie.survey.designs import Arms, Binary, Wave, binary_for, subset_for, wave_for
+from sosie.survey.designs import Binary, Wave, YesNo, binary_for, subset_for, wave_for
 from sosie.survey.questions import SEPARATOR, Grid, Question, QuestionKind, Survey
 from sosie.validation import OpenTomlTable, TomlTable, check_version, key_error, one_of
 
@@ -156,8 +156,7 @@ def _question(name: str, table: object, where: str) -> Question:
     asked = _Asked.read(table, where)
     text, kind, rest = asked.text, QuestionKind(asked.kind), asked.rest
     if kind is QuestionKind.YES_NO:
-        design = _arms(rest, where) if "arms" in rest else _binary(rest, where)
-        return Question(name, text, kind, ("no", "yes"), design)
+        return Question(name, text, kind, ("no", "yes"), _yes_no(rest, where))
     if kind is QuestionKind.CHOICE:
         listed = _Listed.read(rest, where)
         choices = _choices(listed, where)
@@ -187,12 +186,14 @@ def _binary(table: object, where: str) -> Binary:
         raise key_error(where, "truth", "leaves the reports unrelated to the answers. Change it.")
     if abs(chances[1] - chances[0]) == 1:
         raise key_error(where, "truth", "makes every report give the answer away. Change it.")
-    return Binary(head.design, chances)
+    return Binary(chances)
 
 
-def _arms(table: object, where: str) -> Arms:
-    first, second = _TwoArms.read(table, where).arms
-    return Arms((_binary(first, f"{where}, arm 1"), _binary(second, f"{where}, arm 2")))
+def _yes_no(table: Mapping[str, Any], where: str) -> YesNo:
+    if "arms" not in table:
+        return YesNo((_binary(table, where),))
+    arms = enumerate(_TwoArms.read(table, where).arms, start=1)
+    return YesNo(tuple(_binary(arm, f"{where}, arm {number}") for number, arm in arms))
 
 
 def _choices(keys: _Listed, where: str) -> tuple[str, ...]:

@@ -19,9 +19,8 @@ SCALE = 2**24
 
 @dataclass(frozen=True)
 class Binary:
-    """`yes[t]` is the chance of reporting yes (1) when the truth is t. `name` is the design's."""
+    """One arm of a yes/no design. `yes[t]` is the chance of reporting yes when the truth is t."""
 
-    name: str
     yes: tuple[Fraction, Fraction]
 
     @property
@@ -39,37 +38,30 @@ class Binary:
             math.log(max(high / low, (1 - low) / (1 - high))) if low > 0 and high < 1 else math.inf
         )
 
-    def table(self) -> Floats:
-        """P(report | truth), one row for each truth."""
-        return np.array([[1 - p, p] for p in self.yes], np.float64)
-
-    def draw(self, truths: Ints, rng: np.random.Generator) -> Ints:
-        tops, totals = np.array([p.as_integer_ratio() for p in self.yes]).T
-        return (rng.integers(totals[truths]) < tops[truths]).astype(np.int64)
-
-    def can_produce(self, reports: Ints) -> Bools:
-        return (reports == 0) | (reports == 1)
-
 
 @dataclass(frozen=True)
-class Arms:
-    """One of two designs, drawn evenly. A report is its answer plus twice its arm (0 or 1)."""
+class YesNo:
+    """One arm, or one of two drawn evenly. A report is its answer plus twice its arm (0 or 1)."""
 
-    arms: tuple[Binary, Binary]
+    arms: tuple[Binary, ...]
 
     @property
     def epsilon(self) -> float:
         return max(arm.epsilon for arm in self.arms)
 
     def table(self) -> Floats:
-        return np.hstack([arm.table() for arm in self.arms]) / 2
+        """P(report | truth), one row for each truth."""
+        tables = [np.array([[1 - p, p] for p in arm.yes], np.float64) for arm in self.arms]
+        return np.hstack(tables) / len(self.arms)
 
     def draw(self, truths: Ints, rng: np.random.Generator) -> Ints:
-        first, second = (arm.draw(truths, rng) for arm in self.arms)
-        return np.where(rng.integers(2, size=len(truths)), 2 + second, first)
+        ratios = (np.array([p.as_integer_ratio() for p in arm.yes]).T for arm in self.arms)
+        answers = [rng.integers(totals[truths]) < tops[truths] for tops, totals in ratios]
+        arm = rng.integers(len(self.arms), size=len(truths))
+        return np.asarray(2 * arm + np.choose(arm, answers))
 
     def can_produce(self, reports: Ints) -> Bools:
-        return (reports >= 0) & (reports < 4)
+        return (reports >= 0) & (reports < 2 * len(self.arms))
 
 
 @dataclass(frozen=True)
@@ -167,13 +159,13 @@ class Subset:
         return ascending & (reports[:, 0] >= 0) & (reports[:, -1] < self.labels)
 
 
-Design = Binary | Arms | Wave | Subset
+Design = YesNo | Wave | Subset
 
 
 def binary_for(epsilon: float) -> Binary:
     """Two-sided forced response: the report is true with odds e^epsilon to 1."""
     total = _favoured(epsilon) + SCALE
-    return Binary("default", (Fraction(SCALE, total), Fraction(total - SCALE, total)))
+    return Binary((Fraction(SCALE, total), Fraction(total - SCALE, total)))
 
 
 def subset_for(labels: int, epsilon: float) -> Subset:

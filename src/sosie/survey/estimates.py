@@ -76,9 +76,8 @@ def estimate_survey(
             found = _number(question, question.design, question.grid, given, assumed, rng)
             questions[question.name], spreads[question.name] = found
         else:
-            questions[question.name], spreads[question.name] = _yes_no(
-                question, given, assumed, liars
-            )
+            found = _yes_no(question, given, assumed, liars)
+            questions[question.name], spreads[question.name] = found
     scores = {name: unbiased_scores(survey.question(name), reports.codes[name]) for name in spreads}
     correlations = [
         Correlation(a, b, r)
@@ -153,13 +152,13 @@ def _number(
     inside = min(max(centre, low), high)
     lower, upper = min(centre - Z95 * se, high - se), max(centre + Z95 * se, low + se)
     mean = assumed.undo(Measured(inside, lower, upper, se), low, high)
-    stated = reconstruct(design, counts, rng)
-    values, errors = (assumed.undo_shares(grid, x) for x in (stated.shares, stated.errors))
+    stated, errors = reconstruct(design, counts, rng)
+    values, errors = (assumed.undo_shares(grid, x) for x in (stated, errors))
     ends = np.clip([values, values - Z95 * errors, values + Z95 * errors], 0, 1)
     shares = dict(
         zip(question.answers, map(Measured, *ends.tolist(), errors.tolist()), strict=True)
     )
-    variance = stated.shares @ (positions - stated.shares @ positions) ** 2
+    variance = stated @ (positions - stated @ positions) ** 2
     found = QuestionEstimate(
         len(given), shares, _reported(question, counts), mean, None, assumed.text or None
     )

@@ -3,7 +3,7 @@
 import math
 from fractions import Fraction
 
-from sosie.survey.designs import Arms, Binary, Subset, Wave
+from sosie.survey.designs import Binary, Subset, Wave, YesNo
 from sosie.survey.questions import Question
 
 WEAK_ODDS = 19
@@ -63,11 +63,9 @@ _SENTENCES = {
 def explain(question: Question, language: str) -> str:
     """How the answer is randomised. Show `gives_away` beside it."""
     design, words = question.design, _SENTENCES[language]
-    if isinstance(design, Binary):
-        how = _binary(design, language)
-    elif isinstance(design, Arms):
-        first, second = (_binary(arm, language) for arm in design.arms)
-        how = words["arms"].format(first=first, second=second)
+    if isinstance(design, YesNo):
+        first, *second = (_binary(arm, language) for arm in design.arms)
+        how = words["arms"].format(first=first, second=second[0]) if second else first
     elif isinstance(design, Subset):
         own, other = (_percent(p, language) for p in (design.floor + design.slope, design.floor))
         how = words["subset"].format(size=design.size, labels=design.labels, own=own, other=other)
@@ -95,7 +93,7 @@ def gives_away(question: Question, language: str) -> str | None:
                     report=words[str(1 - chance)], truth=words[str(1 - truth)]
                 )
                 in_arm = words["in arm"].format(arm=number, sentence=said)
-                sentences.append(in_arm if isinstance(design, Arms) else said)
+                sentences.append(in_arm if len(question.binaries) > 1 else said)
     if (odds := _finite_odds(question)) > WEAK_ODDS:
         sentences.append(words["weak"].format(sure=_percent(odds / (1 + odds), language)))
     return _spaced(" ".join(sentences)) or None

@@ -9,7 +9,7 @@ import numpy as np
 from sosie.arrays import Floats
 from sosie.stats.intervals import Z95
 from sosie.survey.compliance import power, why_untestable
-from sosie.survey.designs import Subset, Wave
+from sosie.survey.designs import Subset, Wave, YesNo
 from sosie.survey.questions import Question, Survey
 from sosie.survey.scores import report_scores
 
@@ -116,7 +116,7 @@ def _score_variance(question: Question, shares: Floats) -> float:
         near = np.convolve(shares, np.ones(design.window))
         chances = (design.outside + near * (design.inside - design.outside)) / design.total
     else:
-        chances = np.concatenate([shares @ arm.table() for arm in question.binaries])
+        chances = shares @ YesNo(question.binaries).table()
     return _variance(report_scores(question)[0], chances / chances.sum())
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
-from sosie.survey.designs import Arms, Binary, Design, Wave
+from sosie.survey.designs import Binary, Design, Wave, YesNo
 
 SEPARATOR = "|"
 """Joins the labels of a choice report."""
@@ -58,9 +58,7 @@ class Question:
     @property
     def binaries(self) -> tuple[Binary, ...]:
         """The design of a yes/no question in each of its arms; nothing for other kinds."""
-        if isinstance(self.design, Arms):
-            return self.design.arms
-        return (self.design,) if isinstance(self.design, Binary) else ()
+        return self.design.arms if isinstance(self.design, YesNo) else ()
 
     def report_labels(self) -> tuple[str, ...]:
         """The spelling of each report of a count or number; the answers, for other kinds."""

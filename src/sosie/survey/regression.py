@@ -21,6 +21,7 @@ from sosie.stats.likelihoods import MAX_LOG_RISK
 from sosie.stats.newton import Derivatives, Peak, is_singular, maximise
 from sosie.stats.parallel import batches
 from sosie.stats.regression import standard_basis
+from sosie.survey.designs import YesNo
 from sosie.survey.questions import NO_ANSWER, Question, Survey
 from sosie.survey.tables import Collected
 from sosie.table import Column, Kind, Table
@@ -126,7 +127,8 @@ def prepare_model(survey: Survey, collected: Collected, text: str) -> ReportMode
     design = rows.design @ (basis := standard_basis(rows))
     if is_singular(design.T @ design, len(design)):
         refuse(formula.text, "has a term that follows from the others. Drop it.")
-    chances = np.hstack([arm.table() for arm in question.binaries])
+    # The arm that was drawn is known, so the chance of drawing it is left out.
+    chances = YesNo(question.binaries).table() * len(question.binaries)
     distinct, people = np.unique(
         np.column_stack([chances.T[codes[complete]], design]), axis=0, return_counts=True
     )

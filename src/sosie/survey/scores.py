@@ -3,8 +3,6 @@
 Means and correlations of the true answers follow from them.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from sosie.arrays import Floats, Ints
@@ -14,24 +12,13 @@ from sosie.survey.designs import Wave
 from sosie.survey.questions import NO_ANSWER, Question
 
 
-@dataclass(frozen=True)
-class AnswerScores:
-    """In positions on the question's grid, with NaN for no answer."""
-
-    first: Floats
-    second: Floats
-
-
-def unbiased_scores(question: Question, reports: Ints) -> AnswerScores:
-    """For any question but a choice."""
-    first, second = report_scores(question)
-    return AnswerScores(
-        *(np.where(reports == NO_ANSWER, np.nan, by[reports]) for by in (first, second))
-    )
+def unbiased_scores(question: Question, reports: Ints) -> Floats:
+    """Everybody's two scores, as two rows with NaN for no answer. A choice has none."""
+    return np.where(reports == NO_ANSWER, np.nan, np.stack(report_scores(question))[:, reports])
 
 
 def report_scores(question: Question) -> tuple[Floats, Floats]:
-    """The two scores of each possible report."""
+    """The two scores of each possible report, in positions on the question's grid."""
     design = question.design
     if not isinstance(design, Wave):
         # Each arm is weighed by its slope, so that a weak one does not drown the other in noise.
@@ -45,26 +32,25 @@ def report_scores(question: Question) -> tuple[Floats, Floats]:
     return first, second - design.reach * (design.reach + 1) / 3
 
 
-def correlate(
-    one: AnswerScores, other: AnswerScores, spreads: tuple[float, float]
-) -> Estimate | None:
-    """Pearson's r of the true answers, given their reconstructed standard deviations.
+def correlate(one: Floats, other: Floats, spreads: tuple[float, float]) -> Estimate | None:
+    """Pearson's r of the true answers, from their `unbiased_scores` and standard deviations.
 
     Noise is independent between questions, so the scores' covariance is right as it is.
     """
-    both = ~np.isnan(one.first + other.first)
+    both = ~np.isnan(one[0] + other[0])
     if both.sum() < FLOORS.show:
         return None
     if not min(spreads) > 0:
         return Estimate(0.0, -1.0, 1.0)
-    a, b = (s.first[both] - s.first[both].mean() for s in (one, other))
+    one, other = one[:, both], other[:, both]
+    a, b = (first - first.mean() for first, _ in (one, other))
     products = a * b / (spreads[0] * spreads[1])
     r = float(products.mean())
     pulls, noise = products, 1.0
-    for scores, spread in zip((one, other), spreads, strict=True):
-        squares = scores.second[both] - 2 * scores.first[both].mean() * scores.first[both]
+    for (first, second), spread in zip((one, other), spreads, strict=True):
+        squares = second - 2 * first.mean() * first
         pulls = pulls - np.clip(r, -1, 1) * squares / (2 * spread**2)
-        noise *= max(float(np.mean(scores.first[both] ** 2 - scores.second[both])), 0) / spread**2
+        noise *= max(float(np.mean(first**2 - second)), 0) / spread**2
     # A few reports can agree by chance and show no spread, but the designs' noise is always there.
     margin = Z95 * np.sqrt(max(pulls.var(ddof=1), noise) / both.sum())
     value = float(np.clip(r, -1, 1))

@@ -8,7 +8,8 @@ import polars as pl
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.errors import InputError
-from sosie.survey.designs import Arms, Subset, Wave
+from sosie.stats.levels import row_keys
+from sosie.survey.designs import Subset, Wave
 from sosie.survey.questions import NO_ANSWER, SEPARATOR, Answers, Grid, Question, Survey
 from sosie.table import Column, Form, Kind, ReadOptions, Table
 from sosie.table.columns.cells import MISSING_WORDS
@@ -67,7 +68,7 @@ def read_truths(survey: Survey, given: Input) -> Answers:
     for question in survey.questions:
         found = _codes(question, columns.take(question.name), 0, 1)[:, 0]
         wrong = (found == _WRONG) | (found >= len(question.answers))
-        columns.refuse(wrong, question.name, f"is not {_possible(question)}")
+        columns.refuse(wrong, question.name, f"is not {_possible(question, 0, 1)}")
         codes[question.name] = found
     return Answers(codes)
 
@@ -77,17 +78,16 @@ def read_reports(survey: Survey, given: Input) -> Collected:
     for question in survey.questions:
         design, name = question.design, question.name
         reach = design.reach if isinstance(design, Wave) else 0
-        found = _codes(
-            question, columns.take(name), reach, design.size if isinstance(design, Subset) else 1
-        )
+        size = design.size if isinstance(design, Subset) else 1
+        found = _codes(question, columns.take(name), reach, size)
         answered = found[:, 0] != NO_ANSWER
         found = found if isinstance(design, Subset) else found[:, 0]
-        if isinstance(design, Arms):
+        if len(question.binaries) > 1:
             arm = _numbers(columns.take(question.arm_column))
             columns.refuse(answered & (arm != 1) & (arm != 2), question.arm_column, "is not 1 or 2")
             found = found + 2 * ((found >= 0) & (arm == 2))
-        wrong = answered & ~design.can_produce(found)
-        columns.refuse(wrong, name, f"is not a report of its design ({_producible(question)})")
+        problem = f"is not a report of its design ({_possible(question, reach, size)})"
+        columns.refuse(answered & ~design.can_produce(found), name, problem)
         codes[name] = found
     answers, rest = Answers(codes), list(columns.left.values())
     values = np.reshape([r.values for r in rest], (len(rest), answers.people))
@@ -130,21 +130,14 @@ def _key(name: str) -> str:
     return name.strip().casefold()
 
 
-def _possible(question: Question) -> str:
-    if question.grid:
-        first, last = question.answers[0], question.answers[-1]
-        return f"a number from {first} to {last} in steps of {question.grid.step}"
+def _possible(question: Question, reach: int, size: int) -> str:
+    """In words: an answer, or a report that lies up to `reach` steps out or lists `size` labels."""
+    if grid := question.grid:
+        first, last = grid.spell(-reach), grid.spell(grid.points - 1 + reach)
+        return f"a number from {first} to {last} in steps of {grid.step}"
+    if size > 1:
+        return f"{size} choices joined by {SEPARATOR}, in the order of the survey file"
     return "yes or no" if question.binaries else "one of the choices"
-
-
-def _producible(question: Question) -> str:
-    design = question.design
-    if isinstance(design, Subset) and design.size > 1:
-        return f"{design.size} choices joined by {SEPARATOR}, in the order of the survey file"
-    if isinstance(design, Wave) and question.grid:
-        ends = map(question.grid.spell, (-design.reach, design.points - 1 + design.reach))
-        return f"a number from {' to '.join(ends)} in steps of {question.grid.step}"
-    return _possible(question)
 
 
 def _codes(question: Question, reading: Reading, reach: int, size: int) -> Ints:
@@ -211,22 +204,16 @@ def _readings(question: Question, codes: Ints, answered: Bools) -> list[Reading]
         ]
     if isinstance(design, Subset):
         return [labels(*_sets(question.answers, codes, answered))]
-    arms = [numbers(question.arm_column, codes // 2 + 1)] if isinstance(design, Arms) else []
+    arms = [numbers(question.arm_column, codes // 2 + 1)] if len(question.binaries) > 1 else []
     return [labels(question.answers, codes % 2), *arms]
 
 
 def _sets(choices: tuple[str, ...], codes: Ints, answered: Bools) -> tuple[tuple[str, ...], Ints]:
     """Each distinct set spelt once, and each row's position among them."""
     given, level = codes[answered], np.zeros(len(codes), np.int64)
-    keys, room = np.zeros(len(given), np.int64), 1
-    for part in given.T:
-        if room * len(choices) >= 2**63:
-            keys, room = np.unique(keys, return_inverse=True)[1], len(keys)
-        keys, room = keys * len(choices) + part, room * len(choices)
-    held, level[answered] = np.unique(keys, return_inverse=True)
-    holders = np.zeros(len(held), np.int64)
-    holders[level[answered]] = np.arange(len(given))
+    keys = row_keys(given.T.astype(np.float64))
+    _, first, level[answered] = np.unique(keys, return_index=True, return_inverse=True)
     names = pl.Series(choices)
-    parts = pl.DataFrame({str(i): names.gather(part) for i, part in enumerate(given[holders].T)})
+    parts = pl.DataFrame({str(i): names.gather(part) for i, part in enumerate(given[first].T)})
     spelt = parts.select(pl.concat_str(pl.all(), separator=SEPARATOR)).to_series()
     return tuple(spelt.to_list()), level
