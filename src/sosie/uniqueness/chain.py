@@ -15,13 +15,14 @@ from sosie.stats.folds import deal
 from sosie.stats.levels import row_keys
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
-from sosie.uniqueness.column_levels import MAX_INDICATORS, ColumnLevels, column_levels
+from sosie.uniqueness.column_levels import column_levels
 from sosie.uniqueness.forecast import forecast
 from sosie.uniqueness.multinomial import fit_multinomial
 from sosie.uniqueness.overdispersion import FittedChain, fit_overdispersion
 
-LARGE = 20_000
-"""A judgement: above so many rows, rougher fits lose little and save much time."""
+QUICK_ROWS = 25_000
+"""So many rows are fitted quickly. A larger table gets fewer folds, and where many fits are needed,
+only so many of its rows are used. A judgement: more would gain little and lengthen the run."""
 
 
 def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -> FittedChain:
@@ -34,22 +35,19 @@ def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -
         column_levels(cells.columns[j], cells.values[j], sizes) for j in _undetermined(cells, sizes)
     ]
     columns.sort(key=lambda column: len(column.own))
-    folds = 4 if quick or people.rows > LARGE else 8
+    folds = 4 if quick or people.rows > QUICK_ROWS else 8
     # `work` bounds the cells that a regression is trained on, times its levels and a fixed cost.
     steps, work = (10, 600_000) if quick else (30, 20_000_000)
     fold = deal(len(sizes), folds, rng)
-    features = [_level_features(column, sizes) for column in columns]
 
     def predictors(link: int, chosen: Ints) -> Singles:
-        parts = [f[c.level[chosen]] for f, c in zip(features[:link], columns, strict=False)]
+        parts = [column.features[column.level[chosen]] for column in columns[:link]]
         return np.hstack([np.empty((len(chosen), 0), np.float32), *parts])
 
     def cross_fit(job: tuple[int, np.random.Generator]) -> Floats:
         own, shuffling = job
-        train, held = (
-            shuffling.permutation(np.flatnonzero(fold != own)),
-            np.flatnonzero(fold == own),
-        )
+        train = shuffling.permutation(np.flatnonzero(fold != own))
+        held = np.flatnonzero(fold == own)
         logs, shares = np.zeros((2, len(sizes)))
         for i, target in enumerate(columns):
             counts = np.bincount(target.level[train], sizes[train], len(target.own)).astype(float)
@@ -57,7 +55,7 @@ def fit_chain(people: Table, rng: np.random.Generator, *, quick: bool = False) -
             link = fit_multinomial(
                 predictors(i, used), target.level[used], sizes[used] * 1.0, target, counts, steps
             )
-            for part in np.array_split(held, 1 + len(held) // LARGE):
+            for part in np.array_split(held, 1 + len(held) // QUICK_ROWS):
                 logs[part] += link.log_chances(predictors(i, part), target.level[part])
             shares[held] += np.log(link.shares[target.level[held]]) * target.thin[held]
         return np.stack([logs, shares])
@@ -80,10 +78,3 @@ def _undetermined(cells: Table, sizes: Ints) -> list[int]:
             if (sizes.sum() - len(answers)) * (1 - shares @ shares) >= MIN_SUPPORT / 4:
                 kept.remove(child)
     return kept
-
-
-def _level_features(column: ColumnLevels, sizes: Ints) -> Singles:
-    """As a predictor, a column has indicators for its commonest levels only."""
-    commonest = np.argsort(-np.bincount(column.level, sizes), kind="stable")[:MAX_INDICATORS]
-    indicators = (np.arange(len(column.own))[:, None] == commonest) * column.own[:, None]
-    return np.hstack([indicators, column.bumps]).astype(np.float32)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosie.arrays import Bools, Floats, Ints, mid_ranks
+from sosie.arrays import Bools, Floats, Ints, Singles, mid_ranks
 from sosie.table.columns.schema import Column
-from sosie.uniqueness.urns import HEAD, Urn, label_urn, number_urn
+from sosie.uniqueness.urns import HEAD, label_urn, number_urn
 
 MAX_NUMBERS, MAX_LABELS = 120, 1_200
 """The most levels of a column: room for every age in years, and for a country's districts. The
@@ -31,15 +31,23 @@ down so that the penalty shrinks them more. Both trade smoothness against detail
 
 @dataclass(frozen=True)
 class ColumnLevels:
-    """By cell: its `level`, and whether its value is too `thin` for a regression to learn how
-    common it is; `urn` has that for the thin cells. By level: the weight of its `own` indicator,
-    and its `bumps`, the smooth basis functions that it shares with numbers nearby."""
+    """By cell: its `level`. If its value is thin, also the `chance` of that value and the gamma
+    `shape` of the doubt about it, which are otherwise 1 and infinite.
+
+    By level: the weight of its `own` indicator, its `bumps`, the smooth basis functions that it
+    shares with numbers nearby, and its `features` as a predictor, which are both together.
+    """
 
     level: Ints
-    thin: Bools
-    urn: Urn
+    chance: Floats
+    shape: Floats
     own: Floats
     bumps: Floats
+    features: Singles
+
+    @property
+    def thin(self) -> Bools:
+        return np.isfinite(self.shape)
 
 
 def column_levels(column: Column, values: Floats, sizes: Ints) -> ColumnLevels:
@@ -50,29 +58,32 @@ def column_levels(column: Column, values: Floats, sizes: Ints) -> ColumnLevels:
     others = counts[value] - sizes
     pooled = _pooled(column, held, counts)
     thin = pooled[value] | ((others < HEAD) & pooled.any() & ~np.isnan(values))
-    group, urn = np.arange(len(held)), Urn(*np.empty((3, 0)))
+    group, urn = np.arange(len(held)), np.outer([sizes.sum(), np.inf], np.ones(len(values)))
     if pooled.any() and column.is_label:
         group[pooled] = -1
-        urn = label_urn(counts, others[thin])
+        urn[:, thin] = label_urn(counts, others[thin])
     elif pooled.any():
         bins, points = _bins(column, held[pooled], counts[pooled])
         group[pooled] = np.flatnonzero(pooled)[np.searchsorted(bins, bins)]
-        nearest = bins[np.maximum(np.cumsum(pooled) - 1, 0)[value[thin]]]
-        people, found = np.bincount(bins, counts[pooled]), np.empty((3, thin.sum()))
+        nearest = bins[np.maximum(np.cumsum(pooled) - 1, 0)[value]]
+        people = np.bincount(bins, counts[pooled])
         for members, room in _heaps(column, held, counts * pooled):
-            seen, asked = counts[pooled & members], members[value[thin]]
-            found[:, asked] = number_urn(
+            seen, asked = counts[pooled & members], thin & members[value]
+            urn[:, asked] = number_urn(
                 seen,
                 bins[members[pooled]],
                 people * seen.sum() / people.sum(),
                 np.maximum(points * room, 1),
-                others[thin][asked],
+                others[asked],
                 nearest[asked],
             )
-        urn = Urn(*found)
     first, level = np.unique(group, return_inverse=True)
-    own, bumps = _features(column, held[first], np.bincount(level, counts).astype(np.int64))
-    return ColumnLevels(level[value], thin, urn, own, bumps)
+    counts = np.bincount(level, counts).astype(np.int64)
+    own, bumps = _own_and_bumps(column, held[first], counts)
+    commonest = np.argsort(-counts, kind="stable")[:MAX_INDICATORS]
+    indicators = (np.arange(len(own))[:, None] == commonest) * own[:, None]
+    features = np.hstack([indicators, bumps]).astype(np.float32)
+    return ColumnLevels(level[value], urn[0] / sizes.sum(), urn[1], own, bumps, features)
 
 
 def _pooled(column: Column, held: Floats, counts: Ints) -> Bools:
@@ -112,8 +123,8 @@ def _heaps(column: Column, held: Floats, counts: Ints) -> list[tuple[Bools, floa
     return [(multiples[best], 1 / powers[best]), (~multiples[best], 1 - 1 / powers[best])]
 
 
-def _features(column: Column, levels: Floats, counts: Ints) -> tuple[Floats, Floats]:
-    """`own` and `bumps`. The bumps lie evenly between ranks of people and of levels."""
+def _own_and_bumps(column: Column, levels: Floats, counts: Ints) -> tuple[Floats, Floats]:
+    """The bumps lie evenly between ranks of people and of levels."""
     known = ~np.isnan(levels)
     if column.is_label or known.sum() <= 5:
         return np.ones(len(levels)), np.empty((len(levels), 0))

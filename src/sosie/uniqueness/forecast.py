@@ -9,21 +9,17 @@ from sosie.uniqueness.column_levels import ColumnLevels
 
 LEAST_LOG_CHANCE = -30.0
 """One in ten trillion: whoever has a lower chance is unique in any population anyway."""
-MOST_NOISE = 30.0
-"""The formula in `_noise` grows without bound for the rarest cells. A judgement stops it here."""
 
 
 @dataclass(frozen=True)
 class Forecast:
     """By cell: the log of its chance; the `noise` of the regressions, as a relative variance; the
-    gamma `shape` of the doubt from that and from the urns; whether it has a `thin` value; and the
-    standard deviation of the log of its urn's shape."""
+    gamma `shape` of the doubt from that and from the urns; and whether it has a `thin` value."""
 
     log_chances: Floats
     noise: Floats
     shape: Floats
     thin: Bools
-    shape_doubt: Floats
 
 
 def forecast(
@@ -31,24 +27,11 @@ def forecast(
 ) -> Forecast:
     """`logs` are the regressions' log chances. Of a thin value they say only whom it goes with, so
     the `log_shares` that they gave to such values' levels are replaced by the urns'."""
-    rows, joint = sizes.sum(), logs - log_shares
-    for column in columns:
-        joint[column.thin] += np.log(column.urn.expected / rows)
-    chances, shape, doubt = joint.copy(), np.full(len(logs), np.inf), np.zeros(len(logs))
-    for thin, urn in ((column.thin, column.urn) for column in columns):
-        # An urn takes it that the cell has no twins, which the calibration is yet to find out.
-        taken = np.minimum(rows * np.exp(joint[thin]), urn.expected) / urn.shape
-        chances[thin] -= np.log1p(-np.minimum(taken, 0.99))
-        doubt[thin] = np.where(urn.shape < shape[thin], urn.shape_doubt, doubt[thin])
-        shape[thin] = np.minimum(shape[thin], urn.shape)
+    chances = logs - log_shares + sum(np.log(column.chance) for column in columns)
+    shape = np.min([column.shape for column in columns], axis=0)
     noise = _noise(np.maximum(logs, LEAST_LOG_CHANCE), columns, sizes)
-    return Forecast(
-        np.maximum(chances, LEAST_LOG_CHANCE),
-        noise,
-        product_shape(1 + 1 / noise, shape),
-        np.isfinite(shape),
-        doubt,
-    )
+    joint = product_shape(1 + 1 / noise, shape)
+    return Forecast(np.maximum(chances, LEAST_LOG_CHANCE), noise, joint, np.isfinite(shape))
 
 
 def product_shape(one: Floats, other: Floats) -> Floats:
@@ -73,5 +56,4 @@ def _noise(logs: Floats, columns: list[ColumnLevels], sizes: Ints) -> Floats:
     order, rank = np.argsort(-logs), np.empty(len(logs))
     rank[order] = mid_ranks(sizes[order]) / sizes.sum()
     expected = sizes.sum() * np.exp(logs)
-    noise = 0.13 * np.sqrt(len(columns)) * rank * rarity**0.25 / np.cbrt(expected)
-    return np.asarray(np.minimum(noise, MOST_NOISE))
+    return np.asarray(0.13 * np.sqrt(len(columns)) * rank * rarity**0.25 / np.cbrt(expected))

@@ -39,7 +39,7 @@ def fit_multinomial(
     """`x`, `level` and `sizes` are by cell; `counts` are the people at each level."""
     from scipy.optimize import minimize  # Slow to load, and most commands never need it.
 
-    shares = _shares(counts, is_scale=target.bumps.size > 0)
+    shares = _shares(counts)
     base, weights = np.log(shares).astype(np.float32), sizes.astype(np.float32)
     centre = weights @ x / max(weights.sum(), np.float32(1))
     x = np.column_stack([x - centre, np.ones(len(x), np.float32)])
@@ -73,17 +73,12 @@ def fit_multinomial(
     return Multinomial(shares, base + slopes[-1], centre, slopes[:-1])
 
 
-def _shares(counts: Floats, is_scale: bool) -> Floats:
-    """Observed shares, pulled towards a smooth shape as far as chance explains their roughness.
+def _shares(counts: Floats) -> Floats:
+    """Observed shares, pulled towards equal ones by the Dirichlet prior that best explains them.
 
-    Left rough, a level that a small sample happens to hold little of passes for a rare one.
+    Left alone, a level that a small sample happens to hold little of passes for a rare one.
     """
-    shape = np.ones(len(counts))
-    if is_scale:
-        apart = np.subtract.outer(*[np.arange(len(counts))] * 2) / max(1, len(counts) / 25)
-        near = np.exp(-(apart**2) / 2) - np.eye(len(counts))
-        shape = (near @ counts + 0.5) / near.sum(axis=1)
-    priors = np.outer(np.geomspace(0.3, 30, 12) * len(counts), shape / shape.sum()) + 0.2
+    priors = np.outer(np.geomspace(0.3, 30, 12) + 0.2, np.ones(len(counts)))
     totals = priors.sum(axis=1)
     fit = (gammaln(priors + counts) - gammaln(priors)).sum(axis=1)
     best = priors[np.argmax(fit - gammaln(totals + counts.sum()) + gammaln(totals))] + counts

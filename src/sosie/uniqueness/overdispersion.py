@@ -8,7 +8,7 @@ cell (have *twins*) gives a posterior of k and a, on a grid.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import exprel, roots_sh_legendre, softmax
+from scipy.special import exprel, hyp2f1, softmax
 
 from sosie.arrays import Floats, Ints
 from sosie.stats.intervals import Z95, Estimate
@@ -20,9 +20,7 @@ STEP = 0.05
 """To save time, cells whose probabilities agree within 5% are scored as one kind. Their shapes
 matter less, and may differ four times as much."""
 SHAPES, SHIFTS = np.geomspace(0.25, 64, 17), np.linspace(-4, 4, 17)
-"""The grid of k, and of a in standard deviations of its prior."""
-USUAL_SHAPE, SHAPE_DOUBT = 2.0, 3.0
-"""The mean and SD of the prior on log k, which is nearly flat over the grid."""
+"""The grid of k, on which its prior is flat, and of a in standard deviations of its prior."""
 DOUBT, THIN_DOUBT, THIN_SHIFT = 0.05, 0.55, 0.2
 """The SD of the prior on a; and its SD and mean for cells with a thin value, which dependence that
 the chain cannot see makes fuller. Like those below, they were set on populations in which the truth
@@ -38,8 +36,6 @@ UNEVENNESS = np.array([1.3, 0.4])  # Of the shape k.
 TAIL = np.array([1.3, 0.35])  # Of the urns' shapes.
 BETTER_FIT = 4.0
 """A few common cells that the chain misses may make k so many times too small for the others."""
-
-_POINTS, _WEIGHTS = roots_sh_legendre(32)
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,11 +66,7 @@ class FittedChain:
         empty = _empty(mean, shape, rows, among)
         alone = empty**shape * (sizes == 1)
         uniqueness = (self.weights @ alone)[group].clip(0, 1)
-        right = (
-            w * _correctness(p, s, sizes)
-            for w, p, s in zip(self.weights, empty, shape, strict=True)
-        )
-        correctness = np.asarray(sum(right))[group].clip(0, 1)
+        correctness = (self.weights @ _correctness(empty, shape, sizes))[group].clip(0, 1)
 
         amounts = np.bincount(group, own) * (sizes == 1) / rows
         value = min(float(np.mean(own * uniqueness)), 1.0)
@@ -102,7 +94,7 @@ class FittedChain:
         untold = self.weights @ (self.shifts - self.weights @ self.shifts) ** 2
         ties = TIES + UNTOLD_TIES * untold
         level = np.hypot(LEVEL[:, None] * design_effect, ties[:, None] * cells.thin)
-        tail = np.hypot(TAIL[:, None], np.minimum(cells.shape_doubt, 1) / 2) * cells.thin
+        tail = TAIL[:, None] * cells.thin
         ends = (
             shares(mean * factor(level), shape),
             shares(mean * (1 + cells.noise * factor(NOISE)) / (1 + cells.noise), shape),
@@ -119,7 +111,7 @@ def fit_overdispersion(cell: Ints, sizes: Ints, forecast: Forecast) -> FittedCha
     kinds, kind = _kinds(forecast)
     shapes, shifts = (axis.ravel() for axis in np.meshgrid(SHAPES, SHIFTS))
     mean, shape = _gamma(kinds, shapes[:, None], shifts[:, None])
-    fit = -(shifts**2 + ((np.log(shapes) - USUAL_SHAPE) / SHAPE_DOUBT) ** 2) / 2
+    fit = -(shifts**2) / 2
     # The chance that a cell has one row, given that it has any; then two, three, and more.
     scale = len(cell) * mean / shape
     odds = np.log1p(scale)
@@ -161,12 +153,12 @@ def _empty(mean: Floats, shape: Floats, rows: int, population: Floats) -> Floats
 
 
 def _correctness(empty: Floats, shape: Floats, sizes: Ints) -> Floats:
-    """The expected inverse of a cell's size in the population."""
+    """The expected inverse of a cell's size in the population.
+
+    It is a hypergeometric function, which for a cell of one row has a far quicker form.
+    """
     odds, shared = -np.log(empty), sizes > 1
     right = empty * exprel((1 - shape) * odds) / exprel(-odds)
-    p, s, size = (x[shared, None] for x in (empty, shape, sizes))
-    # With twins it takes a quadrature, in a power of w that leaves no pole at 0.
-    power = size + np.minimum(s - 2, 0)
-    w = np.maximum(_POINTS ** (1 / power), 1e-100)
-    right[shared] = (p * (p + (1 - p) * w) ** (s - 2) * w ** (size - power) / power) @ _WEIGHTS
+    p, s, size = (x[..., shared] for x in (empty, shape, sizes))
+    right[..., shared] = p / size * hyp2f1(2 - s, 1, size + 1, 1 - p)
     return np.asarray(right)

@@ -24,7 +24,7 @@ from sosie.table.columns.form import ColumnForm
 from sosie.table.columns.infer import infer
 from sosie.table.columns.schema import Column, Kind, Table
 from sosie.table.columns.typed import write_text
-from sosie.uniqueness.chain import LARGE
+from sosie.uniqueness.chain import QUICK_ROWS
 from sosie.uniqueness.known import find_name
 from sosie.uniqueness.population_sample import PopulationSample
 from sosie.uniqueness.scores import Scores
@@ -103,7 +103,7 @@ def score_person(
         joined = Table(person.columns, np.hstack([people.values, person.values]))
         weights = None if weights is None else np.append(weights, weights.mean())
         wider = PopulationSample(sample.model, joined, max(sample.population, joined.rows), weights)
-        scores = wider.scores(rng, quick=people.rows > LARGE)
+        scores = wider.scores(rng, quick=people.rows > QUICK_ROWS)
     row = rows[0] if len(rows) else -1
     uniqueness, correctness = float(scores.uniqueness[row]), float(scores.correctness[row])
     if len(rows) > 1 and correctness > 1 / FLOORS.show:

@@ -13,10 +13,6 @@ from sosie.uniqueness.overdispersion import FittedChain
 from sosie.uniqueness.sampling import sampling_of
 from sosie.uniqueness.scores import Scores, exact_scores
 
-QUICK_ROWS = 25_000
-"""Scenarios and the self-check take many fits, so each gets at most so many rows. A judgement:
-more would narrow their error, and lengthen the run."""
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PopulationSample:

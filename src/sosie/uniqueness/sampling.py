@@ -1,22 +1,17 @@
 """What survey weights say about a sample: its population, and how thinly each cell was sampled."""
 
-from collections.abc import Iterator
-
 import numpy as np
+from scipy import sparse
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Floats
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.stats.newton import Derivatives, maximise
-from sosie.stats.terms import indicators
 from sosie.table import Source, Table
-from sosie.uniqueness.column_levels import MAX_INDICATORS
+from sosie.uniqueness.column_levels import column_levels
+from sosie.uniqueness.multinomial import PENALTY
 from sosie.uniqueness.scores import Sampling
 
-BINS = (5, 16)
-"""A number is cut coarsely, for the trend of the weights, and finely, for the edges of strata."""
-RIDGE = 3.0
-"""A judgement: as if each level had so many more rows of the usual weight."""
 SCALED = 1.5
 """Weights scaled to the sample have a mean of 1, and do not count people. This leaves room for
 rounding and dropped rows, and lies under the 2 of a sample of half the population."""
@@ -58,39 +53,22 @@ def population_size(given: int | None, source: Source) -> tuple[int, list[Note]]
 
 
 def sampling_of(people: Table, weights: Floats | None) -> Sampling | None:
-    """Fit the mean weight of those with each row's known values, by a log-linear model.
+    """Fit the mean weight of those with each row's known values, by a log-linear model on the
+    chain's features and with its prior.
 
     A row's own weight would not do: it also depends on much that an outsider does not know.
     """
     if weights is None:
         return None
-    levels = np.column_stack([*map(_ranks, _codings(people))])
-    widths, relative = levels.max(axis=0) + 1, weights / weights.mean()
-    design = indicators(levels + np.cumsum(widths) - widths, widths.sum()).T
+    once, relative = np.ones(people.rows, np.int64), weights / weights.mean()
+    coded = (column_levels(*each, once) for each in zip(people.columns, people.values, strict=True))
+    design = sparse.hstack([sparse.csr_array(c.features)[c.level] for c in coded], "csr", float)
 
     def derive(slopes: Floats) -> Derivatives:
         means = np.exp(logs := design @ slopes)
         information = (design.T @ (design * means[:, None])).toarray()
         return float(relative @ logs - means.sum()), design.T @ (relative - means), information
 
-    start = np.zeros(widths.sum())
-    peak = maximise(derive, start, ridge=RIDGE, length=lambda step: np.abs(design @ step).max())
+    start, ridge = np.zeros(design.shape[1]), 2 * PENALTY
+    peak = maximise(derive, start, ridge=ridge, length=lambda step: np.abs(design @ step).max())
     return Sampling(relative, np.exp(design @ peak.point))
-
-
-def _codings(people: Table) -> Iterator[Floats]:
-    """Each column by its values; a number also by bands, in which rare values learn from others."""
-    for column, values in zip(people.columns, people.values, strict=True):
-        distinct = len(np.unique(values))
-        if column.is_label or distinct <= MAX_INDICATORS:
-            yield values
-        for bins in BINS if not column.is_label else ():
-            if distinct > 2 * bins:
-                edges = np.nanquantile(values, np.arange(1, bins) / bins)
-                yield np.where(np.isnan(values), -1.0, np.searchsorted(edges, values))
-
-
-def _ranks(values: Floats) -> Ints:
-    """Each row's level, from the commonest on. The rarest share the last one."""
-    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.minimum(np.argsort(np.argsort(-counts)), MAX_INDICATORS)[level]

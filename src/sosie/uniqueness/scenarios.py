@@ -10,8 +10,9 @@ from sosie.disclosure.floors import FLOORS
 from sosie.stats.levels import holders, row_keys
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Kind, Table
+from sosie.uniqueness.chain import QUICK_ROWS
 from sosie.uniqueness.coarsening import coarsenings
-from sosie.uniqueness.population_sample import QUICK_ROWS, PopulationSample
+from sosie.uniqueness.population_sample import PopulationSample
 from sosie.uniqueness.quasi_identifiers import could_be_known
 from sosie.uniqueness.scores import TINY, Scores
 

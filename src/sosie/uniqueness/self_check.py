@@ -12,7 +12,8 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.small_counts import public_share
 from sosie.stats.parallel import in_threads
-from sosie.uniqueness.population_sample import QUICK_ROWS, PopulationSample
+from sosie.uniqueness.chain import QUICK_ROWS
+from sosie.uniqueness.population_sample import PopulationSample
 from sosie.uniqueness.scores import Scores, exact_scores
 
 TAG = 0.95

@@ -5,8 +5,6 @@ the values' counts follow Engen's extended negative binomial, whose shape runs f
 all equally common to an endless tail of rare ones. Both parameters are learnt from the repeats.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import exprel, gammaln, softmax
 
@@ -15,14 +13,9 @@ from sosie.arrays import Floats, Ints
 HEAD = 10
 """A value with so many holders is counted, to within about a third, and needs no urn."""
 
-
-class Urn(NamedTuple):
-    """For each value asked about: how many holders a sample like this one is `expected` to have,
-    the `shape` of the gamma doubt about that, and the standard deviation of the log shape."""
-
-    expected: Floats
-    shape: Floats
-    shape_doubt: Floats
+Urn = tuple[Floats, Floats]
+"""For each value asked about: how many holders a sample like this one is expected to have, and the
+shape of the gamma doubt about that."""
 
 
 def label_urn(counts: Ints, others: Ints) -> Urn:
@@ -57,7 +50,5 @@ def _urn(shape: Floats, scale: Floats, counts: Ints, bins: Ints, others: Ints, b
     weights = softmax(fit @ repeats)
     (where, sizes), asked = np.unique(np.stack([bin_, others]), axis=1, return_inverse=True)
     shapes = shape[:, where] + sizes
-    log_shape = weights @ np.log(shapes)
-    doubt = np.sqrt(weights @ (np.log(shapes) - log_shape) ** 2)
     expected = np.exp(weights @ np.log(shapes * scale[:, where]))
-    return Urn(expected[asked], np.exp(log_shape)[asked], doubt[asked])
+    return expected[asked], np.exp(weights @ np.log(shapes))[asked]
