@@ -24,6 +24,8 @@ from sosie.table.columns.notations import NUMBER, Notation
 from sosie.table.columns.schema import DAY, POOLED, Kind
 
 VALUES_SHARE = Fraction(20, 100)
+"""Of rho, for all columns' common values. The shares here are judgements, and docs/private.md shows
+that they leave some for the pairs."""
 RANGES_SHARE = Fraction(12, 100)
 """For three passes over every column that needs ranges. There are eight at most."""
 FAMILIES_SHARE = Fraction(12, 100)

@@ -28,6 +28,7 @@ from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.schema import Table
 
 ROWS_SHARE = Fraction(1, 100)
+"""Of rho, for the number of people. A judgement: it is one count, and only sets a scale."""
 GUESS_SHARE = Fraction(2, 100)
 """For the count that bears out a guessed key, and for the one that bears out a title."""
 MOST_CATEGORIES = 100

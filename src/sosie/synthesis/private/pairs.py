@@ -49,8 +49,6 @@ SNAPSHOTS = 7
 """Seven sets of warm records are averaged, which cuts their own variance to a seventh."""
 MEAN_WEIGHT = 0.15
 """Of that average in the last fit, where a counted table has 1."""
-SCARCE = 0.15
-"""A cell with less than so much of what independent columns would give is likely to be empty."""
 ZERO_PULL = 6
 """The target of a cell that is surely empty is lowered by so many standard deviations. Without
 that, impossible rows in the census excerpt rise from 1.0% to 2.4% at epsilon 10."""
@@ -114,9 +112,6 @@ def _averaged_pairs(records: Records, columns: Sequence[Grouping], sigma: float)
     for _ in range(SNAPSHOTS):
         records.fit(np.full(SWEEPS[0], TEMPERATURES[0] * sigma))
         mean += burt_table(records.columns(names), sizes) * (records.scale / SNAPSHOTS)
-    # Warm records stray into empty cells, and the mean must not hold them there.
-    independent = np.outer(mean.diagonal(), mean.diagonal()) / (records.scale * len(records.groups))
-    mean -= (mean < SCARCE * independent) * np.minimum(SCARCE * independent, sigma)
     coarsenings = [column.coarsenings[0] for column in columns]
     places = np.split(np.arange(len(mean)), np.cumsum(sizes)[:-1])
     targets = []
