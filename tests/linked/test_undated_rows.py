@@ -106,3 +106,17 @@ def test_a_note_says_why_no_column_is_a_time(seen, reason):
 def test_letters_inside_a_word_do_not_name_a_time(name, is_time):
     real = visits(100).select("patient_id", c("marker").alias(name))
     assert any("No column is a time" in note for note in sosie.inspect(real).notes) != is_time
+
+
+def times_in(rows):
+    return [line.split()[0] for line in str(sosie.inspect(rows)).splitlines() if "the time" in line]
+
+
+def test_the_time_is_found_in_an_export_that_lists_the_latest_row_first():
+    rows = visits(100).reverse().select("patient_id", "day", steps_per_day=c("weight") + NUMBER / 7)
+    assert times_in(rows) == ["day"]
+
+
+def test_a_word_that_merely_ends_in_date_or_time_names_no_time():
+    rows = visits(100).select("patient_id", candidate=c("weight"), overtime=c("weight") ** 2)
+    assert times_in(rows) == []

@@ -3,7 +3,6 @@
 From these, `links` and `person_keys` decide how tables join and which key is the person.
 """
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -86,7 +85,7 @@ class KeyColumns:
     def is_named_as_key(self, name: str) -> bool:
         reading = self.readings[name]
         sign = find_sign(reading.column, reading.values)
-        return bool(sign) or named_as(name, headings.KEY)
+        return bool(sign) or headings.named(name, headings.KEY)
 
     def holds_codes(self, name: str) -> bool:
         return self.readings[name].column.kind in (Kind.LABEL, Kind.WHOLE)
@@ -114,16 +113,11 @@ def overlaps(one: pl.Series, other: pl.Series) -> list[float]:
 
 def is_bare(name: str) -> bool:
     """Whether the name is one such as `id`, which does not say of what it is the key."""
-    return named_as(name, headings.BARE_KEY)
+    return headings.named(name, headings.BARE_KEY)
 
 
 def names_a_person(name: str) -> bool:
-    return named_as(name, *_PERSON_NAMES) and not named_as(name, headings.QUANTITY)
-
-
-def named_as(name: str, *patterns: re.Pattern[str]) -> bool:
-    heading = headings.words(name)
-    return any(pattern.search(heading) for pattern in patterns)
+    return headings.named(name, *_PERSON_NAMES) and not headings.named(name, headings.QUANTITY)
 
 
 def named_as_sequence(name: str) -> bool:

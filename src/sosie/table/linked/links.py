@@ -17,7 +17,6 @@ from sosie.table.columns.thresholds import NEARLY_ALL
 from sosie.table.linked.keys import (
     KeyColumns,
     is_bare,
-    named_as,
     named_as_sequence,
     names_a_person,
     share_among,
@@ -233,6 +232,6 @@ def _by_two_columns(child: KeyColumns, links: Links, tables: Tables) -> Iterator
 
 def _upward(table: KeyColumns, links: Sequence[Link]) -> Link | None:
     """The link to the table's parent. Without one, that to the people, who have no table."""
-    named = (n for n in table.readings if named_as(n, headings.PERSON_ID, headings.BARE_KEY))
+    named = (n for n in table.readings if headings.named(n, headings.PERSON_ID, headings.BARE_KEY))
     keys = table.declared or [name for name in named if name not in table.said.not_persons]
     return next(iter([*links, *(Link("", (key,), (key,)) for key in keys)]), None)

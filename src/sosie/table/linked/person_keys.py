@@ -14,7 +14,6 @@ from sosie.table.linked.keys import (
     KEYS_ON_PAGE,
     KeyColumns,
     is_bare,
-    named_as,
     overlaps,
     share_among,
 )
@@ -70,7 +69,7 @@ def _holds_keys(
     table: KeyColumns, column: str, parent: KeyColumns, key: str, *, by_name: bool
 ) -> bool:
     """Whether a column holds the keys, and is named after a person or ranges as the keys do."""
-    is_other = named_as(column, headings.BARE_KEY, headings.QUANTITY, headings.AGE)
+    is_other = headings.named(column, headings.BARE_KEY, headings.QUANTITY, headings.AGE)
     if is_other or column in (*parent.readings, *table.said.not_persons):
         return False
     if not table.holds_codes(column) or share_among(table(column), parent(key)) < NEARLY_ALL:

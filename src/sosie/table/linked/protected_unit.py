@@ -19,7 +19,7 @@ from sosie.table.columns.people.groupings import are_many
 from sosie.table.columns.people.histories import too_many_repeats
 from sosie.table.columns.people.persons import find_persons, numbers_within
 from sosie.table.files.read import Input
-from sosie.table.linked.keys import KEYS_ON_PAGE, is_bare, named_as, names_a_person
+from sosie.table.linked.keys import KEYS_ON_PAGE, is_bare, names_a_person
 from sosie.table.linked.members import Member
 from sosie.table.linked.study import Study, holders_of
 from sosie.table.source import Source
@@ -74,11 +74,11 @@ def refuse_things(members: Sequence[Member], study: Study, choices: Choices) -> 
     top = members[0]
     names = [*keys, *([top.name] if top.levels == (0,) else [])]
     names += [headings.words(name).removesuffix("s") for name in names]
-    if any(names_a_person(name) or named_as(name, headings.HOUSEHOLD) for name in names):
+    if any(names_a_person(name) or headings.named(name, headings.HOUSEHOLD) for name in names):
         return
     traits = (headings.SEX, headings.AGE, headings.BIRTH)
-    has_traits = any(named_as(name, *traits) for name in study.levels[0].table.names)
-    is_thing = any(named_as(name, headings.GROUP, headings.DESCRIPTION) for name in names)
+    has_traits = any(headings.named(name, *traits) for name in study.levels[0].table.names)
+    is_thing = any(headings.named(name, headings.GROUP, headings.DESCRIPTION) for name in names)
     if is_thing or not (has_traits or all(map(is_bare, keys))):
         cause = (
             f"The tables would be protected by {keys[0]!r} in {top.title}, but nothing shows that "
@@ -97,7 +97,7 @@ def household_around(given: Input, source: Source) -> str | None:
     """The household, if what looks like the person's key only numbers the members of each."""
     named = {reading.column.name: reading.values for reading in given.readings}
     lines = [named[key] for key in source.repeated if key in source.persons]
-    homes = (name for name in named if named_as(name, headings.HOUSEHOLD))
+    homes = (name for name in named if headings.named(name, headings.HOUSEHOLD))
     return next((h for h in homes if any(numbers_within(v, named[h]) for v in lines)), None)
 
 

@@ -21,7 +21,7 @@ from sosie.table.columns.people.traits import find_traits
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.thresholds import NEARLY_ALL
 from sosie.table.linked.key_values import Spellings, are_keys, drawn_from, mention_keys
-from sosie.table.linked.keys import KeyColumns, is_bare, named_as, overlaps
+from sosie.table.linked.keys import KeyColumns, is_bare, overlaps
 from sosie.table.linked.links import Link, Tables, candidate_links
 from sosie.table.linked.members import Member
 
@@ -52,7 +52,7 @@ def refuse_people(own: KeyColumns, keys: Tables) -> None:
     for column in own.readings:
         # An `id` that never repeats may number the table's own rows.
         is_tied = column in tied and (not is_bare(column) or own.repeats(column))
-        if is_tied or column in own.declared or named_as(column, headings.PERSON_ID):
+        if is_tied or column in own.declared or headings.named(column, headings.PERSON_ID):
             raise _refusal(own, f"{column!r} ties its rows to people")
     for other, link in _look_ups(own, keys):
         if link.columns[0] in (*other.named_after_people, *other.declared):
@@ -99,7 +99,7 @@ def refuse_references(own: KeyColumns, members: Sequence[Member], keys: Tables) 
 
 def _measures(reading: Reading) -> bool:
     has_fractions = not reading.column.is_label and bool((reading.values % 1 > 0).any())
-    return has_fractions or named_as(reading.column.name, headings.QUANTITY, headings.AGE)
+    return has_fractions or headings.named(reading.column.name, headings.QUANTITY, headings.AGE)
 
 
 def _refuse_headings(own: KeyColumns, real: Mapping[str, Spellings]) -> None:

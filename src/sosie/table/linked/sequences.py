@@ -16,7 +16,7 @@ from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Kind, Table
 from sosie.table.columns.thresholds import NEARLY_ALL
-from sosie.table.linked.keys import named_as, named_as_sequence
+from sosie.table.linked.keys import named_as_sequence
 from sosie.table.linked.members import Member, Numbering
 from sosie.table.linked.study import FIRST_LOOK, RARE_CHANGE, Study, are_slips, count_people
 from sosie.table.source import set_aside
@@ -101,7 +101,7 @@ def _times_follow(table: Table, j: int, group: Ints) -> Iterator[bool]:
     """For each other column that may be the rows' time, whether it rises with the numbers."""
     order = np.lexsort([table.values[j], group])
     for other, column in enumerate(table.columns):
-        is_time = column.kind is Kind.DATE or named_as(column.name, headings.WAVE)
+        is_time = column.kind is Kind.DATE or headings.named(column.name, headings.WAVE)
         if other != j and is_time and not column.is_label:
             steps = np.diff(table.values[other][order])[np.diff(group[order]) == 0]
             if (moves := np.count_nonzero(np.abs(steps) > 0)) >= FLOORS.show:

@@ -12,9 +12,9 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
+from sosie.table.columns import headings
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.schema import Column, Kind
-from sosie.table.linked.keys import named_as
 from sosie.table.linked.study import Clock, Level, Place, Study, count_people
 
 STRAYS = 0.01
@@ -24,8 +24,7 @@ NEAR = 0.02
 """Two clocks of one hospital may differ by this share of the usual length of a history. A
 judgement, which lets a test be stamped a few hours before the admission that it belongs to."""
 _NAMED = re.compile(
-    r"\b(time|date)|(time|date)s?(stamp)?(?![a-z])"
-    r"|\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
+    r"\b(t|days?|weeks?|months?|years?|yr|hour|quarter|wave|visit|period|round|occasion"
     r"|session|t?start|t?stop|jours?|mois|annee|tag|jahr|monat|dia|mes|ano|anno)\b"
 )
 _DEATH = re.compile(r"death|\b(died|dod|deces|tod|muerte|morte|obito)\b|sterbe|overlijden")
@@ -64,7 +63,7 @@ def why_no_time(level: Level, choices: Choices) -> str:
 
 
 def _is_named(column: Column) -> bool:
-    return column.kind is Kind.DATE or named_as(column.name, _NAMED)
+    return column.kind is Kind.DATE or headings.named(column.name, headings.MOMENT, _NAMED)
 
 
 def _time(level: Level, i: int, choices: Mapping[Place, Choice]) -> int | None:
@@ -79,14 +78,18 @@ def _time(level: Level, i: int, choices: Mapping[Place, Choice]) -> int | None:
         if column.is_label or column.part_of or said is False or not len(steps):
             continue
         is_named = _is_named(column)
-        rises = (steps < 0).mean() <= STRAYS and (steps > 0).mean() >= (0.05 if is_named else 0.5)
+        rises, falls = (
+            (own < 0).mean() <= STRAYS and (own > 0).mean() >= (0.05 if is_named else 0.5)
+            for own in (steps, -steps)
+        )
         # The few values of a sparse column could be in order by chance.
         is_full = known.mean() > 0.5
         shows = steps.any() and (
             is_full or count_people(owner[1:][same], steps != 0) >= FLOORS.show
         )
         if said or ((rises or is_named) and shows):
-            plain, is_date = rises and is_named, column.kind is Kind.DATE
+            # An export may list the latest row first.
+            plain, is_date = (rises or falls) and is_named, column.kind is Kind.DATE
             ranks[j] = (
                 bool(said),
                 plain and is_full,
@@ -130,7 +133,7 @@ def _bounded(study: Study, i: int, clock: Clock, choices: Mapping[Place, Choice]
         if _are_alike(column, level.table.columns[clock.time]):
             bound = study.values(place, level.parent)[owners]
             said = choices.get(place, Choice()).end
-            is_time = column.kind is Kind.DATE or named_as(column.name, _DEATH)
+            is_time = column.kind is Kind.DATE or headings.named(column.name, _DEATH)
             # An end that is a day lasts until its midnight.
             end = bound + max(column.step - level.table.columns[clock.time].step, 0)
             if said or (said is None and _stays_under(last, end, is_time=is_time)):
