@@ -132,6 +132,8 @@ class Calibrated:
         forbidden = self._forbidden(pool.people.values[:, :rows], rng)
         pool, held, drawn = pool.barring(forbidden), cells.of(pool.people), len(places)
         shares = self.calibration.shares(held)
+        # A history costs as much to draw as all its rows.
+        most = max(drawn, MOST_SPARE * pool.people.rows // max(pool.people.effort, drawn))
         for round_ in range(ROUNDS + 1):
             short, lacking = shortfall(pool, cells, held, shares, rows)
             generator, size = self.generator, max(2 * short.max() * drawn, LEAST_POOL)
@@ -140,7 +142,7 @@ class Calibrated:
                 generator, size = generator.unmended(), len(turns)
                 short = np.where(shares * self.calibration.people >= FLOORS.keep, lacking, 0.0)
             if short.max() > 0:
-                own = np.resize(rng.permutation(turns), int(min(size, max(len(turns), MOST_SPARE))))
+                own = np.resize(rng.permutation(turns), int(min(size, most)))
                 more = generator.draw(sources[own], rng)
                 inside, drawn = cells.of(more.people), drawn + len(own)
                 useful = np.flatnonzero((short > 0)[inside].any(axis=0))
