@@ -16,7 +16,7 @@ def engines(cluster, tmp_path, monkeypatch):
     used, connect = [], workers.connect
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(switch, "LARGE_CELLS", 6_000)
-    monkeypatch.setattr(switch, "MOST_CELLS_IN_MEMORY", 30_000)
+    monkeypatch.setattr(switch, "MOST_CELLS", 30_000)
     monkeypatch.setattr(
         workers,
         "connect",

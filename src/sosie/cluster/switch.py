@@ -16,14 +16,11 @@ from sosie.release.job import Files, Job
 from sosie.synthesis.blocks import BLOCK_CELLS, LARGE_CELLS
 from sosie.table import ReadOptions
 from sosie.table.columns.choices import Role
+from sosie.table.columns.limits import MOST_CELLS
 from sosie.table.columns.people.persons import PeopleRepeatError
 from sosie.table.files.write import PARQUET
 from sosie.table.linked.inputs import paths_in
-from sosie.table.linked.source import MOST_CELLS, check_size
-
-MOST_CELLS_IN_MEMORY = 30_000_000
-"""Up to here, a job that blocks cannot do is done in memory. The values alone then take 240 MB,
-and a run holds several copies of them."""
+from sosie.table.linked.source import check_size
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ def needs_blocks(job: Job, files: Files, options: BlockOptions) -> bool:
         return False
     if job.has_several_tables:
         return False
-    if (path := Path(job.table)).is_dir() or (cells := count_cells(path)) > MOST_CELLS_IN_MEMORY:
+    if (path := Path(job.table)).is_dir() or (cells := count_cells(path)) > MOST_CELLS:
         return True
     return (
         cells > LARGE_CELLS
@@ -107,7 +104,7 @@ def _obstacle(job: Job, files: Files) -> str | None:
         return "This table is made in blocks. Drop --pairs, --known and --population."
     if option := "--share" if job.shares else "--syntheses" * (job.tables > 1):
         return (
-            f"{option} works in memory, on one file of up to {MOST_CELLS_IN_MEMORY:,} cells. "
+            f"{option} works in memory, on one file of up to {MOST_CELLS:,} cells. "
             f"Give such a file, without --scheduler and --scratch, or drop {option}."
         )
     if any(choice.role is Role.INVENT for choice in job.choices.columns.values()):

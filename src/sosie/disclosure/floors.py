@@ -50,3 +50,6 @@ class Floors:
 
 
 FLOORS = Floors()
+DEFAULT_K = 2 * FLOORS.show
+"""A table of 2,500 people can expect to pass at this k, by the measurements in `release.choose_k`.
+A lower one keeps a little more, and needs more people."""

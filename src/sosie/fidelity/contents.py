@@ -9,10 +9,10 @@ from sosie.arrays import Floats
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step, to_tens
 from sosie.fidelity.display_bins import MOST_LISTED, inner_range, is_unticked
-from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns.composite.parts import WORD
 from sosie.table.columns.form import ColumnForm, Form
 from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.thresholds import FEW_LEVELS
 from sosie.table.columns.typed import write_text
 
 

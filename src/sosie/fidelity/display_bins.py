@@ -8,9 +8,10 @@ import numpy as np
 from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.rounding import round_step
-from sosie.stats.levels import FEW_LEVELS, level_of
+from sosie.stats.levels import level_of
 from sosie.table.columns.date_spelling import MONTH, month_starts
 from sosie.table.columns.schema import DAY, Column, Kind, Table
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 MOST_BARS = 12
 """The most labels, bins or times along a chart, which then fits beside others on a page."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, mid_ranks
 from sosie.disclosure.floors import FLOORS
-from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns.schema import Column, Table
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 MOST_LEVELS = 8
 """The labels or bins of a column that are compared with other columns. More would be thin, and each

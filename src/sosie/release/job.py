@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from sosie.attacks.findings import Verdict
-from sosie.disclosure.floors import FLOORS
+from sosie.disclosure.floors import DEFAULT_K, FLOORS
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import (
@@ -46,9 +46,6 @@ from sosie.table.source import require_rows
 if TYPE_CHECKING:
     from sosie.fidelity.usefulness import Usefulness
 
-DEFAULT_K = 20
-"""Twice the floor for showing a value. A table of 2,500 people can expect to pass at it, by the
-measurements in `choose_k`; a lower k keeps a little more, and needs more people."""
 MOST_SYNTHESES = 50
 """With so many, the noise of synthesis is a fiftieth of one table's, so more would gain nothing."""
 METHODS: dict[str, type[Method]] = {m.name: m for m in (Avatar, Trees, Classic)}

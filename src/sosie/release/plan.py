@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sosie.disclosure.floors import DEFAULT_K
 from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import read_population
-from sosie.release.job import DEFAULT_K, Job
+from sosie.release.job import Job
 from sosie.release.shares import Shares, plan_shares
 from sosie.report.rules import kept_note
 from sosie.synthesis.method import Method

@@ -7,13 +7,13 @@ import numpy as np
 
 from sosie.attacks.evidence import population_of
 from sosie.attacks.findings import Verdict
-from sosie.disclosure.floors import FLOORS
+from sosie.disclosure.floors import DEFAULT_K, FLOORS
 from sosie.fidelity.distances import measure_distances
 from sosie.options import Context
 from sosie.release.advice import safe_remedies
 from sosie.release.assumption import read_assumption
 from sosie.release.attempts import Auditor
-from sosie.release.job import DEFAULT_K, Job
+from sosie.release.job import Job
 from sosie.report.tuning import Tuning, TuningStep
 from sosie.stats.parallel import single_threaded_algebra
 

@@ -11,9 +11,10 @@ from sosie.rules.expressions import DATE_PARTS, date_columns
 from sosie.rules.rule import spell
 from sosie.rules.support import PROBE_ROWS, SCREEN_ROWS, Evidence
 from sosie.rules.ties import compare_columns
-from sosie.stats.levels import FEW_LEVELS, count_values
+from sosie.stats.levels import count_values
 from sosie.table.columns.date_spelling import MONTH, month_starts
 from sosie.table.columns.schema import DAY, Table
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 MAX_PAIRS = 500
 """The most pairs of columns compared for a flag, which bounds the work in a wide table."""

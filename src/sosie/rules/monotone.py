@@ -9,11 +9,11 @@ from sosie.arrays import Bools, Floats
 from sosie.disclosure.bounds import blurred_means, inner_range
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
-from sosie.rules.regions import MAX_CODES
 from sosie.rules.rule import Derivation, Phrase, spell
 from sosie.rules.sparse_fit import CLOSE, rank_correlations
 from sosie.rules.support import SCREEN_ROWS, Evidence
 from sosie.table.columns.schema import Column, Kind, Table
+from sosie.table.columns.thresholds import LONGEST_SCALE
 
 STRAIGHT = 0.9999
 """A closer correlation is that of a straight line, which a formula would have fitted."""
@@ -80,7 +80,7 @@ def fit_monotone(
 
 def discover_monotone(table: Table, rng: np.random.Generator) -> Iterator[Monotone]:
     few = table.values[:, :SCREEN_ROWS]
-    numeric = [j for j, own in enumerate(few) if len(np.unique(own)) >= MAX_CODES]
+    numeric = [j for j, own in enumerate(few) if len(np.unique(own)) >= LONGEST_SCALE]
     numeric = [j for j in numeric if not table.columns[j].is_label]
     links = rank_correlations(few[numeric])
     for a, b in np.argwhere(np.abs(links) > CLOSE):

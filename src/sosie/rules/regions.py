@@ -17,11 +17,8 @@ from sosie.rules.rule import Pairs
 from sosie.rules.support import SCREEN_ROWS, SEARCH_ROWS
 from sosie.stats.levels import Levels, count_values
 from sosie.table.columns.schema import Column, Table
+from sosie.table.columns.thresholds import LONGEST_SCALE, SPIKE
 
-MAX_CODES = 12
-"""A column with more numbers is a measure. Months are the longest common scale of codes."""
-USUAL_SHARE = 0.1
-"""A value of a measure is a region of its own from this share of the people, as 0 often is."""
 MIN_SCALE = 4
 """Four numbers make a scale, whose neighbouring levels are alike. Fewer may be yes, no, other."""
 TAILS = np.array([0.03, 0.1, 0.25, 0.5])
@@ -34,8 +31,8 @@ SCAN_WORK = 4e9
 
 def common_values(column: Column, held: Levels, people: int) -> Floats:
     """The labels or codes that enough people hold; of a measure, only a usual value such as 0."""
-    is_measure = not column.is_label and len(held.values) > MAX_CODES
-    return held.values[held.counts >= max(FLOORS.show, is_measure * USUAL_SHARE * people)]
+    is_measure = not column.is_label and len(held.values) > LONGEST_SCALE
+    return held.values[held.counts >= max(FLOORS.show, is_measure * SPIKE * people)]
 
 
 def states_of(levels: Floats, values: Floats) -> Ints:
@@ -90,7 +87,7 @@ def regions_of(
         spans = [(v, v, len(levels) >= MIN_SCALE and not column.is_label) for v in levels]
         spans += [(-np.inf, np.inf, False)] * bool(0 < missing[j] <= people - FLOORS.show)
         spans += [(np.nan, np.nan, False)] * bool(missing[j] >= FLOORS.show)
-        if tails and not column.is_label and len(own.values) > MAX_CODES / 2:
+        if tails and not column.is_label and len(own.values) > LONGEST_SCALE / 2:
             below = np.cumsum(own.counts)
             lows, highs = own.values[
                 np.searchsorted(below, np.array([TAILS, 1 - TAILS]) * below[-1])

@@ -8,12 +8,13 @@ from sosie.arrays import Floats, Ints
 from sosie.rules.computed import fit_computed
 from sosie.rules.conditions import only_if, parse_condition, spell_group
 from sosie.rules.expressions import unit_of
-from sosie.rules.regions import MAX_CODES, MIN_SCALE, regions_in
+from sosie.rules.regions import MIN_SCALE, regions_in
 from sosie.rules.residuals import as_misses, as_offset, is_close
 from sosie.rules.rule import Check, Pairs, Phrase, Recoding, Rule, spell
 from sosie.rules.support import MAX_FOUND, SCREEN_ROWS, SEARCH_ROWS, Evidence
 from sosie.stats.levels import count_values
 from sosie.table.columns.schema import Table
+from sosie.table.columns.thresholds import LONGEST_SCALE
 
 TIED_SHARE = 0.08
 """Two columns are often equal if they are in this share of the rows. Fewer ties move no figure."""
@@ -63,7 +64,7 @@ def discover_ties(
             or not are_tied(own, step, evidence, COARSE_SHARE)
         ):
             continue
-        found, is_fine = found + 1, min(len(np.unique(values)) for values in own) > MAX_CODES
+        found, is_fine = found + 1, min(len(np.unique(values)) for values in own) > LONGEST_SCALE
         if text := _condition(table, source, j, evidence):
             inside = (condition := parse_condition(table, text))(table.values)
             copy = fit_computed(table.take(inside), source, spell(table.names[j]), evidence)
@@ -97,7 +98,7 @@ def _condition(table: Table, a: int, b: int, evidence: Evidence) -> str:
     regions, tied = regions_in(table), table.values[a] == table.values[b]
     flags = regions.flags(table.values)
     # That a measure or a date has some value, such as that of the tie, explains nothing.
-    is_idle = np.array([len(np.unique(own)) > MAX_CODES for own in table.values])
+    is_idle = np.array([len(np.unique(own)) > LONGEST_SCALE for own in table.values])
     is_idle &= [not column.is_label for column in table.columns]
     is_idle[[a, b]] = True
     is_large = (flags[:, tied].sum(axis=1) >= tied.sum() / 2) & ~flags.all(axis=1)

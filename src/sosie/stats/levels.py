@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.parallel import in_threads
 from sosie.table.columns.schema import Table
-
-FEW_LEVELS = 10
-"""Up to so many distinct numbers may be codes, such as a rating from 1 to 10."""
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 Keys = NDArray[np.uint64]
 # The constants of the SplitMix64 hash.

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sosie.arrays import Floats
-from sosie.stats.levels import FEW_LEVELS
 from sosie.table.columns import headings
 from sosie.table.columns.schema import Column, Kind
+from sosie.table.columns.thresholds import FEW_LEVELS
 from sosie.uniqueness.quasi_identifiers import POSTCODE
 
 _CODE = re.compile(r"(?=.*\d)[A-Z\d][A-Z\d .\-]{2,11}", re.IGNORECASE)

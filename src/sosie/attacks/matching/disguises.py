@@ -8,9 +8,8 @@ import numpy as np
 from sosie.arrays import Floats, differs, mid_ranks
 from sosie.attacks.counts import CLEAR
 from sosie.table.columns.schema import Table
+from sosie.table.columns.thresholds import MOST_LABELS
 
-MOST_LABELS = 12
-"""The most labels of a column in correlations. Rarer ones would add more noise than signal."""
 MOST_TERMS = 300
 """The most indicators that enter correlations, whose time grows with the square of this."""
 CLOSER = 5

@@ -19,9 +19,10 @@ from sosie.site.analysis.requests import Filter, Request, Value
 from sosie.site.analysis.selection import check_filter, find_column, select, spell
 from sosie.stats.design import YES, Coding, fit_coding, make_sample
 from sosie.stats.formulas import Formula, FormulaError, Transform, parse_formula
-from sosie.stats.levels import FEW_LEVELS, count_values, is_categorical
+from sosie.stats.levels import count_values, is_categorical
 from sosie.stats.likelihoods import Family, Sample
 from sosie.table import Column, Kind, Table
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 WITHHELD = "The model was not fitted, or a coefficient would rest on too few people."
 _SCALES = {

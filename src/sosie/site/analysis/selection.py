@@ -12,9 +12,9 @@ from sosie.errors import InputError, did_you_mean
 from sosie.phrases import quoted
 from sosie.site.analysis.qualifiers import ends
 from sosie.site.analysis.requests import MISSING_TESTS, Filter, Value
-from sosie.stats.levels import FEW_LEVELS
 from sosie.table import Column, Kind, Table
 from sosie.table.columns.schema import DAY
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _EPOCH = datetime(1970, 1, 1)

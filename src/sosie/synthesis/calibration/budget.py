@@ -12,18 +12,19 @@ import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
 from sosie.arrays import Bools, Floats, Ints
+from sosie.disclosure.floors import DEFAULT_K
+from sosie.stats.intervals import Z95
 
 PER_PERSON = 0.5
 """The full budget, in figures for each real person. More leaks more, and gains little."""
-FULL_K, FALL = 20, 0.5
-"""Above this k the budget falls with this power of it, or it would put back what larger leaves
-hide. It falls more slowly than k rises, since it buys more truth for its leak than leaves do."""
+FALL = 0.5
+"""Above the default k, the budget falls with this power of k, or it would put back what larger
+leaves hide. It falls more slowly than k rises, as it buys more truth for its leak than they do."""
 CLEAR = 3.0
 """A gap of so many standard errors is the generator's fault, and no accident of the sample."""
-SIGNIFICANT = 2.0
-"""In standard errors. An effect so plain is what an analyst reports, and must not shrink."""
 FOR_SIGNIFICANT = 2 / 3
-"""Such effects get at most this part of the budget."""
+"""Significant effects are what an analyst reports, and must not shrink. They get at most this
+part of the budget."""
 
 
 class Gaps(NamedTuple):
@@ -42,7 +43,7 @@ def allowance(people: int, k: int) -> float:
     >>> allowance(1000, 20), allowance(1000, 320)
     (500.0, 125.0)
     """
-    return float(PER_PERSON * people * min(1, FULL_K / k) ** FALL)
+    return float(PER_PERSON * people * min(1, DEFAULT_K / k) ** FALL)
 
 
 def shares_to_close(gaps: Sequence[Gaps], allowed: float) -> list[Floats]:
@@ -56,7 +57,7 @@ def shares_to_close(gaps: Sequence[Gaps], allowed: float) -> list[Floats]:
     z = -ndtri(np.concatenate([_chances(each) for each in gaps]).clip(1e-300) / 2)
     clear = _first(z * worth**0.25, ~copied & (z > CLEAR), allowed)
     claims, left = effects * np.sqrt(worth), allowed - clear.sum()
-    significant = _first(claims, ~copied & ~clear & (claims > SIGNIFICANT), left * FOR_SIGNIFICANT)
+    significant = _first(claims, ~copied & ~clear & (claims > Z95), left * FOR_SIGNIFICANT)
     whole, left = copied | clear | significant, max(left - significant.sum(), 0)
     shares = np.where(whole, 1, np.minimum(worth * left / max(worth[~whole].sum(), 1), 1))
     return np.split(shares, np.cumsum([len(each.z) for each in gaps])[:-1])

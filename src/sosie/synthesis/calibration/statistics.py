@@ -22,13 +22,13 @@ from sosie.synthesis.calibration.measuring import People, Products, Statistic
 from sosie.synthesis.calibration.terms import (
     LEAST,
     MAIN,
-    MAX_LABELS,
     MINOR,
     RIDGE,
     SECOND,
     ColumnTerms,
 )
 from sosie.table.columns.schema import Kind, Table
+from sosie.table.columns.thresholds import MOST_LABELS
 
 ASKED = 2.0
 """The worth of what the user asked to keep, which so comes before all else."""
@@ -90,7 +90,7 @@ def clusters(real: Table, cells: Cells, terms: ColumnTerms) -> Iterator[Statisti
         (column.is_label or column.kind is Kind.WHOLE) and real.behind(column.name) == column.name
         for column in real.columns
     ]
-    many = (np.bincount(cells.owners, cells.is_value) > MAX_LABELS) & may_group
+    many = (np.bincount(cells.owners, cells.is_value) > MOST_LABELS) & may_group
     count = _count_main(terms)
 
     def measure(people: People) -> Products:

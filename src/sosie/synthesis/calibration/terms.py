@@ -11,14 +11,13 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints, Singles
 from sosie.disclosure.floors import FLOORS
-from sosie.stats.levels import FEW_LEVELS, count_values
+from sosie.stats.levels import count_values
 from sosie.stats.terms import broken_line, indicator, normal_scores
 from sosie.table.columns.schema import Table
+from sosie.table.columns.thresholds import FEW_LEVELS, MOST_LABELS
 
 MAX_TERMS = 160
 """The work grows with their square, and so many already have 13,000 products."""
-MAX_LABELS = 12
-"""A column with more labels is taken for clusters, such as schools, and no longer for a factor."""
 FEW_GROUPS = 4
 """Up to four numbers are as often groups as a scale, and each of them matters as a label does."""
 KNOTS = 24
@@ -113,7 +112,7 @@ def _column_terms(j: int, values: Floats, is_label: bool) -> list[Term]:
     common = [i for i in np.argsort(-counts, kind="stable") if counts[i] >= FLOORS.keep]
     found = []
     if is_label:
-        worths = [MAIN, *[SECOND] * 4, *[MINOR] * (MAX_LABELS - 6)]
+        worths = [MAIN, *[SECOND] * 4, *[MINOR] * (MOST_LABELS - 6)]
         found += [
             Term(j, worth, indicator(levels[i]))
             for worth, i in zip(worths, common[: len(levels) - 1], strict=False)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sosie.arrays import Floats, Ints
-from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.terms import normal_scores
 from sosie.stats.trees import Features
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 SAMPLE = 10_000
 """Slopes are known to 1% of a standard deviation from so many people."""

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sosie.arrays import Floats, Ints
+from sosie.disclosure.floors import DEFAULT_K
 from sosie.options import Progress
-from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.parallel import in_threads
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Features, Tree, bin_features, fit_tree
-from sosie.synthesis.calibration.budget import FULL_K
 from sosie.synthesis.generator.additive import Additive, Trend, add_terms, choose_terms, make_trend
 from sosie.synthesis.generator.bin_terms import BinTerms, make_terms, sample_of
 from sosie.synthesis.generator.responses import tree_target
@@ -23,6 +22,7 @@ from sosie.synthesis.generator.visit_order import drawing_order
 from sosie.synthesis.marginals.curve import Curve, fit_curve
 from sosie.synthesis.totals import TableTotals
 from sosie.table.columns.schema import Table
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 CURVE_GROUPS = 3
 """A raised k leaves a curve so many groups at least. Three leak clearly less than four at the last
@@ -86,7 +86,7 @@ def fit_model(
     people, order = sample_of(real.rows, rng), drawing_order(real, rng)
     terms = make_terms(features, people, k)
     screen = make_screen(features, people) if len(nominal) > MOST_SPLITTING else None
-    smooth = min(k, max(FULL_K, real.rows // CURVE_GROUPS))
+    smooth = min(k, max(DEFAULT_K, real.rows // CURVE_GROUPS))
     coordinates = range(width, len(nominal))
 
     def fit_column(job: tuple[int, np.random.Generator]) -> ColumnModel:

@@ -14,9 +14,10 @@ from sosie.rules.residuals import NARROW, looseness, with_residual
 from sosie.rules.rule import Derivation, Recoding, Rule
 from sosie.rules.sparse_fit import pursue, simple_powers, standardise
 from sosie.rules.support import SCREEN_ROWS
-from sosie.stats.levels import FEW_LEVELS, count_values, holders
+from sosie.stats.levels import count_values, holders
 from sosie.table.columns.precision import describe_numbers
 from sosie.table.columns.schema import Kind, Table
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 MAX_POWER = 3
 """Volumes are the highest power that tables commonly hold."""

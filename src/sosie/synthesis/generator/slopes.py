@@ -13,13 +13,12 @@ from sosie.arrays import Floats, Ints
 from sosie.stats.tree_kernels import Codes
 from sosie.synthesis.generator.additive import Additive, add_terms
 from sosie.synthesis.generator.bin_terms import BinTerms
+from sosie.table.columns.thresholds import SPIKE
 
 BLEND = (0.9, 0.354, -0.254)
 """These weights add up to 1, and so do their squares: a leaf keeps its mean and its spread."""
 PEOPLE_PER_SLOPE = 20
 """The usual rule against overfitting asks for 10 to 20 people for each term (Harrell 2015)."""
-SPIKE = 0.1
-"""A value that this share of the people hold, such as an income of 0, follows no slope."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,8 +13,9 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.stats.levels import FEW_LEVELS, holders
+from sosie.stats.levels import holders
 from sosie.table.columns.schema import Column
+from sosie.table.columns.thresholds import FEW_LEVELS
 from sosie.table.linked.study import Level, count_people, once_per_person
 from sosie.table.linked.timing import STRAYS
 

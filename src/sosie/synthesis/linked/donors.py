@@ -20,10 +20,10 @@ from sosie.synthesis.generator.bin_terms import SAMPLE, BinTerms, make_terms, sa
 from sosie.synthesis.generator.model import Predictor, fit_predictor
 from sosie.synthesis.generator.responses import tree_target
 from sosie.synthesis.generator.screening import make_screen
-from sosie.synthesis.generator.slopes import SPIKE
 from sosie.synthesis.linked.features import Coding
 from sosie.synthesis.linked.marginals import RowCurve
 from sosie.table.columns.schema import Table
+from sosie.table.columns.thresholds import SPIKE
 from sosie.table.linked.study import count_people
 
 SMALL_STUDY = 1_400

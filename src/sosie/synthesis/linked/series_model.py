@@ -13,7 +13,6 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
-from sosie.stats.levels import FEW_LEVELS
 from sosie.stats.tree_kernels import Codes
 from sosie.stats.trees import Bins
 from sosie.synthesis.linked.anchors import RowStates
@@ -22,6 +21,7 @@ from sosie.synthesis.linked.marginals import fit_row_curve
 from sosie.synthesis.linked.series import Series
 from sosie.synthesis.linked.transitions import MOST_CLASSES, Transitions, fit_transitions
 from sosie.table.columns.precision import describe_numbers
+from sosie.table.columns.thresholds import FEW_LEVELS
 from sosie.table.linked.study import count_people
 
 TRIES = 10

@@ -11,10 +11,11 @@ from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.holders import Holders
 from sosie.disclosure.rounding import to_tens
 from sosie.notes import Note
-from sosie.stats.levels import FEW_LEVELS, Levels, count_values, merge_levels
+from sosie.stats.levels import Levels, count_values, merge_levels
 from sosie.synthesis.totals import TableTotals, slots, sum_keys
 from sosie.table.columns.precision import likely_grids
 from sosie.table.columns.schema import POOLED, Column, Kind, Table
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, mid_ranks
 from sosie.disclosure.floors import FLOORS
-from sosie.stats.levels import FEW_LEVELS, Levels
+from sosie.stats.levels import Levels
 from sosie.synthesis.marginals.grids import Grids
 from sosie.table.columns.codes import are_amounts
 from sosie.table.columns.schema import Kind
+from sosie.table.columns.thresholds import FEW_LEVELS
 
 NARROW_STEPS = 5
 """Between common values so few steps apart, any value is plausible."""

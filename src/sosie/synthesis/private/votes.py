@@ -23,7 +23,6 @@ from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.private.bins import Bins
 from sosie.synthesis.private.budget import sigma_for
 from sosie.synthesis.private.curator import Curator
-from sosie.table.columns.cells import LONGEST_SCALE
 from sosie.table.columns.choices import Choice
 from sosie.table.columns.composite.shapes import Shape, Units
 from sosie.table.columns.date_spelling import DateSpelling
@@ -46,6 +45,7 @@ from sosie.table.columns.notations import (
 )
 from sosie.table.columns.numbers import NumberSpelling, read_figures
 from sosie.table.columns.schema import DAY, Kind
+from sosie.table.columns.thresholds import LONGEST_SCALE
 
 
 @dataclass(frozen=True)

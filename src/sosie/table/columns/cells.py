@@ -18,8 +18,6 @@ MISSING_WORDS = (
     *("#n/a", "#n/d", "#null!", "#div/0!", "#value!", "#valeur!", "#ref!", "#num!"),
 )
 
-LONGEST_SCALE = 12
-"""Up to this many different values are a scale, such as 0 to 10 and "don't know", or the months."""
 SAMPLE = 500
 """A sample of texts this large gives a spelling's share to within five points, 19 times in 20."""
 

@@ -16,10 +16,10 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, Question
 from sosie.notes import Note
 from sosie.table.columns import dates, headings
-from sosie.table.columns.cells import LONGEST_SCALE, Cells, commonest, fields_of, sample_of
+from sosie.table.columns.cells import Cells, commonest, fields_of, sample_of
 from sosie.table.columns.date_spelling import FIRST_SHORT_YEAR, DateSpelling
 from sosie.table.columns.options import DateOrder, ReadOptions
-from sosie.table.columns.thresholds import LEAST_COUNT, NEARLY_ALL
+from sosie.table.columns.thresholds import LEAST_COUNT, LONGEST_SCALE, NEARLY_ALL
 
 _DIGIT_DATES = (
     *("%Y%m", "%m%Y", "%y%m%d", "%d%m%y", "%m%d%y", "%Y%m%d", "%d%m%Y", "%m%d%Y", "%Y%m%d%H"),

@@ -15,7 +15,7 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError
 from sosie.notes import Note
 from sosie.table.columns import headings
-from sosie.table.columns.cells import LONGEST_SCALE, Cells, sample_of
+from sosie.table.columns.cells import Cells, sample_of
 from sosie.table.columns.composite import periods, shapes
 from sosie.table.columns.composite.durations import find_duration
 from sosie.table.columns.composite.parts import read_pieces, with_words
@@ -31,6 +31,7 @@ from sosie.table.columns.numbers import Figures, find_figures, holds_codes, odd_
 from sosie.table.columns.options import DecimalMark, ReadOptions
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.simple import as_dates, as_labels, as_numbers, not_as_declared
+from sosie.table.columns.thresholds import LONGEST_SCALE
 
 _CODE = r"^\pL{1,3}[-.]?[0-9][\w.]*$|^[0-9]+\pL[0-9]*$"
 

@@ -6,6 +6,9 @@ from sosie.errors import InputError
 
 MAX_COLUMNS = 2_000
 """A judgement. Several steps compare every pair of columns."""
+MOST_CELLS = 30_000_000
+"""Of a job that blocks cannot do, such as linked tables, which is done in memory. The values take
+240 MB as numbers, and a run holds several copies and a pool."""
 MAX_CELL_BYTES = 32_767
 """Excel's limit for a cell, so that any table can be written in any format."""
 MAX_UNPACKED_BYTES = 500_000_000

@@ -9,9 +9,10 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError, KindError, Question
 from sosie.table.columns import headings
-from sosie.table.columns.cells import LONGEST_SCALE, Cells, commonest, fields_of
+from sosie.table.columns.cells import Cells, commonest, fields_of
 from sosie.table.columns.options import DecimalMark
 from sosie.table.columns.schema import Column
+from sosie.table.columns.thresholds import LONGEST_SCALE
 
 _UNIT = r"(?:(?:US|CA|AU|R)?\p{Sc}|EUR|USD|GBP|CHF|CAD)"
 _PARTS = (

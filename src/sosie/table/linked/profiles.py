@@ -9,15 +9,14 @@ import numpy as np
 from sosie.arrays import Bools, Floats, Ints, differs
 from sosie.disclosure.floors import FLOORS
 from sosie.table.columns.schema import Column, Kind, Table
-from sosie.table.linked.study import MOST_LABELS, Place, Study, holders_of, side_by_side
+from sosie.table.columns.thresholds import FEW_LEVELS, MOST_LABELS
+from sosie.table.linked.study import Place, Study, holders_of, side_by_side
 from sosie.table.linked.totals import with_totals
 
 MOST_MEASURES = 100
 """The audit's time grows with the columns of a profile, and its power in each one falls."""
 MOST_WITH_ENDS = 20
 """Of more measures than this, only the means are taken, for the same reason."""
-FEW_VALUES = 10
-"""A number with so few values is a grade, whose first and last say little beside its mean."""
 
 
 class Summary(StrEnum):
@@ -208,7 +207,7 @@ def _measures(study: Study, i: int) -> list[Measure]:
         for named, only in kinds:
             measure = Measure(named, place, (Summary.FIRST, Summary.LAST), only=only)
             if j not in times and column.kind is not Kind.DATE:
-                is_grade = len(np.unique(measure.values(study))) <= FEW_VALUES
+                is_grade = len(np.unique(measure.values(study))) <= FEW_LEVELS
                 own = (Summary.MEAN,) if is_grade else (Summary.FIRST, Summary.MEAN, Summary.LAST)
                 measure = replace(measure, summaries=own, is_coarse=is_grade and column.step > 0.01)
             found.append(measure)

@@ -17,6 +17,7 @@ from sosie.notes import Note
 from sosie.phrases import listed
 from sosie.table.columns.choices import Choice, Choices
 from sosie.table.columns.form import ColumnForm, Form
+from sosie.table.columns.limits import MOST_CELLS
 from sosie.table.columns.options import ReadOptions
 from sosie.table.columns.people.groupings import are_many
 from sosie.table.columns.people.histories import first_rows, too_many_repeats
@@ -47,8 +48,6 @@ from sosie.table.source import (
     without_references,
 )
 
-MOST_CELLS = 30_000_000
-"""In all tables. They take 240 MB as numbers, and a run holds several copies and a pool."""
 MOST_TABLES = 30
 """Every pair of tables is searched for links. A judgement that leaves room for a trial's export."""
 MOST_COLUMNS = 200

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 RARE_CHANGE = 0.05
 """The share of exceptions beyond which a small table no longer shows a pattern. A judgement,
 which matters under 200 people: with more, the floor of ten people is reached first."""
-MOST_LABELS = 12
-"""The rows of a person are summed up by label for so many labels of a column at most. A judgement:
-each adds a column to the audit or a sum to a search."""
 FIRST_LOOK = 200
 """A search tries so many people or rows first, which rules out nearly every column cheaply."""
 

@@ -14,8 +14,9 @@ from sosie.arrays import Bools, Floats, among_equals
 from sosie.disclosure.floors import FLOORS
 from sosie.disclosure.outliers import clip_outliers
 from sosie.table.columns.schema import Kind, Table
+from sosie.table.columns.thresholds import MOST_LABELS
 from sosie.table.linked.members import Member
-from sosie.table.linked.study import FIRST_LOOK, MOST_LABELS, Place, Study, are_slips, count_people
+from sosie.table.linked.study import FIRST_LOOK, Place, Study, are_slips, count_people
 
 
 class Addend(NamedTuple):

@@ -10,12 +10,11 @@ import numpy as np
 
 from sosie.arrays import Floats
 from sosie.table.columns import headings
-from sosie.table.columns.cells import LONGEST_SCALE
 from sosie.table.columns.form import Reading
 from sosie.table.columns.people.groupings import Grouping, are_many, by_values, is_code
 from sosie.table.columns.people.traits import Traits
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.thresholds import CERTAIN
+from sosie.table.columns.thresholds import CERTAIN, LONGEST_SCALE
 
 
 def are_plainly_different(groups: Grouping) -> bool:

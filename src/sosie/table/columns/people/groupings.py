@@ -13,11 +13,10 @@ import numpy as np
 
 from sosie.arrays import Bools, Floats, Ints
 from sosie.table.columns import headings
-from sosie.table.columns.cells import LONGEST_SCALE
 from sosie.table.columns.identifiers.signs import CODE, mostly, sample_labels
 from sosie.table.columns.people.traits import MAX_PAIRS, Comparison, Likeness, Pairs, Traits
 from sosie.table.columns.schema import Kind
-from sosie.table.columns.thresholds import CERTAIN, LEAST_COUNT, NEARLY_ALL
+from sosie.table.columns.thresholds import CERTAIN, LEAST_COUNT, LONGEST_SCALE, NEARLY_ALL
 
 SAMPLE_ROWS = 4 * MAX_PAIRS
 """A longer table is searched on about so many rows: all those of some values of the anchor."""
