@@ -21,7 +21,7 @@ from sosie.table import Table
 
 LARGE_CELLS = 6_000_000
 """From here on, blocks are quicker."""
-BLOCK_CELLS = 800_000
+BLOCK_CELLS = 600_000
 """Making a block takes about 200 bytes a cell. Smaller ones would lose weak relations."""
 EXCEPTIONS_PER_BLOCK = 40
 """With fewer, a block could take a rule's exceptions for too few to show."""
