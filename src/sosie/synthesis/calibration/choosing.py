@@ -29,14 +29,12 @@ class Round(NamedTuple):
     width: float
 
 
-TILT = Round(22, 1.5, 0, 0.15)
+TILT = Round(32, 1.5, 0, 0.15)
 """About as many people as there are figures end up on the step, where chance takes or leaves them.
 More figures would therefore only be missed by more."""
-LANDING = Round(18, 0.08, 0, 0.04)
-"""Then those people are settled for the figures that matter most, as in the cube method of balanced
-sampling (Deville and Tillé 2004)."""
-FINISH = Round(16, 0.15, 2.5, 0.04)
-"""And last for the few that were asked for, which alone weigh so much."""
+LANDING = Round(16, 0.15, 2.5, 0.04)
+"""Then those people are settled for the few figures that were asked for, which alone weigh so much,
+as in the cube method of balanced sampling (Deville and Tillé 2004)."""
 MANY = 2_000
 """Beyond so many figures, the steps grow with the root of their number."""
 LONG = 24_000
@@ -104,11 +102,8 @@ def score(
         np.argsort(np.argsort(-every, kind="stable")),
         np.cumsum([len(aim.weights) for aim in aims]),
     )
-    more = np.sqrt(min(len(every), TILT.figures * rows) / MANY).clip(1, 2.5)
-    turns = [TILT._replace(steps=int(more * TILT.steps)), LANDING, FINISH]
-    if rows > LONG:
-        turns = [TILT._replace(steps=TILT.steps // 2), FINISH]
-    for turn in turns if spare > 0 else ():
+    more = 1 / 3 if rows > LONG else np.sqrt(min(len(every), TILT.figures * rows) / MANY).clip(1, 2)
+    for turn in (TILT._replace(steps=round(more * TILT.steps)), LANDING) if spare > 0 else ():
         own = (ranks < turn.figures * rows) & (every > turn.least)
         parts = zip(aims, np.split(own, ends[:-1]), strict=True)
         worthiest = [aim.only(figures) for aim, figures in parts if figures.any()]
