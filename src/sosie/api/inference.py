@@ -1,4 +1,5 @@
-"""`sosie.unbiased_hmc` and `sosie.mixture_test`: the survey's two methods, for any model."""
+"""Two Bayesian methods of the surveys, offered for the user's own models: `sosie.unbiased_hmc`
+samples a posterior without bias, and `sosie.mixture_test` compares two models."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,7 @@
 """Find the identifying columns that no single block shows.
 
-A sentence that 18 rows share may miss the first block, and a manager's own row is seldom in the
-block of their staff.
+A rare remark that holds a name may be absent from the first block. And a column of managers' keys
+matches few keys within one block, since a manager's own row is seldom in that of their staff.
 """
 
 from collections.abc import Sequence

@@ -61,7 +61,7 @@ def _producible(design: Design, report: object) -> bool:
 
 
 def rule(question: Question) -> dict[str, Any]:
-    """A design as JSON, which the page draws from and the answers file pins.
+    """A design as JSON. The page draws from it, and the answers file stores it to detect a change.
 
     Weights are texts, since JavaScript's numbers lose digits.
     """

@@ -130,7 +130,7 @@ def inner_range(ordered: Floats, tail: int = FLOORS.show) -> tuple[float, float]
 
 
 def spaced(grid: Floats, counted: Floats, everybody: Floats) -> list[float]:
-    """The points of the grid with ten more of the `counted` below, and ten of `everybody` beyond.
+    """The edges that leave ten of the `counted` in each bin, and ten of `everybody` above.
 
     Both are sorted.
     """

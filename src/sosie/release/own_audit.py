@@ -1,4 +1,4 @@
-"""Audit sosie's own synthesis: find the k that the attacks ask for, and gather the verdicts."""
+"""Audit sosie's own synthesis: raise k until the attacks pass it, and gather the verdicts."""
 
 import math
 from dataclasses import replace

@@ -35,7 +35,7 @@ class NoisySource(Source):
 
 
 def load_privately(job: Job, budget: Budget, progress: Progress) -> NoisySource:
-    """Spend the budget. Nothing that is done with the result can weaken the guarantee."""
+    """Fit a model to noisy counts, which uses up epsilon. No use of it weakens the guarantee."""
     choices, seed = job.choices, job.seed
     model = learn(job.table, job.read or ReadOptions(), choices, budget, seed, progress)
     header = model.header

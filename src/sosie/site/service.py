@@ -1,4 +1,6 @@
-"""Create a site's folder, or open one as a `Site`, which holds its access, tables and requests."""
+"""Create or open a site: a folder in which real tables stay with their custodian, the steward,
+while vetted researchers request analyses of them. A `Site` holds its access, tables and
+requests."""
 
 import os
 import shutil

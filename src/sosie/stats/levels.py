@@ -106,7 +106,7 @@ def is_among(keys: Keys, others: Keys) -> Bools:
 
 
 def coarse_codes(real: Table, j: int, values: Floats) -> Ints:
-    """Code `values` by real column j's levels or, if it is measured, its deciles; 0 is missing."""
+    """Code `values` by real column j's levels or, if it is continuous, deciles; 0 is missing."""
     known = real.values[j][~np.isnan(real.values[j])]
     if real.columns[j].is_label:
         codes = np.nan_to_num(values).astype(np.int64)

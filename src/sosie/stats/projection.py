@@ -1,4 +1,8 @@
-"""Factor analysis of mixed data: a few coordinates that sum up a row of numbers and labels."""
+"""Factor analysis of mixed data: a few coordinates that sum up a row of numbers and labels.
+
+The avatar methods find a person's neighbours in them, and the audit measures closeness and draws
+its map of both tables there.
+"""
 
 from dataclasses import dataclass
 

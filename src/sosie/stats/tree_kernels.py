@@ -301,7 +301,9 @@ def grow(
                     _sort_by(bins, keys)
                 gain, at, on_left = _best_cut(bins, sums, lanes, size, min_leaf, min_leaf)
                 # What the best cut of this feature would gain on pure noise. Without this
-                # handicap, features with many values win by chance and the tree learns people.
+                # handicap, features with many values win by chance, and the tree memorises people.
+                # The best split of labels takes 2/π = 0.64 of the noise between them, and the best
+                # of m ordered cuts grows about as log m.
                 luck = 1 + (0.64 * (used - 2) if is_nominal else 0.8 * np.log(used - 1.0))
                 if len(person) and at > 0 and gain - luck * variance > best:
                     left, right = _least_rows(rows, slots, f, person, bins, sums, min_leaf, by_bin)

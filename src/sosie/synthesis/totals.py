@@ -44,7 +44,8 @@ def count_levels(table: Table, weights: Ints | None = None) -> list[Ints]:
 
 
 def sum_keys(table: Table, rng: np.random.Generator) -> list[Ints]:
-    """The same with a random key for each row, from which the labels get their floors."""
+    """For each label, the sum of a random number over its rows. That sets how many holders the
+    label needs to show, so that labels with the same holders show or hide together."""
     return count_levels(table, draw_keys(table.rows, rng))
 
 

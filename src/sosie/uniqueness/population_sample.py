@@ -1,4 +1,7 @@
-"""A sample of a population, with the model of uniqueness that is to be fitted to it."""
+"""Score each person of a sample by their chance of being unique in its population.
+
+The scores are exact if the table is the whole population, and else come from a fitted model.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,5 @@
-"""With controls: look for members among the most suspect few people, or for controls instead.
+"""Test whether an attack's few highest scores go too often to members, the people whom the release
+was made from, or to controls, who were kept out of it. An average over everybody would miss them.
 
 The first shows people whom a release exposes, and the second people whom it avoids. A release may
 do either in some columns only, which the others would hide from a distance over all of them. Such

@@ -1,6 +1,7 @@
-"""Cut each column into the cells whose shares are calibrated, and rake weights to such shares.
+"""Bin each column, so that a release can be given the real table's share of people in each bin.
 
-A cell is a value that enough people have, or a band of rarer values.
+As in a frequency table, a bin is called a cell: a value that enough people have, or a band of rarer
+values. Raking weighs the people of a pool so that they have those shares.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ BANDS = 12
 COMMON = 40
 """With 15 instead, the classifier's attack gains up to .01 on tables of a few thousand people."""
 SWEEPS = 3
-"""Raking need only come near, since the choice that follows meets the shares."""
+"""Raking need only come near, since the people who are then chosen meet the shares."""
 MOST_RAKED = 5.0
 """One sweep of raking changes a weight by at most this factor for each column, or a few people
 would carry a cell that the pool hardly has."""

@@ -24,8 +24,9 @@ USUAL = 0.02
 def forbidden_rows(real: Table, guarded: Table, drawn: Floats, rng: np.random.Generator) -> Keys:
     """The keys of the real rows that must not be released, given a first draw of the release.
 
-    A drawn row that is nobody's stands for a person who was not used, and how often such rows
-    have a twin in the draw is the rate of chance.
+    `guarded` is the real table with its rare values pooled. A drawn row that matches no real one
+    stands for a person who was not used, and how often such rows have a twin, an equal row in the
+    draw, is the rate of chance.
     """
     own_keys, keys, made = row_keys(real.values), row_keys(guarded.values), row_keys(drawn)
     sharing = holders(keys)

@@ -50,7 +50,7 @@ def row_statistics(study: Study) -> Iterator[Statistic]:
 
 
 def _number_of_rows(i: int, people: People) -> Products:
-    """It is copied, since the checks throw long histories away more often than short ones."""
+    """Its real mean is met in full, since the checks throw more long histories away than short."""
     assert isinstance(people.table, Profiles)
     study = people.table.study
     return Products(np.bincount(study.above(i), None, study.people)[None].astype(np.float32))
