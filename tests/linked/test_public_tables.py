@@ -9,6 +9,8 @@ from hospital import dates
 from polars import col as c
 
 import sosie
+from sosie.table import ReadOptions
+from sosie.table.files.read import stored_texts
 
 PEOPLE, VISITS = 120, 400
 KEYS = {
@@ -305,6 +307,26 @@ def test_what_a_public_file_holds_beside_its_table_is_not_passed_through(tmp_pat
         sosie.synthesize(tables, schema=PUBLIC, audit=False).save(out := tmp_path / "out")
     assert pd.read_parquet(out / "other.parquet").equals(drugs)
     assert b"AB-0001" not in ZipFile(out / "other.XLSX").read("xl/sharedStrings.xml")
+
+
+@pytest.mark.parametrize("suffix", [".parquet", ".xlsx", ".csv", None])
+def test_a_public_table_keeps_its_spellings_and_its_stray_words(tmp_path, suffix):
+    doses, forms = [*map(str, range(5, 295, 5)), "varies", "<5"], ["A", "a", "b"] * 20
+    given = drugs = pl.DataFrame({"dose": doses, "form": forms, "price": np.arange(60) + 0.5})
+    if suffix:
+        write = {
+            ".parquet": drugs.write_parquet,
+            ".xlsx": drugs.write_excel,
+            ".csv": drugs.write_csv,
+        }
+        write[suffix](given := tmp_path / f"other{suffix}")
+    tables = study(KEYS["text"], drug=["a", "b"]) | {"other": given}
+    release = sosie.synthesize(tables, schema=PUBLIC, audit=False)
+    assert release.table["other"].equals(drugs)
+    release.save(tmp_path / "out")
+    (saved,) = (tmp_path / "out").glob("other.*")
+    texts = stored_texts(saved, ReadOptions())
+    assert (texts["dose"].to_list(), texts["form"].to_list()) == (doses, forms)
 
 
 @pytest.mark.parametrize("step", [7, 10])

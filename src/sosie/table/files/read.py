@@ -55,6 +55,16 @@ def read_input(source: object, options: ReadOptions) -> Input:
     return read_texts(*split_text(table, options), options)
 
 
+def stored_texts(source: object, options: ReadOptions) -> dict[str, pl.Series]:
+    """By name, the columns that a table stores as text, with their cells as they are written."""
+    table = open_table(source, options)
+    if isinstance(table, TypedTable):
+        return {v.name: v.series for v in table.variables if v.series.dtype == pl.String}
+    sheet = table.table(options) if isinstance(table, Worksheet) else split_text(table, options)[0]
+    texts = (restore(column).replace("", None) for column in sheet.columns)
+    return dict(zip(sheet.names, texts, strict=True))
+
+
 def split_text(content: bytes, options: ReadOptions) -> tuple[TextTable, str]:
     """The table in a CSV file, with its cells as they are written, and its separator."""
     with open_text(io.BytesIO(content), options.encoding) as file:

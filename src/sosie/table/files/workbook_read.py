@@ -25,7 +25,7 @@ from sosie.table.columns.numbers import find_figures, read_numbers
 from sosie.table.columns.options import EVERY_SHEET, DecimalMark, ReadOptions
 from sosie.table.columns.precision import EXACT
 from sosie.table.files.delimited import TextRecords, escape, is_filled, restore
-from sosie.table.files.layout import find_table
+from sosie.table.files.layout import TextTable, find_table
 from sosie.table.files.sheet_outline import Outline, inspect_ods, inspect_xlsb
 from sosie.table.files.xlsx_markup import inspect_xlsx
 
@@ -62,6 +62,14 @@ class Worksheet:
         widths = np.full(height, width)
         return TextRecords(escape(cells), order * width, widths, filled, order + self.first_line)
 
+    def table(self, options: ReadOptions) -> TextTable:
+        """The header and the rows, without titles and footnotes."""
+        records = self.records()
+        # As in CSV, a lone empty text marks a row of missing values, which is no empty row.
+        marked = [row[0] == "" and row.count("") == 1 for row in self.rows]
+        records = replace(records, filled=np.maximum(records.filled, marked))
+        return find_table(records, lenient=options.lenient)
+
 
 def spell(cell: object, mark: str) -> str:
     """One Python value as text."""
@@ -82,11 +90,7 @@ def read_worksheet(grid: Worksheet, options: ReadOptions) -> tuple[list[Reading]
     """Every column of the sheet, and notes for the user."""
     if grid.lost_rows:
         raise InputError(_UNREAD)
-    records = grid.records()
-    # As in CSV, a lone empty text marks a row of missing values, which is no empty row.
-    marked = [row[0] == "" and row.count("") == 1 for row in grid.rows]
-    records = replace(records, filled=np.maximum(records.filled, marked))
-    sheet = find_table(records, lenient=options.lenient)
+    sheet = grid.table(options)
     # A formula among the titles or the totals does no harm.
     end = sheet.skipped.footers_below or np.inf
     if lines := sorted(n for n in grid.uncomputed if sheet.skipped.titles_above <= n <= end):

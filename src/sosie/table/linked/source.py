@@ -146,6 +146,11 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
         raise InputError(f"The schema names table {name!r}, which was not given. {advice}")
     is_public = {name for name, choice in choices.tables.items() if choice.public}
     as_it_is = Choices(tables={n: replace(own, columns={}) for n, own in choices.tables.items()})
+    # They are read again when they are written, so each must know its sheet.
+    given = {
+        name: replace(own, options=own.options_under(as_it_is)) if name in is_public else own
+        for name, own in given.items()
+    }
     public = {name: given[name].read(as_it_is) for name in given if name in is_public}
     read: dict[str, Input] = {}
     for name in (name for name in given if name not in public):
