@@ -61,6 +61,15 @@ def test_a_formula_may_be_long_and_keeps_the_order_of_its_operations():
     assert not rule.broken(table.values).any()
 
 
+def test_a_difference_of_numbers_in_single_precision_may_be_declared():
+    rng = np.random.default_rng(0)
+    before, change = rng.normal(80, 15, 500), rng.normal(0, 1, 500)
+    frame = pl.DataFrame({"before": before, "after": before + change, "change": change})
+    table = load(frame.cast(pl.Float32)).table
+    (rule,) = find_rules(table, ("change = after - before",))
+    assert not rule.exceptions(table).any()
+
+
 def test_odd_names_are_quoted():
     frame = ruled(CASES["bmi"], 300, 0).rename(
         {"y": "a `b`", "weight": "poids (kg)", "height": "if"}

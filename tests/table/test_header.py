@@ -107,3 +107,8 @@ def test_a_list_of_names_may_have_a_header(header):
 def test_names_that_are_spelt_like_their_few_labels_are_a_header():
     assert load(saved("town town", "Home,Work")).table.names == ("Home", "Work")
     assert load(saved("town", "Home")).table.names == ("Home",)
+
+
+def test_one_slip_of_letter_case_does_not_make_the_header_a_person():
+    rows = ["yes,no,yes", "no,no,yes", "no,yes,no"] * 60 + ["Yes,no,no"]
+    assert load("\n".join(["Smoker,alcohol,exercise", *rows]).encode()).table.rows == len(rows)

@@ -343,15 +343,8 @@ def test_a_table_expanded_from_counts_is_not_taken_for_visits():
     )
 
 
-@pytest.mark.parametrize("place", [0, 3])
-def test_an_income_that_tells_people_apart_is_no_key(place):
-    def is_kept(seed):
-        table = visits(100, 4, seed)
-        order = table.drop("who", "income").columns
-        order.insert(place, "x")
-        income = np.random.default_rng(seed).lognormal(10.4, 0.3, 100).round()[table["who"]]
-        source = read(table.with_columns(x=income).select(order))
-        assert same_people(source.first, table["who"]) > 0.95
-        return "x" in source.table.names
-
-    assert np.mean([is_kept(seed) for seed in range(20)]) > 0.7
+def test_a_key_that_thins_out_at_both_ends_is_left_out():
+    table = visits(300, 4, 0)
+    keys = np.random.default_rng(0).normal(500_000, 60_000, 300).round()[table["who"]]
+    source = read(table.select(pl.Series("x", keys), pl.exclude("who")))
+    assert "x" not in source.table.names

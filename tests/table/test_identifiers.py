@@ -151,7 +151,7 @@ def test_names_that_many_people_share_are_left_out_under_a_heading_for_somebody(
 
 @pytest.mark.parametrize(
     ("name", "is_time"),
-    [("candidate", False), ("overtime", False), ("eventtime", True), ("updated", True)],
+    [("candidate", False), ("overtime", False), ("eventtimeutc", True), ("updated", True)],
 )
 def test_long_numbers_stay_only_under_a_heading_that_names_a_time(name, is_time):
     assert left_out(name, draw(16 * 10**8, 17 * 10**8)) == ([] if is_time else [name])

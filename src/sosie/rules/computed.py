@@ -82,7 +82,11 @@ class Computed(Derivation):
             return np.zeros(table.rows)
         parents = {j: table.values[j] for j in self.columns[1:]}
         exact = self.expression(parents)
-        shifted = ({**parents, j: parents[j] + table.columns[j].step / 2} for j in parents)
+        # Many files hold numbers of seven significant digits, whatever their decimals.
+        shifted = (
+            {**parents, j: v + np.maximum(c.step / 2, 6e-7 * np.abs(v) * (c.decimals >= LONG))}
+            for c, (j, v) in zip(columns, parents.items(), strict=True)
+        )
         moves = [np.abs(self.expression(each) - exact) for each in shifted]
         return 1.05 * self.unit * np.sum(moves, axis=0)
 

@@ -143,7 +143,7 @@ _NO_TIME = (
     r"(?<!full )(?<!part )\b(?!((over|full|part|mari|vic|es|ul|legi)time|visitor|visiteur"
     r"|(\w+[dlmu]i|man|se|accommo)dated?|(teil|voll)zeit|(deel|vol|al)tijd)s?\b)"
 )
-_TIME = r"time|date|\w*(time|date)(s|d|stamp)?\b"
+_TIME = r"time|date|\w*(time|date)(s|d|stamp)?(utc|gmt|local|ms)?\b"
 MOMENT = re.compile(rf"{_NO_TIME}({_TIME})|epoch|\b(at|ts)$")
 WAVE = re.compile(
     r"\b(t|yr|years?|months?|weeks?|days?|waves?|rounds?|periods?|periodes?|periodo|occasion|trial"

@@ -91,7 +91,9 @@ def _is_like_the_rows(
     if len(columns[0]) < LEAST_COUNT or _numbering(header.to_list()).any():
         return False
     own = _spelling(header)
-    unlike = [own[j] for j in named if own[j] not in _spelling(columns[j])]
+    # A name may be spelt in a rare way. Among a few labels, a rare spelling is only a slip.
+    usual = [c if 2 * c.n_unique() > len(c) else c.head(SAMPLE_ROWS) for c in columns]
+    unlike = [own[j] for j in named if own[j] not in _spelling(usual[j])]
     # Anybody's cell may be an abbreviation, such as HIV.
     if set(unlike) - {"AA"} or (unlike and set(own) == {"AA"}):
         return False

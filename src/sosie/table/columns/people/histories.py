@@ -13,7 +13,6 @@ import numpy as np
 import polars as pl
 
 from sosie.arrays import Floats, Ints
-from sosie.table.columns.codes import scatter
 from sosie.table.columns.identifiers.fillers import without_fillers
 from sosie.table.columns.people.different_people import are_plainly_different
 from sosie.table.columns.people.groupings import (
@@ -86,10 +85,10 @@ def _histories(groups: Grouping) -> Histories:
     """The people of the whole table, of which the groups may be a sample."""
     traits, anchor = groups.traits, groups.traits.readings[groups.by[0]]
     every = {*groups.by, *np.flatnonzero(groups.steady).tolist()}
-    key = anchor.column.name if groups.has_key and not _is_amount(traits, groups.by[0]) else None
+    key = anchor.column.name if groups.has_key else None
     if groups.in_order is not None:
         first = first_rows([groups.in_order], len(anchor.values))
-    elif groups.has_key:
+    elif key:
         first = first_rows([without_fillers(anchor.column, anchor.values)], len(anchor.values))
     else:
         first = _by_profile(groups, sorted(every))
@@ -97,13 +96,6 @@ def _histories(groups: Grouping) -> Histories:
     own = {j for j in every if not traits.is_named(j, *GROUP_HEADINGS)} or every
     finest = sorted(own, key=lambda j: traits.strangers.equal[j])
     return Histories(first, key, tuple(traits.readings[j].column.name for j in finest))
-
-
-def _is_amount(traits: Traits, j: int) -> bool:
-    """Incomes may tell people apart as a key does, but are sparse and thin out at both ends."""
-    values = traits.readings[j].values
-    # A key that stayed in the table would be the worse error, so the odds must be ten to one.
-    return bool(traits.sparsity[j] > 0 and scatter(np.unique(values[values >= 1])) < -np.log(10))
 
 
 def _by_profile(groups: Grouping, columns: list[int]) -> Ints:
