@@ -106,9 +106,6 @@ def find_separator(text: str, within_cells: str = "") -> str:
 
     It is none of the marks that may stand `within_cells`.
     """
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
     if declared := DECLARATION.match(text.removeprefix("\ufeff")):
         return declared[1]
     sample = "\n".join(text[:MAX_CELL_BYTES].replace("\0", "").split("\n")[:SAMPLE_ROWS])
@@ -116,6 +113,11 @@ def find_separator(text: str, within_cells: str = "") -> str:
     marks = [
         mark for mark in reversed(SEPARATORS) if mark in f"{sample}," and mark not in within_cells
     ]
+    if len(marks) == 1:  # Loading CleverCSV takes longer than reading most files.
+        return marks[0]
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
     dialects = [SimpleDialect(mark, '"', "") for mark in marks]
     scores = ConsistencyDetector(skip=False).compute_consistency_scores(sample, dialects)
     # CleverCSV alone prefers the marks within a column of long lists, which the header lacks. So a
