@@ -33,6 +33,8 @@ _LOCAL_SETTINGS: dict[str, Any] = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     # Linux would round arrays up to pages of 2 MB, and fill the holes between them.
     "distributed.nanny.pre-spawn-environ.NUMPY_MADVISE_HUGEPAGE": "0",
+    # Nobody sees this profile, which grows by about half a megabyte for each block.
+    "distributed.worker.profile.enabled": False,
     # These pages show logs and errors to every user of the machine, without the run's key.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
