@@ -32,9 +32,9 @@ class Round(NamedTuple):
 TILT = Round(32, 1.5, 0, 0.15)
 """About as many people as there are figures end up on the step, where chance takes or leaves them.
 More figures would therefore only be missed by more."""
-LANDING = Round(16, 0.15, 2.5, 0.04)
-"""Then those people are settled for the few figures that were asked for, which alone weigh so much,
-as in the cube method of balanced sampling (Deville and Tillé 2004)."""
+LANDING = Round(16, 0.15, 2, 0.04)
+"""Then those people are settled for the few figures that were asked for and a survey's totals,
+which alone weigh so much, as in the cube method of balanced sampling (Deville and Tillé 2004)."""
 MANY = 2_000
 """Beyond so many figures, the steps grow with the root of their number."""
 LONG = 24_000
