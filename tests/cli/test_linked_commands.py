@@ -142,7 +142,7 @@ def test_real_studies_score_within_their_limits(run, outside_tool, monkeypatch, 
     with threadpool_limits(1):
         runs = [
             scorer.score(known[study], synthesize, seed)
-            for seed in range(1 if study == "nafld" else 3)
+            for seed in range(1 if study == "nafld" else 8)
         ]
     # In the two small studies the AUCs vary by .015, so one seed would often miss a limit.
     figures = {name: np.mean([run[name] for run in runs]) for name in runs[0]}
