@@ -322,6 +322,8 @@ def test_a_public_table_keeps_its_spellings_and_its_stray_words(tmp_path, suffix
         write[suffix](given := tmp_path / f"other{suffix}")
     tables = study(KEYS["text"], drug=["a", "b"]) | {"other": given}
     release = sosie.synthesize(tables, schema=PUBLIC, audit=False)
+    if suffix in (".parquet", ".xlsx"):
+        given.unlink()  # What was checked is handed on, whatever becomes of the file.
     assert release.table["other"].equals(drugs)
     release.save(tmp_path / "out")
     (saved,) = (tmp_path / "out").glob("other.*")

@@ -13,13 +13,17 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.phrases import listed
 from sosie.table.columns import headings
+from sosie.table.columns.cells import MISSING_WORDS
 from sosie.table.columns.choices import Choice, Choices, Role
-from sosie.table.columns.form import Reading
+from sosie.table.columns.form import ColumnForm, Reading
 from sosie.table.columns.identifiers import signs
 from sosie.table.columns.identifiers.names import are_personal_names
 from sosie.table.columns.people.traits import find_traits
 from sosie.table.columns.schema import Kind
 from sosie.table.columns.thresholds import NEARLY_ALL
+from sosie.table.columns.typed import read_typed
+from sosie.table.files.read import Input, stored_texts
+from sosie.table.linked.inputs import Given
 from sosie.table.linked.key_values import Spellings, are_keys, drawn_from, mention_keys
 from sosie.table.linked.keys import KeyColumns, is_bare, overlaps
 from sosie.table.linked.links import Link, Tables, candidate_links
@@ -202,3 +206,17 @@ def _identifying(member: Member, keys: KeyColumns) -> list[str]:
     """The columns of which a value stands for one person, or for one of their rows."""
     of_rows = (name for name in member.source.identifiers if keys.could_be_key(name))
     return list(dict.fromkeys([*member.keys, *member.source.persons, *of_rows]))
+
+
+def as_stored(read: Input, given: Given, choices: Choices) -> Input:
+    """Reading merges spellings, and drops a few words among numbers. A public table keeps both."""
+    texts, readings = stored_texts(given.table, given.options_under(choices)), list(read.readings)
+    for j, reading in enumerate(read.readings):
+        if (text := texts.get(name := reading.column.name)) is None:
+            continue
+        lost = text.filter(np.isnan(reading.values)).str.strip_chars().str.to_lowercase()
+        if reading.form.dtype == pl.String or not lost.is_in(MISSING_WORDS).all():
+            own = read_typed(name, text.cast(pl.Categorical), given.options)
+            form = ColumnForm(pl.String(), labelling=reading.form.labelling)
+            readings[j] = replace(own, form=form)
+    return replace(read, readings=readings)

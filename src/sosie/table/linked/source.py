@@ -31,7 +31,7 @@ from sosie.table.linked.members import Member, find_places, skeleton
 from sosie.table.linked.person_keys import other_names_of_key, person_in_each, refuse_row_numbers
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
 from sosie.table.linked.protected_unit import household_around, refuse_split_people, refuse_things
-from sosie.table.linked.public import codes_of_public, refuse_people, refuse_references
+from sosie.table.linked.public import as_stored, codes_of_public, refuse_people, refuse_references
 from sosie.table.linked.sequences import with_sequences
 from sosie.table.linked.study import Place, Study, one_row_per_person
 from sosie.table.linked.timing import check_declared, with_timing
@@ -146,11 +146,6 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
         raise InputError(f"The schema names table {name!r}, which was not given. {advice}")
     is_public = {name for name, choice in choices.tables.items() if choice.public}
     as_it_is = Choices(tables={n: replace(own, columns={}) for n, own in choices.tables.items()})
-    # They are read again when they are written, so each must know its sheet.
-    given = {
-        name: replace(own, options=own.options_under(as_it_is)) if name in is_public else own
-        for name, own in given.items()
-    }
     public = {name: given[name].read(as_it_is) for name in given if name in is_public}
     read: dict[str, Input] = {}
     for name in (name for name in given if name not in public):
@@ -185,6 +180,7 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
         refuse_split_people(member, read[member.name], keys[member.name].said, members, study)
     for own in lists.values():
         refuse_references(own, members, keys)
+    public = {name: as_stored(own, given[name], as_it_is) for name, own in public.items()}
     found = _as_source(members, study, choices, public, given)
     refuse_things(found.members, found.table.study, choices)
     return found

@@ -1,7 +1,6 @@
 """Hand synthetic people back as the tables that the user gave."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,9 @@ import polars as pl
 
 from sosie.arrays import Ints
 from sosie.outputs import Output
-from sosie.table.columns.cells import MISSING_WORDS
-from sosie.table.columns.form import ColumnForm, Form
+from sosie.table.columns.form import Form
 from sosie.table.columns.schema import Table
-from sosie.table.columns.typed import read_typed
-from sosie.table.files.read import Input, split_text, stored_texts
+from sosie.table.files.read import Input, split_text
 from sosie.table.files.write import SYNTHETIC, encode, to_frame
 from sosie.table.linked.inputs import Given
 from sosie.table.linked.keys import as_table
@@ -31,9 +28,7 @@ def as_frames(made: Table, source: Source, syntheses: Syntheses | None = None) -
     if not isinstance(source, LinkedSource):
         return to_frame(*_flat(made, source, syntheses))
     frames = {member.name: to_frame(*_linked(made, member, syntheses)) for member in source.members}
-    frames |= {
-        name: to_frame(*_as_given(source.given[name], each)) for name, each in source.public.items()
-    }
+    frames |= {name: to_frame(*_as_given(each)) for name, each in source.public.items()}
     return {name: frames[name] for name in source.given} or frames.popitem()[1]
 
 
@@ -99,18 +94,8 @@ def _passed_through(given: Given, read: Input, path: Path) -> Path | bytes:
             table, separator = split_text(file.read_bytes(), given.options)
             cells = pl.DataFrame(dict(zip(table.names, table.columns, strict=True)))
             return cells.select(pl.all().replace("", None)).write_csv(separator=separator).encode()
-    return encode(*_as_given(given, read), path)
+    return encode(*_as_given(read), path)
 
 
-def _as_given(given: Given, read: Input) -> tuple[Table, Form]:
-    """Reading merges spellings, and drops a few words among numbers. A public table keeps both."""
-    texts, readings = stored_texts(given.table, given.options), list(read.readings)
-    for j, reading in enumerate(read.readings):
-        if (text := texts.get(name := reading.column.name)) is None:
-            continue
-        lost = text.filter(np.isnan(reading.values)).str.strip_chars().str.to_lowercase()
-        if reading.form.dtype == pl.String or not lost.is_in(MISSING_WORDS).all():
-            own = read_typed(name, text.cast(pl.Categorical), given.options)
-            form = ColumnForm(pl.String(), labelling=reading.form.labelling)
-            readings[j] = replace(own, form=form)
-    return as_table(readings, read.separator, read.origin)
+def _as_given(given: Input) -> tuple[Table, Form]:
+    return as_table(given.readings, given.separator, given.origin)
