@@ -3,7 +3,6 @@
 import json
 import math
 from dataclasses import dataclass, replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +29,9 @@ def rerun(site: Site, path: Path) -> Rerun:
     """Raises `WithheldError` if the result differs. The log records either outcome."""
     content = certificates.read_fetched(path)
     certificate = certificates.read_certificate(content, site.folder.key.public_key())
-    result = signing.readable(_recomputed(site, certificate))
-    exact = signing.digest(result) == certificate["result_sha256"]
-    with site.folder.reading() as database:
-        stored = released(database, certificate["id"]).values()
-    same = exact or any(
-        signing.digest(each.result) == certificate["result_sha256"]
-        and json.loads(result, parse_float=_Rounded) == json.loads(each.result)
-        for each in stored
-    )
+    result = _recomputed(site, certificate)
+    exact = signing.digest(signing.readable(result)) == certificate["result_sha256"]
+    same = exact or _is_within_rounding(result, _released(site, certificate))
     site.folder.record("rerun", id=certificate["id"], reproduced=same)
     if not same:
         software = ", ".join(map(" ".join, certificate["software"].items()))
@@ -72,13 +65,27 @@ def _recomputed(site: Site, certificate: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-class _Rounded(float):
-    """Equal to a number but for its sixth digit, which another processor may round the other way.
+def _released(site: Site, certificate: dict[str, Any]) -> Any:
+    """The certified result, or None if the site no longer has it unchanged."""
+    with site.folder.reading() as database:
+        files = released(database, certificate["id"]).get(certificate["id"])
+    if files and signing.digest(files.result) == certificate["result_sha256"]:
+        return json.loads(files.result)
+    return None
 
-    >>> [_Rounded(41.2371)] == [41.2372], [_Rounded(41.237)] == [41.238]
+
+def _is_within_rounding(one: Any, other: Any) -> bool:
+    """Equal but for a sixth digit, which another processor may round the other way.
+
+    >>> _is_within_rounding([41.2371], [41.2372]), _is_within_rounding([41.237], [41.238])
     (True, False)
     """
-
-    def __eq__(self, other: object) -> bool:
-        share = 10.0 ** (1 - earlier.DIGITS)
-        return isinstance(other, Real) and math.isclose(self, other, rel_tol=share, abs_tol=1e-12)
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(
+            _is_within_rounding(one[key], other[key]) for key in one
+        )
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_is_within_rounding, one, other))
+    if isinstance(one, float) and isinstance(other, float):
+        return math.isclose(one, other, rel_tol=10.0 ** (1 - earlier.DIGITS), abs_tol=1e-12)
+    return bool(one == other)

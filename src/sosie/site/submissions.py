@@ -163,9 +163,12 @@ def find(database: sqlite3.Connection, name: str) -> Submission:
 
 def released(database: sqlite3.Connection, name: str | None = None) -> dict[str, Certified]:
     """By ID, the files of every approved request, or of the one with this `name`."""
-    rows = database.execute(
+    query = (
         "SELECT id, CAST(result AS BLOB), CAST(certificate AS BLOB) FROM requests "
-        "WHERE status = 'approved' AND id = coalesce(?, id)",
-        (name,),
+        "WHERE status = 'approved'"
     )
+    if name is None:
+        rows = database.execute(query)
+    else:
+        rows = database.execute(f"{query} AND id = ?", (name,))
     return {key: Certified(result or b"", signed or b"") for key, result, signed in rows}
