@@ -218,6 +218,19 @@ def test_calm_people_stay_calm():
     assert (spreads > 2.5).mean() > 0.3
 
 
+def test_people_differ_in_how_much_they_change_as_real_ones_do():
+    def calmest(table):
+        changes = table.group_by("person_id").agg(c("value").diff().abs().mean())
+        return changes["value"].quantile(0.2)
+
+    rng, who = np.random.default_rng(0), np.arange(1000).repeat(6)
+    steps = rng.normal(size=(1000, 6)) * rng.lognormal(0, 1, (1000, 1))
+    value = (rng.normal(100, 20, (1000, 1)) + steps.cumsum(axis=1)).ravel().round(2)
+    real = pl.DataFrame({"person_id": who, "year": np.tile(np.arange(6), 1000), "value": value})
+    # The generator alone gives 1.6.
+    assert 0.8 < calmest(made(real).table) / calmest(real) < 1.4
+
+
 def followed_up(seed, count=1500):
     rng, years = np.random.default_rng(seed), np.arange(10)
     marker = rng.normal(size=(count, 1)) + rng.normal(0.1, 0.4, (count, 10)).cumsum(axis=1)

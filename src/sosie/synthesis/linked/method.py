@@ -67,7 +67,7 @@ class Linked(Trees):
 
     def statistics(self, real: Table) -> Iterator[Statistic]:
         assert isinstance(real, Profiles)
-        yield from (*row_statistics(real.study), *hazard(real.study, self.k))
+        yield from (*row_statistics(real.study, real.measures), *hazard(real.study, self.k))
 
 
 class LinkedAvatar(Linked, Avatar):

@@ -1,19 +1,20 @@
 """The statistics of histories, beyond those of each person's summaries: what their rows hold."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
 import numpy as np
 from scipy.sparse import csc_array
 
-from sosie.arrays import Ints
+from sosie.arrays import Floats, Ints
 from sosie.disclosure.floors import FLOORS
 from sosie.synthesis.calibration.cells import Cut, cut_column
 from sosie.synthesis.calibration.measuring import People, Products, Statistic
 from sosie.synthesis.calibration.statistics import ASKED
 from sosie.synthesis.calibration.terms import MAIN, SECOND
-from sosie.table.linked.profiles import Profiles
+from sosie.table.linked.profiles import Measure, Profiles
 from sosie.table.linked.study import Place, Study
 
 BANDS, LEAST_BANDS = 10, 3
@@ -27,10 +28,10 @@ RowCells = tuple[Ints, int]
 """Each row's cell, and how many cells there are."""
 
 
-def row_statistics(study: Study) -> Iterator[Statistic]:
+def row_statistics(study: Study, measures: Sequence[Measure]) -> Iterator[Statistic]:
     """For each level of rows: the share of a person's rows in each band of a column, in each pair
-    of bands, and in each move from one band to the next; which
-    bands they ever visit, and how many."""
+    of bands, and in each move from one band to the next; which bands they ever visit, and how many;
+    and how much each of the fine `measures` changes from row to row."""
     for i, level in enumerate(study.levels):
         if not (i and level.table.values.size):
             continue
@@ -47,6 +48,27 @@ def row_statistics(study: Study) -> Iterator[Statistic]:
         yield _statistic(partial(_in_pairs, i, coarse, pairs), study, SECOND)
         yield _statistic(partial(_visited, i, fine), study, SECOND)
         yield _statistic(partial(_variety, i, fine), study, SECOND)
+        if own := [m for m in measures if m.place.level == i and not m.is_coarse]:
+            yield _changes(own, study, int(bands))
+
+
+def _changes(measures: Sequence[Measure], study: Study, bands: int) -> Statistic:
+    """The share of people in each band of their mean change, from the calm to the restless.
+
+    A generator makes people too alike in this, in every column, so the gaps are one family.
+    """
+
+    def cut(changes: Floats) -> Cut:
+        size = max(np.count_nonzero(~np.isnan(changes)) / bands, FLOORS.keep)
+        return cut_column(changes, size, size)
+
+    def in_bands(study: Study) -> csc_array:
+        kinds = [(own(measure.mean_change(study)), len(own.is_value)) for measure, own in cuts]
+        return _shares(kinds, np.arange(study.people), study.people)
+
+    cuts = [(measure, cut(measure.mean_change(study))) for measure in measures]
+    statistic = _statistic(in_bands, study, MAIN)
+    return replace(statistic, family=np.zeros(np.shape(statistic.used), np.int64))
 
 
 def _number_of_rows(i: int, people: People) -> Products:

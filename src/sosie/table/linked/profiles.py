@@ -84,6 +84,15 @@ class Measure:
             found[held] = values[(np.cumsum(counts) - back)[held]]
         return found
 
+    def mean_change(self, study: Study) -> Floats:
+        """For each person, how far a value lies from the last known one, on average."""
+        level, values = self.place.level, self.values(study)
+        known = np.flatnonzero(~np.isnan(values))
+        is_later = np.diff(study.levels[level].owner[known]) == 0
+        person, changes = study.above(level)[known[1:]], np.abs(np.diff(values[known]))
+        sums, counts = (np.bincount(person, is_later * own, study.people) for own in (changes, 1))
+        return sums / np.where(counts > 0, counts, np.nan)
+
     def describe(self, study: Study, summary: Summary) -> Column:
         level, own = study.levels[self.place.level], study.column(self.place)
         plain = own.name.removeprefix(f"{level.name}: ")
