@@ -12,7 +12,8 @@ import sosie
 from sosie.stats.trial import log_rank_scores
 from sosie.synthesis.calibration.budget import Gaps, shares_to_close
 from sosie.synthesis.calibration.cells import cut_column
-from sosie.synthesis.calibration.choosing import Aim, best, score
+from sosie.synthesis.calibration.choosing import Aim, tilt
+from sosie.synthesis.calibration.landing import Choice
 from sosie.synthesis.calibration.measuring import Products
 
 
@@ -23,7 +24,11 @@ def aim_at(values, targets):
 
 
 def choose(aims, weights, groups, quotas, rng):
-    return best(score(aims, weights, groups, quotas, rng), groups, quotas)
+    return unlanded(tilt(aims, weights, groups, quotas, rng), groups, quotas).chosen
+
+
+def unlanded(scores, groups, quotas, asked=()):
+    return Choice(scores, groups, quotas, csc_array((0, len(groups))), np.empty(0), asked)
 
 
 def chosen_from(values, targets, rows, rng):
@@ -39,6 +44,19 @@ def test_the_chosen_meet_their_targets_more_closely_than_a_draw_could(rows, size
     assert len(set(chosen)) == rows
     assert np.abs(values[:, chosen].mean(axis=1) - targets).mean() * rows**0.5 < 0.3
     assert values[:, chosen].std() == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize("is_paired", [False, True])
+def test_a_few_swaps_meet_what_was_asked_even_where_rare_people_decide_it(is_paired):
+    rng, rows = np.random.default_rng(0), 5000
+    groups = np.arange(2 * rows) % (rows if is_paired else 1)
+    quotas, targets = np.bincount(groups) // 2, np.r_[2, -2, 1] / rows**0.5
+    values = rng.normal(size=(3, 2 * rows)) * (rng.random(2 * rows) < 0.01) * 10
+    first = unlanded(rng.logistic(size=2 * rows), groups, quotas, [aim_at(values, targets)])
+    chosen = first.landed(rng).chosen
+    assert np.abs(values[:, chosen].mean(axis=1) - targets).max() * rows**0.5 < 0.15
+    assert np.array_equal(np.bincount(groups[np.unique(chosen)]), quotas)
+    assert np.isin(chosen, first.chosen).mean() > 0.98
 
 
 def test_a_target_out_of_reach_does_not_spoil_the_others():
@@ -125,7 +143,7 @@ def test_the_figures_say_how_the_budget_was_spent_and_a_higher_k_spends_less():
         sum(sosie.synthesize(real, k=k, seed=0, audit=False).to_dict()["copied"].values())
         for k in (20, 40)
     )
-    assert (usual, higher) == pytest.approx((150, 106), abs=3)
+    assert (usual, higher) == pytest.approx((120, 85), abs=3)
 
 
 def test_a_small_trial_keeps_its_result_unasked_at_a_high_k():

@@ -12,7 +12,6 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.rules.conditions import Condition, parse_condition
 from sosie.stats.formulas import MAX_LENGTH, Formula
-from sosie.synthesis.calibration.choosing import best
 from sosie.synthesis.calibration.measuring import OWN_NOISE
 from sosie.synthesis.calibration.statistics import kept_models
 from sosie.synthesis.calibration.targets import fit_calibration
@@ -115,11 +114,11 @@ def reweighted(real: Table, groups: Sequence[Group], models: Sequence[Formula] =
     taken = []
     for group, inside in zip(groups, members, strict=True):
         own, quota = real.take(inside), np.array([round(size * group.share)])
-        scores, alike = np.zeros(own.rows), np.zeros(own.rows, np.int64)
+        chosen, alike = np.arange(min(quota[0], own.rows)), np.zeros(own.rows, np.int64)
         if 0 < quota[0] < own.rows:
             fit = fit_calibration(own, own, (), [*kept_models(models, real, inside)], 0, rng)
-            scores = fit.score(own, fit.shares(fit.cells.of(own)), alike, quota, rng)[0]
-        taken.append(np.flatnonzero(inside)[best(scores, alike, quota)])
+            chosen = fit.choose(own, fit.shares(fit.cells.of(own)), alike, quota, rng)[0].chosen
+        taken.append(np.flatnonzero(inside)[chosen])
     return real.take(np.sort(np.concatenate(taken)))
 
 

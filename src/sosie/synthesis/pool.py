@@ -15,7 +15,6 @@ from sosie.errors import InputError
 from sosie.notes import Note
 from sosie.options import Progress
 from sosie.stats.levels import Keys
-from sosie.synthesis.calibration.choosing import best
 from sosie.synthesis.calibration.targets import Calibration
 from sosie.synthesis.checks.copies import forbidden_rows, surplus_copies
 from sosie.synthesis.checks.soundness import Drawn, admitted, shortfall
@@ -100,18 +99,17 @@ class Calibrated:
         # Where rows are paired, each of the sources gets one of their own candidates.
         groups = places % rows * self.pairs_rows
         quotas = np.ones(rows, np.int64) if self.pairs_rows else np.array([rows])
-        parts, scores = [np.flatnonzero(places // rows == n) for n in tables], np.zeros(len(places))
+        parts, choices = [np.flatnonzero(places // rows == n) for n in tables], []
         for own in parts:
             people = pool.people if self.syntheses == 1 else pool.people.take(own)
-            scores[own], spent = self.calibration.score(people, shares, groups[own], quotas, rng)
-        picked = [own[best(scores[own], groups[own], quotas)] for own in parts]
+            choice, spent = self.calibration.choose(people, shares, groups[own], quotas, rng)
+            choices.append(choice)
+        picked = [own[choice.chosen] for own, choice in zip(parts, choices, strict=True)]
         # The tilt leans towards the real people, and so matches more of them than the draw did.
         surplus = self._surplus_copies(pool.people, np.hstack(picked), rng)
         for n, own in enumerate(parts):
-            if surplus[picked[n]].any() and len(others := own[~surplus[own]]):
-                held, among = self.calibration.cells.of(pool.people.take(others)), groups[others]
-                again = self.calibration.restored(scores[others], held, shares, among, quotas)
-                picked[n] = others[best(again, among, quotas)]
+            if surplus[picked[n]].any() and len(others := np.flatnonzero(~surplus[own])):
+                picked[n] = own[others][choices[n].among(others).landed(rng).chosen]
         notes = self.generator.notes + (REPEATED,) * (min(map(len, picked)) < rows)
         chosen = np.hstack([np.resize(rng.permutation(own), rows) for own in picked])
         texts = np.array(self.generator.rules, str)[pool.broken[:, chosen].any(axis=1)]

@@ -15,8 +15,9 @@ from sosie.arrays import Bools, Floats, Ints
 from sosie.disclosure.floors import DEFAULT_K
 from sosie.stats.intervals import Z95
 
-PER_PERSON = 0.5
-"""The full budget, in figures for each real person. More leaks more, and gains little."""
+PER_PERSON = 0.4
+"""The full budget, in figures for each real person. On 36 tables, 0.1 more brings slopes nearer by
+0.013 standard errors, and raises the membership AUC by 0.001."""
 FALL = 0.5
 """Above the default k, the budget falls with this power of k, or it would put back what larger
 leaves hide. It falls more slowly than k rises, as it buys more truth for its leak than they do."""
@@ -41,7 +42,7 @@ def allowance(people: int, k: int) -> float:
     """How many figures may be copied, beyond those that must be.
 
     >>> allowance(1000, 20), allowance(1000, 320)
-    (500.0, 125.0)
+    (400.0, 100.0)
     """
     return float(PER_PERSON * people * min(1, DEFAULT_K / k) ** FALL)
 

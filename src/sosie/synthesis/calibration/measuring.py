@@ -55,6 +55,12 @@ class Products:
         is_dense = isinstance(self.left, np.ndarray)
         return Products(self.left.take(people, axis=1) if is_dense else self.left[:, people], right)
 
+    def each(self, figures: Bools) -> Singles:
+        """Each person's products, for a few `figures`."""
+        i, j = np.nonzero(figures)
+        left = self.left[i] if isinstance(self.left, np.ndarray) else self.left[i].toarray()
+        return np.asarray(left if self.right is None else left * self.right[j])
+
     def sums(self, weights: Floats) -> Floats:
         own = weights.astype(np.float32)[None]
         return np.asarray(self.left @ (own if self.right is None else self.right * own).T, float)

@@ -1,5 +1,5 @@
 """The calibration as a whole: measure the real figures once, with noise, and then for any pool
-set targets within the budget and score its people."""
+set targets within the budget and choose its people."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,8 @@ from sosie.stats.parallel import in_threads
 from sosie.synthesis.calibration import statistics
 from sosie.synthesis.calibration.budget import Gaps, shares_to_close
 from sosie.synthesis.calibration.cells import Cells, cut_table, rake
-from sosie.synthesis.calibration.choosing import Aim, restore, score
+from sosie.synthesis.calibration.choosing import Aim, tilt
+from sosie.synthesis.calibration.landing import Choice
 from sosie.synthesis.calibration.measuring import Blurred, People, Statistic, blur, draw_blur
 from sosie.synthesis.calibration.terms import ColumnTerms, fit_terms
 from sosie.synthesis.method import Spending
@@ -33,10 +34,10 @@ class Calibration:
         real, own = self.figures[0].means[:, 0], self.cells.count(drawn) / drawn.shape[1]
         return np.where(self.cells.is_value, real.clip(0), own)
 
-    def score(
+    def choose(
         self, pool: Table, shares: Floats, groups: Ints, quotas: Ints, rng: np.random.Generator
-    ) -> tuple[Floats, Spending]:
-        """The scores by which `quotas[g]` of group g are chosen, and what that costs."""
+    ) -> tuple[Choice, Spending]:
+        """The choice of `quotas[g]` people from each group g, and what that costs."""
         people = People(pool, self.cells, self.terms, int(quotas.sum()))
         # Whoever was thrown away is made up for first, or every other target would miss them too.
         weights = rake(people.held, shares)
@@ -44,7 +45,7 @@ class Calibration:
             *in_threads(lambda real: self._compared(real, people, weights, shares), self.figures)
         ]
         closed = shares_to_close([gaps for _, gaps in found], self.allowed)
-        aims, spent = [], dict[str, float]()
+        aims, asked, spent = [], [], dict[str, float]()
         for real, (aim, gaps), share in zip(self.figures, found, closed, strict=True):
             # No choice moves a mean by more than a standard deviation.
             targets = (
@@ -52,17 +53,12 @@ class Calibration:
             )
             # What is closed whole is met first, and most exactly.
             aims.append(replace(aim, targets=targets, weights=gaps.worth + (share >= 1)))
+            if gaps.copied.any() and real is not self.figures[0]:
+                asked.append(aims[-1].only(gaps.copied))
             spent[real.statistic.name] = spent.get(real.statistic.name, 0) + share.sum()
-        scores = score(aims, weights, groups, quotas, rng)
-        return self.restored(scores, people.held, shares, groups, quotas), spent
-
-    def restored(
-        self, scores: Floats, held: Ints, shares: Floats, groups: Ints, quotas: Ints
-    ) -> Floats:
-        """The scores of people in the cells `held`, with each common value's count set right."""
-        values = np.flatnonzero(self.cells.is_value)
-        wanted = shares[values] * quotas.sum()
-        return restore(scores, groups, quotas, self.cells.flags(held)[values], wanted)
+        scores, values = tilt(aims, weights, groups, quotas, rng), self.cells.is_value
+        flags, wanted = aims[0].products.left[np.flatnonzero(values)], shares[values] * quotas.sum()
+        return Choice(scores, groups, quotas, flags, wanted, asked).landed(rng), spent
 
     def _compared(
         self, real: Blurred, pool: People, weights: Floats, shares: Floats
