@@ -388,6 +388,18 @@ def test_one_common_label_gives_a_first_row_away_unless_another_is_a_usual_headi
     assert ("Quux" in made.columns) == is_kept
 
 
+@pytest.mark.parametrize(
+    ("header", "is_kept"), [("Zebulon Quux,Xanadu", False), ("Remark,town", True)]
+)
+@pytest.mark.parametrize("rows", [60, 600])
+def test_the_first_of_a_list_of_names_is_no_header(header, is_kept, rows):
+    names = ["".join(chr(97 + int(digit)) for digit in str(i)).title() for i in range(rows)]
+    body = "".join(f"Z{name} Q{name},{('Lyon', 'Metz')[i % 2]}\n" for i, name in enumerate(names))
+    release = sosie.synthesize(f"{header}\n{body}".encode(), epsilon=5, seed=0)
+    said = "".join([*release.table.columns, *release.notes, release.to_json()])
+    assert (header.split(",")[0] in said) == is_kept
+
+
 @pytest.mark.parametrize("power", [0, 1])
 def test_long_codes_are_told_from_amounts_and_rare_ones_keep_their_family(power):
     rng, shares = np.random.default_rng(0), np.arange(1.0, 301) ** -power

@@ -31,7 +31,7 @@ def model_notes(model: Model) -> tuple[Note, ...]:
     ]
     if header.is_numbered:
         text = (
-            "The first row holds labels like the others, so it seems to be a person. It was "
+            "The first row holds texts like the others, so it may be a person. It was "
             "left out, and the columns were numbered. Add a header row or, if this is one, name "
             "any of its columns in a schema."
         )

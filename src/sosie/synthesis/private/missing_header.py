@@ -28,6 +28,7 @@ def lack_a_header(columns: tuple[Grouping, ...]) -> bool:
         any(_is_named_by_a_measure(column.margin) for column in columns)
         or _are_named_by_values(columns)
         or _are_spelt_as_values(columns)
+        or _may_list_people(columns)
     )
 
 
@@ -68,6 +69,17 @@ def _are_spelt_as_values(columns: tuple[Grouping, ...]) -> bool:
         len({own for own, _ in styles}) > 1
         and all(own in usual for own, usual in styles)
         and not any(map(_is_heading, columns))
+    )
+
+
+def _may_list_people(columns: tuple[Grouping, ...]) -> bool:
+    """Whether no name is a heading, and a column has no common value, as a list of names has none.
+
+    Its cells stay hidden, so nothing could tell its name from one of them.
+    """
+    bins = (column.margin.bins for column in columns)
+    return any(not own.ranges and set(own.words) <= {"", POOLED} for own in bins) and not any(
+        _is_heading(column) or headings.is_familiar(column.name) for column in columns
     )
 
 
