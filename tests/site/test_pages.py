@@ -150,6 +150,16 @@ def test_a_researcher_is_no_steward(site, admit, steward):
     assert waiting(site) == [name]
 
 
+def test_a_file_that_no_result_has_is_not_logged_as_fetched(site, admit):
+    researcher = admit()
+    name = researcher.submit()
+    site.review.approve(name, "Checked.")
+    assert researcher.get(f"/requests/{name}/result.txt")[0] == 404
+    with site.folder.reading() as database:
+        last = read_entries(database, site.folder.key.public_key())[-1]
+    assert last["action"] != "fetch"
+
+
 def test_what_is_anothers_looks_like_what_does_not_exist(site, admit):
     name, other = admit().submit(), admit()
     site.review.approve(name, "Checked.")

@@ -40,14 +40,13 @@ def _moment(utc: str) -> str:
     return f"{utc[:16].replace('T', ' ')} UTC"
 
 
+RESULT_FILES = ("result.json", "certificate.json", "result.csv", "certificate.html")
+
+
 def result_files(result: bytes, certificate: bytes, back: str = "") -> dict[str, bytes]:
     """By name: the two signed files, the figures for a spreadsheet, and a page to attach to a
     paper. That page links `back`, if given."""
     figures = json.loads(result)
     page = view("certificate", certificate=json.loads(certificate), result=figures, back=back)
-    return {
-        "result.json": result,
-        "certificate.json": certificate,
-        "result.csv": result_csv(figures),
-        "certificate.html": page.encode(),
-    }
+    contents = result, certificate, result_csv(figures), page.encode()
+    return dict(zip(RESULT_FILES, contents, strict=True))

@@ -13,7 +13,7 @@ from sosie.site.access import Researcher
 from sosie.site.analysis import Asked, analyse, check_request, describe_costs, parse_request
 from sosie.site.pages.browser import download, go_to, page
 from sosie.site.pages.logins import RoleRoutes, Visit
-from sosie.site.pages.rendering import result_files
+from sosie.site.pages.rendering import RESULT_FILES, result_files
 from sosie.site.pages.request_form import ANALYSES, form_address, form_choices, read_form
 from sosie.site.refusals import NotAdmittedError, NotFoundError, RefusedError, TooManyError
 from sosie.site.service import Site
@@ -113,10 +113,10 @@ class ResearcherPages:
 
     def _file(self, visit: Visit[Researcher]) -> Response:
         request, name = visit.path["id"], visit.path["file"]
+        if name not in RESULT_FILES:
+            raise NotFoundError("A request has no such file. See its page.")
         signed = self._site.submissions.fetch(visit.who, request)
         files = result_files(signed.result, signed.certificate, f"/requests/{request}")
-        if name not in files:
-            raise NotFoundError("A request has no such file. See its page.")
         return page(files[name].decode()) if name.endswith(".html") else download(files[name], name)
 
     def _standin(self, visit: Visit[Researcher]) -> Table:
