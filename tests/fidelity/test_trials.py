@@ -74,6 +74,11 @@ def test_a_model_says_what_the_columns_are_and_a_name_alone_does_not():
     assert (found.arm, found.endpoints[0].names) == ("p", ("r", "q"))
 
 
+def test_a_word_that_only_ends_in_time_names_no_follow_up():
+    frame = trial(0.5).rename({"days": "followup_time"}).with_columns(overtime=pl.col("age") / 2)
+    assert find_trial(load(frame).table).endpoints[0].names == ("died", "followup_time")
+
+
 def test_a_few_rows_that_leave_before_they_enter_are_a_fault():
     real = as_dates(trial(0.5))
 

@@ -20,13 +20,14 @@ from sosie.phrases import listed
 from sosie.stats.design import Coding, fit_coding, make_sample
 from sosie.stats.formulas import Formula, in_one_unit, parse_formula, spell_name
 from sosie.stats.levels import count_values, is_categorical
+from sosie.table.columns.headings import NO_TIME
 from sosie.table.columns.schema import DAY, Kind, Table
 from sosie.table.columns.thresholds import NEARLY_ALL
 
 MOST_ARMS = 6
 """A judgement: trials seldom have more, while columns of sites and regions often do."""
 ARM = re.compile(r"trt|treat|therap|random|allocat|interven|\b(arms?|rx)\b|^(study )?gr(ou)?p$")
-TIME = re.compile(r"time|days|weeks|months|follow|surv|duration")
+TIME = re.compile(rf"{NO_TIME}\w*time|days|weeks|months|follow|surv|duration")
 EVENT = re.compile(r"event|death|dead|died|relaps|recur|progress|cens|^(vital |\w{,3} ?)status$")
 
 

@@ -139,17 +139,17 @@ _MEASURE = re.compile(
     r"|einwohner|inwoners|abitanti"
 )
 # Headings glue their words together, as in `futime`. These are ordinary words, and name no time.
-_NO_TIME = (
+NO_TIME = (
     r"(?<!full )(?<!part )\b(?!((over|full|part|mari|vic|es|ul|legi)time|visitor|visiteur"
     r"|(\w+[dlmu]i|man|se|accommo)dated?|(teil|voll)zeit|(deel|vol|al)tijd)s?\b)"
 )
 _TIME = r"time|date|\w*(time|date)(s|d|stamp)?(utc|gmt|local|ms)?\b"
-MOMENT = re.compile(rf"{_NO_TIME}({_TIME})|epoch|\b(at|ts)$")
+MOMENT = re.compile(rf"{NO_TIME}({_TIME})|epoch|\b(at|ts)$")
 WAVE = re.compile(
     r"\b(t|yr|years?|months?|weeks?|days?|waves?|rounds?|periods?|periodes?|periodo|occasion|trial"
     r"|session|quarter|annee|mois|semaine|jours?|vague|temps|jahr|monat|woche|tag|welle|besuch"
     r"|ano|mes|semana|dia|ola|fecha|tiempo|anno|mese|settimana|giorno|ondata|tempo|onda"
-    rf"|jaar|maand|dag|golf|bezoek)\b|{_NO_TIME}({_TIME}|\w*(visit|datum|zeit|tijd))"
+    rf"|jaar|maand|dag|golf|bezoek)\b|{NO_TIME}({_TIME}|\w*(visit|datum|zeit|tijd))"
 )
 """Whatever may order a person's rows."""
 DURATION = re.compile(r"\b(years|months|weeks|days|jours|times|visits|since|lead|per)\b")
