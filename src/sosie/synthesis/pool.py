@@ -133,7 +133,7 @@ class Calibrated:
         # A history costs as much to draw as all its rows.
         most = max(drawn, MOST_SPARE * pool.people.rows // max(pool.people.effort, drawn))
         for round_ in range(ROUNDS + 1):
-            short, lacking = shortfall(pool, cells, held, shares, rows)
+            short, lacking = shortfall(pool, cells, held, shares, rows, self.calibration.needed)
             generator, size = self.generator, max(2 * short.max() * drawn, LEAST_POOL)
             if is_last := short.max() <= 0 or round_ == ROUNDS:
                 # Drawing a value again may be what empties its group, and no rule could give way.

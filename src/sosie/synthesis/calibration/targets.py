@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sosie.arrays import Floats, Ints
+from sosie.arrays import Bools, Floats, Ints
 from sosie.stats.parallel import in_threads
 from sosie.synthesis.calibration import statistics
 from sosie.synthesis.calibration.budget import Gaps, shares_to_close
@@ -14,7 +14,7 @@ from sosie.synthesis.calibration.cells import Cells, cut_table, rake
 from sosie.synthesis.calibration.choosing import Aim, tilt
 from sosie.synthesis.calibration.landing import Choice
 from sosie.synthesis.calibration.measuring import Blurred, People, Statistic, blur, draw_blur
-from sosie.synthesis.calibration.terms import ColumnTerms, fit_terms
+from sosie.synthesis.calibration.terms import MAIN, ColumnTerms, fit_terms
 from sosie.synthesis.method import Spending
 from sosie.table.columns.schema import Table
 
@@ -28,6 +28,12 @@ class Calibration:
     figures: Sequence[Blurred]
     people: int
     allowed: float
+
+    @property
+    def needed(self) -> Bools:
+        """The cells that are worth drawing more people for: the common values of the table's own
+        columns, and not those of a summary of a person's rows."""
+        return np.ravel(np.greater_equal(self.figures[0].statistic.worth, MAIN))
 
     def shares(self, drawn: Ints) -> Floats:
         """Each cell's share of a release, given the cells of a draw before anybody was left out."""

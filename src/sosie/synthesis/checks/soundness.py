@@ -47,12 +47,12 @@ class Drawn:
 
 
 def shortfall(
-    pool: Drawn, cells: Cells, held: Ints, shares: Floats, rows: int
+    pool: Drawn, cells: Cells, held: Ints, shares: Floats, rows: int, is_needed: Bools
 ) -> tuple[Floats, Bools]:
     """For each cell, how many more pools would fill it, if the checks thin it or the whole, or it
-    is a common value; and the values that have fewer sound people than wanted, beyond chance."""
+    `is_needed`; and the needed ones that have fewer sound people than wanted, beyond chance."""
     wanted, drawn, is_sound = shares * rows, cells.count(held), pool.is_sound
-    sound, least = cells.count(held[:, is_sound]), (wanted - 2 * np.sqrt(wanted)) * cells.is_value
+    sound, least = cells.count(held[:, is_sound]), (wanted - 2 * np.sqrt(wanted)) * is_needed
     is_thinned = cells.is_common & (sound < THINNED * drawn) & (drawn >= wanted)
     needed = np.where(is_thinned, CHOICE * wanted, least * (sound > SCARCE * wanted))
     in_all = min(CHOICE * rows, (rows + pool.people.rows) / 2) / (is_sound.sum() + 0.1)

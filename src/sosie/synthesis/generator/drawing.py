@@ -105,8 +105,9 @@ class FlatGenerator:
         todo, lender = np.flatnonzero(stage.fill(values, drawn)), np.arange(len(leaves))
         if not len(todo):
             return lender
-        first, by_leaf = drawn[j].copy(), np.argsort(leaves, kind="stable")
-        ordered = leaves[by_leaf]
+        # NumPy sorts short integers several times as fast.
+        by_leaf = np.argsort(leaves.astype(np.min_scalar_type(leaves.max())), kind="stable")
+        first, ordered = drawn[j].copy(), leaves[by_leaf]
         for _ in range(self.tries):
             lender[todo] = by_leaf[
                 rng.integers(*np.searchsorted(ordered, leaves[todo] + [[0], [1]]))

@@ -63,6 +63,9 @@ class RowModel:
                 part, own = rows.part(again), codes.take(again, axis=1)
                 faults[:, again] = self._draw_row(part, own, rng)
                 rows.values[:, again], codes[:, again] = part.values, own
+                # The rest are mostly doomed by their past, and a try costs as much for few as many.
+                if (1 + np.sum(~faults[:, again].any(axis=0))) * TRIES <= len(again):
+                    break
             values[:, at], broken[:, at] = rows.values, faults
             now, new = codes[: len(self.steps)], rows.values[[s.series.j for s in self.steps]]
             np.copyto(rows.before, rows.last, where=(now > 0) & (new != rows.last))
