@@ -231,6 +231,15 @@ def test_people_differ_in_how_much_they_change_as_real_ones_do():
     assert 0.8 < calmest(made(real).table) / calmest(real) < 1.4
 
 
+@pytest.mark.parametrize("counter", ["trial", "seq", "n"])
+def test_how_long_an_answer_took_does_not_order_the_answers(counter):
+    rng = np.random.default_rng(0)
+    who = np.arange(200).repeat(rng.integers(6, 12, 200))
+    real = pl.DataFrame({"person_id": who, "response_time": rng.normal(600, 80, len(who)).round()})
+    out = made(real.with_columns(pl.int_range(1, pl.len() + 1).over("person_id").alias(counter)))
+    assert abs(out.table.select(pl.corr(counter, "response_time")).item()) < 0.15
+
+
 def followed_up(seed, count=1500):
     rng, years = np.random.default_rng(seed), np.arange(10)
     marker = rng.normal(size=(count, 1)) + rng.normal(0.1, 0.4, (count, 10)).cumsum(axis=1)

@@ -98,11 +98,18 @@ def _ranks(values: Floats, group: Ints) -> Floats:
 
 
 def _times_follow(table: Table, j: int, group: Ints) -> Iterator[bool]:
-    """For each other column that may be the rows' time, whether it rises with the numbers."""
+    """For each other column that may be the rows' time, whether it rises with the numbers.
+
+    A number that is merely called a time, and does not rise, is rather how long something took.
+    """
     order = np.lexsort([table.values[j], group])
     for other, column in enumerate(table.columns):
-        is_time = column.kind is Kind.DATE or headings.named(column.name, headings.WAVE)
+        is_date = column.kind is Kind.DATE
+        is_time = is_date or headings.named(column.name, headings.WAVE)
         if other != j and is_time and not column.is_label:
             steps = np.diff(table.values[other][order])[np.diff(group[order]) == 0]
-            if (moves := np.count_nonzero(np.abs(steps) > 0)) >= FLOORS.show:
-                yield bool(np.count_nonzero(steps < 0) <= RARE_CHANGE * moves)
+            moves, falls = np.count_nonzero(np.abs(steps) > 0), np.count_nonzero(steps < 0)
+            rises = bool(falls <= RARE_CHANGE * moves)
+            may_be_duration = not is_date and headings.named(column.name, headings.MOMENT)
+            if moves >= FLOORS.show and (rises or not may_be_duration):
+                yield rises
