@@ -118,6 +118,23 @@ def test_what_cannot_protect_histories_is_refused(refused, tables, words, said):
     assert said in refused("synthesize", *words)
 
 
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_a_number_that_starts_anew_in_each_centre_is_refused(run, refused, is_flat):
+    seen = visits(120).with_columns(number=c("patient_id").rank("dense"))
+    seen = seen.with_columns(centre=c("number") % 3, patient_id=c("number") // 3).drop("number")
+    (seen.unique(["centre", "patient_id"]) if is_flat else seen).write_csv("visits.csv")
+    said = refused("synthesize", "visits.csv", "-o", "out.csv")
+    assert "'patient_id' seems to start anew in each 'centre'" in said
+    assert run("inspect", "visits.csv", "--person", "patient_id").code == 0
+
+
+def test_people_who_move_between_centres_stay_one_person(run):
+    visits(120).with_columns(centre=pl.int_range(pl.len()) % 3).write_csv("visits.csv")
+    assert (
+        "120 synthetic people" in run("synthesize", "visits.csv", "-o", "out.csv", "--no-audit").out
+    )
+
+
 def test_rows_without_a_key_and_too_many_cells_are_refused(refused, tables, monkeypatch):
     visits().with_columns(pl.when(c("day") > 5).then("patient_id")).write_csv("visits.csv")
     assert "'patient_id' is missing" in refused("synthesize", "visits.csv", "-o", "out.csv")

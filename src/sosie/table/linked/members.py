@@ -201,9 +201,13 @@ def _numbered(parts: list[tuple[KeyColumns, tuple[str, ...]]]) -> Ints:
     """One number for each distinct key, over the rows of these tables one after another."""
     for keys, names in parts:
         if len(names) == 1 and keys(*names).null_count():
-            raise InputError(
+            cause = (
                 f"In {keys.title}, the key {names[0]!r} is missing in some rows, so they could be "
-                "anybody's. Fill it in, or remove those rows."
+                "anybody's. Fill it in, or remove those rows. If it is no key,"
+            )
+            raise InputError(
+                f'{cause} set person = false and role = "keep" for it in a --schema file.',
+                on_page=f"{cause} say so under Columns.",
             )
     frames = [pl.DataFrame({str(j): keys(n) for j, n in enumerate(ns)}) for keys, ns in parts]
     rows = pl.concat(frames)

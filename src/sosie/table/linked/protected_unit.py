@@ -1,4 +1,4 @@
-"""Refuse linked tables in which the unit that would be protected is not a whole person.
+"""Refuse tables in which the unit that would be protected is not one whole person.
 
 If visits hang from a table of doctors, say, every floor would count doctors, and one patient who
 saw ten of them would pass for ten people.
@@ -6,6 +6,7 @@ saw ten of them would pass for ten people.
 
 import shlex
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from sosie.errors import InputError
 from sosie.table.columns import headings
 from sosie.table.columns.choices import Choices
 from sosie.table.columns.identifiers.signs import find_sign
+from sosie.table.columns.people.different_people import is_institution
 from sosie.table.columns.people.groupings import are_many
 from sosie.table.columns.people.histories import too_many_repeats
 from sosie.table.columns.people.persons import find_persons, numbers_within
+from sosie.table.columns.people.traits import find_traits
 from sosie.table.files.read import Input
 from sosie.table.linked.keys import KEYS_ON_PAGE, is_bare, names_a_person
 from sosie.table.linked.members import Member
@@ -99,6 +102,33 @@ def household_around(given: Input, source: Source) -> str | None:
     lines = [named[key] for key in source.repeated if key in source.persons]
     homes = (name for name in named if headings.named(name, headings.HOUSEHOLD))
     return next((h for h in homes if any(numbers_within(v, named[h]) for v in lines)), None)
+
+
+def refuse_restarting_numbers(given: Input, source: Source) -> None:
+    """A key that starts anew in each centre would join strangers into one history.
+
+    They are not told apart unasked, since one person taken for two would be protected less.
+    """
+    traits, names = find_traits(given.readings), [r.column.name for r in given.readings]
+    centres = [j for j in range(len(names)) if is_institution(traits, j)]
+    for key, j in product((key for key in source.repeated if key in source.persons), centres):
+        number, centre = (given.readings[i].values for i in (names.index(key), j))
+        rows = np.lexsort([centre, number])
+        same, step = np.diff(number[rows]) == 0, np.diff(centre[rows])
+        across, within = (
+            traits.likeness((rows[1:][pairs], rows[:-1][pairs]))
+            for pairs in (same & (step > 0), same & (step == 0))
+        )
+        if across.refutes and not within.refutes:
+            cause = (
+                f"{key!r} seems to start anew in each {names[j]!r}, between which its rows differ "
+                "in sex or age. Join the two columns into one key or,"
+            )
+            raise InputError(
+                f"{cause} if each row is another person, set person = false for {key!r} in a "
+                f"--schema file. If its rows do belong together, give --person {shlex.quote(key)}.",
+                on_page=f"{cause} under Columns, say whether {key!r} is a person's key.",
+            )
 
 
 def _is_split(person: Floats, unit: Ints) -> bool:

@@ -30,7 +30,12 @@ from sosie.table.linked.links import Link, Links, Tables, find_links
 from sosie.table.linked.members import Member, find_places, skeleton
 from sosie.table.linked.person_keys import other_names_of_key, person_in_each, refuse_row_numbers
 from sosie.table.linked.profiles import Profiles, choose_measures, make_profiles
-from sosie.table.linked.protected_unit import household_around, refuse_split_people, refuse_things
+from sosie.table.linked.protected_unit import (
+    household_around,
+    refuse_restarting_numbers,
+    refuse_split_people,
+    refuse_things,
+)
 from sosie.table.linked.public import as_stored, codes_of_public, refuse_people, refuse_references
 from sosie.table.linked.sequences import with_sequences
 from sosie.table.linked.study import Place, Study, one_row_per_person
@@ -112,6 +117,8 @@ def load_any(source: object, options: ReadOptions, choices: Choices) -> Source:
     home = None if is_declared else household_around(read, whole)
     if home and home not in choices.not_persons:
         whole = assign_roles(read, choices := choices.with_person(home))
+    elif not (is_declared or options.lenient):
+        refuse_restarting_numbers(read, whole)
     name = Given.of(source, options).name if isinstance(source, str | os.PathLike) else "table"
     keys = KeyColumns("the table", read.readings, name)
     member, first = _top(keys, whole)
