@@ -22,6 +22,21 @@ def test_every_output_row_obeys(name, method, errors):
     assert made.is_unique().mean() > 0.97
 
 
+def test_a_flag_that_compares_two_times_gives_way_to_the_ties_of_the_censored():
+    rng = np.random.default_rng(0)
+    ill, switched, lost = rng.exponential([[8], [12], [10]], (3, 600)).round(4)
+    ended = np.minimum(lost, ill + rng.exponential(2, 600).round(4)).round(4)
+    has_switched = switched < np.minimum(ill, ended)
+    real = pl.DataFrame({"onset": np.minimum(ill, ended), "ill": 1 * (ill < ended), "end": ended})
+    real = real.with_columns(
+        switch=np.where(has_switched, switched, ended), swapped=1 * has_switched
+    )
+    true, made = (
+        np.bincount(table["ill"] * 2 + table["swapped"]) for table in (real, synthetic(real))
+    )
+    assert made == pytest.approx(true, abs=25)
+
+
 def test_a_short_stay_keeps_its_length():
     real = ruled(CASES["dates"], 500, 0)
     true, made = ((t["y"] - t["visit"]).dt.total_days() for t in (real, synthetic(real)))

@@ -15,6 +15,7 @@ from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import Lookup, fit_lookup
 from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, Step, once_each
 from sosie.rules.support import Evidence
+from sosie.stats.levels import is_categorical
 from sosie.table.columns.schema import Table
 
 MAX_LINKED = 12
@@ -68,11 +69,19 @@ def _fallback(first: Lookup, second: Lookup) -> Step:
 def proposals_of(
     table: Table, rules: Sequence[Rule], floor: int, more: list[Recoding], rng: np.random.Generator
 ) -> list[Derivation | Recoding]:
-    """First what holds only if it is computed. Then, by the bits that they save, the ties and the
-    recodings, which hold by drawing again if they give way. `more` are asked for by no rule."""
+    """First what holds only if it is computed. Then, by the bits that they save, the ties, the
+    flags and the recodings, which may give way to each other. `more` are asked for by no rule."""
     partial = (rule for rule in rules if isinstance(rule, ConditionalDerivation))
     ties = [rule for rule in partial if isinstance(rule.rule, Computed) and rule.rule.is_copy]
-    steps = [rule for rule in rules if isinstance(rule, Derivation) and rule not in ties]
-    others: list[Derivation | Recoding] = [*ties, *more]
+    flags = [rule for rule in rules if isinstance(rule, Lookup) and is_flag(rule, table)]
+    steps = [r for r in rules if isinstance(r, Derivation) and r not in (*ties, *flags)]
+    others: list[Derivation | Recoding] = [*ties, *flags, *more]
     others += [recoding for rule in rules if (recoding := rule.recode(table, floor, rng))]
     return [*steps, *sorted(others, key=lambda proposal: -saving(proposal, table))]
+
+
+def is_flag(rule: Derivation, table: Table) -> bool:
+    """Whether it gives one of a few answers by comparing measures, such as whether a relapse came
+    before death. Drawing again soon meets such a rule, but never a tie that depends on its flag."""
+    is_measured = any(not is_categorical(table, j) for j in rule.columns[1:])
+    return isinstance(rule, Lookup) and is_measured and is_categorical(table, rule.columns[0])
