@@ -126,6 +126,8 @@ def test_a_number_that_starts_anew_in_each_centre_is_refused(run, refused, is_fl
     said = refused("synthesize", "visits.csv", "-o", "out.csv")
     assert "'patient_id' seems to start anew in each 'centre'" in said
     assert run("inspect", "visits.csv", "--person", "patient_id").code == 0
+    seen.select("patient_id", "marker").write_csv("labs.csv")
+    assert "start anew" in refused("synthesize", "visits.csv", "labs.csv", "-o", "out")
 
 
 def test_people_who_move_between_centres_stay_one_person(run):

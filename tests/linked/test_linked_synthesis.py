@@ -240,6 +240,13 @@ def test_how_long_an_answer_took_does_not_order_the_answers(counter):
     assert abs(out.table.select(pl.corr(counter, "response_time")).item()) < 0.15
 
 
+@pytest.mark.parametrize("time", ["onset_date", "timestamp", "day"])
+def test_a_time_in_digits_orders_the_rows_whatever_their_counter(time):
+    seen = visits().rename({"day": time}).sample(fraction=1, shuffle=True, seed=0)
+    seen = seen.with_columns(seq=pl.int_range(1, pl.len() + 1).over("patient_id"))
+    assert f"The time is {time!r}" in "".join(made(seen).notes)
+
+
 def followed_up(seed, count=1500):
     rng, years = np.random.default_rng(seed), np.arange(10)
     marker = rng.normal(size=(count, 1)) + rng.normal(0.1, 0.4, (count, 10)).cumsum(axis=1)

@@ -9,6 +9,7 @@ from made_up import people, synthetic
 from scipy.sparse import csc_array
 
 import sosie
+from sosie.stats.terms import indicators
 from sosie.stats.trial import log_rank_scores
 from sosie.synthesis.calibration.budget import Gaps, shares_to_close
 from sosie.synthesis.calibration.cells import cut_column
@@ -57,6 +58,16 @@ def test_a_few_swaps_meet_what_was_asked_even_where_rare_people_decide_it(is_pai
     assert np.abs(values[:, chosen].mean(axis=1) - targets).max() * rows**0.5 < 0.15
     assert np.array_equal(np.bincount(groups[np.unique(chosen)]), quotas)
     assert np.isin(chosen, first.chosen).mean() > 0.98
+
+
+def test_swaps_leave_the_counts_of_common_values_near_those_wanted():
+    rng, size, rows = np.random.default_rng(0), 9000, 3000
+    flags = indicators(rng.integers(10, size=(size, 20)) + 10 * np.arange(20), 200)
+    totals = flags.toarray() * rng.lognormal(0, 0.5, size) * 3
+    asked, wanted = [aim_at(totals, totals.mean(axis=1))], np.full(200, rows / 10)
+    first = Choice(rng.logistic(size=size), np.zeros(size, int), np.r_[rows], flags, wanted, asked)
+    counts = flags[:, first.landed(rng).chosen].sum(axis=1)
+    assert np.abs(counts - wanted).mean() < 0.25 * wanted[0] ** 0.5
 
 
 def test_a_target_out_of_reach_does_not_spoil_the_others():

@@ -389,7 +389,7 @@ def test_one_common_label_gives_a_first_row_away_unless_another_is_a_usual_headi
 
 
 @pytest.mark.parametrize(
-    ("header", "is_kept"), [("Zebulon Quux,Xanadu", False), ("Remark,town", True)]
+    ("header", "is_kept"), [("Zebulon Quux,New Town", False), ("Remark,town", True)]
 )
 @pytest.mark.parametrize("rows", [60, 600])
 def test_the_first_of_a_list_of_names_is_no_header(header, is_kept, rows):

@@ -11,14 +11,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csc_array
 
-from sosie.arrays import Floats, Ints, among_equals
+from sosie.arrays import Floats, Ints, Singles, among_equals
 from sosie.synthesis.calibration.choosing import Aim
 
 RESTORING = 4
 """How often the counts of common values are set right, since one may upset another."""
-MOST_PAIRS, MOST_SWAPPED = 10_000, 0.1
-"""So many pairs of people are considered for a swap, and at most this share of the chosen leave.
-That adds noise of under half a standard error to the other figures."""
+MOST_SWAPPED = 0.1
+"""A landing swaps at most this share of the chosen, which adds noise of under half a standard error
+to the other figures."""
+MOST_MOVES = 4_000_000
+"""The pairs that are considered for a swap, times their figures. So many take 16 MB."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,18 +82,28 @@ class Choice:
         scores, is_chosen = self.scores.copy(), np.zeros(len(self.scores), bool)
         is_chosen[chosen := self.chosen] = True
         chosen = chosen[np.argsort(self.groups[chosen], kind="stable")]
-        comes = rng.permutation(np.flatnonzero(~is_chosen))[:MOST_PAIRS]
+        misses = np.concatenate([aim.misses(is_chosen * 1.0) for aim in self.asked])
+        most = MOST_MOVES // (len(misses) + len(self.wanted))
+        comes = rng.permutation(np.flatnonzero(~is_chosen))[:most]
         goes = chosen[
             rng.integers(*np.searchsorted(self.groups[chosen], self.groups[comes] + [[0], [1]]))
         ]
-        moves = np.vstack([aim.parts(comes) - aim.parts(goes) for aim in self.asked])
-        misses = np.concatenate([aim.misses(is_chosen * 1.0) for aim in self.asked])
-        changes = 2 * misses @ moves + (moves**2).sum(axis=0)
+        parts = (aim.parts(comes) - aim.parts(goes) for aim in self.asked)
+        moves = np.vstack([*parts, self._counts_moved(comes, goes, len(misses))])
+        changes = 2 * misses.astype(np.float32) @ moves[: len(misses)] + (moves**2).sum(axis=0)
         for _ in range(int(np.ceil(MOST_SWAPPED * len(chosen)))):
             if changes.min(initial=0) >= 0:
                 break
             pair = [comes[best := changes.argmin()], goes[best]]
             scores[pair] = scores[pair[::-1]]
-            changes += 2 * moves[:, best] @ moves
+            moved = np.flatnonzero(moves[:, best])
+            changes += 2 * moves[moved, best] @ moves[moved]
             changes[goes == goes[best]] = np.inf
         return scores
+
+    def _counts_moved(self, comes: Ints, goes: Ints, asked: int) -> Singles:
+        """How each swap moves each value's count, which counts as a miss too. Together the values
+        weigh no more than the `asked` figures, or they would forbid every swap in a small table."""
+        weight = min(asked / max(len(self.wanted), 1), 1)
+        scale = np.sqrt(weight * self.quotas.sum() / self.wanted.clip(1)).astype(np.float32)
+        return np.asarray((self.flags[:, comes] - self.flags[:, goes]).toarray() * scale[:, None])

@@ -56,7 +56,7 @@ class Products:
         return Products(self.left.take(people, axis=1) if is_dense else self.left[:, people], right)
 
     def each(self, figures: Bools) -> Singles:
-        """Each person's products, for a few `figures`."""
+        """Each person's products, for these `figures`."""
         i, j = np.nonzero(figures)
         left = self.left[i] if isinstance(self.left, np.ndarray) else self.left[i].toarray()
         return np.asarray(left if self.right is None else left * self.right[j])

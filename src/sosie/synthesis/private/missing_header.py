@@ -79,7 +79,8 @@ def _may_list_people(columns: tuple[Grouping, ...]) -> bool:
     """
     bins = (column.margin.bins for column in columns)
     return any(not own.ranges and set(own.words) <= {"", POOLED} for own in bins) and not any(
-        _is_heading(column) or headings.is_familiar(column.name) for column in columns
+        _is_heading(column) if column.margin.bins.ranges else headings.is_familiar(column.name)
+        for column in columns
     )
 
 

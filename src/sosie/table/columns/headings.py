@@ -152,6 +152,8 @@ WAVE = re.compile(
     rf"|jaar|maand|dag|golf|bezoek)\b|{NO_TIME}({_TIME}|\w*(visit|datum|zeit|tijd))"
 )
 """Whatever may order a person's rows."""
+TIME_TAKEN = re.compile(r"^(?!.*(date|stamp)).*time\b")
+"""As in `response time`, which may be no moment."""
 DURATION = re.compile(r"\b(years|months|weeks|days|jours|times|visits|since|lead|per)\b")
 COUNTS_DAYS = re.compile(
     r"^(?!.*(time|hour|heure|hora|zeit)).*\b((day|week|month|jour|semaine|dia|tage?)s?$|days|weeks)"

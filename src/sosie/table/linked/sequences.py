@@ -110,6 +110,6 @@ def _times_follow(table: Table, j: int, group: Ints) -> Iterator[bool]:
             steps = np.diff(table.values[other][order])[np.diff(group[order]) == 0]
             moves, falls = np.count_nonzero(np.abs(steps) > 0), np.count_nonzero(steps < 0)
             rises = bool(falls <= RARE_CHANGE * moves)
-            may_be_duration = not is_date and headings.named(column.name, headings.MOMENT)
+            may_be_duration = not is_date and headings.named(column.name, headings.TIME_TAKEN)
             if moves >= FLOORS.show and (rises or not may_be_duration):
                 yield rises
