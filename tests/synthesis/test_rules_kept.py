@@ -37,6 +37,15 @@ def test_a_flag_that_compares_two_times_gives_way_to_the_ties_of_the_censored():
     assert made == pytest.approx(true, abs=25)
 
 
+def test_a_flag_stays_computed_where_its_tie_is_kept_anyway():
+    rng = np.random.default_rng(0)
+    recovery, relapse, lost = np.ceil(rng.exponential([[300], [900], [900]], (3, 2000)))
+    ended = np.minimum(relapse, lost)
+    real = pl.DataFrame({"first": np.minimum(recovery, ended), "well": 1 * (recovery < ended)})
+    made = synthetic(real.with_columns(end=ended, relapsed=1 * (relapse < lost)))
+    assert made.filter(well=0).select((c("first") == c("end")).mean()).item() > 0.95
+
+
 def test_a_short_stay_keeps_its_length():
     real = ruled(CASES["dates"], 500, 0)
     true, made = ((t["y"] - t["visit"]).dt.total_days() for t in (real, synthetic(real)))

@@ -19,7 +19,7 @@ TREES = 3
 LAST_DIGITS = 5e-5
 """In standard deviations. What numbers of seven digits lose in a subtraction is no miss."""
 
-Proposal = TypeVar("Proposal", bound=Derivation)
+Ranked = TypeVar("Ranked", bound=Derivation)
 
 
 def bits(column: Column, values: Floats) -> Floats:
@@ -49,7 +49,7 @@ def saving(proposal: Derivation | Recoding, table: Table) -> float:
     return float(worth @ bits(table.columns[proposal.columns[0]], own) - proposal.cost(table))
 
 
-def best_first(proposals: Iterable[Proposal], table: Table) -> list[Proposal]:
+def best_first(proposals: Iterable[Ranked], table: Table) -> list[Ranked]:
     """Of two that save as much, the one for the later column: results are usually appended."""
     few = table.head(SEARCH_ROWS)
     return sorted(proposals, key=lambda rule: (-round(saving(rule, few)), -rule.columns[0]))

@@ -2,7 +2,7 @@
 from others rather than draw."""
 
 from collections.abc import Iterator, Sequence
-from itertools import starmap
+from itertools import chain, starmap
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from sosie.rules.conditions import ConditionalDerivation
 from sosie.rules.description_length import saving
 from sosie.rules.lookup_keys import column_key
 from sosie.rules.lookups import Lookup, fit_lookup
-from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, Step, once_each
+from sosie.rules.rule import Derivation, Phrase, Recoding, Rule, Step, fitting, once_each, pairs_in
 from sosie.rules.support import Evidence
 from sosie.stats.levels import is_categorical
 from sosie.table.columns.schema import Table
 
 MAX_LINKED = 12
 """Among more columns that lookups link, only the first so many stand in for a pooled key."""
+
+Proposal = Derivation | Recoding
 
 
 def learn_rules(
@@ -68,20 +70,33 @@ def _fallback(first: Lookup, second: Lookup) -> Step:
 
 def proposals_of(
     table: Table, rules: Sequence[Rule], floor: int, more: list[Recoding], rng: np.random.Generator
-) -> list[Derivation | Recoding]:
-    """First what holds only if it is computed. Then, by the bits that they save, the ties, the
-    flags and the recodings, which may give way to each other. `more` are asked for by no rule."""
+) -> list[Proposal]:
+    """First what holds only if it is computed. Then, by the bits that they save, the ties and the
+    recodings, which give way to each other. `more` are asked for by no rule.
+
+    Drawing again soon meets a flag's rule, but never makes two measures equal. So the flags come
+    last if that lets more ties be computed.
+    """
     partial = (rule for rule in rules if isinstance(rule, ConditionalDerivation))
     ties = [rule for rule in partial if isinstance(rule.rule, Computed) and rule.rule.is_copy]
-    flags = [rule for rule in rules if isinstance(rule, Lookup) and is_flag(rule, table)]
-    steps = [r for r in rules if isinstance(r, Derivation) and r not in (*ties, *flags)]
-    others: list[Derivation | Recoding] = [*ties, *flags, *more]
+    steps: list[Proposal] = [r for r in rules if isinstance(r, Derivation) and r not in ties]
+    others: list[Proposal] = [*ties, *more]
     others += [recoding for rule in rules if (recoding := rule.recode(table, floor, rng))]
-    return [*steps, *sorted(others, key=lambda proposal: -saving(proposal, table))]
+    usual = [*steps, *sorted(others, key=lambda proposal: -saving(proposal, table))]
+
+    def ties_met(proposals: list[Proposal]) -> int:
+        each = (p.steps(len(table.columns)) if isinstance(p, Recoding) else [p] for p in proposals)
+        joined = pairs_in(fitting(chain.from_iterable(each)))
+        return sum(frozenset(tie.columns[:2]) in joined for tie in ties)
+
+    return (
+        max(usual, sorted(usual, key=lambda p: _is_flag(p, table)), key=ties_met) if ties else usual
+    )
 
 
-def is_flag(rule: Derivation, table: Table) -> bool:
-    """Whether it gives one of a few answers by comparing measures, such as whether a relapse came
-    before death. Drawing again soon meets such a rule, but never a tie that depends on its flag."""
-    is_measured = any(not is_categorical(table, j) for j in rule.columns[1:])
-    return isinstance(rule, Lookup) and is_measured and is_categorical(table, rule.columns[0])
+def _is_flag(proposal: Proposal, table: Table) -> bool:
+    """Whether it gets one of a few answers from measures, such as whether a relapse came first."""
+    if not isinstance(proposal, Lookup):
+        return False
+    is_answer, *are_answers = (is_categorical(table, j) for j in proposal.columns)
+    return is_answer and not all(are_answers)

@@ -11,7 +11,7 @@ from sosie.disclosure.floors import FLOORS
 from sosie.errors import InputError
 from sosie.rules import Derivation, Rule, find_rules
 from sosie.rules.exceptions import with_drawn_exceptions
-from sosie.rules.learning import is_flag, learn_rules
+from sosie.rules.learning import learn_rules
 from sosie.rules.parsing import MAX_BROKEN
 from sosie.rules.rule import fitting
 from sosie.rules.support import ERROR_SHARE
@@ -115,5 +115,4 @@ def fit_row_rules(
     ]
     drawn = [*range(first), *(first + j for j in (level.clock.columns if level.clock else ()))]
     steps = (r for r in kept if isinstance(r, Derivation) and r.columns[0] not in drawn)
-    ranked = sorted(steps, key=lambda step: is_flag(step, table))
-    return RowRules(fitting(ranked), [rule for rule in kept if not rule.has_exceptions])
+    return RowRules(fitting(steps), [rule for rule in kept if not rule.has_exceptions])
