@@ -109,9 +109,11 @@ def refuse_restarting_numbers(given: Input, source: Source) -> None:
 
     They are not told apart unasked, since one person taken for two would be protected less.
     """
+    if not (keys := [key for key in source.repeated if key in source.persons]):
+        return
     traits, names = find_traits(given.readings), [r.column.name for r in given.readings]
     centres = [j for j in range(len(names)) if is_institution(traits, j)]
-    for key, j in product((key for key in source.repeated if key in source.persons), centres):
+    for key, j in product(keys, centres):
         number, centre = (given.readings[i].values for i in (names.index(key), j))
         rows = np.lexsort([centre, number])
         same, step = np.diff(number[rows]) == 0, np.diff(centre[rows])

@@ -181,8 +181,9 @@ def _load_several(given: Mapping[str, Given], choices: Choices) -> LinkedSource:
     choices = _also(choices, codes)
     keys = {name: replace(own, choices=choices) for name, own in keys.items()}
     members, first = _tops(read, keys, links)
-    for member in members if not any(own.declared for own in keys.values()) else ():
-        refuse_restarting_numbers(read[member.name], member.source)
+    if not any(own.declared for own in keys.values()):
+        for member in members:
+            refuse_restarting_numbers(read[member.name], member.source)
     members, study = skeleton(members + _below(members, links, keys), keys, first)
     members = _with_roles(members, study, read, keys)
     for member in members:
